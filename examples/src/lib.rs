@@ -1,0 +1,1 @@
+//! Real programs that show TAU for Rust and test it from end to end.

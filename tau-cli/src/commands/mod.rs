@@ -1,0 +1,47 @@
+//! The subcommands of `tau`, in families. Each parses arguments and prints; libraries do the work.
+
+mod convert;
+mod counters;
+mod live;
+mod native;
+mod record;
+mod reports;
+mod timeline;
+mod view;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Record(record::Command),
+    #[command(flatten)]
+    Reports(reports::Command),
+    #[command(flatten)]
+    Timeline(timeline::Command),
+    #[command(flatten)]
+    Live(live::Command),
+    #[command(flatten)]
+    View(view::Command),
+    #[command(flatten)]
+    Convert(convert::Command),
+    #[command(flatten)]
+    Counters(counters::Command),
+    #[command(flatten)]
+    Native(native::Command),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Record(command) => command.run(),
+            Self::Reports(command) => command.run(),
+            Self::Timeline(command) => command.run(),
+            Self::Live(command) => command.run(),
+            Self::View(command) => command.run(),
+            Self::Convert(command) => command.run(),
+            Self::Counters(command) => command.run(),
+            Self::Native(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The `tau` and `cargo-tau` commands of TAU for Rust. This crate promises no Rust API.
+
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Records, reports on and converts the runs of TAU for Rust.
+#[derive(Parser)]
+#[command(name = "tau", version, after_help = "Example:\n  tau run --profile io+field -- ./app")]
+struct Tau {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// The whole of the `tau` command.
+pub fn tau_main() -> ExitCode {
+    exit_status(Tau::parse().command.run())
+}
+
+/// Reports an error with status 2. A closed pipe is no error: `tau report | head` ends quietly.
+fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
+        let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+        if causes.any(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("tau: {error:#}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,1 @@
+//! The tau_profile attribute of TAU for Rust.

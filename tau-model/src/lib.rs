@@ -1,0 +1,22 @@
+//! The data model and file formats shared by the TAU for Rust runtime and its tools.
+//!
+//! Every input becomes a [`Run`] (what was measured, and where) with either a stream of
+//! [`LocationProfile`]s or a [`Trace`]. Every report and exporter starts from those.
+//!
+//! This crate promises no Rust API: only the files that it reads and writes are stable.
+
+mod error;
+mod profile;
+mod run;
+mod stats;
+mod trace;
+
+pub mod cycles;
+pub mod groups;
+pub mod text;
+
+pub use error::{Error, Result};
+pub use profile::*;
+pub use run::*;
+pub use stats::{Histogram, Spread, ValueStats};
+pub use trace::*;

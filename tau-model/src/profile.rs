@@ -1,0 +1,278 @@
+//! Totals per thread: the call tree, flat rows and everything else that needs no timeline.
+
+use std::ops::{AddAssign, Index, IndexMut};
+
+use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, ValueId, ValueStats};
+
+/// Yields the profile of one location at a time, so that a run of any size fits in memory.
+pub trait ProfileReader {
+    /// The definitions read so far. They cover every profile yielded, and ids never change.
+    fn run(&self) -> &Run;
+
+    /// The next profile, in the order of location ids. Damage becomes a problem of the run.
+    fn next_profile(&mut self) -> Option<LocationProfile>;
+}
+
+/// A whole run's profile in memory.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// The definitions.
+    pub run: Run,
+    /// One profile for each location.
+    pub locations: Vec<LocationProfile>,
+}
+
+impl Profile {
+    /// Reads all that is left in `reader`.
+    pub fn collect(reader: &mut dyn ProfileReader) -> Self {
+        let locations = std::iter::from_fn(|| reader.next_profile()).collect();
+        Self { run: reader.run().clone(), locations }
+    }
+
+    /// This profile as a stream.
+    pub fn into_reader(self) -> impl ProfileReader {
+        struct Loaded(Run, std::vec::IntoIter<LocationProfile>);
+        impl ProfileReader for Loaded {
+            fn run(&self) -> &Run {
+                &self.0
+            }
+            fn next_profile(&mut self) -> Option<LocationProfile> {
+                self.1.next()
+            }
+        }
+        Loaded(self.run, self.locations.into_iter())
+    }
+}
+
+/// The profile of one thread or track.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LocationProfile {
+    /// An index into [`Run::locations`].
+    pub location: usize,
+    /// One row for each region that ran here, the root first. Exclusive values sum to the root's
+    /// inclusive value; only the outermost activation of a region adds to its inclusive value.
+    pub rows: Vec<Row>,
+    /// The call tree, parents before children, the root first. Empty for flat TAU profiles.
+    pub tree: Vec<TreeNode>,
+    /// TAU's `a => b` rows: imported, or asked for with `TAU_CALLPATH` or by a phase.
+    pub paths: Vec<PathRow>,
+    /// The user events that were triggered here.
+    pub values: Vec<(ValueId, ValueStats)>,
+    /// The async functions that were polled here.
+    pub futures: Vec<FutureStats>,
+    /// Point-to-point messages, by peer and tag.
+    pub traffic: Vec<Traffic>,
+    /// How many collectives were entered on each communicator.
+    pub collectives: Vec<(CommunicatorId, u64)>,
+    /// The timers open at the process's last record, outermost first, with recursion folded as
+    /// in the tree. Empty for a thread that ended.
+    pub stack: Vec<OpenFrame>,
+    /// The communication that the innermost open timer is blocked in.
+    pub pending: Option<Pending>,
+    /// When a timer last started or stopped here, in nanoseconds since 1970, or 0.
+    pub last_event: u64,
+}
+
+/// The inclusive and exclusive value of one metric.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Measure {
+    /// With callees.
+    pub inclusive: f64,
+    /// Without callees.
+    pub exclusive: f64,
+}
+
+impl AddAssign for Measure {
+    fn add_assign(&mut self, other: Self) {
+        self.inclusive += other.inclusive;
+        self.exclusive += other.exclusive;
+    }
+}
+
+/// A [`Measure`] for each of [`Run::metrics`]. One that was never set reads as zero, and a single
+/// metric needs no allocation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Measures {
+    first: Measure,
+    rest: Vec<Measure>,
+}
+
+impl From<Measure> for Measures {
+    fn from(first: Measure) -> Self {
+        Self { first, rest: Vec::new() }
+    }
+}
+
+impl Index<usize> for Measures {
+    type Output = Measure;
+
+    fn index(&self, metric: usize) -> &Measure {
+        match metric.checked_sub(1) {
+            None => &self.first,
+            Some(i) => self.rest.get(i).unwrap_or(&Measure { inclusive: 0.0, exclusive: 0.0 }),
+        }
+    }
+}
+
+impl IndexMut<usize> for Measures {
+    fn index_mut(&mut self, metric: usize) -> &mut Measure {
+        let Some(i) = metric.checked_sub(1) else { return &mut self.first };
+        if self.rest.len() <= i {
+            self.rest.resize(i + 1, Measure::default());
+        }
+        &mut self.rest[i]
+    }
+}
+
+impl AddAssign<&Measures> for Measures {
+    fn add_assign(&mut self, other: &Measures) {
+        for metric in 0..=other.rest.len() {
+            self[metric] += other[metric];
+        }
+    }
+}
+
+/// What is known of a set of calls.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// Calls begun here. It is 0, with time, for a launcher's path on a worker and for a future
+    /// that was first polled elsewhere.
+    pub calls: u64,
+    /// How many of those were throttled: counted, with their time left in the caller.
+    pub untimed_calls: u64,
+    /// Calls begun directly inside these.
+    pub subrs: u64,
+    /// The value of each metric.
+    pub measures: Measures,
+    /// How the first metric varies from call to call. Its count is 0 where that is unknown.
+    pub spread: Spread,
+}
+
+impl AddAssign<&Totals> for Totals {
+    fn add_assign(&mut self, other: &Totals) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.untimed_calls = self.untimed_calls.saturating_add(other.untimed_calls);
+        self.subrs = self.subrs.saturating_add(other.subrs);
+        self.measures += &other.measures;
+        self.spread.merge(&other.spread);
+    }
+}
+
+/// All calls of one region on one location.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row {
+    /// The region.
+    pub region: RegionId,
+    /// Its figures.
+    pub totals: Totals,
+    /// Whether a call was open when an unfinished process was last seen.
+    pub partial: bool,
+}
+
+/// The calls of one region along one path.
+///
+/// Recursion is folded. A call to a region that is already on the path is a leaf with
+/// [`folds_to`](Self::folds_to) set: it holds those calls and their exclusive values, and the calls
+/// that they make appear under the ancestor. A node's inclusive value is always its exclusive value
+/// plus its children's inclusive values, and its `subrs` the sum of its children's calls, so the
+/// tree adds up; [`Row`] has a recursive region's true inclusive value.
+///
+/// With `TAU_CALLPATH_DEPTH=k` a call folds only to an ancestor whose last `k` regions equal its
+/// own, so a region can occur more than once on a path.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TreeNode {
+    /// An index into the tree; `None` for the root.
+    pub parent: Option<u32>,
+    /// The region.
+    pub region: RegionId,
+    /// For a recursive call, the index of the ancestor that it continues in.
+    pub folds_to: Option<u32>,
+    /// Its figures.
+    pub totals: Totals,
+}
+
+/// One of TAU's `a => b => c` rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PathRow {
+    /// The regions, outermost first; the figures are those of the last.
+    pub regions: Vec<RegionId>,
+    /// Its figures.
+    pub totals: Totals,
+}
+
+/// A poll at least this long, in nanoseconds, blocks its worker.
+pub const SLOW_POLL_NS: u64 = 10_000_000;
+
+/// The polls of one async function on one location, and the calls that ended there. Times are in
+/// nanoseconds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FutureStats {
+    /// The function.
+    pub region: RegionId,
+    /// Polls made here.
+    pub polls: u64,
+    /// The longest of them.
+    pub longest_poll: f64,
+    /// How many took at least [`SLOW_POLL_NS`].
+    pub slow_polls: u64,
+    /// Calls that ran to their end.
+    pub completed: u64,
+    /// Calls that were dropped before their end.
+    pub cancelled: u64,
+    /// The time that the ended calls spent being polled, on any thread.
+    pub busy: f64,
+    /// Their time from first poll to end. What is not busy was suspended.
+    pub elapsed: f64,
+    /// How that time is distributed over the calls.
+    pub elapsed_histogram: Histogram,
+}
+
+/// The messages exchanged with one peer under one tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// The peer's world rank.
+    pub peer: u32,
+    /// The tag, or `None` for all tags beyond those that are kept apart.
+    pub tag: Option<i32>,
+    /// Messages sent to it.
+    pub sent: u64,
+    /// Their bytes.
+    pub sent_bytes: u64,
+    /// Messages received from it.
+    pub received: u64,
+    /// Their bytes.
+    pub received_bytes: u64,
+}
+
+/// A timer that was open at a process's last record.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OpenFrame {
+    /// The timer.
+    pub region: RegionId,
+    /// For how long it had been open, in nanoseconds.
+    pub open_for: f64,
+}
+
+/// A communication that has begun and not returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pending {
+    /// A send.
+    Send {
+        /// The destination's world rank.
+        peer: u32,
+        /// The tag.
+        tag: i32,
+    },
+    /// A receive or probe.
+    Receive {
+        /// The source's world rank; `None` for any.
+        peer: Option<u32>,
+        /// The tag; `None` for any.
+        tag: Option<i32>,
+    },
+    /// A collective, whose number is in [`LocationProfile::collectives`].
+    Collective {
+        /// Its communicator.
+        communicator: CommunicatorId,
+    },
+}

@@ -1,0 +1,293 @@
+//! What a run measured and where: the definitions that profiles and traces refer to.
+
+use std::collections::HashMap;
+use std::fmt;
+
+/// The name of the timer that encloses everything on a thread.
+pub const ROOT_NAME: &str = ".TAU application";
+
+/// An index into [`Run::regions`].
+pub type RegionId = u32;
+/// An index into [`Run::value_names`].
+pub type ValueId = u32;
+/// An index into [`Run::communicators`].
+pub type CommunicatorId = u32;
+
+/// One execution of a program or job.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The run id, or the name of the folder that imported data came from.
+    pub id: String,
+    /// What was measured. Time, where present, is first.
+    pub metrics: Vec<Metric>,
+    /// The timers. Add to them with [`Run::intern_region`].
+    pub regions: Vec<Region>,
+    /// The names of the user events. Add to them with [`Run::intern_value`].
+    pub value_names: Vec<String>,
+    /// The processes read so far.
+    pub processes: Vec<Process>,
+    /// The threads and logical tracks read so far, in the order of their ids.
+    pub locations: Vec<Location>,
+    /// The MPI communicators, each listed once for the whole job.
+    pub communicators: Vec<Communicator>,
+    /// The number of ranks that the launcher started, where known.
+    pub expected_nodes: Option<u32>,
+    /// What went wrong while recording or reading.
+    pub problems: Vec<Problem>,
+    region_ids: HashMap<(String, String, u32), RegionId>,
+    value_ids: HashMap<String, ValueId>,
+}
+
+impl Run {
+    /// An empty run.
+    pub fn new(id: impl Into<String>, metrics: Vec<Metric>) -> Self {
+        Self { id: id.into(), metrics, ..Self::default() }
+    }
+
+    /// The id of the region with this name, file and line, which is added if it is new.
+    pub fn intern_region(&mut self, region: Region) -> RegionId {
+        let next = self.regions.len() as RegionId;
+        let key = (region.name.clone(), region.file.clone(), region.line);
+        let id = *self.region_ids.entry(key).or_insert(next);
+        if id == next {
+            self.regions.push(region);
+        } else {
+            self.regions[id as usize].throttled |= region.throttled;
+        }
+        id
+    }
+
+    /// The id of the user event with this name, which is added if it is new.
+    pub fn intern_value(&mut self, name: &str) -> ValueId {
+        if let Some(&id) = self.value_ids.get(name) {
+            return id;
+        }
+        let id = self.value_names.len() as ValueId;
+        self.value_names.push(name.to_owned());
+        self.value_ids.insert(name.to_owned(), id);
+        id
+    }
+
+    /// The region with this id.
+    pub fn region(&self, id: RegionId) -> &Region {
+        &self.regions[id as usize]
+    }
+
+    /// The process that a location belongs to.
+    pub fn process_of(&self, location: usize) -> &Process {
+        &self.processes[self.locations[location].process]
+    }
+
+    /// Notes a problem, adding its count to an equal one already noted.
+    pub fn report(&mut self, problem: Problem) {
+        /// How far back to look for an equal problem, so that many distinct ones stay cheap.
+        const RECENT: usize = 64;
+        let same = |known: &&mut Problem| known.kind == problem.kind && known.text == problem.text;
+        match self.problems.iter_mut().rev().take(RECENT).find(same) {
+            Some(known) => known.count = known.count.saturating_add(problem.count),
+            None => self.problems.push(problem),
+        }
+    }
+}
+
+/// Something that timers measure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Metric {
+    /// TAU's spelling where it has one, such as `TIME` or `PAPI_TOT_CYC`.
+    pub name: String,
+    /// What the values are in.
+    pub unit: Unit,
+}
+
+impl Metric {
+    /// Wall-clock time.
+    pub fn time() -> Self {
+        Self { name: "TIME".to_owned(), unit: Unit::Nanoseconds }
+    }
+}
+
+/// The unit of a metric. Microseconds exist only in TAU's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// A time.
+    Nanoseconds,
+    /// A number of events.
+    Count,
+    /// An amount of memory or data.
+    Bytes,
+}
+
+/// A timer: one instantiation of a function, or a named block.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Region {
+    /// The full name without a source place, such as `field::Field<f64, 3>::fill`.
+    pub name: String,
+    /// The name that all instantiations share, such as `field::Field::fill`.
+    pub function: String,
+    /// Its groups, the primary one first. Compare them with [`groups::same`](crate::groups::same).
+    pub groups: Vec<String>,
+    /// The source file, or empty.
+    pub file: String,
+    /// The line in that file, or 0.
+    pub line: u32,
+    /// Whether it splits the profile of everything below it.
+    pub phase: bool,
+    /// Whether timing stopped at some point. Our runs still count every call; TAU's do not.
+    pub throttled: bool,
+    /// What time in it means.
+    pub role: Role,
+}
+
+impl Region {
+    /// A region with only a name.
+    pub fn named(name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { function: name.clone(), name, ..Self::default() }
+    }
+}
+
+/// What time in a region means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// The program's own work. MPI calls are told by their `MPI_` prefix.
+    #[default]
+    Work,
+    /// Work that another thread launched. The regions above it are the launcher's path.
+    Task,
+    /// A worker with nothing to do, or work that waits in a queue.
+    Idle,
+}
+
+/// One process of a job.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Process {
+    /// The MPI rank, or 0.
+    pub node: u32,
+    /// Its number among the processes of that node.
+    pub context: u32,
+    /// The host's name, or empty.
+    pub host: String,
+    /// The process id, or 0.
+    pub pid: u32,
+    /// When recording began, in nanoseconds since 1970 on the host's clock, or 0.
+    pub started: u64,
+    /// The time that open timers are counted up to, on the same clock, or 0.
+    pub last_seen: u64,
+    /// Whether it is still running, and how it ended.
+    pub state: ProcessState,
+    /// What one timed call costs, in nanoseconds, where the run measured it.
+    pub probe_cost: Option<ProbeCost>,
+    /// Keys and values, under TAU's keys where it has them (`Command Line`, `CPU Type`).
+    pub metadata: Vec<(String, String)>,
+}
+
+impl Process {
+    /// The value of a metadata key.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.iter().rev().find(|(k, _)| k == key).map(|(_, value)| value.as_str())
+    }
+}
+
+/// How a process's record ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ProcessState {
+    /// It exited and wrote its final record.
+    #[default]
+    Finished,
+    /// It was running when it was read.
+    Running,
+    /// It has no final record: it was killed, or runs on a host that cannot be asked.
+    Unfinished,
+}
+
+/// The time that measuring adds, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ProbeCost {
+    /// Added to the exclusive time of a timer by each of its own calls.
+    pub inside: f64,
+    /// Added to the exclusive time of a timer by each call that it makes.
+    pub outside: f64,
+    /// Added to the caller by each call that is counted but not timed.
+    pub throttled: f64,
+}
+
+/// Node, context and thread: the numbers in `profile.N.C.T`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LocationId {
+    /// The MPI rank, or 0.
+    pub node: u32,
+    /// The process within the node.
+    pub context: u32,
+    /// The thread or logical track within the process; the main thread is 0.
+    pub thread: u32,
+}
+
+impl fmt::Display for LocationId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.node, self.context, self.thread)
+    }
+}
+
+/// A thread or a logical track.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// Its numbers.
+    pub id: LocationId,
+    /// An index into [`Run::processes`].
+    pub process: usize,
+    /// The thread's or track's name, or empty.
+    pub name: String,
+    /// Whether it is a logical track, whose time is no thread's time.
+    pub is_track: bool,
+    /// The CPUs that the thread could run on, such as `0-3,8`, or empty.
+    pub affinity: String,
+}
+
+/// An MPI communicator.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Communicator {
+    /// Its name, such as `MPI_COMM_WORLD`, or empty.
+    pub name: String,
+    /// The world rank of each of its ranks.
+    pub members: Vec<u32>,
+}
+
+/// Something that makes the data less than complete or exact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// Its kind.
+    pub kind: ProblemKind,
+    /// A sentence that names the file, place and cause.
+    pub text: String,
+    /// How often it happened.
+    pub count: u64,
+}
+
+impl Problem {
+    /// A problem that happened once.
+    pub fn new(kind: ProblemKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), count: 1 }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        if self.count > 1 { write!(f, " ({} times)", self.count) } else { Ok(()) }
+    }
+}
+
+/// The kinds of [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// A file is cut or malformed. Commands show the rest, and exit with status 2.
+    Damaged,
+    /// A process has no final record, or a rank is missing.
+    Partial,
+    /// Timers overlapped or a clock stepped back, and the record was repaired.
+    Repaired,
+    /// Calls, events or samples were not recorded, or records were not understood.
+    Lost,
+    /// Figures are estimates, or a setting had no effect.
+    Note,
+}

@@ -1,0 +1,1 @@
+//! TAU's `profile.N.C.T` text files.

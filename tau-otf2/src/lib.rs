@@ -1,0 +1,1 @@
+//! Reads and writes OTF2 archives, in pure Rust.

@@ -1,0 +1,1 @@
+//! Turns profiles into findings: reports, regressions, imbalance and scaling.

@@ -1,0 +1,1 @@
+//! Instruments and indexes the source of a Cargo workspace.

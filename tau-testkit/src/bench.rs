@@ -1,0 +1,41 @@
+//! What the benchmarks share: the floors that figures are ratios of, and the form of a result.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use tau_model::cycles;
+
+/// The middle one of some measurements.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn floor_ns(read: impl Fn() -> u64) -> f64 {
+    const PAIRS: u32 = 10_000;
+    let batch = |_| {
+        let began = Instant::now();
+        for _ in 0..PAIRS {
+            let start = read();
+            black_box(read().wrapping_sub(start));
+        }
+        began.elapsed().as_nanos() as f64 / f64::from(PAIRS)
+    };
+    median((0..101).map(batch).collect())
+}
+
+/// The nanoseconds that two bare reads of the cycle counter take.
+pub fn bare_floor_ns() -> f64 {
+    floor_ns(cycles::bare)
+}
+
+/// The nanoseconds that two fenced reads of the cycle counter take.
+pub fn fenced_floor_ns() -> f64 {
+    floor_ns(cycles::fenced)
+}
+
+/// Prints one figure beside the most that it should be.
+pub fn report(case: &str, measured: f64, unit: &str, target: f64) {
+    let verdict = if measured <= target { "met" } else { "MISSED" };
+    println!("{case:<58} {measured:>9.2} {unit:<16} target {target:<6} {verdict}");
+}

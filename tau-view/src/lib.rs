@@ -1,0 +1,1 @@
+//! The offline viewer of TAU for Rust.

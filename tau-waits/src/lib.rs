@@ -1,0 +1,1 @@
+//! Finds who waits for whom in a trace, and its critical path.
