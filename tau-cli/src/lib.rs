@@ -1,6 +1,7 @@
 //! The `tau` and `cargo-tau` commands of TAU for Rust. This crate promises no Rust API.
 
 mod commands;
+pub mod common;
 
 use std::process::ExitCode;
 

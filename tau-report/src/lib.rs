@@ -1,1 +1,3 @@
 //! Turns profiles into findings: reports, regressions, imbalance and scaling.
+
+pub mod show;

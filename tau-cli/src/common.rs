@@ -1,0 +1,80 @@
+//! The arguments and the manner of printing that all commands share.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use tau_model::{Problem, ProblemKind};
+use tau_report::show;
+
+/// The run that a command works on.
+#[derive(clap::Args)]
+pub struct RunArg {
+    /// A run's folder, or a folder whose newest run is meant [default: $PROFILEDIR or .]
+    #[arg(value_name = "RUN")]
+    run: Option<PathBuf>,
+}
+
+impl RunArg {
+    /// The path, if one was given.
+    pub fn path(&self) -> Option<&Path> {
+        self.run.as_deref()
+    }
+}
+
+/// The form of a command's answer.
+#[derive(clap::Args)]
+pub struct Output {
+    /// Print JSON in a versioned shape
+    #[arg(long)]
+    pub json: bool,
+    /// Shorten names to fit this many columns [default: the terminal's; no limit in a pipe]
+    #[arg(long, value_name = "COLUMNS")]
+    width: Option<usize>,
+}
+
+impl Output {
+    /// The number of columns that text should fit in, if there is a limit.
+    pub fn width(&self) -> Option<usize> {
+        let terminal = || terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
+        self.width.or_else(|| io::stdout().is_terminal().then(terminal).flatten())
+    }
+
+    /// Prints `answer` as JSON or through `text`, which is given the width, and then the problems.
+    /// The status is 2 if the input was damaged, and 0 otherwise.
+    pub fn print(
+        &self,
+        command: &str,
+        answer: &impl Serialize,
+        problems: &[Problem],
+        text: impl FnOnce(&mut dyn Write, Option<usize>) -> io::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.json {
+            show::write_json(&mut out, command, answer, problems)?;
+        } else {
+            text(&mut out, self.width())?;
+        }
+        out.flush()?;
+        Ok(print_problems(problems))
+    }
+}
+
+/// Prints a run's problems on standard error, damage first. The status is 2 if there is damage, and
+/// 0 otherwise.
+pub fn print_problems(problems: &[Problem]) -> ExitCode {
+    const SHOWN: usize = 20;
+    let (damage, others): (Vec<_>, Vec<_>) =
+        problems.iter().partition(|problem| problem.kind == ProblemKind::Damaged);
+    let mut err = io::stderr().lock();
+    // With standard error closed there is nobody left to tell, and the status still says it.
+    for problem in damage.iter().chain(&others).take(SHOWN) {
+        let _ = writeln!(err, "tau: {}", show::safe(&problem.to_string()));
+    }
+    if problems.len() > SHOWN {
+        let more = show::plural((problems.len() - SHOWN) as u64, "more problem");
+        let _ = writeln!(err, "tau: and {more}");
+    }
+    ExitCode::from(if damage.is_empty() { 0 } else { 2 })
+}

@@ -1,0 +1,132 @@
+//! Users' names as text that is safe for a terminal and fits on it.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Control characters, and those that reorder or break the text around them.
+fn disturbs_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with everything that a terminal would act on written as an escape, such as `\n`.
+pub fn safe(text: &str) -> Cow<'_, str> {
+    if !text.contains(disturbs_terminal) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if disturbs_terminal(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    Cow::Owned(escaped)
+}
+
+/// A source place as `file:line`; empty where the file is unknown.
+pub fn place(file: &str, line: u32) -> String {
+    if line == 0 || file.is_empty() { file.to_owned() } else { format!("{file}:{line}") }
+}
+
+/// A count with its noun, as `1 rank` or `1,024 ranks`.
+pub fn plural(count: u64, noun: &str) -> String {
+    let ending = match (count, noun.ends_with('s')) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{} {noun}{ending}", super::count(count))
+}
+
+/// `name` in at most `width` columns. It gives up the least telling parts first: the paths of type
+/// arguments, then nested arguments, then all arguments, and at last its beginning.
+pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
+    if name.width() <= width {
+        return Cow::Borrowed(name);
+    }
+    let plain = without_argument_paths(name);
+    let mut shortest = plain.clone();
+    for depth in [3, 2, 1] {
+        if shortest.width() > width {
+            shortest = collapsed_from(&plain, depth);
+        }
+    }
+    Cow::Owned(if shortest.width() <= width { shortest } else { tail(&shortest, width) })
+}
+
+/// Each character with the number of brackets around it. The `>` of an arrow closes nothing.
+fn nesting(name: &str) -> impl Iterator<Item = (char, usize)> {
+    name.chars().scan((0usize, ' '), |(depth, previous), c| {
+        let closes = c == ')' || (c == '>' && !matches!(previous, '-' | '='));
+        *depth = depth.saturating_sub(usize::from(closes));
+        let around = *depth;
+        *depth += usize::from(matches!(c, '<' | '('));
+        *previous = c;
+        Some((c, around))
+    })
+}
+
+fn without_argument_paths(name: &str) -> String {
+    let mut text = String::new();
+    for (c, depth) in nesting(name) {
+        text.push(c);
+        if let Some(path) = text.strip_suffix("::").filter(|_| depth > 0) {
+            let before = path.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len();
+            if before < path.len() {
+                text.truncate(before);
+            }
+        }
+    }
+    text
+}
+
+/// `name` with what lies inside `depth` brackets left out. The brackets of `<T as Trait>::f` hold
+/// the name itself, so they do not count.
+fn collapsed_from(name: &str, depth: usize) -> String {
+    let qualified = name.starts_with('<');
+    let (mut text, mut in_qualifier) = (String::new(), qualified);
+    for (i, (c, around)) in nesting(name).enumerate() {
+        in_qualifier &= i == 0 || around > 0;
+        if around < depth + usize::from(in_qualifier) {
+            text.push(c);
+        } else if !text.ends_with('…') {
+            text.push('…');
+        }
+    }
+    text
+}
+
+fn tail(name: &str, width: usize) -> String {
+    let mut used = 1;
+    let fits = |(_, c): &(usize, char)| {
+        used += c.width().unwrap_or(1);
+        used <= width
+    };
+    let start = name.char_indices().rev().take_while(fits).last().map_or(name.len(), |(i, _)| i);
+    if width == 0 { String::new() } else { format!("…{}", &name[start..]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_what_a_terminal_would_act_on() {
+        assert_eq!(safe("a\x1b[2J\nb\u{202e}\"é\""), "a\\u{1b}[2J\\nb\\u{202e}\"é\"");
+    }
+
+    #[test]
+    fn gives_up_the_least_telling_parts_first() {
+        let name = "field::Stencil<alloc::vec::Vec<core::Cell<f64>>, fn() -> u8>::apply";
+        for (width, expected) in [
+            (80, name),
+            (50, "field::Stencil<Vec<Cell<f64>>, fn() -> u8>::apply"),
+            (42, "field::Stencil<Vec<…>, fn() -> u8>::apply"),
+            (30, "field::Stencil<…>::apply"),
+            (18, "…Stencil<…>::apply"),
+            (0, ""),
+        ] {
+            assert_eq!(shorten(name, width), expected);
+        }
+        assert_eq!(shorten("<a::Mesh<f64, 3> as b::Run>::run<u8>", 24), "<Mesh<…> as Run>::run<…>");
+        assert_eq!(shorten("計算する関数", 6), "…関数");
+    }
+}
