@@ -1,0 +1,48 @@
+//! The XML on a profile's second line.
+
+use super::escape;
+use crate::{ProcessState, Run};
+
+pub(super) const METRIC: &str = "Metric Name";
+pub(super) const RUN_ID: &str = "Run ID";
+pub(super) const HOST: &str = "Hostname";
+pub(super) const PID: &str = "pid";
+pub(super) const STARTED: &str = "Starting Timestamp";
+pub(super) const ENDED: &str = "Ending Timestamp";
+pub(super) const THREAD_NAME: &str = "Thread Name";
+pub(super) const AFFINITY: &str = "CPUs Allowed List";
+pub(super) const TRACK: &str = "Logical Track";
+pub(super) const PARTIAL: &str = "Partial";
+
+/// The metadata of one location. Hatchet takes the first value for the metric's name, and
+/// [`run_id_of`](super::run_id_of) looks at the second.
+pub(super) fn to_xml(run: &Run, location: usize, metric: &str) -> String {
+    let process = run.process_of(location);
+    let location = &run.locations[location];
+    let number = |value: u64| if value == 0 { String::new() } else { value.to_string() };
+    let flag = |is_set: bool| if is_set { "yes" } else { "" };
+    let of_model: [(&str, &str); 8] = [
+        (HOST, &process.host),
+        (PID, &number(process.pid.into())),
+        (STARTED, &number(process.started / 1000)),
+        (ENDED, &number(process.last_seen / 1000)),
+        (THREAD_NAME, &location.name),
+        (AFFINITY, &location.affinity),
+        (TRACK, flag(location.is_track)),
+        (PARTIAL, flag(process.state != ProcessState::Finished)),
+    ];
+    let mut attributes = vec![(METRIC, metric), (RUN_ID, &run.id)];
+    attributes.extend(of_model.into_iter().filter(|(_, value)| !value.is_empty()));
+    let is_new = |key: &str| attributes.iter().all(|(known, _)| *known != key);
+    let others = process.metadata.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+
+    let mut xml = String::from("<metadata>");
+    for (key, value) in attributes.iter().copied().chain(others.filter(|(key, _)| is_new(key))) {
+        xml.push_str("<attribute><name>");
+        escape::push_xml(&mut xml, key);
+        xml.push_str("</name><value>");
+        escape::push_xml(&mut xml, value);
+        xml.push_str("</value></attribute>");
+    }
+    xml + "</metadata>"
+}

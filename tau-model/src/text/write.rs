@@ -1,0 +1,211 @@
+//! Writes one location's profile as TAU's `pprof`, ParaProf and Hatchet read it.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use super::{escape, metadata};
+use crate::{LocationProfile, Measure, ROOT_NAME, Region, Run, Totals, Unit, groups};
+
+/// Writes the `profile.N.C.T` file of one location and one of [`Run::metrics`]. It makes many
+/// small writes, so `out` should be buffered.
+pub fn write(
+    out: &mut impl Write,
+    run: &Run,
+    profile: &LocationProfile,
+    metric: usize,
+) -> io::Result<()> {
+    let name = &run.metrics[metric].name;
+    let kind = name.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+    let rows = profile.rows.len() + profile.paths.len();
+    writeln!(out, "{rows} templated_functions_MULTI_{kind}")?;
+    let xml = metadata::to_xml(run, profile.location, name);
+    writeln!(out, "# Name Calls Subrs Excl Incl ProfileCalls # {xml}")?;
+    write_timers(out, run, profile, metric)?;
+    writeln!(out, "0 aggregates")?;
+    write_events(out, run, profile)
+}
+
+fn write_timers(
+    out: &mut dyn Write,
+    run: &Run,
+    profile: &LocationProfile,
+    metric: usize,
+) -> io::Result<()> {
+    let unit = if run.metrics[metric].unit == Unit::Nanoseconds { 1000.0 } else { 1.0 };
+    let mut measures: Vec<_> = profile.rows.iter().map(|row| whole(&row.totals, metric)).collect();
+    if profile.rows.first().is_some_and(|row| run.region(row.region).name == ROOT_NAME) {
+        make_root_whole(&mut measures, unit);
+    }
+    let has_phases = profile.rows.iter().any(|row| run.region(row.region).phase);
+    for (row, measure) in profile.rows.iter().zip(measures) {
+        let region = run.region(row.region);
+        write!(out, "\"{}", TimerName(region))?;
+        write_figures(out, &row.totals, measure, unit)?;
+        write!(out, "{}", Group(region.groups.first()))?;
+        for group in region.groups.iter().skip(1) {
+            write!(out, "|{}", Group(Some(group)))?;
+        }
+        let is_phase = region.phase || (has_phases && region.name == ROOT_NAME);
+        let phase = if is_phase { "|TAU_PHASE" } else { "" };
+        let throttled = if region.throttled { "|TAU_DISABLE" } else { "" };
+        writeln!(out, "{phase}{throttled}\" ")?;
+    }
+    for path in &profile.paths {
+        for (depth, &region) in path.regions.iter().enumerate() {
+            let before = if depth == 0 { "\"" } else { " => " };
+            write!(out, "{before}{}", TimerName(run.region(region)))?;
+        }
+        write_figures(out, &path.totals, whole(&path.totals, metric), unit)?;
+        let group = path.regions.last().and_then(|&last| run.region(last).groups.first());
+        writeln!(out, "TAU_CALLPATH|{}\" ", Group(group))?;
+    }
+    Ok(())
+}
+
+/// Writes all that stands between a row's name and its groups.
+fn write_figures(out: &mut dyn Write, totals: &Totals, of: Measure, unit: f64) -> io::Result<()> {
+    let (exclusive, inclusive) = (Number(of.exclusive / unit), Number(of.inclusive / unit));
+    write!(out, "\" {} {} {exclusive} {inclusive} 0 GROUP=\"", totals.calls, totals.subrs)
+}
+
+/// A row's values in whole nanoseconds or counts, which add up without rounding.
+fn whole(totals: &Totals, metric: usize) -> Measure {
+    let Measure { inclusive, exclusive } = totals.measures[metric];
+    Measure { inclusive: inclusive.round(), exclusive: exclusive.round() }
+}
+
+/// Makes the root's values multiples of `unit`, since Hatchet reads that one row as integers.
+///
+/// The exclusive values must still sum to the root's inclusive value, so the other rows must sum
+/// to a multiple too: the largest of them, where it matters least, gives up the fraction.
+fn make_root_whole(rows: &mut [Measure], unit: f64) {
+    let Some((root, others)) = rows.split_first_mut() else { return };
+    let mut below: f64 = others.iter().map(|row| row.exclusive).sum();
+    let adds_up = (root.exclusive + below - root.inclusive).abs() <= others.len() as f64 + 1.0;
+    let round_up = |value: f64| (value / unit).ceil() * unit;
+    if !adds_up {
+        (root.exclusive, root.inclusive) = (round_up(root.exclusive), round_up(root.inclusive));
+        return;
+    }
+    root.inclusive = round_up(root.exclusive + below);
+    if let Some(largest) = others.iter_mut().max_by(|a, b| a.exclusive.total_cmp(&b.exclusive)) {
+        let fraction = below % unit;
+        let change = if fraction <= largest.exclusive { -fraction } else { unit - fraction };
+        *largest += Measure { inclusive: change, exclusive: change };
+        below += change;
+    }
+    root.exclusive = root.inclusive - below;
+}
+
+fn write_events(out: &mut dyn Write, run: &Run, profile: &LocationProfile) -> io::Result<()> {
+    let triggered = profile.values.iter().filter(|(_, stats)| stats.count > 0);
+    let count = triggered.clone().count();
+    if count > 0 {
+        writeln!(out, "{count} userevents\n# eventname numevents max min mean sumsqr")?;
+    }
+    for (id, stats) in triggered {
+        let name = escape::event(&run.value_names[*id as usize]);
+        let squares = stats.squares + stats.mean * stats.mean * stats.count as f64;
+        let [max, min, mean, squares] = [stats.max, stats.min, stats.mean, squares].map(Number);
+        writeln!(out, "\"{name}\" {} {max} {min} {mean} {squares}", stats.count)?;
+    }
+    Ok(())
+}
+
+/// A timer's name with its source place and marks.
+struct TimerName<'a>(&'a Region);
+
+impl fmt::Display for TimerName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Region { name, file, line, throttled, .. } = self.0;
+        f.write_str(&escape::timer(name))?;
+        // Hatchet fails on a place that follows another brace, as in `apply<main::{{closure}}>`.
+        if !file.is_empty() && !name.contains('{') {
+            write!(f, " [{{{}}} {{{line},0}}]", escape::file(file))?;
+        }
+        f.write_str(if *throttled { " [THROTTLED]" } else { "" })
+    }
+}
+
+/// A group as TAU spells it; `None` is the default group.
+struct Group<'a>(Option<&'a String>);
+
+impl fmt::Display for Group<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.0.map_or(groups::DEFAULT, String::as_str);
+        match groups::built_in(name) {
+            // TAU's tools know MPI calls by this very word.
+            Some(built_in) if name != "MPI" => write!(f, "TAU_{built_in}"),
+            _ => f.write_str(&escape::group(name)),
+        }
+    }
+}
+
+/// A number that C, Java and Python all read back exactly.
+struct Number(f64);
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            f64::INFINITY => f.write_str("Infinity"),
+            f64::NEG_INFINITY => f.write_str("-Infinity"),
+            value if value == 0.0 || (1e-5..1e21).contains(&value.abs()) => write!(f, "{value}"),
+            value => write!(f, "{value:E}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Location, Metric, PathRow, Process, Row, ValueStats};
+
+    fn totals(calls: u64, exclusive: f64, inclusive: f64) -> Totals {
+        Totals { calls, measures: Measure { inclusive, exclusive }.into(), ..Totals::default() }
+    }
+
+    #[test]
+    fn a_file_has_taus_layout() {
+        let mut run = Run::new("run <1>", vec![Metric::time()]);
+        run.processes.push(Process::default());
+        run.locations.push(Location::default());
+        let root = run.intern_region(Region::named(ROOT_NAME));
+        let save = run.intern_region(Region {
+            groups: vec!["IO".into(), "Checkpoint".into()],
+            file: "src/io.rs".into(),
+            line: 7,
+            ..Region::named("save")
+        });
+        let odd = run.intern_region(Region { throttled: true, ..Region::named("a => \"b\"\n") });
+        let mut drift = ValueStats::default();
+        [-3.0, 2.0].into_iter().for_each(|value| drift.add(value));
+        let row = |region, totals| Row { region, totals, partial: false };
+        let profile = LocationProfile {
+            rows: vec![
+                row(root, totals(1, 1200.0, 7750.0)),
+                row(save, totals(2, 6300.0, 6550.0)),
+                row(odd, totals(9, 250.0, 250.0)),
+            ],
+            paths: vec![PathRow { regions: vec![root, save], totals: totals(2, 6300.0, 6550.0) }],
+            values: vec![(run.intern_value("drift"), drift)],
+            ..LocationProfile::default()
+        };
+        let mut file = Vec::new();
+        write(&mut file, &run, &profile, 0).unwrap();
+        assert_eq!(crate::text::run_id_of(&file).as_deref(), Some("run <1>"));
+        let file = String::from_utf8(file).unwrap();
+        let lines: Vec<_> = file.lines().map(str::trim_end).collect();
+        assert_eq!(lines[0], "4 templated_functions_MULTI_TIME");
+        let expected = [
+            r#"".TAU application" 1 0 2 8 0 GROUP="TAU_DEFAULT""#,
+            r#""save [{src/io.rs} {7,0}]" 2 0 5.75 6 0 GROUP="TAU_IO|Checkpoint""#,
+            r#""a =\x3e "b"\x0a [THROTTLED]" 9 0 0.25 0.25 0 GROUP="TAU_DEFAULT|TAU_DISABLE""#,
+            r#"".TAU application => save [{src/io.rs} {7,0}]" 2 0 6.3 6.55 0 GROUP="TAU_CALLPATH|TAU_IO""#,
+            "0 aggregates",
+            "1 userevents",
+            "# eventname numevents max min mean sumsqr",
+            r#""drift" 2 2 -3 -0.5 13"#,
+        ];
+        assert_eq!(lines[2..], expected);
+    }
+}
