@@ -1,1 +1,23 @@
 //! Reads, merges, folds and converts the traces of TAU for Rust, TAU and Score-P.
+//!
+//! [`open`] turns any of them into a [`Trace`](tau_model::Trace) whose streams nest and never step
+//! back in time. [`cut`] narrows one, [`Merge`] orders its events by time, and [`fold`] sums them
+//! up into a profile. None of these holds more than a batch of events for each location.
+//!
+//! This crate promises no Rust API.
+
+mod cut;
+mod events;
+mod fold;
+mod frames;
+mod merge;
+mod repair;
+mod source;
+mod tau;
+
+pub use cut::{Cut, cut};
+pub use events::{Events, start_time};
+pub use fold::{Fold, Folder, fold, fold_range};
+pub use merge::Merge;
+pub use repair::repair;
+pub use source::{Source, find, locate, open};

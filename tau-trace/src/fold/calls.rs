@@ -1,0 +1,310 @@
+//! The rows and the call tree of one location, in exact integers until the end.
+
+use std::collections::HashMap;
+
+use tau_model::{
+    Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row, Spread, Totals,
+    TreeNode,
+};
+
+use crate::frames::time_before;
+
+const ROOT: usize = 0;
+
+/// The calls that ended in a node or row.
+#[derive(Clone, Copy, Default)]
+struct Ended {
+    count: u64,
+    exclusive: u64,
+    exclusive_squares: u128,
+    shortest: u64,
+    longest: u64,
+}
+
+impl Ended {
+    fn call(inclusive: u64, exclusive: u64) -> Self {
+        let exclusive_squares = u128::from(exclusive).pow(2);
+        Self { count: 1, exclusive, exclusive_squares, shortest: inclusive, longest: inclusive }
+    }
+
+    fn add(&mut self, other: Self) {
+        if self.count == 0 {
+            *self = other;
+        } else if other.count > 0 {
+            self.count += other.count;
+            self.exclusive = self.exclusive.saturating_add(other.exclusive);
+            self.exclusive_squares = self.exclusive_squares.saturating_add(other.exclusive_squares);
+            self.shortest = self.shortest.min(other.shortest);
+            self.longest = self.longest.max(other.longest);
+        }
+    }
+
+    fn spread(self) -> Spread {
+        let Self { count, exclusive, exclusive_squares, shortest, longest } = self;
+        Spread::from_sums(count, exclusive, exclusive_squares, shortest, longest)
+    }
+}
+
+/// What nodes and rows both have; the vectors hold a value for each metric.
+#[derive(Clone)]
+struct Sums {
+    calls: u64,
+    subrs: u64,
+    exclusive: Vec<u64>,
+    inclusive: Vec<u64>,
+    ended: Ended,
+}
+
+impl Sums {
+    fn new(metrics: usize) -> Self {
+        let (exclusive, inclusive) = (vec![0; metrics], vec![0; metrics]);
+        Self { calls: 0, subrs: 0, exclusive, inclusive, ended: Ended::default() }
+    }
+
+    fn totals(&self) -> Totals {
+        let mut measures = Measures::default();
+        for (i, (&inclusive, &exclusive)) in self.inclusive.iter().zip(&self.exclusive).enumerate()
+        {
+            measures[i] = Measure { inclusive: inclusive as f64, exclusive: exclusive as f64 };
+        }
+        let (calls, subrs, spread) = (self.calls, self.subrs, self.ended.spread());
+        Totals { calls, untimed_calls: 0, subrs, measures, spread }
+    }
+}
+
+fn add_each(sums: &mut [u64], values: &[u64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(value));
+}
+
+struct Node {
+    parent: Option<usize>,
+    region: RegionId,
+    folds_to: Option<usize>,
+    row: usize,
+    /// The child that was entered last, which spares most look-ups.
+    last_child: Option<usize>,
+    sums: Sums,
+}
+
+struct FlatRow {
+    region: RegionId,
+    /// How many frames of the region are open.
+    open: u64,
+    sums: Sums,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    node: usize,
+    began: u64,
+    /// The call's inclusive time before this frame.
+    earlier: u64,
+    exclusive: u64,
+}
+
+/// The inclusive time of a frame that was just closed.
+#[derive(Clone, Copy)]
+pub(super) struct Closed {
+    pub frame: u64,
+    /// With the call's earlier frames.
+    pub call: u64,
+}
+
+pub(super) struct Calls {
+    fold_depth: usize,
+    nodes: Vec<Node>,
+    children: HashMap<(usize, RegionId), usize>,
+    rows: Vec<FlatRow>,
+    row_of: HashMap<RegionId, usize>,
+    stack: Vec<Frame>,
+    /// Each metric's latest reading, its reading at the last push or pop, and all that was charged.
+    readings: Vec<u64>,
+    previous: Vec<u64>,
+    charged: Vec<u64>,
+    /// The frames closed by the latest unbroken series of `Suspend`s at one time, innermost first.
+    suspended: Vec<Frame>,
+    /// The time of the last push or pop before that series.
+    before_suspended: u64,
+}
+
+impl Calls {
+    pub fn new(root: RegionId, metrics: usize, fold_depth: u32) -> Self {
+        let zeros = vec![0; metrics.max(1)];
+        let mut calls = Self {
+            fold_depth: fold_depth.max(1) as usize,
+            nodes: Vec::new(),
+            children: HashMap::new(),
+            rows: Vec::new(),
+            row_of: HashMap::new(),
+            stack: Vec::new(),
+            readings: zeros.clone(),
+            previous: zeros.clone(),
+            charged: zeros,
+            suspended: Vec::new(),
+            before_suspended: 0,
+        };
+        calls.add_node(None, root);
+        calls
+    }
+
+    pub fn read_metric(&mut self, metric: u32, value: u64) {
+        self.readings[metric as usize] = value;
+    }
+
+    #[inline]
+    pub fn push(&mut self, region: RegionId, event: &Event) {
+        self.suspended.clear();
+        self.charge(event.time);
+        let caller = self.stack.last().map(|frame| frame.node);
+        let node = caller.map_or(ROOT, |caller| self.child(self.continued(caller), region));
+        if let EventKind::Enter(_) = event.kind {
+            self.nodes[node].sums.calls += 1;
+            if let Some(caller) = caller {
+                self.rows[self.nodes[caller].row].sums.subrs += 1;
+            }
+        }
+        let row = &mut self.rows[self.nodes[node].row];
+        if row.open == 0 {
+            // The pop that closes this outermost frame adds what is charged by then.
+            let sums = row.sums.inclusive.iter_mut().zip(&self.charged);
+            sums.for_each(|(sum, &charged)| *sum = sum.wrapping_sub(charged));
+        }
+        row.open += 1;
+        let (earlier, exclusive) = time_before(&event.kind);
+        self.stack.push(Frame { node, began: event.time, earlier, exclusive });
+    }
+
+    #[inline]
+    pub fn pop(&mut self, event: &Event) -> Option<Closed> {
+        let ends_call = matches!(event.kind, EventKind::Exit(_));
+        if ends_call || event.time != self.previous[0] {
+            self.suspended.clear();
+        }
+        if self.suspended.is_empty() {
+            self.before_suspended = self.previous[0];
+        }
+        self.charge(event.time);
+        let frame = self.stack.pop()?;
+        let duration = event.time - frame.began;
+        let closed = Closed { frame: duration, call: duration.saturating_add(frame.earlier) };
+        let node = &mut self.nodes[frame.node];
+        if ends_call {
+            node.sums.ended.add(Ended::call(closed.call, frame.exclusive));
+        } else {
+            self.suspended.push(frame);
+        }
+        let row = &mut self.rows[node.row];
+        row.open -= 1;
+        if row.open == 0 {
+            add_each(&mut row.sums.inclusive, &self.charged);
+        }
+        Some(closed)
+    }
+
+    /// Gives the innermost frame all that was measured since the last push or pop.
+    #[inline]
+    fn charge(&mut self, time: u64) {
+        self.readings[0] = time;
+        let Some(frame) = self.stack.last_mut() else {
+            return self.previous.copy_from_slice(&self.readings);
+        };
+        frame.exclusive = frame.exclusive.saturating_add(time - self.previous[0]);
+        for (i, exclusive) in self.nodes[frame.node].sums.exclusive.iter_mut().enumerate() {
+            let step = self.readings[i].saturating_sub(self.previous[i]);
+            self.previous[i] = self.readings[i];
+            self.charged[i] = self.charged[i].wrapping_add(step);
+            *exclusive = exclusive.wrapping_add(step);
+        }
+    }
+
+    /// The node that holds the calls made from `node`.
+    fn continued(&self, node: usize) -> usize {
+        self.nodes[node].folds_to.unwrap_or(node)
+    }
+
+    #[inline]
+    fn child(&mut self, parent: usize, region: RegionId) -> usize {
+        let last = self.nodes[parent].last_child.filter(|&last| self.nodes[last].region == region);
+        let known = last.or_else(|| self.children.get(&(parent, region)).copied());
+        let child = known.unwrap_or_else(|| self.add_node(Some(parent), region));
+        self.nodes[parent].last_child = Some(child);
+        child
+    }
+
+    #[cold]
+    fn add_node(&mut self, parent: Option<usize>, region: RegionId) -> usize {
+        let sums = Sums::new(self.readings.len());
+        let row = *self.row_of.entry(region).or_insert_with(|| {
+            self.rows.push(FlatRow { region, open: 0, sums: sums.clone() });
+            self.rows.len() - 1
+        });
+        let node = self.nodes.len();
+        self.nodes.push(Node { parent, region, folds_to: None, row, last_child: None, sums });
+        self.children.extend(parent.map(|parent| ((parent, region), node)));
+        if self.rows[row].open > 0 {
+            let tail = |of| self.path(of).take(self.fold_depth).map(|n| self.nodes[n].region);
+            let ancestor = self.path(node).skip(1).find(|&above| tail(above).eq(tail(node)));
+            self.nodes[node].folds_to = ancestor;
+        }
+        node
+    }
+
+    /// A node and its ancestors, up to the root.
+    fn path(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+    }
+
+    /// Sets the rows, the tree and what was open at `last_seen`.
+    pub fn write(mut self, last_seen: u64, unfinished: bool, profile: &mut LocationProfile) {
+        self.sum_up();
+        let node_id = |node: Option<usize>| node.map(|node| node as u32);
+        profile.tree.extend(self.nodes.iter().map(|node| TreeNode {
+            parent: node_id(node.parent),
+            region: node.region,
+            folds_to: node_id(node.folds_to),
+            totals: node.sums.totals(),
+        }));
+        let row =
+            |row: &FlatRow| Row { region: row.region, totals: row.sums.totals(), partial: false };
+        profile.rows.extend(self.rows.iter().map(row));
+        profile.last_event = self.previous[0];
+        if !self.suspended.is_empty() && self.previous[0] >= last_seen {
+            profile.last_event = self.before_suspended;
+            profile.stack = self.open_frames();
+            for frame in &self.suspended {
+                profile.rows[self.nodes[frame.node].row].partial = unfinished;
+            }
+        }
+    }
+
+    /// Adds each node to its parent and its row, children first.
+    fn sum_up(&mut self) {
+        for index in (0..self.nodes.len()).rev() {
+            let (above, below) = self.nodes.split_at_mut(index);
+            let Node { parent, row, sums, .. } = &mut below[0];
+            add_each(&mut sums.inclusive, &sums.exclusive);
+            if let Some(parent) = *parent {
+                add_each(&mut above[parent].sums.inclusive, &sums.inclusive);
+                above[parent].sums.subrs += sums.calls;
+            }
+            let row = &mut self.rows[*row].sums;
+            row.calls += sums.calls;
+            row.ended.add(sums.ended);
+            add_each(&mut row.exclusive, &sums.exclusive);
+        }
+    }
+
+    /// The stack that the last `Suspend`s closed, with recursion folded.
+    fn open_frames(&self) -> Vec<OpenFrame> {
+        // The outermost frame of a node comes last, and so stays in the map.
+        let began: HashMap<_, _> = self.suspended.iter().map(|f| (f.node, f.began)).collect();
+        let path = self.path(self.continued(self.suspended[0].node));
+        let open = path.filter_map(|node| {
+            let open_for = (self.previous[0] - began.get(&node)?) as f64;
+            Some(OpenFrame { region: self.nodes[node].region, open_for })
+        });
+        let mut frames: Vec<_> = open.collect();
+        frames.reverse();
+        frames
+    }
+}

@@ -1,0 +1,102 @@
+//! Sums a trace up into its profile.
+//!
+//! This is written from the definitions in `tau-model` alone and shares no accounting with the
+//! runtime, so comparing the two checks both.
+
+mod calls;
+mod tallies;
+
+use std::ops::Range;
+
+use tau_model::{
+    Event, EventKind, EventStream, LocationProfile, PollOutcome, ProcessState, ProfileReader, Run,
+    Trace,
+};
+
+use crate::frames::{Step, root_of};
+use crate::{Cut, Events, cut};
+use calls::Calls;
+use tallies::Tallies;
+
+/// The profile of a repaired trace, one location at a time.
+pub fn fold(trace: Trace) -> Fold {
+    let streams = trace.streams.into_iter().enumerate();
+    Fold { run: trace.run, fold_depth: trace.fold_depth, streams, whole: true }
+}
+
+/// The profile of a span of a repaired trace. It has the time spent in the span, the calls that
+/// begin in it, and the spread of the calls that end in it.
+pub fn fold_range(trace: Trace, time: Range<u64>) -> Fold {
+    Fold { whole: false, ..fold(cut(trace, &Cut { time: Some(time), ..Cut::default() })) }
+}
+
+/// See [`fold`].
+pub struct Fold {
+    run: Run,
+    fold_depth: u32,
+    streams: std::iter::Enumerate<std::vec::IntoIter<Box<dyn EventStream>>>,
+    /// Whether the streams end where the run does.
+    whole: bool,
+}
+
+impl ProfileReader for Fold {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn next_profile(&mut self) -> Option<LocationProfile> {
+        let (location, stream) = self.streams.next()?;
+        let mut folder = Folder::new(&self.run, self.fold_depth);
+        let mut events = Events::new(stream);
+        events.by_ref().for_each(|event| folder.add(&event));
+        events.finish(&mut self.run);
+        let mut profile = folder.finish(&self.run, location);
+        if !self.whole {
+            profile.stack.clear();
+        }
+        Some(profile)
+    }
+}
+
+/// Folds the repaired events of one location as they go by.
+pub struct Folder {
+    calls: Calls,
+    tallies: Tallies,
+    /// The outcome of the poll that the next pop ends.
+    poll: Option<PollOutcome>,
+}
+
+impl Folder {
+    /// A folder for any location of a repaired trace's run.
+    pub fn new(run: &Run, fold_depth: u32) -> Self {
+        let root = root_of(run).expect("a repaired trace has a root");
+        let calls = Calls::new(root, run.metrics.len(), fold_depth);
+        Self { calls, tallies: Tallies::default(), poll: None }
+    }
+
+    /// Takes the location's next event.
+    #[inline]
+    pub fn add(&mut self, event: &Event) {
+        match (Step::of(&event.kind), event.kind) {
+            (Step::Push(region), _) => self.calls.push(region, event),
+            (Step::Pop(region), _) => {
+                let ended = self.calls.pop(event);
+                if let Some((outcome, frame)) = self.poll.take().zip(ended) {
+                    self.tallies.add_poll(region, outcome, frame);
+                }
+            }
+            (_, EventKind::Poll(outcome)) => self.poll = Some(outcome),
+            (_, EventKind::Metric { metric, value }) => self.calls.read_metric(metric, value),
+            (_, kind) => self.tallies.add(&kind),
+        }
+    }
+
+    /// The profile, for an index into [`Run::locations`].
+    pub fn finish(self, run: &Run, location: usize) -> LocationProfile {
+        let process = run.process_of(location);
+        let mut profile = LocationProfile { location, ..LocationProfile::default() };
+        self.calls.write(process.last_seen, process.state != ProcessState::Finished, &mut profile);
+        self.tallies.write(&mut profile);
+        profile
+    }
+}

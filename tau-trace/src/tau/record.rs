@@ -1,0 +1,105 @@
+//! The bytes of a record, and the message that one can hold.
+
+use tau_model::Message;
+
+/// One record as it is stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stored {
+    pub id: i64,
+    pub node: u16,
+    pub thread: u16,
+    pub parameter: i64,
+    pub microseconds: u64,
+}
+
+impl Stored {
+    /// The bytes in [`Layout::USUAL`].
+    #[inline]
+    pub fn to_bytes(self) -> [u8; 24] {
+        let mut bytes = [0; 24];
+        bytes[..4].copy_from_slice(&(self.id as i32).to_le_bytes());
+        bytes[4..6].copy_from_slice(&self.node.to_le_bytes());
+        bytes[6..8].copy_from_slice(&self.thread.to_le_bytes());
+        bytes[8..16].copy_from_slice(&self.parameter.to_le_bytes());
+        bytes[16..].copy_from_slice(&self.microseconds.to_le_bytes());
+        bytes
+    }
+}
+
+/// The parameter of the record that begins every file.
+pub(crate) const FIRST_PARAMETER: i64 = 3;
+
+/// How a file stores its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    big_endian: bool,
+    /// Old releases wrote 64-bit ids, and padding.
+    wide: bool,
+}
+
+impl Layout {
+    pub const USUAL: Self = Self { big_endian: false, wide: false };
+    /// How many bytes [`Layout::of`] may need.
+    pub const HEAD: usize = 32;
+    /// What to say of a file that has no layout.
+    pub const UNKNOWN: &str = "it does not begin with TAU's start-up record";
+
+    /// The layout in which `head` begins with the start-up record.
+    pub fn of(head: &[u8]) -> Option<Self> {
+        let all = [(false, false), (true, false), (false, true), (true, true)];
+        all.into_iter().map(|(big_endian, wide)| Self { big_endian, wide }).find(|layout| {
+            head.len() >= layout.size() && layout.parse(head).parameter == FIRST_PARAMETER
+        })
+    }
+
+    /// The bytes of one record.
+    pub fn size(self) -> usize {
+        if self.wide { 32 } else { 24 }
+    }
+
+    #[inline(always)]
+    fn field<const N: usize>(self, bytes: &[u8], at: usize) -> [u8; N] {
+        let mut field: [u8; N] = std::array::from_fn(|i| bytes[at..at + N][i]);
+        if self.big_endian {
+            field.reverse();
+        }
+        field
+    }
+
+    /// The record that `bytes` begins with.
+    #[inline(always)]
+    pub fn parse(self, bytes: &[u8]) -> Stored {
+        let (id, place, rest) = match self.wide {
+            true => (i64::from_le_bytes(self.field(bytes, 0)), 8, 16),
+            false => (i32::from_le_bytes(self.field(bytes, 0)).into(), 4, 8),
+        };
+        Stored {
+            id,
+            node: u16::from_le_bytes(self.field(bytes, place)),
+            thread: u16::from_le_bytes(self.field(bytes, place + 2)),
+            parameter: i64::from_le_bytes(self.field(bytes, rest)),
+            microseconds: u64::from_le_bytes(self.field(bytes, rest + 8)),
+        }
+    }
+}
+
+/// A record of a known thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Record {
+    /// In nanoseconds, so that events within one microsecond keep their order in a merge.
+    pub time: u64,
+    pub parameter: i64,
+    /// An index into [`Edf::definitions`](super::Edf::definitions).
+    pub position: u32,
+}
+
+/// The message in a record's parameter.
+pub(crate) fn unpack(parameter: i64) -> Message {
+    let bits = |from: u32, count: u32| (parameter as u64 >> from) & ((1 << count) - 1);
+    Message {
+        peer: (bits(24, 8) | bits(56, 8) << 8) as u32,
+        tag: (bits(16, 8) | bits(48, 8) << 8) as i32,
+        bytes: bits(0, 16) | bits(32, 10) << 16,
+        ..Message::default()
+    }
+}

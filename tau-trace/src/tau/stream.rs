@@ -1,0 +1,138 @@
+//! Reads the records of one thread.
+
+use std::collections::{HashMap, VecDeque};
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tau_model::{Problem, ProblemKind};
+
+use super::record::{Layout, Record};
+
+/// Finds the position of a definition from the id that records have.
+pub(super) struct Ids {
+    small: Vec<Option<u32>>,
+    large: HashMap<i64, u32>,
+}
+
+impl Ids {
+    pub fn new(positions: impl Iterator<Item = (i64, u32)> + Clone) -> Self {
+        let mut ids =
+            Self { small: vec![None; 2 * positions.clone().count()], large: HashMap::new() };
+        for (id, position) in positions {
+            match ids.small.get_mut(id as usize) {
+                Some(slot) => *slot = Some(position),
+                None => drop(ids.large.insert(id, position)),
+            }
+        }
+        ids
+    }
+
+    #[inline]
+    pub fn position(&self, id: i64) -> Option<u32> {
+        self.small.get(id as usize).copied().unwrap_or_else(|| self.large.get(&id).copied())
+    }
+}
+
+/// Where a thread's records are.
+pub(super) enum Bytes {
+    /// They are the whole file.
+    File,
+    /// They were copied from a merged file to these parts of a scratch file.
+    Parts(Arc<File>, VecDeque<Range<u64>>),
+}
+
+/// The records of one thread as they are in the file, but for those that have no definition.
+pub(crate) struct RecordStream {
+    path: PathBuf,
+    bytes: Bytes,
+    ids: Arc<Ids>,
+    layout: Option<Layout>,
+    offset: u64,
+    undefined: u64,
+    ended: bool,
+}
+
+impl RecordStream {
+    pub(super) fn new(path: &Path, bytes: Bytes, ids: Arc<Ids>) -> Self {
+        let layout = matches!(bytes, Bytes::Parts(..)).then_some(Layout::USUAL);
+        Self { path: path.to_owned(), bytes, ids, layout, offset: 0, undefined: 0, ended: false }
+    }
+
+    /// About how many records there are.
+    pub fn estimate(&self) -> u64 {
+        let bytes = match &self.bytes {
+            Bytes::File => self.path.metadata().map_or(0, |file| file.len()),
+            Bytes::Parts(_, parts) => parts.iter().map(|part| part.end - part.start).sum(),
+        };
+        bytes / Layout::USUAL.size() as u64
+    }
+
+    pub fn problem(&self, kind: ProblemKind, cause: impl std::fmt::Display) -> Problem {
+        Problem::new(kind, format!("{}: {cause}", self.path.display()))
+    }
+
+    /// Passes up to about `limit` records to `take`. Returns whether there may be more.
+    pub fn read(
+        &mut self,
+        limit: usize,
+        problems: &mut Vec<Problem>,
+        mut take: impl FnMut(Record),
+    ) -> bool {
+        if self.ended {
+            return false;
+        }
+        let bytes = self.next_bytes(limit.clamp(2, 1 << 16)).unwrap_or_else(|error| {
+            problems.push(self.problem(ProblemKind::Damaged, error));
+            Vec::new()
+        });
+        let mut pass_on = |layout: Layout, bytes: &[u8]| {
+            let stored = layout.parse(bytes);
+            let Some(position) = self.ids.position(stored.id) else { return self.undefined += 1 };
+            let time = stored.microseconds.saturating_mul(1000);
+            take(Record { time, parameter: stored.parameter, position });
+        };
+        match self.layout {
+            Some(Layout::USUAL) => bytes.chunks_exact(24).for_each(|b| pass_on(Layout::USUAL, b)),
+            Some(other) => bytes.chunks_exact(other.size()).for_each(|b| pass_on(other, b)),
+            None => {}
+        }
+        self.ended = bytes.is_empty();
+        if self.ended && self.undefined > 0 {
+            let lost =
+                self.problem(ProblemKind::Lost, "a record has no definition and was skipped");
+            problems.push(Problem { count: self.undefined, ..lost });
+        }
+        !self.ended
+    }
+
+    /// Whole records, or nothing at the end.
+    fn next_bytes(&mut self, limit: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; limit * self.layout.map_or(Layout::HEAD, Layout::size)];
+        if let Bytes::Parts(file, parts) = &mut self.bytes {
+            let Some(part) = parts.front_mut() else { return Ok(Vec::new()) };
+            bytes.truncate((part.end - part.start) as usize);
+            file.read_exact_at(&mut bytes, part.start)?;
+            part.start += bytes.len() as u64;
+            parts.pop_front_if(|part| part.is_empty());
+            return Ok(bytes);
+        }
+        let read = File::open(&self.path)?.read_at(&mut bytes, self.offset)?;
+        bytes.truncate(read);
+        self.layout = self.layout.or_else(|| Layout::of(&bytes));
+        let size = self.layout.ok_or_else(|| io::Error::other(Layout::UNKNOWN))?.size();
+        if (1..size).contains(&read) {
+            return Err(cut_at(self.offset));
+        }
+        bytes.truncate(read - read % size);
+        self.offset += bytes.len() as u64;
+        Ok(bytes)
+    }
+}
+
+pub(super) fn cut_at(offset: u64) -> io::Error {
+    io::Error::other(format!("the file is cut inside the record at byte {offset}"))
+}
