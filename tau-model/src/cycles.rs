@@ -2,9 +2,6 @@
 //! it to tell how long a running job's timers have been open.
 #![allow(unsafe_code)]
 
-/// Whether this architecture has a counter that [`fenced`] and [`bare`] read.
-pub const AVAILABLE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-
 /// The counter, read after every earlier instruction has finished.
 #[inline(always)]
 pub fn fenced() -> u64 {
@@ -19,6 +16,37 @@ pub fn fenced() -> u64 {
         std::arch::asm!("isb", options(nostack, preserves_flags));
     }
     bare()
+}
+
+/// Like [`fenced`], but later instructions need not wait for the read, so a probe's bookkeeping
+/// hides behind it. On x86-64 this is `rdtscp`: call it only after [`trusted`] said yes.
+#[inline(always)]
+pub fn ordered() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: `rdtscp` writes only the three registers named; where it is missing it traps.
+    return unsafe {
+        let (low, high): (u64, u64);
+        std::arch::asm!("rdtscp", out("rax") low, out("rdx") high, out("rcx") _, options(nostack));
+        high << 32 | low
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    fenced()
+}
+
+/// Whether the counter runs at one rate and agrees between cores. The processor's own flag is no
+/// proof, so on x86-64 the kernel, which tests the counter at boot, must also offer it as a clock.
+pub fn trusted() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::__cpuid;
+        const SOURCES: &str = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+        let offered = |list: String| list.split_whitespace().any(|source| source == "tsc");
+        let has_rdtscp = || __cpuid(0x8000_0001).edx & 1 << 27 != 0;
+        let invariant = || __cpuid(0x8000_0007).edx & 1 << 8 != 0;
+        std::fs::read_to_string(SOURCES).is_ok_and(offered) && has_rdtscp() && invariant()
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(target_arch = "aarch64")
 }
 
 /// The counter, read whenever the processor likes: cheaper, but a stall can be charged to the

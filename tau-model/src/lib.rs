@@ -7,16 +7,22 @@
 
 mod error;
 mod profile;
+mod ranges;
 mod run;
 mod stats;
 mod trace;
 
 pub mod cycles;
 pub mod groups;
+pub mod host;
+pub mod runfile;
+pub mod selection;
 pub mod text;
+pub mod tracefile;
 
 pub use error::{Error, Result};
 pub use profile::*;
+pub use ranges::Ranges;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};
 pub use trace::*;

@@ -1,0 +1,68 @@
+//! Cuts a run file into its header and blocks. Nothing here can fail on any input.
+
+use super::layout::{ALIGN, MAGIC, VERSION, halves, header};
+
+/// The header or one block.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    /// Its offset in the file over [`ALIGN`], by which other blocks refer to it.
+    pub place: u32,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Block<'a> {
+    /// The header of a file, or why it has none that this release can read.
+    pub fn header(file: &'a [u8]) -> Result<Self, String> {
+        let bytes = file.get(..header::WORDS * 8).ok_or("it is cut short within its header")?;
+        let block = Self { place: 0, bytes };
+        match block.word(header::VERSION) {
+            _ if !bytes.starts_with(&MAGIC) => Err("it is not a run file".to_owned()),
+            VERSION => Ok(block),
+            version => Err(format!(
+                "it is too new: its format has version {version} and this release reads {VERSION}"
+            )),
+        }
+    }
+
+    pub fn kind(self) -> u32 {
+        halves(self.word(0)).0
+    }
+
+    /// A word, or 0 past the end, where a later release may add more.
+    #[inline]
+    pub fn word(self, index: usize) -> u64 {
+        let bytes = self.bytes.get(index * 8..).and_then(|rest| rest.first_chunk());
+        bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    }
+
+    pub fn float(self, index: usize) -> f64 {
+        f64::from_bits(self.word(index))
+    }
+
+    /// The strings of a text block; missing ones are empty.
+    pub fn strings<const N: usize>(self) -> [String; N] {
+        let mut rest = self.bytes.get(24..).unwrap_or_default();
+        std::array::from_fn(|_| {
+            let (length, after) = rest.split_first_chunk().unwrap_or((&[0; 4], &[]));
+            let text;
+            (text, rest) = after.split_at((u32::from_le_bytes(*length) as usize).min(after.len()));
+            String::from_utf8_lossy(text).into_owned()
+        })
+    }
+}
+
+/// Visits the whole blocks of a file, and returns the offset at which they end.
+pub fn each_block<'a>(file: &'a [u8], mut visit: impl FnMut(Block<'a>)) -> usize {
+    let mut offset = header::WORDS * 8;
+    loop {
+        let rest = file.get(offset..).unwrap_or_default();
+        let length = halves(Block { place: 0, bytes: rest }.word(0)).1 as usize;
+        match rest.get(..length) {
+            Some(bytes) if length > 0 && length.is_multiple_of(ALIGN) => {
+                visit(Block { place: (offset / ALIGN) as u32, bytes });
+            }
+            _ => return offset,
+        }
+        offset += length;
+    }
+}

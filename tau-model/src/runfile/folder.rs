@@ -1,0 +1,76 @@
+//! Finds runs and their files.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::blocks::Block;
+use super::layout::{RUNS_FOLDER, file_name, header};
+
+/// The folder of one run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunFolder {
+    /// The run id, which is the folder's name.
+    pub id: String,
+    /// The folder.
+    pub path: PathBuf,
+    /// When its first process began, in nanoseconds since 1970.
+    pub started: u64,
+}
+
+/// The folder of the run that `path` names: itself, or the newest run in it.
+pub fn find_run(path: &Path) -> Option<PathBuf> {
+    match first_file(path) {
+        Some(_) => Some(path.to_owned()),
+        None => list_runs(path).pop().map(|run| run.path),
+    }
+}
+
+/// The runs in an output folder or in its `tau-runs`, oldest first.
+pub fn list_runs(path: &Path) -> Vec<RunFolder> {
+    let named = path.file_name().is_some_and(|name| name == RUNS_FOLDER);
+    let folder = if named { path.to_owned() } else { path.join(RUNS_FOLDER) };
+    let run = |entry: fs::DirEntry| {
+        let started = start_time(&first_file(&entry.path())?);
+        let id = entry.file_name().to_string_lossy().into_owned();
+        Some(RunFolder { id, path: entry.path(), started })
+    };
+    let mut runs: Vec<_> = entries(&folder).filter_map(run).collect();
+    runs.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
+    runs
+}
+
+/// The run files in a run's folder, by node and context.
+pub fn run_files(folder: &Path) -> Vec<((u32, u32), PathBuf)> {
+    let mut files: Vec<_> = entries(folder).filter_map(run_file).collect();
+    files.sort_unstable_by_key(|file| file.0);
+    files
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn run_file(entry: fs::DirEntry) -> Option<((u32, u32), PathBuf)> {
+    let name = entry.file_name();
+    let (node, context) = name.to_str()?.strip_suffix(".run")?.split_once('.')?;
+    Some(((node.parse().ok()?, context.parse().ok()?), entry.path()))
+}
+
+fn first_file(folder: &Path) -> Option<PathBuf> {
+    let usual = folder.join(file_name(0, 0));
+    if usual.exists() { Some(usual) } else { entries(folder).find_map(run_file).map(|file| file.1) }
+}
+
+/// The start time in a file's header, or else the time at which the file last changed, so that a
+/// damaged or too new run is reported and not passed over for an older one.
+fn start_time(path: &Path) -> u64 {
+    let mut bytes = [0; header::WORDS * 8];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
+    let recorded = read.ok().and_then(|()| Block::header(&bytes).ok());
+    recorded.map(|block| block.word(header::STARTED)).unwrap_or_else(|| {
+        let changed = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+        let since = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        since.unwrap_or_default().as_nanos() as u64
+    })
+}

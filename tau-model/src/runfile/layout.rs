@@ -1,0 +1,205 @@
+//! The bytes of a run file, for its writer and its reader. `docs/run-file.md` describes them.
+//!
+//! Everything is a little-endian 64-bit word. The constants in each module are word indexes.
+
+/// The first eight bytes.
+pub const MAGIC: [u8; 8] = *b"TAU-RUN\n";
+/// The format version. It changes only when an older reader would get wrong figures.
+pub const VERSION: u64 = 1;
+/// Blocks begin at multiples of this many bytes, and refer to each other in this unit.
+pub const ALIGN: usize = 64;
+/// The name of the folder that holds one folder for each run.
+pub const RUNS_FOLDER: &str = "tau-runs";
+
+/// Two 32-bit numbers in one word.
+pub const fn pair(low: u32, high: u32) -> u64 {
+    low as u64 | (high as u64) << 32
+}
+
+/// The halves of a [`pair`].
+pub const fn halves(word: u64) -> (u32, u32) {
+    (word as u32, (word >> 32) as u32)
+}
+
+/// The name of a process's run file.
+pub fn file_name(node: u32, context: u32) -> String {
+    format!("{node}.{context}.run")
+}
+
+/// The header, which the first block follows.
+pub mod header {
+    /// Its length in words.
+    pub const WORDS: usize = 32;
+    /// [`MAGIC`](super::MAGIC).
+    pub const MAGIC: usize = 0;
+    /// [`VERSION`](super::VERSION).
+    pub const VERSION: usize = 1;
+    /// Node and context.
+    pub const PLACE: usize = 2;
+    /// Process id, and the number of ranks in the job or 0.
+    pub const PID_AND_RANKS: usize = 3;
+    /// The bits of [`flag`](super::flag).
+    pub const FLAGS: usize = 4;
+    /// When recording began, in nanoseconds since 1970.
+    pub const STARTED: usize = 5;
+    /// The clock's reading then. All other times are in its ticks.
+    pub const STARTED_TICK: usize = 6;
+    /// Nanoseconds per tick, as a float.
+    pub const TICK_NS: usize = 7;
+    /// The time of the exit, or of the latest snapshot.
+    pub const LAST_SEEN: usize = 8;
+    /// Events that interrupted the runtime and were left out.
+    pub const MISSED: usize = 9;
+    /// How many innermost regions must repeat for recursion to fold.
+    pub const FOLD_DEPTH: usize = 10;
+    /// Three floats, in ticks: a probe's cost inside, outside and when throttled.
+    pub const PROBE_COST: usize = 11;
+    /// Three sizes in kB: peak, shared and private memory.
+    pub const MEMORY: usize = 14;
+    /// The host's boot id.
+    pub const BOOT: usize = 17;
+    /// When the process began, in the kernel's ticks since boot.
+    pub const BORN: usize = 18;
+    /// How many bytes of the file are in use, at least.
+    pub const LENGTH: usize = 19;
+}
+
+/// The bits of the header's flags.
+pub mod flag {
+    /// The process exited and wrote its final record.
+    pub const FINISHED: u64 = 1;
+    /// The process updates this very file; else it is a snapshot.
+    pub const MAPPED: u64 = 2;
+    /// Ticks are those of the cycle counter.
+    pub const CYCLES: u64 = 4;
+    /// TAU's call-path rows were asked for.
+    pub const CALL_PATHS: u64 = 8;
+}
+
+/// A block's first word pairs one of these with its length in bytes. A zero word ends the file.
+///
+/// A *text* block has two more words, then strings, each a 32-bit length and UTF-8 bytes.
+pub mod kind {
+    /// Unused space.
+    pub const PADDING: u32 = 1;
+    /// Text: a key and a value. A later one replaces an earlier one.
+    pub const METADATA: u32 = 2;
+    /// Text: see [`region`](super::region).
+    pub const REGION: u32 = 3;
+    /// Text: see [`thread`](super::thread).
+    pub const THREAD: u32 = 4;
+    /// See [`node`](super::node).
+    pub const NODE: u32 = 5;
+    /// See [`row`](super::row).
+    pub const ROW: u32 = 6;
+    /// Text: the index in [`PROBLEMS`](super::PROBLEMS), the count, and a sentence.
+    pub const PROBLEM: u32 = 7;
+    /// Text: a key that all members agree on, the number of the communicator in this process, its
+    /// name, and its members' world ranks as a list like `0-3,8`.
+    pub const COMMUNICATOR: u32 = 8;
+}
+
+/// The kinds of problem, by their number in a file.
+pub const PROBLEMS: [crate::ProblemKind; 3] =
+    [crate::ProblemKind::Repaired, crate::ProblemKind::Lost, crate::ProblemKind::Note];
+
+/// A timer or the name of a user event, numbered from 0 in file order; 0 is the root. Its strings
+/// are the name, the function, the file and the groups.
+pub mod region {
+    /// The bits below.
+    pub const FLAGS: usize = 1;
+    /// The source line.
+    pub const LINE: usize = 2;
+    /// It names a user event, not a timer.
+    pub const VALUE: u64 = 1;
+    /// It is a phase.
+    pub const PHASE: u64 = 2;
+    /// It is work launched by another thread.
+    pub const TASK: u64 = 4;
+    /// It is idle time.
+    pub const IDLE: u64 = 8;
+}
+
+/// A thread or logical track. Its strings are the name and the CPU affinity.
+pub mod thread {
+    /// Its number, and the bits below.
+    pub const NUMBER_AND_FLAGS: usize = 1;
+    /// It is a logical track.
+    pub const TRACK: u32 = 1;
+    /// Threads of other names used it too.
+    pub const SHARED: u32 = 2;
+}
+
+/// A node of a thread's call tree. Words that are not named here are the writer's scratch space.
+///
+/// A word marked *running* has the clock subtracted when an interval begins and added when it
+/// ends. It is therefore far below zero exactly while one is open, and is right after every store.
+pub mod node {
+    /// Its length in words.
+    pub const WORDS: usize = 24;
+    /// Timed calls begun.
+    pub const CALLS: usize = 1;
+    /// Exclusive time, *running*.
+    pub const EXCLUSIVE: usize = 2;
+    /// The exclusive time from which the latest call counts its own.
+    pub const BASE: usize = 3;
+    /// When the latest call began.
+    pub const START: usize = 4;
+    /// With [`CYCLIC`]: the time as the region's outermost activation, *running*.
+    pub const INCLUSIVE: usize = 9;
+    /// The low half of the sum of the squared exclusive times of ended calls.
+    pub const SQUARES_LOW: usize = 10;
+    /// The shortest call.
+    pub const MIN: usize = 11;
+    /// The longest call.
+    pub const MAX: usize = 12;
+    /// Calls that were only counted.
+    pub const UNTIMED: usize = 14;
+    /// Exclusive time brought in by resumed calls, less that taken away by suspended ones.
+    pub const CARRIED_TIME: usize = 15;
+    /// The thread's number, and the region.
+    pub const OWNER: usize = 16;
+    /// The parent's block, or 0 for the root; and the block that a recursive call folds to, or 0,
+    /// with [`CYCLIC`].
+    pub const LINKS: usize = 17;
+    /// The high half of the sum of squares.
+    pub const SQUARES_HIGH: usize = 18;
+    /// Resumptions less suspensions.
+    pub const CARRIED_CALLS: usize = 19;
+    /// Polls of a future.
+    pub const POLLS: usize = 20;
+    /// The longest poll.
+    pub const LONGEST_POLL: usize = 21;
+    /// With [`CYCLIC`]: the time as the outermost activation of its call-path row, *running*.
+    pub const PATH_INCLUSIVE: usize = 22;
+    /// In `LINKS`: the region takes part in recursion, so its subtree is not its inclusive time.
+    pub const CYCLIC: u64 = 1 << 63;
+}
+
+/// A thread's figures about one thing other than a call path.
+pub mod row {
+    /// Its length in words.
+    pub const WORDS: usize = 16;
+    /// The thread's number, and one of the kinds below.
+    pub const OWNER: usize = 1;
+    /// Two numbers that say what it is about.
+    pub const KEY: usize = 2;
+    /// The first of its figures.
+    pub const FIGURES: usize = 3;
+
+    /// Key: the name's region. Figures: count, then as floats min, max, mean, squared deviations.
+    pub const VALUE: u32 = 1;
+    /// Key: the region. Figures: slow polls, completed, cancelled, busy time, elapsed time.
+    pub const FUTURE: u32 = 2;
+    /// Key: the region, and the first bucket over 8. Figures: 8 counts of elapsed times.
+    pub const HISTOGRAM: u32 = 3;
+    /// Key: the peer and the tag. Figures: sent, their bytes, received, their bytes.
+    pub const TRAFFIC: u32 = 4;
+    /// Key: the peer. Like `TRAFFIC`, for all tags that have no row.
+    pub const OTHER_TRAFFIC: u32 = 5;
+    /// Key: the communicator. Figures: collectives entered.
+    pub const COLLECTIVES: u32 = 6;
+    /// Figures: 0 for none, 1 send, 2 receive, 3 collective; the peer or communicator; the tag.
+    /// All ones means any.
+    pub const PENDING: u32 = 7;
+}

@@ -1,0 +1,28 @@
+//! The run file: one for each process, updated in place, and whole at any instant.
+
+mod blocks;
+#[cfg(feature = "import")]
+mod folder;
+pub mod layout;
+mod paths;
+mod process;
+#[cfg(feature = "import")]
+mod reader;
+mod rows;
+mod time;
+mod tree;
+
+#[cfg(feature = "import")]
+pub use crate::tracefile::{open_trace, open_trace_in_ticks};
+#[cfg(feature = "import")]
+pub use folder::{RunFolder, find_run, list_runs};
+#[cfg(feature = "import")]
+pub(crate) use reader::each_process;
+#[cfg(feature = "import")]
+pub use reader::{RunReader, open_profile, open_profile_in_ticks};
+
+pub use process::{Definitions, Ids, ProcessFile};
+pub use time::TimeScale;
+
+/// The metadata key under which a process names its trace file.
+pub const TRACE_FILE_KEY: &str = "Trace File";

@@ -1,0 +1,323 @@
+//! Reads one process's run file into the model.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::blocks::{Block, each_block};
+use super::layout::{PROBLEMS, flag, halves, header, kind, node, region, row, thread};
+use super::time::TimeScale;
+use super::{paths, rows, tree};
+use crate::host::{Identity, boot_id};
+use crate::*;
+
+/// The most members that one communicator is read with.
+const MAX_RANKS: usize = 1 << 24;
+
+/// One process's run file, cut into blocks.
+pub struct ProcessFile<'a> {
+    header: Block<'a>,
+    /// The blocks that belong to no thread.
+    definitions: Vec<Block<'a>>,
+    threads: BTreeMap<u32, Thread<'a>>,
+    /// Where the blocks end, if that is before the length that the header promises.
+    cut_at: Option<usize>,
+    state: ProcessState,
+    /// The tick that open timers are counted up to.
+    pub now: u64,
+    /// How its ticks become nanoseconds.
+    pub scale: TimeScale,
+}
+
+#[derive(Default)]
+struct Thread<'a> {
+    definition: Option<Block<'a>>,
+    nodes: Vec<Block<'a>>,
+    rows: Vec<Block<'a>>,
+}
+
+/// The definitions of a run, growing as its processes are read.
+pub struct Definitions {
+    /// The run so far.
+    pub run: Run,
+    /// The region blocks of the process read last. Ranks mostly define the same in the same order.
+    previous: Vec<(Vec<u8>, u32)>,
+    communicators: HashMap<u64, CommunicatorId>,
+}
+
+impl Definitions {
+    /// No definitions yet.
+    pub fn new(run_id: impl Into<String>) -> Self {
+        let run = Run::new(run_id, vec![Metric::time()]);
+        Self { run, previous: Vec::new(), communicators: HashMap::new() }
+    }
+
+    fn region(&mut self, index: usize, block: Block) -> u32 {
+        if let Some((bytes, id)) = self.previous.get(index)
+            && bytes == block.bytes
+        {
+            return *id;
+        }
+        let [name, function, file, group_list] = block.strings();
+        let has = |bit| block.word(region::FLAGS) & bit != 0;
+        let id = if has(region::VALUE) {
+            self.run.intern_value(&name)
+        } else {
+            let groups = groups::split(&group_list).map(groups::canonical).map(str::to_owned);
+            self.run.intern_region(Region {
+                function: if function.is_empty() { name.clone() } else { function },
+                name,
+                groups: groups.collect(),
+                file,
+                line: block.word(region::LINE) as u32,
+                phase: has(region::PHASE),
+                throttled: false,
+                role: match (has(region::TASK), has(region::IDLE)) {
+                    (true, _) => Role::Task,
+                    (_, true) => Role::Idle,
+                    _ => Role::Work,
+                },
+            })
+        };
+        match self.previous.get_mut(index) {
+            Some(entry) => *entry = (block.bytes.to_vec(), id),
+            None => self.previous.push((block.bytes.to_vec(), id)),
+        }
+        id
+    }
+
+    fn communicator(&mut self, block: Block) -> CommunicatorId {
+        *self.communicators.entry(block.word(1)).or_insert_with(|| {
+            let [name, ranges] = block.strings();
+            let range = |text: &str| {
+                let (first, last) = text.split_once('-').unwrap_or((text, text));
+                Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
+            };
+            let members = ranges.split(',').filter_map(range).flatten().take(MAX_RANKS).collect();
+            self.run.communicators.push(Communicator { name, members });
+            self.run.communicators.len() as CommunicatorId - 1
+        })
+    }
+}
+
+/// What one process's own numbers are in the whole run.
+#[derive(Clone, Debug, Default)]
+pub struct Ids {
+    /// For each region block, whether it names a user event, and its id.
+    regions: Vec<(bool, u32)>,
+    communicators: HashMap<u64, CommunicatorId>,
+    /// The index in [`Run::processes`].
+    pub process: usize,
+    /// The indexes of its threads in [`Run::locations`].
+    pub locations: std::ops::Range<usize>,
+}
+
+impl Ids {
+    #[inline]
+    fn lookup(&self, local: u64, is_value: bool) -> Option<u32> {
+        let &(found, id) = self.regions.get(usize::try_from(local).ok()?)?;
+        (found == is_value).then_some(id)
+    }
+
+    #[inline]
+    pub(crate) fn region(&self, local: u64) -> Option<RegionId> {
+        self.lookup(local, false)
+    }
+
+    pub(crate) fn value(&self, local: u64) -> Option<ValueId> {
+        self.lookup(local, true)
+    }
+
+    pub(crate) fn communicator(&self, local: u64) -> Option<CommunicatorId> {
+        self.communicators.get(&local).copied()
+    }
+}
+
+impl<'a> ProcessFile<'a> {
+    /// Cuts up the bytes of a run file, or says why they cannot be read at all.
+    pub fn parse(bytes: &'a [u8]) -> std::result::Result<Self, String> {
+        let header = Block::header(bytes)?;
+        let mut definitions = Vec::new();
+        let mut threads = BTreeMap::<u32, Thread>::new();
+        let end = each_block(bytes, |block| {
+            let owner = |word| halves(block.word(word)).0;
+            match block.kind() {
+                kind::NODE => threads.entry(owner(node::OWNER)).or_default().nodes.push(block),
+                kind::ROW => threads.entry(owner(row::OWNER)).or_default().rows.push(block),
+                kind::THREAD => {
+                    let number = owner(thread::NUMBER_AND_FLAGS);
+                    threads.entry(number).or_default().definition = Some(block);
+                }
+                _ => definitions.push(block),
+            }
+        });
+        threads.retain(|_, thread| thread.definition.is_some() && !thread.nodes.is_empty());
+        let tick_ns = header.float(header::TICK_NS);
+        let scale = TimeScale {
+            started: header.word(header::STARTED),
+            started_tick: header.word(header::STARTED_TICK),
+            tick_ns: if (1e-6..1e6).contains(&tick_ns) { tick_ns } else { 1.0 },
+        };
+        let cut_at = ((end as u64) < header.word(header::LENGTH)).then_some(end);
+        let state = state_of(header);
+        let mut file = Self { header, definitions, threads, cut_at, state, now: 0, scale };
+        file.now = file.last_tick();
+        Ok(file)
+    }
+
+    fn has(&self, bit: u64) -> bool {
+        self.header.word(header::FLAGS) & bit != 0
+    }
+
+    /// The present for a process that is seen running, and otherwise its last record.
+    fn last_tick(&self) -> u64 {
+        let nodes = self.threads.values().map(|thread| tree::last_event(&thread.nodes, self.scale));
+        let recorded = nodes.fold(self.header.word(header::LAST_SEEN), u64::max);
+        if self.state != ProcessState::Running || !self.has(flag::MAPPED) {
+            return recorded;
+        }
+        if self.has(flag::CYCLES) {
+            return recorded.max(cycles::fenced());
+        }
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let ticks = now.saturating_sub(self.scale.started) as f64 / self.scale.tick_ns;
+        recorded.max(self.scale.started_tick.saturating_add(ticks as u64))
+    }
+
+    /// Leaves all times in the clock's own ticks, so that no rounding enters them.
+    pub fn keep_ticks(&mut self) {
+        self.scale.tick_ns = 1.0;
+    }
+
+    /// How many innermost regions had to repeat for recursion to fold.
+    pub fn fold_depth(&self) -> u32 {
+        (self.header.word(header::FOLD_DEPTH) as u32).max(1)
+    }
+
+    /// Adds this process, its threads and what it defines to a run. `name` is the file's.
+    pub fn define(&self, name: impl std::fmt::Display, definitions: &mut Definitions) -> Ids {
+        let mut process = self.process();
+        let mut ids = Ids { process: definitions.run.processes.len(), ..Ids::default() };
+        for &block in &self.definitions {
+            match block.kind() {
+                kind::METADATA => {
+                    let [key, value] = block.strings();
+                    process.metadata.push((key, value));
+                }
+                kind::REGION => {
+                    let id = definitions.region(ids.regions.len(), block);
+                    ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
+                }
+                kind::COMMUNICATOR => {
+                    ids.communicators.insert(block.word(2), definitions.communicator(block));
+                }
+                kind::PROBLEM => {
+                    let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
+                    let [text] = block.strings();
+                    definitions.run.report(Problem { kind, text, count: block.word(2) });
+                }
+                _ => {}
+            }
+        }
+        keep_latest_values(&mut process.metadata);
+        process.host = process.metadata("Hostname").unwrap_or_default().to_owned();
+
+        let run = &mut definitions.run;
+        self.report_losses(name, run);
+        let ranks = halves(self.header.word(header::PID_AND_RANKS)).1;
+        run.expected_nodes = run.expected_nodes.max((ranks > 0).then_some(ranks));
+        let first = run.locations.len();
+        let threads = self.threads.values().filter_map(|thread| thread.definition);
+        run.locations.extend(threads.map(|block| location(block, &process, ids.process)));
+        ids.locations = first..run.locations.len();
+        run.processes.push(process);
+        ids
+    }
+
+    fn process(&self) -> Process {
+        let (node, context) = halves(self.header.word(header::PLACE));
+        let cost = |i| self.header.float(header::PROBE_COST + i) * self.scale.tick_ns;
+        let probe_cost = ProbeCost { inside: cost(0), outside: cost(1), throttled: cost(2) };
+        let memory = ["Peak", "Shared", "Private"].into_iter().zip(header::MEMORY..);
+        let memory = memory.filter(|_| self.header.word(header::MEMORY) != 0);
+        Process {
+            node,
+            context,
+            host: String::new(),
+            pid: halves(self.header.word(header::PID_AND_RANKS)).0,
+            started: self.scale.started,
+            last_seen: self.scale.instant(self.now),
+            state: self.state,
+            probe_cost: (probe_cost.inside > 0.0).then_some(probe_cost),
+            metadata: memory
+                .map(|(name, i)| (format!("{name} Memory (kB)"), self.header.word(i).to_string()))
+                .collect(),
+        }
+    }
+
+    fn report_losses(&self, name: impl std::fmt::Display, run: &mut Run) {
+        if let Some(offset) = self.cut_at {
+            let text = format!("{name}: cut or damaged at byte {offset}; the rest is left out");
+            run.report(Problem::new(ProblemKind::Damaged, text));
+        }
+        let count = self.header.word(header::MISSED);
+        if count > 0 {
+            let text = "a call or event was left out: its signal handler interrupted a probe, \
+                        or memory ran out";
+            run.report(Problem { kind: ProblemKind::Lost, text: text.to_owned(), count });
+        }
+    }
+
+    /// The profile of each thread, after [`define`](Self::define) gave `ids`.
+    pub fn profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
+        let partial = self.state != ProcessState::Finished;
+        let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
+        let profile = |(thread, location): (&Thread, usize)| {
+            let tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
+            let mut profile = tree.profile(partial);
+            profile.location = location;
+            profile.paths = paths::rows(&tree, run, path_depth);
+            rows::read(&thread.rows, ids, self.scale, &mut profile);
+            for row in profile.rows.iter().filter(|row| row.totals.untimed_calls > 0) {
+                run.regions[row.region as usize].throttled = true;
+            }
+            profile
+        };
+        self.threads.values().zip(ids.locations.clone()).map(profile).collect()
+    }
+}
+
+fn state_of(header: Block) -> ProcessState {
+    static BOOT: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
+    let alive = || {
+        let identity = Identity::of(halves(header.word(header::PID_AND_RANKS)).0);
+        identity.is_some_and(|identity| identity.born == header.word(header::BORN))
+    };
+    if header.word(header::FLAGS) & flag::FINISHED != 0 {
+        ProcessState::Finished
+    } else if header.word(header::BOOT) == *BOOT.get_or_init(boot_id) && alive() {
+        ProcessState::Running
+    } else {
+        ProcessState::Unfinished
+    }
+}
+
+fn location(block: Block, process: &Process, index: usize) -> Location {
+    let (number, flags) = halves(block.word(thread::NUMBER_AND_FLAGS));
+    let [mut name, affinity] = block.strings();
+    if flags & thread::SHARED != 0 {
+        name.push_str(" and others");
+    }
+    Location {
+        id: LocationId { node: process.node, context: process.context, thread: number },
+        process: index,
+        name,
+        is_track: flags & thread::TRACK != 0,
+        affinity,
+    }
+}
+
+/// Sorts metadata by key, and keeps the last value of each.
+fn keep_latest_values(metadata: &mut Vec<(String, String)>) {
+    metadata.reverse();
+    metadata.sort_by(|a, b| a.0.cmp(&b.0));
+    metadata.dedup_by(|later, earlier| later.0 == earlier.0);
+}

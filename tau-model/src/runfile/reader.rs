@@ -1,0 +1,150 @@
+//! Reads all the run files of one run, a process at a time.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::folder::run_files;
+use super::process::{Definitions, Ids, ProcessFile};
+use crate::*;
+
+/// Opens the profile of the run in `folder`.
+pub fn open_profile(folder: &Path) -> Result<RunReader> {
+    RunReader::open(folder, false)
+}
+
+/// Like [`open_profile`], with times in the clock's own ticks, for exact comparisons.
+pub fn open_profile_in_ticks(folder: &Path) -> Result<RunReader> {
+    RunReader::open(folder, true)
+}
+
+/// The profiles of one of our runs.
+pub struct RunReader {
+    files: Files,
+    ready: std::vec::IntoIter<LocationProfile>,
+}
+
+impl RunReader {
+    fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
+        let mut reader = Self { files: Files::open(folder, in_ticks)?, ready: Default::default() };
+        reader.read_process();
+        reader.files.require_a_process()?;
+        Ok(reader)
+    }
+
+    fn read_process(&mut self) -> bool {
+        let profiles = self.files.next(|file, ids, run| file.profiles(&ids, run));
+        profiles.map(|profiles| self.ready = profiles.into_iter()).is_some()
+    }
+}
+
+impl ProfileReader for RunReader {
+    fn run(&self) -> &Run {
+        &self.files.definitions.run
+    }
+
+    fn next_profile(&mut self) -> Option<LocationProfile> {
+        while self.ready.len() == 0 && self.read_process() {}
+        self.ready.next()
+    }
+}
+
+/// Visits each process of a run, and returns the run's definitions.
+pub(crate) fn each_process(
+    folder: &Path,
+    in_ticks: bool,
+    mut visit: impl FnMut(&ProcessFile, Ids, &mut Run),
+) -> Result<Run> {
+    let mut files = Files::open(folder, in_ticks)?;
+    while files.next(&mut visit).is_some() {}
+    files.require_a_process()?;
+    Ok(files.definitions.run)
+}
+
+struct Files {
+    folder: PathBuf,
+    paths: std::vec::IntoIter<((u32, u32), PathBuf)>,
+    definitions: Definitions,
+    buffer: Vec<u8>,
+    in_ticks: bool,
+    ended: bool,
+}
+
+impl Files {
+    fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
+        let whole = folder.canonicalize().map_err(Error::io(folder))?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            paths: run_files(folder).into_iter(),
+            definitions: Definitions::new(whole.file_name().unwrap_or_default().to_string_lossy()),
+            buffer: Vec::new(),
+            in_ticks,
+            ended: false,
+        })
+    }
+
+    /// Defines and visits the next process whose file can be read.
+    fn next<T>(&mut self, visit: impl FnOnce(&ProcessFile, Ids, &mut Run) -> T) -> Option<T> {
+        for (_, path) in self.paths.by_ref() {
+            self.buffer.clear();
+            let read = File::open(&path).and_then(|mut file| file.read_to_end(&mut self.buffer));
+            let read = read.map_err(|error| error.to_string());
+            match read.and_then(|_| ProcessFile::parse(&self.buffer)) {
+                Ok(mut file) => {
+                    if self.in_ticks {
+                        file.keep_ticks();
+                    }
+                    let ids = file.define(path.display(), &mut self.definitions);
+                    return Some(visit(&file, ids, &mut self.definitions.run));
+                }
+                Err(cause) => {
+                    let text = Error::new(path, cause).to_string();
+                    self.definitions.run.report(Problem::new(ProblemKind::Damaged, text));
+                }
+            }
+        }
+        if !std::mem::replace(&mut self.ended, true) {
+            report_absences(&mut self.definitions.run);
+        }
+        None
+    }
+
+    fn require_a_process(&self) -> Result<()> {
+        let run = &self.definitions.run;
+        match (run.processes.first(), run.problems.first()) {
+            (Some(_), _) => Ok(()),
+            (None, Some(problem)) => Err(Error::new(&self.folder, problem)),
+            (None, None) => Err(Error::new(&self.folder, "it holds no run file")),
+        }
+    }
+}
+
+/// Names the ranks that left no file, and those that have no final record.
+fn report_absences(run: &mut Run) {
+    let nodes = |wanted: &dyn Fn(ProcessState) -> bool| {
+        let processes = run.processes.iter().filter(|process| wanted(process.state));
+        let mut nodes: Vec<u32> = processes.map(|process| process.node).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes
+    };
+    let present = nodes(&|_| true);
+    let expected = 0..run.expected_nodes.unwrap_or(0).min(1 << 24);
+    let missing = expected.filter(|node| present.binary_search(node).is_err()).collect();
+    let absences = [
+        (
+            nodes(&|state| state == ProcessState::Running),
+            "still running; open timers count until now",
+        ),
+        (
+            nodes(&|state| state == ProcessState::Unfinished),
+            "no final record; open timers count until the last record",
+        ),
+        (missing, "nothing was recorded"),
+    ];
+    for (nodes, what) in absences.into_iter().filter(|absence| !absence.0.is_empty()) {
+        let noun = if nodes.len() == 1 { "node" } else { "nodes" };
+        let text = format!("{noun} {}: {what}", Ranges(nodes.iter().copied()));
+        run.report(Problem::new(ProblemKind::Partial, text));
+    }
+}

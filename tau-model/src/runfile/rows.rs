@@ -1,0 +1,79 @@
+//! Reads one thread's row blocks: user events, futures, messages and the pending call.
+
+use super::blocks::Block;
+use super::layout::{halves, row};
+use super::process::Ids;
+use super::time::TimeScale;
+use crate::*;
+
+/// Adds the rows to a profile. One that refers to nothing known is left out.
+pub fn read(blocks: &[Block], ids: &Ids, scale: TimeScale, profile: &mut LocationProfile) {
+    for &block in blocks {
+        read_one(block, ids, scale, profile);
+    }
+}
+
+fn read_one(
+    block: Block,
+    ids: &Ids,
+    scale: TimeScale,
+    profile: &mut LocationProfile,
+) -> Option<()> {
+    let (subject, detail) = halves(block.word(row::KEY));
+    let figure = |i| block.word(row::FIGURES + i);
+    let kind = halves(block.word(row::OWNER)).1;
+    match kind {
+        row::VALUE if figure(0) > 0 => {
+            let [min, max, mean, squares] = [1, 2, 3, 4].map(|i| f64::from_bits(figure(i)));
+            let stats = ValueStats { count: figure(0), min, max, mean, squares };
+            profile.values.push((ids.value(subject.into())?, stats));
+        }
+        row::FUTURE => {
+            let stats = future(profile, ids.region(subject.into())?);
+            (stats.slow_polls, stats.completed, stats.cancelled) =
+                (figure(0), figure(1), figure(2));
+            (stats.busy, stats.elapsed) = (scale.span(figure(3)), scale.span(figure(4)));
+        }
+        row::HISTOGRAM if (detail as usize) < Histogram::BUCKETS / 8 => {
+            let histogram = &mut future(profile, ids.region(subject.into())?).elapsed_histogram;
+            for i in (0..8).filter(|&i| figure(i) > 0) {
+                let middle = Histogram::middle_of(detail as usize * 8 + i);
+                histogram.add(middle * scale.tick_ns, figure(i));
+            }
+        }
+        row::TRAFFIC | row::OTHER_TRAFFIC => profile.traffic.push(Traffic {
+            peer: subject,
+            tag: (kind == row::TRAFFIC).then_some(detail as i32),
+            sent: figure(0),
+            sent_bytes: figure(1),
+            received: figure(2),
+            received_bytes: figure(3),
+        }),
+        row::COLLECTIVES => {
+            profile.collectives.push((ids.communicator(subject.into())?, figure(0)));
+        }
+        row::PENDING => {
+            let given = |i| Some(figure(i)).filter(|&word| word != u64::MAX);
+            let (peer, tag) = (given(1).map(|peer| peer as u32), given(2).map(|tag| tag as i32));
+            profile.pending = Some(match figure(0) {
+                1 => Pending::Send { peer: peer?, tag: tag? },
+                2 => Pending::Receive { peer, tag },
+                3 => Pending::Collective { communicator: ids.communicator(figure(1))? },
+                _ => return None,
+            });
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+/// A region's entry in the futures, which are sorted by region.
+fn future(profile: &mut LocationProfile, region: RegionId) -> &mut FutureStats {
+    let futures = &mut profile.futures;
+    let place =
+        futures.binary_search_by_key(&region, |stats| stats.region).unwrap_or_else(|place| {
+            futures.insert(place, FutureStats { region, ..FutureStats::default() });
+            place
+        });
+    &mut futures[place]
+}

@@ -1,0 +1,226 @@
+//! Turns one thread's node blocks into its call tree, flat rows and open stack.
+//!
+//! The file holds exclusive times. Inclusive ones are sums of those, so they add up wherever the
+//! writer was stopped; only a recursive region needs the inclusive time that was recorded for it.
+
+use super::blocks::Block;
+use super::layout::{halves, node};
+use super::process::Ids;
+use super::time::TimeScale;
+use crate::*;
+
+/// A node, with times in ticks.
+pub struct Node<'a> {
+    block: Block<'a>,
+    pub parent: Option<u32>,
+    folds_to: Option<u32>,
+    pub region: RegionId,
+    /// Whether a call is open here, on the folded path of the running node.
+    open: bool,
+    subrs: u64,
+    exclusive: u64,
+    subtree: u64,
+}
+
+/// One thread's nodes, parents first.
+pub struct Tree<'a> {
+    pub nodes: Vec<Node<'a>>,
+    scale: TimeScale,
+    now: u64,
+    last_event: u64,
+}
+
+/// Exact sums over nodes, in ticks.
+#[derive(Clone, Copy)]
+pub struct Sums {
+    calls: u64,
+    untimed: u64,
+    subrs: u64,
+    inclusive: u64,
+    exclusive: u64,
+    ended: u64,
+    ended_exclusive: u64,
+    squares: u128,
+    min: u64,
+    max: u64,
+}
+
+impl Sums {
+    pub fn add(&mut self, other: &Self) {
+        for (sum, more) in [
+            (&mut self.calls, other.calls),
+            (&mut self.untimed, other.untimed),
+            (&mut self.subrs, other.subrs),
+            (&mut self.inclusive, other.inclusive),
+            (&mut self.exclusive, other.exclusive),
+            (&mut self.ended, other.ended),
+            (&mut self.ended_exclusive, other.ended_exclusive),
+        ] {
+            *sum = sum.saturating_add(more);
+        }
+        self.squares = self.squares.saturating_add(other.squares);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
+}
+
+/// Which activations of a recursive region count as inclusive time.
+#[derive(Clone, Copy)]
+pub enum Outermost {
+    /// Those that no other activation of the region encloses.
+    OfRegion,
+    /// Those that no other activation of the same call-path row encloses.
+    OfPath,
+}
+
+/// When a timer last started or stopped, or a little before: probes store when a call starts but
+/// not when it ends, which is at least its own exclusive time later.
+pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
+    let event = |block: &Block| {
+        let (start, exclusive) = (block.word(node::START), block.word(node::EXCLUSIVE));
+        let own = exclusive.wrapping_sub(block.word(node::BASE));
+        if scale.is_open(exclusive) {
+            // The word holds the time until the node last began to run, less that moment.
+            start.max(own.wrapping_neg())
+        } else {
+            start.saturating_add((own as i64).max(0) as u64)
+        }
+    };
+    nodes.iter().map(event).max().unwrap_or(0)
+}
+
+impl<'a> Tree<'a> {
+    /// Reads the nodes that hang together, counting open timers up to `now`.
+    pub fn read(blocks: &[Block<'a>], ids: &Ids, scale: TimeScale, now: u64) -> Self {
+        let mut nodes: Vec<Node> = Vec::with_capacity(blocks.len());
+        for &block in blocks {
+            let find = |place| nodes.binary_search_by_key(&place, |n| n.block.place).ok();
+            let (parent, target) = halves(block.word(node::LINKS) & !node::CYCLIC);
+            let parent = find(parent).map(|i| i as u32);
+            let folds_to = if target == 0 { None } else { find(target).map(|i| i as u32) };
+            let region = ids.region(halves(block.word(node::OWNER)).1.into());
+            if let Some(region) = region.filter(|_| parent.is_some() || nodes.is_empty()) {
+                let exclusive = scale.total(block.word(node::EXCLUSIVE), now);
+                let (open, subrs, subtree) = (false, 0, exclusive);
+                nodes.push(Node {
+                    block,
+                    parent,
+                    folds_to,
+                    region,
+                    open,
+                    subrs,
+                    exclusive,
+                    subtree,
+                });
+            }
+        }
+        let running = nodes.iter_mut().filter(|n| scale.is_open(n.block.word(node::EXCLUSIVE)));
+        if let Some(running) = running.max_by_key(|n| n.block.word(node::START)) {
+            running.open = true;
+        }
+        for i in (1..nodes.len()).rev() {
+            let Node { block, parent, subtree, open, .. } = nodes[i];
+            let parent = &mut nodes[parent.unwrap_or(0) as usize];
+            let calls = block.word(node::CALLS).saturating_add(block.word(node::UNTIMED));
+            parent.subrs = parent.subrs.saturating_add(calls);
+            parent.subtree = parent.subtree.saturating_add(subtree);
+            parent.open |= open;
+        }
+        Self { nodes, scale, now, last_event: last_event(blocks, scale) }
+    }
+
+    /// A node's figures, with an open call taken to end now.
+    pub fn sums(&self, node: &Node, outermost: Outermost) -> Sums {
+        let word = |index| node.block.word(index);
+        let not_negative = |value: u64| (value as i64).max(0) as u64;
+        let recorded = match outermost {
+            Outermost::OfRegion => word(node::INCLUSIVE),
+            Outermost::OfPath => word(node::PATH_INCLUSIVE),
+        };
+        let cyclic = word(node::LINKS) & node::CYCLIC != 0;
+        let mut sums = Sums {
+            calls: word(node::CALLS).saturating_add(word(node::UNTIMED)),
+            untimed: word(node::UNTIMED),
+            subrs: node.subrs,
+            inclusive: if cyclic { self.scale.total(recorded, self.now) } else { node.subtree },
+            exclusive: node.exclusive,
+            ended: not_negative(word(node::CALLS).wrapping_add(word(node::CARRIED_CALLS))),
+            ended_exclusive: not_negative(node.exclusive.wrapping_add(word(node::CARRIED_TIME))),
+            squares: u128::from(word(node::SQUARES_HIGH)) << 64
+                | u128::from(word(node::SQUARES_LOW)),
+            min: word(node::MIN),
+            max: word(node::MAX),
+        };
+        if node.open {
+            let own = u128::from(not_negative(node.exclusive.wrapping_sub(word(node::BASE))));
+            let length = self.now.saturating_sub(word(node::START));
+            sums.squares = sums.squares.saturating_add(own * own);
+            (sums.min, sums.max) = (sums.min.min(length), sums.max.max(length));
+        }
+        sums
+    }
+
+    /// Sums in nanoseconds.
+    pub fn totals(&self, sums: &Sums) -> Totals {
+        let [inclusive, exclusive] = [sums.inclusive, sums.exclusive].map(|t| self.scale.span(t));
+        let spread =
+            Spread::from_sums(sums.ended, sums.ended_exclusive, sums.squares, sums.min, sums.max);
+        Totals {
+            calls: sums.calls,
+            untimed_calls: sums.untimed,
+            subrs: sums.subrs,
+            measures: Measure { inclusive, exclusive }.into(),
+            spread: spread.scaled(self.scale.tick_ns),
+        }
+    }
+
+    /// All of a profile that comes from the nodes, but for the call-path rows.
+    pub fn profile(&self, unfinished: bool) -> LocationProfile {
+        let tree_node = |node: &Node| {
+            let sums = Sums { inclusive: node.subtree, ..self.sums(node, Outermost::OfRegion) };
+            let Node { parent, region, folds_to, .. } = *node;
+            TreeNode { parent, region, folds_to, totals: self.totals(&sums) }
+        };
+        let frame = |node: &Node| OpenFrame {
+            region: node.region,
+            open_for: self.scale.span(self.now.saturating_sub(node.block.word(node::START))),
+        };
+        LocationProfile {
+            rows: self.rows(unfinished),
+            tree: self.nodes.iter().map(tree_node).collect(),
+            futures: self.polls(),
+            stack: self.nodes.iter().filter(|node| node.open).map(frame).collect(),
+            last_event: self.scale.instant(self.last_event),
+            ..LocationProfile::default()
+        }
+    }
+
+    /// The flat rows, in the order in which their regions first ran.
+    fn rows(&self, unfinished: bool) -> Vec<Row> {
+        let mut order: Vec<&Node> = self.nodes.iter().collect();
+        order.sort_by_key(|node| node.region);
+        let mut by_region: Vec<&[&Node]> = order.chunk_by(|a, b| a.region == b.region).collect();
+        by_region.sort_by_key(|nodes| nodes[0].block.place);
+        let row = |nodes: &[&Node]| {
+            let mut sums = self.sums(nodes[0], Outermost::OfRegion);
+            nodes[1..].iter().for_each(|node| sums.add(&self.sums(node, Outermost::OfRegion)));
+            let is_open =
+                |node: &&Node| node.open || self.scale.is_open(node.block.word(node::INCLUSIVE));
+            let partial = unfinished && nodes.iter().any(is_open);
+            Row { region: nodes[0].region, totals: self.totals(&sums), partial }
+        };
+        by_region.into_iter().map(row).collect()
+    }
+
+    fn polls(&self) -> Vec<FutureStats> {
+        let mut futures = std::collections::BTreeMap::<RegionId, FutureStats>::new();
+        for node in self.nodes.iter().filter(|node| node.block.word(node::POLLS) > 0) {
+            let stats = futures.entry(node.region).or_default();
+            let longest = self.scale.span(node.block.word(node::LONGEST_POLL));
+            stats.region = node.region;
+            stats.polls = stats.polls.saturating_add(node.block.word(node::POLLS));
+            stats.longest_poll = stats.longest_poll.max(longest);
+        }
+        futures.into_values().collect()
+    }
+}

@@ -1,0 +1,300 @@
+//! Decodes one thread's segments into events.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::layout::{MAX_RECORD, SLOT, header, kind, tag};
+use crate::runfile::{Ids, TimeScale};
+use crate::*;
+
+/// How much of a segment is in memory at a time; a merge holds this for every location.
+const BUFFER: usize = 16 << 10;
+
+/// One process's trace file.
+pub struct Source {
+    pub path: PathBuf,
+    pub ids: Ids,
+    pub scale: TimeScale,
+    /// The tick that the process's profile counts open timers up to.
+    pub end: u64,
+}
+
+/// Where a segment is, and what its header says.
+#[derive(Clone, Copy, Default)]
+pub struct Segment {
+    pub offset: u64,
+    pub sequence: u64,
+    pub time: u64,
+    pub flags: u32,
+}
+
+pub struct Stream {
+    source: Arc<Source>,
+    segments: std::vec::IntoIter<Segment>,
+    segment: Segment,
+    /// The segment's bytes from `start` on, followed by zeros.
+    buffer: Vec<u8>,
+    start: usize,
+    /// The next record in the buffer, and where the buffer may no longer hold a whole one.
+    at: usize,
+    refill_at: usize,
+    tick: u64,
+    stack: Vec<RegionId>,
+    /// After dropped segments: the frames that the next one lists as open, innermost first.
+    reopening: Option<Vec<RegionId>>,
+    ended: bool,
+}
+
+impl EventStream for Stream {
+    fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
+        let wanted = out.len() + limit.max(1);
+        while out.len() < wanted && !self.ended {
+            self.short_records(out, wanted);
+            if let Err(cause) = self.step(out, problems) {
+                let place = self.segment.offset + (self.start + self.at) as u64;
+                let text = format!("{}: at byte {place}: {cause}", self.source.path.display());
+                problems.push(Problem::new(ProblemKind::Damaged, text));
+                self.end(out);
+            }
+        }
+    }
+}
+
+impl Stream {
+    pub fn new(source: Arc<Source>, segments: Vec<Segment>) -> Self {
+        Self {
+            tick: source.scale.started_tick,
+            source,
+            segments: segments.into_iter(),
+            segment: Segment::default(),
+            buffer: Vec::new(),
+            start: 0,
+            at: 0,
+            refill_at: 0,
+            stack: Vec::new(),
+            reopening: None,
+            ended: false,
+        }
+    }
+
+    /// Decodes the two-, three- and four-byte records that nearly all of a trace consists of.
+    fn short_records(&mut self, out: &mut Vec<Event>, wanted: usize) {
+        let Source { ids, scale, .. } = &*self.source;
+        let (mut at, mut tick) = (self.at, self.tick);
+        while at < self.refill_at && out.len() < wanted && self.reopening.is_none() {
+            let word = u32::from_le_bytes(self.buffer[at..at + 4].try_into().expect("four bytes"));
+            let (length, ticks, entered) = match word % 4 {
+                tag::EXIT_2 => (2, word >> 2 & 0x3fff, None),
+                tag::ENTER_3 => (3, word >> 2 & 0x3fff, Some(word >> 16 & 0xff)),
+                tag::ENTER_4 => (4, word >> 2 & 0x3fff, Some(word >> 16)),
+                _ if word as u8 >> 2 >= kind::EXIT_3 => {
+                    (3, word >> 2 & 0x1f | (word >> 8 & 0xffff) << 5, None)
+                }
+                _ => break,
+            };
+            let kind = match entered {
+                None => self.stack.pop().map(EventKind::Exit),
+                Some(local) => {
+                    let Some(region) = ids.region(local.into()) else { break };
+                    self.stack.push(region);
+                    Some(EventKind::Enter(region))
+                }
+            };
+            at += length;
+            tick = tick.wrapping_add(ticks.into());
+            if let Some(kind) = kind {
+                out.push(Event { time: scale.instant(tick), kind });
+            }
+        }
+        (self.at, self.tick) = (at, tick);
+    }
+
+    /// Does whatever `short_records` stopped at.
+    fn step(&mut self, out: &mut Vec<Event>, problems: &mut Vec<Problem>) -> io::Result<()> {
+        if self.buffer.is_empty() {
+            return self.next_segment(out, problems);
+        }
+        if self.at >= self.refill_at {
+            return self.fill(self.start + self.at);
+        }
+        let first = self.buffer[self.at];
+        if first != kind::OPEN_FRAME << 2 && self.reopening.is_some() {
+            self.reopen(out);
+        } else if first == 0 {
+            self.next_segment(out, problems)?;
+        } else if u32::from(first) % 4 == tag::LONG && first >> 2 < kind::EXIT_3 {
+            let unknown = || io::Error::other("a record is not understood");
+            self.long_record(first >> 2, out).ok_or_else(unknown)?;
+        } else {
+            let at = self.at;
+            self.short_records(out, out.len() + 1);
+            if self.at == at {
+                return Err(io::Error::other("a record names an unknown timer"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads the current segment from `start` on.
+    fn fill(&mut self, start: usize) -> io::Result<()> {
+        let wanted = BUFFER.min(SLOT.saturating_sub(start));
+        let mut file = File::open(&self.source.path)?;
+        file.seek(SeekFrom::Start(self.segment.offset + start as u64))?;
+        self.buffer.clear();
+        self.buffer.reserve_exact(BUFFER + MAX_RECORD + 4);
+        let found = file.take(wanted as u64).read_to_end(&mut self.buffer)?;
+        (self.start, self.at) = (start, 0);
+        self.refill_at = match found {
+            _ if found == wanted && start + found >= SLOT => found + 1,
+            _ if found > MAX_RECORD => found - MAX_RECORD,
+            _ => return Err(io::Error::other("the file is cut short")),
+        };
+        self.buffer.resize(found + MAX_RECORD + 4, 0);
+        Ok(())
+    }
+
+    fn next_segment(
+        &mut self,
+        out: &mut Vec<Event>,
+        problems: &mut Vec<Problem>,
+    ) -> io::Result<()> {
+        let previous = self.segment;
+        let Some(segment) = self.segments.next() else {
+            // A thread's last segment is its window, unless the file lost it.
+            let whole = previous.flags & (header::WINDOW | header::CUT) == header::WINDOW;
+            if !whole && self.source.path.is_file() {
+                self.gap(self.source.end, out, problems);
+            }
+            self.end(out);
+            return Ok(());
+        };
+        if segment.sequence != previous.sequence.wrapping_add(1) {
+            self.gap(segment.time, out, problems);
+            self.reopening = Some(Vec::new());
+        }
+        (self.segment, self.tick) = (segment, segment.time);
+        self.fill(header::BYTES)
+    }
+
+    /// Leaves all frames, and says that the events from here to the tick `until` are missing.
+    fn gap(&mut self, until: u64, out: &mut Vec<Event>, problems: &mut Vec<Problem>) {
+        let scale = self.source.scale;
+        let (time, end) = (scale.instant(self.tick), scale.instant(until.max(self.tick)));
+        let leave = |region| Event { time, kind: EventKind::Suspend(region) };
+        out.extend(self.stack.drain(..).rev().map(leave));
+        out.push(Event { time, kind: EventKind::Gap(end.saturating_sub(time)) });
+        let [from, to] = [time, end].map(|time| time.saturating_sub(scale.started) as f64 / 1e9);
+        let file = self.source.path.file_name().unwrap_or_default().to_string_lossy();
+        let text = format!("{file}: a thread's events from {from:.3} s to {to:.3} s were dropped");
+        problems.push(Problem::new(ProblemKind::Lost, text));
+    }
+
+    fn reopen(&mut self, out: &mut Vec<Event>) {
+        let time = self.source.scale.instant(self.tick);
+        for region in self.reopening.take().into_iter().flatten().rev() {
+            self.stack.push(region);
+            out.push(Event {
+                time,
+                kind: EventKind::Resume { region, inclusive: 0, exclusive: 0 },
+            });
+        }
+    }
+
+    /// Ends the frames that are still open where the profile ends them.
+    fn end(&mut self, out: &mut Vec<Event>) {
+        let whole = self.segments.len() == 0 && self.buffer.get(self.at) == Some(&0);
+        let tick = if whole { self.source.end } else { self.tick };
+        let time = self.source.scale.instant(tick.max(self.tick));
+        out.extend(self.stack.drain(..).rev().map(|r| Event { time, kind: EventKind::Exit(r) }));
+        (self.ended, self.buffer, self.refill_at) = (true, Vec::new(), 0);
+    }
+
+    fn long_record(&mut self, kind: u8, out: &mut Vec<Event>) -> Option<()> {
+        let mut operands = Operands(&self.buffer[self.at + 1..]);
+        let tick = self.tick.wrapping_add(operands.next()?);
+        let event = match kind {
+            kind::EXIT => self.stack.pop().map(EventKind::Exit),
+            kind::SUSPEND => self.stack.pop().map(EventKind::Suspend),
+            kind::OPEN_FRAME => {
+                let region = self.source.ids.region(operands.next()?)?;
+                self.reopening.iter_mut().for_each(|frames| frames.push(region));
+                None
+            }
+            _ => Some(operands.event(kind, &self.source)?),
+        };
+        (self.at, self.tick) = (self.buffer.len() - operands.0.len(), tick);
+        if let Some(EventKind::Enter(region) | EventKind::Resume { region, .. }) = event {
+            self.stack.push(region);
+        }
+        out.extend(event.map(|kind| Event { time: self.source.scale.instant(tick), kind }));
+        Some(())
+    }
+}
+
+/// The LEB128 numbers of a long record.
+struct Operands<'a>(&'a [u8]);
+
+impl Operands<'_> {
+    fn next(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *self.0.split_off_first()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    fn event(&mut self, kind: u8, source: &Source) -> Option<EventKind> {
+        let ids = &source.ids;
+        let span = |ticks| source.scale.span(ticks) as u64;
+        let flow = |id| id ^ (ids.process as u64) << 40;
+        Some(match kind {
+            kind::ENTER => EventKind::Enter(ids.region(self.next()?)?),
+            kind::RESUME => EventKind::Resume {
+                region: ids.region(self.next()?)?,
+                inclusive: span(self.next()?),
+                exclusive: span(self.next()?),
+            },
+            kind::POLL_PENDING => EventKind::Poll(PollOutcome::Pending),
+            kind::POLL_READY => EventKind::Poll(PollOutcome::Ready(span(self.next()?))),
+            kind::POLL_CANCELLED => EventKind::Poll(PollOutcome::Cancelled(span(self.next()?))),
+            kind::VALUE => EventKind::Value {
+                name: ids.value(self.next()?)?,
+                value: f64::from_bits(self.next()?.swap_bytes()),
+            },
+            kind::SEND => EventKind::Send(self.message(ids)?),
+            kind::RECV => EventKind::Recv(self.message(ids)?),
+            kind::SEND_COMPLETE => EventKind::SendComplete(self.next()?),
+            kind::RECV_POSTED => EventKind::RecvPosted(self.next()?),
+            kind::CANCELLED => EventKind::Cancelled(self.next()?),
+            kind::COLLECTIVE_BEGIN => EventKind::CollectiveBegin(self.next()?),
+            kind::COLLECTIVE_END => EventKind::CollectiveEnd(Collective {
+                operation: Operation::from_number(self.next()?.try_into().ok()?)?,
+                communicator: ids.communicator(self.next()?)?,
+                root: self.next()?.checked_sub(1).map(|root| root as u32),
+                sent: self.next()?,
+                received: self.next()?,
+                request: self.next()?,
+            }),
+            kind::FLOW_OUT => EventKind::FlowOut(flow(self.next()?)),
+            kind::FLOW_IN => EventKind::FlowIn(flow(self.next()?)),
+            kind::FLUSH => EventKind::Flush(span(self.next()?)),
+            _ => return None,
+        })
+    }
+
+    fn message(&mut self, ids: &Ids) -> Option<Message> {
+        Some(Message {
+            peer: self.next()? as u32,
+            tag: self.next()? as i32,
+            communicator: self.next()?.checked_sub(1).and_then(|local| ids.communicator(local)),
+            bytes: self.next()?,
+            request: self.next()?,
+        })
+    }
+}
