@@ -5,6 +5,8 @@
 //!
 //! This crate promises no Rust API: only the files that it reads and writes are stable.
 
+#[cfg(feature = "import")]
+mod default_folder;
 mod error;
 mod profile;
 mod ranges;
@@ -20,6 +22,8 @@ pub mod selection;
 pub mod text;
 pub mod tracefile;
 
+#[cfg(feature = "import")]
+pub use default_folder::default_folder;
 pub use error::{Error, Result};
 pub use profile::*;
 pub use ranges::Ranges;

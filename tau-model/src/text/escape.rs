@@ -38,7 +38,7 @@ pub(super) fn timer(name: &str) -> Cow<'_, str> {
 }
 
 /// A user event's name. One of TAU's context events, `event : a => b`, keeps its call path.
-pub(super) fn event(name: &str) -> Cow<'_, str> {
+pub fn event(name: &str) -> Cow<'_, str> {
     let has_context = name.contains(" : ");
     escaped(name, |before, byte| !has_context && is_arrow_or_place(before, byte))
 }
@@ -51,6 +51,19 @@ pub(super) fn file(path: &str) -> Cow<'_, str> {
 /// A group's name.
 pub(super) fn group(name: &str) -> Cow<'_, str> {
     escaped(name, |before, byte| b"\"|".contains(&byte) || is_arrow_or_place(before, byte))
+}
+
+/// The text that one of the functions above was given.
+#[cfg(feature = "import")]
+pub fn unescape(text: &str) -> String {
+    let (mut out, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find('\\') {
+        let (c, length) = escaped_at(&rest[at..]).map_or(('\\', 1), |c| (c, 4));
+        out.push_str(&rest[..at]);
+        out.push(c);
+        rest = &rest[at + length..];
+    }
+    out + rest
 }
 
 /// Appends `text` as XML character data that stays on its line.

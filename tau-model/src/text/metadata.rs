@@ -1,10 +1,11 @@
 //! The XML on a profile's second line.
 
 use super::escape;
-use crate::{ProcessState, Run};
+use crate::{Metric, ProcessState, Run, Unit};
 
 pub(super) const METRIC: &str = "Metric Name";
 pub(super) const RUN_ID: &str = "Run ID";
+pub(super) const UNIT: &str = "Metric Unit";
 pub(super) const HOST: &str = "Hostname";
 pub(super) const PID: &str = "pid";
 pub(super) const STARTED: &str = "Starting Timestamp";
@@ -14,9 +15,18 @@ pub(super) const AFFINITY: &str = "CPUs Allowed List";
 pub(super) const TRACK: &str = "Logical Track";
 pub(super) const PARTIAL: &str = "Partial";
 
+/// What values of this unit are in, once written.
+pub(super) fn unit_name(unit: Unit) -> &'static str {
+    match unit {
+        Unit::Nanoseconds => "microseconds",
+        Unit::Count => "counts",
+        Unit::Bytes => "bytes",
+    }
+}
+
 /// The metadata of one location. Hatchet takes the first value for the metric's name, and
 /// [`run_id_of`](super::run_id_of) looks at the second.
-pub(super) fn to_xml(run: &Run, location: usize, metric: &str) -> String {
+pub(super) fn to_xml(run: &Run, location: usize, metric: &Metric) -> String {
     let process = run.process_of(location);
     let location = &run.locations[location];
     let number = |value: u64| if value == 0 { String::new() } else { value.to_string() };
@@ -31,7 +41,8 @@ pub(super) fn to_xml(run: &Run, location: usize, metric: &str) -> String {
         (TRACK, flag(location.is_track)),
         (PARTIAL, flag(process.state != ProcessState::Finished)),
     ];
-    let mut attributes = vec![(METRIC, metric), (RUN_ID, &run.id)];
+    let mut attributes =
+        vec![(METRIC, metric.name.as_str()), (RUN_ID, &run.id), (UNIT, unit_name(metric.unit))];
     attributes.extend(of_model.into_iter().filter(|(_, value)| !value.is_empty()));
     let is_new = |key: &str| attributes.iter().all(|(known, _)| *known != key);
     let others = process.metadata.iter().map(|(key, value)| (key.as_str(), value.as_str()));

@@ -5,9 +5,14 @@
 
 mod escape;
 mod metadata;
+#[cfg(feature = "import")]
+mod read;
 mod write;
 
-pub use write::write;
+pub use escape::event as escape_event;
+#[cfg(feature = "import")]
+pub use read::*;
+pub use write::{GroupName, TimerName, write};
 
 use crate::LocationId;
 
@@ -39,7 +44,7 @@ pub fn metric_folder(metric: &str) -> String {
 /// How many bytes at the start of a file are enough for [`run_id_of`].
 pub const SIGNATURE_BYTES: usize = 1024;
 
-/// The id of the run that wrote the file that starts with `head`, or `None` if [`write`] did not
+/// The id of the run that wrote the file that starts with `head`, or `None` if [`write()`] did not
 /// write it.
 pub fn run_id_of(head: &[u8]) -> Option<String> {
     let head = String::from_utf8_lossy(&head[..head.len().min(SIGNATURE_BYTES)]);

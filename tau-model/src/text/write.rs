@@ -18,7 +18,7 @@ pub fn write(
     let kind = name.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
     let rows = profile.rows.len() + profile.paths.len();
     writeln!(out, "{rows} templated_functions_MULTI_{kind}")?;
-    let xml = metadata::to_xml(run, profile.location, name);
+    let xml = metadata::to_xml(run, profile.location, &run.metrics[metric]);
     writeln!(out, "# Name Calls Subrs Excl Incl ProfileCalls # {xml}")?;
     write_timers(out, run, profile, metric)?;
     writeln!(out, "0 aggregates")?;
@@ -41,9 +41,9 @@ fn write_timers(
         let region = run.region(row.region);
         write!(out, "\"{}", TimerName(region))?;
         write_figures(out, &row.totals, measure, unit)?;
-        write!(out, "{}", Group(region.groups.first()))?;
+        write!(out, "{}", GroupName(region.groups.first()))?;
         for group in region.groups.iter().skip(1) {
-            write!(out, "|{}", Group(Some(group)))?;
+            write!(out, "|{}", GroupName(Some(group)))?;
         }
         let is_phase = region.phase || (has_phases && region.name == ROOT_NAME);
         let phase = if is_phase { "|TAU_PHASE" } else { "" };
@@ -57,7 +57,7 @@ fn write_timers(
         }
         write_figures(out, &path.totals, whole(&path.totals, metric), unit)?;
         let group = path.regions.last().and_then(|&last| run.region(last).groups.first());
-        writeln!(out, "TAU_CALLPATH|{}\" ", Group(group))?;
+        writeln!(out, "TAU_CALLPATH|{}\" ", GroupName(group))?;
     }
     Ok(())
 }
@@ -113,7 +113,7 @@ fn write_events(out: &mut dyn Write, run: &Run, profile: &LocationProfile) -> io
 }
 
 /// A timer's name with its source place and marks.
-struct TimerName<'a>(&'a Region);
+pub struct TimerName<'a>(pub &'a Region);
 
 impl fmt::Display for TimerName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -128,9 +128,9 @@ impl fmt::Display for TimerName<'_> {
 }
 
 /// A group as TAU spells it; `None` is the default group.
-struct Group<'a>(Option<&'a String>);
+pub struct GroupName<'a>(pub Option<&'a String>);
 
-impl fmt::Display for Group<'_> {
+impl fmt::Display for GroupName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.0.map_or(groups::DEFAULT, String::as_str);
         match groups::built_in(name) {

@@ -1,0 +1,154 @@
+//! What TAU packs into a timer's name and groups.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::unescape;
+use crate::{Region, groups};
+
+/// Remembers what was made of each name.
+///
+/// The files of a run list mostly the same names in the same order, so the name that followed
+/// the last one before is tried first. That replaces nearly all hashing by one comparison.
+#[derive(Debug)]
+pub struct NameCache<T> {
+    entries: Vec<Entry<T>>,
+    by_name: HashMap<Rc<[u8]>, usize>,
+    last: usize,
+}
+
+#[derive(Debug)]
+struct Entry<T> {
+    name: Rc<[u8]>,
+    successor: usize,
+    value: T,
+}
+
+impl<T> Default for NameCache<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), by_name: HashMap::new(), last: 0 }
+    }
+}
+
+impl<T> NameCache<T> {
+    /// What `make` gave when `name` was first seen.
+    #[inline]
+    pub fn get(&mut self, name: &[u8], make: impl FnOnce() -> T) -> &T {
+        self.last = match self.entries.get(self.last).map(|last| last.successor) {
+            Some(guess) if *self.entries[guess].name == *name => guess,
+            _ => self.look_up(name, make),
+        };
+        &self.entries[self.last].value
+    }
+
+    #[cold]
+    fn look_up(&mut self, name: &[u8], make: impl FnOnce() -> T) -> usize {
+        let found = self.by_name.get(name).copied().unwrap_or_else(|| {
+            let name = Rc::<[u8]>::from(name);
+            self.by_name.insert(Rc::clone(&name), self.entries.len());
+            self.entries.push(Entry { name, successor: 0, value: make() });
+            self.entries.len() - 1
+        });
+        self.entries[self.last].successor = found;
+        found
+    }
+}
+
+/// The region that TAU calls `name`, such as `solve() [{cg.cpp} {4,1}-{9,1}]`, in `groups`, such
+/// as `TAU_FIELD | Solver`.
+pub fn region_of(name: &str, groups: &str) -> Region {
+    let name = name.trim();
+    let unmarked = name.strip_suffix("[THROTTLED]");
+    let (name, file, line) = split_place(unmarked.unwrap_or(name));
+    let mut region = Region { file, line, throttled: unmarked.is_some(), ..Region::named(name) };
+    region.function = without_arguments(&region.name);
+    for group in split_groups(groups) {
+        match group {
+            "TAU_PHASE" => region.phase = true,
+            "TAU_CALLPATH" | "TAU_DISABLE" => {}
+            _ if group.starts_with("TAU_") => region.groups.push(groups::canonical(group).into()),
+            _ => region.groups.push(group.into()),
+        }
+    }
+    region
+}
+
+/// Like [`region_of`], for a file that we wrote.
+pub fn own_region_of(name: &str, groups: &str) -> Region {
+    let mut region = region_of(name, groups);
+    let texts = [&mut region.name, &mut region.function, &mut region.file];
+    for text in texts.into_iter().chain(&mut region.groups) {
+        *text = unescape(text);
+    }
+    region
+}
+
+fn split_groups(groups: &str) -> impl Iterator<Item = &str> {
+    groups.split('|').map(str::trim).filter(|group| !group.is_empty())
+}
+
+/// Whether a row repeats time that the timers' rows hold too: samples, and the calls of a timer
+/// split by call site or by argument.
+pub(super) fn repeats_time(groups: &str) -> bool {
+    const GROUPS: [&str; 5] =
+        ["TAU_SAMPLE", "TAU_UNWIND", "TAU_CALLSITE", "TAU_PARAM", "TAU_DERIVED"];
+    split_groups(groups).any(|group| GROUPS.iter().any(|known| group.starts_with(known)))
+}
+
+/// A name without its source place, and the place's file and first line.
+fn split_place(name: &str) -> (String, String, u32) {
+    let parts =
+        name.split_once("[{").and_then(|(before, rest)| Some((before, rest.split_once("}]")?)));
+    let Some((before, (place, after))) = parts else {
+        return (name.trim().to_owned(), String::new(), 0);
+    };
+    let (file, position) = place.split_once("} {").unwrap_or((place, ""));
+    let line = position.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
+    let name = format!("{} {}", before.trim(), after.trim());
+    (name.trim().to_owned(), file.to_owned(), line.unwrap_or(0))
+}
+
+/// A name without the arguments of its templates: `Field<double, 3>::fill` is `Field::fill`.
+fn without_arguments(name: &str) -> String {
+    let (mut out, mut depth, mut before) = (String::new(), 0usize, ' ');
+    for c in name.chars() {
+        let opens = before.is_alphanumeric() || before == '_';
+        match c {
+            '<' if depth > 0 || (opens && !out.ends_with("operator")) => depth += 1,
+            '>' if depth > 0 && before != '-' => depth -= 1,
+            _ if depth == 0 => out.push(c),
+            _ => {}
+        }
+        before = c;
+    }
+    if depth == 0 { out } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_taken_apart() {
+        let region =
+            region_of("F<G<int>, 2>::f() C [{a b.c} {12,1}-{20,1}]  ", "TAU_IO | MPI|TAU_PHASE");
+        assert_eq!((&*region.name, &*region.function), ("F<G<int>, 2>::f() C", "F::f() C"));
+        assert_eq!((&*region.file, region.line, region.phase), ("a b.c", 12, true));
+        assert_eq!(region.groups, ["IO", "MPI"]);
+
+        let region = region_of("tiny [{t.c}] [THROTTLED]", "TAU_DISABLE");
+        assert_eq!((&*region.name, &*region.file, region.throttled), ("tiny", "t.c", true));
+    }
+
+    #[test]
+    fn only_template_arguments_are_dropped() {
+        for (name, function) in [
+            ("<Vec<T> as Index<I>>::index", "<Vec as Index>::index"),
+            ("call<fn(u8) -> u8>", "call"),
+            ("bool operator<(A, B<C>)", "bool operator<(A, B)"),
+            ("x<y", "x<y"),
+        ] {
+            assert_eq!(without_arguments(name), function);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Rebuilds the call tree from `a => b => c` rows, where they determine one.
+//!
+//! A row of `k` regions tells a caller by its last `k - 1` regions: its *context*. The rows
+//! determine the tree if each context that makes calls is reached in one way only, recursion aside.
+
+use std::collections::HashMap;
+
+use crate::{PathRow, RegionId, Row, TreeNode};
+
+/// The call tree of `rows`, whose first is the root. It is empty if `paths` leave it open, are
+/// incomplete, or skip frames as the rows of phases do.
+pub(super) fn from_paths(rows: &[Row], paths: &[PathRow], metrics: usize) -> Vec<TreeNode> {
+    let tree = rows.first().and_then(|root| unfold(root, paths));
+    let mut tree = tree.filter(|tree| agrees(tree, rows)).unwrap_or_default();
+    add_up(&mut tree, metrics);
+    tree
+}
+
+/// The rows that start with one context.
+#[derive(Default)]
+struct Context<'a> {
+    calls: Vec<&'a PathRow>,
+    /// The node that reached it.
+    node: Option<u32>,
+    /// Whether that node is on the path that is being walked.
+    is_open: bool,
+}
+
+enum Step<'a> {
+    Enter { parent: Option<u32>, path: &'a PathRow },
+    Leave(&'a [RegionId]),
+}
+
+/// Walks the rows depth first from the root, using each once.
+fn unfold(root: &Row, paths: &[PathRow]) -> Option<Vec<TreeNode>> {
+    let length = paths.iter().map(|path| path.regions.len()).max()? - 1;
+    let mut contexts = HashMap::<&[RegionId], Context>::new();
+    for path in paths {
+        contexts.entry(path.regions.split_last()?.1).or_default().calls.push(path);
+    }
+    let root = PathRow { regions: vec![root.region], totals: root.totals.clone() };
+    let (mut tree, mut steps) = (Vec::new(), vec![Step::Enter { parent: None, path: &root }]);
+    while let Some(step) = steps.pop() {
+        let (parent, path) = match step {
+            Step::Enter { parent, path } => (parent, path),
+            Step::Leave(key) => {
+                contexts.get_mut(key)?.is_open = false;
+                continue;
+            }
+        };
+        let key = &path.regions[path.regions.len().saturating_sub(length)..];
+        let node = Some(tree.len() as u32);
+        let mut folds_to = None;
+        match contexts.get_mut(key) {
+            Some(context) if context.is_open => folds_to = context.node,
+            _ if path.totals.subrs == 0 => {}
+            Some(context) if context.node.is_none() => {
+                (context.node, context.is_open) = (node, true);
+                steps.push(Step::Leave(key));
+                steps.extend(
+                    context.calls.iter().rev().map(|path| Step::Enter { parent: node, path }),
+                );
+            }
+            _ => return None,
+        }
+        let (region, totals) = (*path.regions.last()?, path.totals.clone());
+        tree.push(TreeNode { parent, region, folds_to, totals });
+    }
+    (tree.len() == paths.len() + 1).then_some(tree)
+}
+
+/// Whether the tree holds just the calls that the flat rows count, made and received.
+fn agrees(tree: &[TreeNode], rows: &[Row]) -> bool {
+    let mut counts = HashMap::<RegionId, (u128, u128)>::new();
+    for node in tree {
+        let calls = u128::from(node.totals.calls);
+        counts.entry(node.region).or_default().0 += calls;
+        if let Some(parent) = node.parent {
+            counts.entry(tree[parent as usize].region).or_default().1 += calls;
+        }
+    }
+    let of = |row: &Row| (u128::from(row.totals.calls), u128::from(row.totals.subrs));
+    counts.len() == rows.len() && rows.iter().all(|row| counts.get(&row.region) == Some(&of(row)))
+}
+
+/// Makes each node's inclusive values and `subrs` those of its subtree, as [`TreeNode`] promises.
+fn add_up(tree: &mut [TreeNode], metrics: usize) {
+    for TreeNode { totals, .. } in tree.iter_mut() {
+        totals.subrs = 0;
+        (0..metrics).for_each(|m| totals.measures[m].inclusive = totals.measures[m].exclusive);
+    }
+    for child in (1..tree.len()).rev() {
+        let (before, [TreeNode { parent: Some(parent), totals, .. }, ..]) =
+            tree.split_at_mut(child)
+        else {
+            continue;
+        };
+        let parent = &mut before[*parent as usize].totals;
+        parent.subrs = parent.subrs.saturating_add(totals.calls);
+        (0..metrics).for_each(|m| parent.measures[m].inclusive += totals.measures[m].inclusive);
+    }
+}

@@ -1,0 +1,213 @@
+//! The `pprof` command. Scripts read its tables, so they are TAU's byte for byte.
+
+mod input;
+mod names;
+mod number;
+mod options;
+mod print;
+mod sheet;
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use tau_model::text::TextFiles;
+use tau_model::{LocationId, Metric, ProblemKind, Unit};
+
+use crate::source::{Source, refuse_googles};
+use input::{Input, ModelInput, TextInput};
+use names::{Names, printable};
+use options::{Options, Request};
+use print::Printer;
+use sheet::{Sheet, Summary};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The exit status after an error, or after showing what could be read of damaged files.
+const FAILED: u8 = 2;
+
+/// The whole of the command that is called `program`.
+pub fn pprof_main(program: &str) -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let mut remarks = Remarks::default();
+    if let Err(error) = run(program, &arguments, &mut remarks) {
+        if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        remarks.fail(error);
+    }
+    for remark in &remarks.texts {
+        let lines: Vec<_> = remark.lines().map(|line| printable(line.as_bytes())).collect();
+        let _ =
+            writeln!(io::stderr(), "{program}: {}", String::from_utf8_lossy(&lines.join(&b'\n')));
+    }
+    if remarks.failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS }
+}
+
+/// What is said on standard error, after the tables so that it is not missed.
+#[derive(Default)]
+struct Remarks {
+    texts: Vec<String>,
+    failed: bool,
+}
+
+impl Remarks {
+    fn fail(&mut self, cause: impl ToString) {
+        self.texts.push(cause.to_string());
+        self.failed = true;
+    }
+}
+
+fn run(program: &str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
+    let out = &mut io::stdout().lock();
+    match options::parse(arguments) {
+        Ok(Request::Help) => Ok(out.write_all(options::HELP.replace("PPROF", program).as_bytes())?),
+        Ok(Request::Version) => {
+            Ok(writeln!(out, "{program} (TAU for Rust) {}", env!("CARGO_PKG_VERSION"))?)
+        }
+        Ok(Request::Tables(options)) => show(out, &options, remarks),
+        Err(error) => {
+            arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
+            Err(format!("{error}; see `{program} --help`").into())
+        }
+    }
+}
+
+fn find_source(options: &Options) -> Result<Source> {
+    let Some(prefix) = &options.prefix else {
+        let folder = options.run.clone().unwrap_or_else(tau_model::default_folder);
+        return Ok(Source::at(&folder)?);
+    };
+    match TextFiles::with_prefix(prefix)? {
+        Some(files) => Ok(Source::Text(files)),
+        None if prefix.exists() => Ok(Source::at(prefix)?),
+        None => Err(format!("there are no files called {}.N.C.T", prefix.display()).into()),
+    }
+}
+
+/// The index of the metric to show.
+fn choose_metric(metrics: &[Metric], options: &Options, remarks: &mut Remarks) -> Result<usize> {
+    let names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
+    match (&options.metric, names.split_first()) {
+        (Some(wanted), _) => {
+            let found = names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+            Ok(found.ok_or(format!("no metric {wanted}: this profile has {}", names.join(", ")))?)
+        }
+        (None, None) => Err("this profile has no metric".into()),
+        (None, Some((_, []))) => Ok(0),
+        (None, Some((first, others))) => {
+            remarks.texts.push(format!("this is {first}; --metric shows {}", others.join(", ")));
+            Ok(0)
+        }
+    }
+}
+
+/// An opened profile, and how to speak of it.
+struct Subject {
+    input: Box<dyn Input>,
+    is_time: bool,
+    /// What follows `Reading Profile files in`.
+    origin: String,
+    /// The file that was named outright, whose path is its table's title.
+    single_file: Option<String>,
+}
+
+fn shown(path: &Path) -> String {
+    let path = path.strip_prefix(".").unwrap_or(path);
+    String::from_utf8_lossy(&printable(path.as_os_str().as_encoded_bytes())).into_owned()
+}
+
+impl Subject {
+    fn open(options: &Options, remarks: &mut Remarks) -> Result<Self> {
+        let mut choose = |metrics: &[Metric]| {
+            choose_metric(metrics, options, remarks)
+                .map(|m| (m, metrics[m].unit == Unit::Nanoseconds))
+        };
+        Ok(match find_source(options)? {
+            Source::Text(files) => {
+                let (metric, is_time) = choose(&files.metrics())?;
+                let prefix = shown(files.prefix(metric));
+                let (origin, single_file) =
+                    (format!("{prefix}.*"), files.is_single().then_some(prefix));
+                Self {
+                    input: Box::new(TextInput::new(files, metric, options)),
+                    is_time,
+                    origin,
+                    single_file,
+                }
+            }
+            Source::Model { path, reader } => {
+                let (metric, is_time) = choose(&reader.run().metrics)?;
+                let input = Box::new(ModelInput::new(reader, metric, options));
+                Self { input, is_time, origin: shown(&path), single_file: None }
+            }
+        })
+    }
+
+    fn print_sheet(
+        &self,
+        printer: &mut Printer,
+        sheet: &mut Sheet,
+        names: &Names,
+    ) -> io::Result<()> {
+        let LocationId { node, context, thread } = sheet.location;
+        let (title, events_title) = match &self.single_file {
+            Some(path) => (path.clone(), format!("USER EVENTS: {path}")),
+            None => (
+                format!("NODE {node};CONTEXT {context};THREAD {thread}:"),
+                format!("USER EVENTS Profile :NODE {node}, CONTEXT {context}, THREAD {thread}"),
+            ),
+        };
+        let mark = if sheet.is_partial { " [PARTIAL]" } else { "" };
+        writeln!(printer, "\n{title}{mark}")?;
+        printer.timers(&sheet.table, names)?;
+        sheet.events.take().map_or(Ok(()), |events| printer.events(&events_title, events))
+    }
+}
+
+fn show(out: &mut dyn Write, options: &Options, remarks: &mut Remarks) -> Result<()> {
+    let mut subject = Subject::open(options, remarks)?;
+    let mut printer = Printer::new(out, options, subject.is_time);
+    writeln!(printer, "Reading Profile files in {}", subject.origin)?;
+
+    let (mut sheet, mut names) = (Sheet::default(), Names::default());
+    let mut summary = Summary::new(options.extremes);
+    let mut missing_nodes = BTreeSet::from_iter(&options.nodes);
+    let mut is_partial = false;
+    while subject.input.next(&mut sheet, &mut names) {
+        missing_nodes.remove(&sheet.location.node);
+        is_partial |= sheet.is_partial;
+        summary.add(&sheet.table, names.len());
+        printer.shows_deviations = subject.input.shows_deviations();
+        if !options.summary_only && !options.list {
+            subject.print_sheet(&mut printer, &mut sheet, &names)?;
+        }
+    }
+    let has_sheets = summary.sheets > 0;
+    if options.list {
+        let sorted = BTreeSet::from_iter((0..names.len() as u32).map(|id| &names[id]));
+        sorted.iter().try_for_each(|name| printer.write_all(&[name, &b"\n"[..]].concat()))?;
+    } else if summary.sheets > 1 || (options.summary_only && has_sheets) {
+        for (title, table) in summary.tables() {
+            let mark = if is_partial { " [PARTIAL]" } else { "" };
+            writeln!(printer, "\nFUNCTION SUMMARY ({title}):{mark}")?;
+            printer.timers(&table, &names)?;
+        }
+    }
+    printer.flush()?;
+
+    for problem in subject.input.problems() {
+        remarks.texts.push(problem.to_string());
+        remarks.failed |= problem.kind == ProblemKind::Damaged;
+    }
+    missing_nodes
+        .iter()
+        .for_each(|node| remarks.fail(format!("there is no profile of node {node}")));
+    if !has_sheets && !remarks.failed {
+        remarks.fail(format!("{}: no thread recorded anything", subject.origin));
+    }
+    Ok(())
+}
