@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use tau_model::{Error, Result, Trace};
+use tau_model::{Error, Result, Trace, runfile};
 
 use crate::{repair, tau};
 
 /// Where a trace is, and what wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
+    /// The folder of one of our runs, which need not have been traced.
+    Run(PathBuf),
     /// TAU's `.trc` files: one for each thread, or a single merged one.
     Tau(Vec<PathBuf>),
 }
@@ -17,6 +19,7 @@ impl Source {
     /// The trace, with [repaired](repair) streams. Each call starts from the beginning.
     pub fn open(&self) -> Result<Trace> {
         let trace = match self {
+            Self::Run(folder) => runfile::open_trace(folder)?,
             Self::Tau(files) => tau::Archive::open(files)?.into_trace(),
         };
         Ok(repair(trace))
@@ -25,14 +28,16 @@ impl Source {
 
 /// The path that was given, or else the folder that the environment names.
 fn or_default(path: Option<&Path>) -> PathBuf {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let folder = || variable("TRACEDIR").or_else(|| variable("PROFILEDIR")).map(PathBuf::from);
-    path.map(Path::to_owned).or_else(folder).unwrap_or_else(|| ".".into())
+    let traces = || std::env::var_os("TRACEDIR").map(PathBuf::from);
+    // Our own runs are in the profile folder even when their trace files are not.
+    let holding = || traces().filter(|folder| find(Some(folder)).is_some());
+    path.map(Path::to_owned).or_else(holding).unwrap_or_else(tau_model::default_folder)
 }
 
 /// The trace at `path`, if there is one; by default in `$TRACEDIR`, `$PROFILEDIR` or here.
 pub fn find(path: Option<&Path>) -> Option<Source> {
-    tau::find(&or_default(path)).map(Source::Tau)
+    let path = or_default(path);
+    runfile::find_run(&path).map(Source::Run).or_else(|| tau::find(&path).map(Source::Tau))
 }
 
 /// Like [`find`], with an error that says what was looked for.

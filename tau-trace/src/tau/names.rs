@@ -1,17 +1,17 @@
-//! Between the model's names and those in definition files.
+//! Between the model's names and those in definition files, which are spelled as in profiles.
 
-use tau_model::{Region, groups};
+use tau_model::{Region, text};
 
 use super::Definition;
 
-/// The timer that a definition names. TAU puts a space and a type, often empty, after each name.
-pub(super) fn region(definition: &Definition, _ours: bool) -> Region {
-    let name = definition.name.trim_end();
-    let groups = groups::split(&definition.group).map(|g| groups::canonical(g).to_owned());
-    Region { groups: groups.collect(), ..Region::named(name) }
+/// The timer that a definition names. Only our own files have escapes.
+pub(super) fn region(Definition { name, group, .. }: &Definition, ours: bool) -> Region {
+    // A space and a type, which is often empty, follow each name.
+    let name = name.strip_suffix(' ').unwrap_or(name);
+    if ours { text::own_region_of(name, group) } else { text::region_of(name, group) }
 }
 
 /// The user event or metric that a definition names.
-pub(super) fn event(definition: &Definition, _ours: bool) -> String {
-    definition.name.clone()
+pub(super) fn event(definition: &Definition, ours: bool) -> String {
+    if ours { text::unescape(&definition.name) } else { definition.name.clone() }
 }
