@@ -13,8 +13,8 @@ fn escaped_at(text: &str) -> Option<char> {
     (!digits.starts_with('+')).then_some(char::from(code))
 }
 
-/// Escapes line breaks, and each ASCII character that `special` picks given the one before it.
-fn escaped(text: &str, special: impl Fn(u8, u8) -> bool) -> Cow<'_, str> {
+/// Writes as `\xNN` the line breaks, and each ASCII character that `special` picks given the one before it.
+pub fn escaped(text: &str, special: impl Fn(u8, u8) -> bool) -> Cow<'_, str> {
     let (mut out, mut copied, mut before) = (String::new(), 0, 0);
     for (at, byte) in text.bytes().enumerate() {
         let breaks_line = byte.is_ascii_control() && byte != b'\t';

@@ -9,7 +9,7 @@ mod metadata;
 mod read;
 mod write;
 
-pub use escape::event as escape_event;
+pub use escape::{escaped, event as escape_event};
 #[cfg(feature = "import")]
 pub use read::*;
 pub use write::{GroupName, TimerName, write};
