@@ -1,1 +1,15 @@
 //! Reads and writes OTF2 archives, in pure Rust.
+//!
+//! [`open`] gives a [`Trace`](tau_model::Trace) of an archive from Score-P or from [`Writer`].
+//! OTF2 documents its C API and not its bytes, so the tests keep its own readers as the judges.
+//!
+//! This crate promises no Rust API.
+
+mod anchor;
+mod fields;
+mod format;
+mod read;
+mod write;
+
+pub use read::{find, open};
+pub use write::Writer;
