@@ -35,7 +35,10 @@ pub fn runtime_name() -> String {
 /// The key of the dependency on the runtime, if the package in `folder` renames it.
 fn renamed(folder: &Path) -> Option<String> {
     let package = read(folder);
-    if let Some(key) = renaming(&package, false) {
+    // `cargo tau` says so outright in its copies of manifests.
+    let stated = package.iter().find(|entry| entry.path == ["package", "metadata", "tau", "crate"]);
+    if let Some(key) = stated.map(|entry| entry.value.clone()).or_else(|| renaming(&package, false))
+    {
         return Some(key);
     }
     let named_root = package.iter().find(|entry| entry.path == ["package", "workspace"]);

@@ -1,0 +1,73 @@
+//! The source of the runtime and its adapters, which every installed copy of the tools carries.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use toml::{Table, Value};
+
+use crate::paths::write_if_changed;
+use crate::workspace::MANIFEST;
+
+/// The runtime's package, which is the only one whose folder has another name.
+pub(crate) const RUNTIME: &str = "tau-profiler";
+const RUNTIME_FOLDER: &str = "tau-core";
+
+static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime.rs"));
+
+fn folders() -> impl Iterator<Item = &'static str> {
+    FILES.iter().filter_map(|(path, _)| path.strip_suffix(MANIFEST)?.strip_suffix('/'))
+}
+
+fn folder_name(package: &str) -> &str {
+    if package == RUNTIME { RUNTIME_FOLDER } else { package }
+}
+
+/// Whether this package is one of those that are carried.
+pub(crate) fn has(package: &str) -> bool {
+    package != RUNTIME_FOLDER && folders().any(|folder| folder == folder_name(package))
+}
+
+/// Where a package is after [`extract`] into `top`.
+pub fn folder(top: &Path, package: &str) -> PathBuf {
+    top.join(folder_name(package))
+}
+
+/// Writes the packages into `top` as a workspace of their own. Files that are already right are
+/// left alone, so nothing is rebuilt for nothing.
+pub fn extract(top: &Path) -> Result<()> {
+    for &(path, contents) in FILES {
+        if path.ends_with(MANIFEST) {
+            let manifest = without_development(toml::from_slice(contents)?);
+            write_if_changed(&top.join(path), manifest.to_string())?;
+        } else {
+            write_if_changed(&top.join(path), contents)?;
+        }
+    }
+    Ok(())
+}
+
+/// A manifest without what refers to files that are not carried.
+fn without_development(mut manifest: Table) -> Table {
+    for key in ["dev-dependencies", "test", "bench", "example", "lints"] {
+        manifest.remove(key);
+    }
+    if let Some(Value::Table(workspace)) = manifest.get_mut("workspace") {
+        workspace.insert("members".into(), folders().collect::<Vec<_>>().into());
+        workspace.remove("default-members");
+    }
+    manifest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_build_script_is_carried() {
+        for folder in folders() {
+            let script = format!("{folder}/build.rs");
+            let is_carried = FILES.iter().any(|(path, _)| *path == script);
+            assert_eq!(is_carried, tau_testkit::workspace().join(&script).exists(), "{script}");
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What a function's body does, as far as its syntax tells.
+
+use std::ops::Range;
+
+use syn::punctuated::Punctuated;
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, Token};
+
+use super::{Launch, bytes_of, holds_word, last_name, launch, line_of, name_of};
+
+#[derive(Debug, Default)]
+pub struct Body {
+    /// The number of expressions in it.
+    pub size: u32,
+    pub has_loop: bool,
+    pub calls: Vec<Callee>,
+    /// The names of the macros that it uses.
+    pub macros: Vec<String>,
+    /// Its outermost loops that a timer can enclose.
+    pub loops: Vec<Loop>,
+    pub launches: Vec<Launch>,
+}
+
+/// What a call names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// `name(..)` or `qualifier::name(..)`.
+    Path { qualifier: Option<String>, name: String },
+    /// `value.name(..)`.
+    Method { on_self: bool, name: String, arguments: usize },
+}
+
+impl Callee {
+    pub fn name(&self) -> &str {
+        let (Self::Path { name, .. } | Self::Method { name, .. }) = self;
+        name
+    }
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub bytes: Range<usize>,
+    pub line: u32,
+}
+
+impl Body {
+    pub(super) fn of(block: &Block) -> Self {
+        let mut reader = Reader::default();
+        reader.visit_block(block);
+        reader.body
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    body: Body,
+    /// Above zero in a macro's input or a constant, where no text may be inserted.
+    frozen: u32,
+    awaits: u32,
+}
+
+impl Reader {
+    fn while_frozen(&mut self, visit: impl FnOnce(&mut Self)) {
+        self.frozen += 1;
+        visit(self);
+        self.frozen -= 1;
+    }
+
+    fn read_loop(
+        &mut self,
+        whole: &Expr,
+        label: Option<&syn::Label>,
+        keyword: proc_macro2::Span,
+        block: &Block,
+    ) {
+        let (awaits, outer_loops) = (self.awaits, self.body.loops.len());
+        self.body.has_loop = true;
+        visit::visit_expr(self, whole);
+        // A timer cannot stay open across an `await`; the loops inside this one may still get theirs.
+        if self.awaits == awaits && self.frozen == 0 {
+            let start = label.map_or(keyword.byte_range(), bytes_of).start;
+            let end = block.brace_token.span.close().byte_range().end;
+            self.body.loops.truncate(outer_loops);
+            self.body.loops.push(Loop { bytes: start..end, line: line_of(keyword) });
+        }
+    }
+
+    fn note_call(&mut self, expression: &Expr) {
+        let callee = match expression {
+            Expr::MethodCall(call) => Callee::Method {
+                on_self: matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self")),
+                name: name_of(&call.method),
+                arguments: call.args.len(),
+            },
+            Expr::Call(call) => match &*call.func {
+                Expr::Path(function) => Callee::Path {
+                    qualifier: function.path.segments.iter().nth_back(1).map(|s| name_of(&s.ident)),
+                    name: last_name(&function.path),
+                },
+                _ => Callee::Path { qualifier: None, name: String::new() },
+            },
+            _ => return,
+        };
+        if self.frozen == 0 {
+            self.body.launches.extend(launch::find(expression, &callee));
+        }
+        self.body.calls.push(callee);
+    }
+}
+
+impl<'ast> Visit<'ast> for Reader {
+    /// A nested item has a body of its own.
+    fn visit_item(&mut self, _: &'ast syn::Item) {}
+
+    fn visit_type(&mut self, _: &'ast syn::Type) {}
+
+    fn visit_expr(&mut self, expression: &'ast Expr) {
+        self.body.size += 1;
+        self.note_call(expression);
+        match expression {
+            Expr::ForLoop(e) => {
+                self.read_loop(expression, e.label.as_ref(), e.for_token.span, &e.body)
+            }
+            Expr::While(e) => {
+                self.read_loop(expression, e.label.as_ref(), e.while_token.span, &e.body)
+            }
+            Expr::Loop(e) => {
+                self.read_loop(expression, e.label.as_ref(), e.loop_token.span, &e.body)
+            }
+            Expr::Const(_) => self.while_frozen(|this| visit::visit_expr(this, expression)),
+            _ => {
+                self.awaits += u32::from(matches!(expression, Expr::Await(_)));
+                visit::visit_expr(self, expression);
+            }
+        }
+    }
+
+    fn visit_macro(&mut self, call: &'ast syn::Macro) {
+        let name = last_name(&call.path);
+        let hides_await = name.ends_with("select") || name.ends_with("join");
+        self.awaits += u32::from(hides_await || holds_word(&call.tokens, "await"));
+        self.body.macros.push(name);
+        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        for argument in &arguments.unwrap_or_default() {
+            self.while_frozen(|this| this.visit_expr(argument));
+        }
+    }
+}

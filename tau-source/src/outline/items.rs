@@ -1,0 +1,299 @@
+//! Collects the items of a file.
+
+use proc_macro2::{Delimiter, TokenTree};
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{AttrStyle, Attribute, Block, FnArg, Generics, Signature, TypeParamBound, Visibility};
+
+use super::attributes::{self, ByHand};
+use super::{
+    Body, Form, Function, Implementation, Include, Module, Outline, Trait, Type, bytes_of,
+    each_level, is_punct, is_word, last_name, line_of, name_of,
+};
+
+pub struct Collector<'a> {
+    code: &'a str,
+    outline: Outline,
+    around: Surroundings,
+}
+
+/// What the enclosing items mean for an item.
+#[derive(Clone, Default)]
+struct Surroundings {
+    modules: Vec<String>,
+    folders: Vec<String>,
+    scope: Vec<String>,
+    owner: Option<String>,
+    implements: Option<String>,
+    is_generic: bool,
+    is_test: bool,
+    by_hand: ByHand,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(code: &'a str) -> Self {
+        Self { code, outline: Outline::default(), around: Surroundings::default() }
+    }
+
+    pub fn finish(self) -> Outline {
+        self.outline
+    }
+
+    /// Runs `visit` inside an item, which may change the surroundings further.
+    fn inside(&mut self, name: String, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
+        let outer = self.around.clone();
+        self.around.scope.push(name);
+        self.around.is_test |= attributes::is_test(attributes);
+        self.around.by_hand = attributes::by_hand(attributes, outer.by_hand);
+        visit(self);
+        self.around = outer;
+    }
+
+    fn path_to(&self, name: &syn::Ident) -> Vec<String> {
+        [self.around.scope.as_slice(), &[name_of(name)]].concat()
+    }
+
+    /// A function with only what its name and surroundings say.
+    fn function_named(&self, name: &syn::Ident) -> Function {
+        let line = line_of(name.span());
+        Function {
+            name: name_of(name),
+            modules: self.around.modules.clone(),
+            scope: self.around.scope.clone(),
+            owner: self.around.owner.clone(),
+            implements: self.around.implements.clone(),
+            line,
+            end_line: line,
+            is_test: self.around.is_test,
+            ..Function::default()
+        }
+    }
+
+    fn add_function(
+        &mut self,
+        attrs: &[Attribute],
+        vis: &Visibility,
+        sig: &Signature,
+        block: &Block,
+    ) {
+        let is_method = matches!(sig.inputs.first(), Some(FnArg::Receiver(_)));
+        let takes_impl_trait = |input| self.code[bytes_of(input)].contains("impl ");
+        self.outline.functions.push(Function {
+            end_line: line_of(block.brace_token.span.close()),
+            method_arguments: is_method.then(|| sig.inputs.len() - 1),
+            is_generic: self.around.is_generic
+                || is_generic(&sig.generics)
+                || sig.inputs.iter().any(takes_impl_trait),
+            is_async: sig.asyncness.is_some(),
+            is_test: self.around.is_test || attributes::is_test(attrs),
+            inline: attributes::inline(attrs),
+            form: self.form(attrs, vis, sig, block),
+            body: Body::of(block),
+            ..self.function_named(&sig.ident)
+        });
+        self.inside(name_of(&sig.ident), attrs, |this| {
+            let around = &mut this.around;
+            (around.owner, around.implements, around.is_generic) = (None, None, false);
+            around.by_hand = ByHand::Unsaid;
+            this.visit_block(block);
+        });
+    }
+
+    fn form(&self, attrs: &[Attribute], vis: &Visibility, sig: &Signature, block: &Block) -> Form {
+        let is_low_level = self.around.implements.as_deref() == Some("GlobalAlloc")
+            || ["naked", "panic_handler"].iter().any(|name| attributes::mention(attrs, name));
+        let is_about_futures = sig.asyncness.is_some()
+            || self.code[bytes_of(&sig.output)].contains("Future")
+            || ends_in_future(block);
+        match attributes::by_hand(attrs, self.around.by_hand) {
+            _ if sig.constness.is_some() => Form::Const,
+            ByHand::Skipped => Form::SkippedByHand,
+            ByHand::Timed => Form::TimedByHand,
+            _ if is_low_level => Form::LowLevel,
+            ByHand::Unsaid if !is_about_futures => {
+                let inner = attrs.iter().rfind(|attr| matches!(attr.style, AttrStyle::Inner(_)));
+                let before = inner.map(|attribute| attribute.bracket_token.span.close());
+                let end = before.unwrap_or(block.brace_token.span.open()).byte_range().end;
+                Form::Statement(self.past_comment(inner, end))
+            }
+            _ if matches!(vis, Visibility::Inherited) => Form::Attribute(bytes_of(sig).start),
+            _ => Form::Attribute(bytes_of(vis).start),
+        }
+    }
+
+    /// The first position from `end` on that a `//!` comment does not swallow.
+    fn past_comment(&self, attribute: Option<&Attribute>, end: usize) -> usize {
+        let start = attribute.map(|attribute| attribute.pound_token.span.byte_range().start);
+        if start.is_some_and(|start| self.code[start..].starts_with("//")) {
+            self.code[end..].find('\n').map_or(end, |offset| end + offset + 1)
+        } else {
+            end
+        }
+    }
+
+    fn add_type(&mut self, kind: &'static str, name: &syn::Ident, attributes: &[Attribute]) {
+        let line = line_of(name.span());
+        self.outline.types.push(Type { path: self.path_to(name), kind, line });
+        let derived = attributes::derived(attributes).into_iter();
+        let implementation = |of_trait| Implementation { of_trait, for_type: name_of(name), line };
+        self.outline.implementations.extend(derived.map(implementation));
+    }
+
+    fn add_module(&mut self, name: &syn::Ident, attributes: &[Attribute]) {
+        self.outline.modules.push(Module {
+            name: name_of(name),
+            modules: self.around.modules.clone(),
+            folders: self.around.folders.clone(),
+            paths: attributes::paths(attributes),
+            is_test: self.around.is_test || attributes::is_test(attributes),
+        });
+    }
+
+    /// Finds what can be found in a macro's input: functions to count, and modules, as in
+    /// `cfg_if!`, whose files can be instrumented.
+    fn search_macro(&mut self, tokens: &[TokenTree]) {
+        for (index, token) in tokens.iter().enumerate() {
+            match &tokens[index + 1..] {
+                [TokenTree::Ident(name), end, ..]
+                    if is_word(token, "mod") && is_punct(end, ';') =>
+                {
+                    self.add_module(name, &[]);
+                }
+                [TokenTree::Ident(name), rest @ ..] if is_word(token, "fn") && has_body(rest) => {
+                    self.outline.functions.push(self.function_named(name));
+                }
+                [dollar, TokenTree::Ident(name), rest @ ..]
+                    if is_word(token, "fn") && is_punct(dollar, '$') && has_body(rest) =>
+                {
+                    let function = self.function_named(name);
+                    self.outline.functions.push(Function { name: format!("${name}"), ..function });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A type as it is written, on one line.
+    fn text_of(&self, written: &syn::Type) -> String {
+        self.code[bytes_of(written)].split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn owner_name(&self, written: &syn::Type) -> String {
+        match written {
+            syn::Type::Path(path) => last_name(&path.path),
+            syn::Type::Reference(reference) => self.owner_name(&reference.elem),
+            other => self.text_of(other),
+        }
+    }
+}
+
+impl<'ast> Visit<'ast> for Collector<'_> {
+    fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
+        self.add_function(&item.attrs, &item.vis, &item.sig, &item.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &'ast syn::ImplItemFn) {
+        self.add_function(&item.attrs, &item.vis, &item.sig, &item.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &'ast syn::TraitItemFn) {
+        if let Some(block) = &item.default {
+            self.add_function(&item.attrs, &Visibility::Inherited, &item.sig, block);
+        }
+    }
+
+    fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
+        let of_trait = item.trait_.as_ref().map(|(path, _)| path);
+        if let Some(path) = of_trait.filter(|_| item.modifiers.polarity.is_none()) {
+            self.outline.implementations.push(Implementation {
+                of_trait: path_text(path),
+                for_type: self.text_of(&item.self_ty),
+                line: line_of(item.impl_token.span()),
+            });
+        }
+        let owner = self.owner_name(&item.self_ty);
+        self.inside(owner.clone(), &item.attrs, |this| {
+            this.around.owner = Some(owner);
+            this.around.implements = of_trait.map(last_name);
+            this.around.is_generic = is_generic(&item.generics);
+            visit::visit_item_impl(this, item);
+        });
+    }
+
+    fn visit_item_trait(&mut self, item: &'ast syn::ItemTrait) {
+        let supertraits = item.supertraits.iter().filter_map(|bound| match bound {
+            TypeParamBound::Trait(bound) => Some(path_text(&bound.path)),
+            _ => None,
+        });
+        self.outline.traits.push(Trait {
+            path: self.path_to(&item.ident),
+            line: line_of(item.ident.span()),
+            supertraits: supertraits.collect(),
+        });
+        self.inside(name_of(&item.ident), &item.attrs, |this| {
+            this.around.owner = Some(name_of(&item.ident));
+            // A default method is compiled once for each `Self`.
+            this.around.is_generic = true;
+            visit::visit_item_trait(this, item);
+        });
+    }
+
+    fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
+        if item.content.is_none() {
+            return self.add_module(&item.ident, &item.attrs);
+        }
+        let name = name_of(&item.ident);
+        self.inside(name.clone(), &item.attrs, |this| {
+            this.around.folders.push(attributes::paths(&item.attrs).pop().unwrap_or(name.clone()));
+            this.around.modules.push(name);
+            visit::visit_item_mod(this, item);
+        });
+    }
+
+    fn visit_item(&mut self, item: &'ast syn::Item) {
+        match item {
+            syn::Item::Struct(item) => self.add_type("struct", &item.ident, &item.attrs),
+            syn::Item::Enum(item) => self.add_type("enum", &item.ident, &item.attrs),
+            syn::Item::Union(item) => self.add_type("union", &item.ident, &item.attrs),
+            syn::Item::Type(item) => self.add_type("alias", &item.ident, &[]),
+            _ => {}
+        }
+        visit::visit_item(self, item);
+    }
+
+    fn visit_macro(&mut self, call: &'ast syn::Macro) {
+        let name = last_name(&call.path);
+        if matches!(name.as_str(), "include" | "include_str" | "include_bytes")
+            && let Ok(path) = call.parse_body::<syn::LitStr>()
+        {
+            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
+        }
+        each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
+    }
+}
+
+fn is_generic(generics: &Generics) -> bool {
+    generics.params.iter().any(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
+}
+
+fn path_text(path: &syn::Path) -> String {
+    path.segments.iter().map(|segment| name_of(&segment.ident)).collect::<Vec<_>>().join("::")
+}
+
+/// Whether braces come before any `;` in the rest of a signature.
+fn has_body(rest: &[TokenTree]) -> bool {
+    let is_braces =
+        |t: &TokenTree| matches!(t, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace);
+    rest.iter().take_while(|token| !is_punct(token, ';')).any(is_braces)
+}
+
+/// Whether the block's value is an `async` block, perhaps boxed.
+fn ends_in_future(block: &Block) -> bool {
+    let Some(syn::Stmt::Expr(value, None)) = block.stmts.last() else { return false };
+    let inner = match value {
+        syn::Expr::Call(call) => call.args.first(),
+        syn::Expr::MethodCall(call) => Some(&*call.receiver),
+        other => Some(other),
+    };
+    matches!(inner, Some(syn::Expr::Async(_)))
+}

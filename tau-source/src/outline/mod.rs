@@ -1,0 +1,211 @@
+//! The one parse of a source file: all that the instrumenter and the browsers need to know of it.
+//!
+//! Positions are byte offsets into the file as it is on disk.
+
+mod attributes;
+mod body;
+mod items;
+mod launch;
+mod legacy;
+
+use std::ops::Range;
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use syn::visit::Visit;
+
+pub use attributes::Inline;
+pub use body::{Body, Callee};
+pub use launch::{Launch, Launched};
+
+/// Brackets nested deeper than this are refused, because the parser recurses on them.
+const MAX_NESTING: usize = 256;
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    pub functions: Vec<Function>,
+    pub types: Vec<Type>,
+    pub traits: Vec<Trait>,
+    pub implementations: Vec<Implementation>,
+    /// Its `mod name;` declarations.
+    pub modules: Vec<Module>,
+    pub includes: Vec<Include>,
+    /// Where its text starts, after any byte-order mark and shebang line.
+    pub start: usize,
+    pub sets_recursion_limit: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Function {
+    pub name: String,
+    /// The inline modules around it.
+    pub modules: Vec<String>,
+    /// Those modules, and the functions and types around it.
+    pub scope: Vec<String>,
+    /// The type or trait that it is a member of.
+    pub owner: Option<String>,
+    /// The trait that it implements a method of.
+    pub implements: Option<String>,
+    /// The lines of its name and of its closing brace.
+    pub line: u32,
+    pub end_line: u32,
+    /// How many arguments a call as a method passes, if it has a `self`.
+    pub method_arguments: Option<usize>,
+    pub is_generic: bool,
+    pub is_async: bool,
+    pub is_test: bool,
+    pub inline: Inline,
+    pub form: Form,
+    pub body: Body,
+}
+
+/// How a function can be timed, or why it cannot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// By a statement at this position.
+    Statement(usize),
+    /// By the attribute at this position. That handles futures, and merges with a `tau_profile`
+    /// of the user's that a `cfg_attr` may or may not leave there.
+    Attribute(usize),
+    /// It has the attribute already.
+    TimedByHand,
+    SkippedByHand,
+    Const,
+    /// It is naked, or runs where a timer cannot: in an allocator or a panic handler.
+    LowLevel,
+    #[default]
+    InMacro,
+}
+
+#[derive(Debug)]
+pub struct Type {
+    /// Its scope in the file, and its name.
+    pub path: Vec<String>,
+    pub kind: &'static str,
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub struct Trait {
+    pub path: Vec<String>,
+    pub line: u32,
+    /// Their paths as written.
+    pub supertraits: Vec<String>,
+}
+
+/// An `impl Trait for Type`, written or derived.
+#[derive(Debug)]
+pub struct Implementation {
+    /// The trait's path as written.
+    pub of_trait: String,
+    pub for_type: String,
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub struct Module {
+    pub name: String,
+    /// The inline modules around it, and the folder that each stands for.
+    pub modules: Vec<String>,
+    pub folders: Vec<String>,
+    /// What `#[path]` says, under any configuration.
+    pub paths: Vec<String>,
+    pub is_test: bool,
+}
+
+/// An `include!`, `include_str!` or `include_bytes!` of a literal path.
+#[derive(Debug)]
+pub struct Include {
+    pub path: String,
+    pub as_data: bool,
+}
+
+impl Outline {
+    /// The error names the line and the cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let outline = Self::parse_from(text, start_of_code(text));
+        // The parser keeps the text of every file for its spans until it is told otherwise.
+        proc_macro2::extra::invalidate_current_thread_spans();
+        outline
+    }
+
+    fn parse_from(text: &str, start: usize) -> Result<Self, String> {
+        let at = |span: Span, cause: String| format!("line {}: {cause}", span.start().line);
+        // Blanks in place of what the compiler skips keep every offset and line as it is.
+        let blank = text[..start].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+        let code = blank.collect::<String>() + &text[start..];
+        let tokens = code.parse::<TokenStream>().map_err(|e| at(e.span(), e.to_string()))?;
+        if let Some(span) = too_deep(&tokens) {
+            return Err(at(span, format!("brackets nest more than {MAX_NESTING} deep")));
+        }
+        let file = syn::parse2::<syn::File>(tokens.clone())
+            .or_else(|error| syn::parse2(legacy::modernize(tokens)).map_err(|_| error))
+            .map_err(|error| at(error.span(), error.to_string()))?;
+        let mut collector = items::Collector::new(&code);
+        collector.visit_file(&file);
+        let sets_recursion_limit = attributes::mention(&file.attrs, "recursion_limit");
+        Ok(Self { start, sets_recursion_limit, ..collector.finish() })
+    }
+}
+
+fn start_of_code(text: &str) -> usize {
+    let code = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let is_shebang =
+        code.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
+    let shebang = if is_shebang { code.find('\n').map_or(code.len(), |end| end + 1) } else { 0 };
+    text.len() - code.len() + shebang
+}
+
+fn too_deep(tokens: &TokenStream) -> Option<Span> {
+    let mut open = vec![tokens.clone().into_iter()];
+    while let Some(innermost) = open.last_mut() {
+        match innermost.next() {
+            Some(TokenTree::Group(group)) if open.len() > MAX_NESTING => return Some(group.span()),
+            Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
+            Some(_) => {}
+            None => drop(open.pop()),
+        }
+    }
+    None
+}
+
+fn line_of(span: Span) -> u32 {
+    span.start().line as u32
+}
+
+fn bytes_of(node: &impl syn::spanned::Spanned) -> Range<usize> {
+    node.span().byte_range()
+}
+
+fn name_of(ident: &syn::Ident) -> String {
+    syn::ext::IdentExt::unraw(ident).to_string()
+}
+
+/// The last name in a path.
+fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| name_of(&segment.ident)).unwrap_or_default()
+}
+
+/// Calls `visit` with the tokens of a stream and of each group in it.
+fn each_level(tokens: &TokenStream, visit: &mut impl FnMut(&[TokenTree])) {
+    let level: Vec<_> = tokens.clone().into_iter().collect();
+    visit(&level);
+    for token in &level {
+        if let TokenTree::Group(group) = token {
+            each_level(&group.stream(), visit);
+        }
+    }
+}
+
+fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident == word)
+}
+
+fn is_punct(token: &TokenTree, character: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
+}
+
+fn holds_word(tokens: &TokenStream, word: &str) -> bool {
+    let mut found = false;
+    each_level(tokens, &mut |level| found |= level.iter().any(|token| is_word(token, word)));
+    found
+}

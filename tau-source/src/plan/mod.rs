@@ -1,0 +1,127 @@
+//! Decides, for each function, whether it is timed, and in which groups.
+
+mod config;
+mod memory;
+mod pattern;
+pub(crate) mod refine;
+mod tiny;
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+pub(crate) use config::Config;
+pub(crate) use memory::Memory;
+pub(crate) use pattern::Pattern;
+
+use crate::outline::{Form, Function};
+use crate::program::{Program, SourceFile};
+use crate::resolve::Resolver;
+use crate::workspace::Workspace;
+
+/// Why a function is not timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// It is plainly tiny.
+    Tiny,
+    /// It is a `const fn`.
+    Const,
+    /// Its text is part of a macro's definition or input.
+    InMacro,
+    /// It is naked, or part of an allocator or a panic handler.
+    LowLevel,
+    /// It is under `#[tau_profile(skip)]`.
+    MarkedSkip,
+    /// `tau.toml` or a selection file excludes it.
+    Excluded,
+    /// A profile showed that timing it costs more than it tells.
+    Refined,
+    /// Its file is built as it is.
+    FileAsItIs,
+}
+
+impl Reason {
+    /// The reason in a word or a few.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Tiny => "tiny",
+            Self::Const => "const fn",
+            Self::InMacro => "inside macros",
+            Self::LowLevel => "naked, allocator or panic handler",
+            Self::MarkedSkip => "marked skip",
+            Self::Excluded => "excluded",
+            Self::Refined => "left out by --refine",
+            Self::FileAsItIs => "in a file built as it is",
+        }
+    }
+}
+
+/// What is done with one function.
+pub(crate) struct Decision {
+    /// A name for it that survives edits to its file.
+    pub key: String,
+    pub skipped: Option<Reason>,
+    pub groups: Vec<String>,
+    pub times_loops: bool,
+}
+
+/// One decision for each of [`Program::functions`].
+pub(crate) fn decide(
+    workspace: &Workspace,
+    program: &Program,
+    config: &Config,
+    memory: &Memory,
+) -> Vec<Decision> {
+    let tiny = tiny::find(&Resolver::new(program));
+    let untouched = untouched_files(program, memory);
+    let mut namesakes = HashMap::<String, u32>::new();
+    let decide = |((file, function), is_tiny): ((&SourceFile, &Function), bool)| {
+        let path = file.path_of(function);
+        let shown = workspace.shown(&file.place.path).to_string_lossy();
+        let name = format!("{shown} {path}");
+        let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
+        let key = format!("{name} {number}");
+        let is_excluded = config.excludes(&path, &shown);
+        let skipped = match function.form {
+            Form::TimedByHand => None,
+            Form::SkippedByHand => Some(Reason::MarkedSkip),
+            Form::Const => Some(Reason::Const),
+            Form::InMacro => Some(Reason::InMacro),
+            Form::LowLevel => Some(Reason::LowLevel),
+            _ if untouched.contains(&file.place.path) => Some(Reason::FileAsItIs),
+            _ if is_excluded => Some(Reason::Excluded),
+            _ if config.insists_on(&path, &shown) => None,
+            _ if is_tiny => Some(Reason::Tiny),
+            _ if memory.leaves_out(&key) => Some(Reason::Refined),
+            _ => None,
+        };
+        let times_loops =
+            matches!(skipped, None | Some(Reason::Refined)) && config.times_loops_of(&path, &shown);
+        let modules = file.place.module.iter().chain(&function.modules).map(String::as_str);
+        let groups = distinct(config.groups_of(&path, &shown).chain(modules));
+        Decision { key, skipped, groups, times_loops }
+    };
+    program.functions().zip(tiny).map(decide).collect()
+}
+
+/// The files that are built as they are: those that did not build instrumented, and those whose
+/// text the program itself reads.
+pub(crate) fn untouched_files(program: &Program, memory: &Memory) -> HashSet<std::path::PathBuf> {
+    let failed = program
+        .files
+        .iter()
+        .filter(|file| file.error.is_some() || memory.failure_of(file).is_some());
+    let data = program.files.iter().flat_map(SourceFile::includes).filter(|&(_, as_data)| as_data);
+    failed.map(|file| file.place.path.clone()).chain(data.map(|(path, _)| path)).collect()
+}
+
+fn distinct<'a>(groups: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut found = Vec::<String>::new();
+    for group in groups {
+        if !found.iter().any(|known| tau_model::groups::same(known, group)) {
+            found.push(group.to_owned());
+        }
+    }
+    found
+}

@@ -1,0 +1,66 @@
+//! Uses a profile to find the functions whose timers cost more than they tell.
+
+/// The share of the run's time that the remaining timers may cost. The true cost is higher than
+/// the estimate, since a timer also keeps its function from being inlined.
+const BUDGET: f64 = 0.005;
+
+/// A function keeps its timer whatever it costs if it is one of this many hottest...
+const HOTTEST: usize = 10;
+/// ...and if a call takes at least this many nanoseconds.
+const WORTH_A_ROW: f64 = 1_000.0;
+
+/// What a profile says of one function, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Observed {
+    pub calls: f64,
+    /// The mean inclusive time of the calls that were timed.
+    pub per_call: f64,
+    /// Its exclusive time, with an estimate for the calls that were not timed.
+    pub exclusive: f64,
+}
+
+/// The indices of the functions to leave out, given the time of the whole run and of one timer.
+pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..functions.len()).collect();
+    order.sort_by(|&a, &b| functions[b].exclusive.total_cmp(&functions[a].exclusive));
+    let is_long = |index: &&usize| functions[**index].per_call >= WORTH_A_ROW;
+    let kept: Vec<usize> = order.iter().filter(is_long).take(HOTTEST).copied().collect();
+
+    // The rarer a function is, the less its timer costs, so the budget buys most rows from that end.
+    order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
+    order.retain(|index| !kept.contains(index));
+    let mut left = BUDGET * total - kept.iter().map(|&i| functions[i].calls * timer).sum::<f64>();
+    order.retain(|&index| {
+        let cost = functions[index].calls * timer;
+        left -= cost;
+        // A timer that is a thousandth of what it times is always worth it.
+        left < 0.0 && cost > BUDGET * total / 100.0 && functions[index].per_call < 1_000.0 * timer
+    });
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn function(calls: f64, per_call: f64) -> Observed {
+        Observed { calls, per_call, exclusive: calls * per_call }
+    }
+
+    #[test]
+    fn frequent_short_functions_go_and_hot_long_ones_stay() {
+        let functions = [
+            function(1e7, 20.0),
+            function(4e5, 2_000.0),
+            function(100.0, 30.0),
+            function(1.0, 1e6),
+            function(1e6, 300.0),
+        ];
+        assert_eq!(leave_out(&functions, 1.3e9, 40.0), [4, 0]);
+    }
+
+    #[test]
+    fn nothing_goes_while_the_budget_holds() {
+        assert_eq!(leave_out(&[function(1e4, 20.0), function(1.0, 1e9)], 1e9, 40.0), [0; 0]);
+    }
+}

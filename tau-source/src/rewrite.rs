@@ -1,0 +1,108 @@
+//! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line
+//! break is inserted, so every line keeps its number.
+
+use std::ops::Range;
+
+use crate::outline::{Form, Function, Launch, Launched};
+use crate::plan::Decision;
+use crate::program::SourceFile;
+
+/// The name under which instrumented crates know the runtime.
+pub const RUNTIME_CRATE: &str = "__tau";
+/// The same for its adapter for rayon.
+pub const RAYON_CRATE: &str = "__tau_rayon";
+
+/// Each timed `async fn` takes twice the steps of the compiler's limit of 128.
+const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
+
+/// What the rest of the workspace means for a file.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub has_async: bool,
+    pub has_rayon: bool,
+}
+
+/// `decisions` are those of the file's functions.
+pub fn rewrite(file: &SourceFile, decisions: &[Decision], context: Context) -> String {
+    // The 2015 edition reads a leading `::` as the crate's own root.
+    let root = if file.place.is_2015 { "" } else { "::" };
+    let mut edits = Edits { insertions: Vec::new(), root, context };
+    if file.is_only_a_root() && context.has_async && !file.outline.sets_recursion_limit {
+        edits.insert(file.outline.start, RECURSION_LIMIT.to_owned());
+    }
+    for (function, decision) in file.outline.functions.iter().zip(decisions) {
+        edits.instrument(function, decision);
+    }
+    let mut text = edits.apply(&file.text);
+    if file.roots.contains(&file.place.path) {
+        // This links the runtime even where nothing is timed, and keeps the dependencies in use.
+        text += &format!("\nextern crate {RUNTIME_CRATE};\n");
+        if context.has_rayon {
+            text += &format!("extern crate {RAYON_CRATE};\n");
+        }
+    }
+    text
+}
+
+struct Edits {
+    /// At one position they go in the order of their ranks.
+    insertions: Vec<(usize, isize, String)>,
+    root: &'static str,
+    context: Context,
+}
+
+impl Edits {
+    fn insert(&mut self, position: usize, text: String) {
+        self.insertions.push((position, 0, text));
+    }
+
+    /// At one position, inner ranges close first and outer ones open first.
+    fn surround(&mut self, range: &Range<usize>, before: String, after: &str) {
+        let length = range.len() as isize;
+        self.insertions.push((range.start, isize::MAX - length, before));
+        self.insertions.push((range.end, isize::MIN + length, after.to_owned()));
+    }
+
+    fn instrument(&mut self, function: &Function, decision: &Decision) {
+        let runtime = format!("{}{RUNTIME_CRATE}", self.root);
+        let groups = decision.groups.join("|");
+        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?},0);");
+        match function.form {
+            Form::Const | Form::LowLevel | Form::InMacro => return,
+            _ if decision.skipped.is_some() => {}
+            Form::Statement(position) => self.insert(position, guard("")),
+            Form::Attribute(position) => {
+                self.insert(position, format!("#[{runtime}::tau_profile(group={groups:?})] "));
+            }
+            Form::TimedByHand | Form::SkippedByHand => {}
+        }
+        for found in function.body.loops.iter().filter(|_| decision.times_loops) {
+            let suffix = format!(" [loop {}]", found.line);
+            self.surround(&found.bytes, format!("{{{}", guard(&suffix)), "}");
+        }
+        function.body.launches.iter().for_each(|launch| self.carry(launch));
+    }
+
+    fn carry(&mut self, launch: &Launch) {
+        let function = match launch.kind {
+            Launched::Closure => format!("{RUNTIME_CRATE}::carry"),
+            Launched::Future => format!("{RUNTIME_CRATE}::carry_future"),
+            _ if !self.context.has_rayon => return,
+            Launched::ScopedClosure => format!("{RAYON_CRATE}::carry_scoped"),
+            Launched::ParallelIterator => format!("{RAYON_CRATE}::carry_iterator"),
+        };
+        self.surround(&launch.bytes, format!("{}{function}(", self.root), ")");
+    }
+
+    fn apply(mut self, text: &str) -> String {
+        self.insertions.sort_by_key(|&(position, rank, _)| (position, rank));
+        let mut result = String::new();
+        let mut copied = 0;
+        for (position, _, insertion) in &self.insertions {
+            result += &text[copied..*position];
+            result += insertion;
+            copied = *position;
+        }
+        result + &text[copied..]
+    }
+}
