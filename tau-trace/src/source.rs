@@ -13,6 +13,8 @@ pub enum Source {
     Run(PathBuf),
     /// TAU's `.trc` files: one for each thread, or a single merged one.
     Tau(Vec<PathBuf>),
+    /// The anchor file of an OTF2 archive.
+    Otf2(PathBuf),
 }
 
 impl Source {
@@ -21,6 +23,7 @@ impl Source {
         let trace = match self {
             Self::Run(folder) => runfile::open_trace(folder)?,
             Self::Tau(files) => tau::Archive::open(files)?.into_trace(),
+            Self::Otf2(anchor) => tau_otf2::open(anchor)?,
         };
         Ok(repair(trace))
     }
@@ -37,7 +40,10 @@ fn or_default(path: Option<&Path>) -> PathBuf {
 /// The trace at `path`, if there is one; by default in `$TRACEDIR`, `$PROFILEDIR` or here.
 pub fn find(path: Option<&Path>) -> Option<Source> {
     let path = or_default(path);
-    runfile::find_run(&path).map(Source::Run).or_else(|| tau::find(&path).map(Source::Tau))
+    runfile::find_run(&path)
+        .map(Source::Run)
+        .or_else(|| tau::find(&path).map(Source::Tau))
+        .or_else(|| tau_otf2::find(&path).map(Source::Otf2))
 }
 
 /// Like [`find`], with an error that says what was looked for.

@@ -114,8 +114,9 @@ impl Edf {
             }
         }
         let found = edf.definitions.len();
+        // In the file of a single process, TAU's count is one too high.
         let short =
-            (found < count).then(|| format!("it ends after {found} of {count} definitions"));
+            (found + 1 < count).then(|| format!("it ends after {found} of {count} definitions"));
         Some((edf, damage.or(short)))
     }
 
