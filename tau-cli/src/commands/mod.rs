@@ -5,7 +5,7 @@ mod counters;
 mod live;
 mod native;
 mod record;
-mod reports;
+pub mod reports;
 mod timeline;
 mod view;
 
@@ -16,7 +16,7 @@ pub enum Command {
     #[command(flatten)]
     Record(record::Command),
     #[command(flatten)]
-    Reports(reports::Command),
+    Reports(Box<reports::Command>),
     #[command(flatten)]
     Timeline(timeline::Command),
     #[command(flatten)]

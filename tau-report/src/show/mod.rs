@@ -9,5 +9,5 @@ mod units;
 pub use json::{ProblemJson, write_json};
 pub use ranges::{Ranges, ranges};
 pub use table::{Column, Table};
-pub use text::{place, plural, safe, shorten};
+pub use text::{brief, line, omitted, place, plural, safe, shorten};
 pub use units::{bytes, count, number, percent, signed, time, value};

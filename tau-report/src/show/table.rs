@@ -57,6 +57,12 @@ impl Table {
         Self { columns: columns.into_iter().collect(), lines: Vec::new() }
     }
 
+    /// A table of these figures, followed by a name under the title `noun`, and its source place.
+    pub fn of_functions<S: Into<String>>(figures: impl IntoIterator<Item = S>, noun: &str) -> Self {
+        let last = [Column::name(noun), Column::name("place")];
+        Self::new(figures.into_iter().map(Column::figure).chain(last))
+    }
+
     /// Adds a row. Cells missing at its end are empty.
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         let mut cells: Vec<_> = cells.into_iter().map(|cell| safe(&cell).into_owned()).collect();
@@ -67,6 +73,11 @@ impl Table {
     /// Adds a line that belongs to no column.
     pub fn note(&mut self, text: &str) {
         self.lines.push(Line::Note(safe(text).into_owned()));
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> bool {
+        !self.lines.iter().any(|line| matches!(line, Line::Cells(_)))
     }
 
     /// Writes the table, in at most `width` columns where one is given and the names allow.

@@ -1,6 +1,7 @@
 //! Users' names as text that is safe for a terminal and fits on it.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -21,6 +22,20 @@ pub fn safe(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
+/// Writes a line that may hold users' text.
+pub fn line(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    writeln!(out, "{}", safe(text))
+}
+
+/// Says how many rows a table leaves out, if any.
+pub fn omitted(out: &mut dyn Write, rows: usize) -> io::Result<()> {
+    if rows == 0 {
+        Ok(())
+    } else {
+        writeln!(out, "and {} (--all)", plural(rows as u64, "more row"))
+    }
+}
+
 /// A source place as `file:line`; empty where the file is unknown.
 pub fn place(file: &str, line: u32) -> String {
     if line == 0 || file.is_empty() { file.to_owned() } else { format!("{file}:{line}") }
@@ -37,7 +52,8 @@ pub fn plural(count: u64, noun: &str) -> String {
 }
 
 /// `name` in at most `width` columns. It gives up the least telling parts first: the paths of type
-/// arguments, then nested arguments, then all arguments, and at last its beginning.
+/// arguments, then nested arguments, then all arguments, and at last the beginning of a path or the
+/// end of any other text.
 pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
     if name.width() <= width {
         return Cow::Borrowed(name);
@@ -49,7 +65,23 @@ pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
             shortest = collapsed_from(&plain, depth);
         }
     }
-    Cow::Owned(if shortest.width() <= width { shortest } else { tail(&shortest, width) })
+    Cow::Owned(if shortest.width() <= width {
+        shortest
+    } else if is_path(&shortest) {
+        let kept = fitting(shortest.chars().rev(), width);
+        kept.chars().rev().collect()
+    } else {
+        fitting(name.chars(), width)
+    })
+}
+
+/// A name short enough for a sentence.
+pub fn brief(name: &str) -> Cow<'_, str> {
+    shorten(name, 64)
+}
+
+fn is_path(name: &str) -> bool {
+    name.contains("::") || !name.contains(' ')
 }
 
 /// Each character with the number of brackets around it. The `>` of an arrow closes nothing.
@@ -94,14 +126,14 @@ fn collapsed_from(name: &str, depth: usize) -> String {
     text
 }
 
-fn tail(name: &str, width: usize) -> String {
+/// As many of `chars` as leave room in `width` for an ellipsis, and that.
+fn fitting(chars: impl Iterator<Item = char>, width: usize) -> String {
     let mut used = 1;
-    let fits = |(_, c): &(usize, char)| {
+    let fits = |c: &char| {
         used += c.width().unwrap_or(1);
         used <= width
     };
-    let start = name.char_indices().rev().take_while(fits).last().map_or(name.len(), |(i, _)| i);
-    if width == 0 { String::new() } else { format!("…{}", &name[start..]) }
+    chars.take_while(fits).chain((width > 0).then_some('…')).collect()
 }
 
 #[cfg(test)]
@@ -127,6 +159,7 @@ mod tests {
             assert_eq!(shorten(name, width), expected);
         }
         assert_eq!(shorten("<a::Mesh<f64, 3> as b::Run>::run<u8>", 24), "<Mesh<…> as Run>::run<…>");
+        assert_eq!(shorten("loop (body) [at /a/b.c <1, 2>]", 16), "loop (body) [at…");
         assert_eq!(shorten("計算する関数", 6), "…関数");
     }
 }

@@ -1,0 +1,104 @@
+//! `tau imbalance`, `tau scaling` and `tau matrix`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tau_report::imbalance::{self, Workers};
+use tau_report::matrix::{self, Quantity};
+use tau_report::show::Ranges;
+use tau_report::{Pattern, scaling};
+
+use super::args::{Limit, ScopeArgs, one_of};
+use crate::common::{Output, RunArg};
+
+const WORKERS: [(&str, Workers); 2] = [("ranks", Workers::Ranks), ("threads", Workers::Threads)];
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tau imbalance
+  tau imbalance --across threads --nodes 0 --waiting Queue::pop")]
+pub struct Imbalance {
+    #[command(flatten)]
+    run: RunArg,
+    /// What to compare [default: ranks, if there are several]
+    #[arg(long, value_name = "WHAT", value_parser = one_of(&WORKERS))]
+    across: Option<Workers>,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+impl Imbalance {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let top = self.limit.top(self.output.json);
+        let options = imbalance::Options { scope: self.scope.into(), across: self.across, top };
+        let (answer, problems) =
+            super::read(self.run.path(), |run| imbalance::imbalance(run, &options))?;
+        self.output
+            .print("imbalance", &answer, &problems, |out, width| answer.write_text(out, width))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tau scaling np1 np2 np4 np8
+  tau scaling small large --unit Event::process")]
+pub struct Scaling {
+    /// Runs with different numbers of threads or ranks; of equal ones, the median counts
+    #[arg(value_name = "RUN", required = true, num_args = 2..)]
+    runs: Vec<PathBuf>,
+    /// The problem grew in step with the threads or ranks
+    #[arg(long)]
+    weak: bool,
+    /// Measure each run's work by the calls of this function
+    #[arg(long, value_name = "FUNCTION", conflicts_with = "weak")]
+    unit: Option<Pattern>,
+    /// Each run's number of threads or ranks, as in 1,2,4 [default: from the runs]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
+    workers: Vec<u64>,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+impl Scaling {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let Self { runs, weak, unit, workers, limit, output, scope } = self;
+        let mut problems = Vec::new();
+        let runs = super::measure_all(&runs, &scope.into(), &mut problems)?;
+        let options = scaling::Options { weak, unit, workers, top: limit.top(output.json) };
+        let answer = scaling::scaling(&runs, &options)?;
+        output.print("scaling", &answer, &problems, |out, width| answer.write_text(out, width))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tau matrix --bytes --nodes 0-15")]
+pub struct Matrix {
+    #[command(flatten)]
+    run: RunArg,
+    /// Show bytes in place of the number of messages
+    #[arg(long)]
+    bytes: bool,
+    /// Only the messages among these ranks, as in 0-3,8
+    #[arg(long, visible_alias = "ranks", value_name = "RANGES")]
+    nodes: Option<Ranges>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Matrix {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let quantity = if self.bytes { Quantity::Bytes } else { Quantity::Messages };
+        let (answer, problems) =
+            super::read(self.run.path(), |run| matrix::matrix(run, self.nodes))?;
+        let text = |out: &mut dyn std::io::Write, width| answer.write_text(out, quantity, width);
+        self.output.print("matrix", &answer, &problems, text)
+    }
+}

@@ -1,0 +1,76 @@
+//! The difference between two sets of runs, and how sure it is.
+
+use serde::Serialize;
+
+/// A figure before and after, each the trimmed mean of its side's runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Estimate {
+    /// The first side's.
+    pub before: f64,
+    /// The second side's.
+    pub after: f64,
+    /// `after - before`.
+    pub change: f64,
+    /// The confidence interval of the change; `None` unless both sides have several runs.
+    pub interval: Option<(f64, f64)>,
+}
+
+impl Estimate {
+    /// Yuen's method: Welch's interval, on means that leave out the lowest and highest fifth of each
+    /// side, so that one disturbed run in five does no harm. The interval misses with chance `risk`.
+    pub(super) fn new(before: Vec<f64>, after: Vec<f64>, risk: f64) -> Self {
+        let (before, after) = (Trimmed::new(before), Trimmed::new(after));
+        let change = after.mean - before.mean;
+        let interval = before.error.zip(after.error).map(|(a, b)| {
+            let variance = a.variance + b.variance;
+            if variance <= 0.0 {
+                return (change, change);
+            }
+            let part = |error: Error| (error.variance / variance).powi(2) / error.freedom;
+            let freedom = (1.0 / (part(a) + part(b)) + 1e-9).floor().max(1.0);
+            let margin = -distrs::StudentsT::ppf(risk / 2.0, freedom) * variance.sqrt();
+            (change - margin, change + margin)
+        });
+        Self { before: before.mean, after: after.mean, change, interval }
+    }
+
+    /// Whether there is a change that noise does not explain, as far as noise is known.
+    pub fn is_sure(&self) -> bool {
+        self.change != 0.0 && self.interval.is_none_or(|(low, high)| low > 0.0 || high < 0.0)
+    }
+
+    /// The change as a share of the figure before.
+    pub fn relative(&self) -> f64 {
+        crate::share(self.change, self.before)
+    }
+}
+
+struct Trimmed {
+    mean: f64,
+    error: Option<Error>,
+}
+
+/// The variance of a trimmed mean, and its degrees of freedom.
+#[derive(Clone, Copy)]
+struct Error {
+    variance: f64,
+    freedom: f64,
+}
+
+impl Trimmed {
+    fn new(mut values: Vec<f64>) -> Self {
+        values.sort_by(f64::total_cmp);
+        let cut = values.len() / 5;
+        let kept = &values[cut..values.len() - cut];
+        let (low, high, count) = (kept[0], kept[kept.len() - 1], kept.len() as f64);
+        // Measured from the lowest value, so that equal values give exactly that and no variance.
+        let winsorized = || values.iter().map(|value| value.max(low).min(high) - low);
+        let centre = winsorized().sum::<f64>() / values.len() as f64;
+        let squares: f64 = winsorized().map(|value| (value - centre).powi(2)).sum();
+        let error = Error { variance: squares / (count * (count - 1.0)), freedom: count - 1.0 };
+        Self {
+            mean: low + kept.iter().map(|value| value - low).sum::<f64>() / count,
+            error: (kept.len() > 1).then_some(error),
+        }
+    }
+}

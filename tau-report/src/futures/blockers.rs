@@ -1,0 +1,85 @@
+//! The innermost functions that keep a poll from returning.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tau_model::{FutureStats, LocationProfile, OpenFrame, Run, SLOW_POLL_NS};
+
+use crate::{Named, PathNode, Summary};
+
+const SLOW: f64 = SLOW_POLL_NS as f64;
+
+/// A function that ran for long inside one poll.
+#[derive(Clone, Debug, Serialize)]
+pub struct Blocker {
+    /// The function.
+    #[serde(flatten)]
+    pub function: Named,
+    /// The innermost async function around it: itself, if no timed callee is to blame.
+    pub polled: Named,
+    /// How many polls of that async function were slow.
+    pub slow_polls: u64,
+    /// The number of the function's calls from there.
+    pub calls: u64,
+    /// The longest of them; for an async function, its longest poll.
+    pub longest: f64,
+    /// The thread, as `node.context.thread`, if it was still in that call when last seen.
+    pub stuck_on: Option<String>,
+}
+
+impl Blocker {
+    /// What a thread was in at its last record, if that is inside a slow poll.
+    pub(super) fn stuck(run: &Run, profile: &LocationProfile) -> Option<Self> {
+        let slow = || profile.stack.iter().rev().filter(|frame| frame.open_for >= SLOW);
+        let is_async =
+            |frame: &&OpenFrame| profile.futures.iter().any(|f| f.region == frame.region);
+        let (innermost, polled) = (slow().next()?, slow().find(is_async)?);
+        Some(Self {
+            function: Named::of_function(run.region(innermost.region)),
+            polled: Named::of_function(run.region(polled.region)),
+            slow_polls: 1,
+            calls: 1,
+            longest: innermost.open_for,
+            stuck_on: Some(run.locations[profile.location].id.to_string()),
+        })
+    }
+}
+
+/// Follows slow polls down the tree for as long as a callee was slow too.
+pub(super) fn finished(summary: &Summary, futures: &BTreeMap<usize, FutureStats>) -> Vec<Blocker> {
+    let nodes = &summary.tree.nodes;
+    let longest = |node: &PathNode| match futures.get(&node.entry) {
+        Some(future) if future.slow_polls > 0 => future.longest_poll.min(node.inclusive),
+        Some(_) => 0.0,
+        None => node.longest_call.unwrap_or(0.0),
+    };
+    // For each slow node inside a slow poll, the entry of the innermost async function.
+    let mut polled: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
+    let mut longest_child = vec![0.0f64; nodes.len()];
+    for node in nodes {
+        let around = node.parent.and_then(|parent| polled[parent as usize]);
+        let own = Some(node.entry).filter(|entry| futures.contains_key(entry));
+        polled.push(own.or(around).filter(|_| longest(node) >= SLOW));
+        if let Some(parent) = node.parent.filter(|_| longest(node) >= SLOW) {
+            longest_child[parent as usize] = longest_child[parent as usize].max(longest(node));
+        }
+    }
+    let mut blockers = BTreeMap::new();
+    for ((node, polled), longest_child) in nodes.iter().zip(polled).zip(longest_child) {
+        // It is to blame unless a slow callee explains most of its longest call or poll.
+        let is_own =
+            longest_child == 0.0 || node.exclusive.min(longest(node)) >= 2.0 * longest_child;
+        let Some(polled) = polled.filter(|_| is_own) else { continue };
+        let blocker = blockers.entry((node.entry, polled)).or_insert_with(|| Blocker {
+            function: summary.named(node.entry),
+            polled: summary.named(polled),
+            slow_polls: futures[&polled].slow_polls,
+            calls: 0,
+            longest: 0.0,
+            stuck_on: None,
+        });
+        blocker.calls = blocker.calls.saturating_add(node.calls);
+        blocker.longest = blocker.longest.max(longest(node));
+    }
+    blockers.into_values().collect()
+}

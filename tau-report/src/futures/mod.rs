@@ -1,0 +1,165 @@
+//! `tau async`: where the time of async functions goes, and what blocks the workers.
+
+mod blockers;
+mod text;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tau_model::{FutureStats, LocationProfile, ProfileReader, RegionId, Run, SLOW_POLL_NS};
+
+pub use blockers::Blocker;
+
+use crate::scope::feed;
+use crate::{
+    Error, Named, Partial, Result, Scope, Summarizer, Summary, SummaryOptions, keep_top, rank_by,
+};
+
+/// The answer. Times are in nanoseconds.
+#[derive(Clone, Debug, Serialize)]
+pub struct AsyncReport {
+    /// The run's id.
+    pub run: String,
+    /// What the run lacks, if anything.
+    pub partial: Option<Partial>,
+    /// The async functions, by falling elapsed time.
+    pub functions: Vec<AsyncFunction>,
+    /// How many more there are.
+    pub omitted: usize,
+    /// A poll at least this long blocks its worker.
+    pub slow_poll: f64,
+    /// What ran during such polls, by falling longest call.
+    pub blockers: Vec<Blocker>,
+}
+
+/// All instantiations of one async function, on all threads.
+#[derive(Clone, Debug, Serialize)]
+pub struct AsyncFunction {
+    /// The function.
+    #[serde(flatten)]
+    pub function: Named,
+    /// The calls that were polled at least once.
+    pub calls: u64,
+    /// Those that ran to their end.
+    pub completed: u64,
+    /// Those that were dropped before it.
+    pub cancelled: u64,
+    /// The number of polls.
+    pub polls: u64,
+    /// The time that ended calls spent being polled.
+    pub busy: f64,
+    /// The time that they spent between polls.
+    pub suspended: f64,
+    /// The two together.
+    pub elapsed: f64,
+    /// The median elapsed time of a call, to within 1/16; `None` if no call has ended.
+    pub p50: Option<f64>,
+    /// Likewise, the 90th percentile.
+    pub p90: Option<f64>,
+    /// Likewise, the 99th.
+    pub p99: Option<f64>,
+    /// The longest poll, including the futures that it polled in turn.
+    pub longest_poll: f64,
+    /// How many polls were slow.
+    pub slow_polls: u64,
+}
+
+/// Builds an [`AsyncReport`].
+pub struct Futures {
+    summarizer: Summarizer,
+    scope: Scope,
+    stats: BTreeMap<RegionId, FutureStats>,
+    stuck: Vec<Blocker>,
+}
+
+/// Reads all that is left in `reader`, and gives the `top` functions.
+pub fn futures(
+    reader: &mut dyn ProfileReader,
+    scope: &Scope,
+    top: Option<usize>,
+) -> Result<AsyncReport> {
+    let mut report =
+        feed(reader, |run| Futures::new(run, scope), Futures::add)?.finish(reader.run())?;
+    report.omitted = keep_top(&mut report.functions, top);
+    keep_top(&mut report.blockers, top);
+    Ok(report)
+}
+
+impl Futures {
+    /// Of the scope, only the choice of ranks and threads applies.
+    pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
+        let (nodes, threads) = (scope.nodes.clone(), scope.threads.clone());
+        let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::default() };
+        let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
+        let summarizer = Summarizer::new(run, &options)?;
+        Ok(Self { summarizer, scope, stats: BTreeMap::new(), stuck: Vec::new() })
+    }
+
+    /// Adds a location, if it is in scope.
+    pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        self.summarizer.add(run, profile);
+        if self.scope.admits(&run.locations[profile.location]) {
+            profile.futures.iter().for_each(|f| merge(self.stats.entry(f.region).or_default(), f));
+            self.stuck.extend(Blocker::stuck(run, profile));
+        }
+    }
+
+    /// Fails if no async function was polled.
+    pub fn finish(self, run: &Run) -> Result<AsyncReport> {
+        let summary = self.summarizer.finish(run)?;
+        let mut by_entry: BTreeMap<usize, FutureStats> = BTreeMap::new();
+        for (index, entry) in summary.ran() {
+            for stats in entry.regions.iter().filter_map(|region| self.stats.get(region)) {
+                merge(by_entry.entry(index).or_default(), stats);
+            }
+        }
+        if by_entry.is_empty() {
+            let text = "no timed async function was polled in this run; TAU's text profiles \
+                        do not hold polls, so name the run's own folder";
+            return Err(Error(text.to_owned()));
+        }
+        let mut functions: Vec<_> =
+            by_entry.iter().map(|(&i, s)| function(&summary, i, s)).collect();
+        rank_by(&mut functions, |function| function.elapsed.max(function.longest_poll));
+        let mut blockers = [self.stuck, blockers::finished(&summary, &by_entry)].concat();
+        rank_by(&mut blockers, |blocker| blocker.longest);
+        Ok(AsyncReport {
+            run: summary.overview.run,
+            partial: summary.overview.partial,
+            functions,
+            omitted: 0,
+            slow_poll: SLOW_POLL_NS as f64,
+            blockers,
+        })
+    }
+}
+
+fn merge(all: &mut FutureStats, part: &FutureStats) {
+    all.polls = all.polls.saturating_add(part.polls);
+    all.slow_polls = all.slow_polls.saturating_add(part.slow_polls);
+    all.completed = all.completed.saturating_add(part.completed);
+    all.cancelled = all.cancelled.saturating_add(part.cancelled);
+    all.longest_poll = all.longest_poll.max(part.longest_poll);
+    all.busy += part.busy;
+    all.elapsed += part.elapsed;
+    all.elapsed_histogram.merge(&part.elapsed_histogram);
+}
+
+fn function(summary: &Summary, entry: usize, stats: &FutureStats) -> AsyncFunction {
+    let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|q| stats.elapsed_histogram.quantile(q));
+    AsyncFunction {
+        function: summary.named(entry),
+        calls: summary.entries[entry].figures.calls,
+        completed: stats.completed,
+        cancelled: stats.cancelled,
+        polls: stats.polls,
+        busy: stats.busy,
+        suspended: (stats.elapsed - stats.busy).max(0.0),
+        elapsed: stats.elapsed,
+        p50,
+        p90,
+        p99,
+        longest_poll: stats.longest_poll,
+        slow_polls: stats.slow_polls,
+    }
+}

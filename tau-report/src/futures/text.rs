@@ -1,0 +1,65 @@
+//! The report on async functions as text.
+
+use std::io::{self, Write};
+
+use super::{AsyncReport, Blocker};
+use crate::share;
+use crate::show::{self, Table, count, line, percent, plural, time};
+
+impl AsyncReport {
+    /// Writes the report for people, in `width` columns if that is given.
+    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+        self.partial.iter().try_for_each(|partial| line(out, &partial.sentence()))?;
+        let figures =
+            ["calls", "p50", "p99", "elapsed", "busy", "suspended", "longest poll", "cancelled"];
+        let mut table = Table::of_functions(figures, "async fn");
+        for row in &self.functions {
+            let ended = |figure: String| if row.p50.is_some() { figure } else { "-".to_owned() };
+            table.row([
+                count(row.calls),
+                ended(time(row.p50.unwrap_or(0.0))),
+                ended(time(row.p99.unwrap_or(0.0))),
+                ended(time(row.elapsed)),
+                ended(percent(share(row.busy, row.elapsed))),
+                ended(percent(share(row.suspended, row.elapsed))),
+                time(row.longest_poll),
+                count(row.cancelled),
+                row.function.name.clone(),
+                row.function.place(),
+            ]);
+        }
+        table.write(out, width)?;
+        show::omitted(out, self.omitted)?;
+        let slow = time(self.slow_poll);
+        if self.blockers.is_empty() {
+            return writeln!(out, "\nNo poll took {slow} or more.");
+        }
+        writeln!(out, "\nWorkers blocked, by polls of {slow} or more:")?;
+        self.blockers.iter().try_for_each(|blocker| line(out, &format!("  {}", blocker.sentence())))
+    }
+}
+
+impl Blocker {
+    /// What blocked, for how long, and inside what.
+    pub fn sentence(&self) -> String {
+        let Self { function, polled, .. } = self;
+        let (longest, polls) = (time(self.longest), plural(self.slow_polls, "slow poll"));
+        let caller = show::brief(&polled.name);
+        match &self.stuck_on {
+            Some(thread) => {
+                format!(
+                    "{function} had held thread {thread} for {longest} when last seen, in a poll of {caller}"
+                )
+            }
+            None if function == polled => {
+                format!(
+                    "{function}: {polls} of up to {longest}, in its own code or in untimed or many short calls"
+                )
+            }
+            None => {
+                let calls = plural(self.calls, "call");
+                format!("{function}: {calls} of up to {longest}, from {caller}, which had {polls}")
+            }
+        }
+    }
+}

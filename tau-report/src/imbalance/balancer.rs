@@ -1,0 +1,250 @@
+//! The accumulator behind an [`Imbalance`].
+
+use std::collections::BTreeMap;
+
+use tau_model::{LocationId, LocationProfile, Run};
+
+use super::diagnosis::diagnose;
+use super::units::{FunctionLoad, KEPT, Load, Loads, Worker, Workforce};
+use super::{Imbalance, Members, Options, Uneven, Workers};
+use crate::scope::Slicer;
+use crate::show::ranges;
+use crate::summary::Keys;
+use crate::{Activity, Error, Filter, Named, Partial, Result, Rollup, metrics, rank_by, share};
+
+/// A function whose excess is below this share of the most work is even.
+const NEGLIGIBLE: f64 = 0.005;
+
+/// Compares the locations that it is given, which must come in the order of their ids.
+pub struct Balancer {
+    slicer: Slicer,
+    keys: Keys,
+    across: Option<Workers>,
+    instructions: Option<usize>,
+    /// Given up at the second rank, unless threads were asked for.
+    threads: Option<Workforce>,
+    /// The first thread, held back until it is known whether it shares in the others' work.
+    main: Option<(Worker, Loads)>,
+    ranks: Workforce,
+    rank: Open,
+    thread: Open,
+    wall: f64,
+}
+
+/// The worker being read.
+#[derive(Default)]
+struct Open {
+    worker: Worker,
+    loads: Loads,
+    /// Each key's index in `loads`, where the entry there agrees.
+    slots: Vec<usize>,
+}
+
+impl Open {
+    fn add(&mut self, key: usize, load: Load) {
+        match self.loads.get_mut(self.slots[key]).filter(|(known, _)| *known == key) {
+            Some((_, known)) => *known += load,
+            None => {
+                self.slots[key] = self.loads.len();
+                self.loads.push((key, load));
+            }
+        }
+    }
+
+    fn close_into(&mut self, workforce: &mut Workforce) {
+        if self.worker.threads > 0 {
+            workforce.add(std::mem::take(&mut self.worker), &self.loads);
+        }
+        self.loads.clear();
+    }
+}
+
+impl Balancer {
+    /// Fails if the run lacks the chosen metric.
+    pub fn new(run: &Run, options: &Options) -> Result<Self> {
+        let names = run.metrics.iter().map(|metric| metric.name.as_str());
+        Ok(Self {
+            slicer: Slicer::new(run, &options.scope)?,
+            keys: Keys::new(Rollup::Function, Filter::default()),
+            across: options.across,
+            instructions: metrics::position(names, "instructions"),
+            threads: (options.across != Some(Workers::Ranks)).then(Workforce::default),
+            main: None,
+            ranks: Workforce::default(),
+            rank: Open::default(),
+            thread: Open::default(),
+            wall: 0.0,
+        })
+    }
+
+    /// Adds a location, if it is in scope.
+    pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        self.slicer.learn(run);
+        self.keys.learn(run, &self.slicer.activities);
+        self.rank.slots.resize(self.keys.keys.len(), 0);
+        self.thread.slots.resize(self.keys.keys.len(), 0);
+        let Some(slice) = self.slicer.slice(run, profile, false) else { return };
+        let location = &run.locations[profile.location];
+        let is_first = self.rank.worker.threads == 0;
+        if !is_first && self.rank.worker.id.node != location.id.node {
+            self.rank.close_into(&mut self.ranks);
+            self.threads.take_if(|_| self.across.is_none());
+        }
+        let [work, waiting, idle] = slice.by_activity(&self.slicer.activities, self.slicer.metric);
+        self.wall = self.wall.max(work + waiting + idle);
+        let thread = Worker { id: location.id, process: location.process, threads: 1, work };
+        let Worker { threads, work: before, .. } = self.rank.worker;
+        self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
+        for row in slice.rows.iter() {
+            let measures = &row.totals.measures;
+            let load = Load {
+                value: measures[self.slicer.metric].exclusive,
+                calls: row.totals.calls as f64,
+                instructions: self.instructions.map_or(0.0, |metric| measures[metric].exclusive),
+            };
+            if load.value > 0.0 || load.calls > 0.0 {
+                self.rank.add(self.keys.of(row.region), load);
+                if self.threads.is_some() {
+                    self.thread.add(self.keys.of(row.region), load);
+                }
+            }
+        }
+        self.thread.worker = thread;
+        match &mut self.threads {
+            Some(_) if is_first && location.id.thread == 0 => {
+                self.main = Some((thread, std::mem::take(&mut self.thread.loads)));
+            }
+            Some(threads) => self.thread.close_into(threads),
+            None => {}
+        }
+    }
+
+    /// Fails unless there are at least two workers.
+    pub fn finish(mut self, run: &Run) -> Result<Imbalance> {
+        self.slicer.check_found(run)?;
+        self.rank.close_into(&mut self.ranks);
+        let (across, workforce, main_left_out) = self.choose_workers();
+        let count = workforce.workers.len();
+        if count < 2 {
+            return Err(Error(format!(
+                "there is only one {}, so nothing to balance",
+                across.noun()
+            )));
+        }
+        let work: f64 = workforce.workers.iter().map(|worker| worker.work).sum();
+        let threads: f64 = workforce.workers.iter().map(|worker| f64::from(worker.threads)).sum();
+        let max_work = workforce.workers.iter().map(|worker| worker.work).fold(0.0, f64::max);
+        let mean_work = work / count as f64;
+        let load_balance = if max_work > 0.0 { mean_work / max_work } else { 1.0 };
+        let wall = self.slicer.measures_wall_time().then_some(self.wall);
+        let parallel_efficiency = wall.map(|wall| share(work, threads * wall));
+
+        let mut causes = self.functions(run, &workforce, across, Activity::Work);
+        causes.retain(|cause| cause.excess > NEGLIGIBLE * max_work);
+        rank_by(&mut causes, |cause| cause.excess);
+        let mut waiting = self.functions(run, &workforce, across, Activity::Waiting);
+        waiting.extend(self.functions(run, &workforce, across, Activity::Idle));
+        waiting.retain(|waiting| waiting.mean > NEGLIGIBLE * max_work);
+        rank_by(&mut waiting, |waiting| waiting.mean);
+        let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
+        Ok(Imbalance {
+            run: run.id.clone(),
+            metric: (&run.metrics[self.slicer.metric]).into(),
+            partial: Partial::of(run),
+            across,
+            count: count as u64,
+            main_left_out,
+            wall,
+            mean_work,
+            max_work,
+            load_balance,
+            communication_efficiency: parallel_efficiency.map(|e| (e / load_balance).min(1.0)),
+            parallel_efficiency,
+            slow: diagnose(run, &workforce, across, (mean_work, max_work), is_work),
+            causes,
+            waiting,
+            omitted: 0,
+        })
+    }
+
+    /// Also tells whether the main thread was left out. One that only starts the workers and waits
+    /// for them, in whatever timer, would otherwise always seem the slowest.
+    fn choose_workers(&mut self) -> (Workers, Workforce, bool) {
+        let Some(mut threads) = self.threads.take() else {
+            return (Workers::Ranks, std::mem::take(&mut self.ranks), false);
+        };
+        let Some((main, loads)) = self.main.take() else {
+            return (Workers::Threads, threads, false);
+        };
+        let others = threads.workers.len();
+        let is_work = |&&(key, _): &&(usize, Load)| self.keys.keys[key].activity == Activity::Work;
+        let typical =
+            |key: usize| threads.functions.get(key).map_or(0.0, |f| f.sum.per(others).value);
+        let common: f64 =
+            loads.iter().filter(is_work).map(|&(key, load)| load.value.min(typical(key))).sum();
+        let usual_work = threads.workers.iter().map(|w| w.work).sum::<f64>() / others as f64;
+        let left_out = self.ranks.workers.len() == 1 && others >= 2 && common < 0.05 * usual_work;
+        if !left_out {
+            threads.add(main, &loads);
+        }
+        (Workers::Threads, threads, left_out)
+    }
+
+    fn functions(
+        &self,
+        run: &Run,
+        all: &Workforce,
+        across: Workers,
+        activity: Activity,
+    ) -> Vec<Uneven> {
+        let functions = all.functions.iter().zip(&self.keys.keys);
+        let chosen = functions.filter(|(load, key)| key.activity == activity && load.ran_on > 0);
+        let named = |key: &crate::summary::Key| Named::of_function(run.region(key.regions[0]));
+        chosen.map(|(load, key)| uneven(named(key), load, &all.workers, across)).collect()
+    }
+}
+
+fn uneven(function: Named, load: &FunctionLoad, workers: &[Worker], across: Workers) -> Uneven {
+    let mean = load.sum.per(workers.len()).value;
+    let (mut on_slowest, mut ids) = (Load::default(), Vec::new());
+    for (value, &(worker, calls)) in load.slowest.above(f64::midpoint(mean, load.max)) {
+        on_slowest += Load { value, calls, instructions: 0.0 };
+        ids.push(workers[worker as usize].id);
+    }
+    let slow = on_slowest.per(ids.len());
+    let others = (load.sum - on_slowest).per(workers.len() - ids.len());
+    let ratio = |a: f64, b: f64| Some(a / b).filter(|ratio| ratio.is_finite() && !ids.is_empty());
+    Uneven {
+        function,
+        ran_on: load.ran_on,
+        min: if load.ran_on < workers.len() as u64 { 0.0 } else { load.min },
+        mean,
+        max: load.max,
+        excess: (load.max - mean).max(0.0),
+        calls_ratio: ratio(slow.calls, others.calls),
+        per_call_ratio: ratio(slow.value / slow.calls, others.value / others.calls),
+        slowest: Members { truncated: ids.len() == KEPT, ..Members::new(&ids, workers, across) },
+    }
+}
+
+impl Members {
+    pub(super) fn new(ids: &[LocationId], all: &[Worker], across: Workers) -> Self {
+        let one_process = all.iter().all(|worker| worker.process == all[0].process);
+        let mut by_process: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+        for id in ids {
+            let (process, number) = match across {
+                Workers::Ranks => (None, id.node),
+                Workers::Threads => ((!one_process).then_some((id.node, id.context)), id.thread),
+            };
+            by_process.entry(process).or_default().push(number);
+        }
+        let prefix = |(node, context)| format!("{node}.{context}.");
+        let group = |(process, numbers): (Option<_>, _)| {
+            (process.map(prefix).unwrap_or_default(), ranges(numbers))
+        };
+        let groups: Vec<_> = by_process.into_iter().map(group).collect();
+        let list: Vec<_> =
+            groups.iter().map(|(prefix, numbers)| format!("{prefix}{numbers}")).collect();
+        Self { list: list.join(" "), count: ids.len() as u64, truncated: false, groups }
+    }
+}

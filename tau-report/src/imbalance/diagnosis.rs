@@ -1,0 +1,128 @@
+//! Whether the slow workers have more to do, or do the same more slowly.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tau_model::Run;
+
+use super::units::{Load, Worker, Workforce};
+use super::{Members, Workers};
+
+/// Above this load balance no worker counts as slow.
+const BALANCED: f64 = 0.95;
+/// A function below this share of the work says too little about a worker's speed.
+const TELLING: f64 = 0.02;
+
+/// The slow workers, compared with the others.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    /// Those whose work is nearer to the maximum than to the mean.
+    pub workers: Members,
+    /// Their hosts, where known.
+    pub hosts: Vec<String>,
+    /// Their mean work over that of the others, if the others did any.
+    pub ratio: Option<f64>,
+    /// The most likely reason.
+    pub reason: Reason,
+}
+
+/// Why some workers take longer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// More work: they make more calls, or run functions that the others do not.
+    MoreCalls,
+    /// More work: as many calls, but more instructions, or only some functions take longer.
+    LongerCalls,
+    /// The same work takes longer, on all the workers of some hosts and on no others.
+    SlowerHost,
+    /// The same work takes longer, but not on all the workers of a host.
+    SlowerCore,
+    /// As many calls take longer, and nothing tells larger calls from a slower processor.
+    Unclear,
+}
+
+pub(super) fn diagnose(
+    run: &Run,
+    all: &Workforce,
+    across: Workers,
+    (mean_work, max_work): (f64, f64),
+    is_work: impl Fn(usize) -> bool,
+) -> Option<Diagnosis> {
+    if mean_work >= BALANCED * max_work {
+        return None;
+    }
+    let threshold = f64::midpoint(mean_work, max_work);
+    let (slow, others): (Vec<&Worker>, Vec<_>) =
+        all.workers.iter().partition(|w| w.work > threshold);
+    let mean = |some: &[&Worker]| some.iter().map(|w| w.work).sum::<f64>() / some.len() as f64;
+    let hosts = |some: &[&Worker]| -> BTreeSet<&str> {
+        some.iter().map(|worker| run.processes[worker.process].host.as_str()).collect()
+    };
+    let slow_hosts = hosts(&slow);
+    let whole_hosts = !slow_hosts.contains("") && slow_hosts.is_disjoint(&hosts(&others));
+    let functions = compare_functions(all, threshold, slow.len(), is_work);
+    let ids: Vec<_> = slow.iter().map(|worker| worker.id).collect();
+    Some(Diagnosis {
+        workers: Members::new(&ids, &all.workers, across),
+        hosts: slow_hosts.into_iter().filter(|host| !host.is_empty()).map(str::to_owned).collect(),
+        ratio: Some(mean(&slow) / mean(&others)).filter(|ratio| ratio.is_finite()),
+        reason: reason(&functions, whole_hosts),
+    })
+}
+
+/// Each working function's mean load on a slow worker and on another one. Where there are more slow
+/// workers than are kept, the slowest stand for them all.
+fn compare_functions(
+    all: &Workforce,
+    threshold: f64,
+    slow_count: usize,
+    is_work: impl Fn(usize) -> bool,
+) -> Vec<(Load, Load)> {
+    let (mut sums, mut kept) = (vec![Load::default(); all.functions.len()], 0);
+    for (_, loads) in all.slowest.above(threshold) {
+        loads.iter().for_each(|&(key, load)| sums[key] += load);
+        kept += 1;
+    }
+    let compare = |key: usize| {
+        let slow = sums[key].per(kept);
+        let others = all.functions[key].sum - slow.times(slow_count);
+        (slow, others.per(all.workers.len() - slow_count))
+    };
+    (0..sums.len()).filter(|&key| is_work(key)).map(compare).collect()
+}
+
+fn reason(functions: &[(Load, Load)], whole_hosts: bool) -> Reason {
+    let (mut slow, mut others) = (Load::default(), Load::default());
+    // What the slow workers' calls would have cost at the others' speed.
+    let mut at_usual_speed = 0.0;
+    for &(on_slow, on_others) in functions {
+        slow += on_slow;
+        others += on_others;
+        at_usual_speed += match on_others.calls > 0.0 && on_slow.calls > 0.0 {
+            true => on_others.value * on_slow.calls / on_others.calls,
+            false => on_slow.value,
+        };
+    }
+    let slowdown = slow.value / others.value;
+    let explains = |growth: f64| growth - 1.0 >= (slowdown - 1.0) / 2.0;
+    if others.value <= 0.0 || explains(at_usual_speed / others.value) {
+        return Reason::MoreCalls;
+    }
+    let slower = if whole_hosts { Reason::SlowerHost } else { Reason::SlowerCore };
+    if others.instructions > 0.0 {
+        let executes_more = explains(slow.instructions / others.instructions);
+        return if executes_more { Reason::LongerCalls } else { slower };
+    }
+    let telling =
+        functions.iter().filter(|(a, b)| a.calls > 0.0 && b.value >= TELLING * others.value);
+    let per_call: Vec<_> =
+        telling.map(|(a, b)| (a.value / a.calls) / (b.value / b.calls)).collect();
+    match per_call[..] {
+        _ if per_call.iter().any(|ratio| ratio - 1.0 < (slowdown - 1.0) / 4.0) => {
+            Reason::LongerCalls
+        }
+        [] | [_] if !whole_hosts => Reason::Unclear,
+        _ => slower,
+    }
+}

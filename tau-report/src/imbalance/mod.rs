@@ -1,0 +1,129 @@
+//! `tau imbalance`: how evenly work is spread, what makes it uneven, and why.
+//!
+//! The efficiencies are those of the POP model: parallel efficiency is load balance times
+//! communication efficiency.
+
+mod balancer;
+mod diagnosis;
+mod text;
+mod units;
+
+use serde::Serialize;
+use tau_model::ProfileReader;
+
+pub use balancer::Balancer;
+pub use diagnosis::{Diagnosis, Reason};
+
+use crate::scope::feed;
+use crate::show::Ranges;
+use crate::{MetricInfo, Named, Partial, Result, Scope, keep_top};
+
+/// What to compare.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Which measurements count.
+    pub scope: Scope,
+    /// By default ranks, if there are several, and else threads.
+    pub across: Option<Workers>,
+    /// The most causes, and the most waiting functions, to give.
+    pub top: Option<usize>,
+}
+
+/// What shares out the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Workers {
+    /// Ranks, each with all its threads.
+    Ranks,
+    /// Threads.
+    Threads,
+}
+
+impl Workers {
+    pub(crate) fn noun(self) -> &'static str {
+        if self == Self::Ranks { "rank" } else { "thread" }
+    }
+}
+
+/// The answer. Values are in the chosen metric.
+#[derive(Clone, Debug, Serialize)]
+pub struct Imbalance {
+    /// The run's id.
+    pub run: String,
+    /// The metric.
+    pub metric: MetricInfo,
+    /// What the run lacks, if anything.
+    pub partial: Option<Partial>,
+    /// What was compared.
+    pub across: Workers,
+    /// How many of them.
+    pub count: u64,
+    /// Whether the main thread was left out, because it takes no part in the others' work.
+    pub main_left_out: bool,
+    /// The time of the longest thread, if the metric is wall-clock time.
+    pub wall: Option<f64>,
+    /// The mean of the workers' work: all that is neither waiting nor idle.
+    pub mean_work: f64,
+    /// The most work that one did.
+    pub max_work: f64,
+    /// The mean over the maximum; 1 is perfect.
+    pub load_balance: f64,
+    /// The share of the wall time that even the busiest worker spends working.
+    pub communication_efficiency: Option<f64>,
+    /// The share of all threads' wall time that is work.
+    pub parallel_efficiency: Option<f64>,
+    /// The workers with clearly more work than the mean, and why; `None` if there are none.
+    pub slow: Option<Diagnosis>,
+    /// The functions whose work is uneven, by falling excess.
+    pub causes: Vec<Uneven>,
+    /// The functions that wait, by falling mean.
+    pub waiting: Vec<Uneven>,
+    /// How many further causes there are.
+    pub omitted: usize,
+}
+
+/// How one function's exclusive value is spread. A worker that never ran it counts with zero.
+#[derive(Clone, Debug, Serialize)]
+pub struct Uneven {
+    /// The function.
+    #[serde(flatten)]
+    pub function: Named,
+    /// How many workers ran it.
+    pub ran_on: u64,
+    /// The least on one worker.
+    pub min: f64,
+    /// The mean over all workers.
+    pub mean: f64,
+    /// The most on one worker.
+    pub max: f64,
+    /// The maximum less the mean: what spreading it evenly would save at best.
+    pub excess: f64,
+    /// The workers that are nearer to the maximum than to the mean.
+    pub slowest: Members,
+    /// Their mean number of calls over that of the other workers, if the others made any.
+    pub calls_ratio: Option<f64>,
+    /// Likewise, their value per call.
+    pub per_call_ratio: Option<f64>,
+}
+
+/// Some ranks or threads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Members {
+    /// As `16-19`, or for threads of several processes as `0.0.1-3 1.0.2`.
+    pub list: String,
+    /// How many are listed.
+    pub count: u64,
+    /// Whether there may be more than are listed.
+    pub truncated: bool,
+    #[serde(skip)]
+    groups: Vec<(String, Ranges)>,
+}
+
+/// Reads all that is left in `reader`.
+pub fn imbalance(reader: &mut dyn ProfileReader, options: &Options) -> Result<Imbalance> {
+    let balancer = feed(reader, |run| Balancer::new(run, options), Balancer::add)?;
+    let mut imbalance = balancer.finish(reader.run())?;
+    imbalance.omitted = keep_top(&mut imbalance.causes, options.top);
+    keep_top(&mut imbalance.waiting, options.top);
+    Ok(imbalance)
+}

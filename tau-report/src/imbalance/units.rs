@@ -1,0 +1,166 @@
+//! What is remembered of the workers: a few numbers for each, and details of the slowest.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::ops::{AddAssign, Sub};
+
+use tau_model::LocationId;
+
+/// How many of the slowest workers are kept, in all and for each function.
+pub(super) const KEPT: usize = 256;
+
+/// A function's figures on one worker, or on several.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Load {
+    pub value: f64,
+    pub calls: f64,
+    pub instructions: f64,
+}
+
+impl Load {
+    /// The mean over `count` workers.
+    pub fn per(self, count: usize) -> Self {
+        self.map(|sum| sum / count.max(1) as f64)
+    }
+
+    /// The sum over `count` workers like this one.
+    pub fn times(self, count: usize) -> Self {
+        self.map(|one| one * count as f64)
+    }
+
+    fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        Self {
+            value: change(self.value),
+            calls: change(self.calls),
+            instructions: change(self.instructions),
+        }
+    }
+}
+
+impl AddAssign for Load {
+    fn add_assign(&mut self, other: Self) {
+        self.value += other.value;
+        self.calls += other.calls;
+        self.instructions += other.instructions;
+    }
+}
+
+impl Sub for Load {
+    type Output = Self;
+
+    /// What rounding leaves of a difference of equal sums is nothing.
+    fn sub(self, other: Self) -> Self {
+        let less = |all: f64, part: f64| if all - part > 1e-9 * all { all - part } else { 0.0 };
+        Self {
+            value: less(self.value, other.value),
+            calls: less(self.calls, other.calls),
+            instructions: less(self.instructions, other.instructions),
+        }
+    }
+}
+
+/// A rank or a thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Worker {
+    pub id: LocationId,
+    pub process: usize,
+    pub threads: u32,
+    pub work: f64,
+}
+
+/// A worker's loads, by key.
+pub(super) type Loads = Vec<(usize, Load)>;
+
+/// One function over all workers.
+#[derive(Default)]
+pub(super) struct FunctionLoad {
+    pub sum: Load,
+    pub ran_on: u64,
+    pub min: f64,
+    pub max: f64,
+    /// Indices into [`Workforce::workers`], with their calls.
+    pub slowest: Largest<(u32, f64)>,
+}
+
+/// All workers seen so far.
+#[derive(Default)]
+pub(super) struct Workforce {
+    pub workers: Vec<Worker>,
+    pub functions: Vec<FunctionLoad>,
+    pub slowest: Largest<Loads>,
+}
+
+impl Workforce {
+    pub fn add(&mut self, worker: Worker, loads: &Loads) {
+        let index = self.workers.len() as u32;
+        for &(key, load) in loads {
+            if self.functions.len() <= key {
+                self.functions.resize_with(key + 1, FunctionLoad::default);
+            }
+            let function = &mut self.functions[key];
+            function.sum += load;
+            function.min =
+                if function.ran_on == 0 { load.value } else { function.min.min(load.value) };
+            function.max = function.max.max(load.value);
+            function.ran_on += 1;
+            function.slowest.offer(load.value, || (index, load.calls));
+        }
+        self.slowest.offer(worker.work, || loads.clone());
+        self.workers.push(worker);
+    }
+}
+
+/// The [`KEPT`] largest of the items offered.
+pub(super) struct Largest<T> {
+    kept: BinaryHeap<SmallestFirst<T>>,
+    /// The smallest value kept, once there is no more room.
+    bar: f64,
+}
+
+impl<T> Default for Largest<T> {
+    fn default() -> Self {
+        Self { kept: BinaryHeap::new(), bar: f64::NEG_INFINITY }
+    }
+}
+
+impl<T> Largest<T> {
+    fn offer(&mut self, value: f64, item: impl FnOnce() -> T) {
+        if value <= self.bar {
+            return;
+        }
+        if self.kept.len() == KEPT {
+            self.kept.pop();
+        }
+        self.kept.push(SmallestFirst(value, item()));
+        if let Some(smallest) = self.kept.peek().filter(|_| self.kept.len() == KEPT) {
+            self.bar = smallest.0;
+        }
+    }
+
+    /// The kept items whose value exceeds `threshold`.
+    pub fn above(&self, threshold: f64) -> impl Iterator<Item = (f64, &T)> {
+        self.kept.iter().filter(move |kept| kept.0 > threshold).map(|kept| (kept.0, &kept.1))
+    }
+}
+
+struct SmallestFirst<T>(f64, T);
+
+impl<T> Ord for SmallestFirst<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.0.total_cmp(&self.0)
+    }
+}
+
+impl<T> PartialOrd for SmallestFirst<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for SmallestFirst<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<T> Eq for SmallestFirst<T> {}

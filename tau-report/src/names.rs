@@ -1,0 +1,168 @@
+//! The parts of a Rust, C or C++ function's name, and the patterns that users pick names by.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+use tau_model::Region;
+
+/// `name` without what lies in angle brackets. In `<Type as Trait>::f` the type stays.
+fn without_type_arguments(name: &str) -> String {
+    let (mut text, mut depth, mut previous) = (String::new(), 0usize, ' ');
+    let mut in_qualifier = false;
+    for c in name.chars() {
+        let is_operator = depth == 0 && text.trim_end_matches(['<', '>']).ends_with("operator");
+        match c {
+            '<' if text.is_empty() && !in_qualifier => in_qualifier = true,
+            '<' if !is_operator => depth += 1,
+            '>' if matches!(previous, '-' | '=') && depth > 0 => {}
+            '>' if depth > 0 => depth -= 1,
+            '>' if in_qualifier => {
+                text.truncate(text.find(" as ").unwrap_or(text.len()));
+                in_qualifier = false;
+            }
+            _ if depth == 0 => text.push(c),
+            _ => {}
+        }
+        previous = c;
+    }
+    text
+}
+
+/// The path in a name, such as `ns::Field::fill` in `void ns::Field<T>::fill(int) const`.
+pub(crate) fn path(name: &str) -> String {
+    let plain = without_type_arguments(name);
+    let signature = plain.split_once('(').map(|(before, _)| before);
+    match signature.filter(|before| !before.is_empty() && !before.ends_with(' ')) {
+        Some(before) => {
+            let word_end = before.find("operator").unwrap_or(before.len());
+            let start = before[..word_end].rfind([' ', '*', '&']).map_or(0, |gap| gap + 1);
+            before[start..].to_owned()
+        }
+        None => plain.trim().trim_start_matches(['&', '*']).to_owned(),
+    }
+}
+
+/// The segments of the path before the function's own name. Closures count as their function.
+fn owners(path: &str) -> Vec<&str> {
+    let mut segments: Vec<_> = path.split("::").take_while(|s| !s.starts_with('{')).collect();
+    segments.pop();
+    segments
+}
+
+fn is_type(segment: &str) -> bool {
+    segment.starts_with(char::is_uppercase)
+}
+
+/// The type of a method, or the module of any other function.
+pub(crate) fn type_of(name: &str) -> String {
+    let path = path(name);
+    let owners = owners(&path);
+    let end = owners.iter().rposition(|s| is_type(s)).map_or(owners.len(), |last| last + 1);
+    owners[..end].join("::")
+}
+
+/// The module or namespace. Capitals tell a type from a module, except in the outermost of two
+/// segments, as in C++'s `CLHEP::Vector::norm`.
+pub(crate) fn module_of(name: &str) -> String {
+    let path = path(name);
+    let owners = owners(&path);
+    let first_type = owners.iter().position(|s| is_type(s)).unwrap_or(owners.len());
+    owners[..first_type.max(usize::from(owners.len() > 1))].join("::")
+}
+
+/// The crate or outermost namespace.
+pub(crate) fn crate_of(name: &str) -> String {
+    module_of(name).split("::").next().unwrap_or_default().to_owned()
+}
+
+/// A name as a user types it: letter case does not matter, and `*` stands for any text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pattern(String);
+
+impl Pattern {
+    /// Whether it is the whole of `text`.
+    fn is(&self, text: &str) -> bool {
+        matches(&self.0.to_lowercase(), &text.trim().to_lowercase())
+    }
+
+    /// Whether it occurs anywhere in `text`.
+    pub(crate) fn occurs_in(&self, text: &str) -> bool {
+        Self(format!("*{}*", self.0)).is(text)
+    }
+
+    /// Whether it is all of `name`, or the end of its path: `Halo::pack` names `mesh::Halo<T>::pack`.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        let ending = Self(format!("*::{}", self.0));
+        [name, &path(name)].iter().any(|text| self.is(text) || ending.is(text))
+    }
+
+    /// Whether it [`names`](Self::names) this instantiation or its function.
+    pub(crate) fn names_region(&self, region: &Region) -> bool {
+        self.names(&region.name) || self.names(&region.function)
+    }
+}
+
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    let rest = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let after = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
+    rest.and_then(|rest| middle.split('*').try_fold(rest, |r, part| Some(&r[after(r, part)?..])))
+        .is_some()
+}
+
+impl From<&str> for Pattern {
+    fn from(text: &str) -> Self {
+        Self(text.trim().to_owned())
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(text.into())
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_come_apart() {
+        for (name, expected) in [
+            ("sim::field::Field<f64, 3>::fill", "sim::field::Field|sim::field|sim"),
+            ("<sim::Mesh<fn() -> u8> as core::ops::Drop>::drop", "sim::Mesh|sim|sim"),
+            ("sim::io::read::{{closure}}", "sim::io|sim::io|sim"),
+            (
+                "CLHEP::Hep3Vector &CLHEP::Hep3Vector::rotate(const A &)",
+                "CLHEP::Hep3Vector|CLHEP|CLHEP",
+            ),
+            ("bool G4Box::operator<(const G4Box &) const", "G4Box||"),
+            ("ns::Kernel<Vector<double, 3U> >::apply() void (int)", "ns::Kernel|ns|ns"),
+            ("MPI_Send()", "||"),
+            ("IO Phase", "||"),
+        ] {
+            assert_eq!([type_of(name), module_of(name), crate_of(name)].join("|"), expected);
+        }
+    }
+
+    #[test]
+    fn patterns_name_whole_segments() {
+        let names = |pattern: &str, name| Pattern::from(pattern).names(name);
+        assert!(names("halo::pack", "mesh::Halo<f32>::pack"));
+        assert!(names("timestep", "void timestep(const t_param, int *) C"));
+        assert!(names("MPI_*", "MPI_Send()  "));
+        assert!(names("a*b*a", "a-b-a") && !names("ab*ba", "aba"));
+        assert!(!names("pack", "mesh::unpack") && !names("Iteration 1", "Iteration 10"));
+        assert!(Pattern::from("pack").occurs_in("mesh::unpack_all"));
+    }
+}

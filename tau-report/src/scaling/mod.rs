@@ -1,0 +1,182 @@
+//! `tau scaling`: what more threads or ranks gain, and which call paths stop gaining.
+
+mod losses;
+mod text;
+
+use serde::Serialize;
+use tau_model::ROOT_NAME;
+
+pub use losses::{Loss, Reason};
+
+use crate::imbalance::Workers;
+use crate::{Activity, Error, Pattern, Result, Summary, keep_top, rank_by, share};
+
+/// How to read the runs.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whether the problem grew in step with the workers.
+    pub weak: bool,
+    /// The function whose calls count the work done.
+    pub unit: Option<Pattern>,
+    /// Each run's number of workers, if that is not to be taken from the runs.
+    pub workers: Vec<u64>,
+    /// The most paths to give.
+    pub top: Option<usize>,
+}
+
+/// The answer. Times are in nanoseconds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Scaling {
+    /// What the workers are.
+    pub across: Workers,
+    /// The function whose calls are the throughput; `None` if the first point's whole run is.
+    pub unit: Option<String>,
+    /// One for each number of workers, rising. The first is the baseline.
+    pub points: Vec<Point>,
+    /// The paths that take longer at the last point than perfect scaling allows, worst first.
+    pub losses: Vec<Loss>,
+    /// How many more there are.
+    pub omitted: usize,
+}
+
+/// The runs with one number of workers.
+#[derive(Clone, Debug, Serialize)]
+pub struct Point {
+    /// That number.
+    pub workers: u64,
+    /// How many runs had it.
+    pub runs: usize,
+    /// The id of the one with the median wall time, which stands for them.
+    pub run: String,
+    /// Its wall time.
+    pub wall: f64,
+    /// Its units of work per second.
+    pub throughput: f64,
+    /// Its work per second over the baseline's.
+    pub speed_up: f64,
+    /// The speed-up over the growth in workers.
+    pub efficiency: f64,
+}
+
+/// A run that stands for its number of workers.
+struct Chosen<'a> {
+    summary: &'a Summary,
+    workers: u64,
+    runs: usize,
+    wall: f64,
+}
+
+/// Compares runs that were read with [`measure`](crate::diff::measure), in any order.
+pub fn scaling(runs: &[Summary], options: &Options) -> Result<Scaling> {
+    let chosen = choose(runs, &options.workers)?;
+    let calls = |pattern: &Pattern, run: &Chosen| {
+        let found = run.summary.find(pattern);
+        let entry =
+            found.map_err(|error| Error(format!("{}: {error}", run.summary.overview.run)))?;
+        Ok(run.summary.entries[entry].figures.calls as f64)
+    };
+    let work = chosen.iter().map(|run| match &options.unit {
+        Some(unit) => calls(unit, run),
+        None => Ok(if options.weak { run.workers as f64 / chosen[0].workers as f64 } else { 1.0 }),
+    });
+    let work: Vec<f64> = work.collect::<Result<_>>()?;
+    let (base, last) = (&chosen[0], &chosen[chosen.len() - 1]);
+    let (unit, units_per_work) = match &options.unit {
+        Some(unit) => (Some(base.summary.name(base.summary.find(unit)?).to_owned()), 1.0),
+        None => {
+            natural_unit(&chosen, &work).map_or((None, 1.0), |(name, calls)| (Some(name), calls))
+        }
+    };
+    let point = |(run, &done): (&Chosen, &f64)| {
+        let speed_up = share(done / run.wall, work[0] / base.wall);
+        Point {
+            workers: run.workers,
+            runs: run.runs,
+            run: run.summary.overview.run.clone(),
+            wall: run.wall,
+            throughput: units_per_work * done / (run.wall / 1e9),
+            speed_up,
+            efficiency: speed_up * base.workers as f64 / run.workers as f64,
+        }
+    };
+    let ideal = share(work[work.len() - 1], work[0]) * base.workers as f64 / last.workers as f64;
+    let mut losses = losses::losses(&chosen, ideal);
+    rank_by(&mut losses, |loss| loss.lost);
+    losses.sort_by_key(|loss| loss.reason == Reason::Waiting);
+    let all_ranks = runs.iter().all(|run| run.overview.rank_count == run.overview.thread_count);
+    Ok(Scaling {
+        across: if all_ranks { Workers::Ranks } else { Workers::Threads },
+        unit,
+        points: chosen.iter().zip(&work).map(point).collect(),
+        omitted: keep_top(&mut losses, options.top),
+        losses,
+    })
+}
+
+fn choose<'a>(runs: &'a [Summary], workers: &[u64]) -> Result<Vec<Chosen<'a>>> {
+    if !workers.is_empty() && (workers.len() != runs.len() || workers.contains(&0)) {
+        return Err(Error(format!(
+            "--workers needs {} numbers above 0, one for each run",
+            runs.len()
+        )));
+    }
+    let mut all = Vec::new();
+    for (index, summary) in runs.iter().enumerate() {
+        let overview = &summary.overview;
+        let Some(wall) = overview.wall.filter(|&wall| wall > 0.0 && overview.measures_wall_time())
+        else {
+            return Err(Error(format!("{} has no wall-clock time to compare", overview.run)));
+        };
+        if let Some(partial) = &overview.partial {
+            return Err(Error(format!(
+                "{} would look too fast. {}",
+                overview.run,
+                partial.sentence()
+            )));
+        }
+        all.push((
+            workers.get(index).copied().unwrap_or_else(|| workers_of(summary)),
+            wall,
+            summary,
+        ));
+    }
+    all.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let median = |same: &[(u64, f64, &'a Summary)]| {
+        let (workers, wall, summary) = same[(same.len() - 1) / 2];
+        Chosen { summary, workers, runs: same.len(), wall }
+    };
+    let chosen: Vec<_> = all.chunk_by(|a, b| a.0 == b.0).map(median).collect();
+    if chosen.len() < 2 {
+        let text =
+            "the runs must differ in their number of threads or ranks; if they do, give --workers";
+        return Err(Error(text.to_owned()));
+    }
+    Ok(chosen)
+}
+
+/// In one process, the most threads that share a piece of real work: that leaves out a main thread
+/// that only waits, and helpers. Otherwise, all threads.
+fn workers_of(run: &Summary) -> u64 {
+    let shared = run.timed().map(|(_, entry)| entry).filter(|entry| {
+        let is_work = entry.activity == Activity::Work && entry.figures.of.name != ROOT_NAME;
+        is_work && entry.figures.exclusive >= 0.01 * run.overview.total
+    });
+    let widest = shared.map(|entry| entry.threads.exclusive.count).max();
+    widest.filter(|_| run.overview.rank_count == 1).unwrap_or(run.overview.thread_count).max(1)
+}
+
+/// The heaviest function whose calls follow the work in every run, and its calls in the first.
+fn natural_unit(chosen: &[Chosen], work: &[f64]) -> Option<(String, f64)> {
+    let mut candidates: Vec<_> =
+        chosen[0].summary.timed().map(|(_, entry)| &entry.figures).collect();
+    candidates.retain(|figures| figures.calls > 1);
+    rank_by(&mut candidates, |figures| figures.inclusive);
+    let follows = |name: &str, calls: f64| {
+        chosen.iter().zip(work).all(|(run, work)| {
+            let mut all = run.summary.timed().map(|(_, entry)| &entry.figures);
+            all.any(|f| f.of.name == name && (f.calls as f64 - calls * work).abs() < 0.5)
+        })
+    };
+    let unit = candidates.into_iter().take(100).find(|f| follows(&f.of.name, f.calls as f64))?;
+    Some((unit.of.name.clone(), unit.calls as f64))
+}

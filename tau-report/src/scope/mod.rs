@@ -1,0 +1,220 @@
+//! The part of a run that a question is about, and each thread's figures cut down to it.
+
+mod overhead;
+mod paths;
+mod phase;
+
+use std::borrow::Cow;
+
+use tau_model::{Location, LocationProfile, ProfileReader, ROOT_NAME, Row, Run, TreeNode};
+
+pub use paths::call_paths;
+
+use crate::error::{Error, Result, choices};
+use crate::show::Ranges;
+use crate::{Activity, Pattern, metrics};
+
+/// Which measurements count. The default is all threads, in the run's first metric.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// The metric that figures are in.
+    pub metric: Option<String>,
+    /// Only these ranks.
+    pub nodes: Option<Ranges>,
+    /// Only these threads of each process.
+    pub threads: Option<Ranges>,
+    /// Logical tracks in place of threads. The two never add up.
+    pub tracks: bool,
+    /// Only what ran inside this phase, or inside any other timer of this name.
+    pub phase: Option<Pattern>,
+    /// Whether to subtract the estimated overhead; by default, if the run asked for that.
+    pub compensate: Option<bool>,
+    /// Functions to count as waiting, besides those that are known to be.
+    pub waiting: Vec<Pattern>,
+}
+
+impl Scope {
+    pub(crate) fn admits(&self, location: &Location) -> bool {
+        let has =
+            |set: &Option<Ranges>, number| set.as_ref().is_none_or(|set| set.contains(number));
+        location.is_track == self.tracks
+            && has(&self.nodes, location.id.node)
+            && has(&self.threads, location.id.thread)
+    }
+}
+
+/// Whether the value of a setting such as `TAU_COMPENSATE` switches it on.
+pub fn is_on(value: &str) -> bool {
+    ["1", "on", "yes", "true"].iter().any(|word| word.eq_ignore_ascii_case(value.trim()))
+}
+
+/// One location's figures within a [`Scope`].
+pub(crate) struct Slice<'a> {
+    pub rows: Cow<'a, [Row]>,
+    /// Empty where it is unknown, or would have had to be built and was not asked for.
+    pub tree: Cow<'a, [TreeNode]>,
+    /// Whether the tree holds every call under its whole path.
+    pub whole_tree: bool,
+    /// The time that a thread other than the main one spent outside all timers. The root's row and
+    /// node do not include it.
+    pub outside: f64,
+    /// The estimated overhead in each row's exclusive time; empty where it is unknown.
+    pub overhead: Vec<f64>,
+    /// Whether that overhead has been subtracted.
+    pub compensated: bool,
+}
+
+/// Applies a [`Scope`] to one location after another.
+pub(crate) struct Slicer {
+    scope: Scope,
+    /// The index of the chosen metric.
+    pub metric: usize,
+    /// Whether the first metric is wall-clock time.
+    pub has_wall_time: bool,
+    /// The activity of each region seen so far.
+    pub activities: Vec<Activity>,
+    is_phase: Vec<bool>,
+    sliced_any: bool,
+}
+
+impl Slicer {
+    pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
+        Ok(Self {
+            scope: scope.clone(),
+            metric: metrics::choose(&run.metrics, scope.metric.as_deref())?,
+            has_wall_time: metrics::has_wall_time(&run.metrics),
+            activities: Vec::new(),
+            is_phase: Vec::new(),
+            sliced_any: false,
+        })
+    }
+
+    /// Whether the chosen metric is wall-clock time.
+    pub fn measures_wall_time(&self) -> bool {
+        self.has_wall_time && self.metric == 0
+    }
+
+    /// Takes note of the regions that are new in `run`.
+    pub fn learn(&mut self, run: &Run) {
+        for region in &run.regions[self.activities.len()..] {
+            let named = |pattern: &Pattern| pattern.names_region(region);
+            self.activities.push(match Activity::of(region) {
+                Activity::Work if self.scope.waiting.iter().any(named) => Activity::Waiting,
+                activity => activity,
+            });
+            self.is_phase.push(self.scope.phase.as_ref().is_some_and(named));
+        }
+    }
+
+    /// The figures of a location, unless it is out of scope. The regions must have been learnt.
+    pub fn slice<'a>(
+        &mut self,
+        run: &Run,
+        profile: &'a LocationProfile,
+        wants_paths: bool,
+    ) -> Option<Slice<'a>> {
+        let location = &run.locations[profile.location];
+        if !self.scope.admits(location) {
+            return None;
+        }
+        let process = run.process_of(profile.location);
+        let cost = process.probe_cost.filter(|_| self.has_wall_time && !location.is_track);
+        let tree = match wants_paths || self.scope.phase.is_some() {
+            true => call_paths(run, profile),
+            false => Cow::Borrowed(&profile.tree[..]),
+        };
+        let whole_tree = !profile.tree.is_empty();
+        let rows = Cow::Borrowed(&profile.rows[..]);
+        let mut slice = Slice {
+            rows,
+            tree,
+            whole_tree,
+            outside: 0.0,
+            overhead: Vec::new(),
+            compensated: false,
+        };
+        if self.scope.phase.is_some() {
+            phase::keep_inside(&mut slice, &self.is_phase, run.metrics.len());
+            if slice.rows.is_empty() {
+                return None;
+            }
+        }
+        if self.has_wall_time && (location.id.thread != 0 || location.is_track) {
+            slice.set_outside_time_apart(run);
+        }
+        if let Some(cost) = cost {
+            let asked = || process.metadata("TAU_COMPENSATE").is_some_and(is_on);
+            slice.compensated = self.scope.compensate.unwrap_or_else(asked);
+            overhead::estimate(&mut slice, cost, &profile.futures);
+        }
+        self.sliced_any = true;
+        Some(slice)
+    }
+
+    /// Fails, saying why, if nothing was in scope.
+    pub fn check_found(&self, run: &Run) -> Result<()> {
+        if self.sliced_any {
+            return Ok(());
+        }
+        let phases = run.regions.iter().filter(|region| region.phase).map(|r| r.name.as_str());
+        Err(Error(match &self.scope.phase {
+            _ if run.locations.is_empty() => "the run holds no profile".to_owned(),
+            Some(phase) if !self.is_phase.contains(&true) => {
+                format!("no timer is named {phase}; the run's phases are: {}", choices(phases))
+            }
+            Some(phase) => format!("no call path through {phase} was recorded on these threads"),
+            None => {
+                let ids = || run.locations.iter().map(|location| location.id);
+                let nodes = crate::show::ranges(ids().map(|id| id.node)).brief();
+                let threads = crate::show::ranges(ids().map(|id| id.thread)).brief();
+                let kind = if self.scope.tracks { "track" } else { "thread" };
+                format!("no {kind} matches; the run has nodes {nodes} and threads {threads}")
+            }
+        }))
+    }
+}
+
+impl Slice<'_> {
+    /// How much of a metric is work, waiting and idle.
+    pub fn by_activity(&self, activities: &[Activity], metric: usize) -> [f64; 3] {
+        let mut sums = [0.0, 0.0, if metric == 0 { self.outside } else { 0.0 }];
+        for row in self.rows.iter() {
+            let value = row.totals.measures[metric].exclusive;
+            sums[activities[row.region as usize] as usize] += value;
+        }
+        sums
+    }
+
+    /// A worker's root lasts as long as the thread, whether it has work or not. Left in, that
+    /// time would head every table.
+    fn set_outside_time_apart(&mut self, run: &Run) {
+        let is_root = |region| run.region(region).name == ROOT_NAME;
+        let Some(row) = self.rows.first().filter(|row| is_root(row.region)) else { return };
+        self.outside = row.totals.measures[0].exclusive;
+        let node = self.tree.to_mut().first_mut().filter(|node| is_root(node.region));
+        for totals in
+            node.map(|n| &mut n.totals).into_iter().chain([&mut self.rows.to_mut()[0].totals])
+        {
+            totals.measures[0].inclusive = (totals.measures[0].inclusive - self.outside).max(0.0);
+            totals.measures[0].exclusive = 0.0;
+            totals.spread = Default::default();
+        }
+    }
+}
+
+/// Feeds every profile of `reader` to an accumulator. That is made once the first profile has been
+/// read, since some readers know their metrics no sooner.
+pub(crate) fn feed<A>(
+    reader: &mut dyn ProfileReader,
+    new: impl FnOnce(&Run) -> Result<A>,
+    add: impl Fn(&mut A, &Run, &LocationProfile),
+) -> Result<A> {
+    let mut next = reader.next_profile();
+    let mut accumulator = new(reader.run())?;
+    while let Some(profile) = next {
+        add(&mut accumulator, reader.run(), &profile);
+        drop(profile);
+        next = reader.next_profile();
+    }
+    Ok(accumulator)
+}

@@ -1,0 +1,113 @@
+//! The time that the probes themselves add, and its subtraction.
+
+use tau_model::{FutureStats, Measure, ProbeCost, Row, Totals, TreeNode};
+
+use super::Slice;
+use crate::walk;
+
+fn timed_calls(totals: &Totals) -> f64 {
+    totals.calls.saturating_sub(totals.untimed_calls) as f64
+}
+
+/// Fills in each row's overhead, which never exceeds its exclusive time, and subtracts it if the
+/// slice is to be compensated.
+pub(super) fn estimate(slice: &mut Slice, cost: ProbeCost, futures: &[FutureStats]) {
+    if !slice.whole_tree {
+        return estimate_flat(slice, cost);
+    }
+    let regions =
+        slice.rows.iter().map(|row| row.region).chain(slice.tree.iter().map(|n| n.region));
+    let mut row_of = vec![None; regions.max().map_or(0, |last| last as usize + 1)];
+    slice.rows.iter().enumerate().for_each(|(i, row)| row_of[row.region as usize] = Some(i));
+    let row_of = |region: u32| row_of.get(region as usize).copied().flatten();
+
+    let mut polls = vec![0; slice.rows.len()];
+    futures
+        .iter()
+        .filter_map(|f| Some((row_of(f.region)?, f.polls)))
+        .for_each(|(i, n)| polls[i] = n);
+    let entries = |node: &TreeNode| {
+        let polled = row_of(node.region).map_or(0.0, |i| polls_in(node, &slice.rows[i], polls[i]));
+        timed_calls(&node.totals).max(polled)
+    };
+    let own = node_overheads(&slice.tree, cost, entries);
+
+    slice.overhead = vec![0.0; slice.rows.len()];
+    for (node, own) in slice.tree.iter().zip(&own) {
+        row_of(node.region).into_iter().for_each(|row| slice.overhead[row] += own);
+    }
+    if slice.compensated {
+        subtract(slice, &own, row_of);
+    }
+}
+
+/// Every poll is timed like a call. Polls are counted by function, so paths share them by time.
+fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
+    let whole = row.totals.measures[0].exclusive;
+    if whole > 0.0 { polls as f64 * node.totals.measures[0].exclusive / whole } else { 0.0 }
+}
+
+/// The overhead in each node's exclusive time. A recursive call's callees are listed under the
+/// ancestor that it folds to, so the two share their overhead in proportion to their time.
+fn node_overheads(
+    tree: &[TreeNode],
+    cost: ProbeCost,
+    entries: impl Fn(&TreeNode) -> f64,
+) -> Vec<f64> {
+    let pool_of = |index: usize| tree[index].folds_to.map_or(index, |target| target as usize);
+    let exclusive = |index: usize| tree[index].totals.measures[0].exclusive.max(0.0);
+    let (mut added, mut held) = (vec![0.0; tree.len()], vec![0.0; tree.len()]);
+    for (index, node) in tree.iter().enumerate() {
+        let entries = entries(node);
+        added[pool_of(index)] += entries * cost.inside;
+        held[pool_of(index)] += exclusive(index);
+        if let Some(parent) = node.parent {
+            added[pool_of(parent as usize)] +=
+                entries * cost.outside + node.totals.untimed_calls as f64 * cost.throttled;
+        }
+    }
+    let share = |pool: usize| if held[pool] > added[pool] { added[pool] / held[pool] } else { 1.0 };
+    (0..tree.len()).map(|index| exclusive(index) * share(pool_of(index))).collect()
+}
+
+fn subtract(slice: &mut Slice, own: &[f64], row_of: impl Fn(u32) -> Option<usize>) {
+    let tree = slice.tree.to_mut();
+    let mut below = own.to_vec();
+    for (index, node) in tree.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            below[parent as usize] += below[index];
+        }
+    }
+    let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| tree[i].region as usize);
+    let mut below_row = vec![0.0; slice.rows.len()];
+    for (index, node) in tree.iter_mut().enumerate() {
+        reduce(&mut node.totals.measures[0], own[index], below[index]);
+        if let Some(row) = row_of(node.region).filter(|_| outermost[index]) {
+            below_row[row] += below[index];
+        }
+    }
+    for ((row, &own), below) in slice.rows.to_mut().iter_mut().zip(&slice.overhead).zip(below_row) {
+        reduce(&mut row.totals.measures[0], own, below);
+    }
+}
+
+/// Without call paths, only the probes of a timer and of its direct callees are known.
+fn estimate_flat(slice: &mut Slice, cost: ProbeCost) {
+    let own = |totals: &Totals| {
+        let added = timed_calls(totals) * cost.inside + totals.subrs as f64 * cost.outside;
+        added.min(totals.measures[0].exclusive).max(0.0)
+    };
+    slice.overhead = slice.rows.iter().map(|row| own(&row.totals)).collect();
+    if slice.compensated {
+        let rows = slice.rows.to_mut().iter_mut().map(|row| &mut row.totals);
+        for totals in rows.chain(slice.tree.to_mut().iter_mut().map(|node| &mut node.totals)) {
+            let own = own(totals);
+            reduce(&mut totals.measures[0], own, own + totals.subrs as f64 * cost.inside);
+        }
+    }
+}
+
+fn reduce(time: &mut Measure, own: f64, with_callees: f64) {
+    time.exclusive = (time.exclusive - own).max(0.0);
+    time.inclusive = (time.inclusive - with_callees).max(time.exclusive);
+}

@@ -1,0 +1,104 @@
+//! What can be told of the call tree from `a => b => c` rows that do not determine it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use tau_model::{LocationProfile, PathRow, RegionId, Run, Totals, TreeNode};
+
+/// The location's call tree, or else a forest with a node for each of its `a => b` rows; empty if
+/// it has neither. Exclusive values add up either way.
+///
+/// TAU keeps only the last few frames of a path. A row whose callers could be reached in several
+/// ways goes under a further root, behind nodes for those callers that have no figures at all.
+pub fn call_paths<'a>(run: &Run, profile: &'a LocationProfile) -> Cow<'a, [TreeNode]> {
+    if !profile.tree.is_empty() || profile.paths.is_empty() {
+        return Cow::Borrowed(&profile.tree);
+    }
+    let paths: Vec<&PathRow> = profile.paths.iter().filter(|path| path.regions.len() > 1).collect();
+    let roots = roots(run, profile, &paths);
+    Cow::Owned(link(&roots.iter().chain(paths).collect::<Vec<_>>()))
+}
+
+/// What the flat rows hold beyond the paths: the calls that have no recorded caller.
+fn roots(run: &Run, profile: &LocationProfile, paths: &[&PathRow]) -> Vec<PathRow> {
+    let mut called: HashMap<RegionId, Totals> = HashMap::new();
+    for path in paths {
+        *called.entry(path.regions[path.regions.len() - 1]).or_default() += &path.totals;
+    }
+    let remainders = profile.rows.iter().filter_map(|row| {
+        let mut totals = row.totals.clone();
+        if let Some(called) = called.get(&row.region) {
+            totals.calls = totals.calls.checked_sub(called.calls).filter(|&calls| calls > 0)?;
+            totals.subrs = totals.subrs.saturating_sub(called.subrs);
+            for metric in 0..run.metrics.len() {
+                let (left, taken) = (&mut totals.measures[metric], called.measures[metric]);
+                left.exclusive = (left.exclusive - taken.exclusive).max(0.0);
+                left.inclusive = (left.inclusive - taken.inclusive).max(left.exclusive);
+            }
+        }
+        Some(PathRow { regions: vec![row.region], totals })
+    });
+    remainders.collect()
+}
+
+fn callers(path: &PathRow) -> &[RegionId] {
+    &path.regions[..path.regions.len() - 1]
+}
+
+/// Hangs each path under the only path that ends in its callers, where there is just one.
+fn link(paths: &[&PathRow]) -> Vec<TreeNode> {
+    let mut ending_in: HashMap<&[RegionId], Option<usize>> = HashMap::new();
+    for (index, path) in paths.iter().enumerate() {
+        for ending in [&path.regions[..], &path.regions[1..]].into_iter().filter(|e| !e.is_empty())
+        {
+            ending_in.entry(ending).and_modify(|only| *only = None).or_insert(Some(index));
+        }
+    }
+    let (mut children, mut loose) = (vec![Vec::new(); paths.len()], Vec::new());
+    for (index, path) in paths.iter().enumerate() {
+        match ending_in.get(callers(path)) {
+            Some(&Some(parent)) => children[parent].push(index),
+            _ => loose.push(index),
+        }
+    }
+    let mut forest = Forest::default();
+    let mut placed = vec![false; paths.len()];
+    // Paths that only lead to each other are in neither list, so all are tried again at the end.
+    for start in loose.into_iter().chain(0..paths.len()) {
+        if placed[start] {
+            continue;
+        }
+        let mut pending = vec![(start, forest.bare_path(callers(paths[start])))];
+        while let Some((index, parent)) = pending.pop() {
+            if !std::mem::replace(&mut placed[index], true) {
+                let PathRow { regions, totals } = paths[index];
+                let node = forest.push(parent, regions[regions.len() - 1], totals.clone());
+                pending.extend(children[index].iter().rev().map(|&child| (child, Some(node))));
+            }
+        }
+    }
+    forest.nodes
+}
+
+#[derive(Default)]
+struct Forest {
+    nodes: Vec<TreeNode>,
+    bare: HashMap<(Option<u32>, RegionId), u32>,
+}
+
+impl Forest {
+    fn push(&mut self, parent: Option<u32>, region: RegionId, totals: Totals) -> u32 {
+        self.nodes.push(TreeNode { parent, region, folds_to: None, totals });
+        self.nodes.len() as u32 - 1
+    }
+
+    /// The last of a chain of nodes without figures, from a root of its own.
+    fn bare_path(&mut self, regions: &[RegionId]) -> Option<u32> {
+        regions.iter().fold(None, |parent, &region| {
+            let known = self.bare.get(&(parent, region)).copied();
+            let node = known.unwrap_or_else(|| self.push(parent, region, Totals::default()));
+            self.bare.insert((parent, region), node);
+            Some(node)
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! One row of a summary.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tau_model::{Measures, Region, RegionId, Run, Totals};
+
+use super::Distribution;
+use crate::Activity;
+
+/// A function, or whatever else timers were rolled up by, on all threads in scope.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Entry {
+    /// What it is, and its sums.
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Its primary timer's groups.
+    pub groups: Vec<String>,
+    /// What its exclusive time is.
+    pub activity: Activity,
+    /// Its value on each thread.
+    pub threads: Across,
+    /// Its value on each rank, summed over the rank's threads.
+    pub ranks: Across,
+    /// A generic function's instantiations, largest first; empty for all else.
+    pub instantiations: Vec<Figures>,
+    /// Its timers that ran in scope.
+    #[serde(skip)]
+    pub regions: Vec<RegionId>,
+    /// Whether the filter admits it.
+    #[serde(skip)]
+    pub selected: bool,
+    /// Whether one of its timers is a phase.
+    #[serde(skip)]
+    pub is_phase: bool,
+}
+
+/// How an entry's values vary over threads or ranks. One that only ran work launched inside the
+/// entry did not take part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Across {
+    /// Without callees.
+    pub exclusive: Distribution,
+    /// With callees.
+    pub inclusive: Distribution,
+}
+
+/// A name and its sums, in the chosen metric.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Figures {
+    /// What they are of.
+    #[serde(flatten)]
+    pub of: Named,
+    /// The number of calls, timed or not.
+    pub calls: u64,
+    /// How many of them were throttled.
+    pub untimed_calls: u64,
+    /// The value without callees.
+    pub exclusive: f64,
+    /// The value with callees, in which recursion counts once.
+    pub inclusive: f64,
+    /// The inclusive value of a timed call, on average; `None` if there was none.
+    pub per_call: Option<f64>,
+    /// The inclusive value of the shortest call, where that is known.
+    pub shortest_call: Option<f64>,
+    /// Likewise, of the longest.
+    pub longest_call: Option<f64>,
+    /// The standard deviation of the calls' exclusive values, where that is known.
+    pub call_deviation: Option<f64>,
+    /// The probes' estimated part of the exclusive time as measured, where their cost is known.
+    pub overhead: Option<f64>,
+    /// Why the figures are not plain measurements.
+    pub marks: Vec<Mark>,
+    /// The values of every metric, by name.
+    pub metrics: BTreeMap<String, Values>,
+    /// Derived metrics, by name; filled in by reports.
+    pub derived: BTreeMap<String, f64>,
+}
+
+/// One metric's values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Values {
+    /// Without callees.
+    pub exclusive: f64,
+    /// With callees.
+    pub inclusive: f64,
+}
+
+/// A reservation about a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    /// A call was open at a process's last record, and is counted up to there.
+    Partial,
+    /// Timing stopped at some point; later calls' time is in their callers.
+    Throttled,
+    /// The figures are estimates.
+    Estimated,
+    /// The probes account for at least half of the exclusive time as measured.
+    Overhead,
+    /// The profile does not show how its timers nest, so the inclusive value is a lower bound.
+    InclusiveAtLeast,
+    /// It has time, but all its calls began out of scope.
+    NoCall,
+}
+
+/// The sums of one region or key.
+#[derive(Clone, Default)]
+pub(super) struct Sums {
+    pub totals: Totals,
+    pub overhead: Option<f64>,
+    /// How much of the overhead is no longer in the totals.
+    pub subtracted: f64,
+    pub partial: bool,
+    pub seen: bool,
+}
+
+impl Sums {
+    pub fn merge(&mut self, other: &Self) {
+        self.totals += &other.totals;
+        self.overhead = other.overhead.map(|o| o + self.overhead.unwrap_or(0.0)).or(self.overhead);
+        self.subtracted += other.subtracted;
+        self.partial |= other.partial;
+    }
+
+    /// Removes what was counted twice in the inclusive values.
+    pub fn remove_overlap(&mut self, excess: &Measures, metrics: usize) {
+        (0..metrics).for_each(|m| self.totals.measures[m].inclusive -= excess[m].inclusive);
+    }
+
+    /// The figures of `timers`, whose sums these are.
+    pub fn figures(&self, name: &str, timers: &[&Region], run: &Run, metric: usize) -> Figures {
+        let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
+        let spread = Some(spread).filter(|spread| metric == 0 && spread.count > 0);
+        let range = spread.and_then(|spread| spread.range);
+        let timed = calls.saturating_sub(untimed_calls);
+        let values = |m: usize| Values {
+            exclusive: measures[m].exclusive,
+            inclusive: measures[m].inclusive,
+        };
+        Figures {
+            of: Named {
+                name: name.to_owned(),
+                ..timers.first().map(|timer| Named::of_function(timer)).unwrap_or_default()
+            },
+            calls,
+            untimed_calls,
+            exclusive: measures[metric].exclusive,
+            inclusive: measures[metric].inclusive,
+            per_call: (timed > 0).then(|| measures[metric].inclusive / timed as f64),
+            shortest_call: range.map(|(shortest, _)| shortest),
+            longest_call: range.map(|(_, longest)| longest),
+            call_deviation: spread.and_then(|spread| spread.deviation()),
+            overhead: self.overhead,
+            marks: self.marks(timers, metric),
+            metrics: run
+                .metrics
+                .iter()
+                .enumerate()
+                .map(|(i, m)| (m.name.clone(), values(i)))
+                .collect(),
+            derived: BTreeMap::new(),
+        }
+    }
+
+    fn marks(&self, timers: &[&Region], metric: usize) -> Vec<Mark> {
+        let measured = self.totals.measures[0].exclusive + self.subtracted;
+        let has_time = self.totals.measures[metric].inclusive > 0.0;
+
+        let marks = [
+            (Mark::Partial, self.partial),
+            (Mark::Throttled, self.totals.untimed_calls > 0 || timers.iter().any(|t| t.throttled)),
+            (Mark::Overhead, self.overhead.is_some_and(|o| o > 0.0 && o >= measured / 2.0)),
+            (Mark::NoCall, self.totals.calls == 0 && has_time),
+        ];
+        marks.into_iter().filter_map(|(mark, applies)| applies.then_some(mark)).collect()
+    }
+}
+
+/// A function's name and where it is written.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Named {
+    /// The name.
+    pub name: String,
+    /// The source file, or empty.
+    pub file: String,
+    /// The line, or 0.
+    pub line: u32,
+}
+
+impl Named {
+    pub(crate) fn of_function(region: &Region) -> Self {
+        let name = region.function.trim_end().to_owned();
+        Self { name, file: region.file.clone(), line: region.line }
+    }
+
+    /// `file:line`, or empty.
+    pub fn place(&self) -> String {
+        crate::show::place(&self.file, self.line)
+    }
+}
+
+/// The name, short enough for a sentence, with the place in brackets.
+impl std::fmt::Display for Named {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&crate::show::brief(&self.name))?;
+        if self.file.is_empty() { Ok(()) } else { write!(f, " ({})", self.place()) }
+    }
+}

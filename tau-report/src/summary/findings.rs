@@ -1,0 +1,107 @@
+//! What stands out in a summary, in sentences.
+
+use serde::Serialize;
+use tau_model::ROOT_NAME;
+
+use super::{Entry, Summary};
+use crate::show::{brief, percent, plural};
+use crate::{Activity, share};
+
+/// Something worth a look.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    /// Its kind.
+    pub kind: FindingKind,
+    /// The function that it is about.
+    pub function: String,
+    /// A sentence that says it all.
+    pub text: String,
+}
+
+/// The kinds of [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// One thread works while the others have nothing to do.
+    Serial,
+    /// Communication and synchronisation take much of the time.
+    Waiting,
+    /// The probes distort the figures.
+    Overhead,
+}
+
+impl Summary {
+    /// What stands out.
+    pub fn findings(&self) -> Vec<Finding> {
+        [self.serial(), self.waiting(), self.distortion()].into_iter().flatten().collect()
+    }
+
+    fn largest(&self, value: impl Fn(&Entry) -> Option<f64>) -> Option<(&Entry, f64)> {
+        let valued = self.timed().filter_map(|(_, entry)| Some((entry, value(entry)?)));
+        valued.max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// A profile has no timeline. But a function on one thread can have run alone only if it fits
+    /// into the time for which even the busiest other thread did no work; that rules out a main
+    /// thread that merely waits for the others.
+    pub(crate) fn can_have_run_alone(&self, entry: &Entry) -> bool {
+        let others =
+            self.threads.iter().filter(|t| t.id().to_string() != entry.threads.exclusive.max_at);
+        let busiest = others.map(|thread| thread.work).fold(0.0, f64::max);
+        self.overview.wall.is_some_and(|wall| entry.figures.exclusive <= 1.05 * (wall - busiest))
+    }
+
+    fn serial(&self) -> Option<Finding> {
+        let wall = self.overview.wall.filter(|_| self.overview.measures_wall_time())?;
+        let (entry, time) = self.largest(|entry| {
+            let is_work = entry.activity == Activity::Work && entry.figures.of.name != ROOT_NAME;
+            let is_large = entry.figures.exclusive >= 0.1 * wall;
+            let on_one = entry.threads.exclusive.count == 1 && self.threads.len() > 1;
+            (is_work && is_large && on_one && self.can_have_run_alone(entry))
+                .then_some(entry.figures.exclusive)
+        })?;
+        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        Some(Finding {
+            kind: FindingKind::Serial,
+            function,
+            text: format!(
+                "Serial: {name} runs on 1 of {} for {} of the wall time.",
+                plural(self.overview.thread_count, "thread"),
+                percent(time / wall)
+            ),
+        })
+    }
+
+    fn waiting(&self) -> Option<Finding> {
+        let waiting = share(self.overview.waiting, self.overview.total);
+        let is_waiting = |entry: &Entry| entry.activity == Activity::Waiting;
+        let (entry, _) = self.largest(|e| is_waiting(e).then_some(e.figures.exclusive))?;
+        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        (waiting >= 0.2 && self.threads.len() > 1).then(|| Finding {
+            kind: FindingKind::Waiting,
+            function,
+            text: format!(
+                "Waiting: {} of the total is communication or synchronisation, most in {name}.",
+                percent(waiting)
+            ),
+        })
+    }
+
+    fn distortion(&self) -> Option<Finding> {
+        let overhead = self.overview.overhead.filter(|overhead| overhead.share >= 0.1)?;
+        let (entry, _) = self.largest(|entry| {
+            let timed_calls = entry.figures.calls.saturating_sub(entry.figures.untimed_calls);
+            Some(timed_calls as f64)
+        })?;
+        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        Some(Finding {
+            kind: FindingKind::Overhead,
+            function,
+            text: format!(
+                "Overhead: probes take about {} of the time, most for calls of {name}. \
+                 Record with TAU_THROTTLE=1, or leave it untimed.",
+                percent(overhead.share)
+            ),
+        })
+    }
+}

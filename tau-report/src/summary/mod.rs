@@ -1,0 +1,175 @@
+//! A whole run added up, one location at a time. Most answers start from here.
+
+mod distribution;
+mod entry;
+mod findings;
+mod overlap;
+mod overview;
+mod rollup;
+mod summarizer;
+mod tree;
+
+use serde::Serialize;
+use tau_model::{LocationId, Problem, ProfileReader};
+
+pub use distribution::Distribution;
+pub use entry::{Across, Entry, Figures, Mark, Named, Values};
+pub use findings::{Finding, FindingKind};
+pub use overview::{Overhead, Overview, Partial, Silent};
+pub use rollup::{Filter, Rollup};
+pub(crate) use rollup::{Key, Keys};
+pub use summarizer::Summarizer;
+pub use tree::{CallTree, Edge, PathNode};
+
+use crate::error::{Error, Result, choices};
+use crate::{Activity, Pattern, Scope, scope};
+
+/// What to add up, and how.
+#[derive(Clone, Debug, Default)]
+pub struct SummaryOptions {
+    /// Which measurements count.
+    pub scope: Scope,
+    /// What timers are added up by.
+    pub rollup: Rollup,
+    /// Which timers are selected.
+    pub filter: Filter,
+    /// Whether to merge the call trees too, which takes longer.
+    pub paths: bool,
+}
+
+/// A run's figures over all threads in scope.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The totals.
+    pub overview: Overview,
+    /// What timers were added up by.
+    pub rollup: Rollup,
+    /// The rows, in order of first appearance. Some may not have [run](Entry::regions) in scope.
+    pub entries: Vec<Entry>,
+    /// The merged call tree.
+    pub tree: CallTree,
+    /// Each thread's time.
+    pub threads: Vec<ThreadTime>,
+    /// The user events, in order of first appearance.
+    pub events: Vec<UserEvent>,
+    /// What went wrong while the run was recorded or read.
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
+}
+
+/// Where one thread's share of the chosen metric went.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ThreadTime {
+    /// The rank.
+    pub node: u32,
+    /// The process within the rank.
+    pub context: u32,
+    /// The thread within the process.
+    pub thread: u32,
+    /// The thread's name, or empty.
+    pub name: String,
+    /// The CPUs that it could run on, or empty.
+    pub affinity: String,
+    /// The program's own computation.
+    pub work: f64,
+    /// Communication and synchronisation.
+    pub waiting: f64,
+    /// Nothing, or nothing timed.
+    pub idle: f64,
+}
+
+impl ThreadTime {
+    /// Its numbers.
+    pub fn id(&self) -> LocationId {
+        LocationId { node: self.node, context: self.context, thread: self.thread }
+    }
+}
+
+/// The values of one user event on all threads in scope.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UserEvent {
+    /// Its name.
+    pub name: String,
+    /// The number of threads that triggered it.
+    pub threads: u64,
+    /// The number of values.
+    pub count: u64,
+    /// The smallest.
+    pub min: f64,
+    /// Their mean.
+    pub mean: f64,
+    /// The largest.
+    pub max: f64,
+    /// Their population standard deviation.
+    pub deviation: f64,
+    /// Their sum.
+    pub sum: f64,
+}
+
+/// Reads all that is left in `reader`.
+pub fn summarize(reader: &mut dyn ProfileReader, options: &SummaryOptions) -> Result<Summary> {
+    scope::feed(reader, |run| Summarizer::new(run, options), Summarizer::add)?.finish(reader.run())
+}
+
+impl Summary {
+    /// The entries that ran in scope, with their indices.
+    pub fn ran(&self) -> impl Iterator<Item = (usize, &Entry)> {
+        self.entries.iter().enumerate().filter(|(_, entry)| !entry.regions.is_empty())
+    }
+
+    /// The entries that make up the total: all but idle time.
+    pub fn timed(&self) -> impl Iterator<Item = (usize, &Entry)> {
+        self.ran().filter(|(_, entry)| entry.activity != Activity::Idle)
+    }
+
+    /// The name of an entry.
+    pub fn name(&self, entry: usize) -> &str {
+        &self.entries[entry].figures.of.name
+    }
+
+    /// The name and place of an entry.
+    pub fn named(&self, entry: usize) -> Named {
+        self.entries[entry].figures.of.clone()
+    }
+
+    /// The index of the one entry that `pattern` names, or failing that, occurs in.
+    pub fn find(&self, pattern: &Pattern) -> Result<usize> {
+        let text = pattern.to_string();
+        let tests: [&dyn Fn(&str) -> bool; 3] =
+            [&|name| name == text, &|name| pattern.names(name), &|name| pattern.occurs_in(name)];
+        let noun = self.rollup.noun();
+        for test in tests {
+            let found: Vec<_> =
+                self.ran().map(|(i, _)| i).filter(|&i| test(self.name(i))).collect();
+            match found[..] {
+                [] => {}
+                [only] => return Ok(only),
+                _ => {
+                    let names = choices(found.iter().map(|&i| self.name(i)));
+                    return Err(Error(format!("{pattern} could be more than one {noun}: {names}")));
+                }
+            }
+        }
+        Err(Error(format!("no {noun} that ran here is named {pattern}")))
+    }
+
+    /// The names along a node's path, outermost first and without the root.
+    pub fn path(&self, node: usize) -> Vec<&str> {
+        let mut names: Vec<_> =
+            self.tree.ancestry(node).map(|node| self.name(node.entry)).collect();
+        if names.len() > 1 && names.last() == Some(&tau_model::ROOT_NAME) {
+            names.pop();
+        }
+        names.reverse();
+        names
+    }
+
+    /// Fails, saying how to get them, if there are no call paths.
+    pub(crate) fn require_paths(&self) -> Result<()> {
+        if self.tree.nodes.is_empty() {
+            let text = "this profile is flat; record it with TAU_CALLPATH=1 to get call paths";
+            return Err(Error(text.to_owned()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Inclusive values of several timers together, in which time inside two of them counts once.
+
+use std::collections::{HashMap, HashSet};
+
+use tau_model::{Measures, Row, TreeNode};
+
+use super::rollup::Keys;
+use crate::scope::Slice;
+use crate::walk;
+
+/// By how much the inclusive values of a key's rows, simply added, overstate the key's.
+pub(super) struct Overlap {
+    pub key: usize,
+    /// Only the inclusive values are used.
+    pub excess: Measures,
+    /// Whether the profile leaves this open, so that the largest possible excess is given.
+    pub is_bound: bool,
+}
+
+/// The overlap of each key for which `is_shared` says that it has several rows in the slice.
+pub(super) fn overlaps(
+    slice: &Slice,
+    keys: &Keys,
+    metrics: usize,
+    is_shared: impl Fn(usize) -> bool,
+) -> Vec<Overlap> {
+    let mut rows: Vec<_> = slice.rows.iter().filter(|row| is_shared(keys.of(row.region))).collect();
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    rows.sort_by_key(|row| keys.of(row.region));
+    let tree = if slice.whole_tree { &slice.tree[..] } else { &[] };
+    let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| keys.of(tree[i].region));
+    let mut in_tree: HashMap<usize, Measures> = HashMap::new();
+    for (node, _) in tree.iter().zip(&outermost).filter(|(_, is_outermost)| **is_outermost) {
+        if is_shared(keys.of(node.region)) {
+            *in_tree.entry(keys.of(node.region)).or_default() += &node.totals.measures;
+        }
+    }
+    let hidden = hidden_by_recursion(tree, &outermost, keys);
+    let of_key = |rows: &[&Row]| {
+        let key = keys.of(rows[0].region);
+        let is_certain = slice.whole_tree && !hidden.contains(&key);
+        overlap(key, rows, in_tree.get(&key), is_certain, metrics)
+    };
+    rows.chunk_by(|a, b| keys.of(a.region) == keys.of(b.region)).map(of_key).collect()
+}
+
+fn overlap(
+    key: usize,
+    rows: &[&Row],
+    in_tree: Option<&Measures>,
+    is_certain: bool,
+    metrics: usize,
+) -> Overlap {
+    let mut overlap = Overlap { key, excess: Measures::default(), is_bound: false };
+    for metric in 0..metrics {
+        let values = || rows.iter().map(|row| row.totals.measures[metric]);
+        let added: f64 = values().map(|value| value.inclusive).sum();
+        let at_least = values()
+            .map(|value| value.inclusive)
+            .chain([values().map(|value| value.exclusive).sum()])
+            .chain(in_tree.map(|measures| measures[metric].inclusive))
+            .fold(0.0, f64::max);
+        overlap.excess[metric].inclusive = (added - at_least).max(0.0);
+        overlap.is_bound |= !is_certain && at_least < added * (1.0 - 1e-9);
+    }
+    overlap
+}
+
+/// The keys that are entered between a recursive call and the ancestor that it folds to. What
+/// that call goes on to call is inside them too, but the tree lists it elsewhere.
+fn hidden_by_recursion(tree: &[TreeNode], outermost: &[bool], keys: &Keys) -> HashSet<usize> {
+    let mut hidden = HashSet::new();
+    // The highest ancestor that any call at or below each node folds to.
+    let mut reach: Vec<u32> = tree.iter().map(|node| node.folds_to.unwrap_or(u32::MAX)).collect();
+    for (index, node) in tree.iter().enumerate().rev() {
+        if outermost[index] && (reach[index] as usize) < index {
+            hidden.insert(keys.of(node.region));
+        }
+        if let Some(parent) = node.parent {
+            reach[parent as usize] = reach[parent as usize].min(reach[index]);
+        }
+    }
+    hidden
+}

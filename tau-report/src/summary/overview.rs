@@ -1,0 +1,171 @@
+//! What a run was, in a few figures.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tau_model::{Process, ProcessState, Run};
+
+use crate::MetricInfo;
+use crate::show::{self, Ranges};
+
+/// The totals of everything in scope.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Overview {
+    /// The run's id.
+    pub run: String,
+    /// The metric that figures are in.
+    pub metric: MetricInfo,
+    /// All of the run's metrics.
+    pub metrics: Vec<MetricInfo>,
+    /// The number of ranks in scope.
+    pub rank_count: u64,
+    /// The number of threads, or of tracks, in scope.
+    pub thread_count: u64,
+    /// The number of logical tracks in the run.
+    pub track_count: u64,
+    /// The time of the longest thread, if the run measured wall-clock time.
+    pub wall: Option<f64>,
+    /// The sum of all exclusive values that are not idle. Shares refer to it.
+    pub total: f64,
+    /// How much of the total is communication and synchronisation.
+    pub waiting: f64,
+    /// What was spent idle, or outside all timers on threads other than the main one.
+    pub idle: f64,
+    /// What measuring cost, where the run knows.
+    pub overhead: Option<Overhead>,
+    /// What the run lacks, if anything.
+    pub partial: Option<Partial>,
+    /// Whether call paths were recorded.
+    #[serde(skip)]
+    pub has_paths: bool,
+    /// The first process's metadata.
+    #[serde(skip)]
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Overview {
+    /// Whether figures are in wall-clock time.
+    pub fn measures_wall_time(&self) -> bool {
+        self.wall.is_some() && self.metrics.first() == Some(&self.metric)
+    }
+
+    /// Its ranks and threads, as `4 ranks, 8 threads`.
+    pub fn size(&self) -> String {
+        let ranks = show::plural(self.rank_count, "rank");
+        let threads = show::plural(self.thread_count, "thread");
+        match self.rank_count {
+            1 => threads,
+            ranks_only if ranks_only == self.thread_count => ranks,
+            _ => format!("{ranks}, {threads}"),
+        }
+    }
+}
+
+/// The estimated time in probes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Overhead {
+    /// In nanoseconds, over all threads.
+    pub time: f64,
+    /// Its share of the busy time as measured.
+    pub share: f64,
+    /// Whether it has been subtracted from the figures.
+    pub subtracted: bool,
+}
+
+/// The ranks of a run that has no proper end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Partial {
+    /// Those with a process that ended without a final record.
+    pub unfinished: Ranges,
+    /// Those with a process that is still running.
+    pub running: Ranges,
+    /// Those that left no record at all.
+    pub missing: Ranges,
+    /// When the typical unfinished process was last seen, in nanoseconds since the run began.
+    pub last_seen: Option<f64>,
+    /// The unfinished process that fell silent well before the others.
+    pub first_silent: Option<Silent>,
+}
+
+/// A process's last record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Silent {
+    /// Its rank.
+    pub rank: u32,
+    /// When it was last seen, in nanoseconds since the run began.
+    pub last_seen: f64,
+    /// The most memory that it had used, in bytes, where that is known.
+    pub peak_memory: Option<f64>,
+}
+
+impl Partial {
+    pub(crate) fn of(run: &Run) -> Option<Self> {
+        let in_state = |state| run.processes.iter().filter(move |process| process.state == state);
+        let ranks = |state| show::ranges(in_state(state).map(|process| process.node));
+        let present = show::ranges(run.processes.iter().map(|process| process.node));
+        let beyond = run.processes.iter().map(|process| process.node.saturating_add(1)).max();
+        // One process with a rank of its own choosing says nothing about the ranks below it.
+        let implied = beyond.filter(|_| present.len() > 1);
+        let mut partial = Self {
+            unfinished: ranks(ProcessState::Unfinished),
+            running: ranks(ProcessState::Running),
+            missing: present.missing_below(run.expected_nodes.or(implied).unwrap_or(0)),
+            ..Self::default()
+        };
+        partial.note_last_records(run, in_state(ProcessState::Unfinished).collect());
+        (partial != Self::default()).then_some(partial)
+    }
+
+    fn note_last_records(&mut self, run: &Run, mut unfinished: Vec<&Process>) {
+        unfinished.retain(|process| process.last_seen > 0);
+        unfinished.sort_by_key(|process| process.last_seen);
+        let began = run.processes.iter().map(|p| p.started).filter(|&started| started > 0).min();
+        let (Some(began), Some(first)) = (began, unfinished.first()) else { return };
+        let since_start = |process: &Process| process.last_seen.saturating_sub(began) as f64;
+        let typical = since_start(unfinished[unfinished.len() / 2]);
+        self.last_seen = Some(typical);
+        if since_start(first) < 0.95 * typical {
+            let kilobytes =
+                first.metadata("Peak Memory (kB)").and_then(|kb| kb.parse::<f64>().ok());
+            let peak_memory = kilobytes.map(|kilobytes| kilobytes * 1024.0);
+            self.first_silent =
+                Some(Silent { rank: first.node, last_seen: since_start(first), peak_memory });
+        }
+    }
+
+    /// The line that heads every report on such a run.
+    pub fn sentence(&self) -> String {
+        let ranks = |set: &Ranges| format!("{} ({})", show::plural(set.len(), "rank"), set.brief());
+        let alone = self.unfinished.len() + self.running.len() == 1 && self.missing.is_empty();
+        let who = |set: &Ranges| match set.contains(0) && alone {
+            true => "a process".to_owned(),
+            false => ranks(set),
+        };
+        let mut parts = Vec::new();
+        if !self.unfinished.is_empty() {
+            let seen = self.last_seen.map(|at| format!(", last seen at {}", clock(at)));
+            let seen = seen.unwrap_or_default();
+            parts.push(format!("{} ended without a final record{seen}", who(&self.unfinished)));
+        }
+        if let Some(Silent { rank, last_seen, peak_memory }) = self.first_silent {
+            let memory = peak_memory.map(|peak| format!(" (peak memory {})", show::bytes(peak)));
+            let memory = memory.unwrap_or_default();
+            parts.push(format!("rank {rank} fell silent first, at {}{memory}", clock(last_seen)));
+        }
+        if !self.running.is_empty() {
+            parts.push(format!("{} still running", who(&self.running)));
+        }
+        if !self.missing.is_empty() {
+            parts.push(format!("{} left no record", ranks(&self.missing)));
+        }
+        format!("PARTIAL: {}.", parts.join("; "))
+    }
+}
+
+/// A time since the start, as `3:41:00` from a minute up.
+fn clock(nanoseconds: f64) -> String {
+    match (nanoseconds / 1e9) as u64 {
+        ..60 => show::time(nanoseconds),
+        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+    }
+}
