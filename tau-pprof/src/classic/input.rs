@@ -96,7 +96,7 @@ impl Visitor for Filler<'_> {
         self.is_started = true;
     }
 
-    #[inline]
+    #[inline(always)]
     fn timer(&mut self, line: &TimerLine) {
         let TextState { keep_places, is_ours, ref mut ids, .. } = *self.state;
         let TimerLine { name, calls, subrs, exclusive, inclusive, .. } = *line;

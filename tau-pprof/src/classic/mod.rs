@@ -63,16 +63,15 @@ impl Remarks {
 
 fn run(program: &str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
     let out = &mut io::stdout().lock();
+    // Google's flags, such as `-http`, would be read as clusters of ours.
+    arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
     match options::parse(arguments) {
         Ok(Request::Help) => Ok(out.write_all(options::HELP.replace("PPROF", program).as_bytes())?),
         Ok(Request::Version) => {
             Ok(writeln!(out, "{program} (TAU for Rust) {}", env!("CARGO_PKG_VERSION"))?)
         }
         Ok(Request::Tables(options)) => show(out, &options, remarks),
-        Err(error) => {
-            arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
-            Err(format!("{error}; see `{program} --help`").into())
-        }
+        Err(error) => Err(format!("{error}; see `{program} --help`").into()),
     }
 }
 

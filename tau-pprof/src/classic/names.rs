@@ -1,7 +1,7 @@
 //! The names of rows, as TAU's pprof shows them.
 
 use std::collections::HashMap;
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 /// An index into [`Names`].
 pub(super) type NameId = u32;
@@ -9,7 +9,9 @@ pub(super) type NameId = u32;
 /// Every name met so far. Rows whose names look the same are one row.
 #[derive(Default)]
 pub(super) struct Names {
-    texts: Vec<Box<[u8]>>,
+    /// The names end to end: every table copies them all, so they should stay in the cache.
+    bytes: Vec<u8>,
+    spans: Vec<Range<usize>>,
     ids: HashMap<Box<[u8]>, NameId>,
 }
 
@@ -17,13 +19,14 @@ impl Names {
     pub fn id(&mut self, name: &[u8]) -> NameId {
         let name = printable(name);
         *self.ids.entry(name).or_insert_with_key(|name| {
-            self.texts.push(name.clone());
-            (self.texts.len() - 1) as NameId
+            self.spans.push(self.bytes.len()..self.bytes.len() + name.len());
+            self.bytes.extend_from_slice(name);
+            (self.spans.len() - 1) as NameId
         })
     }
 
     pub fn len(&self) -> usize {
-        self.texts.len()
+        self.spans.len()
     }
 }
 
@@ -31,7 +34,7 @@ impl Index<NameId> for Names {
     type Output = [u8];
 
     fn index(&self, id: NameId) -> &[u8] {
-        &self.texts[id as usize]
+        &self.bytes[self.spans[id as usize].clone()]
     }
 }
 

@@ -15,90 +15,85 @@ const POWERS: [f64; 16] = {
     powers
 };
 
-const PAIRS: [[u8; 2]; 100] = {
-    let (mut pairs, mut i) = ([[0; 2]; 100], 0);
-    while i < pairs.len() {
-        pairs[i] = [b'0' + (i / 10) as u8, b'0' + (i % 10) as u8];
-        i += 1;
-    }
-    pairs
-};
+/// Up to 16 bytes of right-aligned text in a register, the leftmost in the lowest byte. Numbers
+/// differ in length unpredictably, so it is built without loops or branches on the length.
+#[derive(Clone, Copy)]
+struct Field(u128);
 
-/// The widest column.
-pub(super) const WIDEST: usize = 20;
+const SPACES: u128 = u128::from_le_bytes([b' '; 16]);
 
-/// Writes text from right to left, over spaces.
-struct Backwards<'a> {
-    field: &'a mut [u8],
-    start: usize,
-}
-
-impl Backwards<'_> {
-    #[inline(always)]
-    fn byte(&mut self, byte: u8) {
-        self.start -= 1;
-        self.field[self.start] = byte;
-    }
-
-    /// Writes the last `count` digits of `value`, and gives the rest.
-    #[inline(always)]
-    fn digits(&mut self, mut value: u64, count: usize) -> u64 {
-        for _ in 0..count {
-            self.byte(b'0' + (value % 10) as u8);
-            value /= 10;
-        }
-        value
-    }
-
-    #[inline(always)]
-    fn whole(&mut self, mut value: u64) {
-        while value >= 100 {
-            self.start -= 2;
-            self.field[self.start..][..2].copy_from_slice(&PAIRS[(value % 100) as usize]);
-            value /= 100;
-        }
-        let [tens, ones] = PAIRS[value as usize];
-        self.byte(ones);
-        self.byte(if value < 10 { b' ' } else { tens });
-        self.start += usize::from(value < 10);
-    }
-
-    /// Writes `value` with a point before its last `decimals` digits.
-    #[inline(always)]
-    fn decimal(&mut self, value: u64, decimals: usize) {
-        let whole = self.digits(value, decimals);
-        if decimals > 0 {
-            self.byte(b'.');
-        }
-        self.whole(whole);
-    }
-}
-
-/// Appends what `write` writes, in at least `width` bytes. It may write [`WIDEST`] bytes.
+/// `value` in eight bytes, of which `least` or more are digits. It is split into halves, quarters and
+/// eighths, each step dividing all parts at once by a multiplication.
 #[inline(always)]
-fn aligned(out: &mut Vec<u8>, width: usize, write: impl Fn(&mut Backwards)) {
-    let mut field = [b' '; 2 * WIDEST + 1];
-    let mut text = Backwards { field: &mut field, start: WIDEST + 1 };
-    write(&mut text);
-    let length = (WIDEST + 1 - text.start).max(width);
-    // A copy of constant size needs no call.
-    out.extend_from_slice(&field[WIDEST + 1 - length..][..WIDEST]);
-    out.truncate(out.len() - (WIDEST - length));
+fn eight_bytes(value: u64, least: usize) -> u64 {
+    let halves = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((halves * 10_486) >> 20) & 0x7f_0000_007f;
+    let quarters = hundreds | ((halves - 100 * hundreds) << 16);
+    let tens = ((quarters * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | ((quarters - 10 * tens) << 8);
+    let blank_bits = (digits | (1 << (64 - 8 * least))).trailing_zeros() & !7;
+    digits + SPACES as u64 + (u64::from_le_bytes([b'0' - b' '; 8]) << blank_bits)
+}
+
+impl Field {
+    /// A value below 10^16, with zeros before it up to `least` digits.
+    #[inline(always)]
+    fn digits(value: u64, least: usize) -> Self {
+        let [left, right] = match value {
+            ..100_000_000 if least <= 8 => [SPACES as u64, eight_bytes(value, least)],
+            _ => [
+                eight_bytes(value / 100_000_000, least.max(9) - 8),
+                eight_bytes(value % 100_000_000, 8),
+            ],
+        };
+        Self(u128::from(left) | (u128::from(right) << 64))
+    }
+
+    /// Puts `separator` before the last `places` bytes.
+    #[inline(always)]
+    fn insert(self, places: usize, separator: u8) -> Self {
+        let left = u128::MAX >> (8 * places);
+        Self(
+            (self.0 & !left)
+                | (u128::from(separator) << (120 - 8 * places))
+                | ((self.0 & left) >> 8),
+        )
+    }
+
+    /// `value` with a point before its last `decimals` digits.
+    #[inline(always)]
+    fn decimal(value: u64, decimals: usize) -> Self {
+        let digits = Self::digits(value, decimals + 1);
+        if decimals == 0 { digits } else { digits.insert(decimals, b'.') }
+    }
+
+    /// Appends the text in at least `width` bytes, which may be up to 16.
+    #[inline(always)]
+    fn put(self, out: &mut Vec<u8>, width: usize) {
+        let (bytes, unused) = (self.0.to_le_bytes(), 16 - width);
+        if unused == 0 || bytes[unused - 1] == b' ' {
+            out.extend_from_slice(&bytes[unused..]);
+        } else {
+            out.extend_from_slice(bytes.trim_ascii_start());
+        }
+    }
 }
 
 /// The nearest whole number, unless the error of one multiplication could change it.
 #[inline(always)]
 fn rounded(value: f64) -> Option<u64> {
-    let whole = (value + 0.5) as i64;
-    let is_safe = (0.0..1e12).contains(&value) && (value - whole as f64).abs() < 0.499;
-    is_safe.then_some(whole as u64)
+    /// A float this large has no bits for a fraction, so adding it rounds.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    let sum = value + WHOLE;
+    let is_safe = (0.0..1e12).contains(&value) && (value - (sum - WHOLE)).abs() < 0.499;
+    is_safe.then(|| sum.to_bits() - WHOLE.to_bits())
 }
 
 /// `%W.Df`.
 #[inline(always)]
 pub(super) fn fixed(out: &mut Vec<u8>, width: usize, decimals: usize, value: f64) {
     match rounded(value * POWERS[decimals]) {
-        Some(digits) => aligned(out, width, |text| text.decimal(digits, decimals)),
+        Some(digits) => Field::decimal(digits, decimals).put(out, width),
         None => exact_fixed(out, width, decimals, value),
     }
 }
@@ -109,19 +104,18 @@ fn exact_fixed(out: &mut Vec<u8>, width: usize, decimals: usize, value: f64) {
 }
 
 /// `%W.PG`: `precision` significant digits without trailing zeros, and an exponent if need be.
-#[inline]
+#[inline(always)]
 pub(super) fn general(out: &mut Vec<u8>, width: usize, precision: usize, value: f64) {
-    let least = POWERS[precision - 1];
-    let decimals = (0..precision + 4).find(|&decimals| value * POWERS[decimals] >= least);
-    let digits = decimals.and_then(|decimals| rounded(value * POWERS[decimals]));
-    match (digits.filter(|&digits| (digits as f64) < POWERS[precision]), decimals) {
-        (Some(mut digits), Some(mut decimals)) => {
+    let is_short = |power: &&f64| value * **power < POWERS[precision - 1];
+    let mut decimals = POWERS[..precision + 4].iter().filter(is_short).count();
+    match rounded(value * POWERS[decimals]) {
+        Some(mut digits) if decimals < precision + 4 && digits < POWERS[precision] as u64 => {
             while decimals > 0 && digits % 10 == 0 {
                 (digits, decimals) = (digits / 10, decimals - 1);
             }
-            aligned(out, width, |text| text.decimal(digits, decimals));
+            Field::decimal(digits, decimals).put(out, width);
         }
-        _ if value == 0.0 => aligned(out, width, |text| text.whole(0)),
+        _ if value == 0.0 => Field::digits(0, 1).put(out, width),
         _ => drop(write!(out, "{:>width$}", exact_general(precision, value))),
     }
 }
@@ -144,16 +138,24 @@ fn exact_general(precision: usize, value: f64) -> String {
     }
 }
 
+/// The width of a column of counts, unless one needs more.
+pub(super) const COUNT_WIDTH: usize = 11;
+
 /// A count: `%WG`, but with all its digits from a million up.
 #[inline(always)]
 pub(super) fn count(out: &mut Vec<u8>, width: usize, value: f64) {
-    let whole = value as i64;
-    if whole as f64 == value && (0..i64::MAX).contains(&whole) {
-        aligned(out, width, |text| text.whole(whole as u64));
-    } else if value < 999_999.5 {
-        general(out, width, 6, value);
+    match rounded(value).filter(|&whole| whole as i64 as f64 == value && width == COUNT_WIDTH) {
+        Some(whole) => Field::digits(whole, 1).put(out, COUNT_WIDTH),
+        None => unusual_count(out, width, value),
+    }
+}
+
+#[cold]
+fn unusual_count(out: &mut Vec<u8>, width: usize, value: f64) {
+    if value < 999_999.5 {
+        let _ = write!(out, "{:>width$}", exact_general(6, value));
     } else {
-        exact_fixed(out, width, usize::from(value < 1e8), value);
+        exact_fixed(out, width, usize::from(value < 1e8 && value.fract() != 0.0), value);
     }
 }
 
@@ -162,30 +164,21 @@ const TIME_WIDTH: usize = 12;
 /// Microseconds as `h:mm:ss.mmm`, `s,mmm` or milliseconds, which TAU cuts rather than rounds.
 #[inline(always)]
 pub(super) fn clock_time(out: &mut Vec<u8>, microseconds: f64) {
-    if !(1e3..1e18).contains(&microseconds) {
+    if !(1e3..1e15).contains(&microseconds) {
         return general(out, TIME_WIDTH, 3, microseconds / 1e3);
     }
     let milliseconds = microseconds as i64 as u64 / 1000;
-    let (seconds, minutes) = (milliseconds / 1000, milliseconds / 60_000);
-    aligned(out, TIME_WIDTH, |text| {
-        if seconds == 0 {
-            return text.whole(milliseconds);
+    let field = match milliseconds {
+        ..1000 => Field::digits(milliseconds, 1),
+        1000..60_000 => Field::digits(milliseconds, 1).insert(3, b','),
+        _ => {
+            let (hours, minutes) = (milliseconds / 3_600_000, milliseconds / 60_000 % 60);
+            let digits = hours * 10_000_000 + minutes * 100_000 + milliseconds % 60_000;
+            let field = Field::digits(digits, 1).insert(3, b'.').insert(6, b':');
+            if hours == 0 { field } else { field.insert(9, b':') }
         }
-        text.digits(milliseconds, 3);
-        if minutes == 0 {
-            text.byte(b',');
-            return text.whole(seconds);
-        }
-        text.byte(b'.');
-        text.digits(seconds % 60, 2);
-        text.byte(b':');
-        if minutes < 60 {
-            return text.whole(minutes);
-        }
-        text.digits(minutes % 60, 2);
-        text.byte(b':');
-        text.whole(minutes / 60);
-    });
+    };
+    field.put(out, TIME_WIDTH);
 }
 
 /// Microseconds as milliseconds, with decimals below 100.
@@ -262,7 +255,7 @@ mod tests {
             (59_999_999.0, "59,999"),
             (6e7, "1:00.000"),
             (3.6e9, "1:00:00.000"),
-            (9.99e17, "277500000:00:00.000"),
+            (9.99e14, "277500:00:00.000"),
         ] {
             assert_eq!(text(|out| clock_time(out, value)), format!("{expected:>12}"));
         }

@@ -5,14 +5,12 @@ use std::io::{self, Write};
 use tau_model::ValueStats;
 
 use super::names::Names;
-use super::number;
+use super::number::{self, COUNT_WIDTH};
 use super::options::{Options, SortKey};
 use super::sheet::{Figures, Table};
 
 const RULE: &str =
     "---------------------------------------------------------------------------------------";
-/// The width of the columns of calls, unless a count needs more.
-const COUNT_WIDTH: usize = 11;
 /// How much is gathered before it is written.
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -96,16 +94,25 @@ impl<'a> Printer<'a> {
     #[inline]
     fn row(&mut self, row: &Figures, name: &[u8], base: f64, width: usize) -> io::Result<()> {
         let out = &mut self.buffer;
+        let write_value = |out: &mut Vec<u8>, value| {
+            out.push(b' ');
+            match (self.is_time, self.options.plain_times) {
+                (true, false) => number::clock_time(out, value),
+                (true, true) => number::plain_time(out, value),
+                (false, _) => number::general(out, 11, 4, value),
+            }
+        };
         let has_value = row.inclusive > 0.0;
         if has_value {
             number::fixed(out, 5, 1, row.inclusive / base * 100.0);
-            for value in [row.exclusive, row.inclusive] {
-                out.push(b' ');
-                match (self.is_time, self.options.plain_times) {
-                    (true, false) => number::clock_time(out, value),
-                    (true, true) => number::plain_time(out, value),
-                    (false, _) => number::general(out, 11, 4, value),
+            let start = out.len();
+            write_value(out, row.exclusive);
+            // Most rows are of timers that call no other, and repeat the value.
+            match out[start..].try_into() {
+                Ok::<[u8; 13], _>(same) if row.inclusive == row.exclusive => {
+                    out.extend_from_slice(&same)
                 }
+                _ => write_value(out, row.inclusive),
             }
         } else {
             out.extend_from_slice(b"  0.0            0            0");
@@ -175,8 +182,9 @@ fn others<'a>(rows: impl Iterator<Item = &'a Figures>, base: f64) -> Figures {
 }
 
 fn count_width<'a>(rows: impl Iterator<Item = &'a Figures>) -> usize {
-    let most = rows.map(|row| (row.calls as u64).max(row.subrs as u64)).max().unwrap_or(0);
-    (most.max(1).ilog10() as usize + 1).clamp(COUNT_WIDTH, number::WIDEST)
+    let is_wide = |count: &f64| *count >= 10u64.pow(COUNT_WIDTH as u32) as f64;
+    let wide = rows.map(|row| row.calls.max(row.subrs)).filter(is_wide).fold(0.0, f64::max);
+    COUNT_WIDTH.max((wide as u64).max(1).ilog10() as usize + 1)
 }
 
 /// Fills `order` with the rows to show. Ties are in the order of their names, also under `-r`.

@@ -84,7 +84,7 @@ impl Sheet {
         self.table.base = 0.0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, figures: Figures) {
         let Table { rows, base } = &mut self.table;
         if self.positions.len() <= figures.name as usize {

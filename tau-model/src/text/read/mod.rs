@@ -9,10 +9,12 @@ mod location;
 mod names;
 mod parse;
 mod reader;
+mod rows;
 mod tree;
 
 pub use super::escape::unescape;
 pub use files::TextFiles;
 pub use names::{NameCache, own_region_of, region_of};
-pub use parse::{Header, TimerLine, Visitor};
+pub use parse::{Header, Visitor};
 pub use reader::TextReader;
+pub use rows::TimerLine;

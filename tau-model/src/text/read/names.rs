@@ -1,7 +1,7 @@
 //! What TAU packs into a timer's name and groups.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::ops::Range;
 
 use super::unescape;
 use crate::{Region, groups};
@@ -13,20 +13,22 @@ use crate::{Region, groups};
 #[derive(Debug)]
 pub struct NameCache<T> {
     entries: Vec<Entry<T>>,
-    by_name: HashMap<Rc<[u8]>, usize>,
+    /// The names end to end, in the order in which they will be compared.
+    names: Vec<u8>,
+    by_name: HashMap<Box<[u8]>, usize>,
     last: usize,
 }
 
 #[derive(Debug)]
 struct Entry<T> {
-    name: Rc<[u8]>,
+    name: Range<usize>,
     successor: usize,
     value: T,
 }
 
 impl<T> Default for NameCache<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), by_name: HashMap::new(), last: 0 }
+        Self { entries: Vec::new(), names: Vec::new(), by_name: HashMap::new(), last: 0 }
     }
 }
 
@@ -35,7 +37,7 @@ impl<T> NameCache<T> {
     #[inline]
     pub fn get(&mut self, name: &[u8], make: impl FnOnce() -> T) -> &T {
         self.last = match self.entries.get(self.last).map(|last| last.successor) {
-            Some(guess) if *self.entries[guess].name == *name => guess,
+            Some(guess) if self.names[self.entries[guess].name.clone()] == *name => guess,
             _ => self.look_up(name, make),
         };
         &self.entries[self.last].value
@@ -44,9 +46,10 @@ impl<T> NameCache<T> {
     #[cold]
     fn look_up(&mut self, name: &[u8], make: impl FnOnce() -> T) -> usize {
         let found = self.by_name.get(name).copied().unwrap_or_else(|| {
-            let name = Rc::<[u8]>::from(name);
-            self.by_name.insert(Rc::clone(&name), self.entries.len());
-            self.entries.push(Entry { name, successor: 0, value: make() });
+            let start = self.names.len();
+            self.names.extend_from_slice(name);
+            self.by_name.insert(name.into(), self.entries.len());
+            self.entries.push(Entry { name: start..self.names.len(), successor: 0, value: make() });
             self.entries.len() - 1
         });
         self.entries[self.last].successor = found;

@@ -1,10 +1,11 @@
 //! The syntax of one file. Nothing is copied, and nothing is allocated from a count in the file.
 
-use memchr::{memchr, memrchr};
+use memchr::memchr;
 
 use super::attributes;
+use super::rows::{TimerLine, event_line, numbers, timer_line, usual_timer_line};
 use crate::text::metadata;
-use crate::{Metric, Spread, Unit, ValueStats};
+use crate::{Metric, Unit, ValueStats};
 
 /// What a file's first two lines say.
 #[derive(Debug)]
@@ -18,34 +19,6 @@ pub struct Header<'a> {
     /// Whether we wrote the file from a process that had not finished.
     pub partial: bool,
     pub(super) metadata: &'a [u8],
-}
-
-/// A timer's row, in the file's own units.
-#[derive(Clone, Copy, Debug)]
-pub struct TimerLine<'a> {
-    /// The name, with its source place or call path.
-    pub name: &'a [u8],
-    /// The groups, with their separators.
-    pub groups: &'a [u8],
-    /// The number of calls.
-    pub calls: f64,
-    /// The number of calls that those made.
-    pub subrs: f64,
-    /// The value without callees.
-    pub exclusive: f64,
-    /// The value with callees.
-    pub inclusive: f64,
-    sum_of_squares: Option<f64>,
-}
-
-impl TimerLine<'_> {
-    /// How the exclusive value varies between calls, if the file says.
-    pub fn spread(&self) -> Option<Spread> {
-        let sum = self.sum_of_squares.filter(|_| self.calls >= 1.0)?;
-        let mean = self.exclusive / self.calls;
-        let squares = squares_about(mean, self.calls, sum);
-        Some(Spread { count: self.calls as u64, mean, squares, range: None })
-    }
 }
 
 /// Receives the parts of a file, in the file's order.
@@ -63,13 +36,6 @@ pub trait Visitor {
 pub(super) struct Damage {
     pub line: usize,
     pub cause: String,
-}
-
-/// The sum of squared distances from the mean. The file's sum of squares has 16 digits, so a
-/// difference in its last two is rounding, and no deviation.
-fn squares_about(mean: f64, count: f64, sum_of_squares: f64) -> f64 {
-    let squares = sum_of_squares - mean * mean * count;
-    if squares <= sum_of_squares * 1e-14 { 0.0 } else { squares }
 }
 
 /// Goes through a file's lines, and remembers the first damage.
@@ -149,7 +115,12 @@ impl<'a> Parser<'a> {
 
     fn timers(&mut self, has_squares: bool, visitor: &mut impl Visitor) -> Option<String> {
         let (mut found, declared) = (0, self.declared_timers);
-        while let Some(line) = self.next_line() {
+        loop {
+            while !has_squares && let Some((row, rest)) = usual_timer_line(self.rest) {
+                visitor.timer(&row);
+                (self.rest, self.line, found) = (rest, self.line + 1, found + 1);
+            }
+            let Some(line) = self.next_line() else { break };
             if let Some((row, single_calls)) = timer_line(line, has_squares) {
                 visitor.timer(&row);
                 found += 1;
@@ -243,72 +214,4 @@ fn metric_of(kind: &[u8]) -> Metric {
     };
     let is_time = name.to_ascii_lowercase().contains("time");
     Metric { name, unit: if is_time { Unit::Nanoseconds } else { Unit::Count } }
-}
-
-/// Splits a line at its first and last quote: nothing in a name is escaped.
-#[inline]
-fn quoted(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let line = line.strip_prefix(b"\"")?;
-    let end = memrchr(b'"', line)?;
-    Some((&line[..end], &line[end + 1..]))
-}
-
-/// Splits `GROUP="..."` off the end of a row.
-#[inline]
-fn without_groups(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let Some(line) = line.strip_suffix(b"\"") else { return Some((line, b"")) };
-    let start = memrchr(b'"', line)?;
-    let (rest, word) = line[..start].split_last_chunk::<6>()?;
-    (word == b"GROUP=" || word.eq_ignore_ascii_case(b"GROUP=")).then(|| (rest, &line[start + 1..]))
-}
-
-/// A timer's row, and how many lines on single calls follow it.
-#[inline]
-fn timer_line(line: &[u8], has_squares: bool) -> Option<(TimerLine<'_>, u64)> {
-    let (line, groups) = without_groups(line)?;
-    let (name, figures) = quoted(line)?;
-    let ([calls, subrs, exclusive, inclusive], sum_of_squares, single_calls) = if has_squares {
-        let [first @ .., squares, single_calls] = numbers::<6>(figures)?;
-        (first, Some(squares), single_calls)
-    } else {
-        let [first @ .., single_calls] = numbers::<5>(figures)?;
-        (first, None, single_calls)
-    };
-    let is_sound =
-        calls >= 0.0 && subrs >= 0.0 && (calls + subrs + exclusive + inclusive).is_finite();
-    let row = TimerLine { name, groups, calls, subrs, exclusive, inclusive, sum_of_squares };
-    is_sound.then_some((row, single_calls as u64))
-}
-
-fn event_line(line: &[u8]) -> Option<(&[u8], ValueStats)> {
-    let (name, figures) = quoted(line)?;
-    let [count, max, min, mean, sum_of_squares] = numbers(figures)?;
-    let squares = if min == max { 0.0 } else { squares_about(mean, count, sum_of_squares) };
-    let stats = ValueStats { count: count.round() as u64, min, max, mean, squares };
-    (count >= 0.0).then_some((name, stats))
-}
-
-/// Exactly `N` numbers.
-#[inline]
-fn numbers<const N: usize>(mut text: &[u8]) -> Option<[f64; N]> {
-    let mut values = [0.0; N];
-    for value in &mut values {
-        (*value, text) = number(text.trim_ascii_start())?;
-    }
-    text.trim_ascii_start().is_empty().then_some(values)
-}
-
-/// The number that `text` starts with, and the rest. Most are short integers.
-#[inline]
-fn number(text: &[u8]) -> Option<(f64, &[u8])> {
-    let (mut whole, mut digits) = (0i64, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(digits) {
-        whole = whole.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-        digits += 1;
-    }
-    if (1..=18).contains(&digits) && text.get(digits).is_none_or(|&next| next == b' ') {
-        return Some((whole as f64, &text[digits..]));
-    }
-    let end = text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len());
-    Some((str::from_utf8(&text[..end]).ok()?.parse().ok()?, &text[end..]))
 }
