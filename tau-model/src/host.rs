@@ -35,8 +35,11 @@ pub fn kernel_text(path: &str) -> String {
 
 /// A number that differs between hosts and between boots of one, or 0 where the system has none.
 pub fn boot_id() -> u64 {
-    let id = kernel_text("/proc/sys/kernel/random/boot_id");
-    if id.is_empty() { 0 } else { Fnv::of(id) }
+    static ID: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
+    *ID.get_or_init(|| {
+        let id = kernel_text("/proc/sys/kernel/random/boot_id");
+        if id.is_empty() { 0 } else { Fnv::of(id) }
+    })
 }
 
 /// A running process.

@@ -286,14 +286,13 @@ impl<'a> ProcessFile<'a> {
 }
 
 fn state_of(header: Block) -> ProcessState {
-    static BOOT: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
     let alive = || {
         let identity = Identity::of(halves(header.word(header::PID_AND_RANKS)).0);
         identity.is_some_and(|identity| identity.born == header.word(header::BORN))
     };
     if header.word(header::FLAGS) & flag::FINISHED != 0 {
         ProcessState::Finished
-    } else if header.word(header::BOOT) == *BOOT.get_or_init(boot_id) && alive() {
+    } else if header.word(header::BOOT) == boot_id() && alive() {
         ProcessState::Running
     } else {
         ProcessState::Unfinished

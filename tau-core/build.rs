@@ -1,0 +1,20 @@
+//! Decides, in one place, whether the runtime is compiled in, and notes the compiler's version.
+
+use std::env::var;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(tau_on)");
+    if var("CARGO_FEATURE_ENABLE").is_err() || var("CARGO_CFG_TAU_OFF").is_ok() {
+        return;
+    }
+    if var("CARGO_CFG_UNIX").is_err() || var("CARGO_CFG_TARGET_ENDIAN").as_deref() != Ok("little") {
+        println!("cargo::warning=tau records only on little-endian Unix; it is compiled out");
+        return;
+    }
+    println!("cargo::rustc-cfg=tau_on");
+    let version = Command::new(var("RUSTC").unwrap_or_default()).arg("--version").output();
+    let version = version.map(|output| output.stdout).unwrap_or_default();
+    println!("cargo::rustc-env=TAU_COMPILER={}", String::from_utf8_lossy(&version).trim());
+}

@@ -1,0 +1,11 @@
+//! The public functions and types. Each is written once, over whichever runtime is compiled in.
+
+#[cfg(feature = "std")]
+mod arguments;
+mod context;
+mod process;
+mod timer;
+
+pub use context::{Context, Dependency, carry, carry_future};
+pub use process::*;
+pub use timer::{Scope, Timer};

@@ -1,0 +1,79 @@
+//! A call site, and what `#[tau_profile]` expands to. This code lands in users' crates, of any
+//! edition and under any lints: it names no item, allows no lint and uses only absolute paths.
+//!
+//! The kinds of site are 0 for a timer, 1 for a phase, 2 for a numbered phase and 3 for a value.
+
+/// A `Probe` for this place in this instantiation.
+///
+/// A `static` is shared by all instantiations of a function, but a closure is not: its address is
+/// the key under which the runtime finds the timer, and the type name of a closure inside it spells
+/// the instantiation out. A linker can merge two such closures only if they say the same.
+#[cfg(tau_on)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    (@option) => { ::core::option::Option::None };
+    (@option $compute:expr) => { ::core::option::Option::Some($compute) };
+    ($groups:expr, $name:expr, $kind:expr $(, $compute:expr)?) => {{
+        let describe = || $crate::__private::Description {
+            site: {
+                static SITE: $crate::__private::Site =
+                    $crate::__private::Site::new($groups, $name, $kind, ::core::file!(), ::core::line!());
+                &SITE
+            },
+            closure: $crate::__private::type_name_of(|| ()),
+            compute_name: $crate::__site!(@option $($compute)?),
+        };
+        $crate::__private::Probe::new(describe().site, describe)
+    }};
+}
+
+/// A `Probe` that does nothing, once its arguments have been type-checked.
+#[cfg(not(tau_on))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($groups:expr, $name:expr, $kind:expr $(, $compute:expr)?) => {{
+        const _: (&str, u8) = ($name, $kind);
+        $(let _: $crate::__private::ComputeName = $compute;)?
+        $crate::__private::Probe
+    }};
+}
+
+/// The first statement of a timed function.
+#[cfg(tau_on)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __time_fn {
+    ($groups:tt, $name:tt, $kind:tt) => {
+        let _scope = $crate::__site!($groups, $name, $kind).scope();
+    };
+}
+
+/// Nothing at all, so that even an unoptimised build is unchanged.
+#[cfg(not(tau_on))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __time_fn {
+    ($groups:tt, $name:tt, $kind:tt) => {};
+}
+
+/// A future that times the polls of another.
+#[cfg(tau_on)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __time_future {
+    ($groups:tt, $name:tt, $kind:tt, $future:expr) => {
+        $crate::__site!($groups, $name, $kind).future($future)
+    };
+}
+
+/// The future itself.
+#[cfg(not(tau_on))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __time_future {
+    ($groups:tt, $name:tt, $kind:tt, $future:expr) => {
+        $future
+    };
+}

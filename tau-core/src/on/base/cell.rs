@@ -1,0 +1,170 @@
+//! Cells that one thread writes and any thread, or another process, may read.
+//!
+//! They are atomics used with plain loads and stores, which cost what ordinary fields cost.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+
+/// A number with one writer. Its arithmetic wraps.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Word(AtomicU64);
+
+impl Word {
+    pub const fn new(value: u64) -> Self {
+        Self(AtomicU64::new(value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, value: u64) {
+        self.set(self.get().wrapping_add(value));
+    }
+
+    #[inline(always)]
+    pub fn sub(&self, value: u64) {
+        self.set(self.get().wrapping_sub(value));
+    }
+
+    /// Sets it after everything that this thread wrote before.
+    pub fn publish(&self, value: u64) {
+        self.0.store(value, Release);
+    }
+
+    /// Reads it before everything that this thread reads after.
+    #[inline(always)]
+    pub fn acquire(&self) -> u64 {
+        self.0.load(Acquire)
+    }
+
+    /// Adds one where there are several writers, and returns the new value.
+    pub fn count_shared(&self) -> u64 {
+        self.0.fetch_add(1, Relaxed) + 1
+    }
+
+    pub fn float(&self) -> f64 {
+        f64::from_bits(self.get())
+    }
+
+    pub fn set_float(&self, value: f64) {
+        self.set(value.to_bits());
+    }
+}
+
+/// Half a [`Word`].
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Half(AtomicU32);
+
+impl Half {
+    pub const fn new(value: u32) -> Self {
+        Self(AtomicU32::new(value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u32 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn set(&self, value: u32) {
+        self.0.store(value, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub struct Flag(AtomicBool);
+
+impl Flag {
+    pub const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: bool) {
+        self.0.store(value, Relaxed);
+    }
+}
+
+/// A changeable reference to something that lives for ever.
+#[repr(transparent)]
+pub struct Ref<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> Ref<T> {
+    pub const fn new(target: &'static T) -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(target).cast_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &'static T {
+        // SAFETY: only `&'static T`s are ever stored, with release ordering.
+        unsafe { &*self.0.load(Acquire) }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: &'static T) {
+        self.0.store(ptr::from_ref(target).cast_mut(), Release);
+    }
+}
+
+/// A [`Ref`] that may be empty.
+#[repr(transparent)]
+pub struct Link<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> Link<T> {
+    pub const fn none() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only null and `&'static T`s are ever stored, with release ordering.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: Option<&'static T>) {
+        self.0.store(target.map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
+    }
+}
+
+impl<T: Sync> Default for Link<T> {
+    fn default() -> Self {
+        Self::none()
+    }
+}
+
+/// A changeable function, or none.
+pub struct Hook<A, R>(AtomicPtr<()>, PhantomData<fn(A) -> R>);
+
+impl<A, R> Hook<A, R> {
+    pub const fn new(function: fn(A) -> R) -> Self {
+        Self(AtomicPtr::new(function as *mut ()), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<fn(A) -> R> {
+        // SAFETY: only null and `fn(A) -> R`s are ever stored, and `None` is represented as null.
+        unsafe { std::mem::transmute::<*mut (), Option<fn(A) -> R>>(self.0.load(Acquire)) }
+    }
+
+    pub fn set(&self, function: Option<fn(A) -> R>) {
+        self.0.store(function.map_or(ptr::null_mut(), |function| function as *mut ()), Release);
+    }
+}

@@ -1,0 +1,191 @@
+//! Memory that is mapped once and never freed, so that references to it are `'static` and no
+//! allocator is involved.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::fmt::{self, Display, Write};
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
+use std::ptr;
+
+use tau_model::tracefile::layout::SLOT;
+
+use super::sys;
+
+/// Mappings are multiples of this, which is a multiple of every system's page size.
+pub const GRAIN: usize = 64 << 10;
+
+/// What is still unused of a mapping.
+#[derive(Default)]
+pub struct Space(&'static mut [MaybeUninit<u8>]);
+
+impl Space {
+    /// Zeroed private memory.
+    pub fn anonymous(length: usize) -> Option<Self> {
+        Self::map(length, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0).ok()
+    }
+
+    /// A new part of a file of our own. Its disk space is reserved first, because a store to a
+    /// page that the disk has no room for would kill the program.
+    pub fn in_file(file: &File, offset: u64, length: usize) -> io::Result<Self> {
+        sys::reserve(file, offset, length)?;
+        Self::map(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
+    }
+
+    fn map(length: usize, flags: i32, file: i32, offset: u64) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: the kernel picks an unused address, so no existing memory is affected.
+        let start =
+            unsafe { libc::mmap(ptr::null_mut(), length, access, flags, file, offset as _) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the mapping is never undone, and only this process writes to the file.
+        Ok(Self(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }))
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.0.len()
+    }
+
+    /// A way to copy all of this space later, whatever has been put in it by then.
+    pub fn view(&self) -> View {
+        View { start: self.0.as_ptr().expose_provenance(), length: self.0.len() }
+    }
+
+    /// Room for `count` values, if there is that much left.
+    fn take<T>(&mut self, count: usize) -> Option<&'static mut [MaybeUninit<T>]> {
+        let padding = self.0.as_ptr().align_offset(align_of::<T>());
+        let length = size_of::<T>().checked_mul(count)?.checked_add(padding)?;
+        let taken = self.0.split_off_mut(..length)?;
+        // SAFETY: these bytes are aligned, enough, and no longer part of this space.
+        Some(unsafe { std::slice::from_raw_parts_mut(taken[padding..].as_mut_ptr().cast(), count) })
+    }
+
+    pub fn keep<T>(&mut self, value: T) -> Option<&'static T> {
+        Some(self.take(1)?[0].write(value))
+    }
+
+    pub fn slice<T>(&mut self, count: usize, make: impl Fn() -> T) -> Option<&'static mut [T]> {
+        let room = self.take(count)?;
+        room.iter_mut().for_each(|place| _ = place.write(make()));
+        // SAFETY: every element has just been written.
+        Some(unsafe { &mut *(ptr::from_mut(room) as *mut [T]) })
+    }
+
+    /// A trace slot, from a space that nothing has been put in.
+    pub fn into_slot(mut self) -> Option<&'static Slot> {
+        // SAFETY: mapped memory is initialised, and any bytes are a valid slot.
+        Some(unsafe { self.take::<Slot>(1)?[0].assume_init_ref() })
+    }
+}
+
+/// A whole mapping, whose contents other threads may be changing.
+#[derive(Clone, Copy)]
+pub struct View {
+    start: usize,
+    length: usize,
+}
+
+impl View {
+    /// Appends at most `limit` bytes, each word as it was at some moment.
+    pub fn copy_to(self, bytes: &mut Vec<u8>, limit: usize) {
+        let words = ptr::with_exposed_provenance::<u64>(self.start);
+        for i in 0..self.length.min(limit) / 8 {
+            // SAFETY: the word is aligned and mapped for ever. It is read as a device's register
+            // would be, or as another process reads it, and only ever treated as plain bytes.
+            bytes.extend(unsafe { words.add(i).read_volatile() }.to_ne_bytes());
+        }
+    }
+}
+
+/// Private memory for the runtime's own structures.
+pub struct Arena(Option<Space>);
+
+impl Arena {
+    pub const fn new() -> Self {
+        Self(None)
+    }
+
+    /// A space with room for `length` bytes at any alignment that we use.
+    fn room(&mut self, length: usize) -> Option<&mut Space> {
+        let needed = length.checked_add(128)?;
+        if self.0.as_ref().is_none_or(|space| space.remaining() < needed) {
+            self.0 = Some(Space::anonymous(needed.max(1 << 20).next_multiple_of(GRAIN))?);
+        }
+        self.0.as_mut()
+    }
+
+    pub fn keep<T>(&mut self, value: T) -> Option<&'static T> {
+        self.room(size_of::<T>())?.keep(value)
+    }
+
+    pub fn slice<T>(&mut self, count: usize, make: impl Fn() -> T) -> Option<&'static mut [T]> {
+        self.room(size_of::<T>().checked_mul(count)?)?.slice(count, make)
+    }
+
+    /// Keeps some text, which is formatted twice: first to measure it.
+    pub fn text(&mut self, text: impl Display) -> Option<&'static str> {
+        let bytes = self.slice(length_of(&text), || 0)?;
+        let _ = io::Write::write_fmt(&mut &mut *bytes, format_args!("{text}"));
+        std::str::from_utf8(bytes).ok()
+    }
+}
+
+/// Hands formatted text to `take`, piece by piece.
+pub fn pieces_of(text: impl Display, take: impl FnMut(&str)) {
+    struct Pieces<F>(F);
+    impl<F: FnMut(&str)> Write for Pieces<F> {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            self.0(piece);
+            Ok(())
+        }
+    }
+    let _ = write!(Pieces(take), "{text}");
+}
+
+/// The length in bytes of formatted text.
+pub fn length_of(text: impl Display) -> usize {
+    let mut length = 0;
+    pieces_of(text, |piece| length += piece.len());
+    length
+}
+
+/// The bytes of one segment of a trace. One thread at a time writes them.
+#[repr(C, align(8))]
+pub struct Slot(UnsafeCell<[u8; SLOT]>);
+
+// SAFETY: a slot belongs to one recorder, which belongs to one thread at a time. Other threads
+// only copy it through its `View`.
+unsafe impl Sync for Slot {}
+
+impl Slot {
+    pub const fn zeroed() -> Self {
+        Self(UnsafeCell::new([0; SLOT]))
+    }
+
+    /// Writes a few bytes with one store, so that a kill leaves all of them or none.
+    #[inline(always)]
+    pub fn put<const N: usize>(&self, at: usize, bytes: [u8; N]) {
+        assert!(at <= SLOT - N);
+        // SAFETY: the bytes are in bounds, and only this thread writes them.
+        unsafe { self.0.get().byte_add(at).cast::<[u8; N]>().write(bytes) };
+    }
+
+    pub fn clear(&self) {
+        // SAFETY: only this thread writes these bytes, and it holds no reference to them.
+        unsafe { self.0.get().write_bytes(0, 1) };
+    }
+
+    /// Lends the bytes to their owner, which must not write to the slot meanwhile.
+    pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8; SLOT]) -> T) -> T {
+        // SAFETY: the only thread that writes them is this one, which ignores probes for now.
+        read(unsafe { &*self.0.get() })
+    }
+
+    pub fn view(&self) -> View {
+        View { start: self.0.get().expose_provenance(), length: SLOT }
+    }
+}

@@ -1,0 +1,134 @@
+//! A hash table from numbers to things that live for ever. It has one writer at a time, and can be
+//! read meanwhile by other threads or by code that a signal handler interrupts.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::num::NonZeroU64;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+use super::cell::Word;
+use super::memory::Arena;
+
+/// An entry is free while its key is 0, and never changes once it is not.
+#[derive(Default)]
+#[repr(C, align(16))]
+struct Entry {
+    key: Word,
+    value: AtomicPtr<()>,
+}
+
+const ENTRY: u32 = size_of::<Entry>() as u32;
+
+/// What a value is found by.
+#[derive(Clone, Copy)]
+pub struct Key(NonZeroU64);
+
+impl Key {
+    /// A number, of which 0 is taken for 1.
+    #[inline(always)]
+    pub fn new(number: u64) -> Self {
+        Self(NonZeroU64::new(number).unwrap_or(NonZeroU64::MIN))
+    }
+
+    /// The address of a thing.
+    #[inline(always)]
+    pub fn of<T>(thing: &T) -> Self {
+        Self::new(ptr::from_ref(thing).addr() as u64)
+    }
+}
+
+static EMPTY: Entry = Entry { key: Word::new(0), value: AtomicPtr::new(ptr::null_mut()) };
+
+/// Open addressing with linear probing. Outgrown entries are never freed.
+#[repr(C, align(8))]
+pub struct Table<T: Sync + 'static> {
+    entries: AtomicPtr<Entry>,
+    /// The offset in bytes of the last entry. It grows only after `entries` has.
+    mask: AtomicU32,
+    length: AtomicU32,
+    _values: PhantomData<&'static T>,
+}
+
+impl<T: Sync> Table<T> {
+    pub const fn new() -> Self {
+        Self {
+            entries: AtomicPtr::new(ptr::from_ref(&EMPTY).cast_mut()),
+            mask: AtomicU32::new(0),
+            length: AtomicU32::new(0),
+            _values: PhantomData,
+        }
+    }
+
+    /// The entry that holds `key`, or the free one where it would go.
+    #[inline(always)]
+    fn entry(&self, key: u64) -> Result<&'static Entry, &'static Entry> {
+        let mut offset = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+        loop {
+            // Read anew each time: under an outgrown mask, every entry might be taken.
+            let mask = self.mask.load(Acquire);
+            let entries = self.entries.load(Acquire);
+            offset &= mask;
+            // SAFETY: `mask` was read first and tables only grow, so `entries` has at least as many
+            // entries as it covers; it is a multiple of their size, and they are never freed.
+            let entry = unsafe { &*entries.byte_add(offset as usize) };
+            match entry.key.acquire() {
+                found if found == key => return Ok(entry),
+                0 => return Err(entry),
+                _ => offset += ENTRY,
+            }
+        }
+    }
+
+    /// The value under `key`. While the table grows, a reader other than its writer may miss it.
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<&'static T> {
+        let value = self.entry(key.0.get()).ok()?.value.load(Relaxed);
+        // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never
+        // 0, which free entries have.
+        Some(unsafe { &*value.cast::<T>() })
+    }
+
+    /// Adds a value under a key that the table does not hold.
+    pub fn insert(&self, key: Key, value: &'static T, arena: &mut Arena) -> Option<()> {
+        let length = self.length.load(Relaxed) + 1;
+        let capacity = self.mask.load(Relaxed) / ENTRY + 1;
+        // At a quarter full nearly every key is in the first entry tried.
+        if length * 4 > capacity {
+            self.grow(capacity.checked_mul(4).filter(|&entries| entries < 1 << 28)?, arena)?;
+        }
+        self.put(key.0.get(), ptr::from_ref(value).cast_mut().cast());
+        self.length.store(length, Relaxed);
+        Some(())
+    }
+
+    fn put(&self, key: u64, value: *mut ()) {
+        if let Err(free) = self.entry(key) {
+            free.value.store(value, Relaxed);
+            free.key.publish(key);
+        }
+    }
+
+    fn grow(&self, capacity: u32, arena: &mut Arena) -> Option<()> {
+        let entries: &[Entry] = arena.slice(capacity as usize, Entry::default)?;
+        let larger = Self::new();
+        larger.entries.store(entries.as_ptr().cast_mut(), Relaxed);
+        larger.mask.store((capacity - 1) * ENTRY, Relaxed);
+        let old_capacity = (self.mask.load(Relaxed) / ENTRY + 1) as usize;
+        // SAFETY: only the writer changes `entries` and `mask`, so here they belong together.
+        let old = unsafe { std::slice::from_raw_parts(self.entries.load(Relaxed), old_capacity) };
+        for entry in old.iter().filter(|entry| entry.key.get() != 0) {
+            larger.put(entry.key.get(), entry.value.load(Relaxed));
+        }
+        self.entries.store(larger.entries.into_inner(), Release);
+        self.mask.store(larger.mask.into_inner(), Release);
+        Some(())
+    }
+}
+
+impl<T: Sync> Default for Table<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,223 @@
+//! Where this process's files are: creating them, and claiming a context within its node.
+//!
+//! A context is claimed by being the first to give a file its name, which needs no communication.
+//! Everything here runs under the lock on files, and outside the process's lock.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use tau_model::host::{Identity, boot_id};
+use tau_model::runfile::TRACE_FILE_KEY;
+use tau_model::runfile::layout::{self, RUNS_FOLDER, flag, halves, header, pair};
+
+use super::store::{Header, Store};
+use super::trace_file::TraceFile;
+use crate::on::base::clock::{self, Source};
+use crate::on::base::sys::{self, Mapping};
+use crate::on::probe::overhead;
+use crate::on::process::settings::{self, Snapshots};
+use crate::on::process::{self, HEADER, launcher};
+
+/// This process's place on disk.
+pub struct Home {
+    /// The run's folder.
+    pub folder: PathBuf,
+    /// The run file, once a context has been claimed.
+    pub file: Option<&'static Path>,
+    /// The run's folder under `TRACEDIR`, if that is another.
+    pub trace_folder: Option<PathBuf>,
+    /// How often the run file is written, if it is not mapped.
+    pub snapshot_period: Option<Duration>,
+}
+
+static HOME: Mutex<Option<Home>> = Mutex::new(None);
+
+pub fn home() -> MutexGuard<'static, Option<Home>> {
+    HOME.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The id of this run, which forked children keep.
+pub fn run_id() -> &'static str {
+    static ID: OnceLock<String> = OnceLock::new();
+    let runs = || settings::get().folder.join(RUNS_FOLDER);
+    ID.get_or_init(|| launcher::run_id(&runs(), Identity::of(std::process::id()), boot_id()))
+}
+
+/// Creates this process's files. If it cannot, it records in memory, and the exit tries again.
+pub fn open() {
+    let settings = settings::get();
+    let in_folder = |folder: &Path| folder.join(RUNS_FOLDER).join(run_id());
+    let folder = in_folder(&settings.folder);
+    let trace_folder = settings.trace.as_ref().map(|trace| in_folder(&trace.folder));
+    let mut home = home();
+    let home = home.insert(Home {
+        trace_folder: trace_folder.clone().filter(|other| *other != folder),
+        folder,
+        file: None,
+        snapshot_period: None,
+    });
+    let Ok(store) = home.create_store().or_else(|_| Store::new(None)) else { return };
+    fill_header(&store);
+    let trace = trace_folder.map(|folder| TraceFile::create(&folder, store.header));
+    let draft = store.mapped_from;
+    {
+        let mut process = process::lock();
+        process.install(store);
+        process.metadata("Run ID", &run_id());
+        if let Some(trace) = &trace {
+            process.metadata(TRACE_FILE_KEY, &trace.path.display());
+        }
+        process.trace = trace;
+    }
+    if let Some(draft) = draft {
+        let claimed = home.claim(draft).ok();
+        process::lock().store.iter_mut().for_each(|store| store.mapped_from = claimed);
+    }
+}
+
+impl Home {
+    /// A file that no reader looks at, from which the run file gets its name once it is whole.
+    pub fn draft(&self) -> io::Result<(File, PathBuf)> {
+        let name = format!(".{:x}-{}.draft", boot_id(), std::process::id());
+        let path = self.folder.join(name);
+        fs::create_dir_all(&self.folder)?;
+        let _ = fs::remove_file(&path);
+        Ok((File::options().read(true).write(true).create_new(true).open(&path)?, path))
+    }
+
+    fn create_store(&mut self) -> io::Result<Store> {
+        let (file, draft) = self.draft()?;
+        self.snapshot_period = snapshot_period(&file);
+        let draft: &Path = Box::leak(draft.into_boxed_path());
+        let store = Store::new(Some((&file, draft)).filter(|_| self.snapshot_period.is_none()));
+        if !store.as_ref().is_ok_and(|store| store.mapped_from.is_some()) {
+            let _ = fs::remove_file(draft);
+        }
+        store
+    }
+
+    /// Moves the file at `from` to the first free context of the header's node.
+    fn claim(&mut self, from: &Path) -> io::Result<&'static Path> {
+        let words = HEADER.get().ok_or(io::ErrorKind::NotFound)?;
+        let node = halves(words[header::PLACE].get()).0;
+        for context in 0.. {
+            let path = self.folder.join(layout::file_name(node, context));
+            words[header::PLACE].set(pair(node, context));
+            match rename_if_free(from, &path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
+                Err(error) => return Err(error).inspect_err(|_| _ = fs::remove_file(from)),
+                Ok(()) => self.adopt(Box::leak(path.into_boxed_path())),
+            }
+            break;
+        }
+        self.file.ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    /// Takes `path` as the run file's, and links to it from beside a trace that is elsewhere.
+    fn adopt(&mut self, path: &'static Path) {
+        if let Some(link) = self.beside_trace() {
+            let _ = fs::remove_file(link);
+        }
+        self.file = Some(path);
+        if let Some(link) = self.beside_trace() {
+            let _ = std::os::unix::fs::symlink(path, link);
+        }
+    }
+
+    /// Where the run file's twin belongs in the trace's folder.
+    pub fn beside_trace(&self) -> Option<PathBuf> {
+        Some(self.trace_folder.as_ref()?.join(self.file?.file_name()?))
+    }
+
+    /// Replaces the run file with the bytes that `contents` gives, all at once.
+    pub fn write_whole(&mut self, contents: impl Fn() -> Vec<u8>) -> io::Result<()> {
+        if self.file.is_none() {
+            let draft = self.write_draft(&contents())?;
+            self.claim(&draft)?;
+        }
+        // Written anew after a claim, which decides the context in the header.
+        let draft = self.write_draft(&contents())?;
+        fs::rename(&draft, self.file.ok_or(io::ErrorKind::NotFound)?)
+    }
+
+    fn write_draft(&self, bytes: &[u8]) -> io::Result<PathBuf> {
+        sys::check_file_size(bytes.len() as u64)?;
+        let (mut file, draft) = self.draft()?;
+        file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| draft)
+    }
+}
+
+fn rename_if_free(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::hard_link(from, to) {
+        Ok(()) => fs::remove_file(from),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(error),
+        // Some file systems have no links.
+        Err(_) => File::create_new(to).and_then(|_| fs::rename(from, to)),
+    }
+}
+
+/// How often to write a file whole, or `None` if it is to be mapped.
+pub fn snapshot_period(file: &File) -> Option<Duration> {
+    match (settings::get().snapshots, sys::mapping_of(file)) {
+        (Snapshots::Every(period), _) => Some(period),
+        (Snapshots::Never, _) | (_, Mapping::Safe) => None,
+        (_, Mapping::Unreserved) => Some(Duration::from_secs(2)),
+        (_, Mapping::Remote) => Some(Duration::from_secs(60)),
+    }
+}
+
+fn fill_header(store: &Store) {
+    let (words, settings): (&Header, _) = (store.header, settings::get());
+    let (set_node, began) = {
+        let process = process::lock();
+        (process.node, process.began)
+    };
+    let (rank, ranks) = launcher::rank().unwrap_or_default();
+    let (now, tick) = clock::together(SystemTime::now);
+    let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    clock::calibrate();
+    let since_began = (tick.saturating_sub(began) as f64 * clock::tick_ns()) as u64;
+    let bit = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
+    let flags = bit(store.mapped_from.is_some(), flag::MAPPED)
+        | bit(clock::source() != Source::System, flag::CYCLES)
+        | bit(settings.call_paths, flag::CALL_PATHS);
+    let pid = std::process::id();
+    for (index, value) in [
+        (header::VERSION, layout::VERSION),
+        (header::PLACE, pair(set_node.unwrap_or(rank), 0)),
+        (header::PID_AND_RANKS, pair(pid, ranks)),
+        (header::FLAGS, flags),
+        (header::STARTED, now.saturating_sub(since_began)),
+        (header::STARTED_TICK, began),
+        (header::FOLD_DEPTH, settings.fold_depth.into()),
+        (header::BOOT, boot_id()),
+        (header::BORN, Identity::of(pid).map_or(0, |identity| identity.born)),
+        (header::MAGIC, u64::from_le_bytes(layout::MAGIC)),
+    ] {
+        words[index].set(value);
+    }
+    let costs = overhead::costs().into_iter();
+    costs.zip(&words[header::PROBE_COST..]).for_each(|(cost, word)| word.set_float(cost));
+}
+
+/// Renames the run file for another node.
+pub fn move_to(node: u32) {
+    let mut home = home();
+    let Some((home, words)) = home.as_mut().zip(HEADER.get()) else { return };
+    if halves(words[header::PLACE].get()).0 == node {
+        return;
+    }
+    words[header::PLACE].set(pair(node, 0));
+    let moved = home.file.and_then(|file| home.claim(file).ok());
+    let mut process = process::lock();
+    let Some(store) = &mut process.store else { return };
+    store.mapped_from = store.mapped_from.and(moved);
+    if store.mapped_from.is_none() {
+        let contents = store.contents();
+        drop(process);
+        let _ = home.write_whole(|| contents.copy());
+    }
+}

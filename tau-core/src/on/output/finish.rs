@@ -1,0 +1,105 @@
+//! The end of a recording, and `dump`.
+
+use std::fs;
+use std::io;
+
+use tau_model::runfile::layout::{flag, header};
+use tau_model::runfile::{Definitions, ProcessFile};
+use tau_model::{LocationProfile, ProblemKind, Run};
+
+use super::files::{home, run_id};
+use super::{hints, snapshot, text_profiles};
+use crate::on::base::cell::Flag;
+use crate::on::base::{clock, sys};
+use crate::on::process::{self, HEADER, settings};
+use crate::on::record::thread::{self, Quiet};
+
+/// At most this many of a run's problems are printed; readers show them all.
+const MAX_WARNINGS: usize = 10;
+
+pub extern "C" fn at_exit() {
+    let Some(words) = HEADER.get() else { return };
+    if thread::is_inside() {
+        // A signal handler has interrupted the runtime and exits. Its locks may be held, and a
+        // mapped run file is whole anyway.
+        words[header::LAST_SEEN].set(clock::now());
+        words[header::FLAGS].set(words[header::FLAGS].get() | flag::FINISHED);
+        return;
+    }
+    thread::retire();
+    // This thread records nothing more; others finish the calls that they are in.
+    std::mem::forget(Quiet::begin());
+    let _files = process::lock_files();
+    if !process::stop_recording() {
+        return;
+    }
+    hints::report_selection();
+    {
+        let mut process = process::lock();
+        process.sites.deselect();
+        process.threads.stop();
+    }
+    if let Some(run) = write_all(true) {
+        let problems = run.problems.iter().filter(|problem| problem.kind != ProblemKind::Partial);
+        problems.take(MAX_WARNINGS).for_each(warn);
+    }
+}
+
+pub fn dump() {
+    if process::is_recording() && !thread::is_inside() {
+        drop(thread::Inside::enter());
+        let (_errno, _quiet, _files) =
+            (sys::KeepErrno::new(), Quiet::begin(), process::lock_files());
+        write_all(false);
+    }
+}
+
+/// Brings the run file up to date and derives the text profiles from it.
+fn write_all(finished: bool) -> Option<Run> {
+    static WARNED: Flag = Flag::new();
+    let saved = snapshot::write(finished);
+    let contents = process::lock().store.as_ref()?.contents();
+    let bytes = contents.copy();
+    let (run, profiles) = decode(&bytes)?;
+    let settings = settings::get();
+    let text =
+        if settings.text_profiles { text_profiles::replace(&run, &profiles) } else { Ok(()) };
+    let twin = if finished { copy_beside_trace(&bytes) } else { Ok(()) };
+    if let Err(error) = saved.and(text).and(twin)
+        && !WARNED.get()
+    {
+        WARNED.set(true);
+        let folders = match settings.trace.as_ref().filter(|trace| trace.folder != settings.folder)
+        {
+            Some(trace) => format!("{} or {}", settings.folder.display(), trace.folder.display()),
+            None => settings.folder.display().to_string(),
+        };
+        warn(format_args!("cannot write the recording to {folders}: {error}"));
+    }
+    Some(run)
+}
+
+fn decode(bytes: &[u8]) -> Option<(Run, Vec<LocationProfile>)> {
+    let file = ProcessFile::parse(bytes).ok()?;
+    let mut definitions = Definitions::new(run_id());
+    let ids = file.define("the run file", &mut definitions);
+    let profiles = file.profiles(&ids, &mut definitions.run);
+    Some((definitions.run, profiles))
+}
+
+/// Replaces the link to the run file in `TRACEDIR` with a copy, so that each folder stands alone.
+fn copy_beside_trace(bytes: &[u8]) -> io::Result<()> {
+    let Some(twin) = home().as_ref().and_then(|home| home.beside_trace()) else { return Ok(()) };
+    let draft = twin.with_extension("draft");
+    sys::check_file_size(bytes.len() as u64)?;
+    fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, twin))
+}
+
+/// Prints one line. Names are the program's text, so control characters are shown, not obeyed.
+fn warn(text: impl std::fmt::Display) {
+    let mut line = "tau: ".to_owned();
+    for c in text.to_string().chars() {
+        if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
+    }
+    sys::write_error(&(line + "\n"));
+}

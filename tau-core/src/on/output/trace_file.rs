@@ -1,0 +1,159 @@
+//! The process's trace file: hands out its slots, as windows and for full segments.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use tau_model::ProblemKind;
+use tau_model::host::Fnv;
+use tau_model::runfile::layout::header as run_header;
+use tau_model::tracefile::layout::{SLOT, header};
+
+use super::files::snapshot_period;
+use super::store::Header;
+use crate::on::base::cell::Link;
+use crate::on::base::memory::{Arena, Slot, Space};
+use crate::on::base::sys;
+use crate::on::base::table::{Key, Table};
+use crate::on::process;
+use crate::on::process::settings::{self, Keep};
+
+pub struct TraceFile {
+    pub path: &'static Path,
+    /// Whether windows are mapped from the file. Otherwise snapshots and the exit write them.
+    mapped: bool,
+    /// The slots in the file, and the most that it may have.
+    slots: u64,
+    max_slots: u64,
+    /// Whether a full file reuses its oldest slots, and the last one that it reused.
+    is_ring: bool,
+    reused: u64,
+    windows: Table<Window>,
+    window_count: u64,
+    latest_window: Option<&'static Window>,
+}
+
+struct Window {
+    slot: &'static Slot,
+    index: u64,
+    earlier: Link<Window>,
+}
+
+impl TraceFile {
+    /// Creates the file in `folder`. If that fails, each later write does too, and says so.
+    pub fn create(folder: &Path, run: &Header) -> Self {
+        let [boot, started] = [run_header::BOOT, run_header::STARTED].map(|word| run[word].get());
+        let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
+        let path = folder.join(format!("{}-{unique:08x}.trace", std::process::id()));
+        let file = fs::create_dir_all(folder).and_then(|()| File::create_new(&path));
+        let limits = settings::get().trace.as_ref();
+        Self {
+            path: Box::leak(path.into_boxed_path()),
+            mapped: file.is_ok_and(|file| snapshot_period(&file).is_none()),
+            slots: 0,
+            max_slots: limits.map_or(0, |limits| limits.limit / SLOT as u64),
+            is_ring: limits.is_some_and(|limits| limits.keep == Keep::Last),
+            reused: u64::MAX,
+            windows: Table::new(),
+            window_count: 0,
+            latest_window: None,
+        }
+    }
+
+    fn open(&self) -> io::Result<File> {
+        File::options().read(true).write(true).open(self.path)
+    }
+
+    /// A new slot, or the oldest one that is no window.
+    fn next_slot(&mut self) -> Option<u64> {
+        if self.slots < self.max_slots {
+            self.slots += 1;
+            return Some(self.slots - 1);
+        }
+        let mut ring = (1..=self.slots).map(|step| self.reused.wrapping_add(step) % self.slots);
+        let oldest = ring.find(|index| self.windows.get(Key::new(index + 1)).is_none());
+        self.reused = oldest.filter(|_| self.is_ring)?;
+        Some(self.reused)
+    }
+
+    /// A window for a new thread, unless the file has no room for one.
+    pub fn window(&mut self, arena: &mut Arena) -> Option<&'static Slot> {
+        // A ring needs some slots to turn in.
+        if self.is_ring && self.window_count + 2 >= self.max_slots {
+            return None;
+        }
+        let index = self.next_slot()?;
+        let space = if self.mapped {
+            self.open().and_then(|file| Space::in_file(&file, index * SLOT as u64, SLOT)).ok()
+        } else {
+            Space::anonymous(SLOT)
+        };
+        let slot = space?.into_slot()?;
+        if self.reused == index {
+            slot.clear();
+        }
+        let window = arena.keep(Window { slot, index, earlier: Link::none() })?;
+        self.windows.insert(Key::new(index + 1), window, arena)?;
+        window.earlier.set(self.latest_window.replace(window));
+        self.window_count += 1;
+        Some(slot)
+    }
+
+    /// What writes the windows that are not mapped. It is to be called outside the lock.
+    pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
+        let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));
+        move || {
+            let file = File::options().write(true).open(path)?;
+            for window in std::iter::successors(latest, |window| window.earlier.get()) {
+                let [mut bytes, mut head] = [Vec::new(), Vec::new()];
+                window.slot.view().copy_to(&mut bytes, SLOT);
+                window.slot.view().copy_to(&mut head, header::BYTES);
+                // If its thread began a new segment meanwhile, the old one has been saved.
+                if bytes.starts_with(&head) {
+                    sys::check_file_size((window.index + 1) * SLOT as u64)?;
+                    file.write_all_at(&bytes, window.index * SLOT as u64)?;
+                }
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Copies a full window to a slot of its own, and returns false if the trace must end instead.
+pub fn save(window: &Slot) -> bool {
+    let _errno = sys::KeepErrno::new();
+    let mut process = process::lock();
+    process.refresh_calibration();
+    let Some(trace) = &mut process.trace else { return false };
+    let (path, is_ring) = (trace.path, trace.is_ring);
+    let Some(index) = trace.next_slot() else {
+        let text = "the trace reached TAU_TRACE_LIMIT, and its later events were dropped";
+        process.report(ProblemKind::Lost, &text);
+        return false;
+    };
+    // In a ring another thread could be given the same slot before this one has written it.
+    let held = is_ring.then_some(process);
+    let written = window.with_bytes(|bytes| write_segment(path, index * SLOT as u64, bytes));
+    drop(held);
+    let warn = |error: &io::Error| {
+        let text = format_args!("{}: {}; the trace ends early", path.display(), error.kind());
+        process::lock().report(ProblemKind::Lost, &text);
+    };
+    written.inspect_err(warn).is_ok()
+}
+
+/// Writes the header first. If a kill cuts the copy short, readers then take the window for it.
+fn write_segment(path: &Path, offset: u64, bytes: &[u8; SLOT]) -> io::Result<()> {
+    sys::check_file_size(offset + SLOT as u64)?;
+    let mut file = File::options().write(true).open(path)?;
+    let (head, records) = bytes.split_at(header::BYTES);
+    let mut head: [u8; header::BYTES] = head.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
+    head[header::THREAD_AND_FLAGS * 8 + 4] &= !(header::WINDOW as u8);
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+    let parts = [io::IoSlice::new(&head), io::IoSlice::new(records)];
+    match io::Write::write_vectored(&mut file, &parts)? {
+        SLOT => Ok(()),
+        _ => Err(io::ErrorKind::StorageFull.into()),
+    }
+}

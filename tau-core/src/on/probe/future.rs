@@ -1,0 +1,190 @@
+//! Times a future poll by poll. Each poll is a frame on the thread that makes it; the call is
+//! counted where it is first polled, and its length is noted where it ends.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::panic::RefUnwindSafe;
+use std::pin::Pin;
+use std::task::{self, Poll};
+
+use tau_model::PollOutcome;
+
+use super::context::Context;
+use super::fast::Token;
+use super::mode::mode;
+use super::site::{Describe, Probe};
+use super::slow;
+use crate::on::base::clock;
+use crate::on::process::region::Region;
+use crate::on::record::node::Span;
+use crate::on::record::recorder::Opening;
+use crate::on::record::thread::{self, Inside};
+
+/// A timed future.
+pub struct Timed<F> {
+    /// The cell ends the compiler's search for interior mutability here. Without it, 26 nested
+    /// async functions overflow the recursion limit.
+    future: UnsafeCell<F>,
+    call: Call,
+}
+
+// SAFETY: the cell is reached only through `&mut self`, so sharing this shares nothing.
+unsafe impl<F: Sync> Sync for Timed<F> {}
+impl<F: RefUnwindSafe> RefUnwindSafe for Timed<F> {}
+
+impl<F> Timed<F> {
+    #[inline(always)]
+    pub fn at(probe: Probe, future: F) -> Self {
+        let call = if probe.is_selected() { Call::New(probe.describe) } else { Call::Untimed };
+        Self { future: UnsafeCell::new(future), call }
+    }
+}
+
+impl<F: Future> Future for Timed<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<F::Output> {
+        // SAFETY: the future is pinned structurally: it is never moved out, this type has no `Drop`
+        // of its own, and it is `Unpin` only if the future is.
+        let (future, call) = unsafe {
+            let Self { future, call } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future.get_mut()), call)
+        };
+        let frame = call.begin_poll();
+        frame.around(|| future.poll(context))
+    }
+}
+
+/// A future that is polled under the timers that launched it.
+struct Carried<F> {
+    future: F,
+    launcher: Context,
+    call: Call,
+}
+
+pub fn carry_future<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    let launcher = Context::current();
+    Carried { future, launcher, call: launcher.task().map_or(Call::Untimed, Call::NewTask) }
+}
+
+impl<F: Future> Future for Carried<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<F::Output> {
+        // SAFETY: the future is pinned structurally, for the same reasons as in `Timed`.
+        let (future, launcher, call) = unsafe {
+            let Self { future, launcher, call } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future), launcher, call)
+        };
+        let _switch = launcher.switch();
+        let frame = call.begin_poll();
+        launcher.arrive();
+        frame.around(|| future.poll(context))
+    }
+}
+
+/// What is known of a call between its polls.
+enum Call {
+    Untimed,
+    New(Describe),
+    NewTask(&'static Region),
+    Begun { region: &'static Region, first_polled: u64, so_far: Span },
+}
+
+/// One poll's frame. Dropping it, as a panic does, cancels the call.
+struct Frame<'a> {
+    call: &'a mut Call,
+    token: Token,
+}
+
+impl Call {
+    #[inline]
+    fn begin_poll(&mut self) -> Frame<'_> {
+        let token = match *self {
+            Self::Untimed => 0,
+            Self::Begun { region, so_far, .. } => {
+                (mode().resume)(region).or_else(|| resume(region, so_far)).unwrap_or(0)
+            }
+            _ => self.begin(),
+        };
+        Frame { call: self, token }
+    }
+
+    fn begin(&mut self) -> Token {
+        let token = match *self {
+            Self::New(describe) => {
+                let site = describe().site;
+                if !site.polled.get() {
+                    site.polled.set(true);
+                }
+                site.enter.get().map_or(0, |enter| enter(describe))
+            }
+            Self::NewTask(region) => (mode().start)(region),
+            _ => 0,
+        };
+        let node = thread::top();
+        let begun = || Self::Begun {
+            region: node.region(),
+            first_polled: node.start.get(),
+            so_far: Span::ZERO,
+        };
+        // The call goes on, so the old state must not be dropped as a cancelled one.
+        std::mem::forget(std::mem::replace(self, if token == 0 { Self::Untimed } else { begun() }));
+        token
+    }
+
+    /// Ends the poll that `token` stands for. `outcome` takes the time since the first poll.
+    fn end_poll(&mut self, token: Token, outcome: fn(u64) -> PollOutcome) {
+        let Self::Begun { first_polled, so_far, .. } = self else { return };
+        let recorder = Inside::enter();
+        let now = clock::now();
+        let outcome = outcome(now.saturating_sub(*first_polled));
+        if let Some(recorder) = recorder.filter(|recorder| slow::unwind_to(recorder, token, now)) {
+            *so_far += recorder.end_poll(now, outcome, *so_far);
+        }
+        if outcome != PollOutcome::Pending {
+            std::mem::forget(std::mem::replace(self, Self::Untimed));
+        }
+    }
+}
+
+fn resume(region: &'static Region, so_far: Span) -> Option<Token> {
+    Inside::enter()?.open_region(region, clock::now(), Opening::Poll(so_far))
+}
+
+impl Frame<'_> {
+    #[inline(always)]
+    fn around<T>(mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        let result = poll();
+        match std::mem::take(&mut self.token) {
+            0 => {}
+            token if result.is_ready() => self.call.end_poll(token, PollOutcome::Ready),
+            token => match ((mode().suspend)(token), &mut *self.call) {
+                (Some(span), Call::Begun { so_far, .. }) => *so_far += span,
+                (_, call) => call.end_poll(token, |_| PollOutcome::Pending),
+            },
+        }
+        result
+    }
+}
+
+impl Drop for Frame<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.token != 0 {
+            self.call.end_poll(self.token, PollOutcome::Cancelled);
+        }
+    }
+}
+
+impl Drop for Call {
+    #[inline]
+    fn drop(&mut self) {
+        if let Self::Begun { region, so_far, .. } = *self
+            && let Some(token) = resume(region, so_far)
+        {
+            self.end_poll(token, PollOutcome::Cancelled);
+        }
+    }
+}

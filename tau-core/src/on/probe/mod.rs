@@ -1,0 +1,12 @@
+//! What instrumented code calls.
+
+pub mod adapter;
+pub mod context;
+pub mod dormant;
+pub mod fast;
+pub mod future;
+pub mod mode;
+pub mod overhead;
+pub mod site;
+pub mod slow;
+pub mod timer;

@@ -1,0 +1,76 @@
+//! Picks the copy of the hot path that fits the settings, so that it need not test them.
+
+use super::fast::{self, Token};
+use super::site::Describe;
+use super::slow;
+use crate::on::base::cell::{Hook, Ref};
+use crate::on::base::clock::{self, Clock, Source};
+use crate::on::process::region::Region;
+use crate::on::process::settings::Settings;
+use crate::on::record::node::Span;
+
+/// What a copy of the hot path does besides timing.
+pub trait Features {
+    const TRACE: bool;
+    const THROTTLE: bool;
+}
+
+struct With<const TRACE: bool, const THROTTLE: bool>;
+
+impl<const TRACE: bool, const THROTTLE: bool> Features for With<TRACE, THROTTLE> {
+    const TRACE: bool = TRACE;
+    const THROTTLE: bool = THROTTLE;
+}
+
+/// One copy of the hot path. `resume` and `suspend` return `None` to ask for the slow path.
+pub struct Mode {
+    pub enter: fn(Describe) -> Token,
+    pub start: fn(&'static Region) -> Token,
+    pub exit: fn(Token),
+    pub resume: fn(&'static Region) -> Option<Token>,
+    pub suspend: fn(Token) -> Option<Span>,
+}
+
+static MODE: Ref<Mode> = Ref::new(compiled::<clock::System, With<false, false>>());
+
+/// The mode's `exit`, one load nearer.
+pub static EXIT: Hook<Token, ()> = Hook::new(slow::exit_now);
+
+#[inline(always)]
+pub fn mode() -> &'static Mode {
+    MODE.get()
+}
+
+/// Switches to the mode for these settings and the present clock. Sites must then be armed anew.
+pub fn choose(settings: &Settings) {
+    let mode = match clock::source() {
+        Source::Fenced => for_clock::<clock::Fenced>(settings),
+        Source::Fast => for_clock::<clock::Fast>(settings),
+        Source::System => for_clock::<clock::System>(settings),
+    };
+    MODE.set(mode);
+    EXIT.set(Some(mode.exit));
+}
+
+fn for_clock<C: Clock>(settings: &Settings) -> &'static Mode {
+    // A timer that a selection file excludes is treated as a throttled one whose count is not kept.
+    let throttle = settings.throttle.is_some() || settings.select_file.is_some();
+    match (settings.trace.is_some(), throttle) {
+        (false, false) => compiled::<C, With<false, false>>(),
+        (false, true) => compiled::<C, With<false, true>>(),
+        (true, false) => compiled::<C, With<true, false>>(),
+        (true, true) => compiled::<C, With<true, true>>(),
+    }
+}
+
+const fn compiled<C: Clock, F: Features>() -> &'static Mode {
+    const {
+        &Mode {
+            enter: fast::enter::<C, F, Describe>,
+            start: fast::enter::<C, F, &'static Region>,
+            exit: fast::exit::<C, F>,
+            resume: if F::TRACE { |_| None } else { fast::resume::<C, &'static Region> },
+            suspend: if F::TRACE { |_| None } else { fast::suspend::<C> },
+        }
+    }
+}

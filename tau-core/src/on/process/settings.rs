@@ -1,0 +1,237 @@
+//! The settings in the environment. They are read once, when recording begins.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tau_model::selection::Selection;
+
+use super::sites::ALL;
+use crate::on::base::clock::Source;
+
+/// Whether `cargo tau` built this program, which then records and throttles unless told not to.
+const AUTOMATIC: bool = cfg!(feature = "__auto");
+
+/// The smallest limit on a trace's size: room for a few threads' windows and a few segments.
+const MIN_TRACE_LIMIT: u64 = 512 << 10;
+
+pub struct Settings {
+    /// The absolute folder of the text profiles and of `tau-runs`.
+    pub folder: PathBuf,
+    pub text_profiles: bool,
+    pub trace: Option<TraceSettings>,
+    pub call_paths: bool,
+    /// How many innermost regions must repeat for recursion to fold.
+    pub fold_depth: u32,
+    pub clock: Source,
+    pub throttle: Option<Throttle>,
+    pub select_file: Option<Selection>,
+    pub snapshots: Snapshots,
+    /// What was wrong with any of them.
+    pub warnings: Vec<String>,
+}
+
+pub struct TraceSettings {
+    pub folder: PathBuf,
+    /// The most bytes in a process's trace file.
+    pub limit: u64,
+    pub keep: Keep,
+}
+
+/// Which end of a trace is kept when it reaches its limit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    First,
+    Last,
+}
+
+/// A timer is throttled after more than `calls` calls that average less than `per_call_ns`.
+#[derive(Clone, Copy)]
+pub struct Throttle {
+    pub calls: u64,
+    pub per_call_ns: f64,
+}
+
+/// Whether the run file is written whole from time to time, and not mapped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Snapshots {
+    WhereNeeded,
+    Never,
+    Every(Duration),
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+#[inline]
+pub fn get() -> &'static Settings {
+    SETTINGS.get_or_init(Settings::read)
+}
+
+/// The settings, unless recording has not begun.
+pub fn if_read() -> Option<&'static Settings> {
+    SETTINGS.get()
+}
+
+/// A variable that is set to more than blanks.
+pub fn text(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+/// The groups that the environment asks to record, if it asks.
+pub fn requested_groups() -> Option<String> {
+    let is = |name, wanted| text(name).and_then(|value| switch(&value)) == Some(wanted);
+    let given = |name| text(name).is_some() && !is(name, false);
+    let asked = AUTOMATIC
+        || text("TAU_GROUPS").is_some()
+        || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE"]
+            .into_iter()
+            .any(given);
+    let wanted = given("TAU_TRACE") || asked && !is("TAU_PROFILE", false);
+    wanted.then(|| text("TAU_GROUPS").unwrap_or_else(|| ALL.to_owned()))
+}
+
+/// Reads variables, and keeps a warning for each one that makes no sense.
+#[derive(Default)]
+pub struct Reader {
+    warnings: Vec<String>,
+}
+
+impl Reader {
+    /// The value of a variable, parsed from lower case.
+    pub fn get<T>(
+        &mut self,
+        name: &str,
+        expected: &str,
+        parse: fn(&str) -> Option<T>,
+    ) -> Option<T> {
+        let value = text(name)?;
+        let parsed = parse(&value.to_lowercase());
+        if parsed.is_none() {
+            self.warnings.push(format!("{name}={value} is ignored: expected {expected}"));
+        }
+        parsed
+    }
+
+    pub fn switch(&mut self, name: &str) -> Option<bool> {
+        self.get(name, "1 or 0", switch)
+    }
+
+    fn trace(&mut self, profile_folder: &Path) -> Option<TraceSettings> {
+        self.switch("TAU_TRACE").filter(|&on| on)?;
+        let limit = self.get("TAU_TRACE_LIMIT", "a size such as 200M", size).unwrap_or(u64::MAX);
+        if limit < MIN_TRACE_LIMIT {
+            self.warnings.push("TAU_TRACE_LIMIT is raised to its least value, 512K".to_owned());
+        }
+        let keep = self.get("TAU_TRACE_KEEP", "first or last", |word| match word {
+            "first" => Some(Keep::First),
+            "last" => Some(Keep::Last),
+            _ => None,
+        });
+        Some(TraceSettings {
+            folder: folder("TRACEDIR").unwrap_or_else(|| profile_folder.to_owned()),
+            limit: limit.max(MIN_TRACE_LIMIT),
+            keep: keep.filter(|_| limit < u64::MAX).unwrap_or(Keep::First),
+        })
+    }
+
+    fn throttle(&mut self) -> Option<Throttle> {
+        self.switch("TAU_THROTTLE").unwrap_or(AUTOMATIC).then(|| {
+            let calls = self.get("TAU_THROTTLE_NUMCALLS", "a number of calls", number);
+            let per_call = self.get("TAU_THROTTLE_PERCALL", "a number of microseconds", number);
+            Throttle {
+                calls: calls.unwrap_or(1e5) as u64,
+                per_call_ns: per_call.unwrap_or(10.0) * 1e3,
+            }
+        })
+    }
+
+    fn select_file(&mut self) -> Option<Selection> {
+        let path = std::env::var_os("TAU_SELECT_FILE").filter(|path| !path.is_empty())?;
+        let warn = |error| self.warnings.push(format!("TAU_SELECT_FILE is ignored: {error}"));
+        Selection::read(path.as_ref()).map_err(warn).ok()
+    }
+}
+
+impl Settings {
+    fn read() -> Self {
+        let mut reader = Reader::default();
+        let folder =
+            folder("PROFILEDIR").or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let trace = reader.trace(&folder);
+        let text_profiles = reader.switch("TAU_PROFILE") != Some(false) || trace.is_none();
+        let call_paths = reader.switch("TAU_CALLPATH").unwrap_or(false);
+        let depth =
+            reader.get("TAU_CALLPATH_DEPTH", "a number of timers", |word| word.parse().ok());
+        let clock = reader.get("TAU_CLOCK", "fenced, fast or system", |word| match word {
+            "fenced" => Some(Source::Fenced),
+            "fast" => Some(Source::Fast),
+            "system" => Some(Source::System),
+            _ => None,
+        });
+        let snapshots =
+            reader.get("TAU_SNAPSHOT", "a period such as 60s, or off", |word| match word {
+                "0" | "off" | "no" | "false" => Some(Snapshots::Never),
+                _ => period(word).map(Snapshots::Every),
+            });
+        Self {
+            folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
+            text_profiles,
+            trace,
+            call_paths,
+            fold_depth: if call_paths { depth.unwrap_or(2u32).max(1) } else { 1 },
+            clock: clock.unwrap_or(Source::Fenced),
+            throttle: reader.throttle(),
+            select_file: reader.select_file(),
+            snapshots: snapshots.unwrap_or(Snapshots::WhereNeeded),
+            warnings: reader.warnings,
+        }
+    }
+}
+
+/// A folder as an absolute path, which stays right if the program changes its own.
+fn folder(name: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(name)?).ok()
+}
+
+fn switch(word: &str) -> Option<bool> {
+    let among = |words: [&str; 4]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+    let on = among(["1", "on", "yes", "true"]);
+    (on || among(["0", "off", "no", "false"])).then_some(on)
+}
+
+fn number(word: &str) -> Option<f64> {
+    word.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
+}
+
+/// A number times the first of `units` that it ends with.
+fn with_unit(word: &str, units: &[(&str, f64)]) -> Option<f64> {
+    units.iter().find_map(|(unit, factor)| Some(number(word.strip_suffix(unit)?)? * factor))
+}
+
+fn size(word: &str) -> Option<u64> {
+    let units = [("k", 10), ("m", 20), ("g", 30), ("t", 40), ("", 0)];
+    let word = word.trim_end_matches('b').trim_end_matches('i');
+    with_unit(word, &units.map(|(unit, bits)| (unit, 2f64.powi(bits)))).map(|bytes| bytes as u64)
+}
+
+fn period(word: &str) -> Option<Duration> {
+    let units = [("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    Duration::try_from_secs_f64(with_unit(word, &units).filter(|&seconds| seconds >= 1e-3)?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_periods_take_the_usual_units() {
+        for word in ["200m", "200mb", "200 mib", "204800k", "209715200"] {
+            assert_eq!(size(word), Some(200 << 20), "{word}");
+        }
+        for word in ["90", "90s", "1.5m", "1.5 min", "90000ms"] {
+            assert_eq!(period(word), Some(Duration::from_secs(90)), "{word}");
+        }
+        assert_eq!((size("-1m"), size("m"), period("0s"), period("inf")), (None, None, None, None));
+    }
+}

@@ -1,0 +1,130 @@
+//! Wakes the runtime.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use tau_model::ProblemKind;
+
+use super::{HEADER, facts, fork, lock, problems, region, settings, with};
+use crate::on::base::{clock, sys};
+use crate::on::output::{files, finish, snapshot};
+use crate::on::probe::{dormant, mode};
+use crate::on::record::thread::{self, Inside, Quiet};
+
+const ASLEEP: u8 = 0;
+const RECORDING: u8 = 1;
+const FINISHED: u8 = 2;
+
+static STATE: AtomicU8 = AtomicU8::new(ASLEEP);
+
+/// Held while files are opened, moved or written whole. That allocates, so it cannot be done
+/// under the process's lock; this one is always taken first.
+static FILES: Mutex<()> = Mutex::new(());
+
+pub fn lock_files() -> MutexGuard<'static, ()> {
+    FILES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[inline]
+pub fn is_recording() -> bool {
+    STATE.load(Ordering::Acquire) == RECORDING
+}
+
+pub fn is_asleep() -> bool {
+    STATE.load(Ordering::Acquire) == ASLEEP
+}
+
+/// Ends the recording, and returns whether there was one.
+pub fn stop_recording() -> bool {
+    STATE.compare_exchange(RECORDING, FINISHED, Ordering::AcqRel, Ordering::Acquire).is_ok()
+}
+
+#[cfg(target_os = "linux")]
+pub extern "C" fn at_load() {
+    start_if_asked();
+}
+
+/// Starts recording if the environment asks for it. Only the first call looks.
+pub fn start_if_asked() {
+    static LOOKED: Once = Once::new();
+    let mut groups = None;
+    {
+        let (_errno, _quiet) = (sys::KeepErrno::new(), Quiet::begin());
+        LOOKED.call_once(|| {
+            // Even asleep the runtime takes its lock, which a fork must not leave held.
+            fork::install_handlers();
+            groups = settings::requested_groups();
+        });
+    }
+    if let Some(groups) = groups {
+        wake(&groups);
+        let _quiet = Quiet::begin();
+        drop(groups);
+    }
+}
+
+pub fn select(groups: &str) {
+    if !thread::is_inside() {
+        start_if_asked();
+        wake(groups);
+        dormant::wake();
+    }
+}
+
+/// Selects `groups`, and starts recording unless that has happened.
+fn wake(groups: &str) {
+    let _errno = sys::KeepErrno::new();
+    {
+        let (_quiet, _files) = (Quiet::begin(), lock_files());
+        if is_asleep() {
+            begin();
+        }
+        let process = &mut *lock();
+        if let Some(groups) = process.sites.select(groups, &mut process.arena) {
+            process.metadata("Groups", &groups);
+        }
+    }
+    // This thread's root begins now, and not at its first timer.
+    drop(Inside::enter());
+}
+
+fn begin() {
+    let settings = settings::get();
+    clock::start(settings.clock);
+    mode::choose(settings);
+    let facts = facts::gather();
+    {
+        let mut process = lock();
+        process.began = clock::now();
+        region::define_root(&mut process);
+        facts.iter().for_each(|(key, value)| process.metadata(key, value));
+    }
+    files::open();
+    for warning in &settings.warnings {
+        problems::report(ProblemKind::Note, warning);
+    }
+    sys::at_exit(finish::at_exit);
+    snapshot::start();
+    STATE.store(RECORDING, Ordering::Release);
+}
+
+/// Gives a forked child files of its own, if it has none yet. A child that only goes on to `exec`
+/// never comes here, and leaves nothing behind.
+pub fn open_files() {
+    if HEADER.get().is_none() {
+        let (_quiet, _files) = (Quiet::begin(), lock_files());
+        if HEADER.get().is_none() {
+            lock().metadata("pid", &std::process::id());
+            files::open();
+            snapshot::start();
+        }
+    }
+}
+
+pub fn set_node(node: u32) {
+    if !thread::is_inside() {
+        let (_errno, _quiet, _files) = (sys::KeepErrno::new(), Quiet::begin(), lock_files());
+        with(|process| process.node = Some(node));
+        files::move_to(node);
+    }
+}

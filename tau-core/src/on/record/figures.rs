@@ -1,0 +1,152 @@
+//! A thread's figures that belong to no call path: user events, futures and messages.
+
+use tau_model::runfile::layout::{kind, pair, row};
+use tau_model::{CommunicatorId, EventKind, Histogram, Message, Pending, PollOutcome, ValueStats};
+
+use super::node::Span;
+use super::recorder::{Closing, Recorder};
+use crate::on::base::cell::Word;
+use crate::on::base::clock;
+use crate::on::base::table::Key;
+use crate::on::process::region::Region;
+use crate::on::process::{self, problems};
+
+/// The ticks that a poll may take without being a slow one.
+pub static SLOW_POLL: Word = Word::new(u64::MAX);
+
+/// A thread keeps this many pairs of peer and tag apart; some programs number their messages.
+const MAX_TAGS: u64 = 4096;
+
+/// A row block of the run file.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Row {
+    header: Word,
+    owner: Word,
+    key: Word,
+    figures: [Word; row::WORDS - row::FIGURES],
+}
+
+impl Recorder {
+    #[inline]
+    fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
+        self.rows.get(row_key(kind, subject, detail)).map(|row| &row.figures[..])
+    }
+
+    #[inline]
+    fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
+        self.known_row(kind, subject, detail).or_else(|| self.new_row(kind, subject, detail))
+    }
+
+    #[cold]
+    fn new_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
+        let row = Row::default();
+        row.owner.set(pair(self.number?, kind));
+        row.key.set(pair(subject, detail));
+        let process = &mut *process::lock();
+        let row = process.store.as_mut()?.add(kind::ROW, row, |row| &row.header)?;
+        self.rows.insert(row_key(kind, subject, detail), row, &mut process.arena)?;
+        Some(&row.figures)
+    }
+
+    /// Adds one value of a user event.
+    pub fn value(&self, name: &Region, value: f64) -> Option<()> {
+        if !value.is_finite() {
+            problems::not_a_number(name);
+            return None;
+        }
+        let [count, min, max, mean, squares, ..] = self.row(row::VALUE, name.id, 0)? else {
+            return None;
+        };
+        let mut stats = ValueStats {
+            count: count.get(),
+            min: min.float(),
+            max: max.float(),
+            mean: mean.float(),
+            squares: squares.float(),
+        };
+        stats.add(value);
+        min.set_float(stats.min);
+        max.set_float(stats.max);
+        mean.set_float(stats.mean);
+        squares.set_float(stats.squares);
+        count.set(stats.count);
+        if self.is_tracing() {
+            self.trace(clock::now(), &EventKind::Value { name: name.id, value });
+        }
+        Some(())
+    }
+
+    /// Closes the innermost frame, which is a poll of a call that had `so_far` before it.
+    pub fn end_poll(&self, now: u64, outcome: PollOutcome, so_far: Span) -> Span {
+        let node = self.top();
+        let now = self.trace(self.steady(now), &EventKind::Poll(outcome));
+        let pending = outcome == PollOutcome::Pending;
+        let span = self.close(now, if pending { Closing::Suspend } else { Closing::End(so_far) });
+        let polled = !matches!(outcome, PollOutcome::Cancelled(_));
+        if polled {
+            node.polls.add(1);
+            node.longest_poll.set(node.longest_poll.get().max(span.inclusive));
+        }
+        let region = node.region().id;
+        if let Some([slow, completed, cancelled, busy, all_elapsed, ..]) =
+            self.row(row::FUTURE, region, 0)
+        {
+            slow.add(u64::from(polled && span.inclusive > SLOW_POLL.get()));
+            if let PollOutcome::Ready(elapsed) | PollOutcome::Cancelled(elapsed) = outcome {
+                if polled { completed } else { cancelled }.add(1);
+                busy.add(so_far.inclusive.wrapping_add(span.inclusive));
+                all_elapsed.add(elapsed);
+                let bucket = Histogram::bucket_of(elapsed);
+                if let Some(counts) = self.row(row::HISTOGRAM, region, bucket as u32 / 8) {
+                    counts[bucket % 8].add(1);
+                }
+            }
+        }
+        span
+    }
+
+    /// Adds one end of a message; `event` is its `Send` or `Recv`.
+    pub fn message(&self, message: &Message, event: EventKind) {
+        let (peer, tag) = (message.peer, message.tag as u32);
+        let figures = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
+            if self.tags.get() == MAX_TAGS {
+                return self.row(row::OTHER_TRAFFIC, peer, 0);
+            }
+            self.tags.add(1);
+            self.new_row(row::TRAFFIC, peer, tag)
+        });
+        let first = if matches!(event, EventKind::Send(_)) { 0 } else { 2 };
+        if let Some(figures) = figures {
+            figures[first].add(1);
+            figures[first + 1].add(message.bytes);
+        }
+        if self.is_tracing() {
+            self.trace(clock::now(), &event);
+        }
+    }
+
+    pub fn collective(&self, communicator: CommunicatorId) -> Option<()> {
+        self.row(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
+    }
+
+    pub fn pending(&self, pending: Option<Pending>) -> Option<()> {
+        let (kind, subject, tag) = match pending {
+            None => (0, None, None),
+            Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
+            Some(Pending::Receive { peer, tag }) => (2, peer, tag),
+            Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
+        };
+        let figures = self.row(row::PENDING, 0, 0)?;
+        figures[1].set(subject.map_or(u64::MAX, u64::from));
+        figures[2].set(tag.map_or(u64::MAX, |tag| u64::from(tag as u32)));
+        figures[0].set(kind);
+        Some(())
+    }
+}
+
+/// Subjects are regions, ranks and communicators, of which there are fewer than 2²⁹.
+#[inline]
+fn row_key(kind: u32, subject: u32, detail: u32) -> Key {
+    Key::new(pair(subject << 3 | kind, detail))
+}
