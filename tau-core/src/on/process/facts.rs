@@ -32,7 +32,8 @@ pub fn gather() -> Vec<(String, String)> {
         let name = name.into_string().ok().filter(|name| name.starts_with("TAU_"))?;
         Some((name, value.to_string_lossy().into_owned()))
     });
-    let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    let built_in = settings::built_in().map(|(name, value)| (name, value.to_owned()));
+    let facts = facts.into_iter().chain(built_in).filter(|(_, value)| !value.is_empty());
     facts.map(|(key, value)| (key.to_owned(), value)).chain(settings).collect()
 }
 

@@ -58,7 +58,7 @@ extern "C" fn in_child() {
     };
     let now = clock::now();
     HEADER.set(None);
-    forget((process.store.take(), process.trace.take()));
+    (process.store, process.trace) = (None, None);
     process.threads.forget_all();
     process.problems = Problems::new();
     process.began = now;

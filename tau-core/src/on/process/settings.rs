@@ -1,5 +1,6 @@
 //! The settings in the environment. They are read once, when recording begins.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -9,8 +10,8 @@ use tau_model::selection::Selection;
 use super::sites::ALL;
 use crate::on::base::clock::Source;
 
-/// Whether `cargo tau` built this program, which then records and throttles unless told not to.
-const AUTOMATIC: bool = cfg!(feature = "__auto");
+/// Lines of `NAME=value` that `cargo tau` compiles in. Each stands in for a variable that is unset.
+const BUILT_IN: Option<&str> = option_env!("TAU_BUILT_IN_SETTINGS");
 
 /// The smallest limit on a trace's size: room for a few threads' windows and a few segments.
 const MIN_TRACE_LIMIT: u64 = 512 << 10;
@@ -74,20 +75,33 @@ pub fn if_read() -> Option<&'static Settings> {
 
 /// A variable that is set to more than blanks.
 pub fn text(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    let value = variable(name)?.to_string_lossy().trim().to_owned();
     (!value.is_empty()).then_some(value)
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    let built_in = || built_in().find(|setting| setting.0 == name).map(|setting| setting.1.into());
+    std::env::var_os(name).filter(|value| !value.is_empty()).or_else(built_in)
+}
+
+/// The names and values of the settings that were compiled in.
+pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN.unwrap_or_default().lines().filter_map(|line| line.split_once('='))
 }
 
 /// The groups that the environment asks to record, if it asks.
 pub fn requested_groups() -> Option<String> {
     let is = |name, wanted| text(name).and_then(|value| switch(&value)) == Some(wanted);
     let given = |name| text(name).is_some() && !is(name, false);
-    let asked = AUTOMATIC
-        || text("TAU_GROUPS").is_some()
+    let asked = text("TAU_GROUPS").is_some()
         || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE"]
             .into_iter()
             .any(given);
-    let wanted = given("TAU_TRACE") || asked && !is("TAU_PROFILE", false);
+    // `TAU_PROFILE=0` leaves only a trace to ask for, and only the environment itself can ask.
+    let traced = given("TAU_TRACE");
+    let off = is("TAU_PROFILE", false);
+    let wanted =
+        if off { traced && std::env::var_os("TAU_TRACE").is_some() } else { traced || asked };
     wanted.then(|| text("TAU_GROUPS").unwrap_or_else(|| ALL.to_owned()))
 }
 
@@ -136,7 +150,7 @@ impl Reader {
     }
 
     fn throttle(&mut self) -> Option<Throttle> {
-        self.switch("TAU_THROTTLE").unwrap_or(AUTOMATIC).then(|| {
+        self.switch("TAU_THROTTLE").unwrap_or(false).then(|| {
             let calls = self.get("TAU_THROTTLE_NUMCALLS", "a number of calls", number);
             let per_call = self.get("TAU_THROTTLE_PERCALL", "a number of microseconds", number);
             Throttle {
@@ -147,7 +161,7 @@ impl Reader {
     }
 
     fn select_file(&mut self) -> Option<Selection> {
-        let path = std::env::var_os("TAU_SELECT_FILE").filter(|path| !path.is_empty())?;
+        let path = variable("TAU_SELECT_FILE")?;
         let warn = |error| self.warnings.push(format!("TAU_SELECT_FILE is ignored: {error}"));
         Selection::read(path.as_ref()).map_err(warn).ok()
     }
@@ -191,7 +205,7 @@ impl Settings {
 
 /// A folder as an absolute path, which stays right if the program changes its own.
 fn folder(name: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(name)?).ok()
+    std::path::absolute(variable(name)?).ok()
 }
 
 fn switch(word: &str) -> Option<bool> {

@@ -1,1 +1,0 @@
-//! Real programs that show TAU for Rust and test it from end to end.
