@@ -6,6 +6,9 @@
 //!
 //! This crate promises no Rust API.
 
+pub mod clocks;
+pub mod matching;
+
 mod cut;
 mod events;
 mod fold;

@@ -1,0 +1,139 @@
+//! Gathers each rank's nth collective on a communicator.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tau_model::{Collective, CommunicatorId, Operation, Run};
+
+use super::{End, Found, Match, Part, Shape};
+
+pub struct Collectives<T> {
+    communicators: Vec<Communicator<T>>,
+}
+
+struct Communicator<T> {
+    /// The members that the trace holds, by node.
+    members: FxHashMap<u32, Member>,
+    /// Non-blocking and blocking collectives, which never match each other.
+    series: [Series<T>; 2],
+}
+
+struct Member {
+    rank: u32,
+    /// How many it has ended of each series.
+    ended: [u64; 2],
+}
+
+struct Series<T> {
+    open: VecDeque<Instance<T>>,
+    closed: u64,
+}
+
+struct Instance<T> {
+    operation: Operation,
+    root: Option<u32>,
+    parts: Vec<Part<T>>,
+    /// The ranks that have ended it, with or without a part that can be used.
+    arrived: usize,
+}
+
+impl<T> Collectives<T> {
+    pub fn new(run: &Run) -> Self {
+        let present: FxHashSet<u32> = run.locations.iter().map(|l| l.id.node).collect();
+        let communicator = |of: &tau_model::Communicator| Communicator {
+            members: (of.members.iter().zip(0..))
+                .filter(|(node, _)| present.contains(node))
+                .map(|(&node, rank)| (node, Member { rank, ended: [0; 2] }))
+                .collect(),
+            series: std::array::from_fn(|_| Series { open: VecDeque::new(), closed: 0 }),
+        };
+        Self { communicators: run.communicators.iter().map(communicator).collect() }
+    }
+
+    pub fn includes(&self, communicator: CommunicatorId, node: u32) -> bool {
+        self.communicators[communicator as usize].members.contains_key(&node)
+    }
+
+    pub fn add(
+        &mut self,
+        node: u32,
+        begin: Option<End<T>>,
+        end: End<T>,
+        of: &Collective,
+        found: &mut Found<T>,
+    ) {
+        let Communicator { members, series } = &mut self.communicators[of.communicator as usize];
+        let (size, blocking) = (members.len(), usize::from(of.request == 0));
+        let Some(member) = members.get_mut(&node).filter(|_| size > 1) else { return };
+        let (series, rank, number) = (&mut series[blocking], member.rank, member.ended[blocking]);
+        member.ended[blocking] += 1;
+        let Some(position) = number.checked_sub(series.closed) else { return };
+        if position as usize == series.open.len() {
+            let root = of.root.and_then(|node| members.get(&node)).map(|root| root.rank);
+            let parts = Vec::new();
+            series.open.push_back(Instance { operation: of.operation, root, parts, arrived: 0 });
+        }
+        let instance = &mut series.open[position as usize];
+        instance.arrived += 1;
+        if let Some(begin) = begin.filter(|_| instance.operation == of.operation) {
+            instance.parts.push(Part { rank, begin, end });
+        }
+        if instance.arrived == size {
+            series.close_oldest(size, found);
+        }
+    }
+
+    pub fn absent(&self, communicator: CommunicatorId, blocking: bool) -> Vec<u32> {
+        let Communicator { members, series } = &self.communicators[communicator as usize];
+        let (series, which) = (&series[usize::from(blocking)], usize::from(blocking));
+        let absent = members.iter().filter(|(_, member)| member.ended[which] <= series.closed);
+        absent.map(|(&node, _)| node).take_while(|_| !series.open.is_empty()).collect()
+    }
+
+    pub fn close_oldest(&mut self, id: CommunicatorId, blocking: bool, to: &mut Found<T>) -> bool {
+        let Communicator { members, series } = &mut self.communicators[id as usize];
+        series[usize::from(blocking)].close_oldest(members.len(), to)
+    }
+
+    pub fn drain(&mut self, found: &mut Found<T>) {
+        for Communicator { members, series } in &mut self.communicators {
+            for series in series {
+                while series.close_oldest(members.len(), found) {}
+            }
+        }
+    }
+}
+
+impl<T> Series<T> {
+    fn close_oldest(&mut self, size: usize, found: &mut Found<T>) -> bool {
+        let Some(Instance { operation, root, mut parts, .. }) = self.open.pop_front() else {
+            return false;
+        };
+        self.closed += 1;
+        if parts.len() == size {
+            found.tally.collectives += 1;
+        } else {
+            found.tally.incomplete_collectives += 1;
+        }
+        parts.sort_unstable_by_key(|part| part.rank);
+        let root = parts.iter().position(|part| Some(part.rank) == root);
+        found.matches.push_back(Match::Collective {
+            operation,
+            shape: shape(operation, root),
+            parts,
+        });
+        true
+    }
+}
+
+fn shape(operation: Operation, root: Option<usize>) -> Shape {
+    use Operation::*;
+    match operation {
+        Barrier | Allgather | Alltoall | Allreduce | ReduceScatterBlock => Shape::All,
+        Allgatherv | Alltoallv | Alltoallw | ReduceScatter | CreateHandle => Shape::Uncertain,
+        Bcast | Scatter | Scatterv => root.map_or(Shape::Free, Shape::FromRoot),
+        Gather | Gatherv | Reduce => root.map_or(Shape::Free, Shape::ToRoot),
+        Scan | Exscan => Shape::Prefix,
+        DestroyHandle => Shape::Free,
+    }
+}
