@@ -100,7 +100,7 @@ pub struct Uneven {
     pub excess: f64,
     /// The workers that are nearer to the maximum than to the mean.
     pub slowest: Members,
-    /// Their mean number of calls over that of the other workers, if the others made any.
+    /// Their mean number of calls over that of all unlisted workers, if those made any.
     pub calls_ratio: Option<f64>,
     /// Likewise, their value per call.
     pub per_call_ratio: Option<f64>,

@@ -169,7 +169,7 @@ fn workers_of(run: &Summary) -> u64 {
 fn natural_unit(chosen: &[Chosen], work: &[f64]) -> Option<(String, f64)> {
     let mut candidates: Vec<_> =
         chosen[0].summary.timed().map(|(_, entry)| &entry.figures).collect();
-    candidates.retain(|figures| figures.calls > 1);
+    candidates.retain(|figures| figures.calls > chosen[0].summary.overview.thread_count);
     rank_by(&mut candidates, |figures| figures.inclusive);
     let follows = |name: &str, calls: f64| {
         chosen.iter().zip(work).all(|(run, work)| {

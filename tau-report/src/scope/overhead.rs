@@ -79,15 +79,22 @@ fn subtract(slice: &mut Slice, own: &[f64], row_of: impl Fn(u32) -> Option<usize
         }
     }
     let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| tree[i].region as usize);
-    let mut below_row = vec![0.0; slice.rows.len()];
+    let measured = tree[0].totals.measures[0].inclusive;
+    // Under mutual recursion a row holds time that the tree lists elsewhere. That loses the thread's
+    // usual share, so each row starts with it, and swaps it for what its nodes really lose.
+    let usual_share = crate::share(below[0], measured);
+    let inclusive = |totals: &Totals| totals.measures[0].inclusive;
+    let mut below_row: Vec<_> =
+        slice.rows.iter().map(|row| usual_share * inclusive(&row.totals)).collect();
     for (index, node) in tree.iter_mut().enumerate() {
-        reduce(&mut node.totals.measures[0], own[index], below[index]);
         if let Some(row) = row_of(node.region).filter(|_| outermost[index]) {
-            below_row[row] += below[index];
+            below_row[row] += below[index] - usual_share * inclusive(&node.totals);
         }
+        reduce(&mut node.totals.measures[0], own[index], below[index]);
     }
-    for ((row, &own), below) in slice.rows.to_mut().iter_mut().zip(&slice.overhead).zip(below_row) {
-        reduce(&mut row.totals.measures[0], own, below);
+    for ((row, &own), lost) in slice.rows.to_mut().iter_mut().zip(&slice.overhead).zip(below_row) {
+        let beyond_thread = inclusive(&row.totals) - (measured - below[0]);
+        reduce(&mut row.totals.measures[0], own, lost.max(beyond_thread));
     }
 }
 

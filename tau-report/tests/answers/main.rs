@@ -1,0 +1,12 @@
+//! Each analysis on made-up profiles with planted faults, whose answers are known exactly.
+
+mod diff;
+mod futures;
+mod imbalance;
+mod inlining;
+mod job;
+mod matrix;
+mod overhead;
+mod report;
+mod scaling;
+mod summary;
