@@ -1,9 +1,14 @@
 //! The runtime that is compiled out: the same shapes as `on`, with nothing in them.
 
+#[expect(missing_docs, reason = "the runtime's own items are documented")]
+pub mod bridge;
+pub mod track;
+
 use core::fmt::{self, Display};
 
 #[expect(missing_docs, reason = "the runtime's own items are documented")]
 pub mod plumbing {
+    pub use super::bridge;
     use super::*;
 
     pub const ENABLED: bool = false;

@@ -16,7 +16,7 @@ use crate::imp;
 /// });
 /// ```
 #[derive(Clone, Copy)]
-pub struct Context(imp::Context);
+pub struct Context(pub(crate) imp::Context);
 
 impl Context {
     /// The timers that are open on this thread now.

@@ -5,7 +5,9 @@ mod arguments;
 mod context;
 mod process;
 mod timer;
+mod track;
 
 pub use context::{Context, Dependency, carry, carry_future};
 pub use process::*;
 pub use timer::{Scope, Timer};
+pub use track::{Interval, Queued, Track};

@@ -20,11 +20,13 @@ pub use probe::context::{Context, Dependency};
 pub use probe::fast::{Token, end};
 pub use probe::future::carry_future;
 pub use probe::timer::Timer;
+pub use probe::track;
 pub use process::{metadata, select, select as apply_flag, set_node};
 
 pub mod plumbing {
     pub use super::base::clock::script_clock;
     pub use super::probe::adapter;
+    pub use super::probe::bridge;
     pub use super::probe::site::{ComputeName, Description, Probe, Site, type_name_of};
 
     /// Whether the runtime is compiled in.

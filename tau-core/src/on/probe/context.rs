@@ -22,8 +22,20 @@ pub struct Context {
 impl Context {
     #[inline]
     pub fn current() -> Self {
+        Self { launcher: Self::without_launch().launcher, launch: Dependency::new() }
+    }
+
+    /// The present path, with no arrow from here.
+    #[inline]
+    pub fn without_launch() -> Self {
         let launcher = process::is_recording().then(Self::launcher).flatten();
-        Self { launcher, launch: Dependency::new() }
+        Self { launcher, launch: Dependency(0) }
+    }
+
+    /// The path outside all timers.
+    pub fn root() -> Self {
+        let launcher = Self::without_launch().launcher.and_then(|node| node.path().last());
+        Self { launcher, launch: Dependency(0) }
     }
 
     fn launcher() -> Option<&'static Node> {
@@ -32,7 +44,7 @@ impl Context {
     }
 
     /// The node that launched work appears under. Work launched by launched work is its sibling.
-    fn path(self) -> Option<&'static Node> {
+    pub fn path(self) -> Option<&'static Node> {
         let node = self.launcher?.home();
         if node.region().is_task() { node.detail().parent } else { Some(node) }
     }
@@ -89,6 +101,12 @@ impl Drop for Switch {
     }
 }
 
+/// Whether a trace is being recorded.
+#[inline]
+pub fn is_tracing() -> bool {
+    process::is_recording() && settings::get().trace.is_some()
+}
+
 /// The id of a flow in this process's trace, or 0 when there is no trace.
 #[derive(Clone, Copy)]
 pub struct Dependency(pub u64);
@@ -96,13 +114,22 @@ pub struct Dependency(pub u64);
 impl Dependency {
     #[inline]
     pub fn new() -> Self {
-        static COUNT: Word = Word::new(0);
-        if !process::is_recording() || settings::get().trace.is_none() {
-            return Self(0);
+        let new = Self::unplaced();
+        if new.0 != 0 {
+            super::adapter::trace(EventKind::FlowOut(new.0));
         }
-        let id = COUNT.count_shared();
-        super::adapter::trace(EventKind::FlowOut(id));
-        Self(id)
+        new
+    }
+
+    /// A flow whose start is the caller's to record.
+    #[inline]
+    pub fn unplaced() -> Self {
+        static COUNT: Word = Word::new(0);
+        Self(if is_tracing() { COUNT.count_shared() } else { 0 })
+    }
+
+    pub fn traced(self) -> Option<Self> {
+        (self.0 != 0).then_some(self)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! What instrumented code calls.
 
 pub mod adapter;
+pub mod bridge;
 pub mod context;
 pub mod dormant;
 pub mod fast;
@@ -10,3 +11,4 @@ pub mod overhead;
 pub mod site;
 pub mod slow;
 pub mod timer;
+pub mod track;

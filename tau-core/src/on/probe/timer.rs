@@ -34,6 +34,21 @@ impl Timer {
         }
     }
 
+    /// Its region, while it is selected.
+    #[inline]
+    pub fn selected(self) -> Option<&'static Region> {
+        self.site().filter(|site| site.is_selected()).and_then(|_| self.region())
+    }
+
+    #[inline]
+    fn region(self) -> Option<&'static Region> {
+        match self {
+            Self::Off => None,
+            Self::At(probe) => probe.describe.region(),
+            Self::Named(region) => Some(region),
+        }
+    }
+
     #[inline]
     pub fn scope(self) -> Token {
         match self {
@@ -62,16 +77,11 @@ impl Timer {
     }
 
     fn stop_region(self) {
-        let region = match self {
-            Self::Off => None,
-            Self::At(probe) => probe.describe.region(),
-            Self::Named(region) => Some(region),
-        };
         // A throttled start opens nothing, and so its stop must close nothing.
         let untimed = |region: &Region| {
             region.excluded || region.throttled.get() && thread::has_throttled(region)
         };
-        if let Some(region) = region.filter(|region| !untimed(region)) {
+        if let Some(region) = self.region().filter(|region| !untimed(region)) {
             fast::end(region.token());
         }
     }

@@ -19,7 +19,7 @@ pub struct Region {
     /// Its number in the run file.
     pub id: u32,
     pub name: &'static str,
-    function: &'static str,
+    pub function: &'static str,
     pub site: &'static Site,
     /// Whether a selection file excludes it.
     pub excluded: bool,

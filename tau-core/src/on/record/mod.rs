@@ -2,6 +2,7 @@
 
 pub mod detour;
 pub mod figures;
+pub mod lane;
 pub mod node;
 pub mod pen;
 pub mod recorder;

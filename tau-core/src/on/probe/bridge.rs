@@ -1,0 +1,153 @@
+//! What `tau-rayon` and `tau-layer` need beyond the public API. They are built with the runtime
+//! and without it, so all of this has a twin in `off`.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU64};
+
+pub use super::adapter::{define_timer, is_recording, value};
+pub use super::context::is_tracing;
+use super::context::{Context, Switch};
+use super::fast::{self, Token};
+use super::mode::mode;
+use super::site::Site;
+use super::slow;
+use crate::on::base::cell::{Flag, Link};
+use crate::on::base::clock;
+use crate::on::process::region::{self, Region};
+use crate::on::record::node::Span;
+use crate::on::record::recorder::{Closing, Opening};
+use crate::on::record::thread::{self, Inside};
+
+/// Launched work, which ends when this is dropped on the thread that began it.
+pub struct Task(#[expect(dead_code, reason = "it is kept to be dropped")] Switch);
+
+/// Begins what [`Context::run`](crate::Context::run) does, for work that is no closure.
+#[inline]
+pub fn task(context: crate::Context) -> Task {
+    Task(context.0.enter())
+}
+
+/// Has this thread's profile begin now, so that it has one even if it never gets work.
+pub fn register_thread() {
+    drop(Inside::enter());
+}
+
+/// Idle time, which ends when this is dropped on the thread that began it.
+pub struct Wait {
+    token: Token,
+    _switch: Option<Switch>,
+}
+
+/// Begins a wait for launched work. A thread that `steals` other work meanwhile leaves its timers,
+/// so that they are not charged with it.
+pub fn wait(steals: bool) -> Wait {
+    static SITE: Site = Site::new("", "", 5, "", 0);
+    static REGION: Link<Region> = Link::none();
+    let define = || region::named_at(&SITE, "[waiting for workers]");
+    let region = REGION.get().or_else(|| define().inspect(|region| REGION.set(Some(region))));
+    match region.filter(|region| is_recording() && !ptr::eq(*region, thread::top().region())) {
+        Some(region) => {
+            let _switch = steals.then(|| Context::root().switch());
+            Wait { token: (mode().start)(region), _switch }
+        }
+        None => Wait { token: 0, _switch: None },
+    }
+}
+
+impl Drop for Wait {
+    fn drop(&mut self) {
+        fast::end(self.token);
+    }
+}
+
+/// Whether calls or values of `timer` are being recorded.
+#[inline]
+pub fn is_selected(timer: crate::Timer) -> bool {
+    timer.0.selected().is_some()
+}
+
+/// One call that is entered any number of times, on any threads, even at once. It is counted where
+/// it is first entered, and its length is noted where it is finished.
+#[derive(Default)]
+pub struct SharedCall {
+    region: Link<Region>,
+    state: AtomicU8,
+    /// Whether an overlap has ended it already.
+    cut_short: Flag,
+    inclusive: AtomicU64,
+    exclusive: AtomicU64,
+}
+
+const NEW: u8 = 0;
+const BEGINNING: u8 = 1;
+const TIMED: u8 = 2;
+const UNTIMED: u8 = 3;
+
+impl SharedCall {
+    /// Makes this a call of `timer` that has not begun.
+    #[inline]
+    pub fn reset(&self, timer: crate::Timer) {
+        self.region.set(timer.0.selected());
+        self.cut_short.set(false);
+        self.inclusive.store(0, Relaxed);
+        self.exclusive.store(0, Relaxed);
+        self.state.store(NEW, Release);
+    }
+
+    /// Opens a frame of the call on this thread.
+    #[inline]
+    pub fn enter(&self) {
+        let Some(region) = self.region.get() else { return };
+        loop {
+            match self.state.compare_exchange(NEW, BEGINNING, AcqRel, Acquire) {
+                Ok(_) => {
+                    let timed = (mode().start)(region) != 0;
+                    return self.state.store(if timed { TIMED } else { UNTIMED }, Release);
+                }
+                // Another thread is finding out whether the timer is throttled.
+                Err(BEGINNING) => std::thread::yield_now(),
+                Err(TIMED) => break,
+                Err(_) => return,
+            }
+        }
+        let resume = Opening::Poll(self.so_far());
+        Inside::enter().and_then(|recorder| recorder.open_region(region, clock::now(), resume));
+    }
+
+    /// Closes this thread's frame of the call.
+    #[inline]
+    pub fn exit(&self) {
+        let Some((region, recorder)) = self.timed() else { return };
+        let now = clock::now();
+        if slow::unwind_to(&recorder, region.token(), now) {
+            let span = recorder.close(now, Closing::Suspend);
+            self.inclusive.fetch_add(span.inclusive, Relaxed);
+            self.exclusive.fetch_add(span.exclusive, Relaxed);
+        } else {
+            self.cut_short.set(true);
+        }
+    }
+
+    /// Ends the call, which no thread is in.
+    #[inline]
+    pub fn finish(&self) {
+        if let Some((region, recorder)) = self.timed().filter(|_| !self.cut_short.get()) {
+            let (now, whole) = (clock::now(), self.so_far());
+            if recorder.open_region(region, now, Opening::Poll(whole)).is_some() {
+                recorder.close(now, Closing::End(whole));
+            }
+        }
+    }
+
+    #[inline]
+    fn timed(&self) -> Option<(&'static Region, Inside)> {
+        let region = self.region.get().filter(|_| self.state.load(Acquire) == TIMED)?;
+        Some((region, Inside::enter()?))
+    }
+
+    #[inline]
+    fn so_far(&self) -> Span {
+        Span { inclusive: self.inclusive.load(Relaxed), exclusive: self.exclusive.load(Relaxed) }
+    }
+}
