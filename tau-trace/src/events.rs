@@ -1,6 +1,8 @@
 //! One location's events, one at a time.
 
-use tau_model::{Event, EventStream, Problem, Run, Trace};
+use std::fmt::Display;
+
+use tau_model::{Event, EventStream, Problem, ProblemKind, Run, Trace};
 
 /// How many events are read at once from a stream that is read alone.
 pub(crate) const BATCH: usize = 2048;
@@ -118,4 +120,22 @@ pub(crate) fn wrap_streams<S: EventStream + 'static>(
 ) {
     let streams = std::mem::take(&mut trace.streams).into_iter().enumerate();
     trace.streams = streams.map(|(i, stream)| Box::new(wrap(&trace.run, i, stream)) as _).collect();
+}
+
+/// Notes that something happened `count` times, if it did. A stream may do so after each batch.
+pub(crate) fn count_problem(
+    problems: &mut Vec<Problem>,
+    kind: ProblemKind,
+    count: u64,
+    text: impl Display,
+) {
+    /// More than the kinds of problem that one stream has.
+    const RECENT: usize = 16;
+    if count > 0 {
+        let text = text.to_string();
+        match problems.iter_mut().rev().take(RECENT).find(|known| known.text == text) {
+            Some(known) => known.count += count,
+            None => problems.push(Problem { kind, text, count }),
+        }
+    }
 }

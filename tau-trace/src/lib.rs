@@ -7,6 +7,7 @@
 //! This crate promises no Rust API.
 
 pub mod clocks;
+pub mod export;
 pub mod matching;
 
 mod cut;

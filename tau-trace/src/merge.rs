@@ -7,7 +7,8 @@ use tau_model::{EventStream, Run};
 use crate::events::{BATCH, Batches, Events};
 
 /// How many events are held for all locations together, unless there are very many locations.
-const HELD_EVENTS: usize = 256 * 1024;
+/// They should stay in the processor's cache from decoding to merging.
+const HELD_EVENTS: usize = 16 * 1024;
 const SMALLEST_BATCH: usize = 16;
 
 /// A stream's next time above its index, so that one comparison also breaks ties.

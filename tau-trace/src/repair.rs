@@ -5,8 +5,10 @@ use tau_model::{
     Region, RegionId, Run, Trace,
 };
 
-use crate::events::wrap_streams;
+use crate::events::{count_problem, wrap_streams};
 use crate::frames::{Step, root_of};
+
+pub(crate) const STEPPED_BACK: &str = "time stepped back, and was held until it caught up";
 
 /// How many frames are searched for the entry that an exit belongs to.
 const SEARCHED_FRAMES: usize = 4096;
@@ -185,18 +187,14 @@ impl Repaired {
         let Repairs { backward, crossed, unentered, unclosed, undefined } =
             std::mem::take(&mut self.repairs);
         let counted = [
-            (backward, Repaired, "time stepped back, and was held until it caught up"),
+            (backward, Repaired, STEPPED_BACK),
             (crossed, Repaired, "a timer was open when its caller ended, and was ended with it"),
             (unentered, Repaired, "an exit without an entry was dropped"),
             (unclosed, Repaired, "a timer never ended, and is counted up to the end of the trace"),
             (undefined, Damaged, "an event that has no definition was dropped"),
         ];
-        for (count, kind, what) in counted.into_iter().filter(|counted| counted.0 > 0) {
-            let text = format!("thread {}: {what}", self.id);
-            match problems.iter_mut().rev().take(counted.len()).find(|known| known.text == text) {
-                Some(known) => known.count += count,
-                None => problems.push(Problem { kind, text, count }),
-            }
+        for (count, kind, what) in counted {
+            count_problem(problems, kind, count, format_args!("thread {}: {what}", self.id));
         }
     }
 }

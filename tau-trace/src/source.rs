@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tau_model::{Error, Result, Trace, runfile};
 
-use crate::{repair, tau};
+use crate::{clocks, repair, tau};
 
 /// Where a trace is, and what wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +18,8 @@ pub enum Source {
 }
 
 impl Source {
-    /// The trace, with [repaired](repair) streams. Each call starts from the beginning.
+    /// The trace, with [repaired](repair) streams and each process's own clock. Each call starts
+    /// from the beginning.
     pub fn open(&self) -> Result<Trace> {
         let trace = match self {
             Self::Run(folder) => runfile::open_trace(folder)?,
@@ -26,6 +27,18 @@ impl Source {
             Self::Otf2(anchor) => tau_otf2::open(anchor)?,
         };
         Ok(repair(trace))
+    }
+
+    /// A function that opens the trace on one clock. For one of our runs that may take a pass over
+    /// it, once and now; other tools align their clocks as they record.
+    pub fn aligned(&self) -> Result<impl Fn() -> Result<Trace> + use<>> {
+        let ours = matches!(self, Self::Run(_)).then(|| self.open()).transpose()?;
+        let alignment = ours.filter(|trace| clocks::needed(&trace.run)).map(clocks::align);
+        let source = self.clone();
+        Ok(move || match &alignment {
+            Some(alignment) => Ok(alignment.apply(source.open()?)),
+            None => source.open(),
+        })
     }
 }
 
@@ -56,7 +69,7 @@ pub fn locate(path: Option<&Path>) -> Result<Source> {
     })
 }
 
-/// Opens the trace that [`find`] finds, with [repaired](repair) streams.
+/// Opens the trace that [`find`] finds, with [repaired](repair) streams and on one clock.
 pub fn open(path: Option<&Path>) -> Result<Trace> {
-    locate(path)?.open()
+    locate(path)?.aligned()?()
 }

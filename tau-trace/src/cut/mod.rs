@@ -38,6 +38,11 @@ impl Cut {
         has(&self.nodes, id.node) && has(&self.threads, id.thread)
     }
 
+    /// Whether it leaves the events of each kept location as they are.
+    pub fn keeps_whole_threads(&self) -> bool {
+        self.time.is_none() && self.groups.is_empty() && self.shortest == 0
+    }
+
     fn keeps_region(&self, region: &Region) -> bool {
         let chosen = |group: &str| self.groups.iter().any(|chosen| groups::same(chosen, group));
         self.groups.is_empty()

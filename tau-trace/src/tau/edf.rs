@@ -1,6 +1,7 @@
 //! Event definition files.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 use std::path::Path;
 
 use tau_model::{Error, Problem, ProblemKind, Result};
@@ -46,6 +47,11 @@ impl Definition {
             _ if is("TriggerValue") => Class::Value,
             _ => Class::Unknown,
         }
+    }
+
+    /// The name in quotes, on one line.
+    pub fn quoted(&self) -> String {
+        format!("\"{}\"", self.name.replace('\n', "\\x0a"))
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -129,6 +135,18 @@ impl Edf {
         let spare = following.take_while(|line| Definition::parse(line).is_none());
         let last = spare.enumerate().find(|(_, line)| line.contains('"'))?.0 + 1;
         Some((Definition::parse(&lines[..=last].join("\n"))?, last + 1))
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "{} dynamic_trace_events", self.definitions.len())?;
+        writeln!(out, "# FunctionId Group Tag \"Name Type\" Parameters")?;
+        if self.ours {
+            writeln!(out, "{SIGNATURE}")?;
+        }
+        self.definitions.iter().try_for_each(|definition| {
+            let Definition { id, group, tag, kind, .. } = definition;
+            writeln!(out, "{id} {group} {tag} {} {kind}", definition.quoted())
+        })
     }
 
     /// Each definition's id and position.

@@ -2,18 +2,22 @@
 
 mod decode;
 mod edf;
+mod encode;
 mod names;
 mod record;
 mod split;
 mod stream;
+mod verbatim;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tau_model::{Error, LocationId, Problem, ProblemKind, Result, text};
+use tau_model::{Error, LocationId, Problem, ProblemKind, Result, Run, text};
 
-pub(crate) use edf::{Definition, Edf};
+use crate::events::Batches;
+pub(crate) use edf::{Class, Definition, Edf};
+pub(crate) use record::{Record, Stored, unpack};
 use stream::{Bytes, Ids, RecordStream};
 
 fn location_of(path: &Path) -> Option<LocationId> {
@@ -41,6 +45,7 @@ pub(crate) fn find(path: &Path) -> Option<Vec<PathBuf>> {
 }
 
 /// The records of one thread.
+#[derive(Clone)]
 pub(crate) struct Thread {
     pub id: LocationId,
     pub records: RecordStream,
@@ -49,6 +54,7 @@ pub(crate) struct Thread {
 }
 
 /// A trace as TAU's own tools see it: one list of definitions, and each thread's records.
+#[derive(Clone)]
 pub(crate) struct Archive {
     pub name: String,
     pub edf: Edf,
@@ -119,4 +125,51 @@ impl Archive {
         }
         Ok(())
     }
+}
+
+/// The records of one thread, in time order.
+pub(crate) trait Recorded {
+    /// Like [`EventStream::read`](tau_model::EventStream::read).
+    fn read(&mut self, out: &mut Vec<Record>, limit: usize, problems: &mut Vec<Problem>);
+}
+
+impl Batches for Box<dyn Recorded> {
+    type Item = Record;
+
+    fn fill(&mut self, out: &mut Vec<Record>, limit: usize, problems: &mut Vec<Problem>) {
+        self.read(out, limit, problems);
+    }
+
+    #[inline]
+    fn time(record: &Record) -> u64 {
+        record.time
+    }
+}
+
+/// Any trace as TAU's records, which is what TAU's formats are written from.
+pub(crate) struct Records {
+    /// Only its problems matter.
+    pub run: Run,
+    pub edf: Edf,
+    /// The node and thread of each stream, in rising order. Records have no context, so the
+    /// threads of a node's further processes are numbered on from those of the first.
+    pub places: Vec<(u32, u32)>,
+    pub streams: Vec<Box<dyn Recorded>>,
+}
+
+fn places(ids: impl Iterator<Item = LocationId>) -> Vec<(u32, u32)> {
+    let (mut last, mut first_thread) = (None::<(LocationId, u32)>, 0u32);
+    let place = |id: LocationId| {
+        match last {
+            Some((before, _)) if before.node != id.node => first_thread = 0,
+            Some((before, thread)) if before.context != id.context => {
+                first_thread = thread.saturating_add(1);
+            }
+            _ => {}
+        }
+        let thread = first_thread.saturating_add(id.thread);
+        last = Some((id, thread));
+        (id.node, thread)
+    };
+    ids.map(place).collect()
 }

@@ -15,3 +15,14 @@ pub(super) fn region(Definition { name, group, .. }: &Definition, ours: bool) ->
 pub(super) fn event(definition: &Definition, ours: bool) -> String {
     if ours { text::unescape(&definition.name) } else { definition.name.clone() }
 }
+
+pub(super) fn timer(region: &Region) -> String {
+    format!("{} ", text::TimerName(region))
+}
+
+/// A timer's primary group, as one word.
+pub(super) fn group(region: &Region) -> String {
+    let name = text::GroupName(region.groups.first()).to_string().replace(char::is_whitespace, "_");
+    // That word marks the tracer's own records.
+    if name == "TRACER" || name.is_empty() { format!("TAU_{name}") } else { name }
+}

@@ -103,3 +103,24 @@ pub(crate) fn unpack(parameter: i64) -> Message {
         ..Message::default()
     }
 }
+
+/// The parameter for a message. Lengths wrap at 64 MiB, tags and peers at 65536.
+pub(crate) fn pack(message: &Message) -> i64 {
+    let (peer, tag, bytes) = (u64::from(message.peer), message.tag as u64, message.bytes);
+    let low = bytes & 0xffff | (tag & 0xff) << 16 | (peer & 0xff) << 24;
+    let high = bytes >> 16 & 0x3ff | (tag >> 8 & 0xff) << 16 | (peer >> 8 & 0xff) << 24;
+    (high << 32 | low) as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_has_the_bits_that_tau_gives_it() {
+        let message = Message { bytes: 70_000, tag: 300, peer: 2, ..Message::default() };
+        assert_eq!(pack(&message), 0x0001_0001_022C_1170);
+        let largest = Message { bytes: (64 << 20) - 1, tag: 65_535, peer: 65_535, ..message };
+        assert_eq!([message, largest].map(|message| unpack(pack(&message))), [message, largest]);
+    }
+}

@@ -12,6 +12,10 @@ use tau_model::{Problem, ProblemKind};
 
 use super::record::{Layout, Record};
 
+/// The file is opened for each read, so one read serves several batches.
+const BATCHES_AT_ONCE: usize = 16;
+const MOST_RECORDS: usize = 4096;
+
 /// Finds the position of a definition from the id that records have.
 pub(super) struct Ids {
     small: Vec<Option<u32>>,
@@ -38,6 +42,7 @@ impl Ids {
 }
 
 /// Where a thread's records are.
+#[derive(Clone)]
 pub(super) enum Bytes {
     /// They are the whole file.
     File,
@@ -46,12 +51,16 @@ pub(super) enum Bytes {
 }
 
 /// The records of one thread as they are in the file, but for those that have no definition.
+#[derive(Clone)]
 pub(crate) struct RecordStream {
     path: PathBuf,
     bytes: Bytes,
     ids: Arc<Ids>,
     layout: Option<Layout>,
     offset: u64,
+    /// Whole records, of which those from `used` on are still to be passed on.
+    buffer: Vec<u8>,
+    used: usize,
     undefined: u64,
     ended: bool,
 }
@@ -59,7 +68,17 @@ pub(crate) struct RecordStream {
 impl RecordStream {
     pub(super) fn new(path: &Path, bytes: Bytes, ids: Arc<Ids>) -> Self {
         let layout = matches!(bytes, Bytes::Parts(..)).then_some(Layout::USUAL);
-        Self { path: path.to_owned(), bytes, ids, layout, offset: 0, undefined: 0, ended: false }
+        Self {
+            path: path.to_owned(),
+            bytes,
+            ids,
+            layout,
+            offset: 0,
+            buffer: Vec::new(),
+            used: 0,
+            undefined: 0,
+            ended: false,
+        }
     }
 
     /// About how many records there are.
@@ -85,10 +104,19 @@ impl RecordStream {
         if self.ended {
             return false;
         }
-        let bytes = self.next_bytes(limit.clamp(2, 1 << 16)).unwrap_or_else(|error| {
-            problems.push(self.problem(ProblemKind::Damaged, error));
-            Vec::new()
-        });
+        let limit = limit.clamp(1, MOST_RECORDS);
+        if self.used == self.buffer.len() {
+            self.used = 0;
+            self.buffer = self
+                .next_bytes(MOST_RECORDS.min(limit * BATCHES_AT_ONCE))
+                .unwrap_or_else(|error| {
+                    problems.push(self.problem(ProblemKind::Damaged, error));
+                    Vec::new()
+                });
+        }
+        let left = &self.buffer[self.used..];
+        let bytes = &left[..left.len().min(limit * self.layout.map_or(0, Layout::size))];
+        self.used += bytes.len();
         let mut pass_on = |layout: Layout, bytes: &[u8]| {
             let stored = layout.parse(bytes);
             let Some(position) = self.ids.position(stored.id) else { return self.undefined += 1 };

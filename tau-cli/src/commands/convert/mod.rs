@@ -1,12 +1,156 @@
 //! The commands that write other tools' formats.
 
+mod destination;
+mod formats;
+mod part;
+mod watch;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
+use tau_export::ProfileFormat;
+use tau_model::{Problem, ProfileReader, Run};
+use tau_report::show;
+use tau_trace::export::{self, Input};
+
+use crate::common::{RunArg, print_problems};
+use destination::Destination;
+use formats::{To, Writer};
+use part::Part;
+use watch::Progress;
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a run's trace or profile in another tool's format
+    #[command(after_help = "Examples:
+  tau convert --to otf2 -o run
+  tau convert --to perfetto --nodes 15-20 --time 40s..42s --shortest 10us
+  tau convert scorep-run/traces.otf2 --to text | less")]
+    Convert(Convert),
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self) -> Result<ExitCode> {
+        let Self::Convert(convert) = self;
+        let problems = match convert.to.writer() {
+            Writer::Profile(format) => convert.profile(format),
+            Writer::Stream(format) => {
+                convert.trace(|input, out| export::write(format, input, &mut *out.open()?))
+            }
+            Writer::Otf2 => convert.trace(|input, out| export::write_otf2(input, &out.staged())),
+            Writer::TauTrace => convert.trace(|input, out| {
+                let trc = out.staged_trc()?;
+                export::write_tau_trace(input, &trc, &trc.with_extension("edf"))
+            }),
+        };
+        Ok(print_problems(&problems?))
     }
+}
+
+#[derive(clap::Args)]
+pub struct Convert {
+    #[command(flatten)]
+    run: RunArg,
+    /// The format to write
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: To,
+    /// The file or folder to write, or - for standard output [default: standard output for
+    /// listings; otherwise a name made from the run's]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+    /// The metric for folded and speedscope, which hold only one [default: the first]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    #[command(flatten)]
+    part: Part,
+}
+
+impl Convert {
+    fn destination(&self, run: &Run) -> Result<Destination> {
+        let path = self.output.clone().unwrap_or_else(|| self.to.default_output(&run.id));
+        Destination::new(path, self.to, self.force)
+    }
+
+    fn trace(
+        &self,
+        write: impl FnOnce(&Input, &Destination) -> io::Result<Vec<Problem>>,
+    ) -> Result<Vec<Problem>> {
+        let (input, trace) = self.part.of_trace(self.run.path())?;
+        let destination = self.destination(&trace.run)?;
+        let (events, locations) = (trace.estimated_events, trace.streams.len());
+        drop(trace);
+        if !destination.is_stream() {
+            self.warn_if_huge(&input, events, locations)?;
+        }
+        let progress = Progress::events(input.events_read(), events * self.to.passes());
+        self.write(destination, progress, |destination| Ok(write(&input, destination)?))
+    }
+
+    fn warn_if_huge(&self, input: &Input, mut events: u64, locations: usize) -> Result<()> {
+        if self.part.needs_trace() && self.to.warning(events, locations).is_some() {
+            let progress = Progress::events(input.events_read(), events).named("counting");
+            events = watch::during(None, Some(progress), || Ok(input.count()?))?;
+        }
+        if let Some(warning) = self.to.warning(events, locations) {
+            tell(format_args!(
+                "warning: {warning}; --time, --nodes and --shortest make it smaller"
+            ));
+        }
+        Ok(())
+    }
+
+    fn profile(&self, format: ProfileFormat) -> Result<Vec<Problem>> {
+        let mut reader = self.part.of_profile(self.run.path())?;
+        let metric = self.metric_index(&reader.run().metrics)?;
+        let destination = self.destination(reader.run())?;
+        let trace = (format == ProfileFormat::Parquet).then(|| self.part.of_trace(self.run.path()));
+        let trace = trace.and_then(Result::ok).map(|(_, trace)| trace);
+        self.write(destination, reader.progress(), |destination| {
+            tau_export::write_profile(format, &mut reader, metric, &destination.staged())?;
+            let mut problems = reader.finish()?;
+            if let Some(trace) = trace {
+                let run = tau_export::write_trace_parquet(trace, &destination.staged())?;
+                let new: Vec<_> =
+                    run.problems.into_iter().filter(|p| !problems.contains(p)).collect();
+                problems.extend(new);
+            }
+            Ok(problems)
+        })
+    }
+
+    fn metric_index(&self, metrics: &[tau_model::Metric]) -> Result<usize> {
+        let Some(wanted) = &self.metric else { return Ok(0) };
+        let names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
+        names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).with_context(|| {
+            format!("the run has no metric {wanted:?}, only {}", show::safe(&names.join(", ")))
+        })
+    }
+
+    /// Runs `write`, and puts what it made in place if it succeeds.
+    fn write(
+        &self,
+        destination: Destination,
+        progress: Progress,
+        write: impl FnOnce(&Destination) -> Result<Vec<Problem>>,
+    ) -> Result<Vec<Problem>> {
+        let path = destination.path().to_owned();
+        let progress = (!destination.is_stream()).then_some(progress);
+        let problems = watch::during(Some(destination.staging()), progress, || write(&destination))
+            .and_then(|problems| destination.commit().map(|()| problems))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        if path != Path::new("-") && (self.output.is_none() || io::stderr().is_terminal()) {
+            tell(format_args!("wrote {}", path.display()));
+        }
+        Ok(problems)
+    }
+}
+
+fn tell(text: std::fmt::Arguments) {
+    // The conversion is worth finishing even if nobody listens.
+    let _ = writeln!(io::stderr(), "tau: {text}");
 }

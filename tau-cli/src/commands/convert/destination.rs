@@ -1,0 +1,173 @@
+//! Puts output in place whole or not at all, and never over what was not meant.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
+
+use super::formats::To;
+
+#[derive(Clone, Copy)]
+enum Shape {
+    /// Standard output, a pipe or a device.
+    Stream,
+    File,
+    /// A `.trc` file with an `.edf` file beside it.
+    Pair,
+    /// A folder, with a test for the names that belong in it.
+    Folder(fn(&str) -> bool),
+}
+
+/// Output is written into a hidden folder beside its place, and renamed when it is whole.
+pub struct Destination {
+    /// As the user named it.
+    path: PathBuf,
+    /// With links followed, so that they are written through.
+    target: PathBuf,
+    shape: Shape,
+    force: bool,
+    staging: TempDir,
+}
+
+impl Destination {
+    /// Fails at once if `path` may not be written.
+    pub fn new(path: PathBuf, format: To, force: bool) -> Result<Self> {
+        let is_special = path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir());
+        let is_stream = path == Path::new("-") || path == Path::new("/dev/stdout") || is_special;
+        let shape = match format.folder_entries() {
+            Some(_) if is_stream => bail!("this format is several files: name a folder with -o"),
+            Some(_) if format == To::TauTrace && path.extension().is_some_and(|e| e == "trc") => {
+                Shape::Pair
+            }
+            Some(belongs) => Shape::Folder(belongs),
+            None if is_stream => Shape::Stream,
+            None => Shape::File,
+        };
+        let target = path.canonicalize().or_else(|_| std::path::absolute(&path))?;
+        let beside = if is_stream {
+            std::env::temp_dir()
+        } else {
+            target.parent().unwrap_or(&target).to_owned()
+        };
+        let staging = tempfile::Builder::new().prefix(".tau-convert-").tempdir_in(&beside);
+        let staging = staging.map_err(|error| io::Error::from(error.kind()));
+        let staging = staging.with_context(|| format!("cannot write in {}", beside.display()))?;
+        let destination = Self { path, target, shape, force, staging };
+        destination.check()?;
+        Ok(destination)
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.shape {
+            Shape::Stream => Ok(()),
+            Shape::File => self.check_file(&self.path),
+            Shape::Pair => {
+                self.check_file(&self.path).and(self.check_file(&self.target.with_extension("edf")))
+            }
+            Shape::Folder(belongs) => self.check_folder(belongs),
+        }
+    }
+
+    fn check_file(&self, path: &Path) -> Result<()> {
+        let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        ensure!(!is_folder, "{} is a folder, and this format is a file", path.display());
+        let free = self.force || path.symlink_metadata().is_err();
+        ensure!(free, "{} exists: add --force to replace it", path.display());
+        Ok(())
+    }
+
+    /// Even `--force` replaces only an earlier output of the same format, so that a slip such as
+    /// `-o .` destroys nothing.
+    fn check_folder(&self, belongs: fn(&str) -> bool) -> Result<()> {
+        let path = self.path.display();
+        if self.target.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        ensure!(self.target.is_dir(), "{path} is a file, and this format is a folder");
+        let names = self.entries()?;
+        if let Some(other) = names.iter().find(|name| !name.to_str().is_some_and(belongs)) {
+            bail!("{path} holds other things, such as {other:?}: name a new folder");
+        }
+        ensure!(self.force || names.is_empty(), "{path} exists: add --force to replace it");
+        Ok(())
+    }
+
+    fn entries(&self) -> io::Result<Vec<OsString>> {
+        self.target.read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self.shape, Shape::Stream)
+    }
+
+    /// The folder that must not outlive the command.
+    pub fn staging(&self) -> &Path {
+        self.staging.path()
+    }
+
+    /// The file or folder for a writer to create.
+    pub fn staged(&self) -> PathBuf {
+        self.staging().join("tau.trc")
+    }
+
+    /// The `.trc` file for a writer to create, with an `.edf` file beside it.
+    pub fn staged_trc(&self) -> io::Result<PathBuf> {
+        if let Shape::Folder(_) = self.shape {
+            fs::create_dir(self.staged())?;
+            return Ok(self.staged().join("tau.trc"));
+        }
+        Ok(self.staged())
+    }
+
+    /// For a writer of one file from start to end. A stream gets its bytes as they are made.
+    pub fn open(&self) -> io::Result<Box<dyn Write + Send>> {
+        Ok(match self.shape {
+            Shape::Stream if self.path == Path::new("-") => Box::new(io::stdout()),
+            Shape::Stream => Box::new(File::options().append(true).open(&self.path)?),
+            _ => Box::new(File::create(self.staged())?),
+        })
+    }
+
+    /// Moves what was staged into place.
+    pub fn commit(self) -> Result<()> {
+        // Something may have appeared there during a long conversion.
+        self.check()?;
+        let staged = self.staged();
+        match self.shape {
+            Shape::Stream if staged.exists() => {
+                let mut out = self.open()?;
+                io::copy(&mut File::open(staged)?, &mut out)?;
+                out.flush()?;
+            }
+            Shape::Stream => {}
+            Shape::Folder(_) if self.target.exists() => self.refill_folder()?,
+            Shape::Folder(_) | Shape::File => fs::rename(staged, &self.target)?,
+            Shape::Pair => {
+                fs::rename(staged.with_extension("edf"), self.target.with_extension("edf"))?;
+                fs::rename(staged, &self.target)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the folder itself, which may be somebody's current one.
+    fn refill_folder(&self) -> io::Result<()> {
+        let old = self.staging().join("old");
+        fs::create_dir(&old)?;
+        for name in self.entries()? {
+            fs::rename(self.target.join(&name), old.join(&name))?;
+        }
+        for entry in self.staged().read_dir()? {
+            let entry = entry?;
+            fs::rename(entry.path(), self.target.join(entry.file_name()))?;
+        }
+        Ok(())
+    }
+}
