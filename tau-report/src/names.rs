@@ -97,8 +97,8 @@ impl Pattern {
         [name, &path(name)].iter().any(|text| self.is(text) || ending.is(text))
     }
 
-    /// Whether it [`names`](Self::names) this instantiation or its function.
-    pub(crate) fn names_region(&self, region: &Region) -> bool {
+    /// Whether it names this instantiation or its function.
+    pub fn names_region(&self, region: &Region) -> bool {
         self.names(&region.name) || self.names(&region.function)
     }
 }

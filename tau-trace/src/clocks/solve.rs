@@ -12,7 +12,7 @@ pub const MOST_DRIFT: f64 = 1e-3;
 const MARGIN: f64 = 6.0;
 /// About how many samples may be looked at in the search for drifts.
 const EFFORT: usize = 100_000_000;
-const MOST_ROUNDS: usize = 20_000;
+const ROUNDS_PER_CLOCK: usize = 500;
 
 /// What to add to a clock: `offset` at the origin, and `drift` more with each nanosecond.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -52,10 +52,11 @@ pub fn settle(links: &[Link], lines: &mut [Line]) {
     }
     let first_guess = lines.to_vec();
     let size = lines.len() + links.iter().map(|link| link.hull.samples().len()).sum::<usize>();
-    for _ in 0..(EFFORT / size).clamp(1, MOST_ROUNDS) {
+    for _ in 0..(EFFORT / size).clamp(1, ROUNDS_PER_CLOCK * lines.len()) {
         match delay_receivers(links, lines, MARGIN) {
             Ok(()) => return,
-            Err(cycle) => bend(&cycle, lines),
+            Err(cycle) if bend(&cycle, lines) => {}
+            Err(_) => break,
         }
     }
     lines.copy_from_slice(&first_guess);
@@ -112,7 +113,8 @@ fn cycle_in<'a>(raised_by: &[Option<&'a Link>]) -> Option<Vec<&'a Link>> {
 
 /// Moves the drifts the shortest way to where the cycle's fastest messages add up to no less than
 /// nothing, and half as far again, so that the search ends inside the feasible region.
-fn bend(cycle: &[&Link], lines: &mut [Line]) {
+/// Returns whether any possible drifts could do that.
+fn bend(cycle: &[&Link], lines: &mut [Line]) -> bool {
     let mut gradient = vec![0.0; lines.len()];
     let mut shortfall = 0.0;
     for link in cycle {
@@ -122,7 +124,10 @@ fn bend(cycle: &[&Link], lines: &mut [Line]) {
         gradient[link.from] -= sample.sent;
     }
     let step = 1.5 * shortfall / gradient.iter().map(|g| g * g).sum::<f64>().max(1.0);
+    let mut reach = 0.0;
     for (line, gradient) in lines.iter_mut().zip(gradient) {
+        reach += gradient.abs() * MOST_DRIFT - gradient * line.drift;
         line.drift = (line.drift + step * gradient).clamp(-MOST_DRIFT, MOST_DRIFT);
     }
+    reach >= shortfall
 }

@@ -1,0 +1,139 @@
+//! The critical path as people read it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use tau_report::show::{Column, Table, percent, plural, signed, time};
+
+use super::answer::{Bin, CriticalPath, OnPath};
+use crate::overview::{NO_LINKS, note_omitted};
+use crate::share;
+
+const PLACES_SHOWN: usize = 4;
+
+impl CriticalPath {
+    /// The function that matters most, in one sentence.
+    pub fn headline(&self) -> Option<String> {
+        let OnPath { function, share, most_gain_ns, .. } = self.functions.first()?;
+        let gain = most_gain_ns.map(|gain| {
+            let gain = percent(crate::share(gain, self.overview.length_ns));
+            format!("; speeding it up can save at most {gain} of the run")
+        });
+        let (name, gain) = (&function.name, gain.unwrap_or_default());
+        Some(format!("{name} is {} of the critical path{gain}.", percent(*share)))
+    }
+
+    /// Writes the `top` functions on the path and off it, in at most `width` columns if one is given.
+    pub fn write_text(
+        &self,
+        out: &mut dyn Write,
+        top: usize,
+        width: Option<usize>,
+    ) -> io::Result<()> {
+        self.overview.write_text(out)?;
+        if !self.overview.has_links() && self.overview.threads > 1 {
+            writeln!(out, "{NO_LINKS}")?;
+        }
+        if self.segments.is_empty() {
+            return writeln!(out, "No time passes in this trace.");
+        }
+        writeln!(out, "{}\n", self.whereabouts())?;
+        self.functions_table(top).write(out, width)?;
+        writeln!(out)?;
+        self.write_utilisation(out)?;
+        if !self.predictions.is_empty() {
+            writeln!(out)?;
+            self.predictions_table().write(out, width)?;
+        }
+        Ok(())
+    }
+
+    fn whereabouts(&self) -> String {
+        let by_thread = self.overview.ranks == 1;
+        let mut times = BTreeMap::<u32, u64>::new();
+        for segment in &self.segments {
+            let place = if by_thread { segment.thread } else { segment.node };
+            *times.entry(place).or_default() += segment.end_ns - segment.start_ns;
+        }
+        let mut times = Vec::from_iter(times);
+        times.sort_by_key(|&(_, time)| Reverse(time));
+        let noun = if by_thread { "thread" } else { "rank" };
+        let describe = |&(place, time): &(u32, u64)| {
+            format!("{} on {noun} {place}", percent(share(time, self.overview.length_ns)))
+        };
+        let mut parts: Vec<String> = times.iter().take(PLACES_SHOWN).map(describe).collect();
+        let others = times.len().saturating_sub(PLACES_SHOWN) as u64;
+        parts.extend((others > 0).then(|| format!("the rest on {}", plural(others, noun))));
+        let segments = plural(self.segments.len() as u64, "segment");
+        format!("The critical path has {segments}: {}.", parts.join(", "))
+    }
+
+    fn functions_table(&self, top: usize) -> Table {
+        let mut table = Table::new([
+            Column::figure("share"),
+            Column::figure("on path"),
+            Column::figure("in all"),
+            Column::figure("slack"),
+            Column::figure("most gain"),
+            Column::name("function"),
+            Column::text("place"),
+        ]);
+        let (on, off) = self.functions.split_at(self.functions.partition_point(|f| f.path_ns > 0));
+        let if_known = |ns: Option<u64>| ns.map(|ns| time(ns as f64)).unwrap_or_default();
+        for rows in [on, off] {
+            for row in rows.iter().take(top) {
+                let on_path = row.path_ns > 0;
+                table.row([
+                    if on_path { percent(row.share) } else { "off".to_owned() },
+                    if_known(on_path.then_some(row.path_ns)),
+                    time(row.total_ns as f64),
+                    if on_path { "none".to_owned() } else { if_known(row.slack_ns) },
+                    if_known(row.most_gain_ns.filter(|_| on_path)),
+                    row.function.name.clone(),
+                    row.function.place(),
+                ]);
+            }
+            note_omitted(&mut table, rows.len(), top, "more function");
+        }
+        table
+    }
+
+    fn write_utilisation(&self, out: &mut dyn Write) -> io::Result<()> {
+        const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        let shares = |bin: &Bin| [bin.working, bin.communicating, bin.waiting, bin.idle];
+        writeln!(out, "The threads' time, from start to end:")?;
+        for (state, name) in ["working", "in MPI", "waiting", "idle"].into_iter().enumerate() {
+            let overall = shares(&self.overall)[state];
+            let bar = |bin| BARS[((shares(bin)[state] * 8.0).round() as usize).min(8)];
+            let bars: String = self.utilisation.iter().map(bar).collect();
+            if overall > 0.0 || name != "in MPI" {
+                writeln!(out, " {name:<7} {:>6} |{bars}|", percent(overall))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn predictions_table(&self) -> Table {
+        let mut table = Table::new([
+            Column::name("what if"),
+            Column::figure("run time"),
+            Column::figure("change"),
+            Column::figure("speed-up"),
+            Column::name("applies to"),
+        ]);
+        for prediction in &self.predictions {
+            table.row([
+                prediction.what_if.clone(),
+                time(prediction.length_ns as f64),
+                signed(percent(share(prediction.length_ns, self.overview.length_ns) - 1.0)),
+                format!("{:.2}x", prediction.speedup),
+                match &prediction.functions[..] {
+                    [function] => function.clone(),
+                    several => plural(several.len() as u64, "function"),
+                },
+            ]);
+        }
+        table
+    }
+}

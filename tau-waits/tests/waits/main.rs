@@ -1,0 +1,7 @@
+//! Waits and critical paths, on programs with planted faults and on recorded ones.
+
+mod blame;
+mod critical;
+mod damaged;
+mod job;
+mod reference;
