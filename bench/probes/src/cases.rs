@@ -1,0 +1,177 @@
+//! The runtime's own cases.
+
+use std::hint::black_box;
+use std::pin::pin;
+use std::sync::Barrier;
+use std::task::{Context, Poll, Waker};
+
+use tau::tau_profile;
+use tau_testkit::bench::{median, report};
+
+use crate::harness::*;
+
+#[tau_profile(group = USER)]
+#[inline(never)]
+fn plain() {
+    black_box(());
+}
+
+#[tau_profile(group = USER)]
+#[inline(never)]
+fn generic<const A: usize, const B: usize>() {
+    black_box(());
+}
+
+#[tau_profile(group = VIZ)]
+#[inline(never)]
+fn not_selected() {
+    black_box(());
+}
+
+#[tau_profile(group = USER)]
+#[inline(never)]
+fn recursive(depth: usize) {
+    if depth > 1 {
+        recursive(black_box(depth - 1));
+    }
+}
+
+#[tau_profile(group = USER)]
+async fn ready() {
+    black_box(());
+}
+
+/// Two hundred functions that do nothing but `$function`.
+macro_rules! two_hundred {
+    ($function:ident) => { two_hundred!($function: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19) };
+    ($function:ident: $($a:literal)*) => { [$(two_hundred!($function, $a: 0 1 2 3 4 5 6 7 8 9)),*].concat() };
+    ($function:ident, $a:literal: $($b:literal)*) => { [$($function::<$a, $b> as fn()),*] };
+}
+
+fn in_turn<'a>(functions: Vec<fn()>) -> Case<'a> {
+    Box::new(move || {
+        let all = |_| functions.iter().for_each(|function| function());
+        time(BATCH / functions.len(), all) / functions.len() as f64
+    })
+}
+
+fn polling<'a>() -> Case<'a> {
+    let mut future =
+        Box::pin(tau::timed!("poll", std::future::poll_fn(|_| black_box(Poll::<()>::Pending))));
+    let mut context = Context::from_waker(Waker::noop());
+    Box::new(move || time(BATCH, |_| _ = future.as_mut().poll(&mut context)))
+}
+
+fn whole_async_call() {
+    let _ = pin!(ready()).poll(&mut Context::from_waker(Waker::noop()));
+}
+
+pub fn fenced() {
+    let timer = tau::Timer::new("by hand");
+    let mut cases = vec![
+        calling(empty),
+        calling(bare_floor),
+        calling(fenced_floor),
+        calling(ordered_floor),
+        calling(plain),
+        calling(generic::<0, 0>),
+        calling(not_selected),
+        polling(),
+        calling(whole_async_call),
+        Box::new(|| time(BATCH / 20, |_| recursive(20)) / 20.0),
+        calling(|| (timer.start(), timer.stop()).1),
+    ];
+    #[cfg(feature = "peers")]
+    let (first_peer, names) = (cases.len(), crate::peers::add_to(&mut cases));
+    let rounds = Rounds::of(&mut cases);
+    show("empty call", rounds.ns(0), "ns");
+    show("bare floor: two rdtsc", rounds.ns(1), "ns");
+    show("fenced floor: two lfence; rdtsc", rounds.ns(2), "ns");
+    show("two rdtscp", rounds.ns(3), "ns");
+    show("selected pair", rounds.ns(4), "ns");
+    report("selected pair, plain", rounds.ratio(4, 2), "fenced floors", 1.2);
+    report("selected pair, generic", rounds.ratio(5, 2), "fenced floors", 1.2);
+    report("not selected, over an empty call", rounds.median(|t| t(6) - t(0)), "ns", 0.5);
+    report("async poll", rounds.ratio(7, 4), "plain pairs", 1.3);
+    show("whole async call of one poll", rounds.ratio(8, 4), "plain pairs");
+    show("recursive pair", rounds.ratio(9, 2), "fenced floors");
+    show("start and stop by hand", rounds.ratio(10, 2), "fenced floors");
+    #[cfg(feature = "peers")]
+    {
+        let peers = first_peer..cases.len();
+        for (name, peer) in names.iter().zip(peers.clone()) {
+            let unit = format!("ns, {:.2} fenced floors", rounds.ratio(peer, 2));
+            show(name, rounds.ns(peer), &unit);
+        }
+        let ratio = peers.map(|peer| rounds.ratio(4, peer)).fold(0.0, f64::max);
+        report("selected pair against the cheapest peer", ratio, "of it", 1.0);
+    }
+}
+
+pub fn fast() {
+    let rounds =
+        Rounds::of(&mut [calling(bare_floor), calling(plain), in_turn(two_hundred!(generic))]);
+    show("selected pair, TAU_CLOCK=fast", rounds.ns(1), "ns");
+    report("selected pair, TAU_CLOCK=fast", rounds.ratio(1, 0), "bare floors", 1.3);
+    report("the same at a fan-out of 200", rounds.ratio(2, 0), "bare floors", 1.5);
+}
+
+pub fn throttled() {
+    let rounds = Rounds::of(&mut [calling(empty), calling(plain)]);
+    report("throttled call, over an empty call", rounds.median(|t| t(1) - t(0)), "ns", 2.0);
+}
+
+/// Each thread compares itself with the floor, which two threads slow down as well where the two
+/// CPUs are halves of one core.
+pub fn threads() {
+    let ratio = |count: usize| {
+        let barrier = Barrier::new(count);
+        let measure = || {
+            barrier.wait();
+            Rounds::of(&mut [calling(fenced_floor), calling(plain)]).ratio(1, 0)
+        };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..count).map(|_| scope.spawn(measure)).collect();
+            threads.into_iter().map(|thread| thread.join().expect("no panic")).fold(0.0, f64::max)
+        })
+    };
+    let ratios = (0..7).map(|_| ratio(2) / ratio(1)).collect();
+    report("selected pair on two threads, against one", median(ratios), "of it", 1.05);
+}
+
+/// Fifty million events, with all the time of writing them.
+pub fn traced() {
+    const PAIRS: usize = 25_000_000;
+    // Each batch is long enough to fill several windows.
+    const LONG_BATCH: usize = 100_000;
+    tau::scope!("outer");
+    tau::scope!("inner");
+    let batch = |_| (time(LONG_BATCH / 4, |_| fenced_floor()), time(LONG_BATCH, |_| plain()));
+    let batches: Vec<_> = (0..PAIRS / LONG_BATCH).map(batch).collect();
+    let ratio = median(batches.iter().map(|(floor, pair)| pair / floor).collect());
+    show("profile and trace, writes included", median(batches.iter().map(|b| b.1).collect()), "ns");
+    report("profile and trace, writes included", ratio, "fenced floors", 1.35);
+}
+
+pub fn service() {
+    let resident = || {
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+        pages.split(' ').nth(1).and_then(|pages| pages.parse::<f64>().ok()).unwrap_or(f64::NAN)
+            * 4.0
+    };
+    let serve = |calls: usize| {
+        (0..calls / 10).for_each(|_| (whole_async_call(), (0..9).for_each(|_| plain())).1)
+    };
+    serve(1_000_000);
+    resident();
+    let before = resident();
+    serve(100_000_000);
+    report("memory gained over 100 million calls", resident() - before, "kB", 64.0);
+}
+
+/// Makes calls of one kind, for a program that counts instructions or times the whole process.
+pub fn calls(kind: &str, count: usize) {
+    tau::scope!("outer");
+    let function: fn() = if kind == "empty" { empty } else { plain };
+    (0..count).for_each(|_| black_box(function)());
+}

@@ -1,0 +1,89 @@
+//! Futures and launched work.
+
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use tau::{scope, tau_profile};
+
+use crate::script::{self, pass};
+
+async fn yield_once() {
+    let mut yielded = false;
+    let poll = |context: &mut Context| {
+        context.waker().wake_by_ref();
+        if std::mem::replace(&mut yielded, true) { Poll::Ready(()) } else { Poll::Pending }
+    };
+    std::future::poll_fn(poll).await;
+}
+
+fn poll(future: std::pin::Pin<&mut impl Future>) -> bool {
+    future.poll(&mut Context::from_waker(Waker::noop())).is_ready()
+}
+
+/// Two tasks take turns on one thread, one ends on another, and a third is dropped.
+pub fn interleaved() {
+    #[tau_profile(name = "task")]
+    async fn task(time: i64) {
+        for _ in 0..2 {
+            pass(time);
+            yield_once().await;
+        }
+        pass(time);
+    }
+    script::start();
+    let (mut first, mut second) = (pin!(task(10)), pin!(task(20_000_000)));
+    for _ in 0..2 {
+        assert!(!poll(first.as_mut()) && !poll(second.as_mut()));
+        pass(1000);
+    }
+    assert!(poll(first.as_mut()));
+    std::thread::scope(|threads| drop(threads.spawn(|| assert!(poll(second)))));
+    let mut dropped = Box::pin(task(5));
+    assert!(!poll(dropped.as_mut()));
+    pass(70);
+    drop((dropped, task(1)));
+}
+
+pub fn tokio() {
+    #[tau_profile(name = "request")]
+    async fn request() {
+        for _ in 0..5 {
+            query().await;
+        }
+    }
+    #[tau_profile(name = "query")]
+    async fn query() {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(4).enable_time().build();
+    runtime.unwrap().block_on(tau::timed!("serve", async {
+        let tasks: Vec<_> = (0..100).map(|_| tokio::spawn(tau::carry_future(request()))).collect();
+        for task in tasks {
+            task.await.unwrap();
+        }
+    }));
+}
+
+/// A thread that waits inside its own timers does work that was launched elsewhere.
+pub fn stolen() {
+    script::start();
+    let launcher = {
+        scope!("solve");
+        scope!("sweep");
+        tau::Context::current()
+    };
+    let worker = move || {
+        scope!("other job");
+        scope!("waiting");
+        pass(1);
+        launcher.run(|| {
+            pass(20);
+            scope!("cell");
+            pass(300);
+        });
+        pass(4000);
+    };
+    std::thread::spawn(worker).join().unwrap();
+}

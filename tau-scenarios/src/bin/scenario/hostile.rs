@@ -1,0 +1,73 @@
+//! Places where a profiler is apt to crash, hang or change the program.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tau::{scope, tau_profile};
+
+use crate::os;
+
+/// Values in thread-locals that were made before and after the thread's first timer.
+pub fn destructors() {
+    struct Timed;
+    impl Drop for Timed {
+        #[tau_profile(name = "drop")]
+        fn drop(&mut self) {}
+    }
+    thread_local! {
+        static BEFORE: Timed = const { Timed };
+        static AFTER: Timed = const { Timed };
+    }
+    let touch = || {
+        BEFORE.with(|_| {});
+        scope!("first");
+        AFTER.with(|_| {});
+    };
+    std::thread::spawn(touch).join().unwrap();
+    std::thread::spawn(|| BEFORE.with(|_| {})).join().unwrap();
+    touch();
+}
+
+/// A timed handler interrupts timers, the making of new ones and the allocator. Prints the calls.
+pub fn signals() {
+    static HANDLED: AtomicU64 = AtomicU64::new(0);
+    #[tau_profile(name = "shared")]
+    fn shared() {}
+    extern "C" fn handler(_: i32) {
+        HANDLED.fetch_add(1, Ordering::Relaxed);
+        shared();
+    }
+    os::on_signal(libc::SIGALRM, handler);
+    os::alarms(200);
+    let mut calls = 0;
+    while HANDLED.load(Ordering::Relaxed) < 2000 {
+        calls += 1;
+        shared();
+        scope!(format!("timer {}", calls % 5000));
+    }
+    os::alarms(0);
+    println!("{}", calls + HANDLED.load(Ordering::Relaxed));
+}
+
+/// Probes that grow and write files leave `errno` and the next descriptor as they were.
+pub fn errno() {
+    use std::os::fd::AsRawFd;
+    std::fs::remove_dir_all("tau-runs").unwrap();
+    let check = || {
+        for i in 0..30_000 {
+            let name = format!("timer {}", i % 2000);
+            os::fail_a_call();
+            drop(tau::Timer::new(&name).scope());
+            assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EBADF));
+        }
+    };
+    std::thread::spawn(check).join().unwrap();
+    println!("{}", std::fs::File::open("/dev/null").unwrap().as_raw_fd());
+}
+
+/// Removes its own output folder and moves elsewhere, then goes on.
+pub fn vandal() {
+    scope!("outer");
+    std::fs::remove_dir_all("out").unwrap();
+    std::env::set_current_dir("/").unwrap();
+    crate::api::distinct(1000);
+}

@@ -1,0 +1,29 @@
+//! Follows a script under a clock that only the script moves, so that every time is known.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tau::Timer;
+
+static NOW: AtomicU64 = AtomicU64::new(1 << 40);
+
+/// Starts recording everything, with the scripted clock.
+pub fn start() {
+    tau::__private::script_clock(|| NOW.load(Ordering::Relaxed));
+    tau::select("all");
+}
+
+pub fn pass(nanoseconds: i64) {
+    NOW.fetch_add(nanoseconds as u64, Ordering::Relaxed);
+}
+
+/// `>a` starts the timer `a`, `<a` stops it, and a number moves the clock by that much.
+pub fn run(steps: &[String]) {
+    start();
+    for step in steps {
+        match step.split_at(1) {
+            (">", name) => Timer::new(name).start(),
+            ("<", name) => Timer::new(name).stop(),
+            _ => pass(step.parse().expect("a number of nanoseconds")),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Threads, child processes, and places where probes are dangerous.
+
+use crate::*;
+
+#[test]
+fn threads_that_never_end_are_in_the_profile() {
+    let ran = Ran::new("pool", EVERYTHING);
+    let profile = ran.profile();
+    assert_eq!(rows(&profile)["work"].calls, 200);
+    assert!(profile.run.problems.is_empty() && ran.folder.path().join("profile.0.0.1").exists());
+}
+
+/// `TAU_TEST_THREADS=1200000` gives the full size.
+#[test]
+fn memory_and_files_follow_the_threads_that_are_alive() {
+    let count: u64 =
+        std::env::var("TAU_TEST_THREADS").map_or(20_000, |count| count.parse().unwrap());
+    let ran = Ran::new(&format!("short-threads {count}"), EVERYTHING);
+    let profile = ran.profile();
+    let rows = rows(&profile);
+    assert_eq!((rows["work"].calls, rows[ROOT_NAME].calls), (count, count + 1));
+    assert_eq!(profile.locations.len(), 17);
+    assert_eq!(ran.run_folder().join("0.0.run").metadata().unwrap().len(), 64 << 10);
+    let peak: u64 = profile.run.processes[0].metadata("Peak Memory (kB)").unwrap().parse().unwrap();
+    assert!(peak < 20_000, "{peak} kB");
+}
+
+#[test]
+fn a_forked_child_is_a_new_context_with_counts_of_its_own() {
+    let ran = Ran::new("fork", "TAU_TRACE=1");
+    let profile = ran.profile();
+    assert_eq!(ran.stderr(), "");
+    let of_context = |context| {
+        let ids = &profile.run.locations;
+        let own = profile.locations.iter().filter(|own| ids[own.location].id.context == context);
+        rows_of(&profile, &own.cloned().collect::<Vec<_>>())
+    };
+    let calls =
+        (0..profile.run.processes.len() as u32).map(|context| of_context(context)["work"].calls);
+    assert_eq!(calls.collect::<Vec<_>>(), [30_008, 1, 2, 3, 4, 5, 6, 7, 9, 100]);
+    let child = of_context(3);
+    assert_eq!((child["forking"].calls, child["forking"].subrs), (0, 3));
+    assert_eq!((child["new in the child"].calls, child[ROOT_NAME].subrs), (1, 1));
+    traces::assert_trace_folds_to_profile(&ran);
+}
+
+#[test]
+fn a_spawned_child_joins_its_parents_run() {
+    let ran = Ran::new("spawn", EVERYTHING);
+    assert_eq!(listing(&ran.run_folder()), ["0.0.run", "0.1.run"]);
+    assert_eq!(rows(&ran.profile())["work"].calls, 201);
+    assert!(listing(ran.folder.path()).contains(&"profile.0.1.0".to_owned()));
+}
+
+#[test]
+fn timers_in_thread_local_destructors_are_recorded() {
+    assert_eq!(rows(&Ran::new("destructors", EVERYTHING).profile())["drop"].calls, 5);
+}
+
+#[test]
+fn each_call_in_a_signal_handler_is_recorded_or_counted_as_missed() {
+    for settings in [EVERYTHING, "TAU_TRACE=1"] {
+        let ran = Ran::new("signals", settings);
+        let profile = ran.profile();
+        let missed: u64 = profile.run.problems.iter().map(|problem| problem.count).sum();
+        assert!(missed > 0 && profile.run.problems.len() == 1, "{}", ran.stderr());
+        assert_eq!((rows(&profile)["shared"].calls + missed).to_string(), ran.stdout());
+    }
+}
+
+#[test]
+fn an_instrumented_allocator_is_counted_exactly() {
+    for (arguments, setting) in [(&["--profile"][..], "0"), (&[], "1")] {
+        let folder = tau_testkit::scratch();
+        let mut command = tau_testkit::command(env!("CARGO_BIN_EXE_allocator"), folder.path());
+        tau_testkit::stdout_of(command.args(arguments).env("TAU_TRACE", setting));
+        let profile = read(folder.path());
+        assert_eq!(rows(&profile)["allocator::boxes"].subrs, 4 * 2000);
+        assert_eq!(profile.run.problems, []);
+    }
+}
+
+#[test]
+fn probes_keep_errno_and_hold_no_descriptor() {
+    assert_eq!(Ran::new("errno", "TAU_TRACE=1").stdout(), "3");
+}
