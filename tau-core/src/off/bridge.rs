@@ -3,7 +3,6 @@
 use crate::{Context, Timer};
 
 pub struct Task;
-pub struct Wait;
 #[derive(Default)]
 pub struct SharedCall(());
 
@@ -32,8 +31,8 @@ pub fn task(_: Context) -> Task {
 #[inline(always)]
 pub fn register_thread() {}
 #[inline(always)]
-pub fn wait(_: bool) -> Wait {
-    Wait
+pub fn wait(_: bool) -> Task {
+    Task
 }
 
 impl SharedCall {

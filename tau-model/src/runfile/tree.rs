@@ -89,6 +89,27 @@ pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
     nodes.iter().map(event).max().unwrap_or(0)
 }
 
+/// Marks the node that is running, if the thread has not ended.
+///
+/// A writer that was stopped between two stores, or that moved on while it was read, shows no
+/// running node or several. The one begun last is then taken, and those that seem to run make up
+/// the difference to the root's own record of the thread's time.
+fn find_running(nodes: &mut [Node], scale: TimeScale, now: u64) {
+    let whole = nodes.first().map(|root| root.block.word(node::INCLUSIVE));
+    let Some(whole) = whole.filter(|&word| scale.is_open(word)) else { return };
+    let sum = nodes.iter().fold(0u64, |sum, node| sum.saturating_add(node.exclusive));
+    let mut missing = i128::from(scale.total(whole, now)) - i128::from(sum);
+    let seems_to_run = |node: &Node| scale.is_open(node.block.word(node::EXCLUSIVE));
+    let any_runs = nodes.iter().any(seems_to_run);
+    let mut running: Vec<_> = nodes.iter_mut().filter(|n| !any_runs || seems_to_run(n)).collect();
+    running.sort_by_key(|node| node.block.word(node::START));
+    for (i, node) in running.into_iter().rev().enumerate() {
+        let corrected = (i128::from(node.exclusive) + missing).max(0);
+        missing -= corrected - i128::from(node.exclusive);
+        (node.open, node.exclusive, node.subtree) = (i == 0, corrected as u64, corrected as u64);
+    }
+}
+
 impl<'a> Tree<'a> {
     /// Reads the nodes that hang together, counting open timers up to `now`.
     pub fn read(blocks: &[Block<'a>], ids: &Ids, scale: TimeScale, now: u64) -> Self {
@@ -114,10 +135,7 @@ impl<'a> Tree<'a> {
                 });
             }
         }
-        let running = nodes.iter_mut().filter(|n| scale.is_open(n.block.word(node::EXCLUSIVE)));
-        if let Some(running) = running.max_by_key(|n| n.block.word(node::START)) {
-            running.open = true;
-        }
+        find_running(&mut nodes, scale, now);
         for i in (1..nodes.len()).rev() {
             let Node { block, parent, subtree, open, .. } = nodes[i];
             let parent = &mut nodes[parent.unwrap_or(0) as usize];
@@ -137,7 +155,7 @@ impl<'a> Tree<'a> {
             Outermost::OfRegion => word(node::INCLUSIVE),
             Outermost::OfPath => word(node::PATH_INCLUSIVE),
         };
-        let cyclic = word(node::LINKS) & node::CYCLIC != 0;
+        let cyclic = word(node::LINKS) & node::CYCLIC != 0 && node.parent.is_some();
         let mut sums = Sums {
             calls: word(node::CALLS).saturating_add(word(node::UNTIMED)),
             untimed: word(node::UNTIMED),

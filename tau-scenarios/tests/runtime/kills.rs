@@ -23,7 +23,7 @@ fn kill(mut child: Child) {
 }
 
 fn stack(profile: &Profile) -> Vec<&str> {
-    let frames = profile.locations[0].stack.iter().skip(1);
+    let frames = profile.locations.iter().take(1).flat_map(|main| &main.stack).skip(1);
     frames.map(|frame| profile.run.region(frame.region).name.as_str()).collect()
 }
 

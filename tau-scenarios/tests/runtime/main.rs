@@ -22,7 +22,13 @@ const SCENARIO: &str = env!("CARGO_BIN_EXE_scenario");
 const EVERYTHING: &str = "TAU_PROFILE=1";
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 10_000,
+        ..Config::default()
+    }
 }
 
 /// A scenario, with its arguments and settings given as lists of words.

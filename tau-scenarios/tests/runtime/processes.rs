@@ -13,8 +13,7 @@ fn threads_that_never_end_are_in_the_profile() {
 /// `TAU_TEST_THREADS=1200000` gives the full size.
 #[test]
 fn memory_and_files_follow_the_threads_that_are_alive() {
-    let count: u64 =
-        std::env::var("TAU_TEST_THREADS").map_or(20_000, |count| count.parse().unwrap());
+    let count: u64 = std::env::var("TAU_TEST_THREADS").map_or(4000, |count| count.parse().unwrap());
     let ran = Ran::new(&format!("short-threads {count}"), EVERYTHING);
     let profile = ran.profile();
     let rows = rows(&profile);

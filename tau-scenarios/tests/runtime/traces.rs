@@ -20,6 +20,8 @@ pub fn assert_trace_folds_to_profile(ran: &Ran) {
             side.rows.sort_by_key(|row| row.region);
             side.traffic.sort_by_key(|traffic| (traffic.peer, traffic.tag));
             side.values.sort_by_key(|value| value.0);
+            // The limit of a slow poll is in nanoseconds.
+            side.futures.iter_mut().for_each(|future| future.slow_polls = 0);
         }
         assert_eq!((own.rows.len(), own.tree.len()), (folded.rows.len(), folded.tree.len()));
         own.rows.iter().zip(&folded.rows).for_each(|(own, folded)| assert_eq!(own, folded));

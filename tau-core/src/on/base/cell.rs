@@ -23,6 +23,14 @@ impl Word {
         self.0.load(Relaxed)
     }
 
+    /// Reads it on the thread that is its writer. Unlike an atomic load, the compiler can fold this
+    /// into a comparison or a subtraction.
+    #[inline(always)]
+    pub fn own(&self) -> u64 {
+        // SAFETY: a plain read races only with writes, and those are this thread's.
+        unsafe { *self.0.as_ptr() }
+    }
+
     #[inline(always)]
     pub fn set(&self, value: u64) {
         self.0.store(value, Relaxed);
@@ -150,21 +158,23 @@ impl<T: Sync> Default for Link<T> {
     }
 }
 
-/// A changeable function, or none.
-pub struct Hook<A, R>(AtomicPtr<()>, PhantomData<fn(A) -> R>);
+/// A changeable function of a context and an argument, or none.
+pub struct Hook<C, A, R>(AtomicPtr<()>, PhantomData<Function<C, A, R>>);
 
-impl<A, R> Hook<A, R> {
-    pub const fn new(function: fn(A) -> R) -> Self {
+pub type Function<C, A, R> = fn(&C, A) -> R;
+
+impl<C, A, R> Hook<C, A, R> {
+    pub const fn new(function: Function<C, A, R>) -> Self {
         Self(AtomicPtr::new(function as *mut ()), PhantomData)
     }
 
     #[inline(always)]
-    pub fn get(&self) -> Option<fn(A) -> R> {
-        // SAFETY: only null and `fn(A) -> R`s are ever stored, and `None` is represented as null.
-        unsafe { std::mem::transmute::<*mut (), Option<fn(A) -> R>>(self.0.load(Acquire)) }
+    pub fn get(&self) -> Option<Function<C, A, R>> {
+        // SAFETY: only null and functions of this type are ever stored, and `None` is null.
+        unsafe { std::mem::transmute::<*mut (), Option<Function<C, A, R>>>(self.0.load(Acquire)) }
     }
 
-    pub fn set(&self, function: Option<fn(A) -> R>) {
+    pub fn set(&self, function: Option<Function<C, A, R>>) {
         self.0.store(function.map_or(ptr::null_mut(), |function| function as *mut ()), Release);
     }
 }

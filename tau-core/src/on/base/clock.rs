@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tau_model::cycles;
 
-use super::cell::{Hook, Word};
+use super::cell::Word;
 
 /// Which clock is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,12 +45,11 @@ impl Clock for Fast {
 impl Clock for System {
     #[inline(always)]
     fn now() -> u64 {
-        SYSTEM.get().map_or(0, |read| read(()))
+        SCRIPT.get().map_or_else(system_ticks, |read| read())
     }
 }
 
 static SOURCE: AtomicU8 = AtomicU8::new(Source::System as u8);
-static SYSTEM: Hook<(), u64> = Hook::new(system_ticks);
 static SCRIPT: OnceLock<fn() -> u64> = OnceLock::new();
 /// The moment at which the clock started, and its reading then.
 static ORIGIN: OnceLock<(Instant, u64)> = OnceLock::new();
@@ -61,16 +60,14 @@ static TICK_NS: Word = Word::new(1f64.to_bits());
 /// Makes the runtime read `read`, in nanoseconds from 2⁴⁰ up, so that tests can expect exact times.
 /// Call it before recording starts.
 pub fn script_clock(read: fn() -> u64) {
-    if SCRIPT.set(read).is_ok() {
-        SYSTEM.set(Some(|()| SCRIPT.get().map_or(0, |read| read())));
-    }
+    SCRIPT.get_or_init(|| read);
 }
 
 pub fn is_scripted() -> bool {
     SCRIPT.get().is_some()
 }
 
-fn system_ticks((): ()) -> u64 {
+fn system_ticks() -> u64 {
     let elapsed = ORIGIN.get().map_or(0, |origin| origin.0.elapsed().as_nanos() as u64);
     SYSTEM_ORIGIN.get().wrapping_add((elapsed as f64 / tick_ns()) as u64)
 }
@@ -130,7 +127,7 @@ pub fn calibrate() {
 /// Gives up the cycle counter for the system's clock, which goes on from `tick` at the same rate.
 pub fn fall_back(tick: u64) {
     if source() != Source::System {
-        let elapsed = system_ticks(()).wrapping_sub(SYSTEM_ORIGIN.get());
+        let elapsed = system_ticks().wrapping_sub(SYSTEM_ORIGIN.get());
         let expected = ORIGIN.get().map_or(0, |origin| origin.1).wrapping_add(elapsed);
         SYSTEM_ORIGIN.set(tick.max(expected).wrapping_sub(elapsed));
         SOURCE.store(Source::System as u8, Ordering::Release);

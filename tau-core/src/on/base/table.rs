@@ -39,6 +39,12 @@ impl Key {
     }
 }
 
+/// Multiplicative hashing, with a factor that fits in an instruction.
+#[inline(always)]
+fn first_offset(key: u64) -> u32 {
+    (key.wrapping_mul(0x61c8_8647) >> 26) as u32
+}
+
 static EMPTY: Entry = Entry { key: Word::new(0), value: AtomicPtr::new(ptr::null_mut()) };
 
 /// Open addressing with linear probing. Outgrown entries are never freed.
@@ -61,22 +67,24 @@ impl<T: Sync> Table<T> {
         }
     }
 
-    /// The entry that holds `key`, or the free one where it would go.
+    /// The entry at a byte offset, which is taken modulo the table's size.
     #[inline(always)]
-    fn entry(&self, key: u64) -> Result<&'static Entry, &'static Entry> {
-        let mut offset = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+    fn entry(&self, offset: u32) -> &'static Entry {
+        let offset = offset & self.mask.load(Acquire);
+        // SAFETY: `mask` was read first and tables only grow, so `entries` has at least as many
+        // entries as it covers; it is a multiple of their size, and they are never freed.
+        unsafe { &*self.entries.load(Acquire).byte_add(offset as usize) }
+    }
+
+    /// The entry that holds `key`, or the free one where it would go, trying from `offset` on.
+    #[inline(always)]
+    fn search(&self, key: u64, mut offset: u32) -> Result<&'static Entry, &'static Entry> {
         loop {
-            // Read anew each time: under an outgrown mask, every entry might be taken.
-            let mask = self.mask.load(Acquire);
-            let entries = self.entries.load(Acquire);
-            offset &= mask;
-            // SAFETY: `mask` was read first and tables only grow, so `entries` has at least as many
-            // entries as it covers; it is a multiple of their size, and they are never freed.
-            let entry = unsafe { &*entries.byte_add(offset as usize) };
+            let entry = self.entry(offset);
             match entry.key.acquire() {
                 found if found == key => return Ok(entry),
                 0 => return Err(entry),
-                _ => offset += ENTRY,
+                _ => offset = offset.wrapping_add(ENTRY),
             }
         }
     }
@@ -84,10 +92,19 @@ impl<T: Sync> Table<T> {
     /// The value under `key`. While the table grows, a reader other than its writer may miss it.
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&'static T> {
-        let value = self.entry(key.0.get()).ok()?.value.load(Relaxed);
-        // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never
-        // 0, which free entries have.
-        Some(unsafe { &*value.cast::<T>() })
+        let (key, offset) = (key.0.get(), first_offset(key.0.get()));
+        let mut entry = self.entry(offset);
+        if entry.key.acquire() != key {
+            std::hint::cold_path();
+            entry = self.search(key, offset).ok()?;
+        }
+        let value = entry.value.load(Relaxed).cast::<T>();
+        // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never 0,
+        // which free entries have.
+        unsafe {
+            std::hint::assert_unchecked(!value.is_null());
+            Some(&*value)
+        }
     }
 
     /// Adds a value under a key that the table does not hold.
@@ -104,7 +121,7 @@ impl<T: Sync> Table<T> {
     }
 
     fn put(&self, key: u64, value: *mut ()) {
-        if let Err(free) = self.entry(key) {
+        if let Err(free) = self.search(key, first_offset(key)) {
             free.value.store(value, Relaxed);
             free.key.publish(key);
         }

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 
 pub use super::adapter::{define_timer, is_recording, value};
 pub use super::context::is_tracing;
-use super::context::{Context, Switch};
-use super::fast::{self, Token};
+use super::context::{self, Context};
 use super::mode::mode;
 use super::site::Site;
 use super::slow;
@@ -19,8 +18,8 @@ use crate::on::record::node::Span;
 use crate::on::record::recorder::{Closing, Opening};
 use crate::on::record::thread::{self, Inside};
 
-/// Launched work, which ends when this is dropped on the thread that began it.
-pub struct Task(#[expect(dead_code, reason = "it is kept to be dropped")] Switch);
+/// Launched work or idle time, which ends when this is dropped on the thread that began it.
+pub struct Task(#[expect(dead_code, reason = "it is kept to be dropped")] Option<context::Task>);
 
 /// Begins what [`Context::run`](crate::Context::run) does, for work that is no closure.
 #[inline]
@@ -33,32 +32,19 @@ pub fn register_thread() {
     drop(Inside::enter());
 }
 
-/// Idle time, which ends when this is dropped on the thread that began it.
-pub struct Wait {
-    token: Token,
-    _switch: Option<Switch>,
-}
-
 /// Begins a wait for launched work. A thread that `steals` other work meanwhile leaves its timers,
 /// so that they are not charged with it.
-pub fn wait(steals: bool) -> Wait {
+pub fn wait(steals: bool) -> Task {
     static SITE: Site = Site::new("", "", 5, "", 0);
     static REGION: Link<Region> = Link::none();
     let define = || region::named_at(&SITE, "[waiting for workers]");
     let region = REGION.get().or_else(|| define().inspect(|region| REGION.set(Some(region))));
-    match region.filter(|region| is_recording() && !ptr::eq(*region, thread::top().region())) {
-        Some(region) => {
-            let _switch = steals.then(|| Context::root().switch());
-            Wait { token: (mode().start)(region), _switch }
-        }
-        None => Wait { token: 0, _switch: None },
-    }
-}
-
-impl Drop for Wait {
-    fn drop(&mut self) {
-        fast::end(self.token);
-    }
+    let region =
+        region.filter(|region| is_recording() && !ptr::eq(*region, thread::top().region()));
+    Task(region.and_then(|region| match steals {
+        true => Context::root().open(region, Opening::Call),
+        false => Some(context::Task { detour: None, token: (mode().start)(region) }),
+    }))
 }
 
 /// Whether calls or values of `timer` are being recorded.

@@ -2,14 +2,15 @@
 
 use tau_model::EventKind;
 
-use super::fast::{self, Token};
-use super::mode::mode;
+use super::fast::Token;
+use super::slow;
 use crate::on::base::cell::Word;
 use crate::on::base::clock;
 use crate::on::process::region::{self, Region};
 use crate::on::process::{self, settings};
 use crate::on::record::detour::Detour;
-use crate::on::record::node::Node;
+use crate::on::record::node::{Node, Span};
+use crate::on::record::recorder::{Closing, Opening};
 use crate::on::record::thread::{self, Inside};
 
 /// A launcher's path. Nodes live for ever and never change their place, so one stands for it.
@@ -54,49 +55,42 @@ impl Context {
         region::task_of(self.path()?.region())
     }
 
-    /// Moves this thread to the launcher's path until the result is dropped.
-    pub fn switch(self) -> Switch {
-        let detour = self.path().and_then(|path| Inside::enter()?.detour(path, clock::now()));
-        Switch { detour, task: 0 }
-    }
-
-    /// Draws the arrow from the launch to here, once.
-    pub fn arrive(&mut self) {
-        std::mem::replace(&mut self.launch, Dependency(0)).met();
+    /// Moves this thread to the launcher's path and opens `task` there, all at one instant, so that
+    /// the path gets no time of its own.
+    pub fn open(&mut self, task: &'static Region, why: Opening) -> Option<Task> {
+        let (recorder, now) = (Inside::enter()?, clock::now());
+        let detour = recorder.detour(self.path()?, now);
+        let token = recorder.open_region(task, now, why).unwrap_or(0);
+        // The arrow from the launch is drawn once.
+        if let id @ 1.. = std::mem::take(&mut self.launch.0) {
+            recorder.trace(now, &EventKind::FlowIn(id));
+        }
+        Some(Task { detour, token })
     }
 
     /// Begins the launched work.
     #[inline]
-    pub fn enter(self) -> Switch {
-        match self.launcher {
-            Some(launcher) if !std::ptr::eq(launcher, thread::top()) => self.enter_task(),
-            _ => Switch { detour: None, task: 0 },
-        }
-    }
-
-    fn enter_task(mut self) -> Switch {
-        let task = self.task();
-        let mut switch = self.switch();
-        switch.task = task.map_or(0, mode().start);
-        self.arrive();
-        switch
+    pub fn enter(mut self) -> Option<Task> {
+        self.launcher.filter(|&launcher| !std::ptr::eq(launcher, thread::top()))?;
+        self.open(self.task()?, Opening::Call)
     }
 }
 
-/// Ends launched work and returns the thread to its own path when dropped.
-pub struct Switch {
-    detour: Option<Detour>,
-    task: Token,
+/// A frame of launched work. Dropping it ends the work and returns the thread to its own path.
+pub struct Task {
+    pub detour: Option<Detour>,
+    pub token: Token,
 }
 
-impl Drop for Switch {
-    #[inline]
+impl Drop for Task {
     fn drop(&mut self) {
-        fast::end(self.task);
-        if let Some(detour) = self.detour.take()
-            && let Some(recorder) = Inside::enter()
-        {
-            recorder.end_detour(detour, clock::now());
+        let Some(recorder) = Inside::enter() else { return };
+        let now = clock::now();
+        if self.token != 0 && slow::unwind_to(&recorder, self.token, now) {
+            recorder.close(now, Closing::End(Span::ZERO));
+        }
+        if let Some(detour) = self.detour.take() {
+            recorder.end_detour(detour, now);
         }
     }
 }

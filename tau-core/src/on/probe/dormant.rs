@@ -45,10 +45,8 @@ pub fn end(token: Token) {
 pub fn wake() {
     OPEN.with(|open| {
         for entry in open {
-            if let Some((describe, 0)) = entry.get()
-                && let Some(enter) = describe().site.enter.get()
-            {
-                entry.set(Some((describe, enter(describe))));
+            if let Some((describe, 0)) = entry.get() {
+                entry.set(Some((describe, describe().site.begin(describe))));
             }
         }
     });

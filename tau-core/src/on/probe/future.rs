@@ -9,13 +9,14 @@ use std::task::{self, Poll};
 
 use tau_model::PollOutcome;
 
-use super::context::Context;
+use super::context::{Context, Task};
 use super::fast::Token;
 use super::mode::mode;
 use super::site::{Describe, Probe};
 use super::slow;
 use crate::on::base::clock;
 use crate::on::process::region::Region;
+use crate::on::record::detour::Detour;
 use crate::on::record::node::Span;
 use crate::on::record::recorder::Opening;
 use crate::on::record::thread::{self, Inside};
@@ -65,7 +66,7 @@ struct Carried<F> {
 
 pub fn carry_future<F: Future>(future: F) -> impl Future<Output = F::Output> {
     let launcher = Context::current();
-    Carried { future, launcher, call: launcher.task().map_or(Call::Untimed, Call::NewTask) }
+    Carried { future, launcher, call: Call::Untimed }
 }
 
 impl<F: Future> Future for Carried<F> {
@@ -77,10 +78,33 @@ impl<F: Future> Future for Carried<F> {
             let Self { future, launcher, call } = self.get_unchecked_mut();
             (Pin::new_unchecked(future), launcher, call)
         };
-        let _switch = launcher.switch();
-        let frame = call.begin_poll();
-        launcher.arrive();
-        frame.around(|| future.poll(context))
+        let task = match *call {
+            Call::Begun { region, so_far, .. } => launcher.open(region, Opening::Poll(so_far)),
+            _ => launcher.task().and_then(|task| launcher.open(task, Opening::Call)),
+        };
+        let Some(task) = task.filter(|task| task.token != 0) else { return future.poll(context) };
+        if !matches!(call, Call::Begun { .. }) {
+            call.note_beginning();
+        }
+        let mut frame = TaskFrame { call, task, outcome: PollOutcome::Cancelled };
+        let result = future.poll(context);
+        frame.outcome =
+            if result.is_ready() { PollOutcome::Ready } else { |_| PollOutcome::Pending };
+        result
+    }
+}
+
+/// One poll of a carried future, which ends when this is dropped.
+struct TaskFrame<'a> {
+    call: &'a mut Call,
+    task: Task,
+    outcome: fn(u64) -> PollOutcome,
+}
+
+impl Drop for TaskFrame<'_> {
+    fn drop(&mut self) {
+        let token = std::mem::take(&mut self.task.token);
+        self.call.end_poll(token, self.outcome, self.task.detour.take());
     }
 }
 
@@ -88,7 +112,6 @@ impl<F: Future> Future for Carried<F> {
 enum Call {
     Untimed,
     New(Describe),
-    NewTask(&'static Region),
     Begun { region: &'static Region, first_polled: u64, so_far: Span },
 }
 
@@ -104,7 +127,7 @@ impl Call {
         let token = match *self {
             Self::Untimed => 0,
             Self::Begun { region, so_far, .. } => {
-                (mode().resume)(region).or_else(|| resume(region, so_far)).unwrap_or(0)
+                thread::call(mode().resume, region).or_else(|| resume(region, so_far)).unwrap_or(0)
             }
             _ => self.begin(),
         };
@@ -112,38 +135,46 @@ impl Call {
     }
 
     fn begin(&mut self) -> Token {
-        let token = match *self {
-            Self::New(describe) => {
-                let site = describe().site;
-                if !site.polled.get() {
-                    site.polled.set(true);
-                }
-                site.enter.get().map_or(0, |enter| enter(describe))
-            }
-            Self::NewTask(region) => (mode().start)(region),
-            _ => 0,
-        };
+        let Self::New(describe) = *self else { return 0 };
+        let site = describe().site;
+        if !site.polled.get() {
+            site.polled.set(true);
+        }
+        let token = site.begin(describe);
+        if token == 0 {
+            *self = Self::Untimed
+        } else {
+            self.note_beginning()
+        }
+        token
+    }
+
+    /// Makes this the call that the thread has just begun.
+    fn note_beginning(&mut self) {
         let node = thread::top();
-        let begun = || Self::Begun {
+        *self = Self::Begun {
             region: node.region(),
             first_polled: node.start.get(),
             so_far: Span::ZERO,
         };
-        // The call goes on, so the old state must not be dropped as a cancelled one.
-        std::mem::forget(std::mem::replace(self, if token == 0 { Self::Untimed } else { begun() }));
-        token
     }
 
-    /// Ends the poll that `token` stands for. `outcome` takes the time since the first poll.
-    fn end_poll(&mut self, token: Token, outcome: fn(u64) -> PollOutcome) {
+    /// Ends the poll that `token` stands for, and at the same instant the detour that it was on.
+    /// `outcome` takes the time since the first poll.
+    fn end_poll(&mut self, token: Token, outcome: fn(u64) -> PollOutcome, detour: Option<Detour>) {
         let Self::Begun { first_polled, so_far, .. } = self else { return };
-        let recorder = Inside::enter();
-        let now = clock::now();
+        let (recorder, now) = (Inside::enter(), clock::now());
         let outcome = outcome(now.saturating_sub(*first_polled));
-        if let Some(recorder) = recorder.filter(|recorder| slow::unwind_to(recorder, token, now)) {
-            *so_far += recorder.end_poll(now, outcome, *so_far);
+        if let Some(recorder) = recorder {
+            if slow::unwind_to(&recorder, token, now) {
+                *so_far += recorder.end_poll(now, outcome, *so_far);
+            }
+            if let Some(detour) = detour {
+                recorder.end_detour(detour, now);
+            }
         }
         if outcome != PollOutcome::Pending {
+            // Dropping the old state would cancel the call.
             std::mem::forget(std::mem::replace(self, Self::Untimed));
         }
     }
@@ -159,10 +190,10 @@ impl Frame<'_> {
         let result = poll();
         match std::mem::take(&mut self.token) {
             0 => {}
-            token if result.is_ready() => self.call.end_poll(token, PollOutcome::Ready),
-            token => match ((mode().suspend)(token), &mut *self.call) {
+            token if result.is_ready() => self.call.end_poll(token, PollOutcome::Ready, None),
+            token => match (thread::call(mode().suspend, token), &mut *self.call) {
                 (Some(span), Call::Begun { so_far, .. }) => *so_far += span,
-                (_, call) => call.end_poll(token, |_| PollOutcome::Pending),
+                (_, call) => call.end_poll(token, |_| PollOutcome::Pending, None),
             },
         }
         result
@@ -173,7 +204,7 @@ impl Drop for Frame<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.token != 0 {
-            self.call.end_poll(self.token, PollOutcome::Cancelled);
+            self.call.end_poll(self.token, PollOutcome::Cancelled, None);
         }
     }
 }
@@ -184,7 +215,7 @@ impl Drop for Call {
         if let Self::Begun { region, so_far, .. } = *self
             && let Some(token) = resume(region, so_far)
         {
-            self.end_poll(token, PollOutcome::Cancelled);
+            self.end_poll(token, PollOutcome::Cancelled, None);
         }
     }
 }

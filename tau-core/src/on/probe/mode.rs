@@ -2,12 +2,13 @@
 
 use super::fast::{self, Token};
 use super::site::Describe;
-use super::slow;
-use crate::on::base::cell::{Hook, Ref};
+use super::slow::Subject;
+use crate::on::base::cell::{Function, Ref};
 use crate::on::base::clock::{self, Clock, Source};
 use crate::on::process::region::Region;
 use crate::on::process::settings::Settings;
 use crate::on::record::node::Span;
+use crate::on::record::thread::{self, Here};
 
 /// What a copy of the hot path does besides timing.
 pub trait Features {
@@ -24,17 +25,14 @@ impl<const TRACE: bool, const THROTTLE: bool> Features for With<TRACE, THROTTLE>
 
 /// One copy of the hot path. `resume` and `suspend` return `None` to ask for the slow path.
 pub struct Mode {
-    pub enter: fn(Describe) -> Token,
+    pub enter: Function<Here, Describe, Token>,
     pub start: fn(&'static Region) -> Token,
-    pub exit: fn(Token),
-    pub resume: fn(&'static Region) -> Option<Token>,
-    pub suspend: fn(Token) -> Option<Span>,
+    pub exit: Function<Here, Token, ()>,
+    pub resume: Function<Here, &'static Region, Option<Token>>,
+    pub suspend: Function<Here, Token, Option<Span>>,
 }
 
 static MODE: Ref<Mode> = Ref::new(compiled::<clock::System, With<false, false>>());
-
-/// The mode's `exit`, one load nearer.
-pub static EXIT: Hook<Token, ()> = Hook::new(slow::exit_now);
 
 #[inline(always)]
 pub fn mode() -> &'static Mode {
@@ -49,7 +47,6 @@ pub fn choose(settings: &Settings) {
         Source::System => for_clock::<clock::System>(settings),
     };
     MODE.set(mode);
-    EXIT.set(Some(mode.exit));
 }
 
 fn for_clock<C: Clock>(settings: &Settings) -> &'static Mode {
@@ -66,11 +63,15 @@ fn for_clock<C: Clock>(settings: &Settings) -> &'static Mode {
 const fn compiled<C: Clock, F: Features>() -> &'static Mode {
     const {
         &Mode {
-            enter: fast::enter::<C, F, Describe>,
-            start: fast::enter::<C, F, &'static Region>,
+            enter: entry::<C, F, Describe>(),
+            start: |region| thread::call(entry::<C, F, _>(), region),
             exit: fast::exit::<C, F>,
-            resume: if F::TRACE { |_| None } else { fast::resume::<C, &'static Region> },
-            suspend: if F::TRACE { |_| None } else { fast::suspend::<C> },
+            resume: if F::TRACE { |_, _| None } else { fast::resume::<C, &'static Region> },
+            suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C> },
         }
     }
+}
+
+const fn entry<C: Clock, F: Features, S: Subject>() -> Function<Here, S, Token> {
+    if F::THROTTLE { fast::count_or_enter::<C, F, S> } else { fast::enter::<C, F, S> }
 }

@@ -10,7 +10,7 @@ use super::slow::Subject;
 use super::{adapter, dormant, timer::Timer};
 use crate::on::base::cell::{Flag, Hook, Link};
 use crate::on::process::{self, region};
-use crate::on::record::thread::{self, Inside};
+use crate::on::record::thread::{self, Here, Inside};
 
 /// Writes a name that is computed once for each instantiation.
 pub type ComputeName = fn(&mut dyn fmt::Write) -> fmt::Result;
@@ -48,7 +48,7 @@ pub enum Kind {
 /// What all instantiations of a probe share.
 pub struct Site {
     /// What to call on entry: `ask` at first, then the hot path, or nothing if it is not selected.
-    pub(in crate::on) enter: Hook<Describe, Token>,
+    pub(in crate::on) enter: Hook<Here, Describe, Token>,
     /// Whether it is in the process's list of sites, and the next one there.
     pub(in crate::on) known: Flag,
     pub(in crate::on) next: Link<Site>,
@@ -99,6 +99,12 @@ impl Site {
         self.enter.get().is_some() && (self.known.get() || self.introduce())
     }
 
+    /// Begins a call of one of its instantiations, if it is selected.
+    #[inline(always)]
+    pub(super) fn begin(&self, describe: Describe) -> Token {
+        self.enter.get().map_or(0, |enter| thread::call(enter, describe))
+    }
+
     /// Has the process decide on this site, and returns whether it is selected.
     #[cold]
     fn introduce(&'static self) -> bool {
@@ -112,10 +118,10 @@ impl Site {
 }
 
 /// What a site calls the first time.
-fn ask(describe: Describe) -> Token {
+fn ask(here: &Here, describe: Describe) -> Token {
     let site = describe().site;
     match site.introduce().then(|| site.enter.get()).flatten() {
-        Some(enter) => enter(describe),
+        Some(enter) => enter(here, describe),
         None if thread::is_inside() => thread::ignore(0),
         None => dormant::begin(describe),
     }
@@ -142,7 +148,7 @@ impl Probe {
 
     #[inline(always)]
     pub fn scope(self) -> crate::Scope {
-        crate::Scope::new(self.site.enter.get().map_or(0, |enter| enter(self.describe)))
+        crate::Scope::new(self.site.begin(self.describe))
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use crate::on::process;
 use crate::on::process::region::{self, Region};
 use crate::on::record::node::{Node, Span};
 use crate::on::record::recorder::{Closing, Opening, Recorder};
-use crate::on::record::thread::{self, Inside};
+use crate::on::record::thread::{Here, Inside};
 
 /// What a probe names its timer by.
 pub trait Subject: Copy {
@@ -43,7 +43,7 @@ impl Subject for &'static Region {
 
 /// Begins a call. The hot path has taken `caller` and read `now`.
 #[inline(never)]
-pub fn enter<S: Subject>(subject: S, caller: &'static Node, now: u64) -> Token {
+pub fn enter<S: Subject>(caller: &'static Node, subject: S, now: u64) -> Token {
     let Some(recorder) = Inside::taken(caller) else { return 0 };
     let (node, now) = match caller.children.get(subject.key()) {
         Some(node) => (node, now),
@@ -60,7 +60,7 @@ pub fn enter<S: Subject>(subject: S, caller: &'static Node, now: u64) -> Token {
 }
 
 /// Begins a call of the next iteration of a numbered phase.
-pub fn enter_numbered(describe: Describe) -> Token {
+pub fn enter_numbered(_: &Here, describe: Describe) -> Token {
     let Some(recorder) = Inside::enter() else { return 0 };
     let begin = || {
         let phase = describe.region().filter(|phase| !phase.excluded)?;
@@ -72,9 +72,9 @@ pub fn enter_numbered(describe: Describe) -> Token {
 
 /// Ends a call. The hot path has taken `top` and read `now`.
 #[inline(never)]
-pub fn exit(token: Token, top: &'static Node, now: u64) {
+pub fn exit(here: &Here, token: Token, top: &'static Node, now: u64) {
     if dormant::owns(token) {
-        thread::put(top);
+        here.put(top);
         return dormant::end(token);
     }
     if let Some(recorder) = Inside::taken(top)
@@ -82,11 +82,6 @@ pub fn exit(token: Token, top: &'static Node, now: u64) {
     {
         recorder.close(now, Closing::End(Span::ZERO));
     }
-}
-
-/// Ends a call before the hot path has been chosen.
-pub fn exit_now(token: Token) {
-    exit(token, thread::take(), clock::now());
 }
 
 /// Makes the timer of `token` the innermost, by ending the calls that were left open inside it.

@@ -52,7 +52,7 @@ impl Timer {
     #[inline]
     pub fn scope(self) -> Token {
         match self {
-            Self::At(probe) if probe.is_selected() => (mode().enter)(probe.describe),
+            Self::At(probe) if probe.is_selected() => probe.site.begin(probe.describe),
             Self::Named(region) if region.site.is_selected() => (mode().start)(region),
             _ => 0,
         }

@@ -112,7 +112,7 @@ pub fn with<T>(work: impl FnOnce(&mut Process) -> T) -> Option<T> {
     if is_locked_here() {
         return miss(None);
     }
-    let _quiet = Quiet::begin();
+    let _quiet = Quiet::counting_probes();
     Some(work(&mut lock()))
 }
 

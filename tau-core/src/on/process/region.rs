@@ -84,7 +84,7 @@ pub fn described_by(describe: Describe) -> Option<&'static Region> {
 #[cold]
 fn first_description(key: Key, description: Description) -> Option<&'static Region> {
     let Description { site, closure, compute_name } = description;
-    let _quiet = Quiet::begin();
+    let _quiet = if compute_name.is_some() { Quiet::begin() } else { Quiet::counting_probes() };
     // One instantiation can have a copy in each crate that uses it; its name is computed once.
     let instantiation = Key::new(Fnv::of(format_args!("{site:p}{closure}")));
     let computed = compute_name.filter(|_| BY_KEY.get(instantiation).is_none()).map(|compute| {

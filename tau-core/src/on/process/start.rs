@@ -48,7 +48,7 @@ pub extern "C" fn at_load() {
 pub fn start_if_asked() {
     static LOOKED: Once = Once::new();
     let mut groups = None;
-    {
+    if !LOOKED.is_completed() {
         let (_errno, _quiet) = (sys::KeepErrno::new(), Quiet::begin());
         LOOKED.call_once(|| {
             // Even asleep the runtime takes its lock, which a fork must not leave held.

@@ -197,8 +197,8 @@ impl Node {
     #[inline(always)]
     pub fn span_until(&self, now: u64) -> Span {
         Span {
-            inclusive: now.wrapping_sub(self.start.get()),
-            exclusive: self.exclusive.get().wrapping_sub(self.base.get()).wrapping_add(now),
+            inclusive: now.wrapping_sub(self.start.own()),
+            exclusive: self.exclusive.own().wrapping_add(now).wrapping_sub(self.base.own()),
         }
     }
 
@@ -215,7 +215,7 @@ impl Node {
 
     #[inline(always)]
     pub fn is_throttled(&self) -> bool {
-        self.review_at.get() == 0
+        self.review_at.own() == 0
     }
 
     pub fn throttle(&self) {

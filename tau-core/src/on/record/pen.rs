@@ -92,7 +92,7 @@ impl Pen {
         length: usize,
         bytes: impl Fn(u32) -> [u8; N],
     ) -> bool {
-        let (at, ticks) = (self.at.get() as usize, now.wrapping_sub(self.last.get()));
+        let (at, ticks) = (self.at.own() as usize, now.wrapping_sub(self.last.own()));
         let fits = at < FULL && ticks < SHORT_TICKS;
         if fits {
             self.window.get().put(at, bytes((ticks as u32) << 2));

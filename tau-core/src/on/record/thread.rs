@@ -11,6 +11,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use super::node::Node;
 use super::pen::Pen;
 use super::recorder::{Frame, Opening, Recorder};
+use crate::on::base::cell::Function;
 use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
@@ -24,37 +25,66 @@ static BUSY: Node = Node::placeholder();
 static QUIET: Node = Node::placeholder();
 static NO_PEN: Pen = Pen::closed();
 
+/// What the hot path needs of the running thread.
+pub struct Here {
+    top: Cell<&'static Node>,
+    pen: Cell<&'static Pen>,
+}
+
 thread_local! {
-    static TOP: Cell<&'static Node> = const { Cell::new(&FRESH) };
-    static PEN: Cell<&'static Pen> = const { Cell::new(&NO_PEN) };
+    static HERE: Here = const { Here { top: Cell::new(&FRESH), pen: Cell::new(&NO_PEN) } };
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
     /// In a forked child: the calls that were open at the fork, outermost first, and its time.
     static INHERITED: Cell<Option<(Option<&'static Frame>, u64)>> = const { Cell::new(None) };
 }
 
+impl Here {
+    #[inline(always)]
+    pub fn top(&self) -> &'static Node {
+        self.top.get()
+    }
+
+    #[inline(always)]
+    pub fn pen(&self) -> &'static Pen {
+        self.pen.get()
+    }
+
+    /// Enters the runtime, and returns what [`put`](Self::put) must be given to leave it unchanged.
+    #[inline(always)]
+    pub fn take(&self) -> &'static Node {
+        let top = self.top.replace(&BUSY);
+        compiler_fence(Ordering::SeqCst);
+        top
+    }
+
+    /// Leaves the runtime with `top` as the innermost node.
+    #[inline(always)]
+    pub fn put(&self, top: &'static Node) {
+        compiler_fence(Ordering::SeqCst);
+        self.top.set(top);
+    }
+}
+
+/// Calls `function` with the running thread. The hot path's callers do this, and not the hot path:
+/// finding a thread-local counts as a call, for which it would have to save registers.
+#[inline(always)]
+pub fn call<A, R>(function: Function<Here, A, R>, argument: A) -> R {
+    HERE.with(|here| function(here, argument))
+}
+
 #[inline(always)]
 pub fn top() -> &'static Node {
-    TOP.get()
+    HERE.with(Here::top)
 }
 
 #[inline(always)]
-pub fn pen() -> &'static Pen {
-    PEN.get()
+fn take() -> &'static Node {
+    HERE.with(Here::take)
 }
 
-/// Enters the runtime, and returns what [`put`] must be given to leave it unchanged.
 #[inline(always)]
-pub fn take() -> &'static Node {
-    let top = TOP.replace(&BUSY);
-    compiler_fence(Ordering::SeqCst);
-    top
-}
-
-/// Leaves the runtime with `top` as the innermost node.
-#[inline(always)]
-pub fn put(top: &'static Node) {
-    compiler_fence(Ordering::SeqCst);
-    TOP.set(top);
+fn put(top: &'static Node) {
+    HERE.with(|here| here.put(top));
 }
 
 pub fn is_inside() -> bool {
@@ -86,6 +116,11 @@ impl Quiet {
         put(&QUIET);
         Self(top)
     }
+
+    /// For work that runs none of the program's code, so that any probe is a missed one.
+    pub fn counting_probes() -> Self {
+        Self(take())
+    }
 }
 
 impl Drop for Quiet {
@@ -103,7 +138,7 @@ impl Inside {
         Self::taken(take())
     }
 
-    /// For a thread that [`take`] gave `top`.
+    /// For a thread that [`Here::take`] gave `top`.
     #[inline]
     pub fn taken(top: &'static Node) -> Option<Self> {
         match RECORDER.get() {
@@ -143,7 +178,7 @@ impl Drop for Inside {
 
 fn attach(recorder: Option<&'static Recorder>) {
     RECORDER.set(recorder);
-    PEN.set(recorder.map_or(&NO_PEN, |recorder| &recorder.pen));
+    HERE.with(|here| here.pen.set(recorder.map_or(&NO_PEN, |recorder| &recorder.pen)));
 }
 
 /// Gives this thread a recorder, and opens its root.

@@ -75,6 +75,8 @@ impl Recorder {
         node.links.set(pair(above.place, folds_to.map_or(0, |target| target.detail().place)));
         node.trace_code.set(short_enter(region.id));
         node.review_at.set(self.first_review(tally));
+        // The root's inclusive time is kept *running* too, so that readers see whether it is open.
+        tally.cyclic.set(tally.cyclic.get() || !parent.is_real());
         if tally.cyclic.get() {
             node.links.add(CYCLIC);
         } else if node.trace_code.get() != 0 || !self.is_tracing() {
