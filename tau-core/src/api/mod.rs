@@ -1,7 +1,7 @@
 //! The public functions and types. Each is written once, over whichever runtime is compiled in.
 
 #[cfg(feature = "std")]
-mod arguments;
+pub(crate) mod arguments;
 mod context;
 mod process;
 mod timer;

@@ -3,6 +3,7 @@
 use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, groups};
 
+use crate::on::meeting::mpi_hint;
 use crate::on::probe::site::Kind;
 use crate::on::process::sites::ALL;
 use crate::on::process::{self, HEADER, problems};
@@ -18,6 +19,9 @@ pub fn report_selection() {
         (process.sites.all(), process.sites.selected.unwrap_or_default())
     };
     let note = |text| problems::report(ProblemKind::Note, text);
+    if let Some(hint) = mpi_hint::for_selection(selected) {
+        return note(hint.to_owned());
+    }
     if !sites.clone().any(|site| site.kind != Kind::Value) {
         return note(
             "no timer ran: mark functions with #[tau_profile], or use `cargo tau`".to_owned(),

@@ -46,6 +46,10 @@ pub fn choose(settings: &Settings) {
         Source::Fast => for_clock::<clock::Fast>(settings),
         Source::System => for_clock::<clock::System>(settings),
     };
+    install(mode);
+}
+
+pub fn install(mode: &'static Mode) {
     MODE.set(mode);
 }
 

@@ -10,7 +10,7 @@ use super::slow::Subject;
 use super::{adapter, dormant, timer::Timer};
 use crate::on::base::cell::{Flag, Hook, Link};
 use crate::on::process::{self, region};
-use crate::on::record::thread::{self, Here, Inside};
+use crate::on::record::thread::{self, Here};
 
 /// Writes a name that is computed once for each instantiation.
 pub type ComputeName = fn(&mut dyn fmt::Write) -> fmt::Result;
@@ -171,15 +171,11 @@ impl Probe {
     }
 
     pub fn value(self, value: f64) {
-        if let Some(recorder) = Inside::enter() {
-            self.describe.region().and_then(|name| recorder.value(name, value));
-        }
+        adapter::value_of(|| self.describe.region(), value);
     }
 
     pub fn named_value(self, name: &str, value: f64) {
-        if let Some(recorder) = Inside::enter() {
-            region::named_at(self.site, name).and_then(|name| recorder.value(name, value));
-        }
+        adapter::value_of(|| region::named_at(self.site, name), value);
     }
 
     pub fn sent(self, peer: u32, tag: i32, bytes: u64) {

@@ -59,8 +59,8 @@ impl Sites {
     pub fn arm(&self, site: &Site) {
         let selected =
             self.selected.is_some_and(|list| selects(list, site.groups) && allowed(site));
-        let enter =
-            if site.kind == Kind::NumberedPhase { slow::enter_numbered } else { mode().enter };
+        let is_numbered = site.kind == Kind::NumberedPhase && super::is_recording();
+        let enter = if is_numbered { slow::enter_numbered } else { mode().enter };
         site.was_selected.set(site.was_selected.get() || selected);
         site.enter.set(selected.then_some(enter));
     }

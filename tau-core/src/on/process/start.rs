@@ -7,6 +7,7 @@ use tau_model::ProblemKind;
 
 use super::{HEADER, facts, fork, lock, problems, region, settings, with};
 use crate::on::base::{clock, sys};
+use crate::on::meeting;
 use crate::on::output::{files, finish, snapshot};
 use crate::on::probe::{dormant, mode};
 use crate::on::record::thread::{self, Inside, Quiet};
@@ -41,7 +42,9 @@ pub fn stop_recording() -> bool {
 
 #[cfg(target_os = "linux")]
 pub extern "C" fn at_load() {
-    start_if_asked();
+    if meeting::wakes_at_load() {
+        start_if_asked();
+    }
 }
 
 /// Starts recording if the environment asks for it. Only the first call looks.
@@ -53,7 +56,10 @@ pub fn start_if_asked() {
         LOOKED.call_once(|| {
             // Even asleep the runtime takes its lock, which a fork must not leave held.
             fork::install_handlers();
-            groups = settings::requested_groups();
+            match meeting::leader() {
+                Some(leader) => meeting::follower::join(leader),
+                None => groups = settings::requested_groups(),
+            }
         });
     }
     if let Some(groups) = groups {
@@ -74,6 +80,9 @@ pub fn select(groups: &str) {
 /// Selects `groups`, and starts recording unless that has happened.
 fn wake(groups: &str) {
     let _errno = sys::KeepErrno::new();
+    if let Some(leader) = meeting::leader() {
+        return (leader.select)(groups.into());
+    }
     {
         let (_quiet, _files) = (Quiet::begin(), lock_files());
         if is_asleep() {
@@ -84,6 +93,7 @@ fn wake(groups: &str) {
             process.metadata("Groups", &groups);
         }
     }
+    meeting::announce(groups);
     // This thread's root begins now, and not at its first timer.
     drop(Inside::enter());
 }

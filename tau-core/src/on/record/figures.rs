@@ -107,7 +107,7 @@ impl Recorder {
     }
 
     /// Adds one end of a message; `event` is its `Send` or `Recv`.
-    pub fn message(&self, message: &Message, event: EventKind) {
+    pub fn message(&self, message: &Message, event: &EventKind) {
         let (peer, tag) = (message.peer, message.tag as u32);
         let figures = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
             if self.tags.get() == MAX_TAGS {
@@ -120,9 +120,6 @@ impl Recorder {
         if let Some(figures) = figures {
             figures[first].add(1);
             figures[first + 1].add(message.bytes);
-        }
-        if self.is_tracing() {
-            self.trace(clock::now(), &event);
         }
     }
 
