@@ -1,0 +1,114 @@
+//! The arguments of MPI's functions, whatever the ABI.
+//!
+//! A pointer among them comes only from the program's own call, and is used only during that call
+//! and within the lengths that the call gives. MPI itself relies on no less.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+
+use crate::abi::abi;
+
+/// A communicator, datatype, request or the like. Where handles are `int`s, the upper half of one
+/// that was passed as an argument is arbitrary.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Handle(pub usize);
+
+impl Handle {
+    /// A number that is equal for equal handles.
+    #[inline]
+    pub fn key(self) -> usize {
+        if abi().handle_size == 4 { self.0 as u32 as usize } else { self.0 }
+    }
+}
+
+/// The address of one or more handles.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Handles(*const u8);
+
+impl Handles {
+    #[inline]
+    pub fn get(self, index: usize) -> Option<Handle> {
+        // SAFETY: see the top of the file; the ABI says how wide a handle is.
+        let read = || unsafe {
+            match abi().handle_size {
+                4 => self.0.cast::<u32>().add(index).read() as usize,
+                _ => self.0.cast::<usize>().add(index).read(),
+            }
+        };
+        (!self.0.is_null()).then(read).map(Handle)
+    }
+}
+
+/// The address of one or more `int`s.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Ints(*const c_int);
+
+impl Ints {
+    #[inline]
+    pub fn get(self, index: usize) -> c_int {
+        // SAFETY: see the top of the file.
+        if self.0.is_null() { 0 } else { unsafe { self.0.add(index).read() } }
+    }
+}
+
+/// The address of the program's data, which is never read.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Buffer(usize);
+
+impl Buffer {
+    pub fn is_in_place(self) -> bool {
+        self.0 == abi().in_place
+    }
+}
+
+/// The address of one or more statuses.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Statuses(*mut c_int);
+
+impl Statuses {
+    /// Runs `work` with these statuses, or with `count` of our own if the program ignores them.
+    #[inline]
+    pub fn or_ours<R>(self, count: usize, work: impl FnOnce(Self) -> R) -> R {
+        let (mut few, mut many);
+        let words = (count * abi().status_length).div_ceil(2);
+        work(if self.0.addr() != abi().status_ignore {
+            self
+        } else if words <= 16 {
+            few = [0_u64; 16];
+            Self(few.as_mut_ptr().cast())
+        } else {
+            many = vec![0_u64; words];
+            Self(many.as_mut_ptr().cast())
+        })
+    }
+
+    /// The statuses from this one on.
+    #[inline]
+    pub fn at(self, index: usize) -> Self {
+        Self(self.0.wrapping_add(index * abi().status_length))
+    }
+
+    #[inline]
+    fn field(self, index: usize) -> c_int {
+        Ints(self.0).get(abi().status_source + index)
+    }
+
+    #[inline]
+    pub fn source(self) -> c_int {
+        self.field(0)
+    }
+
+    #[inline]
+    pub fn tag(self) -> c_int {
+        self.field(1)
+    }
+
+    pub fn error(self) -> c_int {
+        self.field(2)
+    }
+}

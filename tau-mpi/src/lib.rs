@@ -1,0 +1,51 @@
+//! Records a program's MPI calls as timers of the group MESSAGE, with their messages.
+//!
+//! Name the crate once, and the program's calls of `MPI_Send` and the rest come here first:
+//!
+//! ```
+//! use tau_mpi as _;
+//! ```
+//!
+//! It builds without MPI, and finds out at run time whether the program uses Open MPI, one of the
+//! MPICH family or the standard ABI of MPI 5. `tau run --mpi` preloads it into any other program.
+//! It never communicates, so ranks may differ in whether they record.
+//!
+//! Depending on this crate compiles the runtime in. It is empty except on 64-bit Linux.
+
+#![cfg(all(target_os = "linux", target_pointer_width = "64", not(tau_off)))]
+
+#[macro_use]
+mod wrap;
+
+mod abi;
+mod arguments;
+mod collectives;
+mod communicators;
+mod library;
+mod lifetime;
+mod messages;
+mod requests;
+mod table;
+mod transfers;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// What an MPI function returns.
+type Code = std::ffi::c_int;
+
+const SUCCESS: Code = 0;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes a call, and records something only if it succeeds. The arguments of a call that failed
+/// may be invalid, and asking MPI about them would raise a second error.
+#[inline]
+fn after(call: impl FnOnce() -> Code, record: impl FnOnce() -> Option<()>) -> Code {
+    let code = call();
+    if code == SUCCESS {
+        record();
+    }
+    code
+}

@@ -1,0 +1,215 @@
+//! Point-to-point messages.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use tau::__private::adapter::{self, EventKind, Message, Pending};
+use tau_model::CommunicatorId;
+
+use crate::abi::abi;
+use crate::arguments::{Handle, Handles, Ints, Statuses};
+use crate::communicators::Communicator;
+use crate::requests::{self, Work};
+use crate::{Code, after, library, lock};
+
+/// The receives of messages that a probe has matched, by the handle of the message.
+static MATCHED: Mutex<BTreeMap<usize, Receive>> = Mutex::new(BTreeMap::new());
+
+/// What a send is called with: count, datatype, destination and tag.
+#[derive(Clone, Copy)]
+pub struct To(pub c_int, pub Handle, pub c_int, pub c_int);
+
+/// What a receive or probe is called with: source and tag.
+#[derive(Clone, Copy)]
+pub struct From(pub c_int, pub c_int);
+
+/// A receive whose message is yet to come.
+#[derive(Clone)]
+pub struct Receive {
+    communicator: Communicator,
+    id: CommunicatorId,
+    pub pending: Pending,
+}
+
+impl To {
+    #[inline]
+    fn pending(self, communicator: &Communicator) -> Option<Pending> {
+        Some(Pending::Send { peer: communicator.world_rank(self.2)?, tag: self.3 })
+    }
+
+    #[inline]
+    fn message(self, communicator: &Communicator, comm: Handle) -> Option<Message> {
+        let Self(count, datatype, destination, tag) = self;
+        let (peer, bytes) =
+            (communicator.world_rank(destination)?, library::bytes(count, datatype));
+        Some(Message { peer, tag, communicator: Some(communicator.id(comm)), bytes, request: 0 })
+    }
+}
+
+impl From {
+    #[inline]
+    fn pending(self, communicator: &Communicator) -> Option<Pending> {
+        let Self(source, tag) = self;
+        let peer = communicator.world_rank(source);
+        let tag = Some(tag).filter(|&tag| tag >= 0);
+        (peer.is_some() || source == abi().any_source).then_some(Pending::Receive { peer, tag })
+    }
+
+    #[inline]
+    fn receive(self, communicator: Communicator, comm: Handle) -> Option<Receive> {
+        let (pending, id) = (self.pending(&communicator)?, communicator.id(comm));
+        Some(Receive { communicator, id, pending })
+    }
+}
+
+impl Receive {
+    #[inline]
+    pub fn complete(&self, status: Statuses, request: u64) -> Option<()> {
+        let (peer, tag) = (self.communicator.world_rank(status.source())?, status.tag());
+        let bytes = library::bytes_in(status);
+        adapter::received(Message { peer, tag, communicator: Some(self.id), bytes, request });
+        Some(())
+    }
+}
+
+/// Makes a call that may block, and says meanwhile what it waits for.
+#[inline]
+pub fn blocked(pending: Option<Pending>, call: impl FnOnce() -> Code) -> Code {
+    adapter::set_pending(pending);
+    let code = call();
+    adapter::set_pending(None);
+    code
+}
+
+#[inline]
+pub fn send(to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+    let (known, began) = (Communicator::known(comm), adapter::stamp());
+    let pending = known.as_ref().and_then(|communicator| to.pending(communicator));
+    after(
+        || blocked(pending, call),
+        || {
+            let communicator = known.or_else(|| Communicator::valid(comm))?;
+            adapter::record_at(began, EventKind::Send(to.message(&communicator, comm)?));
+            Some(())
+        },
+    )
+}
+
+#[inline]
+pub fn receive(
+    from: From,
+    comm: Handle,
+    status: Statuses,
+    call: impl FnOnce(Statuses) -> Code,
+) -> Code {
+    let known = Communicator::known(comm);
+    let pending = known.as_ref().and_then(|communicator| from.pending(communicator));
+    status.or_ours(1, |status| {
+        after(
+            || blocked(pending, || call(status)),
+            || {
+                from.receive(known.or_else(|| Communicator::valid(comm))?, comm)?
+                    .complete(status, 0)
+            },
+        )
+    })
+}
+
+pub fn exchange(
+    (to, from): (To, From),
+    comm: Handle,
+    status: Statuses,
+    call: impl FnOnce(Statuses) -> Code,
+) -> Code {
+    let (known, began) = (Communicator::known(comm), adapter::stamp());
+    let pending = known.and_then(|known| from.pending(&known).or_else(|| to.pending(&known)));
+    status.or_ours(1, |status| {
+        after(
+            || blocked(pending, || call(status)),
+            || {
+                let communicator = Communicator::valid(comm)?;
+                if let Some(message) = to.message(&communicator, comm) {
+                    adapter::record_at(began, EventKind::Send(message));
+                }
+                from.receive(communicator, comm)?.complete(status, 0)
+            },
+        )
+    })
+}
+
+fn sending(to: To, comm: Handle) -> Option<Work> {
+    to.message(&Communicator::valid(comm)?, comm).map(Work::Send)
+}
+
+fn receiving(from: From, comm: Handle) -> Option<Receive> {
+    from.receive(Communicator::valid(comm)?, comm)
+}
+
+pub fn begin_send(to: To, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {
+    requests::begin(request, call, || sending(to, comm))
+}
+
+pub fn begin_receive(
+    from: From,
+    comm: Handle,
+    request: Handles,
+    call: impl FnOnce() -> Code,
+) -> Code {
+    requests::begin(request, call, || receiving(from, comm).map(Work::Receive))
+}
+
+pub fn prepare_send(to: To, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {
+    after(call, || requests::prepare(request, sending(to, comm)?))
+}
+
+pub fn prepare_receive(
+    from: From,
+    comm: Handle,
+    request: Handles,
+    call: impl FnOnce() -> Code,
+) -> Code {
+    after(call, || requests::prepare(request, Work::Receive(receiving(from, comm)?)))
+}
+
+pub fn probe(from: From, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+    blocked(Communicator::known(comm).and_then(|known| from.pending(&known)), call)
+}
+
+/// A probe that takes its message out of the queue. Without a `flag` it waits for one.
+pub fn claim(
+    from: From,
+    comm: Handle,
+    (flag, message): (Option<Ints>, Handles),
+    call: impl FnOnce() -> Code,
+) -> Code {
+    after(
+        || if flag.is_some() { call() } else { probe(from, comm, call) },
+        || {
+            flag.is_none_or(|flag| flag.get(0) != 0).then_some(())?;
+            let (message, receive) = (message.get(0)?, receiving(from, comm)?);
+            lock(&MATCHED).insert(message.key(), receive).map(drop)
+        },
+    )
+}
+
+fn take_claimed(message: Handles) -> Option<Receive> {
+    lock(&MATCHED).remove(&message.get(0)?.key())
+}
+
+pub fn receive_claimed(
+    message: Handles,
+    status: Statuses,
+    call: impl FnOnce(Statuses) -> Code,
+) -> Code {
+    let receive = take_claimed(message);
+    let pending = receive.as_ref().map(|receive| receive.pending);
+    status.or_ours(1, |status| {
+        after(|| blocked(pending, || call(status)), || receive?.complete(status, 0))
+    })
+}
+
+pub fn begin_claimed(message: Handles, request: Handles, call: impl FnOnce() -> Code) -> Code {
+    let receive = take_claimed(message);
+    requests::begin(request, call, || receive.map(Work::Receive))
+}

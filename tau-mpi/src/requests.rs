@@ -1,0 +1,220 @@
+//! Remembers what each request is for, until a wait or a test finds it complete.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use tau::__private::adapter::{self, Collective, EventKind, Message, Pending};
+
+use crate::arguments::{Handles, Ints, Statuses};
+use crate::messages::{Receive, blocked};
+use crate::{Code, SUCCESS, after, library, lock};
+
+static REQUESTS: Mutex<Requests> =
+    Mutex::new(Requests { open: BTreeMap::new(), persistent: BTreeMap::new(), latest: 0 });
+
+/// Both maps are by handle.
+struct Requests {
+    open: BTreeMap<usize, Open>,
+    persistent: BTreeMap<usize, Work>,
+    latest: u64,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Send(Message),
+    Receive(Receive),
+    Collective(Collective),
+}
+
+#[derive(Clone)]
+struct Open {
+    /// Unlike a handle, it is never used twice.
+    number: u64,
+    handle: usize,
+    work: Work,
+}
+
+impl Open {
+    fn pending(&self) -> Pending {
+        match &self.work {
+            Work::Send(message) => Pending::Send { peer: message.peer, tag: message.tag },
+            Work::Receive(receive) => receive.pending,
+            Work::Collective(Collective { communicator, .. }) => {
+                Pending::Collective { communicator: *communicator }
+            }
+        }
+    }
+
+    /// Forgets it, and returns false if a later request with the same handle has done so.
+    fn forget(&self) -> bool {
+        let open = &mut lock(&REQUESTS).open;
+        let is_there = open.get(&self.handle).is_some_and(|open| open.number == self.number);
+        is_there && open.remove(&self.handle).is_some()
+    }
+
+    /// Records its end where no status is needed, which is for all but a receive.
+    fn end(&self) {
+        match self.work {
+            Work::Send(_) => adapter::trace(EventKind::SendComplete(self.number)),
+            Work::Collective(collective) => {
+                let collective = Collective { request: self.number, ..collective };
+                adapter::trace(EventKind::CollectiveEnd(collective));
+            }
+            Work::Receive(_) => {}
+        }
+    }
+
+    fn complete(&self, status: Statuses) {
+        let was_there = self.forget();
+        match &self.work {
+            Work::Send(_) | Work::Receive(_) if library::was_cancelled(status) => {
+                adapter::trace(EventKind::Cancelled(self.number));
+            }
+            Work::Receive(receive) => _ = receive.complete(status, self.number),
+            _ if was_there => self.end(),
+            _ => {}
+        }
+    }
+}
+
+fn open(handle: usize, work: Work, began: u64) {
+    let mut requests = lock(&REQUESTS);
+    requests.latest += 1;
+    let number = requests.latest;
+    let earlier = requests.open.insert(handle, Open { number, handle, work: work.clone() });
+    drop(requests);
+    let event = match work {
+        Work::Send(message) => EventKind::Send(Message { request: number, ..message }),
+        Work::Receive(_) => EventKind::RecvPosted(number),
+        Work::Collective(_) => EventKind::CollectiveBegin(number),
+    };
+    adapter::record_at(began, event);
+    // Libraries give one and the same handle to all requests that are complete at once.
+    earlier.inspect(Open::end);
+}
+
+/// A call that begins some work, and gives a request for it.
+pub fn begin(
+    request: Handles,
+    call: impl FnOnce() -> Code,
+    work: impl FnOnce() -> Option<Work>,
+) -> Code {
+    let began = adapter::stamp();
+    after(call, || request.get(0).zip(work()).map(|(handle, work)| open(handle.key(), work, began)))
+}
+
+/// Notes what a persistent request does each time that it is started.
+pub fn prepare(request: Handles, work: Work) -> Option<()> {
+    lock(&REQUESTS).persistent.insert(request.get(0)?.key(), work).map(drop)
+}
+
+fn keys(count: c_int, requests: Handles) -> impl Iterator<Item = usize> {
+    (0..count.max(0) as usize).map_while(move |index| Some(requests.get(index)?.key()))
+}
+
+pub fn start(count: c_int, requests: Handles, call: impl FnOnce() -> Code) -> Code {
+    let began = adapter::stamp();
+    let before: Vec<_> = keys(count, requests).collect();
+    after(call, || {
+        // Open MPI may put a new request in the place of one that is still busy inside.
+        for (before, handle) in before.into_iter().zip(keys(count, requests)) {
+            let mut known = lock(&REQUESTS);
+            let Some(work) = known.persistent.remove(&before) else { continue };
+            known.persistent.insert(handle, work.clone());
+            drop(known);
+            open(handle, work, began);
+        }
+        Some(())
+    })
+}
+
+pub fn free(request: Handles, call: impl FnOnce() -> Code) -> Code {
+    let open = request.get(0).and_then(|handle| {
+        let mut known = lock(&REQUESTS);
+        known.persistent.remove(&handle.key());
+        known.open.remove(&handle.key())
+    });
+    open.inspect(Open::end);
+    call()
+}
+
+/// Which of its requests a call completes, and where it says so.
+#[derive(Clone, Copy)]
+pub enum Completes {
+    All,
+    /// All, if it sets this flag.
+    AllIf(Ints),
+    /// The one with this index, which is negative for none.
+    One(Ints),
+    /// This many, with these indices.
+    Some(Ints, Ints),
+}
+
+impl Completes {
+    /// The index of each completed request, in the order of their statuses.
+    fn indices(self, count: c_int) -> impl Iterator<Item = c_int> {
+        let (completed, list) = match self {
+            Self::All => (count, None),
+            Self::AllIf(flag) => (if flag.get(0) == 0 { 0 } else { count }, None),
+            Self::One(index) => (1, Some(index)),
+            Self::Some(completed, indices) => (completed.get(0), Some(indices)),
+        };
+        (0..completed.min(count)).map(move |n| list.map_or(n, |list| list.get(n as usize)))
+    }
+}
+
+/// The requests of a wait or a test, and the place for their statuses.
+#[derive(Clone, Copy)]
+pub struct Batch(pub c_int, pub Handles, pub Statuses);
+
+pub fn wait(batch: Batch, completes: Completes, call: impl FnOnce(Statuses) -> Code) -> Code {
+    finish(batch, completes, |open, statuses| {
+        // Only MPI knows which of several is late. A receive is the likeliest.
+        let all = open.iter().flatten().map(Open::pending);
+        blocked(all.min_by_key(|pending| matches!(pending, Pending::Send { .. })), || {
+            call(statuses)
+        })
+    })
+}
+
+pub fn test(batch: Batch, completes: Completes, call: impl FnOnce(Statuses) -> Code) -> Code {
+    finish(batch, completes, |_, statuses| call(statuses))
+}
+
+fn finish(
+    Batch(count, requests, statuses): Batch,
+    completes: Completes,
+    call: impl FnOnce(&[Option<Open>], Statuses) -> Code,
+) -> Code {
+    // Copied first: the call clears the handles, which other threads may then be given.
+    let known = lock(&REQUESTS);
+    let open: Vec<_> = keys(count, requests).map(|key| known.open.get(&key).cloned()).collect();
+    drop(known);
+    statuses.or_ours(open.len().max(1), |statuses| {
+        let code = call(&open, statuses);
+        // After an error, only calls that have a status for each request say which went well.
+        let has_errors = code != SUCCESS;
+        if !has_errors || count > 1 && !matches!(completes, Completes::One(_)) {
+            for (position, index) in completes.indices(count).enumerate() {
+                let status = statuses.at(position);
+                if let Some(Some(open)) = open.get(index as usize)
+                    && (!has_errors || is_gone(open, requests, index) && status.error() == SUCCESS)
+                {
+                    open.complete(status);
+                }
+            }
+        }
+        if has_errors {
+            let all = (0..).zip(&open).filter_map(|(index, open)| Some((index, open.as_ref()?)));
+            all.filter(|&(index, open)| is_gone(open, requests, index)).for_each(|(_, open)| {
+                open.forget();
+            });
+        }
+        code
+    })
+}
+
+fn is_gone(open: &Open, requests: Handles, index: c_int) -> bool {
+    requests.get(index as usize).is_some_and(|handle| handle.key() != open.handle)
+}
