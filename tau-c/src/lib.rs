@@ -1,0 +1,27 @@
+//! The functions behind `TAU.h`, and the hooks of `-finstrument-functions`.
+//!
+//! A C or C++ program links this as `libtau_c`, which `tau config` supplies. A Rust program that
+//! contains instrumented C names the crate once, and the C timers appear in its own call tree:
+//!
+//! ```
+//! use tau_c as _;
+//! ```
+//!
+//! Its build script finds the header in the folder that `DEP_TAU_C_INCLUDE` names. Depending on
+//! this crate compiles the runtime in.
+#![cfg(all(unix, target_endian = "little", not(tau_off)))]
+
+mod early;
+mod exports;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod functions;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod symbols;
+mod timer;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs work that is more than a probe, and keeps a panic from reaching C.
+fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}

@@ -1,0 +1,86 @@
+//! The timers of C and C++, and their names.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tau::__private::adapter::{self, Token};
+use tau_model::groups::{BUILT_IN, DEFAULT};
+
+use crate::early;
+
+const TIMER: u8 = 0;
+const VALUE: u8 = 3;
+
+/// What a macro keeps in its static variable.
+pub struct Timer {
+    pub inner: tau::Timer,
+    /// Whether no call of it has been passed over yet.
+    is_new: AtomicBool,
+}
+
+impl Timer {
+    fn keep(inner: tau::Timer) -> &'static Self {
+        Box::leak(Box::new(Self { inner, is_new: AtomicBool::new(true) }))
+    }
+
+    /// `signature` is the compiler's name for the enclosing function.
+    pub fn define(
+        (name, type_name): (&str, &str),
+        groups: u64,
+        signature: &str,
+        place: (&str, u32),
+    ) -> &'static Self {
+        let name = name.trim_end();
+        let detail = Some(type_name.trim()).filter(|given| !given.is_empty());
+        let full = match detail.or_else(|| template_arguments(signature)) {
+            Some(detail) => format!("{name} {detail}"),
+            None => name.to_owned(),
+        };
+        Self::keep(adapter::define_timer(&full, name, &group_names(groups), place, TIMER))
+    }
+
+    pub fn event(name: &str) -> &'static Self {
+        Self::keep(adapter::define_timer(name, name, "", ("", 0), VALUE))
+    }
+
+    #[inline]
+    pub fn begin(&'static self) -> Token {
+        match adapter::begin(self.inner) {
+            0 if self.take_first_call() => early::remember(self.inner, false),
+            token => token,
+        }
+    }
+
+    #[inline]
+    pub fn start(&'static self) {
+        self.inner.start();
+        if self.take_first_call() && !adapter::is_selected(self.inner) {
+            early::remember(self.inner, true);
+        }
+    }
+
+    #[inline]
+    fn take_first_call(&self) -> bool {
+        self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
+    }
+}
+
+/// The timer that `TAU_START` and `TAU_STOP` mean by a name, which is in the group USER.
+pub fn named(name: &str) -> tau::Timer {
+    adapter::define_timer(name, name, "USER", ("", 0), TIMER)
+}
+
+/// The `[with T = float]` that ends the signature of a template's instantiation.
+fn template_arguments(signature: &str) -> Option<&str> {
+    let start = signature.find(" [with ").or_else(|| signature.find(" ["))?;
+    Some(&signature[start + 1..]).filter(|list| list.ends_with(']') && list.contains(" = "))
+}
+
+/// The header numbers its bits in the order of the built-in groups.
+fn group_names(mask: u64) -> String {
+    if mask as u32 == u32::MAX {
+        return DEFAULT.to_owned();
+    }
+    let names = BUILT_IN.iter().skip(1).enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
+    names.map(|(_, (name, _))| *name).collect::<Vec<_>>().join(" | ")
+}
