@@ -24,11 +24,11 @@ static TWINS: Table<Twin> = Table::new();
 static JOINED: Flag = Flag::new();
 
 static FORWARDING: Mode = Mode {
-    enter: |describe| region::described_by(describe).map_or(0, begin),
+    enter: |_, describe| region::described_by(describe).map_or(0, begin),
     start: begin,
-    exit: end,
-    resume: |_| None,
-    suspend: |_| None,
+    exit: |_, token| end(token),
+    resume: |_, _| None,
+    suspend: |_, _| None,
 };
 
 pub fn join(leader: &Services) {
