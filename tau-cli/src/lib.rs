@@ -2,6 +2,7 @@
 
 mod commands;
 pub mod common;
+mod launch;
 
 use std::process::ExitCode;
 

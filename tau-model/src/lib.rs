@@ -17,6 +17,7 @@ mod trace;
 pub mod cycles;
 pub mod groups;
 pub mod host;
+pub mod launcher;
 pub mod runfile;
 pub mod selection;
 pub mod text;

@@ -1,0 +1,94 @@
+//! `tau run`: starts a program that has no `init` call with recording switched on.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use tau_report::show;
+
+use super::settings::Settings;
+use super::summary::Launch;
+use super::variable;
+use crate::launch;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The groups to record, such as io+field [default: $TAU_GROUPS, or all]
+    #[arg(long, value_name = "GROUPS")]
+    profile: Option<Option<String>>,
+    #[command(flatten)]
+    settings: Settings,
+    /// The folder to record into [default: $PROFILEDIR or .]
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode> {
+        let folder = self.folder()?;
+        let mut program = Command::new(&self.command[0]);
+        program.args(&self.command[1..]).env("PROFILEDIR", &folder);
+        match &self.profile {
+            Some(Some(groups)) => program.env("TAU_GROUPS", groups),
+            Some(None) => program.env_remove("TAU_GROUPS"),
+            None => &mut program,
+        };
+        self.settings.apply(&mut program)?;
+
+        // Each rank has its own `tau run`, so only the runtime can find an id that they share.
+        let rank = tau_model::launcher::rank(variable);
+        let id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
+        program.envs(id.iter().map(|id| ("TAU_RUN_ID", id)));
+        #[cfg(unix)]
+        if self.quiet || rank.is_some_and(|(rank, _)| rank > 0) {
+            let error = std::os::unix::process::CommandExt::exec(&mut program);
+            let context = format!("cannot start {}", self.command[0].display());
+            return Ok(not_started(&anyhow::Error::new(error).context(context)));
+        }
+
+        let began = SystemTime::now();
+        let status = match launch::run(program) {
+            Ok(status) => status,
+            Err(error) => return Ok(not_started(&error)),
+        };
+        let ranks = rank.map(|(_, ranks)| ranks);
+        let launch = Launch { program: &self.command[0], folder, id, ranks, began, status };
+        // The program's status is ours, whatever becomes of the summary.
+        if let Err(error) = launch.summarize() {
+            say(&error);
+        }
+        Ok(launch::end_as(status))
+    }
+
+    /// The folder to record into. It is absolute, since the command may change its own, and made
+    /// now, so that a mistake in it does not cost a whole run.
+    fn folder(&self) -> Result<PathBuf> {
+        let inherited = || std::env::var_os("PROFILEDIR").filter(|folder| !folder.is_empty());
+        let folder = self.output.clone().or_else(|| inherited().map(PathBuf::from));
+        let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
+}
+
+fn say(error: &anyhow::Error) {
+    let _ = writeln!(io::stderr(), "tau: {}", show::safe(&format!("{error:#}")));
+}
+
+/// Reports a program that could not be started, with a shell's status for that.
+fn not_started(error: &anyhow::Error) -> ExitCode {
+    say(error);
+    let is_missing =
+        error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::NotFound);
+    ExitCode::from(if is_missing { 127 } else { 126 })
+}

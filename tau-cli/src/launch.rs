@@ -1,0 +1,46 @@
+//! Runs a recorded program and outlives it, so that its run can be reported however it ends.
+
+#[cfg(unix)]
+mod signals;
+
+use std::process::{Command, ExitCode, ExitStatus};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+/// The id that all the processes of one command share: `TAU_RUN_ID`, or else a new one.
+pub fn run_id() -> String {
+    let named = std::env::var("TAU_RUN_ID").ok().filter(|id| !id.trim().is_empty());
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    named.unwrap_or_else(|| format!("{}-{}", now.as_secs(), std::process::id()))
+}
+
+/// Runs a program to its end. Signals that are sent to us meanwhile go to the program.
+pub fn run(mut command: Command) -> Result<ExitStatus> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    #[cfg(unix)]
+    let relay = signals::Relay::new(&mut command);
+    let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
+    #[cfg(unix)]
+    relay.to(child.id());
+    Ok(child.wait()?)
+}
+
+/// The status that a shell would report: the program's own, or 128 and the signal that ended it.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return ExitCode::from(128 + signal as u8);
+    }
+    ExitCode::from(status.code().unwrap_or(1) as u8)
+}
+
+/// Ends as the program did: by the same signal, or else with the status returned. Shells and
+/// launchers tell the two apart; a loop in a script stops at an interrupt only then.
+pub fn end_as(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        signals::die_of(signal);
+    }
+    exit_code(status)
+}

@@ -1,0 +1,141 @@
+//! `tau run`.
+
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+
+use tau_model::{Profile, runfile};
+use tau_testkit::{TempDir, binary, scratch, stdout_of, tool};
+
+use crate::{outcome, run_heat, tau};
+
+#[test]
+fn the_chosen_groups_are_recorded_and_summarised() {
+    let folder = scratch();
+    let (status, stdout, stderr) =
+        outcome(&mut run_heat(folder.path(), &["--profile", "field", "--trace", "-o", "a/b"], 3));
+    assert_eq!(status, Some(0));
+    assert!(stdout.starts_with("heat after 3 steps") && stdout.lines().count() == 1, "{stdout}");
+    assert!(
+        stderr.starts_with("tau: recorded a/b/tau-runs/") && stderr.contains("Field"),
+        "{stderr}"
+    );
+
+    let run = runfile::find_run(&folder.path().join("a/b")).unwrap();
+    let regions = runfile::open_trace(&run).unwrap().run.regions;
+    let has = |group: &str| regions.iter().any(|region| region.groups == [group]);
+    assert!(has("FIELD") && !has("IO"));
+}
+
+#[test]
+fn the_programs_of_one_command_share_one_run() {
+    let folder = scratch();
+    let script = r#"mkdir sub; cd sub; "$0" --size 3 --steps 1; "$0" --size 3 --steps 1"#;
+    stdout_of(tau(folder.path(), &["run", "sh", "-c", script]).arg(binary("heat")));
+    let [run] = &runfile::list_runs(folder.path())[..] else { panic!("not one run") };
+    assert_eq!(
+        Profile::collect(&mut runfile::open_profile(&run.path).unwrap()).run.processes.len(),
+        2
+    );
+}
+
+#[test]
+fn the_environment_follows_the_options() {
+    let folder = scratch();
+    let seen = |options: &[&str], inherited: &[(&str, &str)]| {
+        let mut command = tau(folder.path(), &["run"]);
+        let script = "echo $TAU_PROFILE/$TAU_GROUPS/$TAU_TRACE/$TAU_RUN_ID";
+        stdout_of(
+            command.args(options).args(["--", "sh", "-c", script]).envs(inherited.iter().copied()),
+        )
+    };
+    let inherited = [("TAU_GROUPS", "io"), ("TAU_RUN_ID", "mine")];
+    assert_eq!(seen(&[], &inherited), "1/io//mine\n");
+    assert_eq!(seen(&["--profile", "--trace"], &inherited), "1//1/mine\n");
+    assert_eq!(seen(&["--profile=a+m"], &[("PMI_RANK", "0")]), "1/a+m//\n");
+}
+
+#[test]
+fn the_status_is_the_programs_and_silence_is_explained() {
+    let folder = scratch();
+    stdout_of(&mut run_heat(folder.path(), &[], 1));
+    let (status, _, stderr) =
+        outcome(&mut tau(folder.path(), &["run", "--", "sh", "-c", "exit 7"]));
+    assert_eq!(status, Some(7));
+    assert!(stderr.starts_with("tau: nothing was recorded: sh has no profiler in it"), "{stderr}");
+
+    let killed = tau(folder.path(), &["run", "sh", "-c", "kill -TERM $$"]).output().unwrap();
+    assert_eq!(killed.status.signal(), Some(libc::SIGTERM));
+    for quiet in [&[][..], &["-q"]] {
+        let (status, _, stderr) = outcome(tau(folder.path(), &["run"]).args(quiet).arg("./absent"));
+        assert!(
+            status == Some(127) && stderr.starts_with("tau: cannot start ./absent"),
+            "{stderr}"
+        );
+    }
+
+    let blocked = scratch();
+    std::fs::write(blocked.path().join("tau-runs"), "").unwrap();
+    let (status, _, stderr) = outcome(&mut run_heat(blocked.path(), &[], 1));
+    assert!(status == Some(0) && stderr.contains("heat has the profiler in it, but"), "{stderr}");
+}
+
+/// `tau run` on a script that has said that it is ready, and the rest of the script's output.
+fn waiting_script(folder: &TempDir, script: &str) -> (Child, impl Read + use<>) {
+    let mut command = tau(folder.path(), &["run", "python3", "-u", "-c", script]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap());
+    output.read_line(&mut String::new()).unwrap();
+    (child, output)
+}
+
+fn send(signal: i32, to: &Child) {
+    stdout_of(Command::new("sh").args(["-c", &format!("kill -{signal} {}", to.id())]));
+}
+
+#[test]
+fn signals_reach_the_program() {
+    let (folder, Some(_)) = (scratch(), tool("python3")) else { return };
+    for signal in [libc::SIGTERM, libc::SIGUSR1] {
+        let script = format!(
+            "import os, signal, time\nsignal.signal({signal}, lambda n, _: os._exit(n))\nprint()\ntime.sleep(120)"
+        );
+        let (mut child, _output) = waiting_script(&folder, &script);
+        send(signal, &child);
+        assert_eq!(child.wait().unwrap().code(), Some(signal));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_tau_leaves_no_program_behind() {
+    let (folder, Some(_)) = (scratch(), tool("python3")) else { return };
+    let (mut child, output) =
+        waiting_script(&folder, "import time\nprint()\ntime.sleep(60)\nprint('alive')");
+    send(libc::SIGKILL, &child);
+    child.wait().unwrap();
+    assert_eq!(std::io::read_to_string(output).unwrap(), "");
+}
+
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let folder = scratch();
+    let script = r#"trap '' HUP; exec "$0" run sh -c 'kill -HUP $$; echo alive'"#;
+    let mut shell = tau_testkit::command("sh", folder.path());
+    assert_eq!(stdout_of(shell.args(["-c", script, env!("CARGO_BIN_EXE_tau")])), "alive\n");
+}
+
+#[test]
+fn under_a_launcher_the_ranks_share_a_run_and_one_summarises_it() {
+    let folder = scratch();
+    let rank = |rank| {
+        let launcher = [("PMI_RANK", rank), ("PMI_SIZE", "2"), ("PMI_JOBID", "17")];
+        outcome(run_heat(folder.path(), &[], 1).envs(launcher)).2
+    };
+    assert_eq!(rank("1"), "");
+    let summary = rank("0");
+    assert!(
+        summary.starts_with("tau: recorded tau-runs/job-") && summary.contains("2 ranks"),
+        "{summary}"
+    );
+}

@@ -1,0 +1,62 @@
+//! `tau runs`.
+
+use std::path::Path;
+
+use serde_json::Value;
+use tau_model::runfile;
+use tau_testkit::{scratch, stdout_of};
+
+use crate::{Endless, outcome, run_heat, tau};
+
+fn record(folder: &Path, id: &str, options: &[&str]) {
+    stdout_of(run_heat(folder, options, 1).env("TAU_RUN_ID", id));
+}
+
+fn ids(folder: &Path) -> Vec<String> {
+    runfile::list_runs(folder).into_iter().map(|run| run.id).collect()
+}
+
+#[test]
+fn runs_are_listed_oldest_first_with_their_size_and_state() {
+    let folder = scratch();
+    assert!(stdout_of(&mut tau(folder.path(), &["runs"])).starts_with("No runs in ."));
+    record(folder.path(), "b", &["--trace"]);
+    drop(Endless::start(folder.path(), "a"));
+
+    let listing: Value =
+        serde_json::from_str(&stdout_of(&mut tau(folder.path(), &["runs", "--json"]))).unwrap();
+    let [traced, killed] = &listing["runs"].as_array().unwrap()[..] else { panic!("{listing}") };
+    let facts = |run: &Value| {
+        ["id", "state", "traced", "processes"].map(|key| run[key].to_string()).join(" ")
+    };
+    assert_eq!(
+        [facts(traced), facts(killed)],
+        [r#""b" "finished" true 1"#, r#""a" "partial" false 1"#]
+    );
+    let files = folder.path().join("tau-runs/b").read_dir().unwrap();
+    assert_eq!(
+        traced["bytes"],
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>()
+    );
+    assert_eq!(listing["schema"], "tau.runs");
+}
+
+#[test]
+fn only_old_runs_that_have_ended_are_removed_and_only_when_told() {
+    let folder = scratch();
+    let _running = Endless::start(folder.path(), "running");
+    ["old", "new"].iter().for_each(|id| record(folder.path(), id, &[]));
+    std::fs::create_dir(folder.path().join("tau-runs/notes")).unwrap();
+    let runs = |arguments: &[&str]| outcome(tau(folder.path(), &["runs"]).args(arguments));
+
+    assert_eq!(runs(&["--remove"]).0, Some(2));
+    assert!(runs(&["--keep", "1"]).1.contains("--remove would remove 1 run"));
+    runs(&["--keep", "1", "--older-than", "7d", "--remove"]);
+    assert_eq!(ids(folder.path()), ["running", "old", "new"]);
+
+    let (status, stdout, stderr) = runs(&["--keep", "1", "--older-than", "0s", "--remove"]);
+    assert!(status == Some(0) && stdout.contains("Removed 1 run"), "{stdout}");
+    assert_eq!(stderr, "tau: running is kept: it may still be running\n");
+    assert_eq!(ids(folder.path()), ["running", "new"]);
+    assert!(folder.path().join("tau-runs/notes").exists());
+}
