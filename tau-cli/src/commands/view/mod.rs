@@ -1,12 +1,104 @@
-//! The commands of the viewer.
+//! The command of the viewer.
 
+mod browser;
+mod output;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
+use tau_view::{Options, Server, Viewer};
+
+use crate::common::{RunArg, print_problems};
+use output::Output;
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show a run in a browser, or write it as one HTML file
+    #[command(after_help = "Examples:
+  tau view                         the newest run, in a browser
+  tau view -o report.html          one file that needs no network
+  tau view new --baseline old      what changed between two runs
+  tau view --port 8123             on a cluster, after: ssh -L 8123:127.0.0.1:8123 HOST")]
+    View(View),
+}
+
+#[derive(clap::Args)]
+pub struct View {
+    #[command(flatten)]
+    run: RunArg,
+    /// Write one self-contained file in place of serving; - is standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Put the source text into the file too
+    #[arg(long, requires = "output")]
+    with_source: bool,
+    /// Compare with this earlier run; give it again for more runs of the same baseline
+    #[arg(long, value_name = "RUN")]
+    baseline: Vec<PathBuf>,
+    /// Plot scaling over these runs too, which had other numbers of threads or ranks
+    #[arg(long, value_name = "RUN", num_args = 1..)]
+    scaling: Vec<PathBuf>,
+    /// The Cargo workspace to show the source of [default: the current one, if it is the run's]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Listen on this port of 127.0.0.1 [default: a free one]
+    #[arg(long, conflicts_with = "output")]
+    port: Option<u16>,
+    /// Only print the address
+    #[arg(long, conflicts_with = "output")]
+    no_open: bool,
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self) -> Result<ExitCode> {
+        let Self::View(view) = self;
+        match &view.output {
+            Some(path) => view.write(path),
+            None => view.serve(),
+        }
     }
+}
+
+impl View {
+    fn open(&self) -> Result<Viewer> {
+        if io::stderr().is_terminal() {
+            eprintln!("tau: reading the run");
+        }
+        Viewer::open(&Options {
+            run: self.run.path().map(Path::to_owned),
+            baselines: self.baseline.clone(),
+            scaling: self.scaling.clone(),
+            workspace: self.workspace.clone(),
+            cache: cache_folder(),
+        })
+    }
+
+    fn write(&self, path: &Path) -> Result<ExitCode> {
+        let output = Output::new(path)?;
+        let viewer = self.open()?;
+        output.write(|out| viewer.write(self.with_source, out))?;
+        Ok(print_problems(viewer.problems()))
+    }
+
+    fn serve(&self) -> Result<ExitCode> {
+        let port = self.port.unwrap_or(0);
+        let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
+        let viewer = self.open()?;
+        let status = print_problems(viewer.problems());
+        writeln!(io::stdout(), "{}", server.url())?;
+        if self.no_open || !browser::open(&server.invitation()?) {
+            let port = server.port();
+            eprintln!("tau: from another machine, first run: ssh -L {port}:127.0.0.1:{port} HOST");
+        }
+        eprintln!("tau: serving until you press Ctrl-C");
+        server.serve(&viewer);
+        Ok(status)
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|p| p.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("tau/view"))
 }

@@ -1,0 +1,69 @@
+//! Puts a report in place whole or not at all, and over nothing but an earlier report.
+
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tau_view::SIGNATURE;
+
+pub enum Output {
+    /// Standard output, a pipe or a device.
+    Stream(Box<dyn Write>),
+    /// A file, with links followed so that they are written through.
+    File(PathBuf),
+}
+
+impl Output {
+    /// Fails at once if `path` may not be written.
+    pub fn new(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self::Stream(Box::new(io::stdout())));
+        }
+        let named = || path.display().to_string();
+        let Ok(existing) = path.metadata() else {
+            let path = std::path::absolute(path)?;
+            ensure!(path.parent().is_some_and(Path::is_dir), "{}: no such folder", named());
+            return Ok(Self::File(path));
+        };
+        ensure!(!existing.is_dir(), "{} is a folder: name a file such as report.html", named());
+        if !existing.is_file() {
+            let stream = File::options().append(true).open(path).with_context(named)?;
+            return Ok(Self::Stream(Box::new(stream)));
+        }
+        let mut start = Vec::new();
+        File::open(path)
+            .with_context(named)?
+            .take(SIGNATURE.len() as u64)
+            .read_to_end(&mut start)?;
+        ensure!(
+            start.is_empty() || start == SIGNATURE.as_bytes(),
+            "{} exists and is not a report of tau view: remove it, or name another file",
+            named()
+        );
+        Ok(Self::File(path.canonicalize()?))
+    }
+
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let buffered = |out: &mut dyn Write| -> Result<()> {
+            let mut out = BufWriter::new(out);
+            fill(&mut out)?;
+            Ok(out.flush()?)
+        };
+        match self {
+            Self::Stream(mut out) => buffered(&mut out),
+            Self::File(path) => {
+                let failed = || format!("cannot write {}", path.display());
+                let mode =
+                    path.metadata().map_or(Permissions::from_mode(0o666), |m| m.permissions());
+                let mut builder = tempfile::Builder::new();
+                let staged = builder.permissions(mode).tempfile_in(path.parent().unwrap_or(&path));
+                let mut staged = staged.with_context(failed)?;
+                buffered(staged.as_file_mut()).with_context(failed)?;
+                staged.persist(&path).with_context(failed)?;
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! `tau view` as a command: what it writes, what it refuses to overwrite, and how it serves.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use tau_testkit::{TempDir, command, scratch, stdout_of};
+
+const PROFILE: &str = "1 templated_functions_MULTI_TIME
+# Name Calls Subrs Excl Incl ProfileCalls
+\"app::main [{src/main.rs} {1,0}]\" 1 0 500 500 0 GROUP=\"TAU_DEFAULT\"
+0 aggregates
+";
+
+/// A workspace with a profile in it.
+fn project() -> TempDir {
+    let folder = scratch();
+    fs::create_dir(folder.path().join("src")).unwrap();
+    for (name, text) in [
+        ("profile.0.0.0", PROFILE),
+        ("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n[workspace]\n"),
+        ("src/main.rs", "fn main() { loop {} }\n"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+fn view(folder: &Path, arguments: &[&str]) -> Command {
+    let mut view = command(env!("CARGO_BIN_EXE_tau"), folder);
+    view.arg("view").args(arguments);
+    view
+}
+
+fn refusal(folder: &Path, arguments: &[&str]) -> String {
+    let output = view(folder, arguments).output().unwrap();
+    assert_eq!(output.status.code(), Some(2), "{arguments:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn source_text_is_written_only_when_asked_for() {
+    let folder = project();
+    let plain = stdout_of(&mut view(folder.path(), &["-o", "-"]));
+    assert!(plain.contains("\"part/source\"") && !plain.contains("\"part/source/0\""));
+    let full = stdout_of(&mut view(folder.path(), &["-o", "-", "--with-source"]));
+    assert!(full.contains("\"part/source/0\""));
+
+    fs::write(folder.path().join("src/main.rs"), "fn other() {}\n").unwrap();
+    let foreign = stdout_of(&mut view(folder.path(), &["-o", "-"]));
+    assert!(!foreign.contains("\"part/source\""), "a workspace that did not run is left out");
+    assert!(refusal(folder.path(), &["-o", "-", "--with-source"]).contains("--workspace"));
+}
+
+#[test]
+fn only_an_earlier_report_is_overwritten() {
+    let folder = project();
+    for _ in 0..2 {
+        stdout_of(&mut view(folder.path(), &["-o", "report.html"]));
+    }
+    assert!(refusal(folder.path(), &["-o", "profile.0.0.0"]).contains("is not a report"));
+    assert_eq!(fs::read_to_string(folder.path().join("profile.0.0.0")).unwrap(), PROFILE);
+    assert!(refusal(folder.path(), &["-o", "src"]).contains("is a folder"));
+    assert!(refusal(folder.path(), &["-o", "absent/report.html"]).contains("no such folder"));
+    assert!(refusal(folder.path(), &["src", "-o", "new.html"]).contains("no profile here"));
+    assert!(!folder.path().join("new.html").exists());
+}
+
+#[test]
+fn a_damaged_run_is_shown_with_status_2() {
+    let folder = project();
+    fs::write(folder.path().join("profile.1.0.0"), &PROFILE[..90]).unwrap();
+    assert!(refusal(folder.path(), &["-o", "report.html"]).contains("profile.1.0.0"));
+    assert!(folder.path().join("report.html").exists());
+}
+
+#[test]
+fn the_printed_address_serves_the_run() {
+    let folder = project();
+    let mut serve = view(folder.path(), &["--no-open"]);
+    let mut server = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut fetch = || {
+        let url = BufReader::new(server.stdout.take()?).lines().next()?.ok()?;
+        let (host, path) = url.strip_prefix("http://")?.split_once('/')?;
+        let mut stream = TcpStream::connect(host).ok()?;
+        write!(stream, "GET /{path}run HTTP/1.1\r\nHost: {host}\r\n\r\n").ok()?;
+        let mut response = String::new();
+        stream.read_to_string(&mut response).ok().map(|_| response)
+    };
+    let response = fetch();
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!(response.unwrap().contains("\"app::main\""));
+}

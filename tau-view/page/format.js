@@ -1,0 +1,77 @@
+// Numbers as people read them.
+
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const threeDigits = new Intl.NumberFormat("en-US", {
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
+
+/**
+ * Three digits of a value, in the largest of `units` that leaves a whole part.
+ * @param {number} value
+ * @param {string[]} units each a thousand times the one before
+ */
+function scaled(value, units) {
+  let step = 0;
+  while (step < units.length - 1 && Math.abs(value) >= 999.5 * 1000 ** step) step++;
+  const digits = value / 1000 ** step;
+  const whole = Math.abs(digits) >= 1000 || (step === 0 && Number.isInteger(digits));
+  return `${(whole ? grouped : threeDigits).format(digits)} ${units[step]}`;
+}
+
+/** @param {number} nanoseconds */
+export const time = (nanoseconds) => scaled(nanoseconds, ["ns", "µs", "ms", "s"]);
+
+/** @param {number} value */
+export const bytes = (value) => scaled(value, ["B", "kB", "MB", "GB", "TB", "PB"]);
+
+/** @param {number} value */
+export const count = (value) => grouped.format(value);
+
+/** @param {number} share */
+export const percent = (share) => (Number.isFinite(share) ? `${(share * 100).toFixed(1)}%` : "");
+
+/** @param {number} value */
+export function number(value) {
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size < 1e-3 && size > 0)) return value.toExponential(2);
+  return Number.isInteger(value) || size >= 1000 ? count(value) : threeDigits.format(value);
+}
+
+/**
+ * @param {number} value
+ * @param {Unit} unit
+ */
+export const inUnit = (value, unit) => ({ ns: time, bytes, count: number })[unit](value);
+
+/**
+ * @param {number} value
+ * @param {(value: number) => string} show
+ */
+export const signed = (value, show) =>
+  (value > 0 ? "+" : value < 0 ? "−" : "") + show(Math.abs(value));
+
+/**
+ * @param {number} value
+ * @param {string} noun
+ */
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** @param {{file: string, line: number}} place */
+export const place = ({ file, line }) => (file && line ? `${file}:${line}` : file);
+
+/**
+ * A moment, with as many digits as tell it from one that is `step` nanoseconds away.
+ * @param {number} nanoseconds
+ * @param {number} step
+ * @param {number} largest the latest moment shown with it, which chooses the unit
+ */
+export function moment(nanoseconds, step, largest = nanoseconds) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, largest)) / 3));
+  const decimals = Math.max(0, 3 * power - Math.floor(Math.log10(Math.max(1, step))));
+  const digits = (nanoseconds / 1000 ** power).toFixed(decimals);
+  const spaced = digits.replace(/\.\d+/, (fraction) =>
+    fraction.replace(/\d{3}(?=\d)/g, "$&\u202f"),
+  );
+  return `${spaced} ${["ns", "µs", "ms", "s"][power]}`;
+}

@@ -1,0 +1,101 @@
+// The run on screen, and its figures under the shared metric and thread.
+
+import { column, load, part } from "#data";
+import * as format from "#format";
+import { state } from "#state";
+
+/** @type {Run} */
+export const run = await load("run");
+
+/** Each function's index in `run.functions`, by name. */
+export const functions = new Map(run.functions.map(({ name }, index) => [name, index]));
+
+/**
+ * @param {string} name
+ * @returns {RunFunction | undefined}
+ */
+export const functionNamed = (name) => run.functions[functions.get(name) ?? -1];
+
+/** @param {{function: number}} row */
+export const functionOf = (row) => run.functions[row.function].name;
+
+/**
+ * Whether a row is part of the total, as idle time is not.
+ * @param {{function: number}} row
+ */
+export const isTimed = (row) => run.functions[row.function].activity !== "idle";
+
+/** The index of the chosen metric. */
+export function metric() {
+  const index = run.metrics.findIndex(({ name }) => name === state.metric);
+  return Math.max(0, index);
+}
+
+/** The index of the selected thread, or -1. */
+export const thread = () => run.threads.findIndex(({ id }) => id === state.thread);
+
+/** @param {Thread} thread */
+export const threadTitle = ({ id, name }) => (name ? `${id} ${name}` : id);
+
+/** What the figures on screen are of. */
+export const scope = () =>
+  thread() < 0 ? "All threads" : `Thread ${threadTitle(run.threads[thread()])}`;
+
+/**
+ * A value of the chosen metric, with its unit.
+ * @param {number} value
+ */
+export const amount = (value) => format.inUnit(value, run.metrics[metric()].unit);
+
+/** @type {number[] | undefined} */
+let starts;
+
+/**
+ * A figure for each function on each thread. The cells of thread `t` are those from `starts[t]` up
+ * to `starts[t + 1]`.
+ * @param {keyof Cost} measure
+ */
+export function cells(measure) {
+  const [counts, owners] = [column("cells/count"), column("cells/function")];
+  const values = column(measure === "calls" ? "cells/calls" : `cells/${metric()}/${measure}`);
+  if (!counts || !owners || !values) return undefined;
+  let end = 0;
+  starts ??= [0, ...Array.from(counts, (count) => (end += count))];
+  return { starts, owners, values };
+}
+
+/** The figures of all threads, or undefined while they load. */
+export const wholeProfile = () => part("profile")?.[metric()];
+
+/** The figures of the selected thread or of all, or undefined while they load. */
+export function profile() {
+  if (thread() < 0) return wholeProfile();
+  const own = part(`profile/${state.thread}`);
+  return own === null ? profileInCells(thread()) : own?.[metric()];
+}
+
+/**
+ * What a file knows of a thread that it had no room to describe in full.
+ * @param {number} thread
+ * @returns {Profile | undefined}
+ */
+function profileInCells(thread) {
+  const [calls, inclusive, exclusive] = [cells("calls"), cells("inclusive"), cells("exclusive")];
+  if (!calls || !inclusive || !exclusive) return undefined;
+  const [first, end] = calls.starts.slice(thread, thread + 2);
+  const rows = Array.from(calls.owners.subarray(first, end), (owner, i) => ({
+    function: owner,
+    calls: calls.values[first + i],
+    inclusive: inclusive.values[first + i],
+    exclusive: exclusive.values[first + i],
+    per_call: null,
+    range: null,
+    marks: [],
+    children: [],
+  }));
+  const total = rows.filter(isTimed).reduce((all, row) => all + row.exclusive, 0);
+  return { total, rows, tree: [], edges: [], events: [] };
+}
+
+/** Whether the selected thread's tree and events are missing from this file. */
+export const isAbridged = () => thread() >= 0 && part(`profile/${state.thread}`) === null;

@@ -1,0 +1,189 @@
+// A tree as nested boxes: a flame graph, or upside down an icicle.
+
+import { html } from "#html";
+import { largest, sum } from "#maths";
+import { matches, state, update } from "#state";
+import { Canvas, hatching, labelBox, pointOf, showTipAt, themed, useSize } from "#ui/canvas";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+
+/** @import {Pen, Point, Size} from "#ui/canvas" */
+
+const ROW = 21;
+/** Browsers limit the height of a canvas. Deeper boxes are reached by zooming. */
+const DEEPEST = 300;
+/** Boxes with less than this share of the width are not laid out. */
+const NARROWEST = 1 / 4000;
+
+/**
+ * @typedef {object} Frame
+ * @property {number} id
+ * @property {string} name
+ * @property {string} function
+ * @property {number} value its width, with its children
+ * @property {Frame | undefined} parent
+ * @property {Frame[]} children
+ * @property {boolean} [sampled] whether it is an estimate, and drawn striped
+ */
+
+/** @typedef {{frame: Frame, depth: number, left: number, width: number}} Box shares of the width */
+
+/**
+ * @template {Frame} F
+ * @typedef {object} Options
+ * @property {string} label
+ * @property {F[]} frames by id, the root first
+ * @property {boolean} rises whether the root is at the bottom
+ * @property {(frame: F) => string} colour
+ * @property {(frame: F) => import("#ui/tooltip").Tip} tip
+ */
+
+/**
+ * @template {Frame} F
+ * @param {Options<F>} options
+ */
+export const flameGraph = (options) => html`<${Flame} ...${options} />`;
+
+/**
+ * Links nodes, which come parents first, into frames. A forest, as where TAU cut its paths short,
+ * gets the root that `above` makes from its trees.
+ * @template {{parent: number | null}} Node
+ * @template {{name: string, function: string, value: number}} Extra
+ * @param {Node[]} nodes
+ * @param {(node: Node) => Extra} describe
+ * @param {(roots: Node[]) => Node} above
+ */
+export function framesOf(nodes, describe, above) {
+  /** @typedef {Extra & {id: number, parent: Linked | undefined, children: Linked[]}} Linked */
+  /** @type {Linked[]} */
+  const frames = [];
+  const add = (/** @type {Node} */ node, /** @type {number} */ parent) => {
+    const frame = { ...describe(node), id: frames.length, parent: frames[parent], children: [] };
+    frame.parent?.children.push(frame);
+    frames.push(frame);
+  };
+  const roots = nodes.filter((node) => node.parent === null);
+  if (roots.length > 1) add(above(roots), -1);
+  const shift = frames.length;
+  for (const node of nodes) add(node, (node.parent ?? -1) + shift);
+  return frames;
+}
+
+/**
+ * The boxes of `focus` and all below it, under its nearest ancestors at full width.
+ * @param {Frame} focus
+ */
+function layOut(focus) {
+  const path = [focus];
+  for (let up = focus.parent; up && path.length < DEEPEST / 2; up = up.parent) path.unshift(up);
+  /** @type {Box[]} */
+  const boxes = path.map((frame, depth) => ({ frame, depth, left: 0, width: 1 }));
+  for (let i = boxes.length - 1; i < boxes.length && boxes[i].depth < DEEPEST; i++) {
+    const { frame, depth, width } = boxes[i];
+    // Estimates, and work that other threads did, can add up to more than their parent.
+    const whole = Math.max(
+      frame.value,
+      sum(frame.children, (child) => child.value),
+    );
+    let left = boxes[i].left;
+    for (const child of frame.children.toSorted((a, b) => b.value - a.value)) {
+      const share = (width * child.value) / whole;
+      if (share >= NARROWEST) boxes.push({ frame: child, depth: depth + 1, left, width: share });
+      left += share;
+    }
+  }
+  return boxes;
+}
+
+/**
+ * The box that an arrow key leads to.
+ * @param {Box[]} boxes
+ * @param {Box} from
+ * @param {"parent" | "child" | 1 | -1} way
+ */
+function neighbour(boxes, from, way) {
+  if (way === "parent") return boxes.find(({ frame }) => frame === from.frame.parent);
+  if (way === "child") return boxes.find(({ frame }) => frame.parent === from.frame);
+  const next = boxes[boxes.indexOf(from) + way];
+  return next?.depth === from.depth ? next : undefined;
+}
+
+/** @param {Options<Frame>} options */
+function Flame({ label, frames, rises, colour, tip }) {
+  const focus = frames[Number(state.root)] ?? frames[0];
+  const boxes = useMemo(() => layOut(focus), [focus]);
+  const [cursor, setCursor] = useState(focus);
+  const scroller = useRef(/** @type {HTMLElement | null} */ (null));
+  const room = useSize(scroller).height - 24;
+  const rows = largest(boxes, (box) => box.depth) + 1;
+  const row = Math.max(ROW, Math.min(30, Math.floor(room / rows)));
+  useLayoutEffect(() => scroller.current?.scrollTo(0, rises ? rows * row : 0), [rises, rows, row]);
+
+  /** @type {(box: Box, size: Size) => {x: number, y: number, w: number}} */
+  const place = ({ left, width, depth }, size) => ({
+    x: left * size.width,
+    y: (rises ? rows - 1 - depth : depth) * row,
+    w: Math.max(0.5, width * size.width - 1),
+  });
+  /** @type {(pen: Pen, size: Size) => void} */
+  const draw = (pen, size) => {
+    const stripes = hatching(pen, "#ffffff70");
+    pen.strokeStyle = themed("text");
+    pen.lineWidth = 2;
+    for (const box of boxes) {
+      const [{ x, y, w }, { frame }] = [place(box, size), box];
+      pen.globalAlpha = matches(frame.name) ? 1 : 0.25;
+      pen.beginPath();
+      pen.roundRect(x, y, w, row - 1, 2);
+      for (pen.fillStyle of frame.sampled ? [colour(frame), stripes] : [colour(frame)]) pen.fill();
+      labelBox(pen, frame.name, x + 1, y + (row - 1) / 2, w);
+      if (frame.function === state.fn) pen.strokeRect(x + 1, y + 1, w - 2, row - 3);
+    }
+  };
+  /** @param {Point} point */
+  const frameAt = (point) =>
+    boxes.find((box) => {
+      const { x, y, w } = place(box, point);
+      return point.x >= x && point.x <= x + w + 1 && point.y >= y && point.y < y + row;
+    })?.frame;
+  const select = (/** @type {Frame | undefined} */ frame) => {
+    setCursor(frame ?? focus);
+    update({ fn: frame?.function ?? "" });
+  };
+  const zoom = (/** @type {Frame} */ frame) => update({ root: frame.id ? String(frame.id) : "" });
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = (event) => {
+    /** @type {Record<string, Parameters<typeof neighbour>[2]>} */
+    const ways = {
+      ArrowUp: rises ? "child" : "parent",
+      ArrowDown: rises ? "parent" : "child",
+      ArrowLeft: -1,
+      ArrowRight: 1,
+    };
+    const from = boxes.find((box) => box.frame.id === cursor.id) ?? boxes[0];
+    if (event.key === "Enter") zoom(from.frame);
+    if (!ways[event.key]) return;
+    event.preventDefault();
+    const box = neighbour(boxes, from, ways[event.key]) ?? from;
+    select(box.frame);
+    showTipAt(event, (size) => place(box, size), tip(box.frame));
+  };
+  /** @param {Point} point */
+  const tipAt = (point) => {
+    const frame = frameAt(point);
+    return frame && tip(frame);
+  };
+  // The first click of a double one opens the side panel, which moves the boxes.
+  const onClick = (/** @type {MouseEvent} */ event) =>
+    event.detail === 2 ? zoom(cursor) : select(frameAt(pointOf(event)));
+  return html`<div class="flame ${rises ? "rises" : ""}" ref=${scroller}>
+    <${Canvas} label=${label} tabindex="0" style=${{ height: `${rows * row}px` }} tip=${tipAt}
+      ...${{ draw, onClick, onKeyDown }} />
+  </div>`;
+}
+
+/** Says how to zoom, or offers the way back. */
+export function ZoomHint() {
+  return state.root
+    ? html`<button class="button" onClick=${() => update({ root: "" })}>Show everything</button>`
+    : html`<span class="muted hint">Double-click a box to zoom in</span>`;
+}

@@ -1,0 +1,162 @@
+// Tables of functions, user events and async functions.
+
+import { part } from "#data";
+import * as format from "#format";
+import { html } from "#html";
+import { amount, functionOf, isAbridged, isTimed, profile, run, scope } from "#run";
+import { matches } from "#state";
+import { figure, name, selecting, share } from "#ui/columns";
+import { Abridged, Choice, chosen, Empty, Loading, Name } from "#ui/parts";
+import { table } from "#ui/table";
+
+/** @import {Column} from "#ui/table" */
+
+const TABS = { timers: "Timers", events: "User events", async: "Async" };
+
+/** @type {Record<Mark, [string, string]>} */
+const MARKS = {
+  partial: ["partial", "A call was open at the last record, and is counted up to there"],
+  throttled: ["throttled", "Later calls were not timed; their time is in their callers"],
+  estimated: ["estimated", "The figures are estimates"],
+  overhead: ["overhead", "The probes account for half of its exclusive time or more"],
+  inclusive_at_least: ["at least", "How its timers nest is unknown, so inclusive is a lower bound"],
+  no_call: ["begun elsewhere", "Its calls began on another thread"],
+};
+
+/** @param {Row} row */
+const nameOf = (row) => row.name ?? functionOf(row);
+
+/** @type {(name: string, row: Row) => import("preact").ComponentChildren} */
+function title(name, row) {
+  const tags = row.marks.map((mark) => MARKS[mark]);
+  if (row.children.length > 0) tags.unshift([`×${row.children.length}`, "Instantiations"]);
+  if (run.functions[row.function].activity === "idle") tags.push(["idle", "Not part of the total"]);
+  return html`<${Name} name=${name} of=${functionOf(row)} />
+    ${tags.map(([text, help]) => html`<span class="tag" title=${help}>${text}</span>`)}`;
+}
+
+/**
+ * @param {Profile} figures
+ * @returns {import("#ui/table").Options<Row>}
+ */
+function basics({ rows, total }) {
+  const found = (/** @type {Row} */ row) => matches(nameOf(row));
+  return {
+    label: "Functions",
+    rows: rows.filter((row) => found(row) || row.children.some(found)),
+    keyOf: (row) => `${row.function} ${row.name}`,
+    childrenOf: (row) => row.children,
+    startsOpen: (row) => !found(row),
+    sort: "-Exclusive",
+    ...selecting((/** @type {Row} */ row) => functionOf(row)),
+    columns: [
+      { title: "Function", value: nameOf, show: title, text: true, folds: true },
+      share(
+        "Share",
+        (/** @type {Row} */ row) => (isTimed(row) ? row.exclusive / total : null),
+        functionOf,
+      ),
+      figure("Exclusive", (row) => row.exclusive, amount, "Without callees"),
+      figure("Inclusive", (row) => row.inclusive, amount, "With callees"),
+      figure("Calls", (row) => row.calls),
+    ],
+  };
+}
+
+/**
+ * A profile in a few columns.
+ * @param {Profile} figures
+ * @param {string} label
+ * @param {number} [limit] keeps only this many of the costliest timers
+ */
+export function profileTable(figures, label, limit) {
+  const options = basics(figures);
+  const timed = options.rows.filter(isTimed).sort((a, b) => b.exclusive - a.exclusive);
+  return table({ ...options, label, rows: limit ? timed.slice(0, limit) : options.rows });
+}
+
+/** @param {Profile} figures */
+function timers(figures) {
+  const options = basics(figures);
+  const help = "Of the exclusive value, over the threads that ran it";
+  /** @type {(title: string, field: keyof Spread, show?: typeof amount) => Column<Row>} */
+  const across = (title, field, show = amount) =>
+    figure(title, (row) => row.spread?.[field] ?? null, show, help);
+  const spread = [
+    across("Threads", "count", format.number),
+    across("Min", "min"),
+    across("Mean", "mean"),
+    across("Max", "max"),
+    across("Deviation", "deviation"),
+  ];
+  options.columns.push(
+    figure("Per call", (row) => row.per_call, amount, "Inclusive"),
+    ...(figures.rows[0]?.spread ? spread : []),
+    { title: "Group", value: (row) => run.functions[row.function].group, text: true, width: 110 },
+  );
+  return table({ ...options, main: true });
+}
+
+/** @param {Profile} figures */
+function events({ events: rows }) {
+  if (isAbridged()) return html`<${Abridged} />`;
+  if (rows.length === 0) {
+    return html`<${Empty} title="No user events" commands=${['tau::event!("Iterations", count);']}>
+      A user event collects the values of anything that your program counts or measures.
+    <//>`;
+  }
+  return table({
+    label: "User events",
+    rows: rows.filter((row) => matches(row.name)),
+    main: true,
+    sort: "Event",
+    columns: [
+      { title: "Event", value: (row) => row.name, text: true },
+      figure("Count", (row) => row.count),
+      { ...figure("Min", (row) => row.min, format.number), width: 130 },
+      { ...figure("Mean", (row) => row.mean, format.number), width: 130 },
+      { ...figure("Max", (row) => row.max, format.number), width: 130 },
+      { ...figure("Deviation", (row) => row.deviation, format.number), width: 130 },
+    ],
+  });
+}
+
+function futures() {
+  const rows = part("futures");
+  if (rows === undefined) return html`<${Loading} />`;
+  if (!rows?.length) {
+    const commands = ["#[tau_profile]", "async fn handle(request: Request) { … }"];
+    return html`<${Empty} title="No async functions ran" commands=${commands}>
+      Time an async function, by hand or with cargo tau run, to see how long its calls were busy
+      and how long they were suspended.
+    <//>`;
+  }
+  return table({
+    label: "Async functions",
+    rows: rows.filter((row) => matches(row.name)),
+    main: true,
+    sort: "-Busy",
+    ...selecting((/** @type {Future} */ row) => row.name),
+    columns: [
+      name("Async function", (row) => row.name),
+      figure("Calls", (row) => row.calls),
+      figure("Cancelled", (row) => row.cancelled),
+      figure("Median", (row) => row.p50, format.time, "From first poll to end"),
+      figure("p99", (row) => row.p99, format.time, "From first poll to end"),
+      figure("Busy", (row) => row.busy, format.time),
+      figure("Suspended", (row) => row.suspended, format.time),
+      figure("Polls", (row) => row.polls),
+      figure("Longest poll", (row) => row.longest_poll, format.time),
+      figure("Slow polls", (row) => row.slow_polls, format.count, "Polls of 10 ms or more"),
+    ],
+  });
+}
+
+export function Functions() {
+  const tab = chosen("tab", TABS);
+  const figures = profile();
+  return html`<div class="toolbar">
+      <${Choice} field="tab" choices=${TABS} /><span class="muted">${tab === "async" ? "All threads" : scope()}</span>
+    </div>
+    ${figures ? { timers, events, async: futures }[tab](figures) : html`<${Loading} />`}`;
+}

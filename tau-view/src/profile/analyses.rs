@@ -1,0 +1,98 @@
+//! The analyses besides the summary, and the findings of all, each with a view of its evidence.
+
+use tau_model::{LocationProfile, Run};
+use tau_report::futures::{Blocker, Futures};
+use tau_report::imbalance::{self, Balancer, Imbalance};
+use tau_report::matrix::Matrix;
+use tau_report::show::{percent, plural, time};
+use tau_report::{FindingKind, Scope, Summary};
+
+use crate::parts::{Finding, Parts};
+
+/// An uneven function is a finding if evening it out would save this share of the most work.
+const NOTABLE_EXCESS: f64 = 0.05;
+
+pub struct Analyses {
+    futures: Futures,
+    matrix: Matrix,
+    balancer: Balancer,
+}
+
+impl Analyses {
+    pub fn new(run: &Run) -> tau_report::Result<Self> {
+        Ok(Self {
+            futures: Futures::new(run, &Scope::default())?,
+            matrix: Matrix::default(),
+            balancer: Balancer::new(run, &imbalance::Options::default())?,
+        })
+    }
+
+    pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        self.futures.add(run, profile);
+        self.matrix.add(run, profile);
+        self.balancer.add(run, profile);
+    }
+
+    /// An analysis fails where the run has nothing for it, and then adds nothing.
+    pub fn finish(self, run: &Run, summary: &Summary, parts: &mut Parts) -> Vec<Finding> {
+        let mut findings: Vec<_> = hottest(summary).into_iter().chain(reported(summary)).collect();
+        findings.extend(self.balancer.finish(run).ok().as_ref().and_then(uneven));
+        if let Ok(futures) = self.futures.finish(run) {
+            parts.json("futures", &futures.functions);
+            findings.extend(futures.blockers.first().map(blocking));
+        }
+        if let Ok(communication) = self.matrix.finish(run) {
+            parts.json("matrix", &communication.pairs);
+        }
+        findings
+    }
+}
+
+fn hottest(summary: &Summary) -> Option<Finding> {
+    let figures = summary.timed().map(|(_, entry)| &entry.figures);
+    let top = figures.max_by(|a, b| a.exclusive.total_cmp(&b.exclusive))?;
+    let text = format!(
+        "{} takes {} of the total by itself: {} in {}.",
+        top.of.name,
+        percent(top.exclusive / summary.overview.total),
+        summary.overview.metric.show(top.exclusive),
+        plural(top.calls, "call"),
+    );
+    (top.exclusive > 0.0).then(|| Finding::new("Hot spot", text, "tree", &top.of.name))
+}
+
+fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
+    summary.findings().into_iter().map(|finding| {
+        let (topic, view) = match finding.kind {
+            FindingKind::Serial => ("Serial", "nodes"),
+            FindingKind::Waiting => ("Waiting", "nodes"),
+            FindingKind::Overhead => ("Overhead", "functions"),
+        };
+        let text = finding.text.strip_prefix(&format!("{topic}: ")).unwrap_or(&finding.text);
+        Finding::new(topic, text.to_owned(), view, &finding.function)
+    })
+}
+
+fn uneven(imbalance: &Imbalance) -> Option<Finding> {
+    let cause =
+        imbalance.causes.first().filter(|c| c.excess > NOTABLE_EXCESS * imbalance.max_work)?;
+    let text = format!(
+        "{} is uneven: up to {} against a mean of {}. The load balance is {:.2}.",
+        cause.function.name,
+        imbalance.metric.show(cause.max),
+        imbalance.metric.show(cause.mean),
+        imbalance.load_balance,
+    );
+    Some(Finding::new("Imbalance", text, "nodes", &cause.function.name))
+}
+
+fn blocking(blocker: &Blocker) -> Finding {
+    let text = format!(
+        "{} holds an async worker for up to {}; {} had {}.",
+        blocker.function.name,
+        time(blocker.longest),
+        blocker.polled.name,
+        plural(blocker.slow_polls, "slow poll"),
+    );
+    Finding::new("Blocking", text, "functions", &blocker.polled.name).with("tab", "async")
+}

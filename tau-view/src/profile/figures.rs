@@ -1,0 +1,115 @@
+//! The `profile` parts: what `tau-report` makes of the whole run, or of one thread.
+
+use serde::Serialize;
+use tau_model::{LocationProfile, Run};
+use tau_report::{
+    Distribution, Edge, Figures, Mark, Scope, Summarizer, Summary, SummaryOptions, UserEvent,
+};
+
+/// A summarizer for each of the run's metrics, over its threads or else over its logical tracks.
+pub fn summarizers(run: &Run, tracks: bool) -> tau_report::Result<Vec<Summarizer>> {
+    let summarizer = |metric: &tau_model::Metric| {
+        let scope = Scope { metric: Some(metric.name.clone()), tracks, ..Scope::default() };
+        Summarizer::new(run, &SummaryOptions { scope, paths: true, ..SummaryOptions::default() })
+    };
+    run.metrics.iter().map(summarizer).collect()
+}
+
+pub fn finish(summarizers: Vec<Summarizer>, run: &Run) -> tau_report::Result<Vec<Summary>> {
+    summarizers.into_iter().map(|summarizer| summarizer.finish(run)).collect()
+}
+
+/// The summaries of one location.
+pub fn alone(run: &Run, profile: &LocationProfile) -> tau_report::Result<Vec<Summary>> {
+    let mut all = summarizers(run, run.locations[profile.location].is_track)?;
+    all.iter_mut().for_each(|summarizer| summarizer.add(run, profile));
+    finish(all, run)
+}
+
+/// Some threads' figures in one metric. A function is an index into the run's list of them.
+#[derive(Serialize)]
+pub struct Profile<'a> {
+    /// What shares refer to.
+    total: f64,
+    rows: Vec<Row<'a>>,
+    tree: Vec<Node>,
+    edges: Vec<Edge>,
+    events: &'a [UserEvent],
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    function: usize,
+    /// For an instantiation, its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+    calls: u64,
+    exclusive: f64,
+    inclusive: f64,
+    per_call: Option<f64>,
+    range: Option<(f64, f64)>,
+    marks: &'a [Mark],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spread: Option<&'a Distribution>,
+    children: Vec<Row<'a>>,
+}
+
+impl<'a> Row<'a> {
+    fn new(function: usize, figures: &'a Figures) -> Self {
+        Self {
+            function,
+            name: None,
+            calls: figures.calls,
+            exclusive: figures.exclusive,
+            inclusive: figures.inclusive,
+            per_call: figures.per_call,
+            range: figures.shortest_call.zip(figures.longest_call),
+            marks: &figures.marks,
+            spread: None,
+            children: Vec::new(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Node {
+    parent: Option<u32>,
+    function: usize,
+    kind: &'static str,
+    calls: u64,
+    exclusive: f64,
+    inclusive: f64,
+}
+
+impl<'a> Profile<'a> {
+    pub fn of(summary: &'a Summary) -> Self {
+        let rows = summary.ran().map(|(function, entry)| {
+            let instantiation =
+                |of: &'a Figures| Row { name: Some(&of.of.name), ..Row::new(function, of) };
+            Row {
+                spread: (summary.threads.len() > 1).then_some(&entry.threads.exclusive),
+                children: entry.instantiations.iter().map(instantiation).collect(),
+                ..Row::new(function, &entry.figures)
+            }
+        });
+        let tree = summary.tree.nodes.iter().map(|node| Node {
+            parent: node.parent,
+            function: node.entry,
+            kind: match (node.recursive, node.cut_short) {
+                (true, _) => "recursive",
+                (_, true) => "cut",
+                _ => "timer",
+            },
+            calls: node.calls,
+            exclusive: node.exclusive,
+            inclusive: node.inclusive,
+        });
+        Self {
+            total: summary.overview.total,
+            rows: rows.collect(),
+            tree: tree.collect(),
+            edges: summary.tree.edges(),
+            events: &summary.events,
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The things drawn on a timeline, and how neighbours too close to tell apart become one.
+
+use super::store::{put, take};
+
+/// Something on a row of the timeline. Times count from the start of the trace.
+pub trait Mark: Copy {
+    /// How many pixels a bundle of these may cover.
+    const PIXELS: u64;
+
+    fn start(&self) -> u64;
+    fn end(&self) -> u64;
+
+    /// Takes in the mark that follows it.
+    fn absorb(&mut self, next: &Self);
+
+    /// Appends its bytes; `after` is the end of the mark before it.
+    fn write(&self, after: u64, out: &mut Vec<u8>);
+    fn read(after: u64, bytes: &mut &[u8]) -> Self;
+
+    /// Appends the numbers that `page/timeline/marks.js` reads.
+    fn show(&self, after: u64, out: &mut Vec<Number>);
+
+    /// What it adds to the profile of a range, if anything.
+    fn tally(&self) -> Option<(u32, u64)> {
+        None
+    }
+}
+
+/// A JSON number that has no fraction where it needs none.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Number {
+    Whole(u64),
+    Real(f64),
+}
+
+/// A call or a wait, or a bundle of short ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slice {
+    pub start: u64,
+    pub end: u64,
+    /// What it is; in a bundle, the kind that has most of the time, if one has.
+    pub kind: u32,
+    pub count: u64,
+    /// The time between the slices of a bundle.
+    pub idle: u64,
+    /// By how much time `kind` leads in a running majority vote (Boyer and Moore).
+    lead: u64,
+}
+
+impl Slice {
+    pub fn new(start: u64, end: u64, kind: u32) -> Self {
+        Self { start, end, kind, count: 1, idle: 0, lead: end - start }
+    }
+}
+
+impl Mark for Slice {
+    const PIXELS: u64 = 1;
+
+    fn start(&self) -> u64 {
+        self.start
+    }
+
+    fn end(&self) -> u64 {
+        self.end
+    }
+
+    #[inline]
+    fn absorb(&mut self, next: &Self) {
+        if self.kind == next.kind {
+            self.lead = self.lead.saturating_add(next.lead);
+        } else {
+            self.kind = if next.lead > self.lead { next.kind } else { self.kind };
+            self.lead = self.lead.abs_diff(next.lead);
+        }
+        let between = next.start.saturating_sub(self.end);
+        self.idle = self.idle.saturating_add(between).saturating_add(next.idle);
+        self.count = self.count.saturating_add(next.count);
+        self.end = next.end;
+    }
+
+    #[inline]
+    fn write(&self, after: u64, out: &mut Vec<u8>) {
+        put(out, self.start.saturating_sub(after));
+        put(out, self.end - self.start);
+        put(out, u64::from(self.kind) << 1 | u64::from(self.count > 1));
+        if self.count > 1 {
+            [self.count, self.idle, self.lead].into_iter().for_each(|number| put(out, number));
+        }
+    }
+
+    #[inline]
+    fn read(after: u64, bytes: &mut &[u8]) -> Self {
+        let start = after.saturating_add(take(bytes));
+        let (end, kind) = (start.saturating_add(take(bytes)), take(bytes));
+        let slice = Self::new(start, end, (kind >> 1) as u32);
+        if kind & 1 == 0 {
+            return slice;
+        }
+        Self { count: take(bytes), idle: take(bytes), lead: take(bytes), ..slice }
+    }
+
+    fn show(&self, after: u64, out: &mut Vec<Number>) {
+        let (gap, length) = (self.start.saturating_sub(after), self.end - self.start);
+        out.extend([gap, length, self.kind.into(), self.count, self.idle].map(Number::Whole));
+    }
+
+    fn tally(&self) -> Option<(u32, u64)> {
+        Some((self.kind, self.end - self.start))
+    }
+}
+
+/// A message. A bundle is drawn as its first message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arrow {
+    /// Its place in the row: its arrival, or later if it was matched out of order.
+    pub at: u64,
+    pub since_sent: u64,
+    pub since_arrived: u64,
+    pub sender: u32,
+    pub receiver: u32,
+    pub bytes: u64,
+    pub tag: i32,
+    pub count: u64,
+}
+
+impl Arrow {
+    fn numbers(&self, after: u64) -> [u64; 8] {
+        let Self { at, since_sent, since_arrived, sender, receiver, bytes, tag, count } = *self;
+        let [sender, receiver, tag] = [sender, receiver, tag.cast_unsigned()].map(u64::from);
+        [at.saturating_sub(after), since_sent, since_arrived, sender, receiver, bytes, tag, count]
+    }
+}
+
+impl Mark for Arrow {
+    const PIXELS: u64 = 12;
+
+    fn start(&self) -> u64 {
+        self.at
+    }
+
+    fn end(&self) -> u64 {
+        self.at
+    }
+
+    fn absorb(&mut self, next: &Self) {
+        self.count = self.count.saturating_add(next.count);
+    }
+
+    fn write(&self, after: u64, out: &mut Vec<u8>) {
+        self.numbers(after).into_iter().for_each(|number| put(out, number));
+    }
+
+    fn read(after: u64, rest: &mut &[u8]) -> Self {
+        let [gap, since_sent, since_arrived, sender, receiver, bytes, tag, count] =
+            std::array::from_fn(|_| take(rest));
+        let (at, sender, receiver) = (after.saturating_add(gap), sender as u32, receiver as u32);
+        Self { at, since_sent, since_arrived, sender, receiver, bytes, tag: tag as i32, count }
+    }
+
+    fn show(&self, after: u64, out: &mut Vec<Number>) {
+        out.extend(self.numbers(after).map(Number::Whole));
+    }
+}
+
+/// A value of a counter, or the range of a bundle of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    time: u64,
+    min: f64,
+    max: f64,
+    last: f64,
+}
+
+impl Sample {
+    pub fn new(time: u64, value: f64) -> Self {
+        Self { time, min: value, max: value, last: value }
+    }
+}
+
+impl Mark for Sample {
+    const PIXELS: u64 = 1;
+
+    fn start(&self) -> u64 {
+        self.time
+    }
+
+    fn end(&self) -> u64 {
+        self.time
+    }
+
+    fn absorb(&mut self, next: &Self) {
+        (self.min, self.max, self.last) =
+            (self.min.min(next.min), self.max.max(next.max), next.last);
+    }
+
+    /// Round numbers have zeros in their low bytes, so swapping the bytes makes them short.
+    fn write(&self, after: u64, out: &mut Vec<u8>) {
+        let last = self.last.to_bits();
+        put(out, self.time.saturating_sub(after));
+        for bits in [last, self.min.to_bits() ^ last, self.max.to_bits() ^ last] {
+            put(out, bits.swap_bytes());
+        }
+    }
+
+    fn read(after: u64, bytes: &mut &[u8]) -> Self {
+        let time = after.saturating_add(take(bytes));
+        let [last, min, max] = std::array::from_fn(|_| take(bytes).swap_bytes());
+        let [last, min, max] = [last, min ^ last, max ^ last].map(f64::from_bits);
+        Self { time, min, max, last }
+    }
+
+    fn show(&self, after: u64, out: &mut Vec<Number>) {
+        out.push(Number::Whole(self.time.saturating_sub(after)));
+        out.extend([self.min, self.max, self.last].map(Number::Real));
+    }
+}
+
+/// Bundles marks, given in order, so that no bundle is longer than `width`. A mark that is longer
+/// stays as it is, and a width of 0 bundles nothing.
+pub struct Bundler<M> {
+    width: u64,
+    pub marks: Vec<M>,
+}
+
+impl<M: Mark> Bundler<M> {
+    pub fn new(width: u64) -> Self {
+        Self { width, marks: Vec::new() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, mark: M) {
+        match self.marks.last_mut() {
+            Some(last) if mark.end().saturating_sub(last.start()) < self.width => {
+                last.absorb(&mark)
+            }
+            _ => self.marks.push(mark),
+        }
+    }
+}
+
+pub fn encode<M: Mark>(marks: &[M]) -> Vec<u8> {
+    let (mut bytes, mut after) = (Vec::new(), 0);
+    for mark in marks {
+        mark.write(after, &mut bytes);
+        after = mark.end();
+    }
+    bytes
+}
+
+pub fn decode<M: Mark>(mut bytes: &[u8]) -> impl Iterator<Item = M> {
+    let mut after = 0;
+    std::iter::from_fn(move || {
+        let mark = (!bytes.is_empty()).then(|| M::read(after, &mut bytes))?;
+        after = mark.end();
+        Some(mark)
+    })
+}

@@ -1,0 +1,158 @@
+//! The layer of messages, waits and the critical path, from `tau-waits` and the message matcher.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use tau_model::Trace;
+use tau_report::matrix;
+use tau_report::show::{percent, time};
+use tau_trace::matching::{self, Match, Matcher};
+use tau_trace::{Merge, Source};
+use tau_waits::{Bin, CriticalPath, Interval, OnPath, Options, Waits};
+
+use super::aligned;
+use super::layer::{LaneBuilder, Layer};
+use super::marks::Arrow;
+use super::store::Writer;
+use crate::parts::{Finding, Parts};
+
+/// The rows of each lane.
+const WAITS: usize = 0;
+const PATH: usize = 1;
+/// The stretches of the utilisation strip.
+const BINS: usize = 400;
+/// Waits that cost less than this share of the threads' time are no finding.
+const NOTABLE: f64 = 0.02;
+
+/// What a slice in the row of waits stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+struct Kind {
+    name: &'static str,
+    partner: u32,
+}
+
+/// The part `waits`.
+#[derive(Default, Serialize)]
+struct Answers {
+    findings: Vec<Finding>,
+    kinds: Vec<Kind>,
+    causes: Vec<tau_waits::Finding>,
+    path: Vec<OnPath>,
+    utilisation: Vec<Bin>,
+    /// The communication matrix, which the profiles that TAU writes beside a trace may lack.
+    pairs: Vec<matrix::Pair>,
+}
+
+impl Answers {
+    fn parts(&self) -> Parts {
+        let mut parts = Parts::default();
+        parts.json("waits", self);
+        parts
+    }
+}
+
+/// Runs the analyses, and writes their marks and answers.
+pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
+    let mut trace = aligned(source, source.open()?)?;
+    let origin = tau_trace::start_time(&mut trace);
+    let lane = |_| LaneBuilder {
+        slices: vec![Default::default(), Default::default()],
+        ..Default::default()
+    };
+    let mut lanes: Vec<_> = trace.streams.iter().map(lane).collect();
+
+    let (open, options) = (|| source.open(), Options { bins: BINS, ..Options::default() });
+    let (mut kinds, mut numbers) = (Vec::new(), FxHashMap::default());
+    let waits = tau_waits::waits(&open, &options, &mut |wait: &Interval| {
+        let kind = Kind { name: wait.kind.describe(), partner: wait.partner };
+        let number = *numbers.entry(kind).or_insert_with(|| {
+            kinds.push(kind);
+            kinds.len() as u32 - 1
+        });
+        let [start, end] = [wait.start, wait.end].map(|time| time.saturating_sub(origin));
+        if let Some(lane) = lanes.get_mut(wait.location as usize) {
+            lane.slices[WAITS].push_span(start, end, number, &mut out);
+        }
+    })?;
+    let path = tau_waits::critical_path(&open, &options, &[])?;
+    for segment in &path.segments {
+        if let Some(lane) = lanes.get_mut(segment.location as usize) {
+            lane.slices[PATH].push_span(segment.start_ns, segment.end_ns, 0, &mut out);
+        }
+    }
+    let mut pairs = Vec::new();
+    if waits.overview.messages > 0 {
+        add_arrows(trace, origin, &mut lanes, &mut out);
+        if let Source::Tau(_) = source {
+            let communication = matrix::matrix(&mut tau_trace::fold(source.open()?), None);
+            pairs = communication.map(|communication| communication.pairs).unwrap_or_default();
+        }
+    }
+
+    let findings = findings(&waits, &path);
+    let (causes, utilisation) = (waits.findings, path.utilisation);
+    let answers = Answers { findings, kinds, causes, path: path.functions, utilisation, pairs };
+    let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
+    Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
+}
+
+/// An empty layer whose one finding is why there is no other, so that the calls can still be seen.
+pub fn failed(error: &anyhow::Error, out: Writer) -> Result<Layer> {
+    let text = format!("Waits and the critical path could not be found: {error:#}.");
+    let findings = vec![Finding::new("Waits", text, "timeline", "")];
+    Ok(Layer::finish(out, 0, Vec::new(), &Answers { findings, ..Answers::default() }.parts())?)
+}
+
+/// Each message goes into the lanes of both its ends, so that either shows it alone.
+fn add_arrows(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Writer) {
+    let mut matcher = Matcher::new(&trace.run);
+    let mut drain = |matcher: &mut Matcher<()>| {
+        while let Some(found) = matcher.pop() {
+            let Match::Message { send, recv, message, .. } = found else { continue };
+            let (sender, receiver) = (send.location, recv.location);
+            let [sent, arrived] = [send.time, recv.time].map(|time| time.saturating_sub(origin));
+            for lane in [sender].into_iter().chain((receiver != sender).then_some(receiver)) {
+                let row = &mut lanes[lane as usize].arrows;
+                let at = row.end().max(sent).max(arrived);
+                let (since_sent, since_arrived) = (at - sent, at - arrived);
+                let (bytes, tag) = (message.bytes, message.tag);
+                row.push(
+                    Arrow { at, since_sent, since_arrived, sender, receiver, bytes, tag, count: 1 },
+                    out,
+                );
+            }
+        }
+    };
+    for (location, event) in Merge::new(trace.streams) {
+        if matching::concerns(&event.kind) {
+            matcher.push(location, &event, ());
+            drain(&mut matcher);
+        }
+    }
+    matcher.finish();
+    drain(&mut matcher);
+}
+
+fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
+    let available = waits.overview.length_ns as f64 * waits.overview.threads as f64;
+    let notable = waits.findings.iter().filter(|found| found.lost_ns as f64 > NOTABLE * available);
+    let lost = notable.take(3).map(|found| {
+        let cause = found.causes.first().map(|cause| {
+            let (name, share) = (&cause.function.name, percent(cause.share));
+            format!(" {share} of that is caused by {name} on rank {}.", cause.ranks.brief())
+        });
+        let (name, lost) = (&found.waiting_in.name, time(found.lost_ns as f64));
+        let text = format!("{name} waits for {lost} ({}).", found.kind.describe());
+        let function = found.causes.first().map_or(name, |cause| &cause.function.name);
+        Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
+    });
+    let longest = path.functions.first().filter(|_| path.overview.threads > 1).map(|on_path| {
+        let (name, share) = (&on_path.function.name, percent(on_path.share));
+        let gain = on_path.most_gain_ns.map(|gain| {
+            format!(" However fast it became, the run would gain at most {}.", time(gain as f64))
+        });
+        let text = format!("{name} is {share} of the critical path.{}", gain.unwrap_or_default());
+        Finding::new("Critical path", text, "timeline", name)
+    });
+    lost.chain(longest).map(|finding| finding.with("range", "")).collect()
+}

@@ -1,0 +1,5 @@
+// Every view in one Chromium. `tests/view/browser.rs` makes the runs and starts this.
+
+import "./profiles.js";
+import "./timeline.js";
+import "./others.js";
