@@ -128,3 +128,6 @@ pub fn metadata(_: &str, _: &dyn Display) {}
 
 #[inline(always)]
 pub fn dump() {}
+
+#[inline(always)]
+pub fn count_allocation(_: usize) {}

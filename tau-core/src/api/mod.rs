@@ -1,5 +1,6 @@
 //! The public functions and types. Each is written once, over whichever runtime is compiled in.
 
+mod allocator;
 #[cfg(feature = "std")]
 pub(crate) mod arguments;
 mod context;
@@ -7,6 +8,7 @@ mod process;
 mod timer;
 mod track;
 
+pub use allocator::Allocator;
 pub use context::{Context, Dependency, carry, carry_future};
 pub use process::*;
 pub use timer::{Scope, Timer};

@@ -97,11 +97,20 @@ pub mod kind {
     /// Text: a key that all members agree on, the number of the communicator in this process, its
     /// name, and its members' world ranks as a list like `0-3,8`.
     pub const COMMUNICATOR: u32 = 8;
+    /// Text: the index in [`UNITS`](super::UNITS), and the name of a metric other than time. They
+    /// are numbered from 0 in file order.
+    pub const METRIC: u32 = 9;
+    /// See [`measures`](super::measures).
+    pub const MEASURES: u32 = 10;
 }
 
 /// The kinds of problem, by their number in a file.
 pub const PROBLEMS: [crate::ProblemKind; 3] =
     [crate::ProblemKind::Repaired, crate::ProblemKind::Lost, crate::ProblemKind::Note];
+
+/// The units, by their number in a file.
+pub const UNITS: [crate::Unit; 3] =
+    [crate::Unit::Nanoseconds, crate::Unit::Count, crate::Unit::Bytes];
 
 /// A timer or the name of a user event, numbered from 0 in file order; 0 is the root. Its strings
 /// are the name, the function, the file and the groups.
@@ -174,6 +183,23 @@ pub mod node {
     pub const PATH_INCLUSIVE: usize = 22;
     /// In `LINKS`: the region takes part in recursion, so its subtree is not its inclusive time.
     pub const CYCLIC: u64 = 1 << 63;
+}
+
+/// A node's metrics other than time. While the node's inclusive time of the same name is open, an
+/// inclusive value lacks the sum of the thread's exclusive values.
+pub mod measures {
+    /// The thread's number, and the node's block.
+    pub const OWNER: usize = 1;
+    /// Where the first metric's words begin.
+    pub const FIGURES: usize = 2;
+    /// The words that each metric has, which are the three below.
+    pub const STRIDE: usize = 3;
+    /// The exclusive value.
+    pub const EXCLUSIVE: usize = 0;
+    /// The value as the region's outermost activation.
+    pub const INCLUSIVE: usize = 1;
+    /// The value as the outermost activation of its call-path row.
+    pub const PATH_INCLUSIVE: usize = 2;
 }
 
 /// A thread's figures about one thing other than a call path.

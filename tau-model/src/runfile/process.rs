@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::blocks::{Block, each_block};
-use super::layout::{PROBLEMS, flag, halves, header, kind, node, region, row, thread};
+use super::layout::{
+    PROBLEMS, UNITS, flag, halves, header, kind, measures, node, region, row, thread,
+};
 use super::time::TimeScale;
 use super::{paths, rows, tree};
 use crate::host::{Identity, boot_id};
@@ -11,6 +13,9 @@ use crate::*;
 
 /// The most members that one communicator is read with.
 const MAX_RANKS: usize = 1 << 24;
+
+/// The most metrics that one process is read with, besides time.
+const MAX_METRICS: usize = 64;
 
 /// One process's run file, cut into blocks.
 pub struct ProcessFile<'a> {
@@ -31,6 +36,7 @@ pub struct ProcessFile<'a> {
 struct Thread<'a> {
     definition: Option<Block<'a>>,
     nodes: Vec<Block<'a>>,
+    measures: Vec<Block<'a>>,
     rows: Vec<Block<'a>>,
 }
 
@@ -84,6 +90,18 @@ impl Definitions {
         id
     }
 
+    fn metric(&mut self, block: Block) -> usize {
+        let ([name], metrics) = (block.strings(), &mut self.run.metrics);
+        metrics.iter().skip(1).position(|metric| metric.name == name).map_or_else(
+            || {
+                let unit = *UNITS.get(block.word(1) as usize).unwrap_or(&Unit::Count);
+                metrics.push(Metric { name, unit });
+                metrics.len() - 1
+            },
+            |index| index + 1,
+        )
+    }
+
     fn communicator(&mut self, block: Block) -> CommunicatorId {
         *self.communicators.entry(block.word(1)).or_insert_with(|| {
             let [name, ranges] = block.strings();
@@ -104,6 +122,8 @@ pub struct Ids {
     /// For each region block, whether it names a user event, and its id.
     regions: Vec<(bool, u32)>,
     communicators: HashMap<u64, CommunicatorId>,
+    /// For each metric block, its index in [`Run::metrics`].
+    pub(crate) metrics: Vec<usize>,
     /// The index in [`Run::processes`].
     pub process: usize,
     /// The indexes of its threads in [`Run::locations`].
@@ -141,6 +161,9 @@ impl<'a> ProcessFile<'a> {
             let owner = |word| halves(block.word(word)).0;
             match block.kind() {
                 kind::NODE => threads.entry(owner(node::OWNER)).or_default().nodes.push(block),
+                kind::MEASURES => {
+                    threads.entry(owner(measures::OWNER)).or_default().measures.push(block);
+                }
                 kind::ROW => threads.entry(owner(row::OWNER)).or_default().rows.push(block),
                 kind::THREAD => {
                     let number = owner(thread::NUMBER_AND_FLAGS);
@@ -209,6 +232,9 @@ impl<'a> ProcessFile<'a> {
                 kind::COMMUNICATOR => {
                     ids.communicators.insert(block.word(2), definitions.communicator(block));
                 }
+                kind::METRIC if ids.metrics.len() < MAX_METRICS => {
+                    ids.metrics.push(definitions.metric(block));
+                }
                 kind::PROBLEM => {
                     let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
                     let [text] = block.strings();
@@ -271,7 +297,8 @@ impl<'a> ProcessFile<'a> {
         let partial = self.state != ProcessState::Finished;
         let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
         let profile = |(thread, location): (&Thread, usize)| {
-            let tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
+            let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
+            tree.add_metrics(&thread.measures, ids);
             let mut profile = tree.profile(partial);
             profile.location = location;
             profile.paths = paths::rows(&tree, run, path_depth);

@@ -4,7 +4,7 @@
 //! writer was stopped; only a recursive region needs the inclusive time that was recorded for it.
 
 use super::blocks::Block;
-use super::layout::{halves, node};
+use super::layout::{halves, measures, node};
 use super::process::Ids;
 use super::time::TimeScale;
 use crate::*;
@@ -20,6 +20,9 @@ pub struct Node<'a> {
     subrs: u64,
     exclusive: u64,
     subtree: u64,
+    /// The other metrics, with the subtree's sum as inclusive, and the block that they came from.
+    others: Measures,
+    measures: Option<Block<'a>>,
 }
 
 /// One thread's nodes, parents first.
@@ -28,11 +31,13 @@ pub struct Tree<'a> {
     scale: TimeScale,
     now: u64,
     last_event: u64,
+    /// For each metric other than time, its index in the run and the thread's total.
+    metrics: Vec<(usize, u64)>,
 }
 
 /// Exact sums over nodes, in ticks.
-#[derive(Clone, Copy)]
 pub struct Sums {
+    others: Measures,
     calls: u64,
     untimed: u64,
     subrs: u64,
@@ -58,6 +63,7 @@ impl Sums {
         ] {
             *sum = sum.saturating_add(more);
         }
+        self.others += &other.others;
         self.squares = self.squares.saturating_add(other.squares);
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
@@ -87,6 +93,10 @@ pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
         }
     };
     nodes.iter().map(event).max().unwrap_or(0)
+}
+
+fn measure(block: Block, metric: usize, word: usize) -> u64 {
+    block.word(measures::FIGURES + metric * measures::STRIDE + word)
 }
 
 /// Marks the node that is running, if the thread has not ended.
@@ -132,6 +142,8 @@ impl<'a> Tree<'a> {
                     subrs,
                     exclusive,
                     subtree,
+                    others: Measures::default(),
+                    measures: None,
                 });
             }
         }
@@ -144,19 +156,45 @@ impl<'a> Tree<'a> {
             parent.subtree = parent.subtree.saturating_add(subtree);
             parent.open |= open;
         }
-        Self { nodes, scale, now, last_event: last_event(blocks, scale) }
+        Self { nodes, scale, now, last_event: last_event(blocks, scale), metrics: Vec::new() }
+    }
+
+    /// Adds the metrics other than time.
+    pub fn add_metrics(&mut self, blocks: &[Block<'a>], ids: &Ids) {
+        self.metrics = ids.metrics.iter().map(|&metric| (metric, 0)).collect();
+        for &block in blocks {
+            let place = halves(block.word(measures::OWNER)).1;
+            let Ok(i) = self.nodes.binary_search_by_key(&place, |n| n.block.place) else {
+                continue;
+            };
+            self.nodes[i].measures = Some(block);
+            for (own, (metric, total)) in self.metrics.iter_mut().enumerate() {
+                let value = measure(block, own, measures::EXCLUSIVE);
+                *total = total.wrapping_add(value);
+                self.nodes[i].others[*metric] =
+                    Measure { inclusive: value as f64, exclusive: value as f64 };
+            }
+        }
+        for &(metric, _) in &self.metrics {
+            for i in (1..self.nodes.len()).rev() {
+                let (parent, below) =
+                    (self.nodes[i].parent, self.nodes[i].others[metric].inclusive);
+                self.nodes[parent.unwrap_or(0) as usize].others[metric].inclusive += below;
+            }
+        }
     }
 
     /// A node's figures, with an open call taken to end now.
     pub fn sums(&self, node: &Node, outermost: Outermost) -> Sums {
         let word = |index| node.block.word(index);
         let not_negative = |value: u64| (value as i64).max(0) as u64;
-        let recorded = match outermost {
-            Outermost::OfRegion => word(node::INCLUSIVE),
-            Outermost::OfPath => word(node::PATH_INCLUSIVE),
+        let (recorded, other_recorded) = match outermost {
+            Outermost::OfRegion => (word(node::INCLUSIVE), measures::INCLUSIVE),
+            Outermost::OfPath => (word(node::PATH_INCLUSIVE), measures::PATH_INCLUSIVE),
         };
         let cyclic = word(node::LINKS) & node::CYCLIC != 0 && node.parent.is_some();
         let mut sums = Sums {
+            others: node.others.clone(),
             calls: word(node::CALLS).saturating_add(word(node::UNTIMED)),
             untimed: word(node::UNTIMED),
             subrs: node.subrs,
@@ -169,6 +207,13 @@ impl<'a> Tree<'a> {
             min: word(node::MIN),
             max: word(node::MAX),
         };
+        if let Some(block) = node.measures.filter(|_| cyclic) {
+            for (own, &(metric, total)) in self.metrics.iter().enumerate() {
+                let open = if self.scale.is_open(recorded) { total } else { 0 };
+                let value = measure(block, own, other_recorded).wrapping_add(open);
+                sums.others[metric].inclusive = not_negative(value).min(total) as f64;
+            }
+        }
         if node.open {
             let own = u128::from(not_negative(node.exclusive.wrapping_sub(word(node::BASE))));
             let length = self.now.saturating_sub(word(node::START));
@@ -183,11 +228,13 @@ impl<'a> Tree<'a> {
         let [inclusive, exclusive] = [sums.inclusive, sums.exclusive].map(|t| self.scale.span(t));
         let spread =
             Spread::from_sums(sums.ended, sums.ended_exclusive, sums.squares, sums.min, sums.max);
+        let mut measures = sums.others.clone();
+        measures[0] = Measure { inclusive, exclusive };
         Totals {
             calls: sums.calls,
             untimed_calls: sums.untimed,
             subrs: sums.subrs,
-            measures: Measure { inclusive, exclusive }.into(),
+            measures,
             spread: spread.scaled(self.scale.tick_ns),
         }
     }
@@ -195,7 +242,8 @@ impl<'a> Tree<'a> {
     /// All of a profile that comes from the nodes, but for the call-path rows.
     pub fn profile(&self, unfinished: bool) -> LocationProfile {
         let tree_node = |node: &Node| {
-            let sums = Sums { inclusive: node.subtree, ..self.sums(node, Outermost::OfRegion) };
+            let sums = self.sums(node, Outermost::OfRegion);
+            let sums = Sums { inclusive: node.subtree, others: node.others.clone(), ..sums };
             let Node { parent, region, folds_to, .. } = *node;
             TreeNode { parent, region, folds_to, totals: self.totals(&sums) }
         };

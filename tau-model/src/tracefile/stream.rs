@@ -267,6 +267,10 @@ impl Operands<'_> {
                 name: ids.value(self.next()?)?,
                 value: f64::from_bits(self.next()?.swap_bytes()),
             },
+            kind::METRIC => EventKind::Metric {
+                metric: *ids.metrics.get(self.next()? as usize)? as u32,
+                value: self.next()?,
+            },
             kind::SEND => EventKind::Send(self.message(ids)?),
             kind::RECV => EventKind::Recv(self.message(ids)?),
             kind::SEND_COMPLETE => EventKind::SendComplete(self.next()?),

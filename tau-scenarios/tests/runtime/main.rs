@@ -5,6 +5,7 @@ mod api;
 mod builds;
 mod futures;
 mod kills;
+mod metrics;
 mod output;
 mod processes;
 mod selection;

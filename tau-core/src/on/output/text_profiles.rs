@@ -2,24 +2,33 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tau_model::runfile::layout::{self, RUNS_FOLDER};
-use tau_model::{LocationId, LocationProfile, Run, text};
+use tau_model::{LocationId, LocationProfile, Process, Run, text};
 
 use crate::on::base::sys;
 use crate::on::process::settings;
 
+/// With several metrics each has a `MULTI__` folder, and nothing is written beside those.
 pub fn replace(run: &Run, profiles: &[LocationProfile]) -> io::Result<()> {
-    let folder = &settings::get().folder;
-    fs::create_dir_all(folder)?;
+    let top = &settings::get().folder;
+    let folders: Vec<_> = match &run.metrics[..] {
+        [_] => vec![top.clone()],
+        several => {
+            several.iter().map(|metric| top.join(text::metric_folder(&metric.name))).collect()
+        }
+    };
     let mut bytes = Vec::new();
-    for profile in profiles {
-        bytes.clear();
-        text::write(&mut bytes, run, profile, 0)?;
-        write_file(&folder.join(text::file_name(run.locations[profile.location].id)), &bytes)?;
+    for (metric, folder) in folders.iter().enumerate() {
+        fs::create_dir_all(folder)?;
+        for profile in profiles {
+            bytes.clear();
+            text::write(&mut bytes, run, profile, metric)?;
+            write_file(&folder.join(text::file_name(run.locations[profile.location].id)), &bytes)?;
+        }
     }
-    remove_stale(folder, run);
+    remove_stale(top, &folders, run);
     Ok(())
 }
 
@@ -35,29 +44,39 @@ fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 ///
 /// Each process sees to its own threads. The first also looks through the folder for processes
 /// that this run does not have, so that no process removes a file that another is about to write.
-fn remove_stale(folder: &Path, run: &Run) {
-    let Some(process) = run.processes.first() else { return };
-    let (node, context) = (process.node, process.context);
+fn remove_stale(top: &Path, written: &[PathBuf], run: &Run) {
+    let Some(&Process { node, context, .. }) = run.processes.first() else { return };
     let remove = |path: &Path| is_from_another_run(path, run) && fs::remove_file(path).is_ok();
     let threads = run.locations.last().map_or(0, |location| location.id.thread + 1);
-    for thread in threads.. {
-        if !remove(&folder.join(text::file_name(LocationId { node, context, thread }))) {
-            break;
-        }
+    for folder in written {
+        let name = |thread| text::file_name(LocationId { node, context, thread });
+        (threads..).find(|&thread| !remove(&folder.join(name(thread))));
     }
-    let run_folder = folder.join(RUNS_FOLDER).join(&run.id);
+    let run_folder = top.join(RUNS_FOLDER).join(&run.id);
     let is_present = |node, context| run_folder.join(layout::file_name(node, context)).exists();
-    let is_first = context == 0 && (node == 0 || run.expected_nodes.is_none() && !is_present(0, 0));
-    for entry in
-        is_first.then(|| fs::read_dir(folder).ok()).flatten().into_iter().flatten().flatten()
-    {
-        let id = entry.file_name().to_str().and_then(|name| text::location_of(name, "profile"));
-        let is_own = |id: LocationId| (id.node, id.context) == (node, context);
-        let is_running = |id: LocationId| is_present(id.node, id.context);
-        if id.is_some_and(|id| if is_own(id) { id.thread >= threads } else { !is_running(id) }) {
-            remove(&entry.path());
+    if context != 0 || node != 0 && (run.expected_nodes.is_some() || is_present(0, 0)) {
+        return;
+    }
+    let is_replaced = |id: LocationId| match (id.node, id.context) == (node, context) {
+        true => id.thread < threads,
+        false => is_present(id.node, id.context),
+    };
+    let metric_folders =
+        entries(top).filter(|(name, _)| name.starts_with(text::METRIC_FOLDER_PREFIX));
+    for folder in metric_folders.map(|(_, path)| path).chain([top.to_owned()]) {
+        let is_stale = |id| !(written.contains(&folder) && is_replaced(id));
+        let files = entries(&folder)
+            .filter(|(name, _)| text::location_of(name, "profile").is_some_and(is_stale));
+        if files.filter(|(_, path)| remove(path)).count() > 0 && folder != top {
+            // This fails unless the folder is now empty.
+            let _ = fs::remove_dir(folder);
         }
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
 }
 
 fn is_from_another_run(path: &Path, run: &Run) -> bool {

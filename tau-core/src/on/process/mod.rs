@@ -3,6 +3,7 @@
 pub mod facts;
 mod fork;
 pub mod launcher;
+pub mod metrics;
 mod names;
 pub mod problems;
 pub mod region;

@@ -188,6 +188,12 @@ impl Settings {
                 "0" | "off" | "no" | "false" => Some(Snapshots::Never),
                 _ => period(word).map(Snapshots::Every),
             });
+        for name in ["TAU_METRICS", "TAU_SAMPLING"].into_iter().filter(|name| text(name).is_some())
+        {
+            reader
+                .warnings
+                .push(format!("{name} is ignored: counters and samples are not supported"));
+        }
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
             text_profiles,

@@ -107,6 +107,7 @@ fn begin() {
         let mut process = lock();
         process.began = clock::now();
         region::define_root(&mut process);
+        super::metrics::define(&mut process);
         facts.iter().for_each(|(key, value)| process.metadata(key, value));
     }
     files::open();

@@ -3,6 +3,7 @@
 pub mod detour;
 pub mod figures;
 pub mod lane;
+mod meter;
 pub mod node;
 pub mod pen;
 pub mod recorder;

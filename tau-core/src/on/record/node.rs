@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use tau_model::runfile::layout::node as layout;
 
+use super::meter::Measures;
 use crate::on::base::cell::{Flag, Half, Link, Ref, Word};
 use crate::on::base::table::Table;
 use crate::on::process::region::{NOWHERE, Region};
@@ -87,6 +88,8 @@ pub struct Detail {
     pub path_hash: u64,
     /// The node that its timer had before this one.
     pub earlier: Option<&'static Node>,
+    /// Its other metrics, if there are any.
+    pub(super) measures: Link<Measures>,
     /// Kept only while the timer is cyclic: whether this node has an open call, the node that
     /// counts the open calls of its call-path row, and that count.
     pub open: Flag,
@@ -237,6 +240,7 @@ impl Detail {
             depth: 0,
             path_hash: 0,
             earlier: None,
+            measures: Link::none(),
             open: Flag::new(),
             row_keeper: Link::none(),
             row_open: Word::new(0),

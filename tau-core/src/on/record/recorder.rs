@@ -7,6 +7,7 @@
 use tau_model::EventKind;
 
 use super::figures::Row;
+use super::meter::Meter;
 use super::node::{Node, Span, Tally};
 use super::pen::Pen;
 use crate::on::base::cell::{Link, Ref, Word};
@@ -19,6 +20,7 @@ use crate::on::process::{self, problems};
 #[repr(align(128))]
 pub struct Recorder {
     pub pen: Pen,
+    pub(super) meter: Meter,
     /// The thread's number, or `None` for a recorder that is not in the run file.
     pub number: Option<u32>,
     /// The innermost open node. While a thread is outside the runtime, `thread` holds it instead.
@@ -74,6 +76,7 @@ impl Recorder {
         let pen = Pen::new(number, process);
         process.arena.keep(Self {
             pen,
+            meter: Meter::default(),
             number,
             top: Ref::new(outside),
             outside,
@@ -122,6 +125,7 @@ impl Recorder {
             Opening::Resume(so_far) => (resume(so_far), so_far, &node.carried_calls),
             Opening::Poll(so_far) => (resume(so_far), Span::ZERO, &node.carried_calls),
         };
+        self.read_meter(now);
         let now = self.trace(now, &event);
         count.add(1);
         caller.exclusive.add(now);
@@ -140,6 +144,7 @@ impl Recorder {
         } else {
             node.inclusive.sub(carried.inclusive);
         }
+        self.meter_inclusive(node, true);
         node.carried_time.add(carried.exclusive);
         node.base.set(node.exclusive.get().wrapping_sub(carried.exclusive));
         node.start.set(now.wrapping_sub(carried.inclusive));
@@ -153,6 +158,7 @@ impl Recorder {
         let node = self.top();
         let region = node.region().id;
         let now = self.steady(now);
+        self.read_meter(now);
         match why {
             Closing::End(_) => self.trace(now, &EventKind::Exit(region)),
             Closing::Suspend => self.trace(now, &EventKind::Suspend(region)),
@@ -176,6 +182,7 @@ impl Recorder {
         } else {
             node.inclusive.add(span.inclusive);
         }
+        self.meter_inclusive(node, false);
         let caller = reentry.map_or(node.caller.get(), |frame| frame.caller.get());
         if let Some(frame) = reentry {
             node.start.set(frame.time.get());

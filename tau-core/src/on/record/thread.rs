@@ -15,7 +15,7 @@ use crate::on::base::cell::Function;
 use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
-use crate::on::process::{self, threads};
+use crate::on::process::{self, metrics, threads};
 
 /// The thread has no recorder yet.
 static FRESH: Node = Node::placeholder();
@@ -87,6 +87,7 @@ fn put(top: &'static Node) {
     HERE.with(|here| here.put(top));
 }
 
+#[inline]
 pub fn is_inside() -> bool {
     ptr::eq(top(), &BUSY) || ptr::eq(top(), &QUIET)
 }
@@ -186,6 +187,7 @@ fn adopt() -> Option<&'static Recorder> {
     let _errno = sys::KeepErrno::new();
     process::open_files();
     let recorder = threads::acquire()?;
+    recorder.meter.is_on.set(metrics::are_recorded());
     let (inherited, now) = INHERITED.take().unwrap_or_else(|| (None, clock::now()));
     recorder.open_region(&ROOT, now, Opening::Call)?;
     recorder.reopen(inherited, now);
@@ -209,6 +211,7 @@ pub fn retire() -> Option<&'static Recorder> {
 pub fn practise<T>(calls: impl FnOnce() -> T) -> Option<T> {
     let (_restore, own) = (Quiet::begin(), RECORDER.get());
     let recorder = Recorder::new(None, &mut process::lock())?;
+    recorder.meter.is_on.set(metrics::are_recorded());
     recorder.open_region(&ROOT, clock::now(), Opening::Call)?;
     attach(Some(recorder));
     put(recorder.top());

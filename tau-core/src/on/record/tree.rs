@@ -10,6 +10,7 @@ use std::ptr;
 use tau_model::runfile::layout::{kind, node::CYCLIC, pair};
 use tau_model::tracefile::layout::short_enter;
 
+use super::meter::Measures;
 use super::node::{Detail, Node, Tally};
 use super::recorder::Recorder;
 use crate::on::base::cell::Word;
@@ -79,13 +80,19 @@ impl Recorder {
         tally.cyclic.set(tally.cyclic.get() || !parent.is_real());
         if tally.cyclic.get() {
             node.links.add(CYCLIC);
-        } else if node.trace_code.get() != 0 || !self.is_tracing() {
+        } else if !self.meter.is_on.get() && (node.trace_code.get() != 0 || !self.is_tracing()) {
             node.gate.set(region.token());
         }
         let node = match self.number.and(process.store.as_mut()) {
             Some(store) => store.add(kind::NODE, node, |node| &node.header)?,
             None => process.arena.keep(node)?,
         };
+        if self.meter.is_on.get() {
+            let place = self.number.zip(process.store.as_mut());
+            detail
+                .measures
+                .set(place.and_then(|(n, store)| Measures::add_to(store, n, detail.place)));
+        }
         tally.latest.set(Some(node));
         Some(node)
     }
@@ -153,6 +160,15 @@ pub fn close_cyclic(node: &'static Node, now: u64, still_open: bool) {
         if open_calls.get() == 0 {
             inclusive.add(now);
         }
+    }
+}
+
+/// The open calls of a node's flat row and of its call-path row, if its timer is cyclic.
+pub fn open_calls(node: &'static Node) -> [Option<u64>; 2] {
+    if node.detail().tally.cyclic.get() {
+        counters(node).map(|c| Some(c.0.get()))
+    } else {
+        [None; 2]
     }
 }
 
