@@ -23,8 +23,8 @@ pub use probe::fast::{Token, end};
 pub use probe::future::carry_future;
 pub use probe::timer::Timer;
 pub use probe::track;
-pub use process::{select, select as apply_flag};
 pub use process::metrics::count_allocation;
+pub use process::{select, select as apply_flag};
 
 pub mod plumbing {
     pub use super::base::clock::script_clock;

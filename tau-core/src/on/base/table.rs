@@ -93,12 +93,13 @@ impl<T: Sync> Table<T> {
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&'static T> {
         let (key, offset) = (key.0.get(), first_offset(key.0.get()));
-        let mut entry = self.entry(offset);
-        if entry.key.acquire() != key {
+        let first = self.entry(offset);
+        let value = if first.key.acquire() == key {
+            first.value.load(Relaxed).cast::<T>()
+        } else {
             std::hint::cold_path();
-            entry = self.search(key, offset).ok()?;
-        }
-        let value = entry.value.load(Relaxed).cast::<T>();
+            self.search(key, offset).ok()?.value.load(Acquire).cast::<T>()
+        };
         // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never 0,
         // which free entries have.
         unsafe {

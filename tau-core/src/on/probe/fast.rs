@@ -29,11 +29,15 @@ pub fn end(token: Token) {
 
 /// Counts a call of a throttled timer, or begins any other.
 pub fn count_or_enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Token {
-    match here.top().children.get(subject.key()) {
-        Some(node) if node.is_throttled() => node.untimed.add(1),
-        _ => return enter::<C, F, S>(here, subject),
+    if let Some(node) = here.top().children.get(subject.key())
+        && node.is_throttled()
+    {
+        node.untimed.add(1);
+        return 0;
     }
-    0
+    // Not rare, but a jump is nothing beside two reads of the clock.
+    cold_path();
+    enter::<C, F, S>(here, subject)
 }
 
 /// Begins a call.
@@ -58,7 +62,7 @@ pub fn enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Toke
 pub fn exit<C: Clock, F: Features>(here: &Here, token: Token) {
     let node = here.take();
     let now = C::now();
-    let span = node.span_until(now);
+    let (span, exclusive) = (node.span_until(now), node.exclusive.own().wrapping_add(now));
     // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
     // gives a huge span, and so ends up in the slow path too.
     if node.gate.get() == token
@@ -69,7 +73,7 @@ pub fn exit<C: Clock, F: Features>(here: &Here, token: Token) {
         && (!F::TRACE || here.pen().exit(now))
     {
         node.squares_low.set(squares);
-        return here.put(close(node, span, now));
+        return here.put(close(node, span, exclusive, now));
     }
     cold_path();
     slow::exit(here, token, node, now);
@@ -95,7 +99,7 @@ pub fn resume<C: Clock, S: Subject>(here: &Here, subject: S) -> Option<Token> {
 pub fn suspend<C: Clock>(here: &Here, token: Token) -> Option<Span> {
     let node = here.take();
     let now = C::now();
-    let span = node.span_until(now);
+    let (span, exclusive) = (node.span_until(now), node.exclusive.own().wrapping_add(now));
     if node.gate.get() == token
         && span.inclusive <= node.longest_poll.own().min(SLOW_POLL.get())
         && span.exclusive <= span.inclusive
@@ -103,7 +107,7 @@ pub fn suspend<C: Clock>(here: &Here, token: Token) -> Option<Span> {
         node.polls.add(1);
         node.carried_calls.sub(1);
         node.carried_time.sub(span.exclusive);
-        here.put(close(node, span, now));
+        here.put(close(node, span, exclusive, now));
         return Some(span);
     }
     cold_path();
@@ -123,10 +127,10 @@ fn open(caller: &'static Node, node: &'static Node, now: u64) -> &'static Node {
     node
 }
 
-/// Makes the caller of `node` run again, and returns it.
+/// Stops `node` with `exclusive` as its new total, makes its caller run again, and returns that.
 #[inline(always)]
-fn close(node: &'static Node, span: Span, now: u64) -> &'static Node {
-    node.exclusive.set(node.exclusive.own().wrapping_add(now));
+fn close(node: &'static Node, span: Span, exclusive: u64, now: u64) -> &'static Node {
+    node.exclusive.set(exclusive);
     node.inclusive.add(span.inclusive);
     let caller = node.caller.get();
     caller.exclusive.sub(now);
