@@ -35,7 +35,7 @@ fn solver_time(groups: &str) -> [f64; 2] {
         let options = SummaryOptions { scope, ..SummaryOptions::default() };
         let summary = summarize(&mut profile.clone().into_reader(), &options).expect("a summary");
         let mut all = summary.entries.iter().flat_map(|entry| &entry.instantiations);
-        all.find(|figures| figures.name.ends_with("solve<f64, 3>")).expect("it ran").inclusive
+        all.find(|figures| figures.of.name.ends_with("solve<f64, 3>")).expect("it ran").inclusive
     })
 }
 
