@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use tau_testkit::{TempDir, command, scratch, stdout_of};
+use tau_testkit::{TempDir, binary, command, scratch, stdout_of};
 
 const EDF: &str = r#"5 dynamic_trace_events
 1 TRACER 0 "EV_INIT" none
@@ -79,6 +79,22 @@ fn every_format_is_written_once_and_replaced_only_when_told() {
     assert_eq!(names(folder.path()).len(), 1 + formats.split(' ').count());
     let listing = |run: &str| stdout_of(&mut convert(&folder, &format!("{run} --to calls")));
     assert_eq!([listing("otf2"), listing("tau-trace")], [listing("run"), listing("run")]);
+}
+
+#[test]
+fn our_own_run_keeps_every_call() {
+    let folder = scratch();
+    let mut record = command(binary("many-threads"), folder.path());
+    stdout_of(record.env("TAU_TRACE", "1").args(["3", "2400"]));
+    stdout_of(&mut convert(&folder, "--to otf2 -o otf2"));
+    stdout_of(&mut convert(&folder, "--to tau-trace -o tau-trace"));
+    let calls = |run: &str| {
+        let listing = stdout_of(&mut convert(&folder, &format!("{run} --to calls")));
+        let cells = listing.lines().filter(|line| line.ends_with("::row => many_threads::cell"));
+        cells.map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert_eq!((calls(".").len(), calls("tau-trace").len()), (900, 900));
+    assert_eq!(calls("otf2"), calls("."));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use tau_export::ProfileFormat;
-use tau_model::{Problem, ProfileReader, Run};
+use tau_model::{Problem, ProblemKind, ProfileReader, Run};
 use tau_report::show;
 use tau_trace::export::{self, Input};
 
@@ -108,18 +108,28 @@ impl Convert {
         let mut reader = self.part.of_profile(self.run.path())?;
         let metric = self.metric_index(&reader.run().metrics)?;
         let destination = self.destination(reader.run())?;
-        let trace = (format == ProfileFormat::Parquet).then(|| self.part.of_trace(self.run.path()));
-        let trace = trace.and_then(Result::ok).map(|(_, trace)| trace);
         self.write(destination, reader.progress(), |destination| {
             tau_export::write_profile(format, &mut reader, metric, &destination.staged())?;
             let mut problems = reader.finish()?;
-            if let Some(trace) = trace {
-                let run = tau_export::write_trace_parquet(trace, &destination.staged())?;
-                let new: Vec<_> =
-                    run.problems.into_iter().filter(|p| !problems.contains(p)).collect();
-                problems.extend(new);
+            if format == ProfileFormat::Parquet {
+                let mut more = self.trace_tables(&destination.staged())?;
+                more.retain(|problem| !problems.contains(problem));
+                problems.append(&mut more);
             }
             Ok(problems)
+        })
+    }
+
+    /// Adds the trace's Parquet tables, or says why there are none.
+    fn trace_tables(&self, folder: &Path) -> Result<Vec<Problem>> {
+        Ok(match self.part.of_trace(self.run.path()) {
+            Ok((_, trace)) => tau_export::write_trace_parquet(trace, folder)?.problems,
+            Err(error) => {
+                vec![Problem::new(
+                    ProblemKind::Note,
+                    format!("only the profile is written: {error:#}"),
+                )]
+            }
         })
     }
 
