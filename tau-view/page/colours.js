@@ -45,7 +45,7 @@ function palette(names) {
 }
 
 /** @param {RunFunction} one */
-export const isNeutral = (one) => one.root || one.activity === "idle";
+const isNeutral = (one) => one.root || one.activity === "idle";
 
 const byCost = run.functions.filter((one) => !isNeutral(one)).sort((a, b) => b.cost - a.cost);
 const functionColour = palette(byCost.map((entry) => entry.name));
@@ -54,7 +54,8 @@ export const groupColour = palette(byCost.map((entry) => entry.group));
 /** @param {string} name of a function */
 export function colourOf(name) {
   const entry = functionNamed(name);
-  if (entry && isNeutral(entry)) return NEUTRAL;
+  // The analyses put time that is no function's in brackets, as in "(not running)".
+  if (entry ? isNeutral(entry) : name.startsWith("(")) return NEUTRAL;
   if (state.colour !== "group") return functionColour(name);
   return entry ? groupColour(entry.group) : NEUTRAL;
 }

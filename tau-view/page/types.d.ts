@@ -68,7 +68,7 @@ type Row = Cost & {
 type TreeNode = Cost & {
   parent: number | null;
   function: number;
-  kind: "timer" | "recursive" | "cut" | "sample";
+  kind: "timer" | "recursive" | "cut";
 };
 
 type Profile = {

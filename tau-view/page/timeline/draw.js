@@ -63,7 +63,7 @@ function drawCounter(pen, scene, samples, y) {
 /** @type {(pen: Pen, scene: Scene) => void} */
 function drawLanes(pen, scene) {
   const painter = new SlicePainter(pen, scene);
-  const stripes = hatching(pen, "#14181f99");
+  const stripes = hatching(pen, "#14181f60");
   const [waiting, path, paused] = ["waiting", "path", "muted"].map(themed);
   for (const place of scene.shown) {
     const [marks, overlay] = [scene.calls, scene.overlay].map((all) => all?.lanes.get(place.index));
@@ -104,7 +104,7 @@ function drawName(pen, scene, place) {
   pen.fillText(fitted(pen, visible(lane.name), GUTTER - x - 6), x, middle);
   lane.counters.slice(0, place.tracks).forEach((name, track) => {
     const top = y + STRIP + place.rows * ROW + track * TRACK;
-    pen.fillText(fitted(pen, name, GUTTER - 30), 24, top + TRACK / 2);
+    pen.fillText(fitted(pen, name, GUTTER - 30), 24, top + TRACK / 2, GUTTER - 30);
   });
 }
 

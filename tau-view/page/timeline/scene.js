@@ -1,6 +1,6 @@
 // Where everything on the timeline is.
 
-import { clamp, partitionPoint } from "#maths";
+import { clamp, partitionPoint, sum } from "#maths";
 import { numbersIn, state } from "#state";
 
 /** The width of the lanes' names, and the height of the ruler above the lanes. */
@@ -38,15 +38,23 @@ const SHORTEST = 10;
 export const shows = (feature) => !state.hide.split(",").includes(feature);
 
 /**
+ * Whether counters would crowd out the calls, so that only the selected thread shows its own.
+ * @param {Lane[]} lanes
+ */
+export const hasManyCounters = (lanes) => sum(lanes, (lane) => lane.counters.length) > 8;
+
+/**
  * @param {Lane[]} lanes
  * @param {(index: number) => boolean} isNested
  * @returns {Place[]}
  */
 export function placesOf(lanes, isNested) {
+  const isCrowded = hasManyCounters(lanes);
   let bottom = 0;
   return lanes.map((lane, index) => {
     const rows = isNested(index) ? Math.max(1, lane.depth) : 1;
-    const tracks = isNested(index) && shows("counters") ? lane.counters.length : 0;
+    const hasRoom = lane.id === state.thread || (isNested(index) && !isCrowded);
+    const tracks = hasRoom && shows("counters") ? lane.counters.length : 0;
     const [top, height] = [bottom, STRIP + rows * ROW + tracks * TRACK + (rows > 1 ? 6 : 3)];
     bottom += height;
     return { index, lane, top, rows, tracks, height };

@@ -3,7 +3,7 @@
 import { html } from "#html";
 import { largest, sum } from "#maths";
 import { matches, state, update } from "#state";
-import { Canvas, hatching, labelBox, pointOf, showTipAt, themed, useSize } from "#ui/canvas";
+import { Canvas, labelBox, pointOf, showTipAt, themed, useSize } from "#ui/canvas";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 /** @import {Pen, Point, Size} from "#ui/canvas" */
@@ -22,7 +22,6 @@ const NARROWEST = 1 / 4000;
  * @property {number} value its width, with its children
  * @property {Frame | undefined} parent
  * @property {Frame[]} children
- * @property {boolean} [sampled] whether it is an estimate, and drawn striped
  */
 
 /** @typedef {{frame: Frame, depth: number, left: number, width: number}} Box shares of the width */
@@ -79,7 +78,7 @@ function layOut(focus) {
   const boxes = path.map((frame, depth) => ({ frame, depth, left: 0, width: 1 }));
   for (let i = boxes.length - 1; i < boxes.length && boxes[i].depth < DEEPEST; i++) {
     const { frame, depth, width } = boxes[i];
-    // Estimates, and work that other threads did, can add up to more than their parent.
+    // Rounded figures can add up to more than their parent.
     const whole = Math.max(
       frame.value,
       sum(frame.children, (child) => child.value),
@@ -126,7 +125,6 @@ function Flame({ label, frames, rises, colour, tip }) {
   });
   /** @type {(pen: Pen, size: Size) => void} */
   const draw = (pen, size) => {
-    const stripes = hatching(pen, "#ffffff70");
     pen.strokeStyle = themed("text");
     pen.lineWidth = 2;
     for (const box of boxes) {
@@ -134,7 +132,8 @@ function Flame({ label, frames, rises, colour, tip }) {
       pen.globalAlpha = matches(frame.name) ? 1 : 0.25;
       pen.beginPath();
       pen.roundRect(x, y, w, row - 1, 2);
-      for (pen.fillStyle of frame.sampled ? [colour(frame), stripes] : [colour(frame)]) pen.fill();
+      pen.fillStyle = colour(frame);
+      pen.fill();
       labelBox(pen, frame.name, x + 1, y + (row - 1) / 2, w);
       if (frame.function === state.fn) pen.strokeRect(x + 1, y + 1, w - 2, row - 3);
     }

@@ -7,7 +7,7 @@ import { useSize } from "#ui/canvas";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 const ROW = 26;
-const NAME_WIDTH = 220;
+const NAME_WIDTH = 170;
 
 /**
  * @template Row

@@ -61,8 +61,12 @@ function linesOf({ starts, owners, values }, names) {
  * @param {keyof Cost} measure
  */
 function ranked(measure) {
-  const found = wholeProfile()?.rows.filter((row) => matches(functionOf(row))) ?? [];
-  return found.sort((a, b) => b[measure] - a[measure]);
+  /** @type {{function: number, size: number, spread?: Spread}[]} */
+  const all = run.functions.map(({ cost }, index) => ({ function: index, size: cost }));
+  // Those left as they are ran on logical tracks only, which are no part of the run's profile.
+  for (const row of wholeProfile()?.rows ?? []) all[row.function] = { ...row, size: row[measure] };
+  const found = all.filter((one) => one.size > 0 && matches(functionOf(one)));
+  return found.sort((a, b) => b.size - a.size);
 }
 
 /**

@@ -52,6 +52,9 @@ function toolbar(scene, tab, arrowsLeft) {
   const facts = [
     format.plural(scene.outline.events, "event"),
     scene.waits === undefined && "looking for messages and waits…",
+    !state.thread &&
+      geometry.hasManyCounters(scene.outline.lanes) &&
+      "select a thread for its counters",
     arrowsLeft > 0 && `zoom in for ${format.count(arrowsLeft)} more messages`,
   ];
   return html`<div class="toolbar">
@@ -92,7 +95,7 @@ function Lanes({ outline }) {
   const [flipped, setFlipped] = useState(/** @type {number[]} */ ([]));
   const places = useMemo(
     () => geometry.placesOf(outline.lanes, (lane) => flipped.includes(lane) !== (tab === "nested")),
-    [outline, tab, flipped, state.hide],
+    [outline, tab, flipped, state.hide, state.thread],
   );
   const fold = (/** @type {number} */ lane) =>
     setFlipped(flipped.includes(lane) ? flipped.filter((one) => one !== lane) : [...flipped, lane]);

@@ -20,7 +20,6 @@ const NOTES = {
   timer: "",
   recursive: "A recursive call: the calls that it makes are under its ancestor.",
   cut: "The callers above this one were not recorded.",
-  sample: "Estimated from samples. It is part of its timer's exclusive value.",
 };
 
 /** @param {TreeNode[]} tree */
@@ -30,7 +29,6 @@ function framesIn(tree) {
     (node) => ({
       ...node,
       function: node.name,
-      sampled: node.kind === "sample",
       value: node.inclusive,
     }),
     (roots) => {
@@ -63,8 +61,6 @@ function treeTable(frames) {
   );
   const shown = (/** @type {Frame} */ frame) =>
     !state.search || found.has(frame) || above.has(frame);
-  /** @type {(value: number, frame: Frame) => string} */
-  const estimated = (value, frame) => (frame.sampled ? "≈ " : "") + amount(value);
   /** @type {(name: string, frame: Frame) => import("preact").ComponentChildren} */
   const title = (name, { kind, function: of }) =>
     html`<${Name} name=${name} of=${of} />
@@ -85,9 +81,9 @@ function treeTable(frames) {
         (frame) => frame.value / root.value,
         (frame) => frame.function,
       ),
-      { title: "Inclusive", value: (frame) => frame.value, show: estimated, width: 96 },
-      { title: "Exclusive", value: (frame) => frame.exclusive, show: estimated, width: 96 },
-      figure("Calls", (frame) => (frame.sampled ? null : frame.calls)),
+      figure("Inclusive", (frame) => frame.value, amount),
+      figure("Exclusive", (frame) => frame.exclusive, amount),
+      figure("Calls", (frame) => frame.calls),
     ],
   });
 }
@@ -107,7 +103,7 @@ function graph(frames, rises) {
       rows: [
         ["Inclusive", `${amount(frame.value)} (${format.percent(frame.value / frames[0].value)})`],
         ["Exclusive", amount(frame.exclusive)],
-        [frame.sampled ? "Samples" : "Calls", format.count(frame.calls)],
+        ["Calls", format.count(frame.calls)],
       ],
       note: NOTES[frame.kind],
     }),

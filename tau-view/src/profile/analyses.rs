@@ -5,7 +5,7 @@ use tau_report::futures::{Blocker, Futures};
 use tau_report::imbalance::{self, Balancer, Imbalance};
 use tau_report::matrix::Matrix;
 use tau_report::show::{percent, plural, time};
-use tau_report::{FindingKind, Scope, Summary};
+use tau_report::{Activity, FindingKind, Scope, Summary};
 
 use crate::parts::{Finding, Parts};
 
@@ -49,7 +49,8 @@ impl Analyses {
 }
 
 fn hottest(summary: &Summary) -> Option<Finding> {
-    let figures = summary.timed().map(|(_, entry)| &entry.figures);
+    let figures =
+        summary.timed().filter(|(_, e)| e.activity == Activity::Work).map(|(_, e)| &e.figures);
     let top = figures.max_by(|a, b| a.exclusive.total_cmp(&b.exclusive))?;
     let text = format!(
         "{} takes {} of the total by itself: {} in {}.",

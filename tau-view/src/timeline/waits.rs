@@ -139,10 +139,12 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
     let lost = notable.take(3).map(|found| {
         let cause = found.causes.first().map(|cause| {
             let (name, share) = (&cause.function.name, percent(cause.share));
-            format!(" {share} of that is caused by {name} on rank {}.", cause.ranks.brief())
+            let ranks =
+                (waits.overview.ranks > 1).then(|| format!(" on rank {}", cause.ranks.brief()));
+            format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
         });
         let (name, lost) = (&found.waiting_in.name, time(found.lost_ns as f64));
-        let text = format!("{name} waits for {lost} ({}).", found.kind.describe());
+        let text = format!("{lost} is spent waiting in {name} ({}).", found.kind.describe());
         let function = found.causes.first().map_or(name, |cause| &cause.function.name);
         Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
     });
