@@ -1,12 +1,64 @@
 //! The commands that answer from traces.
 
+mod what_if;
+
 use std::process::ExitCode;
 
+use tau_waits::{Options, WhatIf};
+
+use crate::common::{Output, RunArg, duration};
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show who waits for whom in a trace, and which function on which rank is the cause
+    #[command(after_help = "Example:\n  mpirun -np 4 tau run --mpi --trace -- ./app\n  tau waits")]
+    Waits(Common),
+    /// Show the chain of work that set a traced run's length, and what would shorten it
+    #[command(after_help = "Example:\n  tau critical-path --what-if 'Stencil::apply=4x'")]
+    CriticalPath {
+        #[command(flatten)]
+        common: Common,
+        /// Predict the run time with a function faster (f=4x), or offloaded with a latency for
+        /// each call (f=10x+50us); may be repeated
+        #[arg(long, value_name = "FUNCTION=CHANGE", value_parser = what_if::parse)]
+        what_if: Vec<WhatIf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    run: RunArg,
+    /// Show this many rows of each table; JSON has all
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Take the clocks to agree within this time, and do not align them: 5us
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    clock_error: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
+        let Common { run, top, clock_error, output } = common;
+        let source = tau_trace::locate(run.path())?;
+        let open = || source.open();
+        let options = Options { clock_error: *clock_error, ..Options::default() };
+        match &self {
+            Self::Waits(_) => {
+                let waits = tau_waits::waits(&open, &options, &mut |_| {})?;
+                output.print("waits", &waits, &waits.problems, |out, width| {
+                    waits.write_text(out, *top, width)
+                })
+            }
+            Self::CriticalPath { what_if, .. } => {
+                let path = tau_waits::critical_path(&open, &options, what_if)?;
+                output.print("critical-path", &path, &path.problems, |out, width| {
+                    path.write_text(out, *top, width)
+                })
+            }
+        }
     }
 }
