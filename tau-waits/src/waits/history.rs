@@ -6,17 +6,17 @@ use crate::functions::FunctionId;
 pub const OWN: u32 = u32::MAX;
 /// How many meetings with others are remembered. Nothing before the oldest is asked for.
 const MEETINGS: usize = 16;
-/// How many causes of waiting a merged period keeps.
+/// How many entries of other origins a merged period keeps.
 const MOST_INHERITED: usize = 16;
 const LEAST_ROOM: usize = 256;
 
-/// Time in a function: the location's own, or time that it waited because of that function on the
-/// location `origin`.
+/// Time in a function: the location's own, or that of the location `origin`, taken over in a wait.
+/// It is negative for work that a wait showed not to have mattered.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub function: FunctionId,
     pub origin: u32,
-    pub time: u64,
+    pub time: i64,
 }
 
 /// A stretch between two points at which the location dealt with others.
@@ -104,7 +104,7 @@ impl History {
     /// Forgets what cannot be asked for, and if that is not enough, merges periods the more the
     /// further they lie before `now`. `sums` is a zero for each function, and is left so.
     #[cold]
-    pub fn compact(&mut self, now: u64, sums: &mut [u64]) {
+    pub fn compact(&mut self, now: u64, sums: &mut [i64]) {
         let stale = self.periods[1..].partition_point(|period| period.end <= self.oldest_meeting());
         let forgotten = self.periods[stale].entries;
         self.periods.drain(..stale);
@@ -130,7 +130,7 @@ impl History {
         self.periods.drain(..kept);
     }
 
-    fn merge_entries(&mut self, sums: &mut [u64]) {
+    fn merge_entries(&mut self, sums: &mut [i64]) {
         let old = std::mem::take(&mut self.entries);
         let mut start = 0;
         for period in &mut self.periods {
@@ -142,21 +142,23 @@ impl History {
 }
 
 /// Appends one entry for each function and origin among `entries`.
-fn merge(entries: &[Entry], sums: &mut [u64], out: &mut Vec<Entry>) {
+fn merge(entries: &[Entry], sums: &mut [i64], out: &mut Vec<Entry>) {
     let own = || entries.iter().filter(|entry| entry.origin == OWN);
-    own().for_each(|entry| sums[entry.function as usize] += entry.time);
+    own().for_each(|entry| {
+        sums[entry.function as usize] = sums[entry.function as usize].saturating_add(entry.time)
+    });
     for entry in own() {
         let time = std::mem::take(&mut sums[entry.function as usize]);
-        out.extend((time > 0).then_some(Entry { time, ..*entry }));
+        out.extend((time != 0).then_some(Entry { time, ..*entry }));
     }
     let mut inherited: Vec<Entry> = entries.iter().filter(|e| e.origin != OWN).copied().collect();
     inherited.sort_unstable_by_key(|entry| (entry.function, entry.origin));
     inherited.dedup_by(|next, kept| {
         let same = (next.function, next.origin) == (kept.function, kept.origin);
-        kept.time += if same { next.time } else { 0 };
+        kept.time = kept.time.saturating_add(if same { next.time } else { 0 });
         same
     });
-    inherited.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.time));
+    inherited.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.time.unsigned_abs()));
     out.extend(inherited.into_iter().take(MOST_INHERITED));
 }
 

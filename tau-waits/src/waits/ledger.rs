@@ -8,7 +8,7 @@ use tau_model::{LocationId, Run};
 use tau_report::show::ranges;
 
 use super::answer::{Cause, Culprit, Finding, Waits};
-use super::history::Entry;
+
 use crate::functions::{Activity, FunctionId, Functions};
 use crate::replay::{Join, Kind};
 use crate::{Overview, share};
@@ -44,16 +44,22 @@ impl Ledger {
         Self { locations, accounts: FxHashMap::default() }
     }
 
-    pub fn enter(&mut self, wait: &Join, site: FunctionId, is_certain: bool, causes: &[Entry]) {
+    /// A wait that is shorter than the clock error has no `causes`.
+    pub fn enter(
+        &mut self,
+        wait: &Join,
+        site: FunctionId,
+        causes: Option<impl Iterator<Item = (FunctionId, u32, u64)>>,
+    ) {
         let call = (wait.frame.activity != Activity::Work).then_some(wait.frame.function);
         let new = || Account { waiters: vec![false; self.locations], ..Account::default() };
         let account = self.accounts.entry((wait.kind, site, call)).or_insert_with(new);
         let length = wait.until - wait.ready;
         account.waits += 1;
         account.lost = account.lost.saturating_add(length);
-        account.uncertain += if is_certain { 0 } else { length };
+        account.uncertain += if causes.is_some() { 0 } else { length };
         account.waiters[wait.location] = true;
-        for &Entry { function, origin, time } in causes {
+        for (function, origin, time) in causes.into_iter().flatten() {
             let indirect = if origin as usize == wait.partner { 0 } else { time };
             account
                 .blamed

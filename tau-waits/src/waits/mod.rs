@@ -30,7 +30,6 @@ pub fn waits(open: Open<'_>, options: &Options, each: &mut dyn FnMut(&Interval))
         histories: locations.iter().map(|_| History::new(start)).collect(),
         blame: Blame::new(functions.list.len()),
         ledger: Ledger::new(locations.len()),
-        causes: Vec::new(),
         sums: vec![0; functions.list.len()],
         now: start,
     };
@@ -47,32 +46,22 @@ struct Tracer<'a> {
     histories: Vec<History>,
     blame: Blame,
     ledger: Ledger,
-    /// Room to work in.
-    causes: Vec<Entry>,
-    sums: Vec<u64>,
+    /// Room for compacting histories.
+    sums: Vec<i64>,
     now: u64,
 }
 
 impl Tracer<'_> {
-    #[inline]
-    fn remember(&mut self, location: usize, entry: Entry) {
-        if self.histories[location].add(entry) {
-            self.histories[location].compact(self.now, &mut self.sums);
-        }
-    }
-
     fn wait(&mut self, wait: &Join) {
         let Join { location, partner, ready, until, kind, .. } = *wait;
         let error = self.alignment.error(self.processes[location], self.processes[partner]);
         let is_certain = until - ready >= error;
         self.histories[location].cut(ready);
-        self.causes.clear();
         if is_certain {
-            let (waiter, latecomer) = (&self.histories[location], &self.histories[partner]);
-            self.blame.causes(wait, waiter, latecomer, &mut self.causes);
-        }
-        for index in 0..self.causes.len() {
-            self.remember(location, self.causes[index]);
+            self.blame.compare(wait, &self.histories[location], &self.histories[partner]);
+            for entry in self.blame.differences() {
+                self.histories[location].add(entry);
+            }
         }
         self.histories[location].cut(until);
         self.histories[location].meet(until);
@@ -80,7 +69,8 @@ impl Tracer<'_> {
 
         // A worker with nothing to do is not held up, though it passes the blame on.
         if let Some(site) = wait.frame.site {
-            self.ledger.enter(wait, site, is_certain, &self.causes);
+            let causes = is_certain.then(|| self.blame.causes(until - ready));
+            self.ledger.enter(wait, site, causes);
             let (location, partner) = (location as u32, partner as u32);
             (self.each)(&Interval { location, start: ready, end: until, kind, partner });
         }
@@ -92,8 +82,11 @@ impl Observer for Tracer<'_> {
 
     #[inline]
     fn spend(&mut self, location: usize, slice: &Slice) {
-        let entry = Entry { function: slice.frame.function, origin: OWN, time: slice.length() };
-        self.remember(location, entry);
+        let entry =
+            Entry { function: slice.frame.function, origin: OWN, time: slice.length() as i64 };
+        if self.histories[location].add(entry) {
+            self.histories[location].compact(self.now, &mut self.sums);
+        }
     }
 
     #[inline]

@@ -168,6 +168,18 @@ fn a_thread_that_joins_a_task_waits_but_an_idle_worker_does_not() {
     assert_eq!(Vec::from_iter(causes), [("factor", 1, 20), ("solve", 2, 5)]);
 }
 
+#[test]
+fn work_that_only_filled_the_time_until_a_wait_is_not_blamed() {
+    let waits = Job::threads(vec![
+        vec![FlowOut(1), Await(4)],
+        vec![Task(vec![1], "fit", 60 * MS, 2)],
+        vec![Task(vec![1], "monitor", 40 * MS, 3), Task(vec![2, 3], "write", 10 * MS, 4)],
+    ])
+    .waits();
+    let causes = waits.causes.iter().map(|c| (&*c.function.name, (c.lost_ns + MS / 2) / MS));
+    assert_eq!(Vec::from_iter(causes), [("fit", 60), ("write", 10)]);
+}
+
 /// In these jobs a call takes its latency and no more, so the rest of it was waiting.
 #[test]
 fn all_waiting_is_found_and_all_of_it_is_accounted_for() {
