@@ -4,16 +4,36 @@ use std::hint::select_unpredictable;
 
 use tau_model::{EventStream, Run};
 
-use crate::events::{BATCH, Batches, Events};
+use crate::events::{Batches, Events};
 
 /// How many events are held for all locations together, unless there are very many locations.
-/// They should stay in the processor's cache from decoding to merging.
-const HELD_EVENTS: usize = 16 * 1024;
+const HELD_EVENTS: usize = 128 * 1024;
 const SMALLEST_BATCH: usize = 16;
+/// Larger batches would leave the processor's cache between decoding and merging.
+const LARGEST_BATCH: usize = 512;
 
-/// A stream's next time above its index, so that one comparison also breaks ties.
-type Key = u128;
-const ENDED: Key = Key::MAX;
+/// A stream's next time, and its index to break ties.
+#[derive(Clone, Copy)]
+struct Key {
+    time: u64,
+    index: usize,
+}
+
+const ENDED: Key = Key { time: u64::MAX, index: usize::MAX };
+
+impl Key {
+    /// The earlier key and the later. They are compared and selected a word at a time, since the
+    /// compiler turns a 128-bit comparison into a branch.
+    #[inline(always)]
+    fn sorted(a: Self, b: Self) -> (Self, Self) {
+        let a_first = (a.time < b.time) | ((a.time == b.time) & (a.index < b.index));
+        let pick = |one: Self, other: Self| Self {
+            time: select_unpredictable(a_first, one.time, other.time),
+            index: select_unpredictable(a_first, one.index, other.index),
+        };
+        (pick(a, b), pick(b, a))
+    }
+}
 
 /// Yields each event with the index of its stream. On a tie the lower index goes first.
 ///
@@ -30,7 +50,7 @@ impl<S: Batches> Merge<S> {
     /// Merges streams that are each in time order.
     pub fn new(streams: Vec<S>) -> Self {
         let count = streams.len();
-        let batch = (HELD_EVENTS / count.max(1)).clamp(SMALLEST_BATCH, BATCH);
+        let batch = (HELD_EVENTS / count.max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
         let mut streams: Vec<_> =
             streams.into_iter().map(|stream| Events::with_batch(stream, batch)).collect();
         let mut winners = vec![ENDED; count];
@@ -38,7 +58,7 @@ impl<S: Batches> Merge<S> {
         let mut losers = vec![ENDED; count];
         for node in (1..count).rev() {
             let (left, right) = (winners[2 * node], winners[2 * node + 1]);
-            (winners[node], losers[node]) = (left.min(right), left.max(right));
+            (winners[node], losers[node]) = Key::sorted(left, right);
         }
         Self { streams, losers, winner: winners.get(1).copied().unwrap_or(ENDED) }
     }
@@ -51,24 +71,21 @@ impl<S: Batches> Merge<S> {
 
 #[inline]
 fn key<S: Batches>(stream: &mut Events<S>, index: usize) -> Key {
-    stream.peek().map_or(ENDED, |item| Key::from(S::time(item)) << 64 | index as Key)
+    stream.peek().map_or(ENDED, |item| Key { time: S::time(item), index })
 }
 
 impl<S: Batches> Iterator for Merge<S> {
     type Item = (usize, S::Item);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.winner as usize;
+        let index = self.winner.index;
         let stream = self.streams.get_mut(index)?;
         let item = stream.next()?;
         let mut winner = key(stream, index);
         let mut node = (self.losers.len() + index) / 2;
         while node > 0 {
-            let rival = self.losers[node];
-            let beaten = rival < winner;
-            self.losers[node] = select_unpredictable(beaten, winner, rival);
-            winner = select_unpredictable(beaten, rival, winner);
+            (winner, self.losers[node]) = Key::sorted(self.losers[node], winner);
             node /= 2;
         }
         self.winner = winner;

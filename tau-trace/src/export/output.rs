@@ -51,9 +51,22 @@ impl Output {
     }
 
     /// A number, right-aligned in at least `WIDTH` columns.
-    #[inline]
-    pub fn aligned<const WIDTH: usize>(&mut self, number: impl itoa::Integer) -> &mut Self {
+    #[inline(always)]
+    pub fn aligned<const WIDTH: usize>(&mut self, number: u64) -> &mut Self {
         self.padded(&[b' '; WIDTH], number)
+    }
+
+    /// The same for a record's parameter, which is nearly always 1 or -1.
+    #[inline(always)]
+    pub fn parameter<const WIDTH: usize>(&mut self, number: i64) -> &mut Self {
+        if number.unsigned_abs() == 1 {
+            let mut text = [b' '; WIDTH];
+            (text[WIDTH - 2], text[WIDTH - 1]) = (if number < 0 { b'-' } else { b' ' }, b'1');
+            return self.put(text);
+        }
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(number);
+        self.put(&[b' '; WIDTH][digits.len().min(WIDTH)..]).put(digits)
     }
 
     /// `number / 10^PLACES` with all its decimal places, the whole part aligned as above.
@@ -63,18 +76,22 @@ impl Output {
         self.aligned::<WIDTH>(number / one).put(".").padded(&[b'0'; PLACES], number % one)
     }
 
-    #[inline]
-    fn padded<const WIDTH: usize>(
-        &mut self,
-        fill: &[u8; WIDTH],
-        number: impl itoa::Integer,
-    ) -> &mut Self {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(number);
-        // Appending a fixed length and taking some back needs no call to `memset`.
-        let padded = self.bytes.len() + WIDTH.saturating_sub(digits.len());
-        self.put(fill).bytes.truncate(padded);
-        self.put(digits)
+    /// Appends fixed lengths and takes some back, which needs no loop and no call to `memcpy`.
+    #[inline(always)]
+    fn padded<const WIDTH: usize>(&mut self, fill: &[u8; WIDTH], number: u64) -> &mut Self {
+        const { assert!(WIDTH <= 16) };
+        const EIGHT: u64 = 100_000_000;
+        if number >= EIGHT * EIGHT {
+            return self.number(number);
+        }
+        let [high, low] = [number / EIGHT, number % EIGHT].map(eight_digits).map(u128::from);
+        let digits = high | low << 64;
+        let zeros = (digits.trailing_zeros() as usize / 8).min(15);
+        let text = (digits | u128::from_le_bytes([b'0'; 16])) >> (8 * zeros);
+        let start = self.bytes.len() + WIDTH.saturating_sub(16 - zeros);
+        self.put(fill).bytes.truncate(start);
+        self.put(text.to_le_bytes()).bytes.truncate(start + 16 - zeros);
+        self
     }
 
     /// What `write!` calls.
@@ -91,5 +108,38 @@ impl Output {
     fn flush(&mut self) -> io::Result<()> {
         let bytes = std::mem::replace(&mut self.bytes, self.emptied.try_recv().unwrap_or_default());
         self.full.send(bytes).map_err(|_| io::Error::other("the output is closed"))
+    }
+}
+
+/// A byte for each of the eight digits of `number`, the first in the lowest. Each step splits all
+/// parts in two at once; the multiplications divide by 100 and by 10.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | (fours - hundreds * 100) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (twos - tens * 10) << 8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_written_as_format_writes_them() {
+        let powers = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
+        let scattered = (0..10_000u64).flat_map(|n| [n * 10_001, n.wrapping_pow(7) >> (n % 64)]);
+        let (mut written, mut expected) = (Vec::new(), String::new());
+        let fill = |out: &mut Output| {
+            for n in powers.chain(scattered) {
+                let signed = (n as i64).wrapping_sub(10);
+                out.aligned::<12>(n).decimal::<5, 3>(n).parameter::<10>(signed).parameter::<3>(1);
+                expected += &format!("{n:12}{:5}.{:03}{signed:10}  1", n / 1000, n % 1000);
+            }
+            Ok(())
+        };
+        Output::to(&mut written, fill).unwrap();
+        assert!(written == expected.as_bytes());
     }
 }

@@ -13,7 +13,7 @@ use tau_model::{Problem, ProblemKind};
 use super::record::{Layout, Record};
 
 /// The file is opened for each read, so one read serves several batches.
-const BATCHES_AT_ONCE: usize = 16;
+const BATCHES_AT_ONCE: usize = 4;
 const MOST_RECORDS: usize = 4096;
 
 /// Finds the position of a definition from the id that records have.

@@ -65,7 +65,9 @@ pub(super) fn dump(input: &Input, names: Names, out: &mut Output) -> io::Result<
         let label = &labels[record.position as usize];
         index += 1;
         out.aligned::<5>(index).put(if names == Names::Cut { label } else { " " });
-        out.aligned::<12>(record.time / 1000).put(&places[stream]).aligned::<12>(record.parameter);
+        out.aligned::<12>(record.time / 1000)
+            .put(&places[stream])
+            .parameter::<12>(record.parameter);
         if names == Names::Cut {
             out.put("\n")
         } else {
@@ -106,7 +108,9 @@ pub(super) fn alog(input: &Input, out: &mut Output) -> io::Result<Run> {
     }
     let places = census.for_places(|node, _| format!(" {node:3} 0 "));
     census.write_records(out, |out, stream, record| {
-        out.aligned::<3>(record.position + 1).put(&places[stream]).aligned::<10>(record.parameter);
+        out.aligned::<3>(u64::from(record.position) + 1)
+            .put(&places[stream])
+            .parameter::<10>(record.parameter);
         out.put(" 0 ").aligned::<10>(record.time / 1000).put("\n");
     })
 }
