@@ -1,5 +1,6 @@
 //! The `tau` and `cargo-tau` commands of TAU for Rust. This crate promises no Rust API.
 
+mod cargo;
 mod commands;
 pub mod common;
 mod launch;
@@ -19,6 +20,11 @@ struct Tau {
 /// The whole of the `tau` command.
 pub fn tau_main() -> ExitCode {
     exit_status(Tau::parse().command.run())
+}
+
+/// The whole of the `cargo tau` command.
+pub fn cargo_tau_main() -> ExitCode {
+    exit_status(cargo::run(std::env::args_os().skip(1).collect()))
 }
 
 /// Reports an error with status 2. A closed pipe is no error: `tau report | head` ends quietly.

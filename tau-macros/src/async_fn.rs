@@ -2,10 +2,11 @@
 //!
 //! The parameters move with it, and must still be dropped last to first. The runtime's macro
 //! captures the leading ones whole and in that order, which costs the future no further copy.
-//! That cannot work for a pattern, and would hide the warning about an unused name. So from the
-//! first such parameter on, each gets a hidden name and a `let`, as in the compiler's own lowering.
+//! That cannot work for a pattern, and would change the warnings about a name that is unused or
+//! `mut`. So from the first such parameter on, each gets a hidden name and a `let`, as in the
+//! compiler's own lowering.
 
-use proc_macro::{Delimiter, Spacing, Span, TokenTree};
+use proc_macro::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
 use crate::runtime::Probe;
 use crate::tokens::{
@@ -32,7 +33,7 @@ pub fn time_body(
             }
             None => {
                 let hidden = parameter.hidden_name(index);
-                bindings.extend(parameter.bindings(&hidden));
+                bindings.extend(parameter.bindings(&hidden, statements));
                 parameters.extend([parameter.attributes, &[hidden], parameter.rest].concat());
             }
         }
@@ -42,7 +43,31 @@ pub fn time_body(
     }
     let diverges = visible(output.to_vec()).get(2).is_some_and(|token| is_punct(token, '!'));
     let body = group(Delimiter::Brace, statements.to_vec(), braces);
-    probe.async_body(diverges, captured, bindings, body)
+    let takes_mut_self = Parameter::split(&tokens).next().is_some_and(|first| {
+        first.is_mutable() && first.name().is_some_and(|name| is_word(&name, "self"))
+    });
+    let allowance = if takes_mut_self && assigns_to_field(statements) {
+        allow_assignments()
+    } else {
+        Vec::new()
+    };
+    [allowance, probe.async_body(diverges, captured, bindings, body)].concat()
+}
+
+/// Whether there is a `.name =` at any depth.
+fn assigns_to_field(tokens: &[TokenTree]) -> bool {
+    let is_assignment =
+        |w: &[TokenTree]| is_punct(&w[0], '.') && is_punct(&w[2], '=') && !is_punct(&w[3], '=');
+    tokens.windows(4).any(is_assignment)
+        || tokens.iter().any(|token| assigns_to_field(&contents(token)))
+}
+
+/// `self` cannot be bound anew, and the compiler forgets that the `Drop` of a captured value reads
+/// its fields. Anywhere else an `allow` is avoided, since it is an error under a `forbid`.
+fn allow_assignments() -> Vec<TokenTree> {
+    let attribute: TokenStream =
+        "#![allow(unused_assignments)]".parse().expect("it is valid tokens");
+    attribute.into_iter().collect()
 }
 
 struct Parameter<'a> {
@@ -71,13 +96,14 @@ impl<'a> Parameter<'a> {
         pattern.iter().all(|token| is_word(token, "mut")).then_some(name)
     }
 
+    fn is_mutable(&self) -> bool {
+        visible(self.pattern.to_vec()).first().is_some_and(|first| is_word(first, "mut"))
+    }
+
     fn capturable_name(&self, body: &[TokenTree]) -> Option<TokenTree> {
         let receiver = visible(self.pattern.to_vec()).pop_if(|last| is_word(last, "self"));
-        let is_used = |name: &TokenTree| {
-            let name = name.to_string();
-            any_leaf(body, |token| is_word(token, &name))
-        };
-        receiver.or_else(|| self.name().filter(|name| self.attributes.is_empty() && is_used(name)))
+        let is_bare = self.attributes.is_empty() && !self.is_mutable();
+        receiver.or_else(|| self.name().filter(|name| is_bare && mentions(body, name)))
     }
 
     /// A name that the body cannot see. Documentation shows it, so it is the user's if possible.
@@ -88,19 +114,32 @@ impl<'a> Parameter<'a> {
     }
 
     /// What a pattern leaves behind is dropped right after what it binds, hence the first `let`.
-    fn bindings(&self, hidden: &TokenTree) -> Vec<TokenTree> {
+    fn bindings(&self, hidden: &TokenTree, body: &[TokenTree]) -> Vec<TokenTree> {
         let span = hidden.span();
         let binding = |pattern: &[TokenTree]| {
             let value = [punct('=', span), hidden.clone(), punct(';', span)];
             [self.attributes, &code("let", span), pattern, &value].concat()
         };
-        let mut tokens = Vec::new();
-        if self.name().is_none() {
-            tokens = binding(&[ident("mut", span), hidden.clone()]);
+        let whole = binding(&[ident("mut", span), hidden.clone()]);
+        match self.name() {
+            // Binding this name would draw a lint for having no effect.
+            Some(name) if name.to_string().starts_with('_') && !mentions(body, &name) => {
+                [whole, binding(&code("_", span))].concat()
+            }
+            Some(_) => binding(self.pattern),
+            None => [whole, binding(self.pattern)].concat(),
         }
-        tokens.extend(binding(self.pattern));
-        tokens
     }
+}
+
+/// Whether a name is in the body, by itself or as it would be in a format string.
+fn mentions(body: &[TokenTree], name: &TokenTree) -> bool {
+    let name = name.to_string();
+    let forms = [format!("{{{name}"), format!("{name}$")];
+    any_leaf(body, |token| match token {
+        TokenTree::Literal(text) => forms.iter().any(|form| text.to_string().contains(form)),
+        other => is_word(other, &name),
+    })
 }
 
 /// The number of tokens before the first `:` that is no part of a `::`, or before the comma.

@@ -16,21 +16,24 @@ use crate::rewrite::{self, rewrite};
 use crate::shadow::{self, Shadow};
 
 /// What to build.
-pub struct Build<'a> {
+pub struct Build {
     /// A Cargo subcommand that builds without running anything.
-    pub subcommand: &'a str,
+    pub subcommand: &'static str,
     /// Its arguments.
-    pub arguments: &'a [OsString],
+    pub arguments: Vec<OsString>,
     /// The settings, such as `("TAU_GROUPS", "io")`, that hold unless the environment says otherwise.
-    pub built_in: &'a [(&'a str, String)],
+    pub built_in: Vec<(&'static str, String)>,
     /// Whether the MPI wrappers are linked in.
     pub mpi: bool,
 }
 
 /// A finished build.
+#[derive(Default)]
 pub struct Built {
     /// Whether it succeeded. If not, the errors are the program's own.
     pub succeeded: bool,
+    /// The programs that it made.
+    pub executables: Vec<PathBuf>,
     /// The root files of the crates that it took in.
     pub(crate) roots: HashSet<PathBuf>,
     /// Whether any of them was built as a test.
@@ -103,10 +106,9 @@ impl Project {
     }
 
     fn lock(&self) -> Result<File> {
-        let path = self.workspace.output.join("cargo-tau.lock");
+        let path = self.workspace.prepare_output()?.join("cargo-tau.lock");
         let file =
-            std::fs::create_dir_all(&self.workspace.output).and_then(|()| File::create(&path));
-        let file = file.with_context(|| format!("cannot create {}", path.display()))?;
+            File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
         // Some network file systems have no locks, and Cargo too goes on without.
         let _ = file.lock();
         Ok(file)
@@ -115,18 +117,18 @@ impl Project {
     fn run_build(&self, build: &Build) -> Result<Built> {
         let shadow = Shadow::new(&self.workspace);
         let mut command = self.cargo(build.subcommand, build);
-        command.arg("--message-format=json").args(build.arguments);
+        command.arg("--message-format=json").args(&build.arguments);
         // A build script or a macro may link an instrumented library.
         command.env("TAU_PROFILE", "0");
         let mut child = command.stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
-        let mut built =
-            Built { succeeded: false, roots: HashSet::new(), has_tests: false, errors: Vec::new() };
+        let mut built = Built::default();
         let lines = BufReader::new(child.stdout.take().expect("it was piped")).split(b'\n');
         for line in lines.map_while(Result::ok) {
             match serde_json::from_slice(&line) {
-                Ok(Message::CompilerArtifact { target, profile }) => {
+                Ok(Message::CompilerArtifact { target, profile, executable }) => {
                     built.roots.insert(shadow.original_of(&target.src_path));
                     built.has_tests |= profile.test;
+                    built.executables.extend(executable);
                 }
                 Ok(Message::CompilerMessage { target, message }) if message.level == "error" => {
                     let files =
@@ -166,7 +168,7 @@ impl Project {
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
 enum Message {
-    CompilerArtifact { target: Target, profile: Profile },
+    CompilerArtifact { target: Target, profile: Profile, executable: Option<PathBuf> },
     CompilerMessage { target: Target, message: Diagnostic },
 }
 

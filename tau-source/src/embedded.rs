@@ -51,6 +51,10 @@ fn without_development(mut manifest: Table) -> Table {
     for key in ["dev-dependencies", "test", "bench", "example", "lints"] {
         manifest.remove(key);
     }
+    if let Some(Value::Table(package)) = manifest.get_mut("package") {
+        // Left to search, Cargo would prefer any workspace further up that it has already read.
+        package.insert("workspace".into(), "..".into());
+    }
     if let Some(Value::Table(workspace)) = manifest.get_mut("workspace") {
         workspace.insert("members".into(), folders().collect::<Vec<_>>().into());
         workspace.remove("default-members");

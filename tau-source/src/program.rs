@@ -89,11 +89,15 @@ impl SourceFile {
     /// `None` if there is no such text: whether that matters is for the compiler to say.
     fn read(place: Place) -> Option<Self> {
         let text = place.path.is_file().then(|| std::fs::read_to_string(&place.path).ok())??;
+        Some(Self::new(place, text))
+    }
+
+    fn new(place: Place, text: String) -> Self {
         let (outline, error) = match Outline::parse(&text) {
             Ok(outline) => (outline, None),
             Err(error) => (Outline::default(), Some(error)),
         };
-        Some(Self { place, text, outline, error, roots: Vec::new() })
+        Self { place, text, outline, error, roots: Vec::new() }
     }
 
     /// The full path of something whose path within the file is `inner`.
@@ -149,5 +153,19 @@ impl Place {
         places.push(place(&own_folder.with_extension("rs"), &own_folder));
         places.push(place(&own_folder.join("mod.rs"), &own_folder));
         places
+    }
+}
+
+#[cfg(test)]
+impl Program {
+    /// A program of one file, which is a module of the crate `krate`.
+    pub fn of_text(text: &str) -> Self {
+        let target = Target {
+            name: "krate".into(),
+            kind: Vec::new(),
+            src_path: "/lib.rs".into(),
+            edition: "2024".into(),
+        };
+        Self { files: vec![SourceFile::new(Place::of_root(0, &target), text.to_owned())] }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::embedded;
-use crate::paths::{folder_of, normalize, read_text};
+use crate::paths::{folder_of, normalize, read_text, write_if_changed};
 
 pub(crate) const MANIFEST: &str = "Cargo.toml";
 
@@ -19,7 +19,7 @@ pub struct Workspace {
     /// The folder of its root manifest.
     pub root: PathBuf,
     /// The folder that Cargo is run in, which decides the configuration and the toolchain.
-    pub(crate) current_folder: PathBuf,
+    pub current_folder: PathBuf,
     /// The manifest that decides which packages a command means.
     pub(crate) current_manifest: PathBuf,
     /// The folder that holds all that `cargo tau` writes.
@@ -100,6 +100,17 @@ impl Workspace {
         }
         workspace.follow_path_dependencies(false);
         Ok(workspace)
+    }
+
+    /// Makes the output folder, hidden from git, and returns it.
+    pub fn prepare_output(&self) -> Result<&Path> {
+        write_if_changed(&self.output.join(".gitignore"), "*\n").map(|()| self.output.as_path())
+    }
+
+    /// Fails, as `cargo --locked` does, if the lock file is missing or out of date.
+    pub fn check_lock_file(&self, arguments: &[OsString]) -> Result<()> {
+        let arguments = [arguments, &["--locked".into()]].concat();
+        Metadata::read(&self.current_folder, &self.current_manifest, &arguments).map(drop)
     }
 
     /// Takes in the dependencies of these names, out of all that were `resolved`.

@@ -82,10 +82,9 @@ impl Tally {
             };
             ids.iter().filter(fits).min_by_key(distance).copied()
         };
-        self.regions
-            .keys()
-            .filter_map(|&region| Some((region, find(run.region(region))?)))
-            .collect()
+        // A task bears the name of its launcher, but is no call of it.
+        let timers = self.regions.keys().filter(|&&region| run.region(region).role == Role::Work);
+        timers.filter_map(|&region| Some((region, find(run.region(region))?))).collect()
     }
 }
 

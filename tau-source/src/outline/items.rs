@@ -1,6 +1,6 @@
 //! Collects the items of a file.
 
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{AttrStyle, Attribute, Block, FnArg, Generics, Signature, TypeParamBound, Visibility};
@@ -149,11 +149,23 @@ impl<'a> Collector<'a> {
         });
     }
 
-    /// Finds what can be found in a macro's input: functions to count, and modules, as in
+    /// Notes the file that a macro reads, if it is one that does.
+    fn add_include(&mut self, name: &str, input: TokenStream) {
+        if matches!(name, "include" | "include_str" | "include_bytes")
+            && let Ok(path) = syn::parse2::<syn::LitStr>(input)
+        {
+            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
+        }
+    }
+
+    /// Finds what can be found in a macro's input: functions to count, includes, and modules, as in
     /// `cfg_if!`, whose files can be instrumented.
     fn search_macro(&mut self, tokens: &[TokenTree]) {
         for (index, token) in tokens.iter().enumerate() {
             match &tokens[index + 1..] {
+                [bang, TokenTree::Group(input), ..] if is_punct(bang, '!') => {
+                    self.add_include(&token.to_string(), input.stream());
+                }
                 [TokenTree::Ident(name), end, ..]
                     if is_word(token, "mod") && is_punct(end, ';') =>
                 {
@@ -262,12 +274,7 @@ impl<'ast> Visit<'ast> for Collector<'_> {
     }
 
     fn visit_macro(&mut self, call: &'ast syn::Macro) {
-        let name = last_name(&call.path);
-        if matches!(name.as_str(), "include" | "include_str" | "include_bytes")
-            && let Ok(path) = call.parse_body::<syn::LitStr>()
-        {
-            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
-        }
+        self.add_include(&last_name(&call.path), call.tokens.clone());
         each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
     }
 }

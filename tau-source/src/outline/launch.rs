@@ -21,6 +21,8 @@ pub enum Launched {
     ScopedClosure,
     Future,
     ParallelIterator,
+    /// The path `rayon::join` or `rayon::spawn`, of which the adapter has its own.
+    RayonFunction,
 }
 
 /// The modules whose `spawn` takes a future.
@@ -33,8 +35,15 @@ pub fn find(call: &Expr, callee: &Callee) -> Vec<Launch> {
         Callee::Method { .. } => None,
     };
     let arguments = match call {
-        Expr::MethodCall(_) if starts_parallel_iterator(name) => {
-            return vec![Launch { kind: Launched::ParallelIterator, bytes: bytes_of(call) }];
+        // One that is stored or returned may have its type written out, so it must stay as it is.
+        Expr::MethodCall(call) if starts_parallel_iterator(&call.receiver) => {
+            return vec![Launch {
+                kind: Launched::ParallelIterator,
+                bytes: bytes_of(&call.receiver),
+            }];
+        }
+        Expr::Call(call) if matches!(name, "join" | "spawn") && starts_with_rayon(&call.func) => {
+            return vec![Launch { kind: Launched::RayonFunction, bytes: bytes_of(&call.func) }];
         }
         Expr::MethodCall(call) => &call.args,
         Expr::Call(call) => &call.args,
@@ -47,13 +56,17 @@ pub fn find(call: &Expr, callee: &Callee) -> Vec<Launch> {
             matches!(callee, Callee::Path { .. })
                 && arguments.iter().all(|a| matches!(a, Expr::Closure(_)))
         }
-        "scope" | "scope_fifo" => qualifier == Some("rayon"),
+        "scope" => qualifier == Some("rayon"),
         _ => false,
     };
     let launch = |argument: &Expr| {
         let kind = match argument {
             Expr::Closure(closure) if closure.inputs.is_empty() => Launched::Closure,
-            Expr::Closure(closure) if closure.inputs.len() == 1 => Launched::ScopedClosure,
+            Expr::Closure(closure)
+                if closure.inputs.len() == 1 && matches!(name, "scope" | "spawn") =>
+            {
+                Launched::ScopedClosure
+            }
             Expr::Async(_) => Launched::Future,
             Expr::Closure(_) => return None,
             _ if name == "spawn_blocking" || matches!(qualifier, Some("thread" | "rayon")) => {
@@ -67,7 +80,12 @@ pub fn find(call: &Expr, callee: &Callee) -> Vec<Launch> {
     arguments.iter().filter(|_| launches).filter_map(launch).collect()
 }
 
-fn starts_parallel_iterator(name: &str) -> bool {
+fn starts_with_rayon(function: &Expr) -> bool {
+    let Expr::Path(syn::ExprPath { path, .. }) = function else { return false };
+    path.leading_colon.is_none() && path.segments.len() == 2 && path.segments[0].ident == "rayon"
+}
+
+fn starts_parallel_iterator(receiver: &Expr) -> bool {
     const PREFIXES: [&str; 8] = [
         "par_iter",
         "par_chunk",
@@ -78,5 +96,7 @@ fn starts_parallel_iterator(name: &str) -> bool {
         "par_drain",
         "par_lines",
     ];
+    let Expr::MethodCall(call) = receiver else { return false };
+    let name = call.method.to_string();
     name == "into_par_iter" || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

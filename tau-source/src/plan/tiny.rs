@@ -85,3 +85,36 @@ fn callees_that_must_be_tiny(resolver: &Resolver, id: usize) -> Option<Vec<usize
 fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|pattern| tau_model::selection::matches(pattern, '*', name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::program::Program;
+
+    #[test]
+    fn only_what_is_plainly_tiny_is() {
+        let program = Program::of_text(
+            "impl Grid {
+                 fn tiny_len(&self) -> usize { self.cells.len() }
+                 fn tiny_area(&self) -> Option<usize> { debug_assert!(true); Some(self.tiny_len().pow(2)) }
+                 fn total(&self) -> f64 { self.cells.iter().sum() }
+                 fn mean(&self) -> f64 { self.total() / 2.0 }
+                 #[inline] fn tiny_wrapper(&self) -> f64 { self.total() }
+                 #[inline] fn inline_total(&self) -> f64 { self.cells.iter().sum() }
+                 #[inline(never)] fn apart(&self) {}
+             }
+             fn main() {}
+             fn spins() { loop {} }
+             fn waits() { std::thread::sleep(PAUSE) }
+             fn prints() { println!() }
+             fn parses(text: &str) -> Value { Value::from_str(text) }
+             fn recurses(n: u64) -> u64 { if n < 2 { n } else { recurses(n - 1) } }
+             async fn suspends() {}",
+        );
+        let tiny = find(&Resolver::new(&program));
+        assert_eq!(tiny.len(), 14);
+        for ((_, function), is_tiny) in program.functions().zip(tiny) {
+            assert_eq!(is_tiny, function.name.starts_with("tiny_"), "{}", function.name);
+        }
+    }
+}

@@ -1,10 +1,12 @@
 //! Edits to the copies of manifests.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
 use crate::paths::normalize;
+use crate::workspace::MANIFEST;
 
 const DEPENDENCY_TABLES: [&str; 5] = [
     "dependencies",
@@ -74,6 +76,20 @@ fn redirect_all(dependencies: &mut Table, folder: &Path, destinations: &impl Des
             continue;
         }
         *dependency = fields.into();
+    }
+}
+
+/// Points the package in `folder` at the workspace that it inherits from. The mirror lies inside
+/// the user's workspace, which Cargo would otherwise take in its place.
+pub fn name_own_workspace(manifests: &mut BTreeMap<PathBuf, Table>, folder: &Path) {
+    let is_root = |folder: &Path| {
+        manifests.get(&folder.join(MANIFEST)).is_some_and(|m| m.contains_key("workspace"))
+    };
+    let steps = folder.ancestors().position(is_root).filter(|&steps| steps > 0);
+    if let (Some(steps), Some(manifest)) = (steps, manifests.get_mut(&folder.join(MANIFEST)))
+        && manifest.to_string().contains("workspace = true")
+    {
+        table_at(manifest, &["package"]).entry("workspace").or_insert("../".repeat(steps).into());
     }
 }
 

@@ -29,6 +29,12 @@ pub struct Contents {
     pub unmanaged: BTreeSet<PathBuf>,
 }
 
+impl Contents {
+    fn is_whole(&self, folder: &Path) -> bool {
+        self.whole.iter().any(|whole| folder.starts_with(whole))
+    }
+}
+
 pub struct Mirror {
     pub top: PathBuf,
 }
@@ -79,8 +85,11 @@ impl Mirror {
         for entry in fs::read_dir(&own)? {
             let entry = entry?;
             let original = folder.join(entry.file_name());
-            let is_right = entry.file_type()?.is_symlink() && wanted.remove(&original);
-            if !is_right && is_managed(&original) {
+            let kind = entry.file_type()?;
+            let is_right = kind.is_symlink() && wanted.remove(&original);
+            // Other workspaces may share the target folder, and so the top of the mirror.
+            let is_anothers = kind.is_dir() && !contents.is_whole(folder);
+            if !is_right && !is_anothers && is_managed(&original) {
                 remove(&entry.path())?;
             }
         }
@@ -92,7 +101,7 @@ impl Mirror {
         // A package may inherit from the manifest of any folder above it.
         let mut found: BTreeSet<_> =
             named.chain([folder.join(MANIFEST)]).filter(|path| path.exists()).collect();
-        if contents.whole.iter().any(|whole| folder.starts_with(whole)) {
+        if contents.is_whole(folder) {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
             found.extend(entries.map(|entry| entry.path()));
         }

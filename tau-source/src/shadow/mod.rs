@@ -98,7 +98,7 @@ impl<'a> Shadow<'a> {
 
     /// The copies of the packages' manifests and of those that they may inherit from.
     fn manifests(&self) -> Result<BTreeMap<PathBuf, Table>> {
-        write_if_changed(&self.workspace.output.join(".gitignore"), "*\n")?;
+        self.workspace.prepare_output()?;
         embedded::extract(&self.runtime_top())?;
         let root = self.workspace.root.join(MANIFEST);
         let folders =
@@ -111,6 +111,9 @@ impl<'a> Shadow<'a> {
                 manifests.insert(path, copy);
             }
         }
+        let outsiders = self.workspace.packages.iter().filter(|package| !package.is_member);
+        outsiders
+            .for_each(|package| manifest::name_own_workspace(&mut manifests, package.folder()));
         let root = manifests.entry(root).or_default();
         self.add_patches(root);
         Ok(manifests)

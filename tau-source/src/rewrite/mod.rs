@@ -1,6 +1,9 @@
 //! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line
 //! break is inserted, so every line keeps its number.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use crate::outline::{Form, Function, Launch, Launched};
@@ -88,6 +91,10 @@ impl Edits {
             Launched::Closure => format!("{RUNTIME_CRATE}::carry"),
             Launched::Future => format!("{RUNTIME_CRATE}::carry_future"),
             _ if !self.context.has_rayon => return,
+            Launched::RayonFunction => {
+                let prefix = RAYON_CRATE.trim_end_matches("rayon");
+                return self.surround(&launch.bytes, format!("{}{prefix}", self.root), "");
+            }
             Launched::ScopedClosure => format!("{RAYON_CRATE}::carry_scoped"),
             Launched::ParallelIterator => format!("{RAYON_CRATE}::carry_iterator"),
         };

@@ -1,0 +1,124 @@
+//! `cargo tau compare`: builds two commits and runs them in turns.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::arguments::Verb;
+use super::instrumented::{Job, recorded_run, workspace_in};
+use super::revision::Repository;
+use super::{Command, say};
+use crate::commands::reports::diff::DiffFlags;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  cargo tau compare origin/main HEAD --fail-over 5% -- run --release -p sim -- ci.toml"
+)]
+pub struct Compare {
+    /// The commit to start from
+    before: String,
+    /// The commit to judge
+    after: String,
+    /// How many times each is run
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    #[command(flatten)]
+    diff: DiffFlags,
+    /// The `cargo tau` command to measure: run, test or bench [default: run --release]
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+/// One of the two commits, built.
+struct Side<'a> {
+    revision: &'a str,
+    job: Job<'a>,
+    /// Where its runs go.
+    folder: PathBuf,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<ExitCode> {
+        let default = ["run".into(), "--release".into()];
+        let (command, cargo) =
+            super::parse(if self.command.is_empty() { &default } else { &self.command });
+        let (verb, flags) = match &command {
+            Command::Run(flags) => (Verb::Run, flags),
+            Command::Test(flags) => (Verb::Test, flags),
+            Command::Bench(flags) => (Verb::Bench, flags),
+            _ => bail!("the command to compare must be `run`, `test` or `bench`"),
+        };
+        ensure!(!flags.refine, "--refine would time different functions on the two sides");
+        let manifest = cargo.path("--manifest-path");
+        ensure!(
+            manifest.is_none_or(|path| path.is_relative()),
+            "--manifest-path must be relative, so that it holds in each commit"
+        );
+
+        let repository = Repository::here()?;
+        let commits = [repository.commit(&self.before)?, repository.commit(&self.after)?];
+        let top = workspace_in(".".as_ref(), &cargo)?.prepare_output()?.join("compare");
+        // Names of one length keep the two programs' paths, and so their memory, laid out alike.
+        let build = |name: &str, revision, commit: &str| {
+            say(&format!("building {revision} ({})", &commit[..12]));
+            let (folder, tree) = (top.join(name), top.join(name).join("tree"));
+            repository.copy(commit, &tree)?;
+            let mut workspace = workspace_in(&tree.join(&repository.prefix), &cargo)?;
+            workspace.output = folder.join("build");
+            // Both read the same input files: those that the user sees.
+            workspace.current_folder = std::env::current_dir()?;
+            let job = Job::build(verb, flags, &cargo, workspace)?;
+            Side::new(revision, job, folder.join("runs"))
+        };
+        let sides =
+            [build("old", &self.before, &commits[0])?, build("new", &self.after, &commits[1])?];
+
+        say(&format!("running each {} times, in turns, after one run to warm up", self.runs));
+        let mut runs = [Vec::new(), Vec::new()];
+        for round in 0..=self.runs {
+            // Each goes first as often as the other, so that a drift of the machine favours neither.
+            for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
+                let run = sides[index].run(round)?;
+                runs[index].extend((round > 0).then_some(run));
+            }
+        }
+        self.diff.run(&runs[0], &runs[1])
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(revision: &'a str, job: Job<'a>, folder: PathBuf) -> Result<Self> {
+        if !job.built.succeeded {
+            // Only this shows the compiler's errors.
+            job.command(&folder, "failed").status()?;
+            bail!("{revision} does not build");
+        }
+        remove_earlier_runs(&folder)
+            .with_context(|| format!("cannot empty {}", folder.display()))?;
+        Ok(Self { revision, job, folder })
+    }
+
+    /// Runs it once, and returns the run's folder. Its output is shown only if it fails.
+    fn run(&self, round: u32) -> Result<PathBuf> {
+        let id = format!("round-{round}");
+        let mut command = self.job.command(&self.folder, &id);
+        let output = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .output()
+            .context("cannot start cargo")?;
+        if !output.status.success() {
+            io::copy(&mut output.stderr.as_slice(), &mut io::stderr())?;
+            bail!("{} failed ({})", self.revision, output.status);
+        }
+        recorded_run(&self.folder, &id)
+    }
+}
+
+fn remove_earlier_runs(folder: &Path) -> io::Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
+}

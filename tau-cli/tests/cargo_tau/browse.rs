@@ -1,0 +1,80 @@
+//! The commands that only read the source.
+
+use serde_json::{Value, json};
+
+use crate::everything::FILES;
+use crate::project::Project;
+
+fn children(node: &Value) -> Vec<String> {
+    let line = |child: &Value| {
+        let guess = if child["guessed"] == true { "?" } else { "" };
+        format!("{} {}{guess}", child["kind"].as_str().unwrap(), child["name"].as_str().unwrap())
+    };
+    node["children"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn every_function_is_timed_or_skipped_for_a_reason() {
+    let project = Project::new(FILES);
+    let list = project.json("list");
+    let written =
+        FILES.split("//- ").filter(|file| !file.contains("build.rs")).flat_map(str::lines);
+    assert_eq!(
+        list["found"],
+        written.filter(|line| line.contains("fn ") && line.contains('{')).count()
+    );
+    assert_eq!(list["skipped"], json!({"tiny": 2, "const": 1, "in_macro": 1, "excluded": 1}));
+    assert_eq!(list["timed"].as_u64().unwrap() + 5, list["found"]);
+    assert_eq!(project.json("list save")["functions"][0]["groups"], json!(["IO", "app", "solver"]));
+    assert!(!project.folder.join("target").exists() && !project.folder.join("Cargo.lock").exists());
+}
+
+#[test]
+fn calls_say_which_edges_are_guesses() {
+    let project = Project::new(FILES);
+    let step = &project.json("browse calls Grid::step")["nodes"][0];
+    let expected = [
+        "caller app::solver::solve?",
+        "callee app::solver::Grid::len",
+        "callee app::solver::insisted",
+        "callee bare::sum",
+    ];
+    assert_eq!(children(step), expected);
+    let (dot, _) = project.expect("browse calls Grid::step --dot", 0);
+    assert_eq!((dot.matches("->").count(), dot.matches("dashed").count()), (4, 1), "{dot}");
+    assert!(project.expect("browse calls absent", 2).1.contains("nothing matches `absent`"));
+}
+
+#[test]
+fn types_and_files_show_what_belongs_together() {
+    let project = Project::new(FILES);
+    let step = &project.json("browse types Step")["nodes"][0];
+    assert_eq!(children(step), ["supertrait app::solver::Named", "implementor Grid<T>"]);
+    let module = &project.json("browse files Grid")["nodes"][0]["children"][0];
+    assert_eq!(children(module), ["type app::solver::Grid"]);
+    assert_eq!(
+        children(&module["children"][0]),
+        ["function app::solver::Grid::step", "function app::solver::Grid::len"]
+    );
+    assert!(project.expect("browse files never --source", 0).0.contains("println!(\"never\");"));
+}
+
+#[test]
+fn mistakes_are_named() {
+    let project = Project::new(FILES);
+    assert!(project.expect("run --refine", 2).1.contains("--refine needs a run"));
+    assert!(project.expect("run --locked", 2).1.contains("--locked"));
+    project.write("//- ws/crates/bare/src/lib.rs\nfn a() {}\nfn b( {}\n");
+    assert!(
+        project
+            .expect("list", 0)
+            .1
+            .contains("bare/src/lib.rs is built as it is, since it cannot be parsed: line 2")
+    );
+    project.write("//- ws/tau.toml\n\nexlude = []\n");
+    let (_, stderr) = project.expect("list", 2);
+    assert!(
+        stderr.contains("tau.toml") && stderr.contains("line 2") && stderr.contains("exlude"),
+        "{stderr}"
+    );
+}

@@ -1,0 +1,41 @@
+//! Two commits, compared by their counts so that a loaded machine changes nothing.
+
+use crate::project::Project;
+
+fn files(rebuilds: u32) -> String {
+    format!(
+        r#"//- ws/Cargo.toml
+[package]
+name = "sim"
+edition = "2024"
+//- ws/.gitignore
+/target
+//- ws/src/main.rs
+fn rebuild() -> u64 {{
+    (0..std::hint::black_box(1000)).sum()
+}}
+
+fn main() {{
+    assert!(std::fs::exists("input").unwrap());
+    (0..{rebuilds}).for_each(|_| _ = rebuild());
+}}
+"#
+    )
+}
+
+#[test]
+fn a_function_that_is_called_more_fails_the_gate() {
+    let project = Project::new(&files(10));
+    project.commit();
+    project.write(&files(400));
+    project.commit();
+    project.write("//- ws/input\nnot committed");
+
+    let compare =
+        |commits| format!("compare {commits} --runs 2 --counts-only --fail-over 5% -- run");
+    let (stdout, _) = project.expect(&compare("HEAD~1 HEAD"), 1);
+    assert!(stdout.contains("sim::rebuild") && stdout.contains("10 -> 400"), "{stdout}");
+    project.expect(&compare("HEAD HEAD"), 0);
+    assert!(project.expect(&compare("absent HEAD"), 2).1.contains("`absent` is not a commit"));
+    assert_eq!(project.git("status --porcelain"), "?? input\n");
+}

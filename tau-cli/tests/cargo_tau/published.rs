@@ -1,0 +1,140 @@
+//! Published crates, whose tests must not notice the timers, and whose calls Callgrind counts too.
+//!
+//! One is checked always. `cargo test -p cargo-tau --test cargo_tau -- --ignored` checks the others.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tau_testkit::stdout_of;
+
+use crate::project::Project;
+
+/// A copy of a crate from the registry.
+fn fetch(name: &str, version: &str) -> Project {
+    let manifest = format!(
+        "[package]\nname = 'fetch'\nedition = '2024'\n[dependencies]\n{name} = '={version}'"
+    );
+    let fetcher = Project::new(&format!("//- ws/Cargo.toml\n{manifest}\n//- ws/src/main.rs\n"));
+    let metadata = stdout_of(&mut fetcher.command(env!("CARGO"), "metadata --format-version=1"));
+    let metadata: Value = serde_json::from_str(&metadata).unwrap();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == name)
+        .unwrap();
+    let source = Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+    let project = Project::new("");
+    stdout_of(Command::new("cp").arg("-R").arg(source).arg(&project.folder));
+    project
+}
+
+/// The line of each test's result, and of each warning.
+fn outcome(command: &mut Command) -> BTreeSet<String> {
+    let Output { stdout, stderr, .. } =
+        command.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only").output().unwrap();
+    let text = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+    assert!(text.contains("test result: ok") && !text.contains("built as it is"), "{text}");
+    let is_kept = |line: &&str| {
+        line.starts_with("test ") && line.contains(" ... ") || line.starts_with("warning")
+    };
+    text.lines().filter(is_kept).map(str::to_owned).collect()
+}
+
+fn check(name: &str, version: &str, targets: &str) -> Project {
+    let project = fetch(name, version);
+    let line = format!("test --no-fail-fast {targets}");
+    let plain = outcome(&mut project.command(env!("CARGO"), &line));
+    let timed = outcome(&mut project.cargo_tau(&line));
+    assert_eq!(timed.symmetric_difference(&plain).collect::<Vec<_>>(), [""; 0]);
+    let list = project.json("list");
+    let skipped: u64 =
+        list["skipped"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
+    assert_eq!(
+        list["timed"].as_u64().unwrap() + skipped,
+        list["functions"].as_array().unwrap().len() as u64
+    );
+    project
+}
+
+/// Compares the last run with Callgrind's count of the same tests in the plain build.
+fn check_counts(project: &Project, targets: &str) {
+    let Some(valgrind) = tau_testkit::tool("valgrind") else { return };
+    let counts = project.folder.join("callgrind.out");
+    let options = [
+        "--tool=callgrind",
+        "--compress-strings=no",
+        "--compress-pos=no",
+        "--callgrind-out-file=callgrind.out",
+    ];
+    let runner = [&[valgrind.to_str().unwrap()][..], &options].concat();
+    let mut command = project.command(env!("CARGO"), &format!("test {targets} --config"));
+    command.arg(format!("target.'cfg(all())'.runner={runner:?}"));
+    stdout_of(command.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only"));
+    let theirs = calls_by_place(&std::fs::read_to_string(counts).unwrap());
+
+    let mut compared = 0;
+    for function in project.json("browse calls --tests")["nodes"].as_array().unwrap() {
+        let name = function["name"].as_str().unwrap().rsplit("::").next().unwrap();
+        let file = project.folder.join(function["file"].as_str().unwrap());
+        let place =
+            (file.display().to_string(), function["line"].as_u64().unwrap(), name.to_owned());
+        // What is always inlined is never called.
+        if let Some(&expected) = theirs.get(&place).filter(|_| function["skipped"].is_null()) {
+            assert_eq!(function["calls"], expected, "{place:?}");
+            compared += 1;
+        }
+    }
+    assert!(compared >= 30, "only {compared} functions were compared");
+}
+
+/// The calls to each file, line and function name in Callgrind's output.
+fn calls_by_place(text: &str) -> HashMap<(String, u64, String), u64> {
+    let mut calls = HashMap::new();
+    let (mut file, mut callee_file, mut callee) = ("", None, "");
+    for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        match key {
+            "fl" | "fi" | "fe" => file = value,
+            "cfi" | "cfl" => callee_file = Some(value),
+            // Recursive calls are marked as `name'2`.
+            "cfn" => callee = value.rsplit("::").next().unwrap().split('\'').next().unwrap(),
+            "calls" => {
+                let numbers: Vec<u64> =
+                    value.split_whitespace().map(|number| number.parse().unwrap()).collect();
+                let place =
+                    (callee_file.take().unwrap_or(file).to_owned(), numbers[1], callee.to_owned());
+                *calls.entry(place).or_default() += numbers[0];
+            }
+            _ => {}
+        }
+    }
+    calls
+}
+
+#[test]
+fn regex_syntax() {
+    let targets = "--no-default-features --features=std --lib ast::print";
+    check_counts(&check("regex-syntax", "0.8.12", targets), targets);
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn libraries() {
+    check("arrayvec", "0.7.9", "--tests");
+    check("num-complex", "0.4.6", "--tests");
+    check(
+        "anyhow",
+        "1.0.105",
+        "--lib --test test_chain --test test_context --test test_downcast --test test_fmt",
+    );
+    check("bb8", "0.8.6", "--tests");
+    check("serde_json", "1.0.157", "--test test --test map");
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn ripgrep() {
+    check("ripgrep", "15.2.0", "--tests");
+}

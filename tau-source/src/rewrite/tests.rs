@@ -1,0 +1,114 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::program::Program;
+
+fn rewritten(text: &str) -> String {
+    let file = &Program::of_text(text).files[0];
+    let everything = |_| Decision {
+        key: String::new(),
+        skipped: None,
+        groups: vec!["g".into()],
+        times_loops: true,
+    };
+    let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
+    rewrite(file, &decisions, Context { has_async: false, has_rayon: true })
+}
+
+/// The result with each kind of insertion as one sign.
+fn signs(text: &str) -> String {
+    rewritten(text)
+        .replace("::__tau::__time_fn!(\"g\",\"\",0);", "§")
+        .replace("#[::__tau::tau_profile(group=\"g\")] ", "¶")
+        .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\",0);", "∞")
+        .replace("::__tau::", "")
+        .replace("::__tau_rayon::", "adapter::")
+}
+
+/// What each text must become; the text itself is the same without the signs.
+const PLACES: [&str; 12] = [
+    "\u{feff}#!/bin/run é\r\n/* ü */ fn a() {§ fn b() {§} }\r\n",
+    "fn a() { #![allow(unused)]§ 1 }",
+    "fn a() {\n//! Inside.\r\n§}",
+    "fn a() { /*! Inside. */§ }",
+    "const fn a() { for _ in b {} } trait T { fn b(); fn c() {§} async fn d(); }",
+    "#[tokio::main] ¶pub(crate) async unsafe fn a() {} ¶fn b() -> impl Future { c() }",
+    "impl GlobalAlloc for A { unsafe fn alloc() {} } #[unsafe(naked)] fn a() {}",
+    "#[tau::tau_profile] mod m { fn a() { fn b() {§} } } #[tau_profile(skip)] fn c() {}",
+    "#[cfg_attr(feature = \"p\", tau_profile)] impl A { ¶fn a() {} }",
+    "m! { fn a() {} } static S: fn() = { fn b() {§} b };",
+    "trait T { fn a(&self, u8, Vec<(A, B)>) {§ let dyn: &mut FnMut() = try!(async); } }",
+    "fn a() {§ match b { 0...9 => {} } }",
+];
+
+#[test]
+fn timers_go_where_they_compile() {
+    for expected in PLACES {
+        assert_eq!(signs(&expected.replace(['§', '¶'], "")), expected);
+    }
+}
+
+#[test]
+fn the_outermost_loops_that_never_await_are_timed() {
+    assert_eq!(
+        signs("fn a() {'l: loop { while b {} }for _ in c {}}"),
+        "fn a() {§{∞'l: loop { while b {} }}{∞for _ in c {}}}"
+    );
+    assert_eq!(
+        signs("async fn a() { loop { while b {} c.await } }"),
+        "¶async fn a() { loop { {∞while b {}} c.await } }"
+    );
+    assert_eq!(
+        signs("fn a() { const { loop {} }; m!(loop {}) }"),
+        "fn a() {§ const { loop {} }; m!(loop {}) }"
+    );
+}
+
+#[test]
+fn launched_work_carries_its_launcher() {
+    for (call, expected) in [
+        ("thread::spawn(work)", "thread::spawn(carry(work))"),
+        ("s.spawn(move || loop {})", "s.spawn(carry(move || {∞loop {}}))"),
+        ("tokio::spawn(serve(a))", "tokio::spawn(carry_future(serve(a)))"),
+        ("set.spawn(async {})", "set.spawn(carry_future(async {}))"),
+        ("join(|| a, || b)", "join(carry(|| a), carry(|| b))"),
+        ("rayon::join(|| a, || b)", "adapter::join(|| a, || b)"),
+        ("v.par_iter().sum()", "adapter::carry_iterator(v.par_iter()).sum()"),
+        ("v.into_par_iter()", "v.into_par_iter()"),
+        ("command.spawn()", "command.spawn()"),
+        ("world.spawn(Player)", "world.spawn(Player)"),
+        ("path.join(name)", "path.join(name)"),
+    ] {
+        assert_eq!(signs(&format!("fn a() {{ {call} }}")), format!("fn a() {{§ {expected} }}"));
+    }
+}
+
+#[test]
+fn brackets_nested_without_end_are_refused() {
+    let text = format!("fn a() {{ {}{} }}", "(".repeat(100_000), ")".repeat(100_000));
+    assert_eq!(
+        Program::of_text(&text).files[0].error.as_deref(),
+        Some("line 1: brackets nest more than 256 deep")
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_source_keeps_its_lines_and_parses_as_before(
+        original in prop::sample::select(&PLACES[..]),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), prop::option::of("[\n {}()#!/*'\"é;:<>.]")), 0..4),
+    ) {
+        let mut characters: Vec<_> = original.chars().filter(|c| !"§¶".contains(*c)).map(String::from).collect();
+        for (place, replacement) in edits {
+            *place.get_mut(&mut characters) = replacement.unwrap_or_default();
+        }
+        let text = characters.concat();
+        let result = rewritten(&text);
+        prop_assert_eq!(result.matches('\n').count(), text.matches('\n').count());
+        let parses = |text: &str| Program::of_text(text).files[0].error.is_none();
+        prop_assert_eq!(parses(&result), parses(&text), "{}", result);
+    }
+}
