@@ -49,22 +49,13 @@ fn add(functions: &mut BTreeMap<RegionId, Function>, run: &Run, profile: &Locati
     for row in &profile.rows {
         functions.entry(row.region).or_default().own += &row.totals;
     }
-    let mut call = |caller, callee, totals: &Totals| {
-        *functions.entry(caller).or_default().callees.entry(callee).or_default() += totals;
-    };
-    // TAU's short paths give every caller even where they give no tree. A phase's rows do not.
-    let has_phases = profile.rows.iter().any(|row| run.region(row.region).phase);
-    if profile.tree.is_empty() && !profile.paths.is_empty() && !has_phases {
-        for path in &profile.paths {
-            if let [.., caller, callee] = path.regions[..] {
-                call(caller, callee, &path.totals);
-            }
-        }
-        return;
-    }
     let tree = tree_of(profile, run);
-    for (node, parent) in tree.iter().filter_map(|node| Some((node, node.parent?))) {
-        call(tree[parent as usize].region, node.region, &node.totals);
+    // A node without figures only stands for a caller of one of TAU's short paths.
+    for node in tree.iter().filter(|node| node.totals != Totals::default()) {
+        if let Some(parent) = node.parent {
+            let caller = functions.entry(tree[parent as usize].region).or_default();
+            *caller.callees.entry(node.region).or_default() += &node.totals;
+        }
     }
 }
 

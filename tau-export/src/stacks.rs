@@ -5,11 +5,12 @@ use std::collections::HashMap;
 
 use tau_model::{LocationProfile, RegionId, Run, TreeNode};
 
-/// A location's call tree. A flat profile does not say who called whom, so there every timer is a
+/// A location's call paths. A flat profile does not say who called whom, so there every timer is a
 /// leaf under the root, with its exclusive values.
 pub(crate) fn tree_of<'a>(profile: &'a LocationProfile, run: &Run) -> Cow<'a, [TreeNode]> {
-    if !profile.tree.is_empty() {
-        return Cow::Borrowed(&profile.tree);
+    let paths = tau_report::call_paths(run, profile);
+    if !paths.is_empty() {
+        return paths;
     }
     let node = |(index, row): (usize, &tau_model::Row)| {
         let (parent, mut totals) = ((index > 0).then_some(0), row.totals.clone());

@@ -183,3 +183,25 @@ impl Table {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    #[test]
+    fn a_full_file_is_followed_by_another() {
+        let folder = tau_testkit::scratch();
+        let mut table = Table::new(folder.path(), &[("n", Kind::Integer)]);
+        for n in 0..GROUPS_PER_FILE as u64 + 2 {
+            table.row(cells![n]).unwrap();
+            table.write_group(false).unwrap();
+        }
+        table.finish().unwrap();
+        let rows = ["part-00000.parquet", "part-00001.parquet"].map(|name| {
+            let file = SerializedFileReader::new(File::open(folder.path().join(name)).unwrap());
+            file.unwrap().metadata().file_metadata().num_rows()
+        });
+        assert_eq!(rows, [GROUPS_PER_FILE as i64, 2]);
+    }
+}

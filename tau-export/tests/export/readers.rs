@@ -192,7 +192,12 @@ fn a_profile_without_a_tree_keeps_its_total_and_its_known_callers() {
         r#""a => b" 1 1 4 6"#,
         r#""b => c" 2 0 4 4"#,
     ];
-    assert_eq!(exported_from(&rows, Folded), "main 1000\nmain;a 2000\nmain;b 8000\nmain;c 4000\n");
+    let flat = "main 1000\nmain;a 2000\nmain;b 8000\nmain;c 4000\n";
+    assert_eq!(exported_from(&rows[..4], Folded), flat);
+    let stacks = ["main 1000", "main;a 2000", "main;a;b 4000", "main;b 4000", "b;c 4000"];
+    let folded = exported_from(&rows, Folded);
+    assert_has_lines(&folded, &stacks);
+    assert_eq!(folded.lines().count(), stacks.len());
     let graph = exported_from(&rows, Callgrind);
     assert!(
         graph.contains("fn=(3)\n0 8000\ncfl=(4) ???\ncfn=(4) c\ncalls=2 0\n0 4000\n"),
