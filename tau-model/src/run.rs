@@ -6,6 +6,10 @@ use std::fmt;
 /// The name of the timer that encloses everything on a thread.
 pub const ROOT_NAME: &str = ".TAU application";
 
+/// Later processes keep only their host, id and times, so that memory does not follow the
+/// several kilobytes of metadata that each rank of a large job repeats.
+pub const PROCESSES_WITH_METADATA: usize = 1024;
+
 /// An index into [`Run::regions`].
 pub type RegionId = u32;
 /// An index into [`Run::value_names`].

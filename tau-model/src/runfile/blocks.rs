@@ -39,6 +39,11 @@ impl<'a> Block<'a> {
         f64::from_bits(self.word(index))
     }
 
+    /// Whether the first string of a text block begins with `text`.
+    pub fn starts_with(self, text: &str) -> bool {
+        self.bytes.get(24 + 4..).is_some_and(|rest| rest.starts_with(text.as_bytes()))
+    }
+
     /// The strings of a text block; missing ones are empty.
     pub fn strings<const N: usize>(self) -> [String; N] {
         let mut rest = self.bytes.get(24..).unwrap_or_default();

@@ -17,6 +17,9 @@ const MAX_RANKS: usize = 1 << 24;
 /// The most metrics that one process is read with, besides time.
 const MAX_METRICS: usize = 64;
 
+/// The metadata that is kept for every process, however many there are.
+const OWN_KEYS: [&str; 2] = ["Hostname", super::TRACE_FILE_KEY];
+
 /// One process's run file, cut into blocks.
 pub struct ProcessFile<'a> {
     header: Block<'a>,
@@ -219,9 +222,12 @@ impl<'a> ProcessFile<'a> {
     pub fn define(&self, name: impl std::fmt::Display, definitions: &mut Definitions) -> Ids {
         let mut process = self.process();
         let mut ids = Ids { process: definitions.run.processes.len(), ..Ids::default() };
+        let keeps_metadata = ids.process < PROCESSES_WITH_METADATA;
         for &block in &self.definitions {
             match block.kind() {
-                kind::METADATA => {
+                kind::METADATA
+                    if keeps_metadata || OWN_KEYS.iter().any(|key| block.starts_with(key)) =>
+                {
                     let [key, value] = block.strings();
                     process.metadata.push((key, value));
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tau_model::{LocationId, LocationProfile, Run};
 
 use super::diagnosis::diagnose;
-use super::units::{FunctionLoad, KEPT, Load, Loads, Worker, Workforce};
+use super::units::{FunctionLoad, Load, Loads, Worker, Workforce};
 use super::{Imbalance, Members, Options, Uneven, Workers};
 use crate::scope::Slicer;
 use crate::show::ranges;
@@ -207,7 +207,8 @@ impl Balancer {
 fn uneven(function: Named, load: &FunctionLoad, workers: &[Worker], across: Workers) -> Uneven {
     let mean = load.sum.per(workers.len()).value;
     let (mut on_slowest, mut ids) = (Load::default(), Vec::new());
-    for (value, &(worker, calls)) in load.slowest.above(f64::midpoint(mean, load.max)) {
+    let threshold = f64::midpoint(mean, load.max);
+    for &(value, (worker, calls)) in load.slowest.above(threshold) {
         on_slowest += Load { value, calls, instructions: 0.0 };
         ids.push(workers[worker as usize].id);
     }
@@ -223,7 +224,10 @@ fn uneven(function: Named, load: &FunctionLoad, workers: &[Worker], across: Work
         excess: (load.max - mean).max(0.0),
         calls_ratio: ratio(slow.calls, others.calls),
         per_call_ratio: ratio(slow.value / slow.calls, others.value / others.calls),
-        slowest: Members { truncated: ids.len() == KEPT, ..Members::new(&ids, workers, across) },
+        slowest: Members {
+            truncated: load.slowest.has_dropped_above(threshold),
+            ..Members::new(&ids, workers, across)
+        },
     }
 }
 

@@ -72,11 +72,11 @@ impl Imbalance {
 
     fn remark(&self, row: &Uneven) -> String {
         match (row.calls_ratio, row.per_call_ratio) {
-            (Some(calls), Some(each)) if each < 1.1 => format!("{calls:.1}x the calls, no slower"),
-            (Some(calls), Some(each)) if (0.9..1.1).contains(&calls) => {
-                format!("as many calls, each {each:.1}x as long")
+            (Some(calls), Some(each)) if (0.95..1.05).contains(&calls) => {
+                format!("as many calls, each {each:.2}x as long")
             }
-            (Some(calls), Some(each)) => format!("{calls:.1}x the calls, each {each:.1}x as long"),
+            (Some(calls), Some(each)) if each < 1.05 => format!("{calls:.2}x the calls, no slower"),
+            (Some(calls), Some(each)) => format!("{calls:.2}x the calls, each {each:.2}x as long"),
             _ if row.ran_on < self.count => {
                 format!("runs on {} of {}", show::count(row.ran_on), self.workers(self.count))
             }
@@ -100,15 +100,23 @@ impl Imbalance {
         let ratio = slow.ratio.map(|ratio| format!(", {ratio:.2}x the others")).unwrap_or_default();
         let hosts = crate::error::choices(slow.hosts.iter().map(String::as_str));
         let reason = match slow.reason {
-            Reason::MoreCalls => "More work, not a slower host: more calls at the same speed.".into(),
-            Reason::LongerCalls => "More work, not a slower host: as many calls, but larger ones.".into(),
-            Reason::SlowerHost => format!("A slower host, not more work: everything is slower on {hosts}."),
-            Reason::SlowerCore => "As many calls, and all of them slower: a slower or shared core, \
+            Reason::MoreCalls => {
+                "More work, not a slower host: more calls at the same speed.".into()
+            }
+            Reason::LongerCalls => {
+                "More work, not a slower host: as many calls, but larger ones.".into()
+            }
+            Reason::SlowerHost => {
+                format!("A slower host, not more work: everything is slower on {hosts}.")
+            }
+            Reason::SlowerCore => {
+                "As many calls, and all of them slower: a slower or shared core, \
                                    unless the share of the data is larger."
-                .into(),
-            Reason::Unclear => "As many calls, but longer ones. Record instructions too \
-                                (TAU_METRICS=TIME:instructions) to tell more work from a slower core."
-                .into(),
+                    .into()
+            }
+            Reason::Unclear => {
+                "As many calls, but longer ones: larger calls, or a slower core.".into()
+            }
         };
         format!("Slow: {}{plural} {}{ratio}. {reason}", self.across.noun(), slow.workers.brief())
     }

@@ -1,13 +1,11 @@
 //! What is remembered of the workers: a few numbers for each, and details of the slowest.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
 use std::ops::{AddAssign, Sub};
 
 use tau_model::LocationId;
 
 /// How many of the slowest workers are kept, in all and for each function.
-pub(super) const KEPT: usize = 256;
+const KEPT: usize = 256;
 
 /// A function's figures on one worker, or on several.
 #[derive(Clone, Copy, Debug, Default)]
@@ -110,57 +108,37 @@ impl Workforce {
     }
 }
 
-/// The [`KEPT`] largest of the items offered.
+/// The [`KEPT`] largest of the items offered. Up to twice as many gather between culls.
 pub(super) struct Largest<T> {
-    kept: BinaryHeap<SmallestFirst<T>>,
-    /// The smallest value kept, once there is no more room.
+    items: Vec<(f64, T)>,
+    /// Enough items are known to reach this.
     bar: f64,
 }
 
 impl<T> Default for Largest<T> {
     fn default() -> Self {
-        Self { kept: BinaryHeap::new(), bar: f64::NEG_INFINITY }
+        Self { items: Vec::new(), bar: f64::NEG_INFINITY }
     }
 }
 
 impl<T> Largest<T> {
     fn offer(&mut self, value: f64, item: impl FnOnce() -> T) {
-        if value <= self.bar {
-            return;
+        if value > self.bar {
+            self.items.push((value, item()));
         }
-        if self.kept.len() == KEPT {
-            self.kept.pop();
-        }
-        self.kept.push(SmallestFirst(value, item()));
-        if let Some(smallest) = self.kept.peek().filter(|_| self.kept.len() == KEPT) {
-            self.bar = smallest.0;
+        if self.items.len() == 2 * KEPT {
+            self.bar = self.items.select_nth_unstable_by(KEPT - 1, |a, b| b.0.total_cmp(&a.0)).1.0;
+            self.items.truncate(KEPT);
         }
     }
 
     /// The kept items whose value exceeds `threshold`.
-    pub fn above(&self, threshold: f64) -> impl Iterator<Item = (f64, &T)> {
-        self.kept.iter().filter(move |kept| kept.0 > threshold).map(|kept| (kept.0, &kept.1))
+    pub fn above(&self, threshold: f64) -> impl Iterator<Item = &(f64, T)> {
+        self.items.iter().filter(move |(value, _)| *value > threshold)
+    }
+
+    /// Whether items above `threshold` may have been dropped.
+    pub fn has_dropped_above(&self, threshold: f64) -> bool {
+        self.bar > threshold
     }
 }
-
-struct SmallestFirst<T>(f64, T);
-
-impl<T> Ord for SmallestFirst<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.0.total_cmp(&self.0)
-    }
-}
-
-impl<T> PartialOrd for SmallestFirst<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> PartialEq for SmallestFirst<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl<T> Eq for SmallestFirst<T> {}

@@ -39,7 +39,7 @@ fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
     match mark {
         Mark::Partial => ('*', "open at a process's last record, and counted up to there"),
         Mark::Throttled => ('t', "throttled: the time of later calls is in their callers"),
-        Mark::Estimated => ('~', "estimated, not measured exactly"),
+
         Mark::Overhead => ('!', "at least half of the exclusive time as measured is overhead"),
         Mark::InclusiveAtLeast => ('>', "the inclusive value is a lower bound"),
         Mark::NoCall => ('+', "has time but no call: it began on another thread"),
@@ -111,7 +111,8 @@ impl Report {
         parts.push(match run.overhead {
             Some(overhead) => {
                 let subtracted = if overhead.subtracted { ", subtracted" } else { "" };
-                format!("overhead about {}{subtracted}", percent(overhead.share))
+                let bound = if overhead.share < 0.001 { "under" } else { "about" };
+                format!("overhead {bound} {}{subtracted}", percent(overhead.share.max(0.001)))
             }
             None => "overhead unknown".to_owned(),
         });

@@ -143,7 +143,7 @@ impl Slicer {
             slice.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
-            let asked = || process.metadata("TAU_COMPENSATE").is_some_and(is_on);
+            let asked = || run.processes[0].metadata("TAU_COMPENSATE").is_some_and(is_on);
             slice.compensated = self.scope.compensate.unwrap_or_else(asked);
             overhead::estimate(&mut slice, cost, &profile.futures);
         }

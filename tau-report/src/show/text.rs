@@ -69,7 +69,7 @@ pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
         shortest
     } else if is_path(&shortest) {
         let kept = fitting(shortest.chars().rev(), width);
-        kept.chars().rev().collect()
+        from_whole_segment(kept.chars().rev().collect())
     } else {
         fitting(name.chars(), width)
     })
@@ -78,6 +78,14 @@ pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
 /// A name short enough for a sentence.
 pub fn brief(name: &str) -> Cow<'_, str> {
     shorten(name, 64)
+}
+
+/// `…::io::read` for `…olver::io::read`, where two segments remain.
+fn from_whole_segment(tail: String) -> String {
+    match tail.split_once("::") {
+        Some((cut, rest)) if rest.contains("::") && !cut.contains('<') => format!("…::{rest}"),
+        _ => tail,
+    }
 }
 
 fn is_path(name: &str) -> bool {
@@ -160,6 +168,7 @@ mod tests {
         }
         assert_eq!(shorten("<a::Mesh<f64, 3> as b::Run>::run<u8>", 24), "<Mesh<…> as Run>::run<…>");
         assert_eq!(shorten("loop (body) [at /a/b.c <1, 2>]", 16), "loop (body) [at…");
+        assert_eq!(shorten("sim::solver::io::read", 16), "…::io::read");
         assert_eq!(shorten("計算する関数", 6), "…関数");
     }
 }

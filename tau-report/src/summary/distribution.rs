@@ -1,7 +1,7 @@
 //! How a figure varies over threads or ranks.
 
 use serde::Serialize;
-use tau_model::{LocationId, ValueStats};
+use tau_model::LocationId;
 
 /// A figure over the threads or ranks that have it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,19 +22,32 @@ pub struct Distribution {
     pub deviation: f64,
 }
 
-/// Builds a [`Distribution`].
+/// Builds a [`Distribution`]. It is the innermost loop of every report, so it divides only at the
+/// end; summing distances from the first value keeps the deviation as precise as Welford's method.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Gauge {
-    pub stats: ValueStats,
+    count: u64,
+    first: f64,
+    distances: f64,
+    squares: f64,
+    min: f64,
+    max: f64,
     max_at: LocationId,
 }
 
 impl Gauge {
     pub fn add(&mut self, value: f64, at: LocationId) {
-        if self.stats.count == 0 || value > self.stats.max {
-            self.max_at = at;
+        if self.count == 0 {
+            *self = Self { first: value, min: value, max: value, max_at: at, ..Self::default() };
+        } else if value > self.max {
+            (self.max, self.max_at) = (value, at);
+        } else if value < self.min {
+            self.min = value;
         }
-        self.stats.add(value);
+        let distance = value - self.first;
+        self.count += 1;
+        self.distances += distance;
+        self.squares += distance * distance;
     }
 
     pub fn over_threads(&self, all: u64) -> Distribution {
@@ -46,16 +59,12 @@ impl Gauge {
     }
 
     fn finish(&self, all: u64, max_at: String) -> Distribution {
-        let ValueStats { count, min, max, mean, .. } = self.stats;
+        let Self { count, min, max, .. } = *self;
+        let [distance, square] =
+            [self.distances, self.squares].map(|sum| sum / count.max(1) as f64);
+        let (mean, deviation) =
+            (self.first + distance, (square - distance * distance).max(0.0).sqrt());
         let mean_of_all = mean * count as f64 / all.max(1) as f64;
-        Distribution {
-            count,
-            min,
-            mean,
-            mean_of_all,
-            max,
-            max_at,
-            deviation: self.stats.deviation(),
-        }
+        Distribution { count, min, mean, mean_of_all, max, max_at, deviation }
     }
 }

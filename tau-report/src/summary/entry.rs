@@ -94,8 +94,7 @@ pub enum Mark {
     Partial,
     /// Timing stopped at some point; later calls' time is in their callers.
     Throttled,
-    /// The figures are estimates.
-    Estimated,
+
     /// The probes account for at least half of the exclusive time as measured.
     Overhead,
     /// The profile does not show how its timers nest, so the inclusive value is a lower bound.

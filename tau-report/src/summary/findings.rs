@@ -94,12 +94,15 @@ impl Summary {
             Some(timed_calls as f64)
         })?;
         let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        let remedy = match entry.figures.untimed_calls {
+            0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
+            _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",
+        };
         Some(Finding {
             kind: FindingKind::Overhead,
             function,
             text: format!(
-                "Overhead: probes take about {} of the time, most for calls of {name}. \
-                 Record with TAU_THROTTLE=1, or leave it untimed.",
+                "Overhead: probes take about {} of the time, most for calls of {name}. {remedy}",
                 percent(overhead.share)
             ),
         })

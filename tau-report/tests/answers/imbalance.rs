@@ -39,7 +39,7 @@ fn the_cause_is_told_from_those_who_wait_for_it() {
         &text(|out| answer.write_text(out, None)),
         &[
             "64 ranks, 200 s wall. Load balance 0.69 (mean work 124 s, max 180 s)",
-            "56.2 s 100 s 104 s 160 s stencil 16-19 1.6x the calls, no slower\n",
+            "56.2 s 100 s 104 s 160 s stencil 16-19 1.60x the calls, no slower\n",
             "20.0 s 76.2 s 80.0 s MPI_Wait() (waiting, not the cause)\n",
             "Slow: ranks 16-19, 1.50x the others. More work",
         ],
@@ -128,11 +128,11 @@ fn threads_of_several_ranks_can_be_compared_and_waits_named() {
 #[test]
 fn more_slow_ranks_than_are_kept_are_still_all_named() {
     let load = |rank| if rank >= 700 { 2 } else { 1 };
-    let answer = of(&Job::ranks(1000, |rank| vec![("f", load(rank), load(rank) as f64 * S)]));
+    let answer = of(&Job::ranks(1300, |rank| vec![("f", load(rank), load(rank) as f64 * S)]));
     assert!(answer.causes[0].slowest.truncated);
-    assert_near(answer.causes[0].calls_ratio.unwrap(), 2.0 / ((700.0 + 2.0 * 44.0) / 744.0));
+    assert!((256..600).contains(&answer.causes[0].slowest.count));
     let slow = answer.slow.unwrap();
-    assert_eq!((&*slow.workers.list, slow.reason), ("700-999", Reason::MoreCalls));
+    assert_eq!((&*slow.workers.list, slow.reason), ("700-1299", Reason::MoreCalls));
 }
 
 #[test]

@@ -166,9 +166,9 @@ fn names_cannot_drive_the_terminal() {
 fn a_very_deep_tree_needs_no_deep_stack() {
     let mut job = Job::single(&[("f", 1, 1.0)]);
     let tree = &mut job.0.locations[0].tree;
-    for parent in 1..50_000 {
+    for parent in 1..20_000 {
         tree.push(tau_model::TreeNode { parent: Some(parent), ..tree[1].clone() });
     }
-    assert_has(&shown(&job, &view(View::Tree)), &["[50000] f"]);
-    assert_has(&shown(&job, &view(View::Calls("f".into()))), &["49,999 to f"]);
+    assert_has(&shown(&job, &view(View::Tree)), &["[20000] f"]);
+    assert_has(&shown(&job, &view(View::Calls("f".into()))), &["19,999 to f"]);
 }

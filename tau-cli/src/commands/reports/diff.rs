@@ -84,6 +84,11 @@ impl DiffFlags {
     /// Compares the runs and prints the answer. The status is 1 if the gate fails, and 2 if the runs
     /// could not be measured.
     pub fn run(self, before: &[PathBuf], after: &[PathBuf]) -> anyhow::Result<ExitCode> {
+        let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
+        let prints_markdown = self.markdown.is_some() && file.is_none();
+        if prints_markdown && self.output.json {
+            bail!("with --json, --markdown needs a file to write to");
+        }
         let (scope, mut problems) = (Scope::from(self.scope), Vec::new());
         let before = super::measure_all(before, &scope, &mut problems)?;
         let after = super::measure_all(after, &scope, &mut problems)?;
@@ -92,13 +97,12 @@ impl DiffFlags {
         let diff =
             compare(&before, &after, &options).inspect_err(|_| _ = print_problems(&problems))?;
 
-        let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
         if let Some(path) = file {
             let mut markdown = Vec::new();
             diff.write_markdown(&mut markdown)?;
             std::fs::write(path, markdown).with_context(|| path.display().to_string())?;
         }
-        let text = |out: &mut dyn Write, width| match self.markdown.is_some() && file.is_none() {
+        let text = |out: &mut dyn Write, width| match prints_markdown {
             true => diff.write_markdown(out),
             false => diff.write_text(out, width),
         };

@@ -26,7 +26,7 @@ const SPREADS: [(&str, Over); 3] =
   tau report
   tau report --callers Halo::pack
   tau report --by module --nodes 0-15 --phase solve
-  tau report --derive 'faults/ms = 1e6 * page-faults / TIME' --sort faults/ms")]
+  tau report --derive 'GFLOP/s = PAPI_FP_OPS / TIME' --sort GFLOP/s")]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,

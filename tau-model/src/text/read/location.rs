@@ -2,11 +2,9 @@
 
 use super::{Header, attributes};
 use crate::text::metadata;
-use crate::{Location, LocationId, Problem, ProblemKind, Process, ProcessState, Run};
-
-/// Later processes keep only their host, id and times, so that memory does not follow the
-/// several kilobytes of metadata that each rank of a large job repeats.
-const PROCESSES_WITH_METADATA: usize = 1024;
+use crate::{
+    Location, LocationId, PROCESSES_WITH_METADATA, Problem, ProblemKind, Process, ProcessState, Run,
+};
 
 /// Adds a location, and its process if it is the first of it.
 pub(super) fn add_location(run: &mut Run, id: LocationId, header: &Header) {

@@ -1,0 +1,187 @@
+//! Real runs of programs with planted faults. Their clock is scripted, so times are exact.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tau_testkit::{binary, command, scratch, stdout_of, workspace};
+
+use crate::{assert_near, json, named, number, tau, text};
+
+const MS: f64 = 1e6;
+
+/// Records a process of the run `folder/side/tau-runs/id`, where `run` is `side/id`.
+fn record(folder: &Path, run: &str, program: &str) {
+    let (side, id) = run.split_once('/').unwrap_or((run, run));
+    let mut planted = command(binary("planted"), folder);
+    planted.env("PROFILEDIR", side).env("TAU_RUN_ID", id);
+    if program.starts_with("real") {
+        planted.env("TAU_PROFILE", "1");
+    }
+    stdout_of(planted.args(program.split(' ')));
+}
+
+fn path(function: &str) -> String {
+    format!("planted::programs::{function}")
+}
+
+/// Every key of an answer must be in the documentation. Those of `metrics` are the run's own.
+#[track_caller]
+fn assert_documented(answer: &Value) {
+    let page = fs::read_to_string(workspace().join("docs/json.md")).unwrap();
+    let (mut pending, mut keys) = (vec![answer], BTreeSet::new());
+    while let Some(value) = pending.pop() {
+        pending.extend(value.as_array().into_iter().flatten());
+        for (key, value) in value.as_object().into_iter().flatten() {
+            keys.insert(key.as_str());
+            pending.push(value);
+        }
+    }
+    keys.retain(|key| *key != "TIME" && !page.contains(&format!("`{key}`")));
+    assert!(keys.is_empty(), "docs/json.md lacks {keys:?}");
+    assert!(page.contains(&format!("`{}`", answer["schema"].as_str().unwrap())));
+    assert_eq!(answer["version"], 1);
+}
+
+#[test]
+fn every_view_of_a_run_has_a_documented_shape() {
+    let scratch = scratch();
+    let folder = scratch.path();
+    record(folder, "run", "scripted solver 100 0 1");
+    let smooth = named(&json(folder, "report run")["rows"], &path("smooth")).clone();
+    assert_eq!([&smooth["calls"], &smooth["exclusive"], &smooth["share"]], [100.0, 30.0 * MS, 0.3]);
+    assert!(
+        smooth["file"].as_str().unwrap().ends_with("programs.rs") && number(&smooth["line"]) > 1.0
+    );
+    for view in ["--by=module", "--tree", "--bottom-up", "--callers=step", "--per-thread"] {
+        assert_documented(&json(folder, &format!("report run {view}")));
+    }
+    let narrow = text(folder, "report run --width 100");
+    assert!(narrow.lines().skip(2).take(8).all(|line| line.chars().count() <= 100), "{narrow}");
+}
+
+#[test]
+fn a_regression_fails_the_gate_and_is_blamed() {
+    let scratch = scratch();
+    let folder = scratch.path();
+    for id in 0..2 {
+        record(folder, &format!("old/{id}"), "scripted solver 100 0 1");
+        record(folder, &format!("new/{id}"), "scripted solver 100 10 4");
+    }
+    let diff = json(folder, "diff old new --runs 2");
+    assert_documented(&diff);
+    let (slower, called) = (&diff["changes"][0], &diff["changes"][1]);
+    assert_eq!([&slower["name"], &slower["kind"]], [&*path("smooth"), "slower"]);
+    assert_eq!([&called["name"], &called["kind"]], [&*path("rebuild"), "called_more"]);
+    assert_eq!(called["new_calls"]["origin"]["name"], path("step"));
+    assert_eq!(diff["total"]["interval"], json!([13.0 * MS, 13.0 * MS]));
+    assert_eq!(diff["differences"][0]["what"], "arguments");
+
+    let status = |arguments| tau(folder, arguments).output().unwrap().status.code();
+    assert_eq!(status("diff old new --fail-over 5% --markdown out.md"), Some(1));
+    assert!(fs::read_to_string(folder.join("out.md")).unwrap().starts_with("### REGRESSION"));
+    assert_eq!(status("diff old new --fail-over 14%"), Some(0));
+    assert_eq!(
+        status("diff old/tau-runs/0 old/tau-runs/1 --vs old --fail-over 0 --counts-only"),
+        Some(0)
+    );
+    assert_eq!(status("diff old new --runs 3 --fail-over 5%"), Some(2));
+    assert_eq!(status("diff old nowhere --fail-over 5%"), Some(2));
+}
+
+#[test]
+fn a_pool_shows_its_serial_part_and_its_overloaded_worker() {
+    let scratch = scratch();
+    let folder = scratch.path();
+    record(folder, "uneven", "scripted pool 4 40");
+    let imbalance = json(folder, "imbalance uneven");
+    assert_documented(&imbalance);
+    assert_eq!((&imbalance["count"], number(&imbalance["load_balance"])), (&json!(4), 50.0 / 80.0));
+    assert_eq!(imbalance["slow"]["reason"], "more_calls");
+    assert_eq!(imbalance["causes"][0]["name"], path("cell"));
+    assert_eq!(json(folder, "report uneven")["findings"][0]["function"], path("read_case"));
+
+    for workers in [1, 2, 8] {
+        record(folder, &format!("t{workers}"), &format!("scripted pool {workers} 0"));
+    }
+    let scaling = json(folder, "scaling t8 t1 t2");
+    assert_documented(&scaling);
+    assert_eq!(scaling["points"][2]["workers"], 8);
+    assert_near(number(&scaling["points"][2]["speed_up"]), 4.5);
+    assert_eq!(
+        [&scaling["losses"][0]["name"], &scaling["losses"][0]["reason"]],
+        [&*path("read_case"), "serial"]
+    );
+}
+
+#[test]
+fn a_rank_with_more_work_is_told_from_a_slower_one() {
+    let scratch = scratch();
+    for (run, odd_one, reason) in
+        [("more", "200 1", "more_calls"), ("slow", "100 2", "slower_core")]
+    {
+        for rank in 0..4 {
+            let load = if rank == 2 { odd_one } else { "100 1" };
+            record(scratch.path(), run, &format!("scripted rank {rank} {load}"));
+        }
+        let answer = json(scratch.path(), &format!("imbalance {run}"));
+        assert_eq!([&answer["slow"]["workers"]["list"], &answer["slow"]["reason"]], ["2", reason]);
+        assert_eq!(answer["waiting"][0]["name"], "MPI_Barrier()");
+    }
+}
+
+#[test]
+fn the_function_that_blocks_a_worker_is_named() {
+    let scratch = scratch();
+    record(scratch.path(), "run", "scripted service");
+    let answer = json(scratch.path(), "async run");
+    assert_documented(&answer);
+    let request = named(&answer["functions"], &path("request"));
+    assert_eq!(["calls", "cancelled", "slow_polls"].map(|key| &request[key]), [10, 1, 2]);
+    assert_eq!(["suspended", "busy"].map(|key| number(&request[key])), [45.0 * MS, 400.9 * MS]);
+    let [blocker] = &answer["blockers"].as_array().unwrap()[..] else { panic!("{answer:#}") };
+    assert_eq!(
+        [&blocker["name"], &blocker["polled"]["name"]],
+        [&*path("hash_password"), &path("login")]
+    );
+}
+
+#[test]
+fn tiny_functions_cluster_under_their_loop() {
+    let scratch = scratch();
+    record(scratch.path(), "run", "scripted tiny 10000");
+    let answer = json(scratch.path(), "inlining run");
+    assert_documented(&answer);
+    assert_eq!(
+        (&answer["clusters"][0]["name"], &answer["clusters"][0]["calls"]),
+        (&json!(path("norm")), &json!(30_000))
+    );
+}
+
+#[test]
+fn compensation_follows_the_flag_and_then_the_variable() {
+    let scratch = scratch();
+    record(scratch.path(), "run", "real tiny 10000");
+    let total = |flags: &str, setting: &str| {
+        let mut report = tau(scratch.path(), &format!("report run --json{flags}"));
+        let answer: Value =
+            serde_json::from_str(&stdout_of(report.env("TAU_COMPENSATE", setting))).unwrap();
+        (number(&answer["total"]), number(&answer["overhead"]["time"]))
+    };
+    let (measured, overhead) = total("", "");
+    assert!(overhead > 0.0 && (total("", "1").0 + overhead - measured).abs() < 1.0);
+    assert_eq!(total(" --compensate", "0"), total("", "on"));
+    assert_eq!(total(" --no-compensate", "1").0, measured);
+}
+
+#[test]
+fn a_damaged_run_is_shown_and_then_fails() {
+    let scratch = scratch();
+    (0..2).for_each(|rank| record(scratch.path(), "run", &format!("scripted rank {rank} 10 1")));
+    fs::write(scratch.path().join("run/tau-runs/run/1.0.run"), "not a run file").unwrap();
+    let output = tau(scratch.path(), "report run").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stdout).contains(&path("cell")));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("1.0.run"));
+}
