@@ -13,6 +13,7 @@ import tempfile
 
 RUNS = 3
 TARGET_PERCENT = 10
+MPI_ENDS = ("MPI_Init", "MPI_Finalize")
 
 
 def lengths(tau: str, command: list[str], functions: list[str]) -> list[float]:
@@ -26,7 +27,10 @@ def lengths(tau: str, command: list[str], functions: list[str]) -> list[float]:
             analysis = [tau, "critical-path", folder, "--json", *what_ifs]
             answer = json.loads(subprocess.check_output(analysis))
         parts = [answer["overview"], *answer["predictions"][: len(functions)]]
-        runs.append([part["length_ns"] / 1e6 for part in parts])
+        # MPI's start and end vary by far more from run to run than the prediction may be off.
+        ends = [row for row in answer["functions"] if row["function"]["name"].startswith(MPI_ENDS)]
+        left_out = sum(row["path_ns"] for row in ends)
+        runs.append([(part["length_ns"] - left_out) / 1e6 for part in parts])
     return [statistics.median(column) for column in zip(*runs)]
 
 
