@@ -1,6 +1,7 @@
 //! Helpers shared by the tests of TAU for Rust.
 
 pub mod bench;
+pub mod record;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,4 @@
+//! Logical tracks, and the examples of a scheduler and a service.
+
+mod task_graph;
+mod tracks;
