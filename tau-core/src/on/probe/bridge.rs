@@ -13,6 +13,7 @@ use super::site::Site;
 use super::slow;
 use crate::on::base::cell::{Flag, Link};
 use crate::on::base::clock;
+use crate::on::base::table::Key;
 use crate::on::process::region::{self, Region};
 use crate::on::record::node::Span;
 use crate::on::record::recorder::{Closing, Opening};
@@ -118,11 +119,20 @@ impl SharedCall {
     /// Ends the call, which no thread is in.
     #[inline]
     pub fn finish(&self) {
-        if let Some((region, recorder)) = self.timed().filter(|_| !self.cut_short.get()) {
-            let (now, whole) = (clock::now(), self.so_far());
+        let Some((region, recorder)) = self.timed().filter(|_| !self.cut_short.get()) else {
+            return;
+        };
+        let whole = self.so_far();
+        if recorder.is_tracing() {
+            let now = clock::now();
             if recorder.open_region(region, now, Opening::Poll(whole)).is_some() {
                 recorder.close(now, Closing::End(whole));
             }
+        } else if let Some(node) = recorder.child(Key::of(region), region) {
+            // This is all that a frame of no length would leave behind.
+            node.carried_calls.add(1);
+            node.carried_time.add(whole.exclusive);
+            node.note_length(whole);
         }
     }
 

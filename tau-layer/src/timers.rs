@@ -1,0 +1,100 @@
+//! The timer of each span's call site, and the user event of each numeric field.
+
+use std::ptr;
+use std::sync::OnceLock;
+
+use tau::__private::bridge::define_timer;
+use tau::Timer;
+use tracing_core::Metadata;
+
+use crate::{SLOTS, slot_of};
+
+/// How many slots are searched for an entry.
+const SEARCH: usize = 32;
+
+/// How many values of the grouping field get timers of their own, over all call sites.
+const MAX_VALUES: usize = 1000;
+
+/// The kinds of thing that `define_timer` makes.
+const TIMER: u8 = 0;
+const USER_EVENT: u8 = 3;
+
+/// A table that only grows, and is read with no lock.
+pub struct Timers {
+    entries: Box<[OnceLock<Entry>]>,
+    values: std::sync::atomic::AtomicUsize,
+}
+
+struct Entry {
+    site: &'static Metadata<'static>,
+    /// The value of a span's grouping field, the name of an event's field, or nothing.
+    detail: Box<str>,
+    timer: Timer,
+}
+
+impl Timers {
+    pub fn new() -> Self {
+        Self { entries: (0..SLOTS).map(|_| OnceLock::new()).collect(), values: 0.into() }
+    }
+
+    #[inline]
+    pub fn of_span(&self, site: &'static Metadata<'static>, group: Option<&str>) -> Timer {
+        let by_target = || Some(define(site, site.name(), None, TIMER));
+        let by_field = |group| {
+            let known = self.values.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            (known < MAX_VALUES).then(|| define(site, site.name(), Some(group), TIMER))
+        };
+        let timer = group.and_then(|group| self.find(site, group, || by_field(group)));
+        timer.or_else(|| self.find(site, "", by_target)).expect("every target has a timer")
+    }
+
+    pub fn of_field(&self, site: &'static Metadata<'static>, field: &str) -> Timer {
+        let define = || Some(define(site, field, None, USER_EVENT));
+        self.find(site, field, define).expect("every field has a user event")
+    }
+
+    /// The timer that was defined for `site` and `detail`, by `define` if this is the first time or
+    /// the table has no room.
+    #[inline]
+    fn find(
+        &self,
+        site: &'static Metadata<'static>,
+        detail: &str,
+        define: impl FnOnce() -> Option<Timer>,
+    ) -> Option<Timer> {
+        let mix = |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(u64::from(byte));
+        let first = slot_of(detail.bytes().fold(ptr::from_ref(site).addr() as u64, mix));
+        for slot in (first..first + SEARCH).map(|index| &self.entries[index % SLOTS]) {
+            match slot.get() {
+                Some(entry) if ptr::eq(entry.site, site) && *entry.detail == *detail => {
+                    return Some(entry.timer);
+                }
+                Some(_) => {}
+                None => {
+                    let timer = define()?;
+                    // If another thread takes the slot first, the next call takes a later one.
+                    let _ = slot.set(Entry { site, detail: detail.into(), timer });
+                    return Some(timer);
+                }
+            }
+        }
+        define()
+    }
+}
+
+#[cold]
+fn define(site: &Metadata<'_>, name: &str, group: Option<&str>, kind: u8) -> Timer {
+    let function = format!("{}::{name}", site.target());
+    let (name, groups) = match group {
+        Some(group) => (format!("{function} [{group}]"), group.to_owned()),
+        None => (function.clone(), groups_of(site.target())),
+    };
+    let place = (site.file().unwrap_or_default(), site.line().unwrap_or_default());
+    define_timer(&name, &function, &groups, place, kind)
+}
+
+/// A target and each module around it, so that selecting `app` takes in `app::db`.
+fn groups_of(target: &str) -> String {
+    let outer = target.rmatch_indices("::").map(|(end, _)| &target[..end]);
+    std::iter::once(target).chain(outer).collect::<Vec<_>>().join("|")
+}
