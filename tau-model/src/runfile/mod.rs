@@ -3,6 +3,8 @@
 mod blocks;
 #[cfg(feature = "import")]
 mod folder;
+#[cfg(feature = "import")]
+mod interval;
 pub mod layout;
 mod paths;
 mod process;
@@ -15,7 +17,9 @@ mod tree;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
-pub use folder::{RunFolder, find_run, list_runs};
+pub use folder::{RunFolder, find_run, list_runs, run_files};
+#[cfg(feature = "import")]
+pub use interval::Capture;
 #[cfg(feature = "import")]
 pub(crate) use reader::each_process;
 #[cfg(feature = "import")]

@@ -28,7 +28,7 @@ pub struct ProcessFile<'a> {
     threads: BTreeMap<u32, Thread<'a>>,
     /// Where the blocks end, if that is before the length that the header promises.
     cut_at: Option<usize>,
-    state: ProcessState,
+    pub(super) state: ProcessState,
     /// The tick that open timers are counted up to.
     pub now: u64,
     /// How its ticks become nanoseconds.

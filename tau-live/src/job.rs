@@ -1,0 +1,156 @@
+//! Finds a job's run files, and follows them from one look to the next.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tau_model::host::Identity;
+use tau_model::runfile::{Capture, Definitions, ProcessFile, find_run, list_runs, run_files};
+use tau_model::*;
+
+/// A run, or one process of it.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The run's folder.
+    pub folder: PathBuf,
+    pid: Option<u32>,
+}
+
+impl Job {
+    /// The run that `path` names, or the newest in the default folder.
+    pub fn in_folder(path: Option<&Path>) -> Result<Self> {
+        let path = path.map_or_else(default_folder, Path::to_owned);
+        fs::metadata(&path).map_err(Error::io(&path))?;
+        let cause = "it holds no run; start the program with --profile or TAU_GROUPS=all";
+        Ok(Self { folder: find_run(&path).ok_or_else(|| Error::new(&path, cause))?, pid: None })
+    }
+
+    /// A process that runs on this host. If it has not mapped its run file, that is looked for in
+    /// `path`, or else in the default folder and the process's own.
+    pub fn of_process(pid: u32, path: Option<&Path>) -> Result<Self> {
+        let name = format!("process {pid}");
+        Identity::of(pid).ok_or_else(|| Error::new(&name, "it does not run on this host"))?;
+        let own_folder = fs::read_link(format!("/proc/{pid}/cwd")).ok();
+        let places = match path {
+            Some(path) => vec![path.to_owned()],
+            None => own_folder.into_iter().chain([default_folder()]).collect(),
+        };
+        let runs = places.into_iter().flat_map(|place| {
+            list_runs(&place).into_iter().rev().map(|run| run.path).chain([place])
+        });
+        let listed = runs.flat_map(|run| run_files(&run)).map(|(_, file)| file);
+        let is_its =
+            |capture: Capture| capture.pid() == pid && capture.state == ProcessState::Running;
+        let mut files = mapped_run_files(pid).into_iter().chain(listed);
+        let file = files.find(|file| Capture::read(file).is_ok_and(is_its));
+        let cause = "no run file of it was found; was it started with --profile or TAU_GROUPS?";
+        let folder = file.and_then(|file| Some(file.parent()?.to_owned()));
+        Ok(Self { folder: folder.ok_or_else(|| Error::new(&name, cause))?, pid: Some(pid) })
+    }
+
+    /// Whether a process of the run is one of those meant.
+    fn has(&self, pid: u32) -> bool {
+        self.pid.is_none_or(|wanted| wanted == pid)
+    }
+
+    fn id(&self) -> String {
+        let folder = self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone());
+        folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+fn mapped_run_files(pid: u32) -> Vec<PathBuf> {
+    let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
+    let path = |line: &str| Some(PathBuf::from(&line[line.find('/')?..]));
+    let maps = String::from_utf8_lossy(&maps);
+    let mut files: Vec<_> = maps.lines().filter(|l| l.ends_with(".run")).filter_map(path).collect();
+    files.dedup();
+    files
+}
+
+/// Follows a job.
+pub struct Watch {
+    job: Job,
+    /// Each process at the last look, and what it did before that.
+    seen: HashMap<PathBuf, Seen>,
+}
+
+struct Seen {
+    capture: Capture,
+    interval: Vec<u8>,
+}
+
+/// What a job did between two looks.
+pub struct Interval<'a> {
+    run_id: String,
+    /// One for each process, in order.
+    pub(crate) files: Vec<IntervalFile<'a>>,
+    /// The files that could not be read.
+    pub(crate) problems: Vec<Problem>,
+}
+
+pub(crate) struct IntervalFile<'a> {
+    pub path: PathBuf,
+    pub bytes: &'a [u8],
+    pub state: ProcessState,
+    /// Whether the process has recorded nothing new, so that this is its interval before.
+    pub is_old: bool,
+}
+
+impl Watch {
+    /// Has not looked yet.
+    pub fn new(job: Job) -> Self {
+        Self { job, seen: HashMap::new() }
+    }
+
+    /// What happened since the last look, or at the first one since the start.
+    pub fn look(&mut self) -> Interval<'_> {
+        let (mut found, mut problems) = (Vec::new(), Vec::new());
+        for (_, path) in run_files(&self.job.folder) {
+            match Capture::read(&path) {
+                Ok(capture) if self.job.has(capture.pid()) => {
+                    found.push((capture.state, self.update(&path, capture), path));
+                }
+                Ok(_) => {}
+                Err(error) => problems.push(Problem::new(ProblemKind::Damaged, error.to_string())),
+            }
+        }
+        let file = |(state, is_new, path): (_, bool, PathBuf)| IntervalFile {
+            bytes: &self.seen[&path].interval,
+            path,
+            state,
+            is_old: !is_new,
+        };
+        Interval { run_id: self.job.id(), files: found.into_iter().map(file).collect(), problems }
+    }
+
+    /// Returns whether there is anything new.
+    fn update(&mut self, path: &Path, capture: Capture) -> bool {
+        let earlier = self.seen.get(path).map(|seen| &seen.capture);
+        let is_new = !earlier.is_some_and(|earlier| capture.stands_still(earlier));
+        if is_new {
+            let interval = capture.since(earlier);
+            self.seen.insert(path.to_owned(), Seen { capture, interval });
+        }
+        is_new
+    }
+}
+
+impl Interval<'_> {
+    /// Its profile. A process that has recorded nothing new is there with its interval before,
+    /// unless it has exited while others go on.
+    pub fn profile(&self) -> Profile {
+        let has_exited = |file: &&IntervalFile| file.is_old && file.state == ProcessState::Finished;
+        let all_exited = self.files.iter().all(|file| has_exited(&file));
+        let mut definitions = Definitions::new(&self.run_id);
+        definitions.run.problems.clone_from(&self.problems);
+        let mut locations = Vec::new();
+        for file in self.files.iter().filter(|file| all_exited || !has_exited(file)) {
+            let Ok(parsed) = ProcessFile::parse(file.bytes) else { continue };
+            let ids = parsed.define(file.path.display(), &mut definitions);
+            locations.extend(parsed.profiles(&ids, &mut definitions.run));
+            definitions.run.processes[ids.process].state = file.state;
+        }
+        Profile { run: definitions.run, locations }
+    }
+}

@@ -1,0 +1,4 @@
+//! Intervals of a running process, and the stacks of jobs.
+
+mod interval;
+mod stacks;
