@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 
 use tau_testkit::{TempDir, command, scratch, stdout_of};
 
-const PROFILE: &str = "1 templated_functions_MULTI_TIME
+const PROFILE: &str = "2 templated_functions_MULTI_TIME
 # Name Calls Subrs Excl Incl ProfileCalls
+\".TAU application\" 1 1 0 500 0 GROUP=\"TAU_DEFAULT\"
 \"app::main [{src/main.rs} {1,0}]\" 1 0 500 500 0 GROUP=\"TAU_DEFAULT\"
 0 aggregates
 ";

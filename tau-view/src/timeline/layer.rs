@@ -17,8 +17,8 @@ const WINDOW_PIXELS: u64 = 120_000;
 /// The width in pixels that the coarsest summary in a written file is made for.
 const SCREEN: u64 = 1500;
 /// The marks of summaries that a written file holds: so many for each lane, within these bounds.
-const MARKS_PER_LANE: u64 = 12_500;
-const MARKS: RangeInclusive<u64> = 50_000..=500_000;
+const MARKS_PER_LANE: u64 = 10_000;
+const MARKS: RangeInclusive<u64> = 40_000..=500_000;
 
 /// The rows of one thread or track, while they are written.
 #[derive(Default)]
