@@ -1,6 +1,7 @@
 //! Helpers shared by the tests of TAU for Rust.
 
 pub mod bench;
+pub mod mpi;
 pub mod record;
 
 use std::io::Write;
@@ -66,6 +67,13 @@ pub fn python_with(module: &str) -> Option<Command> {
 pub fn binary(name: &str) -> PathBuf {
     let test = std::env::current_exe().expect("the test's own path");
     let path = test.ancestors().nth(2).expect("tests run from target/PROFILE/deps").join(name);
+    assert!(path.exists(), "{} is missing: run `cargo build --workspace`", path.display());
+    path
+}
+
+/// The path of a C library of the workspace, which Cargo builds beside the tests.
+pub fn library(name: &str) -> PathBuf {
+    let path = std::env::current_exe().expect("the test's own path").with_file_name(name);
     assert!(path.exists(), "{} is missing: run `cargo build --workspace`", path.display());
     path
 }

@@ -8,6 +8,7 @@ mod strip;
 
 use clap::Parser;
 use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use tau::tau_profile;
 #[cfg(feature = "wrappers")]
@@ -47,7 +48,7 @@ fn main() {
 
 /// Returns how much the whole plate has changed.
 #[tau_profile(group = FIELD)]
-fn step(strip: &mut Strip, world: &impl Communicator, pace: &Pace) -> f64 {
+fn step(strip: &mut Strip, world: &SimpleCommunicator, pace: &Pace) -> f64 {
     strip.exchange(world);
     let change = stencil(strip, pace, world.rank());
     if world.rank() == 0 {

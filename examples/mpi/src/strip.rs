@@ -1,6 +1,7 @@
 //! One rank's rows of the plate, between two rows that mirror its neighbours'.
 
 use mpi::request::WaitGuard;
+use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
 use tau::tau_profile;
 
@@ -23,7 +24,7 @@ impl Strip {
 
     /// Sends the outer rows to the neighbours, and receives theirs.
     #[tau_profile(group = FIELD)]
-    pub fn exchange(&mut self, world: &impl Communicator) {
+    pub fn exchange(&mut self, world: &SimpleCommunicator) {
         let width = self.width;
         let (above, rest) = self.cells.split_at_mut(width);
         let (own, below) = rest.split_at_mut(width * width);

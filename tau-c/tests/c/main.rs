@@ -1,0 +1,6 @@
+//! Builds C and C++ programs against the header and the libraries, and reads what they record.
+#![cfg(target_os = "linux")]
+
+mod macros;
+mod mixed;
+mod work;

@@ -1,0 +1,9 @@
+//! Runs real jobs under Open MPI, MPICH and MPICH's standard ABI, and compares what is recorded
+//! with what follows from the programs.
+#![cfg(target_os = "linux")]
+
+mod collectives;
+mod examples;
+mod messages;
+mod recording;
+mod trouble;

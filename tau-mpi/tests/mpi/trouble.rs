@@ -1,0 +1,116 @@
+//! Jobs that are partly instrumented, that die or hang, or whose MPI is strange.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use tau_model::{Pending, ProcessState, runfile};
+use tau_testkit::mpi::{Job, Mpi};
+use tau_testkit::{command, stdout_of};
+
+use crate::recording::{Recording, preloaded, program};
+
+#[test]
+fn two_jobs_in_one_folder_are_two_runs_and_the_shell_around_a_rank_is_none() {
+    for mpi in Mpi::launchers() {
+        let job = Job::new(&mpi);
+        let ring = job.compile(&program("trouble.c"), &[]);
+        for ranks in [3, 2] {
+            let mut launch = job.launch(ranks);
+            launch.args(preloaded("sh".as_ref())).args(["-c", "\"$0\"; true"]).arg(&ring);
+            stdout_of(launch.env("TAU_GROUPS", "message"));
+        }
+        let places = |run: &runfile::RunFolder| -> Vec<_> {
+            let processes = Recording::read(&run.path).run.processes;
+            processes.iter().map(|process| (process.node, process.context)).collect()
+        };
+        let mut runs: Vec<_> = runfile::list_runs(job.folder()).iter().map(places).collect();
+        runs.sort();
+        assert_eq!(runs, [&[(0, 0), (1, 0)][..], &[(0, 0), (1, 0), (2, 0)]], "{mpi}");
+    }
+}
+
+#[test]
+fn a_partly_instrumented_job_ends_and_the_missing_rank_is_named() {
+    for mpi in Mpi::launchers() {
+        let job = Job::new(&mpi);
+        let ring = job.compile(&program("trouble.c"), &[]);
+        let mut launch = job.launch(2);
+        stdout_of(
+            launch.args(preloaded(&ring)).args([":", "-n", "1"]).arg(&ring).env("TAU_TRACE", "1"),
+        );
+        let recording = Recording::of(job);
+        let [sent, _] = recording.matrices();
+        assert_eq!(Vec::from_iter(sent), [((0, 1, 1), (1, 4)), ((1, 2, 1), (1, 4))], "{mpi}");
+        let problems = recording.problems();
+        assert!(problems.contains("node 2: nothing was recorded"), "{mpi}: {problems}");
+    }
+}
+
+#[test]
+fn when_a_rank_is_killed_all_data_is_kept() {
+    for mpi in Mpi::launchers() {
+        let job = Job::new(&mpi);
+        let ring = job.compile(&program("trouble.c"), &[]);
+        let mut launch = job.launch(3);
+        launch.args(preloaded(&ring)).arg("die").env("TAU_GROUPS", "message");
+        assert!(!launch.output().unwrap().status.success());
+        let recording = Recording::of(job);
+        assert_eq!(recording.matrices().map(|matrix| matrix.len()), [3, 3], "{mpi}");
+        assert_eq!(recording.profile.run.processes[1].state, ProcessState::Unfinished, "{mpi}");
+    }
+}
+
+#[test]
+fn a_deadlocked_job_shows_what_each_rank_waits_for() {
+    let expected = [
+        Pending::Send { peer: 1, tag: 5 },
+        Pending::Receive { peer: Some(2), tag: Some(7) },
+        Pending::Receive { peer: None, tag: Some(9) },
+        Pending::Collective { communicator: 0 },
+    ];
+    for mpi in Mpi::launchers() {
+        let job = Job::new(&mpi);
+        let ring = job.compile(&program("trouble.c"), &[]);
+        let mut launch = job.launch(4);
+        launch.args(preloaded(&ring)).arg("deadlock").env("TAU_GROUPS", "message");
+        let mut launcher = launch.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut seen = Vec::new();
+        while seen != expected && launcher.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(50));
+            let run = runfile::find_run(job.folder());
+            if let Some(mut reader) = run.and_then(|run| runfile::open_profile(&run).ok()) {
+                let threads = tau_model::Profile::collect(&mut reader).locations;
+                seen = threads.iter().filter_map(|thread| thread.pending).collect();
+            }
+        }
+        Job::stop(launcher);
+        assert_eq!(seen, expected, "{mpi}");
+    }
+}
+
+#[test]
+fn fortran_is_recorded_or_told_that_it_is_not() {
+    for mpi in Mpi::launchers().filter(|_| tau_testkit::tool("gfortran").is_some()) {
+        let job = Job::new(&mpi);
+        let barrier = job.compile(&program("barrier.f90"), &[]);
+        stdout_of(job.launch(1).args(preloaded(&barrier)).env("TAU_GROUPS", "all"));
+        let recording = Recording::of(job);
+        let (calls, problems) = (recording.calls(0, &["MPI_Barrier()"]), recording.problems());
+        let expected = if mpi.is_open_mpi() { (0, true) } else { (1, false) };
+        assert_eq!((calls, problems.contains("Fortran")), expected, "{mpi}: {problems}");
+    }
+}
+
+#[test]
+fn an_unknown_mpi_is_only_timed() {
+    let (folder, source) = (tau_testkit::scratch(), program("unknown.c"));
+    let run = |program: &str| command(program, folder.path());
+    stdout_of(run("cc").arg(&source).args(["-DLIBRARY", "-shared", "-fPIC", "-o", "homemade.so"]));
+    stdout_of(run("cc").arg(&source).arg("./homemade.so"));
+    let words = preloaded("./a.out".as_ref());
+    stdout_of(run(&words[0]).args(&words[1..]).env("TAU_GROUPS", "all"));
+    let run = Recording::read(&runfile::find_run(folder.path()).unwrap()).run;
+    assert!(run.regions.iter().any(|region| region.name == "MPI_Wait()"));
+    assert!(run.problems[0].text.contains("unknown"), "{:?}", run.problems);
+    assert_eq!(run.processes[0].metadata("MPI Library"), Some("Homemade MPI 1.0"));
+}
