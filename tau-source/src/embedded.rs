@@ -1,5 +1,6 @@
 //! The source of the runtime and its adapters, which every installed copy of the tools carries.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -44,6 +45,13 @@ pub fn extract(top: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A number that changes whenever the carried files do, to tell apart what is built from them.
+pub fn fingerprint() -> u64 {
+    let mut hasher = DefaultHasher::new();
+    FILES.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// A manifest without what refers to files that are not carried.

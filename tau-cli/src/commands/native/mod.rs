@@ -1,12 +1,88 @@
-//! The commands for C and C++ programs.
+//! The libraries for C, C++ and MPI programs, which `cargo install` does not deliver.
 
+mod build;
+mod prefix;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, ensure};
+
+use prefix::Prefix;
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Print the flags that build a C or C++ program with TAU.h
+    ///
+    /// The first use builds the libraries with Cargo, and keeps them in ~/.cache/tau.
+    #[command(
+        arg_required_else_help = true,
+        after_help = "Examples:\n  \
+                      c++ app.cpp -o app $(tau config --cflags --libs)\n  \
+                      tau config --install /opt/tau"
+    )]
+    Config(Config),
+}
+
+#[derive(clap::Args)]
+pub struct Config {
+    /// Print the compiler's flags, which switch the macros on
+    #[arg(long)]
+    cflags: bool,
+    /// Print the linker's flags
+    #[arg(long)]
+    libs: bool,
+    /// Link the static library, whose timers are a little cheaper
+    #[arg(long = "static", requires = "libs")]
+    link_statically: bool,
+    /// Print the folder that holds include/ and lib/
+    #[arg(long, conflicts_with_all = ["cflags", "libs"])]
+    prefix: bool,
+    /// Copy tau, the libraries and the header into a folder, where they need no Rust toolchain
+    #[arg(long, value_name = "FOLDER", exclusive = true)]
+    install: Option<PathBuf>,
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self) -> Result<ExitCode> {
+        let Self::Config(config) = self;
+        let prefix = Prefix::find()?;
+        let mut words = Vec::new();
+        if let Some(folder) = &config.install {
+            prefix.install(folder)?;
+            words.push(format!("installed in {}", folder.display()));
+        }
+        words.extend(config.prefix.then(|| prefix.folder().display().to_string()));
+        if config.cflags || config.libs {
+            let folder = as_one_word(&prefix)?;
+            words.extend(config.cflags.then(|| prefix::compiler_flags(folder)));
+            words.extend(config.libs.then(|| prefix::linker_flags(folder, config.link_statically)));
+        }
+        writeln!(io::stdout(), "{}", words.join(" "))?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Makes `program` load the MPI wrappers, after whatever else it preloads.
+pub fn preload_mpi(program: &mut std::process::Command) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "MPI calls can be recorded only on Linux");
+    let prefix = Prefix::find()?;
+    let mut libraries = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    libraries.push(if libraries.is_empty() { "" } else { ":" });
+    libraries.push(format!("{}/lib/{}", as_one_word(&prefix)?, prefix::shared("tau_mpi")));
+    program.env("LD_PRELOAD", libraries);
+    Ok(())
+}
+
+/// Neither `LD_PRELOAD` nor a list of flags has a way to quote.
+fn as_one_word(prefix: &Prefix) -> Result<&str> {
+    let is_separator = |c: char| c.is_whitespace() || c == ':' || c == ',';
+    prefix.folder().to_str().filter(|folder| !folder.contains(is_separator)).ok_or_else(|| {
+        anyhow::anyhow!(
+            "the libraries are in {:?}, but their path must hold no space, colon or comma: use \
+             `tau config --install FOLDER`, and then FOLDER/bin/tau",
+            prefix.folder()
+        )
+    })
 }

@@ -12,6 +12,7 @@ use tau_report::show;
 use super::settings::Settings;
 use super::summary::Launch;
 use super::variable;
+use crate::commands::native;
 use crate::launch;
 
 #[derive(clap::Args)]
@@ -21,6 +22,9 @@ pub struct Run {
     profile: Option<Option<String>>,
     #[command(flatten)]
     settings: Settings,
+    /// Record the MPI calls too, by preloading their wrappers
+    #[arg(long)]
+    mpi: bool,
     /// The folder to record into [default: $PROFILEDIR or .]
     #[arg(short, long, value_name = "FOLDER")]
     output: Option<PathBuf>,
@@ -43,6 +47,9 @@ impl Run {
             None => &mut program,
         };
         self.settings.apply(&mut program)?;
+        if self.mpi {
+            native::preload_mpi(&mut program)?;
+        }
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
         let rank = tau_model::launcher::rank(variable);

@@ -1,0 +1,83 @@
+//! `tau` supplies the libraries and the header, and its commands answer about a real MPI job.
+#![cfg(target_os = "linux")]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use tau_testkit::mpi::{Job, Mpi};
+use tau_testkit::{command, scratch, stdout_of, tool, workspace};
+
+/// A `tau` that was installed with its libraries, and then moved.
+static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let top = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let mut install = command(env!("CARGO_BIN_EXE_tau"), top);
+    // Optimising the libraries would take most of the time of these tests.
+    install.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+    stdout_of(install.env("XDG_CACHE_HOME", top).args(["config", "--install", "installed"]));
+    let _ = std::fs::remove_dir_all(top.join("moved"));
+    std::fs::rename(top.join("installed"), top.join("moved")).unwrap();
+    top.join("moved")
+});
+
+/// The installed `tau`, with neither a toolchain nor a cache.
+fn tau(folder: &Path) -> Command {
+    let mut tau = command(INSTALLED.join("bin/tau"), folder);
+    tau.env("PATH", "").env_remove("HOME").env_remove("XDG_CACHE_HOME");
+    tau
+}
+
+#[test]
+fn each_way_to_get_the_flags_builds_a_program_that_records() {
+    let Some(pkg_config) = tool("pkg-config") else { return };
+    let folder = scratch();
+    let folder = folder.path();
+    let source = "#include <TAU.h>\nint main(void) { TAU_PROFILE(\"whole\", \"\", TAU_IO); }";
+    std::fs::write(folder.join("app.c"), source).unwrap();
+    let mut pkg_config = command(pkg_config, folder);
+    pkg_config.env("PKG_CONFIG_PATH", INSTALLED.join("lib/pkgconfig"));
+    for flags in [
+        stdout_of(tau(folder).args(["config", "--cflags", "--libs"])),
+        stdout_of(tau(folder).args(["config", "--cflags", "--libs", "--static"])),
+        stdout_of(pkg_config.args(["--cflags", "--libs", "tau"])),
+    ] {
+        stdout_of(command("cc", folder).arg("app.c").args(flags.split_whitespace()));
+        stdout_of(tau(folder).args(["run", "--", "./a.out"]));
+        let profile = folder.join("profile.0.0.0");
+        assert!(std::fs::read_to_string(&profile).unwrap().contains("\n\"whole "), "{flags}");
+        std::fs::remove_file(profile).unwrap();
+    }
+}
+
+#[test]
+fn without_cargo_the_first_use_says_what_to_do() {
+    let folder = scratch();
+    let mut config = command(env!("CARGO_BIN_EXE_tau"), folder.path());
+    config.args(["config", "--libs"]).env("PATH", "").env("XDG_CACHE_HOME", folder.path());
+    let output = config.output().unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("tau config --install"));
+}
+
+#[test]
+fn an_unchanged_program_is_recorded_and_understood() {
+    let include = format!("-I{}", INSTALLED.join("include").display());
+    for mpi in Mpi::launchers() {
+        let job = Job::new(&mpi);
+        let halo = job.compile(&workspace().join("examples/mpi/halo.c"), &[&include]);
+        let mut launch = job.launch(3);
+        launch.arg(INSTALLED.join("bin/tau")).args(["run", "--mpi", "--trace", "--"]);
+        stdout_of(launch.arg(halo).args(["5", "16"]));
+
+        let answer = |arguments: &[&str]| stdout_of(tau(job.folder()).args(arguments));
+        let waits = answer(&["waits"]);
+        assert!(waits.contains("20 messages matched, 0 unmatched"), "{mpi}: {waits}");
+        let matrix = answer(&["matrix"]);
+        assert!(matrix.contains("20 messages"), "{mpi}: {matrix}");
+        answer(&["convert", "--to", "otf2", "-o", "archive"]);
+        let Some(print) = tool("otf2-print") else { continue };
+        let listing = stdout_of(command(print, job.folder()).arg("archive/traces.otf2"));
+        let sends = listing.lines().filter(|line| line.starts_with("MPI_ISEND "));
+        assert_eq!(sends.filter(|line| line.contains("MPI_COMM_WORLD")).count(), 20, "{mpi}");
+    }
+}
