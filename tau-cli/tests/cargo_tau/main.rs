@@ -3,5 +3,6 @@
 mod browse;
 mod compare;
 mod everything;
+mod pools;
 mod project;
 mod published;
