@@ -49,10 +49,10 @@ impl JobArg {
     }
 }
 
-/// Parses `30s`, `500ms`, `5m` or `1h`.
+/// Parses `30s`, `500ms`, `5min` or `1h`.
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let sensible = Duration::from_millis(1)..=Duration::from_secs(366 * 24 * 3600);
     let duration = crate::common::duration(text).ok().map(Duration::from_nanos);
     let duration = duration.filter(|time| sensible.contains(time));
-    duration.ok_or("give a time from 1ms to a year, such as 30s, 500ms or 5m")
+    duration.ok_or("give a time from 1ms to a year, such as 30s, 500ms or 5min")
 }

@@ -17,7 +17,7 @@ use crate::common::print_problems;
 pub struct Args {
     #[command(flatten)]
     job: JobArg,
-    /// How long the interval is, as in 30s or 5m
+    /// How long the interval is, as in 30s or 5min
     #[arg(long = "for", value_name = "TIME", value_parser = duration)]
     length: Duration,
     /// The folder to make, which other commands then take as a run
