@@ -118,7 +118,8 @@ pub fn phases() {
 /// Calls tiny timers of every kind very often.
 pub fn tiny(calls: u64) {
     #[tau_profile]
-    fn accessor<T>() {
+    fn accessor<T: Default>() {
+        black_box(T::default());
         pass(1);
     }
     #[tau_profile]
