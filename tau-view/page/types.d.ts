@@ -53,7 +53,7 @@ type Run = {
 
 type Spread = Record<"count" | "min" | "mean" | "mean_of_all" | "max" | "deviation", number>;
 type Cost = { calls: number; exclusive: number; inclusive: number };
-type Mark = "partial" | "throttled" | "estimated" | "overhead" | "inclusive_at_least" | "no_call";
+type Mark = "partial" | "throttled" | "overhead" | "inclusive_at_least" | "no_call";
 
 type Row = Cost & {
   function: number;

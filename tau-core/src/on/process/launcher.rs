@@ -3,20 +3,9 @@
 use std::path::Path;
 
 use tau_model::host::{Fnv, Identity, kernel_text};
+use tau_model::launcher;
 
 use super::settings::text;
-
-/// The variables that hold a rank and the number of ranks. Slurm is last, because an `mpirun`
-/// inside a batch job inherits Slurm's variables.
-const RANKS: [(&str, &str); 7] = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("PMIX_RANK", ""),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("PALS_RANKID", ""),
-    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
-    ("SLURM_PROCID", "SLURM_NTASKS"),
-];
 
 /// Variables that are the same on all ranks of one launch, and together differ between launches.
 const JOB: [&str; 5] = [
@@ -29,18 +18,7 @@ const JOB: [&str; 5] = [
 
 /// This process's rank and the number of ranks, or 0, if a launcher started it.
 pub fn rank() -> Option<(u32, u32)> {
-    let number = |name| text(name)?.parse().ok();
-    let usable = |(rank, _): &&(&str, &str)| *rank != "SLURM_PROCID" || slurm_step().is_some();
-    let mut launchers = RANKS.iter().filter(usable);
-    launchers.find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))))
-}
-
-/// The Slurm job and step that launched this process. A batch script is in no step, and the step of
-/// an interactive shell outlasts any number of runs.
-fn slurm_step() -> Option<String> {
-    let step = text("SLURM_STEP_ID").filter(|_| text("SLURM_PTY_PORT").is_none())?;
-    let restart = text("SLURM_RESTART_COUNT").map(|count| format!("-{count}")).unwrap_or_default();
-    Some(format!("{}.{step}{restart}", text("SLURM_JOB_ID")?))
+    launcher::rank(text)
 }
 
 /// The id of the run that this process is part of. `runs` is the folder that holds runs.
@@ -73,7 +51,7 @@ fn job_id(this: Option<Identity>, boot: u64) -> Option<String> {
         key = this.and_then(hydra_control_port).unwrap_or_default();
     }
     if key.is_empty() {
-        if let Some(step) = slurm_step() {
+        if let Some(step) = launcher::slurm_step(text) {
             return Some(as_folder_name(&format!("job-{step}")));
         }
         // An unknown launcher: at least its ranks on this host share a parent.
