@@ -62,6 +62,10 @@ fn index(path: &Path, run: &mut Run) -> HashMap<u32, Vec<Segment>> {
     for segments in threads.values_mut() {
         segments.sort_by_key(|segment| (segment.sequence, segment.flags & header::WINDOW == 0));
         segments.dedup_by_key(|segment| segment.sequence);
+        // A window that was not mapped is as old as the run file's last snapshot, which may lack
+        // the definitions for what was saved since.
+        let window = segments.iter().position(|segment| segment.flags & header::WINDOW != 0);
+        segments.truncate(window.map_or(usize::MAX, |window| window + 1));
     }
     threads
 }

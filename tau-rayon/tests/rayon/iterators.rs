@@ -9,8 +9,10 @@ fn numbers() -> rayon::vec::IntoIter<u64> {
     (0..200).collect::<Vec<_>>().into_par_iter()
 }
 
+type Pipeline = fn() -> u64;
+
 /// Each pipeline calls `cell` once for each of the 200 numbers, and returns their sum.
-const PIPELINES: [(&str, fn() -> u64); 18] = [
+const PIPELINES: [(&str, Pipeline); 18] = [
     ("after", || numbers().carried().map(cell).sum()),
     ("before", || numbers().map(cell).carried().sum()),
     ("twice", || numbers().carried().map(cell).carried().sum()),

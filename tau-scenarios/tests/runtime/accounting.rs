@@ -192,3 +192,10 @@ fn throttled_timers_keep_exact_counts() {
     assert_eq!(profile.run.regions.iter().filter(|region| region.throttled).count(), 4);
     assert_eq!(ran.stderr(), "");
 }
+
+#[test]
+fn a_late_stop_is_told_from_the_stop_of_another_call() {
+    let inclusive = |script, name| time(&rows(&Ran::new(script, "").profile())[name]).inclusive;
+    assert_eq!(inclusive("script >a >b 10 <a >b >c 1 <b 5000", "c"), 1.0);
+    assert_eq!(inclusive("script >b 1 >a >b 10 <a >c <b 100 <c <b 5000", "b"), 111.0);
+}

@@ -110,3 +110,13 @@ fn a_kill_keeps_the_last_snapshot() {
     assert_eq!((stack(&profile), rows(&profile)["finished"].calls), (vec!["outer", "stuck"], 1000));
     assert_eq!(rows(&traces::folded(folder.path()))["finished"].calls, 1000);
 }
+
+#[test]
+fn a_killed_trace_ends_at_the_last_snapshot_too() {
+    let folder = tau_testkit::scratch();
+    let child = start(folder.path(), "forever", "TAU_SNAPSHOT=100ms TAU_TRACE=1");
+    std::thread::sleep(Duration::from_millis(270));
+    kill(child);
+    let calls = |profile: Profile| rows(&profile).get("finished").map_or(0, |row| row.calls);
+    assert!(calls(traces::folded(folder.path())) <= calls(read(folder.path())) + 25_000);
+}

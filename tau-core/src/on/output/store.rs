@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use tau_model::runfile::layout::{ALIGN, header, kind, pair};
@@ -20,6 +21,8 @@ pub struct Store {
     /// The file that new chunks are mapped from. Without one they are private memory, and the file
     /// is only ever written whole.
     pub mapped_from: Option<&'static Path>,
+    /// That file's device and inode. If it is removed, another process may take its name.
+    identity: Option<(u64, u64)>,
     free: Space,
     /// The bytes in all chunks.
     capacity: usize,
@@ -48,7 +51,8 @@ impl Store {
         let header = free.keep(Header::default()).ok_or(io::ErrorKind::OutOfMemory)?;
         let first = Chunk::place(&mut free, view).ok_or(io::ErrorKind::OutOfMemory)?;
         let mapped_from = file.map(|(_, path)| path);
-        Ok(Self { header, mapped_from, free, capacity: GRAIN, first, last: first })
+        let identity = file.and_then(|(file, _)| identity_of(file));
+        Ok(Self { header, mapped_from, identity, free, capacity: GRAIN, first, last: first })
     }
 
     pub fn contents(&self) -> Contents {
@@ -72,6 +76,7 @@ impl Store {
         let size = self.capacity.min(MAX_CHUNK).max(length + ALIGN).next_multiple_of(GRAIN);
         let mapped = self.mapped_from.and_then(|path| {
             let file = File::options().read(true).write(true).open(path).ok()?;
+            identity_of(&file).filter(|&found| Some(found) == self.identity)?;
             Space::in_file(&file, self.capacity as u64, size).ok()
         });
         if mapped.is_none() {
@@ -138,6 +143,10 @@ impl Store {
         first_word.publish(pair(kind, length as u32));
         self.header[header::LENGTH].publish(self.used() as u64);
     }
+}
+
+fn identity_of(file: &File) -> Option<(u64, u64)> {
+    file.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 fn private(length: usize) -> io::Result<Space> {

@@ -94,17 +94,19 @@ pub fn unwind_to(recorder: &Recorder, token: Token, now: u64) -> bool {
 #[cold]
 fn repair_overlap(recorder: &Recorder, token: Token, now: u64) -> bool {
     let Some(stopped) = region::of_token(token) else { return false };
-    if recorder.tally(stopped).is_some_and(|tally| tally.settle_late_stop()) {
+    let open = recorder.stack().find(|node| node.region().token() == token);
+    let open_since = open.map(|node| node.start.get());
+    if recorder.tally(stopped).is_some_and(|tally| tally.settle_late_stop(open_since)) {
         return false;
     }
-    if !recorder.stack().any(|node| node.region().token() == token) {
+    if open.is_none() {
         process::problems::stopped_while_not_running(stopped);
         return false;
     }
     while recorder.top().region().token() != token {
         let inner = recorder.top();
         process::problems::overlap(stopped, inner.region());
-        inner.detail().tally.expect_late_stop();
+        inner.detail().tally.expect_late_stop(now);
         recorder.close(now, Closing::End(Span::ZERO));
     }
     true

@@ -53,6 +53,7 @@ extern "C" fn in_child() {
         FORKING.take().map(ManuallyDrop::into_inner)
     else {
         // Whatever this child would record, it would record in its parent's file.
+        HEADER.set(None);
         super::stop_recording();
         return forget(Quiet::begin());
     };

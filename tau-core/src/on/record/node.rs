@@ -107,8 +107,9 @@ pub struct Tally {
     /// Kept only while it is cyclic: its open calls.
     pub open: Word,
     pub throttled: Flag,
-    /// Calls that an overlap ended, whose own stops are still to come.
+    /// Calls that an overlap ended, whose own stops are still to come, and when the last one did.
     late_stops: Word,
+    cut_at: Word,
     iterations: Word,
 }
 
@@ -257,6 +258,7 @@ impl Tally {
             open: Word::new(0),
             throttled: Flag::new(),
             late_stops: Word::new(0),
+            cut_at: Word::new(0),
             iterations: Word::new(0),
         }
     }
@@ -265,12 +267,17 @@ impl Tally {
         std::iter::successors(self.latest.get(), |node| node.detail().earlier)
     }
 
-    pub fn expect_late_stop(&self) {
+    pub fn expect_late_stop(&self, now: u64) {
+        self.cut_at.set(now);
         self.late_stops.add(1);
     }
 
-    /// Whether a stop was owed; it then no longer is.
-    pub fn settle_late_stop(&self) -> bool {
+    /// Whether a stop is one that was owed; it then no longer is. It is not if a call has begun
+    /// since and is still open: a forgotten scope never pays its debt.
+    pub fn settle_late_stop(&self, open_since: Option<u64>) -> bool {
+        if open_since.is_some_and(|start| start >= self.cut_at.get()) {
+            return false;
+        }
         let owed = self.late_stops.get();
         self.late_stops.set(owed.saturating_sub(1));
         owed > 0
