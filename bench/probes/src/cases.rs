@@ -12,7 +12,7 @@ use crate::harness::*;
 
 #[tau_profile(group = USER)]
 #[inline(never)]
-fn plain() {
+pub fn plain() {
     black_box(());
 }
 
@@ -68,7 +68,7 @@ fn whole_async_call() {
 
 pub fn fenced() {
     let timer = tau::Timer::new("by hand");
-    let mut cases = vec![
+    let mut cases = [
         calling(empty),
         calling(bare_floor),
         calling(fenced_floor),
@@ -81,8 +81,6 @@ pub fn fenced() {
         Box::new(|| time(BATCH / 20, |_| recursive(20)) / 20.0),
         calling(|| (timer.start(), timer.stop()).1),
     ];
-    #[cfg(feature = "peers")]
-    let (first_peer, names) = (cases.len(), crate::peers::add_to(&mut cases));
     let rounds = Rounds::of(&mut cases);
     show("empty call", rounds.ns(0), "ns");
     show("bare floor: two rdtsc", rounds.ns(1), "ns");
@@ -96,16 +94,6 @@ pub fn fenced() {
     show("whole async call of one poll", rounds.ratio(8, 4), "plain pairs");
     show("recursive pair", rounds.ratio(9, 2), "fenced floors");
     show("start and stop by hand", rounds.ratio(10, 2), "fenced floors");
-    #[cfg(feature = "peers")]
-    {
-        let peers = first_peer..cases.len();
-        for (name, peer) in names.iter().zip(peers.clone()) {
-            let unit = format!("ns, {:.2} fenced floors", rounds.ratio(peer, 2));
-            show(name, rounds.ns(peer), &unit);
-        }
-        let ratio = peers.map(|peer| rounds.ratio(4, peer)).fold(0.0, f64::max);
-        report("selected pair against the cheapest peer", ratio, "of it", 1.0);
-    }
 }
 
 pub fn fast() {

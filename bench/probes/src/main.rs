@@ -16,7 +16,9 @@ type Part = (&'static str, &'static [(&'static str, &'static str)], fn());
 
 const SELECTED: (&str, &str) = ("TAU_GROUPS", "user");
 
-const PARTS: [Part; 8] = [
+const PARTS: &[Part] = &[
+    #[cfg(feature = "peers")]
+    ("peers", &[SELECTED], peers::compare),
     ("fenced", &[SELECTED], cases::fenced),
     ("fast", &[SELECTED, ("TAU_CLOCK", "fast")], cases::fast),
     ("throttled", &[SELECTED, ("TAU_THROTTLE", "1")], cases::throttled),

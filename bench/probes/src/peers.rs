@@ -2,12 +2,13 @@
 
 use std::hint::black_box;
 
+use tau_testkit::bench::report;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::harness::{BATCH, Case, calling, time};
+use crate::cases::plain;
+use crate::harness::{BATCH, Case, Rounds, calling, fenced_floor, show, time};
 
-/// Adds a case for each peer, and returns their names.
-pub fn add_to(cases: &mut Vec<Case>) -> Vec<&'static str> {
+pub fn compare() {
     let peers = [
         ("tracy-client, no viewer attached", tracy()),
         ("puffin", puffin()),
@@ -16,9 +17,15 @@ pub fn add_to(cases: &mut Vec<Case>) -> Vec<&'static str> {
         ("fastrace", fastrace()),
         ("tracing with an empty layer", tracing()),
     ];
-    let (names, peers): (_, Vec<_>) = peers.into_iter().unzip();
-    cases.extend(peers);
-    names
+    let (names, peers): (Vec<_>, Vec<_>) = peers.into_iter().unzip();
+    let mut cases: Vec<_> =
+        [calling(fenced_floor), calling(plain)].into_iter().chain(peers).collect();
+    let rounds = Rounds::of(&mut cases);
+    for (name, case) in ["TAU for Rust"].iter().chain(&names).zip(1..) {
+        show(name, rounds.ns(case), &format!("ns, {:.2} fenced floors", rounds.ratio(case, 0)));
+    }
+    let ratio = (2..cases.len()).map(|peer| rounds.ratio(1, peer)).fold(0.0, f64::max);
+    report("selected pair against the cheapest peer", ratio, "of it", 1.0);
 }
 
 fn tracy<'a>() -> Case<'a> {

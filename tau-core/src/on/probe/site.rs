@@ -102,7 +102,10 @@ impl Site {
     /// Begins a call of one of its instantiations, if it is selected.
     #[inline(always)]
     pub(super) fn begin(&self, describe: Describe) -> Token {
-        self.enter.get().map_or(0, |enter| thread::call(enter, describe))
+        let Some(enter) = self.enter.get() else { return 0 };
+        // A site that is off then falls straight through, and saves no register for the call.
+        std::hint::cold_path();
+        thread::call(enter, describe)
     }
 
     /// Has the process decide on this site, and returns whether it is selected.

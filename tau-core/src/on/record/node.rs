@@ -202,7 +202,7 @@ impl Node {
     pub fn span_until(&self, now: u64) -> Span {
         Span {
             inclusive: now.wrapping_sub(self.start.own()),
-            exclusive: self.exclusive.own().wrapping_add(now).wrapping_sub(self.base.own()),
+            exclusive: self.exclusive.own().wrapping_sub(self.base.own()).wrapping_add(now),
         }
     }
 
