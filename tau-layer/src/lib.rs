@@ -163,7 +163,7 @@ impl Visit for Numbers<'_> {
 }
 
 /// The length of the layer's tables. Without the runtime they are never used.
-const SLOTS: usize = if tau::__private::ENABLED { 4096 } else { 1 };
+const SLOTS: usize = if tau::__private::ENABLED { 4096 } else { 2 };
 
 /// A table's slot for `key`, whose bits may be spread in any way.
 #[inline]

@@ -1,7 +1,5 @@
 //! The events of all locations in time order.
 
-use std::hint::select_unpredictable;
-
 use tau_model::{EventStream, Run};
 
 use crate::events::{Batches, Events};
@@ -12,26 +10,28 @@ const SMALLEST_BATCH: usize = 16;
 /// Larger batches would leave the processor's cache between decoding and merging.
 const LARGEST_BATCH: usize = 512;
 
-/// A stream's next time, and its index to break ties.
+/// The key of a stream that has ended.
+const ENDED: u64 = u64::MAX;
+
+/// Packs a stream's next time above its index, so that one comparison orders streams and breaks
+/// ties. Times count from `base`, and all that are too far ahead to fit count as `far`.
 #[derive(Clone, Copy)]
-struct Key {
-    time: u64,
-    index: usize,
+struct Keys {
+    base: u64,
+    index_bits: u32,
+    far: u64,
 }
 
-const ENDED: Key = Key { time: u64::MAX, index: usize::MAX };
+impl Keys {
+    fn new(base: u64, streams: usize) -> Self {
+        let index_bits = streams.max(1).ilog2() + 1;
+        Self { base, index_bits, far: u64::MAX >> index_bits }
+    }
 
-impl Key {
-    /// The earlier key and the later. They are compared and selected a word at a time, since the
-    /// compiler turns a 128-bit comparison into a branch.
     #[inline(always)]
-    fn sorted(a: Self, b: Self) -> (Self, Self) {
-        let a_first = (a.time < b.time) | ((a.time == b.time) & (a.index < b.index));
-        let pick = |one: Self, other: Self| Self {
-            time: select_unpredictable(a_first, one.time, other.time),
-            index: select_unpredictable(a_first, one.index, other.index),
-        };
-        (pick(a, b), pick(b, a))
+    fn of<S: Batches>(self, stream: &mut Events<S>, index: usize) -> u64 {
+        let ahead = |item| S::time(item).saturating_sub(self.base).min(self.far);
+        stream.peek().map_or(ENDED, |item| ahead(item) << self.index_bits | index as u64)
     }
 }
 
@@ -42,8 +42,9 @@ impl Key {
 pub struct Merge<S: Batches = Box<dyn EventStream>> {
     streams: Vec<Events<S>>,
     /// Node `n` has the children `2n` and `2n + 1`; stream `i` is node `streams.len() + i`.
-    losers: Vec<Key>,
-    winner: Key,
+    losers: Vec<u64>,
+    winner: u64,
+    keys: Keys,
 }
 
 impl<S: Batches> Merge<S> {
@@ -51,16 +52,27 @@ impl<S: Batches> Merge<S> {
     pub fn new(streams: Vec<S>) -> Self {
         let count = streams.len();
         let batch = (HELD_EVENTS / count.max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
-        let mut streams: Vec<_> =
-            streams.into_iter().map(|stream| Events::with_batch(stream, batch)).collect();
+        let streams = streams.into_iter().map(|stream| Events::with_batch(stream, batch)).collect();
+        let keys = Keys::new(0, count);
+        let mut merge = Self { streams, losers: vec![ENDED; count], winner: ENDED, keys };
+        merge.start_tournament();
+        merge
+    }
+
+    /// Plays every match, with times counted from the earliest.
+    #[cold]
+    fn start_tournament(&mut self) {
+        let count = self.streams.len();
+        let earliest =
+            self.streams.iter_mut().filter_map(|stream| stream.peek().map(S::time)).min();
+        self.keys = Keys::new(earliest.unwrap_or(0), count);
         let mut winners = vec![ENDED; count];
-        winners.extend(streams.iter_mut().enumerate().map(|(i, stream)| key(stream, i)));
-        let mut losers = vec![ENDED; count];
+        winners.extend(self.streams.iter_mut().enumerate().map(|(i, s)| self.keys.of(s, i)));
         for node in (1..count).rev() {
             let (left, right) = (winners[2 * node], winners[2 * node + 1]);
-            (winners[node], losers[node]) = Key::sorted(left, right);
+            (winners[node], self.losers[node]) = (left.min(right), left.max(right));
         }
-        Self { streams, losers, winner: winners.get(1).copied().unwrap_or(ENDED) }
+        self.winner = winners.get(1).copied().unwrap_or(ENDED);
     }
 
     /// Adds the problems met so far to `run`.
@@ -69,26 +81,48 @@ impl<S: Batches> Merge<S> {
     }
 }
 
-#[inline]
-fn key<S: Batches>(stream: &mut Events<S>, index: usize) -> Key {
-    stream.peek().map_or(ENDED, |item| Key { time: S::time(item), index })
-}
-
 impl<S: Batches> Iterator for Merge<S> {
     type Item = (usize, S::Item);
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.winner.index;
+        if self.winner >> self.keys.index_bits == self.keys.far {
+            self.start_tournament();
+        }
+        let index = (self.winner & ((1 << self.keys.index_bits) - 1)) as usize;
+        // The index bits of `ENDED` are those of no stream.
         let stream = self.streams.get_mut(index)?;
         let item = stream.next()?;
-        let mut winner = key(stream, index);
+        let mut winner = self.keys.of(stream, index);
         let mut node = (self.losers.len() + index) / 2;
         while node > 0 {
-            (winner, self.losers[node]) = Key::sorted(self.losers[node], winner);
+            let other = self.losers[node];
+            (winner, self.losers[node]) = (winner.min(other), winner.max(other));
             node /= 2;
         }
         self.winner = winner;
         Some((index, item))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tau_model::{Event, EventKind};
+
+    use super::*;
+
+    #[test]
+    fn times_too_far_apart_for_one_key_are_merged_in_order() {
+        let times = [vec![0, 5, u64::MAX - 1, u64::MAX], vec![5, 1 << 63, u64::MAX], vec![3 << 62]];
+        let stream = |times: &Vec<u64>| {
+            let events = times.iter().map(|&time| Event { time, kind: EventKind::Enter(0) });
+            Box::new(events.collect::<Vec<_>>().into_iter()) as Box<dyn EventStream>
+        };
+        let merged = Merge::new(times.iter().map(stream).collect());
+        let all =
+            times.iter().enumerate().flat_map(|(i, times)| times.iter().map(move |&t| (t, i)));
+        let mut expected: Vec<_> = all.collect();
+        expected.sort_unstable();
+        assert_eq!(merged.map(|(i, event)| (event.time, i)).collect::<Vec<_>>(), expected);
     }
 }

@@ -6,6 +6,12 @@ pub struct Task;
 #[derive(Default)]
 pub struct SharedCall(());
 
+/// It has a destructor in both builds.
+impl Drop for Task {
+    #[inline(always)]
+    fn drop(&mut self) {}
+}
+
 #[inline(always)]
 pub fn is_recording() -> bool {
     false

@@ -29,6 +29,7 @@ static FORWARDING: Mode = Mode {
     exit: |_, token| end(token),
     resume: |_, _| None,
     suspend: |_, _| None,
+    pause: |_, _| None,
 };
 
 pub fn join(leader: &Services) {

@@ -86,7 +86,7 @@ impl SharedCall {
     #[inline]
     pub fn enter(&self) {
         let Some(region) = self.region.get() else { return };
-        loop {
+        while self.state.load(Acquire) != TIMED {
             match self.state.compare_exchange(NEW, BEGINNING, AcqRel, Acquire) {
                 Ok(_) => {
                     let timed = (mode().start)(region) != 0;
@@ -98,30 +98,33 @@ impl SharedCall {
                 Err(_) => return,
             }
         }
-        let resume = Opening::Poll(self.so_far());
-        Inside::enter().and_then(|recorder| recorder.open_region(region, clock::now(), resume));
+        if thread::call(mode().resume, region).is_none() {
+            let resume = Opening::Poll(self.so_far());
+            Inside::enter().and_then(|recorder| recorder.open_region(region, clock::now(), resume));
+        }
     }
 
     /// Closes this thread's frame of the call.
     #[inline]
     pub fn exit(&self) {
-        let Some((region, recorder)) = self.timed() else { return };
-        let now = clock::now();
-        if slow::unwind_to(&recorder, region.token(), now) {
-            let span = recorder.close(now, Closing::Suspend);
+        let Some(token) = self.timed().map(Region::token) else { return };
+        let close = || {
+            let (recorder, now) = (Inside::enter()?, clock::now());
+            let is_open = slow::unwind_to(&recorder, token, now);
+            self.cut_short.set(self.cut_short.get() || !is_open);
+            is_open.then(|| recorder.close(now, Closing::Suspend))
+        };
+        if let Some(span) = thread::call(mode().pause, token).or_else(close) {
             self.inclusive.fetch_add(span.inclusive, Relaxed);
             self.exclusive.fetch_add(span.exclusive, Relaxed);
-        } else {
-            self.cut_short.set(true);
         }
     }
 
     /// Ends the call, which no thread is in.
     #[inline]
     pub fn finish(&self) {
-        let Some((region, recorder)) = self.timed().filter(|_| !self.cut_short.get()) else {
-            return;
-        };
+        let Some(region) = self.timed().filter(|_| !self.cut_short.get()) else { return };
+        let Some(recorder) = Inside::enter() else { return };
         let whole = self.so_far();
         if recorder.is_tracing() {
             let now = clock::now();
@@ -137,9 +140,8 @@ impl SharedCall {
     }
 
     #[inline]
-    fn timed(&self) -> Option<(&'static Region, Inside)> {
-        let region = self.region.get().filter(|_| self.state.load(Acquire) == TIMED)?;
-        Some((region, Inside::enter()?))
+    fn timed(&self) -> Option<&'static Region> {
+        self.region.get().filter(|_| self.state.load(Acquire) == TIMED)
     }
 
     #[inline]

@@ -95,16 +95,14 @@ pub fn resume<C: Clock, S: Subject>(here: &Here, subject: S) -> Option<Token> {
     None
 }
 
-/// Ends a poll that leaves its call unfinished.
-pub fn suspend<C: Clock>(here: &Here, token: Token) -> Option<Span> {
+/// Leaves a frame whose call is unfinished: a poll of a future, or an entry into a span.
+pub fn suspend<C: Clock, const POLL: bool>(here: &Here, token: Token) -> Option<Span> {
     let node = here.take();
     let now = C::now();
     let (span, exclusive) = (node.span_until(now), node.exclusive.own().wrapping_add(now));
-    if node.gate.get() == token
-        && span.inclusive <= node.longest_poll.own().min(SLOW_POLL.get())
-        && span.exclusive <= span.inclusive
-    {
-        node.polls.add(1);
+    let longest = if POLL { node.longest_poll.own().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
+    if node.gate.get() == token && span.inclusive <= longest && span.exclusive <= span.inclusive {
+        node.polls.add(POLL.into());
         node.carried_calls.sub(1);
         node.carried_time.sub(span.exclusive);
         here.put(close(node, span, exclusive, now));

@@ -23,13 +23,15 @@ impl<const TRACE: bool, const THROTTLE: bool> Features for With<TRACE, THROTTLE>
     const THROTTLE: bool = THROTTLE;
 }
 
-/// One copy of the hot path. `resume` and `suspend` return `None` to ask for the slow path.
+/// One copy of the hot path. The last three return `None` to ask for the slow path.
 pub struct Mode {
     pub enter: Function<Here, Describe, Token>,
     pub start: fn(&'static Region) -> Token,
     pub exit: Function<Here, Token, ()>,
     pub resume: Function<Here, &'static Region, Option<Token>>,
     pub suspend: Function<Here, Token, Option<Span>>,
+    /// Like `suspend`, for a frame that is no poll.
+    pub pause: Function<Here, Token, Option<Span>>,
 }
 
 static MODE: Ref<Mode> = Ref::new(compiled::<clock::System, With<false, false>>());
@@ -71,7 +73,8 @@ const fn compiled<C: Clock, F: Features>() -> &'static Mode {
             start: |region| thread::call(entry::<C, F, _>(), region),
             exit: fast::exit::<C, F>,
             resume: if F::TRACE { |_, _| None } else { fast::resume::<C, &'static Region> },
-            suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C> },
+            suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C, true> },
+            pause: if F::TRACE { |_, _| None } else { fast::suspend::<C, false> },
         }
     }
 }
