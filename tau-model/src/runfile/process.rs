@@ -176,12 +176,9 @@ impl<'a> ProcessFile<'a> {
             }
         });
         threads.retain(|_, thread| thread.definition.is_some() && !thread.nodes.is_empty());
-        let tick_ns = header.float(header::TICK_NS);
-        let scale = TimeScale {
-            started: header.word(header::STARTED),
-            started_tick: header.word(header::STARTED_TICK),
-            tick_ns: if (1e-6..1e6).contains(&tick_ns) { tick_ns } else { 1.0 },
-        };
+        let [started, started_tick] =
+            [header::STARTED, header::STARTED_TICK].map(|i| header.word(i));
+        let scale = TimeScale::new(started, started_tick, header.float(header::TICK_NS));
         let cut_at = ((end as u64) < header.word(header::LENGTH)).then_some(end);
         let state = state_of(header);
         let mut file = Self { header, definitions, threads, cut_at, state, now: 0, scale };
@@ -210,7 +207,7 @@ impl<'a> ProcessFile<'a> {
 
     /// Leaves all times in the clock's own ticks, so that no rounding enters them.
     pub fn keep_ticks(&mut self) {
-        self.scale.tick_ns = 1.0;
+        self.scale = TimeScale::new(self.scale.started, self.scale.started_tick, 1.0);
     }
 
     /// How many innermost regions had to repeat for recursion to fold.

@@ -6,9 +6,20 @@ pub struct TimeScale {
     pub(crate) started: u64,
     pub(crate) started_tick: u64,
     pub(crate) tick_ns: f64,
+    /// `tick_ns` in fixed point. Converting to a float and back took half of decoding a trace.
+    tick_fixed: i64,
 }
 
+const FRACTION_BITS: u32 = 42;
+
 impl TimeScale {
+    /// A rate that no clock has is taken for one tick a nanosecond.
+    pub(crate) fn new(started: u64, started_tick: u64, tick_ns: f64) -> Self {
+        let tick_ns = if (1e-6..1e6).contains(&tick_ns) { tick_ns } else { 1.0 };
+        let tick_fixed = (tick_ns * (1u64 << FRACTION_BITS) as f64) as i64;
+        Self { started, started_tick, tick_ns, tick_fixed }
+    }
+
     /// A length of time in nanoseconds.
     #[inline]
     pub fn span(&self, ticks: u64) -> f64 {
@@ -18,8 +29,8 @@ impl TimeScale {
     /// A reading of the clock in nanoseconds since 1970.
     #[inline]
     pub fn instant(&self, tick: u64) -> u64 {
-        let since = tick.wrapping_sub(self.started_tick) as i64;
-        self.started.saturating_add_signed((since as f64 * self.tick_ns) as i64)
+        let since = i128::from(tick.wrapping_sub(self.started_tick) as i64);
+        self.started.wrapping_add(((since * i128::from(self.tick_fixed)) >> FRACTION_BITS) as u64)
     }
 
     /// Whether a *running* word holds an open interval. Such a word is at least the clock's first

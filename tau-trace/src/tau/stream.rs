@@ -117,17 +117,12 @@ impl RecordStream {
         let left = &self.buffer[self.used..];
         let bytes = &left[..left.len().min(limit * self.layout.map_or(0, Layout::size))];
         self.used += bytes.len();
-        let mut pass_on = |layout: Layout, bytes: &[u8]| {
-            let stored = layout.parse(bytes);
-            let Some(position) = self.ids.position(stored.id) else { return self.undefined += 1 };
-            let time = stored.microseconds.saturating_mul(1000);
-            take(Record { time, parameter: stored.parameter, position });
+        // The usual layout is named, so that the loop is compiled for it.
+        self.undefined += match self.layout {
+            Some(Layout::USUAL) => pass_on(Layout::USUAL, bytes, &self.ids, &mut take),
+            Some(other) => pass_on(other, bytes, &self.ids, &mut take),
+            None => 0,
         };
-        match self.layout {
-            Some(Layout::USUAL) => bytes.chunks_exact(24).for_each(|b| pass_on(Layout::USUAL, b)),
-            Some(other) => bytes.chunks_exact(other.size()).for_each(|b| pass_on(other, b)),
-            None => {}
-        }
         self.ended = bytes.is_empty();
         if self.ended && self.undefined > 0 {
             let lost =
@@ -159,6 +154,21 @@ impl RecordStream {
         self.offset += bytes.len() as u64;
         Ok(bytes)
     }
+}
+
+/// Passes on the records that have a definition, and returns how many have none.
+#[inline(always)]
+fn pass_on(layout: Layout, bytes: &[u8], ids: &Ids, take: &mut impl FnMut(Record)) -> u64 {
+    let mut undefined = 0;
+    for stored in bytes.chunks_exact(layout.size()) {
+        let stored = layout.parse(stored);
+        let time = stored.microseconds.saturating_mul(1000);
+        match ids.position(stored.id) {
+            Some(position) => take(Record { time, parameter: stored.parameter, position }),
+            None => undefined += 1,
+        }
+    }
+    undefined
 }
 
 pub(super) fn cut_at(offset: u64) -> io::Error {
