@@ -83,7 +83,7 @@ pub fn fenced_floor() {
     two_reads(cycles::fenced);
 }
 
-/// Two `rdtscp`, which is how the runtime fences.
+/// Two `rdtscp`, which is how the runtime fences on Intel's processors.
 #[inline(never)]
 pub fn ordered_floor() {
     two_reads(cycles::ordered);

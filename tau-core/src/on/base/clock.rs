@@ -25,10 +25,19 @@ pub trait Clock {
 }
 
 pub struct Fenced;
+/// The same as `Fenced`, where [`cycles::ordered_is_cheaper`].
+pub struct Ordered;
 pub struct Fast;
 pub struct System;
 
 impl Clock for Fenced {
+    #[inline(always)]
+    fn now() -> u64 {
+        cycles::fenced()
+    }
+}
+
+impl Clock for Ordered {
     #[inline(always)]
     fn now() -> u64 {
         cycles::ordered()

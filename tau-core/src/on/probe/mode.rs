@@ -1,5 +1,7 @@
 //! Picks the copy of the hot path that fits the settings, so that it need not test them.
 
+use tau_model::cycles;
+
 use super::fast::{self, Token};
 use super::site::Describe;
 use super::slow::Subject;
@@ -44,6 +46,7 @@ pub fn mode() -> &'static Mode {
 /// Switches to the mode for these settings and the present clock. Sites must then be armed anew.
 pub fn choose(settings: &Settings) {
     let mode = match clock::source() {
+        Source::Fenced if cycles::ordered_is_cheaper() => for_clock::<clock::Ordered>(settings),
         Source::Fenced => for_clock::<clock::Fenced>(settings),
         Source::Fast => for_clock::<clock::Fast>(settings),
         Source::System => for_clock::<clock::System>(settings),
