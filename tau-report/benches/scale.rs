@@ -26,7 +26,7 @@ fn main() -> Result<()> {
     let (ranks, timers) = (size(100_000)?, size(200)?);
     measure("text files", ranks, |folder| write_text_files(folder, ranks, timers))?;
     measure("run files", ranks, |folder| copy_run_file(folder, ranks, run_file))?;
-    bench::report("tau report and tau imbalance, memory", peak_megabytes()?, "MB", 500.0);
+    bench::report("tau report and tau imbalance, memory", bench::peak_megabytes(), "MB", 500.0);
     Ok(())
 }
 
@@ -80,12 +80,6 @@ fn run_imbalance(folder: &Path, ranks: u32) -> Result<()> {
     let answer = imbalance::imbalance(&mut *open(folder)?, &imbalance::Options::default())?;
     assert_eq!(answer.count, u64::from(ranks));
     Ok(answer.write_text(&mut io::sink(), None)?)
-}
-
-fn peak_megabytes() -> Result<f64> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
 }
 
 /// Ranks 16 to 19 call the first timer three times as often as the rest.

@@ -34,6 +34,14 @@ pub fn fenced_floor_ns() -> f64 {
     floor_ns(cycles::fenced)
 }
 
+/// The most memory that this process has had resident, in megabytes.
+pub fn peak_megabytes() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("this needs Linux");
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    let kibibytes: Option<f64> = peak.and_then(|number| number.trim().parse().ok());
+    kibibytes.expect("the status holds the peak") * 1024.0 / 1e6
+}
+
 /// Prints one figure beside the most that it should be.
 pub fn report(case: &str, measured: f64, unit: &str, target: f64) {
     let verdict = if measured <= target { "met" } else { "MISSED" };

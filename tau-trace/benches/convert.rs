@@ -3,7 +3,7 @@
 //! Arguments: the number of events to time with, and the `many-threads` example, which records our
 //! own runs. Memory is measured with that many events and with ten times as many.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use tau_model::{Event, EventKind, EventStream, Location, LocationId, Metric, Problem, Process};
 use tau_model::{Region, Run, Trace};
-use tau_testkit::bench::{bare_floor_ns, median, report};
+use tau_testkit::bench::{bare_floor_ns, median, peak_megabytes, report};
 use tau_testkit::{TempDir, command, scratch, stdout_of};
 use tau_trace::export::{self, Format, Input};
 use tau_trace::{Cut, Merge};
@@ -127,13 +127,6 @@ fn time(source: &str, make: impl Fn(u32) -> TempDir) {
     }
 }
 
-/// The peak resident memory of this process, in megabytes.
-fn peak_memory() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    peak.unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
 fn memory(recorder: &Path, events: u64) {
     let run = own_run(recorder, 64, events);
     for format in FORMATS {
@@ -156,7 +149,7 @@ fn main() {
                 ),
                 _ => convert(run.as_ref(), format, scratch().path()),
             }
-            println!("{}", peak_memory());
+            println!("{}", peak_megabytes());
         }
         [events, recorder] => {
             let (events, recorder): (u64, PathBuf) = (events.parse().unwrap(), recorder.into());

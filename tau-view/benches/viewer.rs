@@ -6,13 +6,12 @@
 #[path = "../tests/view/fixtures.rs"]
 mod fixtures;
 
-use std::fs;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
 use tau_model::{Event, EventKind, Metric, Region};
-use tau_testkit::bench::report;
+use tau_testkit::bench::{peak_megabytes, report};
 use tau_testkit::{command, scratch, stdout_of, tool};
 use tau_view::{Options, Server, Viewer};
 
@@ -71,12 +70,6 @@ fn write_trace(folder: &Path, events: u64) {
         std::iter::from_fn(batch).for_each(|batch| writer.write(location, &batch).unwrap());
     }
     writer.finish(&run).unwrap();
-}
-
-fn peak_megabytes() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
 fn long_trace(events: u64) {

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tau_model::EventKind::*;
 use tau_model::*;
-use tau_testkit::bench::{bare_floor_ns, report};
+use tau_testkit::bench::{bare_floor_ns, peak_megabytes, report};
 use tau_testkit::{scratch, stdout_of};
 use tau_waits::Options;
 
@@ -138,13 +138,7 @@ fn measure(folder: &Path) {
     assert_eq!((&*cause.function.name, cause.ranks.to_string()), ("apply", SLOW_RANK.to_string()));
     assert_eq!(waits.overview.messages, events / EVENTS_PER_STEP * 2);
     report(&format!("waits in {events} events of 1,000 ranks"), floors, "bare floors", 5.0);
-    report("  its memory", peak_memory_mb(), "MB", 150.0);
-}
-
-fn peak_memory_mb() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    report("  its memory", peak_megabytes(), "MB", 150.0);
 }
 
 fn main() {
