@@ -23,6 +23,29 @@ impl RunArg {
     }
 }
 
+/// How many rows to give.
+#[derive(clap::Args)]
+pub struct Limit {
+    /// Give at most this many rows [default: 20; all in JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+    /// Give every row
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+}
+
+impl Limit {
+    /// Whether small rows are left out unasked, as they are for people.
+    pub fn is_brief(&self, json: bool) -> bool {
+        !(self.all || json)
+    }
+
+    /// The most rows to give, if there is a limit.
+    pub fn top(&self, json: bool) -> Option<usize> {
+        self.top.or(self.is_brief(json).then_some(20))
+    }
+}
+
 /// The form of a command's answer.
 #[derive(clap::Args)]
 pub struct Output {

@@ -1,23 +1,45 @@
-//! Lists of numbers in the form `0-3,8`.
+//! The one spelling of lists of ranks, threads and CPUs: `0-3,8`. Nothing here allocates.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
-/// Shows numbers in their own order, with rising runs joined: `0-3,8`. It does not allocate.
-pub struct Ranges<I>(pub I);
-
-impl<I: Iterator<Item = u32> + Clone> fmt::Display for Ranges<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut numbers = self.0.clone().peekable();
-        while let Some(first) = numbers.next() {
+/// Shows numbers in their own order, with rising runs joined.
+pub fn list(numbers: impl Iterator<Item = u32> + Clone) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        let mut numbers = numbers.clone().peekable();
+        let runs = std::iter::from_fn(|| {
+            let first = numbers.next()?;
             let mut last = first;
             while let Some(next) = numbers.next_if(|&next| Some(next) == last.checked_add(1)) {
                 last = next;
             }
-            if last == first { write!(f, "{first}") } else { write!(f, "{first}-{last}") }?;
-            if numbers.peek().is_some() {
-                f.write_str(",")?;
-            }
+            Some(first..=last)
+        });
+        write(f, runs)
+    })
+}
+
+/// Writes ranges as they are.
+pub fn write(
+    f: &mut fmt::Formatter<'_>,
+    ranges: impl Iterator<Item = RangeInclusive<u32>>,
+) -> fmt::Result {
+    for (i, (first, last)) in ranges.map(RangeInclusive::into_inner).enumerate() {
+        write!(f, "{}{first}", if i > 0 { "," } else { "" })?;
+        if last > first {
+            write!(f, "-{last}")?;
         }
-        Ok(())
     }
+    Ok(())
+}
+
+/// Each part of a list as a range, or as its text if it is neither a number nor a rising range.
+pub fn parse(text: &str) -> impl Iterator<Item = Result<RangeInclusive<u32>, &str>> {
+    text.split(',').map(|part| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+            _ => Err(part),
+        }
+    })
 }

@@ -107,12 +107,8 @@ impl Definitions {
 
     fn communicator(&mut self, block: Block) -> CommunicatorId {
         *self.communicators.entry(block.word(1)).or_insert_with(|| {
-            let [name, ranges] = block.strings();
-            let range = |text: &str| {
-                let (first, last) = text.split_once('-').unwrap_or((text, text));
-                Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
-            };
-            let members = ranges.split(',').filter_map(range).flatten().take(MAX_RANKS).collect();
+            let [name, list] = block.strings();
+            let members = ranges::parse(&list).flatten().flatten().take(MAX_RANKS).collect();
             self.run.communicators.push(Communicator { name, members });
             self.run.communicators.len() as CommunicatorId - 1
         })

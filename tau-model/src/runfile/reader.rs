@@ -144,7 +144,7 @@ fn report_absences(run: &mut Run) {
     ];
     for (nodes, what) in absences.into_iter().filter(|absence| !absence.0.is_empty()) {
         let noun = if nodes.len() == 1 { "node" } else { "nodes" };
-        let text = format!("{noun} {}: {what}", Ranges(nodes.iter().copied()));
+        let text = format!("{noun} {}: {what}", ranges::list(nodes.iter().copied()));
         run.report(Problem::new(ProblemKind::Partial, text));
     }
 }

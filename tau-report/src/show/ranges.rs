@@ -64,13 +64,7 @@ impl Ranges {
 
 impl fmt::Display for Ranges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (i, &(first, last)) in self.0.iter().enumerate() {
-            write!(f, "{}{first}", if i > 0 { "," } else { "" })?;
-            if last > first {
-                write!(f, "-{last}")?;
-            }
-        }
-        Ok(())
+        tau_model::ranges::write(f, self.0.iter().map(|&(first, last)| first..=last))
     }
 }
 
@@ -78,14 +72,9 @@ impl FromStr for Ranges {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let span = |part: &str| {
-            let (first, last) = part.split_once('-').unwrap_or((part, part));
-            match (first.trim().parse(), last.trim().parse()) {
-                (Ok(first), Ok(last)) if first <= last => Ok((first, last)),
-                _ => Err(format!("{part:?} is neither a number nor a rising range such as 0-36")),
-            }
-        };
-        text.split(',').map(span).collect::<Result<_, _>>().map(Self::joined)
+        let spans = tau_model::ranges::parse(text).map(|span| span.map(|span| span.into_inner()));
+        let wrong = |part| format!("{part:?} is neither a number nor a rising range such as 0-36");
+        spans.collect::<Result<_, _>>().map(Self::joined).map_err(wrong)
     }
 }
 

@@ -1,65 +1,88 @@
 //! The arguments that several reports share.
 
+use std::io::{self, Write};
+use std::process::ExitCode;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
+use tau_model::Problem;
 use tau_report::show::Ranges;
 use tau_report::{Pattern, Scope};
 
-/// Which measurements count.
+use crate::common::{Limit, Output};
+
+/// What every ranking of functions takes: how much to give, in what form, and of which part.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Scope")]
-pub struct ScopeArgs {
-    /// Give figures in this metric [default: the run's first]
-    #[arg(long, value_name = "NAME")]
-    metric: Option<String>,
+pub struct Ranking {
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    pub output: Output,
     /// Only these ranks, as in 0-3,8
-    #[arg(long, visible_alias = "ranks", alias = "node", value_name = "RANGES")]
+    #[arg(long, visible_alias = "ranks", value_name = "RANGES", help_heading = SCOPE)]
     nodes: Option<Ranges>,
     /// Only these threads of each process
-    #[arg(long, alias = "thread", value_name = "RANGES")]
+    #[arg(long, value_name = "RANGES", help_heading = SCOPE)]
     threads: Option<Ranges>,
     /// Only what ran inside this phase, or any other timer; * stands for any text
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = SCOPE)]
     phase: Option<Pattern>,
-    /// Count this function as waiting, not work; may be repeated
-    #[arg(long, value_name = "FUNCTION")]
-    waiting: Vec<Pattern>,
     /// Subtract the estimated overhead [default: $TAU_COMPENSATE, or else as the run asked]
-    #[arg(long)]
+    #[arg(long, help_heading = SCOPE)]
     compensate: bool,
     /// Give times as measured
-    #[arg(long, conflicts_with = "compensate")]
+    #[arg(long, conflicts_with = "compensate", help_heading = SCOPE)]
     no_compensate: bool,
 }
 
-impl From<ScopeArgs> for Scope {
-    fn from(args: ScopeArgs) -> Self {
-        let ScopeArgs { metric, nodes, threads, phase, waiting, compensate, no_compensate } = args;
-        let setting = std::env::var("TAU_COMPENSATE").ok().filter(|value| !value.is_empty());
-        let flag = (compensate || no_compensate).then_some(compensate);
-        let compensate = flag.or(setting.as_deref().map(tau_report::is_on));
-        Self { metric, nodes, threads, phase, waiting, compensate, tracks: false }
-    }
-}
+const SCOPE: &str = "Scope";
 
-/// How many rows to give.
+/// For the commands that can answer in any metric.
 #[derive(clap::Args)]
-pub struct Limit {
-    /// Give at most this many rows [default: 20; all in JSON]
-    #[arg(short = 'n', long, value_name = "N")]
-    top: Option<usize>,
-    /// Give every row
-    #[arg(long, conflicts_with = "top")]
-    all: bool,
+pub struct MetricArg {
+    /// Give figures in this metric [default: the run's first]
+    #[arg(long, value_name = "NAME", help_heading = SCOPE)]
+    pub metric: Option<String>,
 }
 
-impl Limit {
-    /// Whether small rows are left out unasked, as they are for people.
-    pub fn is_brief(&self, json: bool) -> bool {
-        !(self.all || json)
+/// For the commands that tell work from waiting.
+#[derive(clap::Args)]
+pub struct WaitingArg {
+    /// Count this function as waiting, not work; may be repeated
+    #[arg(long, value_name = "FUNCTION", help_heading = SCOPE)]
+    pub waiting: Vec<Pattern>,
+}
+
+impl Ranking {
+    /// Which measurements count, in the run's first metric.
+    pub fn scope(&self) -> Scope {
+        let setting = std::env::var("TAU_COMPENSATE").ok().filter(|value| !value.is_empty());
+        let flag = (self.compensate || self.no_compensate).then_some(self.compensate);
+        Scope {
+            nodes: self.nodes.clone(),
+            threads: self.threads.clone(),
+            phase: self.phase.clone(),
+            compensate: flag.or(setting.as_deref().map(tau_report::is_on)),
+            ..Scope::default()
+        }
     }
 
-    pub fn top(&self, json: bool) -> Option<usize> {
-        self.top.or(self.is_brief(json).then_some(20))
+    pub fn is_brief(&self) -> bool {
+        self.limit.is_brief(self.output.json)
+    }
+
+    pub fn top(&self) -> Option<usize> {
+        self.limit.top(self.output.json)
+    }
+
+    /// Prints an answer, whose form for people is `text`, and its problems.
+    pub fn print<T: Serialize>(
+        &self,
+        command: &str,
+        (answer, problems): (T, Vec<Problem>),
+        text: fn(&T, &mut dyn Write, Option<usize>) -> io::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
+        self.output.print(command, &answer, &problems, |out, width| text(&answer, out, width))
     }
 }
 

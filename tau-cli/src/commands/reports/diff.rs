@@ -9,8 +9,8 @@ use tau_model::runfile;
 use tau_report::Scope;
 use tau_report::diff::{Options, compare};
 
-use super::args::{Limit, ScopeArgs, percentage};
-use crate::common::{Output, print_problems};
+use super::args::{MetricArg, Ranking, percentage};
+use crate::common::print_problems;
 
 #[derive(clap::Args)]
 #[command(
@@ -48,11 +48,9 @@ pub struct DiffFlags {
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     markdown: Option<PathBuf>,
     #[command(flatten)]
-    limit: Limit,
+    ranking: Ranking,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    scope: ScopeArgs,
+    metric: MetricArg,
 }
 
 impl Args {
@@ -86,13 +84,14 @@ impl DiffFlags {
     pub fn run(self, before: &[PathBuf], after: &[PathBuf]) -> anyhow::Result<ExitCode> {
         let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
         let prints_markdown = self.markdown.is_some() && file.is_none();
-        if prints_markdown && self.output.json {
+        if prints_markdown && self.ranking.output.json {
             bail!("with --json, --markdown needs a file to write to");
         }
-        let (scope, mut problems) = (Scope::from(self.scope), Vec::new());
+        let (scope, mut problems) =
+            (Scope { metric: self.metric.metric, ..self.ranking.scope() }, Vec::new());
         let before = super::measure_all(before, &scope, &mut problems)?;
         let after = super::measure_all(after, &scope, &mut problems)?;
-        let top = self.limit.top(self.output.json);
+        let top = self.ranking.top();
         let options = Options { fail_over: self.fail_over, counts_only: self.counts_only, top };
         let diff =
             compare(&before, &after, &options).inspect_err(|_| _ = print_problems(&problems))?;
@@ -107,7 +106,7 @@ impl DiffFlags {
             false => diff.write_text(out, width),
         };
         // A gate's status must survive a closed pipe, as in `tau diff ... | head`.
-        match (self.output.print("diff", &diff, &problems, text), diff.exit_status()) {
+        match (self.ranking.output.print("diff", &diff, &problems, text), diff.exit_status()) {
             (printed, 0) => printed,
             (_, status) => Ok(ExitCode::from(status)),
         }

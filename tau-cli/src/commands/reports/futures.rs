@@ -6,8 +6,7 @@ use tau_report::Scope;
 use tau_report::futures::futures;
 use tau_report::show::Ranges;
 
-use super::args::Limit;
-use crate::common::{Output, RunArg};
+use crate::common::{Limit, Output, RunArg};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tau async tau-runs/service")]

@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use tau_report::inlining::{Options, inlining};
+use tau_report::Scope;
+use tau_report::inlining::{Inlining, Options, inlining};
 
-use super::args::{Limit, ScopeArgs, positive};
-use crate::common::{Output, RunArg};
+use super::args::{MetricArg, Ranking, positive};
+use crate::common::RunArg;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tau inlining --max-work 50 --min-calls 100000")]
@@ -25,20 +26,17 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Options::default().utility_callers)]
     utility_callers: usize,
     #[command(flatten)]
-    limit: Limit,
+    ranking: Ranking,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    scope: ScopeArgs,
+    metric: MetricArg,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { run, max_work, min_calls, call_cost, utility_callers, limit, output, scope } =
-            self;
-        let (scope, top) = (scope.into(), limit.top(output.json));
+        let Self { run, max_work, min_calls, call_cost, utility_callers, ranking, metric } = self;
+        let (scope, top) = (Scope { metric: metric.metric, ..ranking.scope() }, ranking.top());
         let options = Options { scope, max_work, min_calls, call_cost, utility_callers, top };
-        let (answer, problems) = super::read(run.path(), |run| inlining(run, &options))?;
-        output.print("inlining", &answer, &problems, |out, width| answer.write_text(out, width))
+        let answer = super::read(run.path(), |run| inlining(run, &options))?;
+        ranking.print("inlining", answer, Inlining::write_text)
     }
 }

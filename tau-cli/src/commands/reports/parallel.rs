@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use tau_report::imbalance::{self, Workers};
 use tau_report::matrix::{self, Quantity};
 use tau_report::show::Ranges;
-use tau_report::{Pattern, scaling};
+use tau_report::{Pattern, Scope, scaling};
 
-use super::args::{Limit, ScopeArgs, one_of};
+use super::args::{MetricArg, Ranking, WaitingArg, one_of};
 use crate::common::{Output, RunArg};
 
 const WORKERS: [(&str, Workers); 2] = [("ranks", Workers::Ranks), ("threads", Workers::Threads)];
@@ -24,21 +24,20 @@ pub struct Imbalance {
     #[arg(long, value_name = "WHAT", value_parser = one_of(&WORKERS))]
     across: Option<Workers>,
     #[command(flatten)]
-    limit: Limit,
+    ranking: Ranking,
     #[command(flatten)]
-    output: Output,
+    metric: MetricArg,
     #[command(flatten)]
-    scope: ScopeArgs,
+    waiting: WaitingArg,
 }
 
 impl Imbalance {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let top = self.limit.top(self.output.json);
-        let options = imbalance::Options { scope: self.scope.into(), across: self.across, top };
-        let (answer, problems) =
-            super::read(self.run.path(), |run| imbalance::imbalance(run, &options))?;
-        self.output
-            .print("imbalance", &answer, &problems, |out, width| answer.write_text(out, width))
+        let Self { run, across, ranking, metric, waiting } = self;
+        let scope = Scope { metric: metric.metric, waiting: waiting.waiting, ..ranking.scope() };
+        let options = imbalance::Options { scope, across, top: ranking.top() };
+        let answer = super::read(run.path(), |run| imbalance::imbalance(run, &options))?;
+        ranking.print("imbalance", answer, imbalance::Imbalance::write_text)
     }
 }
 
@@ -60,21 +59,20 @@ pub struct Scaling {
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     workers: Vec<u64>,
     #[command(flatten)]
-    limit: Limit,
+    ranking: Ranking,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    scope: ScopeArgs,
+    waiting: WaitingArg,
 }
 
 impl Scaling {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { runs, weak, unit, workers, limit, output, scope } = self;
+        let Self { runs, weak, unit, workers, ranking, waiting } = self;
+        let scope = Scope { waiting: waiting.waiting, ..ranking.scope() };
         let mut problems = Vec::new();
-        let runs = super::measure_all(&runs, &scope.into(), &mut problems)?;
-        let options = scaling::Options { weak, unit, workers, top: limit.top(output.json) };
+        let runs = super::measure_all(&runs, &scope, &mut problems)?;
+        let options = scaling::Options { weak, unit, workers, top: ranking.top() };
         let answer = scaling::scaling(&runs, &options)?;
-        output.print("scaling", &answer, &problems, |out, width| answer.write_text(out, width))
+        ranking.print("scaling", (answer, problems), scaling::Scaling::write_text)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use tau_report::report::{Formula, Options, Over, View, report};
+use tau_report::report::{Formula, Options, Over, Report, View, report};
 use tau_report::{Filter, Pattern, Rollup, Scope, SummaryOptions};
 
-use super::args::{Limit, ScopeArgs, one_of, percentage};
-use crate::common::{Output, RunArg};
+use super::args::{MetricArg, Ranking, WaitingArg, one_of, percentage};
+use crate::common::RunArg;
 
 const ROLLUPS: [(&str, Rollup); 7] = [
     ("instantiation", Rollup::Instantiation),
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT")]
     name: Vec<Pattern>,
     /// Only timers in one of these groups, as in io+field
-    #[arg(long, alias = "group", value_name = "GROUPS")]
+    #[arg(long, value_name = "GROUPS")]
     groups: Vec<String>,
     /// Report on logical tracks in place of threads
     #[arg(long)]
@@ -55,13 +55,13 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     min_share: Option<f64>,
     #[command(flatten)]
-    limit: Limit,
+    ranking: Ranking,
     #[command(flatten)]
-    output: Output,
+    metric: MetricArg,
+    #[command(flatten)]
+    waiting: WaitingArg,
     #[command(flatten)]
     view: ViewArgs,
-    #[command(flatten)]
-    scope: ScopeArgs,
 }
 
 #[derive(clap::Args)]
@@ -107,18 +107,19 @@ impl Args {
         let groups = self.groups.iter().flat_map(|list| tau_model::groups::split(list));
         let filter = Filter { names: self.name, groups: groups.map(str::to_owned).collect() };
         let unfiltered = filter.names.is_empty() && filter.groups.is_empty();
-        let is_brief = self.limit.is_brief(self.output.json) && unfiltered;
-        let scope = Scope { tracks: self.tracks, ..self.scope.into() };
+        let is_brief = self.ranking.is_brief() && unfiltered;
+        let (metric, waiting) = (self.metric.metric, self.waiting.waiting);
+        let scope = Scope { metric, waiting, tracks: self.tracks, ..self.ranking.scope() };
         let options = Options {
             summary: SummaryOptions { scope, rollup: self.by, filter, paths: false },
             view: self.view.into(),
             sort: self.sort,
             across: self.across,
             formulas: self.derive,
-            top: self.limit.top(self.output.json),
+            top: self.ranking.top(),
             min_share: self.min_share.unwrap_or(if is_brief { 0.005 } else { 0.0 }),
         };
-        let (answer, problems) = super::read(self.run.path(), |reader| report(reader, &options))?;
-        self.output.print("report", &answer, &problems, |out, width| answer.write_text(out, width))
+        let answer = super::read(self.run.path(), |reader| report(reader, &options))?;
+        self.ranking.print("report", answer, Report::write_text)
     }
 }

@@ -4,7 +4,7 @@
 
 use tau_model::runfile::layout::{header, kind, pair};
 pub use tau_model::{Collective, EventKind, Message, Operation, Pending};
-use tau_model::{CommunicatorId, Ranges};
+use tau_model::{CommunicatorId, ranges};
 
 pub use super::fast::{Token, end};
 use super::site::{Description, Probe, Site};
@@ -112,7 +112,7 @@ pub fn define_communicator(key: u64, name: &str, world_ranks: &[u32]) -> Communi
         return (leader.define_communicator)(key, name.into(), world_ranks.into());
     }
     let id = COUNT.count_shared() - 1;
-    let members = Ranges(world_ranks.iter().copied());
+    let members = ranges::list(world_ranks.iter().copied());
     process::with(|process| process.define(kind::COMMUNICATOR, [key, id], &[&name, &members]));
     id as CommunicatorId
 }

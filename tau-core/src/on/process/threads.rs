@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use tau_model::Ranges;
 use tau_model::host::Fnv;
+use tau_model::ranges;
 use tau_model::runfile::layout::{kind, pair, thread as layout};
 
 use super::{Process, lock, with};
@@ -93,7 +93,7 @@ pub fn acquire() -> Option<&'static Recorder> {
         Some(seat) => seat,
         None => {
             let (number, name) = if is_main { (0, "main") } else { (threads.next_number(), name) };
-            new_seat(&mut process, number, 0, name, &Ranges(sys::affinity()))?
+            new_seat(&mut process, number, 0, name, &ranges::list(sys::affinity()))?
         }
     };
     let threads = &mut process.threads;
