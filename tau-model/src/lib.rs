@@ -17,6 +17,7 @@ pub mod cycles;
 pub mod groups;
 pub mod host;
 pub mod launcher;
+pub mod perf;
 pub mod ranges;
 pub mod runfile;
 pub mod selection;

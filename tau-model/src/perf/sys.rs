@@ -1,0 +1,65 @@
+//! The system call.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::sync::OnceLock;
+
+use super::Attr;
+
+const CLOSE_ON_EXEC: libc::c_ulong = 8;
+
+/// Opens an event for a thread (0 is the caller) on a CPU (-1 is any), as a member of `leader`'s
+/// group if given. The descriptor closes on `exec`. It does not allocate.
+///
+/// Call it only for an event that has been [settled](super::Event::settle), as a seccomp filter
+/// may otherwise kill the process.
+pub fn open(attr: &Attr, thread: i32, cpu: i32, leader: Option<BorrowedFd>) -> io::Result<OwnedFd> {
+    let mut attr = Attr { size: size_of::<Attr>() as u32, ..*attr };
+    let leader = leader.map_or(-1, |leader| leader.as_raw_fd());
+    // SAFETY: the kernel reads `size` bytes of `attr`, and writes at most its `size` field.
+    let fd = unsafe {
+        libc::syscall(libc::SYS_perf_event_open, &raw mut attr, thread, cpu, leader, CLOSE_ON_EXEC)
+    };
+    if fd < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
+}
+
+/// Whether something answers in the kernel's place. The kernel checks the flags before all else,
+/// so it calls unknown ones invalid whatever the caller's privileges.
+pub(super) fn is_filtered() -> bool {
+    let (attr, flags) = (std::ptr::null::<Attr>(), libc::c_ulong::MAX);
+    // SAFETY: the call fails, at the latest on the null pointer, and touches no memory.
+    unsafe { libc::syscall(libc::SYS_perf_event_open, attr, 0, -1, -1, flags) };
+    io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL)
+}
+
+/// Whether a seccomp filter kills whoever makes the call. Where there is a filter, a child tries.
+pub(super) fn is_fatal() -> bool {
+    static FATAL: OnceLock<bool> = OnceLock::new();
+    let has_filter = |status: String| status.lines().any(|line| line == "Seccomp:\t2");
+    let status = || std::fs::read_to_string("/proc/thread-self/status");
+    *FATAL.get_or_init(|| status().is_ok_and(has_filter) && kills_a_child())
+}
+
+fn kills_a_child() -> bool {
+    let (mut status, none) = (0, 0usize);
+    // SAFETY: with no flags, `clone` is a fork that runs no handlers and sends no SIGCHLD, so the
+    // program does not notice. The child makes only system calls, on its own copy of the memory.
+    unsafe {
+        let child = libc::syscall(libc::SYS_clone, none, none, none, none, none) as libc::pid_t;
+        if child == 0 {
+            libc::prctl(libc::PR_SET_DUMPABLE, none);
+            libc::signal(libc::SIGSYS, libc::SIG_DFL);
+            is_filtered();
+            libc::_exit(0);
+        }
+        let is_interrupted = || io::Error::last_os_error().kind() == io::ErrorKind::Interrupted;
+        while child > 0 && libc::waitpid(child, &mut status, libc::__WALL) < 0 && is_interrupted() {
+        }
+    }
+    libc::WIFSIGNALED(status)
+}
