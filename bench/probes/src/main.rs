@@ -4,6 +4,8 @@
 //! each, and each of those runs measures its own floors.
 
 mod cases;
+#[cfg(feature = "crowd")]
+mod crowd;
 mod harness;
 #[cfg(feature = "peers")]
 mod peers;
@@ -21,6 +23,8 @@ const PARTS: &[Part] = &[
     ("peers", &[SELECTED], peers::compare),
     ("fenced", &[SELECTED], cases::fenced),
     ("fast", &[SELECTED, ("TAU_CLOCK", "fast")], cases::fast),
+    #[cfg(feature = "crowd")]
+    ("crowd", &[SELECTED], crowd::random_order),
     ("throttled", &[SELECTED, ("TAU_THROTTLE", "1")], cases::throttled),
     ("threads", &[SELECTED], cases::threads),
     ("trace", &[SELECTED, ("TAU_TRACE", "1")], cases::traced),

@@ -108,6 +108,22 @@ impl<T: Sync> Table<T> {
         }
     }
 
+    /// Has the processor fetch the entry where `key` belongs, without waiting for it.
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        let _entry = ptr::from_ref(self.entry(first_offset(key.0.get())));
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction, which changes nothing.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(_entry.cast());
+        }
+    }
+
+    pub fn length(&self) -> u32 {
+        self.length.load(Relaxed)
+    }
+
     /// Adds a value under a key that the table does not hold.
     pub fn insert(&self, key: Key, value: &'static T, arena: &mut Arena) -> Option<()> {
         let length = self.length.load(Relaxed) + 1;

@@ -44,6 +44,8 @@ pub fn count_or_enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S
 #[inline(never)]
 pub fn enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Token {
     let caller = here.take();
+    // Among thousands of timers, this overlaps the cache miss at the site, which the fence awaits.
+    caller.children.prefetch(subject.key());
     let now = C::now();
     if let Some(node) = caller.children.get(subject.key())
         && let token @ 1.. = node.gate.get()

@@ -21,7 +21,7 @@ pub struct Node {
     pub start: Word,
     /// Where its outermost open call returns to. Under recursion that is not always the parent.
     pub caller: Ref<Node>,
-    /// Its children, under their regions and under the keys of the probes that reached them.
+    /// Its children, under the keys of the probes that reached them.
     pub children: Table<Node>,
 
     /// Its timer's token if the hot path may handle it, and otherwise 0.
@@ -83,6 +83,8 @@ pub struct Detail {
     pub folds_to: Option<&'static Node>,
     /// Its place in the run file.
     pub place: u32,
+    /// Its number in its recorder, from 1.
+    pub number: u32,
     /// The number of regions above it, and a hash of them and its own that all threads agree on.
     pub depth: u32,
     pub path_hash: u64,
@@ -238,6 +240,7 @@ impl Detail {
             parent,
             folds_to,
             place: 0,
+            number: 0,
             depth: 0,
             path_hash: 0,
             earlier: None,

@@ -29,6 +29,8 @@ pub struct Recorder {
     outside: &'static Node,
     /// The child for every timer that a selection file excludes.
     pub(super) excluded: &'static Node,
+    /// Every node, by its parent's number and its region.
+    pub(super) nodes: Table<Node>,
     pub(super) tallies: Table<Tally>,
     pub(super) rows: Table<Row>,
     /// The number of rows of messages by tag.
@@ -81,6 +83,7 @@ impl Recorder {
             top: Ref::new(outside),
             outside,
             excluded,
+            nodes: Table::new(),
             tallies: Table::new(),
             rows: Table::new(),
             tags: Word::new(0),

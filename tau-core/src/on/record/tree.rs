@@ -29,7 +29,8 @@ impl Recorder {
     fn link_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
         let (top, tally) = (self.top(), self.tally(region)?);
         let parent = top.home();
-        let known = parent.children.get(Key::of(region));
+        let edge = Key::new(pair(parent.detail().number, region.token()));
+        let known = self.nodes.get(edge);
         let folds_to = known.map_or_else(|| close_cycle(parent, tally), |_| None);
         let mut process = process::lock();
         let child = match known {
@@ -37,11 +38,10 @@ impl Recorder {
             None if region.excluded => self.excluded,
             None => self.new_node(parent, tally, folds_to, &mut process)?,
         };
-        for (table, key) in [(&parent.children, Key::of(region)), (&top.children, key)] {
-            if table.get(key).is_none() {
-                table.insert(key, child, &mut process.arena)?;
-            }
+        if known.is_none() {
+            self.nodes.insert(edge, child, &mut process.arena)?;
         }
+        top.children.insert(key, child, &mut process.arena)?;
         process.refresh_calibration();
         Some(child)
     }
@@ -65,6 +65,7 @@ impl Recorder {
         let store = self.number.and(process.store.as_mut());
         let detail = process.arena.keep(Detail {
             place: store.map_or(Some(0), |store| store.next_place(size_of::<Node>()))?,
+            number: self.nodes.length() + 1,
             depth: if parent.is_real() { above.depth + 1 } else { 0 },
             path_hash: (above.path_hash.rotate_left(26) ^ u64::from(region.token()))
                 .wrapping_mul(0x9e37_79b9_7f4a_7c15),
