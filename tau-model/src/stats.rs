@@ -87,8 +87,18 @@ pub struct ValueStats {
 
 impl ValueStats {
     /// Adds one value.
+    #[inline]
     pub fn add(&mut self, value: f64) {
-        self.merge(&Self { count: 1, min: value, max: value, mean: value, squares: 0.0 });
+        let before = value - self.mean;
+        self.count += 1;
+        if self.count == 1 {
+            (self.min, self.max, self.mean) = (value, value, value);
+        } else if before != 0.0 {
+            // Welford's update. A value that repeats, as sizes of messages do, needs no division.
+            self.mean += before / self.count as f64;
+            self.squares += before * (value - self.mean);
+            (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        }
     }
 
     /// Adds other values.

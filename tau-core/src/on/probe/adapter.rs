@@ -150,6 +150,7 @@ pub fn sent(message: Message) {
 }
 
 /// Records that a receive is complete.
+#[inline]
 pub fn received(message: Message) {
     record_at(0, EventKind::Recv(message));
 }
@@ -160,6 +161,7 @@ pub fn trace(event: EventKind) {
 }
 
 /// Records such an event at a [`stamp`], or now if that is 0. A message goes in the profile too.
+#[inline]
 pub fn record_at(stamp: u64, event: EventKind) {
     static SENT: Site = Site::new("", "Message size sent to all nodes", 3, "", 0);
     static RECEIVED: Site = Site::new("", "Message size received from all nodes", 3, "", 0);

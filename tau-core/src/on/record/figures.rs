@@ -50,6 +50,7 @@ impl Recorder {
     }
 
     /// Adds one value of a user event.
+    #[inline]
     pub fn value(&self, name: &Region, value: f64) -> Option<()> {
         if !value.is_finite() {
             problems::not_a_number(name);
@@ -107,6 +108,7 @@ impl Recorder {
     }
 
     /// Adds one end of a message; `event` is its `Send` or `Recv`.
+    #[inline]
     pub fn message(&self, message: &Message, event: &EventKind) {
         let (peer, tag) = (message.peer, message.tag as u32);
         let figures = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
@@ -127,14 +129,15 @@ impl Recorder {
         self.row(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
     }
 
+    #[inline]
     pub fn pending(&self, pending: Option<Pending>) -> Option<()> {
+        let figures = self.row(row::PENDING, 0, 0)?;
         let (kind, subject, tag) = match pending {
-            None => (0, None, None),
+            None => return Some(figures[0].set(0)),
             Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
             Some(Pending::Receive { peer, tag }) => (2, peer, tag),
             Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
         };
-        let figures = self.row(row::PENDING, 0, 0)?;
         figures[1].set(subject.map_or(u64::MAX, u64::from));
         figures[2].set(tag.map_or(u64::MAX, |tag| u64::from(tag as u32)));
         figures[0].set(kind);
