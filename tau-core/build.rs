@@ -9,8 +9,11 @@ fn main() {
     if var("CARGO_FEATURE_ENABLE").is_err() || var("CARGO_CFG_TAU_OFF").is_ok() {
         return;
     }
-    if var("CARGO_CFG_UNIX").is_err() || var("CARGO_CFG_TARGET_ENDIAN").as_deref() != Ok("little") {
-        println!("cargo::warning=tau records only on little-endian Unix; it is compiled out");
+    let is_known =
+        matches!(var("CARGO_CFG_TARGET_OS").as_deref(), Ok("linux" | "macos" | "windows"));
+    if !is_known || var("CARGO_CFG_TARGET_ENDIAN").as_deref() != Ok("little") {
+        let systems = "little-endian Linux, macOS and Windows";
+        println!("cargo::warning=tau records only on {systems}; it is compiled out");
         return;
     }
     println!("cargo::rustc-cfg=tau_on");

@@ -23,7 +23,12 @@ pub const fn halves(word: u64) -> (u32, u32) {
 
 /// The name of a process's run file.
 pub fn file_name(node: u32, context: u32) -> String {
-    format!("{node}.{context}.run")
+    display_file_name(node, context).to_string()
+}
+
+/// The same, for those who must not allocate.
+pub fn display_file_name(node: u32, context: u32) -> impl std::fmt::Display {
+    std::fmt::from_fn(move |f| write!(f, "{node}.{context}.run"))
 }
 
 /// The header, which the first block follows.

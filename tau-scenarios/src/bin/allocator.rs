@@ -39,8 +39,29 @@ fn boxes() {
     (0..1000).for_each(|i| drop(std::hint::black_box(Box::new(i))));
 }
 
+/// The first probe of the child is the one under the allocator's lock.
+#[cfg(unix)]
+fn fork() {
+    // SAFETY: there is no other thread but the runtime's, and each pointer is to a local.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(20);
+            count(&mut COUNT.lock().unwrap());
+            std::process::exit(0);
+        }
+        let mut status = -1;
+        libc::waitpid(child, &raw mut status, 0);
+        assert_eq!(status, 0, "the child hung or crashed");
+    }
+}
+
 fn main() {
     tau::init();
+    #[cfg(unix)]
+    if std::env::args().any(|argument| argument == "fork") {
+        return fork();
+    }
     let threads: Vec<_> = (0..4).map(|_| std::thread::spawn(boxes)).collect();
     tau::dump();
     threads.into_iter().for_each(|thread| thread.join().unwrap());

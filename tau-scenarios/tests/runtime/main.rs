@@ -20,6 +20,7 @@ use tau_model::{LocationProfile, Measure, Profile, ROOT_NAME, Totals, runfile};
 use tau_testkit::TempDir;
 
 const SCENARIO: &str = env!("CARGO_BIN_EXE_scenario");
+const ALLOCATOR: &str = env!("CARGO_BIN_EXE_allocator");
 const EVERYTHING: &str = "TAU_PROFILE=1";
 
 fn seeded(cases: u32) -> Config {
@@ -34,7 +35,11 @@ fn seeded(cases: u32) -> Config {
 
 /// A scenario, with its arguments and settings given as lists of words.
 fn scenario(folder: &Path, arguments: &str, settings: &str) -> Command {
-    let mut command = tau_testkit::command(SCENARIO, folder);
+    program(SCENARIO, folder, arguments, settings)
+}
+
+fn program(path: &str, folder: &Path, arguments: &str, settings: &str) -> Command {
+    let mut command = tau_testkit::command(path, folder);
     command.args(arguments.split_whitespace());
     command.envs(settings.split_whitespace().filter_map(|setting| setting.split_once('=')));
     command

@@ -71,11 +71,29 @@ fn each_call_in_a_signal_handler_is_recorded_or_counted_as_missed() {
 fn an_instrumented_allocator_is_counted_exactly() {
     for (arguments, setting) in [(&["--profile"][..], "0"), (&[], "1")] {
         let folder = tau_testkit::scratch();
-        let mut command = tau_testkit::command(env!("CARGO_BIN_EXE_allocator"), folder.path());
+        let mut command = tau_testkit::command(ALLOCATOR, folder.path());
         tau_testkit::stdout_of(command.args(arguments).env("TAU_TRACE", setting));
         let profile = read(folder.path());
         assert_eq!(rows(&profile)["allocator::boxes"].subrs, 4 * 2000);
         assert_eq!(profile.run.problems, []);
+    }
+}
+
+#[test]
+fn a_forked_childs_first_timer_may_be_under_the_allocators_lock() {
+    // The standard library allocates to open a path this long.
+    let long = ["long"; 100].join("/");
+    for settings in [
+        "TAU_TRACE=1 TRACEDIR=traces PMI_RANK=3",
+        "TAU_TRACE=1 TAU_SNAPSHOT=10ms",
+        "TAU_TRACE=1 TAU_THROTTLE=1 TAU_CALLPATH=1",
+    ] {
+        let folder = tau_testkit::scratch();
+        let mut command = program(ALLOCATOR, folder.path(), "fork", settings);
+        tau_testkit::stdout_of(command.env("PROFILEDIR", &long));
+        let profile = read(&folder.path().join(&long));
+        let child = rows_of(&profile, &profile.locations[1..]);
+        assert!(child["allocator::count"].calls >= 1 && profile.run.processes.len() == 2);
     }
 }
 

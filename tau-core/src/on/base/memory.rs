@@ -1,5 +1,5 @@
-//! Memory that is mapped once and never freed, so that references to it are `'static` and no
-//! allocator is involved.
+//! Mapped memory, so that no allocator is involved. All but a [`Buffer`] is never freed, and
+//! references to it are `'static`.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Write};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::AsRawFd;
+use std::ops::{Deref, DerefMut};
 use std::ptr;
 
 use tau_model::tracefile::layout::SLOT;
@@ -24,24 +24,14 @@ pub struct Space(&'static mut [MaybeUninit<u8>]);
 impl Space {
     /// Zeroed private memory.
     pub fn anonymous(length: usize) -> Option<Self> {
-        Self::map(length, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0).ok()
+        let start = sys::map_private(length).ok()?;
+        // SAFETY: the mapping is new, and is never undone.
+        Some(Self(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }))
     }
 
-    /// A new part of a file of our own. Its disk space is reserved first, because a store to a
-    /// page that the disk has no room for would kill the program.
+    /// A new part of a file of our own, with disk space behind it.
     pub fn in_file(file: &File, offset: u64, length: usize) -> io::Result<Self> {
-        sys::reserve(file, offset, length)?;
-        Self::map(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
-    }
-
-    fn map(length: usize, flags: i32, file: i32, offset: u64) -> io::Result<Self> {
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: the kernel picks an unused address, so no existing memory is affected.
-        let start =
-            unsafe { libc::mmap(ptr::null_mut(), length, access, flags, file, offset as _) };
-        if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
+        let start = sys::map_file(file, offset, length)?;
         // SAFETY: the mapping is never undone, and only this process writes to the file.
         Ok(Self(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }))
     }
@@ -90,14 +80,54 @@ pub struct View {
 }
 
 impl View {
-    /// Appends at most `limit` bytes, each word as it was at some moment.
-    pub fn copy_to(self, bytes: &mut Vec<u8>, limit: usize) {
+    /// Fills the start of `bytes`, each word as it was at some moment, and returns the rest.
+    pub fn copy_to(self, bytes: &mut [u8]) -> &mut [u8] {
+        let (filled, rest) = bytes.split_at_mut(self.length.min(bytes.len()));
         let words = ptr::with_exposed_provenance::<u64>(self.start);
-        for i in 0..self.length.min(limit) / 8 {
+        for (i, word) in filled.as_chunks_mut().0.iter_mut().enumerate() {
             // SAFETY: the word is aligned and mapped for ever. It is read as a device's register
             // would be, or as another process reads it, and only ever treated as plain bytes.
-            bytes.extend(unsafe { words.add(i).read_volatile() }.to_ne_bytes());
+            *word = unsafe { words.add(i).read_volatile() }.to_ne_bytes();
         }
+        rest
+    }
+}
+
+/// Zeroed numbers that are needed for a while, and are given back to the system when dropped.
+pub struct Buffer<T: Number>(*mut T, usize);
+
+/// A type of which zeros are a value.
+pub trait Number: Copy {}
+impl Number for u8 {}
+impl Number for i8 {}
+impl Number for u16 {}
+
+impl<T: Number> Buffer<T> {
+    pub fn new(count: usize) -> io::Result<Self> {
+        Ok(Self(sys::map_private(count.saturating_mul(size_of::<T>()))?.cast(), count))
+    }
+}
+
+impl<T: Number> Deref for Buffer<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the mapping holds this many numbers, and is this buffer's alone.
+        unsafe { std::slice::from_raw_parts(self.0, self.1) }
+    }
+}
+
+impl<T: Number> DerefMut for Buffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above.
+        unsafe { std::slice::from_raw_parts_mut(self.0, self.1) }
+    }
+}
+
+impl<T: Number> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        // SAFETY: this is the whole mapping, and no borrow of it is left.
+        unsafe { sys::unmap(self.0.cast(), self.1 * size_of::<T>()) };
     }
 }
 

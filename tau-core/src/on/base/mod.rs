@@ -3,5 +3,6 @@
 pub mod cell;
 pub mod clock;
 pub mod memory;
+pub mod place;
 pub mod sys;
 pub mod table;

@@ -7,9 +7,19 @@
 
 pub mod follower;
 pub mod mpi_hint;
-mod objects;
 pub mod services;
 mod wire;
+
+cfg_select! {
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+        mod elf;
+        use elf as objects;
+    }
+    _ => {
+        mod alone;
+        use alone as objects;
+    }
+}
 
 use std::fmt::Display;
 use std::sync::OnceLock;
@@ -30,7 +40,6 @@ pub fn leader() -> Option<&'static Services> {
 ///
 /// A preloaded copy also gets into the shells and launchers around a program, which should leave
 /// no recording. A follower must not wake a leader whose own constructors have yet to run.
-#[cfg(target_os = "linux")]
 pub fn wakes_at_load() -> bool {
     leader().is_none() && (!objects::is_in_library() || mpi_hint::library().is_some())
 }

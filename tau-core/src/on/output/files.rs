@@ -1,9 +1,10 @@
 //! Where this process's files are: creating them, and claiming a context within its node.
 //!
 //! A context is claimed by being the first to give a file its name, which needs no communication.
-//! Everything here runs under the lock on files, and outside the process's lock.
+//! Everything here runs under the lock on files, and outside the process's lock. Only the first
+//! [`open`] allocates: a forked child's may happen inside the allocator.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -13,9 +14,10 @@ use tau_model::host::{Identity, boot_id};
 use tau_model::runfile::TRACE_FILE_KEY;
 use tau_model::runfile::layout::{self, RUNS_FOLDER, flag, halves, header, pair};
 
-use super::store::{Header, Store};
+use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::base::clock::{self, Source};
+use crate::on::base::place::Place;
 use crate::on::base::sys::{self, Mapping};
 use crate::on::probe::overhead;
 use crate::on::process::settings::{self, Snapshots};
@@ -24,11 +26,11 @@ use crate::on::process::{self, HEADER, launcher};
 /// This process's place on disk.
 pub struct Home {
     /// The run's folder.
-    pub folder: PathBuf,
+    folder: &'static Path,
     /// The run file, once a context has been claimed.
-    pub file: Option<&'static Path>,
+    file: Option<Place>,
     /// The run's folder under `TRACEDIR`, if that is another.
-    pub trace_folder: Option<PathBuf>,
+    trace_folder: Option<&'static Path>,
     /// How often the run file is written, if it is not mapped.
     pub snapshot_period: Option<Duration>,
 }
@@ -46,29 +48,37 @@ pub fn run_id() -> &'static str {
     ID.get_or_init(|| launcher::run_id(&runs(), Identity::of(std::process::id()), boot_id()))
 }
 
+/// The run's folder, and its folder under `TRACEDIR` if there is a trace.
+fn folders() -> (&'static Path, Option<&'static Path>) {
+    static FOLDERS: OnceLock<(PathBuf, Option<PathBuf>)> = OnceLock::new();
+    let (own, of_trace) = FOLDERS.get_or_init(|| {
+        let settings = settings::get();
+        let in_folder = |folder: &Path| folder.join(RUNS_FOLDER).join(run_id());
+        (in_folder(&settings.folder), settings.trace.as_ref().map(|trace| in_folder(&trace.folder)))
+    });
+    (own, of_trace.as_deref())
+}
+
 /// Creates this process's files. If it cannot, it records in memory, and the exit tries again.
 pub fn open() {
-    let settings = settings::get();
-    let in_folder = |folder: &Path| folder.join(RUNS_FOLDER).join(run_id());
-    let folder = in_folder(&settings.folder);
-    let trace_folder = settings.trace.as_ref().map(|trace| in_folder(&trace.folder));
+    let (folder, trace_folder) = folders();
     let mut home = home();
     let home = home.insert(Home {
-        trace_folder: trace_folder.clone().filter(|other| *other != folder),
+        trace_folder: trace_folder.filter(|&other| other != folder),
         folder,
         file: None,
         snapshot_period: None,
     });
     let Ok(store) = home.create_store().or_else(|_| Store::new(None)) else { return };
     fill_header(&store);
-    let trace = trace_folder.map(|folder| TraceFile::create(&folder, store.header));
+    let trace = trace_folder.map(|folder| TraceFile::create(folder, store.header));
     let draft = store.mapped_from;
     {
         let mut process = process::lock();
         process.install(store);
         process.metadata("Run ID", &run_id());
         if let Some(trace) = &trace {
-            process.metadata(TRACE_FILE_KEY, &trace.path.display());
+            process.metadata(TRACE_FILE_KEY, &trace.path);
         }
         process.trace = trace;
     }
@@ -79,37 +89,27 @@ pub fn open() {
 }
 
 impl Home {
-    /// A file that no reader looks at, from which the run file gets its name once it is whole.
-    pub fn draft(&self) -> io::Result<(File, PathBuf)> {
-        let name = format!(".{:x}-{}.draft", boot_id(), std::process::id());
-        let path = self.folder.join(name);
-        fs::create_dir_all(&self.folder)?;
-        let _ = fs::remove_file(&path);
-        Ok((File::options().read(true).write(true).create_new(true).open(&path)?, path))
-    }
-
     fn create_store(&mut self) -> io::Result<Store> {
-        let (file, draft) = self.draft()?;
+        let (file, draft) = draft_in(self.folder)?;
         self.snapshot_period = snapshot_period(&file);
-        let draft: &Path = Box::leak(draft.into_boxed_path());
         let store = Store::new(Some((&file, draft)).filter(|_| self.snapshot_period.is_none()));
         if !store.as_ref().is_ok_and(|store| store.mapped_from.is_some()) {
-            let _ = fs::remove_file(draft);
+            draft.remove();
         }
         store
     }
 
     /// Moves the file at `from` to the first free context of the header's node.
-    fn claim(&mut self, from: &Path) -> io::Result<&'static Path> {
+    fn claim(&mut self, from: Place) -> io::Result<Place> {
         let words = HEADER.get().ok_or(io::ErrorKind::NotFound)?;
         let node = halves(words[header::PLACE].get()).0;
         for context in 0.. {
-            let path = self.folder.join(layout::file_name(node, context));
+            let path = Place::new(self.folder, layout::display_file_name(node, context));
             words[header::PLACE].set(pair(node, context));
-            match rename_if_free(from, &path) {
+            match from.rename_if_free(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
-                Err(error) => return Err(error).inspect_err(|_| _ = fs::remove_file(from)),
-                Ok(()) => self.adopt(Box::leak(path.into_boxed_path())),
+                Err(error) => return Err(error).inspect_err(|_| from.remove()),
+                Ok(()) => self.adopt(path),
             }
             break;
         }
@@ -117,46 +117,50 @@ impl Home {
     }
 
     /// Takes `path` as the run file's, and links to it from beside a trace that is elsewhere.
-    fn adopt(&mut self, path: &'static Path) {
-        if let Some(link) = self.beside_trace() {
-            let _ = fs::remove_file(link);
-        }
+    fn adopt(&mut self, path: Place) {
+        self.beside_trace().inspect(Place::remove);
         self.file = Some(path);
         if let Some(link) = self.beside_trace() {
-            let _ = std::os::unix::fs::symlink(path, link);
+            let _ = path.link_from(&link);
         }
     }
 
     /// Where the run file's twin belongs in the trace's folder.
-    pub fn beside_trace(&self) -> Option<PathBuf> {
-        Some(self.trace_folder.as_ref()?.join(self.file?.file_name()?))
+    fn beside_trace(&self) -> Option<Place> {
+        Some(self.file?.moved_to(self.trace_folder?))
     }
 
-    /// Replaces the run file with the bytes that `contents` gives, all at once.
-    pub fn write_whole(&mut self, contents: impl Fn() -> Vec<u8>) -> io::Result<()> {
-        if self.file.is_none() {
-            let draft = self.write_draft(&contents())?;
-            self.claim(&draft)?;
-        }
+    /// Replaces the link to the run file in `TRACEDIR` with a copy, so that each folder stands alone.
+    pub fn copy_beside_trace(&self, bytes: &[u8]) -> io::Result<()> {
+        let Some((folder, twin)) = self.trace_folder.zip(self.beside_trace()) else {
+            return Ok(());
+        };
+        write_draft(folder, bytes)?.replace(&twin)
+    }
+
+    /// Replaces the run file with a copy of `contents`, all at once.
+    pub fn write_whole(&mut self, contents: Contents) -> io::Result<()> {
+        let file = match self.file {
+            Some(file) => file,
+            None => self.claim(write_draft(self.folder, &contents.copy()?)?)?,
+        };
         // Written anew after a claim, which decides the context in the header.
-        let draft = self.write_draft(&contents())?;
-        fs::rename(&draft, self.file.ok_or(io::ErrorKind::NotFound)?)
-    }
-
-    fn write_draft(&self, bytes: &[u8]) -> io::Result<PathBuf> {
-        sys::check_file_size(bytes.len() as u64)?;
-        let (mut file, draft) = self.draft()?;
-        file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| draft)
+        let draft = write_draft(self.folder, &contents.copy()?)?;
+        draft.replace(&file).inspect_err(|_| draft.remove())
     }
 }
 
-fn rename_if_free(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::hard_link(from, to) {
-        Ok(()) => fs::remove_file(from),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(error),
-        // Some file systems have no links.
-        Err(_) => File::create_new(to).and_then(|_| fs::rename(from, to)),
-    }
+/// A file that no reader looks at, from which a run file gets its name once it is whole.
+fn draft_in(folder: &'static Path) -> io::Result<(File, Place)> {
+    let draft = Place::new(folder, format_args!(".{:x}-{}.draft", boot_id(), std::process::id()));
+    draft.remove();
+    Ok((draft.create()?, draft))
+}
+
+fn write_draft(folder: &'static Path, bytes: &[u8]) -> io::Result<Place> {
+    sys::check_file_size(bytes.len() as u64)?;
+    let (mut file, draft) = draft_in(folder)?;
+    file.write_all(bytes).inspect_err(|_| draft.remove()).map(|()| draft)
 }
 
 /// How often to write a file whole, or `None` if it is to be mapped.
@@ -218,6 +222,6 @@ pub fn move_to(node: u32) {
     if store.mapped_from.is_none() {
         let contents = store.contents();
         drop(process);
-        let _ = home.write_whole(|| contents.copy());
+        let _ = home.write_whole(contents);
     }
 }

@@ -1,13 +1,11 @@
 //! The end of a recording, and `dump`.
 
-use std::fs;
-use std::io;
-
 use tau_model::runfile::layout::{flag, header};
 use tau_model::runfile::{Definitions, ProcessFile};
 use tau_model::{LocationProfile, ProblemKind, Run};
 
 use super::files::{home, run_id};
+use super::store::Header;
 use super::{hints, snapshot, text_profiles};
 use crate::on::base::cell::Flag;
 use crate::on::base::{clock, sys};
@@ -22,9 +20,7 @@ pub extern "C" fn at_exit() {
     if thread::is_inside() {
         // A signal handler has interrupted the runtime and exits. Its locks may be held, and a
         // mapped run file is whole anyway.
-        words[header::LAST_SEEN].set(clock::now());
-        words[header::FLAGS].set(words[header::FLAGS].get() | flag::FINISHED);
-        return;
+        return mark_finished(words);
     }
     thread::retire();
     // This thread records nothing more; others finish the calls that they are in.
@@ -45,6 +41,24 @@ pub extern "C" fn at_exit() {
     }
 }
 
+/// An exit that has ended the other threads, perhaps while they held a lock of ours or of the
+/// allocator's. So it completes the run's own files if it can, and writes no text.
+pub fn after_other_threads() {
+    let Some(words) = HEADER.get().filter(|_| process::is_recording()) else { return };
+    if thread::is_inside() || !process::locks_are_free() {
+        return mark_finished(words);
+    }
+    thread::retire();
+    std::mem::forget(Quiet::begin());
+    process::stop_recording();
+    let _ = snapshot::write(true);
+}
+
+fn mark_finished(words: &Header) {
+    words[header::LAST_SEEN].set(clock::now());
+    words[header::FLAGS].set(words[header::FLAGS].get() | flag::FINISHED);
+}
+
 pub fn dump() {
     if process::is_recording() && !thread::is_inside() {
         drop(thread::Inside::enter());
@@ -59,12 +73,13 @@ fn write_all(finished: bool) -> Option<Run> {
     static WARNED: Flag = Flag::new();
     let saved = snapshot::write(finished);
     let contents = process::lock().store.as_ref()?.contents();
-    let bytes = contents.copy();
+    let bytes = contents.copy().ok()?;
     let (run, profiles) = decode(&bytes)?;
     let settings = settings::get();
     let text =
         if settings.text_profiles { text_profiles::replace(&run, &profiles) } else { Ok(()) };
-    let twin = if finished { copy_beside_trace(&bytes) } else { Ok(()) };
+    let twin =
+        home().as_ref().filter(|_| finished).map_or(Ok(()), |it| it.copy_beside_trace(&bytes));
     if let Err(error) = saved.and(text).and(twin)
         && !WARNED.get()
     {
@@ -85,14 +100,6 @@ fn decode(bytes: &[u8]) -> Option<(Run, Vec<LocationProfile>)> {
     let ids = file.define("the run file", &mut definitions);
     let profiles = file.profiles(&ids, &mut definitions.run);
     Some((definitions.run, profiles))
-}
-
-/// Replaces the link to the run file in `TRACEDIR` with a copy, so that each folder stands alone.
-fn copy_beside_trace(bytes: &[u8]) -> io::Result<()> {
-    let Some(twin) = home().as_ref().and_then(|home| home.beside_trace()) else { return Ok(()) };
-    let draft = twin.with_extension("draft");
-    sys::check_file_size(bytes.len() as u64)?;
-    fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, twin))
 }
 
 /// Prints one line. Names are the program's text, so control characters are shown, not obeyed.

@@ -1,42 +1,52 @@
 //! Brings the files on disk up to date: at exit, on request, and from time to time where they are
-//! not mapped.
+//! not mapped. Nothing here allocates.
 
 use std::io;
+use std::time::Duration;
 
+use tau_model::ProblemKind;
 use tau_model::runfile::layout::{flag, header};
 
 use super::files::home;
 use crate::on::base::{clock, sys};
-use crate::on::process::{self, HEADER, facts};
+use crate::on::process::{self, HEADER};
 use crate::on::record::thread::Quiet;
 
 /// Writes the first snapshot and starts the thread that writes the others, if any are needed.
 pub fn start() {
-    let Some(period) = home().as_ref().and_then(|home| home.snapshot_period) else { return };
-    let _ = write(false);
-    let writer = move || {
-        std::mem::forget(Quiet::begin());
-        loop {
-            std::thread::sleep(period);
-            let _files = process::lock_files();
-            if !process::is_recording() {
-                return;
-            }
-            let _ = write(false);
+    if period().is_some() {
+        let _ = write(false);
+        if !sys::spawn(write_for_ever) {
+            let text = "no thread could be started, so the files are written only at the exit";
+            process::lock().report(ProblemKind::Note, &text);
         }
-    };
-    // The program's signals must go to its own threads.
-    let _ = sys::without_signals(|| std::thread::Builder::new().name("tau".into()).spawn(writer));
+    }
+}
+
+/// How often the files are written, if they are not mapped.
+pub fn period() -> Option<Duration> {
+    home().as_ref()?.snapshot_period
+}
+
+fn write_for_ever() {
+    std::mem::forget(Quiet::begin());
+    // A fork takes the lock on files, and so never finds this thread with another lock.
+    let period = (process::lock_files(), period()).1;
+    while let Some(period) = period {
+        std::thread::sleep(period);
+        let _files = process::lock_files();
+        if !process::is_recording() {
+            return;
+        }
+        let _ = write(false);
+    }
 }
 
 /// Stamps the run file with the time and the memory in use, and writes whatever is not mapped.
 /// The caller holds the lock on files.
 pub fn write(finished: bool) -> io::Result<()> {
     let (now, words) = (clock::now(), HEADER.get().ok_or(io::ErrorKind::OutOfMemory)?);
-    facts::memory()
-        .into_iter()
-        .zip(&words[header::MEMORY..])
-        .for_each(|(size, word)| word.set(size));
+    sys::memory().into_iter().zip(&words[header::MEMORY..]).for_each(|(size, word)| word.set(size));
     let mut process = process::lock();
     process.calibrate();
     let store = process.store.as_ref().ok_or(io::ErrorKind::OutOfMemory)?;
@@ -53,7 +63,7 @@ pub fn write(finished: bool) -> io::Result<()> {
     let windows = write_windows.map_or(Ok(()), |write| write());
     if let Some(home) = home().as_mut().filter(|_| !is_mapped) {
         process::lock().store.iter_mut().for_each(|store| store.mapped_from = None);
-        home.write_whole(|| contents.copy())?;
+        home.write_whole(contents)?;
     }
     windows
 }

@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use tau_model::runfile::layout::{ALIGN, header, kind, pair};
 
 use crate::on::base::cell::{Link, Word};
-use crate::on::base::memory::{GRAIN, Space, View, length_of, pieces_of};
+use crate::on::base::memory::{Buffer, GRAIN, Space, View, length_of, pieces_of};
+use crate::on::base::place::Place;
+use crate::on::base::sys::identity_of;
 
 /// Chunks double in size up to this.
 const MAX_CHUNK: usize = 8 << 20;
@@ -20,7 +20,7 @@ pub struct Store {
     pub header: &'static Header,
     /// The file that new chunks are mapped from. Without one they are private memory, and the file
     /// is only ever written whole.
-    pub mapped_from: Option<&'static Path>,
+    pub mapped_from: Option<Place>,
     /// That file's device and inode. If it is removed, another process may take its name.
     identity: Option<(u64, u64)>,
     free: Space,
@@ -44,7 +44,7 @@ pub struct Contents(&'static Header, &'static Chunk);
 
 impl Store {
     /// A store that is mapped from a new, empty file, or else private.
-    pub fn new(file: Option<(&File, &'static Path)>) -> io::Result<Self> {
+    pub fn new(file: Option<(&File, Place)>) -> io::Result<Self> {
         let space = file.map_or_else(|| private(GRAIN), |(file, _)| Space::in_file(file, 0, GRAIN));
         let mut free = space?;
         let view = free.view();
@@ -75,7 +75,7 @@ impl Store {
     fn grow(&mut self, length: usize) -> Option<()> {
         let size = self.capacity.min(MAX_CHUNK).max(length + ALIGN).next_multiple_of(GRAIN);
         let mapped = self.mapped_from.and_then(|path| {
-            let file = File::options().read(true).write(true).open(path).ok()?;
+            let file = path.open().ok()?;
             identity_of(&file).filter(|&found| Some(found) == self.identity)?;
             Space::in_file(&file, self.capacity as u64, size).ok()
         });
@@ -145,10 +145,6 @@ impl Store {
     }
 }
 
-fn identity_of(file: &File) -> Option<(u64, u64)> {
-    file.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
-}
-
 fn private(length: usize) -> io::Result<Space> {
     Space::anonymous(length).ok_or_else(|| io::ErrorKind::OutOfMemory.into())
 }
@@ -162,15 +158,13 @@ impl Chunk {
 
 impl Contents {
     /// The file's bytes as they are now.
-    pub fn copy(self) -> Vec<u8> {
+    pub fn copy(self) -> io::Result<Buffer<u8>> {
         let length = (self.0[header::LENGTH].acquire() as usize).max(size_of::<Header>());
-        let mut bytes = Vec::with_capacity(length);
-        for chunk in std::iter::successors(Some(self.1), |chunk| chunk.next.get()) {
-            let wanted = length - bytes.len();
-            chunk.view.copy_to(&mut bytes, wanted);
-        }
+        let mut bytes = Buffer::new(length)?;
+        let chunks = std::iter::successors(Some(self.1), |chunk| chunk.next.get());
+        chunks.fold(&mut bytes[..], |rest, chunk| chunk.view.copy_to(rest));
         // Blocks may have been added since the length was read.
         bytes[header::LENGTH * 8..][..8].copy_from_slice(&(length as u64).to_le_bytes());
-        bytes
+        Ok(bytes)
     }
 }

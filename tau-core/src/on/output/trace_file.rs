@@ -1,8 +1,7 @@
 //! The process's trace file: hands out its slots, as windows and for full segments.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::fs::File;
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use tau_model::ProblemKind;
@@ -13,14 +12,15 @@ use tau_model::tracefile::layout::{SLOT, header};
 use super::files::snapshot_period;
 use super::store::Header;
 use crate::on::base::cell::Link;
-use crate::on::base::memory::{Arena, Slot, Space};
+use crate::on::base::memory::{Arena, Buffer, Slot, Space};
+use crate::on::base::place::Place;
 use crate::on::base::sys;
 use crate::on::base::table::{Key, Table};
 use crate::on::process;
 use crate::on::process::settings::{self, Keep};
 
 pub struct TraceFile {
-    pub path: &'static Path,
+    pub path: Place,
     /// Whether windows are mapped from the file. Otherwise snapshots and the exit write them.
     mapped: bool,
     /// The slots in the file, and the most that it may have.
@@ -42,15 +42,14 @@ struct Window {
 
 impl TraceFile {
     /// Creates the file in `folder`. If that fails, each later write does too, and says so.
-    pub fn create(folder: &Path, run: &Header) -> Self {
+    pub fn create(folder: &'static Path, run: &Header) -> Self {
         let [boot, started] = [run_header::BOOT, run_header::STARTED].map(|word| run[word].get());
         let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
-        let path = folder.join(format!("{}-{unique:08x}.trace", std::process::id()));
-        let file = fs::create_dir_all(folder).and_then(|()| File::create_new(&path));
+        let path = Place::new(folder, format_args!("{}-{unique:08x}.trace", std::process::id()));
         let limits = settings::get().trace.as_ref();
         Self {
-            path: Box::leak(path.into_boxed_path()),
-            mapped: file.is_ok_and(|file| snapshot_period(&file).is_none()),
+            path,
+            mapped: path.create().is_ok_and(|file| snapshot_period(&file).is_none()),
             slots: 0,
             max_slots: limits.map_or(0, |limits| limits.limit / SLOT as u64),
             is_ring: limits.is_some_and(|limits| limits.keep == Keep::Last),
@@ -59,10 +58,6 @@ impl TraceFile {
             window_count: 0,
             latest_window: None,
         }
-    }
-
-    fn open(&self) -> io::Result<File> {
-        File::options().read(true).write(true).open(self.path)
     }
 
     /// A new slot, or the oldest one that is no window.
@@ -85,7 +80,7 @@ impl TraceFile {
         }
         let index = self.next_slot()?;
         let space = if self.mapped {
-            self.open().and_then(|file| Space::in_file(&file, index * SLOT as u64, SLOT)).ok()
+            self.path.open().and_then(|file| Space::in_file(&file, index * SLOT as u64, SLOT)).ok()
         } else {
             Space::anonymous(SLOT)
         };
@@ -104,15 +99,14 @@ impl TraceFile {
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
         let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));
         move || {
-            let file = File::options().write(true).open(path)?;
+            let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
             for window in std::iter::successors(latest, |window| window.earlier.get()) {
-                let [mut bytes, mut head] = [Vec::new(), Vec::new()];
-                window.slot.view().copy_to(&mut bytes, SLOT);
-                window.slot.view().copy_to(&mut head, header::BYTES);
+                let mut head = [0; header::BYTES];
+                window.slot.view().copy_to(&mut bytes);
+                window.slot.view().copy_to(&mut head);
                 // If its thread began a new segment meanwhile, the old one has been saved.
                 if bytes.starts_with(&head) {
-                    sys::check_file_size((window.index + 1) * SLOT as u64)?;
-                    file.write_all_at(&bytes, window.index * SLOT as u64)?;
+                    write_slot(&file, window.index, &mut [IoSlice::new(&bytes)])?;
                 }
             }
             Ok(())
@@ -134,26 +128,33 @@ pub fn save(window: &Slot) -> bool {
     };
     // In a ring another thread could be given the same slot before this one has written it.
     let held = is_ring.then_some(process);
-    let written = window.with_bytes(|bytes| write_segment(path, index * SLOT as u64, bytes));
+    let written = window.with_bytes(|bytes| write_segment(&path, index, bytes));
     drop(held);
     let warn = |error: &io::Error| {
-        let text = format_args!("{}: {}; the trace ends early", path.display(), error.kind());
+        let text = format_args!("{path}: {}; the trace ends early", error.kind());
         process::lock().report(ProblemKind::Lost, &text);
     };
     written.inspect_err(warn).is_ok()
 }
 
 /// Writes the header first. If a kill cuts the copy short, readers then take the window for it.
-fn write_segment(path: &Path, offset: u64, bytes: &[u8; SLOT]) -> io::Result<()> {
-    sys::check_file_size(offset + SLOT as u64)?;
-    let mut file = File::options().write(true).open(path)?;
+fn write_segment(path: &Place, index: u64, bytes: &[u8; SLOT]) -> io::Result<()> {
     let (head, records) = bytes.split_at(header::BYTES);
     let mut head: [u8; header::BYTES] = head.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
     head[header::THREAD_AND_FLAGS * 8 + 4] &= !(header::WINDOW as u8);
-    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
-    let parts = [io::IoSlice::new(&head), io::IoSlice::new(records)];
-    match io::Write::write_vectored(&mut file, &parts)? {
-        SLOT => Ok(()),
-        _ => Err(io::ErrorKind::StorageFull.into()),
+    write_slot(&path.open()?, index, &mut [IoSlice::new(&head), IoSlice::new(records)])
+}
+
+fn write_slot(mut file: &File, index: u64, mut parts: &mut [IoSlice]) -> io::Result<()> {
+    sys::check_file_size((index + 1) * SLOT as u64)?;
+    file.seek(SeekFrom::Start(index * SLOT as u64))?;
+    while !parts.is_empty() {
+        match file.write_vectored(parts) {
+            Ok(0) => return Err(io::ErrorKind::StorageFull.into()),
+            Ok(written) => IoSlice::advance_slices(&mut parts, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
     }
+    Ok(())
 }

@@ -1,24 +1,21 @@
 //! What a run records about its process and host.
 
-use tau_model::host::kernel_text;
-
 use super::settings;
 use crate::on::base::clock::{self, Source};
 use crate::on::base::sys;
 
 /// The metadata that is known at the start.
 pub fn gather() -> Vec<(String, String)> {
-    let [host, system, release, machine] = sys::uname();
+    let [system, release, machine] = sys::uname();
     let path =
         |path: std::io::Result<std::path::PathBuf>| path.unwrap_or_default().display().to_string();
     let arguments: Vec<_> = std::env::args_os().map(|a| a.to_string_lossy().into_owned()).collect();
-    let processors = kernel_text("/proc/cpuinfo");
     let facts = [
-        ("Hostname", host),
+        ("Hostname", tau_model::host::name()),
         ("OS Name", system),
         ("OS Release", release),
         ("OS Machine", machine),
-        ("CPU Type", field(&processors, "model name").unwrap_or_default().to_owned()),
+        ("CPU Type", sys::cpu_type()),
         ("CPU Cores", sys::cpu_count().to_string()),
         ("CWD", path(std::env::current_dir())),
         ("Executable", path(std::env::current_exe())),
@@ -45,25 +42,4 @@ fn clock_name() -> &'static str {
         Source::System if settings::get().clock == Source::System => "system",
         Source::System => "system (the cycle counter cannot be trusted here)",
     }
-}
-
-/// The value on the line `name: value` of one of the kernel's files.
-fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields.find(|(key, _)| key.trim_end() == name).map(|(_, value)| value.trim())
-}
-
-/// This process's peak, shared and private memory in kB, or zeros where the system does not say.
-pub fn memory() -> [u64; 3] {
-    let sum = |text: &str, names: &[&str]| -> u64 {
-        let size = |name: &&str| field(text, name)?.strip_suffix(" kB")?.parse::<u64>().ok();
-        names.iter().filter_map(size).sum()
-    };
-    let (status, pages) =
-        (kernel_text("/proc/self/status"), kernel_text("/proc/self/smaps_rollup"));
-    [
-        sum(&status, &["VmHWM"]),
-        sum(&pages, &["Shared_Clean", "Shared_Dirty"]),
-        sum(&pages, &["Private_Clean", "Private_Dirty"]),
-    ]
 }

@@ -1,6 +1,7 @@
 //! Finds out, without any communication, which rank this is and which run it belongs to.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use tau_model::host::{Fnv, Identity, kernel_text};
 use tau_model::launcher;
@@ -18,7 +19,8 @@ const JOB: [&str; 5] = [
 
 /// This process's rank and the number of ranks, or 0, if a launcher started it.
 pub fn rank() -> Option<(u32, u32)> {
-    launcher::rank(text)
+    static RANK: OnceLock<Option<(u32, u32)>> = OnceLock::new();
+    *RANK.get_or_init(|| launcher::rank(text))
 }
 
 /// The id of the run that this process is part of. `runs` is the folder that holds runs.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use tau_model::ProblemKind;
 
-use super::{HEADER, facts, fork, lock, problems, region, settings, with};
+use super::{HEADER, PROCESS, facts, fork, lock, problems, region, settings, with};
 use crate::on::base::{clock, sys};
 use crate::on::meeting;
 use crate::on::output::{files, finish, snapshot};
@@ -18,12 +18,17 @@ const FINISHED: u8 = 2;
 
 static STATE: AtomicU8 = AtomicU8::new(ASLEEP);
 
-/// Held while files are opened, moved or written whole. That allocates, so it cannot be done
-/// under the process's lock; this one is always taken first.
+/// Held while files are opened, moved or written whole. That is slow and may allocate, so it is
+/// not done under the process's lock; this one is always taken first.
 static FILES: Mutex<()> = Mutex::new(());
 
 pub fn lock_files() -> MutexGuard<'static, ()> {
     FILES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether no thread holds the lock on files or the process's.
+pub fn locks_are_free() -> bool {
+    FILES.try_lock().is_ok() && PROCESS.try_lock().is_ok()
 }
 
 #[inline]
@@ -40,8 +45,7 @@ pub fn stop_recording() -> bool {
     STATE.compare_exchange(RECORDING, FINISHED, Ordering::AcqRel, Ordering::Acquire).is_ok()
 }
 
-#[cfg(target_os = "linux")]
-pub extern "C" fn at_load() {
+pub fn at_load() {
     if meeting::wakes_at_load() {
         start_if_asked();
     }
@@ -114,13 +118,17 @@ fn begin() {
     for warning in &settings.warnings {
         problems::report(ProblemKind::Note, warning);
     }
-    sys::at_exit(finish::at_exit);
+    sys::at_exit(finish::at_exit, finish::after_other_threads);
+    if snapshot::period().is_some() {
+        sys::stay_loaded();
+    }
     snapshot::start();
     STATE.store(RECORDING, Ordering::Release);
 }
 
 /// Gives a forked child files of its own, if it has none yet. A child that only goes on to `exec`
-/// never comes here, and leaves nothing behind.
+/// never comes here, and leaves nothing behind. The probe that does may be inside the allocator, so
+/// nothing on this path allocates.
 pub fn open_files() {
     if HEADER.get().is_none() {
         let (_quiet, _files) = (Quiet::begin(), lock_files());

@@ -4,6 +4,25 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 
+cfg_select! {
+    target_os = "macos" => {
+        mod macos;
+        use macos as system;
+        pub use macos::kernel_setting;
+    }
+    windows => {
+        mod windows;
+        use windows as system;
+    }
+    // Any other system has no `/proc` like Linux's, and so says nothing.
+    _ => {
+        mod linux;
+        use linux as system;
+    }
+}
+
+pub use system::name;
+
 /// FNV-1a: a small hash that gives the same value in every process and release.
 #[derive(Clone, Copy)]
 pub struct Fnv(pub u64);
@@ -26,18 +45,27 @@ impl fmt::Write for Fnv {
     }
 }
 
-/// The start of a file of the kernel's, in one read, or nothing.
+/// The start of a file of the Linux kernel's, in one read, or nothing.
 pub fn kernel_text(path: &str) -> String {
+    with_kernel_text(path, str::to_owned)
+}
+
+/// Lends what [`kernel_text`] gives, without allocating.
+pub fn with_kernel_text<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
     let mut buffer = [0; 2048];
     let length = File::open(path).and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
-    String::from_utf8_lossy(&buffer[..length]).into_owned()
+    let bytes = &mut buffer[..length];
+    if str::from_utf8(bytes).is_err() {
+        bytes.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
+    }
+    take(str::from_utf8(bytes).unwrap_or_default())
 }
 
 /// A number that differs between hosts and between boots of one, or 0 where the system has none.
 pub fn boot_id() -> u64 {
     static ID: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
     *ID.get_or_init(|| {
-        let id = kernel_text("/proc/sys/kernel/random/boot_id");
+        let id = system::boot();
         if id.is_empty() { 0 } else { Fnv::of(id) }
     })
 }
@@ -49,26 +77,21 @@ pub struct Identity {
     pub pid: u32,
     /// Its parent's.
     pub parent: u32,
-    /// When it began, in the kernel's ticks since boot. With the id, this is never reused.
+    /// When it began, on a clock of the system's. With the id, this is never reused.
     pub born: u64,
 }
 
 impl Identity {
-    /// The process with this id, unless it has ended or the system does not say.
+    /// The process with this id, unless it has ended or the system does not say. It does not
+    /// allocate.
     pub fn of(pid: u32) -> Option<Self> {
-        let stat = kernel_text(&format!("/proc/{pid}/stat"));
-        // The command's name comes second and may hold anything, so count from its end.
-        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-        fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-        Some(Self {
-            pid,
-            parent: fields.next()?.parse().ok()?,
-            born: fields.nth(17)?.parse().ok()?,
-        })
+        system::identity(pid)
     }
 
     /// This process, its parent, and so on.
     pub fn lineage(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), |process| Self::of(process.parent)).take(32)
+        // On Windows the id of a parent that has ended may have gone to a later process.
+        let parent = |child: &Self| Self::of(child.parent).filter(|it| it.born <= child.born);
+        std::iter::successors(Some(self), parent).take(32)
     }
 }
