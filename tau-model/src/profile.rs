@@ -203,6 +203,10 @@ pub struct PathRow {
 /// A poll at least this long, in nanoseconds, blocks its worker.
 pub const SLOW_POLL_NS: u64 = 10_000_000;
 
+/// After an async timer's name, names the user event that has a value for each of its ended calls:
+/// the nanoseconds for which the call had been woken and not yet polled.
+pub const READY_SUFFIX: &str = " [ready ns]";
+
 /// The polls of one async function on one location, and the calls that ended there. Times are in
 /// nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,7 +6,9 @@ mod text;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tau_model::{FutureStats, LocationProfile, ProfileReader, RegionId, Run, SLOW_POLL_NS};
+use tau_model::{
+    FutureStats, LocationProfile, ProfileReader, READY_SUFFIX, RegionId, Run, SLOW_POLL_NS, ValueId,
+};
 
 pub use blockers::Blocker;
 
@@ -50,7 +52,9 @@ pub struct AsyncFunction {
     pub busy: f64,
     /// The time that they spent between polls.
     pub suspended: f64,
-    /// The two together.
+    /// The part of that for which they had been woken; `None` unless it was measured.
+    pub ready: Option<f64>,
+    /// Busy and suspended time together.
     pub elapsed: f64,
     /// The median elapsed time of a call, to within 1/16; `None` if no call has ended.
     pub p50: Option<f64>,
@@ -69,6 +73,8 @@ pub struct Futures {
     summarizer: Summarizer,
     scope: Scope,
     stats: BTreeMap<RegionId, FutureStats>,
+    /// The sum of each user event.
+    sums: BTreeMap<ValueId, f64>,
     stuck: Vec<Blocker>,
 }
 
@@ -92,7 +98,13 @@ impl Futures {
         let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::default() };
         let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
         let summarizer = Summarizer::new(run, &options)?;
-        Ok(Self { summarizer, scope, stats: BTreeMap::new(), stuck: Vec::new() })
+        Ok(Self {
+            summarizer,
+            scope,
+            stats: BTreeMap::new(),
+            sums: BTreeMap::new(),
+            stuck: Vec::new(),
+        })
     }
 
     /// Adds a location, if it is in scope.
@@ -100,6 +112,9 @@ impl Futures {
         self.summarizer.add(run, profile);
         if self.scope.admits(&run.locations[profile.location]) {
             profile.futures.iter().for_each(|f| merge(self.stats.entry(f.region).or_default(), f));
+            for (name, values) in &profile.values {
+                *self.sums.entry(*name).or_default() += values.mean * values.count as f64;
+            }
             self.stuck.extend(Blocker::stuck(run, profile));
         }
     }
@@ -118,8 +133,15 @@ impl Futures {
                         do not hold polls, so name the run's own folder";
             return Err(Error(text.to_owned()));
         }
-        let mut functions: Vec<_> =
-            by_entry.iter().map(|(&i, s)| function(&summary, i, s)).collect();
+        let timer_of = |name: ValueId| run.value_names[name as usize].strip_suffix(READY_SUFFIX);
+        let ready: BTreeMap<_, _> =
+            self.sums.iter().filter_map(|(&name, &sum)| Some((timer_of(name)?, sum))).collect();
+        let function = |(&entry, stats): (&usize, _)| {
+            let timers = summary.entries[entry].regions.iter().map(|&id| &*run.region(id).name);
+            let ready = timers.filter_map(|name| ready.get(name).copied()).reduce(|a, b| a + b);
+            function(&summary, entry, stats, ready)
+        };
+        let mut functions: Vec<_> = by_entry.iter().map(function).collect();
         rank_by(&mut functions, |function| function.elapsed.max(function.longest_poll));
         let mut blockers = [self.stuck, blockers::finished(&summary, &by_entry)].concat();
         rank_by(&mut blockers, |blocker| blocker.longest);
@@ -145,7 +167,13 @@ fn merge(all: &mut FutureStats, part: &FutureStats) {
     all.elapsed_histogram.merge(&part.elapsed_histogram);
 }
 
-fn function(summary: &Summary, entry: usize, stats: &FutureStats) -> AsyncFunction {
+fn function(
+    summary: &Summary,
+    entry: usize,
+    stats: &FutureStats,
+    ready: Option<f64>,
+) -> AsyncFunction {
+    let suspended = (stats.elapsed - stats.busy).max(0.0);
     let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|q| stats.elapsed_histogram.quantile(q));
     AsyncFunction {
         function: summary.named(entry),
@@ -154,7 +182,8 @@ fn function(summary: &Summary, entry: usize, stats: &FutureStats) -> AsyncFuncti
         cancelled: stats.cancelled,
         polls: stats.polls,
         busy: stats.busy,
-        suspended: (stats.elapsed - stats.busy).max(0.0),
+        suspended,
+        ready: ready.map(|ready| ready.min(suspended)),
         elapsed: stats.elapsed,
         p50,
         p90,

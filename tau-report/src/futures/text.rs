@@ -10,8 +10,17 @@ impl AsyncReport {
     /// Writes the report for people, in `width` columns if that is given.
     pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
         self.partial.iter().try_for_each(|partial| line(out, &partial.sentence()))?;
-        let figures =
-            ["calls", "p50", "p99", "elapsed", "busy", "suspended", "longest poll", "cancelled"];
+        let figures = [
+            "calls",
+            "p50",
+            "p99",
+            "elapsed",
+            "busy",
+            "suspended",
+            "ready",
+            "longest poll",
+            "cancelled",
+        ];
         let mut table = Table::of_functions(figures, "async fn");
         for row in &self.functions {
             let ended = |figure: String| if row.p50.is_some() { figure } else { "-".to_owned() };
@@ -22,6 +31,7 @@ impl AsyncReport {
                 ended(time(row.elapsed)),
                 ended(percent(share(row.busy, row.elapsed))),
                 ended(percent(share(row.suspended, row.elapsed))),
+                row.ready.map_or("-".to_owned(), |ready| percent(share(ready, row.elapsed))),
                 time(row.longest_poll),
                 count(row.cancelled),
                 row.function.name.clone(),
@@ -30,6 +40,9 @@ impl AsyncReport {
         }
         table.write(out, width)?;
         show::omitted(out, self.omitted)?;
+        if self.functions.iter().all(|row| row.ready.is_none()) {
+            writeln!(out, "TAU_ASYNC_READY=1 measures `ready`: woken, and not yet polled.")?;
+        }
         let slow = time(self.slow_poll);
         if self.blockers.is_empty() {
             return writeln!(out, "\nNo poll took {slow} or more.");

@@ -1,4 +1,4 @@
-use tau_model::{FutureStats, Histogram, OpenFrame, Spread};
+use tau_model::{FutureStats, Histogram, OpenFrame, Spread, ValueStats};
 use tau_report::Scope;
 use tau_report::futures::{AsyncReport, futures};
 
@@ -62,8 +62,18 @@ fn the_innermost_slow_function_is_what_blocks() {
     );
     assert_has(
         &text(|out| report.write_text(out, None)),
-        &["100 9.00 ms 480 ms 8.00 s 25.0% 75.0% 40.0 us 2 query"],
+        &["100 9.00 ms 480 ms 8.00 s 25.0% 75.0% - 40.0 us 2 query"],
     );
+}
+
+#[test]
+fn ready_time_is_summed_over_threads() {
+    let mut job = service();
+    let name = job.0.run.intern_value("query [ready ns]");
+    let values = ValueStats { count: 50, mean: 40.0 * MS, ..ValueStats::default() };
+    job.0.locations.iter_mut().for_each(|thread| thread.values.push((name, values)));
+    let report = text(|out| of(&job).unwrap().write_text(out, None));
+    assert_has(&report, &["25.0% 75.0% 50.0% 40.0 us 2 query", "75.0% - 30.0 ms 2 spin"]);
 }
 
 #[test]

@@ -36,6 +36,15 @@ fn polls_are_charged_where_they_run_and_calls_count_once() {
 }
 
 #[test]
+fn ready_time_runs_from_a_wake_to_the_next_poll() {
+    assert_eq!(Ran::new("ready", "").profile().locations[0].values, []);
+    let profile = Ran::new("ready", "TAU_ASYNC_READY=1").profile();
+    let [(name, values)] = profile.locations[0].values[..] else { panic!("not one user event") };
+    assert_eq!(profile.run.value_names[name as usize], "call [ready ns]");
+    assert_eq!((values.count, values.min, values.max), (2, 23.0, 4000.0));
+}
+
+#[test]
 fn tasks_on_multi_threaded_tokio_appear_under_their_launcher() {
     let ran = Ran::new("tokio", EVERYTHING);
     let profile = ran.profile();

@@ -12,10 +12,12 @@ use tau_model::PollOutcome;
 use super::context::{Context, Task};
 use super::fast::Token;
 use super::mode::mode;
+use super::ready::{self, Watch};
 use super::site::{Describe, Probe};
 use super::slow;
 use crate::on::base::clock;
 use crate::on::process::region::Region;
+use crate::on::process::settings;
 use crate::on::record::detour::Detour;
 use crate::on::record::node::Span;
 use crate::on::record::recorder::Opening;
@@ -27,6 +29,7 @@ pub struct Timed<F> {
     /// async functions overflow the recursion limit.
     future: UnsafeCell<F>,
     call: Call,
+    watch: Option<Box<Watch>>,
 }
 
 // SAFETY: the cell is reached only through `&mut self`, so sharing this shares nothing.
@@ -37,7 +40,7 @@ impl<F> Timed<F> {
     #[inline(always)]
     pub fn at(probe: Probe, future: F) -> Self {
         let call = if probe.is_selected() { Call::New(probe.describe) } else { Call::Untimed };
-        Self { future: UnsafeCell::new(future), call }
+        Self { future: UnsafeCell::new(future), call, watch: None }
     }
 }
 
@@ -48,12 +51,15 @@ impl<F: Future> Future for Timed<F> {
     fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<F::Output> {
         // SAFETY: the future is pinned structurally: it is never moved out, this type has no `Drop`
         // of its own, and it is `Unpin` only if the future is.
-        let (future, call) = unsafe {
-            let Self { future, call } = self.get_unchecked_mut();
-            (Pin::new_unchecked(future.get_mut()), call)
+        let (future, call, watch) = unsafe {
+            let Self { future, call, watch } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future.get_mut()), call, watch)
         };
         let frame = call.begin_poll();
-        frame.around(|| future.poll(context))
+        match frame.call.watched() {
+            Some(region) => frame.around(|| ready::poll(watch, region, future, context.waker())),
+            None => frame.around(|| future.poll(context)),
+        }
     }
 }
 
@@ -132,6 +138,13 @@ impl Call {
             _ => self.begin(),
         };
         Frame { call: self, token }
+    }
+
+    /// Its timer, if its ready time is to be measured.
+    #[inline]
+    fn watched(&self) -> Option<&'static Region> {
+        let Self::Begun { region, .. } = *self else { return None };
+        settings::if_read()?.async_ready.then_some(region)
     }
 
     fn begin(&mut self) -> Token {

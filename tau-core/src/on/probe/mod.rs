@@ -8,6 +8,7 @@ pub mod fast;
 pub mod future;
 pub mod mode;
 pub mod overhead;
+mod ready;
 pub mod site;
 pub mod slow;
 pub mod timer;

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use tau_model::ROOT_NAME;
 use tau_model::host::Fnv;
 use tau_model::runfile::layout::{kind, region as layout};
+use tau_model::{READY_SUFFIX, ROOT_NAME};
 
 use super::names::{Function, Name};
 use super::{Process, settings, with};
@@ -27,6 +27,8 @@ pub struct Region {
     pub throttled: Flag,
     /// The timer of the work that it launches.
     task: Link<Region>,
+    /// The user event of its futures' ready time.
+    ready: Link<Region>,
 }
 
 static ROOT_SITE: Site = Site::new("", "", 4, "", 0);
@@ -47,8 +49,8 @@ static BY_TOKEN: Table<Region> = Table::new();
 
 impl Region {
     const fn new(id: u32, name: &'static str, site: &'static Site) -> Self {
-        let (throttled, task) = (Flag::new(), Link::none());
-        Self { id, name, function: name, site, excluded: false, throttled, task }
+        let (throttled, task, ready) = (Flag::new(), Link::none(), Link::none());
+        Self { id, name, function: name, site, excluded: false, throttled, task, ready }
     }
 
     #[inline]
@@ -159,6 +161,16 @@ pub fn task_of(launcher: &'static Region) -> Option<&'static Region> {
         })?
     });
     task.filter(|_| super::is_recording())
+}
+
+/// The user event that holds how long each call of an async `timer` was ready.
+pub fn ready_of(timer: &Region) -> Option<&'static Region> {
+    static SITE: Site = Site::new("", "", 3, "", 0);
+    timer.ready.get().or_else(|| {
+        let name = format_args!("{}{READY_SUFFIX}", timer.name);
+        timer.ready.set(with(|process| intern(process, &name, &name, &SITE))?);
+        timer.ready.get()
+    })
 }
 
 /// Makes the root the first region, unless it is there.

@@ -27,6 +27,7 @@ pub struct Settings {
     pub clock: Source,
     pub throttle: Option<Throttle>,
     pub select_file: Option<Selection>,
+    pub async_ready: bool,
     pub snapshots: Snapshots,
     /// What was wrong with any of them.
     pub warnings: Vec<String>,
@@ -69,6 +70,7 @@ pub fn get() -> &'static Settings {
 }
 
 /// The settings, unless recording has not begun.
+#[inline]
 pub fn if_read() -> Option<&'static Settings> {
     SETTINGS.get()
 }
@@ -203,6 +205,7 @@ impl Settings {
             clock: clock.unwrap_or(Source::Fenced),
             throttle: reader.throttle(),
             select_file: reader.select_file(),
+            async_ready: reader.switch("TAU_ASYNC_READY").unwrap_or(false),
             snapshots: snapshots.unwrap_or(Snapshots::WhereNeeded),
             warnings: reader.warnings,
         }

@@ -1,7 +1,11 @@
 //! Futures and launched work.
 
+use std::cell::Cell;
 use std::pin::pin;
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use tau::{scope, tau_profile};
@@ -43,6 +47,46 @@ pub fn interleaved() {
     assert!(!poll(dropped.as_mut()));
     pass(70);
     drop((dropped, task(1)));
+}
+
+/// A call waits 100 for its wake and 20 more for its poll, then wakes itself and waits 3. Another
+/// is dropped 4,000 after its wake.
+pub fn ready() {
+    #[tau_profile(name = "call")]
+    async fn call(waker: &Cell<Option<Waker>>) {
+        std::future::poll_fn(|context| match waker.replace(Some(context.waker().clone())) {
+            None => Poll::Pending,
+            Some(earlier) => Poll::Ready(assert!(earlier.will_wake(context.waker()))),
+        })
+        .await;
+        waker.take().unwrap().wake();
+        pass(500);
+        yield_once().await;
+    }
+    struct Task(AtomicUsize);
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {
+            self.0.fetch_add(1, Relaxed);
+        }
+    }
+    script::start();
+    let (task, waker) = (Arc::new(Task(0.into())), Cell::new(None));
+    let own = Waker::from(Arc::clone(&task));
+    let context = &mut Context::from_waker(&own);
+    let mut first = pin!(call(&waker));
+    assert!(first.as_mut().poll(context).is_pending());
+    pass(100);
+    waker.set(waker.take().inspect(Waker::wake_by_ref));
+    pass(20);
+    assert!(first.as_mut().poll(context).is_pending());
+    pass(3);
+    assert!(first.poll(context).is_ready());
+    let mut second = Box::pin(call(&waker));
+    assert!(second.as_mut().poll(context).is_pending());
+    waker.take().unwrap().wake();
+    pass(4000);
+    // Every wake arrived, and no future keeps its own task alive.
+    assert_eq!((task.0.load(Relaxed), Arc::strong_count(&task)), (5, 2));
 }
 
 pub fn tokio() {

@@ -26,6 +26,7 @@ fn main() {
         "distinct" => api::distinct(number()),
         "nothing" => {}
         "interleaved" => futures::interleaved(),
+        "ready" => futures::ready(),
         "tokio" => futures::tokio(),
         "stolen" => futures::stolen(),
         "pool" => processes::pool(),
