@@ -53,10 +53,11 @@ pub fn compare(run: &Path, baselines: &[PathBuf], parts: &mut Parts) -> Result<V
     let in_common = first.overview.metrics.iter().filter(|metric| {
         first_baselines.iter().all(|summary| summary.overview.metrics.contains(metric))
     });
+    let options = diff::Options { fixed_metric: true, ..diff::Options::default() };
     let mut comparisons = Vec::new();
     for metric in in_common.map(|metric| Some(metric.name.as_str())) {
         let (before, after) = (measure_all(baselines, metric)?, [measure(run, metric)?]);
-        let diff = diff::compare(&before, &after, &diff::Options::default())?;
+        let diff = diff::compare(&before, &after, &options)?;
         comparisons.push(Comparison { diff, tree: side_by_side([&before, &after]) });
     }
     anyhow::ensure!(!comparisons.is_empty(), "the run and its baseline have no metric in common");

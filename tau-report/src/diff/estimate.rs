@@ -39,6 +39,11 @@ impl Estimate {
         self.change != 0.0 && self.interval.is_none_or(|(low, high)| low > 0.0 || high < 0.0)
     }
 
+    /// Half the interval's width as a share of the figure before; 0 if noise is not known.
+    pub(super) fn margin(&self) -> f64 {
+        self.interval.map_or(0.0, |(low, high)| crate::share((high - low) / 2.0, self.before))
+    }
+
     /// The change as a share of the figure before.
     pub fn relative(&self) -> f64 {
         crate::share(self.change, self.before)

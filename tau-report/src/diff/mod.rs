@@ -1,22 +1,25 @@
 //! `tau diff`: what changed between two sets of runs, and whether it is more than noise.
 
+mod change;
 mod conditions;
 mod estimate;
+mod pace;
 mod side;
 mod text;
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tau_model::ProfileReader;
+use tau_model::{ProfileReader, Unit};
 
+pub use change::{Change, Kind};
 pub use conditions::Difference;
 pub use estimate::Estimate;
 pub use side::NewCalls;
-use side::Side;
+use side::{Quantity, Side};
 
 use crate::{
-    Error, MetricInfo, Named, Result, Scope, Summary, SummaryOptions, keep_top, rank_by, share,
+    Error, MetricInfo, Result, Scope, Summary, SummaryOptions, keep_top, metrics, rank_by,
     summarize,
 };
 
@@ -24,8 +27,8 @@ use crate::{
 const RISK: f64 = 0.05;
 /// The threshold of the verdict where no gate sets one.
 const USUAL_THRESHOLD: f64 = 0.05;
-/// A change below this share of the total is not listed, however sure.
-const NEGLIGIBLE: f64 = 0.002;
+/// The metric that stands in for wall-clock time where other programs took the processor.
+const CPU_TIME: &str = "CPU_TIME";
 
 /// How to compare.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +37,8 @@ pub struct Options {
     pub fail_over: Option<f64>,
     /// Whether to compare call counts alone.
     pub counts_only: bool,
+    /// Whether to keep to the runs' chosen metric even where CPU time is steadier.
+    pub fixed_metric: bool,
     /// The most changes to give.
     pub top: Option<usize>,
 }
@@ -51,6 +56,11 @@ pub struct Diff {
     pub total: Estimate,
     /// The time of the longest thread, if wall-clock time was compared on several threads.
     pub wall: Option<Estimate>,
+    /// The total with each run scaled to one machine speed, if that varied. The changes are then
+    /// scaled likewise.
+    pub adjusted: Option<Estimate>,
+    /// The total in wall-clock time, if that was so noisy that CPU time was compared in its place.
+    pub elapsed: Option<Estimate>,
     /// The threshold of the gate, if there is one.
     pub fail_over: Option<f64>,
     /// The outcome.
@@ -75,56 +85,12 @@ pub enum Verdict {
     Regression,
     /// Surely shrunk, by more than the threshold.
     Improvement,
-    /// Neither.
+    /// Neither, and a growth beyond the threshold is ruled out as far as noise is known.
     Unchanged,
+    /// Neither, but the noise could hide one.
+    Inconclusive,
     /// A run is partial, damaged or empty, so the figures prove nothing.
     Unmeasured,
-}
-
-/// How one function changed.
-#[derive(Clone, Debug, Serialize)]
-pub struct Change {
-    /// The function, at its later place.
-    #[serde(flatten)]
-    pub function: Named,
-    /// Its exclusive value. The intervals of all functions hold together.
-    pub value: Estimate,
-    /// The change as a share of the total before.
-    pub share: f64,
-    /// Its calls.
-    pub calls: Estimate,
-    /// Its exclusive value per timed call before, if it had such calls.
-    pub per_call_before: Option<f64>,
-    /// Likewise, after.
-    pub per_call_after: Option<f64>,
-    /// What kind of change it is.
-    pub kind: Kind,
-    /// Whether noise is ruled out, as far as it is known.
-    pub sure: bool,
-    /// Where most of its additional calls come from, if it has some and paths were recorded.
-    pub new_calls: Option<NewCalls>,
-}
-
-/// The kinds of [`Change`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// It did not run before.
-    New,
-    /// It no longer runs.
-    Gone,
-    /// More calls explain at least three quarters of the change.
-    CalledMore,
-    /// Fewer calls do.
-    CalledLess,
-    /// Longer calls do.
-    Slower,
-    /// Shorter calls do.
-    Faster,
-    /// More calls and longer ones.
-    CalledMoreAndSlower,
-    /// Fewer calls and shorter ones.
-    CalledLessAndFaster,
 }
 
 /// Reads one run, for [`compare`].
@@ -135,19 +101,55 @@ pub fn measure(reader: &mut dyn ProfileReader, scope: &Scope) -> Result<Summary>
 /// Compares the runs of two sides. Functions match by path.
 pub fn compare(before: &[Summary], after: &[Summary], options: &Options) -> Result<Diff> {
     let metric = common_metric(before, after, options.counts_only)?;
-    let sides = [before, after].map(|runs| Side::new(runs, options.counts_only));
+    let quantity = if options.counts_only { Quantity::Calls } else { Quantity::Chosen };
+    let first = compare_in(metric, quantity, [before, after], options);
+    let is_noisy = first.total.margin() > options.threshold() / 2.0;
+    let may_switch = is_noisy && !options.counts_only && !options.fixed_metric;
+    let Some(metric) = cpu_time(before.iter().chain(after)).filter(|_| may_switch) else {
+        return Ok(first);
+    };
+    let second =
+        compare_in(metric.clone(), Quantity::Metric(&metric.name), [before, after], options);
+    // CPU time does not see a program that sleeps or waits for longer.
+    let misses = first.verdict == Verdict::Regression && second.verdict != Verdict::Regression;
+    let margin = |diff: &Diff| diff.adjusted.unwrap_or(diff.total).margin();
+    Ok(match misses || margin(&second) >= margin(&first) {
+        true => first,
+        false => Diff { elapsed: Some(first.total), wall: first.wall, ..second },
+    })
+}
+
+/// CPU time, if all runs recorded it beside the wall-clock time that they are compared in.
+fn cpu_time<'a>(mut runs: impl Iterator<Item = &'a Summary> + Clone) -> Option<&'a MetricInfo> {
+    let all = &runs.clone().next()?.overview.metrics;
+    let metric = &all[metrics::position(all.iter().map(|metric| &*metric.name), CPU_TIME)?];
+    runs.all(|run| run.overview.measures_wall_time() && run.overview.metrics.contains(metric))
+        .then_some(metric)
+}
+
+fn compare_in(
+    metric: MetricInfo,
+    quantity: Quantity,
+    [before, after]: [&[Summary]; 2],
+    options: &Options,
+) -> Diff {
+    let mut sides = [before, after].map(|runs| Side::new(runs, quantity));
     let total = Estimate::new(sides[0].totals(), sides[1].totals(), RISK);
     let runs = || before.iter().chain(after);
-    let has_wall = !options.counts_only && runs().all(|run| run.overview.measures_wall_time());
+    let has_wall = quantity == Quantity::Chosen && runs().all(|r| r.overview.measures_wall_time());
     let wall = (has_wall && runs().any(|run| run.overview.thread_count > 1))
         .then(|| Estimate::new(sides[0].walls(), sides[1].walls(), RISK));
+    let adjusted = (metric.unit == Unit::Nanoseconds).then(|| adjust(&mut sides, &total)).flatten();
 
     let names: BTreeSet<&str> = sides.iter().flat_map(Side::names).collect();
-    let mut changes: Vec<_> = names.iter().map(|name| Change::of(name, &sides, &total)).collect();
+    let basis = adjusted.unwrap_or(total);
+    let mut changes: Vec<_> = names.iter().map(|name| Change::of(name, &sides, &basis)).collect();
     let is_whole = total.before > 0.0 && total.after > 0.0 && runs().all(conditions::is_whole);
-    let verdict =
-        if is_whole { judge(&total, wall, &changes, options) } else { Verdict::Unmeasured };
-    changes.retain(|change| change.is_worth_listing(&total, verdict, options.counts_only));
+    let verdict = match is_whole {
+        true => judge([Some(total), wall], &basis, &changes, options),
+        false => Verdict::Unmeasured,
+    };
+    changes.retain(|change| change.is_worth_listing(&basis, verdict, options.counts_only));
     rank_by(&mut changes, |change| change.value.change.abs());
     let unchanged = names.len() - changes.len();
     let omitted = keep_top(&mut changes, options.top);
@@ -155,12 +157,14 @@ pub fn compare(before: &[Summary], after: &[Summary], options: &Options) -> Resu
         change.new_calls = NewCalls::of(&change.function.name, &sides);
     }
     let ids = |runs: &[Summary]| runs.iter().map(|run| run.overview.run.clone()).collect();
-    Ok(Diff {
+    Diff {
         metric,
         before: ids(before),
         after: ids(after),
         total,
         wall,
+        adjusted,
+        elapsed: None,
         fail_over: options.fail_over,
         verdict,
         changes,
@@ -168,7 +172,26 @@ pub fn compare(before: &[Summary], after: &[Summary], options: &Options) -> Resu
         unchanged,
         differences: conditions::differences(before, after),
         counts_only: options.counts_only,
+    }
+}
+
+/// Scales the runs to one machine speed and gives their total, if that at least halves its noise.
+fn adjust(sides: &mut [Side; 2], total: &Estimate) -> Option<Estimate> {
+    let [old, new] = pace::paces(sides)?;
+    let scaled = |side: &Side, paces: &[f64]| {
+        side.totals().iter().zip(paces).map(|(total, pace)| total / pace).collect()
+    };
+    let adjusted = Estimate::new(scaled(&sides[0], &old), scaled(&sides[1], &new), RISK);
+    (adjusted.margin() <= total.margin() / 2.0).then(|| {
+        (sides[0].paces, sides[1].paces) = (old, new);
+        adjusted
     })
+}
+
+impl Options {
+    fn threshold(&self) -> f64 {
+        self.fail_over.unwrap_or(USUAL_THRESHOLD)
+    }
 }
 
 fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Result<MetricInfo> {
@@ -176,12 +199,12 @@ fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Re
         return Err(Error("each side needs at least one run".to_owned()));
     };
     if counts_only {
-        return Ok(MetricInfo { name: "calls".to_owned(), unit: tau_model::Unit::Count });
+        return Ok(MetricInfo { name: "calls".to_owned(), unit: Unit::Count });
     }
     let (first, mut others) =
         (&first.overview, before.iter().chain(after).map(|run| &run.overview));
     let same = |other: &crate::Overview| {
-        crate::metrics::position([first.metric.name.as_str()], &other.metric.name).is_some()
+        metrics::position([first.metric.name.as_str()], &other.metric.name).is_some()
             || (first.measures_wall_time() && other.measures_wall_time())
     };
     match others.find(|other| !same(other)) {
@@ -195,89 +218,32 @@ fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Re
 
 /// The total may be too noisy to be sure of while the functions that changed are not. Among counts,
 /// which have no noise, one function is enough: its calls can drown in the total of the others'.
+///
+/// `measured` are the total and the wall time, and `basis` is the total that `changes` add up to.
 fn judge(
-    total: &Estimate,
-    wall: Option<Estimate>,
+    measured: [Option<Estimate>; 2],
+    basis: &Estimate,
     changes: &[Change],
     options: &Options,
 ) -> Verdict {
-    let threshold = options.fail_over.unwrap_or(USUAL_THRESHOLD);
+    let measured = || measured.iter().flatten();
     let sure = || changes.iter().filter(|change| change.value.is_sure());
+    let beyond = |sign: f64, relative: f64| sign * relative > options.threshold();
+    let may_have_moved =
+        |sign: f64| measured().any(|e| beyond(sign, e.relative() + sign * e.margin()));
     let moved = |sign: f64| {
-        let beyond = |relative: f64| sign * relative > threshold;
-        let surely = |estimate: &Estimate| estimate.is_sure() && beyond(estimate.relative());
-        surely(total)
-            || wall.as_ref().is_some_and(surely)
-            || (beyond(total.relative()) && beyond(sure().map(|change| change.share).sum()))
+        let surely = |estimate: &Estimate| estimate.is_sure() && beyond(sign, estimate.relative());
+        let by_functions = beyond(sign, basis.relative())
+            && (basis.is_sure() || beyond(sign, sure().map(|change| change.share).sum()));
+        measured().any(surely)
+            || (by_functions && may_have_moved(sign))
             || (options.counts_only && sure().any(|change| surely(&change.value)))
     };
     match (moved(1.0), moved(-1.0)) {
         (true, _) => Verdict::Regression,
         (_, true) => Verdict::Improvement,
+        _ if may_have_moved(1.0) => Verdict::Inconclusive,
         _ => Verdict::Unchanged,
-    }
-}
-
-impl Change {
-    /// The risk is shared out among the functions by their size: a weighted Bonferroni correction,
-    /// under which a thousand tiny functions do not blunt the test of the one that matters.
-    fn of(name: &str, [before, after]: &[Side; 2], total: &Estimate) -> Self {
-        let (old, new) = (before.function(name), after.function(name));
-        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-        let weight =
-            share(mean(&old.values) + mean(&new.values), before.mean_total + after.mean_total);
-        let risk = RISK * weight.max(1e-9);
-        let value = Estimate::new(old.values, new.values, risk);
-        let calls = Estimate::new(old.calls, new.calls, risk);
-        let timed = Estimate::new(old.timed_calls, new.timed_calls, risk);
-        let per_call = |value: f64, calls: f64| (calls > 0.0).then(|| value / calls);
-        let kind = Kind::of(&value, &calls);
-        Self {
-            function: new.named.or(old.named).cloned().unwrap_or_default(),
-            value,
-            share: share(value.change, total.before),
-            calls,
-            per_call_before: per_call(value.before, timed.before),
-            per_call_after: per_call(value.after, timed.after),
-            kind,
-            sure: value.is_sure()
-                || (calls.is_sure() && !matches!(kind, Kind::Slower | Kind::Faster)),
-            new_calls: None,
-        }
-    }
-
-    /// A function that holds much of a regression is listed even if it alone might be noise. So is
-    /// one whose calls have doubled, since a throttled function's time is in its callers.
-    fn is_worth_listing(&self, total: &Estimate, verdict: Verdict, counts_only: bool) -> bool {
-        let leads =
-            verdict == Verdict::Regression && self.value.change >= 0.25 * total.change.abs();
-        let doubled = self.calls.is_sure() && self.calls.change >= self.calls.before.max(1000.0);
-        (self.sure && (counts_only || self.share.abs() >= NEGLIGIBLE))
-            || (leads && self.value.change > 0.0)
-            || doubled
-    }
-}
-
-impl Kind {
-    fn of(value: &Estimate, calls: &Estimate) -> Self {
-        if value.before == 0.0 && calls.before == 0.0 {
-            return Self::New;
-        } else if value.after == 0.0 && calls.after == 0.0 {
-            return Self::Gone;
-        }
-        let grew = if value.change == 0.0 { calls.change > 0.0 } else { value.change > 0.0 };
-        // The two factors multiply, so their logarithms tell their parts.
-        let by_calls = (calls.after / calls.before).ln() / (value.after / value.before).ln();
-        let by_calls = if value.change == 0.0 { 1.0 } else { by_calls };
-        let [called, both, speed] = match grew {
-            true => [Self::CalledMore, Self::CalledMoreAndSlower, Self::Slower],
-            false => [Self::CalledLess, Self::CalledLessAndFaster, Self::Faster],
-        };
-        match by_calls {
-            0.75.. => called,
-            0.25.. => both,
-            _ => speed,
-        }
     }
 }
 

@@ -6,13 +6,36 @@ use serde::Serialize;
 
 use crate::{Figures, Named, Summary};
 
+/// What is compared.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quantity<'a> {
+    Calls,
+    /// The metric that the runs were summed up in.
+    Chosen,
+    /// Another of their metrics.
+    Metric(&'a str),
+}
+
+impl Quantity<'_> {
+    fn of(self, figures: &Figures) -> f64 {
+        match self {
+            Self::Calls => figures.calls as f64,
+            Self::Chosen => figures.exclusive,
+            Self::Metric(name) => figures.metrics.get(name).map_or(0.0, |value| value.exclusive),
+        }
+    }
+}
+
 pub(super) struct Side<'a> {
     runs: &'a [Summary],
-    counts_only: bool,
+    quantity: Quantity<'a>,
     functions: Vec<HashMap<&'a str, &'a Figures>>,
     /// The mean calls in a run, by callee and then caller.
     callers: HashMap<&'a str, BTreeMap<&'a str, f64>>,
-    pub mean_total: f64,
+    /// Each run's total as measured.
+    totals: Vec<f64>,
+    /// What each run's values are divided by.
+    pub paces: Vec<f64>,
 }
 
 /// One function's figures in each run; zero where it did not run.
@@ -24,12 +47,14 @@ pub(super) struct Series<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(runs: &'a [Summary], counts_only: bool) -> Self {
+    pub fn new(runs: &'a [Summary], quantity: Quantity<'a>) -> Self {
         let by_name = |run: &'a Summary| {
             let figures =
                 run.timed().map(|(_, entry)| (entry.figures.of.name.as_str(), &entry.figures));
             // The root's calls only count the threads.
-            figures.filter(|(name, _)| !counts_only || *name != tau_model::ROOT_NAME).collect()
+            figures
+                .filter(|(name, _)| quantity != Quantity::Calls || *name != tau_model::ROOT_NAME)
+                .collect()
         };
         let mut callers: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         for run in runs {
@@ -39,23 +64,35 @@ impl<'a> Side<'a> {
                     edge.calls as f64 / runs.len() as f64;
             }
         }
-        let functions = runs.iter().map(by_name).collect();
-        let mut side = Self { runs, counts_only, functions, callers, mean_total: 0.0 };
-        side.mean_total = side.totals().iter().sum::<f64>() / runs.len() as f64;
-        side
+        let functions: Vec<HashMap<_, _>> = runs.iter().map(by_name).collect();
+        // In the entries' order, so that equal runs have exactly equal sums.
+        let total = |(run, functions): (&Summary, &HashMap<&str, _>)| {
+            let all = run.timed().map(|(_, entry)| &entry.figures);
+            all.filter(|f| functions.contains_key(&*f.of.name)).map(|f| quantity.of(f)).sum()
+        };
+        let totals = runs.iter().zip(&functions).map(total).collect();
+        Self { runs, quantity, functions, callers, totals, paces: vec![1.0; runs.len()] }
+    }
+
+    /// The number of runs.
+    pub fn len(&self) -> usize {
+        self.runs.len()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.functions.iter().flat_map(|functions| functions.keys().copied())
     }
 
+    fn paced(&self, values: Vec<f64>) -> Vec<f64> {
+        values.into_iter().zip(&self.paces).map(|(value, pace)| value / pace).collect()
+    }
+
     pub fn totals(&self) -> Vec<f64> {
-        let calls =
-            |all: &HashMap<_, &Figures>| all.values().map(|f| u128::from(f.calls)).sum::<u128>();
-        match self.counts_only {
-            true => self.functions.iter().map(|all| calls(all) as f64).collect(),
-            false => self.runs.iter().map(|run| run.overview.total).collect(),
-        }
+        self.paced(self.totals.clone())
+    }
+
+    pub fn mean_total(&self) -> f64 {
+        self.totals().iter().sum::<f64>() / self.len() as f64
     }
 
     pub fn walls(&self) -> Vec<f64> {
@@ -67,7 +104,7 @@ impl<'a> Side<'a> {
         let series = |of: &dyn Fn(&Figures) -> f64| found().map(|f| f.map_or(0.0, of)).collect();
         Series {
             named: found().flatten().next().map(|figures| &figures.of),
-            values: series(&|f| if self.counts_only { f.calls as f64 } else { f.exclusive }),
+            values: self.paced(series(&|f| self.quantity.of(f))),
             calls: series(&|f| f.calls as f64),
             timed_calls: series(&|f| f.calls.saturating_sub(f.untimed_calls) as f64),
         }

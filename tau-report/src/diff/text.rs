@@ -9,6 +9,11 @@ use crate::show::{self, Column, Table, brief, line, number, percent, plural, saf
 
 const TITLES: [&str; 6] = ["change", "of total", "95% interval", "calls", "per call", "what"];
 
+const NOISY_CLOCK: &str = "Elapsed time was too noisy, so CPU time is compared. It does not show \
+    longer waits.";
+const UNSTEADY: &str = "The machine's speed varied, so functions are compared with the others of \
+    their run. A change common to most of them does not show there.";
+
 /// Sets off a user's text from ours.
 type Quote = fn(&str) -> String;
 
@@ -75,11 +80,14 @@ impl Diff {
             let (change, interval) = (relative(estimate.change), interval.unwrap_or_default());
             format!("{what} {before} -> {after}   {change}{interval}")
         };
-        let total = describe(&format!("total {}", self.metric.name), &self.total);
-        [total]
-            .into_iter()
-            .chain(self.wall.iter().map(|wall| describe("wall time", wall)))
-            .collect()
+        let total = format!("total {}", self.metric.name);
+        let all = [
+            ("total elapsed time", self.elapsed),
+            (&total, Some(self.total)),
+            ("at equal machine speed", self.adjusted),
+            ("wall time", self.wall),
+        ];
+        all.into_iter().filter_map(|(what, estimate)| Some(describe(what, &estimate?))).collect()
     }
 
     fn outcome(&self) -> String {
@@ -88,6 +96,7 @@ impl Diff {
             Verdict::Regression => format!("REGRESSION of more than {limit}"),
             Verdict::Improvement => format!("Improvement of more than {limit}"),
             Verdict::Unchanged => format!("No sure change of more than {limit}"),
+            Verdict::Inconclusive => format!("Too noisy to rule out a regression of {limit}"),
             Verdict::Unmeasured => {
                 "COULD NOT MEASURE: a run is partial, damaged or empty".to_owned()
             }
@@ -140,12 +149,23 @@ impl Diff {
                 .then(|| "? This function alone may be noise.".to_owned()),
             is_single
                 .then(|| "With one run on a side, noise cannot be told from change.".to_owned()),
+            self.elapsed.map(|_| NOISY_CLOCK.to_owned()),
+            self.adjusted.map(|_| UNSTEADY.to_owned()),
+            (self.verdict == Verdict::Inconclusive).then(|| self.remedy()),
         ];
         let warnings = self.differences.iter().map(|found| {
             let (before, after) = (values(&found.before), values(&found.after));
             format!("Warning: the runs differ in {}: {before} -> {after}", found.what)
         });
         notes.into_iter().flatten().chain(warnings).collect()
+    }
+
+    fn remedy(&self) -> String {
+        let cpu_time = match self.metric.name.as_str() {
+            "TIME" => " record with TAU_METRICS=TIME:CPU_TIME,",
+            _ => "",
+        };
+        format!("To be surer, add runs,{cpu_time} or use a quieter machine.")
     }
 }
 

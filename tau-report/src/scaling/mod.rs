@@ -154,12 +154,14 @@ fn choose<'a>(runs: &'a [Summary], workers: &[u64]) -> Result<Vec<Chosen<'a>>> {
     Ok(chosen)
 }
 
-/// In one process, the most threads that share a piece of real work: that leaves out a main thread
-/// that only waits, and helpers. Otherwise, all threads.
+/// In one process, the most threads that share a piece of real work, or a pool's idle timer: that
+/// leaves out a main thread that only waits, and helpers. Otherwise, all threads.
+///
+/// Callees count, since in a task graph only the timer around the tasks is on every worker.
 fn workers_of(run: &Summary) -> u64 {
-    let shared = run.timed().map(|(_, entry)| entry).filter(|entry| {
-        let is_work = entry.activity == Activity::Work && entry.figures.of.name != ROOT_NAME;
-        is_work && entry.figures.exclusive >= 0.01 * run.overview.total
+    let shared = run.ran().map(|(_, entry)| entry).filter(|entry| {
+        let is_large = entry.figures.inclusive >= 0.01 * run.overview.total;
+        is_large && entry.activity != Activity::Waiting && entry.figures.of.name != ROOT_NAME
     });
     let widest = shared.map(|entry| entry.threads.exclusive.count).max();
     widest.filter(|_| run.overview.rank_count == 1).unwrap_or(run.overview.thread_count).max(1)

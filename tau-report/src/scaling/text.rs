@@ -33,6 +33,12 @@ impl Scaling {
             out,
             &format!("Throughput counts {}.", unit.as_deref().unwrap_or("the first run's work")),
         )?;
+        if self.points.iter().any(|point| point.runs > 1) {
+            writeln!(
+                out,
+                "If runs that share a row had different numbers of {noun}s, give --workers."
+            )?;
+        }
         let [first, .., last] = &self.points[..] else { return Ok(()) };
         if self.losses.is_empty() && self.omitted == 0 {
             return writeln!(out, "\nNo call path loses 1% of the wall time.");

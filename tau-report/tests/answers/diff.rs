@@ -1,10 +1,11 @@
 use fastrand::Rng;
-use tau_model::ProcessState;
+use tau_model::{ProcessState, Unit};
 use tau_report::diff::{Diff, Kind, Options, Verdict, compare};
 
 use crate::job::*;
 
-const GATE: Options = Options { fail_over: Some(0.05), counts_only: false, top: None };
+const GATE: Options =
+    Options { fail_over: Some(0.05), counts_only: false, fixed_metric: false, top: None };
 
 fn diff(before: &[Job], after: &[Job], options: &Options) -> Diff {
     let [before, after] =
@@ -157,4 +158,77 @@ fn noise_rarely_alarms_and_a_planted_tenth_is_found() {
     let blames = |diff: &Diff| diff.exit_status() == 1 && kinds(diff)[0] == ("f7", Kind::Slower);
     let found = (0..100).filter(|_| blames(&trial(0.1))).count();
     assert!(found >= 95, "{found}");
+}
+
+/// Four functions that take `seconds`, on a machine that is now and then 45% slower. If it is
+/// `crowded`, each also loses up to three times its time to other programs.
+fn on_a_shared_machine(rng: &mut Rng, seconds: [f64; 4], crowded: bool) -> Job {
+    const NAMES: [&str; 4] = ["assemble", "smooth", "reduce", "rebuild"];
+    let pace = if rng.bool() { 1.45 } else { 1.0 } * (1.0 + 0.1 * rng.f64());
+    let stretches = NAMES.map(|_| if crowded { 1.0 + 3.0 * rng.f64() } else { 1.0 });
+    let time = |i: usize| seconds[i] * S * pace * stretches[i] * (1.0 + 0.02 * rng.f64());
+    let paths: Vec<_> = (0..4).map(time).zip(NAMES).map(|(time, name)| (name, 10, time)).collect();
+    let mut job = Job::single(&paths);
+    if crowded {
+        let stretch = |name: &str| NAMES.iter().position(|&n| n == name).map(|i| stretches[i]);
+        job.count("CPU_TIME", |_, name| 1.0 / stretch(name).unwrap_or(1.0));
+        job.0.run.metrics[1].unit = Unit::Nanoseconds;
+    }
+    job
+}
+
+const USUAL: [f64; 4] = [4.5, 3.0, 2.0, 0.5];
+
+/// Forty comparisons of seven runs that take `USUAL` with seven that take `seconds`.
+fn trials(seconds: [f64; 4], crowded: bool, options: &Options) -> Vec<Diff> {
+    let mut rng = Rng::with_seed(2);
+    let mut side = |seconds| [(); 7].map(|()| on_a_shared_machine(&mut rng, seconds, crowded));
+    (0..40).map(|_| diff(&side(USUAL), &side(seconds), options)).collect()
+}
+
+fn failures(trials: &[Diff]) -> usize {
+    trials.iter().filter(|diff| diff.exit_status() == 1).count()
+}
+
+#[test]
+fn a_tenth_is_found_on_a_machine_whose_noise_is_far_larger() {
+    for crowded in [false, true] {
+        assert!(failures(&trials(USUAL, crowded, &GATE)) <= 2);
+        let mut found = trials([4.5, 4.0, 2.0, 0.5], crowded, &GATE);
+        found.retain(|diff| diff.exit_status() == 1 && kinds(diff)[0] == ("smooth", Kind::Slower));
+        assert!(found.len() >= 38, "{crowded}: {}", found.len());
+        let adjusted = found[0].adjusted.unwrap().relative();
+        assert!((adjusted - 0.1).abs() < 0.02, "{adjusted}");
+        assert_eq!(found[0].metric.name, if crowded { "CPU_TIME" } else { "TIME" });
+        assert_has(&text(|out| found[0].write_text(out, None)), &["at equal machine speed"]);
+    }
+}
+
+#[test]
+fn adjusting_neither_hides_a_common_slowdown_nor_turns_a_gain_into_a_loss() {
+    assert_eq!(failures(&trials(USUAL.map(|time| 2.5 * time), false, &GATE)), 40);
+    assert!(failures(&trials([3.0, 3.0, 2.0, 0.5], false, &GATE)) <= 1);
+}
+
+#[test]
+fn noise_that_could_hide_a_regression_is_said_to() {
+    let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
+    let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
+    assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
+    let advice = ["Too noisy to rule out a regression of 5.0%", "TAU_METRICS=TIME:CPU_TIME"];
+    assert_has(&text(|out| unsure[0].write_text(out, None)), &advice);
+}
+
+#[test]
+fn a_longer_sleep_is_a_regression_though_cpu_time_is_steady() {
+    let side = |asleep: f64| {
+        [1.0, 1.3, 1.1, 1.2, 1.0].map(|noise| {
+            let mut job = Job::single(&[("poll", 1, asleep * noise * S)]);
+            job.count("CPU_TIME", |_, _| 0.01 / asleep / noise);
+            job.0.run.metrics[1].unit = Unit::Nanoseconds;
+            job
+        })
+    };
+    let slower = diff(&side(1.0), &side(2.0), &GATE);
+    assert_eq!((slower.verdict, &*slower.metric.name), (Verdict::Regression, "TIME"));
 }

@@ -84,3 +84,19 @@ fn the_median_stands_for_repeated_runs_and_counts_can_be_given() {
     let answer = of(jobs(), &Options { workers: vec![1, 2, 2, 2], ..Options::default() }).unwrap();
     assert_eq!((answer.points[1].runs, answer.points[1].wall), (3, 5.0 * S));
 }
+
+#[test]
+fn workers_are_counted_though_each_ran_other_tasks() {
+    const TASKS: [&str; 4] = ["task > read", "task > fit", "task > cluster", "task > write"];
+    let job = |workers: u32| {
+        Job::threads(workers + 2, |thread| match thread.checked_sub(2) {
+            None => vec![(if thread == 0 { "wait" } else { "log" }, 1, 0.1 * S)],
+            Some(worker) => {
+                let own = TASKS.iter().skip(worker as usize).step_by(workers as usize);
+                own.map(|&task| (task, 1, S)).chain([("task", 1, MS)]).collect()
+            }
+        })
+    };
+    let answer = of([1, 2, 4].map(job), &Options::default()).unwrap();
+    assert_eq!(Vec::from_iter(answer.points.iter().map(|point| point.workers)), [1, 2, 4]);
+}

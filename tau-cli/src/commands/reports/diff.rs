@@ -92,7 +92,8 @@ impl DiffFlags {
         let before = super::measure_all(before, &scope, &mut problems)?;
         let after = super::measure_all(after, &scope, &mut problems)?;
         let top = self.ranking.top();
-        let options = Options { fail_over: self.fail_over, counts_only: self.counts_only, top };
+        let (fail_over, counts_only) = (self.fail_over, self.counts_only);
+        let options = Options { fail_over, counts_only, fixed_metric: scope.metric.is_some(), top };
         let diff =
             compare(&before, &after, &options).inspect_err(|_| _ = print_problems(&problems))?;
 

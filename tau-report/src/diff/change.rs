@@ -1,0 +1,124 @@
+//! How one function changed.
+
+use serde::Serialize;
+
+use super::side::Side;
+use super::{Estimate, NewCalls, RISK, Verdict};
+use crate::{Named, share};
+
+/// A change below this share of the total is not listed, however sure.
+const NEGLIGIBLE: f64 = 0.002;
+
+/// How one function changed.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    /// The function, at its later place.
+    #[serde(flatten)]
+    pub function: Named,
+    /// Its exclusive value. The intervals of all functions hold together.
+    pub value: Estimate,
+    /// The change as a share of the total before.
+    pub share: f64,
+    /// Its calls.
+    pub calls: Estimate,
+    /// Its exclusive value per timed call before, if it had such calls.
+    pub per_call_before: Option<f64>,
+    /// Likewise, after.
+    pub per_call_after: Option<f64>,
+    /// What kind of change it is.
+    pub kind: Kind,
+    /// Whether noise is ruled out, as far as it is known.
+    pub sure: bool,
+    /// Where most of its additional calls come from, if it has some and paths were recorded.
+    pub new_calls: Option<NewCalls>,
+}
+
+/// The kinds of [`Change`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// It did not run before.
+    New,
+    /// It no longer runs.
+    Gone,
+    /// More calls explain at least three quarters of the change.
+    CalledMore,
+    /// Fewer calls do.
+    CalledLess,
+    /// Longer calls do.
+    Slower,
+    /// Shorter calls do.
+    Faster,
+    /// More calls and longer ones.
+    CalledMoreAndSlower,
+    /// Fewer calls and shorter ones.
+    CalledLessAndFaster,
+}
+
+impl Change {
+    /// The risk is shared out among the functions by their size: a weighted Bonferroni correction,
+    /// under which a thousand tiny functions do not blunt the test of the one that matters.
+    pub(super) fn of(name: &str, [before, after]: &[Side; 2], total: &Estimate) -> Self {
+        let (old, new) = (before.function(name), after.function(name));
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let weight =
+            share(mean(&old.values) + mean(&new.values), before.mean_total() + after.mean_total());
+        let risk = RISK * weight.max(1e-9);
+        let value = Estimate::new(old.values, new.values, risk);
+        let calls = Estimate::new(old.calls, new.calls, risk);
+        let timed = Estimate::new(old.timed_calls, new.timed_calls, risk);
+        let per_call = |value: f64, calls: f64| (calls > 0.0).then(|| value / calls);
+        let kind = Kind::of(&value, &calls);
+        Self {
+            function: new.named.or(old.named).cloned().unwrap_or_default(),
+            value,
+            share: share(value.change, total.before),
+            calls,
+            per_call_before: per_call(value.before, timed.before),
+            per_call_after: per_call(value.after, timed.after),
+            kind,
+            sure: value.is_sure()
+                || (calls.is_sure() && !matches!(kind, Kind::Slower | Kind::Faster)),
+            new_calls: None,
+        }
+    }
+
+    /// A function that holds much of a regression is listed even if it alone might be noise. So is
+    /// one whose calls have doubled, since a throttled function's time is in its callers.
+    pub(super) fn is_worth_listing(
+        &self,
+        total: &Estimate,
+        verdict: Verdict,
+        counts_only: bool,
+    ) -> bool {
+        let leads =
+            verdict == Verdict::Regression && self.value.change >= 0.25 * total.change.abs();
+        let doubled = self.calls.is_sure() && self.calls.change >= self.calls.before.max(1000.0);
+        (self.sure && (counts_only || self.share.abs() >= NEGLIGIBLE))
+            || (leads && self.value.change > 0.0)
+            || doubled
+    }
+}
+
+impl Kind {
+    fn of(value: &Estimate, calls: &Estimate) -> Self {
+        if value.before == 0.0 && calls.before == 0.0 {
+            return Self::New;
+        } else if value.after == 0.0 && calls.after == 0.0 {
+            return Self::Gone;
+        }
+        let grew = if value.change == 0.0 { calls.change > 0.0 } else { value.change > 0.0 };
+        // The two factors multiply, so their logarithms tell their parts.
+        let by_calls = (calls.after / calls.before).ln() / (value.after / value.before).ln();
+        let by_calls = if value.change == 0.0 { 1.0 } else { by_calls };
+        let [called, both, speed] = match grew {
+            true => [Self::CalledMore, Self::CalledMoreAndSlower, Self::Slower],
+            false => [Self::CalledLess, Self::CalledLessAndFaster, Self::Faster],
+        };
+        match by_calls {
+            0.75.. => called,
+            0.25.. => both,
+            _ => speed,
+        }
+    }
+}
