@@ -9,12 +9,12 @@ const threeDigits = new Intl.NumberFormat("en-US", {
 /**
  * Three digits of a value, in the largest of `units` that leaves a whole part.
  * @param {number} value
- * @param {string[]} units each a thousand times the one before
+ * @param {string[]} units each `base` times the one before
  */
-function scaled(value, units) {
+function scaled(value, units, base = 1000) {
   let step = 0;
-  while (step < units.length - 1 && Math.abs(value) >= 999.5 * 1000 ** step) step++;
-  const digits = value / 1000 ** step;
+  while (step < units.length - 1 && Math.abs(value) >= 999.5 * base ** step) step++;
+  const digits = value / base ** step;
   const whole = Math.abs(digits) >= 1000 || (step === 0 && Number.isInteger(digits));
   return `${(whole ? grouped : threeDigits).format(digits)} ${units[step]}`;
 }
@@ -23,7 +23,7 @@ function scaled(value, units) {
 export const time = (nanoseconds) => scaled(nanoseconds, ["ns", "µs", "ms", "s"]);
 
 /** @param {number} value */
-export const bytes = (value) => scaled(value, ["B", "kB", "MB", "GB", "TB", "PB"]);
+export const bytes = (value) => scaled(value, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"], 1024);
 
 /** @param {number} value */
 export const count = (value) => grouped.format(value);

@@ -4,7 +4,7 @@ type Parts = {
   profile: Profile[];
   problems: Problem[];
   futures: Future[];
-  matrix: Pair[];
+  matrix: Traffic;
   timeline: Outline;
   waits: Waits;
   comparison: Comparison[];
@@ -82,6 +82,8 @@ type Profile = {
 // From tau-report.
 
 type Pair = { from: number; to: number; messages: number; bytes: number };
+/** Each end of a pair is the first of `block` ranks. */
+type Traffic = { block: number; pairs: Pair[] };
 
 type Future = { name: string; p50: number | null; p99: number | null } & Record<
   "calls" | "cancelled" | "polls" | "busy" | "suspended" | "longest_poll" | "slow_polls",
@@ -104,7 +106,7 @@ type Diff = {
   before: string[];
   total: Estimate;
   wall: Estimate | null;
-  verdict: "regression" | "improvement" | "unchanged" | "unmeasured";
+  verdict: "regression" | "improvement" | "unchanged" | "inconclusive" | "unmeasured";
   changes: Change[];
   unchanged: number;
   differences: { what: string; before: string[]; after: string[] }[];
@@ -169,7 +171,7 @@ type Waits = {
   causes: WaitCause[];
   path: PathShare[];
   utilisation: Bin[];
-  pairs: Pair[];
+  matrix: Traffic | null;
 };
 
 // The program database of tau-source. Files and functions are named by their indices.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tau_model::{Problem, ProblemKind, Region, Run};
+use tau_report::matrix::{Communication, Matrix, Pair};
 
 /// Parts by name.
 #[derive(Clone, Default)]
@@ -81,6 +82,27 @@ impl Thread {
             name: location.name.clone(),
             host,
         }
+    }
+}
+
+/// The communication matrix.
+#[derive(Serialize)]
+pub struct Traffic {
+    /// How many ranks each end of a pair stands for.
+    block: u32,
+    pairs: Vec<Pair>,
+}
+
+impl Traffic {
+    /// A matrix that stays small enough for a page, however many ranks talk to each other.
+    pub fn collector() -> Matrix {
+        Matrix::limited_to(256 * 256)
+    }
+}
+
+impl From<Communication> for Traffic {
+    fn from(Communication { block, pairs, .. }: Communication) -> Self {
+        Self { block, pairs }
     }
 }
 

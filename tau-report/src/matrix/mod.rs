@@ -29,6 +29,9 @@ pub struct Communication {
     pub bytes: u64,
     /// Each pair of ranks with any messages, by sender and then receiver.
     pub pairs: Vec<Pair>,
+    /// How many neighbouring ranks each end of a pair stands for: 1, unless pairs were limited.
+    #[serde(skip)]
+    pub block: u32,
 }
 
 /// The messages from one rank to another.
@@ -67,14 +70,27 @@ pub struct Matrix {
     flows: BTreeMap<(u32, u32), [Flow; 2]>,
     /// The ranks that recorded both directions.
     recorders: BTreeSet<u32>,
+    limit: Option<usize>,
+    /// The low bits in which the ranks of one block differ.
+    within_block: u32,
 }
 
 /// Reads all that is left in `reader`, and keeps the messages among `nodes`, if those are given.
 pub fn matrix(reader: &mut dyn ProfileReader, nodes: Option<Ranges>) -> Result<Communication> {
-    feed(reader, |_| Ok(Matrix { nodes, ..Matrix::default() }), Matrix::add)?.finish(reader.run())
+    Matrix { nodes, ..Matrix::default() }.read(reader)
 }
 
 impl Matrix {
+    /// One that keeps to this many pairs, by joining neighbouring ranks into ever larger blocks.
+    pub fn limited_to(pairs: usize) -> Self {
+        Self { limit: Some(pairs.max(1)), ..Self::default() }
+    }
+
+    /// Reads all that is left in `reader`.
+    pub fn read(self, reader: &mut dyn ProfileReader) -> Result<Communication> {
+        feed(reader, |_| Ok(self), Self::add)?.finish(reader.run())
+    }
+
     /// Adds a location. TAU's events stand in for the traffic that imported profiles lack.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
         let rank = run.locations[profile.location].id.node;
@@ -90,12 +106,21 @@ impl Matrix {
                 self.note((rank, peer), 0, sizes.count, bytes);
             }
         }
+        while self.limit.is_some_and(|limit| self.flows.len() > limit) {
+            self.within_block = self.within_block << 1 | 1;
+            for (pair, flows) in std::mem::take(&mut self.flows) {
+                for (side, flow) in flows.into_iter().enumerate() {
+                    self.note(pair, side, flow.messages, flow.bytes);
+                }
+            }
+        }
     }
 
     fn note(&mut self, (from, to): (u32, u32), side: usize, messages: u64, bytes: u64) {
         let wanted = self.nodes.as_ref().is_none_or(|set| set.contains(from) && set.contains(to));
         if wanted && messages > 0 {
-            self.flows.entry((from, to)).or_default()[side].add(messages, bytes);
+            let pair = (from & !self.within_block, to & !self.within_block);
+            self.flows.entry(pair).or_default()[side].add(messages, bytes);
         }
     }
 
@@ -121,6 +146,7 @@ impl Matrix {
             }
         }
         let Flow { messages, bytes } = all;
-        Ok(Communication { run: run.id.clone(), partial: Partial::of(run), messages, bytes, pairs })
+        let (partial, block) = (Partial::of(run), self.within_block.saturating_add(1));
+        Ok(Communication { run: run.id.clone(), partial, messages, bytes, pairs, block })
     }
 }

@@ -38,6 +38,8 @@ pub struct Options {
     pub top: Option<usize>,
     /// Trees leave out paths below this share of the total.
     pub min_share: f64,
+    /// The path that the user gave for the run, which suggested commands repeat.
+    pub path: Option<String>,
 }
 
 /// The ways to look at a run.

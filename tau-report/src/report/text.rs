@@ -18,6 +18,7 @@ pub(super) struct Hints {
     throttled: u64,
     has_events: bool,
     has_phases: bool,
+    path: Option<String>,
 }
 
 impl Hints {
@@ -29,6 +30,7 @@ impl Hints {
             derived,
             tracks: options.summary.scope.tracks,
             throttled: throttled.count() as u64,
+            path: options.path.clone(),
             has_events: !summary.events.is_empty(),
             has_phases: summary.ran().any(|(_, entry)| entry.is_phase),
         }
@@ -137,14 +139,19 @@ impl Report {
         let uneven = self.findings.iter().any(|finding| finding.kind != FindingKind::Overhead);
         let other_tracks = self.overview.track_count > 0 && !self.hints.tracks;
         let next = [
-            hottest
-                .map(|row| format!("tau report --callers {}", quoted(&row.entry.figures.of.name))),
+            hottest.map(|row| {
+                // The beginning is enough to find a long name.
+                let name: String = row.entry.figures.of.name.chars().take(80).collect();
+                format!("tau report --callers {}", quoted(&name))
+            }),
             uneven.then(|| "tau imbalance".to_owned()),
             self.hints.has_phases.then(|| "tau report --phases".to_owned()),
             self.hints.has_events.then(|| "tau report --events".to_owned()),
             other_tracks.then(|| "tau report --tracks".to_owned()),
         ];
-        let next: Vec<_> = next.into_iter().flatten().collect();
+        let run = self.hints.path.as_ref().map(|path| format!(" {}", quoted(path)));
+        let with_run = |command: String| command + run.as_deref().unwrap_or_default();
+        let next: Vec<_> = next.into_iter().flatten().map(with_run).collect();
         lines.extend((!next.is_empty()).then(|| format!("Next: {}", next.join("  |  "))));
         lines
     }
@@ -274,11 +281,10 @@ impl Report {
     }
 }
 
-/// A function's name as one word for a shell. Its beginning is enough to find a long one.
-fn quoted(name: &str) -> String {
-    let name: String = name.chars().take(80).collect();
-    match name.chars().all(|c| c.is_alphanumeric() || "_:.".contains(c)) {
-        true => name,
-        false => format!("'{}'", name.replace('\'', r"'\''")),
+/// Text as one word for a shell.
+fn quoted(text: &str) -> String {
+    match text.chars().all(|c| c.is_alphanumeric() || "_:./-".contains(c)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }

@@ -1,5 +1,5 @@
 use tau_model::{Traffic, ValueStats};
-use tau_report::matrix::{Communication, Pair, Quantity, matrix};
+use tau_report::matrix::{Communication, Matrix, Pair, Quantity, matrix};
 
 use crate::job::*;
 
@@ -74,4 +74,12 @@ fn taus_events_stand_in_without_their_contexts() {
         of(&job, "").unwrap().pairs,
         [Pair { from: 0, to: 1, messages: 3, bytes: 100, received: None }]
     );
+}
+
+#[test]
+fn a_limit_joins_neighbouring_ranks_and_loses_no_message() {
+    let answer = Matrix::limited_to(10).read(&mut ring(16).reader()).unwrap();
+    assert_eq!((answer.block, answer.pairs.len(), answer.messages), (4, 8, 320));
+    let cells = answer.pairs.iter().map(|pair| (pair.from, pair.to, pair.messages));
+    assert_eq!(Vec::from_iter(cells.take(3)), [(0, 0, 60), (0, 4, 20), (4, 4, 60)]);
 }

@@ -1,4 +1,4 @@
-// The arrows of messages.
+// The arrows of messages and hand-offs.
 
 import { stackAt } from "#timeline/marks";
 import { ROW, shows, STRIP, topOf, xOf } from "#timeline/scene";
@@ -29,8 +29,8 @@ export function arrowsOf(scene) {
   const lines = [];
   let left = 0;
   const onScreen = new Set(scene.shown.map(({ index }) => index));
-  for (const lane of shows("messages") ? onScreen : []) {
-    // Both of its lanes hold a message.
+  for (const lane of shows("arrows") ? onScreen : []) {
+    // Both of its lanes hold an arrow.
     const own = (scene.overlay?.lanes.get(lane)?.arrows ?? []).filter(
       ({ sent, arrived, receiver }) =>
         arrived >= scene.from && sent <= scene.to && (receiver === lane || !onScreen.has(receiver)),
@@ -44,8 +44,10 @@ export function arrowsOf(scene) {
       const [x1, x2] = [xOf(scene, arrow.sent), xOf(scene, arrow.arrived)];
       left += arrow.count;
       if (crowded && x2 < taken + 2 * SPACING) continue;
+      // A message ends the call that waited for it, while a hand-off begins a task.
       const y1 = heightAt(scene, arrow.sender, arrow.sent);
-      lines.push({ arrow, x1, y1, x2, y2: heightAt(scene, arrow.receiver, arrow.arrived - 1) });
+      const y2 = heightAt(scene, arrow.receiver, arrow.arrived - Number(arrow.tag !== null));
+      lines.push({ arrow, x1, y1, x2, y2 });
       [taken, left] = [x2, left - 1];
     }
   }
@@ -57,8 +59,9 @@ export function arrowsOf(scene) {
  * @param {Line[]} lines
  */
 export function drawArrows(pen, lines) {
-  const [shafts, heads] = [new Path2D(), new Path2D()];
-  for (const { x1, y1, x2, y2 } of lines) {
+  const [messages, handOffs, heads] = [new Path2D(), new Path2D(), new Path2D()];
+  for (const { arrow, x1, y1, x2, y2 } of lines) {
+    const shafts = arrow.tag === null ? handOffs : messages;
     shafts.moveTo(x1, y1);
     shafts.lineTo(x2, y2);
     const angle = Math.atan2(y2 - y1, x2 - x1);
@@ -70,7 +73,10 @@ export function drawArrows(pen, lines) {
   pen.strokeStyle = pen.fillStyle = themed("text");
   pen.lineWidth = 1;
   pen.globalAlpha = lines.length > 60 ? 0.4 : 0.8;
-  pen.stroke(shafts);
+  pen.stroke(messages);
+  pen.setLineDash([4, 2]);
+  pen.stroke(handOffs);
+  pen.setLineDash([]);
   pen.fill(heads);
   pen.globalAlpha = 1;
 }

@@ -14,7 +14,7 @@ export const [START, END, KIND, COUNT, IDLE, FIELDS] = [0, 1, 2, 3, 4, 5];
  * @property {number} sender
  * @property {number} receiver
  * @property {number} bytes
- * @property {number} tag
+ * @property {number | null} tag null for a hand-off between threads
  * @property {number} count
  */
 /** @typedef {{slices: Float64Array[], pauses: Float64Array, arrows: Arrow[], counters: Sample[][]}} Marks */
@@ -59,7 +59,7 @@ export function decode({ pixel, first, lanes }) {
         sender,
         receiver,
         bytes,
-        tag: tag | 0,
+        tag: tag === 0 ? null : (tag - 1) | 0,
         count,
       };
     }),

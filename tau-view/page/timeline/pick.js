@@ -41,12 +41,15 @@ export function pick(scene, { x, y }) {
  * @returns {Tip}
  */
 function arrowTip({ outline: { lanes } }, arrow) {
+  const ends = `from ${lanes[arrow.sender].id} to ${lanes[arrow.receiver].id}`;
+  const delay = format.time(arrow.arrived - arrow.sent);
+  if (arrow.tag === null) return { title: `Hand-off ${ends}`, rows: [["Taken up after", delay]] };
   return {
-    title: `Message from ${lanes[arrow.sender].id} to ${lanes[arrow.receiver].id}`,
+    title: `Message ${ends}`,
     rows: [
       ["Size", format.bytes(arrow.bytes)],
       ["Tag", String(arrow.tag)],
-      ["In flight", format.time(arrow.arrived - arrow.sent)],
+      ["In flight", delay],
     ],
   };
 }

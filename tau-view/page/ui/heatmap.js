@@ -67,7 +67,12 @@ function drawCells(pen, { rows, columns, gutter, forEach, text }, { w, h }) {
   const [gapX, gapY] = [Number(w > 8), Number(h > 8)];
   const none = themed("sunken");
   pen.textAlign = "center";
+  // A large grid is mostly empty, and has no gaps to leave between its cells.
+  const isSolid = gapX + gapY === 0;
+  pen.fillStyle = none;
+  if (isSolid) pen.fillRect(gutter, TOP, Math.round(across * dx), Math.round(down * dy));
   shares.forEach((share, at) => {
+    if (share < 0 && isSolid) return;
     const [row, column] = [Math.floor(at / across), at % across];
     const [x, y] = [Math.round(column * dx), Math.round(row * dy)];
     const [right, bottom] = [Math.round((column + 1) * dx), Math.round((row + 1) * dy)];

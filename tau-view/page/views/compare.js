@@ -24,6 +24,7 @@ const VERDICTS = {
   regression: ["Regression", "worse"],
   improvement: ["Improvement", "better"],
   unchanged: ["No clear change", ""],
+  inconclusive: ["Too noisy to tell", "muted"],
   unmeasured: ["Incomplete runs", "muted"],
 };
 

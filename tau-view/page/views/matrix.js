@@ -17,16 +17,16 @@ const TABS = { bytes: "Bytes", messages: "Messages" };
 const selectRank = (rank) =>
   update({ thread: run.threads.find(({ node }) => node === rank)?.id ?? "" });
 
-/** @param {Pair[]} pairs */
-function pairTable(pairs) {
+/** @type {(pairs: Pair[], ranks: (first: number) => string, width: number) => unknown} */
+function pairTable(pairs, ranks, width) {
   return table({
     label: "Pairs of ranks",
     rows: pairs,
     main: true,
     sort: `-${TABS[chosen("tab", TABS)]}`,
     columns: [
-      { title: "From", value: (pair) => pair.from, width: 64 },
-      { title: "To", value: (pair) => pair.to, width: 56 },
+      { title: "From", value: (pair) => pair.from, show: ranks, width },
+      { title: "To", value: (pair) => pair.to, show: ranks, width },
       figure("Messages", (pair) => pair.messages),
       figure("Bytes", (pair) => pair.bytes, format.bytes),
       figure("Mean size", (pair) => pair.bytes / pair.messages, format.bytes),
@@ -34,62 +34,72 @@ function pairTable(pairs) {
   });
 }
 
-/** The pairs in the profile, or else those in the trace. */
-function pairsOfRun() {
-  const pairs = part("matrix");
-  if (pairs !== null) return pairs;
+/** The messages in the profile, or else those in the trace. */
+function trafficOfRun() {
+  const traffic = part("matrix");
+  if (traffic !== null) return traffic;
   const waits = part("waits");
-  return waits && waits.pairs;
+  return waits && waits.matrix;
 }
 
 export function Matrix() {
-  const pairs = pairsOfRun();
-  if (pairs === undefined) return html`<${Loading} />`;
-  if (!pairs?.length) {
+  const traffic = trafficOfRun();
+  if (traffic === undefined) return html`<${Loading} />`;
+  if (!traffic) {
     return html`<${Empty} title="No messages" commands=${["mpirun -np 4 tau run --mpi -- ./app"]}>
       Record an MPI program with the wrappers, and with the MESSAGE group selected, to see what each
       rank sent to each other one.
     <//>`;
   }
-  const tab = chosen("tab", TABS);
+  const [{ pairs, block }, tab] = [traffic, chosen("tab", TABS)];
   const show = tab === "bytes" ? format.bytes : format.count;
   const most = largest(pairs, (pair) => pair[tab]);
-  const count = Math.max(run.nodes, largest(pairs, (pair) => Math.max(pair.from, pair.to)) + 1);
-  const rank = run.threads[thread()]?.node;
-  /** @type {(from: number, to: number) => Pair | undefined} */
-  const pairOf = (from, to) => pairs.find((pair) => pair.from === from && pair.to === to);
+  const nodes = Math.max(run.nodes, largest(pairs, (pair) => Math.max(pair.from, pair.to)) + 1);
+  const ranks = (/** @type {number} */ first) =>
+    block === 1 ? String(first) : `${first}–${Math.min(nodes, first + block) - 1}`;
+  const axis = {
+    count: Math.ceil(nodes / block),
+    label: (/** @type {number} */ index) => String(index * block),
+  };
+  const selected = thread() < 0 ? undefined : Math.floor(run.threads[thread()].node / block);
+  /** @type {(row: number, column: number) => Pair | undefined} */
+  const pairOf = (row, column) =>
+    pairs.find(({ from, to }) => from === row * block && to === column * block);
   const grid = heatMap({
     label: "Communication matrix",
-    rows: { title: "Sender", count, label: String, selected: rank },
-    columns: { title: "Receiver", count, label: String },
+    rows: { title: "Sender", ...axis, selected },
+    columns: { title: "Receiver", ...axis },
     gutter: 64,
     square: true,
-    forEach: (visit) => pairs.forEach((pair) => visit(pair.from, pair.to, pair[tab] / (most || 1))),
-    text: (from, to) => show(pairOf(from, to)?.[tab] ?? 0),
-    tip: (from, to) => ({
-      title: `Rank ${from} → rank ${to}`,
+    forEach: (visit) =>
+      pairs.forEach((pair) => visit(pair.from / block, pair.to / block, pair[tab] / (most || 1))),
+    text: (row, column) => show(pairOf(row, column)?.[tab] ?? 0),
+    tip: (row, column) => ({
+      title: `Rank ${ranks(row * block)} → rank ${ranks(column * block)}`,
       rows: [
-        ["Messages", format.count(pairOf(from, to)?.messages ?? 0)],
-        ["Bytes", format.bytes(pairOf(from, to)?.bytes ?? 0)],
+        ["Messages", format.count(pairOf(row, column)?.messages ?? 0)],
+        ["Bytes", format.bytes(pairOf(row, column)?.bytes ?? 0)],
       ],
     }),
-    onSelect: selectRank,
+    onSelect: (row) => selectRank(row * block),
   });
+  const rank = selected === undefined ? undefined : selected * block;
   const own =
     rank === undefined ? pairs : pairs.filter(({ from, to }) => from === rank || to === rank);
+  const messages = sum(pairs, (pair) => pair.messages);
+  const bytes = sum(pairs, (pair) => pair.bytes);
   return html`<div class="toolbar">
       <${Choice} field="tab" choices=${TABS} />
       <span class="muted">
-        ${format.plural(
-          sum(pairs, (pair) => pair.messages),
-          "message",
-        )},${" "}
-        ${format.bytes(sum(pairs, (pair) => pair.bytes))}
+        ${format.plural(messages, "message")}, ${format.bytes(bytes)}
+        ${block > 1 && ` · ${block} ranks share a cell; tau matrix --nodes looks closer`}
       </span>
       <${Scale} low=${show(0)} high=${show(most)} />
     </div>
     <div class="beside">
       ${grid}
-      <${Panel} title=${rank === undefined ? "All pairs" : `Rank ${rank}`}>${pairTable(own)}<//>
+      <${Panel} title=${rank === undefined ? "All pairs" : `Rank ${ranks(rank)}`}>
+        ${pairTable(own, ranks, block > 1 ? 100 : 64)}
+      <//>
     </div>`;
 }

@@ -24,7 +24,7 @@ const TABS = { nested: "Nested", compact: "Compact" };
 const MOST_NESTED = 12;
 
 const FEATURES = /** @type {const} */ ([
-  ["messages", "Messages", "text"],
+  ["arrows", "Arrows", "text"],
   ["waits", "Waits", "waiting"],
   ["path", "Critical path", "path"],
   ["counters", "Counters", "accent"],
@@ -55,7 +55,7 @@ function toolbar(scene, tab, arrowsLeft) {
     !state.thread &&
       geometry.hasManyCounters(scene.outline.lanes) &&
       "select a thread for its counters",
-    arrowsLeft > 0 && `zoom in for ${format.count(arrowsLeft)} more messages`,
+    arrowsLeft > 0 && `zoom in for ${format.count(arrowsLeft)} more arrows`,
   ];
   return html`<div class="toolbar">
     <${Choice} field="tab" choices=${TABS} value=${tab} />

@@ -7,7 +7,7 @@ use tau_report::matrix::Matrix;
 use tau_report::show::{percent, plural, time};
 use tau_report::{Activity, FindingKind, Scope, Summary};
 
-use crate::parts::{Finding, Parts};
+use crate::parts::{Finding, Parts, Traffic};
 
 /// An uneven function is a finding if evening it out would save this share of the most work.
 const NOTABLE_EXCESS: f64 = 0.05;
@@ -22,7 +22,7 @@ impl Analyses {
     pub fn new(run: &Run) -> tau_report::Result<Self> {
         Ok(Self {
             futures: Futures::new(run, &Scope::default())?,
-            matrix: Matrix::default(),
+            matrix: Traffic::collector(),
             balancer: Balancer::new(run, &imbalance::Options::default())?,
         })
     }
@@ -42,7 +42,7 @@ impl Analyses {
             findings.extend(futures.blockers.first().map(blocking));
         }
         if let Ok(communication) = self.matrix.finish(run) {
-            parts.json("matrix", &communication.pairs);
+            parts.json("matrix", &Traffic::from(communication));
         }
         findings
     }

@@ -110,7 +110,7 @@ impl Mark for Slice {
     }
 }
 
-/// A message. A bundle is drawn as its first message.
+/// A message or a hand-off. A bundle is drawn as its first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arrow {
     /// Its place in the row: its arrival, or later if it was matched out of order.
@@ -120,14 +120,16 @@ pub struct Arrow {
     pub sender: u32,
     pub receiver: u32,
     pub bytes: u64,
-    pub tag: i32,
+    /// `None` for a hand-off, which is written as 0; tags are written one higher.
+    pub tag: Option<i32>,
     pub count: u64,
 }
 
 impl Arrow {
     fn numbers(&self, after: u64) -> [u64; 8] {
         let Self { at, since_sent, since_arrived, sender, receiver, bytes, tag, count } = *self;
-        let [sender, receiver, tag] = [sender, receiver, tag.cast_unsigned()].map(u64::from);
+        let [sender, receiver] = [sender, receiver].map(u64::from);
+        let tag = tag.map_or(0, |tag| u64::from(tag.cast_unsigned()) + 1);
         [at.saturating_sub(after), since_sent, since_arrived, sender, receiver, bytes, tag, count]
     }
 }
@@ -155,7 +157,8 @@ impl Mark for Arrow {
         let [gap, since_sent, since_arrived, sender, receiver, bytes, tag, count] =
             std::array::from_fn(|_| take(rest));
         let (at, sender, receiver) = (after.saturating_add(gap), sender as u32, receiver as u32);
-        Self { at, since_sent, since_arrived, sender, receiver, bytes, tag: tag as i32, count }
+        let tag = tag.checked_sub(1).map(|tag| tag as i32);
+        Self { at, since_sent, since_arrived, sender, receiver, bytes, tag, count }
     }
 
     fn show(&self, after: u64, out: &mut Vec<Number>) {

@@ -3,6 +3,7 @@
 //! It has two layers. That of the calls is made when a trace is opened. That of the messages, waits
 //! and critical path needs further passes, so it is made when the page first asks for it.
 
+mod arrows;
 mod cache;
 mod calls;
 mod layer;

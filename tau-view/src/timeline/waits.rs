@@ -3,18 +3,14 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_model::Trace;
-use tau_report::matrix;
 use tau_report::show::{percent, time};
-use tau_trace::matching::{self, Match, Matcher};
-use tau_trace::{Merge, Source};
+use tau_trace::Source;
 use tau_waits::{Bin, CriticalPath, Interval, OnPath, Options, Waits};
 
-use super::aligned;
 use super::layer::{LaneBuilder, Layer};
-use super::marks::Arrow;
 use super::store::Writer;
-use crate::parts::{Finding, Parts};
+use super::{aligned, arrows};
+use crate::parts::{Finding, Parts, Traffic};
 
 /// The rows of each lane.
 const WAITS: usize = 0;
@@ -40,7 +36,7 @@ struct Answers {
     path: Vec<OnPath>,
     utilisation: Vec<Bin>,
     /// The communication matrix, which the profiles that TAU writes beside a trace may lack.
-    pairs: Vec<matrix::Pair>,
+    matrix: Option<Traffic>,
 }
 
 impl Answers {
@@ -80,18 +76,18 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
             lane.slices[PATH].push_span(segment.start_ns, segment.end_ns, 0, &mut out);
         }
     }
-    let mut pairs = Vec::new();
-    if waits.overview.messages > 0 {
-        add_arrows(trace, origin, &mut lanes, &mut out);
-        if let Source::Tau(_) = source {
-            let communication = matrix::matrix(&mut tau_trace::fold(source.open()?), None);
-            pairs = communication.map(|communication| communication.pairs).unwrap_or_default();
-        }
+    if waits.overview.messages + waits.overview.dependencies > 0 {
+        arrows::add(trace, origin, &mut lanes, &mut out);
+    }
+    let mut matrix = None;
+    if waits.overview.messages > 0 && matches!(source, Source::Tau(_)) {
+        let communication = Traffic::collector().read(&mut tau_trace::fold(source.open()?));
+        matrix = communication.ok().map(Traffic::from);
     }
 
     let findings = findings(&waits, &path);
     let (causes, utilisation) = (waits.findings, path.utilisation);
-    let answers = Answers { findings, kinds, causes, path: path.functions, utilisation, pairs };
+    let answers = Answers { findings, kinds, causes, path: path.functions, utilisation, matrix };
     let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
     Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
 }
@@ -101,36 +97,6 @@ pub fn failed(error: &anyhow::Error, out: Writer) -> Result<Layer> {
     let text = format!("Waits and the critical path could not be found: {error:#}.");
     let findings = vec![Finding::new("Waits", text, "timeline", "")];
     Ok(Layer::finish(out, 0, Vec::new(), &Answers { findings, ..Answers::default() }.parts())?)
-}
-
-/// Each message goes into the lanes of both its ends, so that either shows it alone.
-fn add_arrows(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Writer) {
-    let mut matcher = Matcher::new(&trace.run);
-    let mut drain = |matcher: &mut Matcher<()>| {
-        while let Some(found) = matcher.pop() {
-            let Match::Message { send, recv, message, .. } = found else { continue };
-            let (sender, receiver) = (send.location, recv.location);
-            let [sent, arrived] = [send.time, recv.time].map(|time| time.saturating_sub(origin));
-            for lane in [sender].into_iter().chain((receiver != sender).then_some(receiver)) {
-                let row = &mut lanes[lane as usize].arrows;
-                let at = row.end().max(sent).max(arrived);
-                let (since_sent, since_arrived) = (at - sent, at - arrived);
-                let (bytes, tag) = (message.bytes, message.tag);
-                row.push(
-                    Arrow { at, since_sent, since_arrived, sender, receiver, bytes, tag, count: 1 },
-                    out,
-                );
-            }
-        }
-    };
-    for (location, event) in Merge::new(trace.streams) {
-        if matching::concerns(&event.kind) {
-            matcher.push(location, &event, ());
-            drain(&mut matcher);
-        }
-    }
-    matcher.finish();
-    drain(&mut matcher);
 }
 
 fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {

@@ -5,9 +5,9 @@ import { view } from "./viewer.js";
 
 view("the matrix", "job file", "view=matrix", async (viewer) => {
   const pairs = await viewer.table("Pairs of ranks", "From", "To", "Messages", "Bytes");
-  assert.deepEqual(pairs, ["0 | 1 | 10 | 10.0 kB"]);
+  assert.deepEqual(pairs, ["0 | 1 | 10 | 9.77 KiB"]);
   const tip = await viewer.tipAt("Communication matrix", () => [64 + 140, 40 + 40]);
-  assert.equal(tip, "Rank 0 → rank 1 Messages 10 Bytes 10.0 kB");
+  assert.equal(tip, "Rank 0 → rank 1 Messages 10 Bytes 9.77 KiB");
   await viewer.click("Messages");
   assert.equal(await viewer.text(".scale"), "0 10");
 });

@@ -118,6 +118,7 @@ impl Args {
             formulas: self.derive,
             top: self.ranking.top(),
             min_share: self.min_share.unwrap_or(if is_brief { 0.005 } else { 0.0 }),
+            path: self.run.path().map(|path| path.display().to_string()),
         };
         let answer = super::read(self.run.path(), |reader| report(reader, &options))?;
         self.ranking.print("report", answer, Report::write_text)
