@@ -66,7 +66,9 @@ pub fn in_place_scope<'scope, R>(body: impl FnOnce(&Scope<'_, 'scope>) -> R) -> 
 
 /// [`tau::carry`] for the closures of rayon's own `scope` and `Scope::spawn`.
 ///
-/// It changes no type, but the thread that waits for the scope does not count as idle.
+/// It changes no type, but the thread that waits for the scope does not count as idle. It is
+/// for `cargo tau`.
+#[doc(hidden)]
 #[inline]
 pub fn carry_scoped<'scope, R>(
     work: impl FnOnce(&rayon::Scope<'scope>) -> R,

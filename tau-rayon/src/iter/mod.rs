@@ -30,7 +30,8 @@ pub trait Carry: ParallelIterator {
 
 impl<I: ParallelIterator> Carry for I {}
 
-/// [`Carry::carried`] as a function, which needs no import.
+/// [`Carry::carried`] as a function, for `cargo tau`, which can add no import.
+#[doc(hidden)]
 #[inline]
 pub fn carry_iterator<I: ParallelIterator>(iterator: I) -> Carried<I> {
     iterator.carried()

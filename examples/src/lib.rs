@@ -1,0 +1,20 @@
+//! The examples are the programs in `src/bin`. This library only has Cargo test the manual's Rust.
+
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {
+            $(#[doc = include_str!(concat!("../../", $path))] struct $name;)*
+        };
+    }
+
+    pages! {
+        Readme: "README.md",
+        Attribute: "docs/attribute.md",
+        C: "docs/c.md",
+        Instrumenting: "docs/instrumenting.md",
+        Mpi: "docs/mpi.md",
+        Threads: "docs/threads.md",
+        Tracing: "docs/tracing-crate.md",
+    }
+}
