@@ -9,6 +9,7 @@ mod metrics;
 mod output;
 mod processes;
 mod selection;
+mod settings;
 mod traces;
 
 use std::collections::BTreeMap;

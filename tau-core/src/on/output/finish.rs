@@ -9,13 +9,18 @@ use super::store::Header;
 use super::{hints, snapshot, text_profiles};
 use crate::on::base::cell::Flag;
 use crate::on::base::{clock, sys};
-use crate::on::process::{self, HEADER, settings};
+use crate::on::process::{self, HEADER, settings, variables};
 use crate::on::record::thread::{self, Quiet};
 
 /// At most this many of a run's problems are printed; readers show them all.
 const MAX_WARNINGS: usize = 10;
 
 pub extern "C" fn at_exit() {
+    if process::is_asleep() && !thread::is_inside() {
+        // A misspelt setting may be why nothing was recorded.
+        let _quiet = Quiet::begin();
+        return variables::slips().for_each(warn);
+    }
     let Some(words) = HEADER.get() else { return };
     if thread::is_inside() {
         // A signal handler has interrupted the runtime and exits. Its locks may be held, and a

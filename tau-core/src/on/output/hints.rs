@@ -50,9 +50,11 @@ pub fn nearest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let scored = candidates.iter().map(|&candidate| {
         let other = letters(candidate);
         let is_prefix = other.starts_with(&name) || name.starts_with(&other);
-        (if is_prefix { 1 } else { edits(&name, &other) }, candidate)
+        let edits = edits(&name, &other);
+        (if is_prefix { 1 } else { edits }, edits, candidate)
     });
-    scored.filter(|&(edits, _)| edits <= name.len().div_ceil(3)).min().map(|(_, nearest)| nearest)
+    let near = scored.filter(|&(score, ..)| score <= name.len().div_ceil(3));
+    near.min().map(|(.., nearest)| nearest)
 }
 
 /// The Levenshtein distance.

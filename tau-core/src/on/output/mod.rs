@@ -2,7 +2,7 @@
 
 pub mod files;
 pub mod finish;
-mod hints;
+pub mod hints;
 pub mod snapshot;
 pub mod store;
 mod text_profiles;

@@ -1,6 +1,6 @@
 //! What a run records about its process and host.
 
-use super::settings;
+use super::{settings, variables};
 use crate::on::base::clock::{self, Source};
 use crate::on::base::sys;
 
@@ -25,10 +25,8 @@ pub fn gather() -> Vec<(String, String)> {
         ("Compiler", env!("TAU_COMPILER").to_owned()),
         ("TAU Version", concat!("TAU for Rust ", env!("CARGO_PKG_VERSION")).to_owned()),
     ];
-    let settings = std::env::vars_os().filter_map(|(name, value)| {
-        let name = name.into_string().ok().filter(|name| name.starts_with("TAU_"))?;
-        Some((name, value.to_string_lossy().into_owned()))
-    });
+    let settings = variables::all()
+        .map(|(name, value)| (name.to_ascii_uppercase(), value.to_string_lossy().into_owned()));
     let built_in = settings::built_in().map(|(name, value)| (name, value.to_owned()));
     let facts = facts.into_iter().chain(built_in).filter(|(_, value)| !value.is_empty());
     facts.map(|(key, value)| (key.to_owned(), value)).chain(settings).collect()

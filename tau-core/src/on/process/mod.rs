@@ -11,6 +11,7 @@ pub mod settings;
 pub mod sites;
 mod start;
 pub mod threads;
+pub mod variables;
 
 use std::cell::Cell;
 use std::fmt::Display;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tau_model::selection::Selection;
 
 use super::sites::ALL;
+use super::variables;
 use crate::on::base::clock::Source;
 
 /// Lines of `NAME=value` that `cargo tau` compiles in. Each stands in for a variable that is unset.
@@ -83,7 +84,7 @@ pub fn text(name: &str) -> Option<String> {
 
 fn variable(name: &str) -> Option<OsString> {
     let built_in = || built_in().find(|setting| setting.0 == name).map(|setting| setting.1.into());
-    std::env::var_os(name).filter(|value| !value.is_empty()).or_else(built_in)
+    variables::get(name).or_else(built_in)
 }
 
 /// The names and values of the settings that were compiled in.
@@ -91,19 +92,22 @@ pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
     BUILT_IN.unwrap_or_default().lines().filter_map(|line| line.split_once('='))
 }
 
+/// Whether a variable is set to anything but off.
+fn is_given(name: &str) -> bool {
+    text(name).is_some_and(|value| switch(&value) != Some(false))
+}
+
 /// The groups that the environment asks to record, if it asks.
 pub fn requested_groups() -> Option<String> {
-    let is = |name, wanted| text(name).and_then(|value| switch(&value)) == Some(wanted);
-    let given = |name| text(name).is_some() && !is(name, false);
     let asked = text("TAU_GROUPS").is_some()
         || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE"]
             .into_iter()
-            .any(given);
+            .any(is_given);
     // `TAU_PROFILE=0` leaves only a trace to ask for, and only the environment itself can ask.
-    let traced = given("TAU_TRACE");
-    let off = is("TAU_PROFILE", false);
+    let traced = is_given("TAU_TRACE");
+    let off = text("TAU_PROFILE").is_some() && !is_given("TAU_PROFILE");
     let wanted =
-        if off { traced && std::env::var_os("TAU_TRACE").is_some() } else { traced || asked };
+        if off { traced && variables::get("TAU_TRACE").is_some() } else { traced || asked };
     wanted.then(|| text("TAU_GROUPS").unwrap_or_else(|| ALL.to_owned()))
 }
 
@@ -172,6 +176,9 @@ impl Reader {
 impl Settings {
     fn read() -> Self {
         let mut reader = Reader::default();
+        reader.warnings.extend(variables::slips().chain(variables::unsupported(is_given)));
+        // Only the tools act on it, but a mistake in it is best told now.
+        reader.switch("TAU_COMPENSATE");
         let folder =
             folder("PROFILEDIR").or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let trace = reader.trace(&folder);

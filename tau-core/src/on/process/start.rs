@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use tau_model::ProblemKind;
 
-use super::{HEADER, PROCESS, facts, fork, lock, problems, region, settings, with};
+use super::{HEADER, PROCESS, facts, fork, lock, problems, region, settings, variables, with};
 use crate::on::base::{clock, sys};
 use crate::on::meeting;
 use crate::on::output::{files, finish, snapshot};
@@ -64,6 +64,9 @@ pub fn start_if_asked() {
                 Some(leader) => meeting::follower::join(leader),
                 None => groups = settings::requested_groups(),
             }
+            if groups.is_none() && meeting::leader().is_none() && variables::slips().count() > 0 {
+                watch_for_exit();
+            }
         });
     }
     if let Some(groups) = groups {
@@ -118,12 +121,17 @@ fn begin() {
     for warning in &settings.warnings {
         problems::report(ProblemKind::Note, warning);
     }
-    sys::at_exit(finish::at_exit, finish::after_other_threads);
+    watch_for_exit();
     if snapshot::period().is_some() {
         sys::stay_loaded();
     }
     snapshot::start();
     STATE.store(RECORDING, Ordering::Release);
+}
+
+fn watch_for_exit() {
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| sys::at_exit(finish::at_exit, finish::after_other_threads));
 }
 
 /// Gives a forked child files of its own, if it has none yet. A child that only goes on to `exec`
