@@ -9,7 +9,7 @@
 //!
 //! Its build script finds the header in the folder that `DEP_TAU_C_INCLUDE` names. Depending on
 //! this crate compiles the runtime in.
-#![cfg(all(unix, target_endian = "little", not(tau_off)))]
+#![cfg(all(any(target_os = "linux", target_os = "macos"), target_endian = "little", not(tau_off)))]
 
 mod early;
 mod exports;

@@ -79,10 +79,16 @@ pub fn library(name: &str) -> PathBuf {
 }
 
 /// A command that runs in `folder`, with none of the caller's profiler or launcher settings.
+///
+/// If the folder `TAU_TEST_PROGRAMS` has a program of the same name, that runs in its place. This
+/// is how the tests are pointed at a build for another system, or at one under valgrind.
 pub fn command(program: impl AsRef<Path>, folder: &Path) -> Command {
     const SETTINGS: [&str; 7] =
         ["TAU_", "PROFILEDIR", "TRACEDIR", "OMPI_COMM_", "PMI_", "PMIX_", "SLURM_"];
-    let mut command = Command::new(program.as_ref());
+    let stand_in = std::env::var_os("TAU_TEST_PROGRAMS").zip(program.as_ref().file_name());
+    let stand_in = stand_in.map(|(folder, name)| Path::new(&folder).join(name));
+    let stand_in = stand_in.filter(|path| path.exists());
+    let mut command = Command::new(stand_in.as_deref().unwrap_or(program.as_ref()));
     command.current_dir(folder);
     for (name, _) in std::env::vars_os() {
         if SETTINGS.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {

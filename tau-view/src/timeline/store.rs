@@ -62,7 +62,7 @@ impl Store {
             return Err(io::Error::other("the timeline index is cut short"));
         }
         let mut bytes = vec![0; length as usize];
-        std::os::unix::fs::FileExt::read_exact_at(&self.file, &mut bytes, offset)?;
+        read_at(&self.file, &mut bytes, offset)?;
         Ok(bytes)
     }
 
@@ -71,6 +71,19 @@ impl Store {
         let offset = self.read(Extent(end, 8))?.try_into().map_or(end, u64::from_le_bytes);
         Ok(serde_json::from_slice(&self.read(Extent(offset, end.saturating_sub(offset)))?)?)
     }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+/// Reading moves the file's position here, which a [`Writer`] may share and needs at the end.
+#[cfg(windows)]
+fn read_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    let read = std::os::windows::fs::FileExt::seek_read(file, bytes, offset)?;
+    io::Seek::seek(&mut file, io::SeekFrom::End(0))?;
+    if read == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
 /// Appends a number in seven-bit groups, the lowest first.

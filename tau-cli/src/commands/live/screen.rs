@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use crossterm::event::{self, KeyCode, KeyModifiers};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue, style};
 
@@ -58,7 +58,8 @@ impl Screen {
         if left.is_zero() || !event::poll(left)? {
             return Ok(None);
         }
-        let Event::Key(key) = event::read()? else { return Ok(Some(Key::Other)) };
+        // Windows also reports the release of a key.
+        let Some(key) = event::read()?.as_key_press_event() else { return Ok(Some(Key::Other)) };
         Ok(Some(match key.code {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => Key::Quit,
             KeyCode::Char('q') | KeyCode::Esc => Key::Quit,

@@ -107,7 +107,7 @@ fn size(folder: &Path) -> u64 {
 }
 
 fn may_be_running(process: &Process) -> bool {
-    let is_here = || process.host == host::kernel_text("/proc/sys/kernel/hostname").trim();
+    let is_here = || process.host == host::name();
     match process.state {
         ProcessState::Finished => false,
         ProcessState::Running => true,

@@ -17,6 +17,7 @@ fn program() -> Option<OsString> {
     let set = |name| env::var_os(name).filter(|value| !value.is_empty());
     let opener = match env::consts::OS {
         "macos" => Some("open"),
+        "windows" => Some("explorer"),
         _ => set("DISPLAY").or_else(|| set("WAYLAND_DISPLAY")).map(|_| "xdg-open"),
     };
     set("BROWSER").or(opener.map(OsString::from))

@@ -1,8 +1,7 @@
 //! Puts a report in place whole or not at all, and over nothing but an earlier report.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -55,11 +54,13 @@ impl Output {
             Self::Stream(mut out) => buffered(&mut out),
             Self::File(path) => {
                 let failed = || format!("cannot write {}", path.display());
-                let mode =
-                    path.metadata().map_or(Permissions::from_mode(0o666), |m| m.permissions());
-                let mut builder = tempfile::Builder::new();
-                let staged = builder.permissions(mode).tempfile_in(path.parent().unwrap_or(&path));
+                // Made like any new file, and not for its owner alone.
+                let folder = path.parent().unwrap_or(&path);
+                let staged = tempfile::Builder::new().make_in(folder, |new| File::create_new(new));
                 let mut staged = staged.with_context(failed)?;
+                if let Ok(old) = path.metadata() {
+                    staged.as_file().set_permissions(old.permissions()).with_context(failed)?;
+                }
                 buffered(staged.as_file_mut()).with_context(failed)?;
                 staged.persist(&path).with_context(failed)?;
                 Ok(())

@@ -30,7 +30,7 @@ pub fn end(how: &str) {
         "segfault" => os::segfault(),
         "overflow" => drop(overflow(0)),
         "term" => os::raise(libc::SIGTERM),
-        "kill" => os::raise(libc::SIGKILL),
+        "kill" => os::raise(os::SIGKILL),
         _ => {
             os::on_signal(libc::SIGTERM, exit_with_9);
             os::raise(libc::SIGTERM);

@@ -36,7 +36,7 @@ pub fn signals() {
         HANDLED.fetch_add(1, Ordering::Relaxed);
         shared();
     }
-    os::on_signal(libc::SIGALRM, handler);
+    os::on_signal(os::SIGALRM, handler);
     os::alarms(200);
     let mut calls = 0;
     while HANDLED.load(Ordering::Relaxed) < 2000 {
@@ -50,18 +50,17 @@ pub fn signals() {
 
 /// Probes that grow and write files leave `errno` and the next descriptor as they were.
 pub fn errno() {
-    use std::os::fd::AsRawFd;
     std::fs::remove_dir_all("tau-runs").unwrap();
     let check = || {
         for i in 0..30_000 {
             let name = format!("timer {}", i % 2000);
-            os::fail_a_call();
+            let error = std::fs::remove_dir(".").unwrap_err().raw_os_error();
             drop(tau::Timer::new(&name).scope());
-            assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EBADF));
+            assert_eq!(std::io::Error::last_os_error().raw_os_error(), error);
         }
     };
     std::thread::spawn(check).join().unwrap();
-    println!("{}", std::fs::File::open("/dev/null").unwrap().as_raw_fd());
+    println!("{}", os::next_descriptor());
 }
 
 /// Removes its own output folder and moves elsewhere, then goes on.

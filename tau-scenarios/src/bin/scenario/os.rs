@@ -1,24 +1,10 @@
 //! The C library's functions that scenarios use.
 #![allow(unsafe_code)]
 
-/// Forks. The child runs `child` and exits; the parent gets its id.
-pub fn fork(child: impl FnOnce()) -> i32 {
-    // SAFETY: the children use only the runtime, which is ready for this, and glibc's allocator.
-    let pid = unsafe { libc::fork() };
-    if pid == 0 {
-        child();
-        std::process::exit(0);
-    }
-    pid
-}
-
-/// Waits for a child, which must succeed.
-pub fn wait(pid: i32) {
-    let mut status = -1;
-    // SAFETY: `status` is a valid place for the result.
-    unsafe { libc::waitpid(pid, &raw mut status, 0) };
-    assert_eq!(status, 0);
-}
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
 pub fn on_signal(signal: i32, handler: extern "C" fn(i32)) {
     // SAFETY: the handlers touch only atomics and the runtime, which is what is being tested.
@@ -30,21 +16,74 @@ pub fn raise(signal: i32) {
     unsafe { libc::raise(signal) };
 }
 
-/// Sends SIGALRM every so many microseconds, or never for 0.
-pub fn alarms(microseconds: i64) {
-    let period = libc::timeval { tv_sec: 0, tv_usec: microseconds as _ };
-    let timer = libc::itimerval { it_interval: period, it_value: period };
-    // SAFETY: `timer` is valid, and the old value is not asked for.
-    unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &raw const timer, 0) };
-}
-
 pub fn segfault() {
     // SAFETY: none; this is the fault that the scenario is about.
     unsafe { std::ptr::without_provenance_mut::<u8>(8).write_volatile(1) };
 }
 
-/// Leaves `EBADF` in `errno`.
-pub fn fail_a_call() {
-    // SAFETY: the descriptor is invalid, so nothing is closed.
-    unsafe { libc::close(-1) };
+#[cfg(unix)]
+mod unix {
+    pub use libc::{SIGALRM, SIGKILL};
+
+    /// Forks. The child runs `child` and exits; the parent gets its id.
+    pub fn fork(child: impl FnOnce()) -> i32 {
+        // SAFETY: the children use only the runtime, which is ready for this, and glibc's allocator.
+        let pid = unsafe { libc::fork() };
+        if pid == 0 {
+            child();
+            std::process::exit(0);
+        }
+        pid
+    }
+
+    /// Waits for a child, which must succeed.
+    pub fn wait(pid: i32) {
+        let mut status = -1;
+        // SAFETY: `status` is a valid place for the result.
+        unsafe { libc::waitpid(pid, &raw mut status, 0) };
+        assert_eq!(status, 0);
+    }
+
+    /// Sends SIGALRM every so many microseconds, or never for 0.
+    pub fn alarms(microseconds: i64) {
+        unsafe extern "C" {
+            fn setitimer(
+                which: i32,
+                new: &libc::itimerval,
+                old: Option<&mut libc::itimerval>,
+            ) -> i32;
+        }
+        let period = libc::timeval { tv_sec: 0, tv_usec: microseconds as _ };
+        let timer = libc::itimerval { it_interval: period, it_value: period };
+        // SAFETY: `timer` is valid, and the old value is not asked for.
+        unsafe { setitimer(libc::ITIMER_REAL, &timer, None) };
+    }
+
+    /// The descriptor that the next file would get.
+    pub fn next_descriptor() -> i32 {
+        std::os::fd::AsRawFd::as_raw_fd(&std::fs::File::open("/dev/null").unwrap())
+    }
+}
+
+/// The scenarios that need these are not run on Windows.
+#[cfg(windows)]
+mod windows {
+    pub const SIGALRM: i32 = -1;
+    pub const SIGKILL: i32 = -1;
+
+    pub fn fork(_: impl FnOnce()) -> i32 {
+        panic!("Windows has no fork")
+    }
+
+    pub fn wait(_: i32) {
+        panic!("Windows has no fork")
+    }
+
+    pub fn alarms(_: i64) {
+        panic!("Windows has no alarm signal")
+    }
+
+    pub fn next_descriptor() -> i32 {
+        panic!("Windows has no descriptors")
+    }
 }
