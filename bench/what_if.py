@@ -26,11 +26,11 @@ def lengths(tau: str, command: list[str], functions: list[str]) -> list[float]:
             subprocess.run(command, env=settings, check=True, capture_output=True)
             analysis = [tau, "critical-path", folder, "--json", *what_ifs]
             answer = json.loads(subprocess.check_output(analysis))
-        parts = [answer["overview"], *answer["predictions"][: len(functions)]]
+        parts = [answer, *answer["predictions"][: len(functions)]]
         # MPI's start and end vary by far more from run to run than the prediction may be off.
-        ends = [row for row in answer["functions"] if row["function"]["name"].startswith(MPI_ENDS)]
-        left_out = sum(row["path_ns"] for row in ends)
-        runs.append([(part["length_ns"] - left_out) / 1e6 for part in parts])
+        ends = [row for row in answer["functions"] if row["name"].startswith(MPI_ENDS)]
+        left_out = sum(row["on_path"] for row in ends)
+        runs.append([(part["wall"] - left_out) / 1e6 for part in parts])
     return [statistics.median(column) for column in zip(*runs)]
 
 

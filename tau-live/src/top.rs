@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProcessState, Profile};
 use tau_report::show::{self, Column, Table};
-use tau_report::{SummaryOptions, summarize};
+use tau_report::{Named, SummaryOptions, summarize};
 
 use crate::stacks::{Frame, Thread};
 
@@ -17,10 +17,13 @@ pub struct Top {
     /// The length of the interval, in nanoseconds: that of the process where it is longest.
     pub interval: f64,
     /// The number of processes shown.
+    #[serde(rename = "process_count")]
     pub processes: usize,
     /// How many of them are known to be running.
+    #[serde(rename = "running_count")]
     pub running: usize,
     /// The timers that ran in the interval, but for idle time.
+    #[serde(rename = "functions")]
     pub timers: Vec<Timer>,
     /// The threads that are alive, and the tracks that are in use.
     pub threads: Vec<Thread>,
@@ -32,8 +35,9 @@ pub struct Top {
 /// One function in the interval, over all threads.
 #[derive(Clone, Debug, Serialize)]
 pub struct Timer {
-    /// Its name.
-    pub name: String,
+    /// Its name and place.
+    #[serde(flatten)]
+    pub function: Named,
     /// The calls that began.
     pub calls: u64,
     /// Its time without callees, in nanoseconds.
@@ -83,7 +87,7 @@ impl Top {
         // There is no summary while no thread has recorded anything.
         if let Ok(summary) = summarize(&mut profile.into_reader(), &SummaryOptions::default()) {
             top.timers.extend(summary.timed().map(|(index, entry)| Timer {
-                name: summary.name(index).to_owned(),
+                function: summary.named(index),
                 calls: entry.figures.calls,
                 exclusive: entry.figures.exclusive,
                 inclusive: entry.figures.inclusive,
@@ -154,7 +158,7 @@ impl Top {
                 format!("{:.1}", 100.0 * timer.inclusive / interval),
                 if rate < 10.0 { format!("{rate:.1}") } else { show::count(rate.round() as u64) },
                 per_call.map(show::time).unwrap_or_default(),
-                timer.name.clone(),
+                timer.function.name.clone(),
             ]);
         }
         table

@@ -56,6 +56,8 @@ fn main() {
         ("rank", &[node, cells, slowdown]) => programs::rank(node as u32, cells, slowdown),
         ("service", []) => programs::service(),
         ("tiny", &[rounds]) => programs::tiny(rounds),
+        ("parts", []) => programs::parts(),
+        ("stuck", []) => programs::stuck(),
         ("wide", &[timers]) => programs::wide(timers),
         other => panic!("there is no program {other:?}"),
     }

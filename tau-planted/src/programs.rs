@@ -160,3 +160,25 @@ pub fn wide(timers: u64) {
         work(1);
     }
 }
+
+/// A phase, a generic function, a user event and a message.
+#[tau_profile(phase = true)]
+pub fn parts() {
+    sized::<u8>();
+    sized::<u64>();
+    tau::event!("residual", 0.5);
+    tau::send!(0, 7, 100);
+    tau::recv!(0, 7, 100);
+}
+
+#[tau_profile]
+fn sized<T>() {
+    work(size_of::<T>() as u64);
+}
+
+/// Prints a line, and then waits for one.
+#[tau_profile]
+pub fn stuck() {
+    println!("stuck");
+    std::io::stdin().lines().next();
+}

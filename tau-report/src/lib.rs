@@ -40,7 +40,7 @@ fn rank_by<T>(items: &mut [T], value: impl Fn(&T) -> f64) {
 }
 
 /// Keeps the first `top` of `items`, and returns how many that leaves out.
-fn keep_top<T>(items: &mut Vec<T>, top: Option<usize>) -> usize {
+pub fn keep_top<T>(items: &mut Vec<T>, top: Option<usize>) -> usize {
     let omitted = items.len().saturating_sub(top.unwrap_or(usize::MAX));
     items.truncate(items.len() - omitted);
     omitted

@@ -127,7 +127,7 @@ type Loss = {
 
 type Scaling = {
   across: string;
-  points: { workers: number; run: string; wall: number; speed_up: number; efficiency: number }[];
+  points: ({ run: string } & Record<"worker_count" | "wall" | "speed_up" | "efficiency", number>)[];
   losses: Loss[];
 };
 
@@ -151,19 +151,19 @@ type SentWindow = {
 
 type WaitCause = {
   kind: string;
-  lost_ns: number;
+  lost: number;
   waiting_in: { name: string };
-  causes: { function: { name: string } }[];
+  causes: { name: string }[];
 };
 
 type PathShare = {
-  function: { name: string };
-  path_ns: number;
+  name: string;
+  on_path: number;
   share: number;
-  most_gain_ns: number | null;
+  most_gain: number | null;
 };
 
-type Bin = Record<"start_ns" | "end_ns" | "working" | "communicating" | "waiting" | "idle", number>;
+type Bin = Record<"start" | "end" | "working" | "communicating" | "waiting" | "idle", number>;
 
 type Waits = {
   findings: Finding[];

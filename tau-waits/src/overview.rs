@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use tau_report::show::{Table, count, plural, time};
+use tau_report::show::{count, plural, time};
 use tau_trace::clocks::Alignment;
 
 use crate::replay::Outcome;
@@ -12,26 +12,19 @@ use crate::replay::Outcome;
 pub const NO_LINKS: &str = "Nothing in this trace ties one thread to another. Record MPI calls \
     (tau run --mpi --trace), send! and recv!, or tasks.";
 
-/// Ends a table that shows only the `top` of its rows.
-pub fn note_omitted(table: &mut Table, rows: usize, top: usize, noun: &str) {
-    if rows > top {
-        table.note(&format!("and {} (--top)", plural((rows - top) as u64, noun)));
-    }
-}
-
 /// What the trace holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Overview {
     /// The run's id.
     pub run: String,
     /// The number of ranks in the trace.
-    pub ranks: u64,
+    pub rank_count: u64,
     /// The number of threads, without logical tracks.
-    pub threads: u64,
+    pub thread_count: u64,
     /// The aligned time of the first event.
-    pub start_ns: u64,
+    pub started: u64,
     /// From then to the end of the last work.
-    pub length_ns: u64,
+    pub wall: u64,
     /// Messages with both ends.
     pub messages: u64,
     /// Sends that nobody received.
@@ -47,7 +40,7 @@ pub struct Overview {
     /// Those whose beginning is not in the trace.
     pub unmatched_dependencies: u64,
     /// How far a clock can be from the first rank's; `None` if the messages do not bound it.
-    pub clock_error_ns: Option<u64>,
+    pub clock_error: Option<u64>,
 }
 
 impl Overview {
@@ -56,10 +49,10 @@ impl Overview {
         let nodes: BTreeSet<u32> = run.locations.iter().map(|l| l.id.node).collect();
         Self {
             run: run.id.clone(),
-            ranks: nodes.len() as u64,
-            threads: run.locations.iter().filter(|location| !location.is_track).count() as u64,
-            start_ns: *start,
-            length_ns: end - start,
+            rank_count: nodes.len() as u64,
+            thread_count: run.locations.iter().filter(|location| !location.is_track).count() as u64,
+            started: *start,
+            wall: end - start,
             messages: counts.matching.messages,
             unmatched_sends: counts.matching.unmatched_sends,
             unmatched_receives: counts.matching.unmatched_receives,
@@ -67,7 +60,7 @@ impl Overview {
             incomplete_collectives: counts.matching.incomplete_collectives,
             dependencies: counts.flows,
             unmatched_dependencies: counts.unmatched_flows,
-            clock_error_ns: alignment.uncertainty(),
+            clock_error: alignment.uncertainty(),
         }
     }
 
@@ -77,11 +70,13 @@ impl Overview {
     }
 
     pub(crate) fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut size = Vec::from_iter((self.ranks > 1).then(|| plural(self.ranks, "rank")));
+        let mut size =
+            Vec::from_iter((self.rank_count > 1).then(|| plural(self.rank_count, "rank")));
         size.extend(
-            (self.threads != self.ranks || self.ranks == 1).then(|| plural(self.threads, "thread")),
+            (self.thread_count != self.rank_count || self.rank_count == 1)
+                .then(|| plural(self.thread_count, "thread")),
         );
-        write!(out, "{}, {}", size.join(", "), time(self.length_ns as f64))?;
+        write!(out, "{}, {}", size.join(", "), time(self.wall as f64))?;
         let unmatched = self.unmatched_sends + self.unmatched_receives;
         for (whole, noun, broken, fault) in [
             (self.messages, "message", unmatched, "unmatched"),
@@ -92,8 +87,8 @@ impl Overview {
                 write!(out, "; {} matched, {} {fault}", plural(whole, noun), count(broken))?;
             }
         }
-        match self.clock_error_ns {
-            _ if self.ranks <= 1 => writeln!(out),
+        match self.clock_error {
+            _ if self.rank_count <= 1 => writeln!(out),
             Some(error) => writeln!(out, "; clocks agree within {}", time(error as f64)),
             None => writeln!(out, "; how well the clocks agree is unknown"),
         }

@@ -82,9 +82,9 @@ fn so_it_does_where_the_run_file_is_only_written_from_time_to_time() {
 fn top_and_stacks_follow_the_service_to_its_death() {
     let mut service = Service::start(&["--profile"], &[]);
     let top = json(&service.folder, "top --every 2s");
-    assert_eq!((&top["schema"], &top["running"]), (&"tau.top".into(), &1.into()));
-    assert!(named(&top["timers"], "service::routes::get_order").is_some(), "{top}");
-    assert!(named(&top["timers"], "service::db::Pool::connect").is_none(), "{top}");
+    assert_eq!((&top["schema"], &top["running_count"]), (&"tau.top".into(), &1.into()));
+    assert!(named(&top["functions"], "service::routes::get_order").is_some(), "{top}");
+    assert!(named(&top["functions"], "service::db::Pool::connect").is_none(), "{top}");
     assert_eq!(top["threads"][0]["frames"][0]["name"], "wait for clients");
     assert!(stdout_of(&mut tau(&service.folder, "stacks")).starts_with("Running."));
 

@@ -2,6 +2,7 @@
 
 mod planted;
 mod public;
+mod shapes;
 
 use std::path::Path;
 use std::process::Command;

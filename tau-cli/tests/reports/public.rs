@@ -55,7 +55,7 @@ fn the_load_balance_of_an_mpi_job_is_that_of_its_time_outside_mpi() {
 fn openmp_barriers_wait_and_the_loop_body_works() {
     let Some(folder) = shared("reference/profiles/public-lattice-boltzmann-16") else { return };
     let answer = json(&folder, "imbalance");
-    assert_eq!(answer["count"], 16);
+    assert_eq!(answer["worker_count"], 16);
     assert!(answer["waiting"][0]["name"].as_str().unwrap().contains("(barrier enter/exit)"));
     let body = answer["causes"]
         .as_array()

@@ -34,22 +34,20 @@ fn a_task_graph_is_followed_across_threads_and_tracks() {
     stdout_of(command(binary("task-graph"), folder).env("TAU_TRACE", "1").arg("--profile"));
 
     let path = json(folder, &["critical-path", "--what-if", "fit=0.01x"]);
-    let (overview, length) = (&path["overview"], path["overview"]["length_ns"].as_u64().unwrap());
+    let length = path["wall"].as_u64().unwrap();
     assert_eq!((&path["schema"], &path["version"]), (&"tau.critical-path".into(), &1.into()));
-    assert!(
-        overview["dependencies"].as_u64() > Some(30) && overview["unmatched_dependencies"] == 0
-    );
-    assert_eq!(total(&path["functions"], "path_ns"), length);
+    assert!(path["dependencies"].as_u64() > Some(30) && path["unmatched_dependencies"] == 0);
+    assert_eq!(total(&path["functions"], "on_path"), length);
     assert!(path["segments"].as_array().unwrap().len() > 10);
     // Five calls of at least 60 ms, one after another, become a hundred times as long.
-    assert!(path["predictions"][0]["length_ns"].as_u64() > Some(30_000_000_000));
+    assert!(path["predictions"][0]["wall"].as_u64() > Some(30_000_000_000));
 
     let waits = json(folder, &["waits"]);
     assert_eq!(
-        (&waits["schema"], &waits["findings"][0]["kind"]),
+        (&waits["schema"], &waits["places"][0]["kind"]),
         (&"tau.waits".into(), &"dependency".into())
     );
-    assert_eq!(total(&waits["findings"], "lost_ns"), waits["lost_ns"]);
+    assert_eq!(total(&waits["places"], "lost"), waits["lost"]);
     assert!(stdout_of(&mut tau(folder, &["waits"])).contains(" fit "));
     assert!(
         error(folder, &["critical-path", "--what-if", "nothing=2x"])

@@ -171,7 +171,7 @@ fn top_shows_the_last_interval_and_fits_its_window() {
         pass(70);
         tau::dump();
         let top = Top::of(watch.look().profile());
-        assert!(top.timers.iter().all(|timer| timer.name != "before"));
+        assert!(top.timers.iter().all(|timer| timer.function.name != "before"));
         for height in 6..40 {
             let mut text = Vec::new();
             let window = Window { width: Some(80), height: Some(height), first_thread: 0 };

@@ -57,6 +57,7 @@ pub struct Imbalance {
     /// What was compared.
     pub across: Workers,
     /// How many of them.
+    #[serde(rename = "worker_count")]
     pub count: u64,
     /// Whether the main thread was left out, because it takes no part in the others' work.
     pub main_left_out: bool,

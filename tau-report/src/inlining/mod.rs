@@ -105,6 +105,7 @@ pub struct Tiny {
     /// What those calls cost.
     pub saving: f64,
     /// The number of functions that call it.
+    #[serde(rename = "caller_count")]
     pub callers: usize,
 }
 

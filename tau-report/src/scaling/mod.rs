@@ -43,8 +43,10 @@ pub struct Scaling {
 #[derive(Clone, Debug, Serialize)]
 pub struct Point {
     /// That number.
+    #[serde(rename = "worker_count")]
     pub workers: u64,
     /// How many runs had it.
+    #[serde(rename = "run_count")]
     pub runs: usize,
     /// The id of the one with the median wall time, which stands for them.
     pub run: String,

@@ -19,8 +19,10 @@ pub struct Entry {
     /// What its exclusive time is.
     pub activity: Activity,
     /// Its value on each thread.
+    #[serde(rename = "over_threads")]
     pub threads: Across,
     /// Its value on each rank, summed over the rank's threads.
+    #[serde(rename = "over_ranks")]
     pub ranks: Across,
     /// A generic function's instantiations, largest first; empty for all else.
     pub instantiations: Vec<Figures>,

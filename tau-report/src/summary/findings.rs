@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tau_model::ROOT_NAME;
 
-use super::{Entry, Summary};
+use super::{Entry, Named, Summary};
 use crate::show::{brief, percent, plural};
 use crate::{Activity, share};
 
@@ -13,7 +13,7 @@ pub struct Finding {
     /// Its kind.
     pub kind: FindingKind,
     /// The function that it is about.
-    pub function: String,
+    pub function: Named,
     /// A sentence that says it all.
     pub text: String,
 }
@@ -60,7 +60,7 @@ impl Summary {
             (is_work && is_large && on_one && self.can_have_run_alone(entry))
                 .then_some(entry.figures.exclusive)
         })?;
-        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         Some(Finding {
             kind: FindingKind::Serial,
             function,
@@ -76,7 +76,7 @@ impl Summary {
         let waiting = share(self.overview.waiting, self.overview.total);
         let is_waiting = |entry: &Entry| entry.activity == Activity::Waiting;
         let (entry, _) = self.largest(|e| is_waiting(e).then_some(e.figures.exclusive))?;
-        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         (waiting >= 0.2 && self.threads.len() > 1).then(|| Finding {
             kind: FindingKind::Waiting,
             function,
@@ -93,7 +93,7 @@ impl Summary {
             let timed_calls = entry.figures.calls.saturating_sub(entry.figures.untimed_calls);
             Some(timed_calls as f64)
         })?;
-        let (function, name) = (entry.figures.of.name.clone(), brief(&entry.figures.of.name));
+        let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let remedy = match entry.figures.untimed_calls {
             0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
             _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",

@@ -91,6 +91,7 @@ pub struct UserEvent {
     /// Its name.
     pub name: String,
     /// The number of threads that triggered it.
+    #[serde(rename = "thread_count")]
     pub threads: u64,
     /// The number of values.
     pub count: u64,

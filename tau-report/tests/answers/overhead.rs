@@ -47,7 +47,7 @@ fn the_overhead_is_stated_and_its_rows_are_marked_either_way() {
         assert_eq!((overhead.subtracted, (overhead.share * 1e3).round()), (compensate, 909.0));
         assert_eq!(entry(&summary, "get").figures.marks, [Mark::Overhead]);
         assert_eq!(entry(&summary, "real").figures.marks, []);
-        assert_eq!(summary.findings()[0].function, "get");
+        assert_eq!(summary.findings()[0].function.name, "get");
     }
 }
 

@@ -104,26 +104,26 @@ function waitsAndPath({ causes, path }) {
     sort: "-Lost",
     ...selecting((/** @type {WaitCause} */ row) => row.waiting_in.name),
     columns: [
-      figure("Lost", (row) => row.lost_ns, format.time, "Summed over the threads that waited"),
+      figure("Lost", (row) => row.lost, format.time, "Summed over the threads that waited"),
       { title: "Kind", value: (row) => row.kind.replace("_", " "), text: true, width: 130 },
       name("Waiting in", (row) => row.waiting_in.name),
-      name("Caused by", (row) => row.causes[0]?.function.name ?? ""),
+      name("Caused by", (row) => row.causes[0]?.name ?? ""),
     ],
   });
   const pathTable = table({
     label: "Critical path",
-    rows: path.filter((row) => row.path_ns > 0),
+    rows: path.filter((row) => row.on_path > 0),
     sort: "-Time",
-    ...selecting((/** @type {PathShare} */ row) => row.function.name),
+    ...selecting((/** @type {PathShare} */ row) => row.name),
     columns: [
-      name("Function", (row) => row.function.name),
+      name("Function", (row) => row.name),
       share(
         "Share",
         (row) => row.share,
-        (row) => row.function.name,
+        (row) => row.name,
       ),
-      figure("Time", (row) => row.path_ns, format.time),
-      figure("Most gain", (row) => row.most_gain_ns, format.time, "If it took no time at all"),
+      figure("Time", (row) => row.on_path, format.time),
+      figure("Most gain", (row) => row.most_gain, format.time, "If it took no time at all"),
     ],
   });
   return html`${causes.length > 0 && html`<${Panel} title="Waits" class="wide">${causeTable}<//>`}

@@ -27,7 +27,7 @@ export function Utilisation({ scene }) {
   const draw = (pen, { height }) => {
     const [colours, tall] = [STATES.map(([, key]) => themed(key)), height - 6];
     for (const bin of bins) {
-      const [left, right] = [bin.start_ns, bin.end_ns].map((time) => Math.round(xOf(time)));
+      const [left, right] = [bin.start, bin.end].map((time) => Math.round(xOf(time)));
       let y = height;
       STATES.forEach(([, key], i) => {
         pen.fillStyle = colours[i];
@@ -53,11 +53,11 @@ export function Utilisation({ scene }) {
   };
   /** @param {Point} point */
   const tip = (point) => {
-    const bin = bins.find((one) => one.start_ns <= timeAt(point) && timeAt(point) < one.end_ns);
+    const bin = bins.find((one) => one.start <= timeAt(point) && timeAt(point) < one.end);
     if (!bin) return undefined;
     const rows = STATES.map(([title, key]) => [title, format.percent(bin[key])]);
     const idle = ["Idle", format.percent(bin.idle)];
-    return { title: `Threads at ${format.time(bin.start_ns)}`, rows: [...rows, idle] };
+    return { title: `Threads at ${format.time(bin.start)}`, rows: [...rows, idle] };
   };
   /** @param {PointerEvent} event */
   const onPointerDown = (event) => {

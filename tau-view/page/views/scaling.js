@@ -24,7 +24,7 @@ const times = (factor) => `${Number(factor.toFixed(2))}×`;
 
 /** @param {Scaling} scaling */
 function plots({ across, points, losses }) {
-  const workers = points.map((point) => point.workers);
+  const workers = points.map((point) => point.worker_count);
   /** @type {(field: "speed_up" | "efficiency", ideal: number[]) => import("#ui/plot").Series[]} */
   const against = (field, ideal) => [
     { name: "Ideal", colour: "var(--muted)", values: ideal, ideal: true },
@@ -72,7 +72,7 @@ export function scalingView(scaling) {
     sort: "Workers",
     columns: [
       { title: "Run", value: (point) => point.run, text: true },
-      figure("Workers", (point) => point.workers, format.number),
+      figure("Workers", (point) => point.worker_count, format.number),
       figure("Wall time", (point) => point.wall, format.time),
       figure("Speed-up", (point) => point.speed_up, times),
       figure("Efficiency", (point) => point.efficiency, format.percent),

@@ -70,7 +70,7 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
             FindingKind::Overhead => ("Overhead", "functions"),
         };
         let text = finding.text.strip_prefix(&format!("{topic}: ")).unwrap_or(&finding.text);
-        Finding::new(topic, text.to_owned(), view, &finding.function)
+        Finding::new(topic, text.to_owned(), view, &finding.function.name)
     })
 }
 

@@ -32,7 +32,7 @@ struct Kind {
 struct Answers {
     findings: Vec<Finding>,
     kinds: Vec<Kind>,
-    causes: Vec<tau_waits::Finding>,
+    causes: Vec<tau_waits::Place>,
     path: Vec<OnPath>,
     utilisation: Vec<Bin>,
     /// The communication matrix, which the profiles that TAU writes beside a trace may lack.
@@ -73,7 +73,7 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
     let path = tau_waits::critical_path(&open, &options, &[])?;
     for segment in &path.segments {
         if let Some(lane) = lanes.get_mut(segment.location as usize) {
-            lane.slices[PATH].push_span(segment.start_ns, segment.end_ns, 0, &mut out);
+            lane.slices[PATH].push_span(segment.start, segment.end, 0, &mut out);
         }
     }
     if waits.overview.messages + waits.overview.dependencies > 0 {
@@ -86,7 +86,7 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
     }
 
     let findings = findings(&waits, &path);
-    let (causes, utilisation) = (waits.findings, path.utilisation);
+    let (causes, utilisation) = (waits.places, path.utilisation);
     let answers = Answers { findings, kinds, causes, path: path.functions, utilisation, matrix };
     let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
     Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
@@ -100,27 +100,32 @@ pub fn failed(error: &anyhow::Error, out: Writer) -> Result<Layer> {
 }
 
 fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
-    let available = waits.overview.length_ns as f64 * waits.overview.threads as f64;
-    let notable = waits.findings.iter().filter(|found| found.lost_ns as f64 > NOTABLE * available);
+    let available = waits.overview.wall as f64 * waits.overview.thread_count as f64;
+    let notable = waits.places.iter().filter(|found| found.lost as f64 > NOTABLE * available);
     let lost = notable.take(3).map(|found| {
         let cause = found.causes.first().map(|cause| {
             let (name, share) = (&cause.function.name, percent(cause.share));
-            let ranks =
-                (waits.overview.ranks > 1).then(|| format!(" on rank {}", cause.ranks.brief()));
+            let ranks = (waits.overview.rank_count > 1)
+                .then(|| format!(" on rank {}", cause.ranks.brief()));
             format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
         });
-        let (name, lost) = (&found.waiting_in.name, time(found.lost_ns as f64));
+        let (name, lost) = (&found.waiting_in.name, time(found.lost as f64));
         let text = format!("{lost} is spent waiting in {name} ({}).", found.kind.describe());
         let function = found.causes.first().map_or(name, |cause| &cause.function.name);
         Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
     });
-    let longest = path.functions.first().filter(|_| path.overview.threads > 1).map(|on_path| {
-        let (name, share) = (&on_path.function.name, percent(on_path.share));
-        let gain = on_path.most_gain_ns.map(|gain| {
-            format!(" However fast it became, the run would gain at most {}.", time(gain as f64))
+    let longest =
+        path.functions.first().filter(|_| path.overview.thread_count > 1).map(|on_path| {
+            let (name, share) = (&on_path.function.name, percent(on_path.share));
+            let gain = on_path.most_gain.map(|gain| {
+                format!(
+                    " However fast it became, the run would gain at most {}.",
+                    time(gain as f64)
+                )
+            });
+            let text =
+                format!("{name} is {share} of the critical path.{}", gain.unwrap_or_default());
+            Finding::new("Critical path", text, "timeline", name)
         });
-        let text = format!("{name} is {share} of the critical path.{}", gain.unwrap_or_default());
-        Finding::new("Critical path", text, "timeline", name)
-    });
     lost.chain(longest).map(|finding| finding.with("range", "")).collect()
 }

@@ -101,6 +101,11 @@ view("keys and the mouse zoom, pan and select", "job served", "view=timeline", a
   assert.equal((await viewer.table("Call stack", "Function")).at(-1), "MPI_Recv()");
 });
 
+view("a hand-off has an arrow", "tasks file", "view=timeline&tab=compact", async (viewer) => {
+  const tip = await viewer.tipAt("Timeline", at(0.5, 54));
+  assert.equal(tip, "Hand-off from 0.0.0 to 1.0.0 Taken up after 20.0 ms");
+});
+
 const CLOSE_UP = "view=timeline&time=100e6,100.01e6&range=0,100e6,0,1";
 
 view("a file summarises a large trace", "large file", CLOSE_UP, async (viewer) => {

@@ -20,10 +20,11 @@ fn many_ranks(rank: u32) -> Vec<(String, u64, u64)> {
     ]
 }
 
-fn runs(top: &Path) -> [(&'static str, Options); 5] {
+fn runs(top: &Path) -> [(&'static str, Options); 6] {
     fixtures::job(&top.join("job"), 50);
     fixtures::job(&top.join("earlier"), 30);
     fixtures::service(&top.join("service"));
+    fixtures::hand_off(&top.join("tasks"));
     fixtures::workspace(&top.join("sim"));
     fixtures::ticking(&top.join("large"), 110_000);
     fixtures::flat(&top.join("wide"), 1000, many_ranks);
@@ -39,6 +40,7 @@ fn runs(top: &Path) -> [(&'static str, Options); 5] {
     [
         ("job", Options { baselines, workspace, ..options(&top.join("job")) }),
         ("service", options(&top.join("service"))),
+        ("tasks", options(&top.join("tasks"))),
         ("large", options(&top.join("large"))),
         ("wide", options(&top.join("wide"))),
         ("scaled", Options { scaling, ..options(&top.join("on-4")) }),

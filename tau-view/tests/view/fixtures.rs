@@ -97,6 +97,24 @@ pub fn job(folder: &Path, solving: u64) {
     });
 }
 
+/// An OTF2 trace of two threads. The first solves for 10 ms and hands over to the second, which
+/// takes that up 20 ms later and solves for 10 ms.
+pub fn hand_off(folder: &Path) {
+    let mut run = empty_run(2, vec![Metric::time()]);
+    add_timers(&mut run);
+    write_trace(folder, &run, |rank, script| {
+        if rank == 1 {
+            script.now += 30 * MS;
+            script.mark(EventKind::FlowIn(1));
+        }
+        script.call(2, |s| {
+            s.now += 10 * MS;
+            s.events
+                .extend((rank == 0).then_some(Event { time: s.now, kind: EventKind::FlowOut(1) }));
+        });
+    });
+}
+
 /// An OTF2 trace of one thread that makes a call of 600 ns in each of `calls` microseconds.
 pub fn ticking(folder: &Path, calls: u64) {
     let mut run = empty_run(1, vec![Metric::time()]);

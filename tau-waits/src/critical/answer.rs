@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 use tau_model::Problem;
+use tau_report::keep_top;
 
 use crate::{Function, Overview};
 
-/// The chain of work that set a run's length. Times count from [`Overview::start_ns`].
+/// The chain of work that set a run's length. Times count from [`Overview::start`].
 #[derive(Clone, Debug, Serialize)]
 pub struct CriticalPath {
     /// What the trace holds. The path is as long as the run.
+    #[serde(flatten)]
     pub overview: Overview,
     /// The functions on the path, most first, and then the heaviest off it.
     pub functions: Vec<OnPath>,
@@ -20,26 +22,38 @@ pub struct CriticalPath {
     pub utilisation: Vec<Bin>,
     /// One for each what-if, and one for all of them together if there are several.
     pub predictions: Vec<Prediction>,
+    /// How many more functions there are.
+    pub omitted: usize,
     /// The run's problems, and those met on the way.
     #[serde(skip)]
     pub problems: Vec<Problem>,
+}
+
+impl CriticalPath {
+    /// Keeps at most `top` functions on the path, and as many off it.
+    pub fn keep_top(&mut self, top: Option<usize>) {
+        let mut off = self.functions.split_off(self.functions.partition_point(|f| f.on_path > 0));
+        self.omitted += keep_top(&mut self.functions, top) + keep_top(&mut off, top);
+        self.functions.append(&mut off);
+    }
 }
 
 /// One function's part in the path. Times are exclusive, and leave out waiting.
 #[derive(Clone, Debug, Serialize)]
 pub struct OnPath {
     /// The function.
+    #[serde(flatten)]
     pub function: Function,
     /// Its time on the path.
-    pub path_ns: u64,
+    pub on_path: u64,
     /// That as a share of the path.
     pub share: f64,
     /// Its time on all threads and tracks.
-    pub total_ns: u64,
+    pub exclusive: u64,
     /// How much longer its most urgent call could take before the run did; 0 on the path.
-    pub slack_ns: Option<u64>,
+    pub slack: Option<u64>,
     /// How much shorter the run would be if it took no time. Another path may then be the longest.
-    pub most_gain_ns: Option<u64>,
+    pub most_gain: Option<u64>,
 }
 
 /// A stretch of the path on one thread or track.
@@ -55,18 +69,18 @@ pub struct Segment {
     /// The thread or track within that.
     pub thread: u32,
     /// When the path came here.
-    pub start_ns: u64,
+    pub start: u64,
     /// When it left.
-    pub end_ns: u64,
+    pub end: u64,
 }
 
 /// The shares of the threads' time in a stretch of the run. Logical tracks are no threads.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Bin {
     /// When the stretch begins.
-    pub start_ns: u64,
+    pub start: u64,
     /// When it ends.
-    pub end_ns: u64,
+    pub end: u64,
     /// In the program's own functions.
     pub working: f64,
     /// In MPI, but not waiting for anybody.
@@ -85,7 +99,7 @@ pub struct Prediction {
     /// The functions that it names.
     pub functions: Vec<String>,
     /// The predicted length.
-    pub length_ns: u64,
+    pub wall: u64,
     /// The recorded length divided by that.
-    pub speedup: f64,
+    pub speed_up: f64,
 }

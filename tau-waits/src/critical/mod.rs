@@ -48,7 +48,7 @@ pub fn critical_path(
         on_path: vec![VecDeque::new(); locations.len()],
         is_thread: locations.iter().map(|location| !location.is_track).collect(),
         times: vec![(0, 0); functions.list.len()],
-        utilisation: Utilisation::new(outcome.start, overview.length_ns, options.bins),
+        utilisation: Utilisation::new(outcome.start, overview.wall, options.bins),
         scenarios: Scenarios::new(
             what_ifs,
             &examined,
@@ -67,17 +67,18 @@ pub fn critical_path(
 
     let segment = |&Stretch { location, start, end }: &Stretch| {
         let LocationId { node, context, thread } = locations[location].id;
-        let (start_ns, end_ns) = (start - outcome.start, end - outcome.start);
-        Segment { location: location as u32, node, context, thread, start_ns, end_ns }
+        let (start, end) = (start - outcome.start, end - outcome.start);
+        Segment { location: location as u32, node, context, thread, start, end }
     };
-    let (overall, utilisation) = survey.utilisation.shares(overview.threads);
+    let (overall, utilisation) = survey.utilisation.shares(overview.thread_count);
     Ok(CriticalPath {
-        functions: survey.rows(&functions, overview.length_ns),
+        functions: survey.rows(&functions, overview.wall),
         segments: stretches.iter().map(segment).collect(),
-        predictions: predictions(what_ifs, named, &survey.scenarios, overview.length_ns),
+        predictions: predictions(what_ifs, named, &survey.scenarios, overview.wall),
         overall,
         utilisation,
         overview,
+        omitted: 0,
         problems: outcome.run.problems,
     })
 }
@@ -108,9 +109,9 @@ fn predictions(
         changes.push(("all together".to_owned(), all));
     }
     let predict = |(index, (what_if, names)): (usize, (String, BTreeSet<String>))| {
-        let length_ns = (recorded as f64 - scenarios.gain(index)).round() as u64;
+        let wall = (recorded as f64 - scenarios.gain(index)).round() as u64;
         let functions = names.into_iter().collect();
-        Prediction { what_if, functions, length_ns, speedup: share(recorded, length_ns) }
+        Prediction { what_if, functions, wall, speed_up: share(recorded, wall) }
     };
     changes.into_iter().enumerate().map(predict).collect()
 }
@@ -128,19 +129,19 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     fn rows(&self, functions: &Functions, length: u64) -> Vec<OnPath> {
-        let row = |(&(path_ns, total_ns), function): (&(u64, u64), _)| {
+        let row = |(&(on_path, exclusive), function): (&(u64, u64), _)| {
             let examined = self.scenarios.of(function);
-            (path_ns > 0 || examined.is_some()).then(|| OnPath {
+            (on_path > 0 || examined.is_some()).then(|| OnPath {
                 function: functions.get(function),
-                path_ns,
-                share: share(path_ns, length),
-                total_ns,
-                slack_ns: if path_ns > 0 { Some(0) } else { examined.map(|(_, slack)| slack) },
-                most_gain_ns: examined.map(|(gain, _)| gain),
+                on_path,
+                share: share(on_path, length),
+                exclusive,
+                slack: if on_path > 0 { Some(0) } else { examined.map(|(_, slack)| slack) },
+                most_gain: examined.map(|(gain, _)| gain),
             })
         };
         let mut rows: Vec<OnPath> = self.times.iter().zip(0..).filter_map(row).collect();
-        rows.sort_by_key(|row| Reverse((row.path_ns, row.total_ns)));
+        rows.sort_by_key(|row| Reverse((row.on_path, row.exclusive)));
         rows
     }
 }

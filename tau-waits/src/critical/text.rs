@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use tau_report::show::{Column, Table, percent, plural, signed, time};
+use tau_report::show::{Column, Table, omitted, percent, plural, signed, time};
 
 use super::answer::{Bin, CriticalPath, OnPath};
-use crate::overview::{NO_LINKS, note_omitted};
+use crate::overview::NO_LINKS;
 use crate::share;
 
 const PLACES_SHOWN: usize = 4;
@@ -15,31 +15,27 @@ const PLACES_SHOWN: usize = 4;
 impl CriticalPath {
     /// The function that matters most, in one sentence.
     pub fn headline(&self) -> Option<String> {
-        let OnPath { function, share, most_gain_ns, .. } = self.functions.first()?;
-        let gain = most_gain_ns.map(|gain| {
-            let gain = percent(crate::share(gain, self.overview.length_ns));
+        let OnPath { function, share, most_gain, .. } = self.functions.first()?;
+        let gain = most_gain.map(|gain| {
+            let gain = percent(crate::share(gain, self.overview.wall));
             format!("; speeding it up can save at most {gain} of the run")
         });
         let (name, gain) = (&function.name, gain.unwrap_or_default());
         Some(format!("{name} is {} of the critical path{gain}.", percent(*share)))
     }
 
-    /// Writes the `top` functions on the path and off it, in at most `width` columns if one is given.
-    pub fn write_text(
-        &self,
-        out: &mut dyn Write,
-        top: usize,
-        width: Option<usize>,
-    ) -> io::Result<()> {
+    /// Writes the answer for people, in `width` columns if that is given.
+    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
         self.overview.write_text(out)?;
-        if !self.overview.has_links() && self.overview.threads > 1 {
+        if !self.overview.has_links() && self.overview.thread_count > 1 {
             writeln!(out, "{NO_LINKS}")?;
         }
         if self.segments.is_empty() {
             return writeln!(out, "No time passes in this trace.");
         }
         writeln!(out, "{}\n", self.whereabouts())?;
-        self.functions_table(top).write(out, width)?;
+        self.functions_table().write(out, width)?;
+        omitted(out, self.omitted)?;
         writeln!(out)?;
         self.write_utilisation(out)?;
         if !self.predictions.is_empty() {
@@ -50,17 +46,17 @@ impl CriticalPath {
     }
 
     fn whereabouts(&self) -> String {
-        let by_thread = self.overview.ranks == 1;
+        let by_thread = self.overview.rank_count == 1;
         let mut times = BTreeMap::<u32, u64>::new();
         for segment in &self.segments {
             let place = if by_thread { segment.thread } else { segment.node };
-            *times.entry(place).or_default() += segment.end_ns - segment.start_ns;
+            *times.entry(place).or_default() += segment.end - segment.start;
         }
         let mut times = Vec::from_iter(times);
         times.sort_by_key(|&(_, time)| Reverse(time));
         let noun = if by_thread { "thread" } else { "rank" };
         let describe = |&(place, time): &(u32, u64)| {
-            format!("{} on {noun} {place}", percent(share(time, self.overview.length_ns)))
+            format!("{} on {noun} {place}", percent(share(time, self.overview.wall)))
         };
         let mut parts: Vec<String> = times.iter().take(PLACES_SHOWN).map(describe).collect();
         let others = times.len().saturating_sub(PLACES_SHOWN) as u64;
@@ -69,7 +65,7 @@ impl CriticalPath {
         format!("The critical path has {segments}: {}.", parts.join(", "))
     }
 
-    fn functions_table(&self, top: usize) -> Table {
+    fn functions_table(&self) -> Table {
         let mut table = Table::new([
             Column::figure("share"),
             Column::figure("on path"),
@@ -79,22 +75,18 @@ impl CriticalPath {
             Column::name("function"),
             Column::text("place"),
         ]);
-        let (on, off) = self.functions.split_at(self.functions.partition_point(|f| f.path_ns > 0));
         let if_known = |ns: Option<u64>| ns.map(|ns| time(ns as f64)).unwrap_or_default();
-        for rows in [on, off] {
-            for row in rows.iter().take(top) {
-                let on_path = row.path_ns > 0;
-                table.row([
-                    if on_path { percent(row.share) } else { "off".to_owned() },
-                    if_known(on_path.then_some(row.path_ns)),
-                    time(row.total_ns as f64),
-                    if on_path { "none".to_owned() } else { if_known(row.slack_ns) },
-                    if_known(row.most_gain_ns.filter(|_| on_path)),
-                    row.function.name.clone(),
-                    row.function.place(),
-                ]);
-            }
-            note_omitted(&mut table, rows.len(), top, "more function");
+        for row in &self.functions {
+            let on_path = row.on_path > 0;
+            table.row([
+                if on_path { percent(row.share) } else { "off".to_owned() },
+                if_known(on_path.then_some(row.on_path)),
+                time(row.exclusive as f64),
+                if on_path { "none".to_owned() } else { if_known(row.slack) },
+                if_known(row.most_gain.filter(|_| on_path)),
+                row.function.name.clone(),
+                row.function.place(),
+            ]);
         }
         table
     }
@@ -125,9 +117,9 @@ impl CriticalPath {
         for prediction in &self.predictions {
             table.row([
                 prediction.what_if.clone(),
-                time(prediction.length_ns as f64),
-                signed(percent(share(prediction.length_ns, self.overview.length_ns) - 1.0)),
-                format!("{:.2}x", prediction.speedup),
+                time(prediction.wall as f64),
+                signed(percent(share(prediction.wall, self.overview.wall) - 1.0)),
+                format!("{:.2}x", prediction.speed_up),
                 match &prediction.functions[..] {
                     [function] => function.clone(),
                     several => plural(several.len() as u64, "function"),

@@ -37,11 +37,11 @@ impl Utilisation {
 
     /// The whole run as one bin, and then each bin.
     pub fn shares(&self, threads: u64) -> (Bin, Vec<Bin>) {
-        let bin = |start_ns: u64, end_ns: u64, times: [u64; 3]| {
-            let whole = (end_ns - start_ns).saturating_mul(threads);
+        let bin = |start: u64, end: u64, times: [u64; 3]| {
+            let whole = (end - start).saturating_mul(threads);
             let [working, communicating, waiting] = times.map(|time| share(time, whole));
             let idle = share(times.into_iter().fold(whole, u64::saturating_sub), whole);
-            Bin { start_ns, end_ns, working, communicating, waiting, idle }
+            Bin { start, end, working, communicating, waiting, idle }
         };
         let sum =
             |state: usize| self.bins.iter().map(|bin| bin[state]).fold(0, u64::saturating_add);

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tau_model::Problem;
+use tau_report::keep_top;
 use tau_report::show::Ranges;
 
 use crate::{Function, Kind, Overview};
@@ -25,25 +26,35 @@ pub struct Interval {
 #[derive(Clone, Debug, Serialize)]
 pub struct Waits {
     /// What the trace holds.
+    #[serde(flatten)]
     pub overview: Overview,
     /// All the waiting.
-    pub lost_ns: u64,
+    pub lost: u64,
     /// That as a share of the run's length times its threads.
     pub lost_share: f64,
     /// The part in waits shorter than the clock error, which is blamed on nobody.
-    pub below_clock_error_ns: u64,
+    pub below_clock_error: u64,
     /// Where the time was lost, most first.
-    pub findings: Vec<Finding>,
-    /// What caused it over all findings, most first.
+    pub places: Vec<Place>,
+    /// What caused it over all places, most first.
     pub causes: Vec<Cause>,
+    /// How many more places and causes there are.
+    pub omitted: usize,
     /// The run's problems, and those met on the way.
     #[serde(skip)]
     pub problems: Vec<Problem>,
 }
 
+impl Waits {
+    /// Keeps at most `top` places, and as many causes.
+    pub fn keep_top(&mut self, top: Option<usize>) {
+        self.omitted += keep_top(&mut self.places, top) + keep_top(&mut self.causes, top);
+    }
+}
+
 /// The waits of one kind in one place.
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct Place {
     /// Why they waited.
     pub kind: Kind,
     /// The program's innermost function.
@@ -55,9 +66,9 @@ pub struct Finding {
     /// How often.
     pub waits: u64,
     /// For how long.
-    pub lost_ns: u64,
+    pub lost: u64,
     /// The part in waits shorter than the clock error.
-    pub below_clock_error_ns: u64,
+    pub below_clock_error: u64,
     /// What caused the rest, most first.
     pub causes: Vec<Cause>,
 }
@@ -66,13 +77,14 @@ pub struct Finding {
 #[derive(Clone, Debug, Serialize)]
 pub struct Cause {
     /// The function.
+    #[serde(flatten)]
     pub function: Function,
     /// The waiting that it caused.
-    pub lost_ns: u64,
-    /// That as a share of the finding's waiting, or of all.
+    pub lost: u64,
+    /// That as a share of the place's waiting, or of all.
     pub share: f64,
     /// The part that reached the waiter through the waits of others.
-    pub indirect_ns: u64,
+    pub indirect: u64,
     /// The ranks of `culprits`.
     pub ranks: Ranges,
     /// The threads on which it caused at least a tenth of what it did on the worst, most first.
@@ -89,5 +101,5 @@ pub struct Culprit {
     /// Its number within that process.
     pub thread: u32,
     /// The waiting that it caused.
-    pub lost_ns: u64,
+    pub lost: u64,
 }

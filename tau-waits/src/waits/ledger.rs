@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 use tau_model::{LocationId, Run};
 use tau_report::show::ranges;
 
-use super::answer::{Cause, Culprit, Finding, Waits};
+use super::answer::{Cause, Culprit, Place, Waits};
 
 use crate::functions::{Activity, FunctionId, Functions};
 use crate::replay::{Join, Kind};
 use crate::{Overview, share};
 
 /// The kind of wait, the program's function, and the call inside it.
-type Place = (Kind, FunctionId, Option<FunctionId>);
+type Site = (Kind, FunctionId, Option<FunctionId>);
 /// A function and the location that ran it.
 type Source = (FunctionId, u32);
 
@@ -36,7 +36,7 @@ struct Account {
 
 pub struct Ledger {
     locations: usize,
-    accounts: FxHashMap<Place, Account>,
+    accounts: FxHashMap<Site, Account>,
 }
 
 impl Ledger {
@@ -75,28 +75,29 @@ impl Ledger {
         let total = |of: fn(&Account) -> u64| {
             accounts.iter().map(|a| of(&a.1)).fold(0, u64::saturating_add)
         };
-        let lost_ns = total(|account| account.lost);
-        let finding = |((kind, site, call), account): &(Place, Account)| {
+        let lost = total(|account| account.lost);
+        let place = |((kind, site, call), account): &(Site, Account)| {
             let waiters = run.locations.iter().zip(&account.waiters).filter(|(_, waited)| **waited);
-            Finding {
+            Place {
                 kind: *kind,
                 waiting_in: functions.get(*site),
                 call: call.map(|call| functions.get(call).name),
                 ranks: ranges(waiters.map(|(location, _)| location.id.node)),
                 waits: account.waits,
-                lost_ns: account.lost,
-                below_clock_error_ns: account.uncertain,
+                lost: account.lost,
+                below_clock_error: account.uncertain,
                 causes: causes(account.blamed.iter(), account.lost, &run, functions),
             }
         };
         let all_blamed = accounts.iter().flat_map(|(_, account)| &account.blamed);
         Waits {
-            lost_ns,
-            lost_share: share(lost_ns, overview.length_ns.saturating_mul(overview.threads)),
-            below_clock_error_ns: total(|account| account.uncertain),
-            findings: accounts.iter().map(finding).collect(),
-            causes: causes(all_blamed, lost_ns, &run, functions),
+            lost,
+            lost_share: share(lost, overview.wall.saturating_mul(overview.thread_count)),
+            below_clock_error: total(|account| account.uncertain),
+            places: accounts.iter().map(place).collect(),
+            causes: causes(all_blamed, lost, &run, functions),
             overview,
+            omitted: 0,
             problems: run.problems,
         }
     }
@@ -125,15 +126,15 @@ fn causes<'a>(
         let culprits = culprits(by_location);
         Cause {
             function: functions.get(function),
-            lost_ns: sum.lost,
+            lost: sum.lost,
             share: share(sum.lost, whole),
-            indirect_ns: sum.indirect,
+            indirect: sum.indirect,
             ranks: ranges(culprits.iter().map(|culprit| culprit.node)),
             culprits,
         }
     };
     let mut causes: Vec<Cause> = by_function.into_iter().map(cause).collect();
-    causes.sort_by_key(|cause| Reverse(cause.lost_ns));
+    causes.sort_by_key(|cause| Reverse(cause.lost));
     causes
 }
 
@@ -141,9 +142,9 @@ fn causes<'a>(
 fn culprits(by_location: BTreeMap<LocationId, Blamed>) -> Vec<Culprit> {
     let worst = by_location.values().map(|blamed| blamed.lost).max().unwrap_or(0);
     let culprit = |(LocationId { node, context, thread }, Blamed { lost, .. })| {
-        (lost >= worst / 10).then_some(Culprit { node, context, thread, lost_ns: lost })
+        (lost >= worst / 10).then_some(Culprit { node, context, thread, lost })
     };
     let mut culprits: Vec<Culprit> = by_location.into_iter().filter_map(culprit).collect();
-    culprits.sort_by_key(|culprit| Reverse(culprit.lost_ns));
+    culprits.sort_by_key(|culprit| Reverse(culprit.lost));
     culprits
 }

@@ -9,7 +9,7 @@ mod text;
 use tau_model::Result;
 use tau_trace::clocks::Alignment;
 
-pub use self::answer::{Cause, Culprit, Finding, Interval, Waits};
+pub use self::answer::{Cause, Culprit, Interval, Place, Waits};
 use self::blame::Blame;
 use self::history::{Entry, History, OWN};
 use self::ledger::Ledger;

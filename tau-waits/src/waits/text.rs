@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use tau_report::show::{Column, Table, count, percent, ranges, safe, time};
+use tau_report::show::{Column, Table, count, omitted, percent, ranges, safe, time};
 
-use super::answer::{Cause, Finding, Waits};
+use super::answer::{Cause, Place, Waits};
 use crate::Kind;
-use crate::overview::{NO_LINKS, note_omitted};
+use crate::overview::NO_LINKS;
 
-/// How many causes are shown under each finding, and the least share that one must have.
+/// How many causes are shown under each place, and the least share that one must have.
 const CAUSES_SHOWN: usize = 3;
 const LEAST_SHARE: f64 = 0.05;
 
@@ -29,54 +29,49 @@ impl Waits {
     /// The main cause in one sentence, if anything is to blame.
     pub fn headline(&self) -> Option<String> {
         let cause = self.causes.first()?;
-        let (name, lost) = (&cause.function.name, time(cause.lost_ns as f64));
+        let (name, lost) = (&cause.function.name, time(cause.lost as f64));
         let (culprits, share) = (self.culprits(cause), percent(cause.share));
         Some(format!("{name} on {culprits} causes {share} of the waiting ({lost})."))
     }
 
-    /// Writes the `top` findings and causes, in at most `width` columns if one is given.
-    pub fn write_text(
-        &self,
-        out: &mut dyn Write,
-        top: usize,
-        width: Option<usize>,
-    ) -> io::Result<()> {
+    /// Writes the waits for people, in `width` columns if that is given.
+    pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
         self.overview.write_text(out)?;
         if !self.overview.has_links() {
             return writeln!(out, "{NO_LINKS}");
-        } else if self.findings.is_empty() {
+        } else if self.places.is_empty() && self.omitted == 0 {
             return writeln!(out, "Nobody waited.");
         }
-        let (lost, share) = (time(self.lost_ns as f64), percent(self.lost_share));
+        let (lost, share) = (time(self.lost as f64), percent(self.lost_share));
         writeln!(out, "Waiting took {lost}, summed over threads: {share} of their time.")?;
         if let Some(headline) = self.headline() {
             writeln!(out, "{}", safe(&headline))?;
         }
-        if self.below_clock_error_ns > 0 {
-            let uncertain = time(self.below_clock_error_ns as f64);
+        if self.below_clock_error > 0 {
+            let uncertain = time(self.below_clock_error as f64);
             writeln!(
                 out,
                 "{uncertain} is in waits shorter than the clock error, and blamed on nobody."
             )?;
         }
         writeln!(out)?;
-        self.findings_table(top).write(out, width)?;
+        self.places_table().write(out, width)?;
         if !self.causes.is_empty() {
             writeln!(out)?;
-            self.causes_table(top).write(out, width)?;
+            self.causes_table().write(out, width)?;
         }
-        Ok(())
+        omitted(out, self.omitted)
     }
 
     fn culprits(&self, cause: &Cause) -> String {
-        let (noun, numbers) = match self.overview.ranks {
+        let (noun, numbers) = match self.overview.rank_count {
             1 => ("thread", ranges(cause.culprits.iter().map(|culprit| culprit.thread))),
             _ => ("rank", cause.ranks.clone()),
         };
         format!("{noun}{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.brief())
     }
 
-    fn findings_table(&self, top: usize) -> Table {
+    fn places_table(&self) -> Table {
         let mut table = Table::new([
             Column::figure("lost"),
             Column::figure("waits"),
@@ -85,22 +80,21 @@ impl Waits {
             Column::text("for"),
             Column::name("which was in"),
         ]);
-        for finding in self.findings.iter().take(top) {
-            self.add_finding(&mut table, finding);
+        for place in &self.places {
+            self.add_finding(&mut table, place);
         }
-        note_omitted(&mut table, self.findings.len(), top, "more place");
         table
     }
 
     /// A row, and more under it for its source place and its lesser causes.
-    fn add_finding(&self, table: &mut Table, finding: &Finding) {
-        let Finding { lost_ns, waits, kind, waiting_in, call, causes, .. } = finding;
+    fn add_finding(&self, table: &mut Table, place: &Place) {
+        let Place { lost, waits, kind, waiting_in, call, causes, .. } = place;
         let describe = |cause: &Cause| {
             [self.culprits(cause), format!("{} ({})", cause.function.name, percent(cause.share))]
         };
         let call = call.as_ref().map(|call| format!(" > {call}")).unwrap_or_default();
         let waiting = format!("{}{call}", waiting_in.name);
-        let facts = [time(*lost_ns as f64), count(*waits), kind.describe().to_owned(), waiting];
+        let facts = [time(*lost as f64), count(*waits), kind.describe().to_owned(), waiting];
         let main = causes.first().map_or(["nobody".to_owned(), String::new()], describe);
         table.row(facts.into_iter().chain(main));
 
@@ -114,7 +108,7 @@ impl Waits {
         }
     }
 
-    fn causes_table(&self, top: usize) -> Table {
+    fn causes_table(&self) -> Table {
         let mut table = Table::new([
             Column::figure("caused"),
             Column::figure("share"),
@@ -123,17 +117,16 @@ impl Waits {
             Column::text("on"),
             Column::text("place"),
         ]);
-        for cause in self.causes.iter().take(top) {
+        for cause in &self.causes {
             table.row([
-                time(cause.lost_ns as f64),
+                time(cause.lost as f64),
                 percent(cause.share),
-                percent(crate::share(cause.indirect_ns, cause.lost_ns)),
+                percent(crate::share(cause.indirect, cause.lost)),
                 cause.function.name.clone(),
                 self.culprits(cause),
                 cause.function.place(),
             ]);
         }
-        note_omitted(&mut table, self.causes.len(), top, "more function");
         table
     }
 }

@@ -5,7 +5,7 @@ use crate::job::Act::*;
 use crate::job::{self, Job, LATENCY, MS, halo};
 
 fn summary(cause: &Cause) -> (&str, String, u64) {
-    (&cause.function.name, cause.ranks.to_string(), cause.lost_ns)
+    (&cause.function.name, cause.ranks.to_string(), cause.lost)
 }
 
 #[track_caller]
@@ -28,8 +28,8 @@ fn a_late_sender_is_blamed_for_its_extra_work_and_not_for_what_it_did_last() {
         acts
     })
     .waits();
-    let [finding] = &waits.findings[..] else { panic!("{waits:#?}") };
-    assert_eq!((finding.kind, finding.waits, finding.lost_ns), (Kind::LateSender, 1, 3 * MS));
+    let [finding] = &waits.places[..] else { panic!("{waits:#?}") };
+    assert_eq!((finding.kind, finding.waits, finding.lost), (Kind::LateSender, 1, 3 * MS));
     assert_eq!(
         (&*finding.waiting_in.file, finding.call.as_deref()),
         ("exchange.rs", Some("MPI_Recv()"))
@@ -58,9 +58,9 @@ fn only_a_send_that_blocks_has_a_late_receiver() {
             let waits =
                 Job::ranks(2, |r| if r == 0 { vec![send.clone()] } else { receiver.clone() })
                     .waits();
-            assert_eq!(waits.lost_ns, lost);
+            assert_eq!(waits.lost, lost);
             if lost > 0 {
-                assert_eq!(waits.findings[0].kind, Kind::LateReceiver);
+                assert_eq!(waits.places[0].kind, Kind::LateReceiver);
                 assert_blames(&waits, "unpack", "1");
             }
         }
@@ -72,7 +72,7 @@ fn a_probe_waits_for_the_message_that_the_next_call_receives() {
     let program =
         |rank| if rank == 0 { vec![ProbeAndRecv(1, 0)] } else { vec![Work("a", MS), Send(0, 0)] };
     let waits = Job::ranks(2, program).waits();
-    assert_eq!((waits.lost_ns, waits.findings[0].call.as_deref()), (MS, Some("MPI_Mprobe()")));
+    assert_eq!((waits.lost, waits.places[0].call.as_deref()), (MS, Some("MPI_Mprobe()")));
 }
 
 #[test]
@@ -87,14 +87,14 @@ fn each_collective_holds_up_only_those_that_need_the_late_rank() {
     ] {
         let work = |rank| Work("dot", if rank == late { 6 * MS } else { MS });
         let waits = Job::ranks(5, |rank| vec![work(rank), Together(operation)]).waits();
-        let finding = &waits.findings[0];
+        let finding = &waits.places[0];
         assert_eq!((finding.kind, &*finding.ranks.to_string()), (kind, waiting));
-        assert_eq!(waits.lost_ns, finding.ranks.len() * 5 * MS);
+        assert_eq!(waits.lost, finding.ranks.len() * 5 * MS);
         assert_blames(&waits, "dot", &late.to_string());
     }
     let late_listener =
         Job::ranks(3, |rank| vec![Work("a", u64::from(rank) * MS), Together(Bcast)]);
-    assert_eq!(late_listener.waits().lost_ns, 0);
+    assert_eq!(late_listener.waits().lost, 0);
 }
 
 #[test]
@@ -107,9 +107,9 @@ fn blame_passes_along_a_chain_of_waits() {
         acts
     })
     .waits();
-    assert_eq!(waits.lost_ns, (0..39).map(|hops| 89 * MS + hops * LATENCY).sum::<u64>());
+    assert_eq!(waits.lost, (0..39).map(|hops| 89 * MS + hops * LATENCY).sum::<u64>());
     assert_blames(&waits, "read", "0");
-    assert_eq!(waits.causes[0].lost_ns - waits.causes[0].indirect_ns, 89 * MS);
+    assert_eq!(waits.causes[0].lost - waits.causes[0].indirect, 89 * MS);
 }
 
 #[test]
@@ -143,11 +143,11 @@ fn skewed_hosts_give_the_same_answer_and_small_waits_are_blamed_on_nobody() {
     });
     job.skews = vec![0, 700 * MS];
     let waits = job.waits();
-    let error = waits.overview.clock_error_ns.unwrap();
+    let error = waits.overview.clock_error.unwrap();
     assert!((LATENCY..3 * LATENCY).contains(&error), "{error}");
-    assert!(waits.causes[0].lost_ns.abs_diff(9 * MS) < 1_000, "{waits:#?}");
-    assert!(waits.below_clock_error_ns >= 2_000);
-    assert_eq!(waits.causes[0].lost_ns + waits.below_clock_error_ns, waits.lost_ns);
+    assert!(waits.causes[0].lost.abs_diff(9 * MS) < 1_000, "{waits:#?}");
+    assert!(waits.below_clock_error >= 2_000);
+    assert_eq!(waits.causes[0].lost + waits.below_clock_error, waits.lost);
     assert!(waits.problems[0].text.starts_with("clocks were moved"));
 }
 
@@ -159,12 +159,12 @@ fn a_thread_that_joins_a_task_waits_but_an_idle_worker_does_not() {
         vec![Task(vec![1, 2], "solve", 5 * MS, 3)],
     ])
     .waits();
-    let [finding] = &waits.findings[..] else { panic!("{waits:#?}") };
+    let [finding] = &waits.places[..] else { panic!("{waits:#?}") };
     assert_eq!((finding.kind, &*finding.waiting_in.name), (Kind::Dependency, "join"));
     let causes = waits
         .causes
         .iter()
-        .map(|c| (&*c.function.name, c.culprits[0].thread, (c.lost_ns + MS / 2) / MS));
+        .map(|c| (&*c.function.name, c.culprits[0].thread, (c.lost + MS / 2) / MS));
     assert_eq!(Vec::from_iter(causes), [("factor", 1, 20), ("solve", 2, 5)]);
 }
 
@@ -176,7 +176,7 @@ fn work_that_only_filled_the_time_until_a_wait_is_not_blamed() {
         vec![Task(vec![1], "monitor", 40 * MS, 3), Task(vec![2, 3], "write", 10 * MS, 4)],
     ])
     .waits();
-    let causes = waits.causes.iter().map(|c| (&*c.function.name, (c.lost_ns + MS / 2) / MS));
+    let causes = waits.causes.iter().map(|c| (&*c.function.name, (c.lost + MS / 2) / MS));
     assert_eq!(Vec::from_iter(causes), [("fit", 60), ("write", 10)]);
 }
 
@@ -203,8 +203,8 @@ fn all_waiting_is_found_and_all_of_it_is_accounted_for() {
                 .unwrap();
         found.sort_unstable();
         assert_eq!(found, expected, "seed {seed}");
-        let blamed: u64 = waits.causes.iter().map(|cause| cause.lost_ns).sum();
-        assert_eq!(blamed + waits.below_clock_error_ns, waits.lost_ns, "seed {seed}");
+        let blamed: u64 = waits.causes.iter().map(|cause| cause.lost).sum();
+        assert_eq!(blamed + waits.below_clock_error, waits.lost, "seed {seed}");
     }
 }
 
@@ -212,7 +212,7 @@ fn all_waiting_is_found_and_all_of_it_is_accounted_for() {
 fn the_text_names_place_rank_and_cause() {
     let job = halo(4, 10, |rank| vec![Work("apply", if rank == 1 { 15 * MS } else { 10 * MS })]);
     let mut text = Vec::new();
-    job.waits().write_text(&mut text, 10, None).unwrap();
+    job.waits().write_text(&mut text, None).unwrap();
     let text = String::from_utf8(text).unwrap();
     for part in [
         "4 ranks, 150 ms; 60 messages matched, 0 unmatched; clocks agree within 1",

@@ -26,7 +26,7 @@ fn the_path_follows_the_longest_branch_of_a_task_graph() {
     let path = diamond().critical_path(&[]);
     assert_eq!(Vec::from_iter(path.segments.iter().map(|s| s.thread)), [0, 1, 3, 0]);
     let facts =
-        |name| row(&path, name).map(|r| (r.path_ns, r.slack_ns.unwrap(), r.most_gain_ns.unwrap()));
+        |name| row(&path, name).map(|r| (r.on_path, r.slack.unwrap(), r.most_gain.unwrap()));
     assert_eq!(facts("factor"), Some((60 * MS, 0, 20 * MS)));
     assert_eq!(facts("solve"), Some((20 * MS, 0, 20 * MS)));
     assert_eq!(facts("assemble"), Some((0, 20 * MS, 0)));
@@ -41,7 +41,7 @@ fn utilisation_tells_waiting_from_idling() {
     assert_eq!(percent(&path.overall), [35.0, 20.0, 45.0]);
     assert_eq!(percent(&path.utilisation[0]), [25.0, 0.0, 75.0]);
     assert_eq!(percent(&path.utilisation[20]), [50.0, 25.0, 25.0]);
-    assert_eq!(path.utilisation.last().unwrap().end_ns, path.overview.length_ns);
+    assert_eq!(path.utilisation.last().unwrap().end, path.overview.wall);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn predictions_for_a_task_graph_equal_the_change_made() {
     let made = [faster(&job, "factor"), faster(&job, "assemble"), offloaded(&job), all];
     let path = job.critical_path(&changes);
     assert_eq!(
-        Vec::from_iter(path.predictions.iter().map(|p| p.length_ns)),
+        Vec::from_iter(path.predictions.iter().map(|p| p.wall)),
         made.map(|job| job.length())
     );
     assert_eq!(path.predictions[2].functions, ["solve"]);
@@ -66,7 +66,7 @@ fn a_what_if_covers_callees_and_counts_recursion_once() {
     let job = Job::ranks(1, |_| {
         vec![Begin("f"), Work("f", 4 * MS), Work("g", 4 * MS), End("f"), Work("g", MS)]
     });
-    assert_eq!(job.critical_path(&[what_if("f", 4.0, 10)]).predictions[0].length_ns, 3 * MS + 10);
+    assert_eq!(job.critical_path(&[what_if("f", 4.0, 10)]).predictions[0].wall, 3 * MS + 10);
 }
 
 #[test]
@@ -79,9 +79,9 @@ fn a_faster_stencil_helps_until_another_rank_is_the_slowest() {
     let path = job.critical_path(&[what_if("stencil", 4.0, 0), what_if("diagnostics", 4.0, 0)]);
     assert!(row(&path, "stencil").unwrap().share > 0.99);
     for (prediction, name) in path.predictions.iter().zip(["stencil", "diagnostics"]) {
-        assert_eq!(prediction.length_ns, job.changed(name, |time| time / 4).length());
+        assert_eq!(prediction.wall, job.changed(name, |time| time / 4).length());
     }
-    assert!((2.4..2.6).contains(&path.predictions[0].speedup));
+    assert!((2.4..2.6).contains(&path.predictions[0].speed_up));
 }
 
 #[test]
@@ -89,23 +89,23 @@ fn on_any_job_the_path_is_whole_and_each_figure_equals_the_change_made() {
     for seed in 0..60 {
         let job = job::random(seed);
         let (length, first) = (job.length(), job.critical_path(&[]));
-        assert_eq!(first.overview.length_ns, length);
+        assert_eq!(first.overview.wall, length);
         assert_eq!(
-            first.functions.iter().map(|row| row.path_ns).sum::<u64>(),
+            first.functions.iter().map(|row| row.on_path).sum::<u64>(),
             length,
             "seed {seed}"
         );
-        assert!(first.segments.windows(2).all(|pair| pair[0].end_ns == pair[1].start_ns));
+        assert!(first.segments.windows(2).all(|pair| pair[0].end == pair[1].start));
 
         for row in first.functions.iter().filter(|row| row.function.name.len() == 1) {
             let name = &*row.function.name;
             let path = job.critical_path(&[what_if(name, 4.0, 0), what_if(name, 0.5, 700)]);
             let made = [job.changed(name, |t| t / 4), job.changed(name, |t| t * 2 + 700)];
-            let predicted = [0, 1].map(|index| path.predictions[index].length_ns);
+            let predicted = [0, 1].map(|index| path.predictions[index].wall);
             assert_eq!(predicted, made.map(|job| job.length()), "seed {seed}, {name}");
-            assert_eq!(row.most_gain_ns, Some(length - job.changed(name, |_| 0).length()));
-            if row.path_ns == 0 {
-                assert_eq!(row.slack_ns, Some(slack_by_trial(&job, name)), "seed {seed}, {name}");
+            assert_eq!(row.most_gain, Some(length - job.changed(name, |_| 0).length()));
+            if row.on_path == 0 {
+                assert_eq!(row.slack, Some(slack_by_trial(&job, name)), "seed {seed}, {name}");
             }
         }
     }
@@ -137,7 +137,7 @@ fn a_path_of_very_many_hops_needs_no_deep_stack() {
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     let path = small_stack.spawn(move || job.critical_path(&[])).unwrap().join().unwrap();
     assert_eq!(path.segments.len() as i32, 2 * rounds + 1);
-    assert_eq!(path.overview.length_ns, 2 * rounds as u64 * (LATENCY + 10));
+    assert_eq!(path.overview.wall, 2 * rounds as u64 * (LATENCY + 10));
 }
 
 #[test]

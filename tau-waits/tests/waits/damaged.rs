@@ -9,11 +9,11 @@ use crate::job::{self, Job, MS, halo};
 fn analyse(run: &Run, events: &[Vec<Event>]) -> Waits {
     let open = || Ok(job::trace(run, events));
     let path = tau_waits::critical_path(&open, &Options::default(), &[]).unwrap();
-    let on_path: u64 = path.segments.iter().map(|segment| segment.end_ns - segment.start_ns).sum();
-    assert_eq!(on_path, path.overview.length_ns);
+    let on_path: u64 = path.segments.iter().map(|segment| segment.end - segment.start).sum();
+    assert_eq!(on_path, path.overview.wall);
     let waits = tau_waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
-    path.write_text(&mut Vec::new(), 3, Some(40)).unwrap();
-    waits.write_text(&mut Vec::new(), 3, Some(40)).unwrap();
+    path.write_text(&mut Vec::new(), Some(40)).unwrap();
+    waits.write_text(&mut Vec::new(), Some(40)).unwrap();
     waits
 }
 
@@ -29,7 +29,7 @@ fn a_rank_that_dies_leaves_the_rest_to_analyse() {
     let waits = analyse(&run, &events);
     assert!(waits.overview.unmatched_receives > 100 && waits.overview.incomplete_collectives > 100);
     assert_eq!(waits.causes[0].ranks.to_string(), "1");
-    assert!(waits.lost_ns >= 199 * 2 * 5 * MS);
+    assert!(waits.lost >= 199 * 2 * 5 * MS);
 }
 
 #[test]
@@ -70,17 +70,17 @@ fn a_coarse_clock_makes_ties_that_are_still_replayed_in_order() {
     .simulate();
     events.iter_mut().flatten().for_each(|event| event.time -= event.time % MS);
     let waits = analyse(&run, &events);
-    assert_eq!((waits.causes.len(), waits.causes[0].lost_ns), (1, 29 * 9 * MS));
+    assert_eq!((waits.causes.len(), waits.causes[0].lost), (1, 29 * 9 * MS));
 }
 
 #[test]
 fn a_receive_that_is_open_all_along_hides_no_wait() {
     let mut job = slow_rank_one(400);
-    let without = job.waits().findings[0].lost_ns;
+    let without = job.waits().places[0].lost;
     job.programs[0].insert(0, Irecv(1 << 20));
     job.programs[0].push(Waitall(vec![(3, 1 << 20)]));
     job.programs[3].push(Send(0, 1 << 20));
-    assert!(job.waits().findings[0].lost_ns.abs_diff(without) < 1_000);
+    assert!(job.waits().places[0].lost.abs_diff(without) < 1_000);
 }
 
 #[test]
@@ -105,6 +105,6 @@ fn mutated_traces_never_panic_or_hang() {
             }
         }
         let waits = analyse(&run, &events);
-        assert!(waits.causes.iter().map(|cause| cause.lost_ns).sum::<u64>() <= waits.lost_ns);
+        assert!(waits.causes.iter().map(|cause| cause.lost).sum::<u64>() <= waits.lost);
     }
 }

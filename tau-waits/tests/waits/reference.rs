@@ -34,19 +34,16 @@ fn late_senders_agree_with_a_plain_count() {
         let open = || tau_trace::open(Some(&folder));
         let (messages, lost) = late_senders(open().unwrap());
         let waits = tau_waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
-        let found = waits.findings.iter().filter(|finding| finding.kind == Kind::LateSender);
+        let found = waits.places.iter().filter(|finding| finding.kind == Kind::LateSender);
         assert_eq!(
-            (waits.overview.messages, found.map(|f| f.lost_ns).sum()),
+            (waits.overview.messages, found.map(|f| f.lost).sum()),
             (messages, lost),
             "{name}"
         );
         assert!(messages > 0 && lost > 0 && waits.overview.unmatched_sends == 0);
 
         let path = tau_waits::critical_path(&open, &Options::default(), &[]).unwrap();
-        assert_eq!(
-            path.functions.iter().map(|row| row.path_ns).sum::<u64>(),
-            path.overview.length_ns
-        );
+        assert_eq!(path.functions.iter().map(|row| row.on_path).sum::<u64>(), path.overview.wall);
         assert!(path.segments.len() > 1);
     }
 }

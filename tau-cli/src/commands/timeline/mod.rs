@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use tau_waits::{Options, WhatIf};
 
-use crate::common::{Output, RunArg, duration};
+use crate::common::{Limit, Output, RunArg, duration};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,9 +29,8 @@ pub enum Command {
 pub struct Common {
     #[command(flatten)]
     run: RunArg,
-    /// Show this many rows of each table; JSON has all
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    top: usize,
+    #[command(flatten)]
+    limit: Limit,
     /// Take the clocks to agree within this time, and do not align them: 5us
     #[arg(long, value_name = "TIME", value_parser = duration)]
     clock_error: Option<u64>,
@@ -42,21 +41,24 @@ pub struct Common {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
-        let Common { run, top, clock_error, output } = common;
+        let Common { run, limit, clock_error, output } = common;
+        let top = limit.top(output.json);
         let source = tau_trace::locate(run.path())?;
         let open = || source.open();
         let options = Options { clock_error: *clock_error, ..Options::default() };
         match &self {
             Self::Waits(_) => {
-                let waits = tau_waits::waits(&open, &options, &mut |_| {})?;
+                let mut waits = tau_waits::waits(&open, &options, &mut |_| {})?;
+                waits.keep_top(top);
                 output.print("waits", &waits, &waits.problems, |out, width| {
-                    waits.write_text(out, *top, width)
+                    waits.write_text(out, width)
                 })
             }
             Self::CriticalPath { what_if, .. } => {
-                let path = tau_waits::critical_path(&open, &options, what_if)?;
+                let mut path = tau_waits::critical_path(&open, &options, what_if)?;
+                path.keep_top(top);
                 output.print("critical-path", &path, &path.problems, |out, width| {
-                    path.write_text(out, *top, width)
+                    path.write_text(out, width)
                 })
             }
         }

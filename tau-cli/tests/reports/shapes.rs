@@ -1,0 +1,149 @@
+//! The JSON that the commands promise: `shapes.txt` has every field with its type.
+//!
+//! A line may be added to that file, but none may be changed or removed while the version stays 1.
+//! `UPDATE_SHAPES=1` rewrites it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::Value;
+use tau_testkit::{binary, command, scratch, stdout_of, workspace};
+
+use crate::json;
+use crate::planted::record;
+
+/// Between them, these fill most lists and most fields that may be `null`.
+const COMMANDS: [&str; 25] = [
+    "report pool",
+    "report job --by module",
+    "report tiny --derive half=TIME/2",
+    "report killed",
+    "report pool --tree",
+    "report pool --bottom-up",
+    "report old --callers step",
+    "report parts --phases",
+    "report parts --events",
+    "report pool --per-thread",
+    "report parts",
+    "report parts --callers sized",
+    "diff old new --runs 2",
+    "diff pool single",
+    "imbalance pool",
+    "imbalance job",
+    "scaling single pool",
+    "inlining tiny",
+    "async service",
+    "matrix parts",
+    "waits tasks",
+    "critical-path tasks --what-if fit=2x",
+    "top killed",
+    "stacks killed",
+    "runs pool",
+];
+
+const PAGES: [&str; 4] = ["json.md", "waits.md", "live.md", "runs.md"];
+
+fn record_all(folder: &Path) {
+    for (run, program) in [
+        ("pool", "scripted pool 4 40"),
+        ("single", "scripted pool 1 0"),
+        ("job", "scripted rank 0 100 1"),
+        ("job", "scripted rank 1 200 1"),
+        ("old/0", "scripted solver 100 0 1"),
+        ("old/1", "scripted solver 100 0 1"),
+        ("new/0", "scripted solver 100 10 4"),
+        ("new/1", "scripted solver 100 10 4"),
+        ("tiny", "scripted tiny 10000"),
+        ("service", "scripted service"),
+        ("parts", "scripted parts"),
+    ] {
+        record(folder, run, program);
+    }
+    let mut tasks = command(binary("task-graph"), folder);
+    stdout_of(
+        tasks.envs([("PROFILEDIR", "tasks"), ("TAU_TRACE", "1")]).args(["--events=1", "--profile"]),
+    );
+
+    let mut stuck = command(binary("planted"), folder);
+    stuck.env("PROFILEDIR", "killed").args(["real", "stuck"]).env("TAU_PROFILE", "1");
+    let mut stuck = stuck.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(stuck.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    stuck.kill().unwrap();
+    stuck.wait().unwrap();
+}
+
+/// The types that each field was seen with.
+type Shapes = BTreeMap<String, BTreeSet<&'static str>>;
+
+fn note(shapes: &mut Shapes, path: &str, value: &Value) {
+    let kind = match value {
+        Value::Null => None,
+        Value::Bool(_) => Some("boolean"),
+        Value::Number(_) => Some("number"),
+        Value::String(_) => Some("text"),
+        Value::Array(_) => Some("list"),
+        Value::Object(_) => Some("object"),
+    };
+    shapes.entry(path.to_owned()).or_default().extend(kind);
+    for item in value.as_array().into_iter().flatten() {
+        note(shapes, &format!("{path}[]"), item);
+    }
+    let is_by_name = path.ends_with(".metrics") || path.ends_with(".derived");
+    for (key, field) in value.as_object().into_iter().flatten() {
+        let view = value["view"].as_str().filter(|_| key == "rows");
+        let view = view.map(|view| format!("({view})")).unwrap_or_default();
+        note(shapes, &format!("{path}.{}{view}", if is_by_name { "*" } else { key }), field);
+    }
+}
+
+/// Each object, with its plain fields below it.
+fn listing(shapes: &Shapes) -> String {
+    let mut objects = BTreeMap::<&str, Vec<String>>::new();
+    for (path, kinds) in
+        shapes.iter().filter(|(_, kinds)| kinds.iter().all(|&k| k != "object" && k != "list"))
+    {
+        let (object, field) = path.rsplit_once('.').unwrap();
+        let kind = if kinds.is_empty() {
+            "null".to_owned()
+        } else {
+            Vec::from_iter(kinds.iter().copied()).join("|")
+        };
+        objects.entry(object).or_default().push(format!("  {field}: {kind}\n"));
+    }
+    objects.iter().map(|(object, fields)| format!("{object}\n{}", fields.concat())).collect()
+}
+
+#[test]
+fn every_field_is_kept_and_documented() {
+    let scratch = scratch();
+    record_all(scratch.path());
+    let mut shapes = Shapes::new();
+    for arguments in COMMANDS {
+        let mut answer = json(scratch.path(), arguments);
+        let command = arguments.split(' ').next().unwrap();
+        let fields = answer.as_object_mut().unwrap();
+        assert_eq!(fields.remove("schema"), Some(format!("tau.{command}").into()));
+        assert_eq!(fields.remove("version"), Some(1.into()));
+        note(&mut shapes, "problems", &fields.remove("problems").unwrap());
+        note(&mut shapes, command, &answer);
+    }
+
+    let page = |name| fs::read_to_string(workspace().join("docs").join(name)).unwrap();
+    let pages = PAGES.map(page).concat();
+    let fields = shapes.keys().flat_map(|path| path.split('.').skip(1));
+    let mut fields: BTreeSet<_> =
+        fields.filter_map(|field| field.split(['[', '(']).next()).collect();
+    fields.retain(|&field| field != "*" && !pages.contains(&format!("`{field}`")));
+    assert!(fields.is_empty(), "the docs lack {fields:?}");
+
+    let (path, found) = (workspace().join("tau-cli/tests/reports/shapes.txt"), listing(&shapes));
+    if std::env::var_os("UPDATE_SHAPES").is_some() {
+        fs::write(&path, &found).unwrap();
+    }
+    let promised = fs::read_to_string(path).unwrap();
+    let differs = promised.lines().zip(found.lines()).enumerate().find(|(_, (a, b))| a != b);
+    assert!(promised == found, "shapes.txt differs at {differs:?}; UPDATE_SHAPES=1 rewrites it");
+}
