@@ -2,6 +2,7 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
+use crate::metrics::Coverage;
 use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, ValueId, ValueStats};
 
 /// Yields the profile of one location at a time, so that a run of any size fits in memory.
@@ -94,7 +95,21 @@ impl AddAssign for Measure {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measures {
     first: Measure,
-    rest: Vec<Measure>,
+    rest: Vec<(Measure, Coverage)>,
+}
+
+impl Measures {
+    /// For how long a metric's exclusive value was counted. Only the hardware counters of our own
+    /// run files have that.
+    pub fn coverage(&self, metric: usize) -> Coverage {
+        metric.checked_sub(1).and_then(|i| self.rest.get(i)).map(|rest| rest.1).unwrap_or_default()
+    }
+
+    /// Sets the value and the coverage of a metric other than the first.
+    pub fn set(&mut self, metric: usize, measure: Measure, coverage: Coverage) {
+        self[metric] = measure;
+        self.rest[metric - 1].1 = coverage;
+    }
 }
 
 impl From<Measure> for Measures {
@@ -109,7 +124,9 @@ impl Index<usize> for Measures {
     fn index(&self, metric: usize) -> &Measure {
         match metric.checked_sub(1) {
             None => &self.first,
-            Some(i) => self.rest.get(i).unwrap_or(&Measure { inclusive: 0.0, exclusive: 0.0 }),
+            Some(i) => {
+                self.rest.get(i).map_or(&Measure { inclusive: 0.0, exclusive: 0.0 }, |rest| &rest.0)
+            }
         }
     }
 }
@@ -118,16 +135,18 @@ impl IndexMut<usize> for Measures {
     fn index_mut(&mut self, metric: usize) -> &mut Measure {
         let Some(i) = metric.checked_sub(1) else { return &mut self.first };
         if self.rest.len() <= i {
-            self.rest.resize(i + 1, Measure::default());
+            self.rest.resize(i + 1, Default::default());
         }
-        &mut self.rest[i]
+        &mut self.rest[i].0
     }
 }
 
 impl AddAssign<&Measures> for Measures {
     fn add_assign(&mut self, other: &Measures) {
-        for metric in 0..=other.rest.len() {
-            self[metric] += other[metric];
+        self.first += other.first;
+        for (i, &(measure, coverage)) in other.rest.iter().enumerate() {
+            self[i + 1] += measure;
+            self.rest[i].1 += coverage;
         }
     }
 }

@@ -3,6 +3,7 @@
 //! - `base`: cells, memory, tables, clocks and the operating system.
 //! - `probe`: what instrumented code calls.
 //! - `record`: one thread's call tree, figures and trace.
+//! - `gauge`: one thread's readings of the metrics other than time.
 //! - `process`: what all threads share, under one lock.
 //! - `output`: the files.
 //! - `meeting`: the other copies of the runtime in the process.
@@ -11,6 +12,7 @@
 //! nothing that a probe reaches uses the allocator, and a thread inside the runtime ignores probes.
 
 mod base;
+mod gauge;
 mod meeting;
 mod output;
 mod probe;

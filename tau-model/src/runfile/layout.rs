@@ -102,8 +102,7 @@ pub mod kind {
     /// Text: a key that all members agree on, the number of the communicator in this process, its
     /// name, and its members' world ranks as a list like `0-3,8`.
     pub const COMMUNICATOR: u32 = 8;
-    /// Text: the index in [`UNITS`](super::UNITS), and the name of a metric other than time. They
-    /// are numbered from 0 in file order.
+    /// Text: see [`metric`](super::metric).
     pub const METRIC: u32 = 9;
     /// See [`measures`](super::measures).
     pub const MEASURES: u32 = 10;
@@ -190,6 +189,16 @@ pub mod node {
     pub const CYCLIC: u64 = 1 << 63;
 }
 
+/// A metric other than time, numbered from 0 in file order. Its string is the name.
+pub mod metric {
+    /// The index in [`UNITS`](super::UNITS).
+    pub const UNIT: usize = 1;
+    /// The bits below.
+    pub const FLAGS: usize = 2;
+    /// It was asked for in place of time.
+    pub const REPLACES_TIME: u64 = 1;
+}
+
 /// A node's metrics other than time. While the node's inclusive time of the same name is open, an
 /// inclusive value lacks the sum of the thread's exclusive values.
 pub mod measures {
@@ -197,14 +206,20 @@ pub mod measures {
     pub const OWNER: usize = 1;
     /// Where the first metric's words begin.
     pub const FIGURES: usize = 2;
-    /// The words that each metric has, which are the three below.
-    pub const STRIDE: usize = 3;
+    /// The words that each metric has, which are the six below.
+    pub const STRIDE: usize = 6;
     /// The exclusive value.
     pub const EXCLUSIVE: usize = 0;
     /// The value as the region's outermost activation.
     pub const INCLUSIVE: usize = 1;
     /// The value as the outermost activation of its call-path row.
     pub const PATH_INCLUSIVE: usize = 2;
+    /// The exclusive value before it was scaled up for the time that was not counted.
+    pub const COUNTED: usize = 3;
+    /// Of a hardware counter: the exclusive nanoseconds for which it was meant to count.
+    pub const ENABLED: usize = 4;
+    /// And those for which it did.
+    pub const RUNNING: usize = 5;
 }
 
 /// A thread's figures about one thing other than a call path.

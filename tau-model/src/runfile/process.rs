@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::blocks::{Block, each_block};
 use super::layout::{
-    PROBLEMS, UNITS, flag, halves, header, kind, measures, node, region, row, thread,
+    PROBLEMS, UNITS, flag, halves, header, kind, measures, metric, node, region, row, thread,
 };
 use super::time::TimeScale;
 use super::{paths, rows, tree};
@@ -97,7 +97,7 @@ impl Definitions {
         let ([name], metrics) = (block.strings(), &mut self.run.metrics);
         metrics.iter().skip(1).position(|metric| metric.name == name).map_or_else(
             || {
-                let unit = *UNITS.get(block.word(1) as usize).unwrap_or(&Unit::Count);
+                let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
                 metrics.push(Metric { name, unit });
                 metrics.len() - 1
             },
@@ -232,7 +232,11 @@ impl<'a> ProcessFile<'a> {
                     ids.communicators.insert(block.word(2), definitions.communicator(block));
                 }
                 kind::METRIC if ids.metrics.len() < MAX_METRICS => {
-                    ids.metrics.push(definitions.metric(block));
+                    let index = definitions.metric(block);
+                    ids.metrics.push(index);
+                    if ids.process == 0 && block.word(metric::FLAGS) & metric::REPLACES_TIME != 0 {
+                        definitions.run.default_metric = index;
+                    }
                 }
                 kind::PROBLEM => {
                     let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
@@ -247,6 +251,12 @@ impl<'a> ProcessFile<'a> {
 
         let run = &mut definitions.run;
         self.report_losses(name, run);
+        for (own, &metric) in ids.metrics.iter().enumerate() {
+            let mut coverage = metrics::Coverage::default();
+            let blocks = self.threads.values().flat_map(|thread| &thread.measures);
+            blocks.for_each(|&block| coverage += tree::coverage(block, own));
+            run.add_coverage(metric, coverage);
+        }
         let ranks = halves(self.header.word(header::PID_AND_RANKS)).1;
         run.expected_nodes = run.expected_nodes.max((ranks > 0).then_some(ranks));
         let first = run.locations.len();

@@ -7,6 +7,7 @@ use super::blocks::Block;
 use super::layout::{halves, measures, node};
 use super::process::Ids;
 use super::time::TimeScale;
+use crate::metrics::Coverage;
 use crate::*;
 
 /// A node, with times in ticks.
@@ -99,6 +100,13 @@ fn measure(block: Block, metric: usize, word: usize) -> u64 {
     block.word(measures::FIGURES + metric * measures::STRIDE + word)
 }
 
+pub fn coverage(block: Block, metric: usize) -> Coverage {
+    let [enabled, running] =
+        [measures::ENABLED, measures::RUNNING].map(|word| measure(block, metric, word) as f64);
+    // A writer that was stopped between the two has not missed anything.
+    Coverage { enabled, running: running.min(enabled) }
+}
+
 /// Marks the node that is running, if the thread has not ended.
 ///
 /// A writer that was stopped between two stores, or that moved on while it was read, shows no
@@ -171,8 +179,8 @@ impl<'a> Tree<'a> {
             for (own, (metric, total)) in self.metrics.iter_mut().enumerate() {
                 let value = measure(block, own, measures::EXCLUSIVE);
                 *total = total.wrapping_add(value);
-                self.nodes[i].others[*metric] =
-                    Measure { inclusive: value as f64, exclusive: value as f64 };
+                let value = Measure { inclusive: value as f64, exclusive: value as f64 };
+                self.nodes[i].others.set(*metric, value, coverage(block, own));
             }
         }
         for &(metric, _) in &self.metrics {

@@ -1,7 +1,7 @@
 //! The XML on a profile's second line.
 
 use super::escape;
-use crate::{Metric, ProcessState, Run, Unit};
+use crate::{ProcessState, Run, Unit};
 
 pub(super) const METRIC: &str = "Metric Name";
 pub(super) const RUN_ID: &str = "Run ID";
@@ -13,6 +13,7 @@ pub(super) const ENDED: &str = "Ending Timestamp";
 pub(super) const THREAD_NAME: &str = "Thread Name";
 pub(super) const AFFINITY: &str = "CPUs Allowed List";
 pub(super) const TRACK: &str = "Logical Track";
+pub(super) const COUNTED: &str = "Share of Time Counted";
 pub(super) const PARTIAL: &str = "Partial";
 
 /// What values of this unit are in, once written.
@@ -26,12 +27,15 @@ pub(super) fn unit_name(unit: Unit) -> &'static str {
 
 /// The metadata of one location. Hatchet takes the first value for the metric's name, and
 /// [`run_id_of`](super::run_id_of) looks at the second.
-pub(super) fn to_xml(run: &Run, location: usize, metric: &Metric) -> String {
+pub(super) fn to_xml(run: &Run, location: usize, metric: usize) -> String {
+    let counted = run.partial_share(metric).map(|share| share.to_string()).unwrap_or_default();
+    let metric = &run.metrics[metric];
     let process = run.process_of(location);
     let location = &run.locations[location];
     let number = |value: u64| if value == 0 { String::new() } else { value.to_string() };
     let flag = |is_set: bool| if is_set { "yes" } else { "" };
-    let of_model: [(&str, &str); 8] = [
+    let of_model: [(&str, &str); 9] = [
+        (COUNTED, &counted),
         (HOST, &process.host),
         (PID, &number(process.pid.into())),
         (STARTED, &number(process.started / 1000)),

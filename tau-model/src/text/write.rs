@@ -18,7 +18,7 @@ pub fn write(
     let kind = name.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
     let rows = profile.rows.len() + profile.paths.len();
     writeln!(out, "{rows} templated_functions_MULTI_{kind}")?;
-    let xml = metadata::to_xml(run, profile.location, &run.metrics[metric]);
+    let xml = metadata::to_xml(run, profile.location, metric);
     writeln!(out, "# Name Calls Subrs Excl Incl ProfileCalls # {xml}")?;
     write_timers(out, run, profile, metric)?;
     writeln!(out, "0 aggregates")?;

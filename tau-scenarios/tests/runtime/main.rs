@@ -3,6 +3,8 @@
 mod accounting;
 mod api;
 mod builds;
+#[cfg(target_os = "linux")]
+mod counters;
 mod futures;
 mod kills;
 mod metrics;

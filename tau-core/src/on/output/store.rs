@@ -110,6 +110,16 @@ impl Store {
         Some(block)
     }
 
+    /// Adds a block of at least `count` words. The second is `owner`, and the rest are zero.
+    pub fn add_words(&mut self, kind: u32, owner: u64, count: usize) -> Option<&'static [Word]> {
+        let length = (count * 8).next_multiple_of(ALIGN);
+        self.next_place(length)?;
+        let block: &[Word] = self.free.slice(length / 8, Word::default)?;
+        block[1].set(owner);
+        self.publish(&block[0], kind, length);
+        Some(block)
+    }
+
     /// Adds a text block, and returns its words.
     pub fn add_text(
         &mut self,

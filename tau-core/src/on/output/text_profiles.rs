@@ -13,14 +13,16 @@ use crate::on::process::settings;
 /// With several metrics each has a `MULTI__` folder, and nothing is written beside those.
 pub fn replace(run: &Run, profiles: &[LocationProfile]) -> io::Result<()> {
     let top = &settings::get().folder;
-    let folders: Vec<_> = match &run.metrics[..] {
+    // Time is always recorded, but these files hold it only if it was asked for.
+    let first = usize::from(run.default_metric > 0);
+    let folders: Vec<_> = match &run.metrics[first..] {
         [_] => vec![top.clone()],
         several => {
             several.iter().map(|metric| top.join(text::metric_folder(&metric.name))).collect()
         }
     };
     let mut bytes = Vec::new();
-    for (metric, folder) in folders.iter().enumerate() {
+    for (metric, folder) in (first..).zip(&folders) {
         fs::create_dir_all(folder)?;
         for profile in profiles {
             bytes.clear();

@@ -10,6 +10,7 @@ use std::sync::MutexGuard;
 use super::problems::Problems;
 use super::{HEADER, Locked, is_locked_here, lock, lock_files};
 use crate::on::base::{clock, sys};
+use crate::on::gauge::Gauge;
 use crate::on::record::thread::{self, Legacy, Quiet};
 
 /// What the forking thread holds from just before the fork until just after it.
@@ -61,6 +62,7 @@ extern "C" fn in_child() {
     HEADER.set(None);
     (process.store, process.trace) = (None, None);
     process.threads.forget_all();
+    Gauge::disown_all();
     process.problems = Problems::new();
     process.began = now;
     drop((process, files));

@@ -100,7 +100,7 @@ fn is_given(name: &str) -> bool {
 /// The groups that the environment asks to record, if it asks.
 pub fn requested_groups() -> Option<String> {
     let asked = text("TAU_GROUPS").is_some()
-        || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE"]
+        || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE", "TAU_METRICS"]
             .into_iter()
             .any(is_given);
     // `TAU_PROFILE=0` leaves only a trace to ask for, and only the environment itself can ask.
@@ -197,11 +197,8 @@ impl Settings {
                 "0" | "off" | "no" | "false" => Some(Snapshots::Never),
                 _ => period(word).map(Snapshots::Every),
             });
-        for name in ["TAU_METRICS", "TAU_SAMPLING"].into_iter().filter(|name| text(name).is_some())
-        {
-            reader
-                .warnings
-                .push(format!("{name} is ignored: counters and samples are not supported"));
+        if text("TAU_SAMPLING").is_some() {
+            reader.warnings.push("TAU_SAMPLING is ignored: samples are not supported".to_owned());
         }
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),

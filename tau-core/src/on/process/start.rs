@@ -110,6 +110,7 @@ fn begin() {
     clock::start(settings.clock);
     mode::choose(settings);
     let facts = facts::gather();
+    let refusals = super::metrics::choose();
     {
         let mut process = lock();
         process.began = clock::now();
@@ -118,7 +119,7 @@ fn begin() {
         facts.iter().for_each(|(key, value)| process.metadata(key, value));
     }
     files::open();
-    for warning in &settings.warnings {
+    for warning in settings.warnings.iter().chain(&refusals) {
         problems::report(ProblemKind::Note, warning);
     }
     watch_for_exit();

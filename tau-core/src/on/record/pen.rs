@@ -12,8 +12,8 @@ use crate::on::base::cell::{Flag, Ref, Word};
 use crate::on::base::clock;
 use crate::on::base::memory::{Slot, Space};
 use crate::on::output::trace_file;
-use crate::on::process::Process;
 use crate::on::process::settings::{self, Keep};
+use crate::on::process::{Process, metrics};
 
 /// A window with this many bytes in it is full.
 const FULL: usize = SLOT - MAX_RECORD;
@@ -58,6 +58,10 @@ impl Pen {
             match thread.zip(file).and_then(|(n, file)| Some((n, file.window(&mut process.arena)?)))
             {
                 Some((thread, window)) => {
+                    if metrics::plan().is_some() {
+                        // Its pages would otherwise fault in the middle of the program's timers.
+                        window.clear();
+                    }
                     pen.window.set(window);
                     pen.kept.set(true);
                     pen.begin_segment(thread);
@@ -156,7 +160,8 @@ impl Recorder {
     fn write(&self, now: u64, event: &EventKind) -> u64 {
         let pen = &self.pen;
         let now = now.max(pen.last());
-        let flushed = (pen.at.get() >= FULL as u64).then(|| self.flush()).flatten();
+        let flushed =
+            (pen.at.get() >= FULL as u64).then(|| self.meter.aside(|| self.flush())).flatten();
         pen.write(&Record::new(now - pen.last(), event));
         pen.last.set(now);
         if let Some(ticks) = flushed {

@@ -15,7 +15,7 @@ use crate::on::base::cell::Function;
 use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
-use crate::on::process::{self, metrics, threads};
+use crate::on::process::{self, threads};
 
 /// The thread has no recorder yet.
 static FRESH: Node = Node::placeholder();
@@ -187,7 +187,7 @@ fn adopt() -> Option<&'static Recorder> {
     let _errno = sys::KeepErrno::new();
     process::open_files();
     let recorder = threads::acquire()?;
-    recorder.meter.is_on.set(metrics::are_recorded());
+    recorder.meter.start();
     let (inherited, now) = INHERITED.take().unwrap_or_else(|| (None, clock::now()));
     recorder.open_region(&ROOT, now, Opening::Call)?;
     recorder.reopen(inherited, now);
@@ -201,6 +201,7 @@ pub fn retire() -> Option<&'static Recorder> {
     let inside = Inside::enter()?;
     let recorder = inside.0;
     recorder.close_all(clock::now());
+    recorder.meter.stop();
     attach(None);
     std::mem::forget(inside);
     put(&FRESH);
@@ -211,12 +212,13 @@ pub fn retire() -> Option<&'static Recorder> {
 pub fn practise<T>(calls: impl FnOnce() -> T) -> Option<T> {
     let (_restore, own) = (Quiet::begin(), RECORDER.get());
     let recorder = Recorder::new(None, &mut process::lock())?;
-    recorder.meter.is_on.set(metrics::are_recorded());
+    recorder.meter.start();
     recorder.open_region(&ROOT, clock::now(), Opening::Call)?;
     attach(Some(recorder));
     put(recorder.top());
     let result = calls();
     take();
+    recorder.meter.stop();
     attach(own);
     Some(result)
 }

@@ -10,7 +10,6 @@ use std::ptr;
 use tau_model::runfile::layout::{kind, node::CYCLIC, pair};
 use tau_model::tracefile::layout::short_enter;
 
-use super::meter::Measures;
 use super::node::{Detail, Node, Tally};
 use super::recorder::Recorder;
 use crate::on::base::cell::Word;
@@ -27,6 +26,10 @@ impl Recorder {
 
     #[cold]
     fn link_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
+        self.meter.aside(|| self.find_or_add_child(key, region))
+    }
+
+    fn find_or_add_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
         let (top, tally) = (self.top(), self.tally(region)?);
         let parent = top.home();
         let edge = Key::new(pair(parent.detail().number, region.token()));
@@ -81,19 +84,14 @@ impl Recorder {
         tally.cyclic.set(tally.cyclic.get() || !parent.is_real());
         if tally.cyclic.get() {
             node.links.add(CYCLIC);
-        } else if !self.meter.is_on.get() && (node.trace_code.get() != 0 || !self.is_tracing()) {
+        } else if !self.meter.is_on() && (node.trace_code.get() != 0 || !self.is_tracing()) {
             node.gate.set(region.token());
         }
         let node = match self.number.and(process.store.as_mut()) {
             Some(store) => store.add(kind::NODE, node, |node| &node.header)?,
             None => process.arena.keep(node)?,
         };
-        if self.meter.is_on.get() {
-            let place = self.number.zip(process.store.as_mut());
-            detail
-                .measures
-                .set(place.and_then(|(n, store)| Measures::add_to(store, n, detail.place)));
-        }
+        detail.measures.set(self.new_measures(detail.place, process));
         tally.latest.set(Some(node));
         Some(node)
     }

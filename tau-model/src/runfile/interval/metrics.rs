@@ -10,6 +10,10 @@ use crate::runfile::layout::{halves, kind, measures, node};
 const INCLUSIVE: [(usize, usize); 2] =
     [(measures::INCLUSIVE, node::INCLUSIVE), (measures::PATH_INCLUSIVE, node::PATH_INCLUSIVE)];
 
+/// The words that only ever grow.
+const SUMS: [usize; 4] =
+    [measures::EXCLUSIVE, measures::COUNTED, measures::ENABLED, measures::RUNNING];
+
 /// The first word of each metric in a measures block.
 fn metrics(block: Block) -> impl Iterator<Item = usize> + use<> {
     let count = (block.bytes.len() / 8 - measures::FIGURES) / measures::STRIDE;
@@ -39,7 +43,7 @@ pub fn subtract(later: &Capture, earlier: &Capture, were_open: &HashSet<u32>, fi
         };
         for metric in metrics(block) {
             let total = totals.get(&(thread, metric)).copied().unwrap_or(0);
-            file.reduce(block, metric + measures::EXCLUSIVE, old(metric + measures::EXCLUSIVE));
+            SUMS.iter().for_each(|word| file.reduce(block, metric + word, old(metric + word)));
             for (offset, word) in INCLUSIVE {
                 let [then, now] = [was_open(word), is_open(word)].map(|is| total * u64::from(is));
                 let amount = old(metric + offset).wrapping_add(then).wrapping_sub(now);

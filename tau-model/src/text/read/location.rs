@@ -28,6 +28,7 @@ pub(super) fn add_location(run: &mut Run, id: LocationId, header: &Header) {
         let is_of_file = [
             metadata::METRIC,
             metadata::UNIT,
+            metadata::COUNTED,
             metadata::THREAD_NAME,
             metadata::AFFINITY,
             metadata::TRACK,

@@ -18,6 +18,8 @@ pub struct Header<'a> {
     pub run_id: Option<String>,
     /// Whether we wrote the file from a process that had not finished.
     pub partial: bool,
+    /// The share of the time that the metric was counted, if we wrote the file from an estimate.
+    pub counted: Option<f64>,
     pub(super) metadata: &'a [u8],
 }
 
@@ -98,6 +100,7 @@ impl<'a> Parser<'a> {
             has_squares: columns.any(|word| word.eq_ignore_ascii_case(b"SumExclSqr")),
             run_id: crate::text::run_id_of(metadata),
             partial: false,
+            counted: None,
             metadata,
         };
         if header.run_id.is_some() {
@@ -178,11 +181,14 @@ impl<'a> Parser<'a> {
 impl Header<'_> {
     fn read_own_attributes(&mut self) {
         /// Our own keys come before the process's, so the rest need not be looked at.
-        const OWN_KEYS: usize = 11;
+        const OWN_KEYS: usize = 12;
         for (key, value) in attributes::of(self.metadata).take(OWN_KEYS) {
             match &*key {
                 metadata::METRIC => self.metric.name = value.into_owned(),
                 metadata::PARTIAL => self.partial = value == "yes",
+                metadata::COUNTED => {
+                    self.counted = value.parse().ok().filter(|share| (0.0..1.0).contains(share))
+                }
                 metadata::UNIT => {
                     let mut units = [Unit::Nanoseconds, Unit::Count, Unit::Bytes].into_iter();
                     let unit = units.find(|&unit| metadata::unit_name(unit) == value);

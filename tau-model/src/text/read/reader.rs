@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::location::add_location;
 use super::names::{own_region_of, region_of, repeats_time};
 use super::{Header, NameCache, TextFiles, TimerLine, Visitor, tree, unescape};
+use crate::metrics::Coverage;
 use crate::{
     LocationId, LocationProfile, Measure, PathRow, Problem, ProblemKind, ProfileReader, ROOT_NAME,
     Region, RegionId, Row, Run, Totals, Unit, ValueStats,
@@ -101,6 +102,9 @@ struct Builder {
 impl Visitor for Builder {
     fn header(&mut self, header: &Header) {
         self.is_ours = header.run_id.is_some();
+        if let Some(running) = header.counted {
+            self.run.add_coverage(self.metric, Coverage { enabled: 1.0, running });
+        }
         if self.profile.is_none() {
             let (location, rows) = (self.run.locations.len(), Vec::with_capacity(self.last_rows));
             self.profile = Some(LocationProfile { location, rows, ..LocationProfile::default() });

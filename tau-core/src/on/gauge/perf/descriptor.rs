@@ -1,0 +1,156 @@
+//! Descriptors of perf events, kept out of the way of a program that knows nothing of them.
+//!
+//! They are moved to high numbers, and take at most a quarter of what `ulimit -n` allows. A program
+//! may still close them and get the same numbers for files of its own, which must then be neither
+//! read nor closed. So the kernel's id of the event is checked before closing, and before reading
+//! if the program has had the time to open that many files.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+
+use tau_model::perf::{self, Attr};
+
+use crate::on::base::cell::Word;
+use crate::on::base::sys::KeepErrno;
+
+/// `PERF_EVENT_IOC_ENABLE` and `PERF_EVENT_IOC_ID`.
+const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
+const ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
+
+/// No system call that makes a descriptor is quicker than this many nanoseconds.
+const QUICKEST_OPEN: f64 = 50.0;
+
+/// A descriptor, or none.
+#[derive(Default)]
+pub struct Descriptor {
+    /// Its number plus one.
+    number: Word,
+    id: Word,
+}
+
+impl Descriptor {
+    /// Opens an event for the calling thread, at the lowest free number.
+    pub fn open(attr: &Attr, leader: Option<&Self>) -> io::Result<OwnedFd> {
+        // SAFETY: a leader has just been opened, and only this thread closes it.
+        let leader = leader.map(|leader| unsafe { BorrowedFd::borrow_raw(leader.raw()) });
+        perf::sys::open(attr, 0, -1, leader)
+    }
+
+    /// Keeps a copy of `event`.
+    pub fn keep(&self, event: &OwnedFd) -> io::Result<()> {
+        let (id, numbers) =
+            (id_of(event.as_raw_fd()).ok_or_else(io::Error::last_os_error)?, numbers());
+        // SAFETY: this makes a new descriptor, and touches no other.
+        let number =
+            unsafe { libc::fcntl(event.as_raw_fd(), libc::F_DUPFD_CLOEXEC, numbers.start) };
+        self.number.set((number + 1) as u64);
+        self.id.set(id);
+        if !numbers.contains(&number) {
+            self.close();
+            return Err(io::Error::from_raw_os_error(libc::EMFILE));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn raw(&self) -> i32 {
+        self.number.get() as i32 - 1
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.raw() >= 0
+    }
+
+    #[inline(always)]
+    pub fn has_id(&self, id: u64) -> bool {
+        self.id.get() == id
+    }
+
+    /// Whether the number still stands for the event.
+    pub fn is_ours(&self) -> bool {
+        let _errno = KeepErrno::new();
+        self.is_set() && id_of(self.raw()).is_some_and(|id| self.has_id(id))
+    }
+
+    pub fn enable(&self) -> io::Result<()> {
+        // SAFETY: this request touches no memory.
+        let failed = unsafe { libc::ioctl(self.raw(), ENABLE, 0) } < 0;
+        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+    }
+
+    /// Fills `words`, and returns whether that worked.
+    #[inline(always)]
+    pub fn read(&self, words: &[Word]) -> bool {
+        self.is_set() && read(self.raw(), words) == size_of_val(words) as isize
+    }
+
+    pub fn close(&self) {
+        if self.is_ours() {
+            // SAFETY: the descriptor is ours, and is forgotten below.
+            unsafe { libc::close(self.raw()) };
+        }
+        self.number.set(0);
+    }
+}
+
+fn id_of(number: i32) -> Option<u64> {
+    let mut id = 0u64;
+    // SAFETY: an event writes only its id there, and no other kind of file knows this request.
+    (unsafe { libc::ioctl(number, ID, &raw mut id) } == 0).then_some(id)
+}
+
+/// The system call itself. The C library's `read` is a point of cancellation, is wrapped by other
+/// tools, and adds a return that the processor cannot predict after it has been in the kernel.
+#[inline(always)]
+fn read(number: i32, words: &[Word]) -> isize {
+    let (start, length) = (words.as_ptr(), size_of_val(words));
+    #[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+    // SAFETY: the kernel writes at most `length` bytes to the words, which are cells, and changes
+    // only the registers that are named.
+    unsafe {
+        let result;
+        std::arch::asm!(
+            "syscall",
+            inlateout("rax") libc::SYS_read as isize => result,
+            in("rdi") number, in("rsi") start, in("rdx") length,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+        result
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64")))]
+    // SAFETY: the kernel writes at most `length` bytes to the words, which are cells.
+    unsafe {
+        let _errno = KeepErrno::new();
+        libc::syscall(libc::SYS_read, number, start, length) as isize
+    }
+}
+
+/// The numbers that may be used: the last quarter, or as many from 1024 on, which leaves those
+/// that `select` can watch to the program and keeps the kernel's table small.
+fn numbers() -> Range<i32> {
+    let mut limit = libc::rlimit { rlim_cur: 1024, rlim_max: 0 };
+    // SAFETY: the call writes only to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
+    let limit = limit.rlim_cur.min(1 << 30) as i32;
+    let first = (limit - limit / 4).min(1024);
+    first..first + limit / 4
+}
+
+/// The nanoseconds in which a program cannot get from closing a descriptor to reusing its number.
+pub fn patience_ns() -> f64 {
+    f64::from(numbers().start) * QUICKEST_OPEN
+}
+
+/// The context switches of the calling thread, which needs no event and no permission.
+pub fn switches() -> u64 {
+    // SAFETY: all zeros is a valid `rusage`, and the call writes only to it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage
+    };
+    usage.ru_nvcsw as u64 + usage.ru_nivcsw as u64
+}

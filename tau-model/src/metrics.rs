@@ -1,0 +1,171 @@
+//! The names of the metrics that a run can record, and finding a metric by any of its spellings.
+
+use crate::Unit;
+use crate::perf::names::{Generic, PRESETS};
+use crate::perf::{self, Cause, Event, Machine, Refusal};
+
+/// The most metrics that can be asked for, as in TAU.
+pub const MAX_METRICS: usize = 25;
+
+/// A metric that needs no perf event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plain {
+    /// Time on the wall clock.
+    Time,
+    /// The time that the thread ran on a CPU.
+    CpuTime,
+    /// The time that it did not.
+    BlockedTime,
+    /// The bytes that it asked `tau::Allocator` for.
+    AllocatedBytes,
+    /// How often it asked.
+    Allocations,
+}
+
+impl Plain {
+    /// All of them.
+    pub const ALL: [Self; 5] =
+        [Self::Time, Self::CpuTime, Self::BlockedTime, Self::AllocatedBytes, Self::Allocations];
+
+    /// Its name, then the others that are taken for it, most of which are TAU's.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Time => &[
+                "TIME",
+                "WALL_TIME",
+                "REALTIME",
+                "LINUX_TIMERS",
+                "GET_TIME_OF_DAY",
+                "CLOCK_GET_TIME",
+                "P_WALL_CLOCK_TIME",
+            ],
+            Self::CpuTime => &["CPU_TIME", "CPUTIME", "P_VIRTUAL_TIME"],
+            Self::BlockedTime => &["BLOCKED_TIME", "BLOCKTIME"],
+            Self::AllocatedBytes => &["ALLOCATED_BYTES"],
+            Self::Allocations => &["ALLOCATIONS"],
+        }
+    }
+
+    /// The one of this name, in any case, and with `-` or `_`.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.to_ascii_uppercase().replace('-', "_");
+        Self::ALL.into_iter().find(|plain| plain.names().contains(&name.as_str()))
+    }
+
+    /// What its values are in.
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Time | Self::CpuTime | Self::BlockedTime => Unit::Nanoseconds,
+            Self::AllocatedBytes => Unit::Bytes,
+            Self::Allocations => Unit::Count,
+        }
+    }
+}
+
+/// Where a metric's values come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The runtime itself.
+    Plain(Plain),
+    /// The thread's resource usage, which has the context switches that perf shows only to the
+    /// privileged.
+    Switches,
+    /// A perf event that has been [settled](Event::settle).
+    Perf(Event),
+}
+
+impl Source {
+    /// The source of the metric of this name, if the calling thread can count it.
+    pub fn named(name: &str, machine: &Machine) -> Result<Self, Refusal> {
+        if let Some(plain) = Plain::named(name) {
+            return Ok(Self::Plain(plain));
+        }
+        let event = Event::named(name, machine)?;
+        let is_switches = event.name == Self::Switches.name();
+        match event.settle(machine, |attr| attr) {
+            Err(Refusal { cause: Cause::NoPermission | Cause::Filtered, .. }) if is_switches => {
+                Ok(Self::Switches)
+            }
+            settled => settled.map(Self::Perf),
+        }
+    }
+
+    /// The name that its metric has in a run.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Plain(plain) => plain.names()[0],
+            Self::Switches => "context-switches",
+            Self::Perf(event) => &event.name,
+        }
+    }
+
+    /// What its values are in.
+    pub fn unit(&self) -> Unit {
+        match self {
+            Self::Plain(plain) => plain.unit(),
+            Self::Switches => Unit::Count,
+            Self::Perf(event) => event.unit,
+        }
+    }
+}
+
+/// The names in a list such as `TIME:cycles:u,page-faults`.
+pub fn split(list: &str, machine: &Machine) -> Vec<String> {
+    perf::split(list, machine, |name| Plain::named(name).is_some())
+}
+
+/// The index of the name that `wanted` means. The same spelling is preferred to another name of
+/// the same event, and that to the event in user mode alone.
+pub fn position<'a>(names: impl IntoIterator<Item = &'a str>, wanted: &str) -> Option<usize> {
+    let (letters, meaning) = (letters_of(wanted), meaning_of(wanted));
+    let distance = |name: &str| {
+        let in_user_mode = || name.strip_suffix(":u").is_some_and(|n| meaning_of(n) == meaning);
+        let tests = [letters_of(name) == letters, meaning_of(name) == meaning, in_user_mode()];
+        tests.iter().position(|&same| same)
+    };
+    let found = names.into_iter().enumerate().filter_map(|(i, name)| Some((distance(name)?, i)));
+    found.min().map(|(_, index)| index)
+}
+
+fn letters_of(name: &str) -> String {
+    let name = name.trim().to_lowercase().replace('_', "-");
+    name.strip_prefix("perf::").unwrap_or(&name).to_owned()
+}
+
+/// One spelling for all the names of an event.
+fn meaning_of(name: &str) -> String {
+    let letters = letters_of(name);
+    let name = letters.replace('-', "_");
+    let preset = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(&name));
+    let generic = match preset {
+        Some((_, [only])) => Generic::named(only),
+        _ => Generic::named(&name),
+    };
+    let plain = || Plain::named(&name).map(|plain| plain.names()[0].to_owned());
+    generic.map(Generic::name).or_else(plain).unwrap_or(letters)
+}
+
+/// For how long a counter was meant to count, and for how long it did, in nanoseconds. They differ
+/// when it had to share the hardware with others, or belongs to another kind of core.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Coverage {
+    /// The time that it was meant to count.
+    pub enabled: f64,
+    /// The time that it counted.
+    pub running: f64,
+}
+
+impl Coverage {
+    /// The share of the time that was counted, if that is less than all, so that the value is an
+    /// estimate.
+    pub fn partial_share(self) -> Option<f64> {
+        (self.running < self.enabled).then(|| self.running / self.enabled)
+    }
+}
+
+impl std::ops::AddAssign for Coverage {
+    fn add_assign(&mut self, other: Self) {
+        self.enabled += other.enabled;
+        self.running += other.running;
+    }
+}
