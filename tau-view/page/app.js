@@ -70,7 +70,10 @@ function menu(label, field, value, options) {
 function Controls() {
   const threads = run.threads.filter(({ id }, i) => i < LISTED_THREADS || id === state.thread);
   const threadOptions = [["", "All threads"], ...threads.map((one) => [one.id, threadTitle(one)])];
-  const metricOptions = run.metrics.map(({ name }) => [name, name]);
+  const metricOptions = run.metrics.map(({ name, counted }) => [
+    name,
+    counted === null ? name : `${name} (estimate, ${Math.floor(100 * counted)}% counted)`,
+  ]);
   const colourOptions = ["function", "group"].map((key) => [key, `Colour by ${key}`]);
   const dark = document.documentElement.dataset.theme === "dark";
   /** @param {{currentTarget: HTMLInputElement}} event */

@@ -28,7 +28,7 @@ export const isTimed = (row) => run.functions[row.function].activity !== "idle";
 /** The index of the chosen metric. */
 export function metric() {
   const index = run.metrics.findIndex(({ name }) => name === state.metric);
-  return Math.max(0, index);
+  return index < 0 ? run.default_metric : index;
 }
 
 /** The index of the selected thread, or -1. */

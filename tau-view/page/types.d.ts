@@ -43,7 +43,8 @@ type Run = {
   location_count: number;
   facts: [string, string][];
   metadata: [string, string][];
-  metrics: { name: string; unit: Unit }[];
+  metrics: { name: string; unit: Unit; counted: number | null }[];
+  default_metric: number;
   functions: RunFunction[];
   threads: Thread[];
   findings: Finding[];
@@ -53,7 +54,7 @@ type Run = {
 
 type Spread = Record<"count" | "min" | "mean" | "mean_of_all" | "max" | "deviation", number>;
 type Cost = { calls: number; exclusive: number; inclusive: number };
-type Mark = "partial" | "throttled" | "overhead" | "inclusive_at_least" | "no_call";
+type Mark = "partial" | "throttled" | "estimated" | "overhead" | "inclusive_at_least" | "no_call";
 
 type Row = Cost & {
   function: number;

@@ -37,6 +37,9 @@ pub struct Flags {
     /// Record a trace as well
     #[arg(long)]
     trace: bool,
+    /// What to measure, as in TIME,CPU_TIME,instructions; `tau events` lists the names
+    #[arg(long, value_name = "LIST")]
+    metrics: Vec<String>,
     /// Time MPI calls and record their messages
     #[arg(long)]
     mpi: bool,
@@ -56,6 +59,7 @@ impl Flags {
         let settings = [
             ("TAU_GROUPS", self.groups.clone()),
             ("TAU_TRACE", self.trace.then(|| "1".to_owned())),
+            ("TAU_METRICS", (!self.metrics.is_empty()).then(|| self.metrics.join(","))),
         ];
         settings.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }

@@ -47,7 +47,7 @@ const OPERATIONS: [&[&str]; 3] =
 const RESULTS: [&[&str]; 2] = [&["refs", "reference", "ops", "access"], &["misses", "miss"]];
 
 /// PAPI's presets, each with the events that can stand for it. The first that is known is taken.
-pub const PRESETS: [(&str, &[&str]); 27] = [
+pub const PRESETS: [(&str, &[&str]); 28] = [
     ("PAPI_TOT_CYC", &["cycles"]),
     ("PAPI_TOT_INS", &["instructions"]),
     ("PAPI_REF_CYC", &["ref-cycles"]),
@@ -77,6 +77,7 @@ pub const PRESETS: [(&str, &[&str]); 27] = [
     ),
     ("PAPI_L3_TCA", &["cache-references"]),
     ("PAPI_L3_TCM", &["cache-misses"]),
+    ("PAPI_L3_DCR", &["LLC-loads"]),
     ("PAPI_L3_LDM", &["LLC-load-misses"]),
     ("PAPI_L3_STM", &["LLC-store-misses"]),
     ("PAPI_TLB_DM", &["dTLB-load-misses"]),

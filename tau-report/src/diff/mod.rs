@@ -199,7 +199,7 @@ fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Re
         return Err(Error("each side needs at least one run".to_owned()));
     };
     if counts_only {
-        return Ok(MetricInfo { name: "calls".to_owned(), unit: Unit::Count });
+        return Ok(MetricInfo { name: "calls".to_owned(), unit: Unit::Count, counted: None });
     }
     let (first, mut others) =
         (&first.overview, before.iter().chain(after).map(|run| &run.overview));

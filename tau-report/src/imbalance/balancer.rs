@@ -149,7 +149,7 @@ impl Balancer {
         let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
         Ok(Imbalance {
             run: run.id.clone(),
-            metric: (&run.metrics[self.slicer.metric]).into(),
+            metric: crate::MetricInfo::of(run, self.slicer.metric),
             partial: Partial::of(run),
             across,
             count: count as u64,

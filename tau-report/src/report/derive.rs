@@ -46,6 +46,7 @@ enum Step {
 }
 
 /// A formula for one run's metrics, in postfix order.
+#[derive(Clone, Debug)]
 pub(super) struct Derived {
     pub name: String,
     steps: Vec<Step>,
@@ -124,6 +125,12 @@ fn operand(text: &str, metrics: &[MetricInfo]) -> std::result::Result<(Step, usi
 }
 
 impl Derived {
+    /// Whether it rests on an estimate in this row.
+    pub fn is_estimate(&self, figures: &Figures) -> bool {
+        let is_estimate = |name| figures.metrics.get(name).is_some_and(|v| v.counted.is_some());
+        self.steps.iter().any(|step| matches!(step, Step::Metric(name) if is_estimate(name)))
+    }
+
     /// The value for a row's exclusive figures, unless it is undefined there.
     pub fn of(&self, figures: &Figures) -> Option<f64> {
         let mut stack = Vec::new();
@@ -131,7 +138,9 @@ impl Derived {
             let value = match step {
                 Step::Number(number) => *number,
                 Step::Calls => figures.calls.saturating_sub(figures.untimed_calls) as f64,
-                Step::Metric(name) => figures.metrics.get(name)?.exclusive,
+                Step::Metric(name) => {
+                    figures.metrics.get(name).filter(|v| v.counted != Some(0.0))?.exclusive
+                }
                 Step::Operator(operator) => {
                     let (right, left): (f64, f64) = (stack.pop()?, stack.pop()?);
                     match operator {
@@ -157,9 +166,14 @@ mod tests {
 
     fn derive(expression: &str) -> Result<Option<f64>> {
         let values = [("PAPI_TOT_CYC", 600.0), ("page-faults", 8.0), ("cpu/event=0x3c/", 0.0)];
-        let metrics = values.map(|(name, _)| MetricInfo { name: name.into(), unit: Unit::Count });
-        let values =
-            values.map(|(name, exclusive)| (name.into(), Values { exclusive, inclusive: 1.0 }));
+        let metrics = values.map(|(name, _)| MetricInfo {
+            name: name.into(),
+            unit: Unit::Count,
+            counted: None,
+        });
+        let values = values.map(|(name, exclusive)| {
+            (name.into(), Values { exclusive, inclusive: 1.0, counted: None })
+        });
         let figures = Figures { calls: 4, metrics: values.into(), ..Figures::default() };
         let formula: Formula = format!("x = {expression}").parse().unwrap();
         Ok(formula.compile(&metrics)?.of(&figures))

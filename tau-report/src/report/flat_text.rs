@@ -3,7 +3,7 @@
 use super::text::Legend;
 use super::{Over, Report, Row};
 use crate::show::{Table, count, number, percent, plural};
-use crate::{Distribution, Entry, Figures, MetricInfo};
+use crate::{Distribution, Entry, Figures, Mark, MetricInfo};
 
 /// How many instantiations are listed under their function.
 const INSTANTIATIONS: usize = 4;
@@ -15,6 +15,9 @@ pub(super) fn taking_part(some: u64, all: u64) -> String {
 
 pub(super) fn table(report: &Report, rows: &[Row], legend: &mut Legend) -> Table {
     let mut table = report.table(titles(report));
+    if has_estimates(report) {
+        legend.symbols(&[Mark::Estimated]);
+    }
     for Row { entry, share } in rows {
         let share = share.map_or("idle".to_owned(), percent);
         let function = &entry.figures;
@@ -44,6 +47,10 @@ fn other_metrics(report: &Report) -> impl Iterator<Item = &MetricInfo> {
     report.overview.metrics.iter().filter(|&metric| *metric != report.overview.metric)
 }
 
+fn has_estimates(report: &Report) -> bool {
+    report.overview.metrics.iter().any(|metric| metric.counted.is_some())
+}
+
 fn titles(report: &Report) -> Vec<&str> {
     let spread: &[&str] = match report.hints.across {
         None => &["per call", "threads"],
@@ -52,13 +59,14 @@ fn titles(report: &Report) -> Vec<&str> {
         Some(Over::Ranks) => &["ranks", "min", "mean", "max", "deviation"],
     };
     let others = other_metrics(report).map(|metric| metric.name.as_str());
-    let derived = report.hints.derived.iter().map(String::as_str);
+    let derived = report.hints.derived.iter().map(|derived| derived.name.as_str());
     ["excl%", "excl", "incl", "calls"]
         .iter()
         .chain(spread)
         .copied()
         .chain(others)
         .chain(derived)
+        .chain(has_estimates(report).then_some("counted"))
         .collect()
 }
 
@@ -85,11 +93,17 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Entry>) -> Vec<Strin
         Some(Over::Threads) => spread(|entry| &entry.threads, run.thread_count),
         Some(Over::Ranks) => spread(|entry| &entry.ranks, run.rank_count),
     });
-    cells.extend(
-        other_metrics(report).map(|metric| metric.show(figures.metrics[&metric.name].exclusive)),
-    );
-    let derived = report.hints.derived.iter().map(|name| figures.derived.get(name));
-    cells.extend(derived.map(|value| value.map_or("-".to_owned(), |&value| number(value))));
+    let marked = |cell: String, is_estimate| if is_estimate { format!("~{cell}") } else { cell };
+    cells.extend(other_metrics(report).map(|metric| match figures.metrics[&metric.name] {
+        values if values.counted == Some(0.0) => "-".to_owned(),
+        values => marked(metric.show(values.exclusive), values.counted.is_some()),
+    }));
+    cells.extend(report.hints.derived.iter().map(|derived| {
+        let value = figures.derived.get(&derived.name);
+        value.map_or("-".to_owned(), |&value| marked(number(value), derived.is_estimate(figures)))
+    }));
+    let least = figures.metrics.values().filter_map(|values| values.counted).fold(1.0, f64::min);
+    cells.extend(has_estimates(report).then(|| percent(least)));
     cells
 }
 

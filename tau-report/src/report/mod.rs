@@ -18,7 +18,7 @@ pub use trees::TreeRow;
 use crate::error::{Error, Result, choices};
 use crate::{
     Activity, Entry, Finding, Overview, Pattern, Rollup, Summary, SummaryOptions, ThreadTime,
-    UserEvent, keep_top, rank_by, share, summarize,
+    UserEvent, keep_top, metrics, rank_by, share, summarize,
 };
 
 /// What to report.
@@ -28,7 +28,7 @@ pub struct Options {
     pub summary: SummaryOptions,
     /// The way to look at it.
     pub view: View,
-    /// `exclusive` (the default), `inclusive`, `calls`, `per-call`, `name`, or a derived metric.
+    /// `exclusive` (the default), `inclusive`, `calls`, `per-call`, `name`, a metric or a derived one.
     pub sort: Option<String>,
     /// What the text gives min, mean, max and deviation over; by default ranks, if there are some.
     pub across: Option<Over>,
@@ -149,9 +149,9 @@ impl Report {
                 figures.derived = values.collect();
             }
         }
-        let derived: Vec<_> = derived.into_iter().map(|derived| derived.name).collect();
+        let names: Vec<_> = derived.iter().map(|derived| derived.name.clone()).collect();
         let (body, omitted) = match &options.view {
-            View::Flat => cut(Body::Flat, ranking(&summary, options, &derived)?, options.top),
+            View::Flat => cut(Body::Flat, ranking(&summary, options, &names)?, options.top),
             View::Tree => {
                 let (rows, omitted) = trees::top_down(&summary, options.min_share);
                 (Body::Tree(rows), omitted)
@@ -202,12 +202,18 @@ fn ranking(summary: &Summary, options: &Options, derived: &[String]) -> Result<V
         "calls" => rank_by(&mut rows, |row| row.entry.figures.calls as f64),
         "per-call" => rank_by(&mut rows, |row| row.entry.figures.per_call.unwrap_or(f64::MIN)),
         other => {
-            let Some(name) = derived.iter().find(|name| name.eq_ignore_ascii_case(other)) else {
+            let measured: Vec<_> =
+                summary.overview.metrics.iter().map(|m| m.name.as_str()).collect();
+            if let Some(name) = derived.iter().find(|name| name.eq_ignore_ascii_case(other)) {
+                rank_by(&mut rows, |row| *row.entry.figures.derived.get(name).unwrap_or(&f64::MIN));
+            } else if let Some(metric) = metrics::position(measured.iter().copied(), other) {
+                rank_by(&mut rows, |row| row.entry.figures.metrics[measured[metric]].exclusive);
+            } else {
                 let plain = ["exclusive", "inclusive", "calls", "per-call", "name"];
-                let known = choices(plain.into_iter().chain(derived.iter().map(String::as_str)));
+                let named = measured.into_iter().chain(derived.iter().map(String::as_str));
+                let known = choices(plain.into_iter().chain(named));
                 return Err(Error(format!("cannot sort by {other}; choose from {known}")));
-            };
-            rank_by(&mut rows, |row| *row.entry.figures.derived.get(name).unwrap_or(&f64::MIN));
+            }
         }
     }
     rows.sort_by_key(|row| row.share.is_none());

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use super::derive::Derived;
 use super::{Body, Calls, Neighbour, Options, Over, Phase, Report, TreeRow, flat_text};
 use crate::show::{self, Column, Table, count, line, number, percent, plural};
 use crate::{Activity, FindingKind, Mark, Summary, ThreadTime, UserEvent, share};
@@ -13,7 +14,7 @@ pub(super) struct Hints {
     pub across: Option<Over>,
     /// Whether spreads are of inclusive values.
     pub inclusive: bool,
-    pub derived: Vec<String>,
+    pub derived: Vec<Derived>,
     tracks: bool,
     throttled: u64,
     has_events: bool,
@@ -22,7 +23,7 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    pub fn new(summary: &Summary, options: &Options, derived: Vec<String>) -> Self {
+    pub fn new(summary: &Summary, options: &Options, derived: Vec<Derived>) -> Self {
         let throttled = summary.ran().filter(|(_, e)| e.figures.marks.contains(&Mark::Throttled));
         Self {
             across: options.across.or((summary.overview.rank_count > 1).then_some(Over::Ranks)),
@@ -42,6 +43,9 @@ fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
         Mark::Partial => ('*', "open at a process's last record, and counted up to there"),
         Mark::Throttled => ('t', "throttled: the time of later calls is in their callers"),
 
+        Mark::Estimated => {
+            ('~', "an estimate, scaled up from the share of the time that was counted")
+        }
         Mark::Overhead => ('!', "at least half of the exclusive time as measured is overhead"),
         Mark::InclusiveAtLeast => ('>', "the inclusive value is a lower bound"),
         Mark::NoCall => ('+', "has time but no call: it began on another thread"),
@@ -103,6 +107,9 @@ impl Report {
         let wall = wall.map(|wall| format!("{} wall, ", show::time(wall))).unwrap_or_default();
         let what = if run.measures_wall_time() { "busy" } else { &run.metric.name };
         let mut totals = format!("{} {what}", run.metric.show(run.total));
+        if let Some(counted) = run.metric.counted {
+            totals += &format!(" (estimated: counted {} of the time)", percent(counted));
+        }
         if run.waiting > 0.0 {
             totals += &format!(" ({} of it waiting)", run.metric.show(run.waiting));
         }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result, choices};
 use crate::show::Ranges;
 use crate::{Activity, Pattern, metrics};
 
-/// Which measurements count. The default is all threads, in the run's first metric.
+/// Which measurements count. The default is all threads, in the run's default metric.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     /// The metric that figures are in.
@@ -81,7 +81,7 @@ impl Slicer {
     pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
         Ok(Self {
             scope: scope.clone(),
-            metric: metrics::choose(&run.metrics, scope.metric.as_deref())?,
+            metric: metrics::choose(run, scope.metric.as_deref())?,
             has_wall_time: metrics::has_wall_time(&run.metrics),
             activities: Vec::new(),
             is_phase: Vec::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tau_model::{Measures, Region, RegionId, Run, Totals};
+use tau_model::{Measure, Measures, Region, RegionId, Run, Totals};
 
 use super::Distribution;
 use crate::Activity;
@@ -86,6 +86,8 @@ pub struct Values {
     pub exclusive: f64,
     /// With callees.
     pub inclusive: f64,
+    /// If they are estimates, the share of the exclusive time that was counted.
+    pub counted: Option<f64>,
 }
 
 /// A reservation about a row.
@@ -97,6 +99,8 @@ pub enum Mark {
     /// Timing stopped at some point; later calls' time is in their callers.
     Throttled,
 
+    /// The metric was counted for part of the time, and has been scaled up to all of it.
+    Estimated,
     /// The probes account for at least half of the exclusive time as measured.
     Overhead,
     /// The profile does not show how its timers nest, so the inclusive value is a lower bound.
@@ -138,6 +142,7 @@ impl Sums {
         let values = |m: usize| Values {
             exclusive: measures[m].exclusive,
             inclusive: measures[m].inclusive,
+            counted: self.counted(run, m),
         };
         Figures {
             of: Named {
@@ -153,7 +158,7 @@ impl Sums {
             longest_call: range.map(|(_, longest)| longest),
             call_deviation: spread.and_then(|spread| spread.deviation()),
             overhead: self.overhead,
-            marks: self.marks(timers, metric),
+            marks: self.marks(timers, run, metric),
             metrics: run
                 .metrics
                 .iter()
@@ -164,13 +169,27 @@ impl Sums {
         }
     }
 
-    fn marks(&self, timers: &[&Region], metric: usize) -> Vec<Mark> {
+    /// The share of the exclusive time that an estimate rests on. Only our run files have it by row.
+    fn counted(&self, run: &Run, metric: usize) -> Option<f64> {
+        let (of_run, coverage) =
+            (run.partial_share(metric)?, self.totals.measures.coverage(metric));
+        let Measure { inclusive, exclusive } = self.totals.measures[metric];
+        match coverage.partial_share() {
+            None if coverage.enabled == 0.0 => Some(of_run),
+            // What it called may not have been counted all the time.
+            None => (inclusive > exclusive).then_some(1.0),
+            share => share,
+        }
+    }
+
+    fn marks(&self, timers: &[&Region], run: &Run, metric: usize) -> Vec<Mark> {
         let measured = self.totals.measures[0].exclusive + self.subtracted;
         let has_time = self.totals.measures[metric].inclusive > 0.0;
 
         let marks = [
             (Mark::Partial, self.partial),
             (Mark::Throttled, self.totals.untimed_calls > 0 || timers.iter().any(|t| t.throttled)),
+            (Mark::Estimated, self.counted(run, metric).is_some()),
             (Mark::Overhead, self.overhead.is_some_and(|o| o > 0.0 && o >= measured / 2.0)),
             (Mark::NoCall, self.totals.calls == 0 && has_time),
         ];

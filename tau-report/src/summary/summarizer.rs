@@ -12,7 +12,7 @@ use super::{
     ThreadTime, UserEvent,
 };
 use crate::scope::{Slice, Slicer};
-use crate::{Activity, Result};
+use crate::{Activity, MetricInfo, Result};
 
 /// Adds up locations, which must come in the order of their ids.
 pub struct Summarizer {
@@ -296,8 +296,8 @@ impl Summarizer {
         let overhead = counted().filter_map(|sums| sums.overhead).reduce(|a, b| a + b);
         Overview {
             run: run.id.clone(),
-            metric: (&run.metrics[self.slicer.metric]).into(),
-            metrics: run.metrics.iter().map(Into::into).collect(),
+            metric: MetricInfo::of(run, self.slicer.metric),
+            metrics: (0..run.metrics.len()).map(|metric| MetricInfo::of(run, metric)).collect(),
             rank_count: self.by_rank.closed,
             thread_count: self.by_thread.closed,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,

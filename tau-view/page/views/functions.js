@@ -17,6 +17,7 @@ const TABS = { timers: "Timers", events: "User events", async: "Async" };
 const MARKS = {
   partial: ["partial", "A call was open at the last record, and is counted up to there"],
   throttled: ["throttled", "Later calls were not timed; their time is in their callers"],
+  estimated: ["estimate", "It was counted for part of the time, and scaled up to all of it"],
   overhead: ["overhead", "The probes account for half of its exclusive time or more"],
   inclusive_at_least: ["at least", "How its timers nest is unknown, so inclusive is a lower bound"],
   no_call: ["begun elsewhere", "Its calls began on another thread"],

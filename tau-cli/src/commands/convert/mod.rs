@@ -106,7 +106,7 @@ impl Convert {
 
     fn profile(&self, format: ProfileFormat) -> Result<Vec<Problem>> {
         let mut reader = self.part.of_profile(self.run.path())?;
-        let metric = self.metric_index(&reader.run().metrics)?;
+        let metric = self.metric_index(reader.run())?;
         let destination = self.destination(reader.run())?;
         self.write(destination, reader.progress(), |destination| {
             tau_export::write_profile(format, &mut reader, metric, &destination.staged())?;
@@ -133,10 +133,10 @@ impl Convert {
         })
     }
 
-    fn metric_index(&self, metrics: &[tau_model::Metric]) -> Result<usize> {
-        let Some(wanted) = &self.metric else { return Ok(0) };
-        let names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
-        names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).with_context(|| {
+    fn metric_index(&self, run: &tau_model::Run) -> Result<usize> {
+        let Some(wanted) = &self.metric else { return Ok(run.default_metric) };
+        let names: Vec<_> = run.metrics.iter().map(|metric| metric.name.as_str()).collect();
+        tau_model::metrics::position(names.iter().copied(), wanted).with_context(|| {
             format!("the run has no metric {wanted:?}, only {}", show::safe(&names.join(", ")))
         })
     }

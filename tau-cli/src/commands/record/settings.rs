@@ -11,6 +11,9 @@ pub struct Settings {
     /// Record a trace as well
     #[arg(long)]
     trace: bool,
+    /// What to measure, as in TIME,CPU_TIME,instructions; `tau events` lists the names
+    #[arg(long, value_name = "LIST")]
+    metrics: Vec<String>,
 }
 
 impl Settings {
@@ -19,6 +22,9 @@ impl Settings {
         program.env("TAU_PROFILE", "1");
         if self.trace {
             program.env("TAU_TRACE", "1");
+        }
+        if !self.metrics.is_empty() {
+            program.env("TAU_METRICS", self.metrics.join(","));
         }
         Ok(())
     }

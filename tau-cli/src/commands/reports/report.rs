@@ -33,7 +33,7 @@ pub struct Args {
     /// Add timers up by this
     #[arg(long, value_name = "WHAT", default_value = "function", value_parser = one_of(&ROLLUPS))]
     by: Rollup,
-    /// Rank by exclusive, inclusive, calls, per-call, name or a derived metric [default: exclusive]
+    /// Rank by exclusive, inclusive, calls, per-call, name a metric or a derived one [default: exclusive]
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
     /// Give min, mean, max and deviation over these [default: ranks, if there are several]
