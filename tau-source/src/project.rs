@@ -8,15 +8,12 @@ use anyhow::Result;
 use tau_model::ProfileReader;
 
 use crate::compile::Built;
-use crate::database::{Database, Tally};
+use crate::database::{Database, Tally, probe_cost};
 use crate::plan::refine::{self, Observed};
 use crate::plan::{self, Config, Decision, Memory, Pattern, Reason};
 use crate::program::Program;
 use crate::shadow::Shadow;
 use crate::workspace::Workspace;
-
-/// What a timer costs, in nanoseconds, if the run does not say.
-const USUAL_TIMER_COST: f64 = 45.0;
 
 /// What the command line adds to `tau.toml`.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +36,7 @@ pub struct Project {
     pub(crate) memory: Memory,
     pub(crate) decisions: Vec<Decision>,
     config: Config,
+    small: Vec<Option<Reason>>,
 }
 
 /// How many functions there are of each kind.
@@ -63,13 +61,15 @@ impl Project {
         }
         let program = Program::read(&workspace)?;
         let memory = Memory::read(&workspace.output);
-        let mut project = Self { workspace, program, memory, decisions: Vec::new(), config };
+        let small = plan::find_small(&program);
+        let mut project = Self { workspace, program, memory, decisions: Vec::new(), config, small };
         project.decide();
         Ok(project)
     }
 
     pub(crate) fn decide(&mut self) {
-        self.decisions = plan::decide(&self.workspace, &self.program, &self.config, &self.memory);
+        let Self { workspace, program, config, memory, small, .. } = self;
+        self.decisions = plan::decide(workspace, program, config, memory, small);
     }
 
     /// Times again what an earlier build left out by [`Project::refine`].
@@ -84,18 +84,9 @@ impl Project {
         let tally = Tally::of(reader);
         let run = reader.run();
         let totals = tally.per_function(run, &Database::of(self));
-        let observed = totals.values().map(|totals| {
-            let (calls, time) = (totals.calls as f64, totals.measures[0]);
-            let timed = (calls - totals.untimed_calls as f64).max(1.0);
-            Observed {
-                calls,
-                per_call: time.inclusive / timed,
-                exclusive: time.exclusive / timed * calls,
-            }
-        });
-        let cost = run.processes.iter().find_map(|process| process.probe_cost);
-        let timer = cost.map_or(USUAL_TIMER_COST, |cost| cost.inside + cost.outside);
-        let left_out = refine::leave_out(&observed.collect::<Vec<_>>(), tally.busy, timer);
+        let observed: Vec<_> = totals.values().map(Observed::from).collect();
+        let cost = probe_cost(run);
+        let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
         for (index, &id) in totals.keys().enumerate() {
             let key = &self.decisions[id].key;
             self.memory.not_worth_timing.remove(key);

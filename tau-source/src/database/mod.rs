@@ -2,6 +2,7 @@
 //! run if it is joined with one. Ids are indices, and times are in nanoseconds.
 
 mod join;
+mod tally;
 mod traits;
 
 use std::collections::BTreeMap;
@@ -9,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-pub use join::Tally;
+pub use tally::Tally;
+pub(crate) use tally::probe_cost;
 
 use crate::plan::Reason;
 use crate::project::{Options, Project};
@@ -226,7 +228,8 @@ impl Function {
 fn static_calls(resolver: &Resolver) -> Vec<Call> {
     let mut guessed = BTreeMap::new();
     for (caller, (_, function)) in resolver.functions.iter().enumerate() {
-        let resolutions = function.body.calls.iter().map(|call| resolver.resolve(caller, call));
+        let resolutions =
+            function.body.calls.iter().map(|call| resolver.resolve(caller, &call.callee));
         for resolution in resolutions.filter(|found| found.candidates.len() <= MAX_GUESSES) {
             for callee in resolution.candidates {
                 *guessed.entry((caller, callee)).or_insert(true) &= !resolution.is_certain;

@@ -56,17 +56,19 @@ pub fn mention(attributes: &[Attribute], name: &str) -> bool {
     found
 }
 
+/// Whether the item is a test or a benchmark.
+pub fn is_harnessed(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| matches!(&*last_name(attribute.path()), "test" | "bench"))
+}
+
 /// Whether the item is a test, or exists only in test builds.
 pub fn is_test(attributes: &[Attribute]) -> bool {
     fn needs_test(condition: &Meta) -> bool {
         let path = condition.path();
         path.is_ident("test") || path.is_ident("all") && arguments(condition).iter().any(needs_test)
     }
-    attributes.iter().any(|attribute| match last_name(attribute.path()).as_str() {
-        "test" | "bench" => true,
-        "cfg" => arguments(&attribute.meta).iter().any(needs_test),
-        _ => false,
-    })
+    let mut conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    is_harnessed(attributes) || conditions.any(|cfg| arguments(&cfg.meta).iter().any(needs_test))
 }
 
 pub fn inline(attributes: &[Attribute]) -> Inline {

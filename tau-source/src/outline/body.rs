@@ -6,19 +6,28 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Token};
 
-use super::{Launch, bytes_of, holds_word, last_name, launch, line_of, name_of};
+use super::{Launch, bytes_of, holds_loop, holds_word, last_name, launch, line_of, name_of};
 
 #[derive(Debug, Default)]
 pub struct Body {
     /// The number of expressions in it.
     pub size: u32,
     pub has_loop: bool,
-    pub calls: Vec<Callee>,
-    /// The names of the macros that it uses.
+    pub calls: Vec<Call>,
+    /// The names of the macros that it uses, other than to make an error.
     pub macros: Vec<String>,
     /// Its outermost loops that a timer can enclose.
     pub loops: Vec<Loop>,
     pub launches: Vec<Launch>,
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub callee: Callee,
+    /// How many loops are around it. A closure counts as one, as iterators take them.
+    pub loops: u32,
+    /// Whether it only makes an error or a panic's message, and so is rare.
+    pub is_for_error: bool,
 }
 
 /// What a call names.
@@ -57,13 +66,32 @@ struct Reader {
     /// Above zero in a macro's input or a constant, where no text may be inserted.
     frozen: u32,
     awaits: u32,
+    loops: u32,
+    is_for_error: bool,
 }
+
+/// Macros that evaluate most of their input only when something is wrong, or is being looked into.
+const COMPLAINTS: [&str; 9] =
+    ["panic", "unreachable", "todo", "unimplemented", "bail", "anyhow", "error", "debug", "trace"];
 
 impl Reader {
     fn while_frozen(&mut self, visit: impl FnOnce(&mut Self)) {
         self.frozen += 1;
         visit(self);
         self.frozen -= 1;
+    }
+
+    fn repeatedly(&mut self, expression: &Expr) {
+        self.loops += 1;
+        visit::visit_expr(self, expression);
+        self.loops -= 1;
+    }
+
+    fn for_error_if(&mut self, condition: bool, visit: impl FnOnce(&mut Self)) {
+        let outer = self.is_for_error;
+        self.is_for_error |= condition;
+        visit(self);
+        self.is_for_error = outer;
     }
 
     fn read_loop(
@@ -75,7 +103,7 @@ impl Reader {
     ) {
         let (awaits, outer_loops) = (self.awaits, self.body.loops.len());
         self.body.has_loop = true;
-        visit::visit_expr(self, whole);
+        self.repeatedly(whole);
         // A timer cannot stay open across an `await`; the loops inside this one may still get theirs.
         if self.awaits == awaits && self.frozen == 0 {
             let start = label.map_or(keyword.byte_range(), bytes_of).start;
@@ -104,7 +132,7 @@ impl Reader {
         if self.frozen == 0 {
             self.body.launches.extend(launch::find(expression, &callee));
         }
-        self.body.calls.push(callee);
+        self.body.calls.push(Call { callee, loops: self.loops, is_for_error: self.is_for_error });
     }
 }
 
@@ -128,6 +156,11 @@ impl<'ast> Visit<'ast> for Reader {
                 self.read_loop(expression, e.label.as_ref(), e.loop_token.span, &e.body)
             }
             Expr::Const(_) => self.while_frozen(|this| visit::visit_expr(this, expression)),
+            Expr::Closure(_) => self.repeatedly(expression),
+            Expr::Call(call) => {
+                let is_error = matches!(&*call.func, Expr::Path(f) if f.path.is_ident("Err"));
+                self.for_error_if(is_error, |this| visit::visit_expr(this, expression));
+            }
             _ => {
                 self.awaits += u32::from(matches!(expression, Expr::Await(_)));
                 visit::visit_expr(self, expression);
@@ -139,10 +172,13 @@ impl<'ast> Visit<'ast> for Reader {
         let name = last_name(&call.path);
         let hides_await = name.ends_with("select") || name.ends_with("join");
         self.awaits += u32::from(hides_await || holds_word(&call.tokens, "await"));
-        self.body.macros.push(name);
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        for argument in &arguments.unwrap_or_default() {
-            self.while_frozen(|this| this.visit_expr(argument));
-        }
+        self.for_error_if(COMPLAINTS.contains(&&*name), |this| {
+            this.body.macros.extend((!this.is_for_error).then_some(name));
+            match &arguments {
+                Ok(all) => this.while_frozen(|this| all.iter().for_each(|a| this.visit_expr(a))),
+                Err(_) => this.body.has_loop |= holds_loop(&call.tokens),
+            }
+        });
     }
 }

@@ -1,19 +1,18 @@
 //! Collects the items of a file.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{AttrStyle, Attribute, Block, FnArg, Generics, Signature, TypeParamBound, Visibility};
 
 use super::attributes::{self, ByHand};
 use super::{
-    Body, Form, Function, Implementation, Include, Module, Outline, Trait, Type, bytes_of,
-    each_level, is_punct, is_word, last_name, line_of, name_of,
+    Body, Form, Function, Implementation, Module, Outline, Trait, Type, bytes_of, last_name,
+    line_of, macros, name_of,
 };
 
 pub struct Collector<'a> {
     code: &'a str,
-    outline: Outline,
+    pub(super) outline: Outline,
     around: Surroundings,
 }
 
@@ -54,7 +53,7 @@ impl<'a> Collector<'a> {
     }
 
     /// A function with only what its name and surroundings say.
-    fn function_named(&self, name: &syn::Ident) -> Function {
+    pub(super) fn function_named(&self, name: &syn::Ident) -> Function {
         let line = line_of(name.span());
         Function {
             name: name_of(name),
@@ -86,6 +85,8 @@ impl<'a> Collector<'a> {
                 || sig.inputs.iter().any(takes_impl_trait),
             is_async: sig.asyncness.is_some(),
             is_test: self.around.is_test || attributes::is_test(attrs),
+            is_entry: sig.ident == "main" && self.around.scope.is_empty()
+                || attributes::is_harnessed(attrs),
             inline: attributes::inline(attrs),
             form: self.form(attrs, vis, sig, block),
             body: Body::of(block),
@@ -139,7 +140,7 @@ impl<'a> Collector<'a> {
         self.outline.implementations.extend(derived.map(implementation));
     }
 
-    fn add_module(&mut self, name: &syn::Ident, attributes: &[Attribute]) {
+    pub(super) fn add_module(&mut self, name: &syn::Ident, attributes: &[Attribute]) {
         self.outline.modules.push(Module {
             name: name_of(name),
             modules: self.around.modules.clone(),
@@ -147,42 +148,6 @@ impl<'a> Collector<'a> {
             paths: attributes::paths(attributes),
             is_test: self.around.is_test || attributes::is_test(attributes),
         });
-    }
-
-    /// Notes the file that a macro reads, if it is one that does.
-    fn add_include(&mut self, name: &str, input: TokenStream) {
-        if matches!(name, "include" | "include_str" | "include_bytes")
-            && let Ok(path) = syn::parse2::<syn::LitStr>(input)
-        {
-            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
-        }
-    }
-
-    /// Finds what can be found in a macro's input: functions to count, includes, and modules, as in
-    /// `cfg_if!`, whose files can be instrumented.
-    fn search_macro(&mut self, tokens: &[TokenTree]) {
-        for (index, token) in tokens.iter().enumerate() {
-            match &tokens[index + 1..] {
-                [bang, TokenTree::Group(input), ..] if is_punct(bang, '!') => {
-                    self.add_include(&token.to_string(), input.stream());
-                }
-                [TokenTree::Ident(name), end, ..]
-                    if is_word(token, "mod") && is_punct(end, ';') =>
-                {
-                    self.add_module(name, &[]);
-                }
-                [TokenTree::Ident(name), rest @ ..] if is_word(token, "fn") && has_body(rest) => {
-                    self.outline.functions.push(self.function_named(name));
-                }
-                [dollar, TokenTree::Ident(name), rest @ ..]
-                    if is_word(token, "fn") && is_punct(dollar, '$') && has_body(rest) =>
-                {
-                    let function = self.function_named(name);
-                    self.outline.functions.push(Function { name: format!("${name}"), ..function });
-                }
-                _ => {}
-            }
-        }
     }
 
     /// A type as it is written, on one line.
@@ -268,14 +233,14 @@ impl<'ast> Visit<'ast> for Collector<'_> {
             syn::Item::Enum(item) => self.add_type("enum", &item.ident, &item.attrs),
             syn::Item::Union(item) => self.add_type("union", &item.ident, &item.attrs),
             syn::Item::Type(item) => self.add_type("alias", &item.ident, &[]),
+            syn::Item::Macro(item) => self.outline.macros.extend(macros::defined_by(item)),
             _ => {}
         }
         visit::visit_item(self, item);
     }
 
     fn visit_macro(&mut self, call: &'ast syn::Macro) {
-        self.add_include(&last_name(&call.path), call.tokens.clone());
-        each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
+        self.read_macro(call);
     }
 }
 
@@ -285,13 +250,6 @@ fn is_generic(generics: &Generics) -> bool {
 
 fn path_text(path: &syn::Path) -> String {
     path.segments.iter().map(|segment| name_of(&segment.ident)).collect::<Vec<_>>().join("::")
-}
-
-/// Whether braces come before any `;` in the rest of a signature.
-fn has_body(rest: &[TokenTree]) -> bool {
-    let is_braces =
-        |t: &TokenTree| matches!(t, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace);
-    rest.iter().take_while(|token| !is_punct(token, ';')).any(is_braces)
 }
 
 /// Whether the block's value is an `async` block, perhaps boxed.

@@ -7,6 +7,7 @@ mod body;
 mod items;
 mod launch;
 mod legacy;
+mod macros;
 
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit::Visit;
 
 pub use attributes::Inline;
-pub use body::{Body, Callee};
+pub use body::{Body, Call, Callee};
 pub use launch::{Launch, Launched};
 
 /// Brackets nested deeper than this are refused, because the parser recurses on them.
@@ -29,6 +30,7 @@ pub struct Outline {
     /// Its `mod name;` declarations.
     pub modules: Vec<Module>,
     pub includes: Vec<Include>,
+    pub macros: Vec<Macro>,
     /// Where its text starts, after any byte-order mark and shebang line.
     pub start: usize,
     pub sets_recursion_limit: bool,
@@ -53,6 +55,8 @@ pub struct Function {
     pub is_generic: bool,
     pub is_async: bool,
     pub is_test: bool,
+    /// Whether it is `main`, a test or a benchmark.
+    pub is_entry: bool,
     pub inline: Inline,
     pub form: Form,
     pub body: Body,
@@ -117,6 +121,14 @@ pub struct Module {
 pub struct Include {
     pub path: String,
     pub as_data: bool,
+}
+
+/// A `macro_rules!`.
+#[derive(Debug)]
+pub struct Macro {
+    pub name: String,
+    /// Whether it only steers what it is given, as `try!` does, with no loop or call of its own.
+    pub is_plain: bool,
 }
 
 impl Outline {
@@ -202,6 +214,10 @@ fn is_word(token: &TokenTree, word: &str) -> bool {
 
 fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
+}
+
+fn holds_loop(tokens: &TokenStream) -> bool {
+    ["for", "while", "loop"].iter().any(|word| holds_word(tokens, word))
 }
 
 fn holds_word(tokens: &TokenStream, word: &str) -> bool {

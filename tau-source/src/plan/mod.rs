@@ -1,10 +1,11 @@
 //! Decides, for each function, whether it is timed, and in which groups.
 
 mod config;
+mod depth;
 mod memory;
 mod pattern;
 pub(crate) mod refine;
-mod tiny;
+mod small;
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,10 +14,10 @@ use serde::Serialize;
 pub(crate) use config::Config;
 pub(crate) use memory::Memory;
 pub(crate) use pattern::Pattern;
+pub(crate) use small::find as find_small;
 
 use crate::outline::{Form, Function};
 use crate::program::{Program, SourceFile};
-use crate::resolve::Resolver;
 use crate::workspace::Workspace;
 
 /// Why a function is not timed.
@@ -25,6 +26,8 @@ use crate::workspace::Workspace;
 pub enum Reason {
     /// It is plainly tiny.
     Tiny,
+    /// It does next to nothing but call others, deep inside loops or a recursion.
+    Thin,
     /// It is a `const fn`.
     Const,
     /// Its text is part of a macro's definition or input.
@@ -46,6 +49,7 @@ impl Reason {
     pub fn words(self) -> &'static str {
         match self {
             Self::Tiny => "tiny",
+            Self::Thin => "thin",
             Self::Const => "const fn",
             Self::InMacro => "inside macros",
             Self::LowLevel => "naked, allocator or panic handler",
@@ -66,23 +70,24 @@ pub(crate) struct Decision {
     pub times_loops: bool,
 }
 
-/// One decision for each of [`Program::functions`].
+/// One decision for each of [`Program::functions`], given what [`find_small`] says of them.
 pub(crate) fn decide(
     workspace: &Workspace,
     program: &Program,
     config: &Config,
     memory: &Memory,
+    small: &[Option<Reason>],
 ) -> Vec<Decision> {
-    let tiny = tiny::find(&Resolver::new(program));
     let untouched = untouched_files(program, memory);
     let mut namesakes = HashMap::<String, u32>::new();
-    let decide = |((file, function), is_tiny): ((&SourceFile, &Function), bool)| {
+    let decide = |((file, function), small): ((&SourceFile, &Function), &Option<Reason>)| {
         let path = file.path_of(function);
         let shown = workspace.shown(&file.place.path).to_string_lossy();
         let name = format!("{shown} {path}");
         let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
         let key = format!("{name} {number}");
         let is_excluded = config.excludes(&path, &shown);
+        let times_loops = function.body.has_loop && config.times_loops_of(&path, &shown);
         let skipped = match function.form {
             Form::TimedByHand => None,
             Form::SkippedByHand => Some(Reason::MarkedSkip),
@@ -92,17 +97,16 @@ pub(crate) fn decide(
             _ if untouched.contains(&file.place.path) => Some(Reason::FileAsItIs),
             _ if is_excluded => Some(Reason::Excluded),
             _ if config.insists_on(&path, &shown) => None,
-            _ if is_tiny => Some(Reason::Tiny),
+            _ if small.is_some() && !times_loops => *small,
             _ if memory.leaves_out(&key) => Some(Reason::Refined),
             _ => None,
         };
-        let times_loops =
-            matches!(skipped, None | Some(Reason::Refined)) && config.times_loops_of(&path, &shown);
+        let times_loops = times_loops && matches!(skipped, None | Some(Reason::Refined));
         let modules = file.place.module.iter().chain(&function.modules).map(String::as_str);
         let groups = distinct(config.groups_of(&path, &shown).chain(modules));
         Decision { key, skipped, groups, times_loops }
     };
-    program.functions().zip(tiny).map(decide).collect()
+    program.functions().zip(small).map(decide).collect()
 }
 
 /// The files that are built as they are: those that did not build instrumented, and those whose

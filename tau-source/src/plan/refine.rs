@@ -1,5 +1,7 @@
 //! Uses a profile to find the functions whose timers cost more than they tell.
 
+use tau_model::Totals;
+
 /// The share of the run's time that the remaining timers may cost. The true cost is higher than
 /// the estimate, since a timer also keeps its function from being inlined.
 const BUDGET: f64 = 0.005;
@@ -13,10 +15,19 @@ const WORTH_A_ROW: f64 = 1_000.0;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Observed {
     pub calls: f64,
-    /// The mean inclusive time of the calls that were timed.
+    /// The mean inclusive time of a call.
     pub per_call: f64,
-    /// Its exclusive time, with an estimate for the calls that were not timed.
+    /// The time in the function itself.
     pub exclusive: f64,
+}
+
+impl From<&Totals> for Observed {
+    /// Throttled calls count as taking no time. They were found to be short, and the mean of the
+    /// others says nothing about them: in a recursion those are the outermost and longest.
+    fn from(totals: &Totals) -> Self {
+        let (calls, time) = (totals.calls as f64, totals.measures[0]);
+        Self { calls, per_call: time.inclusive / calls.max(1.0), exclusive: time.exclusive }
+    }
 }
 
 /// The indices of the functions to leave out, given the time of the whole run and of one timer.

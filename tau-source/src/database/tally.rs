@@ -1,0 +1,150 @@
+//! Adds up a run by function.
+
+use std::collections::{BTreeMap, HashMap};
+
+use tau_model::{
+    LocationProfile, ProbeCost, ProfileReader, Region, RegionId, Role, Run, Totals, TreeNode,
+};
+
+use super::{Database, Function};
+
+/// What the database needs of a run, gathered one location at a time.
+#[derive(Default)]
+pub struct Tally {
+    pub(super) regions: BTreeMap<RegionId, Totals>,
+    /// The calls along each edge.
+    pub(super) edges: HashMap<(RegionId, RegionId), u64>,
+    /// The time of each region that lies inside another instantiation of the same function.
+    pub(super) nested: HashMap<RegionId, f64>,
+    /// The part of each region's inclusive time that is due to timers, its own and those under it.
+    overhead: HashMap<RegionId, f64>,
+    /// The time of all threads inside timers.
+    pub(crate) busy: f64,
+}
+
+impl Tally {
+    /// The tally of all that is left in `reader`.
+    pub fn of(reader: &mut dyn ProfileReader) -> Self {
+        let mut tally = Self::default();
+        while let Some(profile) = reader.next_profile() {
+            tally.add(reader.run(), &profile);
+        }
+        tally
+    }
+
+    /// Adds one location.
+    fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        for row in profile.rows.iter().skip(1) {
+            *self.regions.entry(row.region).or_default() += &row.totals;
+            if run.region(row.region).role != Role::Idle {
+                self.busy += row.totals.measures[0].exclusive;
+            }
+        }
+        self.add_edges(run, &profile.tree);
+        self.add_nested(run, &profile.tree);
+        self.add_overhead(probe_cost(run), &profile.tree);
+    }
+
+    fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
+        // A loop's or a task's timer stands between a function and what it calls.
+        let is_function =
+            |region| run.region(region).role == Role::Work && !is_loop(run.region(region));
+        let mut callers = Vec::<Option<RegionId>>::with_capacity(tree.len());
+        for node in tree {
+            let caller = node.parent.and_then(|parent| *callers.get(parent as usize)?);
+            callers.push(if is_function(node.region) { Some(node.region) } else { caller });
+            if let Some(caller) = caller.filter(|_| node.totals.calls > 0) {
+                *self.edges.entry((caller, node.region)).or_default() += node.totals.calls;
+            }
+        }
+    }
+
+    fn add_nested(&mut self, run: &Run, tree: &[TreeNode]) {
+        let is_instantiation = |region: &Region| region.name != region.function;
+        for node in tree.iter().filter(|node| is_instantiation(run.region(node.region))) {
+            let own = run.region(node.region);
+            let parent = |node: &TreeNode| tree.get(node.parent? as usize);
+            let above = || std::iter::successors(parent(node), |node| parent(node));
+            let is_alike = |other: &Region| {
+                (other.line, other.role, &other.function) == (own.line, own.role, &own.function)
+            };
+            // A region's row already counts its own recursion only once.
+            if above().all(|outer| outer.region != node.region)
+                && above().any(|outer| is_alike(run.region(outer.region)))
+            {
+                *self.nested.entry(node.region).or_default() += node.totals.measures[0].inclusive;
+            }
+        }
+    }
+
+    fn add_overhead(&mut self, cost: ProbeCost, tree: &[TreeNode]) {
+        let mut under = vec![0.0; tree.len()];
+        for (index, node) in tree.iter().enumerate().rev() {
+            let Totals { calls, untimed_calls, .. } = node.totals;
+            let timed = calls.saturating_sub(untimed_calls) as f64;
+            let within = under[index] + timed * cost.inside;
+            if node.folds_to.is_none() {
+                *self.overhead.entry(node.region).or_default() += within;
+            }
+            if let Some(parent) = node.parent.and_then(|parent| under.get_mut(parent as usize)) {
+                *parent += within + timed * cost.outside + untimed_calls as f64 * cost.throttled;
+            }
+        }
+    }
+
+    /// The totals of each function that ran, by its id, less the overhead in its inclusive time.
+    pub(crate) fn per_function(&self, run: &Run, database: &Database) -> BTreeMap<usize, Totals> {
+        let mut totals = BTreeMap::<_, Totals>::new();
+        for (region, function) in self.functions_of_regions(run, database) {
+            let sum = totals.entry(function).or_default();
+            *sum += &self.regions[&region];
+            sum.measures[0].inclusive -= self.overhead.get(&region).unwrap_or(&0.0);
+        }
+        totals
+    }
+
+    pub(super) fn functions_of_regions(
+        &self,
+        run: &Run,
+        database: &Database,
+    ) -> BTreeMap<RegionId, usize> {
+        let mut by_file = HashMap::<_, Vec<_>>::new();
+        for (id, function) in database.functions.iter().enumerate() {
+            by_file
+                .entry(database.root.join(&database.files[function.file].path))
+                .or_default()
+                .push(id);
+        }
+        let find = |region: &Region| {
+            let ids = by_file.get(&crate::paths::normalize(&database.root.join(&region.file)))?;
+            let name = region
+                .function
+                .rsplit_once("::")
+                .map(|(_, name)| name.trim_end_matches(" [construction]"));
+            let fits = |id: &&usize| {
+                let function = &database.functions[**id];
+                name.map(|name| name.trim_start_matches("r#")) == Some(function.name())
+                    || function.timed_by_hand && function.line == region.line
+            };
+            // The nearest, since the file may have been edited after the run.
+            let distance = |id: &&usize| {
+                let Function { line, end_line, .. } = database.functions[**id];
+                region.line.abs_diff(region.line.clamp(line, end_line))
+            };
+            ids.iter().filter(fits).min_by_key(distance).copied()
+        };
+        // A task bears the name of its launcher, but is no call of it.
+        let timers = self.regions.keys().filter(|&&region| run.region(region).role == Role::Work);
+        timers.filter_map(|&region| Some((region, find(run.region(region))?))).collect()
+    }
+}
+
+/// What a timer costs in this run, or else on a usual machine.
+pub(crate) fn probe_cost(run: &Run) -> ProbeCost {
+    let measured = run.processes.iter().find_map(|process| process.probe_cost);
+    measured.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 })
+}
+
+fn is_loop(region: &Region) -> bool {
+    region.name.contains(" [loop ")
+}

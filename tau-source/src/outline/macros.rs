@@ -1,0 +1,73 @@
+//! What can be told of macros and their input, which are only tokens.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use super::items::Collector;
+use super::{
+    Function, Include, Macro, each_level, holds_loop, is_punct, is_word, last_name, name_of,
+};
+
+impl Collector<'_> {
+    pub(super) fn read_macro(&mut self, call: &syn::Macro) {
+        self.add_include(&last_name(&call.path), call.tokens.clone());
+        each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
+    }
+
+    /// Notes the file that a macro reads, if it is one that does.
+    fn add_include(&mut self, name: &str, input: TokenStream) {
+        if matches!(name, "include" | "include_str" | "include_bytes")
+            && let Ok(path) = syn::parse2::<syn::LitStr>(input)
+        {
+            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
+        }
+    }
+
+    /// Finds what can be found in a macro's input: functions to count, includes, and modules, as in
+    /// `cfg_if!`, whose files can be instrumented.
+    fn search_macro(&mut self, tokens: &[TokenTree]) {
+        for (index, token) in tokens.iter().enumerate() {
+            match &tokens[index + 1..] {
+                [bang, TokenTree::Group(input), ..] if is_punct(bang, '!') => {
+                    self.add_include(&token.to_string(), input.stream());
+                }
+                [TokenTree::Ident(name), end, ..]
+                    if is_word(token, "mod") && is_punct(end, ';') =>
+                {
+                    self.add_module(name, &[]);
+                }
+                [TokenTree::Ident(name), rest @ ..] if is_word(token, "fn") && has_body(rest) => {
+                    self.outline.functions.push(self.function_named(name));
+                }
+                [dollar, TokenTree::Ident(name), rest @ ..]
+                    if is_word(token, "fn") && is_punct(dollar, '$') && has_body(rest) =>
+                {
+                    let function = self.function_named(name);
+                    self.outline.functions.push(Function { name: format!("${name}"), ..function });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The macro that an item defines, if it does.
+pub fn defined_by(item: &syn::ItemMacro) -> Option<Macro> {
+    let mut is_plain = !holds_loop(&item.mac.tokens);
+    each_level(&item.mac.tokens, &mut |level| is_plain &= !level.windows(2).any(is_call));
+    Some(Macro { name: name_of(item.ident.as_ref()?), is_plain })
+}
+
+/// Whether two tokens start a call of a function, a method or a macro.
+fn is_call(pair: &[TokenTree]) -> bool {
+    let [TokenTree::Ident(name), next] = pair else { return false };
+    let opens = matches!(next, TokenTree::Group(g) if g.delimiter() == Delimiter::Parenthesis);
+    let is_other = ["if", "match", "return", "into", "from"].iter().any(|word| name == word);
+    (opens || is_punct(next, '!')) && !is_other && !name.to_string().starts_with(char::is_uppercase)
+}
+
+/// Whether braces come before any `;` in the rest of a signature.
+fn has_body(rest: &[TokenTree]) -> bool {
+    let is_braces =
+        |t: &TokenTree| matches!(t, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace);
+    rest.iter().take_while(|token| !is_punct(token, ';')).any(is_braces)
+}
