@@ -27,7 +27,7 @@ pub fn run(mut command: Command) -> Result<ExitStatus> {
 }
 
 /// The status that a shell would report: the program's own, or 128 and the signal that ended it.
-pub fn exit_code(status: ExitStatus) -> ExitCode {
+fn exit_code(status: ExitStatus) -> ExitCode {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return ExitCode::from(128 + signal as u8);

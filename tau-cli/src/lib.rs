@@ -17,6 +17,10 @@ struct Tau {
     command: commands::Command,
 }
 
+fn definition() -> clap::Command {
+    <Tau as clap::CommandFactory>::command()
+}
+
 /// The whole of the `tau` command.
 pub fn tau_main() -> ExitCode {
     exit_status(Tau::parse().command.run())

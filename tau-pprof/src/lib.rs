@@ -5,5 +5,5 @@
 mod classic;
 mod source;
 
-pub use classic::pprof_main;
+pub use classic::{pprof_command, pprof_main};
 pub use source::open;

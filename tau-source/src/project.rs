@@ -54,7 +54,7 @@ impl Project {
     /// Reads the source, and decides as the last build did.
     pub fn read(mut workspace: Workspace, options: &Options) -> Result<Self> {
         let mut config = Config::read(&workspace.root, options.select_file.as_deref())?;
-        config.loops.extend(options.loops.iter().cloned().map(Pattern));
+        config.loops.0.extend(options.loops.iter().cloned().map(Pattern::from));
         if !options.also.is_empty() {
             let resolved = Shadow::resolve(&workspace, &options.resolving)?;
             workspace.take_in(&options.also, &resolved)?;
@@ -134,7 +134,7 @@ impl Project {
             if !functions
                 .any(|(file, f)| pattern.matches(&file.path_of(f), &shown(&file.place.path)))
             {
-                notes.push(format!("the pattern `{}` matches no function", pattern.0));
+                notes.push(format!("the pattern `{pattern}` matches no function"));
             }
         }
         let ignored = self.config.ignored_commands();

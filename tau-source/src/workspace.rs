@@ -39,6 +39,7 @@ pub(crate) struct Package {
     pub manifest_path: PathBuf,
     pub targets: Vec<Target>,
     pub dependencies: Vec<Dependency>,
+    default_run: Option<String>,
     #[serde(skip)]
     pub is_member: bool,
     /// Whether it is the user's own code, or was asked for.
@@ -100,6 +101,15 @@ impl Workspace {
         }
         workspace.follow_path_dependencies(false);
         Ok(workspace)
+    }
+
+    /// The program that `cargo run` starts in the package that is named, or else the current one.
+    pub fn default_run(&self, package: Option<&str>) -> Option<&str> {
+        let is_meant = |p: &&Package| match package {
+            Some(name) => p.name == name,
+            None => p.manifest_path == self.current_manifest,
+        };
+        self.packages.iter().find(is_meant)?.default_run.as_deref()
     }
 
     /// Makes the output folder, hidden from git, and returns it.

@@ -3,8 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::CommandFactory;
-
 /// Cargo's options that take a value, which may then look like anything.
 const TAKE_VALUES: [&str; 21] = [
     "-p",
@@ -68,13 +66,17 @@ pub fn split(arguments: &[OsString]) -> (Vec<OsString>, CargoArguments) {
     else {
         return (arguments.to_vec(), cargo);
     };
-    let definition = super::Command::command();
+    let definition = super::definition();
     let flags =
         || definition.find_subcommand(verb.name()).into_iter().flat_map(|c| c.get_arguments());
-    let (mut ours, mut rest) = (arguments[..1].to_vec(), &arguments[1..]);
-    while let Some(first) = rest.first().map(|first| first.to_string_lossy()) {
+    let (mut ours, mut rest) = (arguments[..1].to_vec(), arguments[1..].to_vec());
+    while let Some(first) = rest.first().map(|first| first.to_string_lossy().into_owned()) {
         if first == "--" || verb == Verb::Run && !first.starts_with('-') {
             break;
+        }
+        if let Some(apart) = short_options(&first) {
+            rest.splice(..1, apart);
+            continue;
         }
         let name = first.split('=').next().unwrap_or_default();
         let flag = flags()
@@ -82,16 +84,27 @@ pub fn split(arguments: &[OsString]) -> (Vec<OsString>, CargoArguments) {
         let takes_value =
             flag.map_or(TAKE_VALUES.contains(&name), |flag| flag.get_action().takes_values());
         let has_value = rest.get(1).is_some_and(|next| !next.to_string_lossy().starts_with("--"));
-        let option;
-        (option, rest) = rest.split_at(1 + usize::from(takes_value && name == first && has_value));
+        let option = rest.drain(..=usize::from(takes_value && name == first && has_value));
         if flag.is_some() || ["-h", "--help"].contains(&name) {
-            ours.extend_from_slice(option);
+            ours.extend(option);
         } else {
-            cargo.options.push(option.to_vec());
+            cargo.options.push(option.collect());
         }
     }
-    cargo.trailing = rest.to_vec();
+    cargo.trailing = rest;
     (ours, cargo)
+}
+
+/// `-rpsim` as `-r`, `-p` and `sim`; `None` for any other kind of word.
+fn short_options(word: &str) -> Option<Vec<OsString>> {
+    let letters = word.strip_prefix('-').filter(|rest| rest.len() > 1 && !rest.starts_with('-'))?;
+    let (letter, rest) = letters.split_at_checked(1)?;
+    let first = format!("-{letter}");
+    let rest = match TAKE_VALUES.contains(&&*first) {
+        true => rest.strip_prefix('=').unwrap_or(rest).to_owned(),
+        false => format!("-{rest}"),
+    };
+    Some(vec![first.into(), rest.into()])
 }
 
 fn name_of(option: &[OsString]) -> &str {
@@ -108,6 +121,12 @@ impl CargoArguments {
         let option = self.options.iter().rfind(|option| name_of(option) == name)?;
         let joined = || Some(option[0].to_str()?.split_once('=')?.1.into());
         option.get(1).map(PathBuf::from).or_else(joined)
+    }
+
+    /// The package that is named, if one is.
+    pub fn package(&self) -> Option<String> {
+        let named = self.path("-p").or_else(|| self.path("--package"))?;
+        Some(named.to_str()?.split('@').next()?.to_owned())
     }
 
     /// Whether the lock file must be up to date. The copy's never is, since it gains the runtime.
@@ -146,12 +165,20 @@ impl CargoArguments {
             .collect()
     }
 
-    /// The subcommand and arguments that build what `verb` needs, and run nothing.
-    pub fn for_building(&self, verb: Verb) -> (&'static str, Vec<OsString>) {
+    /// The subcommand and arguments that build what `verb` needs, and run nothing. `default_run` is
+    /// the program that the package runs unless another is named.
+    pub fn for_building(
+        &self,
+        verb: Verb,
+        default_run: Option<&str>,
+    ) -> (&'static str, Vec<OsString>) {
         let mut options = self.options_without(&["--message-format", "--no-run", "--doc"]);
         match verb {
             Verb::Run if self.has(&["--bin", "--example"]) => ("build", options),
-            Verb::Run => ("build", [options, vec!["--bins".into()]].concat()),
+            Verb::Run => {
+                options.push(default_run.map_or("--bins".into(), |n| format!("--bin={n}")).into());
+                ("build", options)
+            }
             Verb::Build => ("build", options),
             Verb::Test | Verb::Bench => {
                 options.extend(self.has(&["--doc"]).then(|| "--lib".into()));
@@ -186,7 +213,7 @@ mod tests {
             split_line("run --release --groups io -p sim --trace --also=a -- --groups x");
         assert_eq!(ours, "run --groups io --trace --also=a");
         assert_eq!(text(cargo.for_running()), "--release -p sim -- --groups x");
-        assert_eq!(text(cargo.for_building(Verb::Run).1), "--release -p sim --bins");
+        assert_eq!(text(cargo.for_building(Verb::Run, None).1), "--release -p sim --bins");
 
         let (ours, cargo) = split_line("run --bin a input --trace");
         assert_eq!(
@@ -194,6 +221,17 @@ mod tests {
             ("run", "--bin a input --trace")
         );
         assert_eq!(split_line("test filter --trace").0, "test --trace");
+    }
+
+    #[test]
+    fn short_options_may_be_run_together() {
+        for line in ["run -qrp sim --trace a", "run -qrpsim --trace a", "run -q -rp=sim --trace a"]
+        {
+            let (ours, cargo) = split_line(line);
+            assert_eq!((&*ours, &*text(cargo.for_running())), ("run --trace", "-q -r -p sim a"));
+            assert_eq!(text(cargo.for_building(Verb::Run, Some("s")).1), "-q -r -p sim --bin=s");
+            assert!(cargo.is_quiet() && cargo.package().unwrap() == "sim");
+        }
     }
 
     #[test]

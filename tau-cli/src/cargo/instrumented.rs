@@ -79,15 +79,23 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     let job = Job::build(verb, flags, cargo, workspace_in(".".as_ref(), cargo)?)?;
     let folder = runs_folder(&job.project.workspace)?;
     let id = launch::run_id();
-    let status = launch::run(job.command(&folder, &id))?;
-    if !job.built.succeeded || cargo.is_no_run() {
+    let mut command = job.command(&folder, &id);
+    // Under a launcher each rank has its own `cargo tau`, and only the runtime finds a shared id.
+    let rank = tau_model::launcher::rank(|name| std::env::var(name).ok()).map(|(rank, _)| rank);
+    if rank.is_some() && std::env::var_os("TAU_RUN_ID").is_none() {
+        command.env_remove("TAU_RUN_ID");
+    }
+    let status = launch::run(command)?;
+    if !job.built.succeeded || cargo.is_no_run() || rank.is_some_and(|rank| rank > 0) {
         // Cargo has said all that there is to say.
     } else if verb == Verb::Build {
         job.say_how_to_run();
+    } else if rank.is_some() {
+        say("next: `tau report` or `tau imbalance`, once every rank has ended");
     } else if let Err(error) = report(&folder, &id, flags) {
         say(&format!("{error:#}"));
     }
-    Ok(launch::exit_code(status))
+    Ok(launch::end_as(status))
 }
 
 /// The workspace that Cargo would use in `folder`.
@@ -124,7 +132,8 @@ impl<'a> Job<'a> {
         // For a single run the environment carries the flags, since building them in costs a rebuild.
         let mut built_in = DEFAULTS.map(|(name, value)| (name, value.to_owned())).to_vec();
         built_in.extend(flags.settings().into_iter().filter(|_| verb == Verb::Build));
-        let (subcommand, arguments) = cargo.for_building(verb);
+        let default_run = project.workspace.default_run(cargo.package().as_deref());
+        let (subcommand, arguments) = cargo.for_building(verb, default_run);
         let build = Build { subcommand, arguments, built_in, mpi: flags.mpi };
         let built = project.compile(&build, say)?;
         let job = Self { verb, flags, cargo, project, build, built };
@@ -154,8 +163,9 @@ impl<'a> Job<'a> {
         say(&format!("{functions} in {crates} timed (sources untouched; built in {output})"));
         if !census.skipped.is_empty() {
             say(&format!(
-                "skipped {}; see `cargo tau list --skipped`",
-                list::reasons(&census.skipped)
+                "skipped {}; see `cargo tau list --skipped{}`",
+                list::reasons(&census.skipped),
+                self.flags.selection.as_arguments()
             ));
         }
     }
@@ -214,7 +224,8 @@ fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
     {
         writeln!(err, "For less overhead, run the same command with --refine.")?;
     }
-    writeln!(err, "More: tau view  |  cargo tau browse calls  |  --loops FUNCTION")?;
+    let selection = flags.selection.as_arguments();
+    writeln!(err, "More: tau view  |  cargo tau browse calls{selection}  |  --loops FUNCTION")?;
     common::print_problems(&reader.run().problems);
     Ok(())
 }

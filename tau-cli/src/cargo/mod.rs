@@ -47,6 +47,17 @@ enum Command {
     Browse(browse::Browse),
 }
 
+/// The command line as it is defined.
+pub fn definition() -> clap::Command {
+    <Command as clap::CommandFactory>::command()
+}
+
+/// Our part of the arguments that follow `cargo tau`.
+#[cfg(test)]
+pub fn own_arguments(arguments: &[OsString]) -> Vec<OsString> {
+    arguments::split(arguments).0
+}
+
 /// `arguments` start with `tau` when Cargo is the caller.
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let arguments = arguments.strip_prefix(&["tau".into()]).unwrap_or(&arguments);
@@ -80,6 +91,13 @@ struct Selection {
 }
 
 impl Selection {
+    /// The same for another command, after a space.
+    fn as_arguments(&self) -> String {
+        let also = (!self.also.is_empty()).then(|| format!(" --also {}", self.also.join(",")));
+        let select = self.select.as_ref().map(|file| format!(" --select {file:?}"));
+        also.into_iter().chain(select).collect()
+    }
+
     fn options(&self) -> Options {
         Options { also: self.also.clone(), select_file: self.select.clone(), ..Options::default() }
     }

@@ -2,6 +2,7 @@
 
 mod convert;
 mod counters;
+mod help;
 mod live;
 mod native;
 mod record;
@@ -29,6 +30,8 @@ pub enum Command {
     Counters(counters::Command),
     #[command(flatten)]
     Native(native::Command),
+    #[command(flatten)]
+    Help(help::Command),
 }
 
 impl Command {
@@ -42,6 +45,7 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Counters(command) => command.run(),
             Self::Native(command) => command.run(),
+            Self::Help(command) => command.run(),
         }
     }
 }

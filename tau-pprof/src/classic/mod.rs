@@ -20,7 +20,8 @@ use tau_model::{LocationId, Metric, ProblemKind, Unit};
 use crate::source::{Source, refuse_googles};
 use input::{Input, ModelInput, TextInput};
 use names::{Names, printable};
-use options::{Options, Request};
+use options::Options;
+pub use options::pprof_command;
 use print::Printer;
 use sheet::{Sheet, Summary};
 
@@ -30,7 +31,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const FAILED: u8 = 2;
 
 /// The whole of the command that is called `program`.
-pub fn pprof_main(program: &str) -> ExitCode {
+pub fn pprof_main(program: &'static str) -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let mut remarks = Remarks::default();
     if let Err(error) = run(program, &arguments, &mut remarks) {
@@ -61,18 +62,12 @@ impl Remarks {
     }
 }
 
-fn run(program: &str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
+fn run(program: &'static str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
     let out = &mut io::stdout().lock();
     // Google's flags, such as `-http`, would be read as clusters of ours.
     arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
-    match options::parse(arguments) {
-        Ok(Request::Help) => Ok(out.write_all(options::HELP.replace("PPROF", program).as_bytes())?),
-        Ok(Request::Version) => {
-            Ok(writeln!(out, "{program} (TAU for Rust) {}", env!("CARGO_PKG_VERSION"))?)
-        }
-        Ok(Request::Tables(options)) => show(out, &options, remarks),
-        Err(error) => Err(format!("{error}; see `{program} --help`").into()),
-    }
+    let options = options::parse(program, arguments).unwrap_or_else(|error| error.exit());
+    show(out, &options, remarks)
 }
 
 fn find_source(options: &Options) -> Result<Source> {

@@ -3,40 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use lexopt::prelude::*;
-
-pub(super) const HELP: &str = "\
-Prints a profile in the tables of TAU's pprof.
-
-Usage: PPROF [-c|-b|-m|-t|-e|-i|-v] [-r] [-s] [-x] [-n N] [-p] [-a] [-l]
-             [--metric NAME] [-f PREFIX | RUN] [NODE...]
-
-  RUN   A run's folder, a folder whose newest run is meant, a folder of TAU's files, one such
-        file, or a trace [default: $PROFILEDIR, or the current folder]
-  NODE  Read only these nodes (MPI ranks), in this order
-
-Sort by:
-  -t    inclusive time (the default)    -m    exclusive time
-  -i    inclusive time per call         -e    exclusive time per call
-  -c    calls                           -b    calls made to other timers
-  -v    standard deviation of the exclusive time, and show it
-  -r    Sort in rising order
-
-Options:
-  -s             Print only the summaries over all threads
-  -x             Add summaries of the minimum and maximum
-  -n N           Print the first N rows of each table, and the rest as -others-
-  -p             Print plain milliseconds instead of hh:mm:ss.mmm
-  -a             Keep the source places in names
-  -l             List the names, and nothing else
-  -f PREFIX      Read the text files PREFIX.N.C.T
-  --metric NAME  Show this metric of a run that has several [default: the first, which is time]
-  -h, --help     Print this help
-  -V, --version  Print the version
-
-Example:
-  ./app --profile io+field && PPROF -m -n 10
-";
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Command, value_parser};
 
 /// What the rows are sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -67,56 +35,94 @@ pub(super) struct Options {
     pub nodes: Vec<u32>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Request {
-    Tables(Options),
-    Help,
-    Version,
+const SORTS: [(char, SortKey, &str); 7] = [
+    ('t', SortKey::Inclusive, "Inclusive time (the default)"),
+    ('m', SortKey::Exclusive, "Exclusive time"),
+    ('i', SortKey::InclusivePerCall, "Inclusive time per call"),
+    ('e', SortKey::ExclusivePerCall, "Exclusive time per call"),
+    ('c', SortKey::Calls, "Calls"),
+    ('b', SortKey::Subrs, "Calls made to other timers"),
+    ('v', SortKey::Deviation, "Standard deviation of the exclusive time, which is then shown"),
+];
+
+const PLACES: &str = "A run's folder, a folder whose newest run is meant, a folder of TAU's files, \
+    one such file, or a trace [default: $PROFILEDIR or .]; and the nodes (MPI ranks) to read, in order";
+
+/// The command line of the command that is called `program`.
+pub fn pprof_command(program: &'static str) -> Command {
+    let switch =
+        |id, letter, help| Arg::new(id).short(letter).help(help).action(ArgAction::SetTrue);
+    let valued = |id, value, help| Arg::new(id).value_name(value).help(help);
+    let sorts = SORTS.map(|(letter, _, help)| {
+        switch(help, letter, help)
+            .overrides_with_all(SORTS.map(|sort| sort.2))
+            .help_heading("Sort by")
+    });
+    Command::new(program)
+        .about("Print a profile in the tables of TAU's pprof")
+        .version(concat!("(TAU for Rust) ", env!("CARGO_PKG_VERSION")))
+        .override_usage(format!("{program} [OPTIONS] [-f PREFIX | RUN] [NODE]..."))
+        .after_help(format!("Example:\n  ./app --profile io+field && {program} -m -n 10"))
+        .args_override_self(true)
+        .args([
+            valued("places", "RUN|NODE", PLACES)
+                .action(ArgAction::Append)
+                .value_parser(value_parser!(PathBuf)),
+            switch("rising", 'r', "Sort in rising order"),
+            switch("summary", 's', "Print only the summaries over all threads"),
+            switch("extremes", 'x', "Add summaries of the minimum and maximum"),
+            valued("limit", "N", "Print the first N rows of each table, and the rest as -others-")
+                .short('n')
+                .value_parser(value_parser!(usize)),
+            switch("plain", 'p', "Print plain milliseconds instead of hh:mm:ss.mmm"),
+            switch("keep", 'a', "Keep the source places in names"),
+            switch("list", 'l', "List the names, and nothing else"),
+            switch("dump", 'd', "").hide(true),
+            valued("prefix", "PREFIX", "Read the text files PREFIX.N.C.T")
+                .short('f')
+                .value_parser(value_parser!(PathBuf)),
+            valued("metric", "NAME", "Show this metric of a run that has several [default: time]")
+                .long("metric"),
+        ])
+        .args(sorts)
 }
 
-/// Reads the arguments after the program's name.
-pub(super) fn parse(arguments: &[OsString]) -> Result<Request, lexopt::Error> {
-    let mut options = Options::default();
-    let mut parser = lexopt::Parser::from_args(arguments);
-    while let Some(argument) = parser.next()? {
-        match argument {
-            Short('t') => options.sort = SortKey::Inclusive,
-            Short('m') => options.sort = SortKey::Exclusive,
-            Short('i') => options.sort = SortKey::InclusivePerCall,
-            Short('e') => options.sort = SortKey::ExclusivePerCall,
-            Short('c') => options.sort = SortKey::Calls,
-            Short('b') => options.sort = SortKey::Subrs,
-            Short('v') => options.sort = SortKey::Deviation,
-            Short('r') => options.rising = true,
-            Short('s') => options.summary_only = true,
-            Short('x') => options.extremes = true,
-            Short('p') => options.plain_times = true,
-            Short('a') => options.keep_places = true,
-            Short('l') => options.list = true,
-            Short('n') => options.limit = Some(parser.value()?.parse()?),
-            Short('f') => options.prefix = Some(parser.value()?.into()),
-            Long("metric") => options.metric = Some(parser.value()?.string()?),
-            Short('h') | Long("help") => return Ok(Request::Help),
-            Short('V') | Long("version") => return Ok(Request::Version),
-            Short('d') => {
-                return Err(
-                    "there is no -d: use `tau report --json` or `tau convert --to csv`".into()
-                );
-            }
-            Value(value) => match value.parse() {
-                Ok(node) => options.nodes.push(node),
-                Err(_) if options.run.is_none() => options.run = Some(value.into()),
-                Err(_) => {
-                    return Err(format!("{value:?} is no node, and a run is named already").into());
-                }
-            },
-            _ => return Err(argument.unexpected()),
+/// Reads the arguments after the program's name. A request for help is an error, as clap has it.
+pub(super) fn parse(program: &'static str, arguments: &[OsString]) -> Result<Options, clap::Error> {
+    let mut command = pprof_command(program).no_binary_name(true);
+    let found = command.try_get_matches_from_mut(arguments)?;
+    let mut refuse = |cause: &str| Err(command.error(ErrorKind::ArgumentConflict, cause));
+    let mut options = Options {
+        sort: SORTS
+            .iter()
+            .find(|sort| found.get_flag(sort.2))
+            .map(|sort| sort.1)
+            .unwrap_or_default(),
+        rising: found.get_flag("rising"),
+        summary_only: found.get_flag("summary"),
+        extremes: found.get_flag("extremes"),
+        limit: found.get_one("limit").copied(),
+        plain_times: found.get_flag("plain"),
+        keep_places: found.get_flag("keep"),
+        list: found.get_flag("list"),
+        prefix: found.get_one("prefix").cloned(),
+        metric: found.get_one("metric").cloned(),
+        ..Options::default()
+    };
+    for place in found.get_many::<PathBuf>("places").unwrap_or_default() {
+        match place.to_str().and_then(|text| text.parse().ok()) {
+            Some(node) => options.nodes.push(node),
+            None if options.run.is_none() => options.run = Some(place.clone()),
+            None => return refuse(&format!("{place:?} is no node, and a run is named already")),
         }
     }
-    if options.prefix.is_some() && options.run.is_some() {
-        return Err("name a run or give -f, not both".into());
+    if found.get_flag("dump") {
+        return refuse("there is no -d: use `tau report --json` or `tau convert --to csv`");
     }
-    Ok(Request::Tables(options))
+    if options.prefix.is_some() && options.run.is_some() {
+        return refuse("name a run or give -f, not both");
+    }
+    Ok(options)
 }
 
 #[cfg(test)]
@@ -134,6 +140,6 @@ mod tests {
             nodes: vec![2, 1],
             ..Options::default()
         };
-        assert_eq!(parse(&arguments).unwrap(), Request::Tables(expected));
+        assert_eq!(parse("pprof", &arguments).unwrap(), expected);
     }
 }

@@ -124,7 +124,7 @@ fn mistakes_are_explained() {
         (&["-top", "./app", "cpu.pb.gz"], "go tool pprof"),
         (&["notes.txt"], "notes.txt: line 1: this is no TAU profile"),
         (&["-f", "dump"], "no files called dump.N.C.T"),
-        (&["-n", "few"], "pprof --help"),
+        (&["-n", "few"], "invalid value 'few' for '-n <N>'"),
     ] {
         let said = pprof(folder.path(), arguments);
         assert!(said.status == 2 && said.stderr.contains(hint), "{arguments:?}: {}", said.stderr);

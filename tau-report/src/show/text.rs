@@ -36,8 +36,11 @@ pub fn omitted(out: &mut dyn Write, rows: usize) -> io::Result<()> {
     }
 }
 
-/// A source place as `file:line`; empty where the file is unknown.
+/// A source place as `file:line`; empty where the file is unknown. A dependency from a registry is
+/// shown from its own folder on, as in `serde-1.0.9/src/lib.rs`.
 pub fn place(file: &str, line: u32) -> String {
+    let in_registry = file.split_once("/registry/src/").and_then(|(_, rest)| rest.split_once('/'));
+    let file = in_registry.filter(|_| file.starts_with('/')).map_or(file, |(_, own)| own);
     if line == 0 || file.is_empty() { file.to_owned() } else { format!("{file}:{line}") }
 }
 

@@ -131,7 +131,7 @@ impl Browser<'_> {
     }
 
     fn is_picked(&self, path: &str, file: &str) -> bool {
-        self.pattern.is_none_or(|pattern| Pattern(pattern.to_owned()).matches(path, file))
+        self.pattern.is_none_or(|pattern| Pattern::from(pattern.to_owned()).matches(path, file))
     }
 
     fn function(&self, function: &Function) -> Node {

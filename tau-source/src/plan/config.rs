@@ -8,18 +8,39 @@ use serde::Deserialize;
 use tau_model::selection::{self, Selection};
 
 use super::Pattern;
-use crate::paths::read_text;
 
 const FILE: &str = "tau.toml";
+
+/// A list of patterns, or one alone.
+#[derive(Default, Deserialize)]
+#[serde(from = "Written")]
+pub(crate) struct Patterns(pub Vec<Pattern>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a pattern in quotes, or a list of them")]
+enum Written {
+    One(Pattern),
+    Many(Vec<Pattern>),
+}
+
+impl From<Written> for Patterns {
+    fn from(written: Written) -> Self {
+        Self(match written {
+            Written::One(pattern) => vec![pattern],
+            Written::Many(patterns) => patterns,
+        })
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Config {
-    include: Vec<Pattern>,
-    exclude: Vec<Pattern>,
-    always: Vec<Pattern>,
-    pub loops: Vec<Pattern>,
-    groups: BTreeMap<String, Vec<Pattern>>,
+    include: Patterns,
+    exclude: Patterns,
+    always: Patterns,
+    pub loops: Patterns,
+    groups: BTreeMap<String, Patterns>,
+    #[serde(alias = "select_file")]
     select_file: Option<PathBuf>,
     #[serde(skip)]
     selection: Selection,
@@ -31,7 +52,10 @@ impl Config {
         let path = root.join(FILE);
         let mut config = Self::default();
         if path.exists() {
-            config = Self::parse(&read_text(&path)?).with_context(|| path.display().to_string())?;
+            let bytes =
+                std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            config = Self::parse(&String::from_utf8_lossy(&bytes))
+                .with_context(|| path.display().to_string())?;
         }
         let named = config.select_file.as_ref().map(|file| root.join(file));
         if let Some(file) = select_file.or(named.as_deref()) {
@@ -41,7 +65,7 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let config: Self = toml::from_str(text)?;
+        let config: Self = toml::from_str(&text.replace("\r\n", "\n").replace('\r', "\n"))?;
         for name in config.groups.keys() {
             let is_one_name = tau_model::groups::split(name).eq([name.as_str()]);
             ensure!(is_one_name, "the group {name:?} cannot be empty or hold `+`, `,` or `|`");
@@ -51,7 +75,7 @@ impl Config {
 
     pub fn excludes(&self, path: &str, file: &str) -> bool {
         any(&self.exclude, path, file)
-            || !(self.include.is_empty() || any(&self.include, path, file))
+            || !(self.include.0.is_empty() || any(&self.include, path, file))
             || !(self.selection.allows_routine(&[path]) && self.selection.allows_file(file))
     }
 
@@ -80,7 +104,7 @@ impl Config {
     /// Every pattern, so that one that matches nothing can be reported.
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
         let lists = [&self.include, &self.exclude, &self.always, &self.loops];
-        lists.into_iter().chain(self.groups.values()).flatten()
+        lists.into_iter().chain(self.groups.values()).flat_map(|list| &list.0)
     }
 
     /// The selection file's commands that have no meaning here.
@@ -89,8 +113,8 @@ impl Config {
     }
 }
 
-fn any(patterns: &[Pattern], path: &str, file: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.matches(path, file))
+fn any(patterns: &Patterns, path: &str, file: &str) -> bool {
+    patterns.0.iter().any(|pattern| pattern.matches(path, file))
 }
 
 fn is_loops(command: &str) -> bool {
@@ -115,6 +139,19 @@ mod tests {
         assert!(!config.excludes("sim::solver::step", "src/solver.rs"));
         assert!(config.excludes("sim::solver::step_slow", "src/solver.rs"));
         assert!(config.excludes("sim::main", "src/main.rs"));
+    }
+
+    #[test]
+    fn the_file_reads_alike_however_it_is_saved() {
+        let text = "# caf\u{e9}\nexclude = '*_slow'\n";
+        let folder = tau_testkit::scratch();
+        for bytes in
+            [text.replace('\n', "\r").into_bytes(), text.chars().map(|latin| latin as u8).collect()]
+        {
+            std::fs::write(folder.path().join(FILE), bytes).unwrap();
+            let config = Config::read(folder.path(), None).unwrap();
+            assert!(config.excludes("a_slow", "a.rs") && !config.excludes("a", "a.rs"));
+        }
     }
 
     #[test]

@@ -5,8 +5,45 @@ use tau_model::selection::matches;
 
 /// A path such as `Stencil::apply` or `solver::*_step`, or a file such as `src/io/*.rs`.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Pattern(pub String);
+#[serde(from = "String")]
+pub(crate) struct Pattern(String);
+
+/// It also takes a name as reports print it, and a file as Windows writes it.
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        let text = text.trim().trim_end_matches("()").replace('\\', "/");
+        Self(without_arguments(&text).trim_start_matches("crate::").to_owned())
+    }
+}
+
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// `Grid<f64>::step` and `<Grid<f64> as Step>::step` as `Grid::step`.
+fn without_arguments(name: &str) -> String {
+    let name = name.replace("->", "");
+    let (mut bare, mut depth) = (String::new(), 0);
+    let mut rest = name.as_str();
+    while let Some(first) = rest.chars().next() {
+        let starts_name = depth == 0 && (bare.is_empty() || bare.ends_with("::"));
+        if let Some(after) = rest.strip_prefix('<').filter(|_| starts_name) {
+            let owner = after.strip_prefix("impl ").and_then(|after| after.split_once(" for "));
+            let owner = owner.map_or(after, |(_, owner)| owner).trim_start_matches('&');
+            let owner = owner.trim_start_matches("mut ").split(['<', '>', ' ']).next();
+            let owner = owner.unwrap_or_default();
+            // After a module, only the type's own name is part of the path.
+            bare += if bare.is_empty() { owner } else { owner.rsplit(':').next().unwrap_or(owner) };
+        }
+        depth += usize::from(first == '<');
+        bare.extend((depth == 0).then_some(first));
+        depth = depth.saturating_sub(usize::from(first == '>'));
+        rest = &rest[first.len_utf8()..];
+    }
+    bare
+}
 
 impl Pattern {
     /// A pattern may stand for any run of whole names in the path, or of folders in the file's.
@@ -28,12 +65,22 @@ mod tests {
 
     #[test]
     fn patterns_match_whole_names() {
-        let matches =
-            |p: &str| Pattern(p.into()).matches("sim::io::Case::read_all", "sim/src/io/case.rs");
+        let matches = |p: &str| {
+            Pattern::from(p.to_owned()).matches("sim::io::Case::read_all", "sim/src/io/case.rs")
+        };
         for pattern in
             ["sim", "io", "Case::read_all", "read_*", "*", "case.rs", "./sim/src/", "io/*.rs"]
         {
             assert!(matches(pattern), "{pattern}");
+        }
+        for printed in [
+            " crate::io::Case::read_all() ",
+            "sim::io::Case<f64, fn() -> u8>::read_all<T>",
+            "<&mut sim::io::Case<Vec<u8>> as std::io::Read>::read_all",
+            "sim::io::<impl Read for other::Case<u8>>::read_all",
+            "src\\io\\case.rs",
+        ] {
+            assert!(matches(printed), "{printed}");
         }
         for pattern in ["read", "si", "sim::Case", "ase.rs", "src/solver/", ""] {
             assert!(!matches(pattern), "{pattern}");

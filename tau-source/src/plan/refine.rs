@@ -2,12 +2,16 @@
 
 use tau_model::Totals;
 
-/// The share of the run's time that the remaining timers may cost. The true cost is higher than
-/// the estimate, since a timer also keeps its function from being inlined.
+/// The share of the run's time that timers may cost, besides those of the hottest functions. The
+/// true cost is higher than the estimate, since a timer also keeps its function from being inlined.
 const BUDGET: f64 = 0.005;
+/// A timer that costs no more than this share stays even when the budget is spent.
+const NEGLIGIBLE: f64 = 0.000_02;
 
 /// A function keeps its timer whatever it costs if it is one of this many hottest...
 const HOTTEST: usize = 10;
+/// ...with at least this share of the run's time...
+const HOT: f64 = 0.01;
 /// ...and if a call takes at least this many nanoseconds.
 const WORTH_A_ROW: f64 = 1_000.0;
 
@@ -34,18 +38,23 @@ impl From<&Totals> for Observed {
 pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.sort_by(|&a, &b| functions[b].exclusive.total_cmp(&functions[a].exclusive));
-    let is_long = |index: &&usize| functions[**index].per_call >= WORTH_A_ROW;
-    let kept: Vec<usize> = order.iter().filter(is_long).take(HOTTEST).copied().collect();
+    let is_hot = |&index: &usize| {
+        functions[index].per_call >= WORTH_A_ROW && functions[index].exclusive >= HOT * total
+    };
+    let kept: Vec<usize> = order.iter().copied().filter(is_hot).take(HOTTEST).collect();
 
-    // The rarer a function is, the less its timer costs, so the budget buys most rows from that end.
-    order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
-    order.retain(|index| !kept.contains(index));
-    let mut left = BUDGET * total - kept.iter().map(|&i| functions[i].calls * timer).sum::<f64>();
-    order.retain(|&index| {
-        let cost = functions[index].calls * timer;
-        left -= cost;
-        // A timer that is a thousandth of what it times is always worth it.
-        left < 0.0 && cost > BUDGET * total / 100.0 && functions[index].per_call < 1_000.0 * timer
+    // The longer a call is, the less its timer disturbs it. That also puts the outermost of a chain
+    // of wrappers first, which is the one that the compiler inlines the others into.
+    order.sort_by(|&a, &b| functions[b].per_call.total_cmp(&functions[a].per_call));
+    let mut left = BUDGET * total;
+    order.retain(|index| {
+        let cost = functions[*index].calls * timer;
+        let is_free = cost <= NEGLIGIBLE * total || functions[*index].per_call >= 1_000.0 * timer;
+        let stays = kept.contains(index) || is_free || cost <= left;
+        if stays && !kept.contains(index) {
+            left -= cost;
+        }
+        !stays
     });
     order
 }
@@ -68,6 +77,13 @@ mod tests {
             function(1e6, 300.0),
         ];
         assert_eq!(leave_out(&functions, 1.3e9, 40.0), [4, 0]);
+    }
+
+    #[test]
+    fn the_outermost_of_a_chain_of_wrappers_stays() {
+        let wrapper = |per_call| Observed { calls: 1e5, per_call, exclusive: 1e5 };
+        let functions = [wrapper(9_001.0), wrapper(9_002.0), function(1e5, 9_000.0)];
+        assert_eq!(leave_out(&functions, 1e9, 40.0), [0]);
     }
 
     #[test]

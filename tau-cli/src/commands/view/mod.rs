@@ -17,10 +17,10 @@ use output::Output;
 pub enum Command {
     /// Show a run in a browser, or write it as one HTML file
     #[command(after_help = "Examples:
-  tau view                         the newest run, in a browser
-  tau view -o report.html          one file that needs no network
-  tau view new --baseline old      what changed between two runs
-  tau view --port 8123             on a cluster, after: ssh -L 8123:127.0.0.1:8123 HOST")]
+  tau view                         # the newest run, in a browser
+  tau view -o report.html          # one file that needs no network
+  tau view new --baseline old      # what changed between two runs
+  tau view --port 8123             # on a cluster, after: ssh -L 8123:127.0.0.1:8123 HOST")]
     View(View),
 }
 
