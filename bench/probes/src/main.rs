@@ -4,6 +4,7 @@
 //! each, and each of those runs measures its own floors.
 
 mod cases;
+mod counters;
 #[cfg(feature = "crowd")]
 mod crowd;
 mod harness;
@@ -38,6 +39,8 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--part", name] => PARTS.iter().filter(|part| part.0 == name).for_each(|part| part.2()),
         ["--calls", kind, count] => cases::calls(kind, count.parse().expect("a number of calls")),
+        ["counters"] => counters::all(),
+        ["--counters", list] => counters::part(list),
         ref names => {
             let wanted = |part: &&Part| names.is_empty() || names.contains(&part.0);
             for (name, settings, _) in PARTS.iter().filter(wanted) {
