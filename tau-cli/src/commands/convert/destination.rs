@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::formats::To;
+use super::formats::{To, Writer};
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -39,7 +39,10 @@ impl Destination {
         let is_stream = path == Path::new("-") || path == Path::new("/dev/stdout") || is_special;
         let shape = match format.folder_entries() {
             Some(_) if is_stream => bail!("this format is several files: name a folder with -o"),
-            Some(_) if format == To::TauTrace && path.extension().is_some_and(|e| e == "trc") => {
+            Some(_)
+                if format.writer == Writer::TauTrace
+                    && path.extension().is_some_and(|e| e == "trc") =>
+            {
                 Shape::Pair
             }
             Some(belongs) => Shape::Folder(belongs),
@@ -103,8 +106,10 @@ impl Destination {
         &self.path
     }
 
-    pub fn is_stream(&self) -> bool {
-        matches!(self.shape, Shape::Stream)
+    /// Whether it is stored, and not shown or piped as it is made.
+    pub fn is_stored(&self) -> bool {
+        let path = if self.path == Path::new("-") { Path::new("/dev/stdout") } else { &self.path };
+        !matches!(self.shape, Shape::Stream) || path.is_file()
     }
 
     /// The folder that must not outlive the command.

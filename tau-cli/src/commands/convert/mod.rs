@@ -3,7 +3,7 @@
 mod destination;
 mod formats;
 mod part;
-mod watch;
+pub(super) mod watch;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Convert(convert) = self;
-        let problems = match convert.to.writer() {
+        let problems = match convert.to.writer {
             Writer::Profile(format) => convert.profile(format),
             Writer::Stream(format) => {
                 convert.trace(|input, out| export::write(format, input, &mut *out.open()?))
@@ -80,11 +80,12 @@ impl Convert {
         &self,
         write: impl FnOnce(&Input, &Destination) -> io::Result<Vec<Problem>>,
     ) -> Result<Vec<Problem>> {
-        let (input, trace) = self.part.of_trace(self.run.path())?;
+        let opening = Some(Progress::seconds("opening the trace"));
+        let (input, trace) = watch::during(None, opening, || self.part.of_trace(self.run.path()))?;
         let destination = self.destination(&trace.run)?;
         let (events, locations) = (trace.estimated_events, trace.streams.len());
         drop(trace);
-        if !destination.is_stream() {
+        if destination.is_stored() {
             self.warn_if_huge(&input, events, locations)?;
         }
         let progress = Progress::events(input.events_read(), events * self.to.passes());
@@ -149,7 +150,7 @@ impl Convert {
         write: impl FnOnce(&Destination) -> Result<Vec<Problem>>,
     ) -> Result<Vec<Problem>> {
         let path = destination.path().to_owned();
-        let progress = (!destination.is_stream()).then_some(progress);
+        let progress = destination.is_stored().then_some(progress);
         let problems = watch::during(Some(destination.staging()), progress, || write(&destination))
             .and_then(|problems| destination.commit().map(|()| problems))
             .with_context(|| format!("cannot write {}", path.display()))?;

@@ -24,10 +24,10 @@ pub struct Part {
     #[arg(long, value_name = "FROM..TO", value_parser = span)]
     time: Option<Range<u64>>,
     /// Keep these nodes (MPI ranks): 0,15-20
-    #[arg(long, visible_alias = "ranks", value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
+    #[arg(long, visible_alias = "ranks", value_name = "RANGES", value_delimiter = ',', value_parser = numbers)]
     nodes: Vec<RangeInclusive<u32>>,
     /// Keep these threads of each node: 0-3
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
+    #[arg(long, value_name = "RANGES", value_delimiter = ',', value_parser = numbers)]
     threads: Vec<RangeInclusive<u32>>,
     /// Keep the timers of these groups: io+field
     #[arg(long, value_name = "GROUPS")]
@@ -45,12 +45,8 @@ fn span(text: &str) -> Result<Range<u64>, String> {
 }
 
 fn numbers(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let range = first.trim().parse().and_then(|first| Ok(first..=last.trim().parse()?));
-    range
-        .ok()
-        .filter(|range| !range.is_empty())
-        .ok_or("expected a number, or a range such as 15-20")
+    let range = tau_model::ranges::parse(text).next().and_then(Result::ok);
+    range.ok_or("expected a number, or a rising range such as 15-20")
 }
 
 impl Part {

@@ -16,34 +16,34 @@ const TICK: Duration = Duration::from_millis(100);
 /// Work that takes less than this shows no progress.
 const QUIET: Duration = Duration::from_millis(500);
 
-/// A count that the work raises.
+/// What is being done, and how far it has come.
 pub struct Progress {
     verb: &'static str,
-    count: Arc<AtomicU64>,
-    from: u64,
-    /// About how far it will rise; `None` if it counts threads, whose number is not known.
-    total: Option<u64>,
+    amount: Box<dyn Fn() -> String + Send>,
 }
 
 impl Progress {
+    /// By a count that the work raises by about `total`.
     pub fn events(count: Arc<AtomicU64>, total: u64) -> Self {
-        Self { verb: "converting", from: count.load(Relaxed), count, total: Some(total) }
+        let from = count.load(Relaxed);
+        let percent = move || ((count.load(Relaxed) - from) * 100 / total.max(1)).min(99);
+        Self { verb: "converting", amount: Box::new(move || format!("{}%", percent())) }
     }
 
+    /// By a count of threads, whose number is not known.
     pub fn threads(count: Arc<AtomicU64>) -> Self {
-        Self { total: None, ..Self::events(count, 0) }
+        let amount = Box::new(move || show::plural(count.load(Relaxed), "thread"));
+        Self { verb: "converting", amount }
+    }
+
+    /// For work of unknown length.
+    pub fn seconds(verb: &'static str) -> Self {
+        let began = Instant::now();
+        Self { verb, amount: Box::new(move || format!("{} s", began.elapsed().as_secs())) }
     }
 
     pub fn named(self, verb: &'static str) -> Self {
         Self { verb, ..self }
-    }
-
-    fn text(&self) -> String {
-        let done = self.count.load(Relaxed) - self.from;
-        match self.total {
-            Some(total) => format!("{}: {}%", self.verb, (done * 100 / total.max(1)).min(99)),
-            None => format!("{}: {}", self.verb, show::plural(done, "thread")),
-        }
     }
 }
 
@@ -83,7 +83,7 @@ fn watch(
         }
     };
     while signal.load(Relaxed) == 0 && ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-        progress.iter().for_each(|progress| show(&format!("tau: {}", progress.text())));
+        progress.iter().for_each(|p| show(&format!("tau: {}: {}", p.verb, (p.amount)())));
     }
     show("");
     if let (number @ 1.., Some(scratch)) = (signal.load(Relaxed), scratch) {
