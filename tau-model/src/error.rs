@@ -27,6 +27,11 @@ impl Error {
     }
 }
 
+/// Why a file of a later format cannot be read.
+pub(crate) fn too_new(version: u64, latest: u64) -> String {
+    format!("it is too new: its format has version {version} and this release reads {latest}")
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path.display(), self.cause)

@@ -16,6 +16,7 @@ mod trace;
 pub mod cycles;
 pub mod groups;
 pub mod host;
+pub mod input;
 pub mod launcher;
 pub mod perf;
 pub mod ranges;

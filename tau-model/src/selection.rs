@@ -39,24 +39,15 @@ impl Selection {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::new(path, "a selection file may have at most 16 MiB"));
         }
-        let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<u16> = rest.chunks_exact(2).map(|b| unit([b[0], b[1]])).collect();
-            String::from_utf16_lossy(&units)
-        };
-        let text = match bytes.as_slice() {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            all => String::from_utf8_lossy(all).into_owned(),
-        };
-        Self::parse(&text).map_err(|cause| Error::new(path, cause))
+        Self::parse(&crate::input::text(&bytes)).map_err(|cause| Error::new(path, cause))
     }
 
     /// Parses the text of a selection file. An error names the line.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let mut selection = Self::default();
         let mut section: Option<(String, usize)> = None;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        for (line, number) in text.split(['\n', '\r']).map(str::trim).zip(1..) {
+        let text = crate::input::text(text.as_bytes());
+        for (line, number) in text.lines().map(str::trim).zip(1..) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }

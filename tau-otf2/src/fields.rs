@@ -27,11 +27,13 @@ impl<'a> Fields<'a> {
         Some(u64::from_le_bytes(self.bytes(8)?.try_into().ok()?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wide(&mut self) -> Option<u64> {
         match self.byte()? {
+            0 => Some(0),
+            1 => self.byte().map(u64::from),
             LARGEST => Some(u64::MAX),
-            count @ 0..=8 => {
+            count @ 2..=8 => {
                 let bytes = self.bytes(count.into())?;
                 Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
             }
@@ -39,7 +41,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn narrow(&mut self) -> Option<u32> {
         match self.wide()? {
             u64::MAX => Some(u32::MAX),

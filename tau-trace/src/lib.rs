@@ -10,6 +10,7 @@ pub mod clocks;
 pub mod export;
 pub mod matching;
 
+mod ahead;
 mod cut;
 mod events;
 mod fold;
@@ -19,9 +20,10 @@ mod repair;
 mod source;
 mod tau;
 
+pub use ahead::read_ahead;
 pub use cut::{Cut, cut};
 pub use events::{Events, start_time};
 pub use fold::{Fold, Folder, fold, fold_range};
 pub use merge::Merge;
 pub use repair::repair;
-pub use source::{Source, find, locate, open};
+pub use source::{Reopen, Source, find, locate, open};

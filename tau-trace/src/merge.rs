@@ -5,8 +5,8 @@ use tau_model::{EventStream, Run};
 use crate::events::{Batches, Events};
 
 /// How many events are held for all locations together, unless there are very many locations.
-const HELD_EVENTS: usize = 128 * 1024;
-const SMALLEST_BATCH: usize = 16;
+const HELD_EVENTS: usize = 32 * 1024;
+const SMALLEST_BATCH: usize = 32;
 /// Larger batches would leave the processor's cache between decoding and merging.
 const LARGEST_BATCH: usize = 512;
 
@@ -51,7 +51,13 @@ impl<S: Batches> Merge<S> {
     /// Merges streams that are each in time order.
     pub fn new(streams: Vec<S>) -> Self {
         let count = streams.len();
-        let batch = (HELD_EVENTS / count.max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
+        Self::among(streams, count)
+    }
+
+    /// The same for some of `all` streams that are read side by side, and share the memory.
+    pub(crate) fn among(streams: Vec<S>, all: usize) -> Self {
+        let count = streams.len();
+        let batch = (HELD_EVENTS / all.max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
         let streams = streams.into_iter().map(|stream| Events::with_batch(stream, batch)).collect();
         let keys = Keys::new(0, count);
         let mut merge = Self { streams, losers: vec![ENDED; count], winner: ENDED, keys };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tau_model::tracefile::TraceIndex;
 use tau_model::{Error, Result, Trace, runfile};
 
 use crate::{clocks, repair, tau};
@@ -18,29 +19,41 @@ pub enum Source {
 }
 
 impl Source {
-    /// The trace, with [repaired](repair) streams and each process's own clock. Each call starts
-    /// from the beginning.
+    /// The trace, with [repaired](repair) streams and each process's own clock.
     pub fn open(&self) -> Result<Trace> {
-        let trace = match self {
-            Self::Run(folder) => runfile::open_trace(folder)?,
-            Self::Tau(files) => tau::Archive::open(files)?.into_trace(),
-            Self::Otf2(anchor) => tau_otf2::open(anchor)?,
-        };
-        Ok(repair(trace))
+        self.snapshot()?()
     }
 
-    /// A function that opens the trace on one clock. For one of our runs that may take a pass over
-    /// it, once and now; other tools align their clocks as they record.
-    pub fn aligned(&self) -> Result<impl Fn() -> Result<Trace> + use<>> {
-        let ours = matches!(self, Self::Run(_)).then(|| self.open()).transpose()?;
-        let alignment = ours.filter(|trace| clocks::needed(&trace.run)).map(clocks::align);
-        let source = self.clone();
-        Ok(move || match &alignment {
-            Some(alignment) => Ok(alignment.apply(source.open()?)),
-            None => source.open(),
+    /// What opens that trace for each of several passes. All see the events that are there now,
+    /// though the program may go on recording.
+    pub fn snapshot(&self) -> Result<Reopen> {
+        Ok(match self {
+            Self::Run(folder) => {
+                let index = TraceIndex::open(folder)?;
+                Box::new(move || Ok(repair(index.trace())))
+            }
+            Self::Tau(files) => tau::Archive::open(files)?.reopen(),
+            Self::Otf2(anchor) => {
+                let anchor = anchor.clone();
+                Box::new(move || Ok(repair(tau_otf2::open(&anchor)?)))
+            }
+        })
+    }
+
+    /// The same on one clock. For one of our runs that may take a pass over it, once and now;
+    /// other tools align their clocks as they record.
+    pub fn aligned(&self) -> Result<Reopen> {
+        let open = self.snapshot()?;
+        let ours = matches!(self, Self::Run(_)).then(&open).transpose()?;
+        Ok(match ours.filter(|trace| clocks::needed(&trace.run)).map(clocks::align) {
+            Some(alignment) => Box::new(move || Ok(alignment.apply(open()?))),
+            None => open,
         })
     }
 }
+
+/// Opens the same repaired trace from its beginning, each time it is called.
+pub type Reopen = Box<dyn Fn() -> Result<Trace>>;
 
 /// The path that was given, or else the folder that the environment names.
 fn or_default(path: Option<&Path>) -> PathBuf {

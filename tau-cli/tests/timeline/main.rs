@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use tau_model::runfile::layout::{self, header};
 use tau_testkit::{binary, command, scratch, stdout_of};
 
 fn tau(folder: &Path, arguments: &[&str]) -> Command {
@@ -53,6 +54,38 @@ fn a_task_graph_is_followed_across_threads_and_tracks() {
         error(folder, &["critical-path", "--what-if", "nothing=2x"])
             .contains("no function is named 'nothing'")
     );
+}
+
+/// Three hosts whose clocks are seconds apart, and differ in speed by 50 parts in a million.
+#[test]
+fn the_clocks_of_a_run_on_several_hosts_are_aligned() {
+    let scratch = scratch();
+    let folder = scratch.path();
+    for (rank, skew, tick) in [(0, 0, 1.0), (1, 7_000_000_000, 1.00005), (2, -30_000, 0.99995)] {
+        let mut program = command(binary("scenario"), folder);
+        program.env("TAU_RUN_ID", "job").env("PMI_RANK", rank.to_string());
+        stdout_of(program.args(["rank", &rank.to_string()]));
+        let path = folder.join("tau-runs/job").join(layout::file_name(rank, 0));
+        let mut bytes = std::fs::read(&path).unwrap();
+        let words = bytes.as_chunks_mut().0;
+        words[header::STARTED] = i64::to_le_bytes((1 << 60) + skew);
+        words[header::TICK_NS] = f64::to_le_bytes(tick);
+        std::fs::write(path, bytes).unwrap();
+    }
+    let waits = stdout_of(&mut tau(folder, &["waits"]));
+    let within = waits.split_once("clocks agree within ").unwrap().1.split_once(" us").unwrap().0;
+    assert!((2.0..10.0).contains(&within.parse::<f64>().unwrap()), "{waits}");
+    assert!(waits.contains("solve on rank 1 causes 100.0% of the waiting (200 ms)"), "{waits}");
+
+    let listing = tau(folder, &["convert", "--to", "text"]).output().unwrap();
+    let said = String::from_utf8(listing.stderr).unwrap();
+    assert!(said.contains("clocks were moved by up to 7.00 s; they now agree within"), "{said}");
+    let mut in_flight = 0;
+    for line in String::from_utf8(listing.stdout).unwrap().lines() {
+        in_flight +=
+            i32::from(line.contains(" send to ")) - i32::from(line.contains(" receive from "));
+        assert!((0..=6).contains(&in_flight), "{line}");
+    }
 }
 
 #[test]

@@ -18,9 +18,8 @@ impl<'a> Block<'a> {
         match block.word(header::VERSION) {
             _ if !bytes.starts_with(&MAGIC) => Err("it is not a run file".to_owned()),
             VERSION => Ok(block),
-            version => Err(format!(
-                "it is too new: its format has version {version} and this release reads {VERSION}"
-            )),
+            0 => Err("its header has no version".to_owned()),
+            version => Err(crate::error::too_new(version, VERSION)),
         }
     }
 

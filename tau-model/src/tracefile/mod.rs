@@ -5,7 +5,11 @@ pub mod layout;
 #[cfg(feature = "import")]
 mod open;
 #[cfg(feature = "import")]
+mod operands;
+#[cfg(feature = "import")]
+mod segments;
+#[cfg(feature = "import")]
 mod stream;
 
 #[cfg(feature = "import")]
-pub use open::{open_trace, open_trace_in_ticks};
+pub use open::{TraceIndex, open_trace, open_trace_in_ticks};

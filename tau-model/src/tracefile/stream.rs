@@ -1,11 +1,14 @@
 //! Decodes one thread's segments into events.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::layout::{MAX_RECORD, SLOT, header, kind, tag};
+use super::operands::Operands;
+use super::segments::Segment;
+use crate::input::read_at;
 use crate::runfile::{Ids, TimeScale};
 use crate::*;
 
@@ -19,15 +22,7 @@ pub struct Source {
     pub scale: TimeScale,
     /// The tick that the process's profile counts open timers up to.
     pub end: u64,
-}
-
-/// Where a segment is, and what its header says.
-#[derive(Clone, Copy, Default)]
-pub struct Segment {
-    pub offset: u64,
-    pub sequence: u64,
-    pub time: u64,
-    pub flags: u32,
+    pub state: ProcessState,
 }
 
 pub struct Stream {
@@ -44,20 +39,31 @@ pub struct Stream {
     stack: Vec<RegionId>,
     /// After dropped segments: the frames that the next one lists as open, innermost first.
     reopening: Option<Vec<RegionId>>,
+    /// Whether the segment was overwritten before all of it was read.
+    overtaken: bool,
     ended: bool,
 }
 
 impl EventStream for Stream {
     fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        let wanted = out.len() + limit.max(1);
+        let (start, wanted) = (out.len(), out.len() + limit.max(1));
+        let is_running = self.source.state == ProcessState::Running;
         while out.len() < wanted && !self.ended {
             self.short_records(out, wanted);
             if let Err(cause) = self.step(out, problems) {
                 let place = self.segment.offset + (self.start + self.at) as u64;
                 let text = format!("{}: at byte {place}: {cause}", self.source.path.display());
-                problems.push(Problem::new(ProblemKind::Damaged, text));
+                // A running process uses names that it defined after its run file was read.
+                if !is_running || cause.kind() != io::ErrorKind::InvalidData {
+                    problems.push(Problem::new(ProblemKind::Damaged, text));
+                }
                 self.end(out);
             }
+        }
+        if is_running && self.tick > self.source.end {
+            let end = self.source.scale.instant(self.source.end);
+            out.truncate(start + out[start..].partition_point(|event| event.time <= end));
+            self.end(out);
         }
     }
 }
@@ -75,6 +81,7 @@ impl Stream {
             refill_at: 0,
             stack: Vec::new(),
             reopening: None,
+            overtaken: false,
             ended: false,
         }
     }
@@ -125,13 +132,13 @@ impl Stream {
         } else if first == 0 {
             self.next_segment(out, problems)?;
         } else if u32::from(first) % 4 == tag::LONG && first >> 2 < kind::EXIT_3 {
-            let unknown = || io::Error::other("a record is not understood");
+            let unknown = || invalid("a record is not understood");
             self.long_record(first >> 2, out).ok_or_else(unknown)?;
         } else {
             let at = self.at;
             self.short_records(out, out.len() + 1);
             if self.at == at {
-                return Err(io::Error::other("a record names an unknown timer"));
+                return Err(invalid("a record names an unknown timer"));
             }
         }
         Ok(())
@@ -140,12 +147,11 @@ impl Stream {
     /// Loads the current segment from `start` on.
     fn fill(&mut self, start: usize) -> io::Result<()> {
         let wanted = BUFFER.min(SLOT.saturating_sub(start));
-        let mut file = File::open(&self.source.path)?;
-        file.seek(SeekFrom::Start(self.segment.offset + start as u64))?;
         self.buffer.clear();
         self.buffer.reserve_exact(BUFFER + MAX_RECORD + 4);
-        let found = file.take(wanted as u64).read_to_end(&mut self.buffer)?;
-        (self.start, self.at) = (start, 0);
+        self.buffer.resize(wanted, 0);
+        let found = self.load(start)?;
+        (self.start, self.at, self.refill_at) = (start, 0, 0);
         self.refill_at = match found {
             _ if found == wanted && start + found >= SLOT => found + 1,
             _ if found > MAX_RECORD => found - MAX_RECORD,
@@ -155,12 +161,28 @@ impl Stream {
         Ok(())
     }
 
+    /// Fills the buffer, which holds zeros, unless the file ends first. Returns how far it got.
+    fn load(&mut self, start: usize) -> io::Result<usize> {
+        if let Some(held) = &self.segment.held {
+            self.buffer.iter_mut().zip(held.iter().skip(start)).for_each(|(to, from)| *to = *from);
+        } else {
+            let file = File::open(&self.source.path)?;
+            let found = read_at(&file, self.segment.offset + start as u64, &mut self.buffer)?;
+            if self.source.state == ProcessState::Finished || self.segment.is_intact(&file)? {
+                return Ok(found);
+            }
+            self.overtaken = true;
+            self.buffer.fill(0);
+        }
+        Ok(self.buffer.len())
+    }
+
     fn next_segment(
         &mut self,
         out: &mut Vec<Event>,
         problems: &mut Vec<Problem>,
     ) -> io::Result<()> {
-        let previous = self.segment;
+        let previous = std::mem::take(&mut self.segment);
         let Some(segment) = self.segments.next() else {
             // A thread's last segment is its window, unless the file lost it.
             let whole = previous.flags & (header::WINDOW | header::CUT) == header::WINDOW;
@@ -170,11 +192,12 @@ impl Stream {
             self.end(out);
             return Ok(());
         };
-        if segment.sequence != previous.sequence.wrapping_add(1) {
+        let overtaken = std::mem::take(&mut self.overtaken);
+        if overtaken || segment.sequence != previous.sequence.wrapping_add(1) {
             self.gap(segment.time, out, problems);
             self.reopening = Some(Vec::new());
         }
-        (self.segment, self.tick) = (segment, segment.time);
+        (self.tick, self.segment) = (segment.time, segment);
         self.fill(header::BYTES)
     }
 
@@ -202,9 +225,14 @@ impl Stream {
         }
     }
 
-    /// Ends the frames that are still open where the profile ends them.
+    /// Ends the frames that are still open where the profile ends them. Those of a process without
+    /// a final record stay open, as in its profile.
     fn end(&mut self, out: &mut Vec<Event>) {
-        let whole = self.segments.len() == 0 && self.buffer.get(self.at) == Some(&0);
+        if self.source.state != ProcessState::Finished {
+            self.stack.clear();
+        }
+        let is_last = self.segments.len() == 0 && self.at < self.refill_at;
+        let whole = is_last && self.buffer.get(self.at) == Some(&0);
         let tick = if whole { self.source.end } else { self.tick };
         let time = self.source.scale.instant(tick.max(self.tick));
         out.extend(self.stack.drain(..).rev().map(|r| Event { time, kind: EventKind::Exit(r) }));
@@ -233,72 +261,6 @@ impl Stream {
     }
 }
 
-/// The LEB128 numbers of a long record.
-struct Operands<'a>(&'a [u8]);
-
-impl Operands<'_> {
-    fn next(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = *self.0.split_off_first()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
-    }
-
-    fn event(&mut self, kind: u8, source: &Source) -> Option<EventKind> {
-        let ids = &source.ids;
-        let span = |ticks| source.scale.span(ticks) as u64;
-        let flow = |id| id ^ (ids.process as u64) << 40;
-        Some(match kind {
-            kind::ENTER => EventKind::Enter(ids.region(self.next()?)?),
-            kind::RESUME => EventKind::Resume {
-                region: ids.region(self.next()?)?,
-                inclusive: span(self.next()?),
-                exclusive: span(self.next()?),
-            },
-            kind::POLL_PENDING => EventKind::Poll(PollOutcome::Pending),
-            kind::POLL_READY => EventKind::Poll(PollOutcome::Ready(span(self.next()?))),
-            kind::POLL_CANCELLED => EventKind::Poll(PollOutcome::Cancelled(span(self.next()?))),
-            kind::VALUE => EventKind::Value {
-                name: ids.value(self.next()?)?,
-                value: f64::from_bits(self.next()?.swap_bytes()),
-            },
-            kind::METRIC => EventKind::Metric {
-                metric: *ids.metrics.get(self.next()? as usize)? as u32,
-                value: self.next()?,
-            },
-            kind::SEND => EventKind::Send(self.message(ids)?),
-            kind::RECV => EventKind::Recv(self.message(ids)?),
-            kind::SEND_COMPLETE => EventKind::SendComplete(self.next()?),
-            kind::RECV_POSTED => EventKind::RecvPosted(self.next()?),
-            kind::CANCELLED => EventKind::Cancelled(self.next()?),
-            kind::COLLECTIVE_BEGIN => EventKind::CollectiveBegin(self.next()?),
-            kind::COLLECTIVE_END => EventKind::CollectiveEnd(Collective {
-                operation: Operation::from_number(self.next()?.try_into().ok()?)?,
-                communicator: ids.communicator(self.next()?)?,
-                root: self.next()?.checked_sub(1).map(|root| root as u32),
-                sent: self.next()?,
-                received: self.next()?,
-                request: self.next()?,
-            }),
-            kind::FLOW_OUT => EventKind::FlowOut(flow(self.next()?)),
-            kind::FLOW_IN => EventKind::FlowIn(flow(self.next()?)),
-            kind::FLUSH => EventKind::Flush(span(self.next()?)),
-            _ => return None,
-        })
-    }
-
-    fn message(&mut self, ids: &Ids) -> Option<Message> {
-        Some(Message {
-            peer: self.next()? as u32,
-            tag: self.next()? as i32,
-            communicator: self.next()?.checked_sub(1).and_then(|local| ids.communicator(local)),
-            bytes: self.next()?,
-            request: self.next()?,
-        })
-    }
+fn invalid(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause)
 }

@@ -31,7 +31,7 @@ impl Decoder {
     }
 
     /// Appends what one record means. `None` says that it is malformed.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, id: u8, mut fields: Fields<'_>, out: &mut Vec<Event>) -> Option<()> {
         let kind = match id {
             event::TIME => {
@@ -80,7 +80,7 @@ impl Decoder {
         self.catalog.clock.time(self.local.offsets.correct(tick))
     }
 
-    #[inline]
+    #[inline(always)]
     fn region(&self, mut fields: Fields<'_>) -> Option<u32> {
         self.catalog.regions.get(self.local.regions.global(fields.narrow()?)).copied()
     }

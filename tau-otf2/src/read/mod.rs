@@ -25,6 +25,8 @@ use crate::format::{chunk, ours};
 
 /// A timestamp and a push or pop.
 const USUAL_EVENT_BYTES: usize = 12;
+/// How much of all event files together is in memory, unless there are very many.
+const BUFFERED_BYTES: usize = 16 << 20;
 
 /// The anchor file that `path` names: itself if it ends in `.otf2`, or the one in that folder.
 /// Among several, `traces.otf2` or else the first by name is taken.
@@ -61,12 +63,14 @@ pub fn open(path: &Path) -> Result<Trace> {
     let system = system::describe(&definitions, &mut run);
     let catalog = Arc::new(Catalog::new(&definitions, clock, is_ours, &system.ranks, &mut run));
     let file = |id: u64, ending: &str| path.with_extension("").join(format!("{id}.{ending}"));
+    let buffer = (BUFFERED_BYTES / run.locations.len().max(1)).min(32 << 10);
     let streams = system.ids.iter().zip(&run.locations).map(|(&id, location)| {
         Box::new(Stream {
             local: Some(file(id, "def"))
                 .filter(|path| path.exists())
                 .map(|path| Records::new(path, Contents::Definitions, anchor.definition_chunk)),
-            records: Records::new(file(id, "evt"), Contents::Events, anchor.event_chunk),
+            records: Records::new(file(id, "evt"), Contents::Events, anchor.event_chunk)
+                .buffered(buffer),
             decoder: Decoder::new(Arc::clone(&catalog), location.id.node),
         }) as Box<dyn EventStream>
     });
@@ -105,7 +109,12 @@ impl EventStream for Stream {
         let before = out.len();
         let window = limit.max(16).saturating_mul(USUAL_EVENT_BYTES);
         while out.len() == before && !records.ended() {
-            problems.extend(records.read(window, |id, fields| decoder.add(id, fields, out)).err());
+            let outcome = records.read(
+                window,
+                #[inline(always)]
+                |id, fields| decoder.add(id, fields, out),
+            );
+            problems.extend(outcome.err());
         }
         if records.ended() {
             for (family, count) in std::mem::take(&mut decoder.skipped) {

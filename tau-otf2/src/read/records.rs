@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
+use tau_model::input::read_at;
 use tau_model::{Problem, ProblemKind};
 
 use crate::fields::Fields;
@@ -22,12 +22,22 @@ pub struct Records {
     contents: Contents,
     chunk_size: u64,
     offset: u64,
+    /// The bytes from `loaded_from` on. Opening the file costs as much as decoding a kilobyte, so
+    /// at least `least_load` are read at once.
+    buffer: Vec<u8>,
+    loaded_from: u64,
+    least_load: usize,
     ended: bool,
 }
 
 impl Records {
     pub fn new(path: PathBuf, contents: Contents, chunk_size: u64) -> Self {
-        Self { path, contents, chunk_size, offset: 0, ended: false }
+        let (offset, buffer, loaded_from, least_load, ended) = Default::default();
+        Self { path, contents, chunk_size, offset, buffer, loaded_from, least_load, ended }
+    }
+
+    pub fn buffered(self, least_load: usize) -> Self {
+        Self { least_load, ..self }
     }
 
     pub fn ended(&self) -> bool {
@@ -55,8 +65,12 @@ impl Records {
         let left_in_chunk = self.chunk_size - start % self.chunk_size;
         let mut window = (window as u64).min(left_in_chunk);
         loop {
-            let bytes = self.load(window).map_err(|error| self.damage(error))?;
-            self.walk(&bytes, &mut visit).map_err(|cause| self.damage(cause))?;
+            let bytes = self.load(window as usize).map_err(|error| self.damage(error))?;
+            let buffer = std::mem::take(&mut self.buffer);
+            self.walk(&buffer[bytes.clone()], &mut visit).map_err(|cause| self.damage(cause))?;
+            if !self.ended {
+                self.buffer = buffer;
+            }
             if self.ended || self.offset > start {
                 return Ok(());
             } else if (bytes.len() as u64) < window {
@@ -68,12 +82,18 @@ impl Records {
         }
     }
 
-    fn load(&self, length: u64) -> std::io::Result<Vec<u8>> {
-        let mut file = File::open(&self.path)?;
-        file.seek(SeekFrom::Start(self.offset))?;
-        let mut bytes = Vec::with_capacity(length as usize);
-        file.take(length).read_to_end(&mut bytes)?;
-        Ok(bytes)
+    /// Where in the buffer the next `length` bytes are, or as many as the file has.
+    fn load(&mut self, length: usize) -> std::io::Result<std::ops::Range<usize>> {
+        let start = (self.offset - self.loaded_from) as usize;
+        if start + length <= self.buffer.len() {
+            return Ok(start..start + length);
+        }
+        let file = File::open(&self.path)?;
+        self.buffer.resize(length.max(self.least_load), 0);
+        let found = read_at(&file, self.offset, &mut self.buffer)?;
+        self.buffer.truncate(found);
+        self.loaded_from = self.offset;
+        Ok(0..length.min(found))
     }
 
     /// Visits the whole records among `bytes`, and moves the offset past them.
@@ -93,6 +113,13 @@ impl Records {
         }
         loop {
             self.offset = end - rest.0.len() as u64;
+            // Nearly every event follows a time, and taking both at once spares a hard branch.
+            if let ([event::TIME, after @ ..], Contents::Events) = (rest.0, self.contents)
+                && let Some((time, after)) = after.split_at_checked(8)
+                && visit(event::TIME, Fields(time)).is_some()
+            {
+                (rest.0, self.offset) = (after, self.offset + 9);
+            }
             let Some(id) = rest.byte() else { return Ok(()) };
             let fields = match (id, self.contents) {
                 (chunk::PADDING, _) => {

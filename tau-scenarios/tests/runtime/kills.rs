@@ -52,6 +52,44 @@ fn every_ending_keeps_its_status_its_finished_calls_and_its_open_timers() {
 }
 
 #[test]
+fn a_killed_trace_folds_to_the_same_open_timers() {
+    let ran = Ran::any_status("end kill", "TAU_TRACE=1");
+    let partial = |profile: &Profile| {
+        let rows = profile.locations[0].rows.iter().filter(|row| row.partial);
+        rows.map(|row| profile.run.region(row.region).name.clone()).collect::<Vec<_>>()
+    };
+    let folded = traces::folded(ran.folder.path());
+    assert_eq!(stack(&folded), ["outer", "inner"]);
+    assert_eq!(partial(&folded), partial(&ran.profile()));
+}
+
+/// The writer fills and reuses its window, and a flight recorder all its slots, between the passes.
+#[test]
+fn a_trace_that_is_being_written_reads_the_same_in_each_pass() {
+    for keep in ["TAU_TRACE_LIMIT=1G", "TAU_TRACE_LIMIT=2M TAU_TRACE_KEEP=last"] {
+        let folder = tau_testkit::scratch();
+        let child = start(folder.path(), "forever", &format!("TAU_TRACE=1 {keep}"));
+        let steps = || rows(&read(folder.path())).get("step").map_or(0, |row| row.calls);
+        let run_until = |wanted| while steps() < wanted {};
+        run_until(5000);
+        let open = tau_trace::locate(Some(folder.path())).unwrap().snapshot().unwrap();
+        let opened_by = steps();
+        run_until(opened_by + 60_000);
+        let first = Profile::collect(&mut tau_trace::fold(open().unwrap()));
+        kill(child);
+        let second = Profile::collect(&mut tau_trace::fold(open().unwrap()));
+        assert_eq!(rows(&first), rows(&second));
+        let is_expected = |kind| matches!(kind, ProblemKind::Partial | ProblemKind::Lost);
+        assert!(first.run.problems.iter().all(|p| is_expected(p.kind)), "{:?}", first.run.problems);
+        if !keep.contains("last") {
+            let [steps, calls] = ["step", "finished"].map(|name| rows(&first)[name].calls);
+            assert!((4999..=opened_by + 1).contains(&steps) && calls.abs_diff(3 * steps) <= 3);
+            assert_eq!(stack(&first).first(), Some(&"outer"));
+        }
+    }
+}
+
+#[test]
 fn two_hundred_kills_at_random_moments_lose_no_finished_call() {
     for attempt in 0..200u64 {
         let folder = tau_testkit::scratch();

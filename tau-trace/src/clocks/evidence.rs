@@ -118,24 +118,40 @@ impl Evidence {
         // and even with wrong clocks it can be told: it spent the least time inside.
         let inside = |&index: &usize| parts[index].end.time.saturating_sub(parts[index].begin.time);
         let last = (0..parts.len()).min_by_key(inside).unwrap_or(0);
-        for (index, part) in parts.iter().enumerate() {
-            match shape {
-                Shape::All => {
-                    self.between_hosts(&parts[last], part);
-                    self.between_hosts(part, &parts[last]);
-                }
-                Shape::FromRoot(root) => self.between_hosts(&parts[root], part),
-                Shape::ToRoot(root) => self.between_hosts(part, &parts[root]),
-                Shape::Prefix => self.between_hosts(&parts[index.saturating_sub(1)], part),
-                Shape::Uncertain | Shape::Free => {}
+        let (hears_from, tells) = match shape {
+            Shape::All => (Some(last), Some(last)),
+            Shape::FromRoot(root) => (Some(root), None),
+            Shape::ToRoot(root) => (None, Some(root)),
+            Shape::Prefix => {
+                let pairs = parts.array_windows();
+                return pairs.for_each(|[from, to]| self.between_hosts(&from.begin, &to.end));
+            }
+            Shape::Uncertain | Shape::Free => return,
+        };
+        // Of neighbours on one host, the first to end and the last to begin say all.
+        let mut rest = parts;
+        while let Some(first) = rest.first() {
+            let on_host = rest.iter().take_while(|p| self.host(&p.end) == self.host(&first.end));
+            let neighbours;
+            (neighbours, rest) = rest.split_at(on_host.count());
+            let end = neighbours.iter().map(|part| &part.end).min_by_key(|end| end.time);
+            let begin = neighbours.iter().map(|part| &part.begin).max_by_key(|begin| begin.time);
+            if let (Some(from), Some(end)) = (hears_from, end) {
+                self.between_hosts(&parts[from].begin, end);
+            }
+            if let (Some(begin), Some(to)) = (begin, tells) {
+                self.between_hosts(begin, &parts[to].end);
             }
         }
     }
 
+    fn host(&self, end: &End<()>) -> usize {
+        self.places[end.location as usize].1
+    }
+
     /// A host's first process stands for all of its own, which keeps the links few.
-    fn between_hosts(&mut self, from: &Part<()>, to: &Part<()>) {
-        let host = |end: &End<()>| self.places[end.location as usize].1;
-        self.note(host(&from.begin), &from.begin, host(&to.end), &to.end);
+    fn between_hosts(&mut self, begin: &End<()>, end: &End<()>) {
+        self.note(self.host(begin), begin, self.host(end), end);
     }
 
     fn note(&mut self, from: usize, begin: &End<()>, to: usize, end: &End<()>) {

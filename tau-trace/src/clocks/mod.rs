@@ -5,6 +5,7 @@
 //! calibration of its own.
 
 mod evidence;
+mod exchanges;
 mod hosts;
 mod solve;
 
@@ -14,10 +15,11 @@ use rustc_hash::FxHashMap;
 use tau_model::{Event, EventStream, Problem, ProblemKind, ProcessState, Run, Trace};
 
 use self::evidence::Evidence;
+use self::exchanges::each_exchange;
 use self::solve::Line;
 use crate::events::wrap_streams;
 use crate::matching::Matcher;
-use crate::{Merge, start_time};
+use crate::start_time;
 
 /// How far two finished processes on one host may disagree, in nanoseconds.
 const ON_ONE_HOST: u64 = 1000;
@@ -71,12 +73,11 @@ pub fn align(mut trace: Trace) -> Alignment {
     let mut evidence = Evidence::new(&trace.run, &hosts, origin);
     let mut matcher = Matcher::new(&trace.run);
     let mut end = origin;
-    wrap_streams(&mut trace, |_, _, stream| Communication(stream));
-    for (location, event) in Merge::new(trace.streams) {
-        end = event.time;
-        matcher.push(location, &event, ());
+    each_exchange(trace, |location, event| {
+        end = end.max(event.time);
+        matcher.push(location, event, ());
         std::iter::from_fn(|| matcher.pop()).for_each(|found| evidence.add(&found));
-    }
+    });
     matcher.finish();
     std::iter::from_fn(|| matcher.pop()).for_each(|found| evidence.add(&found));
 
@@ -163,16 +164,20 @@ impl Alignment {
     }
 
     fn notes(&self) -> impl Iterator<Item = Problem> {
-        let us = |ns: u64| format!("{:.1} us", ns as f64 / 1000.0);
+        let time = |ns: u64| match ns {
+            ..1_000_000 => format!("{:.1} us", ns as f64 / 1e3),
+            1_000_000..1_000_000_000 => format!("{:.2} ms", ns as f64 / 1e6),
+            _ => format!("{:.2} s", ns as f64 / 1e9),
+        };
         let doubt = match self.uncertainty() {
-            Some(error) => format!("they now agree within {}", us(error)),
+            Some(error) => format!("they now agree within {}", time(error)),
             None => "some hosts have no messages both ways, so what remains is unknown".to_owned(),
         };
         let moved = self.largest_correction();
         let moved =
-            (moved > 0).then(|| format!("clocks were moved by up to {}; {doubt}", us(moved)));
+            (moved > 0).then(|| format!("clocks were moved by up to {}; {doubt}", time(moved)));
         let residue = (self.residue > 0).then(|| {
-            let by = us(self.residue);
+            let by = time(self.residue);
             format!("a clock jumped or changed speed: messages can still arrive up to {by} early")
         });
         moved.into_iter().chain(residue).map(|text| Problem::new(ProblemKind::Note, text))
@@ -204,21 +209,5 @@ impl EventStream for Shifted {
         let start = out.len();
         self.stream.read(out, limit, problems);
         out[start..].iter_mut().for_each(|event| event.time = self.shift.of(event.time));
-    }
-}
-
-/// Only the events that matching needs, which spares the merge the rest.
-struct Communication(Box<dyn EventStream>);
-
-impl EventStream for Communication {
-    fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        let start = out.len();
-        while out.len() == start {
-            self.0.read(out, limit, problems);
-            if out.len() == start {
-                return;
-            }
-            out.extract_if(start.., |event| !crate::matching::concerns(&event.kind)).for_each(drop);
-        }
     }
 }

@@ -8,11 +8,11 @@ use tau_model::{Event, EventStream, Problem, Result, Trace};
 
 use crate::events::wrap_streams;
 use crate::tau::{Archive, Record, Recorded, Records};
-use crate::{Cut, Events, Source, cut, start_time};
+use crate::{Cut, Events, Reopen, Source, cut, start_time};
 
 /// A trace that can be read several times, with the part of it that is wanted.
 pub struct Input {
-    open: Box<dyn Fn() -> Result<Trace>>,
+    open: Reopen,
     /// The records that the trace is made of, if TAU wrote it.
     archive: Option<Archive>,
     cut: Cut,
@@ -25,8 +25,7 @@ impl Input {
     pub fn new(source: &Source, cut: Cut) -> Result<Self> {
         let Source::Tau(files) = source else { return Self::from_fn(source.aligned()?, cut) };
         let archive = Archive::open(files)?;
-        let copy = archive.clone();
-        let input = Self::from_fn(move || Ok(crate::repair(copy.clone().into_trace())), cut)?;
+        let input = Self::from_fn(archive.clone().reopen(), cut)?;
         Ok(Self { archive: Some(archive), ..input })
     }
 

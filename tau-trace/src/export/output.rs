@@ -111,10 +111,43 @@ impl Output {
     }
 }
 
+/// Writes numbers as [`Output::aligned`] does, and faster if each is close above the one before.
+#[derive(Default)]
+pub(super) struct Rising<const WIDTH: usize> {
+    /// A multiple of 10,000 with its text, or 0.
+    base: u64,
+    text: [u8; 24],
+    length: usize,
+}
+
+impl<const WIDTH: usize> Rising<WIDTH> {
+    #[inline(always)]
+    pub fn put<'a>(&mut self, number: u64, out: &'a mut Output) -> &'a mut Output {
+        static FOUR_DIGITS: [[u8; 4]; 10_000] = {
+            let (mut all, mut n) = ([[0; 4]; 10_000], 0);
+            while n < all.len() {
+                all[n] = ((eight_digits(n as u64) >> 32) as u32 | 0x3030_3030).to_le_bytes();
+                n += 1;
+            }
+            all
+        };
+        let start = out.bytes.len();
+        let last = usize::try_from(number.wrapping_sub(self.base)).ok().filter(|_| self.base > 0);
+        if let Some(digits) = last.and_then(|last| FOUR_DIGITS.get(last)) {
+            out.put(self.text).bytes.truncate(start + self.length - digits.len());
+            return out.put(digits);
+        }
+        let text = &out.aligned::<WIDTH>(number).bytes[start..];
+        (self.base, self.length) = (number - number % 10_000, text.len());
+        self.text[..text.len()].copy_from_slice(text);
+        out
+    }
+}
+
 /// A byte for each of the eight digits of `number`, the first in the lowest. Each step splits all
 /// parts in two at once; the multiplications divide by 100 and by 10.
 #[inline(always)]
-fn eight_digits(number: u64) -> u64 {
+const fn eight_digits(number: u64) -> u64 {
     let fours = (number / 10_000) | (number % 10_000) << 32;
     let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
     let twos = hundreds | (fours - hundreds * 100) << 16;
@@ -132,7 +165,10 @@ mod tests {
         let scattered = (0..10_000u64).flat_map(|n| [n * 10_001, n.wrapping_pow(7) >> (n % 64)]);
         let (mut written, mut expected) = (Vec::new(), String::new());
         let fill = |out: &mut Output| {
-            for n in powers.chain(scattered) {
+            let mut rising = Rising::<7>::default();
+            for n in powers.chain(scattered).chain((0..40_000).step_by(7)) {
+                rising.put(n, out);
+                expected += &format!("{n:7}");
                 let signed = (n as i64).wrapping_sub(10);
                 out.aligned::<12>(n).decimal::<5, 3>(n).parameter::<10>(signed).parameter::<3>(1);
                 expected += &format!("{n:12}{:5}.{:03}{signed:10}  1", n / 1000, n % 1000);

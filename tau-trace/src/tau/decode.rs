@@ -28,8 +28,13 @@ enum Meaning {
 }
 
 impl Archive {
+    /// What opens it as a trace.
+    pub fn reopen(self) -> crate::Reopen {
+        Box::new(move || Ok(crate::repair(self.clone().into_trace())))
+    }
+
     /// The trace, not yet repaired.
-    pub fn into_trace(self) -> Trace {
+    fn into_trace(self) -> Trace {
         let mut run = Run::new(self.name, vec![Metric::time()]);
         self.problems.into_iter().for_each(|problem| run.report(problem));
         let meanings = define(&self.edf, &mut run);

@@ -91,7 +91,7 @@ impl Edf {
             return Err(Error::new(path, "not a file of event definitions of up to 256 MiB"));
         }
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
-        let (edf, damage) = Self::parse(&String::from_utf8_lossy(&bytes))
+        let (edf, damage) = Self::parse(&tau_model::input::text(&bytes))
             .ok_or_else(|| Error::new(path, "line 1: expected `N dynamic_trace_events`"))?;
         let damage = damage.map(|cause| format!("{}: {cause}", path.display()));
         problems.extend(damage.map(|text| Problem::new(ProblemKind::Damaged, text)));
@@ -100,7 +100,7 @@ impl Edf {
 
     /// The definitions that can be read, and what is wrong with the others.
     fn parse(text: &str) -> Option<(Self, Option<String>)> {
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        let lines: Vec<_> = text.lines().collect();
         let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
         let header = lines.iter().position(|line| !is_comment(line))?;
         let (count, kind) = lines[header].trim().split_once(char::is_whitespace)?;

@@ -104,9 +104,10 @@ impl Archive {
             let own = own_ids.iter().map(|(own, unified)| (*own, positions[unified]));
             let listed: Arc<[u32]> = own.clone().map(|(_, position)| position).collect();
             let ids = Arc::new(Ids::new(own));
+            let bytes = |file: &Path| Bytes::File(file.metadata().map_or(0, |about| about.len()));
             self.threads.extend(threads.into_iter().map(|(id, file)| Thread {
                 id,
-                records: RecordStream::new(file, Bytes::File, Arc::clone(&ids)),
+                records: RecordStream::new(file, bytes(file), Arc::clone(&ids)),
                 listed: Arc::clone(&listed),
             }));
         }

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tau_model::{Error, LocationId, Problem, ProblemKind, Result};
 
@@ -63,7 +63,7 @@ pub(super) fn by_thread(
         let text = Error::new(path, cut_at(offset)).to_string();
         problems.push(Problem::new(ProblemKind::Damaged, text));
     }
-    let scratch = Arc::new(scratch);
+    let scratch = Arc::new(Mutex::new(scratch));
     let part = |((node, thread), gathered): ((u16, u16), Gathered)| {
         let id = LocationId { node: node.into(), context: 0, thread: thread.into() };
         let bytes = Bytes::Parts(Arc::clone(&scratch), gathered.written);

@@ -4,17 +4,18 @@ use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use tau_model::input::read_at;
 use tau_model::{Problem, ProblemKind};
 
 use super::record::{Layout, Record};
 
-/// The file is opened for each read, so one read serves several batches.
-const BATCHES_AT_ONCE: usize = 4;
-const MOST_RECORDS: usize = 4096;
+/// The file is opened for each read, so one read serves several batches. Larger reads than this
+/// leave the processor's cache before they are decoded.
+const BATCHES_AT_ONCE: usize = 8;
+const MOST_RECORDS: usize = 1024;
 
 /// Finds the position of a definition from the id that records have.
 pub(super) struct Ids {
@@ -44,10 +45,10 @@ impl Ids {
 /// Where a thread's records are.
 #[derive(Clone)]
 pub(super) enum Bytes {
-    /// They are the whole file.
-    File,
+    /// They are the whole file, as far as it went when it was opened: it may still be growing.
+    File(u64),
     /// They were copied from a merged file to these parts of a scratch file.
-    Parts(Arc<File>, VecDeque<Range<u64>>),
+    Parts(Arc<Mutex<File>>, VecDeque<Range<u64>>),
 }
 
 /// The records of one thread as they are in the file, but for those that have no definition.
@@ -84,7 +85,7 @@ impl RecordStream {
     /// About how many records there are.
     pub fn estimate(&self) -> u64 {
         let bytes = match &self.bytes {
-            Bytes::File => self.path.metadata().map_or(0, |file| file.len()),
+            Bytes::File(length) => *length,
             Bytes::Parts(_, parts) => parts.iter().map(|part| part.end - part.start).sum(),
         };
         bytes / Layout::USUAL.size() as u64
@@ -107,12 +108,10 @@ impl RecordStream {
         let limit = limit.clamp(1, MOST_RECORDS);
         if self.used == self.buffer.len() {
             self.used = 0;
-            self.buffer = self
-                .next_bytes(MOST_RECORDS.min(limit * BATCHES_AT_ONCE))
-                .unwrap_or_else(|error| {
-                    problems.push(self.problem(ProblemKind::Damaged, error));
-                    Vec::new()
-                });
+            if let Err(error) = self.refill(MOST_RECORDS.min(limit * BATCHES_AT_ONCE)) {
+                problems.push(self.problem(ProblemKind::Damaged, error));
+                self.buffer.clear();
+            }
         }
         let left = &self.buffer[self.used..];
         let bytes = &left[..left.len().min(limit * self.layout.map_or(0, Layout::size))];
@@ -124,6 +123,9 @@ impl RecordStream {
             None => 0,
         };
         self.ended = bytes.is_empty();
+        if self.ended {
+            self.buffer = Vec::new();
+        }
         if self.ended && self.undefined > 0 {
             let lost =
                 self.problem(ProblemKind::Lost, "a record has no definition and was skipped");
@@ -132,27 +134,31 @@ impl RecordStream {
         !self.ended
     }
 
-    /// Whole records, or nothing at the end.
-    fn next_bytes(&mut self, limit: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; limit * self.layout.map_or(Layout::HEAD, Layout::size)];
-        if let Bytes::Parts(file, parts) = &mut self.bytes {
-            let Some(part) = parts.front_mut() else { return Ok(Vec::new()) };
-            bytes.truncate((part.end - part.start) as usize);
-            file.read_exact_at(&mut bytes, part.start)?;
-            part.start += bytes.len() as u64;
-            parts.pop_front_if(|part| part.is_empty());
-            return Ok(bytes);
-        }
-        let read = File::open(&self.path)?.read_at(&mut bytes, self.offset)?;
-        bytes.truncate(read);
-        self.layout = self.layout.or_else(|| Layout::of(&bytes));
+    /// Reads whole records into the buffer, or none at the end.
+    fn refill(&mut self, limit: usize) -> io::Result<()> {
+        let most = (limit * self.layout.map_or(Layout::HEAD, Layout::size)) as u64;
+        let bytes = &mut self.buffer;
+        let length = match &mut self.bytes {
+            Bytes::File(length) => *length,
+            Bytes::Parts(file, parts) => {
+                let part = parts.front().cloned().unwrap_or_default();
+                bytes.resize(most.min(part.end - part.start) as usize, 0);
+                read_at(&file.lock().expect("reading does not panic"), part.start, bytes)?;
+                parts.iter_mut().take(1).for_each(|part| part.start += bytes.len() as u64);
+                parts.pop_front_if(|part| part.is_empty());
+                return Ok(());
+            }
+        };
+        bytes.resize(most.min(length - self.offset) as usize, 0);
+        let read = read_at(&File::open(&self.path)?, self.offset, bytes)?;
+        self.layout = self.layout.or_else(|| Layout::of(&bytes[..read]));
         let size = self.layout.ok_or_else(|| io::Error::other(Layout::UNKNOWN))?.size();
         if (1..size).contains(&read) {
             return Err(cut_at(self.offset));
         }
         bytes.truncate(read - read % size);
         self.offset += bytes.len() as u64;
-        Ok(bytes)
+        Ok(())
     }
 }
 

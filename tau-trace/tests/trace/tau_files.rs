@@ -108,6 +108,20 @@ fn other_layouts_and_editors_change_nothing() {
 }
 
 #[test]
+fn definitions_may_have_any_line_ends_and_be_in_utf16() {
+    let returns = |text: String| text.replace('\n', "\r").into_bytes();
+    let utf16 = |text: String| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
+    for save in [returns as fn(String) -> Vec<u8>, utf16] {
+        let files = written(false, small);
+        edit(&files.edf, |text| save(String::from_utf8(text).unwrap()));
+        let (run, streams) = read(&files.trc);
+        assert_eq!((run.problems, streams), (vec![], drain(small()).1));
+    }
+}
+
+#[test]
 fn a_name_may_span_lines() {
     let files = written(false, small);
     edit(&files.edf, |text| {

@@ -110,7 +110,7 @@ pub fn replay<O: Observer>(
     observer: &mut O,
 ) -> Outcome {
     let start = tau_trace::start_time(&mut trace);
-    let Trace { mut run, streams, .. } = trace;
+    let Trace { mut run, streams, .. } = tau_trace::read_ahead(trace);
     let thread = |(index, location): (usize, &tau_model::Location)| {
         Thread::new(index, location.id.thread == 0 && !location.is_track, start, functions)
     };

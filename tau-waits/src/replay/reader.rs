@@ -15,7 +15,7 @@ use super::steps::{Context, Exchanges, Step, Steps};
 use crate::functions::Functions;
 
 /// How many events are read at once, and how many steps may be held, over all locations.
-const BATCHES: usize = 1 << 18;
+const BATCHES: usize = 1 << 17;
 const MOST_HELD: usize = 1 << 22;
 
 struct Source<M> {
@@ -48,6 +48,7 @@ pub struct Reader<'a, M> {
     matcher: Matcher<Rc<Point<M>>>,
     flows: Flows<M>,
     batch: Vec<Event>,
+    spare: Vec<(Event, Rc<Point<M>>)>,
     batch_size: usize,
     most_held: usize,
     problems: Vec<Problem>,
@@ -76,7 +77,8 @@ impl<'a, M> Reader<'a, M> {
             matcher: Matcher::new(run),
             flows: Flows::new(),
             batch: Vec::new(),
-            batch_size: (BATCHES / count.max(1)).clamp(64, 1024),
+            spare: Vec::new(),
+            batch_size: (BATCHES / count.max(1)).clamp(32, 1024),
             most_held: (MOST_HELD / count.max(1)).clamp(512, 1 << 18),
             problems: Vec::new(),
         };
@@ -114,8 +116,17 @@ impl<'a, M> Reader<'a, M> {
 
     /// Reads one more batch of a location.
     pub fn read(&mut self, location: usize) {
+        // The list is nearly always used up at once, so all processes share one that is in the cache.
+        let process = self.sources[location].process;
+        let is_lent = self.processes[process].1.unmatched.is_empty();
+        if is_lent {
+            std::mem::swap(&mut self.processes[process].1.unmatched, &mut self.spare);
+        }
         self.decode(location);
-        self.match_process(self.sources[location].process);
+        self.match_process(process);
+        if is_lent && self.processes[process].1.unmatched.is_empty() {
+            std::mem::swap(&mut self.processes[process].1.unmatched, &mut self.spare);
+        }
     }
 
     pub fn finish(mut self, run: &mut Run) -> Counts {

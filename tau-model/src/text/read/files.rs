@@ -52,7 +52,7 @@ impl Set {
         let mut head = Vec::new();
         let (file, about) = open_file(path).map_err(Error::io(path))?;
         file.take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::io(path))?;
-        mend_line_ends(&mut head);
+        mend_encoding(&mut head);
         let Header { metric, run_id, .. } =
             Parser::new(&head).header().map_err(|damage| Error::new(path, damage))?;
         let modified = about.modified().unwrap_or(SystemTime::UNIX_EPOCH);
@@ -89,10 +89,10 @@ fn open_file(path: &Path) -> io::Result<(File, fs::Metadata)> {
     Ok((File::open(path)?, about))
 }
 
-/// Makes lines of a file that has returns alone for line ends.
-fn mend_line_ends(text: &mut [u8]) {
-    if !text.contains(&b'\n') {
-        text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+/// Decodes a file that is in UTF-16, or has returns alone for line ends. Others are parsed in place.
+fn mend_encoding(text: &mut Vec<u8>) {
+    if matches!(text[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || !text.contains(&b'\n') {
+        *text = crate::input::text(text).into_bytes();
     }
 }
 
@@ -216,7 +216,7 @@ impl TextFiles {
         self.buffer.clear();
         let read = open_file(&path).and_then(|(mut file, _)| file.read_to_end(&mut self.buffer));
         read.map_err(|error| damaged(&error))?;
-        mend_line_ends(&mut self.buffer);
+        mend_encoding(&mut self.buffer);
         let mut parser = Parser::new(&self.buffer);
         let header = parser.header().map_err(|damage| damaged(&damage))?;
         if let Some(cause) = set.mismatch(&header) {

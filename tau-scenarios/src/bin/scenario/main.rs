@@ -7,6 +7,7 @@ mod hostile;
 mod os;
 mod processes;
 mod random;
+mod ranks;
 mod script;
 
 fn main() {
@@ -14,7 +15,8 @@ fn main() {
     let number = || arguments[1].parse().expect("a number");
     match arguments[0].as_str() {
         "script" => script::run(&arguments[1..]),
-        "random" => random::run(number()),
+        "random" => random::run(number(), arguments.get(2).map_or(300, |n| n.parse().unwrap())),
+        "rank" => ranks::run(number() as u32),
         "groups" => api::groups(),
         "everything" => api::everything(),
         "reselect" => api::reselect(),

@@ -87,3 +87,9 @@ mod windows {
         panic!("Windows has no descriptors")
     }
 }
+
+/// Asks for a trace from inside, since the environment would start the recording before `main`.
+pub fn ask_for_trace() {
+    // SAFETY: it is called first, while there is one thread.
+    unsafe { std::env::set_var("TAU_TRACE", "1") };
+}

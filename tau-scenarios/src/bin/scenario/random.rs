@@ -20,11 +20,11 @@ impl Random {
     }
 }
 
-pub fn run(seed: u64) {
+pub fn run(seed: u64, steps: u32) {
     std::thread::scope(|threads| {
         for thread in 0..3 {
             let mut random = Random(seed * 3 + thread);
-            threads.spawn(move || (0..300).for_each(|_| act(&mut random, 5, false)));
+            threads.spawn(move || (0..steps).for_each(|_| act(&mut random, 5, false)));
         }
     });
     drop(std::mem::take(&mut *FUTURES.lock().unwrap()));

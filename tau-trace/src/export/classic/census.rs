@@ -27,7 +27,7 @@ impl Census {
     pub fn of(input: &Input) -> io::Result<Self> {
         let (counted, trace) = (input.records()?, input.records()?);
         if (&counted.edf, &counted.places) != (&trace.edf, &trace.places) {
-            return Err(still_growing());
+            return Err(changed());
         }
         let mut occurs = vec![false; trace.edf.definitions.len()];
         let (mut records, mut threads, mut first, mut last) = (0, 0, u64::MAX, 0);
@@ -84,12 +84,12 @@ impl Census {
             written += 1;
         }
         merge.finish(&mut run);
-        if written == self.records { Ok(run) } else { Err(still_growing()) }
+        if written == self.records { Ok(run) } else { Err(changed()) }
     }
 }
 
-fn still_growing() -> io::Error {
-    io::Error::other("the trace grew while it was read: convert it to tau-trace, and convert that")
+fn changed() -> io::Error {
+    io::Error::other("the trace changed while it was read: convert a copy of it")
 }
 
 /// A day since 1970 as TAU spells it, such as `Dec-25-2026`.

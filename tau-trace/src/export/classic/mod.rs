@@ -7,6 +7,7 @@ use std::io;
 
 use tau_model::Run;
 
+use super::output::Rising;
 use super::{Input, Output};
 use crate::Merge;
 use crate::tau::{Definition, Records, Stored};
@@ -60,14 +61,12 @@ pub(super) fn dump(input: &Input, names: Names, out: &mut Output) -> io::Result<
     writeln!(out, "#    last timestamp: {}\n\n#=NO={columns}", census.last);
     let labels = census.for_definitions(|_, definition| dump_name(definition, names));
     let places = census.for_places(|node, thread| format!(" {node:6} {thread:6} "));
-    let mut index = 0u64;
+    let (mut index, mut indexes, mut times) = (0, Rising::<5>::default(), Rising::<12>::default());
     census.write_records(out, |out, stream, record| {
         let label = &labels[record.position as usize];
         index += 1;
-        out.aligned::<5>(index).put(if names == Names::Cut { label } else { " " });
-        out.aligned::<12>(record.time / 1000)
-            .put(&places[stream])
-            .parameter::<12>(record.parameter);
+        indexes.put(index, out).put(if names == Names::Cut { label } else { " " });
+        times.put(record.time / 1000, out).put(&places[stream]).parameter::<12>(record.parameter);
         if names == Names::Cut {
             out.put("\n")
         } else {
@@ -107,11 +106,12 @@ pub(super) fn alog(input: &Input, out: &mut Output) -> io::Result<Run> {
         header(-10, number, 0, &format!("{}: %d", definition.kind));
     }
     let places = census.for_places(|node, _| format!(" {node:3} 0 "));
+    let mut times = Rising::<10>::default();
     census.write_records(out, |out, stream, record| {
         out.aligned::<3>(u64::from(record.position) + 1)
             .put(&places[stream])
             .parameter::<10>(record.parameter);
-        out.put(" 0 ").aligned::<10>(record.time / 1000).put("\n");
+        times.put(record.time / 1000, out.put(" 0 ")).put("\n");
     })
 }
 

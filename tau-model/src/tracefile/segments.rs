@@ -1,0 +1,138 @@
+//! Finds each thread's segments in a trace file, which its process may still be writing.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use super::layout::{MAGIC, SLOT, VERSION, header, kind};
+use crate::ProcessState;
+use crate::input::read_at;
+use crate::runfile::layout::halves;
+
+/// How often a slot is copied before its writer is taken to be too fast.
+const ATTEMPTS: usize = 8;
+
+/// Where a segment is, and what its header says.
+#[derive(Clone, Default)]
+pub struct Segment {
+    pub offset: u64,
+    pub thread: u32,
+    pub sequence: u64,
+    pub time: u64,
+    pub flags: u32,
+    /// Whether it lists its open frames, as those do whose slots will be used again.
+    in_ring: bool,
+    /// Its slot up to the last record, if that could change before it is read.
+    pub held: Option<Arc<[u8]>>,
+}
+
+impl Segment {
+    /// The segment in the slot at `offset`, if there is one.
+    fn at(file: &File, offset: u64) -> io::Result<Option<Self>> {
+        let Some(bytes) = head(file, offset)? else { return Ok(None) };
+        let (thread, flags) = halves(word(&bytes, header::THREAD_AND_FLAGS));
+        Ok((word(&bytes, header::VERSION) == VERSION).then(|| Self {
+            offset,
+            thread,
+            sequence: word(&bytes, header::SEQUENCE),
+            time: word(&bytes, header::TIME),
+            flags,
+            in_ring: bytes[header::BYTES] == kind::OPEN_FRAME << 2,
+            held: None,
+        }))
+    }
+
+    fn is_window(&self) -> bool {
+        self.flags & header::WINDOW != 0
+    }
+
+    /// Whether its slot still holds it. If so, it held it during any read before this.
+    pub fn is_intact(&self, file: &File) -> io::Result<bool> {
+        let same = |now: Self| (now.thread, now.sequence) == (self.thread, self.sequence);
+        Ok(Self::at(file, self.offset)?.is_some_and(same))
+    }
+
+    /// It with a copy of its slot, unless that was given to another meanwhile. A slot that the file
+    /// cuts short is not copied, so that reading it reports the cut.
+    fn hold(self, file: &File) -> io::Result<Option<Self>> {
+        let mut bytes = vec![0; SLOT];
+        let is_whole = read_at(file, self.offset, &mut bytes)? == SLOT;
+        let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        let held = is_whole.then(|| bytes[..used].into());
+        Ok(self.is_intact(file)?.then_some(Self { held, ..self }))
+    }
+}
+
+/// A slot's header and the byte after it, if it has the magic.
+fn head(file: &File, offset: u64) -> io::Result<Option<[u8; header::BYTES + 1]>> {
+    let mut bytes = [0; header::BYTES + 1];
+    let is_whole = read_at(file, offset, &mut bytes)? == bytes.len();
+    Ok((is_whole && bytes.starts_with(&MAGIC)).then_some(bytes))
+}
+
+fn word(bytes: &[u8], index: usize) -> u64 {
+    u64::from_le_bytes(bytes.as_chunks().0[index])
+}
+
+fn offsets(file: &File) -> io::Result<impl Iterator<Item = u64> + use<>> {
+    Ok((0..file.metadata()?.len()).step_by(SLOT))
+}
+
+/// The version of a file's first segment, if this release does not read it.
+pub fn later_version(file: &File) -> Option<u64> {
+    let first = offsets(file).ok()?.find_map(|offset| head(file, offset).ok()?)?;
+    Some(word(&first, header::VERSION)).filter(|&version| version > VERSION)
+}
+
+/// The segments of each thread, in order. `room` is how many more of a running flight recorder's
+/// segments may be held in memory.
+pub fn of_threads(
+    file: &File,
+    state: ProcessState,
+    room: &mut usize,
+) -> io::Result<HashMap<u32, Vec<Segment>>> {
+    let mut threads = HashMap::<u32, Vec<Segment>>::new();
+    let mut add = |segment: Segment| threads.entry(segment.thread).or_default().push(segment);
+    // The windows come first: whatever is older than a window has been saved by then.
+    for offset in offsets(file)?.take_while(|_| state != ProcessState::Finished) {
+        window_at(file, offset)?.into_iter().for_each(&mut add);
+    }
+    for offset in offsets(file)? {
+        let Some(segment) = Segment::at(file, offset)? else { continue };
+        let may_be_reused = segment.in_ring || segment.sequence == 1;
+        match state {
+            ProcessState::Finished => add(segment),
+            _ if segment.is_window() => {}
+            ProcessState::Running if may_be_reused && *room > 0 => {
+                *room -= 1;
+                segment.hold(file)?.into_iter().for_each(&mut add);
+            }
+            _ => add(segment),
+        }
+    }
+    for segments in threads.values_mut() {
+        segments.sort_by_key(|segment| (segment.sequence, !segment.is_window()));
+        segments.dedup_by_key(|segment| segment.sequence);
+        // A window that was not mapped is as old as the run file's last snapshot, which may lack
+        // the definitions for what was saved since.
+        let window = segments.iter().position(Segment::is_window);
+        segments.truncate(window.map_or(usize::MAX, |window| window + 1));
+    }
+    Ok(threads)
+}
+
+/// A copy of the window at `offset`, which has no header while its thread empties it.
+fn window_at(file: &File, offset: u64) -> io::Result<Option<Segment>> {
+    for _ in 0..ATTEMPTS {
+        match Segment::at(file, offset)? {
+            Some(saved) if !saved.is_window() => break,
+            Some(window) => match window.hold(file)? {
+                None => continue,
+                held => return Ok(held),
+            },
+            None => std::thread::yield_now(),
+        }
+    }
+    Ok(None)
+}
