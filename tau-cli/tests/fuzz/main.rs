@@ -68,6 +68,7 @@ fn recorded(scenarios: &[&str]) -> TempDir {
     for (node, arguments) in scenarios.iter().enumerate() {
         let mut program = command(binary("scenario"), folder.path());
         program.envs([("TAU_TRACE", "1"), ("TAU_CALLPATH", "1"), ("TAU_RUN_ID", "job")]);
+        program.env("TAU_METRICS", "TIME,CPU_TIME");
         program.env("PROFILEDIR", "in").env("PMI_RANK", node.to_string());
         program.args(arguments.split(' ')).output().unwrap();
     }
@@ -146,7 +147,7 @@ fn selection_files_and_settings() {
         ("TAU_SNAPSHOT", "60s"),
         ("TAU_THROTTLE_NUMCALLS", "10"),
         ("TAU_THROTTLE_PERCALL", "10"),
-        ("TAU_METRICS", "TIME:CPU_TIME,page-faults"),
+        ("TAU_METRICS", "TIME:CPU_TIME,page-faults:u,cpu/event=0x3c/,r01c4"),
     ];
     let mut faults = Faults::default();
     for (case, mut random) in cases(60) {

@@ -48,9 +48,8 @@ impl Input {
 
     /// Starts a pass over the trace.
     pub fn trace(&self) -> io::Result<Trace> {
-        let mut trace = (self.open)().map_err(io::Error::other)?;
-        wrap_streams(&mut trace, |_, _, stream| Counted(stream, self.events_read()));
-        Ok(cut(trace, &self.cut))
+        let trace = (self.open)().map_err(io::Error::other)?;
+        Ok(cut(counted(trace, &self.read), &self.cut))
     }
 
     /// How many events the cut leaves, which takes a pass.
@@ -73,6 +72,12 @@ impl Input {
         records.streams = records.streams.into_iter().map(count).collect();
         Ok(records)
     }
+}
+
+/// The same trace, which adds to `count` as its events are read.
+pub fn counted(mut trace: Trace, count: &Arc<AtomicU64>) -> Trace {
+    wrap_streams(&mut trace, |_, _, stream| Counted(stream, Arc::clone(count)));
+    trace
 }
 
 struct Counted<S>(S, Arc<AtomicU64>);

@@ -13,7 +13,7 @@ use std::path::Path;
 use tau_model::{Problem, Trace};
 
 use crate::events::BATCH;
-pub use input::Input;
+pub use input::{Input, counted};
 use output::Output;
 
 /// A format that is one file, written from start to end.

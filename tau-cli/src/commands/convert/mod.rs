@@ -88,7 +88,8 @@ impl Convert {
         if destination.is_stored() {
             self.warn_if_huge(&input, events, locations)?;
         }
-        let progress = Progress::events(input.events_read(), events * self.to.passes());
+        let progress =
+            Progress::events(input.events_read(), events.saturating_mul(self.to.passes()));
         self.write(destination, progress, |destination| Ok(write(&input, destination)?))
     }
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
+use tau_model::Trace;
 use tau_report::show;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -26,8 +27,8 @@ impl Progress {
     /// By a count that the work raises by about `total`.
     pub fn events(count: Arc<AtomicU64>, total: u64) -> Self {
         let from = count.load(Relaxed);
-        let percent = move || ((count.load(Relaxed) - from) * 100 / total.max(1)).min(99);
-        Self { verb: "converting", amount: Box::new(move || format!("{}%", percent())) }
+        let amount = Box::new(move || percent(count.load(Relaxed) - from, total));
+        Self { verb: "converting", amount }
     }
 
     /// By a count of threads, whose number is not known.
@@ -44,6 +45,37 @@ impl Progress {
 
     pub fn named(self, verb: &'static str) -> Self {
         Self { verb, ..self }
+    }
+}
+
+/// The total is an estimate, so the work is never said to be done.
+fn percent(done: u64, total: u64) -> String {
+    format!("{}%", (done * 100 / total.max(1)).min(99))
+}
+
+/// Follows an analysis that reads a trace as often as it needs.
+#[derive(Clone, Default)]
+pub struct Passes {
+    number: Arc<AtomicU64>,
+    read: Arc<AtomicU64>,
+    total: Arc<AtomicU64>,
+}
+
+impl Passes {
+    pub fn begin(&self, trace: Trace) -> Trace {
+        self.number.fetch_add(1, Relaxed);
+        self.read.store(0, Relaxed);
+        self.total.store(trace.estimated_events, Relaxed);
+        tau_trace::export::counted(trace, &self.read)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Self { number, read, total } = self.clone();
+        let amount = move || {
+            let [number, read, total] = [&number, &read, &total].map(|count| count.load(Relaxed));
+            format!("pass {number}, {}", percent(read, total))
+        };
+        Progress { verb: "analysing", amount: Box::new(amount) }
     }
 }
 

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use tau_waits::{Options, WhatIf};
 
+use super::convert::watch::{Passes, Progress, during};
 use crate::common::{Limit, Output, RunArg, duration};
 
 #[derive(clap::Subcommand)]
@@ -44,18 +45,23 @@ impl Command {
         let Common { run, limit, clock_error, output } = common;
         let top = limit.top(output.json);
         let source = tau_trace::locate(run.path())?;
-        let open = || source.open();
+        let opening = Some(Progress::seconds("opening the trace"));
+        let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
+        let passes = Passes::default();
+        let (open, progress) = (|| snapshot().map(|trace| passes.begin(trace)), passes.progress());
         let options = Options { clock_error: *clock_error, ..Options::default() };
         match &self {
             Self::Waits(_) => {
-                let mut waits = tau_waits::waits(&open, &options, &mut |_| {})?;
+                let analyse = || Ok(tau_waits::waits(&open, &options, &mut |_| {})?);
+                let mut waits = during(None, Some(progress), analyse)?;
                 waits.keep_top(top);
                 output.print("waits", &waits, &waits.problems, |out, width| {
                     waits.write_text(out, width)
                 })
             }
             Self::CriticalPath { what_if, .. } => {
-                let mut path = tau_waits::critical_path(&open, &options, what_if)?;
+                let analyse = || Ok(tau_waits::critical_path(&open, &options, what_if)?);
+                let mut path = during(None, Some(progress), analyse)?;
                 path.keep_top(top);
                 output.print("critical-path", &path, &path.problems, |out, width| {
                     path.write_text(out, width)
