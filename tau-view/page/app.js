@@ -82,7 +82,7 @@ function Controls() {
     <input id="search" type="search" placeholder="Search functions  /" aria-label="Search"
       spellcheck=${false} value=${state.search} onInput=${search} />
     ${run.threads.length > 1 && menu("Thread", "thread", thread() < 0 ? "" : state.thread, threadOptions)}
-    ${run.metrics.length > 1 && menu("Metric", "metric", run.metrics[metric()].name, metricOptions)}
+    ${(run.metrics.length > 1 || run.metrics[0].name !== "TIME") && menu("Metric", "metric", run.metrics[metric()].name, metricOptions)}
     ${menu("Colour", "colour", state.colour, colourOptions)}
     <button class="icon" aria-label="Light or dark" title="Light or dark"
       onClick=${() => setTheme(!dark)}>◐</button>

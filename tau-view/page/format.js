@@ -38,11 +38,15 @@ export function number(value) {
   return Number.isInteger(value) || size >= 1000 ? count(value) : threeDigits.format(value);
 }
 
+/** @param {number} value of a counter */
+const events = (value) =>
+  Math.abs(value) < 1e6 ? number(value) : scaled(value, ["", "k", "M", "G", "T", "P", "E"]);
+
 /**
  * @param {number} value
  * @param {Unit} unit
  */
-export const inUnit = (value, unit) => ({ ns: time, bytes, count: number })[unit](value);
+export const inUnit = (value, unit) => ({ ns: time, bytes, count: events })[unit](value);
 
 /**
  * @param {number} value

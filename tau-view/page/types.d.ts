@@ -86,10 +86,11 @@ type Pair = { from: number; to: number; messages: number; bytes: number };
 /** Each end of a pair is the first of `block` ranks. */
 type Traffic = { block: number; pairs: Pair[] };
 
-type Future = { name: string; p50: number | null; p99: number | null } & Record<
-  "calls" | "cancelled" | "polls" | "busy" | "suspended" | "longest_poll" | "slow_polls",
-  number
->;
+type Future = { name: string } & Record<"p50" | "p99" | "ready", number | null> &
+  Record<
+    "calls" | "cancelled" | "polls" | "busy" | "suspended" | "longest_poll" | "slow_polls",
+    number
+  >;
 
 type Estimate = { before: number; after: number; change: number };
 
@@ -154,6 +155,7 @@ type WaitCause = {
   kind: string;
   lost: number;
   waiting_in: { name: string };
+  call: string | null;
   causes: { name: string }[];
 };
 

@@ -65,7 +65,8 @@ impl Overview {
     }
 
     /// Whether anything ties one thread to another.
-    pub(crate) fn has_links(&self) -> bool {
+    /// Whether anything ties one thread to another.
+    pub fn has_links(&self) -> bool {
         self.messages + self.collectives + self.dependencies > 0
     }
 

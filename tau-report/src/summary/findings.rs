@@ -77,7 +77,9 @@ impl Summary {
         let is_waiting = |entry: &Entry| entry.activity == Activity::Waiting;
         let (entry, _) = self.largest(|e| is_waiting(e).then_some(e.figures.exclusive))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
-        (waiting >= 0.2 && self.threads.len() > 1).then(|| Finding {
+        // A main thread that waits for its workers is as it should be.
+        let is_shared = entry.threads.exclusive.count > 1 || self.overview.rank_count > 1;
+        (waiting >= 0.2 && is_shared).then(|| Finding {
             kind: FindingKind::Waiting,
             function,
             text: format!(

@@ -14,7 +14,7 @@ const SPACING = 24;
  * The middle of the innermost call that is open on a lane.
  * @type {(scene: Scene, lane: number, time: number) => number}
  */
-function heightAt(scene, lane, time) {
+export function heightAt(scene, lane, time) {
   const place = scene.places[lane];
   const open = place.rows > 1 ? stackAt(scene.calls?.lanes.get(lane), time).length : 1;
   return topOf(scene, place) + STRIP + (Math.max(1, open) - 0.5) * ROW;

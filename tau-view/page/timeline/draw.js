@@ -4,9 +4,20 @@ import * as format from "#format";
 import { ticks } from "#maths";
 import { visible } from "#names";
 import { state } from "#state";
-import { drawArrows } from "#timeline/arrows";
+import { drawArrows, heightAt } from "#timeline/arrows";
 import { END, FIELDS, IDLE, seek, START } from "#timeline/marks";
-import { GUTTER, ROW, RULER, selection, shows, STRIP, topOf, TRACK, xOf } from "#timeline/scene";
+import {
+  GUTTER,
+  ROW,
+  RULER,
+  selection,
+  shows,
+  STRIP,
+  timeAt,
+  topOf,
+  TRACK,
+  xOf,
+} from "#timeline/scene";
 import { SlicePainter } from "#timeline/slices";
 import { fitted, hatching, themed } from "#ui/canvas";
 
@@ -17,9 +28,9 @@ import { fitted, hatching, themed } from "#ui/canvas";
 export const [WAITS, PATH] = [0, 1];
 
 /**
- * Fills the time of a row's slices with the current style. Slices that cover less than `least`
- * pixels are left out.
- * @type {(pen: Pen, scene: Scene, row: Float64Array | undefined, y: number, height: number, least?: number) => void}
+ * Fills the time of a row's slices with the current style, at a height that may depend on their
+ * middle. Slices that cover less than `least` pixels are left out.
+ * @type {(pen: Pen, scene: Scene, row: Float64Array | undefined, y: number | ((time: number) => number), height: number, least?: number) => void}
  */
 function fillSpans(pen, scene, row, y, height, least = 0) {
   if (!row) return;
@@ -28,7 +39,8 @@ function fillSpans(pen, scene, row, y, height, least = 0) {
     const left = Math.max(GUTTER, xOf(scene, row[at + START]));
     const width = Math.min(scene.width, xOf(scene, row[at + END] - row[at + IDLE])) - left;
     if (width < least || left + width < taken) continue;
-    pen.fillRect(left, y, Math.max(0.5, width), height);
+    const top = typeof y === "number" ? y : y(timeAt(scene, left + width / 2));
+    pen.fillRect(left, top, Math.max(0.5, width), height);
     taken = left + Math.max(0.5, width);
   }
 }
@@ -63,7 +75,7 @@ function drawCounter(pen, scene, samples, y) {
 /** @type {(pen: Pen, scene: Scene) => void} */
 function drawLanes(pen, scene) {
   const painter = new SlicePainter(pen, scene);
-  const stripes = hatching(pen, "#14181f60");
+  const stripes = hatching(pen, "#14181f45");
   const [waiting, path, paused] = ["waiting", "path", "muted"].map(themed);
   for (const place of scene.shown) {
     const [marks, overlay] = [scene.calls, scene.overlay].map((all) => all?.lanes.get(place.index));
@@ -78,8 +90,10 @@ function drawLanes(pen, scene) {
     pen.fillStyle = paused;
     fillSpans(pen, scene, marks?.pauses, y, ROW - 1);
     if (shows("waits")) {
+      const innermost = (/** @type {number} */ time) =>
+        heightAt(scene, place.index, time) - ROW / 2;
       pen.fillStyle = stripes;
-      fillSpans(pen, scene, overlay?.slices[WAITS], y, ROW - 1, 4);
+      fillSpans(pen, scene, overlay?.slices[WAITS], innermost, ROW - 1, 4);
       pen.fillStyle = waiting;
       fillSpans(pen, scene, overlay?.slices[WAITS], y - 3, 3);
     }

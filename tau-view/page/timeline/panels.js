@@ -7,7 +7,7 @@ import { threadTitle } from "#run";
 import { matches, state, update } from "#state";
 import { finestDetail, momentOf, tallyOf } from "#timeline/layers";
 import { stackAt } from "#timeline/marks";
-import { labelOf } from "#timeline/scene";
+import { labelOf, shows } from "#timeline/scene";
 import { figure, name, selecting, share } from "#ui/columns";
 import { Panel } from "#ui/parts";
 import { table } from "#ui/table";
@@ -107,6 +107,7 @@ function waitsAndPath({ causes, path }) {
       figure("Lost", (row) => row.lost, format.time, "Summed over the threads that waited"),
       { title: "Kind", value: (row) => row.kind.replace("_", " "), text: true, width: 130 },
       name("Waiting in", (row) => row.waiting_in.name),
+      name("Call", (row) => row.call ?? ""),
       name("Caused by", (row) => row.causes[0]?.name ?? ""),
     ],
   });
@@ -137,5 +138,7 @@ export function Panels({ outline, waits, area }) {
       ${area.to > area.from && rangeProfile(outline, area)} ${callStack(outline, area)}
     </div>`;
   }
-  return waits?.path.length ? html`<div class="below">${waitsAndPath(waits)}</div>` : null;
+  return waits?.path.length && shows("tables")
+    ? html`<div class="below">${waitsAndPath(waits)}</div>`
+    : null;
 }

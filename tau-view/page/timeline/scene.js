@@ -34,7 +34,7 @@ const SHORTEST = 10;
  * @property {import("#timeline/marks").Window | undefined} overlay
  */
 
-/** @param {"arrows" | "waits" | "path" | "counters"} feature */
+/** @param {"arrows" | "waits" | "path" | "counters" | "tables"} feature */
 export const shows = (feature) => !state.hide.split(",").includes(feature);
 
 /**

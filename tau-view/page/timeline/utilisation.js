@@ -36,11 +36,13 @@ export function Utilisation({ scene }) {
     }
     pen.fillStyle = themed("text");
     pen.fillText("Utilisation", 10, height / 2);
-    STATES.forEach(([title], i) => {
-      pen.fillStyle = colours[i];
-      pen.fillRect(92, 33 - i * 13, 8, 8);
+    const seen = STATES.filter(([, key]) => bins.some((bin) => bin[key] > 0));
+    seen.forEach(([title, key], i) => {
+      const y = height / 2 + ((seen.length - 1) / 2 - i) * 13;
+      pen.fillStyle = themed(key);
+      pen.fillRect(92, y - 4, 8, 8);
       pen.fillStyle = themed("muted");
-      pen.fillText(title, 104, 37 - i * 13);
+      pen.fillText(title, 104, y);
     });
     if (to - from >= outline.duration) return;
     pen.fillStyle = themed("surface");

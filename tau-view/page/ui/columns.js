@@ -17,7 +17,7 @@ import { Bar, Name } from "#ui/parts";
  * @returns {Column<Row>}
  */
 export function figure(title, value, show = format.count, help) {
-  const width = Math.max(show === format.count ? 104 : 84, title.length * 7 + 30);
+  const width = Math.max(84, title.length * 7 + 30);
   return { title, value, show, width, help };
 }
 

@@ -1,13 +1,14 @@
 // A sortable table whose rows may fold. Only the rows on screen are made, so any number is fine.
 
 import { html } from "#html";
-import { clamp, sum } from "#maths";
+import { clamp, largest, sum } from "#maths";
 import { state, update } from "#state";
 import { useSize } from "#ui/canvas";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 const ROW = 26;
-const NAME_WIDTH = 170;
+/** The least room for a name, and the width of a digit. */
+const [NAME_WIDTH, DIGIT] = [130, 8];
 
 /**
  * @template Row
@@ -16,6 +17,7 @@ const NAME_WIDTH = 170;
  * @property {(row: Row) => number | string | null} value what it is sorted by; null shows nothing
  * @property {(value: any, row: Row) => import("preact").ComponentChildren} [show]
  * @property {number} [width] in pixels; a column without one takes the room that is left
+ * @property {number} [least] the least room that such a column needs
  * @property {boolean} [text] whether it is aligned to the left, and sorts upwards at first
  * @property {boolean} [folds] whether it holds the rows' indentation and their fold buttons
  * @property {string} [help]
@@ -120,6 +122,19 @@ function cell(column, { row, depth, open }, toggle) {
 }
 
 /**
+ * A column's width, which grows to fit its largest figure: one that is cut would read as another.
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {Row[]} rows
+ */
+function widthOf({ width, text, value, show = String }, rows) {
+  if (!width || text || rows.length === 0) return width;
+  const most = largest(rows, (row) => Math.abs(Number(value(row))) || 0);
+  const shown = show(most, rows[0]);
+  return typeof shown === "string" ? Math.max(width, shown.length * DIGIT + 16) : width;
+}
+
+/**
  * @template Row
  * @param {Options<Row>} options
  */
@@ -135,6 +150,11 @@ function Table(options) {
   const lines = useMemo(
     () => linesOf(options, comparison(columns, sort), isOpen),
     [options.columns, options.rows, sort, folds],
+  );
+
+  const widths = useMemo(
+    () => columns.map((column) => widthOf(column, options.rows)),
+    [options.columns, options.rows],
   );
 
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
@@ -183,8 +203,11 @@ function Table(options) {
   const first = clamp(Math.floor(top / ROW) - 4, 0, Math.max(0, lines.length - 1));
   const shown = lines.slice(first, first + Math.ceil(height / ROW) + 8);
   const style = {
-    "--columns": columns.map(({ width }) => (width ? `${width}px` : "minmax(0, 1fr)")).join(" "),
-    "--least": `${sum(columns, ({ width }) => width ?? NAME_WIDTH)}px`,
+    "--columns": widths.map((width) => (width ? `${width}px` : "minmax(0, 1fr)")).join(" "),
+    "--least": `${sum(
+      columns.map(({ least = NAME_WIDTH }, i) => widths[i] ?? least),
+      Number,
+    )}px`,
   };
   const body = { height: `${lines.length * ROW}px`, paddingTop: `${first * ROW}px` };
   return html`<div class="table" ref=${ref} role="treegrid" aria-label=${label} tabindex="0"

@@ -29,7 +29,7 @@ const nameOf = (row) => row.name ?? functionOf(row);
 /** @type {(name: string, row: Row) => import("preact").ComponentChildren} */
 function title(name, row) {
   const tags = row.marks.map((mark) => MARKS[mark]);
-  if (row.children.length > 0) tags.unshift([`×${row.children.length}`, "Instantiations"]);
+  if (row.children.length > 1) tags.unshift([`×${row.children.length}`, "Instantiations"]);
   if (run.functions[row.function].activity === "idle") tags.push(["idle", "Not part of the total"]);
   return html`<${Name} name=${name} of=${functionOf(row)} />
     ${tags.map(([text, help]) => html`<span class="tag" title=${help}>${text}</span>`)}`;
@@ -50,7 +50,7 @@ function basics({ rows, total }) {
     sort: "-Exclusive",
     ...selecting((/** @type {Row} */ row) => functionOf(row)),
     columns: [
-      { title: "Function", value: nameOf, show: title, text: true, folds: true },
+      { title: "Function", value: nameOf, show: title, text: true, folds: true, least: 280 },
       share(
         "Share",
         (/** @type {Row} */ row) => (isTimed(row) ? row.exclusive / total : null),
@@ -145,6 +145,8 @@ function futures() {
       figure("p99", (row) => row.p99, format.time, "From first poll to end"),
       figure("Busy", (row) => row.busy, format.time),
       figure("Suspended", (row) => row.suspended, format.time),
+      rows.some((row) => row.ready !== null) &&
+        figure("Ready", (row) => row.ready, format.time, "Woken, but not yet polled"),
       figure("Polls", (row) => row.polls),
       figure("Longest poll", (row) => row.longest_poll, format.time),
       figure("Slow polls", (row) => row.slow_polls, format.count, "Polls of 10 ms or more"),

@@ -14,6 +14,9 @@ import { profileTable } from "#views/functions";
 
 const HOTTEST = 10;
 
+/** @param {number} share */
+const roughly = (share) => (share < 0.001 ? "< 0.1%" : `≈ ${format.percent(share)}`);
+
 /** @param {Profile} whole */
 function tiles({ rows }) {
   /** @type {[string, string | false][]} */
@@ -23,7 +26,7 @@ function tiles({ rows }) {
     ["Threads", format.count(run.thread_count)],
     ["Functions", format.count(rows.length)],
     ["Calls", format.count(sum(rows, (row) => row.calls))],
-    ["Overhead", run.overhead === null ? "not measured" : `≈ ${format.percent(run.overhead)}`],
+    ["Overhead", run.overhead === null ? "not measured" : roughly(run.overhead)],
   ];
   const tile = (/** @type {typeof all[0]} */ [label, value]) =>
     value && html`<div><dt>${label}</dt><dd>${value}</dd></div>`;

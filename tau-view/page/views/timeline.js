@@ -28,10 +28,15 @@ const FEATURES = /** @type {const} */ ([
   ["waits", "Waits", "waiting"],
   ["path", "Critical path", "path"],
   ["counters", "Counters", "accent"],
+  ["tables", "Tables", "muted"],
 ]);
 
-function switches() {
-  return FEATURES.map(([key, title, colour]) => {
+/** @param {Scene} scene of which only what it has can be switched off */
+function switches({ outline, waits }) {
+  const isLinked = Boolean(waits?.path.length);
+  const counters = outline.lanes.some((lane) => lane.counters.length > 0);
+  const has = { arrows: isLinked, waits: isLinked, path: isLinked, counters, tables: isLinked };
+  return FEATURES.filter(([key]) => has[key]).map(([key, title, colour]) => {
     const hidden = FEATURES.map(([one]) => one).filter(
       (one) => geometry.shows(one) === (one === key),
     );
@@ -59,8 +64,8 @@ function toolbar(scene, tab, arrowsLeft) {
   ];
   return html`<div class="toolbar">
     <${Choice} field="tab" choices=${TABS} value=${tab} />
-    ${switches()}
-    <span class="muted">${facts.filter(Boolean).join(" · ")}</span>
+    ${switches(scene)}
+    <span class="muted brief">${facts.filter(Boolean).join(" · ")}</span>
     <div class="choice hint" role="group">
       ${area && area.to > area.from && html`<button onClick=${() => zoomToSelection(scene)}>Selection</button>`}
       <button aria-label="Zoom out" title="S, or Ctrl+wheel" onClick=${() => zoom(scene, 0.5)}>−</button>

@@ -75,8 +75,9 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
 }
 
 fn uneven(imbalance: &Imbalance) -> Option<Finding> {
-    let cause =
-        imbalance.causes.first().filter(|c| c.excess > NOTABLE_EXCESS * imbalance.max_work)?;
+    // What only one worker does, such as `main`, is no fault unless that worker is the slower for it.
+    let mut causes = imbalance.causes.iter().filter(|c| c.ran_on > 1 || imbalance.slow.is_some());
+    let cause = causes.next().filter(|c| c.excess > NOTABLE_EXCESS * imbalance.max_work)?;
     let text = format!(
         "{} is uneven: up to {} against a mean of {}. The load balance is {:.2}.",
         cause.function.name,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use tau_model::{EventKind, Message, Trace};
+use tau_model::{EventKind, Message, Role, Run, Trace};
 use tau_trace::Merge;
 use tau_trace::matching::{self, Match, Matcher};
 
@@ -31,7 +31,7 @@ pub fn add(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Write
             row.push(arrow, out);
         }
     };
-    let (mut matcher, mut hand_offs) = (Matcher::new(&trace.run), HandOffs::default());
+    let (mut matcher, mut hand_offs) = (Matcher::new(&trace.run), HandOffs::new(&trace.run));
     for next in Merge::new(trace.streams).map(Some).chain([None]) {
         match next {
             Some((lane, event)) if matching::concerns(&event.kind) => {
@@ -54,17 +54,49 @@ pub fn add(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Write
     }
 }
 
-#[derive(Default)]
 struct HandOffs {
     starts: FxHashMap<u64, End>,
     oldest_first: VecDeque<u64>,
+    is_task: Vec<bool>,
+    lanes: Vec<Start>,
+}
+
+/// How far a lane is into starting a task.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    No,
+    HasInputs,
+    /// The hand-off from its launcher comes next. That is older than its inputs, and an arrow from
+    /// there to every task would bury those of the task graph.
+    EnteredWithInputs,
 }
 
 impl HandOffs {
+    fn new(run: &Run) -> Self {
+        Self {
+            starts: FxHashMap::default(),
+            oldest_first: VecDeque::new(),
+            is_task: run.regions.iter().map(|region| region.role == Role::Task).collect(),
+            lanes: vec![Start::No; run.locations.len()],
+        }
+    }
+
     /// Takes note of an event, and gives the start of the hand-off from another lane that it ends.
     #[inline]
     fn start_of(&mut self, event: EventKind, here: End) -> Option<End> {
+        let lane = &mut self.lanes[here.0 as usize];
+        let before = *lane;
+        *lane = match (before, event) {
+            (Start::EnteredWithInputs, _) | (_, EventKind::Exit(_)) => Start::No,
+            (_, EventKind::FlowIn(_)) => Start::HasInputs,
+            (Start::HasInputs, EventKind::Enter(region)) if self.is_task[region as usize] => {
+                Start::EnteredWithInputs
+            }
+            (_, EventKind::Enter(_)) => Start::No,
+            _ => before,
+        };
         match event {
+            EventKind::FlowIn(_) if before == Start::EnteredWithInputs => None,
             EventKind::FlowIn(id) => self.starts.get(&id).copied().filter(|end| end.0 != here.0),
             EventKind::FlowOut(id) => {
                 if self.oldest_first.len() == HAND_OFFS {

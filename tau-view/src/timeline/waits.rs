@@ -70,7 +70,12 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
             lane.slices[WAITS].push_span(start, end, number, &mut out);
         }
     })?;
-    let path = tau_waits::critical_path(&open, &options, &[])?;
+    let mut path = tau_waits::critical_path(&open, &options, &[])?;
+    // Among threads that nothing ties together, it would only be the one that ends last.
+    if !waits.overview.has_links() {
+        path.functions.clear();
+        path.segments.clear();
+    }
     for segment in &path.segments {
         if let Some(lane) = lanes.get_mut(segment.location as usize) {
             lane.slices[PATH].push_span(segment.start, segment.end, 0, &mut out);
@@ -105,8 +110,9 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
     let lost = notable.take(3).map(|found| {
         let cause = found.causes.first().map(|cause| {
             let (name, share) = (&cause.function.name, percent(cause.share));
-            let ranks = (waits.overview.rank_count > 1)
-                .then(|| format!(" on rank {}", cause.ranks.brief()));
+            let noun = if cause.ranks.len() == 1 { "rank" } else { "ranks" };
+            let ranks = format!(" on {noun} {}", cause.ranks.brief());
+            let ranks = Some(ranks).filter(|_| waits.overview.rank_count > 1);
             format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
         });
         let (name, lost) = (&found.waiting_in.name, time(found.lost as f64));
