@@ -24,6 +24,10 @@ const READ_FORMAT: u64 = 0b1011;
 
 pub fn all() {
     for list in LISTS {
+        if let Err(why) = sources(list) {
+            println!("{list} is not measured: {why}");
+            continue;
+        }
         let folder = tau_testkit::scratch();
         let mut part = crate::this_program(folder.path());
         part.args(["--counters", list]).env("TAU_METRICS", format!("TIME,{list}"));
@@ -31,13 +35,13 @@ pub fn all() {
     }
 }
 
-pub fn part(list: &str) {
+fn sources(list: &str) -> Result<Vec<Source>, perf::Refusal> {
     let machine = Machine::this();
-    let named = |name: String| Source::named(&name, &machine);
-    let sources: Vec<_> = match metrics::split(list, &machine).into_iter().map(named).collect() {
-        Ok(sources) => sources,
-        Err(why) => return println!("{list} is not measured: {why}"),
-    };
+    metrics::split(list, &machine).iter().map(|name| Source::named(name, &machine)).collect()
+}
+
+pub fn part(list: &str) {
+    let sources = sources(list).expect("they have just opened");
     let group = open(&sources);
     let raw = match sources[..] {
         [Source::Plain(Plain::CpuTime)] => calling(|| twice(cpu_time)),

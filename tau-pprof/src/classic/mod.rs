@@ -82,21 +82,28 @@ fn find_source(options: &Options) -> Result<Source> {
     }
 }
 
-/// The index of the metric to show.
-fn choose_metric(metrics: &[Metric], options: &Options, remarks: &mut Remarks) -> Result<usize> {
-    let names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
-    match (&options.metric, names.split_first()) {
-        (Some(wanted), _) => {
-            let found = names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
-            Ok(found.ok_or(format!("no metric {wanted}: this profile has {}", names.join(", ")))?)
-        }
-        (None, None) => Err("this profile has no metric".into()),
-        (None, Some((_, []))) => Ok(0),
-        (None, Some((first, others))) => {
-            remarks.texts.push(format!("this is {first}; --metric shows {}", others.join(", ")));
-            Ok(0)
-        }
+/// The index of the metric to show, which is `usual` unless the options say otherwise.
+fn choose_metric(
+    metrics: &[Metric],
+    usual: usize,
+    options: &Options,
+    remarks: &mut Remarks,
+) -> Result<usize> {
+    let mut names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
+    if let Some(wanted) = &options.metric {
+        let found = tau_model::metrics::position(names.iter().copied(), wanted);
+        return Ok(
+            found.ok_or(format!("no metric {wanted}: this profile has {}", names.join(", ")))?
+        );
     }
+    if names.is_empty() {
+        return Err("this profile has no metric".into());
+    }
+    let shown = names.remove(usual);
+    if !names.is_empty() {
+        remarks.texts.push(format!("this is {shown}; --metric shows {}", names.join(", ")));
+    }
+    Ok(usual)
 }
 
 /// An opened profile, and how to speak of it.
@@ -116,13 +123,13 @@ fn shown(path: &Path) -> String {
 
 impl Subject {
     fn open(options: &Options, remarks: &mut Remarks) -> Result<Self> {
-        let mut choose = |metrics: &[Metric]| {
-            choose_metric(metrics, options, remarks)
+        let mut choose = |metrics: &[Metric], usual| {
+            choose_metric(metrics, usual, options, remarks)
                 .map(|m| (m, metrics[m].unit == Unit::Nanoseconds))
         };
         Ok(match find_source(options)? {
             Source::Text(files) => {
-                let (metric, is_time) = choose(&files.metrics())?;
+                let (metric, is_time) = choose(&files.metrics(), 0)?;
                 let prefix = shown(files.prefix(metric));
                 let (origin, single_file) =
                     (format!("{prefix}.*"), files.is_single().then_some(prefix));
@@ -134,7 +141,7 @@ impl Subject {
                 }
             }
             Source::Model { path, reader } => {
-                let (metric, is_time) = choose(&reader.run().metrics)?;
+                let (metric, is_time) = choose(&reader.run().metrics, reader.run().default_metric)?;
                 let input = Box::new(ModelInput::new(reader, metric, options));
                 Self { input, is_time, origin: shown(&path), single_file: None }
             }

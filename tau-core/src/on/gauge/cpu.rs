@@ -7,8 +7,15 @@
 pub fn thread_time() -> u64 {
     // SAFETY: all zeros is a valid time, and the call writes only to it.
     let time = unsafe {
-        let mut time = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+        let (clock, mut time) =
+            (libc::CLOCK_THREAD_CPUTIME_ID, std::mem::zeroed::<libc::timespec>());
+        #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+        super::syscall::call(
+            libc::SYS_clock_gettime,
+            [clock as usize, (&raw mut time).expose_provenance(), 0],
+        );
+        #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+        libc::clock_gettime(clock, &mut time);
         time
     };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64

@@ -3,6 +3,8 @@
 mod cpu;
 #[cfg_attr(not(target_os = "linux"), path = "no_perf.rs")]
 pub mod perf;
+#[cfg(target_os = "linux")]
+mod syscall;
 
 use std::time::Instant;
 

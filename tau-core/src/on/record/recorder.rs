@@ -117,7 +117,24 @@ impl Recorder {
     }
 
     /// Opens a child of the innermost node. It fails only when memory runs out.
+    #[inline(always)]
     pub fn open(&self, node: &'static Node, now: u64, why: Opening) -> Option<()> {
+        if self.meter.is_on() {
+            self.open_with::<true>(node, now, why)
+        } else {
+            self.open_with::<false>(node, now, why)
+        }
+    }
+
+    /// The meter is read inline, as a return after a system call is dear. Time alone has a copy of
+    /// its own, so that it does not pay for that.
+    #[inline(never)]
+    fn open_with<const METER: bool>(
+        &self,
+        node: &'static Node,
+        now: u64,
+        why: Opening,
+    ) -> Option<()> {
         let (caller, detail) = (self.top(), node.detail());
         let reentry = if detail.open.get() { Some(self.new_frame(node)?) } else { None };
         let region = node.region().id;
@@ -128,7 +145,9 @@ impl Recorder {
             Opening::Resume(so_far) => (resume(so_far), so_far, &node.carried_calls),
             Opening::Poll(so_far) => (resume(so_far), Span::ZERO, &node.carried_calls),
         };
-        self.read_meter(now);
+        if METER {
+            self.read_meter(now);
+        }
         let now = self.trace(now, &event);
         count.add(1);
         caller.exclusive.add(now);
@@ -147,7 +166,9 @@ impl Recorder {
         } else {
             node.inclusive.sub(carried.inclusive);
         }
-        self.meter_inclusive(node, true);
+        if METER {
+            self.meter_inclusive(node, true);
+        }
         node.carried_time.add(carried.exclusive);
         node.base.set(node.exclusive.get().wrapping_sub(carried.exclusive));
         node.start.set(now.wrapping_sub(carried.inclusive));
@@ -157,11 +178,23 @@ impl Recorder {
     }
 
     /// Closes the innermost frame, and returns its time.
+    #[inline(always)]
     pub fn close(&self, now: u64, why: Closing) -> Span {
+        if self.meter.is_on() {
+            self.close_with::<true>(now, why)
+        } else {
+            self.close_with::<false>(now, why)
+        }
+    }
+
+    #[inline(never)]
+    fn close_with<const METER: bool>(&self, now: u64, why: Closing) -> Span {
         let node = self.top();
         let region = node.region().id;
         let now = self.steady(now);
-        self.read_meter(now);
+        if METER {
+            self.read_meter(now);
+        }
         match why {
             Closing::End(_) => self.trace(now, &EventKind::Exit(region)),
             Closing::Suspend => self.trace(now, &EventKind::Suspend(region)),
@@ -185,7 +218,9 @@ impl Recorder {
         } else {
             node.inclusive.add(span.inclusive);
         }
-        self.meter_inclusive(node, false);
+        if METER {
+            self.meter_inclusive(node, false);
+        }
         let caller = reentry.map_or(node.caller.get(), |frame| frame.caller.get());
         if let Some(frame) = reentry {
             node.start.set(frame.time.get());

@@ -14,6 +14,7 @@ use tau_model::perf::{self, Attr};
 
 use crate::on::base::cell::Word;
 use crate::on::base::sys::KeepErrno;
+use crate::on::gauge::syscall;
 
 /// `PERF_EVENT_IOC_ENABLE` and `PERF_EVENT_IOC_ID`.
 const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
@@ -83,7 +84,11 @@ impl Descriptor {
     /// Fills `words`, and returns whether that worked.
     #[inline(always)]
     pub fn read(&self, words: &[Word]) -> bool {
-        self.is_set() && read(self.raw(), words) == size_of_val(words) as isize
+        let (start, length) = (words.as_ptr().expose_provenance(), size_of_val(words));
+        // SAFETY: the kernel writes at most `length` bytes to the words, which are cells.
+        self.is_set()
+            && unsafe { syscall::call(libc::SYS_read, [self.raw() as usize, start, length]) }
+                == length as isize
     }
 
     pub fn close(&self) {
@@ -99,33 +104,6 @@ fn id_of(number: i32) -> Option<u64> {
     let mut id = 0u64;
     // SAFETY: an event writes only its id there, and no other kind of file knows this request.
     (unsafe { libc::ioctl(number, ID, &raw mut id) } == 0).then_some(id)
-}
-
-/// The system call itself. The C library's `read` is a point of cancellation, is wrapped by other
-/// tools, and adds a return that the processor cannot predict after it has been in the kernel.
-#[inline(always)]
-fn read(number: i32, words: &[Word]) -> isize {
-    let (start, length) = (words.as_ptr(), size_of_val(words));
-    #[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
-    // SAFETY: the kernel writes at most `length` bytes to the words, which are cells, and changes
-    // only the registers that are named.
-    unsafe {
-        let result;
-        std::arch::asm!(
-            "syscall",
-            inlateout("rax") libc::SYS_read as isize => result,
-            in("rdi") number, in("rsi") start, in("rdx") length,
-            lateout("rcx") _, lateout("r11") _,
-            options(nostack),
-        );
-        result
-    }
-    #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64")))]
-    // SAFETY: the kernel writes at most `length` bytes to the words, which are cells.
-    unsafe {
-        let _errno = KeepErrno::new();
-        libc::syscall(libc::SYS_read, number, start, length) as isize
-    }
 }
 
 /// The numbers that may be used: the last quarter, or as many from 1024 on, which leaves those
