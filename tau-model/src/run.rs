@@ -96,7 +96,7 @@ impl Run {
     }
 
     /// Adds to the times that a metric was counted for. An estimate is a problem of the run.
-    pub(crate) fn add_coverage(&mut self, metric: usize, more: Coverage) {
+    pub fn add_coverage(&mut self, metric: usize, more: Coverage) {
         *self.coverage.entry(metric).or_default() += more;
         let Some(share) = self.partial_share(metric) else { return };
         let start = format!("{} is an estimate: it was counted ", self.metrics[metric].name);

@@ -1,6 +1,7 @@
 //! Tests of `tau run` and `tau runs`, and of `pprof` on the runs that they leave.
 #![cfg(unix)]
 
+mod counters;
 mod pprof;
 mod run;
 mod runs;

@@ -8,6 +8,8 @@ mod list;
 mod machine;
 mod refusal;
 mod resolve;
+#[cfg(target_os = "linux")]
+mod symbols;
 
 pub mod names;
 #[cfg(target_os = "linux")]

@@ -84,26 +84,40 @@ fn raw(code: u64) -> Event {
     Event::new(format!("r{code:x}"), Family::Core, Attr::new(kind::RAW, code))
 }
 
-/// Reads what follows `mem:` in `mem:ADDRESS[/LENGTH][:ACCESS]`.
+/// Reads what follows `mem:` in `mem:PLACE[/LENGTH][:ACCESS]`.
 fn breakpoint(text: &str) -> Result<Event, Refusal> {
-    let text = text.to_ascii_lowercase();
-    let parse = || {
-        let (place, access) = text.split_once(':').unwrap_or((&text, "rw"));
-        let (bp_type, usual_length) = match access {
-            "r" => (1, 4),
-            "w" => (2, 4),
-            "rw" | "wr" => (3, 4),
-            "x" => (4, if cfg!(target_arch = "aarch64") { 4 } else { size_of::<usize>() as u64 }),
-            _ => return None,
-        };
-        let (config1, config2) = match place.split_once('/') {
-            Some((address, length)) => (number(address)?, number(length)?),
-            None => (number(place)?, usual_length),
-        };
-        Some(Attr { bp_type, config1, config2, ..Attr::new(kind::BREAKPOINT, 0) })
+    let malformed = || Refusal::unknown("a breakpoint is written mem:PLACE[/LENGTH][:w|rw|x]");
+    let (place, access) = text.split_once(':').unwrap_or((text, "rw"));
+    let accesses = [("r", 1), ("w", 2), ("rw", 3), ("wr", 3), ("x", 4)];
+    let access = accesses.into_iter().find(|known| known.0.eq_ignore_ascii_case(access));
+    let (access, bp_type) = access.ok_or_else(malformed)?;
+    let (place, length) = match place.split_once('/') {
+        Some((place, length)) => (place, Some(number(length).ok_or_else(malformed)?)),
+        None => (place, None),
     };
-    let malformed = || Refusal::unknown("a breakpoint is written mem:ADDRESS[/LENGTH][:w|rw|x]");
-    Ok(Event::new(format!("mem:{text}"), Family::Breakpoint, parse().ok_or_else(malformed)?))
+    let (config1, size) = number(place).map_or_else(|| symbol(place), |address| Ok((address, 4)))?;
+    let config2 = length.unwrap_or(match access {
+        "x" if cfg!(target_arch = "aarch64") => 4,
+        "x" => size_of::<usize>() as u64,
+        _ => size.min(8),
+    });
+    let attr = Attr { bp_type, config1, config2, ..Attr::new(kind::BREAKPOINT, 0) };
+    Ok(Event::new(format!("mem:{text}"), Family::Breakpoint, attr))
+}
+
+/// The address and size of a static or function of this program.
+fn symbol(name: &str) -> Result<(u64, u64), Refusal> {
+    #[cfg(target_os = "linux")]
+    let found = super::symbols::find(name);
+    #[cfg(not(target_os = "linux"))]
+    let found: Option<Vec<(u64, u64)>> = None;
+    let text = match found.as_deref() {
+        Some(&[only]) => return Ok(only),
+        None => "the program has no symbol table. Do not strip it, or give an address".to_owned(),
+        Some([]) => format!("the program has no static or function named {name}"),
+        Some(all) => format!("the program has {} symbols named {name}. Rename one", all.len()),
+    };
+    Err(Refusal::new(Cause::Unknown, text))
 }
 
 /// Reads `pmu/terms/`, `pmu::event`, or the bare name of an event that a PMU lists.

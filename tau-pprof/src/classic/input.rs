@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 
 use tau_model::text::{Header, NameCache, TextFiles, TimerLine, Visitor, unescape};
 use tau_model::{
-    LocationId, LocationProfile, Problem, ProcessState, ProfileReader, Region, Run, Totals, Unit,
-    ValueStats,
+    LocationId, LocationProfile, Problem, ProblemKind, ProcessState, ProfileReader, Region, Run,
+    Totals, Unit, ValueStats,
 };
 
 use super::names::{NameId, Names, normalised, printable};
 use super::options::Options;
 use super::sheet::{Figures, Sheet};
+
+const ESTIMATE: &str = "these are estimates: `tau report` shows the share of the time counted";
 
 /// The sheets of the chosen nodes and metric, in the order to print them.
 pub(super) trait Input {
@@ -37,6 +39,7 @@ struct TextState {
     keep_places: bool,
     has_squares: bool,
     is_ours: bool,
+    is_estimate: bool,
     ids: NameCache<NameId>,
 }
 
@@ -58,7 +61,11 @@ impl Input for TextInput {
             let mut filler =
                 Filler { state: &mut self.state, location, sheet, names, is_started: false };
             self.problems.extend(self.files.visit(self.metric, location, &mut filler).err());
-            if filler.is_started {
+            let is_started = filler.is_started;
+            if self.state.is_estimate && self.problems.iter().all(|known| known.text != ESTIMATE) {
+                self.problems.push(Problem::new(ProblemKind::Note, ESTIMATE));
+            }
+            if is_started {
                 return true;
             }
         }
@@ -91,6 +98,7 @@ fn spelling(name: &[u8], keep_places: bool, is_ours: bool) -> Vec<u8> {
 impl Visitor for Filler<'_> {
     fn header(&mut self, header: &Header) {
         self.state.has_squares |= header.has_squares;
+        self.state.is_estimate |= header.counted.is_some();
         self.state.is_ours = header.run_id.is_some();
         self.sheet.start(self.location, header.partial);
         self.is_started = true;

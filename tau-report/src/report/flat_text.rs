@@ -44,11 +44,12 @@ pub(super) fn table(report: &Report, rows: &[Row], legend: &mut Legend) -> Table
 }
 
 fn other_metrics(report: &Report) -> impl Iterator<Item = &MetricInfo> {
-    report.overview.metrics.iter().filter(|&metric| *metric != report.overview.metric)
+    let others = report.overview.metrics.iter().filter(|&metric| *metric != report.overview.metric);
+    others.filter(|_| !report.hints.tracks)
 }
 
 fn has_estimates(report: &Report) -> bool {
-    report.overview.metrics.iter().any(|metric| metric.counted.is_some())
+    !report.hints.tracks && report.overview.metrics.iter().any(|metric| metric.counted.is_some())
 }
 
 fn titles(report: &Report) -> Vec<&str> {

@@ -142,7 +142,9 @@ pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Repor
 
 impl Report {
     fn new(mut summary: Summary, options: &Options) -> Result<Self> {
-        let derived = derive::compile_all(&options.formulas, &summary.overview.metrics)?;
+        let all = &summary.overview.metrics;
+        let measured = if options.summary.scope.tracks { &all[..1] } else { all };
+        let derived = derive::compile_all(&options.formulas, measured)?;
         for entry in &mut summary.entries {
             for figures in entry.instantiations.iter_mut().chain([&mut entry.figures]) {
                 let values = derived.iter().filter_map(|d| Some((d.name.clone(), d.of(figures)?)));

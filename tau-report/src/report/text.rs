@@ -15,7 +15,7 @@ pub(super) struct Hints {
     /// Whether spreads are of inclusive values.
     pub inclusive: bool,
     pub derived: Vec<Derived>,
-    tracks: bool,
+    pub tracks: bool,
     throttled: u64,
     has_events: bool,
     has_phases: bool,

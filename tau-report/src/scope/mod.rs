@@ -81,7 +81,11 @@ impl Slicer {
     pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
         Ok(Self {
             scope: scope.clone(),
-            metric: metrics::choose(run, scope.metric.as_deref())?,
+            metric: match scope.metric.as_deref() {
+                // A track is no thread, so it has only time.
+                None if scope.tracks => metrics::choose(run, None).map(|_| 0)?,
+                name => metrics::choose(run, name)?,
+            },
             has_wall_time: metrics::has_wall_time(&run.metrics),
             activities: Vec::new(),
             is_phase: Vec::new(),

@@ -125,6 +125,31 @@ fn derived_metrics_appear_with_their_inputs_and_can_rank() {
 }
 
 #[test]
+fn estimates_are_marked_with_the_share_of_time_counted() {
+    use tau_model::metrics::Coverage;
+
+    let mut job = Job::single(&[("half", 1, 3000.0), ("whole", 1, 2000.0), ("never", 1, 1000.0)]);
+    job.count("cycles", |_, name| if name == "never" { 0.0 } else { 2.0 });
+    job.count("instructions", |_, _| 1.0);
+    for (row, running) in job.0.locations[0].rows[1..].iter_mut().zip([0.5, 1.0, 0.0]) {
+        let (measures, coverage) = (&mut row.totals.measures, Coverage { enabled: 1.0, running });
+        measures.set(1, measures[1], coverage);
+        job.0.run.add_coverage(1, coverage);
+    }
+    let rows = [
+        "~6,000 3,000 ~2 3,000 50.0% half",
+        " 4,000 2,000 2 2,000 100.0% whole",
+        " - 1,000 - 1,000 0.0% never",
+        "~ an estimate",
+    ];
+    assert_has(&shown(&job, &Options::default()), &rows);
+    let mut options = Options::default();
+    options.summary.scope.metric = Some("cycles".into());
+    let marked = ["cycles (estimated: counted 50.0% of the time)", "50.0% ~ half", "100.0% whole"];
+    assert_has(&shown(&job, &options), &marked);
+}
+
+#[test]
 fn user_events_merge_over_threads() {
     let mut job = Job::threads(3, |_| vec![("f", 1, S)]);
     let event = job.0.run.intern_value("residual");

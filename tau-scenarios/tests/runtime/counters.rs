@@ -86,6 +86,17 @@ fn writes_and_faults_are_exact_in_profiles_traces_and_text() {
     assert_nested(&text, names(&text).iter().position(|name| *name == WRITES).unwrap(), 0.0);
 }
 
+#[test]
+fn a_breakpoint_may_name_a_static_or_a_function() {
+    let Some(ran) = counting("\"$0\" nested", &format!("{WRITES},mem:WRITTEN:w:mem:work:x")) else {
+        return;
+    };
+    let profile = ran.profile();
+    assert_eq!(names(&profile)[2..], ["mem:WRITTEN:w", "mem:work:x"], "{}", ran.stderr());
+    assert_nested(&profile, 2, 0.0);
+    assert_eq!(values(&rows(&profile), "outer", 3), [6.0, 18.0]);
+}
+
 fn text_profile(ran: &Ran) -> Profile {
     Profile::collect(&mut TextReader::new(
         TextFiles::in_folder(ran.folder.path()).unwrap().unwrap(),
@@ -231,18 +242,18 @@ fn the_two_kinds_of_core_of_a_hybrid_cpu_add_up() {
 }
 
 #[test]
-fn hardware_counters_agree_with_perf() {
-    let Some(ran) = counting("\"$0\" clocks", "instructions:u,cycles:u") else { return };
-    let Some(perf) = tau_testkit::tool("perf") else { return };
-    let ours = values(&rows(&ran.profile()), "spin", 1)[0];
-    assert!(ours > 10_000.0, "{ours}");
-    let ran = run(
-        &format!("{} stat -x, -e instructions:u \"$0\" threads", perf.display()),
-        "instructions:u",
-    );
-    let whole: f64 = ran.stderr().split(',').next().unwrap().parse().unwrap();
-    let [leaf, _] = values(&rows(&ran.profile()), "leaf", 1);
-    assert!((5000.0 * 4.0..whole).contains(&leaf), "{leaf} of {whole}");
+fn a_real_pmu_counts_a_known_loop_alone_and_taking_turns() {
+    let crowd = "cycles,branches,branch-misses,cache-references,cache-misses,L1-dcache-loads,\
+                 L1-dcache-load-misses,dTLB-load-misses,iTLB-load-misses,branches:u,cycles:u";
+    for others in ["", crowd] {
+        let Some(ran) = counting("\"$0\" loops", &format!("instructions:u,{others}")) else {
+            return;
+        };
+        let profile = ran.profile();
+        let error = values(&rows(&profile), "loop", 1)[0] / 1e9 - 1.0;
+        let allowed = if profile.run.partial_share(1).is_some() { -0.2..0.2 } else { 0.0..0.01 };
+        assert!(allowed.contains(&error), "{error}: {}", ran.stderr());
+    }
 }
 
 #[test]

@@ -1,5 +1,4 @@
 //! The names of events, against perf's own reading of them and against made-up machines.
-#![cfg(target_os = "linux")]
 
 use std::path::Path;
 use std::process::Command;
@@ -52,7 +51,7 @@ fn names_mean_what_they_mean_to_perf() {
     };
     let names = Generic::all().map(Generic::name).filter(|name| !is_absurd(name));
     let names: Vec<_> = names.chain(others.split(' ').map(String::from)).collect();
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     for name in names {
         let output =
             Command::new(&perf).args(["stat", "-vv", "-e", &name, "true"]).output().unwrap();
@@ -93,7 +92,7 @@ fn names_mean_what_they_mean_to_perf() {
 
 #[test]
 fn every_spelling_finds_its_event() {
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     let machine = machine(root.path(), &SERVER);
     for (spelling, name, kind, config) in [
         ("PERF::Cycles", "cycles", kind::HARDWARE, 0),
@@ -121,7 +120,9 @@ fn every_spelling_finds_its_event() {
         ("cpu/colour=1/", "its terms: edge, event, ldlat, umask"),
         ("gpu/event=1/", "no PMU is named gpu"),
         ("energy-pkg", "counts for a whole socket"),
-        ("mem:here", "mem:ADDRESS"),
+        ("mem:0x10:y", "mem:PLACE"),
+        ("mem:NOWHERE:w", "no static or function named NOWHERE"),
+        ("mem:fmt:x", "symbols named fmt"),
         ("sched:../../../id", "expected PMU/TERMS/"),
     ] {
         let refusal = Event::named(name, &machine).unwrap_err();
@@ -131,7 +132,7 @@ fn every_spelling_finds_its_event() {
 
 #[test]
 fn a_generic_event_is_opened_on_each_kind_of_core() {
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     let cores = [
         ("cpu_atom/type", "10"),
         ("cpu_atom/cpus", "8-15"),
@@ -149,7 +150,7 @@ fn a_generic_event_is_opened_on_each_kind_of_core() {
 
 #[test]
 fn colons_separate_wherever_they_are_not_part_of_a_name() {
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     let machine = machine(root.path(), &SERVER);
     for (list, names) in [
         ("TIME:CPU_TIME:instructions:page-faults", "TIME CPU_TIME instructions page-faults"),
@@ -184,7 +185,7 @@ fn a_metric_is_found_by_any_name_and_best_by_its_own() {
 
 #[test]
 fn one_error_of_the_kernels_has_many_causes() {
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     let (without_pmu, settings) = (machine(root.path(), &[]), root.path().join("proc/sys/kernel"));
     let why =
         |errno| Refusal::of(&std::io::Error::from_raw_os_error(errno), Family::Core, &without_pmu);
@@ -203,7 +204,7 @@ fn one_error_of_the_kernels_has_many_causes() {
 /// libpfm4 reads its settings once, so this test runs itself for each model of CPU.
 #[test]
 fn libpfm_gives_native_names_and_the_presets_that_need_them() {
-    // The codes are those of the vendors' manuals.
+    // Each code is a unit mask and the number of an event.
     let models = [
         (
             "skl",
@@ -221,7 +222,7 @@ fn libpfm_gives_native_names_and_the_presets_that_need_them() {
         }
         return;
     };
-    let root = tempfile::tempdir().unwrap();
+    let root = tau_testkit::scratch();
     let machine = machine(root.path(), &SERVER);
     let (_, cases) = models.iter().find(|known| known.0 == model).unwrap();
     for (name, code) in cases.split(' ').filter_map(|case| case.split_once('=')) {
@@ -237,17 +238,13 @@ fn libpfm_gives_native_names_and_the_presets_that_need_them() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(128))]
 
     #[test]
     fn known_names_come_back_from_any_list(
         picks in prop::collection::vec((0..1000usize, "(:u)?", "[,:|]"), 1..8),
     ) {
-        let root = tempfile::tempdir().unwrap();
+        let root = tau_testkit::scratch();
         let machine = machine(root.path(), &SERVER);
         let special = ["sched:sched_switch", "mem:0x10/8:w", "r1a8", "perf::cs"].map(String::from);
         let presets = PRESETS.iter().take(15).map(|preset| preset.0.to_owned());

@@ -5,6 +5,8 @@ mod api;
 mod builds;
 #[cfg(target_os = "linux")]
 mod counters;
+#[cfg(target_os = "linux")]
+mod event_names;
 mod futures;
 mod kills;
 mod metrics;

@@ -148,7 +148,7 @@ fn numerous(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
         }
     }
     notes.push(
-        "Also: raw codes (r1a8), terms (cpu/event=0x3c/) and breakpoints (mem:ADDRESS/8:w)".into(),
+        "Also: raw codes (r1a8), terms (cpu/event=0x3c/) and breakpoints (mem:STATIC:w)".into(),
     );
     rows
 }

@@ -3,6 +3,7 @@
 
 use std::ffi::c_long;
 use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 /// The address that the tests set a breakpoint on.
@@ -15,11 +16,14 @@ fn map(address: usize, length: usize) -> *mut u8 {
     unsafe { libc::mmap(ptr::without_provenance_mut(address), length, access, flags, -1, 0).cast() }
 }
 
+/// The tests set a breakpoint on this one by its name.
+static WRITTEN: AtomicUsize = AtomicUsize::new(0);
+
 pub fn map_watched_word() {
     assert_eq!(map(WATCHED, 8).expose_provenance(), WATCHED);
 }
 
-/// Touches `count` fresh pages, writes the watched word that often, and calls `getppid` that often.
+/// Touches `count` fresh pages, writes the watched words that often, and calls `getppid` that often.
 pub fn work(count: usize) {
     // SAFETY: the writes are to mappings of our own, and no two threads work at once.
     unsafe {
@@ -29,9 +33,21 @@ pub fn work(count: usize) {
         for i in 0..count {
             pages.add(i * page).write_volatile(1);
             ptr::with_exposed_provenance_mut::<usize>(WATCHED).write_volatile(i);
+            std::hint::black_box(&WRITTEN).store(i, Ordering::Relaxed);
             libc::getppid();
         }
         libc::munmap(pages.cast(), count * page);
+    }
+}
+
+/// Executes this even number of instructions.
+pub fn execute(instructions: usize) {
+    // SAFETY: the loop changes only its own register and the flags.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("2: dec {0}", "jnz 2b", inout(reg) instructions / 2 => _);
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("2: subs {0}, {0}, #1", "b.ne 2b", inout(reg) instructions / 2 => _);
     }
 }
 

@@ -35,6 +35,10 @@ pub fn run(arguments: &[String]) {
             os::kill();
         }
         "clocks" => clocks(),
+        "loops" => (0..100).for_each(|_| {
+            scope!("loop");
+            os::execute(10_000_000);
+        }),
         "hopping" => (0..200).for_each(|i| {
             os::move_to(i % 2);
             leaf();
