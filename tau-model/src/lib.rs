@@ -18,6 +18,7 @@ pub mod groups;
 pub mod host;
 pub mod input;
 pub mod launcher;
+pub mod metrics;
 pub mod perf;
 pub mod ranges;
 pub mod runfile;

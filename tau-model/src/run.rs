@@ -5,9 +5,6 @@ use std::fmt;
 
 use crate::metrics::Coverage;
 
-#[path = "metrics.rs"]
-pub mod metrics;
-
 /// The name of the timer that encloses everything on a thread.
 pub const ROOT_NAME: &str = ".TAU application";
 

@@ -95,7 +95,8 @@ fn breakpoint(text: &str) -> Result<Event, Refusal> {
         Some((place, length)) => (place, Some(number(length).ok_or_else(malformed)?)),
         None => (place, None),
     };
-    let (config1, size) = number(place).map_or_else(|| symbol(place), |address| Ok((address, 4)))?;
+    let (config1, size) =
+        number(place).map_or_else(|| symbol(place), |address| Ok((address, 4)))?;
     let config2 = length.unwrap_or(match access {
         "x" if cfg!(target_arch = "aarch64") => 4,
         "x" => size_of::<usize>() as u64,

@@ -23,9 +23,11 @@ pub(super) fn find(name: &str) -> Option<Vec<(u64, u64)>> {
     let header = read(0, HEADER as u64).filter(|bytes| bytes.starts_with(b"\x7fELF\x02\x01"))?;
     let sections = read(number(&header[40..48]), number(&header[60..62]) * SECTION as u64)?;
     let sections = sections.as_chunks::<SECTION>().0;
-    let contents = |section: &[u8; SECTION]| read(number(&section[24..32]), number(&section[32..40]));
+    let contents =
+        |section: &[u8; SECTION]| read(number(&section[24..32]), number(&section[32..40]));
     let table = sections.iter().find(|section| number(&section[4..8]) == SYMBOL_TABLE)?;
-    let (symbols, strings) = (contents(table)?, contents(sections.get(number(&table[40..44]) as usize)?)?);
+    let (symbols, strings) =
+        (contents(table)?, contents(sections.get(number(&table[40..44]) as usize)?)?);
 
     // SAFETY: it only returns a number.
     let entry = unsafe { libc::getauxval(libc::AT_ENTRY) } as usize as u64;
@@ -37,7 +39,9 @@ pub(super) fn find(name: &str) -> Option<Vec<(u64, u64)>> {
         let is_defined = KINDS.contains(&(symbol[4] & 0xf)) && number(&symbol[6..8]) != 0;
         is_defined && text.is_some_and(|text| text == name || ends_in(text, &last_part))
     };
-    let place = |symbol: &[u8; SYMBOL]| (number(&symbol[8..16]).wrapping_add(moved_by), number(&symbol[16..]));
+    let place = |symbol: &[u8; SYMBOL]| {
+        (number(&symbol[8..16]).wrapping_add(moved_by), number(&symbol[16..]))
+    };
     let mut found: Vec<_> = symbols.as_chunks().0.iter().filter(is_named).map(place).collect();
     found.sort_unstable();
     found.dedup();

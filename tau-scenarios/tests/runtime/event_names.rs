@@ -121,7 +121,7 @@ fn every_spelling_finds_its_event() {
         ("gpu/event=1/", "no PMU is named gpu"),
         ("energy-pkg", "counts for a whole socket"),
         ("mem:0x10:y", "mem:PLACE"),
-        ("mem:NOWHERE:w", "no static or function named NOWHERE"),
+        ("mem:NO_SUCH_STATIC:w", "no static or function named NO_SUCH_STATIC"),
         ("mem:fmt:x", "symbols named fmt"),
         ("sched:../../../id", "expected PMU/TERMS/"),
     ] {
