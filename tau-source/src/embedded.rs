@@ -1,9 +1,11 @@
 //! The source of the runtime and its adapters, which every installed copy of the tools carries.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use toml::{Table, Value};
 
 use crate::paths::write_if_changed;
@@ -36,12 +38,30 @@ pub fn folder(top: &Path, package: &str) -> PathBuf {
 /// Writes the packages into `top` as a workspace of their own. Files that are already right are
 /// left alone, so nothing is rebuilt for nothing.
 pub fn extract(top: &Path) -> Result<()> {
+    let carried: HashSet<_> = FILES.iter().map(|(path, _)| top.join(path)).collect();
+    for folder in folders().map(|folder| top.join(folder)) {
+        remove_others(&folder, &carried)
+            .with_context(|| format!("cannot update {}", folder.display()))?;
+    }
     for &(path, contents) in FILES {
         if path.ends_with(MANIFEST) {
             let manifest = without_development(toml::from_slice(contents)?);
             write_if_changed(&top.join(path), manifest.to_string())?;
         } else {
             write_if_changed(&top.join(path), contents)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes what another version of the tools has left, which may be a rival for a module's name.
+fn remove_others(folder: &Path, carried: &HashSet<PathBuf>) -> io::Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_others(&entry.path(), carried)?;
+        } else if !carried.contains(&entry.path()) {
+            fs::remove_file(entry.path())?;
         }
     }
     Ok(())
@@ -73,6 +93,15 @@ fn without_development(mut manifest: Table) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_another_version_left_is_removed() {
+        let top = tau_testkit::scratch();
+        let stale = folder(top.path(), RUNTIME).join("src/on.rs");
+        write_if_changed(&stale, "").unwrap();
+        extract(top.path()).unwrap();
+        assert!(!stale.exists() && stale.with_file_name("lib.rs").exists());
+    }
 
     #[test]
     fn every_build_script_is_carried() {

@@ -15,6 +15,8 @@ const PARSER_STACK: usize = 1 << 30;
 
 pub(crate) struct Program {
     pub files: Vec<SourceFile>,
+    /// For each package, itself and those that it depends on, directly or not.
+    pub visible: Vec<HashSet<usize>>,
 }
 
 pub(crate) struct SourceFile {
@@ -76,7 +78,8 @@ impl Program {
         }
         let mut files: Vec<_> = files.into_values().collect();
         files.sort_by(|a, b| a.place.path.cmp(&b.place.path));
-        Ok(Self { files })
+        let visible = (0..workspace.packages.len()).map(|index| workspace.visible_from(index));
+        Ok(Self { files, visible: visible.collect() })
     }
 
     /// Every function with its file. A function's position in this order is its id.
@@ -166,6 +169,9 @@ impl Program {
             src_path: "/lib.rs".into(),
             edition: "2024".into(),
         };
-        Self { files: vec![SourceFile::new(Place::of_root(0, &target), text.to_owned())] }
+        Self {
+            files: vec![SourceFile::new(Place::of_root(0, &target), text.to_owned())],
+            visible: vec![[0].into()],
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Which functions a call may mean, judged from names alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::outline::{Callee, Form, Function};
 use crate::program::{Program, SourceFile};
@@ -10,6 +10,9 @@ type Entry<'a> = (&'a SourceFile, &'a Function);
 pub(crate) struct Resolver<'a> {
     pub functions: Vec<Entry<'a>>,
     by_name: HashMap<&'a str, Vec<usize>>,
+    /// The packages that define a trait of each name.
+    traits: HashMap<&'a str, Vec<usize>>,
+    visible: &'a [HashSet<usize>],
 }
 
 pub(crate) struct Resolution {
@@ -28,12 +31,26 @@ impl<'a> Resolver<'a> {
                 by_name.entry(function.name.as_str()).or_default().push(id);
             }
         }
-        Self { functions, by_name }
+        let mut traits = HashMap::<_, Vec<_>>::new();
+        for file in &program.files {
+            for name in file.outline.traits.iter().filter_map(|found| found.path.last()) {
+                traits.entry(name.as_str()).or_default().push(file.place.package);
+            }
+        }
+        Self { functions, by_name, traits, visible: &program.visible }
+    }
+
+    /// Whether code in a package can reach a function: by its own name, or through its trait.
+    fn reaches(&self, package: usize, (file, function): Entry) -> bool {
+        let of_trait = function.implements.as_deref().and_then(|name| self.traits.get(name));
+        let mut homes = of_trait.into_iter().flatten().chain([&file.place.package]);
+        homes.any(|home| self.visible[package].contains(home))
     }
 
     pub fn resolve(&self, caller: usize, callee: &Callee) -> Resolution {
         let caller = self.functions[caller];
         let named = self.by_name.get(callee.name()).into_iter().flatten();
+        let named = named.filter(|&&id| self.reaches(caller.0.place.package, self.functions[id]));
         let ranked =
             named.filter_map(|&id| Some((distance(caller, callee, self.functions[id])?, id)));
         let ranked: Vec<_> = ranked.collect();

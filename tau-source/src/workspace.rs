@@ -161,6 +161,19 @@ impl Workspace {
         self.packages.iter().find(|package| package.folder() == folder)
     }
 
+    /// The indices of a package and of those that it depends on, directly or not.
+    pub(crate) fn visible_from(&self, package: usize) -> HashSet<usize> {
+        let (mut found, mut open) = (HashSet::from([package]), vec![package]);
+        while let Some(index) = open.pop() {
+            let dependencies = self.packages[index].dependencies.iter();
+            for dependency in dependencies.filter(|d| index == package || d.kind.is_none()) {
+                let named = self.packages.iter().position(|other| other.name == dependency.name);
+                open.extend(named.filter(|&named| found.insert(named)));
+            }
+        }
+        found
+    }
+
     /// A path as the compiler shows it: from the root if it is inside the workspace.
     pub(crate) fn shown<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)

@@ -46,6 +46,22 @@ fn calls_say_which_edges_are_guesses() {
 }
 
 #[test]
+fn a_guess_needs_a_way_to_its_callee_and_a_telling_name() {
+    let project = Project::new(
+        "//- ws/Cargo.toml\n[workspace]\nmembers = ['low', 'high']\nresolver = '3'
+//- ws/low/Cargo.toml\n[package]\nname = 'low'
+//- ws/low/src/lib.rs\ntrait Hook {} fn drive(x: X) { x.fire(); x.unrelated(); x.len(); }
+impl Y { fn len(&self) {} }
+//- ws/high/Cargo.toml\n[package]\nname = 'high'\n[dependencies]\nlow.path = '../low'
+//- ws/high/src/lib.rs\nimpl Hook for Z { fn fire(&self) {} } impl Z { fn unrelated(&self) {} }",
+    );
+    assert_eq!(
+        children(&project.json("browse calls drive")["nodes"][0]),
+        ["callee high::Z::fire?"]
+    );
+}
+
+#[test]
 fn types_and_files_show_what_belongs_together() {
     let project = Project::new(FILES);
     let step = &project.json("browse types Step")["nodes"][0];

@@ -23,6 +23,7 @@ fn a_workspace_is_profiled_without_edits() {
     refining_leaves_out_what_is_frequent_and_short(&project);
     a_built_program_records_by_default(&project);
     tests_form_one_run(&project);
+    ranks_form_one_traced_run(&project);
     loops_and_dependencies_can_be_timed(&project);
     assert_eq!(project.git("status --porcelain"), "");
     assert_eq!(fs::read_dir(project.folder.join("target")).unwrap().count(), 1, "only target/tau");
@@ -42,6 +43,7 @@ fn the_first_run_is_exact(project: &Project) {
         assert!(stderr.contains(piece), "no {piece:?} in {stderr}");
     }
     assert!(!stderr.contains("warning"), "{stderr}");
+    assert_eq!(stderr.matches("is built as it is").count(), 1, "{stderr}");
 
     let profile = project.latest_run();
     let mut counted = calls(&profile);
@@ -137,6 +139,15 @@ fn tests_form_one_run(project: &Project) {
     let profile = project.latest_run();
     assert_eq!(profile.run.processes.len(), 2);
     assert_eq!(calls(&profile)["bare::sum"], 2);
+}
+
+fn ranks_form_one_traced_run(project: &Project) {
+    for rank in ["1", "0"] {
+        let job = [("PMI_RANK", rank), ("PMI_SIZE", "2"), ("PMI_JOBID", "7")];
+        stdout_of(project.cargo_tau(&format!("{RUN} --trace")).envs(job));
+    }
+    assert_eq!(calls(&project.latest_run())["app::main"], 2);
+    stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), "critical-path"));
 }
 
 fn loops_and_dependencies_can_be_timed(project: &Project) {

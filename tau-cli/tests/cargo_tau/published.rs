@@ -59,9 +59,10 @@ fn check(name: &str, version: &str, targets: &str) -> Project {
     project
 }
 
-/// Compares the last run with Callgrind's count of the same tests in the plain build.
-fn check_counts(project: &Project, targets: &str) {
+/// Compares a run of one test program with Callgrind's count of the same in the plain build.
+fn check_counts(project: &Project, targets: &str, at_least: usize) {
     let Some(valgrind) = tau_testkit::tool("valgrind") else { return };
+    outcome(&mut project.cargo_tau(&format!("test {targets}")));
     let counts = project.folder.join("callgrind.out");
     let options = [
         "--tool=callgrind",
@@ -87,7 +88,7 @@ fn check_counts(project: &Project, targets: &str) {
             compared += 1;
         }
     }
-    assert!(compared >= 30, "only {compared} functions were compared");
+    assert!(compared >= at_least, "only {compared} functions were compared");
 }
 
 /// The calls to each file, line and function name in Callgrind's output.
@@ -116,25 +117,49 @@ fn calls_by_place(text: &str) -> HashMap<(String, u64, String), u64> {
 #[test]
 fn regex_syntax() {
     let targets = "--no-default-features --features=std --lib ast::print";
-    check_counts(&check("regex-syntax", "0.8.12", targets), targets);
+    check_counts(&check("regex-syntax", "0.8.12", targets), targets, 30);
 }
 
 #[test]
-#[ignore = "it takes minutes"]
-fn libraries() {
-    check("arrayvec", "0.7.9", "--tests");
-    check("num-complex", "0.4.6", "--tests");
-    check(
+#[ignore = "it takes a minute"]
+fn arrayvec() {
+    let project = check("arrayvec", "0.7.9", "--tests");
+    check_counts(&project, "--test tests", 20);
+}
+
+#[test]
+#[ignore = "it takes a minute"]
+fn num_complex() {
+    let project = check("num-complex", "0.4.6", "--tests");
+    check_counts(&project, "--lib", 20);
+}
+
+#[test]
+#[ignore = "it takes a minute"]
+fn anyhow() {
+    let project = check(
         "anyhow",
         "1.0.105",
         "--lib --test test_chain --test test_context --test test_downcast --test test_fmt",
     );
-    check("bb8", "0.8.6", "--tests");
-    check("serde_json", "1.0.157", "--test test --test map");
+    check_counts(&project, "--test test_context", 10);
 }
 
 #[test]
-#[ignore = "it takes minutes"]
+#[ignore = "it takes a minute"]
+fn serde_json() {
+    let project = check("serde_json", "1.0.157", "--test test --test map");
+    check_counts(&project, "--test test test_parse", 30);
+}
+
+#[test]
+#[ignore = "it takes a minute"]
+fn bb8() {
+    check("bb8", "0.8.6", "--tests");
+}
+
+#[test]
+#[ignore = "it takes a minute"]
 fn ripgrep() {
     check("ripgrep", "15.2.0", "--tests");
 }

@@ -21,6 +21,12 @@ use crate::workspace::Workspace;
 /// A call whose name fits more functions than this is left out: a guess would be noise.
 const MAX_GUESSES: usize = 6;
 
+/// So is one with a name that the standard library uses everywhere.
+const COMMON: &str = "as_bytes as_mut as_ref as_slice as_str clear clone cmp collect contains count \
+    default deref drop eq extend filter find first flush fmt from get get_mut hash insert into \
+    into_iter is_empty iter iter_mut join last len map max min new next parse pop push read remove \
+    sum take to_owned to_string unwrap write write_all";
+
 /// All that is known of a workspace's source.
 #[derive(Clone, Debug, Serialize)]
 pub struct Database {
@@ -228,8 +234,10 @@ impl Function {
 fn static_calls(resolver: &Resolver) -> Vec<Call> {
     let mut guessed = BTreeMap::new();
     for (caller, (_, function)) in resolver.functions.iter().enumerate() {
-        let resolutions =
-            function.body.calls.iter().map(|call| resolver.resolve(caller, &call.callee));
+        let resolutions = function.body.calls.iter().filter_map(|call| {
+            let is_common = || COMMON.split(' ').any(|name| name == call.callee.name());
+            Some(resolver.resolve(caller, &call.callee)).filter(|r| r.is_certain || !is_common())
+        });
         for resolution in resolutions.filter(|found| found.candidates.len() <= MAX_GUESSES) {
             for callee in resolution.candidates {
                 *guessed.entry((caller, callee)).or_insert(true) &= !resolution.is_certain;

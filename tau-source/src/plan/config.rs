@@ -54,7 +54,7 @@ impl Config {
         if path.exists() {
             let bytes =
                 std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-            config = Self::parse(&String::from_utf8_lossy(&bytes))
+            config = Self::parse(&tau_model::input::text(&bytes))
                 .with_context(|| path.display().to_string())?;
         }
         let named = config.select_file.as_ref().map(|file| root.join(file));
@@ -65,7 +65,7 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let config: Self = toml::from_str(&text.replace("\r\n", "\n").replace('\r', "\n"))?;
+        let config: Self = toml::from_str(text)?;
         for name in config.groups.keys() {
             let is_one_name = tau_model::groups::split(name).eq([name.as_str()]);
             ensure!(is_one_name, "the group {name:?} cannot be empty or hold `+`, `,` or `|`");
@@ -145,9 +145,11 @@ mod tests {
     fn the_file_reads_alike_however_it_is_saved() {
         let text = "# caf\u{e9}\nexclude = '*_slow'\n";
         let folder = tau_testkit::scratch();
-        for bytes in
-            [text.replace('\n', "\r").into_bytes(), text.chars().map(|latin| latin as u8).collect()]
-        {
+        for bytes in [
+            text.replace('\n', "\r").into_bytes(),
+            text.chars().map(|latin| latin as u8).collect(),
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ] {
             std::fs::write(folder.path().join(FILE), bytes).unwrap();
             let config = Config::read(folder.path(), None).unwrap();
             assert!(config.excludes("a_slow", "a.rs") && !config.excludes("a", "a.rs"));

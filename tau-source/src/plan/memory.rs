@@ -25,7 +25,7 @@ pub(crate) struct Memory {
 
 #[derive(Serialize, Deserialize)]
 struct Failure {
-    /// Of the file's text: once that changes, it is tried again.
+    /// Of the file's text and our version: once either changes, it is tried again.
     hash: u64,
     cause: String,
 }
@@ -58,6 +58,6 @@ impl Memory {
 
 fn hash(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
+    (text, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
     hasher.finish()
 }

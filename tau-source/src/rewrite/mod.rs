@@ -39,9 +39,11 @@ pub fn rewrite(file: &SourceFile, decisions: &[Decision], context: Context) -> S
     let mut text = edits.apply(&file.text);
     if file.roots.contains(&file.place.path) {
         // This links the runtime even where nothing is timed, and keeps the dependencies in use.
-        text += &format!("\nextern crate {RUNTIME_CRATE};\n");
-        if context.has_rayon {
-            text += &format!("extern crate {RAYON_CRATE};\n");
+        for name in &[RUNTIME_CRATE, RAYON_CRATE][..=usize::from(context.has_rayon)] {
+            text += &match file.place.is_2015 {
+                true => format!("\nextern crate {name};\n"),
+                false => format!("\nuse ::{name} as _;\n"),
+            };
         }
     }
     text
