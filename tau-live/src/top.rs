@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProcessState, Profile};
 use tau_report::show::{self, Column, Table};
-use tau_report::{Named, SummaryOptions, summarize};
+use tau_report::{Named, Scope, SummaryOptions, summarize};
 
 use crate::stacks::{Frame, Thread};
 
@@ -85,7 +85,8 @@ impl Top {
             problems: run.problems.iter().filter(is_news).cloned().collect(),
         };
         // There is no summary while no thread has recorded anything.
-        if let Ok(summary) = summarize(&mut profile.into_reader(), &SummaryOptions::default()) {
+        let options = SummaryOptions { scope: Scope::of_time(), ..SummaryOptions::default() };
+        if let Ok(summary) = summarize(&mut profile.into_reader(), &options) {
             top.timers.extend(summary.timed().map(|(index, entry)| Timer {
                 function: summary.named(index),
                 calls: entry.figures.calls,

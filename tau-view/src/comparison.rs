@@ -27,7 +27,7 @@ struct SharedPath {
 }
 
 fn measure(path: &Path, metric: Option<&str>) -> Result<Summary> {
-    let scope = Scope { metric: metric.map(str::to_owned), ..Scope::default() };
+    let scope = Scope { metric: metric.map(str::to_owned), ..Scope::of_time() };
     let summary = diff::measure(&mut *tau_pprof::open(Some(path))?, &scope);
     summary.with_context(|| path.display().to_string())
 }
@@ -51,7 +51,9 @@ fn problems_of(others: &[Summary]) -> Vec<Problem> {
 pub fn compare(run: &Path, baselines: &[PathBuf], parts: &mut Parts) -> Result<Vec<Problem>> {
     let (first, first_baselines) = (measure(run, None)?, measure_all(baselines, None)?);
     let in_common = first.overview.metrics.iter().filter(|metric| {
-        first_baselines.iter().all(|summary| summary.overview.metrics.contains(metric))
+        let has_it =
+            |summary: &Summary| summary.overview.metrics.iter().any(|m| m.name == metric.name);
+        first_baselines.iter().all(has_it)
     });
     let options = diff::Options { fixed_metric: true, ..diff::Options::default() };
     let mut comparisons = Vec::new();

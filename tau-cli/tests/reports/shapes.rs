@@ -16,7 +16,7 @@ use crate::json;
 use crate::planted::record;
 
 /// Between them, these fill most lists and most fields that may be `null`.
-const COMMANDS: [&str; 25] = [
+const COMMANDS: [&str; 26] = [
     "report pool",
     "report job --by module",
     "report tiny --derive half=TIME/2",
@@ -42,6 +42,7 @@ const COMMANDS: [&str; 25] = [
     "top killed",
     "stacks killed",
     "runs pool",
+    "events",
 ];
 
 const PAGES: [&str; 4] = ["json.md", "waits.md", "live.md", "runs.md"];

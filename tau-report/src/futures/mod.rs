@@ -95,7 +95,7 @@ impl Futures {
     /// Of the scope, only the choice of ranks and threads applies.
     pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
         let (nodes, threads) = (scope.nodes.clone(), scope.threads.clone());
-        let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::default() };
+        let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::of_time() };
         let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
         let summarizer = Summarizer::new(run, &options)?;
         Ok(Self {

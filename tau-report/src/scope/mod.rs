@@ -19,6 +19,8 @@ use crate::{Activity, Pattern, metrics};
 pub struct Scope {
     /// The metric that figures are in.
     pub metric: Option<String>,
+    /// Whether, with no metric named, figures are in time even if the run put another in its place.
+    pub prefers_time: bool,
     /// Only these ranks.
     pub nodes: Option<Ranges>,
     /// Only these threads of each process.
@@ -34,6 +36,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// All threads, for a question that is about time.
+    pub fn of_time() -> Self {
+        Self { prefers_time: true, ..Self::default() }
+    }
+
     pub(crate) fn admits(&self, location: &Location) -> bool {
         let has =
             |set: &Option<Ranges>, number| set.as_ref().is_none_or(|set| set.contains(number));
@@ -83,7 +90,9 @@ impl Slicer {
             scope: scope.clone(),
             metric: match scope.metric.as_deref() {
                 // A track is no thread, so it has only time.
-                None if scope.tracks => metrics::choose(run, None).map(|_| 0)?,
+                None if scope.tracks || scope.prefers_time => {
+                    metrics::choose(run, None).map(|_| 0)?
+                }
                 name => metrics::choose(run, name)?,
             },
             has_wall_time: metrics::has_wall_time(&run.metrics),

@@ -54,7 +54,7 @@ pub struct WaitingArg {
 }
 
 impl Ranking {
-    /// Which measurements count, in the run's first metric.
+    /// Which measurements count, in the run's default metric.
     pub fn scope(&self) -> Scope {
         let setting = std::env::var("TAU_COMPENSATE").ok().filter(|value| !value.is_empty());
         let flag = (self.compensate || self.no_compensate).then_some(self.compensate);

@@ -67,7 +67,7 @@ pub struct Scaling {
 impl Scaling {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let Self { runs, weak, unit, workers, ranking, waiting } = self;
-        let scope = Scope { waiting: waiting.waiting, ..ranking.scope() };
+        let scope = Scope { waiting: waiting.waiting, prefers_time: true, ..ranking.scope() };
         let mut problems = Vec::new();
         let runs = super::measure_all(&runs, &scope, &mut problems)?;
         let options = scaling::Options { weak, unit, workers, top: ranking.top() };
