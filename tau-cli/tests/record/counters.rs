@@ -39,7 +39,7 @@ fn a_metric_in_place_of_time_is_what_reports_show() {
     assert!(times.len() > 3 && times.is_sorted_by(|a, b| a >= b), "{times:?}");
     let top = stdout_of(&mut tau(folder.path(), &["top", "--json"]));
     let top: Value = serde_json::from_str(&top).unwrap();
-    assert_eq!(top["timers"][0]["exclusive"].as_f64(), times[0], "it is about time");
+    assert_eq!(top["functions"][0]["exclusive"].as_f64(), times[0], "it is about time");
     let shown = tau(folder.path(), &["pprof", "-s"]).output().unwrap();
     let remark = String::from_utf8_lossy(&shown.stderr);
     assert!(remark.contains("this is CPU_TIME; --metric shows TIME, BLOCKED_TIME"), "{remark}");
