@@ -9,6 +9,8 @@
 mod default_folder;
 mod error;
 mod profile;
+#[cfg(feature = "import")]
+mod read_ahead;
 mod run;
 mod stats;
 mod trace;

@@ -8,6 +8,16 @@ fn merge_moments(a: (u64, f64, f64), b: (u64, f64, f64)) -> (u64, f64, f64) {
     (count, a.1 + step * share, a.2 + b.2 + step * step * a.0 as f64 * share)
 }
 
+/// Converting all 128 bits takes a call, which few values need.
+fn to_float(value: u128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(value: u128) -> f64 {
+        value as f64
+    }
+    i64::try_from(value).map_or_else(|_| wide(value), |narrow| narrow as f64)
+}
+
 /// How finished calls differ from each other. The deviation is of exclusive values, as in TAU;
 /// the extremes are of inclusive ones: the shortest and the longest call.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,13 +38,13 @@ impl Spread {
         if count == 0 {
             return Self::default();
         }
-        let (n, sum) = (u128::from(count), u128::from(sum));
-        let whole = sum_of_squares.saturating_sub(sum * sum / n);
-        let fraction = (sum * sum % n) as f64 / count as f64;
+        let square = u128::from(sum) * u128::from(sum);
+        let quotient = square / u128::from(count);
+        let fraction = (square - quotient * u128::from(count)) as u64 as f64 / count as f64;
         Self {
             count,
             mean: sum as f64 / count as f64,
-            squares: (whole as f64 - fraction).max(0.0),
+            squares: (to_float(sum_of_squares.saturating_sub(quotient)) - fraction).max(0.0),
             range: (min <= max).then_some((min as f64, max as f64)),
         }
     }

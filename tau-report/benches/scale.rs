@@ -1,7 +1,8 @@
 //! The report and the load balance of a very large job, beside the time of reading its files.
 //!
 //! Usage: `scale RUN_FILE [RANKS [TIMERS]]`. The job is generated twice: as TAU's text files, and
-//! as copies of the run file, which should have that many timers too.
+//! as copies of the run file, which should have that many timers too. The commands read their files
+//! on a second thread; the floor has one.
 
 use std::error::Error;
 use std::fs::{self, File};

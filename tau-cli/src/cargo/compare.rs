@@ -14,6 +14,8 @@ use super::revision::Repository;
 use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
 
+const METRICS: &str = "TAU_METRICS";
+
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  cargo tau compare origin/main HEAD --fail-over 5% -- run --release -p sim -- ci.toml"
@@ -106,6 +108,11 @@ impl<'a> Side<'a> {
     fn run(&self, round: u32) -> Result<PathBuf> {
         let id = format!("round-{round}");
         let mut command = self.job.command(&self.folder, &id);
+        // It is what a comparison falls back on where other programs take the processor.
+        let is_chosen = command.get_envs().any(|(name, _)| name == METRICS);
+        if !is_chosen && std::env::var_os(METRICS).is_none() {
+            command.env(METRICS, "TIME,CPU_TIME");
+        }
         let output = command
             .stdin(Stdio::null())
             .stdout(Stdio::null())

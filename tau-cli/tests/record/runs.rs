@@ -27,7 +27,7 @@ fn runs_are_listed_oldest_first_with_their_size_and_state() {
         serde_json::from_str(&stdout_of(&mut tau(folder.path(), &["runs", "--json"]))).unwrap();
     let [traced, killed] = &listing["runs"].as_array().unwrap()[..] else { panic!("{listing}") };
     let facts = |run: &Value| {
-        ["id", "state", "traced", "processes"].map(|key| run[key].to_string()).join(" ")
+        ["id", "state", "traced", "process_count"].map(|key| run[key].to_string()).join(" ")
     };
     assert_eq!(
         [facts(traced), facts(killed)],

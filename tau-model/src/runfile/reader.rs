@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::folder::run_files;
 use super::process::{Definitions, Ids, ProcessFile};
+use crate::read_ahead::{Loaded, ReadAhead};
 use crate::*;
 
 /// Opens the profile of the run in `folder`.
@@ -63,9 +64,8 @@ pub(crate) fn each_process(
 
 struct Files {
     folder: PathBuf,
-    paths: std::vec::IntoIter<((u32, u32), PathBuf)>,
+    files: ReadAhead,
     definitions: Definitions,
-    buffer: Vec<u8>,
     in_ticks: bool,
     ended: bool,
 }
@@ -73,11 +73,11 @@ struct Files {
 impl Files {
     fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
         let whole = folder.canonicalize().map_err(Error::io(folder))?;
+        let load = |path: &Path, bytes: &mut _| File::open(path)?.read_to_end(bytes).map(drop);
         Ok(Self {
             folder: folder.to_owned(),
-            paths: run_files(folder).into_iter(),
+            files: ReadAhead::new(run_files(folder).into_iter().map(|file| file.1), load),
             definitions: Definitions::new(whole.file_name().unwrap_or_default().to_string_lossy()),
-            buffer: Vec::new(),
             in_ticks,
             ended: false,
         })
@@ -85,11 +85,8 @@ impl Files {
 
     /// Defines and visits the next process whose file can be read.
     fn next<T>(&mut self, visit: impl FnOnce(&ProcessFile, Ids, &mut Run) -> T) -> Option<T> {
-        for (_, path) in self.paths.by_ref() {
-            self.buffer.clear();
-            let read = File::open(&path).and_then(|mut file| file.read_to_end(&mut self.buffer));
-            let read = read.map_err(|error| error.to_string());
-            match read.and_then(|_| ProcessFile::parse(&self.buffer)) {
+        while let Some(Loaded { path, bytes, error }) = self.files.next() {
+            match error.as_ref().map_or_else(|| ProcessFile::parse(bytes), |e| Err(e.to_string())) {
                 Ok(mut file) => {
                     if self.in_ticks {
                         file.keep_ticks();
@@ -98,7 +95,7 @@ impl Files {
                     return Some(visit(&file, ids, &mut self.definitions.run));
                 }
                 Err(cause) => {
-                    let text = Error::new(path, cause).to_string();
+                    let text = Error::new(&*path, cause).to_string();
                     self.definitions.run.report(Problem::new(ProblemKind::Damaged, text));
                 }
             }

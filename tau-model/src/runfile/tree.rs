@@ -26,6 +26,13 @@ pub struct Node<'a> {
     measures: Option<Block<'a>>,
 }
 
+impl Node<'_> {
+    /// Whether its region recurses, so that its inclusive values are not those of its subtree.
+    fn is_cyclic(&self) -> bool {
+        self.block.word(node::LINKS) & node::CYCLIC != 0 && self.parent.is_some()
+    }
+}
+
 /// One thread's nodes, parents first.
 pub struct Tree<'a> {
     pub nodes: Vec<Node<'a>>,
@@ -200,7 +207,7 @@ impl<'a> Tree<'a> {
             Outermost::OfRegion => (word(node::INCLUSIVE), measures::INCLUSIVE),
             Outermost::OfPath => (word(node::PATH_INCLUSIVE), measures::PATH_INCLUSIVE),
         };
-        let cyclic = word(node::LINKS) & node::CYCLIC != 0 && node.parent.is_some();
+        let cyclic = node.is_cyclic();
         let mut sums = Sums {
             others: node.others.clone(),
             calls: word(node::CALLS).saturating_add(word(node::UNTIMED)),
@@ -250,8 +257,10 @@ impl<'a> Tree<'a> {
     /// All of a profile that comes from the nodes, but for the call-path rows.
     pub fn profile(&self, unfinished: bool) -> LocationProfile {
         let tree_node = |node: &Node| {
-            let sums = self.sums(node, Outermost::OfRegion);
-            let sums = Sums { inclusive: node.subtree, others: node.others.clone(), ..sums };
+            let mut sums = self.sums(node, Outermost::OfRegion);
+            if node.is_cyclic() {
+                (sums.inclusive, sums.others) = (node.subtree, node.others.clone());
+            }
             let Node { parent, region, folds_to, .. } = *node;
             TreeNode { parent, region, folds_to, totals: self.totals(&sums) }
         };
@@ -259,9 +268,10 @@ impl<'a> Tree<'a> {
             region: node.region,
             open_for: self.scale.span(self.now.saturating_sub(node.block.word(node::START))),
         };
+        let tree: Vec<_> = self.nodes.iter().map(tree_node).collect();
         LocationProfile {
-            rows: self.rows(unfinished),
-            tree: self.nodes.iter().map(tree_node).collect(),
+            rows: self.rows(&tree, unfinished),
+            tree,
             futures: self.polls(),
             stack: self.nodes.iter().filter(|node| node.open).map(frame).collect(),
             last_event: self.scale.instant(self.last_event),
@@ -270,18 +280,24 @@ impl<'a> Tree<'a> {
     }
 
     /// The flat rows, in the order in which their regions first ran.
-    fn rows(&self, unfinished: bool) -> Vec<Row> {
-        let mut order: Vec<&Node> = self.nodes.iter().collect();
-        order.sort_by_key(|node| node.region);
-        let mut by_region: Vec<&[&Node]> = order.chunk_by(|a, b| a.region == b.region).collect();
-        by_region.sort_by_key(|nodes| nodes[0].block.place);
-        let row = |nodes: &[&Node]| {
-            let mut sums = self.sums(nodes[0], Outermost::OfRegion);
-            nodes[1..].iter().for_each(|node| sums.add(&self.sums(node, Outermost::OfRegion)));
-            let is_open =
-                |node: &&Node| node.open || self.scale.is_open(node.block.word(node::INCLUSIVE));
-            let partial = unfinished && nodes.iter().any(is_open);
-            Row { region: nodes[0].region, totals: self.totals(&sums), partial }
+    fn rows(&self, tree: &[TreeNode], unfinished: bool) -> Vec<Row> {
+        let mut order: Vec<(&Node, &TreeNode)> = self.nodes.iter().zip(tree).collect();
+        order.sort_by_key(|(node, _)| node.region);
+        let mut by_region: Vec<_> = order.chunk_by(|a, b| a.0.region == b.0.region).collect();
+        by_region.sort_by_key(|nodes| nodes[0].0.block.place);
+        let row = |nodes: &[(&Node, &TreeNode)]| {
+            let ((first, in_tree), others) = (nodes[0], &nodes[1..]);
+            let totals = if others.is_empty() && !first.is_cyclic() {
+                in_tree.totals.clone()
+            } else {
+                let mut sums = self.sums(first, Outermost::OfRegion);
+                others.iter().for_each(|(node, _)| sums.add(&self.sums(node, Outermost::OfRegion)));
+                self.totals(&sums)
+            };
+            let is_open = |(node, _): &(&Node, _)| {
+                node.open || self.scale.is_open(node.block.word(node::INCLUSIVE))
+            };
+            Row { region: first.region, totals, partial: unfinished && nodes.iter().any(is_open) }
         };
         by_region.into_iter().map(row).collect()
     }

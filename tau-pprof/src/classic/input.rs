@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tau_model::text::{Header, NameCache, TextFiles, TimerLine, Visitor, unescape};
+use tau_model::text::{Header, NameCache, Queue, TextFiles, TimerLine, Visitor, unescape};
 use tau_model::{
     LocationId, LocationProfile, Problem, ProblemKind, ProcessState, ProfileReader, Region, Run,
     Totals, Unit, ValueStats,
@@ -28,6 +28,7 @@ pub(super) trait Input {
 
 pub(super) struct TextInput {
     files: TextFiles,
+    queue: Queue,
     metric: usize,
     locations: VecDeque<LocationId>,
     state: TextState,
@@ -51,7 +52,8 @@ impl TextInput {
             locations = options.nodes.iter().flat_map(of_node).copied().collect();
         }
         let state = TextState { keep_places: options.keep_places, ..TextState::default() };
-        Self { files, metric, locations, state, problems: Vec::new() }
+        let queue = files.queue(locations.iter().map(|&location| (metric, location)));
+        Self { files, queue, metric, locations, state, problems: Vec::new() }
     }
 }
 
@@ -60,7 +62,7 @@ impl Input for TextInput {
         while let Some(location) = self.locations.pop_front() {
             let mut filler =
                 Filler { state: &mut self.state, location, sheet, names, is_started: false };
-            self.problems.extend(self.files.visit(self.metric, location, &mut filler).err());
+            self.problems.extend(self.files.visit(&mut self.queue, self.metric, &mut filler).err());
             let is_started = filler.is_started;
             if self.state.is_estimate && self.problems.iter().all(|known| known.text != ESTIMATE) {
                 self.problems.push(Problem::new(ProblemKind::Note, ESTIMATE));

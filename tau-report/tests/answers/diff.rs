@@ -215,7 +215,7 @@ fn noise_that_could_hide_a_regression_is_said_to() {
     let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
     let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
     assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
-    let advice = ["Too noisy to rule out a regression of 5.0%", "TAU_METRICS=TIME:CPU_TIME"];
+    let advice = ["Too noisy to rule out a regression of 5.0%", "TAU_METRICS=TIME,CPU_TIME"];
     assert_has(&text(|out| unsure[0].write_text(out, None)), &advice);
 }
 

@@ -48,6 +48,7 @@ struct Entry {
     path: String,
     started: u64,
     bytes: u64,
+    #[serde(rename = "process_count")]
     processes: u64,
     state: State,
     traced: bool,

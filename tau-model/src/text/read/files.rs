@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::parse::{Damage, Header, Parser, Visitor};
+use crate::read_ahead::{Loaded, ReadAhead};
 use crate::text::{METRIC_FOLDER_PREFIX, location_of};
 use crate::{Error, LocationId, Metric, Problem, ProblemKind, Result, Unit};
 
@@ -22,8 +23,10 @@ pub struct TextFiles {
     sets: Vec<Set>,
     locations: Vec<LocationId>,
     is_single: bool,
-    buffer: Vec<u8>,
 }
+
+/// Some of a profile's files, waiting to be [visited](TextFiles::visit).
+pub struct Queue(ReadAhead);
 
 /// The files of one metric.
 #[derive(Debug)]
@@ -87,6 +90,12 @@ fn open_file(path: &Path) -> io::Result<(File, fs::Metadata)> {
         return Err(io::Error::other("larger than the limit of 1 GiB for one profile file"));
     }
     Ok((File::open(path)?, about))
+}
+
+fn load(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
+    open_file(path)?.0.read_to_end(bytes)?;
+    mend_encoding(bytes);
+    Ok(())
 }
 
 /// Decodes a file that is in UTF-16, or has returns alone for line ends. Others are parsed in place.
@@ -159,7 +168,7 @@ impl TextFiles {
         let mut locations = ids.concat();
         locations.sort_unstable();
         locations.dedup();
-        Ok(Some(Self { sets, locations, is_single: false, buffer: Vec::new() }))
+        Ok(Some(Self { sets, locations, is_single: false }))
     }
 
     /// One file of any name.
@@ -167,7 +176,7 @@ impl TextFiles {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         let locations = vec![location_of(name, STEM).unwrap_or_default()];
         let sets = vec![Set::from_head(path, path)?];
-        Ok(Self { sets, locations, is_single: true, buffer: Vec::new() })
+        Ok(Self { sets, locations, is_single: true })
     }
 
     /// The metrics, with time first.
@@ -200,24 +209,32 @@ impl TextFiles {
         self.sets[0].modified
     }
 
-    /// Shows `visitor` all that can be read of one file.
+    /// The files of these metrics and locations, which are read in that order.
+    pub fn queue(&self, wanted: impl Iterator<Item = (usize, LocationId)>) -> Queue {
+        let prefixes: Vec<_> = self.sets.iter().map(|set| set.prefix.clone()).collect();
+        let is_single = self.is_single;
+        let paths = Vec::from_iter(wanted).into_iter().map(move |(metric, id)| match is_single {
+            true => prefixes[metric].clone(),
+            false => numbered(&prefixes[metric], id),
+        });
+        Queue(ReadAhead::new(paths, load))
+    }
+
+    /// Shows `visitor` all that can be read of the next file in `queue`, which is one of `metric`.
     pub fn visit(
-        &mut self,
+        &self,
+        queue: &mut Queue,
         metric: usize,
-        location: LocationId,
         visitor: &mut impl Visitor,
     ) -> std::result::Result<(), Problem> {
-        let set = &self.sets[metric];
-        let path =
-            if self.is_single { set.prefix.clone() } else { numbered(&set.prefix, location) };
+        let Some(Loaded { path, bytes, error }) = queue.0.next() else { return Ok(()) };
         let damaged = |cause: &dyn std::fmt::Display| {
-            Problem::new(ProblemKind::Damaged, Error::new(&path, cause).to_string())
+            Problem::new(ProblemKind::Damaged, Error::new(&*path, cause).to_string())
         };
-        self.buffer.clear();
-        let read = open_file(&path).and_then(|(mut file, _)| file.read_to_end(&mut self.buffer));
-        read.map_err(|error| damaged(&error))?;
-        mend_encoding(&mut self.buffer);
-        let mut parser = Parser::new(&self.buffer);
+        if let Some(error) = error {
+            return Err(damaged(error));
+        }
+        let (set, mut parser) = (&self.sets[metric], Parser::new(bytes));
         let header = parser.header().map_err(|damage| damaged(&damage))?;
         if let Some(cause) = set.mismatch(&header) {
             return Err(damaged(&cause));

@@ -13,7 +13,7 @@ mod rows;
 mod tree;
 
 pub use super::escape::unescape;
-pub use files::TextFiles;
+pub use files::{Queue, TextFiles};
 pub use names::{NameCache, own_region_of, region_of};
 pub use parse::{Header, Visitor};
 pub use reader::TextReader;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::location::add_location;
 use super::names::{own_region_of, region_of, repeats_time};
-use super::{Header, NameCache, TextFiles, TimerLine, Visitor, tree, unescape};
+use super::{Header, NameCache, Queue, TextFiles, TimerLine, Visitor, tree, unescape};
 use crate::metrics::Coverage;
 use crate::{
     LocationId, LocationProfile, Measure, PathRow, Problem, ProblemKind, ProfileReader, ROOT_NAME,
@@ -14,6 +14,7 @@ use crate::{
 /// Reads text profiles one location at a time.
 pub struct TextReader {
     files: TextFiles,
+    queue: Queue,
     next: usize,
     builder: Builder,
 }
@@ -23,7 +24,10 @@ impl TextReader {
     pub fn new(files: TextFiles) -> Self {
         let id = files.run_id().map_or_else(|| folder_name(&files), str::to_owned);
         let builder = Builder { run: Run::new(id, files.metrics()), ..Builder::default() };
-        Self { files, next: 0, builder }
+        let metrics = builder.run.metrics.len();
+        let of_location = |&id| (0..metrics).map(move |metric| (metric, id));
+        let queue = files.queue(files.locations().iter().flat_map(of_location));
+        Self { files, queue, next: 0, builder }
     }
 }
 
@@ -50,7 +54,7 @@ impl ProfileReader for TextReader {
             self.builder.id = id;
             for metric in 0..self.builder.run.metrics.len() {
                 self.builder.metric = metric;
-                if let Err(problem) = self.files.visit(metric, id, &mut self.builder) {
+                if let Err(problem) = self.files.visit(&mut self.queue, metric, &mut self.builder) {
                     self.builder.run.report(problem);
                 }
             }
