@@ -28,7 +28,7 @@ impl RunArg {
 pub struct Limit {
     /// Give at most this many rows [default: 20; all in JSON]
     #[arg(short = 'n', long, value_name = "N")]
-    top: Option<usize>,
+    pub top: Option<usize>,
     /// Give every row
     #[arg(long, conflicts_with = "top")]
     all: bool,

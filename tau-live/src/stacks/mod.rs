@@ -17,6 +17,8 @@ pub use thread::{Frame, Pending, Thread};
 /// The stacks of a job.
 #[derive(Clone, Debug, Serialize)]
 pub struct Stacks {
+    /// The run's id.
+    pub run: String,
     /// The ranks with a process that is known to be running.
     pub running: Ranges,
     /// The ranks with a process that has no final record, and is not known to be running.
@@ -78,6 +80,7 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
     let alive = in_state(ProcessState::Running).chain(in_state(ProcessState::Unfinished));
     let last_seen = alive.map(|process| process.last_seen).max().unwrap_or(0);
     Stacks {
+        run: run.id.clone(),
         finished: ranges(nodes(ProcessState::Finished).filter(has_exited)),
         running,
         unfinished,

@@ -13,7 +13,26 @@ pub(super) fn taking_part(some: u64, all: u64) -> String {
     if all > 1 { format!("{} of {}", count(some), count(all)) } else { String::new() }
 }
 
-pub(super) fn table(report: &Report, rows: &[Row], legend: &mut Legend) -> Table {
+/// What tells an instantiation from its function, as `<f64, 3>`; its name, if that is not all.
+fn arguments(instantiation: &str, function: &str) -> String {
+    let (mut rest, mut extra, mut depth) = (function, String::new(), 0usize);
+    let mut before = ' ';
+    for c in instantiation.chars() {
+        match rest.strip_prefix(c).filter(|_| depth == 0) {
+            Some(after) => rest = after,
+            None => {
+                extra.push(c);
+                let closes = c == '>' && before != '-';
+                depth = (depth + usize::from(c == '<')).saturating_sub(closes.into());
+            }
+        }
+        before = c;
+    }
+    if rest.is_empty() && extra.starts_with('<') { extra } else { instantiation.to_owned() }
+}
+
+/// Where room `is_tight`, instantiations do not repeat their function's name.
+pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut Legend) -> Table {
     let mut table = report.table(titles(report));
     if has_estimates(report) {
         legend.symbols(&[Mark::Estimated]);
@@ -30,7 +49,10 @@ pub(super) fn table(report: &Report, rows: &[Row], legend: &mut Legend) -> Table
             let place = Some(one.of.place()).filter(|place| *place != function.of.place());
             let name = [
                 legend.symbols(&one.marks),
-                format!("  {}", one.of.name),
+                match is_tight {
+                    true => format!("  {}", arguments(&one.of.name, &function.of.name)),
+                    false => format!("  {}", one.of.name),
+                },
                 place.unwrap_or_default(),
             ];
             table.row([String::new()].into_iter().chain(cells(report, one, None)).chain(name));
@@ -129,4 +151,17 @@ pub(super) fn explanation(report: &Report) -> Option<String> {
         Over::Threads => over("threads"),
         Over::Ranks => over("ranks"),
     })
+}
+
+#[test]
+fn an_instantiation_is_told_by_its_arguments() {
+    for (instantiation, function, expected) in [
+        ("a::Field<f64, 3>::fill", "a::Field::fill", "<f64, 3>"),
+        ("<Vec<T> as Index<I>>::index", "<Vec as Index>::index", "<T><I>"),
+        ("call<fn(u8) -> Vec<u8>>", "call", "<fn(u8) -> Vec<u8>>"),
+        ("A=(B+C)", "assign", "A=(B+C)"),
+        ("step [3]", "step", "step [3]"),
+    ] {
+        assert_eq!(arguments(instantiation, function), expected);
+    }
 }

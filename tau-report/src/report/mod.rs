@@ -155,7 +155,7 @@ impl Report {
         let (body, omitted) = match &options.view {
             View::Flat => cut(Body::Flat, ranking(&summary, options, &names)?, options.top),
             View::Tree => {
-                let (rows, omitted) = trees::top_down(&summary, options.min_share);
+                let (rows, omitted) = trees::top_down(&summary, options.min_share, options.top);
                 (Body::Tree(rows), omitted)
             }
             View::BottomUp => {

@@ -75,7 +75,7 @@ impl Report {
         self.write_heading(out)?;
         let mut legend = Legend::default();
         let table = match &self.body {
-            Body::Flat(rows) => flat_text::table(self, rows, &mut legend),
+            Body::Flat(rows) => flat_text::table(self, rows, width.is_some(), &mut legend),
             Body::Tree(rows) => self.tree_table(rows, "incl%", "", &mut legend),
             Body::BottomUp(rows) => self.tree_table(rows, "excl%", "<- ", &mut legend),
             Body::Calls(rows) => self.calls_table(rows, &mut legend),

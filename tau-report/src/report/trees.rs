@@ -50,7 +50,11 @@ impl TreeRow {
 
 /// The paths that hold `min_share` of the total and lead to a selected entry, largest first, and
 /// how many smaller ones there are.
-pub(super) fn top_down(summary: &Summary, min_share: f64) -> (Vec<TreeRow>, usize) {
+pub(super) fn top_down(
+    summary: &Summary,
+    min_share: f64,
+    top: Option<usize>,
+) -> (Vec<TreeRow>, usize) {
     let nodes = &summary.tree.nodes;
     let total: f64 = nodes.iter().map(|node| node.exclusive).sum();
     let mut wanted: Vec<_> =
@@ -70,6 +74,9 @@ pub(super) fn top_down(summary: &Summary, min_share: f64) -> (Vec<TreeRow>, usiz
     }
     let mut order: Vec<_> = (0..nodes.len()).collect();
     rank_by(&mut order, |&index| nodes[index].inclusive);
+    // No path is larger than its beginning, which also comes first among equals: so the rest is a tree.
+    let beyond_top = order.iter().filter(|&&index| shown[index]).skip(top.unwrap_or(usize::MAX));
+    Vec::from_iter(beyond_top).into_iter().for_each(|&index| shown[index] = false);
     order.sort_by_key(|&index| nodes[index].cut_short);
     let row = |(index, depth): (usize, usize)| {
         let node = &nodes[index];

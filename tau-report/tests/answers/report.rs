@@ -53,6 +53,8 @@ fn trees_run_both_ways() {
         &down,
         &["1 main\n80.0% 8.00 s 2.00 s 100 step\n40.0% 4.00 s 4.00 s 200 apply\n", "and 2 more"],
     );
+    let largest = shown(&solver(), &Options { top: Some(3), ..view(View::Tree) });
+    assert_has(&largest, &["1 main\n80.0% 8.00 s 2.00 s 100 step\nand "]);
     let up = shown(&solver(), &view(View::BottomUp));
     let pack = "210 mesh::pack halo.rs:40\n20.0% 2.00 s 200 <- step\n20.0% 2.00 s 200 <- main\n10.0% 1.00 s 10 <- setup\n";
     assert_has(&up, &[pack]);

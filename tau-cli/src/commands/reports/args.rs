@@ -15,7 +15,7 @@ use crate::common::{Limit, Output};
 #[derive(clap::Args)]
 pub struct Ranking {
     #[command(flatten)]
-    limit: Limit,
+    pub limit: Limit,
     #[command(flatten)]
     pub output: Output,
     /// Only these ranks, as in 0-3,8

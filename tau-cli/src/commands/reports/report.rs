@@ -110,13 +110,15 @@ impl Args {
         let is_brief = self.ranking.is_brief() && unfiltered;
         let (metric, waiting) = (self.metric.metric, self.waiting.waiting);
         let scope = Scope { metric, waiting, tracks: self.tracks, ..self.ranking.scope() };
+        // A tree is kept short by --min-share, unless a number of rows is asked for.
+        let top = if self.view.tree { self.ranking.limit.top } else { self.ranking.top() };
         let options = Options {
             summary: SummaryOptions { scope, rollup: self.by, filter, paths: false },
             view: self.view.into(),
             sort: self.sort,
             across: self.across,
             formulas: self.derive,
-            top: self.ranking.top(),
+            top,
             min_share: self.min_share.unwrap_or(if is_brief { 0.005 } else { 0.0 }),
             path: self.run.path().map(|path| path.display().to_string()),
         };
