@@ -40,8 +40,9 @@ fn a_metric_in_place_of_time_is_what_reports_show() {
     let top = stdout_of(&mut tau(folder.path(), &["top", "--json"]));
     let top: Value = serde_json::from_str(&top).unwrap();
     assert_eq!(top["functions"][0]["exclusive"].as_f64(), times[0], "it is about time");
-    let shown = tau(folder.path(), &["pprof", "-s"]).output().unwrap();
+    let pprof = || tau_testkit::command(binary("pprof"), folder.path());
+    let shown = pprof().arg("-s").output().unwrap();
     let remark = String::from_utf8_lossy(&shown.stderr);
     assert!(remark.contains("this is CPU_TIME; --metric shows TIME, BLOCKED_TIME"), "{remark}");
-    stdout_of(&mut tau(folder.path(), &["pprof", "--metric", "blocktime"]));
+    stdout_of(pprof().args(["--metric", "blocktime"]));
 }
