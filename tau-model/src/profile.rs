@@ -121,6 +121,7 @@ impl From<Measure> for Measures {
 impl Index<usize> for Measures {
     type Output = Measure;
 
+    #[inline]
     fn index(&self, metric: usize) -> &Measure {
         match metric.checked_sub(1) {
             None => &self.first,
@@ -132,6 +133,7 @@ impl Index<usize> for Measures {
 }
 
 impl IndexMut<usize> for Measures {
+    #[inline]
     fn index_mut(&mut self, metric: usize) -> &mut Measure {
         let Some(i) = metric.checked_sub(1) else { return &mut self.first };
         if self.rest.len() <= i {
@@ -142,6 +144,7 @@ impl IndexMut<usize> for Measures {
 }
 
 impl AddAssign<&Measures> for Measures {
+    #[inline]
     fn add_assign(&mut self, other: &Measures) {
         self.first += other.first;
         for (i, &(measure, coverage)) in other.rest.iter().enumerate() {
@@ -168,6 +171,7 @@ pub struct Totals {
 }
 
 impl AddAssign<&Totals> for Totals {
+    #[inline]
     fn add_assign(&mut self, other: &Totals) {
         self.calls = self.calls.saturating_add(other.calls);
         self.untimed_calls = self.untimed_calls.saturating_add(other.untimed_calls);

@@ -34,12 +34,14 @@ pub struct Spread {
 
 impl Spread {
     /// From exact integer sums over `count` calls, so that no cancellation invents a deviation.
+    #[inline]
     pub fn from_sums(count: u64, sum: u64, sum_of_squares: u128, min: u64, max: u64) -> Self {
         if count == 0 {
             return Self::default();
         }
         let square = u128::from(sum) * u128::from(sum);
-        let quotient = square / u128::from(count);
+        let narrow = u64::try_from(square).map(|square| (square / count).into());
+        let quotient = narrow.unwrap_or_else(|_| square / u128::from(count));
         let fraction = (square - quotient * u128::from(count)) as u64 as f64 / count as f64;
         Self {
             count,
@@ -60,6 +62,7 @@ impl Spread {
     }
 
     /// Adds other calls.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         if other.count == 0 {
             return;

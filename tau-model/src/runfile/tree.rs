@@ -200,6 +200,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A node's figures, with an open call taken to end now.
+    #[inline(always)]
     pub fn sums(&self, node: &Node, outermost: Outermost) -> Sums {
         let word = |index| node.block.word(index);
         let not_negative = |value: u64| (value as i64).max(0) as u64;
@@ -239,6 +240,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Sums in nanoseconds.
+    #[inline(always)]
     pub fn totals(&self, sums: &Sums) -> Totals {
         let [inclusive, exclusive] = [sums.inclusive, sums.exclusive].map(|t| self.scale.span(t));
         let spread =

@@ -70,9 +70,13 @@ export function drawArrows(pen, lines) {
       heads.lineTo(x2 - 7 * Math.cos(angle + side), y2 - 7 * Math.sin(angle + side));
     }
   }
+  // A rim sets a few arrows off from calls of any colour; many rims would hide the calls.
+  const isCrowded = lines.length > 60;
+  [pen.strokeStyle, pen.lineWidth, pen.globalAlpha] = [themed("surface"), 3, 0.55];
+  if (!isCrowded) [messages, handOffs, heads].forEach((path) => pen.stroke(path));
   pen.strokeStyle = pen.fillStyle = themed("text");
   pen.lineWidth = 1;
-  pen.globalAlpha = lines.length > 60 ? 0.4 : 0.8;
+  pen.globalAlpha = isCrowded ? 0.4 : 0.9;
   pen.stroke(messages);
   pen.setLineDash([4, 2]);
   pen.stroke(handOffs);
