@@ -22,12 +22,14 @@ pub struct Loaded {
     pub error: Option<io::Error>,
 }
 
+type Batch = Vec<Loaded>;
+
 /// Gives files in order. At most three batches are in memory.
 pub struct ReadAhead {
     source: Arc<Mutex<Source>>,
     /// Full batches come from the thread, and go back to be filled again.
-    thread: Option<(Receiver<Vec<Loaded>>, Sender<Vec<Loaded>>)>,
-    batch: Vec<Loaded>,
+    thread: Option<(Receiver<Batch>, Sender<Batch>)>,
+    batch: Batch,
     taken: usize,
     given: usize,
 }
@@ -38,7 +40,7 @@ struct Source {
 }
 
 /// Reads up to `most` files into the buffers of `batch`, which is empty at the end.
-fn refill(source: &Mutex<Source>, batch: &mut Vec<Loaded>, most: usize) {
+fn refill(source: &Mutex<Source>, batch: &mut Batch, most: usize) {
     let Source { paths, load } = &mut *source.lock().unwrap_or_else(PoisonError::into_inner);
     let (mut files, mut bytes) = (0, 0);
     while files < most
