@@ -52,7 +52,9 @@ pub fn trusted() -> bool {
         let offered = |list: String| list.split_whitespace().any(|source| source == "tsc");
         let has_rdtscp = || __cpuid(0x8000_0001).edx & 1 << 27 != 0;
         let invariant = || __cpuid(0x8000_0007).edx & 1 << 8 != 0;
-        std::fs::read_to_string(SOURCES).is_ok_and(offered) && has_rdtscp() && invariant()
+        let tested =
+            cfg!(target_os = "linux") && std::fs::read_to_string(SOURCES).is_ok_and(offered);
+        tested && has_rdtscp() && invariant()
     }
     #[cfg(not(target_arch = "x86_64"))]
     cfg!(target_arch = "aarch64")

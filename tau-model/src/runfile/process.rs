@@ -272,7 +272,7 @@ impl<'a> ProcessFile<'a> {
         let cost = |i| self.header.float(header::PROBE_COST + i) * self.scale.tick_ns;
         let probe_cost = ProbeCost { inside: cost(0), outside: cost(1), throttled: cost(2) };
         let memory = ["Peak", "Shared", "Private"].into_iter().zip(header::MEMORY..);
-        let memory = memory.filter(|_| self.header.word(header::MEMORY) != 0);
+        let memory = memory.filter(|&(_, i)| self.header.word(i) != 0);
         Process {
             node,
             context,

@@ -89,6 +89,8 @@ impl TraceIndex {
 
 /// A trace file beside the run file beats the path that it was written to, so runs can be moved.
 fn locate(folder: &Path, written_to: &Path) -> PathBuf {
-    let beside = folder.join(written_to.file_name().unwrap_or_default());
+    // The path may be one of Windows, wherever it is read.
+    let name = written_to.to_str().and_then(|path| path.rsplit(['/', '\\']).next());
+    let beside = folder.join(name.unwrap_or_default());
     if beside.exists() || !written_to.is_file() { beside } else { written_to.to_owned() }
 }

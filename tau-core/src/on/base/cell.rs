@@ -158,14 +158,15 @@ impl<T: Sync> Default for Link<T> {
     }
 }
 
-/// A changeable function of a context and an argument, or none.
-pub struct Hook<C, A, R>(AtomicPtr<()>, PhantomData<Function<C, A, R>>);
+/// A changeable function of a context and an argument, or none. The first is only a stand-in, until
+/// the hook is settled.
+pub struct Hook<C, A, R>(AtomicPtr<()>, AtomicBool, PhantomData<Function<C, A, R>>);
 
 pub type Function<C, A, R> = fn(&C, A) -> R;
 
 impl<C, A, R> Hook<C, A, R> {
     pub const fn new(function: Function<C, A, R>) -> Self {
-        Self(AtomicPtr::new(function as *mut ()), PhantomData)
+        Self(AtomicPtr::new(function as *mut ()), AtomicBool::new(false), PhantomData)
     }
 
     #[inline(always)]
@@ -176,5 +177,22 @@ impl<C, A, R> Hook<C, A, R> {
 
     pub fn set(&self, function: Option<Function<C, A, R>>) {
         self.0.store(function.map_or(ptr::null_mut(), |function| function as *mut ()), Release);
+    }
+
+    /// Says that the stand-in has been replaced.
+    pub fn settle(&self) {
+        self.1.store(true, Release);
+    }
+
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.1.load(Acquire)
+    }
+
+    /// Whether it has a function other than the stand-in. While it is not settled, `ask` answers.
+    #[inline(always)]
+    pub fn is_on(&self, ask: impl FnOnce() -> bool) -> bool {
+        // Another thread may settle it between the first two looks.
+        self.get().is_some() && if self.is_settled() { self.get().is_some() } else { ask() }
     }
 }

@@ -9,6 +9,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use tau_model::tracefile::layout::SLOT;
 
@@ -83,11 +84,11 @@ impl View {
     /// Fills the start of `bytes`, each word as it was at some moment, and returns the rest.
     pub fn copy_to(self, bytes: &mut [u8]) -> &mut [u8] {
         let (filled, rest) = bytes.split_at_mut(self.length.min(bytes.len()));
-        let words = ptr::with_exposed_provenance::<u64>(self.start);
+        let words = ptr::with_exposed_provenance::<AtomicU64>(self.start);
         for (i, word) in filled.as_chunks_mut().0.iter_mut().enumerate() {
-            // SAFETY: the word is aligned and mapped for ever. It is read as a device's register
-            // would be, or as another process reads it, and only ever treated as plain bytes.
-            *word = unsafe { words.add(i).read_volatile() }.to_ne_bytes();
+            // SAFETY: the word is aligned and mapped for ever. It is read as another process reads
+            // it, and only ever treated as plain bytes.
+            *word = unsafe { &*words.add(i) }.load(Ordering::Relaxed).to_ne_bytes();
         }
         rest
     }

@@ -8,6 +8,7 @@ use tau_model::ProblemKind;
 use tau_model::runfile::layout::{flag, header};
 
 use super::files::home;
+use super::trace_file;
 use crate::on::base::{clock, sys};
 use crate::on::process::{self, HEADER};
 use crate::on::record::thread::Quiet;
@@ -50,20 +51,29 @@ pub fn write(finished: bool) -> io::Result<()> {
     let mut process = process::lock();
     process.calibrate();
     let store = process.store.as_ref().ok_or(io::ErrorKind::OutOfMemory)?;
-    let (contents, mapped_from) = (store.contents(), store.mapped_from);
+    let contents = store.contents();
+    let lacks_a_thread = process.trace.as_ref().is_some_and(|trace| trace.lacks_a_thread);
+    if finished && lacks_a_thread {
+        let text = "some threads were not traced: the trace file could not take them";
+        process.report(ProblemKind::Lost, &text);
+    }
     let write_windows = process.trace.as_ref().map(|trace| trace.window_writer());
     drop(process);
+    // Before the exit, the next snapshot tries again.
+    if let Some(Err(error)) = write_windows.map(|write| write()).filter(|_| finished) {
+        trace_file::report_failure(&error);
+    }
 
+    let mapped_from = process::lock().store.as_ref().and_then(|store| store.mapped_from);
     // The folder may have been removed while the program ran.
     let is_mapped = mapped_from.is_some_and(|path| path.exists());
     let flags = &words[header::FLAGS];
     words[header::LAST_SEEN].set(now);
     flags.set(flags.get() & !if is_mapped { 0 } else { flag::MAPPED });
     flags.publish(flags.get() | if finished { flag::FINISHED } else { 0 });
-    let windows = write_windows.map_or(Ok(()), |write| write());
     if let Some(home) = home().as_mut().filter(|_| !is_mapped) {
         process::lock().store.iter_mut().for_each(|store| store.mapped_from = None);
         home.write_whole(contents)?;
     }
-    windows
+    Ok(())
 }

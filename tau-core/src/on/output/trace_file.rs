@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::atomic::{Ordering, fence};
 
 use tau_model::ProblemKind;
 use tau_model::host::Fnv;
@@ -32,6 +33,8 @@ pub struct TraceFile {
     windows: Table<Window>,
     window_count: u64,
     latest_window: Option<&'static Window>,
+    /// Whether a thread has gone without a window.
+    pub lacks_a_thread: bool,
 }
 
 struct Window {
@@ -57,6 +60,7 @@ impl TraceFile {
             windows: Table::new(),
             window_count: 0,
             latest_window: None,
+            lacks_a_thread: false,
         }
     }
 
@@ -74,6 +78,12 @@ impl TraceFile {
 
     /// A window for a new thread, unless the file has no room for one.
     pub fn window(&mut self, arena: &mut Arena) -> Option<&'static Slot> {
+        let window = self.new_window(arena);
+        self.lacks_a_thread |= window.is_none();
+        window
+    }
+
+    fn new_window(&mut self, arena: &mut Arena) -> Option<&'static Slot> {
         // A ring needs some slots to turn in.
         if self.is_ring && self.window_count + 2 >= self.max_slots {
             return None;
@@ -99,10 +109,14 @@ impl TraceFile {
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
         let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));
         move || {
+            if latest.is_none() && path.exists() {
+                return Ok(());
+            }
             let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
             for window in std::iter::successors(latest, |window| window.earlier.get()) {
                 let mut head = [0; header::BYTES];
                 window.slot.view().copy_to(&mut bytes);
+                fence(Ordering::Acquire);
                 window.slot.view().copy_to(&mut head);
                 // If its thread began a new segment meanwhile, the old one has been saved.
                 if bytes.starts_with(&head) {
@@ -130,11 +144,16 @@ pub fn save(window: &Slot) -> bool {
     let held = is_ring.then_some(process);
     let written = window.with_bytes(|bytes| write_segment(&path, index, bytes));
     drop(held);
-    let warn = |error: &io::Error| {
-        let text = format_args!("{path}: {}; the trace ends early", error.kind());
-        process::lock().report(ProblemKind::Lost, &text);
-    };
-    written.inspect_err(warn).is_ok()
+    written.inspect_err(report_failure).is_ok()
+}
+
+/// Says that the trace lacks its end.
+pub fn report_failure(error: &io::Error) {
+    let mut process = process::lock();
+    if let Some(path) = process.trace.as_ref().map(|trace| trace.path) {
+        let text = format_args!("{path}: {}; the trace is not whole", sys::cause(error));
+        process.report(ProblemKind::Lost, &text);
+    }
 }
 
 /// Writes the header first. If a kill cuts the copy short, readers then take the window for it.

@@ -49,8 +49,7 @@ pub enum Kind {
 pub struct Site {
     /// What to call on entry: `ask` at first, then the hot path, or nothing if it is not selected.
     pub(in crate::on) enter: Hook<Here, Describe, Token>,
-    /// Whether it is in the process's list of sites, and the next one there.
-    pub(in crate::on) known: Flag,
+    /// The next in the process's list of sites, which it is in once `enter` is settled.
     pub(in crate::on) next: Link<Site>,
     /// Whether it is or ever was selected.
     pub(in crate::on) was_selected: Flag,
@@ -79,7 +78,6 @@ impl Site {
         use Kind::*;
         Self {
             enter: Hook::new(ask),
-            known: Flag::new(),
             next: Link::none(),
             was_selected: Flag::new(),
             excluded: Flag::new(),
@@ -96,7 +94,7 @@ impl Site {
     /// Whether its groups are selected and a recording is under way.
     #[inline(always)]
     pub fn is_selected(&'static self) -> bool {
-        self.enter.get().is_some() && (self.known.get() || self.introduce())
+        self.enter.is_on(|| self.introduce())
     }
 
     /// Begins a call of one of its instantiations, if it is selected.

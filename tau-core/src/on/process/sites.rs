@@ -30,10 +30,10 @@ impl Sites {
     }
 
     pub fn introduce(&mut self, site: &'static Site) {
-        if !site.known.get() {
+        if !site.enter.is_settled() {
             site.next.set(self.latest.replace(site));
             self.arm(site);
-            site.known.set(true);
+            site.enter.settle();
         }
     }
 

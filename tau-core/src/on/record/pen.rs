@@ -1,7 +1,7 @@
 //! Writes one thread's trace records into its window, a mapped slot of the trace file. A full
 //! window is copied to another slot and used again, so a thread's memory is fixed.
 
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::atomic::{Ordering, fence};
 
 use tau_model::EventKind;
 use tau_model::runfile::layout::pair;
@@ -111,7 +111,7 @@ impl Pen {
         let (window, at) = (self.window.get(), self.at.get() as usize);
         if let (true, [first, rest @ ..]) = (at < FULL, record.bytes()) {
             rest.iter().zip(at + 1..).for_each(|(&byte, at)| window.put(at, [byte]));
-            compiler_fence(Ordering::Release);
+            fence(Ordering::Release);
             window.put(at, [*first]);
             self.at.add(1 + rest.len() as u64);
         }
@@ -122,7 +122,7 @@ impl Pen {
         let window = self.window.get();
         if self.sequence.get() > 0 {
             window.put(header::MAGIC * 8, [0; 8]);
-            compiler_fence(Ordering::Release);
+            fence(Ordering::Release);
             window.clear();
         }
         self.sequence.add(1);
@@ -130,7 +130,7 @@ impl Pen {
         window.put(header::THREAD_AND_FLAGS * 8, pair(thread, header::WINDOW).to_le_bytes());
         window.put(header::SEQUENCE * 8, self.sequence.get().to_le_bytes());
         window.put(header::TIME * 8, self.last.get().to_le_bytes());
-        compiler_fence(Ordering::Release);
+        fence(Ordering::Release);
         window.put(header::MAGIC * 8, layout::MAGIC);
         self.at.set(header::BYTES as u64);
     }

@@ -3,6 +3,9 @@
 //! Only `uname` and `cpu_type` use the allocator.
 #![allow(unsafe_code)]
 
+use std::fmt::{self, Display};
+use std::io;
+
 cfg_select! {
     target_os = "linux" => {
         mod linux;
@@ -25,7 +28,7 @@ pub struct KeepErrno(i32);
 
 impl KeepErrno {
     pub fn new() -> Self {
-        Self(std::io::Error::last_os_error().raw_os_error().unwrap_or(0))
+        Self(io::Error::last_os_error().raw_os_error().unwrap_or(0))
     }
 }
 
@@ -33,6 +36,14 @@ impl Drop for KeepErrno {
     fn drop(&mut self) {
         set_errno(self.0);
     }
+}
+
+/// Shows an error as its own `Display` does, but without allocating.
+pub fn cause(error: &io::Error) -> impl Display {
+    fmt::from_fn(move |f| match error.raw_os_error() {
+        Some(code) => describe(code, f),
+        None => error.kind().fmt(f),
+    })
 }
 
 /// How far a file system can be trusted with a mapped file.

@@ -1,6 +1,7 @@
 //! What Linux and macOS have in common.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
 use std::fs::File;
 use std::io;
 use std::mem::zeroed;
@@ -30,6 +31,14 @@ fn checked(call: impl Fn() -> c_int) -> io::Result<c_int> {
             (result, _) => return Ok(result),
         }
     }
+}
+
+pub(super) fn describe(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let mut text = [0u8; 128];
+    // SAFETY: the length is within `text`, whose last byte stays zero.
+    unsafe { libc::strerror_r(code, text.as_mut_ptr().cast(), text.len() - 1) };
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default().to_str().unwrap_or_default();
+    write!(f, "{text} (os error {code})")
 }
 
 /// Opens a file to read and write it. With `is_new` it is created, and must not exist.

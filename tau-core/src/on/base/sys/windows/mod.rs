@@ -1,8 +1,10 @@
-//! Windows: processes and threads. Files and memory are in `files`.
+//! Windows: threads, and facts about the process.
 
+mod endings;
 mod files;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
 use std::fs::File;
 use std::io::Write;
 use std::mem::ManuallyDrop;
@@ -10,6 +12,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, RawHandle};
 use std::ptr;
 use std::sync::OnceLock;
 
+pub use endings::*;
 pub use files::*;
 
 /// `PROCESS_MEMORY_COUNTERS`, whose first size is the peak working set.
@@ -58,14 +61,13 @@ unsafe extern "system" {
     fn RtlGetVersion(version: &mut Version) -> i32;
 }
 
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-    /// The linker calls for the module's thread callbacks only if this is referred to.
-    safe static _tls_used: u8;
-}
-
 pub(super) fn set_errno(value: i32) {
     SetLastError(value as u32);
+}
+
+/// The system's own words for an error can be had only in UTF-16, so its number stands in.
+pub(super) fn describe(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    write!(f, "{} (os error {code})", std::io::Error::from_raw_os_error(code).kind())
 }
 
 /// Starts a thread, and returns whether that worked.
@@ -99,54 +101,6 @@ pub fn write_error(text: &str) {
         // SAFETY: the handle is open, and is not closed here.
         let _ = ManuallyDrop::new(unsafe { File::from_raw_handle(handle) }).write(text.as_bytes());
     }
-}
-
-static AFTER_OTHER_THREADS: OnceLock<fn()> = OnceLock::new();
-static AT_THREAD_EXIT: OnceLock<extern "C" fn(*mut c_void)> = OnceLock::new();
-
-/// The loader calls this when a thread or the process ends. That is after the standard library's
-/// own callback in `.CRT$XLB`, which runs the destructors of `thread_local!`s. With the GNU
-/// toolchain that one frees the runtime's thread-locals too, so there this must come before it.
-#[used]
-// SAFETY: the entries of these sections are functions of this type.
-#[cfg_attr(not(all(target_env = "gnu", target_abi = "")), unsafe(link_section = ".CRT$XLY"))]
-#[cfg_attr(all(target_env = "gnu", target_abi = ""), unsafe(link_section = ".CRT$XLAT"))]
-static ON_DETACH: extern "system" fn(*mut c_void, u32, *mut c_void) = {
-    extern "system" fn on_detach(_module: *mut c_void, reason: u32, _: *mut c_void) {
-        const PROCESS_DETACH: u32 = 0;
-        const THREAD_DETACH: u32 = 3;
-        match (reason, AFTER_OTHER_THREADS.get(), AT_THREAD_EXIT.get()) {
-            (PROCESS_DETACH, Some(handler), _) => handler(),
-            (THREAD_DETACH, _, Some(handler)) => handler(ptr::null_mut()),
-            _ => {}
-        }
-    }
-    on_detach
-};
-
-/// Calls `orderly` when `main` returns or C's `exit` is called. `ExitProcess`, which Rust's `exit`
-/// calls, skips that; it ends all other threads where they are and then calls the second.
-pub fn at_exit(orderly: extern "C" fn(), after_other_threads: fn()) {
-    std::hint::black_box((&_tls_used, &ON_DETACH));
-    AFTER_OTHER_THREADS.get_or_init(|| after_other_threads);
-    atexit(orderly);
-}
-
-/// There is no `fork`.
-pub fn at_fork(_: extern "C" fn(), _: extern "C" fn(), _: extern "C" fn()) {}
-
-/// Calls a function when any thread ends, for as long as the code is loaded.
-#[derive(Clone, Copy)]
-pub struct ThreadExit;
-
-impl ThreadExit {
-    pub fn new(handler: extern "C" fn(*mut c_void)) -> Option<Self> {
-        AT_THREAD_EXIT.set(handler).ok().map(|()| Self)
-    }
-
-    pub fn arm(self) {}
-
-    pub fn cancel(self) {}
 }
 
 static MAIN_THREAD: OnceLock<u32> = OnceLock::new();
