@@ -6,23 +6,15 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use lexopt::prelude::*;
 use tau_testkit::bench::{median, report};
 
 const PPROF: &str = env!("CARGO_BIN_EXE_pprof");
 const ROUNDS: usize = 9;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut files, mut timers) = (1000, 1000);
-    let mut arguments = lexopt::Parser::from_env();
-    while let Some(argument) = arguments.next()? {
-        match argument {
-            Long("files") => files = arguments.value()?.parse()?,
-            Long("timers") => timers = arguments.value()?.parse()?,
-            Long("bench") => {}
-            _ => return Err(argument.unexpected().into()),
-        }
-    }
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let mut size = || arguments.next().map_or(Ok(1000), |size| size.parse::<u32>());
+    let (files, timers) = (size()?, size()?);
     let scratch = tau_testkit::scratch();
     let folder = scratch.path();
     let name = |node: u32| format!("profile.{node}.0.0");
