@@ -24,6 +24,7 @@ pub mod metrics;
 pub mod perf;
 pub mod ranges;
 pub mod runfile;
+pub mod samples;
 pub mod selection;
 pub mod text;
 pub mod tracefile;

@@ -51,6 +51,11 @@ impl Source {
     }
 
     fn run(path: PathBuf) -> Result<Self> {
+        if runfile::run_files(&path).is_empty() {
+            // A program with no timers leaves only samples.
+            let profile = tau_samples::as_profile(&tau_samples::open(Some(&path))?);
+            return Ok(Self::Model { reader: Box::new(profile.into_reader()), path });
+        }
         Ok(Self::Model { reader: Box::new(runfile::open_profile(&path)?), path })
     }
 

@@ -19,6 +19,7 @@ pub mod imbalance;
 pub mod inlining;
 pub mod matrix;
 pub mod report;
+pub mod samples;
 pub mod scaling;
 pub mod show;
 

@@ -51,7 +51,10 @@ impl MetricInfo {
     }
 }
 
-fn unit_name<S: Serializer>(unit: &Unit, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+pub(crate) fn unit_name<S: Serializer>(
+    unit: &Unit,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
     serializer.serialize_str(match unit {
         Unit::Nanoseconds => "ns",
         Unit::Count => "count",

@@ -7,6 +7,7 @@ mod live;
 mod native;
 mod record;
 pub mod reports;
+pub mod samples;
 mod timeline;
 mod view;
 
@@ -18,6 +19,8 @@ pub enum Command {
     Record(record::Command),
     #[command(flatten)]
     Reports(Box<reports::Command>),
+    /// Show the lines that samples found running under each timer
+    Samples(samples::Args),
     #[command(flatten)]
     Timeline(timeline::Command),
     #[command(flatten)]
@@ -39,6 +42,7 @@ impl Command {
         match self {
             Self::Record(command) => command.run(),
             Self::Reports(command) => command.run(),
+            Self::Samples(args) => args.run(),
             Self::Timeline(command) => command.run(),
             Self::Live(command) => command.run(),
             Self::View(command) => command.run(),

@@ -6,6 +6,7 @@
 //! - `gauge`: one thread's readings of the metrics other than time.
 //! - `process`: what all threads share, under one lock.
 //! - `output`: the files.
+//! - `sampling`: which node each sample belongs to.
 //! - `meeting`: the other copies of the runtime in the process.
 //!
 //! Probes may run in signal handlers, allocators and destructors. So once recording has begun
@@ -18,6 +19,7 @@ mod output;
 mod probe;
 mod process;
 mod record;
+mod sampling;
 
 pub use meeting::{dump, metadata, set_node};
 pub use probe::context::{Context, Dependency};

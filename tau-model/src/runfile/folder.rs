@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::blocks::Block;
 use super::layout::{RUNS_FOLDER, file_name, header};
+use crate::samples::file::{self as samples, Record};
 
 /// The folder of one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +48,14 @@ pub fn run_files(folder: &Path) -> Vec<((u32, u32), PathBuf)> {
     files
 }
 
+/// The sample files in a run's folder, by name.
+pub fn sample_files(folder: &Path) -> Vec<PathBuf> {
+    let is_samples = |path: &PathBuf| path.extension().is_some_and(|end| end == samples::EXTENSION);
+    let mut files: Vec<_> = entries(folder).map(|entry| entry.path()).filter(is_samples).collect();
+    files.sort_unstable();
+    files
+}
+
 fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
@@ -59,7 +68,9 @@ fn run_file(entry: fs::DirEntry) -> Option<((u32, u32), PathBuf)> {
 
 fn first_file(folder: &Path) -> Option<PathBuf> {
     let usual = folder.join(file_name(0, 0));
-    if usual.exists() { Some(usual) } else { entries(folder).find_map(run_file).map(|file| file.1) }
+    let other = || entries(folder).find_map(run_file).map(|file| file.1);
+    // A program with no timers leaves only samples.
+    usual.exists().then_some(usual).or_else(other).or_else(|| sample_files(folder).pop())
 }
 
 /// The start time in a file's header, or else the time at which the file last changed, so that a
@@ -68,7 +79,11 @@ fn start_time(path: &Path) -> u64 {
     let mut bytes = [0; header::WORDS * 8];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
     let recorded = read.ok().and_then(|()| Block::header(&bytes).ok());
-    recorded.map(|block| block.word(header::STARTED)).unwrap_or_else(|| {
+    let sampled = || match Record::read(&mut bytes.strip_prefix(&samples::MAGIC)?)? {
+        Record::Start(start) => Some(start.started),
+        _ => None,
+    };
+    recorded.map(|block| block.word(header::STARTED)).or_else(sampled).unwrap_or_else(|| {
         let changed = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
         let since = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         since.unwrap_or_default().as_nanos() as u64

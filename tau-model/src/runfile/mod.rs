@@ -17,13 +17,11 @@ mod tree;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
-pub use folder::{RunFolder, find_run, list_runs, run_files};
+pub use folder::{RunFolder, find_run, list_runs, run_files, sample_files};
 #[cfg(feature = "import")]
 pub use interval::Capture;
 #[cfg(feature = "import")]
-pub(crate) use reader::each_process;
-#[cfg(feature = "import")]
-pub use reader::{RunReader, open_profile, open_profile_in_ticks};
+pub use reader::{Place, RunReader, each_process, open_profile, open_profile_in_ticks};
 
 pub use process::{Definitions, Ids, ProcessFile};
 pub use time::TimeScale;

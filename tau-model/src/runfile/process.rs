@@ -301,6 +301,20 @@ impl<'a> ProcessFile<'a> {
         }
     }
 
+    /// Every node, by the place of its block.
+    #[cfg(feature = "import")]
+    pub fn places(&self, ids: &Ids) -> HashMap<u32, super::Place> {
+        let mut places = HashMap::new();
+        for (thread, location) in self.threads.values().zip(ids.locations.clone()) {
+            let nodes = tree::Tree::read(&thread.nodes, ids, self.scale, self.now).nodes;
+            places.extend(nodes.iter().map(|node| {
+                let parent = node.parent.map(|parent| nodes[parent as usize].place());
+                (node.place(), super::Place { location, parent, region: node.region })
+            }));
+        }
+        places
+    }
+
     /// The profile of each thread, after [`define`](Self::define) gave `ids`.
     pub fn profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
         let partial = self.state != ProcessState::Finished;

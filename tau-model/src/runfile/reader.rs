@@ -50,8 +50,19 @@ impl ProfileReader for RunReader {
     }
 }
 
+/// A node of a thread's call tree, as a sample names it.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// An index into [`Run::locations`].
+    pub location: usize,
+    /// The place of its parent's block; `None` for the root.
+    pub parent: Option<u32>,
+    /// Its timer.
+    pub region: RegionId,
+}
+
 /// Visits each process of a run, and returns the run's definitions.
-pub(crate) fn each_process(
+pub fn each_process(
     folder: &Path,
     in_ticks: bool,
     mut visit: impl FnMut(&ProcessFile, Ids, &mut Run),

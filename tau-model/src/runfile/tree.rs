@@ -31,6 +31,12 @@ impl Node<'_> {
     fn is_cyclic(&self) -> bool {
         self.block.word(node::LINKS) & node::CYCLIC != 0 && self.parent.is_some()
     }
+
+    /// The place of its block in the file.
+    #[cfg(feature = "import")]
+    pub fn place(&self) -> u32 {
+        self.block.place
+    }
 }
 
 /// One thread's nodes, parents first.

@@ -88,6 +88,7 @@ fn a_forked_childs_first_timer_may_be_under_the_allocators_lock() {
         "TAU_TRACE=1 TAU_SNAPSHOT=10ms",
         "TAU_TRACE=1 TAU_THROTTLE=1 TAU_CALLPATH=1",
         "TAU_TRACE=1 TAU_METRICS=TIME,BLOCKED_TIME,page-faults,task-clock",
+        "TAU_SAMPLING=1",
     ] {
         let folder = tau_testkit::scratch();
         let mut command = program(ALLOCATOR, folder.path(), "fork", settings);

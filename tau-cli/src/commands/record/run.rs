@@ -2,17 +2,19 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_report::show;
 
 use super::settings::Settings;
-use super::summary::Launch;
+use super::summary::{Launch, has_profiler};
 use super::variable;
 use crate::commands::native;
+use crate::commands::samples::{Outside, SampleFlag};
 use crate::launch;
 
 #[derive(clap::Args)]
@@ -22,6 +24,8 @@ pub struct Run {
     profile: Option<Option<String>>,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    sample: SampleFlag,
     /// Record the MPI calls too, by preloading their wrappers
     #[arg(long)]
     mpi: bool,
@@ -47,26 +51,36 @@ impl Run {
             None => &mut program,
         };
         self.settings.apply(&mut program)?;
+        program.envs(self.sample.settings());
         if self.mpi {
             native::preload_mpi(&mut program)?;
         }
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
         let rank = tau_model::launcher::rank(variable);
-        let id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
+        let mut id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
+        let outside =
+            self.sample_from_outside(&folder, &mut id, rank.map_or(0, |(rank, _)| rank))?;
+        let is_quiet = self.quiet || rank.is_some_and(|(rank, _)| rank > 0);
         program.envs(id.iter().map(|id| ("TAU_RUN_ID", id)));
         #[cfg(unix)]
-        if self.quiet || rank.is_some_and(|(rank, _)| rank > 0) {
+        if is_quiet && outside.is_none() {
             let error = std::os::unix::process::CommandExt::exec(&mut program);
             let context = format!("cannot start {}", self.command[0].display());
             return Ok(not_started(&anyhow::Error::new(error).context(context)));
         }
 
         let began = SystemTime::now();
-        let status = match launch::run(program) {
+        let ended = launch::run(program);
+        let notes = outside.map(|outside| outside.finish(ended.is_ok())).unwrap_or_default();
+        let status = match ended {
             Ok(status) => status,
             Err(error) => return Ok(not_started(&error)),
         };
+        if is_quiet {
+            notes.into_iter().for_each(|note| say(&anyhow::Error::msg(note)));
+            return Ok(launch::end_as(status));
+        }
         let ranks = rank.map(|(_, ranks)| ranks);
         let launch = Launch { program: &self.command[0], folder, id, ranks, began, status };
         // The program's status is ours, whatever becomes of the summary.
@@ -74,6 +88,26 @@ impl Run {
             say(&error);
         }
         Ok(launch::end_as(status))
+    }
+
+    /// Begins to sample the command, if that is asked for and it cannot do so itself. The run's id
+    /// is then settled here.
+    fn sample_from_outside(
+        &self,
+        folder: &Path,
+        id: &mut Option<String>,
+        node: u32,
+    ) -> Result<Option<Outside>> {
+        if !self.sample.is_set() || self.mpi || has_profiler(&self.command[0]) {
+            return Ok(None);
+        }
+        let runs = folder.join(RUNS_FOLDER);
+        if id.is_none() || variable("TAU_RUN_ID").is_some() {
+            *id = Some(tau_model::launcher::run_id(variable, &runs));
+        }
+        let given = |name: &str| self.sample.settings().find(|setting| setting.0 == name);
+        let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));
+        Outside::begin(setting, &runs.join(id.as_deref().unwrap_or_default()), node).map(Some)
     }
 
     /// The folder to record into. It is absolute, since the command may change its own, and made

@@ -12,6 +12,7 @@ use anyhow::{Result, bail};
 use tau_model::{ProcessState, ProfileReader, Run, runfile};
 use tau_report::{report, show};
 
+use crate::commands::samples;
 use crate::common::print_problems;
 
 const ROWS: usize = 8;
@@ -42,6 +43,12 @@ impl Launch<'_> {
         if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {
             return Ok(());
         }
+        let size = err.is_terminal().then(terminal_size::terminal_size).flatten();
+        let width = size.map(|(width, _)| width.0.into());
+        if runfile::run_files(&path).is_empty() {
+            print_problems(&samples::summarize(&path, &mut err, width)?.unwrap_or_default());
+            return Ok(());
+        }
         // A launcher ends the job when a rank fails, and must hear of that at once.
         let waits = self.ranks.is_some() && self.status.success();
         let (options, since) =
@@ -50,9 +57,9 @@ impl Launch<'_> {
             let mut reader = runfile::open_profile(&path)?;
             let report = report::report(&mut reader, &options)?;
             if !waits || is_complete(reader.run()) || since.elapsed() > PATIENCE {
-                let size = err.is_terminal().then(terminal_size::terminal_size).flatten();
-                report.write_text(&mut err, size.map(|(width, _)| width.0.into()))?;
-                print_problems(&reader.run().problems);
+                report.write_text(&mut err, width)?;
+                let with_samples = samples::summarize(&path, &mut err, width)?;
+                print_problems(with_samples.as_ref().unwrap_or(&reader.run().problems));
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(100));
@@ -72,13 +79,13 @@ impl Launch<'_> {
 
     fn reason(&self) -> String {
         let (program, folder) = (self.program.display(), self.folder.display());
-        match executable(self.program).and_then(|path| has_runtime(&path).ok()) {
-            Some(true) => format!(
+        match has_profiler(self.program) {
+            true => format!(
                 "{program} has the profiler in it, but reached no timer or could not write to {folder}"
             ),
-            _ => format!(
+            false => format!(
                 "{program} has no profiler in it, and started no program that has. Build yours with \
-                 the `enable` feature of tau-profiler, or use `cargo tau run`"
+                 the `enable` feature of tau-profiler, use `cargo tau run`, or take samples with --sample"
             ),
         }
     }
@@ -88,6 +95,11 @@ fn is_complete(run: &Run) -> bool {
     let nodes = run.processes.chunk_by(|a, b| a.node == b.node).count();
     let has_ended = run.processes.iter().all(|process| process.state == ProcessState::Finished);
     has_ended && nodes >= run.expected_nodes.unwrap_or(0) as usize
+}
+
+/// Whether the runtime is in the file that a shell would start for `program`.
+pub fn has_profiler(program: &OsStr) -> bool {
+    executable(program).is_some_and(|path| has_runtime(&path).unwrap_or(false))
 }
 
 /// The file that a shell would start for `program`.

@@ -45,11 +45,11 @@ pub fn home() -> MutexGuard<'static, Option<Home>> {
 pub fn run_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();
     let runs = || settings::get().folder.join(RUNS_FOLDER);
-    ID.get_or_init(|| launcher::run_id(&runs(), Identity::of(std::process::id()), boot_id()))
+    ID.get_or_init(|| tau_model::launcher::run_id(settings::text, &runs()))
 }
 
 /// The run's folder, and its folder under `TRACEDIR` if there is a trace.
-fn folders() -> (&'static Path, Option<&'static Path>) {
+pub fn folders() -> (&'static Path, Option<&'static Path>) {
     static FOLDERS: OnceLock<(PathBuf, Option<PathBuf>)> = OnceLock::new();
     let (own, of_trace) = FOLDERS.get_or_init(|| {
         let settings = settings::get();

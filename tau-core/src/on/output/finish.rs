@@ -11,6 +11,7 @@ use crate::on::base::cell::Flag;
 use crate::on::base::{clock, sys};
 use crate::on::process::{self, HEADER, settings, variables};
 use crate::on::record::thread::{self, Quiet};
+use crate::on::sampling;
 
 /// At most this many of a run's problems are printed; readers show them all.
 const MAX_WARNINGS: usize = 10;
@@ -27,6 +28,7 @@ pub extern "C" fn at_exit() {
         // mapped run file is whole anyway.
         return mark_finished(words);
     }
+    sampling::finish();
     thread::retire();
     // This thread records nothing more; others finish the calls that they are in.
     std::mem::forget(Quiet::begin());

@@ -9,6 +9,7 @@ pub mod future;
 pub mod mode;
 pub mod overhead;
 mod ready;
+mod sampled;
 pub mod site;
 pub mod slow;
 pub mod timer;

@@ -51,7 +51,7 @@ pub fn choose(settings: &Settings) {
         Source::Fast => for_clock::<clock::Fast>(settings),
         Source::System => for_clock::<clock::System>(settings),
     };
-    install(mode);
+    install(if settings.sampling.is_some() { super::sampled::around(mode) } else { mode });
 }
 
 pub fn install(mode: &'static Mode) {

@@ -50,6 +50,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    crate::on::sampling::forget();
     let Some(Forking { mut process, files, legacy, quiet }) =
         FORKING.take().map(ManuallyDrop::into_inner)
     else {

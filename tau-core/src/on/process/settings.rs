@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use tau_model::samples::Request;
 use tau_model::selection::Selection;
 
 use super::sites::ALL;
@@ -30,6 +31,7 @@ pub struct Settings {
     pub select_file: Option<Selection>,
     pub async_ready: bool,
     pub snapshots: Snapshots,
+    pub sampling: Option<Request>,
     /// What was wrong with any of them.
     pub warnings: Vec<String>,
 }
@@ -100,6 +102,8 @@ fn is_given(name: &str) -> bool {
 /// The groups that the environment asks to record, if it asks.
 pub fn requested_groups() -> Option<String> {
     let asked = text("TAU_GROUPS").is_some()
+        || is_given("TAU_SAMPLING")
+        || text("TAU_SAMPLING").is_none() && text("TAU_SAMPLE_EVENTS").is_some()
         || ["TAU_PROFILE", "TAU_CALLPATH", "TAU_SNAPSHOT", "TAU_SELECT_FILE", "TAU_METRICS"]
             .into_iter()
             .any(is_given);
@@ -166,6 +170,12 @@ impl Reader {
         })
     }
 
+    fn sampling(&mut self) -> Option<Request> {
+        let is_on =
+            self.switch("TAU_SAMPLING").unwrap_or_else(|| text("TAU_SAMPLE_EVENTS").is_some());
+        is_on.then(|| Request::read(text, &mut self.warnings))
+    }
+
     fn select_file(&mut self) -> Option<Selection> {
         let path = variable("TAU_SELECT_FILE")?;
         let warn = |error| self.warnings.push(format!("TAU_SELECT_FILE is ignored: {error}"));
@@ -197,9 +207,6 @@ impl Settings {
                 "0" | "off" | "no" | "false" => Some(Snapshots::Never),
                 _ => period(word).map(Snapshots::Every),
             });
-        if text("TAU_SAMPLING").is_some() {
-            reader.warnings.push("TAU_SAMPLING is ignored: samples are not supported".to_owned());
-        }
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
             text_profiles,
@@ -211,6 +218,7 @@ impl Settings {
             select_file: reader.select_file(),
             async_ready: reader.switch("TAU_ASYNC_READY").unwrap_or(false),
             snapshots: snapshots.unwrap_or(Snapshots::WhereNeeded),
+            sampling: reader.sampling(),
             warnings: reader.warnings,
         }
     }

@@ -11,6 +11,7 @@ use crate::on::meeting;
 use crate::on::output::{files, finish, snapshot};
 use crate::on::probe::{dormant, mode};
 use crate::on::record::thread::{self, Inside, Quiet};
+use crate::on::sampling;
 
 const ASLEEP: u8 = 0;
 const RECORDING: u8 = 1;
@@ -127,6 +128,7 @@ fn begin() {
         sys::stay_loaded();
     }
     snapshot::start();
+    sampling::start();
     STATE.store(RECORDING, Ordering::Release);
 }
 
@@ -145,6 +147,7 @@ pub fn open_files() {
             lock().metadata("pid", &std::process::id());
             files::open();
             snapshot::start();
+            sampling::start_in_child();
         }
     }
 }

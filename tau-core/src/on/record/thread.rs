@@ -16,6 +16,7 @@ use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
 use crate::on::process::{self, threads};
+use crate::on::sampling;
 
 /// The thread has no recorder yet.
 static FRESH: Node = Node::placeholder();
@@ -173,6 +174,7 @@ impl Deref for Inside {
 impl Drop for Inside {
     #[inline]
     fn drop(&mut self) {
+        sampling::moved_to(self.0.top());
         put(self.0.top());
     }
 }
@@ -187,6 +189,7 @@ fn adopt() -> Option<&'static Recorder> {
     let _errno = sys::KeepErrno::new();
     process::open_files();
     let recorder = threads::acquire()?;
+    sampling::adopt();
     recorder.meter.start();
     let (inherited, now) = INHERITED.take().unwrap_or_else(|| (None, clock::now()));
     recorder.open_region(&ROOT, now, Opening::Call)?;

@@ -1,0 +1,106 @@
+//! Starts and ends the thread that collects this process's samples.
+
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use tau_model::ProblemKind;
+use tau_model::samples::collect::Timers;
+use tau_model::samples::collect::inside::{self, Runtime};
+
+use super::watch;
+use crate::on::base::sys;
+use crate::on::output::files;
+use crate::on::process::{problems, settings};
+use crate::on::record::thread::Quiet;
+
+const IDLE: u8 = 0;
+const STARTING: u8 = 1;
+const RUNNING: u8 = 2;
+const ENDING: u8 = 3;
+
+static STATE: AtomicU8 = AtomicU8::new(IDLE);
+
+/// Begins to sample if that was asked for, and waits until samples are taken.
+pub fn start() {
+    if settings::get().sampling.is_some() {
+        sys::stay_loaded();
+        start_in_child();
+        // The collector may need a lock of the loader's or the allocator's that this thread holds.
+        wait_while(STARTING, Duration::from_millis(250));
+    }
+}
+
+/// Like [`start`], where the allocator must not be waited for.
+pub fn start_in_child() {
+    if settings::get().sampling.is_some() {
+        STATE.store(STARTING, SeqCst);
+        if !sys::spawn(collect) {
+            STATE.store(IDLE, SeqCst);
+            This.warn("no samples are taken: no thread could be started");
+        }
+    }
+}
+
+/// Waits for the last samples to be written.
+pub fn finish() {
+    if STATE.fetch_update(SeqCst, SeqCst, |state| (state != IDLE).then_some(ENDING)).is_ok() {
+        inside::wake();
+        wait_while(ENDING, Duration::from_secs(5));
+    }
+}
+
+/// In a forked child, which has neither the collector nor the rings.
+pub fn forget() {
+    STATE.store(IDLE, SeqCst);
+    watch::forget_all();
+}
+
+fn wait_while(state: u8, most: Duration) {
+    let since = Instant::now();
+    while STATE.load(SeqCst) == state && since.elapsed() < most {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
+fn collect() {
+    This.hide_thread();
+    if let Some(request) = &settings::get().sampling {
+        inside::collect(request, files::folders().0, &This);
+    }
+    STATE.store(IDLE, SeqCst);
+}
+
+/// This runtime.
+struct This;
+
+impl Timers for This {
+    fn place(&self, tid: u32, position: Option<u64>) -> Option<u32> {
+        watch::find(tid).map_or(Some(0), |watch| watch.place(position))
+    }
+}
+
+impl Runtime for This {
+    fn lend(&self, tid: u32, head: Option<&'static AtomicU64>) {
+        watch::claim(tid).inspect(|watch| watch.lend(head));
+    }
+
+    fn sweep(&self, exists: &dyn Fn(u32) -> bool) {
+        watch::sweep(exists);
+    }
+
+    fn warn(&self, text: &str) {
+        problems::report(ProblemKind::Note, text);
+    }
+
+    fn began(&self) {
+        let _ = STATE.compare_exchange(STARTING, RUNNING, SeqCst, SeqCst);
+    }
+
+    fn is_ending(&self) -> bool {
+        STATE.load(SeqCst) == ENDING
+    }
+
+    fn hide_thread(&self) {
+        std::mem::forget(Quiet::begin());
+    }
+}

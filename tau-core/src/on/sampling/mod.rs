@@ -1,0 +1,32 @@
+//! Runs the collector of samples, and tells it which node each sample belongs to.
+
+#[cfg(target_os = "linux")]
+mod collector;
+#[cfg(target_os = "linux")]
+mod watch;
+
+#[cfg(target_os = "linux")]
+pub use collector::{finish, forget, start, start_in_child};
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::*;
+#[cfg(target_os = "linux")]
+pub use watch::{adopt, moved_to};
+
+#[cfg(not(target_os = "linux"))]
+mod elsewhere {
+    use crate::on::process::{problems, settings};
+    use crate::on::record::node::Node;
+
+    pub fn start() {
+        if settings::get().sampling.is_some() {
+            problems::report(tau_model::ProblemKind::Note, tau_model::samples::ONLY_ON_LINUX);
+        }
+    }
+
+    pub fn start_in_child() {}
+    pub fn finish() {}
+    #[cfg(unix)]
+    pub fn forget() {}
+    pub fn adopt() {}
+    pub fn moved_to(_: &'static Node) {}
+}

@@ -1,0 +1,100 @@
+//! A run's samples, with their frames named. All their figures are estimates.
+
+use super::file::Rate;
+use crate::{RegionId, Run, Unit};
+
+/// The samples of a run.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    /// The run's definitions and problems. It has the threads without timers too.
+    pub run: Run,
+    /// What was sampled.
+    pub sources: Vec<Source>,
+    /// The native frames.
+    pub frames: Vec<Frame>,
+    /// The paths of timers, each from the root down.
+    pub paths: Vec<Vec<RegionId>>,
+    /// The samples, in the order of their locations' ids.
+    pub stacks: Vec<Stack>,
+    /// How many samples were lost.
+    pub lost: u64,
+}
+
+/// Something that was sampled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// Such as `CPU_TIME` or `page-faults`.
+    pub name: String,
+    /// What its estimates are in.
+    pub unit: Unit,
+    /// How often it was sampled.
+    pub rate: Rate,
+    /// Whether it was sampled in kernel mode too.
+    pub in_kernel: bool,
+}
+
+/// A line of a function that was running, or that had made a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// The function, or where that is unknown its module's name in brackets.
+    pub function: String,
+    /// The source file, or empty.
+    pub file: String,
+    /// The line in it, or 0.
+    pub line: u32,
+    /// The path of the executable or library, or a name in brackets.
+    pub module: String,
+    /// What kind of frame it is.
+    pub kind: FrameKind,
+}
+
+/// The kinds of [`Frame`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FrameKind {
+    /// A function that was called.
+    #[default]
+    Native,
+    /// One that was inlined into the frame before it.
+    Inlined,
+    /// One of the kernel's.
+    Kernel,
+    /// It stands for callers that could not be found.
+    Missing,
+}
+
+impl Frame {
+    /// Whether it is of the kernel, a system library, a language's standard library, or TAU.
+    pub fn is_system(&self) -> bool {
+        const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
+        const FILES: [&str; 4] = ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/"];
+        const NAMES: [&str; 5] = ["std::", "core::", "alloc::", "tau::", "tau_model::"];
+        let name = self.function.trim_start_matches('<');
+        // A trait of the standard library's may be implemented for its types by anyone.
+        let is_named_so = || NAMES.iter().any(|start| name.starts_with(start));
+        MODULES.iter().any(|start| self.module.starts_with(start))
+            || FILES.iter().any(|part| self.file.contains(part))
+            || is_named_so() && (self.file.is_empty() || name.len() == self.function.len())
+    }
+
+    /// Whether it is a piece of the standard library that has become part of its caller.
+    pub fn is_inlined_system(&self) -> bool {
+        self.kind == FrameKind::Inlined && self.is_system()
+    }
+}
+
+/// The samples of one source that found one thread at the same place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stack {
+    /// An index into [`Run::locations`].
+    pub location: usize,
+    /// An index into [`Samples::sources`].
+    pub source: usize,
+    /// The timers that were open, as an index into [`Samples::paths`].
+    pub path: usize,
+    /// The frames from the innermost timer's function down, as indexes into [`Samples::frames`].
+    pub frames: Vec<u32>,
+    /// How many samples there were.
+    pub count: u64,
+    /// How much of the source they stand for.
+    pub estimate: f64,
+}

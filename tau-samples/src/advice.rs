@@ -1,0 +1,116 @@
+//! Says what is missing from a run's samples, and how to get it.
+
+use std::collections::BTreeMap;
+
+use tau_model::samples::{Frame, FrameKind, Samples};
+use tau_model::{Problem, ProblemKind};
+
+use crate::code::unnamed;
+use crate::recorded::Recorded;
+
+/// A fault is worth a sentence from this share of the samples up.
+const NOTABLE: f64 = 0.05;
+
+/// The CPU time that was used, and the part of it that samples stand for, in nanoseconds.
+#[derive(Default)]
+pub struct Coverage {
+    sampled: f64,
+    /// The time in the modes that were sampled, and in kernel mode where that was not.
+    visible: f64,
+    hidden: f64,
+    period: f64,
+}
+
+impl Coverage {
+    pub fn add(&mut self, file: &Recorded) {
+        let source = file.sources.iter().position(|source| source.name == "CPU_TIME");
+        let Some((source, [user, system])) = source.zip(file.cpu_time) else { return };
+        for sampled in file.samples.iter().filter(|sampled| sampled.source == source) {
+            self.sampled += sampled.weight as f64;
+            self.period = sampled.weight as f64 / sampled.count.max(1) as f64;
+        }
+        self.visible += user as f64;
+        *if file.sources[source].in_kernel { &mut self.visible } else { &mut self.hidden } +=
+            system as f64;
+    }
+
+    fn sentences(&self) -> impl Iterator<Item = String> {
+        let whole = self.visible + self.hidden;
+        let notable = |part: f64| {
+            (part > (2.0 * NOTABLE * whole).max(10.0 * self.period).max(3e7))
+                .then(|| percent(part / whole))
+        };
+        let hidden = notable(self.hidden).map(|share| {
+            format!(
+                "{share} of the CPU time was in the kernel, which this user may not sample. That needs \
+                 `sysctl kernel.perf_event_paranoid=1`, or CAP_PERFMON"
+            )
+        });
+        let missed = notable(self.visible - self.sampled).map(|share| {
+            format!(
+                "{share} of the CPU time has no samples. A thread gets its first after a whole period, \
+                 so short threads and processes need a higher TAU_SAMPLE_RATE"
+            )
+        });
+        hidden.into_iter().chain(missed)
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+pub fn give(samples: &mut Samples, coverage: &Coverage) {
+    let total: f64 = samples.stacks.iter().map(|stack| stack.count as f64).sum();
+    let (mut cut_short, mut by_module) = (0.0, BTreeMap::<&str, [f64; 2]>::new());
+    for stack in &samples.stacks {
+        let frames = || stack.frames.iter().map(|&id| &samples.frames[id as usize]);
+        if frames().next().is_some_and(|frame| frame.kind == FrameKind::Missing) {
+            cut_short += stack.count as f64;
+        }
+        let own = frames().rfind(|frame| !frame.is_system());
+        let shown = own.or_else(|| frames().rfind(|frame: &&Frame| frame.module.starts_with('/')));
+        if let Some(frame) = shown.filter(|frame| frame.file.is_empty()) {
+            let is_named = frame.function != unnamed(&frame.module);
+            by_module.entry(&frame.module).or_default()[usize::from(is_named)] +=
+                stack.count as f64;
+        }
+    }
+    let notable =
+        |count: f64| (count >= (NOTABLE * total).max(3.0)).then(|| percent(count / total));
+    let problems = &samples.run.problems;
+    let is_lost = |module: &str| problems.iter().any(|problem| problem.text.starts_with(module));
+    let mut sentences = Vec::new();
+    for (module, [nameless, named]) in by_module.iter().filter(|(module, _)| !is_lost(module)) {
+        let Some(share) = notable(nameless + named) else { continue };
+        sentences.push(match nameless > named {
+            true => format!(
+                "{module} has no symbols, for {share} of the samples. Build it without stripping (Cargo: \
+                 strip = false), or install its debug package"
+            ),
+            false => format!(
+                "{module} has no lines or inlined frames, for {share} of the samples. Build it with debug \
+                 information (Cargo: CARGO_PROFILE_RELEASE_DEBUG=1; C: -g), which does not slow it"
+            ),
+        });
+    }
+    let any_is_lost =
+        problems.iter().any(|problem| problem.text.ends_with("its frames have no names"));
+    sentences.extend(notable(cut_short).filter(|_| !any_is_lost).map(|share| {
+        format!(
+            "the callers of {share} of the samples are unknown. If the stack is deep, raise \
+             TAU_SAMPLE_STACK, up to 62K; code without unwinding tables needs frame pointers"
+        )
+    }));
+    for text in sentences.into_iter().chain(coverage.sentences()) {
+        samples.run.report(Problem::new(ProblemKind::Note, text));
+    }
+    if samples.lost > 0 {
+        let text = format!(
+            "{} samples came faster than they could be written, and are missing from the estimates. Lower \
+             the rate or TAU_SAMPLE_STACK",
+            samples.lost
+        );
+        samples.run.report(Problem::new(ProblemKind::Lost, text));
+    }
+}

@@ -1,0 +1,193 @@
+//! An executable or a library: its layout, its symbols and its debug information.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use framehop::ExplicitModuleSectionInfo;
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
+use tau_model::samples::{Frame, FrameKind};
+
+pub type Sections = ExplicitModuleSectionInfo<Vec<u8>>;
+
+/// Where distributions install debug information.
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// Functions, each with its addresses, in order.
+#[derive(Default)]
+pub struct Symbols(Vec<(Range<u64>, String)>);
+
+impl Symbols {
+    /// Of several at one address the one with the plainest name stays, and one with no size reaches
+    /// to the next.
+    pub fn new(mut all: Vec<(Range<u64>, String)>) -> Self {
+        let ugliness = |name: &str| (name.len() - name.trim_start_matches('_').len(), name.len());
+        all.sort_by_key(|(range, name)| (range.start, ugliness(name)));
+        all.dedup_by_key(|(range, _)| range.start);
+        for next in 1..all.len() {
+            if all[next - 1].0.is_empty() {
+                all[next - 1].0.end = all[next].0.start;
+            }
+        }
+        Self(all)
+    }
+
+    /// The start and the name of the function at an address.
+    pub fn at(&self, address: u64) -> Option<(u64, &str)> {
+        let after = self.0.partition_point(|symbol| symbol.0.start <= address);
+        let (range, name) = self.0.get(after.checked_sub(1)?)?;
+        range.contains(&address).then_some((range.start, name))
+    }
+}
+
+#[derive(Default)]
+pub struct Binary {
+    path: PathBuf,
+    /// Each segment's range in the file, and its address.
+    segments: Vec<(Range<u64>, u64)>,
+    symbols: Symbols,
+    /// The file that has its debug information.
+    debug_path: PathBuf,
+    debug: OnceCell<Option<Loader>>,
+}
+
+impl Binary {
+    pub fn open(path: &Path) -> Option<(Self, Sections)> {
+        Self::parse(&ReadCache::new(File::open(path).ok()?), path)
+    }
+
+    /// The code that the running kernel maps into every process.
+    pub fn vdso() -> Option<(Self, Sections)> {
+        let mut maps =
+            BufReader::new(File::open("/proc/self/maps").ok()?).lines().map_while(Result::ok);
+        let line = maps.find(|line| line.ends_with("[vdso]"))?;
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let [start, end] = [start, end].map(|number| u64::from_str_radix(number, 16).ok());
+        Self::parse(&*bytes_at("/proc/self/mem".as_ref(), start?, end? - start?)?, "".as_ref())
+    }
+
+    fn parse<'a>(data: impl ReadRef<'a>, path: &Path) -> Option<(Self, Sections)> {
+        let file = object::File::parse(data).ok()?;
+        let segments = file.segments().map(|segment| {
+            let (offset, size) = segment.file_range();
+            (offset..offset.saturating_add(size), segment.address())
+        });
+        let (mut symbols, separate) = (functions(&file), separate_debug_file(&file, path));
+        if let Some(data) = separate.as_ref().and_then(|path| File::open(path).ok()) {
+            symbols.extend(object::File::parse(&ReadCache::new(data)).iter().flat_map(functions));
+        }
+        let range = |name| {
+            let section = file.section_by_name(name)?;
+            Some(section.address()..section.address().saturating_add(section.size()))
+        };
+        let bytes = |name| Some(file.section_by_name(name)?.uncompressed_data().ok()?.into_owned());
+        let sections = Sections {
+            text_svma: range(".text"),
+            got_svma: range(".got"),
+            eh_frame_svma: range(".eh_frame"),
+            eh_frame: bytes(".eh_frame"),
+            eh_frame_hdr_svma: range(".eh_frame_hdr"),
+            eh_frame_hdr: bytes(".eh_frame_hdr"),
+            debug_frame: range(".eh_frame").is_none().then(|| bytes(".debug_frame")).flatten(),
+            ..Sections::default()
+        };
+        let binary = Self {
+            path: path.to_owned(),
+            segments: segments.collect(),
+            symbols: Symbols::new(symbols),
+            debug_path: separate.unwrap_or_else(|| path.to_owned()),
+            debug: OnceCell::new(),
+        };
+        Some((binary, sections))
+    }
+
+    /// The address that the linker gave to an offset in the file.
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        let (range, address) = self.segments.iter().find(|segment| segment.0.contains(&offset))?;
+        address.checked_add(offset - range.start)
+    }
+
+    /// The first bytes of the function at an offset in the file.
+    pub fn prologue(&self, offset: u64) -> Option<Vec<u8>> {
+        let address = self.address_of(offset)?;
+        let into = address - self.symbols.at(address)?.0;
+        bytes_at(&self.path, offset.checked_sub(into)?, into.min(128))
+    }
+
+    /// The function at an offset in the file, then those that were inlined there, each into the one
+    /// before. It is empty if nothing is known.
+    pub fn frames(&self, offset: u64) -> Vec<Frame> {
+        let Some(address) = self.address_of(offset) else { return Vec::new() };
+        let (mut frames, debug) =
+            (Vec::new(), self.debug.get_or_init(|| Loader::new(&self.debug_path).ok()));
+        if let Some(Ok(mut found)) = debug.as_ref().map(|debug| debug.find_frames(address)) {
+            while let Ok(Some(frame)) = found.next() {
+                let name = frame.function.as_ref().and_then(|name| name.demangle().ok());
+                let place = frame.location.as_ref();
+                frames.push(Frame {
+                    function: name.unwrap_or_default().into_owned(),
+                    file: place.and_then(|place| place.file).unwrap_or_default().to_owned(),
+                    line: place.and_then(|place| place.line).unwrap_or(0),
+                    kind: FrameKind::Inlined,
+                    ..Frame::default()
+                });
+            }
+        }
+        frames.reverse();
+        // Line tables alone name a function without its path, which its symbol has.
+        if let Some((_, symbol)) = self.symbols.at(address) {
+            frames.resize_with(frames.len().max(1), Frame::default);
+            let plain = symbol.split('@').next().unwrap_or(symbol);
+            frames[0].function = addr2line::demangle_auto(plain.into(), None).into_owned();
+        }
+        frames.iter_mut().take(1).for_each(|frame| frame.kind = FrameKind::Native);
+        frames
+    }
+}
+
+fn functions<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Vec<(Range<u64>, String)> {
+    let all = file.symbols().chain(file.dynamic_symbols());
+    all.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition())
+        .filter_map(|symbol| {
+            let range = symbol.address()..symbol.address().checked_add(symbol.size())?;
+            Some((range, symbol.name().ok()?.to_owned()))
+        })
+        .collect()
+}
+
+/// The file that a binary's debug information was moved to, looked for where gdb looks.
+fn separate_debug_file<'a, R: ReadRef<'a>>(
+    file: &object::File<'a, R>,
+    path: &Path,
+) -> Option<PathBuf> {
+    if file.has_debug_symbols() {
+        return None;
+    }
+    let id = file.build_id().ok().flatten();
+    let mut candidates = Vec::new();
+    if let Some((first, rest)) = id.and_then(<[u8]>::split_first) {
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        candidates.push(format!("{DEBUG_FOLDER}/.build-id/{first:02x}/{rest}.debug").into());
+    }
+    if let Some(((name, _), folder)) = file.gnu_debuglink().ok().flatten().zip(path.parent()) {
+        let mirror = Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
+        let name = &*String::from_utf8_lossy(name);
+        candidates.extend([folder.join(name), folder.join(".debug").join(name), mirror.join(name)]);
+    }
+    let is_its_own = |candidate: &PathBuf| {
+        let data =
+            candidate.is_file().then(|| File::open(candidate).ok()).flatten().map(ReadCache::new);
+        let other = data.as_ref().and_then(|data| object::File::parse(data).ok());
+        candidate != path && other.is_some_and(|other| other.build_id().ok().flatten() == id)
+    };
+    candidates.into_iter().find(is_its_own)
+}
+
+fn bytes_at(path: &Path, offset: u64, length: u64) -> Option<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path).ok()?, vec![0; length as usize]);
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    file.read_exact(&mut bytes).ok().map(|()| bytes)
+}

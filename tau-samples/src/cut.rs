@@ -1,0 +1,136 @@
+//! Finds where in a native stack a timer was started, so that only the frames from there are shown.
+
+use std::path::Path;
+
+use tau_model::Region;
+use tau_model::samples::{Frame, FrameKind};
+
+/// Functions that call a thread's own first function.
+const LAUNCHERS: [&str; 4] =
+    ["__rust_begin_short_backtrace", "__libc_start_main", "__libc_start_call_main", "start_thread"];
+
+/// The index of the first frame to show under `timers`, if the stack reaches up to the function of
+/// one of them or to the start of its thread. Both lists come outermost first.
+pub fn first_frame<'a>(
+    stack: &[&Frame],
+    timers: impl DoubleEndedIterator<Item = &'a Region>,
+) -> Option<usize> {
+    // An inlined function has no frame without debug information. Its caller's is then the nearest.
+    let of_timer =
+        timers.rev().find_map(|timer| by_name(stack, timer).or_else(|| by_line(stack, timer)));
+    of_timer.or_else(|| {
+        let launcher =
+            stack.iter().rposition(|frame| LAUNCHERS.contains(&last_parts(&frame.function).1))?;
+        let is_glue =
+            |frame: &&&Frame| frame.is_inlined_system() || frame.function.starts_with("[libc");
+        Some(
+            (launcher + 1 + stack[launcher + 1..].iter().take_while(is_glue).count())
+                .min(stack.len() - 1),
+        )
+    })
+}
+
+/// The innermost call of the timer's function; for an async one, of its body.
+fn by_name(stack: &[&Frame], timer: &Region) -> Option<usize> {
+    let (owner, name) = last_parts(&timer.function);
+    let is_it = |frame: &&Frame| {
+        let (its_owner, its_name) = last_parts(&frame.function);
+        frame.kind != FrameKind::Kernel
+            && its_name == name
+            && (its_owner.is_empty() || frame.function.contains(owner))
+            && (frame.file.is_empty() || timer.file.is_empty() || is_in_file(frame, timer))
+    };
+    let is_closure = |frame: &Frame| frame.function.ends_with('}');
+    stack
+        .iter()
+        .rposition(|frame| is_it(frame) && !is_closure(frame))
+        .or_else(|| stack.iter().position(is_it))
+}
+
+/// The frame that is the fewest lines past the timer's, which can only be in the same function.
+fn by_line(stack: &[&Frame], timer: &Region) -> Option<usize> {
+    let past = stack
+        .iter()
+        .enumerate()
+        .filter(|(_, frame)| frame.line >= timer.line && is_in_file(frame, timer));
+    let nearest = past.min_by_key(|(_, frame)| frame.line)?.1;
+    stack.iter().rposition(|frame| frame.function == nearest.function && is_in_file(frame, timer))
+}
+
+fn is_in_file(frame: &Frame, timer: &Region) -> bool {
+    let file = timer.file.trim_start_matches("./");
+    !file.is_empty() && Path::new(&frame.file).ends_with(file)
+}
+
+/// The last two names in a function's path, without generic arguments, parameters and closures.
+fn last_parts(function: &str) -> (&str, &str) {
+    let (mut parts, mut depth, mut start) = (("", ""), 0, 0);
+    let mut previous = ' ';
+    for (at, letter) in function.char_indices().chain([(function.len(), ':')]) {
+        let ends_a_name = depth == 0 && matches!(letter, ':' | '<' | '(' | '{' | ' ');
+        if ends_a_name && start < at {
+            parts = (parts.1, &function[start..at]);
+        }
+        match letter {
+            '<' | '(' | '{' => depth += 1,
+            '>' if previous == '-' => {}
+            '>' | ')' | '}' => depth = (depth - 1).max(0),
+            _ => {}
+        }
+        if ends_a_name || depth > 0 || matches!(letter, '>' | ')' | '}') {
+            start = at + letter.len_utf8();
+        }
+        previous = letter;
+    }
+    // A trait's method, as in `<T as Trait>::method`, has its owner in the brackets.
+    if parts.0.is_empty() && function.starts_with('<') { ("<", parts.1) } else { parts }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Frames and timers are written `function@line`, all in one file, or without a line in none.
+    fn first(stack: &str, timers: &str) -> Option<usize> {
+        let split = |text: &str| match text.split_once('@') {
+            Some((name, line)) => (name.to_owned(), "src/a.rs".to_owned(), line.parse().unwrap()),
+            None => (text.to_owned(), String::new(), 0),
+        };
+        let frames = stack.split("; ").map(split).map(|(function, file, line)| Frame {
+            function,
+            file,
+            line,
+            ..Frame::default()
+        });
+        let timers = timers.split("; ").map(split).map(|(name, file, line)| Region {
+            file,
+            line,
+            ..Region::named(name)
+        });
+        let (frames, timers): (Vec<_>, Vec<_>) = (frames.collect(), timers.collect());
+        first_frame(&frames.iter().collect::<Vec<_>>(), timers.iter())
+    }
+
+    #[test]
+    fn frames_begin_at_the_innermost_timers_function() {
+        assert_eq!(
+            first("a::main; a::Field<T,_>::fill; b::fill; memset", "a::main; a::Field::fill"),
+            Some(1)
+        );
+        assert_eq!(first("a::f; a::f; a::f::{{closure}}; a::g", "a::f"), Some(1));
+        assert_eq!(
+            first("poll; a::get::{{closure}}; a::get::{{closure}}::{{closure}}", "a::get"),
+            Some(1)
+        );
+        assert_eq!(first("main; <a::X as a::Go<fn() -> u8>>::go; ns::g(int)", "a::X::go"), Some(1));
+        assert_eq!(first("main; ns::g(int); h", "void ns::g(int)"), Some(1));
+    }
+
+    #[test]
+    fn a_block_is_found_by_its_line_and_an_inlined_timer_by_its_caller() {
+        assert_eq!(first("main@90; run@24; helper@5; later@40", "a block@20"), Some(1));
+        assert_eq!(first("start; a::main; a::g", "a::main; a::inlined"), Some(1));
+        assert_eq!(first("_start; __libc_start_main; [libc.so.6]; main; f", "unseen"), Some(3));
+        assert_eq!(first("f; f; f", "unseen"), None);
+    }
+}

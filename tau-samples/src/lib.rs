@@ -1,0 +1,48 @@
+//! Reads a run's sample files: unwinds their stacks, names the frames, and puts each sample under
+//! the timers that were open.
+//!
+//! This crate promises no Rust API.
+
+mod advice;
+mod assemble;
+mod binary;
+mod code;
+mod cut;
+mod profile;
+mod recorded;
+mod resolved;
+mod unwind;
+
+use std::path::{Path, PathBuf};
+
+use tau_model::samples::Samples;
+use tau_model::{Error, Result, default_folder, runfile};
+
+pub use profile::as_profile;
+
+/// The folder of the run at `path`, or in the default folder, if that run has samples.
+pub fn find(path: Option<&Path>) -> Option<PathBuf> {
+    let run = runfile::find_run(&path.map_or_else(default_folder, Path::to_owned))?;
+    (!runfile::sample_files(&run).is_empty()).then_some(run)
+}
+
+/// Reads the samples of the run at `path`, or in the default folder.
+pub fn open(path: Option<&Path>) -> Result<Samples> {
+    let given = path.map_or_else(default_folder, Path::to_owned);
+    given.metadata().map_err(Error::io(&given))?;
+    let how = "Record some with `tau run --sample -- PROGRAM`, or set TAU_SAMPLING=1";
+    match (find(path), runfile::find_run(&given)) {
+        (Some(run), _) => assemble::samples(&run),
+        (None, Some(run)) => Err(Error::new(
+            &run,
+            format!("this run has no samples. {}", why_none(&run).unwrap_or(how.to_owned())),
+        )),
+        (None, None) => Err(Error::new(given, format!("no run with samples is here. {how}"))),
+    }
+}
+
+/// What the runtime said, if it was asked for samples and could take none.
+fn why_none(run: &Path) -> Option<String> {
+    let problems = runfile::each_process(run, false, |_, _, _| ()).ok()?.problems;
+    problems.into_iter().map(|problem| problem.text).find(|text| text.contains("sample"))
+}

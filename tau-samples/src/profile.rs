@@ -1,0 +1,72 @@
+//! Samples as a profile, for the tools that show and export profiles.
+
+use std::collections::HashMap;
+
+use tau_model::samples::{Frame, FrameKind, Samples, Stack};
+use tau_model::*;
+
+/// A profile whose metrics are the sources, and whose call paths go on from the timers into the
+/// native functions. It holds only estimates, and no calls.
+pub fn as_profile(samples: &Samples) -> Profile {
+    let mut run = samples.run.clone();
+    let metric = |source: &samples::Source| Metric { name: source.name.clone(), unit: source.unit };
+    run.metrics = samples.sources.iter().map(metric).collect();
+    run.processes.iter_mut().for_each(|process| process.probe_cost = None);
+    run.regions.iter_mut().for_each(|region| region.throttled = false);
+    let text = "these figures are estimates from samples, which count no calls";
+    run.problems.insert(0, Problem::new(ProblemKind::Note, text));
+
+    let regions: Vec<_> = samples.frames.iter().map(|frame| region(frame, &mut run)).collect();
+    let of_location = samples.stacks.chunk_by(|a, b| a.location == b.location);
+    let locations = of_location.map(|stacks| location(samples, stacks, &regions, &run)).collect();
+    Profile { run, locations }
+}
+
+fn region(frame: &Frame, run: &mut Run) -> Option<RegionId> {
+    let group = if frame.kind == FrameKind::Kernel { "KERNEL" } else { "SAMPLES" };
+    let (groups, file) = (vec![group.to_owned()], frame.file.clone());
+    (!frame.is_inlined_system())
+        .then(|| run.intern_region(Region { groups, file, ..Region::named(&frame.function) }))
+}
+
+fn location(
+    samples: &Samples,
+    stacks: &[Stack],
+    regions: &[Option<RegionId>],
+    run: &Run,
+) -> LocationProfile {
+    let mut profile =
+        LocationProfile { location: stacks[0].location, ..LocationProfile::default() };
+    let (mut nodes, mut rows, mut counted) = (HashMap::new(), HashMap::new(), Vec::new());
+    for (number, stack) in stacks.iter().enumerate() {
+        let mut path = samples.paths[stack.path].clone();
+        let mut native =
+            stack.frames.iter().filter_map(|&frame| regions[frame as usize]).peekable();
+        // A function's timer stands for its frame.
+        native.next_if(|&first| {
+            path.last()
+                .is_some_and(|&timer| run.region(timer).function == run.region(first).function)
+        });
+        path.extend(native);
+        let mut parent = None;
+        for (depth, &region) in path.iter().enumerate() {
+            let exclusive = if depth + 1 == path.len() { stack.estimate } else { 0.0 };
+            let node = *nodes.entry((parent, region)).or_insert_with(|| {
+                profile.tree.push(TreeNode { parent, region, ..TreeNode::default() });
+                profile.tree.len() - 1
+            });
+            profile.tree[node].totals.measures[stack.source] +=
+                Measure { inclusive: stack.estimate, exclusive };
+            parent = Some(node as u32);
+            let row = *rows.entry(region).or_insert_with(|| {
+                counted.push(usize::MAX);
+                profile.rows.push(Row { region, ..Row::default() });
+                profile.rows.len() - 1
+            });
+            let is_outermost = std::mem::replace(&mut counted[row], number) != number;
+            let inclusive = if is_outermost { stack.estimate } else { 0.0 };
+            profile.rows[row].totals.measures[stack.source] += Measure { inclusive, exclusive };
+        }
+    }
+    profile
+}

@@ -1,0 +1,141 @@
+//! Names the frames of a file's samples, and keeps the names beside the file: the binaries that they
+//! come from are soon built anew, or are on another machine.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use tau_model::host::boot_id;
+use tau_model::samples::{Frame, FrameKind};
+
+use crate::code::Modules;
+use crate::recorded::Recorded;
+use crate::unwind::{Process, Spot, Unwinder};
+
+const KINDS: [FrameKind; 3] = [FrameKind::Native, FrameKind::Inlined, FrameKind::Kernel];
+
+/// The frames of each of a file's contexts.
+#[derive(Default)]
+pub struct Resolved {
+    pub frames: Vec<Frame>,
+    /// Indexes into `frames`, outermost first, and whether they begin where the thread did.
+    pub stacks: Vec<(Vec<u32>, bool)>,
+    /// A sentence for each module that could not be read.
+    pub losses: BTreeSet<String>,
+}
+
+/// A file of names: its version, the length of the sample file, the frames and the stacks.
+type Kept = (u32, usize, Vec<(String, String, u32, String, usize)>, Vec<(Vec<u32>, bool)>);
+
+#[derive(Default)]
+pub struct Resolver {
+    modules: Modules,
+    unwinder: Unwinder,
+    /// Ranks mostly run the same code.
+    named: HashMap<Spot, Vec<Frame>>,
+}
+
+impl Resolver {
+    /// Uses the binaries if they are all as they were, and otherwise the names that were kept.
+    pub fn resolve(&mut self, file: &Recorded, path: &Path) -> Resolved {
+        let (fresh, path) = (self.unwind(file), path.with_extension("frames"));
+        let kept = || Resolved::load(&path, file);
+        if !fresh.losses.is_empty() {
+            return kept().unwrap_or(fresh);
+        }
+        if kept().is_none_or(|kept| kept.frames != fresh.frames) {
+            // A folder that cannot be written is still worth reading.
+            let _ = fresh.keep(&path, file);
+        }
+        fresh
+    }
+
+    fn unwind(&mut self, file: &Recorded) -> Resolved {
+        let is_of_this_boot = file.start.boot == boot_id();
+        let number = |(path, fingerprint): &(Vec<u8>, u64)| {
+            self.modules.number(path, *fingerprint, is_of_this_boot)
+        };
+        let numbers: Vec<_> = file.modules.iter().map(number).collect();
+        let process =
+            Process { machine: &file.start.machine, modules: &self.modules, numbers: &numbers };
+        let (mut resolved, mut of_spot, mut ids) =
+            (Resolved::default(), HashMap::new(), HashMap::new());
+        for context in &file.contexts {
+            let words: Vec<_> = file.words(context.stack).collect();
+            let (user, is_whole) = self.unwinder.unwind(&process, context, &words);
+            let kernel = file.words(context.kernel).filter_map(|word| process.spot(word.value));
+            let kernel = kernel
+                .zip(0u64..)
+                .map(|((module, offset), depth)| (module, offset.saturating_sub(depth.min(1))));
+            let mut stack = Vec::<u32>::new();
+            for spot in kernel.chain(user).collect::<Vec<_>>().into_iter().rev() {
+                stack.extend(
+                    of_spot
+                        .entry(spot)
+                        .or_insert_with(|| {
+                            self.unwinder.open(&self.modules, spot.0);
+                            let module = self.modules.get(spot.0);
+                            resolved.losses.extend(module.loss());
+                            let frames =
+                                self.named.entry(spot).or_insert_with(|| module.frames(spot.1));
+                            frames
+                                .iter()
+                                .map(|frame| intern(frame, &mut resolved.frames, &mut ids))
+                                .collect::<Vec<_>>()
+                        })
+                        .iter(),
+                );
+            }
+            // A row of functions without names says no more than one of them.
+            stack.dedup_by(|a, b| a == b && resolved.frames[*a as usize].function.starts_with('['));
+            resolved.stacks.push((stack, is_whole));
+        }
+        resolved
+    }
+}
+
+/// The index of a frame in `frames`, to which it is added if it is new.
+pub fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u32>) -> u32 {
+    ids.get(frame).copied().unwrap_or_else(|| {
+        frames.push(frame.clone());
+        *ids.entry(frame.clone()).or_insert(frames.len() as u32 - 1)
+    })
+}
+
+impl Resolved {
+    fn keep(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {
+        let frame = |frame: &Frame| {
+            let Frame { function, file, line, module, kind } = frame.clone();
+            (
+                function,
+                file,
+                line,
+                module,
+                KINDS.iter().position(|&known| known == kind).unwrap_or(0),
+            )
+        };
+        let kept: Kept =
+            (1, file.length, self.frames.iter().map(frame).collect(), self.stacks.clone());
+        let draft = path.with_extension(format!("{}.draft", std::process::id()));
+        let written = std::fs::write(&draft, serde_json::to_vec(&kept)?)
+            .and_then(|()| std::fs::rename(&draft, path));
+        written.inspect_err(|_| _ = std::fs::remove_file(&draft))
+    }
+
+    fn load(path: &Path, file: &Recorded) -> Option<Self> {
+        let (version, length, frames, stacks): Kept =
+            serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let is_sound =
+            stacks.iter().flat_map(|stack| &stack.0).all(|&id| (id as usize) < frames.len());
+        if !is_sound || (version, length, stacks.len()) != (1, file.length, file.contexts.len()) {
+            return None;
+        }
+        let frame = |(function, file, line, module, kind): (_, _, _, _, usize)| {
+            Some(Frame { function, file, line, module, kind: *KINDS.get(kind)? })
+        };
+        Some(Self {
+            frames: frames.into_iter().map(frame).collect::<Option<_>>()?,
+            stacks,
+            losses: BTreeSet::new(),
+        })
+    }
+}
