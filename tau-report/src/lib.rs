@@ -25,7 +25,7 @@ pub mod show;
 
 pub use activity::Activity;
 pub use error::{Error, Result};
-pub use metrics::MetricInfo;
+pub use metrics::{MetricInfo, unit_name};
 pub use names::Pattern;
 pub use scope::{Scope, call_paths, is_on};
 pub use summary::*;

@@ -51,7 +51,8 @@ impl MetricInfo {
     }
 }
 
-pub(crate) fn unit_name<S: Serializer>(
+/// Writes a unit as all JSON spells it.
+pub fn unit_name<S: Serializer>(
     unit: &Unit,
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {

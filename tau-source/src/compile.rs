@@ -25,6 +25,8 @@ pub struct Build {
     pub built_in: Vec<(&'static str, String)>,
     /// Whether the MPI wrappers are linked in.
     pub mpi: bool,
+    /// Whether optimised profiles keep the debug information that gives samples their lines.
+    pub lines: bool,
 }
 
 /// A finished build.
@@ -79,6 +81,11 @@ impl Project {
         let mut command = Shadow::new(&self.workspace).cargo(subcommand);
         let settings = build.built_in.iter().map(|(name, value)| format!("{name}={value}\n"));
         command.env("TAU_BUILT_IN_SETTINGS", settings.collect::<String>());
+        let lines =
+            [("CARGO_PROFILE_RELEASE_DEBUG", "1"), ("CARGO_PROFILE_RELEASE_STRIP", "false")];
+        command.envs(
+            lines.into_iter().filter(|(name, _)| build.lines && std::env::var_os(name).is_none()),
+        );
         command
     }
 

@@ -10,6 +10,8 @@ const DEFAULTS = {
   thread: "",
   search: "",
   metric: "",
+  /** The source whose samples the call tree shows in place of measured figures. */
+  samples: "",
   colour: "function",
   measure: "exclusive",
   /** The column that the view's table is sorted by, after a minus sign if it falls. */

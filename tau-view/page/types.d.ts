@@ -10,6 +10,8 @@ type Parts = {
   comparison: Comparison[];
   scaling: Scaling;
   source: Database;
+  samples: Sampled[];
+  [sampledThread: `samples/${string}`]: Sampled[];
   [thread: `profile/${string}`]: Profile[];
   [levels: `${string}/levels`]: number[];
   [text: `source/${number}`]: string;
@@ -79,6 +81,19 @@ type Profile = {
   edges: (Cost & { caller: number; callee: number })[];
   events: ({ name: string } & Record<"count" | "min" | "mean" | "max" | "deviation", number>)[];
 };
+
+// src/samples.rs.
+
+type Sampled = { name: string; unit: Unit; tree: SampledNode[] };
+type SampledNode = Place &
+  Label & {
+    parent: number | null;
+    kind: "timer" | "native" | "inlined" | "kernel" | "missing";
+    module: string | null;
+    samples: number;
+    estimate: number;
+    exclusive: number;
+  };
 
 // From tau-report.
 

@@ -10,6 +10,7 @@ mod comparison;
 mod page;
 mod parts;
 mod profile;
+mod samples;
 mod server;
 mod source;
 mod timeline;

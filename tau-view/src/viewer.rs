@@ -11,7 +11,7 @@ use tau_trace::Source;
 use crate::parts::Parts;
 use crate::source::Sources;
 use crate::timeline::Timeline;
-use crate::{comparison, page, profile};
+use crate::{comparison, page, profile, samples};
 
 /// What to show.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +50,9 @@ impl Viewer {
         let path = pinned.unwrap_or(given);
         let (timeline, mut parts) = read(&path, source, options)?;
         let mut problems = parts.problems()?;
+        let mut of_samples = samples::read(&path, &mut parts)?;
+        of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
+        problems.append(&mut of_samples);
         if !options.baselines.is_empty() {
             problems.extend(comparison::compare(&path, &options.baselines, &mut parts)?);
         }

@@ -81,8 +81,9 @@ pub fn split(arguments: &[OsString]) -> (Vec<OsString>, CargoArguments) {
         let name = first.split('=').next().unwrap_or_default();
         let flag = flags()
             .find(|flag| flag.get_long().is_some_and(|long| name.strip_prefix("--") == Some(long)));
-        let takes_value =
-            flag.map_or(TAKE_VALUES.contains(&name), |flag| flag.get_action().takes_values());
+        let takes_value = flag.map_or(TAKE_VALUES.contains(&name), |flag| {
+            flag.get_action().takes_values() && !flag.is_require_equals_set()
+        });
         let has_value = rest.get(1).is_some_and(|next| !next.to_string_lossy().starts_with("--"));
         let option = rest.drain(..=usize::from(takes_value && name == first && has_value));
         if flag.is_some() || ["-h", "--help"].contains(&name) {

@@ -11,6 +11,7 @@ use tau_source::{Build, Built, Options, Project, Workspace};
 
 use super::arguments::{CargoArguments, Verb};
 use super::{Selection, list, say};
+use crate::commands::samples::{self, SampleFlag};
 use crate::{common, launch};
 
 /// How many functions the closing report shows.
@@ -40,6 +41,8 @@ pub struct Flags {
     /// What to measure, as in TIME,CPU_TIME,instructions; `tau events` lists the names
     #[arg(long, value_name = "LIST")]
     metrics: Vec<String>,
+    #[command(flatten)]
+    sample: SampleFlag,
     /// Time MPI calls and record their messages
     #[arg(long)]
     mpi: bool,
@@ -61,7 +64,8 @@ impl Flags {
             ("TAU_TRACE", self.trace.then(|| "1".to_owned())),
             ("TAU_METRICS", (!self.metrics.is_empty()).then(|| self.metrics.join(","))),
         ];
-        settings.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        let given = settings.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        given.chain(self.sample.settings()).collect()
     }
 }
 
@@ -134,7 +138,8 @@ impl<'a> Job<'a> {
         built_in.extend(flags.settings().into_iter().filter(|_| verb == Verb::Build));
         let default_run = project.workspace.default_run(cargo.package().as_deref());
         let (subcommand, arguments) = cargo.for_building(verb, default_run);
-        let build = Build { subcommand, arguments, built_in, mpi: flags.mpi };
+        let build =
+            Build { subcommand, arguments, built_in, mpi: flags.mpi, lines: flags.sample.is_set() };
         let built = project.compile(&build, say)?;
         let job = Self { verb, flags, cargo, project, build, built };
         if job.built.succeeded {
@@ -211,14 +216,17 @@ pub fn recorded_run(folder: &Path, id: &str) -> Result<PathBuf> {
 
 /// Prints on standard error, since standard output is the program's.
 fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
-    let mut reader = tau_pprof::open(Some(&recorded_run(folder, id)?))?;
+    let run = recorded_run(folder, id)?;
+    let mut reader = tau_pprof::open(Some(&run))?;
     let report = report::report(
         &mut *reader,
         &report::Options { top: Some(REPORTED), ..Default::default() },
     )?;
     let mut err = io::stderr().lock();
     writeln!(err)?;
-    report.write_text(&mut err, terminal_size::terminal_size().map(|(width, _)| width.0.into()))?;
+    let width = terminal_size::terminal_size().map(|(width, _)| width.0.into());
+    report.write_text(&mut err, width)?;
+    let with_samples = samples::summarize(&run, &mut err, width)?;
     if !flags.refine
         && report.overview.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)
     {
@@ -226,6 +234,6 @@ fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
     }
     let selection = flags.selection.as_arguments();
     writeln!(err, "More: tau view  |  cargo tau browse calls{selection}  |  --loops FUNCTION")?;
-    common::print_problems(&reader.run().problems);
+    common::print_problems(with_samples.as_ref().unwrap_or(&reader.run().problems));
     Ok(())
 }

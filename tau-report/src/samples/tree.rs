@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
+use tau_model::RegionId;
 use tau_model::samples::{FrameKind, Samples, Stack};
 
 use super::Amount;
@@ -21,6 +22,9 @@ pub struct Node {
     pub file: String,
     /// The line, or 0.
     pub line: u32,
+    /// The timer that it is, or that it is below.
+    #[serde(skip)]
+    pub timer: RegionId,
     /// For a frame, its executable or library.
     pub module: Option<String>,
     /// The samples in it and below it.
@@ -81,15 +85,17 @@ pub fn tree(samples: &Samples, stacks: &[&Stack], top: Option<usize>) -> (Vec<No
         kept.sort_unstable_by(|a, b| b.cmp(a));
         kept
     };
-    let (mut nodes, mut waiting) = (Vec::new(), last_first(&roots, None));
+    let (mut nodes, mut waiting) = (Vec::<Node>::new(), last_first(&roots, None));
     while let Some((_, index, parent)) = waiting.pop() {
         waiting.extend(last_first(&drafts[index].children, Some(nodes.len())));
-        nodes.push(node(samples, &drafts[index], parent));
+        let above = parent.map_or(0, |parent| nodes[parent].timer);
+        nodes.push(node(samples, &drafts[index], parent, above));
     }
     (nodes, omitted)
 }
 
-fn node(samples: &Samples, draft: &Draft, parent: Option<usize>) -> Node {
+fn node(samples: &Samples, draft: &Draft, parent: Option<usize>, above: RegionId) -> Node {
+    let timer = if let Step::Timer(id) = draft.step { id } else { above };
     let (kind, name, file, line, module) = match draft.step {
         Step::Timer(id) => {
             let timer = samples.run.region(id).clone();
@@ -112,6 +118,7 @@ fn node(samples: &Samples, draft: &Draft, parent: Option<usize>) -> Node {
         name,
         file,
         line,
+        timer,
         module,
         amount: draft.amount,
         exclusive: draft.exclusive,

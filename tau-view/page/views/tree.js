@@ -5,16 +5,14 @@ import * as format from "#format";
 import { html } from "#html";
 import { amount, functionOf, isAbridged, profile, scope } from "#run";
 import { sum } from "#maths";
-import { matches, state } from "#state";
-import { figure, selecting, share } from "#ui/columns";
+import { figure } from "#ui/columns";
 import { flameGraph, framesOf, ZoomHint } from "#ui/flame";
-import { Abridged, Choice, chosen, Empty, Loading, Name } from "#ui/parts";
-import { table } from "#ui/table";
+import { Abridged, Choice, chosen, Empty, Loading } from "#ui/parts";
+import { treeTable } from "#ui/tree-table";
+import { chosenSource, SampledTree, SourceChoice } from "#views/samples";
 import { useMemo } from "preact/hooks";
 
 const TABS = { icicle: "Icicle", flame: "Flame graph", table: "Table" };
-/** A branch with at least this share of the whole is unfolded at first. */
-const UNFOLDED = 0.05;
 
 const NOTES = {
   timer: "",
@@ -40,52 +38,17 @@ function framesIn(tree) {
 
 /** @typedef {ReturnType<typeof framesIn>[0]} Frame */
 
-/**
- * The frames that `wanted` holds for, and those above them.
- * @param {Frame[]} frames
- * @param {(frame: Frame) => boolean} wanted
- */
-function leadingTo(frames, wanted) {
-  const [found, above] = [new Set(frames.filter(wanted)), new Set()];
-  for (const frame of frames.toReversed()) {
-    if (found.has(frame) || above.has(frame)) above.add(frame.parent);
-  }
-  return { found, above };
-}
-
 /** @param {Frame[]} frames */
-function treeTable(frames) {
-  const [root] = frames;
-  const { found, above } = leadingTo(frames, (frame) =>
-    state.search ? matches(frame.name) : frame.function === state.fn,
-  );
-  const shown = (/** @type {Frame} */ frame) =>
-    !state.search || found.has(frame) || above.has(frame);
-  /** @type {(name: string, frame: Frame) => import("preact").ComponentChildren} */
-  const title = (name, { kind, function: of }) =>
-    html`<${Name} name=${name} of=${of} />
-      ${kind !== "timer" && html`<span class="tag" title=${NOTES[kind]}>${kind}</span>`}`;
-  return table({
-    label: "Call tree",
-    rows: [root].filter(shown),
-    main: true,
-    sort: "-Inclusive",
-    keyOf: (frame) => `${state.thread} ${frame.id}`,
-    childrenOf: (frame) => frame.children.filter(shown),
-    startsOpen: (frame) => above.has(frame) || frame.value >= root.value * UNFOLDED,
-    ...selecting((/** @type {Frame} */ frame) => frame.function),
-    columns: [
-      { title: "Call path", value: (frame) => frame.name, show: title, text: true, folds: true },
-      share(
-        "Share",
-        (frame) => frame.value / root.value,
-        (frame) => frame.function,
-      ),
+function measuredTable(frames) {
+  return treeTable(
+    frames,
+    ({ kind }) => kind !== "timer" && html`<span class="tag" title=${NOTES[kind]}>${kind}</span>`,
+    [
       figure("Inclusive", (frame) => frame.value, amount),
       figure("Exclusive", (frame) => frame.exclusive, amount),
       figure("Calls", (frame) => frame.calls),
     ],
-  });
+  );
 }
 
 /**
@@ -111,6 +74,18 @@ function graph(frames, rises) {
 }
 
 export function CallTree() {
+  const [tab, source] = [chosen("tab", TABS), chosenSource()];
+  return html`<div class="toolbar">
+      <${Choice} field="tab" choices=${TABS} />
+      <${SourceChoice} />
+      <span class="muted">${scope()}${source && ", estimated from samples"}</span>
+      ${tab !== "table" && html`<${ZoomHint} />`}
+    </div>
+    <${source ? SampledTree : MeasuredTree} tab=${tab} />`;
+}
+
+/** @param {{tab: keyof TABS}} props */
+function MeasuredTree({ tab }) {
   const tree = profile()?.tree;
   const frames = useMemo(() => framesIn(tree ?? []), [tree]);
   if (!tree) return html`<${Loading} />`;
@@ -122,11 +97,5 @@ export function CallTree() {
       TAU, ask for call paths.
     <//>`;
   }
-  const tab = chosen("tab", TABS);
-  return html`<div class="toolbar">
-      <${Choice} field="tab" choices=${TABS} />
-      <span class="muted">${scope()}</span>
-      ${tab !== "table" && html`<${ZoomHint} />`}
-    </div>
-    ${tab === "table" ? treeTable(frames) : graph(frames, tab === "flame")}`;
+  return tab === "table" ? measuredTable(frames) : graph(frames, tab === "flame");
 }

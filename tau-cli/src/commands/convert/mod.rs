@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tau_export::ProfileFormat;
 use tau_model::{Problem, ProblemKind, ProfileReader, Run};
 use tau_report::show;
@@ -36,6 +36,9 @@ impl Command {
         let Self::Convert(convert) = self;
         let problems = match convert.to.writer {
             Writer::Profile(format) => convert.profile(format),
+            _ if convert.samples => {
+                bail!("samples have no timeline: choose a format of profiles, such as folded")
+            }
             Writer::Stream(format) => {
                 convert.trace(|input, out| export::write(format, input, &mut *out.open()?))
             }
@@ -66,6 +69,9 @@ pub struct Convert {
     /// The metric for folded and speedscope, which hold only one [default: the first]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
+    /// Write the samples, under their timers, in place of the measured profile
+    #[arg(long)]
+    samples: bool,
     #[command(flatten)]
     part: Part,
 }
@@ -107,13 +113,16 @@ impl Convert {
     }
 
     fn profile(&self, format: ProfileFormat) -> Result<Vec<Problem>> {
-        let mut reader = self.part.of_profile(self.run.path())?;
+        let mut reader = match self.samples {
+            true => self.part.of_samples(self.run.path())?,
+            false => self.part.of_profile(self.run.path())?,
+        };
         let metric = self.metric_index(reader.run())?;
         let destination = self.destination(reader.run())?;
         self.write(destination, reader.progress(), |destination| {
             tau_export::write_profile(format, &mut reader, metric, &destination.staged())?;
             let mut problems = reader.finish()?;
-            if format == ProfileFormat::Parquet {
+            if format == ProfileFormat::Parquet && !self.samples {
                 let mut more = self.trace_tables(&destination.staged())?;
                 more.retain(|problem| !problems.contains(problem));
                 problems.append(&mut more);

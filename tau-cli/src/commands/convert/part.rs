@@ -93,6 +93,13 @@ impl Part {
         Ok(())
     }
 
+    /// This part of the samples at `path`, as a profile.
+    pub fn of_samples(&self, path: Option<&Path>) -> Result<Chosen> {
+        ensure!(!self.needs_trace(), "samples can be cut only by --nodes and --threads");
+        let reader = Box::new(tau_samples::as_profile(&tau_samples::open(path)?).into_reader());
+        Ok(Chosen { reader, cut: self.cut(), read: Arc::default(), kept_any: false })
+    }
+
     /// This part of the profile at `path`, which is made from the trace if the cut needs that.
     pub fn of_profile(&self, path: Option<&Path>) -> Result<Chosen> {
         let reader = match self.needs_trace() {
