@@ -6,3 +6,4 @@ mod everything;
 mod pools;
 mod project;
 mod published;
+mod sampling;

@@ -1,0 +1,95 @@
+// A program for samples to find. With -DTIMED it has timers, and with -DPLUGIN it is a library.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef TIMED
+void Tau_start(const char *);
+void Tau_stop(const char *);
+#else
+#define Tau_start(name)
+#define Tau_stop(name)
+#endif
+
+#define CALLED __attribute__((noinline))
+
+// Works until the thread has had a tenth of a second more.
+static inline __attribute__((always_inline)) void spin(void) {
+    struct timespec began, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &began);
+    do {
+        for (volatile int i = 0; i < 200000; i++) {}
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    } while ((now.tv_sec - began.tv_sec) * 1e9 + (now.tv_nsec - began.tv_nsec) < 1e8);
+}
+
+#ifdef PLUGIN
+void in_plugin(void) {
+    spin(); // plugin
+}
+#else
+CALLED void *in_thread(void *unused) {
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    ((void (*)(void))dlsym(plugin, "in_plugin"))();
+    dlclose(plugin);
+    return unused;
+}
+
+CALLED void in_child(void) {
+    Tau_start("in_child");
+    spin();
+    spin();
+    Tau_stop("in_child");
+}
+
+CALLED int family(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, in_thread, NULL);
+    pthread_join(thread, NULL);
+    if (fork() == 0) in_child();
+    else spin();
+    wait(NULL);
+    return 0;
+}
+
+static volatile sig_atomic_t signals;
+
+static void count(int number) { signals += number > 0; }
+
+// Does what a sampler could upset. What it prints is written only at the exit.
+CALLED void *touchy(void *unused) {
+    int interrupted = 0, moved = 0;
+    for (int number = 1; number < NSIG; number++) sigaction(number, &(struct sigaction){.sa_handler = count}, NULL);
+    for (int file = 3; file < 1024; file++) close(file);
+    for (int round = 0; round < 2; round++) {
+        spin();
+        for (int i = 0; i < 2000; i++) {
+            int file = open("/dev/null", O_RDONLY);
+            moved += file != 3;
+            close(file);
+        }
+        interrupted += nanosleep(&(struct timespec){0, 50000000}, NULL) != 0;
+    }
+    printf("%d signals, %d interrupted, %d moved\n", signals, interrupted, moved);
+    return unused;
+}
+
+int main(int count, char **arguments) {
+    Tau_start("main");
+    if (count > 1 && strcmp(arguments[1], "touchy") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, touchy, NULL);
+        pthread_exit(NULL);
+    }
+    int status = family();
+    Tau_stop("main");
+    return status;
+}
+#endif

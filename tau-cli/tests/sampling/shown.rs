@@ -1,0 +1,70 @@
+//! Samples in the other commands.
+
+use std::fs;
+
+use tau_testkit::stdout_of;
+
+use crate::{Folder, list, number};
+
+fn folded(folder: &Folder, more: &str) -> Vec<(String, f64)> {
+    let lines = stdout_of(&mut folder.tau(&format!("convert --to folded {more}")));
+    let split = |line: &str| {
+        line.rsplit_once(' ').map(|(stack, value)| (stack.to_owned(), value.parse().unwrap()))
+    };
+    lines.lines().filter_map(split).collect()
+}
+
+#[test]
+fn estimates_are_exported_and_viewed_apart_from_what_was_measured() {
+    let Some(folder) = Folder::new() else { return };
+    folder.record("split 200", "CPU_TIME");
+    let tree = folder.tree("");
+    let measured: Vec<_> = folded(&folder, "").into_iter().map(|line| line.0).collect();
+    assert_eq!(measured, [".TAU application", ".TAU application;sampled::fat"]);
+
+    let sampled = folded(&folder, "--samples");
+    let under = |start: &str| {
+        sampled.iter().filter(|line| line.0.starts_with(start)).map(|line| line.1).sum::<f64>()
+    };
+    assert_eq!(under(""), tree.estimate("{.TAU application}"));
+    assert_eq!(
+        under(".TAU application;sampled::fat;sampled::seventy"),
+        tree.estimate("sampled::fat > sampled::seventy")
+    );
+    for format in ["speedscope", "pprof", "callgrind", "csv"] {
+        stdout_of(&mut folder.tau(&format!("convert --samples --to {format} -o {format}")));
+    }
+    assert!(fs::read_to_string(folder.path().join("speedscope")).unwrap().contains("sampled::ten"));
+    assert!(!folder.tau("convert --samples --to perfetto").output().unwrap().status.success());
+    assert!(stdout_of(&mut folder.tau("view -o -")).contains("part/samples/0.0.0"));
+}
+
+#[test]
+fn a_run_of_only_samples_is_a_profile_of_estimates() {
+    let Some(folder) = Folder::new() else { return };
+    let mut run = folder.tau("run -q --sample -- env -u TAU_SAMPLING -u TAU_PROFILE");
+    stdout_of(run.arg(crate::sampled()).args(["split", "200"]));
+    let (report, tree) = (folder.json("report"), folder.tree(""));
+    let fat = list(&report["functions"])
+        .iter()
+        .find(|row| row["name"] == "sampled::fat")
+        .expect("it ran");
+    assert_eq!(number(&fat["inclusive"]), tree.estimate("> sampled::fat"));
+    assert!(report["problems"].to_string().contains("estimates from samples"));
+    for command in ["runs", "view -o view.html", "convert --to pprof"] {
+        stdout_of(&mut folder.tau(command));
+    }
+}
+
+#[test]
+fn a_damaged_file_gives_what_it_still_has() {
+    let Some(folder) = Folder::new() else { return };
+    folder.record("split 300", "CPU_TIME");
+    let run = tau_model::runfile::find_run(folder.path()).unwrap();
+    let path = &tau_model::runfile::sample_files(&run)[0];
+    fs::write(path, [fs::read(path).unwrap(), vec![0; 10_000]].concat()).unwrap();
+    let output = folder.tau("samples").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("sampled::seventy"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains(".samples: damaged at byte"));
+}
