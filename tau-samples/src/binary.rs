@@ -99,7 +99,7 @@ impl Binary {
             segments: segments.collect(),
             symbols: Symbols::new(symbols),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
-            debug: OnceCell::new(),
+            debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
         };
         Some((binary, sections))
     }
@@ -146,6 +146,12 @@ impl Binary {
         frames.iter_mut().take(1).for_each(|frame| frame.kind = FrameKind::Native);
         frames
     }
+}
+
+/// Its lines would take longer to unpack than all else, and tell a program's author nothing.
+fn is_c_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    ["libc.so", "libm.so", "libpthread.so", "ld-linux"].iter().any(|start| name.starts_with(start))
 }
 
 fn functions<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Vec<(Range<u64>, String)> {

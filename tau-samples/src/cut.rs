@@ -21,8 +21,12 @@ pub fn first_frame<'a>(
     of_timer.or_else(|| {
         let launcher =
             stack.iter().rposition(|frame| LAUNCHERS.contains(&last_parts(&frame.function).1))?;
-        let is_glue =
-            |frame: &&&Frame| frame.is_inlined_system() || frame.function.starts_with("[libc");
+        let is_glue = |frame: &&&Frame| {
+            frame.is_inlined_system()
+                || ["[libc", "core::ops::function"]
+                    .iter()
+                    .any(|glue| frame.function.starts_with(glue))
+        };
         Some(
             (launcher + 1 + stack[launcher + 1..].iter().take_while(is_glue).count())
                 .min(stack.len() - 1),
@@ -49,6 +53,10 @@ fn by_name(stack: &[&Frame], timer: &Region) -> Option<usize> {
 
 /// The frame that is the fewest lines past the timer's, which can only be in the same function.
 fn by_line(stack: &[&Frame], timer: &Region) -> Option<usize> {
+    // A function is found by its name if it is there at all.
+    if timer.function.contains("::") {
+        return None;
+    }
     let past = stack
         .iter()
         .enumerate()
@@ -131,6 +139,7 @@ mod tests {
         assert_eq!(first("main@90; run@24; helper@5; later@40", "a block@20"), Some(1));
         assert_eq!(first("start; a::main; a::g", "a::main; a::inlined"), Some(1));
         assert_eq!(first("_start; __libc_start_main; [libc.so.6]; main; f", "unseen"), Some(3));
+        assert_eq!(first("a::later@40", "a::out_of_reach@20"), None);
         assert_eq!(first("f; f; f", "unseen"), None);
     }
 }

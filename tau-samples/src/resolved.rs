@@ -23,8 +23,14 @@ pub struct Resolved {
     pub losses: BTreeSet<String>,
 }
 
-/// A file of names: its version, the length of the sample file, the frames and the stacks.
-type Kept = (u32, usize, Vec<(String, String, u32, String, usize)>, Vec<(Vec<u32>, bool)>);
+/// A file of names: its version, the length of the sample file, the frames, the stacks and the losses.
+type Kept = (
+    u32,
+    usize,
+    Vec<(String, String, u32, String, usize)>,
+    Vec<(Vec<u32>, bool)>,
+    BTreeSet<String>,
+);
 
 #[derive(Default)]
 pub struct Resolver {
@@ -35,18 +41,24 @@ pub struct Resolver {
 }
 
 impl Resolver {
-    /// Uses the binaries if they are all as they were, and otherwise the names that were kept.
+    /// Uses the names that were kept if the binaries could tell no more, or are not as they were.
     pub fn resolve(&mut self, file: &Recorded, path: &Path) -> Resolved {
-        let (fresh, path) = (self.unwind(file), path.with_extension("frames"));
-        let kept = || Resolved::load(&path, file);
-        if !fresh.losses.is_empty() {
-            return kept().unwrap_or(fresh);
+        let path = path.with_extension("frames");
+        let mut kept = Resolved::load(&path, file);
+        if let Some(kept) = kept.take_if(|kept| kept.has_lines()) {
+            return kept;
         }
-        if kept().is_none_or(|kept| kept.frames != fresh.frames) {
-            // A folder that cannot be written is still worth reading.
-            let _ = fresh.keep(&path, file);
+        let fresh = self.unwind(file);
+        match kept {
+            Some(kept) if !fresh.losses.is_subset(&kept.losses) || kept.frames == fresh.frames => {
+                kept
+            }
+            _ => {
+                // A folder that cannot be written is still worth reading.
+                let _ = fresh.keep(&path, file);
+                fresh
+            }
         }
-        fresh
     }
 
     fn unwind(&mut self, file: &Recorded) -> Resolved {
@@ -102,6 +114,20 @@ pub fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u
 }
 
 impl Resolved {
+    /// Whether nothing was lost, and the innermost frame of the program's own always has a line.
+    fn has_lines(&self) -> bool {
+        let frames = |ids: &[u32]| {
+            ids.iter().map(|&id| &self.frames[id as usize]).rfind(|frame| !frame.is_system())
+        };
+        self.losses.is_empty()
+            && self.stacks.iter().any(|stack| frames(&stack.0).is_some())
+            && self
+                .stacks
+                .iter()
+                .filter_map(|stack| frames(&stack.0))
+                .all(|frame| !frame.file.is_empty() || frame.function == "_start")
+    }
+
     fn keep(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {
         let frame = |frame: &Frame| {
             let Frame { function, file, line, module, kind } = frame.clone();
@@ -113,8 +139,13 @@ impl Resolved {
                 KINDS.iter().position(|&known| known == kind).unwrap_or(0),
             )
         };
-        let kept: Kept =
-            (1, file.length, self.frames.iter().map(frame).collect(), self.stacks.clone());
+        let kept: Kept = (
+            1,
+            file.length,
+            self.frames.iter().map(frame).collect(),
+            self.stacks.clone(),
+            self.losses.clone(),
+        );
         let draft = path.with_extension(format!("{}.draft", std::process::id()));
         let written = std::fs::write(&draft, serde_json::to_vec(&kept)?)
             .and_then(|()| std::fs::rename(&draft, path));
@@ -122,7 +153,7 @@ impl Resolved {
     }
 
     fn load(path: &Path, file: &Recorded) -> Option<Self> {
-        let (version, length, frames, stacks): Kept =
+        let (version, length, frames, stacks, losses): Kept =
             serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
         let is_sound =
             stacks.iter().flat_map(|stack| &stack.0).all(|&id| (id as usize) < frames.len());
@@ -132,10 +163,6 @@ impl Resolved {
         let frame = |(function, file, line, module, kind): (_, _, _, _, usize)| {
             Some(Frame { function, file, line, module, kind: *KINDS.get(kind)? })
         };
-        Some(Self {
-            frames: frames.into_iter().map(frame).collect::<Option<_>>()?,
-            stacks,
-            losses: BTreeSet::new(),
-        })
+        Some(Self { frames: frames.into_iter().map(frame).collect::<Option<_>>()?, stacks, losses })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tau_testkit::{library, stdout_of, tool};
+use tau_testkit::{library, stdout_of, tool, workspace};
 
 use crate::{Folder, Tree, line_of};
 
@@ -12,8 +12,9 @@ const SOURCE: &str = include_str!("program.c");
 fn built(flags: &str) -> Option<Folder> {
     let (folder, cc) = Folder::new().zip(tool("cc"))?;
     fs::write(folder.path().join("program.c"), SOURCE).unwrap();
+    fs::copy(workspace().join("tau-c/include/TAU.h"), folder.path().join("TAU.h")).unwrap();
     let compile = |more: &str| {
-        folder.command(&cc, &format!("-O2 -fomit-frame-pointer program.c {flags} {more}"))
+        folder.command(&cc, &format!("-O2 -I. -fomit-frame-pointer program.c {flags} {more}"))
     };
     stdout_of(&mut compile("-DPLUGIN -shared -fPIC -o plugin.so"));
     stdout_of(
@@ -37,7 +38,7 @@ fn any_program_is_sampled_with_its_threads_children_and_plugins() {
     let Some(folder) = built("-g") else { return };
     let output = folder.tau("run --sample -- sh -c").arg("./app; exit 3").output().unwrap();
     assert_eq!(output.status.code(), Some(3));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("in_child"), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("program.c:"), "{output:?}");
     assert_family(&folder.tree(""), "{.TAU application} > main > family > in_child");
 }
 

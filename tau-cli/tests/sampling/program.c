@@ -11,12 +11,9 @@
 #include <unistd.h>
 
 #ifdef TIMED
-void Tau_start(const char *);
-void Tau_stop(const char *);
-#else
-#define Tau_start(name)
-#define Tau_stop(name)
+#define PROFILING_ON
 #endif
+#include <TAU.h>
 
 #define CALLED __attribute__((noinline))
 
@@ -43,10 +40,10 @@ CALLED void *in_thread(void *unused) {
 }
 
 CALLED void in_child(void) {
-    Tau_start("in_child");
+    TAU_START("in_child");
     spin();
     spin();
-    Tau_stop("in_child");
+    TAU_STOP("in_child");
 }
 
 CALLED int family(void) {
@@ -82,14 +79,14 @@ CALLED void *touchy(void *unused) {
 }
 
 int main(int count, char **arguments) {
-    Tau_start("main");
+    TAU_START("main");
     if (count > 1 && strcmp(arguments[1], "touchy") == 0) {
         pthread_t thread;
         pthread_create(&thread, NULL, touchy, NULL);
         pthread_exit(NULL);
     }
     int status = family();
-    Tau_stop("main");
+    TAU_STOP("main");
     return status;
 }
 #endif

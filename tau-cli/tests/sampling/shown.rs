@@ -45,10 +45,8 @@ fn a_run_of_only_samples_is_a_profile_of_estimates() {
     let mut run = folder.tau("run -q --sample -- env -u TAU_SAMPLING -u TAU_PROFILE");
     stdout_of(run.arg(crate::sampled()).args(["split", "200"]));
     let (report, tree) = (folder.json("report"), folder.tree(""));
-    let fat = list(&report["functions"])
-        .iter()
-        .find(|row| row["name"] == "sampled::fat")
-        .expect("it ran");
+    let fat =
+        list(&report["rows"]).iter().find(|row| row["name"] == "sampled::fat").expect("it ran");
     assert_eq!(number(&fat["inclusive"]), tree.estimate("> sampled::fat"));
     assert!(report["problems"].to_string().contains("estimates from samples"));
     for command in ["runs", "view -o view.html", "convert --to pprof"] {

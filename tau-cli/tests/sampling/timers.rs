@@ -111,7 +111,7 @@ fn a_period_gives_one_sample_in_so_many_events() {
     let mut program = folder.command(sampled(), "faults 2000");
     stdout_of(program.env("TAU_SAMPLE_EVENTS", "page-faults@10").env("TAU_METRICS", "page-faults"));
     let report = folder.json("report");
-    let row = list(&report["functions"]).iter().find(|row| row["name"] == "sampled::touch");
+    let row = list(&report["rows"]).iter().find(|row| row["name"] == "sampled::touch");
     let (counted, tree) = (number(&row.expect("it ran")["exclusive"]), folder.tree(""));
     let (estimate, lost) = (tree.estimate("{sampled::touch}"), 10.0 * number(&tree.answer["lost"]));
     assert!(

@@ -2,4 +2,5 @@
 
 import "./profiles.js";
 import "./timeline.js";
+import "./samples.js";
 import "./others.js";

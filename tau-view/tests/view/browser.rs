@@ -20,11 +20,12 @@ fn many_ranks(rank: u32) -> Vec<(String, u64, u64)> {
     ]
 }
 
-fn runs(top: &Path) -> [(&'static str, Options); 6] {
+fn runs(top: &Path) -> [(&'static str, Options); 7] {
     fixtures::job(&top.join("job"), 50);
     fixtures::job(&top.join("earlier"), 30);
     fixtures::service(&top.join("service"));
     fixtures::hand_off(&top.join("tasks"));
+    fixtures::sampled(&top.join("sampled"));
     fixtures::workspace(&top.join("sim"));
     fixtures::ticking(&top.join("large"), 110_000);
     fixtures::flat(&top.join("wide"), 1000, many_ranks);
@@ -41,6 +42,7 @@ fn runs(top: &Path) -> [(&'static str, Options); 6] {
         ("job", Options { baselines, workspace, ..options(&top.join("job")) }),
         ("service", options(&top.join("service"))),
         ("tasks", options(&top.join("tasks"))),
+        ("sampled", options(&top.join("sampled"))),
         ("large", options(&top.join("large"))),
         ("wide", options(&top.join("wide"))),
         ("scaled", Options { scaling, ..options(&top.join("on-4")) }),

@@ -30,7 +30,7 @@ impl Outside {
         bail!(tau_model::samples::ONLY_ON_LINUX)
     }
 
-    /// Ends the file, and returns what went wrong. That of a command that never started is removed.
+    /// Ends the file, or removes it if the command never ran, and returns what went wrong.
     pub fn finish(self, has_run: bool) -> Vec<String> {
         #[cfg(target_os = "linux")]
         return self.collector.finish(has_run);

@@ -44,6 +44,7 @@ pub fn start_in_child() {
 /// Waits for the last samples to be written.
 pub fn finish() {
     if STATE.fetch_update(SeqCst, SeqCst, |state| (state != IDLE).then_some(ENDING)).is_ok() {
+        watch::leave();
         inside::wake();
         wait_while(ENDING, Duration::from_secs(5));
     }

@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
+use tau_model::samples::collect::LEFT_OUT;
 use tau_model::samples::collect::inside::thread_id;
 
 use crate::on::base::cell::{Half, Link, Ref, Word};
@@ -44,6 +45,7 @@ struct Mark {
 static LATEST: Link<Watch> = Link::none();
 static NO_RING: AtomicU64 = AtomicU64::new(0);
 static NO_NODE: Node = Node::placeholder();
+static LEAVING: Node = Node::placeholder();
 
 thread_local! {
     static WATCH: Cell<Option<&'static Watch>> = const { Cell::new(None) };
@@ -65,6 +67,12 @@ pub fn moved_to(node: &'static Node) {
         }
         watch.node.set(node);
     }
+}
+
+/// Leaves out the calling thread's samples from now on.
+pub fn leave() {
+    moved_to(&LEAVING);
+    WATCH.set(None);
 }
 
 fn all() -> impl Iterator<Item = &'static Watch> {
@@ -127,6 +135,11 @@ impl Watch {
         }
     }
 
+    fn present(&self) -> u32 {
+        let node = self.node.get();
+        if std::ptr::eq(node, &LEAVING) { LEFT_OUT } else { node.detail().place }
+    }
+
     #[cold]
     fn mark(&self) {
         // A signal handler's probes would make marks too.
@@ -136,7 +149,7 @@ impl Watch {
             let mark = &self.marks[made as usize % MARKS];
             mark.from.set(self.seen.get());
             mark.to.set(head);
-            mark.place.set(self.node.get().detail().place);
+            mark.place.set(self.present());
             self.made.publish(made + 1);
         }
         self.seen.publish(head);
@@ -145,7 +158,7 @@ impl Watch {
     /// For the collector: the place of the node of the sample at `position`, or of the present.
     pub fn place(&self, position: Option<u64>) -> Option<u32> {
         // In the reverse of the order in which the thread writes them.
-        let (present, seen) = (self.node.get().detail().place, self.seen.acquire());
+        let (present, seen) = (self.present(), self.seen.acquire());
         let Some(position) = position.filter(|&position| position < seen) else {
             return Some(present);
         };

@@ -11,7 +11,7 @@ use super::record::{Entry, News, Registers};
 use super::source::{Kind, Source};
 use super::space::Space;
 use super::tap::{Tap, Target};
-use super::{Timers, sys};
+use super::{LEFT_OUT, Timers, sys};
 use crate::samples::file::{Code, Context, KERNEL, Origin, Record};
 
 /// How often the file is written, which is the most that a kill loses.
@@ -112,6 +112,10 @@ impl<'a> Collector<'a> {
             match entry.news() {
                 News::Sample(id) => self.sample(&entry, tap, id),
                 News::Lost(_) if is_news => changes.has_gap = true,
+                News::Lost(count) => {
+                    tap.lost.set(tap.lost.get() + count);
+                    self.log.add(&Record::Lost(count));
+                }
                 news => self.hear(news, !matches!(tap.target, Target::Thread(_)), &mut changes),
             }
         }
@@ -146,13 +150,13 @@ impl<'a> Collector<'a> {
                 }
             }
             News::Ended { tid } => changes.ended.push(tid),
-            News::Lost(count) => self.log.add(&Record::Lost(count)),
+            News::Discarded(count) => self.log.add(&Record::Lost(count)),
             News::Throttled => self.note(
                 "the kernel paused sampling because samples came too fast, so estimates are too low. \
                  Lower the rate"
                     .to_owned(),
             ),
-            News::Sample(_) | News::Other => {}
+            News::Sample(_) | News::Lost(_) | News::Other => {}
         }
     }
 
@@ -193,7 +197,9 @@ impl<'a> Collector<'a> {
     }
 
     pub fn keep(&mut self, tid: u32, source: usize, place: u32, context: Context, weight: u64) {
-        if let Some(Thread { pid, name, number, .. }) = self.threads.get_mut(&tid) {
+        if let Some(Thread { pid, name, number, .. }) =
+            self.threads.get_mut(&tid).filter(|_| place != LEFT_OUT)
+        {
             let thread = *number.get_or_insert_with(|| self.log.thread(*pid, tid, name));
             self.log.sample(Origin { thread, source: source as u32, place, context }, weight);
         }
@@ -220,10 +226,18 @@ impl<'a> Collector<'a> {
         self.flush_due = Instant::now() + FLUSH;
     }
 
+    /// Accounts for a tap that has been drained for the last time.
+    pub fn close(&mut self, tap: &Tap) {
+        if let lost @ 1.. = tap.untold_losses() {
+            self.log.add(&Record::Lost(lost));
+        }
+    }
+
     /// Takes the last samples, and ends the file with the CPU time of all that was sampled.
     pub fn finish(&mut self, taps: &[Tap], [user, system]: [u64; 2]) {
         taps.iter().for_each(|tap| tap.set_enabled(false));
         self.drain(taps);
+        taps.iter().for_each(|tap| self.close(tap));
         self.flush();
         self.log.add(&Record::End { user, system });
         self.flush();

@@ -161,6 +161,7 @@ impl Inside<'_> {
         let mut ended = hung_up.iter().step_by(2);
         self.taps.retain(|tap| match (ended.next(), tap.target) {
             (Some(true), Target::Thread(tid)) => {
+                self.collector.close(tap);
                 self.runtime.lend(tid, None);
                 false
             }

@@ -22,6 +22,9 @@ mod task;
 
 pub use outside::Outside;
 
+/// The place of a thread that only waits for the collector, whose samples are not kept.
+pub const LEFT_OUT: u32 = u32::MAX;
+
 /// What the samples of a process are tied to its timers by.
 pub trait Timers {
     /// The place of the node that a thread was in when the sample at `position` of its ring was

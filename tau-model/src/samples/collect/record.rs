@@ -53,7 +53,9 @@ pub fn for_news(attr: Attr) -> Attr {
 /// An event that takes samples, each with `stack` bytes of its thread's stack.
 pub fn for_samples(attr: Attr, stack: u32) -> Attr {
     let mut attr = common(attr).with(flag::EXCLUDE_CALLCHAIN_USER);
-    attr.sample_type |= IP | CALLCHAIN;
+    attr.sample_type |= IP;
+    // Some kernels refuse call chains to a user who may not see the kernel's frames.
+    attr.sample_type |= if attr.flags & flag::EXCLUDE_KERNEL == 0 { CALLCHAIN } else { 0 };
     // With a fixed period this field would make a software event take a sample every time.
     attr.sample_type |= if attr.flags & flag::FREQ != 0 { PERIOD } else { 0 };
     if REGISTERS != 0 {
@@ -105,7 +107,10 @@ pub enum News {
     Ended {
         tid: u32,
     },
+    /// Records that found no room in the ring.
     Lost(u64),
+    /// Samples that the hardware dropped.
+    Discarded(u64),
     Throttled,
     Other,
 }
@@ -169,7 +174,7 @@ impl<'a> Entry<'a> {
             }
             EXIT => News::Ended { tid: self.halves(2).0 },
             LOST => News::Lost(self.word(2)),
-            LOST_SAMPLES => News::Lost(self.word(1)),
+            LOST_SAMPLES => News::Discarded(self.word(1)),
             THROTTLE => News::Throttled,
             _ => News::Other,
         }
@@ -186,7 +191,7 @@ impl<'a> Entry<'a> {
         };
         let has_period = attr.sample_type & PERIOD != 0;
         let period = if has_period { self.word(take(1).start) } else { attr.sample_period };
-        let frames = self.word(take(1).start);
+        let frames = if attr.sample_type & CALLCHAIN != 0 { self.word(take(1).start) } else { 0 };
         kernel.clear();
         kernel.extend(take(frames).map(|i| self.word(i)).filter(|&entry| entry < CONTEXT_MAX));
 

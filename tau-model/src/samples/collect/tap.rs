@@ -1,12 +1,17 @@
 //! The events and rings of one thread, or of a family of threads on one CPU.
 
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd};
 
 use super::ring::Ring;
 use super::source::{Source, dummy};
 use super::{record, sys};
 use crate::perf::{self, Attr, flag};
+
+/// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
+const FORMAT_LOST: u64 = 1 << 4;
 
 /// Whom a tap is on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +31,9 @@ pub struct Tap {
     pub news: Ring,
     pub samples: Ring,
     /// Each event that takes samples: its id, its source, and what it was opened as.
-    events: Vec<(u64, usize, Attr, OwnedFd)>,
+    events: Vec<(u64, usize, Attr, File)>,
+    /// The lost samples that its ring has told of.
+    pub lost: Cell<u64>,
 }
 
 impl Tap {
@@ -58,16 +65,17 @@ impl Tap {
         let mut events = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             for &attr in &source.attrs {
-                let event = match open(attr) {
-                    // Each of a hybrid CPU's events opens only on its own kind of core.
-                    Err(_) if cpu >= 0 && source.attrs.len() > 1 => continue,
-                    opened => opened?,
-                };
+                let event =
+                    match open(Attr { read_format: FORMAT_LOST, ..attr }).or_else(|_| open(attr)) {
+                        // Each of a hybrid CPU's events opens only on its own kind of core.
+                        Err(_) if cpu >= 0 && source.attrs.len() > 1 => continue,
+                        opened => opened?,
+                    };
                 sys::redirect(event.as_fd(), samples.event())?;
-                events.push((sys::id_of(event.as_fd())?, index, attr, event));
+                events.push((sys::id_of(event.as_fd())?, index, attr, event.into()));
             }
         }
-        Ok(Self { target, news, samples, events })
+        Ok(Self { target, news, samples, events, lost: Cell::new(0) })
     }
 
     pub fn set_enabled(&self, on: bool) {
@@ -78,6 +86,16 @@ impl Tap {
     /// The source and the form of the event with this id.
     pub fn event(&self, id: u64) -> Option<(usize, &Attr)> {
         self.events.iter().find(|event| event.0 == id).map(|event| (event.1, &event.2))
+    }
+
+    /// The lost samples that its ring has not told of, as it does so only before the next sample.
+    pub fn untold_losses(&self) -> u64 {
+        let lost = |mut event: &File| {
+            let mut count_and_lost = [[0; 8]; 2];
+            let _ = event.read(count_and_lost.as_flattened_mut());
+            u64::from_ne_bytes(count_and_lost[1])
+        };
+        self.events.iter().map(|event| lost(&event.3)).sum::<u64>().saturating_sub(self.lost.get())
     }
 
     pub fn rings(&self) -> [&Ring; 2] {
