@@ -1,8 +1,9 @@
 //! The names of the metrics that a run can record, and finding a metric by any of its spellings.
+//! Also how much of the time a metric was counted.
 
-use crate::Unit;
 use crate::perf::names::{Generic, PRESETS};
 use crate::perf::{self, Cause, Event, Machine, Refusal};
+use crate::{Problem, ProblemKind, Run, Unit};
 
 /// The most metrics that can be asked for, as in TAU.
 pub const MAX_METRICS: usize = 25;
@@ -167,5 +168,28 @@ impl std::ops::AddAssign for Coverage {
     fn add_assign(&mut self, other: Self) {
         self.enabled += other.enabled;
         self.running += other.running;
+    }
+}
+
+impl Run {
+    /// The share of the time that a metric was counted, if it is an estimate.
+    pub fn partial_share(&self, metric: usize) -> Option<f64> {
+        self.coverage.get(&metric)?.partial_share()
+    }
+
+    /// Adds to the times that a metric was counted for. An estimate is a problem of the run.
+    pub fn add_coverage(&mut self, metric: usize, more: Coverage) {
+        *self.coverage.entry(metric).or_default() += more;
+        let Some(share) = self.partial_share(metric) else { return };
+        let start = format!("{} is an estimate: it was counted ", self.metrics[metric].name);
+        let text = format!(
+            "{start}{:.1}% of the time. Ask for fewer events at once, or on a hybrid CPU keep to \
+             one kind of core",
+            (share * 1000.0).floor() / 10.0
+        );
+        match self.problems.iter_mut().find(|known| known.text.starts_with(&start)) {
+            Some(known) => known.text = text,
+            None => self.problems.push(Problem::new(ProblemKind::Note, text)),
+        }
     }
 }

@@ -42,7 +42,7 @@ pub struct Run {
     pub expected_nodes: Option<u32>,
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
-    coverage: BTreeMap<usize, Coverage>,
+    pub(crate) coverage: BTreeMap<usize, Coverage>,
     region_ids: HashMap<(String, String, u32), RegionId>,
     value_ids: HashMap<String, ValueId>,
 }
@@ -85,27 +85,6 @@ impl Run {
     /// The process that a location belongs to.
     pub fn process_of(&self, location: usize) -> &Process {
         &self.processes[self.locations[location].process]
-    }
-
-    /// The share of the time that a metric was counted, if it is an estimate.
-    pub fn partial_share(&self, metric: usize) -> Option<f64> {
-        self.coverage.get(&metric)?.partial_share()
-    }
-
-    /// Adds to the times that a metric was counted for. An estimate is a problem of the run.
-    pub fn add_coverage(&mut self, metric: usize, more: Coverage) {
-        *self.coverage.entry(metric).or_default() += more;
-        let Some(share) = self.partial_share(metric) else { return };
-        let start = format!("{} is an estimate: it was counted ", self.metrics[metric].name);
-        let text = format!(
-            "{start}{:.1}% of the time. Ask for fewer events at once, or on a hybrid CPU keep to \
-             one kind of core",
-            (share * 1000.0).floor() / 10.0
-        );
-        match self.problems.iter_mut().find(|known| known.text.starts_with(&start)) {
-            Some(known) => known.text = text,
-            None => self.problems.push(Problem::new(ProblemKind::Note, text)),
-        }
     }
 
     /// Notes a problem, adding its count to an equal one already noted.

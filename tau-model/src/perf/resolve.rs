@@ -2,7 +2,7 @@
 
 use super::machine::{number, raw_code};
 use super::names::{Generic, PRESETS, without_category, without_prefix};
-use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, flag, kind};
+use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, kind};
 
 /// A name of another kind gives `None`.
 type Found = Option<Result<Event, Refusal>>;
@@ -180,7 +180,7 @@ fn native(name: &str, machine: &Machine) -> Found {
             pmu if machine.core_pmus().iter().any(|core| core.kind == pmu) => Family::Core,
             _ => Family::Other,
         };
-        let has_modes = attr.flags & (flag::EXCLUDE_USER | flag::EXCLUDE_KERNEL) != 0;
+        let has_modes = attr.flags != 0;
         Event { has_modes, ..Event::new(name.to_ascii_uppercase(), family, attr) }
     }))
 }
