@@ -133,7 +133,10 @@ impl Recorder {
     pub fn pending(&self, pending: Option<Pending>) -> Option<()> {
         let figures = self.row(row::PENDING, 0, 0)?;
         let (kind, subject, tag) = match pending {
-            None => return Some(figures[0].set(0)),
+            None => {
+                figures[0].set(0);
+                return Some(());
+            }
             Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
             Some(Pending::Receive { peer, tag }) => (2, peer, tag),
             Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
