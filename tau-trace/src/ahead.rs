@@ -34,7 +34,9 @@ struct Orders {
 pub fn read_ahead(mut trace: Trace) -> Trace {
     let at_once = (trace.streams.len() / SHARES).min(MOST_AT_ONCE);
     let (to_thread, ordered) = mpsc::channel::<Vec<Shared>>();
-    let work = move || ordered.into_iter().flatten().for_each(|slot| lock(&slot).fill());
+    let mut decoded = Vec::new();
+    let work =
+        move || ordered.into_iter().flatten().for_each(|slot| lock(&slot).fill(&mut decoded));
     let has_cores = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
     if at_once == 0 || !has_cores || std::thread::Builder::new().spawn(work).is_err() {
         return trace;
@@ -52,9 +54,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Slot {
-    fn fill(&mut self) {
+    /// The batch's memory was last used by the other core. Copying into it fetches all its lines at
+    /// once, where decoding into it would wait for each.
+    fn fill(&mut self, decoded: &mut Vec<Event>) {
         if self.batch.is_empty() {
-            self.stream.read(&mut self.batch, self.limit, &mut self.problems);
+            self.stream.read(decoded, self.limit, &mut self.problems);
+            self.batch.append(decoded);
         }
     }
 }
@@ -66,20 +71,16 @@ struct Ahead {
 
 impl EventStream for Ahead {
     fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        let mut slot = lock(&self.slot);
+        let (start, mut slot) = (out.len(), lock(&self.slot));
         slot.limit = limit;
-        slot.fill();
         problems.append(&mut slot.problems);
-        if slot.batch.is_empty() {
-            return;
-        } else if out.is_empty() {
-            std::mem::swap(out, &mut slot.batch);
-        } else {
-            out.append(&mut slot.batch);
+        out.append(&mut slot.batch);
+        if out.len() == start {
+            slot.stream.read(out, limit, problems);
         }
         drop(slot);
         let orders = &mut *lock(&self.orders);
-        orders.emptied.push(Arc::clone(&self.slot));
+        orders.emptied.extend((out.len() > start).then(|| Arc::clone(&self.slot)));
         if orders.emptied.len() >= orders.at_once {
             // If the thread is gone, the readers do its work.
             let _ = orders.to_thread.send(orders.emptied.drain(..).collect());

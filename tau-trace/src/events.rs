@@ -61,6 +61,15 @@ impl<S: Batches> Events<S> {
         self.batch.get(self.next)
     }
 
+    /// Gives up to `count` more events to `visit`, and none only at the end.
+    #[inline]
+    pub(crate) fn visit(&mut self, count: usize, visit: impl FnMut(&S::Item)) {
+        self.peek();
+        let start = self.next;
+        self.next = self.batch.len().min(start + count);
+        self.batch[start..self.next].iter().for_each(visit);
+    }
+
     #[cold]
     fn refill(&mut self) {
         self.batch.clear();

@@ -50,14 +50,12 @@ pub struct Merge<S: Batches = Box<dyn EventStream>> {
 impl<S: Batches> Merge<S> {
     /// Merges streams that are each in time order.
     pub fn new(streams: Vec<S>) -> Self {
-        let count = streams.len();
-        Self::among(streams, count)
+        let batch = (HELD_EVENTS / streams.len().max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
+        Self::with_batch(streams, batch)
     }
 
-    /// The same for some of `all` streams that are read side by side, and share the memory.
-    pub(crate) fn among(streams: Vec<S>, all: usize) -> Self {
+    pub(crate) fn with_batch(streams: Vec<S>, batch: usize) -> Self {
         let count = streams.len();
-        let batch = (HELD_EVENTS / all.max(1)).clamp(SMALLEST_BATCH, LARGEST_BATCH);
         let streams = streams.into_iter().map(|stream| Events::with_batch(stream, batch)).collect();
         let keys = Keys::new(0, count);
         let mut merge = Self { streams, losers: vec![ENDED; count], winner: ENDED, keys };
@@ -79,6 +77,16 @@ impl<S: Batches> Merge<S> {
             (winners[node], self.losers[node]) = (left.min(right), left.max(right));
         }
         self.winner = winners.get(1).copied().unwrap_or(ENDED);
+    }
+
+    /// Gives the next `count` items to `visit`. Those of a lone stream play no matches.
+    #[inline]
+    pub(crate) fn visit(&mut self, count: usize, mut visit: impl FnMut(usize, &S::Item)) {
+        if let [only] = &mut self.streams[..] {
+            only.visit(count, |item| visit(0, item));
+            return self.winner = self.keys.of(only, 0);
+        }
+        self.take(count).for_each(|(stream, item)| visit(stream, &item));
     }
 
     /// Adds the problems met so far to `run`.

@@ -193,7 +193,7 @@ impl Repaired {
             (unclosed, Repaired, "a timer never ended, and is counted up to the end of the trace"),
             (undefined, Damaged, "an event that has no definition was dropped"),
         ];
-        for (count, kind, what) in counted {
+        for (count, kind, what) in counted.into_iter().filter(|counted| counted.0 > 0) {
             count_problem(problems, kind, count, format_args!("thread {}: {what}", self.id));
         }
     }

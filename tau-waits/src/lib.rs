@@ -6,6 +6,7 @@
 //!
 //! This crate promises no Rust API: only the JSON of its answers is stable.
 
+mod cache;
 mod critical;
 mod functions;
 mod overview;

@@ -1,7 +1,7 @@
 //! `tau convert` as a user runs it.
 
 use std::fs;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -165,6 +165,19 @@ fn damaged_input_is_converted_and_reported() {
             .contains("cut inside the record at byte 144")
     );
     assert_eq!(fs::read_to_string(folder.path().join("calls")).unwrap().lines().count(), 4);
+}
+
+#[test]
+fn a_warning_comes_before_an_output_that_is_too_large_to_view() {
+    let folder = traced(1, 1);
+    let file = fs::File::options().write(true).open(folder.path().join("run/tautrace.0.0.0.trc"));
+    file.unwrap().set_len(24 * 4_000_000).unwrap();
+    let mut tau =
+        convert(&folder, "run --to chrome -o out").stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(tau.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(said.starts_with("tau: warning: some 4 million events make about 267 MiB"), "{said}");
+    tau.kill().unwrap();
+    tau.wait().unwrap();
 }
 
 fn in_shell(folder: &TempDir, setup: &str, arguments: &str) -> Command {

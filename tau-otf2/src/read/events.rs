@@ -33,41 +33,34 @@ impl Decoder {
     /// Appends what one record means. `None` says that it is malformed.
     #[inline(always)]
     pub fn add(&mut self, id: u8, mut fields: Fields<'_>, out: &mut Vec<Event>) -> Option<()> {
-        let kind = match id {
-            event::TIME => {
-                self.time = self.time_of(fields.plain()?);
-                return Some(());
-            }
+        match id {
+            event::TIME => self.time = self.time_of(fields.plain()?),
             event::ENTER => {
                 let region = self.region(fields)?;
                 match self.attributes[ours::INCLUSIVE as usize].take() {
-                    None => EventKind::Enter(region),
+                    None => self.emit(EventKind::Enter(region), out),
                     Some(inclusive) => {
                         let exclusive = self.attributes[ours::EXCLUSIVE as usize].take()?;
-                        EventKind::Resume { region, inclusive, exclusive }
+                        self.emit(EventKind::Resume { region, inclusive, exclusive }, out);
                     }
                 }
             }
             event::LEAVE => match self.attributes[ours::SUSPENDED as usize].take() {
-                None => EventKind::Exit(self.region(fields)?),
-                Some(_) => EventKind::Suspend(self.region(fields)?),
+                None => self.emit(EventKind::Exit(self.region(fields)?), out),
+                Some(_) => self.emit(EventKind::Suspend(self.region(fields)?), out),
             },
-            event::ATTRIBUTES => return self.note_attributes(fields),
-            event::METRIC => return self.metrics(fields, out),
-            event::MEASUREMENT => return self.measurement(fields, out),
+            event::ATTRIBUTES => self.note_attributes(fields)?,
+            event::METRIC => self.metrics(fields, out)?,
+            event::MEASUREMENT => self.measurement(fields, out)?,
             _ => match self.other(id, &mut fields)? {
-                Ok(kind) => kind,
-                Err(family) => {
-                    *self.skipped.entry(family).or_default() += 1;
-                    return Some(());
-                }
+                Ok(kind) => self.emit(kind, out),
+                Err(family) => *self.skipped.entry(family).or_default() += 1,
             },
-        };
-        self.emit(kind, out);
+        }
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, kind: EventKind, out: &mut Vec<Event>) {
         if let Some(last) = &mut self.off_since {
             *last = self.time;
@@ -86,6 +79,7 @@ impl Decoder {
     }
 
     /// The event, or the family that the record is skipped as.
+    #[inline(always)]
     fn other(&self, id: u8, f: &mut Fields<'_>) -> Option<Result<EventKind, &'static str>> {
         Some(Ok(match id {
             event::SEND | event::ISEND => return Some(self.message(id, f)?.map(EventKind::Send)),
@@ -106,6 +100,7 @@ impl Decoder {
         }))
     }
 
+    #[inline]
     fn comm(&self, id: u32) -> Result<&Comm, &'static str> {
         let comm = self.catalog.comms.get(self.local.comms.global(id));
         comm.ok_or("inter-communicators and undefined communicators")
@@ -115,6 +110,7 @@ impl Decoder {
         comm.nodes.as_ref().map_or(Some(self.node), |nodes| nodes.get(rank as usize).copied())
     }
 
+    #[inline(always)]
     fn message(&self, id: u8, f: &mut Fields<'_>) -> Option<Result<Message, &'static str>> {
         let (rank, comm, tag, bytes) = (f.narrow()?, f.narrow()?, f.narrow()? as i32, f.wide()?);
         let request = if matches!(id, event::ISEND | event::IRECV) { request(f)? } else { 0 };
@@ -192,6 +188,7 @@ impl Decoder {
 }
 
 /// OTF2 allows request 0, which the model keeps for blocking calls.
+#[inline(always)]
 fn request(fields: &mut Fields<'_>) -> Option<u64> {
     fields.wide().map(|request| if request == 0 { u64::MAX } else { request })
 }

@@ -6,29 +6,41 @@ use std::collections::BinaryHeap;
 use tau_model::{Event, EventStream, Problem, Trace};
 
 use crate::events::wrap_streams;
+use crate::matching::concerns;
 use crate::{Merge, read_ahead};
 
 /// How many events a process gives in one turn. Its requests and channels stay in the cache for
 /// that long, while in strict time order each event would belong to another process.
 const TURN: usize = 64;
+/// How many events are decoded at once to find those among them.
+const SIFTED: usize = 64;
+
+/// The threads of one process.
+struct Process {
+    locations: Vec<usize>,
+    events: Merge,
+}
 
 /// Visits each process's events in time order, and the processes roughly so.
 pub fn each_exchange(mut trace: Trace, mut visit: impl FnMut(usize, &Event)) {
     wrap_streams(&mut trace, |_, _, stream| Communication(stream));
     let Trace { run, streams, .. } = read_ahead(trace);
-    let mut processes: Vec<(Vec<_>, Vec<_>)> =
-        run.processes.iter().map(|_| (vec![], vec![])).collect();
+    let mut threads = Vec::from_iter(run.processes.iter().map(|_| (Vec::new(), Vec::new())));
     for (location, stream) in streams.into_iter().enumerate() {
-        processes[run.locations[location].process].extend([(location, stream)]);
+        threads[run.locations[location].process].extend([(location, stream)]);
     }
-    let merged = |(locations, streams)| (locations, Merge::among(streams, run.locations.len()));
-    let mut processes: Vec<(Vec<usize>, Merge)> = processes.into_iter().map(merged).collect();
+    let process =
+        |(locations, streams)| Process { locations, events: Merge::with_batch(streams, TURN) };
+    let mut processes: Vec<Process> = threads.into_iter().map(process).collect();
     let mut turn = |process: usize, is_first: bool| {
-        let (locations, events) = &mut processes[process];
+        let Process { locations, events } = &mut processes[process];
+        let mut last = None;
         // A flight recorder's threads begin with gaps, which must be known before any matching.
-        let taken = events.take(if is_first { locations.len() } else { TURN });
-        let last = taken.inspect(|(stream, event)| visit(locations[*stream], event)).last();
-        last.map(|(_, event)| Reverse((event.time, process)))
+        events.visit(if is_first { locations.len() } else { TURN }, |stream, event| {
+            last = Some(event.time);
+            visit(locations[stream], event);
+        });
+        last.map(|time| Reverse((time, process)))
     };
     let mut turns: BinaryHeap<_> = (0..run.processes.len()).filter_map(|p| turn(p, true)).collect();
     while let Some(Reverse((_, process))) = turns.pop() {
@@ -41,18 +53,14 @@ struct Communication(Box<dyn EventStream>);
 
 impl EventStream for Communication {
     fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        let start = out.len();
-        while out.len() == start {
-            self.0.read(out, limit, problems);
-            if out.len() == start {
+        let (wanted, mut batch) = (out.len() + limit.max(1), Vec::with_capacity(2 * SIFTED));
+        while out.len() < wanted {
+            batch.clear();
+            self.0.read(&mut batch, SIFTED, problems);
+            if batch.is_empty() {
                 return;
             }
-            let mut kept = start;
-            for index in start..out.len() {
-                out[kept] = out[index];
-                kept += usize::from(crate::matching::concerns(&out[index].kind));
-            }
-            out.truncate(kept);
+            out.extend(batch.iter().filter(|event| concerns(&event.kind)));
         }
     }
 }

@@ -147,9 +147,10 @@ impl Alignment {
         if self.largest_correction() == 0 {
             return trace;
         }
-        let shift = |process: usize| Shift {
-            origin: self.origin,
-            line: self.clocks.get(process).map(|clock| clock.line).unwrap_or_default(),
+        let shift = |process: usize| {
+            let line = self.clocks.get(process).map(|clock| clock.line).unwrap_or_default();
+            let (offset, drift) = (line.offset as i64, (line.drift * 2f64.powi(64)) as i64);
+            Shift { origin: self.origin, offset, drift }
         };
         for (index, process) in trace.run.processes.iter_mut().enumerate() {
             let known =
@@ -187,15 +188,18 @@ impl Alignment {
 #[derive(Clone, Copy)]
 struct Shift {
     origin: u64,
-    line: Line,
+    offset: i64,
+    /// As a fraction of 2^64.
+    drift: i64,
 }
 
 impl Shift {
     /// The offset is rounded apart from the drift, so that a large one cannot make time step back.
     #[inline]
     fn of(self, time: u64) -> u64 {
-        let drift = self.line.drift * time.wrapping_sub(self.origin) as i64 as f64;
-        time.saturating_add_signed((self.line.offset as i64).saturating_add(drift as i64))
+        let drift =
+            (i128::from(time.wrapping_sub(self.origin) as i64) * i128::from(self.drift)) >> 64;
+        time.saturating_add_signed(self.offset.saturating_add(drift as i64))
     }
 }
 

@@ -42,7 +42,7 @@ impl<T> Channels<T> {
         Self { channels: FxHashMap::default(), sweep_at: SPARE_CHANNELS }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, node: u32, send: End<T>, message: Message, found: &mut Found<T>) {
         let channel = self.channel(node, message.peer, &message);
         while let Some(receive) = channel.receives.pop_front() {
@@ -53,7 +53,7 @@ impl<T> Channels<T> {
         channel.sends.push_back((send, message));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive(&mut self, node: u32, receive: Receive<T>, of: &Message, found: &mut Found<T>) {
         let channel = self.channel(of.peer, node, of);
         if channel.sends.is_empty() {
@@ -105,7 +105,7 @@ impl<T> Receive<T> {
         !too_late
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(self, send: End<T>, message: Message, found: &mut Found<T>) {
         let Self { posted, recv, .. } = self;
         found.tally.messages += 1;

@@ -70,7 +70,7 @@ impl<T> Collectives<T> {
         let Some(position) = number.checked_sub(series.closed) else { return };
         if position as usize == series.open.len() {
             let root = of.root.and_then(|node| members.get(&node)).map(|root| root.rank);
-            let parts = Vec::new();
+            let parts = Vec::with_capacity(size);
             series.open.push_back(Instance { operation: of.operation, root, parts, arrived: 0 });
         }
         let instance = &mut series.open[position as usize];

@@ -163,7 +163,10 @@ impl<T> Matcher<T> {
         match event.kind {
             EventKind::Send(message) => return self.send(node, end, message),
             EventKind::RecvPosted(request) => return open.receives.open(request, end),
-            EventKind::Recv(message) => open.receives.complete(message.request, end, message),
+            EventKind::Recv(message) => match open.receives.complete_in_turn(message.request) {
+                None => open.receives.complete(message.request, end, message),
+                posted => return self.receive(posted, end, &message),
+            },
             EventKind::Cancelled(request) => {
                 if !open.receives.cancel(request) {
                     self.channels.cancel_send(node, request);
@@ -236,7 +239,7 @@ impl<T> Matcher<T> {
         !self.gaps.is_empty() && self.gaps.get(&node).is_some_and(|gap| gap.contains(&time))
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, node: u32, send: End<T>, message: Message) {
         if self.in_gap(message.peer, send.time) {
             self.found.tally.unmatched_sends += 1;
@@ -245,19 +248,23 @@ impl<T> Matcher<T> {
         self.channels.send(node, send, message, &mut self.found);
     }
 
+    #[inline(always)]
+    fn receive(&mut self, posted: Option<End<T>>, recv: End<T>, message: &Message) {
+        if self.in_gap(message.peer, recv.time) {
+            self.found.tally.unmatched_receives += 1;
+            return;
+        }
+        let node = self.locations[recv.location as usize].node;
+        let may_lack_send = !self.gaps.is_empty()
+            && [node, message.peer].iter().any(|node| self.gaps.contains_key(node));
+        let receive = Receive { posted, recv, may_lack_send };
+        self.channels.receive(node, receive, message, &mut self.found);
+    }
+
     /// Passes on the completed requests whose turn has come.
-    #[inline]
     fn hand_on(&mut self, process: usize) {
         while let Some((posted, recv, message)) = self.processes[process].receives.next() {
-            if self.in_gap(message.peer, recv.time) {
-                self.found.tally.unmatched_receives += 1;
-                continue;
-            }
-            let node = self.locations[recv.location as usize].node;
-            let may_lack_send = !self.gaps.is_empty()
-                && [node, message.peer].iter().any(|node| self.gaps.contains_key(node));
-            let receive = Receive { posted, recv, may_lack_send };
-            self.channels.receive(node, receive, &message, &mut self.found);
+            self.receive(posted, recv, &message);
         }
         while let Some((begin, end, of)) = self.processes[process].collectives.next() {
             self.collective(begin, end, &of);

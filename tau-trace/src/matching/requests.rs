@@ -36,13 +36,13 @@ impl<T, D> Requests<T, D> {
         Self { queue, passed: 0, held_up: 0, index, indexed: 0, aside }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, request: u64, begin: End<T>) {
         self.queue.push_back(Entry::Open(request, begin));
     }
 
     /// A request that was never opened, as with a blocking call, takes its turn now.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, request: u64, end: End<T>, details: D) {
         self.held_up += 1;
         let Some(position) = self.find(request) else {
@@ -53,6 +53,19 @@ impl<T, D> Requests<T, D> {
         if let Entry::Open(_, begin) = std::mem::replace(entry, Entry::Cancelled) {
             *entry = Entry::Complete(Some(begin), end, details);
         }
+    }
+
+    /// If this is the oldest request and holds up none, takes it out and returns its beginning.
+    #[inline(always)]
+    pub fn complete_in_turn(&mut self, request: u64) -> Option<End<T>> {
+        let is_alone = self.held_up == 0 && self.index.is_empty() && request != 0;
+        let is_it = |entry: &mut _| matches!(entry, Entry::Open(first, _) if *first == request);
+        let Entry::Open(_, begin) = self.queue.pop_front_if(|entry| is_alone && is_it(entry))?
+        else {
+            return None;
+        };
+        self.passed += 1;
+        Some(begin)
     }
 
     /// Returns whether the request was open here.

@@ -38,8 +38,9 @@ pub fn critical_path(
     };
     let functions = Functions::new(&trace.run, tags);
     let locations = trace.run.locations.clone();
-    let mut finder = PathFinder::new(locations.len(), tau_trace::start_time(&mut trace));
-    let outcome = replay(trace, &functions, &alignment, &mut finder);
+    let start = tau_trace::start_time(&mut trace);
+    let mut finder = PathFinder::new(locations.len(), start);
+    let outcome = replay(trace, start, &functions, &alignment, &mut finder);
     let (stretches, examined) = (finder.stretches(), finder.heaviest(EXAMINED));
     drop(finder);
 
@@ -62,7 +63,7 @@ pub fn critical_path(
     if again.run.regions.len() != outcome.run.regions.len() || again.run.locations != locations {
         return Err(Error::new(&outcome.run.id, "the trace changed while it was being read"));
     }
-    replay(again, &functions, &alignment, &mut survey);
+    replay(again, start, &functions, &alignment, &mut survey);
     survey.scenarios.finish();
 
     let segment = |&Stretch { location, start, end }: &Stretch| {
@@ -168,8 +169,8 @@ impl Observer for Survey<'_> {
         self.scenarios.spend(location, slice);
     }
 
-    fn offer(&mut self, location: usize, _: u64) -> Leads {
-        self.scenarios.offer(location)
+    fn offer(&mut self, location: usize, _: u64, mark: &Leads) {
+        self.scenarios.offer(location, mark);
     }
 
     fn join(&mut self, join: &Join, _: &Leads) {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::functions::{Activity, FunctionId};
-use crate::replay::{Join, Observer, Slice};
+use crate::replay::{Join, Noted, Observer, Slice, noted};
 
 /// A path came to a location at a time.
 pub struct Hop {
@@ -83,7 +83,7 @@ impl PathFinder {
 }
 
 impl Observer for PathFinder {
-    type Mark = Rc<Hop>;
+    type Mark = Noted<Rc<Hop>>;
 
     fn spend(&mut self, location: usize, slice: &Slice) {
         if slice.frame.activity != Activity::Idle {
@@ -95,13 +95,13 @@ impl Observer for PathFinder {
         }
     }
 
-    fn offer(&mut self, location: usize, _: u64) -> Rc<Hop> {
-        Rc::clone(&self.paths[location])
+    fn offer(&mut self, location: usize, _: u64, mark: &Self::Mark) {
+        mark.get_or_init(|| Rc::clone(&self.paths[location]));
     }
 
-    fn join(&mut self, &Join { location, ready, until, .. }: &Join, mark: &Rc<Hop>) {
+    fn join(&mut self, &Join { location, ready, until, .. }: &Join, mark: &Self::Mark) {
         if until > ready {
-            let before = Some(Rc::clone(mark));
+            let before = Some(Rc::clone(noted(mark)));
             self.paths[location] = Rc::new(Hop { location, since: until, before });
         }
     }

@@ -7,13 +7,11 @@
 //! A function's slack comes out of the same rule. Its scenario follows only paths that pass
 //! through the function: the lead is infinite until then, and zero in it.
 
-use std::rc::Rc;
-
 use super::WhatIf;
 use crate::functions::{Activity, FunctionId};
-use crate::replay::{Join, Need, Point, Slice};
+use crate::replay::{Join, Need, Noted, Slice, noted};
 
-pub type Leads = Rc<[f64]>;
+pub type Leads = Noted<Vec<f64>>;
 
 /// The scenarios are each what-if, all what-ifs together, and then for each examined function the
 /// one in which it takes no time and the one for its slack.
@@ -88,8 +86,8 @@ impl<'a> Scenarios<'a> {
         }
     }
 
-    pub fn offer(&self, location: usize) -> Leads {
-        Rc::from(&self.leads[location][..])
+    pub fn offer(&self, location: usize, mark: &Leads) {
+        mark.get_or_init(|| self.leads[location].clone());
     }
 
     pub fn join(&mut self, join: &Join) {
@@ -99,17 +97,15 @@ impl<'a> Scenarios<'a> {
     }
 
     pub fn depend(&mut self, location: usize, slack: u64, need: &Need<Leads>) {
-        fn leads_at(point: &Point<Leads>) -> &Leads {
-            point.mark.get().expect("needs are replayed first")
-        }
         let theirs = match need {
-            Need::One(_, point) => leads_at(point),
+            Need::One(_, point) => noted(&point.mark),
             Need::All(_, all) => all.merged.get_or_init(|| {
-                let mut merged = leads_at(&all.latest).to_vec();
+                let mut merged = noted(&all.latest.mark).clone();
                 for member in &all.members {
-                    limit(&mut merged, leads_at(member), all.latest.time - member.time);
+                    let theirs = noted(&member.mark);
+                    limit(&mut merged, theirs, all.latest.time - member.time);
                 }
-                merged.into()
+                merged
             }),
         };
         limit(&mut self.leads[location], theirs, slack);

@@ -1,7 +1,5 @@
 //! The flows that later work may depend on.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
 use super::point::Point;
@@ -11,16 +9,16 @@ use super::point::Point;
 const GENERATION: usize = 1 << 18;
 
 pub struct Flows<M> {
-    young: FxHashMap<u64, Rc<Point<M>>>,
-    old: FxHashMap<u64, Rc<Point<M>>>,
+    young: FxHashMap<u64, Point<M>>,
+    old: FxHashMap<u64, Point<M>>,
 }
 
-impl<M> Flows<M> {
+impl<M: Clone> Flows<M> {
     pub fn new() -> Self {
         Self { young: FxHashMap::default(), old: FxHashMap::default() }
     }
 
-    pub fn insert(&mut self, id: u64, point: Rc<Point<M>>) {
+    pub fn insert(&mut self, id: u64, point: Point<M>) {
         if self.young.len() == GENERATION {
             std::mem::swap(&mut self.young, &mut self.old);
             self.young.clear();
@@ -29,12 +27,12 @@ impl<M> Flows<M> {
     }
 
     /// A flow that is used counts as recent again.
-    pub fn get(&mut self, id: u64) -> Option<Rc<Point<M>>> {
+    pub fn get(&mut self, id: u64) -> Option<Point<M>> {
         if let Some(point) = self.young.get(&id) {
-            return Some(Rc::clone(point));
+            return Some(point.clone());
         }
         let point = self.old.remove(&id)?;
-        self.insert(id, Rc::clone(&point));
+        self.insert(id, point.clone());
         Some(point)
     }
 }

@@ -9,17 +9,19 @@ mod reader;
 mod steps;
 mod thread;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::rc::Rc;
 
 use tau_model::{Problem, ProblemKind, Run, Trace};
 use tau_report::show;
 use tau_trace::clocks::Alignment;
 
-pub use self::point::{Kind, Need, Point};
+pub use self::point::{Kind, Need};
 pub use self::reader::Counts;
 use self::reader::Reader;
-use self::steps::Step;
+use self::steps::{Awaited, Step};
 use self::thread::Thread;
 use crate::functions::{Activity, FunctionId, Functions};
 
@@ -66,14 +68,30 @@ pub struct Join {
     pub frame: Frame,
 }
 
+/// A mark that holds a `T` once its point is passed.
+pub type Noted<T> = Rc<OnceCell<T>>;
+
+/// What the mark of a need holds.
+pub fn noted<T>(mark: &Noted<T>) -> &T {
+    mark.get().expect("needs are replayed first")
+}
+
+/// How soon a location's turn comes. What its lists hold can be fetched only once they are at hand.
+#[derive(Clone, Copy)]
+pub enum Near {
+    Next,
+    AfterNext,
+}
+
 /// An analysis. Each location's slices and waits come in order, and tile its time.
 pub trait Observer {
-    /// What is noted at a point for those that depend on it.
-    type Mark: Clone;
+    /// Where it notes something at a point, for those that depend on it. Each holds a clone of one
+    /// that was made empty, so this is a [`Noted`], or `()`.
+    type Mark: Clone + Default;
 
     fn spend(&mut self, location: usize, slice: &Slice);
 
-    fn offer(&mut self, location: usize, time: u64) -> Self::Mark;
+    fn offer(&mut self, location: usize, time: u64, mark: &Self::Mark);
 
     /// `mark` is from the partner's point.
     fn join(&mut self, join: &Join, mark: &Self::Mark);
@@ -87,6 +105,9 @@ pub trait Observer {
 
     /// Such a call has ended.
     fn finish_call(&mut self, _location: usize, _tags: u32) {}
+
+    /// A location's turn is [`Near`], so what is kept for it can be fetched into the cache.
+    fn prepare(&self, _location: usize, _near: Near) {}
 
     /// All locations have been replayed up to about this time.
     fn reach(&mut self, _time: u64) {}
@@ -102,14 +123,14 @@ pub struct Outcome {
     pub counts: Counts,
 }
 
-/// Replays the whole trace.
+/// Replays the whole trace, whose first event is at `start`.
 pub fn replay<O: Observer>(
-    mut trace: Trace,
+    trace: Trace,
+    start: u64,
     functions: &Functions,
     alignment: &Alignment,
     observer: &mut O,
 ) -> Outcome {
-    let start = tau_trace::start_time(&mut trace);
     let Trace { mut run, streams, .. } = tau_trace::read_ahead(trace);
     let thread = |(index, location): (usize, &tau_model::Location)| {
         Thread::new(index, location.id.thread == 0 && !location.is_track, start, functions)
@@ -122,6 +143,7 @@ pub fn replay<O: Observer>(
         threads: run.locations.iter().enumerate().map(thread).collect(),
         tolerance: clock_error.unwrap_or(0).saturating_mul(2).saturating_add(TOLERANCE),
         turns: (0..run.locations.len()).map(|location| Reverse((start, location))).collect(),
+        points_passed: vec![0; run.locations.len()],
         parked: vec![Vec::new(); run.locations.len()],
         parked_on: vec![None; run.locations.len()],
     };
@@ -153,6 +175,7 @@ struct Replay<'a, O: Observer> {
     reader: Reader<'a, O::Mark>,
     threads: Vec<Thread<O::Mark>>,
     tolerance: u64,
+    points_passed: Vec<u64>,
     /// The locations that can go on, by the time of their next step.
     turns: BinaryHeap<Reverse<(u64, usize)>>,
     /// With equal times or slightly wrong clocks, an effect's turn can come before its cause's.
@@ -165,6 +188,7 @@ impl<O: Observer> Replay<'_, O> {
     fn run(&mut self) {
         while let Some(Reverse((time, location))) = self.turns.pop() {
             self.observer.reach(time);
+            self.prepare_turns();
             if self.turn(location) {
                 for (time, waiter) in self.parked[location].drain(..) {
                     self.parked_on[waiter] = None;
@@ -174,13 +198,24 @@ impl<O: Observer> Replay<'_, O> {
         }
     }
 
+    /// A heap's first item is its next, and one of the two after it follows that.
+    #[inline]
+    fn prepare_turns(&self) {
+        let order = [Near::Next, Near::AfterNext, Near::AfterNext];
+        for (&Reverse((_, location)), near) in self.turns.iter().zip(order) {
+            self.reader.prepare(location, near);
+            self.threads[location].prepare(near);
+            self.observer.prepare(location, near);
+        }
+    }
+
     /// Runs a location until others are due. Returns whether it passed a point.
     fn turn(&mut self, location: usize) -> bool {
         let others_due = self.turns.peek().map_or(u64::MAX, |next| next.0.0);
         let mut offered = false;
         loop {
             offered |= self.run_alone(location);
-            let next_join = self.reader.steps(location).front().map(|(time, _)| *time);
+            let next_join = self.reader.steps(location).queue.front().map(|(time, _)| *time);
             let Some(time) = next_join.or(self.reader.horizon(location)) else {
                 self.threads[location].finish(self.observer);
                 return true;
@@ -203,24 +238,22 @@ impl<O: Observer> Replay<'_, O> {
     fn run_alone(&mut self, location: usize) -> bool {
         let (thread, steps) = (&mut self.threads[location], self.reader.steps(location));
         let mut offered = false;
-        while let Some((time, step)) = steps.front() {
+        while let Some(&(time, step)) = steps.queue.front() {
             match step {
                 Step::Push(region, begins) => {
-                    thread.push(
-                        *time,
-                        &self.functions.traits[*region as usize],
-                        *begins,
-                        self.observer,
-                    );
+                    let traits = &self.functions.traits[region as usize];
+                    thread.push(time, traits, begins, self.observer);
                 }
-                Step::Pop(finished) => thread.pop(*time, *finished, self.observer),
-                Step::Offer(point) => {
-                    point.mark.get_or_init(|| thread.offer(*time, self.observer));
+                Step::Pop(finished) => thread.pop(time, finished, self.observer),
+                Step::Offer => {
+                    let mark = steps.marks.pop_front().expect("each offer has a mark");
+                    thread.offer(time, &mark, self.observer);
+                    self.points_passed[location] += 1;
                     offered = true;
                 }
-                Step::Join(_) | Step::JoinFlow(_) => break,
+                Step::Join => break,
             }
-            steps.pop_front();
+            steps.queue.pop_front();
         }
         offered
     }
@@ -228,12 +261,16 @@ impl<O: Observer> Replay<'_, O> {
     /// Replays the join that is a location's next step, or names a location that must go first.
     #[inline]
     fn join(&mut self, location: usize) -> Result<(), usize> {
-        let Some((time, step)) = self.reader.steps(location).pop_front() else { return Ok(()) };
-        let latest = time.saturating_add(self.tolerance);
-        let need = match &step {
-            Step::Join(point) => self.reader.need_of(point, time, latest),
-            Step::JoinFlow(id) => self.reader.need_of_flow(*id, location, latest),
+        let steps = self.reader.steps(location);
+        let Some(&(time, _)) = steps.queue.front() else { return Ok(()) };
+        let flow = match steps.awaited.front() {
+            Some(&Awaited::Flow(id)) => Some(id),
             _ => None,
+        };
+        let latest = time.saturating_add(self.tolerance);
+        let need = match flow {
+            Some(id) => self.reader.need_of_flow(id, location, latest),
+            None => self.reader.need_of(location, time, latest),
         };
         let is_matched = need.is_some();
         let need = need.filter(|need| match need.kind() {
@@ -245,18 +282,16 @@ impl<O: Observer> Replay<'_, O> {
             }
             _ => need.latest().time <= latest,
         });
-        match need.as_ref().and_then(Need::behind) {
+        match need.as_ref().and_then(|need| need.behind(&self.points_passed)) {
             None => {
                 need.into_iter().for_each(|n| self.threads[location].join(time, n, self.observer))
             }
             // A cycle comes from a wrong match, and is broken by ignoring this one.
             Some(cause) if self.waits_for(cause, location) => {}
-            Some(cause) => {
-                self.reader.steps(location).push_front((time, step));
-                return Err(cause);
-            }
+            Some(cause) => return Err(cause),
         }
-        if matches!(step, Step::JoinFlow(_)) {
+        self.reader.steps(location).pop_join();
+        if flow.is_some() {
             let Counts { flows, unmatched_flows, .. } = &mut self.reader.counts;
             *(if is_matched { flows } else { unmatched_flows }) += 1;
         }

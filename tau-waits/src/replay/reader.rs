@@ -3,19 +3,19 @@
 //! The other side of a point is often not known until later events are read: a request says what
 //! it was only when it completes. How far ahead this looks is limited, and with it the memory.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 use tau_model::{Event, EventStream, Problem, Run};
-use tau_trace::matching::{Match, Matcher, Tally};
+use tau_trace::matching::{End, Match, Matcher, Tally};
 
+use super::Near;
 use super::flows::Flows;
-use super::point::{Kind, Need, Point, Wants, tie};
-use super::steps::{Context, Exchanges, Step, Steps};
+use super::point::{Kind, Need, Ticket, Wants, tie};
+use super::steps::{Context, Exchanges, Steps};
+use crate::cache;
 use crate::functions::Functions;
 
 /// How many events are read at once, and how many steps may be held, over all locations.
-const BATCHES: usize = 1 << 17;
+const BATCHES: usize = 1 << 16;
 const MOST_HELD: usize = 1 << 22;
 
 struct Source<M> {
@@ -45,16 +45,15 @@ pub struct Reader<'a, M> {
     /// The locations and the exchanges of each process.
     processes: Vec<(Vec<usize>, Exchanges<M>)>,
     processes_of_node: FxHashMap<u32, Vec<usize>>,
-    matcher: Matcher<Rc<Point<M>>>,
+    matcher: Matcher<Ticket<M>>,
     flows: Flows<M>,
     batch: Vec<Event>,
-    spare: Vec<(Event, Rc<Point<M>>)>,
     batch_size: usize,
     most_held: usize,
     problems: Vec<Problem>,
 }
 
-impl<'a, M> Reader<'a, M> {
+impl<'a, M: Clone + Default> Reader<'a, M> {
     pub fn new(run: &Run, streams: Vec<Box<dyn EventStream>>, functions: &'a Functions) -> Self {
         let mut processes: Vec<_> =
             run.processes.iter().map(|_| (vec![], Exchanges::new())).collect();
@@ -77,8 +76,7 @@ impl<'a, M> Reader<'a, M> {
             matcher: Matcher::new(run),
             flows: Flows::new(),
             batch: Vec::new(),
-            spare: Vec::new(),
-            batch_size: (BATCHES / count.max(1)).clamp(32, 1024),
+            batch_size: (BATCHES / count.max(1)).clamp(64, 1024),
             most_held: (MOST_HELD / count.max(1)).clamp(512, 1 << 18),
             problems: Vec::new(),
         };
@@ -90,14 +88,14 @@ impl<'a, M> Reader<'a, M> {
     fn begin(&mut self) {
         for location in 0..self.sources.len() {
             while self.horizon(location).is_some()
-                && self.steps(location).len() < self.batch_size / 2
+                && self.steps(location).queue.len() < self.batch_size / 2
             {
-                self.decode(location);
+                self.decode(location, false);
             }
         }
-        for (event, point) in self.processes.iter().flat_map(|process| &process.1.unmatched) {
+        for (event, location, _) in self.processes.iter().flat_map(|process| &process.1.unmatched) {
             if matches!(event.kind, tau_model::EventKind::Gap(_)) {
-                self.matcher.push(point.location as usize, event, Rc::clone(point));
+                self.matcher.push(*location, event, Ticket::None);
             }
         }
         (0..self.processes.len()).for_each(|process| self.match_process(process));
@@ -105,8 +103,16 @@ impl<'a, M> Reader<'a, M> {
 
     /// The steps of a location that have been read and not yet replayed.
     #[inline]
-    pub fn steps(&mut self, location: usize) -> &mut std::collections::VecDeque<(u64, Step<M>)> {
-        &mut self.sources[location].steps.queue
+    pub fn steps(&mut self, location: usize) -> &mut Steps<M> {
+        &mut self.sources[location].steps
+    }
+
+    #[inline(always)]
+    pub fn prepare(&self, location: usize, near: Near) {
+        match near {
+            Near::AfterNext => cache::fetch(&self.sources[location]),
+            Near::Next => self.sources[location].steps.fetch_next(),
+        }
     }
 
     /// The time up to which a location has been read; `None` once all of it has.
@@ -116,17 +122,9 @@ impl<'a, M> Reader<'a, M> {
 
     /// Reads one more batch of a location.
     pub fn read(&mut self, location: usize) {
-        // The list is nearly always used up at once, so all processes share one that is in the cache.
         let process = self.sources[location].process;
-        let is_lent = self.processes[process].1.unmatched.is_empty();
-        if is_lent {
-            std::mem::swap(&mut self.processes[process].1.unmatched, &mut self.spare);
-        }
-        self.decode(location);
+        self.decode(location, self.processes[process].0.len() == 1);
         self.match_process(process);
-        if is_lent && self.processes[process].1.unmatched.is_empty() {
-            std::mem::swap(&mut self.processes[process].1.unmatched, &mut self.spare);
-        }
     }
 
     pub fn finish(mut self, run: &mut Run) -> Counts {
@@ -135,13 +133,14 @@ impl<'a, M> Reader<'a, M> {
         Counts { matching: self.matcher.tally(), ..self.counts }
     }
 
-    fn decode(&mut self, location: usize) {
+    fn decode(&mut self, location: usize, matches_at_once: bool) {
         let source = &mut self.sources[location];
         self.batch.clear();
         source.stream.read(&mut self.batch, self.batch_size, &mut self.problems);
         source.horizon = self.batch.last().map_or(u64::MAX, |last| last.time.min(u64::MAX - 1));
         let exchanges = &mut self.processes[source.process].1;
-        let mut context = Context { functions: self.functions, exchanges, flows: &mut self.flows };
+        let (functions, matcher) = (self.functions, matches_at_once.then_some(&mut self.matcher));
+        let mut context = Context { functions, exchanges, matcher, flows: &mut self.flows };
         self.batch.iter().for_each(|event| source.steps.add(event, &mut context));
     }
 
@@ -150,22 +149,33 @@ impl<'a, M> Reader<'a, M> {
         let horizon = self.hindmost(process).map_or(u64::MAX, |at| self.sources[at].horizon);
         let (locations, Exchanges { unmatched, .. }) = &mut self.processes[process];
         if locations.len() > 1 {
-            unmatched.sort_by_key(|(event, _)| event.time);
+            unmatched.sort_by_key(|(event, ..)| event.time);
         }
-        let due = unmatched.partition_point(|(event, _)| event.time <= horizon);
-        for (event, point) in unmatched.drain(..due) {
-            self.matcher.push(point.location as usize, &event, point);
-            Self::tie_matches(&mut self.matcher, &mut self.counts);
+        let due = unmatched.partition_point(|(event, ..)| event.time <= horizon);
+        for (event, location, ticket) in unmatched.drain(..due) {
+            self.matcher.push(location, &event, ticket);
         }
+        self.tie_matches();
     }
 
     #[inline]
-    fn tie_matches(matcher: &mut Matcher<Rc<Point<M>>>, counts: &mut Counts) {
+    fn tie_matches(&mut self) {
+        let Self { matcher, counts, sources, .. } = self;
+        let answer = |end: &End<Ticket<M>>, need| {
+            let question = match &end.mark {
+                Ticket::Send(sent) => Some(&sent.question),
+                Ticket::Question(number) => sources[end.location as usize].steps.question(*number),
+                Ticket::None | Ticket::Point(..) => None,
+            };
+            if let Some(question) = question {
+                question.need.get_or_init(|| need);
+            }
+        };
         while let Some(found) = matcher.pop() {
             if let Match::Message { send, recv, .. } = &found {
                 counts.worst_early = counts.worst_early.max(send.time.saturating_sub(recv.time));
             }
-            tie(found);
+            tie(&found, answer);
         }
     }
 
@@ -192,23 +202,27 @@ impl<'a, M> Reader<'a, M> {
         any
     }
 
-    /// What a point that completed at `time` needs. Nothing after `latest` can be it.
+    /// What a location's next step needs, which is at `time`. Nothing after `latest` can be it.
     #[inline]
-    pub fn need_of(&mut self, point: &Point<M>, time: u64, latest: u64) -> Option<Need<M>> {
-        while point.need.get().is_none() && self.look_further(point, time, latest) {
-            Self::tie_matches(&mut self.matcher, &mut self.counts);
+    pub fn need_of(&mut self, location: usize, time: u64, latest: u64) -> Option<Need<M>> {
+        loop {
+            let question = self.sources[location].steps.awaited.front()?.question()?;
+            if let Some(need) = question.need.get() {
+                return need.clone();
+            } else if !self.look_further(question.location as usize, question.wants, time, latest) {
+                return None;
+            }
+            self.tie_matches();
         }
-        point.need.get()?.clone()
     }
 
-    /// Does one thing that could bring a point's match, and says whether there was one to do.
-    fn look_further(&mut self, point: &Point<M>, time: u64, latest: u64) -> bool {
-        let own = self.sources[point.location as usize].process;
+    /// Does one thing that could answer a question, and says whether there was one to do.
+    fn look_further(&mut self, location: usize, wants: Wants, time: u64, latest: u64) -> bool {
+        let own = self.sources[location].process;
         if self.read_ahead(own, time) {
             return true;
         }
-        match point.wants {
-            Wants::Nothing => false,
+        match wants {
             Wants::SendFrom(node) => {
                 self.read_node_ahead(node, |_, _| latest)
                     || (self.matcher.holds_receive(own, time) && self.complete_earlier(own))

@@ -1,7 +1,8 @@
 //! Follows one location through its steps, and tells the observer where its time went.
 
 use super::point::{Kind, Need};
-use super::{Frame, Join, Observer, Slice};
+use super::{Frame, Join, Near, Observer, Slice};
+use crate::cache;
 use crate::functions::{Activity, Functions, Traits};
 
 /// How many slices may lie between idle time and the dependency that ended it.
@@ -50,6 +51,17 @@ impl<M: Clone> Thread<M> {
         self.now
     }
 
+    #[inline(always)]
+    pub fn prepare(&self, near: Near) {
+        match near {
+            Near::AfterNext => cache::fetch(self),
+            Near::Next => {
+                cache::fetch_end(&self.callers, 3, 1);
+                cache::fetch_end(&self.needs, 0, 2);
+            }
+        }
+    }
+
     pub fn is_joining(&self) -> bool {
         !self.needs.is_empty()
     }
@@ -93,10 +105,10 @@ impl<M: Clone> Thread<M> {
     }
 
     #[inline]
-    pub fn offer(&mut self, time: u64, to: &mut impl Observer<Mark = M>) -> M {
+    pub fn offer(&mut self, time: u64, mark: &M, to: &mut impl Observer<Mark = M>) {
         self.advance(time, to);
         self.release(to);
-        to.offer(self.location, time)
+        to.offer(self.location, time, mark);
     }
 
     /// Adds a completion. One that needs something later than those before it did not come with them.
@@ -117,7 +129,7 @@ impl<M: Clone> Thread<M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, time: u64, to: &mut impl Observer<Mark = M>) {
         if self.is_joining() {
             self.settle(to);
@@ -189,7 +201,7 @@ impl<M: Clone> Thread<M> {
         let (partner, until) = (last.latest().location as usize, arrived.max(ready));
         let join =
             Join { location: self.location, ready, until, kind: last.kind(), partner, frame };
-        to.join(&join, last.latest().mark.get().expect("needs are replayed first"));
+        to.join(&join, &last.latest().mark);
         for need in needs.drain(..) {
             let slack = until.saturating_sub(need.latest().time);
             to.depend(self.location, slack, &need);

@@ -1,5 +1,6 @@
 //! Where one location's recent time went, in bounded memory.
 
+use crate::cache;
 use crate::functions::FunctionId;
 
 /// The `origin` of time that a location spent itself.
@@ -48,6 +49,13 @@ impl History {
             meetings: [0; MEETINGS],
             next_meeting: 0,
         }
+    }
+
+    /// Fetches about what one turn reads and adds into the cache.
+    #[inline(always)]
+    pub fn fetch_recent(&self) {
+        cache::fetch_end(&self.entries, 28, 20);
+        cache::fetch_end(&self.periods, 8, 8);
     }
 
     /// Returns whether it is time to [`compact`](Self::compact).
@@ -110,7 +118,7 @@ impl History {
         self.periods.drain(..stale);
         self.periods.iter_mut().for_each(|period| period.entries -= forgotten);
         self.entries.drain(..forgotten);
-        if self.entries.len() > self.room / 2 {
+        if self.entries.len() >= LEAST_ROOM.max(self.room / 2) {
             self.thin_periods(now);
             self.merge_entries(sums);
         }

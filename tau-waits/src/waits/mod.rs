@@ -14,8 +14,8 @@ use self::blame::Blame;
 use self::history::{Entry, History, OWN};
 use self::ledger::Ledger;
 use crate::functions::Functions;
-use crate::replay::{Join, Observer, Slice, replay};
-use crate::{Open, Options, Overview, aligned};
+use crate::replay::{Join, Near, Observer, Slice, replay};
+use crate::{Open, Options, Overview, aligned, cache};
 
 /// Analyses the waits of a trace. `each` is told of every one, each location's in order.
 pub fn waits(open: Open<'_>, options: &Options, each: &mut dyn FnMut(&Interval)) -> Result<Waits> {
@@ -33,7 +33,7 @@ pub fn waits(open: Open<'_>, options: &Options, each: &mut dyn FnMut(&Interval))
         sums: vec![0; functions.list.len()],
         now: start,
     };
-    let outcome = replay(trace, &functions, &alignment, &mut tracer);
+    let outcome = replay(trace, start, &functions, &alignment, &mut tracer);
     let overview = Overview::new(&outcome, &alignment);
     Ok(tracer.ledger.into_answer(overview, outcome.run, &functions))
 }
@@ -90,7 +90,7 @@ impl Observer for Tracer<'_> {
     }
 
     #[inline]
-    fn offer(&mut self, location: usize, time: u64) {
+    fn offer(&mut self, location: usize, time: u64, (): &()) {
         self.histories[location].cut(time);
     }
 
@@ -98,6 +98,14 @@ impl Observer for Tracer<'_> {
     fn join(&mut self, join: &Join, (): &()) {
         if join.until > join.ready {
             self.wait(join);
+        }
+    }
+
+    #[inline(always)]
+    fn prepare(&self, location: usize, near: Near) {
+        match near {
+            Near::AfterNext => cache::fetch(&self.histories[location]),
+            Near::Next => self.histories[location].fetch_recent(),
         }
     }
 
