@@ -72,7 +72,7 @@ CALLED void *touchy(void *unused) {
             moved += file != 3;
             close(file);
         }
-        interrupted += nanosleep(&(struct timespec){0, 50000000}, NULL) != 0;
+        interrupted += nanosleep(&(struct timespec){0, 200000000}, NULL) != 0;
     }
     printf("%d signals, %d interrupted, %d moved\n", signals, interrupted, moved);
     return unused;

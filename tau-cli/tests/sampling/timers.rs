@@ -192,7 +192,7 @@ fn a_stack_that_is_too_deep_says_how_to_get_its_callers() {
     );
     let whole = format!(
         "{{sampled::deep}} > sampled::deep{} > sampled::seventy",
-        " > sampled::deep::down".repeat(25)
+        " > sampled::deep::down".repeat(13)
     );
     folder.tree("").assert_percent(&whole, 100.0, 10.0);
 }

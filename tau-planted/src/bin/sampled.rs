@@ -131,7 +131,7 @@ fn main() {
             fat(steps);
             println!("{} {}", slept.as_nanos(), began.elapsed().as_nanos());
         }
-        "deep" => deep(24, steps),
+        "deep" => deep(12, steps),
         "faults" => touch(time.as_millis() as usize),
         "kernel" => read_zeros(time),
         "hang" => {
