@@ -40,6 +40,8 @@ pub struct Run {
     pub communicators: Vec<Communicator>,
     /// The number of ranks that the launcher started, where known.
     pub expected_nodes: Option<u32>,
+    /// Whether its profile is estimated from samples, and so counts no calls.
+    pub is_sampled: bool,
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
     pub(crate) coverage: BTreeMap<usize, Coverage>,

@@ -10,6 +10,7 @@ use tau_model::*;
 pub fn as_profile(samples: &Samples) -> Profile {
     let mut run = samples.run.clone();
     let metric = |source: &samples::Source| Metric { name: source.name.clone(), unit: source.unit };
+    run.is_sampled = true;
     run.metrics = samples.sources.iter().map(metric).collect();
     run.processes.iter_mut().for_each(|process| process.probe_cost = None);
     run.regions.iter_mut().for_each(|region| region.throttled = false);

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod mpi;
 pub mod record;
+pub mod samples;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

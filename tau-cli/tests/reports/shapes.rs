@@ -16,7 +16,7 @@ use crate::json;
 use crate::planted::record;
 
 /// Between them, these fill most lists and most fields that may be `null`.
-const COMMANDS: [&str; 26] = [
+const COMMANDS: [&str; 28] = [
     "report pool",
     "report job --by module",
     "report tiny --derive half=TIME/2",
@@ -43,6 +43,8 @@ const COMMANDS: [&str; 26] = [
     "stacks killed",
     "runs pool",
     "events",
+    "samples sampled",
+    "samples sampled --tree",
 ];
 
 const PAGES: [&str; 4] = ["json.md", "waits.md", "live.md", "runs.md"];
@@ -63,6 +65,7 @@ fn record_all(folder: &Path) {
     ] {
         record(folder, run, program);
     }
+    tau_testkit::samples::write(&folder.join("sampled"), "inner");
     let mut tasks = command(binary("task-graph"), folder);
     stdout_of(
         tasks.envs([("PROFILEDIR", "tasks"), ("TAU_TRACE", "1")]).args(["--events=1", "--profile"]),

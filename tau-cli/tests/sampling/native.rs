@@ -14,7 +14,12 @@ fn built(flags: &str) -> Option<Folder> {
     fs::write(folder.path().join("program.c"), SOURCE).unwrap();
     fs::copy(workspace().join("tau-c/include/TAU.h"), folder.path().join("TAU.h")).unwrap();
     let compile = |more: &str| {
-        folder.command(&cc, &format!("-O2 -I. -fno-optimize-sibling-calls -fomit-frame-pointer program.c {flags} {more}"))
+        folder.command(
+            &cc,
+            &format!(
+                "-O2 -I. -fno-optimize-sibling-calls -fomit-frame-pointer program.c {flags} {more}"
+            ),
+        )
     };
     stdout_of(&mut compile("-DPLUGIN -shared -fPIC -o plugin.so"));
     stdout_of(

@@ -48,6 +48,7 @@ fn a_run_of_only_samples_is_a_profile_of_estimates() {
     let fat =
         list(&report["rows"]).iter().find(|row| row["name"] == "sampled::fat").expect("it ran");
     assert_eq!(number(&fat["inclusive"]), tree.estimate("> sampled::fat"));
+    assert_eq!(list(&fat["marks"]).len(), 0);
     assert!(report["problems"].to_string().contains("estimates from samples"));
     for command in ["runs", "view -o view.html", "convert --to pprof"] {
         stdout_of(&mut folder.tau(command));

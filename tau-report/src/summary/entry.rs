@@ -191,7 +191,7 @@ impl Sums {
             (Mark::Throttled, self.totals.untimed_calls > 0 || timers.iter().any(|t| t.throttled)),
             (Mark::Estimated, self.counted(run, metric).is_some()),
             (Mark::Overhead, self.overhead.is_some_and(|o| o > 0.0 && o >= measured / 2.0)),
-            (Mark::NoCall, self.totals.calls == 0 && has_time),
+            (Mark::NoCall, self.totals.calls == 0 && has_time && !run.is_sampled),
         ];
         marks.into_iter().filter_map(|(mark, applies)| applies.then_some(mark)).collect()
     }

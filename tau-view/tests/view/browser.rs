@@ -25,7 +25,7 @@ fn runs(top: &Path) -> [(&'static str, Options); 7] {
     fixtures::job(&top.join("earlier"), 30);
     fixtures::service(&top.join("service"));
     fixtures::hand_off(&top.join("tasks"));
-    fixtures::sampled(&top.join("sampled"));
+    tau_testkit::samples::write(&top.join("sampled"), fixtures::HOSTILE);
     fixtures::workspace(&top.join("sim"));
     fixtures::ticking(&top.join("large"), 110_000);
     fixtures::flat(&top.join("wide"), 1000, many_ranks);

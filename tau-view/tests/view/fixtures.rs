@@ -206,31 +206,3 @@ impl Shape for Square { fn area(&self) -> f64 { self.0 * self.0 } }
     fs::write(folder.join("Cargo.toml"), MANIFEST).unwrap();
     fs::write(folder.join("src/main.rs"), MAIN).unwrap();
 }
-
-/// Samples of two threads, in functions of the kernel's, which need no binary to be named.
-pub fn sampled(folder: &Path) {
-    use samples::file::*;
-
-    let source = |name: &str, unit| Record::Source {
-        name: name.into(),
-        unit,
-        rate: Rate::Period(MS),
-        in_kernel: true,
-    };
-    let mut records = vec![source("CPU_TIME", Unit::Nanoseconds), source("faults", Unit::Count)];
-    for (number, name) in (1..).zip(["outer", HOSTILE]) {
-        let context = Context { kernel: number, ..Context::default() };
-        let (origin, count) =
-            (Origin { thread: number - 1, context, ..Origin::default() }, u64::from(number) * 100);
-        records.extend([
-            Record::Module { path: format!("{KERNEL_FUNCTION}{name}").into(), fingerprint: 0 },
-            Record::Word(Word { outer: number - 1, address: 0, value: Code::new(number, 0) }),
-            Record::Thread { pid: 1, tid: number, name: String::new() },
-            Record::Samples { origin, count, weight: count * MS },
-        ]);
-    }
-    let mut bytes = MAGIC.to_vec();
-    records.iter().for_each(|record| record.write(&mut bytes));
-    fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join("1.samples"), bytes).unwrap();
-}
