@@ -28,7 +28,7 @@ impl Error {
 }
 
 /// Why a file of a later format cannot be read.
-pub(crate) fn too_new(version: u64, latest: u64) -> String {
+pub fn too_new(version: u64, latest: u64) -> String {
     format!("it is too new: its format has version {version} and this release reads {latest}")
 }
 

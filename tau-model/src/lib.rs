@@ -31,7 +31,7 @@ pub mod tracefile;
 
 #[cfg(feature = "import")]
 pub use default_folder::default_folder;
-pub use error::{Error, Result};
+pub use error::{Error, Result, too_new};
 pub use profile::*;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};

@@ -64,10 +64,7 @@ impl Recorded {
         while let Some(record) = Record::read(&mut rest) {
             match record {
                 Record::Start(start) if start.version > VERSION => {
-                    return Err(format!(
-                        "it is of version {}, which needs a newer TAU",
-                        start.version
-                    ));
+                    return Err(tau_model::too_new(start.version, VERSION));
                 }
                 Record::Start(start) => file.start = start,
                 Record::Source { name, unit, rate, in_kernel } => {
@@ -206,6 +203,6 @@ mod tests {
             assert_eq!((file.is_damaged, file.length), (true, bytes_of(&opening()).len()));
         }
         let later = bytes_of(&[Record::Start(Start { version: VERSION + 1, ..Start::default() })]);
-        assert!(Recorded::parse(&later).is_err_and(|why| why.contains("newer")));
+        assert!(Recorded::parse(&later).is_err_and(|why| why.contains("too new")));
     }
 }

@@ -99,11 +99,15 @@ pub fn files(folder: &Path) -> Vec<PathBuf> {
 /// whose names hold `part`. The input of each fault is kept, and the message says where.
 pub fn fuzz(sample: &TempDir, part: &str, lines: &[&str], usual_cases: u64) {
     let folder = sample.path();
-    let mut targets = files(&folder.join("in"));
+    let given = files(&folder.join("in"));
+    let mut targets = given.clone();
     targets.retain(|path| path.file_name().unwrap().to_string_lossy().contains(part));
     assert_works(&mut capped(folder, lines[0]));
     let mut faults = Faults::default();
     for (case, mut random) in cases(usual_cases) {
+        // What a command has cached would spare the next one the damage.
+        let cached = files(&folder.join("in")).into_iter().filter(|path| !given.contains(path));
+        cached.for_each(|path| fs::remove_file(path).unwrap());
         let path = &targets[random.usize(..targets.len())];
         let whole = fs::read(path).unwrap();
         let mut damaged = whole.clone();

@@ -11,7 +11,7 @@ mod mutate;
 use std::fs;
 
 use harness::{Faults, assert_works, capped, cases, files, fuzz, outcome};
-use tau_testkit::{TempDir, binary, command, scratch, stdout_of};
+use tau_testkit::{TempDir, binary, command, scratch, skip, stdout_of};
 
 const OF_PROFILES: [&str; 20] = [
     "pprof -x -v -a in",
@@ -62,13 +62,13 @@ const OF_OUR_RUNS: [&str; 4] = ["tau stacks in", "tau runs in", "tau matrix in",
 const FINISHED: [&str; 5] = ["rank 0", "rank 1", "rank 2", "random 1 12", "phases"];
 const KILLED: [&str; 3] = ["rank 0", "rank 1", "end kill"];
 
-/// A run in the folder `in`, with a node for each of these scenarios.
+/// A run in the folder `in`, with a node for each of these scenarios. They differ in their metrics.
 fn recorded(scenarios: &[&str]) -> TempDir {
     let folder = scratch();
     for (node, arguments) in scenarios.iter().enumerate() {
         let mut program = command(binary("scenario"), folder.path());
         program.envs([("TAU_TRACE", "1"), ("TAU_CALLPATH", "1"), ("TAU_RUN_ID", "job")]);
-        program.env("TAU_METRICS", "TIME,CPU_TIME");
+        program.env("TAU_METRICS", ["TIME,CPU_TIME", "BLOCKED_TIME,TIME,CPU_TIME"][node % 2]);
         program.env("PROFILEDIR", "in").env("PMI_RANK", node.to_string());
         program.args(arguments.split(' ')).output().unwrap();
     }
@@ -137,10 +137,39 @@ fn otf2_definitions() {
 }
 
 #[test]
+fn samples_and_their_names() {
+    const LINES: [&str; 5] = [
+        "tau samples in",
+        "tau samples in --tree --json",
+        "tau convert in --samples --to pprof -o out",
+        "tau convert in --samples --to folded",
+        "tau view in -o out",
+    ];
+    let folder = scratch();
+    let mut program = command(binary("sampled"), folder.path());
+    program.envs([("TAU_SAMPLING", "1"), ("TAU_SAMPLE_STACK", "2K"), ("PROFILEDIR", "in")]);
+    stdout_of(program.args(["threads", "30"]));
+    match outcome(&mut capped(folder.path(), LINES[0])).unwrap() {
+        (0, _) => fuzz(&folder, ".frames", &LINES, 10),
+        (_, said) if said.contains("has no samples") => return skip(&said),
+        (_, said) => panic!("{said}"),
+    }
+    for path in files(folder.path()) {
+        if path.extension().is_some_and(|ending| ending == "frames") {
+            fs::remove_file(path).unwrap();
+        }
+    }
+    fuzz(&folder, ".samples", &LINES, 10);
+}
+
+#[test]
 fn selection_files_and_settings() {
     const SELECTION: &str = "# tiny ones\nBEGIN_EXCLUDE_LIST\n#ve\n\"#::size#\"\nEND_EXCLUDE_LIST\n\
         BEGIN_FILE_INCLUDE_LIST\n*.rs\nsrc/io/?.rs\nEND_FILE_INCLUDE_LIST\n";
-    const SETTINGS: [(&str, &str); 7] = [
+    const SETTINGS: [(&str, &str); 10] = [
+        ("TAU_SAMPLE_EVENTS", "CPU_TIME@f100,page-faults@10"),
+        ("TAU_SAMPLE_RATE", "100"),
+        ("TAU_SAMPLE_STACK", "4K"),
         ("TAU_GROUPS", "io+message+user"),
         ("TAU_CALLPATH_DEPTH", "3"),
         ("TAU_TRACE_LIMIT", "1.5M"),

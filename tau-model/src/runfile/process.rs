@@ -14,6 +14,9 @@ use crate::*;
 /// The most members that one communicator is read with.
 const MAX_RANKS: usize = 1 << 24;
 
+/// The same for all of a run's communicators together, since a few bytes can list millions.
+const MAX_MEMBERS: usize = 1 << 26;
+
 /// The most metrics that one process is read with, besides time.
 const MAX_METRICS: usize = 64;
 
@@ -50,13 +53,15 @@ pub struct Definitions {
     /// The region blocks of the process read last. Ranks mostly define the same in the same order.
     previous: Vec<(Vec<u8>, u32)>,
     communicators: HashMap<u64, CommunicatorId>,
+    /// How many members those have together.
+    members: usize,
 }
 
 impl Definitions {
     /// No definitions yet.
     pub fn new(run_id: impl Into<String>) -> Self {
         let run = Run::new(run_id, vec![Metric::time()]);
-        Self { run, previous: Vec::new(), communicators: HashMap::new() }
+        Self { run, previous: Vec::new(), communicators: HashMap::new(), members: 0 }
     }
 
     fn region(&mut self, index: usize, block: Block) -> u32 {
@@ -108,7 +113,14 @@ impl Definitions {
     fn communicator(&mut self, block: Block) -> CommunicatorId {
         *self.communicators.entry(block.word(1)).or_insert_with(|| {
             let [name, list] = block.strings();
-            let members = ranges::parse(&list).flatten().flatten().take(MAX_RANKS).collect();
+            let mut listed = ranges::parse(&list).flatten().flatten();
+            let room = MAX_RANKS.min(MAX_MEMBERS - self.members);
+            let members: Vec<u32> = listed.by_ref().take(room).collect();
+            self.members += members.len();
+            if listed.next().is_some() {
+                let text = "a communicator is cut short: a run's may have 2^26 members in all";
+                self.run.report(Problem::new(ProblemKind::Lost, text));
+            }
             self.run.communicators.push(Communicator { name, members });
             self.run.communicators.len() as CommunicatorId - 1
         })

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tau_model::{CommunicatorId, Message};
 
 use super::{End, Found, Match, Tally};
@@ -29,17 +29,20 @@ pub struct Receive<T> {
 struct Channel<T> {
     sends: VecDeque<(End<T>, Message)>,
     receives: VecDeque<Receive<T>>,
+    /// Whether both ranks are in the trace. If not, nothing is kept for the other end.
+    is_whole: bool,
 }
 
 pub struct Channels<T> {
     channels: FxHashMap<Envelope, Channel<T>>,
+    nodes: FxHashSet<u32>,
     /// The size at which idle channels are next removed: programs may never use a tag twice.
     sweep_at: usize,
 }
 
 impl<T> Channels<T> {
-    pub fn new() -> Self {
-        Self { channels: FxHashMap::default(), sweep_at: SPARE_CHANNELS }
+    pub fn new(nodes: FxHashSet<u32>) -> Self {
+        Self { channels: FxHashMap::default(), nodes, sweep_at: SPARE_CHANNELS }
     }
 
     #[inline(always)]
@@ -50,13 +53,18 @@ impl<T> Channels<T> {
                 return receive.take(send, message, found);
             }
         }
-        channel.sends.push_back((send, message));
+        match channel.is_whole {
+            true => channel.sends.push_back((send, message)),
+            false => found.tally.unmatched_sends += 1,
+        }
     }
 
     #[inline(always)]
     pub fn receive(&mut self, node: u32, receive: Receive<T>, of: &Message, found: &mut Found<T>) {
         let channel = self.channel(of.peer, node, of);
-        if channel.sends.is_empty() {
+        if !channel.is_whole {
+            found.tally.unmatched_receives += 1;
+        } else if channel.sends.is_empty() {
             channel.receives.push_back(receive);
         } else if let Some((send, message)) =
             channel.sends.pop_front_if(|(send, _)| receive.can_take(send, found))
@@ -91,7 +99,11 @@ impl<T> Channels<T> {
             self.sweep_at = 2 * self.channels.len() + SPARE_CHANNELS;
         }
         let envelope = Envelope { from, to, tag: of.tag, communicator: of.communicator };
-        let idle = || Channel { sends: VecDeque::new(), receives: VecDeque::new() };
+        let idle = || Channel {
+            sends: VecDeque::new(),
+            receives: VecDeque::new(),
+            is_whole: self.nodes.contains(&from) && self.nodes.contains(&to),
+        };
         self.channels.entry(envelope).or_insert_with(idle)
     }
 }
@@ -118,8 +130,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn messages_to_ranks_that_were_not_traced_do_not_pile_up() {
+        let mut channels = Channels::new([0].into_iter().collect());
+        let mut found = Found { matches: VecDeque::new(), tally: Tally::default() };
+        let end = End { location: 0, time: 0, mark: () };
+        let message = Message { peer: 1, ..Message::default() };
+        channels.send(0, end.clone(), message, &mut found);
+        let receive = Receive { posted: None, recv: end, may_lack_send: false };
+        channels.receive(0, receive, &message, &mut found);
+        assert!(channels.channels.values().all(|c| c.sends.len() + c.receives.len() == 0));
+        assert_eq!((found.tally.unmatched_sends, found.tally.unmatched_receives), (1, 1));
+    }
+
+    #[test]
     fn tags_that_are_used_once_do_not_pile_up() {
-        let mut channels = Channels::new();
+        let mut channels = Channels::new([0].into_iter().collect());
         let mut found = Found { matches: VecDeque::new(), tally: Tally::default() };
         let end = End { location: 0, time: 0, mark: () };
         for tag in 0..3 * SPARE_CHANNELS as i32 {

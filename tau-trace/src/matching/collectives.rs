@@ -38,8 +38,7 @@ struct Instance<T> {
 }
 
 impl<T> Collectives<T> {
-    pub fn new(run: &Run) -> Self {
-        let present: FxHashSet<u32> = run.locations.iter().map(|l| l.id.node).collect();
+    pub fn new(run: &Run, present: &FxHashSet<u32>) -> Self {
         let communicator = |of: &tau_model::Communicator| Communicator {
             members: (of.members.iter().zip(0..))
                 .filter(|(node, _)| present.contains(node))
@@ -70,7 +69,8 @@ impl<T> Collectives<T> {
         let Some(position) = number.checked_sub(series.closed) else { return };
         if position as usize == series.open.len() {
             let root = of.root.and_then(|node| members.get(&node)).map(|root| root.rank);
-            let parts = Vec::with_capacity(size);
+            // A rank that is far ahead of the others must not reserve room for all of them.
+            let parts = Vec::with_capacity(if series.open.len() < 16 { size } else { 0 });
             series.open.push_back(Instance { operation: of.operation, root, parts, arrived: 0 });
         }
         let instance = &mut series.open[position as usize];

@@ -144,11 +144,12 @@ impl<T> Matcher<T> {
         let location =
             |l: &tau_model::Location| Location { node: l.id.node, process: l.process, begun: None };
         let process = |_| Process { receives: Requests::new(), collectives: Requests::new() };
+        let nodes = run.locations.iter().map(|location| location.id.node).collect();
         Self {
+            collectives: Collectives::new(run, &nodes),
+            channels: Channels::new(nodes),
             locations: run.locations.iter().map(location).collect(),
             processes: run.processes.iter().map(process).collect(),
-            channels: Channels::new(),
-            collectives: Collectives::new(run),
             gaps: FxHashMap::default(),
             found: Found { matches: VecDeque::new(), tally: Tally::default() },
         }

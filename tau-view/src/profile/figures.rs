@@ -15,8 +15,15 @@ pub fn summarizers(run: &Run, tracks: bool) -> tau_report::Result<Vec<Summarizer
     run.metrics.iter().map(summarizer).collect()
 }
 
+/// A metric that only later ranks have got no summarizer, and is left out.
 pub fn finish(summarizers: Vec<Summarizer>, run: &Run) -> tau_report::Result<Vec<Summary>> {
-    summarizers.into_iter().map(|summarizer| summarizer.finish(run)).collect()
+    let metrics = summarizers.len();
+    let finish = |summarizer: Summarizer| {
+        let mut summary = summarizer.finish(run)?;
+        summary.overview.metrics.truncate(metrics);
+        Ok(summary)
+    };
+    summarizers.into_iter().map(finish).collect()
 }
 
 /// The summaries of one location.

@@ -9,7 +9,7 @@ use crate::export::{Input, Output};
 use crate::tau::{Class, unpack};
 
 /// The header names every processor up to the highest, used or not.
-const MOST_CPUS: u64 = 1 << 22;
+const MOST_CPUS: u64 = 1 << 20;
 
 /// What the format's processors stand for.
 #[derive(Clone, Copy, PartialEq)]
