@@ -56,7 +56,10 @@ pub fn ready() {
     async fn call(waker: &Cell<Option<Waker>>) {
         std::future::poll_fn(|context| match waker.replace(Some(context.waker().clone())) {
             None => Poll::Pending,
-            Some(earlier) => Poll::Ready(assert!(earlier.will_wake(context.waker()))),
+            Some(earlier) => {
+                assert!(earlier.will_wake(context.waker()));
+                Poll::Ready(())
+            }
         })
         .await;
         waker.take().unwrap().wake();
