@@ -32,6 +32,8 @@ pub mod header {
     pub const WINDOW: u32 = 1;
     /// The thread's later events were dropped.
     pub const CUT: u32 = 2;
+    /// The window has been saved and is being emptied, so its records are not to be read.
+    pub const EMPTYING: u32 = 4;
 }
 
 /// The low two bits of a record's first byte.

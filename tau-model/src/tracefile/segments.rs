@@ -47,9 +47,14 @@ impl Segment {
         self.flags & header::WINDOW != 0
     }
 
+    fn is_emptying(&self) -> bool {
+        self.flags & header::EMPTYING != 0
+    }
+
     /// Whether its slot still holds it. If so, it held it during any read before this.
     pub fn is_intact(&self, file: &File) -> io::Result<bool> {
-        let same = |now: Self| (now.thread, now.sequence) == (self.thread, self.sequence);
+        let mark = |it: &Self| (it.thread, it.sequence, it.is_emptying());
+        let same = |now: Self| mark(&now) == mark(self);
         Ok(Self::at(file, self.offset)?.is_some_and(same))
     }
 
@@ -113,6 +118,12 @@ pub fn of_threads(
     }
     for segments in threads.values_mut() {
         segments.sort_by_key(|segment| (segment.sequence, !segment.is_window()));
+        if let Some(at) = segments.iter().position(Segment::is_emptying) {
+            // Nothing is missing: the copy that was just saved stands in for the window.
+            let last = segments.remove(at).sequence;
+            segments.retain(|segment| segment.sequence <= last);
+            segments.last_mut().into_iter().for_each(|saved| saved.flags |= header::WINDOW);
+        }
         segments.dedup_by_key(|segment| segment.sequence);
         // A window that was not mapped is as old as the run file's last snapshot, which may lack
         // the definitions for what was saved since.
@@ -122,7 +133,7 @@ pub fn of_threads(
     Ok(threads)
 }
 
-/// A copy of the window at `offset`, which has no header while its thread empties it.
+/// A copy of the window at `offset`, which has no header until its thread has begun.
 fn window_at(file: &File, offset: u64) -> io::Result<Option<Segment>> {
     for _ in 0..ATTEMPTS {
         match Segment::at(file, offset)? {

@@ -14,6 +14,8 @@ mod output;
 mod processes;
 mod selection;
 mod settings;
+#[cfg(target_os = "linux")]
+mod stepping;
 mod traces;
 
 use std::collections::BTreeMap;

@@ -205,9 +205,11 @@ impl Slot {
         unsafe { self.0.get().byte_add(at).cast::<[u8; N]>().write(bytes) };
     }
 
-    pub fn clear(&self) {
+    /// Zeroes the bytes from `at` on.
+    pub fn clear(&self, at: usize) {
+        assert!(at <= SLOT);
         // SAFETY: only this thread writes these bytes, and it holds no reference to them.
-        unsafe { self.0.get().write_bytes(0, 1) };
+        unsafe { self.0.get().cast::<u8>().add(at).write_bytes(0, SLOT - at) };
     }
 
     /// Lends the bytes to their owner, which must not write to the slot meanwhile.

@@ -37,8 +37,15 @@ pub fn replace(run: &Run, profiles: &[LocationProfile]) -> io::Result<()> {
 /// Removes the old file first: replacing one makes some file systems wait for the disk.
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     sys::check_file_size(bytes.len() as u64)?;
-    let _ = fs::remove_file(path);
-    File::create(path)?.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path))
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return fs::write(path, bytes),
+        _ => {}
+    }
+    match File::create_new(path) {
+        // Another job in this folder has just begun its own, and the two must not be mixed.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        file => file?.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)),
+    }
 }
 
 /// Removes what an earlier run of ours left and this one does not replace, since TAU's tools would

@@ -96,7 +96,7 @@ impl TraceFile {
         };
         let slot = space?.into_slot()?;
         if self.reused == index {
-            slot.clear();
+            slot.clear(0);
         }
         let window = arena.keep(Window { slot, index, earlier: Link::none() })?;
         self.windows.insert(Key::new(index + 1), window, arena)?;

@@ -60,7 +60,7 @@ impl Pen {
                 Some((thread, window)) => {
                     if metrics::plan().is_some() {
                         // Its pages would otherwise fault in the middle of the program's timers.
-                        window.clear();
+                        window.clear(0);
                     }
                     pen.window.set(window);
                     pen.kept.set(true);
@@ -117,20 +117,23 @@ impl Pen {
         }
     }
 
-    /// Empties the window for the next segment. A kill meanwhile leaves it without its magic.
+    /// Empties the window for the next segment. Its header says so meanwhile, in case of a kill.
     fn begin_segment(&self, thread: u32) {
         let window = self.window.get();
-        if self.sequence.get() > 0 {
-            window.put(header::MAGIC * 8, [0; 8]);
+        let set_flags = |flags| {
             fence(Ordering::Release);
-            window.clear();
+            window.put(header::THREAD_AND_FLAGS * 8, pair(thread, flags).to_le_bytes());
+            fence(Ordering::Release);
+        };
+        if self.sequence.get() > 0 {
+            set_flags(header::WINDOW | header::EMPTYING);
+            window.clear(header::BYTES);
         }
         self.sequence.add(1);
         window.put(header::VERSION * 8, layout::VERSION.to_le_bytes());
-        window.put(header::THREAD_AND_FLAGS * 8, pair(thread, header::WINDOW).to_le_bytes());
         window.put(header::SEQUENCE * 8, self.sequence.get().to_le_bytes());
         window.put(header::TIME * 8, self.last.get().to_le_bytes());
-        fence(Ordering::Release);
+        set_flags(header::WINDOW);
         window.put(header::MAGIC * 8, layout::MAGIC);
         self.at.set(header::BYTES as u64);
     }

@@ -15,6 +15,7 @@ fn main() {
     let number = || arguments[1].parse().expect("a number");
     match arguments[0].as_str() {
         "script" => script::run(&arguments[1..]),
+        "dictated" => script::dictated(),
         "random" => random::run(number(), arguments.get(2).map_or(300, |n| n.parse().unwrap())),
         "rank" => ranks::run(number() as u32),
         "groups" => api::groups(),

@@ -19,11 +19,22 @@ pub fn pass(nanoseconds: i64) {
 /// `>a` starts the timer `a`, `<a` stops it, and a number moves the clock by that much.
 pub fn run(steps: &[String]) {
     start();
-    for step in steps {
-        match step.split_at(1) {
-            (">", name) => Timer::new(name).start(),
-            ("<", name) => Timer::new(name).stop(),
-            _ => pass(step.parse().expect("a number of nanoseconds")),
-        }
+    steps.iter().for_each(|step| take(step));
+}
+
+/// Takes the steps from its input, and answers each line with an empty one.
+pub fn dictated() {
+    start();
+    for line in std::io::stdin().lines() {
+        line.unwrap().split_whitespace().for_each(take);
+        println!();
+    }
+}
+
+fn take(step: &str) {
+    match step.split_at(1) {
+        (">", name) => Timer::new(name).start(),
+        ("<", name) => Timer::new(name).stop(),
+        _ => pass(step.parse().expect("a number of nanoseconds")),
     }
 }

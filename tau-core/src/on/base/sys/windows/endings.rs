@@ -14,11 +14,6 @@ unsafe extern "system" {
     fn FlsSetValue(index: u32, value: *const c_void) -> c_int;
 }
 
-#[link(name = "ntdll")]
-unsafe extern "system" {
-    safe fn RtlDllShutdownInProgress() -> u8;
-}
-
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
     /// The linker asks for the loader's callbacks only if this is referred to.
@@ -31,9 +26,17 @@ const LOCALS_END_EARLY: bool = cfg!(all(target_env = "gnu", target_abi = ""));
 static AT_EXIT: OnceLock<(extern "C" fn(), fn())> = OnceLock::new();
 static AT_THREAD_EXIT: OnceLock<extern "C" fn(*mut c_void)> = OnceLock::new();
 
+/// Whether the process is so far into its exit that this is its only thread.
+fn others_are_ended() -> bool {
+    let address = super::function(c"ntdll.dll", c"RtlDllShutdownInProgress");
+    // SAFETY: the function has this type, and `None` is null.
+    let ask: Option<extern "system" fn() -> u8> = unsafe { std::mem::transmute(address) };
+    ask.is_some_and(|ask| ask() != 0)
+}
+
 /// Calls the handler for what is ending. A thread's end is dealt with only if `is_its_turn`.
 fn dispatch(is_its_turn: bool) {
-    if RtlDllShutdownInProgress() != 0 {
+    if others_are_ended() {
         AT_EXIT.get().inspect(|(_, after_other_threads)| after_other_threads());
     } else if is_its_turn {
         AT_THREAD_EXIT.get().inspect(|handler| handler(ptr::null_mut()));
@@ -61,7 +64,7 @@ pub fn at_exit(orderly: extern "C" fn(), after_other_threads: fn()) {
     extern "C" fn from_c() {
         // A library's handlers are called only once the other threads have been ended.
         match AT_EXIT.get() {
-            Some((orderly, _)) if RtlDllShutdownInProgress() == 0 => orderly(),
+            Some((orderly, _)) if !others_are_ended() => orderly(),
             _ => dispatch(false),
         }
     }

@@ -61,6 +61,12 @@ unsafe extern "system" {
     fn RtlGetVersion(version: &mut Version) -> i32;
 }
 
+/// The address of a function that cannot be linked to in every release of Windows, or null.
+fn function(library: &CStr, name: &CStr) -> *mut c_void {
+    // SAFETY: the names are C strings.
+    unsafe { GetProcAddress(GetModuleHandleA(library.as_ptr()), name.as_ptr()) }
+}
+
 pub(super) fn set_errno(value: i32) {
     SetLastError(value as u32);
 }
@@ -117,13 +123,11 @@ pub fn is_main_thread() -> bool {
 /// The system's name for this thread, or as much of it as fits.
 pub fn thread_name(buffer: &mut [u8; 64]) -> &str {
     type Describe = unsafe extern "system" fn(RawHandle, &mut *mut u16) -> i32;
-    // Early releases of Windows 10 offer it only in this way.
-    const NAMES: (&CStr, &CStr) = (c"kernelbase.dll", c"GetThreadDescription");
+    let address = function(c"kernelbase.dll", c"GetThreadDescription");
     let (mut name, mut length) = (ptr::null_mut(), 0);
-    // SAFETY: the names are C strings, and the function has this type. If it succeeds it gives a
-    // string that ends with a zero, and that is ours to free.
+    // SAFETY: the function has this type, and `None` is null. If it succeeds it gives a string
+    // that ends with a zero, and that is ours to free.
     unsafe {
-        let address = GetProcAddress(GetModuleHandleA(NAMES.0.as_ptr()), NAMES.1.as_ptr());
         let describe = std::mem::transmute::<*mut c_void, Option<Describe>>(address);
         if describe.is_none_or(|describe| describe(GetCurrentThread(), &mut name) < 0) {
             return "";
