@@ -72,6 +72,17 @@ impl Project {
         self.decisions = plan::decide(workspace, program, config, memory, small);
     }
 
+    /// Times what is tiny or thin here but not in another version of the program, so that an edit
+    /// does not make a function seem new or gone.
+    pub fn time_as_much_as(&mut self, other: &Self) {
+        let timed = other.decisions.iter().filter(|decision| decision.skipped.is_none());
+        let timed: HashSet<_> = timed.map(|decision| &decision.path).collect();
+        for (small, decision) in self.small.iter_mut().zip(&self.decisions) {
+            small.take_if(|_| timed.contains(&decision.path));
+        }
+        self.decide();
+    }
+
     /// Times again what an earlier build left out by [`Project::refine`].
     pub fn unrefine(&mut self) {
         if std::mem::take(&mut self.memory.is_refined) {

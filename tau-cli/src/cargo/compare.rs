@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use tau_source::Project;
 
 use super::arguments::Verb;
-use super::instrumented::{Job, recorded_run, workspace_in};
+use super::instrumented::{Job, read, recorded_run, workspace_in};
 use super::revision::Repository;
 use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
@@ -65,19 +66,24 @@ impl Compare {
         let commits = [repository.commit(&self.before)?, repository.commit(&self.after)?];
         let top = workspace_in(".".as_ref(), &cargo)?.prepare_output()?.join("compare");
         // Names of one length keep the two programs' paths, and so their memory, laid out alike.
-        let build = |name: &str, revision, commit: &str| {
-            say(&format!("building {revision} ({})", &commit[..12]));
-            let (folder, tree) = (top.join(name), top.join(name).join("tree"));
+        let read_copy = |name: &str, commit: &str| {
+            let tree = top.join(name).join("tree");
             repository.copy(commit, &tree)?;
             let mut workspace = workspace_in(&tree.join(&repository.prefix), &cargo)?;
-            workspace.output = folder.join("build");
+            workspace.output = top.join(name).join("build");
             // Both read the same input files: those that the user sees.
             workspace.current_folder = std::env::current_dir()?;
-            let job = Job::build(verb, flags, &cargo, workspace)?;
-            Side::new(revision, job, folder.join("runs"))
+            read(flags, &cargo, workspace)
         };
-        let sides =
-            [build("old", &self.before, &commits[0])?, build("new", &self.after, &commits[1])?];
+        let (mut old, mut new) = (read_copy("old", &commits[0])?, read_copy("new", &commits[1])?);
+        old.time_as_much_as(&new);
+        new.time_as_much_as(&old);
+        let build = |project: Project, revision, commit: &str| {
+            say(&format!("building {revision} ({})", &commit[..12]));
+            let runs = project.workspace.output.with_file_name("runs");
+            Side::new(revision, Job::build(verb, flags, &cargo, project)?, runs)
+        };
+        let sides = [build(old, &self.before, &commits[0])?, build(new, &self.after, &commits[1])?];
 
         say(&format!("running each {} times, in turns, after one run to warm up", self.runs));
         let mut runs = [Vec::new(), Vec::new()];

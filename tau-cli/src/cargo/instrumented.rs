@@ -80,7 +80,8 @@ pub struct Job<'a> {
 }
 
 pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode> {
-    let job = Job::build(verb, flags, cargo, workspace_in(".".as_ref(), cargo)?)?;
+    let project = read(flags, cargo, workspace_in(".".as_ref(), cargo)?)?;
+    let job = Job::build(verb, flags, cargo, project)?;
     let folder = runs_folder(&job.project.workspace)?;
     let id = launch::run_id();
     let mut command = job.command(&folder, &id);
@@ -111,28 +112,31 @@ pub fn workspace_in(folder: &Path, cargo: &CargoArguments) -> Result<Workspace> 
     Ok(workspace)
 }
 
+/// Reads the source, and decides what to time.
+pub fn read(flags: &Flags, cargo: &CargoArguments, workspace: Workspace) -> Result<Project> {
+    let resolving = cargo.for_resolving();
+    if cargo.is_locked() {
+        workspace.check_lock_file(&resolving)?;
+    }
+    let options = Options { loops: flags.loops.clone(), resolving, ..flags.selection.options() };
+    let mut project = Project::read(workspace, &options)?;
+    if flags.refine {
+        let run = latest_run(&project.workspace)
+            .context("--refine needs a run to learn from: run once without it")?;
+        project.refine(&mut *tau_pprof::open(Some(&run))?);
+    } else {
+        project.unrefine();
+    }
+    Ok(project)
+}
+
 impl<'a> Job<'a> {
     pub fn build(
         verb: Verb,
         flags: &'a Flags,
         cargo: &'a CargoArguments,
-        workspace: Workspace,
+        mut project: Project,
     ) -> Result<Self> {
-        let resolving = cargo.for_resolving();
-        if cargo.is_locked() {
-            workspace.check_lock_file(&resolving)?;
-        }
-        let options =
-            Options { loops: flags.loops.clone(), resolving, ..flags.selection.options() };
-        let mut project = Project::read(workspace, &options)?;
-        if flags.refine {
-            let run = latest_run(&project.workspace)
-                .context("--refine needs a run to learn from: run once without it")?;
-            project.refine(&mut *tau_pprof::open(Some(&run))?);
-        } else {
-            project.unrefine();
-        }
-
         // For a single run the environment carries the flags, since building them in costs a rebuild.
         let mut built_in = DEFAULTS.map(|(name, value)| (name, value.to_owned())).to_vec();
         built_in.extend(flags.settings().into_iter().filter(|_| verb == Verb::Build));

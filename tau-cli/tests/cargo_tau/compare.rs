@@ -2,7 +2,7 @@
 
 use crate::project::Project;
 
-fn files(rebuilds: u32) -> String {
+fn files(rebuilds: u32, steady: &str) -> String {
     format!(
         r#"//- ws/Cargo.toml
 [package]
@@ -15,7 +15,12 @@ fn rebuild() -> u64 {{
     (0..std::hint::black_box(1000)).sum()
 }}
 
+fn steady() -> u64 {{
+    {steady}
+}}
+
 fn main() {{
+    (0..1000).for_each(|_| _ = steady());
     assert!(std::fs::exists("input").unwrap());
     (0..{rebuilds}).for_each(|_| _ = rebuild());
 }}
@@ -25,9 +30,9 @@ fn main() {{
 
 #[test]
 fn a_function_that_is_called_more_fails_the_gate() {
-    let project = Project::new(&files(10));
+    let project = Project::new(&files(10, "1"));
     project.commit();
-    project.write(&files(400));
+    project.write(&files(400, "loop { break 1 }"));
     project.commit();
     project.write("//- ws/input\nnot committed");
 
@@ -35,6 +40,10 @@ fn a_function_that_is_called_more_fails_the_gate() {
         |commits| format!("compare {commits} --runs 2 --counts-only --fail-over 5% -- run");
     let (stdout, _) = project.expect(&compare("HEAD~1 HEAD"), 1);
     assert!(stdout.contains("sim::rebuild") && stdout.contains("10 -> 400"), "{stdout}");
+    assert!(
+        !stdout.contains("steady"),
+        "it is tiny on one side only, and no more called: {stdout}"
+    );
     project.expect(&compare("HEAD HEAD"), 0);
     assert!(project.expect(&compare("absent HEAD"), 2).1.contains("`absent` is not a commit"));
     assert_eq!(project.git("status --porcelain"), "?? input\n");

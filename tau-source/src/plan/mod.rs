@@ -63,6 +63,7 @@ impl Reason {
 
 /// What is done with one function.
 pub(crate) struct Decision {
+    pub path: String,
     /// A name for it that survives edits to its file.
     pub key: String,
     pub skipped: Option<Reason>,
@@ -104,7 +105,7 @@ pub(crate) fn decide(
         let times_loops = times_loops && matches!(skipped, None | Some(Reason::Refined));
         let modules = file.place.module.iter().chain(&function.modules).map(String::as_str);
         let groups = distinct(config.groups_of(&path, &shown).chain(modules));
-        Decision { key, skipped, groups, times_loops }
+        Decision { path, key, skipped, groups, times_loops }
     };
     program.functions().zip(small).map(decide).collect()
 }

@@ -7,6 +7,7 @@ use crate::program::Program;
 fn rewritten(text: &str) -> String {
     let file = &Program::of_text(text).files[0];
     let everything = |_| Decision {
+        path: String::new(),
         key: String::new(),
         skipped: None,
         groups: vec!["g".into()],
