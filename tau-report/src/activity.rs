@@ -20,15 +20,27 @@ pub enum Activity {
 
 impl Activity {
     pub(crate) fn of(region: &Region) -> Self {
-        let in_group = |wanted| region.groups.iter().any(|group| groups::same(group, wanted));
         if region.role == Role::Idle {
             Self::Idle
-        } else if region.name.starts_with("MPI_") || in_group("MESSAGE") || says_wait(region) {
+        } else if region.name.starts_with("MPI_") || is_put_in_message(region) || says_wait(region)
+        {
             Self::Waiting
         } else {
             Self::Work
         }
     }
+}
+
+/// `cargo tau` gives a function its crate and then its modules as groups. One of those that happens
+/// to be called `message` says nothing about waiting.
+fn is_put_in_message(region: &Region) -> bool {
+    let is_message = |name: &str| groups::same(name, "MESSAGE");
+    let Some(index) = region.groups.iter().position(|group| is_message(group)) else {
+        return false;
+    };
+    let around = region.function.rsplit_once("::").map_or("", |(around, _)| around);
+    let names = around.split([':', '<', '>', ' ', '&']).filter(|name| !name.is_empty());
+    !names.take(if index == 0 { 1 } else { usize::MAX }).any(is_message)
 }
 
 /// Whether a word of the function's own name says so, as in OpenMP's `barrier enter/exit`.
@@ -38,4 +50,22 @@ fn says_wait(region: &Region) -> bool {
     let own = path.split('[').next().and_then(|name| name.rsplit("::").next()).unwrap_or_default();
     own.split(|c: char| !c.is_alphanumeric())
         .any(|w| WORDS.iter().any(|x| x.eq_ignore_ascii_case(w)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crate_or_module_called_message_does_not_wait() {
+        for (name, groups, expected) in [
+            ("app::message::decode", "app MESSAGE", Activity::Work),
+            ("message::decode", "MESSAGE", Activity::Work),
+            ("app::message::send", "MESSAGE app", Activity::Waiting),
+            ("app::halo::send", "IO MESSAGE", Activity::Waiting),
+        ] {
+            let groups = groups.split(' ').map(str::to_owned).collect();
+            assert_eq!(Activity::of(&Region { groups, ..Region::named(name) }), expected, "{name}");
+        }
+    }
 }

@@ -76,7 +76,7 @@ pub fn fingerprint() -> u64 {
 
 /// A manifest without what refers to files that are not carried.
 fn without_development(mut manifest: Table) -> Table {
-    for key in ["dev-dependencies", "test", "bench", "example", "lints"] {
+    for key in ["dev-dependencies", "test", "bench", "example"] {
         manifest.remove(key);
     }
     if let Some(Value::Table(package)) = manifest.get_mut("package") {
@@ -86,6 +86,11 @@ fn without_development(mut manifest: Table) -> Table {
     if let Some(Value::Table(workspace)) = manifest.get_mut("workspace") {
         workspace.insert("members".into(), folders().collect::<Vec<_>>().into());
         workspace.remove("default-members");
+        // Cargo would show the user our warnings, as it does for anything that comes by a path.
+        let lints = workspace.get_mut("lints").and_then(|lints| lints.get_mut("rust"));
+        if let Some(Value::Table(lints)) = lints {
+            lints.insert("warnings".into(), "allow".into());
+        }
     }
     manifest
 }
