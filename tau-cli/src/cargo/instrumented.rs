@@ -16,6 +16,8 @@ use crate::{common, launch};
 
 /// How many functions the closing report shows.
 const REPORTED: usize = 12;
+/// Its width in a log, where whole generic names would make it unreadable.
+const LOG_WIDTH: usize = 160;
 
 /// The share of overhead above which the report suggests `--refine`.
 const WORTH_REFINING: f64 = 0.01;
@@ -228,7 +230,7 @@ fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
     )?;
     let mut err = io::stderr().lock();
     writeln!(err)?;
-    let width = terminal_size::terminal_size().map(|(width, _)| width.0.into());
+    let width = Some(terminal_size::terminal_size().map_or(LOG_WIDTH, |(width, _)| width.0.into()));
     report.write_text(&mut err, width)?;
     let with_samples = samples::summarize(&run, &mut err, width)?;
     if !flags.refine

@@ -91,27 +91,30 @@ fn check_counts(project: &Project, targets: &str, at_least: usize) {
     assert!(compared >= at_least, "only {compared} functions were compared");
 }
 
-/// The calls to each file, line and function name in Callgrind's output.
+/// The calls to each file, line and function name in Callgrind's output. They are added up by
+/// symbol, since an instantiation that starts with a macro's code is placed at that macro.
 fn calls_by_place(text: &str) -> HashMap<(String, u64, String), u64> {
-    let mut calls = HashMap::new();
+    let (mut calls, mut symbols) = (HashMap::<_, u64>::new(), HashMap::<_, BTreeSet<_>>::new());
     let (mut file, mut callee_file, mut callee) = ("", None, "");
     for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
         match key {
             "fl" | "fi" | "fe" => file = value,
             "cfi" | "cfl" => callee_file = Some(value),
             // Recursive calls are marked as `name'2`.
-            "cfn" => callee = value.rsplit("::").next().unwrap().split('\'').next().unwrap(),
+            "cfn" => callee = value.split('\'').next().unwrap(),
             "calls" => {
                 let numbers: Vec<u64> =
                     value.split_whitespace().map(|number| number.parse().unwrap()).collect();
-                let place =
-                    (callee_file.take().unwrap_or(file).to_owned(), numbers[1], callee.to_owned());
-                *calls.entry(place).or_default() += numbers[0];
+                let name = callee.rsplit("::").next().unwrap().to_owned();
+                let place = (callee_file.take().unwrap_or(file).to_owned(), numbers[1], name);
+                *calls.entry(callee).or_default() += numbers[0];
+                symbols.entry(place).or_default().insert(callee);
             }
             _ => {}
         }
     }
-    calls
+    let sum = |symbols: BTreeSet<&str>| symbols.iter().map(|symbol| calls[symbol]).sum();
+    symbols.into_iter().map(|(place, symbols)| (place, sum(symbols))).collect()
 }
 
 #[test]
