@@ -104,7 +104,7 @@ __attribute__((no_instrument_function)) inline std::string tau_c_demangled(const
 
 /* The name of an object's type, and a string that is made once for each instantiation. */
 #define CT(object) tau_c_demangled(typeid(object).name())
-#define TAU_TYPE_STRING(var, text) static const std::string var(text);
+#define TAU_TYPE_STRING(var, text) static const std::string var = (text);
 
 class tau_c_scope {
 public:

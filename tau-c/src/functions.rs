@@ -1,22 +1,24 @@
 //! The hooks that `-finstrument-functions` calls at the entry and the exit of every function.
+//!
+//! They hold no lock of their own and never ask for the loader's main one: the program's functions
+//! also run while a library is being loaded, and in a child that was forked at any moment.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
 
 use tau::__private::{Description, Probe, Site, adapter};
 
-use crate::contained;
-use crate::symbols::Symbols;
+use crate::list::List;
+use crate::{contained, symbols};
 
-type Timers = std::collections::BTreeMap<usize, &'static tau::Timer>;
+const BUCKETS: usize = 8192;
 
-const RECENT: usize = 512;
+/// Timers with the addresses of their functions. Threads that race to add one add equal ones.
+type Timers = List<(usize, tau::Timer)>;
+
+static KNOWN: [Timers; BUCKETS] = [const { List::new() }; BUCKETS];
 
 thread_local! {
-    /// Timers by the address of their function, so that most calls take no lock.
-    static CACHE: [Cell<(usize, Option<&'static tau::Timer>)>; RECENT] =
-        const { [const { Cell::new((0, None)) }; RECENT] };
     /// Naming a function allocates, and the program's allocator may be instrumented too.
     static NAMING: Cell<bool> = const { Cell::new(false) };
 }
@@ -28,25 +30,17 @@ fn timer_of(function: usize) -> Option<&'static tau::Timer> {
     if !Probe::new(&SITE, anything).is_selected() || adapter::is_inside() || NAMING.get() {
         return None;
     }
-    CACHE.with(|cache| {
-        let entry = &cache[(function >> 4 ^ function >> 13) % RECENT];
-        if entry.get().0 != function {
-            entry.set((function, look_up(function)));
-        }
-        entry.get().1
-    })
+    let bucket = &KNOWN[(function >> 4 ^ function >> 17) % BUCKETS];
+    let known = bucket.find(|known| known.0 == function);
+    known.map(|known| &known.1).or_else(|| define(function, bucket))
 }
 
 #[cold]
-fn look_up(function: usize) -> Option<&'static tau::Timer> {
-    static KNOWN: Mutex<(Timers, Symbols)> = Mutex::new((Timers::new(), Symbols::new()));
+fn define(function: usize, bucket: &Timers) -> Option<&'static tau::Timer> {
     NAMING.set(true);
     let timer = contained(|| {
-        let (timers, symbols) = &mut *KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        *timers.entry(function).or_insert_with(|| {
-            let name = symbols.name_of(function);
-            Box::leak(Box::new(adapter::define_timer(&name, &name, "", ("", 0), 0)))
-        })
+        let name = symbols::name_of(function);
+        &bucket.add((function, adapter::define_timer(&name, &name, "", ("", 0), 0))).1
     });
     NAMING.set(false);
     timer

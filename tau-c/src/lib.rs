@@ -16,6 +16,8 @@ mod exports;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod functions;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod list;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod symbols;
 mod timer;
 

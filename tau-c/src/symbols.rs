@@ -12,9 +12,10 @@ use std::path::{Path, PathBuf};
 use std::ptr;
 
 use crate::exports::escaped;
+use crate::list::List;
 
-/// The tables that have been read, by the address at which their object is loaded.
-pub struct Symbols(BTreeMap<usize, Table>);
+/// The tables that have been read, each with its file.
+static TABLES: List<(PathBuf, Table)> = List::new();
 
 #[derive(Default)]
 struct Table {
@@ -23,23 +24,18 @@ struct Table {
     names: Vec<u8>,
 }
 
-impl Symbols {
-    pub const fn new() -> Self {
-        Self(BTreeMap::new())
-    }
-
-    /// The function's name, or in a stripped file its place as `addr2line` takes it.
-    pub fn name_of(&mut self, function: usize) -> String {
-        let Some((path, bias)) = object_at(function) else { return format!("{function:#x}") };
-        let table = self.0.entry(bias).or_insert_with(|| Table::read(&path).unwrap_or_default());
-        let address = function.wrapping_sub(bias) as u64;
-        let name = table.functions.get(&address).and_then(|&offset| table.names.get(offset..));
-        match name.and_then(|name| CStr::from_bytes_until_nul(name).ok()) {
-            Some(name) => escaped(demangled(name).as_deref().unwrap_or(name).to_bytes()).into(),
-            None => {
-                let path = path.canonicalize().unwrap_or(path);
-                format!("{}+{address:#x}", path.file_name().unwrap_or_default().display())
-            }
+/// The function's name, or in a stripped file its place as `addr2line` takes it.
+pub fn name_of(function: usize) -> String {
+    let Some((path, bias)) = object_at(function) else { return format!("{function:#x}") };
+    let read = || TABLES.add((path.clone(), Table::read(&path).unwrap_or_default()));
+    let (_, table) = TABLES.find(|known| known.0 == path).unwrap_or_else(read);
+    let address = function.wrapping_sub(bias) as u64;
+    let name = table.functions.get(&address).and_then(|&offset| table.names.get(offset..));
+    match name.and_then(|name| CStr::from_bytes_until_nul(name).ok()) {
+        Some(name) => escaped(demangled(name).as_deref().unwrap_or(name).to_bytes()).into(),
+        None => {
+            let path = path.canonicalize().unwrap_or(path);
+            format!("{}+{address:#x}", path.file_name().unwrap_or_default().display())
         }
     }
 }
@@ -102,15 +98,31 @@ fn object_at(address: usize) -> Option<(PathBuf, usize)> {
     search.1
 }
 
+type Demangle = extern "C" fn(*const c_char, *mut c_char, *mut usize, &mut c_int) -> *mut c_char;
+
+// A weak reference, which is null without a C++ library. `dlsym` would wait for any thread that is
+// loading a library, whose constructors may be waiting for this one.
+std::arch::global_asm!(
+    ".weak __cxa_demangle",
+    ".pushsection .data.rel.ro.tau_c_demangle, \"aw\"",
+    ".balign 8",
+    ".globl tau_c_demangle",
+    ".hidden tau_c_demangle",
+    "tau_c_demangle: .8byte __cxa_demangle",
+    ".popsection",
+);
+
+// SAFETY: it is defined above and never changes, and the C++ ABI gives the function this type.
+unsafe extern "C" {
+    safe static tau_c_demangle: Option<Demangle>;
+}
+
 /// A C++ name as it was written, by the program's own C++ library.
 fn demangled(name: &CStr) -> Option<CString> {
-    type Demangle =
-        extern "C" fn(*const c_char, *mut c_char, *mut usize, &mut c_int) -> *mut c_char;
     name.to_bytes().starts_with(b"_Z").then_some(())?;
-    // SAFETY: the C++ ABI gives the function this type; it returns null or a C string to be freed.
+    let demangle = tau_c_demangle?;
+    // SAFETY: it returns null or a C string to be freed.
     unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_demangle".as_ptr());
-        let demangle = std::mem::transmute::<*mut c_void, Option<Demangle>>(address)?;
         let text = demangle(name.as_ptr(), ptr::null_mut(), ptr::null_mut(), &mut 0);
         let copy = (!text.is_null()).then(|| CStr::from_ptr(text).to_owned());
         libc::free(text.cast());

@@ -95,3 +95,19 @@ fn the_compiler_can_instrument_every_function() {
     let regions = run(&["-s"]).profile().run.regions;
     assert_eq!(regions.iter().filter(|region| region.name.starts_with("a.out+0x")).count(), 4);
 }
+
+#[test]
+fn naming_a_function_does_not_wait_for_a_library_that_is_being_loaded() {
+    let work = Work::new();
+    for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &["-rdynamic"]] {
+        let mut compile = work.compile("loading.cpp");
+        compile.args(["-finstrument-functions", "-pthread", "-Wl,--no-as-needed"]);
+        stdout_of(compile.args(flags).arg(library("libtau_c.so")).arg("-ldl"));
+    }
+    stdout_of(work.command(work.folder().join("a.out")).env("TAU_PROFILE", "1"));
+    let run = runfile::find_run(work.folder()).unwrap();
+    let regions = Profile::collect(&mut runfile::open_profile(&run).unwrap()).run.regions;
+    for name in ["meanwhile()", "in_library()"] {
+        assert!(regions.iter().any(|region| region.name == name), "{name}");
+    }
+}
