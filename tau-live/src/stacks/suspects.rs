@@ -43,7 +43,8 @@ impl Ranks {
     }
 
     /// Ranks that are waited for and wait for nobody come first. Where everybody waits, those that
-    /// keep a collective from completing do, and then those that wait for each other.
+    /// keep a collective from completing do, unless they only wait for another such rank, and then
+    /// those that wait for each other.
     pub fn suspects(&self, run: &Run, groups: &[Group]) -> Option<Suspects> {
         let (absent, mut reasons) = self.absent_from_collectives(run);
         let peers = self.0.keys().filter_map(|&rank| self.awaited_peer(rank));
@@ -51,11 +52,16 @@ impl Ranks {
         let free = awaited.iter().copied().filter(|&rank| self.pending(rank).is_none());
         let mut suspects: BTreeSet<u32> = free.collect();
         if suspects.is_empty() {
-            suspects = absent;
+            let passes_on =
+                |rank| self.awaited_peer(rank).is_some_and(|peer| absent.contains(&peer));
+            suspects = absent.iter().copied().filter(|&rank| !passes_on(rank)).collect();
         }
         if suspects.is_empty() {
             suspects = self.circle();
             reasons.extend((!suspects.is_empty()).then(|| "They wait in a circle.".to_owned()));
+        }
+        if suspects.is_empty() {
+            suspects = absent;
         }
         if suspects.is_empty() {
             return odd_ones(groups);
@@ -135,22 +141,37 @@ impl Ranks {
         matching.map(figure).fold(0, u64::saturating_add)
     }
 
+    /// The tag, unless one of two ranks has used so many that it may not have counted this one apart.
+    fn counted_tag(&self, pair: [u32; 2], tag: Option<i32>) -> Option<i32> {
+        let mut traffic = pair.iter().filter_map(|rank| self.0.get(rank)).flat_map(|r| &r.traffic);
+        tag.filter(|_| !traffic.any(|t| t.tag.is_none() && pair.contains(&t.peer)))
+    }
+
     fn describe(&self, run: &Run, rank: u32) -> Option<String> {
         let with_tag =
             |tag: Option<i32>| tag.map_or(String::new(), |tag| format!(" with tag {tag}"));
         Some(match self.pending(rank) {
-            Some(&Pending::Receive { peer: Some(peer), tag }) => format!(
-                "Rank {peer} has sent {}{} to rank {rank}, which is waiting for number {}.",
-                plural(self.messages(peer, rank, tag, |t| t.sent), "message"),
-                with_tag(tag),
-                count(self.messages(rank, peer, tag, |t| t.received).saturating_add(1)),
-            ),
-            Some(&Pending::Send { peer, tag }) => format!(
-                "Rank {rank} is sending message number {} with tag {tag} to rank {peer}, which has \
-                 received {}.",
-                count(self.messages(rank, peer, Some(tag), |t| t.sent)),
-                count(self.messages(peer, rank, Some(tag), |t| t.received)),
-            ),
+            Some(&Pending::Receive { peer: Some(peer), tag }) => {
+                let tag = self.counted_tag([rank, peer], tag);
+                format!(
+                    "Rank {peer} has sent {}{} to rank {rank}, which is waiting for number {}.",
+                    plural(self.messages(peer, rank, tag, |t| t.sent), "message"),
+                    with_tag(tag),
+                    count(self.messages(rank, peer, tag, |t| t.received).saturating_add(1)),
+                )
+            }
+            Some(&Pending::Receive { peer: None, tag }) => {
+                format!("Rank {rank} is waiting for a message{} from any rank.", with_tag(tag))
+            }
+            // Its number is unknown: a blocking send is counted at its end, any other at its start.
+            Some(&Pending::Send { peer, tag }) => {
+                let tag = self.counted_tag([rank, peer], Some(tag));
+                format!(
+                    "Rank {rank} is sending to rank {peer}, which has received {}{} from it.",
+                    plural(self.messages(peer, rank, tag, |t| t.received), "message"),
+                    with_tag(tag),
+                )
+            }
             Some(_) => return None,
             None => format!("Rank {rank} is waited for, and {}.", fate(run, rank)),
         })

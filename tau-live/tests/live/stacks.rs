@@ -109,6 +109,33 @@ fn ranks_that_wait_for_each_other_are_told_from_those_that_wait_for_them() {
 }
 
 #[test]
+fn of_the_ranks_that_a_collective_lacks_those_at_the_end_of_the_waits_come_first() {
+    let send = |peer| ("MPI_Ssend", Some(Pending::Send { peer, tag: 5 }), 1);
+    let any = ("MPI_Wait", Some(Pending::Receive { peer: None, tag: Some(9) }), 1);
+    let barrier = ("MPI_Barrier", ALLREDUCE, 2);
+    assert_eq!(
+        advice(job([send(1), ("MPI_Recv", receive(2), 1), any, barrier])),
+        "Look at rank 2 first. Collective no. 2 on WORLD lacks ranks 0-2. \
+         Rank 2 is waiting for a message with tag 9 from any rank."
+    );
+    assert_eq!(
+        advice(job([send(1), send(0), send(0), barrier])),
+        "Look at ranks 0-1 first. Collective no. 2 on WORLD lacks ranks 0-2. They wait in a circle. \
+         Rank 0 is sending to rank 1, which has received 0 messages with tag 5 from it. \
+         Rank 1 is sending to rank 0, which has received 0 messages with tag 5 from it."
+    );
+}
+
+#[test]
+fn tags_that_were_not_counted_apart_get_no_count() {
+    let mut job = job([("MPI_Barrier", ALLREDUCE, 2), ("MPI_Recv", receive(0), 1)]);
+    job.locations[0].traffic.push(Traffic { peer: 1, sent: 9, ..Traffic::default() });
+    job.locations[1].traffic.push(Traffic { peer: 0, received: 9, ..Traffic::default() });
+    let end = "Rank 0 has sent 9 messages to rank 1, which is waiting for number 10.";
+    assert!(advice(job).ends_with(end));
+}
+
+#[test]
 fn without_messages_only_a_small_minority_is_pointed_out() {
     let ranks = |odd| job((0..8).map(|rank| (if rank < odd { "io" } else { "step" }, None, 0)));
     assert_eq!(advice(ranks(1)), "Look at rank 0 first. The other 7 ranks are all at one place.");
