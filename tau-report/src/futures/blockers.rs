@@ -1,9 +1,9 @@
 //! The innermost functions that keep a poll from returning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tau_model::{FutureStats, LocationProfile, OpenFrame, Run, SLOW_POLL_NS};
+use tau_model::{FutureStats, LocationProfile, OpenFrame, RegionId, Role, Run, SLOW_POLL_NS};
 
 use crate::{Named, PathNode, Summary};
 
@@ -45,13 +45,32 @@ impl Blocker {
     }
 }
 
+/// The timers that one thread ran under a future that had a slow poll there. Launched work is under
+/// its launcher too, but in none of its polls, and one `[task]` stands for closures and futures.
+pub(super) fn in_slow_polls(run: &Run, profile: &LocationProfile) -> BTreeSet<RegionId> {
+    let slow = profile.futures.iter().filter(|future| future.slow_polls > 0);
+    let slow: BTreeSet<_> = slow.map(|future| future.region).collect();
+    let mut inside: Vec<bool> = Vec::with_capacity(profile.tree.len());
+    for node in &profile.tree {
+        let parent = node.parent.filter(|_| run.region(node.region).role != Role::Task);
+        inside.push(slow.contains(&node.region) || parent.is_some_and(|up| inside[up as usize]));
+    }
+    profile.tree.iter().zip(inside).filter(|node| node.1).map(|node| node.0.region).collect()
+}
+
 /// Follows slow polls down the tree for as long as a callee was slow too.
-pub(super) fn finished(summary: &Summary, futures: &BTreeMap<usize, FutureStats>) -> Vec<Blocker> {
+pub(super) fn finished(
+    summary: &Summary,
+    futures: &BTreeMap<usize, FutureStats>,
+    in_slow_polls: &BTreeSet<RegionId>,
+) -> Vec<Blocker> {
     let nodes = &summary.tree.nodes;
+    let was_polled =
+        |entry: usize| summary.entries[entry].regions.iter().any(|id| in_slow_polls.contains(id));
     let longest = |node: &PathNode| match futures.get(&node.entry) {
         Some(future) if future.slow_polls > 0 => future.longest_poll.min(node.inclusive),
         Some(_) => 0.0,
-        None => node.longest_call.unwrap_or(0.0),
+        None => node.longest_call.filter(|_| was_polled(node.entry)).unwrap_or(0.0),
     };
     // For each slow node inside a slow poll, the entry of the innermost async function.
     let mut polled: Vec<Option<usize>> = Vec::with_capacity(nodes.len());

@@ -3,7 +3,7 @@
 mod blockers;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tau_model::{
@@ -76,6 +76,7 @@ pub struct Futures {
     /// The sum of each user event.
     sums: BTreeMap<ValueId, f64>,
     stuck: Vec<Blocker>,
+    in_slow_polls: BTreeSet<RegionId>,
 }
 
 /// Reads all that is left in `reader`, and gives the `top` functions.
@@ -104,6 +105,7 @@ impl Futures {
             stats: BTreeMap::new(),
             sums: BTreeMap::new(),
             stuck: Vec::new(),
+            in_slow_polls: BTreeSet::new(),
         })
     }
 
@@ -116,6 +118,7 @@ impl Futures {
                 *self.sums.entry(*name).or_default() += values.mean * values.count as f64;
             }
             self.stuck.extend(Blocker::stuck(run, profile));
+            self.in_slow_polls.extend(blockers::in_slow_polls(run, profile));
         }
     }
 
@@ -143,7 +146,8 @@ impl Futures {
         };
         let mut functions: Vec<_> = by_entry.iter().map(function).collect();
         rank_by(&mut functions, |function| function.elapsed.max(function.longest_poll));
-        let mut blockers = [self.stuck, blockers::finished(&summary, &by_entry)].concat();
+        let finished = blockers::finished(&summary, &by_entry, &self.in_slow_polls);
+        let mut blockers = [self.stuck, finished].concat();
         rank_by(&mut blockers, |blocker| blocker.longest);
         Ok(AsyncReport {
             run: summary.overview.run,

@@ -1,4 +1,4 @@
-use tau_model::{FutureStats, Histogram, OpenFrame, Spread, ValueStats};
+use tau_model::{FutureStats, Histogram, OpenFrame, Role, Spread, ValueStats};
 use tau_report::Scope;
 use tau_report::futures::{AsyncReport, futures};
 
@@ -64,6 +64,29 @@ fn the_innermost_slow_function_is_what_blocks() {
         &text(|out| report.write_text(out, None)),
         &["100 9.00 ms 480 ms 8.00 s 25.0% 75.0% - 40.0 us 2 query"],
     );
+}
+
+#[test]
+fn work_that_was_handed_to_another_thread_blocks_no_worker() {
+    let mut job = Job::threads(2, |thread| match thread {
+        0 => vec![("login > check", 5, S), ("login > login [task] > mail", 5, S)],
+        _ => vec![("login > login [task] > hash", 5, 10.0 * S)],
+    });
+    job.region("login [task]").role = Role::Task;
+    for name in ["check", "mail", "hash", "login [task]"] {
+        job.change(name, |totals| {
+            totals.spread = Spread { count: 1, range: Some((0.0, 0.2 * S)), ..Spread::default() }
+        });
+    }
+    // The first thread is the worker. `mail` is in a launched closure, and then in a launched future.
+    for (future, expected) in [("login", &["check"][..]), ("login [task]", &["check", "mail"])] {
+        polled(&mut job, future, 0.2 * S, 5);
+        job.0.locations[1].futures.clear();
+        let blockers = of(&job).unwrap().blockers;
+        let mut names: Vec<_> = blockers.iter().map(|blocker| &*blocker.function.name).collect();
+        names.sort_unstable();
+        assert_eq!(names, expected);
+    }
 }
 
 #[test]
