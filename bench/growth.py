@@ -25,7 +25,7 @@ LEAST_SECONDS = 0.02
 
 
 def cost(programs: Path, command: str, folder: str) -> tuple[float, float]:
-    """The seconds of CPU time and the peak megabytes of a command."""
+    """The seconds of CPU time of a command, and its peak megabytes, which are at least ours."""
     name, *arguments = command.split()
     settings = {"TAU_TRACE": "1", "XDG_CACHE_HOME": f"{folder}/cache"}
     process = Popen(

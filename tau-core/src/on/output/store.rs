@@ -36,6 +36,8 @@ struct Chunk {
     header: Word,
     view: View,
     next: Link<Chunk>,
+    /// Padding would put whatever was on the stack into the file.
+    rest: [u8; ALIGN - size_of::<Word>() - size_of::<View>() - size_of::<usize>()],
 }
 
 /// The way to copy a store with no lock held.
@@ -96,7 +98,7 @@ impl Store {
         Some(())
     }
 
-    /// Adds a block, whose first word is `first_word` of it.
+    /// Adds a block, whose first word is `first_word` of it. Its type must have no padding.
     pub fn add<T>(
         &mut self,
         kind: u32,
@@ -162,7 +164,7 @@ fn private(length: usize) -> io::Result<Space> {
 impl Chunk {
     fn place(space: &mut Space, view: View) -> Option<&'static Self> {
         let header = Word::new(pair(kind::PADDING, ALIGN as u32));
-        space.keep(Self { header, view, next: Link::none() })
+        space.keep(Self { header, view, next: Link::none(), rest: [0; _] })
     }
 }
 

@@ -25,7 +25,6 @@ mod elsewhere {
 
     pub fn start_in_child() {}
     pub fn finish() {}
-    #[cfg(unix)]
     pub fn forget() {}
     pub fn adopt() {}
     pub fn moved_to(_: &'static Node) {}
