@@ -1,7 +1,7 @@
 // Samples in the call tree.
 
 import assert from "node:assert/strict";
-import { HOSTILE, view } from "./viewer.js";
+import { view } from "./viewer.js";
 
 const rows = (viewer) => viewer.table("Call tree", "Call path", "Inclusive", "Samples");
 
@@ -11,7 +11,7 @@ view("the samples of a source", "sampled file", "view=tree&tab=table", async (vi
     ".TAU applicationtimer | 300 ms | 300",
     "[unknown callers]missing | 300 ms | 300",
     "outerkernel | 300 ms | 300",
-    `${HOSTILE}kernel | 200 ms | 200`,
+    "</script><…><!--kernel | 200 ms | 200",
   ]);
   await viewer.click("Icicle");
   const tip = await viewer.tipAt("Flame graph", ({ width }) => [width * 0.3, 105]);
