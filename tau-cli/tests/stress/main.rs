@@ -7,7 +7,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use tau_model::runfile::list_runs;
+use tau_model::Profile;
+use tau_model::runfile::{find_run, list_runs, open_profile};
 use tau_testkit::record::Recording;
 use tau_testkit::{TempDir, binary, command, scratch, stdout_of};
 
@@ -66,9 +67,15 @@ impl Stressed {
         open_with_tools(self.folder.path())
     }
 
-    fn calls(self, timer: &str) -> u64 {
-        Recording::of(self.folder).calls_of(timer).iter().map(|(_, calls)| calls).sum()
+    fn calls(&self, timer: &str) -> u64 {
+        calls_in(&find_run(self.folder.path()).unwrap(), timer)
     }
+}
+
+fn calls_in(run: &Path, timer: &str) -> u64 {
+    let Profile { run, locations, .. } = Profile::collect(&mut open_profile(run).unwrap());
+    let rows = locations.iter().flat_map(|location| &location.rows);
+    rows.filter(|row| run.region(row.region).name == timer).map(|row| row.totals.calls).sum()
 }
 
 fn open_with_tools(folder: &Path) -> String {
@@ -102,7 +109,7 @@ fn a_disk_that_fills_up_keeps_what_fitted() {
     let Some(run) = Stressed::on_a_disk("size=900k") else { return };
     assert_says(&run.warnings, "cannot write the recording to");
     assert_says(&run.warnings, "No space left on device (os error 28); the trace is not whole");
-    assert_says(&run.open_with_tools(), "the trace is not whole");
+    assert_says(&run.open_with_tools(), "0.0.run: cut or damaged at byte");
 }
 
 #[test]
@@ -182,9 +189,7 @@ fn two_jobs_in_one_folder_keep_apart() {
     assert_eq!(runs.len(), 2);
     for (run, calls) in runs.iter().zip([2400, 4400]) {
         assert_eq!(open_with_tools(&run.path), "");
-        let copy = scratch();
-        fs::copy(run.path.join("0.0.run"), copy.path().join("0.0.run")).unwrap();
-        assert_eq!(Stressed { folder: copy, warnings: String::new() }.calls("work"), calls);
+        assert_eq!(calls_in(&run.path, "work"), calls);
     }
     // Each text profile is whole, though either job may have written it.
     for thread in 0..5 {
