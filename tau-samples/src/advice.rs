@@ -24,7 +24,11 @@ pub struct Coverage {
 impl Coverage {
     pub fn add(&mut self, file: &Recorded) {
         let source = file.sources.iter().position(|source| source.name == "CPU_TIME");
-        let Some((source, [user, system])) = source.zip(file.cpu_time) else { return };
+        // Lost samples have a sentence of their own.
+        let Some((source, [user, system])) = source.zip(file.cpu_time).filter(|_| file.lost == 0)
+        else {
+            return;
+        };
         for sampled in file.samples.iter().filter(|sampled| sampled.source == source) {
             self.sampled += sampled.weight as f64;
             self.period = sampled.weight as f64 / sampled.count.max(1) as f64;

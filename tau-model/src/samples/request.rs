@@ -3,6 +3,9 @@
 /// A record of the kernel's holds less than 64 KiB, and the kernel's frames need room too.
 const STACK_KIB: std::ops::RangeInclusive<u32> = 1..=62;
 
+const EVENTS: &str = "CPU_TIME";
+const RATE: u64 = 300;
+
 /// What to sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
@@ -15,6 +18,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether it asks for the default source at the default rate.
+    pub fn is_default(&self) -> bool {
+        self.events == EVENTS && self.rate == RATE
+    }
+
     /// Reads the `TAU_SAMPLE_` variables, and adds a warning for each that makes no sense.
     pub fn read(variable: impl Fn(&str) -> Option<String>, warnings: &mut Vec<String>) -> Self {
         let mut get = |name: &str, expected: &str, parse: fn(&str) -> Option<u64>| {
@@ -37,8 +45,8 @@ impl Request {
             STACK_KIB.contains(&kib).then(|| u64::from(kib) << 10)
         });
         Self {
-            events: variable("TAU_SAMPLE_EVENTS").unwrap_or_else(|| "CPU_TIME".to_owned()),
-            rate: rate.unwrap_or(300),
+            events: variable("TAU_SAMPLE_EVENTS").unwrap_or_else(|| EVENTS.to_owned()),
+            rate: rate.unwrap_or(RATE),
             stack: stack.unwrap_or(16 << 10) as u32,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use tau_report::report::{Formula, Options, Over, Report, View, report};
+use tau_report::report::{Formula, Options, Over, View, report};
 use tau_report::{Filter, Pattern, Rollup, Scope, SummaryOptions};
 
 use super::args::{MetricArg, Ranking, WaitingArg, one_of, percentage};
@@ -123,6 +123,17 @@ impl Args {
             path: self.run.path().map(|path| path.display().to_string()),
         };
         let answer = super::read(self.run.path(), |reader| report(reader, &options))?;
-        self.ranking.print("report", answer, Report::write_text)
+        let has_samples = is_brief && tau_samples::find(self.run.path()).is_some();
+        let (report, problems) = answer;
+        self.ranking.output.print("report", &report, &problems, |out, width| {
+            report.write_text(out, width)?;
+            if has_samples {
+                writeln!(
+                    out,
+                    "This run has samples: `tau samples` shows the lines that they found running."
+                )?;
+            }
+            Ok(())
+        })
     }
 }

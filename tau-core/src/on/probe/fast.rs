@@ -50,6 +50,7 @@ pub fn enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Toke
     if let Some(node) = caller.children.get(subject.key())
         && let token @ 1.. = node.gate.get()
         && (!F::THROTTLE || node.calls.own() < node.review_at.own())
+        && (!F::SAMPLE || here.watch().moves_to(node))
         && (!F::TRACE || here.pen().enter(node.trace_code.get(), now))
     {
         node.calls.add(1);
@@ -72,6 +73,7 @@ pub fn exit<C: Clock, F: Features>(here: &Here, token: Token) {
         && span.inclusive <= node.max.own()
         && let Some(square) = span.exclusive.checked_mul(span.exclusive)
         && let Some(squares) = node.squares_low.own().checked_add(square)
+        && (!F::SAMPLE || here.watch().moves_to(node.caller.get()))
         && (!F::TRACE || here.pen().exit(now))
     {
         node.squares_low.set(squares);
@@ -82,11 +84,12 @@ pub fn exit<C: Clock, F: Features>(here: &Here, token: Token) {
 }
 
 /// Begins a poll of a call that was counted earlier.
-pub fn resume<C: Clock, S: Subject>(here: &Here, subject: S) -> Option<Token> {
+pub fn resume<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Option<Token> {
     let caller = here.take();
     let now = C::now();
     if let Some(node) = caller.children.get(subject.key())
         && let token @ 1.. = node.gate.get()
+        && (!F::SAMPLE || here.watch().moves_to(node))
     {
         node.carried_calls.add(1);
         here.put(open(caller, node, now));
@@ -98,12 +101,16 @@ pub fn resume<C: Clock, S: Subject>(here: &Here, subject: S) -> Option<Token> {
 }
 
 /// Leaves a frame whose call is unfinished: a poll of a future, or an entry into a span.
-pub fn suspend<C: Clock, const POLL: bool>(here: &Here, token: Token) -> Option<Span> {
+pub fn suspend<C: Clock, F: Features, const POLL: bool>(here: &Here, token: Token) -> Option<Span> {
     let node = here.take();
     let now = C::now();
     let (span, exclusive) = (node.span_until(now), node.exclusive.own().wrapping_add(now));
     let longest = if POLL { node.longest_poll.own().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
-    if node.gate.get() == token && span.inclusive <= longest && span.exclusive <= span.inclusive {
+    if node.gate.get() == token
+        && span.inclusive <= longest
+        && span.exclusive <= span.inclusive
+        && (!F::SAMPLE || here.watch().moves_to(node.caller.get()))
+    {
         node.polls.add(POLL.into());
         node.carried_calls.sub(1);
         node.carried_time.sub(span.exclusive);

@@ -9,7 +9,6 @@ pub mod future;
 pub mod mode;
 pub mod overhead;
 mod ready;
-mod sampled;
 pub mod site;
 pub mod slow;
 pub mod timer;

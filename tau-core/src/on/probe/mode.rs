@@ -16,13 +16,17 @@ use crate::on::record::thread::{self, Here};
 pub trait Features {
     const TRACE: bool;
     const THROTTLE: bool;
+    const SAMPLE: bool;
 }
 
-struct With<const TRACE: bool, const THROTTLE: bool>;
+struct With<const TRACE: bool, const THROTTLE: bool, const SAMPLE: bool>;
 
-impl<const TRACE: bool, const THROTTLE: bool> Features for With<TRACE, THROTTLE> {
+impl<const TRACE: bool, const THROTTLE: bool, const SAMPLE: bool> Features
+    for With<TRACE, THROTTLE, SAMPLE>
+{
     const TRACE: bool = TRACE;
     const THROTTLE: bool = THROTTLE;
+    const SAMPLE: bool = SAMPLE;
 }
 
 /// One copy of the hot path. The last three return `None` to ask for the slow path.
@@ -36,7 +40,7 @@ pub struct Mode {
     pub pause: Function<Here, Token, Option<Span>>,
 }
 
-static MODE: Ref<Mode> = Ref::new(compiled::<clock::System, With<false, false>>());
+static MODE: Ref<Mode> = Ref::new(compiled::<clock::System, With<false, false, false>>());
 
 #[inline(always)]
 pub fn mode() -> &'static Mode {
@@ -51,7 +55,7 @@ pub fn choose(settings: &Settings) {
         Source::Fast => for_clock::<clock::Fast>(settings),
         Source::System => for_clock::<clock::System>(settings),
     };
-    install(if settings.sampling.is_some() { super::sampled::around(mode) } else { mode });
+    install(mode);
 }
 
 pub fn install(mode: &'static Mode) {
@@ -59,13 +63,20 @@ pub fn install(mode: &'static Mode) {
 }
 
 fn for_clock<C: Clock>(settings: &Settings) -> &'static Mode {
+    match settings.sampling {
+        Some(_) => for_rest::<C, { cfg!(target_os = "linux") }>(settings),
+        None => for_rest::<C, false>(settings),
+    }
+}
+
+fn for_rest<C: Clock, const SAMPLE: bool>(settings: &Settings) -> &'static Mode {
     // A timer that a selection file excludes is treated as a throttled one whose count is not kept.
     let throttle = settings.throttle.is_some() || settings.select_file.is_some();
     match (settings.trace.is_some(), throttle) {
-        (false, false) => compiled::<C, With<false, false>>(),
-        (false, true) => compiled::<C, With<false, true>>(),
-        (true, false) => compiled::<C, With<true, false>>(),
-        (true, true) => compiled::<C, With<true, true>>(),
+        (false, false) => compiled::<C, With<false, false, SAMPLE>>(),
+        (false, true) => compiled::<C, With<false, true, SAMPLE>>(),
+        (true, false) => compiled::<C, With<true, false, SAMPLE>>(),
+        (true, true) => compiled::<C, With<true, true, SAMPLE>>(),
     }
 }
 
@@ -75,9 +86,9 @@ const fn compiled<C: Clock, F: Features>() -> &'static Mode {
             enter: entry::<C, F, Describe>(),
             start: |region| thread::call(entry::<C, F, _>(), region),
             exit: fast::exit::<C, F>,
-            resume: if F::TRACE { |_, _| None } else { fast::resume::<C, &'static Region> },
-            suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C, true> },
-            pause: if F::TRACE { |_, _| None } else { fast::suspend::<C, false> },
+            resume: if F::TRACE { |_, _| None } else { fast::resume::<C, F, &'static Region> },
+            suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C, F, true> },
+            pause: if F::TRACE { |_, _| None } else { fast::suspend::<C, F, false> },
         }
     }
 }

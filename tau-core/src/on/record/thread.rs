@@ -16,7 +16,7 @@ use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
 use crate::on::process::{self, threads};
-use crate::on::sampling;
+use crate::on::sampling::{self, UNWATCHED, Watch};
 
 /// The thread has no recorder yet.
 static FRESH: Node = Node::placeholder();
@@ -30,10 +30,11 @@ static NO_PEN: Pen = Pen::closed();
 pub struct Here {
     top: Cell<&'static Node>,
     pen: Cell<&'static Pen>,
+    watch: Cell<&'static Watch>,
 }
 
 thread_local! {
-    static HERE: Here = const { Here { top: Cell::new(&FRESH), pen: Cell::new(&NO_PEN) } };
+    static HERE: Here = const { Here { top: Cell::new(&FRESH), pen: Cell::new(&NO_PEN), watch: Cell::new(&UNWATCHED) } };
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
     /// In a forked child: the calls that were open at the fork, outermost first, and its time.
     static INHERITED: Cell<Option<(Option<&'static Frame>, u64)>> = const { Cell::new(None) };
@@ -48,6 +49,16 @@ impl Here {
     #[inline(always)]
     pub fn pen(&self) -> &'static Pen {
         self.pen.get()
+    }
+
+    #[inline(always)]
+    pub fn watch(&self) -> &'static Watch {
+        self.watch.get()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn set_watch(&self, watch: &'static Watch) {
+        self.watch.set(watch);
     }
 
     /// Enters the runtime, and returns what [`put`](Self::put) must be given to leave it unchanged.

@@ -20,11 +20,15 @@ const ENDING: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
 
-/// Begins to sample if that was asked for, and waits until samples are taken.
+/// Begins to sample if that was asked for.
+///
+/// The kernel can take some 20 ms to open a machine's first event. By default that is a handful of
+/// samples, and not worth holding the program up for; whoever asks for more gets them all.
 pub fn start() {
-    if settings::get().sampling.is_some() {
-        sys::stay_loaded();
-        start_in_child();
+    let Some(request) = &settings::get().sampling else { return };
+    sys::stay_loaded();
+    start_in_child();
+    if !request.is_default() {
         // The collector may need a lock of the loader's or the allocator's that this thread holds.
         wait_while(STARTING, Duration::from_millis(250));
     }

@@ -10,12 +10,22 @@ pub use collector::{finish, forget, start, start_in_child};
 #[cfg(not(target_os = "linux"))]
 pub use elsewhere::*;
 #[cfg(target_os = "linux")]
-pub use watch::{adopt, moved_to};
+pub use watch::{UNWATCHED, Watch, adopt, moved_to};
 
 #[cfg(not(target_os = "linux"))]
 mod elsewhere {
     use crate::on::process::{problems, settings};
     use crate::on::record::node::Node;
+
+    pub struct Watch;
+
+    pub static UNWATCHED: Watch = Watch;
+
+    impl Watch {
+        pub fn moves_to(&self, _: &'static Node) -> bool {
+            true
+        }
+    }
 
     pub fn start() {
         if settings::get().sampling.is_some() {

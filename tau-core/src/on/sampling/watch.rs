@@ -4,7 +4,6 @@
 //! samples since it last looked belong to the node that it leaves, and it notes that in a mark.
 //! Samples beyond all marks belong to the node that it is in.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use tau_model::samples::collect::LEFT_OUT;
@@ -13,7 +12,7 @@ use tau_model::samples::collect::inside::thread_id;
 use crate::on::base::cell::{Half, Link, Ref, Word};
 use crate::on::process::{self, settings};
 use crate::on::record::node::Node;
-use crate::on::record::thread::Quiet;
+use crate::on::record::thread::{self, Here, Quiet};
 
 /// The samples of a thread that makes more marks than this before the collector comes are lost.
 const MARKS: usize = 1024;
@@ -47,24 +46,26 @@ static NO_RING: AtomicU64 = AtomicU64::new(0);
 static NO_NODE: Node = Node::placeholder();
 static LEAVING: Node = Node::placeholder();
 
-thread_local! {
-    static WATCH: Cell<Option<&'static Watch>> = const { Cell::new(None) };
+/// The watch of every thread that has none of its own. Nobody reads what is written to it.
+pub static UNWATCHED: Watch = Watch::new(&[], None);
+
+fn keep(watch: &'static Watch) {
+    thread::call(Here::set_watch, watch);
 }
 
 /// Makes the calling thread, which is about to open its root, keep watch.
 pub fn adopt() {
     if settings::get().sampling.is_some() {
-        WATCH.set(claim(thread_id()));
+        keep(claim(thread_id()).unwrap_or(&UNWATCHED));
     }
 }
 
-/// Says that `node` runs on the calling thread from now on.
+/// Says, for the slow path, that `node` runs on the calling thread from now on.
 #[inline(always)]
 pub fn moved_to(node: &'static Node) {
-    if let Some(watch) = WATCH.get() {
-        if watch.head.get().load(Ordering::Relaxed) != watch.seen.own() {
-            watch.mark();
-        }
+    let watch = thread::call(|here, ()| here.watch(), ());
+    if !std::ptr::eq(watch, &UNWATCHED) && !watch.moves_to(node) {
+        watch.mark();
         watch.node.set(node);
     }
 }
@@ -72,7 +73,7 @@ pub fn moved_to(node: &'static Node) {
 /// Leaves out the calling thread's samples from now on.
 pub fn leave() {
     moved_to(&LEAVING);
-    WATCH.set(None);
+    keep(&UNWATCHED);
 }
 
 fn all() -> impl Iterator<Item = &'static Watch> {
@@ -89,18 +90,7 @@ pub fn claim(tid: u32) -> Option<&'static Watch> {
     find(tid).or_else(|| {
         let watch = find(0).or_else(|| {
             let marks = arena.slice(MARKS, Mark::default)?;
-            let (head, node, next) = (Ref::new(&NO_RING), Ref::new(&NO_NODE), LATEST.get());
-            let (seen, made, done, tid) = Default::default();
-            LATEST.set(Some(arena.keep(Watch {
-                head,
-                seen,
-                node,
-                marks,
-                made,
-                done,
-                tid,
-                next,
-            })?));
+            LATEST.set(Some(arena.keep(Watch::new(marks, LATEST.get()))?));
             LATEST.get()
         })?;
         watch.lend(None);
@@ -123,10 +113,34 @@ pub fn sweep(exists: &dyn Fn(u32) -> bool) {
 /// In a forked child.
 pub fn forget_all() {
     LATEST.set(None);
-    WATCH.set(None);
+    keep(&UNWATCHED);
 }
 
 impl Watch {
+    const fn new(marks: &'static [Mark], next: Option<&'static Self>) -> Self {
+        let (head, node, tid) = (Ref::new(&NO_RING), Ref::new(&NO_NODE), Half::new(0));
+        Self {
+            head,
+            seen: Word::new(0),
+            node,
+            marks,
+            made: Word::new(0),
+            done: Word::new(0),
+            tid,
+            next,
+        }
+    }
+
+    /// Moves on to `node`, unless there are samples to mark first, which the slow path does.
+    #[inline(always)]
+    pub fn moves_to(&self, node: &'static Node) -> bool {
+        let is_quiet = self.head.get().load(Ordering::Relaxed) == self.seen.own();
+        if is_quiet {
+            self.node.set(node);
+        }
+        is_quiet
+    }
+
     /// Gives the thread a ring in which nothing has been written yet, or, once it has ended, none.
     pub fn lend(&self, head: Option<&'static AtomicU64>) {
         self.head.set(head.unwrap_or(&NO_RING));

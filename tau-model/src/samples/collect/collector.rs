@@ -14,7 +14,7 @@ use super::tap::{Tap, Target};
 use super::{LEFT_OUT, Timers, sys};
 use crate::samples::file::{Code, Context, KERNEL, Origin, Record};
 
-/// How often the file is written, which is the most that a kill loses.
+/// The longest that the file goes unwritten, which is the most that a kill loses.
 const FLUSH: Duration = Duration::from_millis(100);
 
 pub struct Thread {
@@ -205,13 +205,11 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Writes the file if that is due, and says whether it was.
-    pub fn flush_if_due(&mut self) -> bool {
-        let is_due = Instant::now() >= self.flush_due;
-        if is_due {
+    /// Writes the file if that is due, or will be soon: waking up costs more than writing.
+    pub fn flush_if_due(&mut self) {
+        if Instant::now() + FLUSH * 2 / 3 >= self.flush_due {
             self.flush();
         }
-        is_due
     }
 
     fn flush(&mut self) {

@@ -19,6 +19,8 @@ pub use super::sys::thread_id;
 /// A thread that ends sooner than this would have no sample anyway, so while threads begin in quick
 /// succession they are looked for only this often.
 const SEARCH_PAUSE: Duration = Duration::from_millis(1);
+/// Nothing tells of the threads that one without a tap starts.
+const SEARCH_ANYWAY: Duration = Duration::from_secs(1);
 /// The threads beyond one for each CPU cannot all be busy, and get this much smaller rings.
 const CROWDED: usize = 4;
 
@@ -53,6 +55,7 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
     let work = || {
         runtime.hide_thread();
         sys::use_own_descriptors();
+        let before = Inside::cpu_time();
         let sources = Source::all(request, &mut |text| runtime.warn(&text));
         if sources.is_empty() {
             return;
@@ -67,7 +70,7 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
                 cpus: std::thread::available_parallelism().map_or(1, usize::from),
                 warned: 0,
             }
-            .run(),
+            .run(before),
             Err(error) => {
                 runtime.warn(&format!("no samples are taken: {}: {error}", folder.display()))
             }
@@ -99,8 +102,8 @@ struct Inside<'a> {
 }
 
 impl Inside<'_> {
-    fn run(mut self) {
-        let before = Self::cpu_time();
+    /// `before` is the CPU time that had been used when samples were asked for.
+    fn run(mut self, before: [u64; 2]) {
         self.search();
         self.read_maps();
         self.runtime.began();
@@ -118,14 +121,15 @@ impl Inside<'_> {
             }
             let changes = self.collector.drain(&self.taps);
             self.close_taps(&hung_up);
-            let was_written = self.collector.flush_if_due();
-            if changes.any_began || changes.has_gap || was_written {
+            self.collector.flush_if_due();
+            let is_stale = self.taps.is_empty() || searched.elapsed() > SEARCH_ANYWAY;
+            if changes.any_began || changes.has_gap || is_stale {
                 std::thread::sleep(SEARCH_PAUSE.saturating_sub(searched.elapsed()));
                 lacks_code |= self.search() | changes.has_gap;
                 searched = Instant::now();
             }
             self.pass_notes_on();
-            if was_written && self.is_alone() {
+            if self.is_alone() {
                 break;
             }
         }
@@ -150,10 +154,10 @@ impl Inside<'_> {
 
     /// Whether the main thread has ended without ending the process, and all others too.
     fn is_alone(&self) -> bool {
-        let pid = std::process::id();
+        let pid = std::process::id;
         self.taps.is_empty()
-            && self.collector.threads.keys().all(|&tid| tid == pid)
-            && Identity::of(pid).is_none()
+            && self.collector.threads.keys().all(|&tid| tid == pid())
+            && Identity::of(pid()).is_none()
     }
 
     /// Closes the taps of the threads that have ended. Each has two entries in `hung_up`.

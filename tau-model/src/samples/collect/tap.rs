@@ -57,7 +57,7 @@ impl Tap {
         let news = ring(record::for_news(dummy()), news_size, 1)?;
         let (keeper, mut size) = (record::for_samples(dummy().with(flag::USER_ONLY), 8), size);
         let samples = loop {
-            match ring(keeper, size, size / 3) {
+            match ring(keeper, size, size / 2) {
                 Err(_) if size > least => size /= 2,
                 mapped => break mapped?,
             }
