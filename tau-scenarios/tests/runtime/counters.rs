@@ -139,6 +139,17 @@ fn time_is_split_into_running_and_blocked() {
 }
 
 #[test]
+fn a_wait_for_a_cpu_is_in_the_same_timer_as_its_time() {
+    let ran = run("\"$0\" contended", "TIME,BLOCKED_TIME");
+    if ran.output.status.code() == Some(77) {
+        return tau_testkit::skip("it may not run on the first CPU");
+    }
+    let rows = rows(&ran.profile());
+    let [time, blocked] = [0, 1].map(|metric| values(&rows, "short", metric)[0]);
+    assert!(blocked <= time, "{blocked} of {time} ns");
+}
+
+#[test]
 fn threads_that_end_give_their_counters_back() {
     let Some(ran) = counting("ulimit -n 64; \"$0\" threads", &format!("{WRITES},faults")) else {
         return;

@@ -155,12 +155,14 @@ impl Gauge {
     fn plain_totals(&self, each: impl Fn(&Dial, u64)) {
         let Plan { cpu_time, blocked_time, allocated, switches, .. } = *self.plan;
         if cpu_time.is_some() || blocked_time.is_some() {
+            // The wall clock comes first. Asking for CPU time makes the kernel notice that the thread's
+            // turn is over, and the wait that follows is after the probe's own reading of the time.
+            let wall = blocked_time.map(|metric| (metric, self.origin.elapsed().as_nanos() as u64));
             let on_cpu = cpu::thread_time();
             if let Some(metric) = cpu_time {
                 each(&self.dials[metric], on_cpu);
             }
-            if let Some(metric) = blocked_time {
-                let wall = self.origin.elapsed().as_nanos() as u64;
+            if let Some((metric, wall)) = wall {
                 each(&self.dials[metric], wall.wrapping_sub(on_cpu));
             }
         }

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::pin::pin;
 use std::sync::Barrier;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tau::{scope, tau_profile};
 
@@ -35,6 +35,7 @@ pub fn run(arguments: &[String]) {
             os::kill();
         }
         "clocks" => clocks(),
+        "contended" => contended(),
         "loops" => (0..100).for_each(|_| {
             scope!("loop");
             os::execute(10_000_000);
@@ -151,6 +152,23 @@ fn closing() {
     };
     for mut file in std::thread::spawn(thread).join().unwrap() {
         assert_eq!(file.stream_position().unwrap(), 0);
+    }
+}
+
+/// Makes short calls while other threads want its CPU.
+fn contended() {
+    os::move_to(0);
+    for _ in 0..3 {
+        std::thread::spawn(|| {
+            loop {
+                std::hint::spin_loop()
+            }
+        });
+    }
+    for _ in 0..200 {
+        scope!("short");
+        let began = Instant::now();
+        while began.elapsed() < Duration::from_micros(300) {}
     }
 }
 
