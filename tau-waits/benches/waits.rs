@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tau_model::EventKind::*;
 use tau_model::*;
-use tau_testkit::bench::{bare_floor_ns, peak_megabytes, report};
+use tau_testkit::bench::{bare_floor_ns, median, peak_megabytes, report};
 use tau_testkit::{scratch, stdout_of};
 use tau_waits::Options;
 
@@ -131,12 +131,19 @@ fn write(folder: &Path, events: u64) {
 fn measure(folder: &Path) {
     let open = || tau_trace::open(Some(folder));
     let events = open().unwrap().estimated_events;
-    let (floor, began) = (bare_floor_ns(), Instant::now());
-    let waits = tau_waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
-    let floors = began.elapsed().as_nanos() as f64 / events as f64 / floor;
-    let cause = &waits.causes[0];
-    assert_eq!((&*cause.function.name, cause.ranks.to_string()), ("apply", SLOW_RANK.to_string()));
-    assert_eq!(waits.overview.messages, events / EVENTS_PER_STEP * 2);
+    let once = |_| {
+        let (floor, began) = (bare_floor_ns(), Instant::now());
+        let waits = tau_waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
+        let floors = began.elapsed().as_nanos() as f64 / events as f64 / floor;
+        let cause = &waits.causes[0];
+        assert_eq!(
+            (&*cause.function.name, cause.ranks.to_string()),
+            ("apply", SLOW_RANK.to_string())
+        );
+        assert_eq!(waits.overview.messages, events / EVENTS_PER_STEP * 2);
+        floors
+    };
+    let floors = median((0..3).map(once).collect());
     report(&format!("waits in {events} events of 1,000 ranks"), floors, "bare floors", 5.0);
     report("  its memory", peak_megabytes(), "MB", 150.0);
 }
