@@ -184,8 +184,13 @@ impl Stream {
     ) -> io::Result<()> {
         let previous = std::mem::take(&mut self.segment);
         let Some(segment) = self.segments.next() else {
-            // A thread's last segment is its window, unless the file lost it.
-            let whole = previous.flags & (header::WINDOW | header::CUT) == header::WINDOW;
+            // A thread's last segment is its window, unless the file lost it, or the thread had
+            // just saved it and was emptying it.
+            let is_running = self.source.state == ProcessState::Running;
+            let whole = match previous.flags & (header::WINDOW | header::CUT) {
+                0 => is_running && previous.sequence > 0 && !self.overtaken,
+                flags => flags == header::WINDOW,
+            };
             if !whole && self.source.path.is_file() {
                 self.gap(self.source.end, out, problems);
             }
