@@ -61,6 +61,13 @@ impl<S: Batches> Events<S> {
         self.batch.get(self.next)
     }
 
+    /// Loads an event that is soon to be next into the cache. The processor cannot foresee that among
+    /// hundreds of streams, and goes on with other work meanwhile, since nothing uses the result.
+    #[inline(always)]
+    pub(crate) fn touch_ahead(&self) {
+        std::hint::black_box(self.batch.get(self.next + 2).map_or(0, S::time));
+    }
+
     /// Gives up to `count` more events to `visit`, and none only at the end.
     #[inline]
     pub(crate) fn visit(&mut self, count: usize, visit: impl FnMut(&S::Item)) {

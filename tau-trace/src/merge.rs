@@ -107,6 +107,7 @@ impl<S: Batches> Iterator for Merge<S> {
         // The index bits of `ENDED` are those of no stream.
         let stream = self.streams.get_mut(index)?;
         let item = stream.next()?;
+        stream.touch_ahead();
         let mut winner = self.keys.of(stream, index);
         let mut node = (self.losers.len() + index) / 2;
         while node > 0 {
