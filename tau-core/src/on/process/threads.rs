@@ -126,7 +126,10 @@ pub fn new_seat(
 }
 
 extern "C" fn release(_: *mut c_void) {
-    if let Some(seat) = thread::retire().and(SEAT.take()) {
+    // Not every system can cancel this call, and at the exit the files are being written.
+    if super::is_recording()
+        && let Some(seat) = thread::retire().and(SEAT.take())
+    {
         with(|process| {
             seat.next_free.set(process.threads.free.get());
             process.threads.free.set(Some(seat));

@@ -21,12 +21,12 @@ impl Random {
 }
 
 pub fn run(seed: u64, steps: u32) {
-    std::thread::scope(|threads| {
-        for thread in 0..3 {
-            let mut random = Random(seed * 3 + thread);
-            threads.spawn(move || (0..steps).for_each(|_| act(&mut random, 5, false)));
-        }
+    let threads = [0, 1, 2].map(|thread| {
+        let mut random = Random(seed * 3 + thread);
+        std::thread::spawn(move || (0..steps).for_each(|_| act(&mut random, 5, false)))
     });
+    // A scope would not wait for their roots to end.
+    threads.into_iter().for_each(|thread| thread.join().unwrap());
     drop(std::mem::take(&mut *FUTURES.lock().unwrap()));
 }
 
