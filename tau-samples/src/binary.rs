@@ -125,10 +125,10 @@ impl Binary {
             (Vec::new(), self.debug.get_or_init(|| Loader::new(&self.debug_path).ok()));
         if let Some(Ok(mut found)) = debug.as_ref().map(|debug| debug.find_frames(address)) {
             while let Ok(Some(frame)) = found.next() {
-                let name = frame.function.as_ref().and_then(|name| name.demangle().ok());
+                let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 let place = frame.location.as_ref();
                 frames.push(Frame {
-                    function: name.unwrap_or_default().into_owned(),
+                    function: demangled(&name.unwrap_or_default()),
                     file: place.and_then(|place| place.file).unwrap_or_default().to_owned(),
                     line: place.and_then(|place| place.line).unwrap_or(0),
                     kind: FrameKind::Inlined,
@@ -141,10 +141,20 @@ impl Binary {
         if let Some((_, symbol)) = self.symbols.at(address) {
             frames.resize_with(frames.len().max(1), Frame::default);
             let plain = symbol.split('@').next().unwrap_or(symbol);
-            frames[0].function = addr2line::demangle_auto(plain.into(), None).into_owned();
+            frames[0].function = demangled(plain);
         }
         frames.iter_mut().take(1).for_each(|frame| frame.kind = FrameKind::Native);
         frames
+    }
+}
+
+fn demangled(name: &str) -> String {
+    // To the demangler of C++, a C function called `f` is the type `float`.
+    let is_mangled = name.starts_with("_Z") || name.starts_with("_R");
+    if is_mangled {
+        addr2line::demangle_auto(name.into(), None).into_owned()
+    } else {
+        name.to_owned()
     }
 }
 
@@ -196,4 +206,16 @@ fn bytes_at(path: &Path, offset: u64, length: u64) -> Option<Vec<u8>> {
     let (mut file, mut bytes) = (File::open(path).ok()?, vec![0; length as usize]);
     file.seek(SeekFrom::Start(offset)).ok()?;
     file.read_exact(&mut bytes).ok().map(|()| bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_mangled_names_are_demangled() {
+        let names =
+            ["f", "_ZN2ns1gEi", "_ZN1a1f17h0123456789abcdefE.llvm.12", "_RNvC1a1f", "_Read"];
+        assert_eq!(names.map(demangled), ["f", "ns::g(int)", "a::f", "a::f", "_Read"]);
+    }
 }
