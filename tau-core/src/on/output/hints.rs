@@ -23,9 +23,10 @@ pub fn report_selection() {
         return note(hint.to_owned());
     }
     if !sites.clone().any(|site| site.kind != Kind::Value) {
-        return note(
-            "no timer ran: mark functions with #[tau_profile], or use `cargo tau`".to_owned(),
-        );
+        if process::settings::get().sampling.is_none() {
+            note("no timer ran: mark functions with #[tau_profile], or use `cargo tau`".to_owned());
+        }
+        return;
     }
     let mut known: Vec<_> = sites.flat_map(|site| groups::split(site.groups)).collect();
     known.iter_mut().for_each(|group| *group = groups::canonical(group));

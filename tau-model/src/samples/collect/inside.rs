@@ -21,6 +21,8 @@ pub use super::sys::thread_id;
 const SEARCH_PAUSE: Duration = Duration::from_millis(1);
 /// Nothing tells of the threads that one without a tap starts.
 const SEARCH_ANYWAY: Duration = Duration::from_secs(1);
+/// However much memory may be locked, no more threads than this are sampled at a time.
+const MOST_TAPS: usize = 1024;
 /// The threads beyond one for each CPU cannot all be busy, and get this much smaller rings.
 const CROWDED: usize = 4;
 
@@ -206,6 +208,13 @@ impl Inside<'_> {
     }
 
     fn open_tap(&mut self, pid: u32, tid: u32) {
+        let name = Task::of(pid, tid).text("comm").trim_end_matches('\n').to_owned();
+        self.collector.threads.insert(tid, Thread::new(pid, name));
+        if self.taps.len() >= MOST_TAPS {
+            return self
+                .collector
+                .note(format!("some threads are not sampled: more than {MOST_TAPS} ran at once"));
+        }
         let (size, least) = self.ring_sizes;
         let size = if self.taps.len() > self.cpus { least.max(size / CROWDED) } else { size };
         match Tap::open(Target::Thread(tid), &self.collector.sources, size, least) {
@@ -223,8 +232,6 @@ impl Inside<'_> {
                 .collector
                 .note(format!("some threads are not sampled: {}", tap::explain(&error))),
         }
-        let name = Task::of(pid, tid).text("comm").trim_end_matches('\n').to_owned();
-        self.collector.threads.insert(tid, Thread::new(pid, name));
     }
 
     /// Learns where the process has code now.
