@@ -74,9 +74,9 @@ fn percents(table: &str) -> [f64; 3] {
 fn accuracy() {
     let (folder, perf) = (scratch(), tool("perf"));
     let mut program = command(perf.clone().unwrap_or("env".into()), folder.path());
-    program.args(
-        perf.iter().flat_map(|_| ["record", "-q", "-N", "-e", "task-clock:u", "-F", "997", "--"]),
-    );
+    program.args(perf.iter().flat_map(|_| {
+        ["record", "-q", "-N", "-o", "perf.data", "-e", "task-clock:u", "-F", "997", "--"]
+    }));
     stdout_of(program.arg(binary("sampled")).args(["split", "10000"]).env("TAU_SAMPLING", "1"));
     let ours =
         percents(&stdout_of(command(TAU, folder.path()).args(["samples", "--by", "function"])));
@@ -89,8 +89,14 @@ fn accuracy() {
         3.0,
     );
     if let Some(perf) = perf {
-        let table =
-            stdout_of(command(perf, folder.path()).args(["report", "--stdio", "--sort", "symbol"]));
+        let table = stdout_of(command(perf, folder.path()).args([
+            "report",
+            "-i",
+            "perf.data",
+            "--stdio",
+            "--sort",
+            "symbol",
+        ]));
         report("the same run, from perf report", furthest(percents(&table)), "points at most", 3.0);
     }
     let run = tau_model::runfile::find_run(folder.path()).expect("a run");
