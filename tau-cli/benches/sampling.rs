@@ -35,7 +35,8 @@ fn slowdown(case: &str, time: Duration, make: impl Fn(&Path, bool) -> Command) {
 }
 
 fn heat(time: Duration) {
-    let steps = ["--steps=1000", "--checkpoint-every=1000"];
+    // Long enough that the millisecond which sampling takes to start and end does not decide.
+    let steps = ["--steps=3000", "--checkpoint-every=3000"];
     for groups in ["default", "all"] {
         slowdown(
             &format!("heat with samples, timing the groups `{groups}`"),
