@@ -3,7 +3,6 @@
 //! One is checked always. `cargo test -p cargo-tau --test cargo_tau -- --ignored` checks the others.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -17,15 +16,11 @@ fn fetch(name: &str, version: &str) -> Project {
         "[package]\nname = 'fetch'\nedition = '2024'\n[dependencies]\n{name} = '={version}'"
     );
     let fetcher = Project::new(&format!("//- ws/Cargo.toml\n{manifest}\n//- ws/src/main.rs\n"));
-    let metadata = stdout_of(&mut fetcher.command(env!("CARGO"), "metadata --format-version=1"));
-    let metadata: Value = serde_json::from_str(&metadata).unwrap();
-    let package = metadata["packages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|package| package["name"] == name)
-        .unwrap();
-    let source = Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+    // Unlike `cargo metadata`, this finds a package that has no library.
+    stdout_of(
+        &mut fetcher.command(env!("CARGO"), "vendor --respect-source-config --versioned-dirs"),
+    );
+    let source = fetcher.folder.join(format!("vendor/{name}-{version}"));
     let project = Project::new("");
     stdout_of(Command::new("cp").arg("-R").arg(source).arg(&project.folder));
     project
