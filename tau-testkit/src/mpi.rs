@@ -10,7 +10,8 @@ use crate::{TempDir, command, scratch, stdout_of, tool, workspace};
 /// The seconds after which a job is ended.
 const TIME_LIMIT: &str = "240";
 
-const OPEN_MPI_SETTINGS: [(&str, &str); 12] = [
+/// What keeps Open MPI to this host, and lets it run more ranks than there are cores.
+pub const OPEN_MPI_SETTINGS: [(&str, &str); 12] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_pml", "ob1"),

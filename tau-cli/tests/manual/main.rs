@@ -1,0 +1,106 @@
+//! Runs the shell examples of the manual, each page in a folder that holds what it speaks of.
+#![cfg(target_os = "linux")]
+
+mod folders;
+
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+
+use tau_testkit::{stdout_of, tool, workspace};
+
+/// Lines with these in them are not run: they install, serve, name a process that is not there,
+/// use another host or a tool that CI lacks, or are the checks themselves.
+const NOT_RUN: [&str; 10] = [
+    "cargo install",
+    "--pid 4242",
+    "slow.tau",
+    "cargo build",
+    "ssh ",
+    "| dot ",
+    "| jq ",
+    "scripts/",
+    "check-page",
+    "cargo test",
+];
+
+/// What is run in place of some words.
+const STAND_INS: [(&str, &str); 9] = [
+    ("target/debug/", ""),
+    ("--for 5s", "--for 1s"),
+    ("-np 64", "-np 4"),
+    ("Stencil::apply=", "Strip::stencil="),
+    ("15-20 --time 40s..42s", "0-5 --time 0s..42s"),
+    ("cargo run -p tau-examples --bin task-graph --", "task-graph"),
+    ("/opt/tau", "$PWD/opt"),
+    ("| less -S", ""),
+    (" && flamegraph.pl heat.folded > heat.svg", ""),
+];
+
+const WORKSPACE_PAGES: [&str; 2] = ["docs/cargo-tau.md", "docs/browse.md"];
+const MPI_PAGES: [&str; 2] = ["docs/mpi.md", "docs/waits.md"];
+
+/// The lines of a page's `sh` blocks.
+fn lines_of(page: &str) -> Vec<String> {
+    let text = fs::read_to_string(workspace().join(page)).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.flat_map(str::lines).map(str::to_owned).collect()
+}
+
+fn is_run(line: &str) -> bool {
+    let serves = line.starts_with("tau view") && !line.contains(" -o ");
+    // The pages about a workspace run this one.
+    let needs_workspace = line.contains("in any workspace");
+    !serves && !needs_workspace && !NOT_RUN.iter().any(|words| line.contains(words))
+}
+
+/// Runs a page's lines. Those of our commands that cannot be run must at least parse.
+/// Returns what went wrong, if anything.
+fn failure(page: &str, folder: &Path) -> Option<String> {
+    let mut script = String::new();
+    for line in lines_of(page) {
+        if is_run(&line) {
+            script += &STAND_INS.iter().fold(line, |line, (from, to)| line.replace(from, to));
+        } else if line.starts_with("tau ") || line.starts_with("cargo tau ") {
+            let ends = ["#", " | ", " && ", " -- "].map(|end| line.find(end).unwrap_or(line.len()));
+            script += &format!("{} --help >/dev/null", &line[..ends.into_iter().min().unwrap()]);
+        }
+        script.push('\n');
+    }
+    let output = folders::shell(folder, &script).stdout(Stdio::null()).output().unwrap();
+    (!output.status.success())
+        .then(|| format!("{page}:\n{}", String::from_utf8_lossy(&output.stderr)))
+}
+
+fn assert_none(failures: impl Iterator<Item = Option<String>>) {
+    let failures: String = failures.flatten().collect();
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn the_pages_about_a_program() {
+    if ["c++", "go", "mpirun", "pkg-config"].map(tool).contains(&None) {
+        return;
+    }
+    let recorded = folders::with_program_and_runs();
+    let names = fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap());
+    let mut pages: Vec<_> =
+        names.map(|page| format!("docs/{}", page.file_name().display())).collect();
+    pages.retain(|page| page.ends_with(".md"));
+    pages.retain(|page| !WORKSPACE_PAGES.contains(&&**page) && !MPI_PAGES.contains(&&**page));
+    pages.push("README.md".to_owned());
+    assert_none(pages.iter().map(|page| failure(page, folders::copy_of(recorded.path()).path())));
+}
+
+#[test]
+fn the_pages_about_a_workspace() {
+    let Some(sim) = folders::with_workspace() else { return };
+    assert_none(WORKSPACE_PAGES.iter().map(|page| failure(page, sim.path())));
+    assert_eq!(stdout_of(&mut folders::shell(sim.path(), "git diff")), "");
+}
+
+#[test]
+fn the_pages_about_a_job() {
+    let Some(job) = folders::with_mpi_program() else { return };
+    assert_none(MPI_PAGES.iter().map(|page| failure(page, job.path())));
+}
