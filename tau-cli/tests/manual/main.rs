@@ -25,15 +25,11 @@ const NOT_RUN: [&str; 10] = [
 ];
 
 /// What is run in place of some words.
-const STAND_INS: [(&str, &str); 9] = [
+const STAND_INS: [(&str, &str); 5] = [
     ("target/debug/", ""),
     ("--for 5s", "--for 1s"),
-    ("-np 64", "-np 4"),
-    ("Stencil::apply=", "Strip::stencil="),
-    ("15-20 --time 40s..42s", "0-5 --time 0s..42s"),
     ("cargo run -p tau-examples --bin task-graph --", "task-graph"),
     ("/opt/tau", "$PWD/opt"),
-    ("| less -S", ""),
     (" && flamegraph.pl heat.folded > heat.svg", ""),
 ];
 
