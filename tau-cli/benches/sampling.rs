@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use tau_testkit::bench::{median, report};
+use tau_testkit::bench::report;
 use tau_testkit::{binary, command, scratch, stdout_of, tool};
 
 const TAU: &str = env!("CARGO_BIN_EXE_tau");
@@ -16,27 +16,30 @@ fn seconds(program: &mut Command) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
-/// Runs the two in turns for some time, and prints how much longer the second takes. `make` is told
-/// whether to sample.
+/// Runs a program in turns with and without samples, and prints how much longer it takes with them.
+/// `make` is told whether to sample. Noise only adds time, and far more than is being measured, so
+/// the fastest quarters are compared. A second set without samples shows how much noise is left.
 fn slowdown(case: &str, time: Duration, make: impl Fn(&Path, bool) -> Command) {
-    let (began, mut percents) = (Instant::now(), Vec::new());
-    while began.elapsed() < time || percents.len() < 6 {
-        let (folder, order) = (scratch(), [percents.len() % 2 == 0, percents.len() % 2 == 1]);
-        let times = order.map(|sampled| seconds(&mut make(folder.path(), sampled)));
-        percents.push(100.0 * (times[usize::from(order[1])] / times[usize::from(order[0])] - 1.0));
+    let (began, mut sets) = (Instant::now(), [const { Vec::new() }; 3]);
+    while began.elapsed() < time || sets[0].len() < 8 {
+        let (folder, round) = (scratch(), sets[0].len());
+        for set in (round..round + 3).map(|turn| turn % 3) {
+            sets[set].push(seconds(&mut make(folder.path(), set == 2)));
+        }
     }
-    percents.sort_by(f64::total_cmp);
-    // The order statistics that enclose the median with a probability of about 95%.
-    let (count, reach) = (percents.len(), (percents.len() as f64).sqrt().ceil() as usize);
-    let [low, high] = [(count / 2).saturating_sub(reach), (count / 2 + reach).min(count - 1)]
-        .map(|i| percents[i]);
-    report(case, median(percents), "% slower", 1.0);
-    println!("  the median of {count} pairs, likely between {low:.2} and {high:.2}");
+    let runs = sets[0].len();
+    let [plain, again, sampled] = sets.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[..runs / 4].iter().sum::<f64>()
+    });
+    report(case, 100.0 * (2.0 * sampled / (plain + again) - 1.0), "% slower", 1.0);
+    let noise = 100.0 * (again / plain - 1.0).abs();
+    println!("  {runs} runs each; the two sets without samples differ by {noise:.2}%");
 }
 
 fn heat(time: Duration) {
-    // Long enough that the millisecond which sampling takes to start and end does not decide.
-    let steps = ["--steps=3000", "--checkpoint-every=3000"];
+    // A grid that fits in the caches of a core is the least disturbed by the rest of the host.
+    let steps = ["--size=16", "--steps=20000", "--checkpoint-every=20000"];
     for groups in ["default", "all"] {
         slowdown(
             &format!("heat with samples, timing the groups `{groups}`"),

@@ -9,7 +9,7 @@ use tau_model::ProfileReader;
 
 use crate::compile::Built;
 use crate::database::{Database, Tally, probe_cost};
-use crate::plan::refine::{self, Observed};
+use crate::plan::refine;
 use crate::plan::{self, Config, Decision, Memory, Pattern, Reason};
 use crate::program::Program;
 use crate::shadow::Shadow;
@@ -95,7 +95,7 @@ impl Project {
         let tally = Tally::of(reader);
         let run = reader.run();
         let totals = tally.per_function(run, &Database::of(self));
-        let observed: Vec<_> = totals.values().map(Observed::from).collect();
+        let observed: Vec<_> = totals.values().copied().collect();
         let cost = probe_cost(run);
         let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
         for (index, &id) in totals.keys().enumerate() {

@@ -7,6 +7,7 @@ use tau_model::{
 };
 
 use super::{Database, Function};
+use crate::plan::refine::Observed;
 
 /// What the database needs of a run, gathered one location at a time.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Tally {
     pub(super) nested: HashMap<RegionId, f64>,
     /// The part of each region's inclusive time that is due to timers, its own and those under it.
     overhead: HashMap<RegionId, f64>,
+    /// The inclusive time of each region, less that of the largest callee on each of its paths.
+    divided: HashMap<RegionId, f64>,
     /// The time of all threads inside timers.
     pub(crate) busy: f64,
 }
@@ -43,6 +46,18 @@ impl Tally {
         self.add_edges(run, &profile.tree);
         self.add_nested(run, &profile.tree);
         self.add_overhead(probe_cost(run), &profile.tree);
+        self.add_divided(&profile.tree);
+    }
+
+    fn add_divided(&mut self, tree: &[TreeNode]) {
+        let mut largest = vec![0.0_f64; tree.len()];
+        for (index, node) in tree.iter().enumerate().rev() {
+            let inclusive = node.totals.measures[0].inclusive;
+            *self.divided.entry(node.region).or_default() += (inclusive - largest[index]).max(0.0);
+            if let Some(parent) = node.parent.and_then(|parent| largest.get_mut(parent as usize)) {
+                *parent = parent.max(inclusive);
+            }
+        }
     }
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
@@ -92,15 +107,18 @@ impl Tally {
         }
     }
 
-    /// The totals of each function that ran, by its id, less the overhead in its inclusive time.
-    pub(crate) fn per_function(&self, run: &Run, database: &Database) -> BTreeMap<usize, Totals> {
-        let mut totals = BTreeMap::<_, Totals>::new();
+    /// What is known of each function that ran, by its id, without the overhead in its calls' length.
+    pub(crate) fn per_function(&self, run: &Run, database: &Database) -> BTreeMap<usize, Observed> {
+        let mut sums = BTreeMap::<_, (Totals, f64)>::new();
         for (region, function) in self.functions_of_regions(run, database) {
-            let sum = totals.entry(function).or_default();
-            *sum += &self.regions[&region];
-            sum.measures[0].inclusive -= self.overhead.get(&region).unwrap_or(&0.0);
+            let (totals, divided) = sums.entry(function).or_default();
+            *totals += &self.regions[&region];
+            totals.measures[0].inclusive -= self.overhead.get(&region).unwrap_or(&0.0);
+            *divided += self.divided.get(&region).unwrap_or(&0.0);
         }
-        totals
+        sums.into_iter()
+            .map(|(id, (totals, divided))| (id, Observed::of(&totals, divided)))
+            .collect()
     }
 
     pub(super) fn functions_of_regions(

@@ -14,6 +14,9 @@ const HOTTEST: usize = 10;
 const HOT: f64 = 0.01;
 /// ...and if a call takes at least this many nanoseconds.
 const WORTH_A_ROW: f64 = 1_000.0;
+/// So does one where at least this share of the run's time divides among callees. Once the short
+/// ones have lost their timers, their time is its own.
+const FORK: f64 = 0.05;
 
 /// What a profile says of one function, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,14 +26,21 @@ pub struct Observed {
     pub per_call: f64,
     /// The time in the function itself.
     pub exclusive: f64,
+    /// The time in it and under it, apart from its largest callee's. A mere wrapper has none.
+    pub divided: f64,
 }
 
-impl From<&Totals> for Observed {
+impl Observed {
     /// Throttled calls count as taking no time. They were found to be short, and the mean of the
     /// others says nothing about them: in a recursion those are the outermost and longest.
-    fn from(totals: &Totals) -> Self {
+    pub fn of(totals: &Totals, divided: f64) -> Self {
         let (calls, time) = (totals.calls as f64, totals.measures[0]);
-        Self { calls, per_call: time.inclusive / calls.max(1.0), exclusive: time.exclusive }
+        Self {
+            calls,
+            per_call: time.inclusive / calls.max(1.0),
+            exclusive: time.exclusive,
+            divided,
+        }
     }
 }
 
@@ -41,7 +51,11 @@ pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let is_hot = |&index: &usize| {
         functions[index].per_call >= WORTH_A_ROW && functions[index].exclusive >= HOT * total
     };
-    let kept: Vec<usize> = order.iter().copied().filter(is_hot).take(HOTTEST).collect();
+    let is_fork = |&index: &usize| {
+        functions[index].per_call >= WORTH_A_ROW && functions[index].divided >= FORK * total
+    };
+    let hottest = order.iter().copied().filter(is_hot).take(HOTTEST);
+    let kept: Vec<usize> = hottest.chain(order.iter().copied().filter(is_fork)).collect();
 
     // The longer a call is, the less its timer disturbs it. That also puts the outermost of a chain
     // of wrappers first, which is the one that the compiler inlines the others into.
@@ -64,7 +78,7 @@ mod tests {
     use super::*;
 
     fn function(calls: f64, per_call: f64) -> Observed {
-        Observed { calls, per_call, exclusive: calls * per_call }
+        Observed { calls, per_call, exclusive: calls * per_call, divided: calls * per_call }
     }
 
     #[test]
@@ -81,9 +95,16 @@ mod tests {
 
     #[test]
     fn the_outermost_of_a_chain_of_wrappers_stays() {
-        let wrapper = |per_call| Observed { calls: 1e5, per_call, exclusive: 1e5 };
+        let wrapper = |per_call| Observed { calls: 1e5, per_call, exclusive: 1e5, divided: 1e5 };
         let functions = [wrapper(9_001.0), wrapper(9_002.0), function(1e5, 9_000.0)];
         assert_eq!(leave_out(&functions, 1e9, 40.0), [0]);
+    }
+
+    #[test]
+    fn a_function_whose_time_divides_among_its_callees_stays() {
+        let wrapper = Observed { calls: 4e5, per_call: 2_001.0, exclusive: 4e5, divided: 4e5 };
+        let fork = Observed { per_call: 2_000.0, divided: 4e8, ..wrapper };
+        assert_eq!(leave_out(&[wrapper, fork], 1e9, 40.0), [0]);
     }
 
     #[test]

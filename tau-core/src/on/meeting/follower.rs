@@ -70,6 +70,7 @@ fn introduce(region: &'static Region) -> Option<&'static Twin> {
     })?
 }
 
+#[inline]
 fn begin(region: &'static Region) -> Token {
     let begin = |twin: &Twin| (twin.leader.begin)(twin.theirs, region.site.by_hand.get());
     // The state of a future's call cannot be passed on, so it is not timed.

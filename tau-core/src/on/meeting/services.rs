@@ -1,8 +1,8 @@
 //! What one copy of the runtime does for the others.
 
 use super::follower;
-pub use super::wire::Words;
 use super::wire::{Handle, Items, Text};
+pub use super::wire::{Wait, Words};
 use crate::on::probe::timer::Timer;
 use crate::on::probe::{adapter, fast};
 use crate::on::process::{self, region};
@@ -30,7 +30,7 @@ pub struct Services {
     pub mpi_started: extern "C" fn(library: Text, rank: u32, ranks: u32),
     pub define_communicator: extern "C" fn(key: u64, name: Text, members: Items<u32>) -> u32,
     pub count_collective: extern "C" fn(communicator: u32),
-    pub set_pending: extern "C" fn(pending: &Words),
+    pub set_pending: extern "C" fn(pending: Wait),
     pub stamp: extern "C" fn() -> u64,
     pub event: extern "C" fn(stamp: u64, event: &Words),
 }
@@ -81,7 +81,7 @@ pub static SERVICES: Services = services! {
         adapter::define_communicator(key, name.text(), members.get())
     }
     count_collective(communicator: u32) { adapter::count_collective(communicator) }
-    set_pending(pending: &Words) { adapter::set_pending(pending.pending()) }
+    set_pending(pending: Wait) { adapter::set_pending(pending.pending()) }
     stamp() -> u64 { adapter::stamp() }
     event(stamp: u64, event: &Words) {
         event.event().inspect(|&event| adapter::record_at(stamp, event));

@@ -44,7 +44,7 @@ impl<'a> Text<'a> {
 #[repr(transparent)]
 pub struct Handle(pub Option<&'static Region>);
 
-/// An event or a pending call: which it is, and then its fields.
+/// An event: which it is, and then its fields.
 #[repr(C)]
 pub struct Words([u64; 7]);
 
@@ -64,6 +64,7 @@ impl Words {
     }
 
     /// Only the events of communication are passed on.
+    #[inline]
     pub fn of_event(event: EventKind) -> Self {
         let message = |kind, Message { peer, tag, communicator, bytes, request }| {
             Self::new([kind, request, word(communicator), peer.into(), bytes, tag as u64])
@@ -91,6 +92,7 @@ impl Words {
         }
     }
 
+    #[inline]
     pub fn event(&self) -> Option<EventKind> {
         let [kind, request, communicator, rank, bytes, detail, operation] = self.0;
         let communicator = optional(communicator);
@@ -114,27 +116,31 @@ impl Words {
             _ => return None,
         })
     }
+}
 
-    pub fn of_pending(pending: Option<Pending>) -> Self {
-        match pending {
-            None => Self::new([]),
-            Some(Pending::Send { peer, tag }) => Self::new([1, peer.into(), tag as u64]),
-            Some(Pending::Receive { peer, tag }) => {
-                Self::new([2, word(peer), word(tag.map(i32::cast_unsigned))])
-            }
-            Some(Pending::Collective { communicator }) => Self::new([3, communicator.into()]),
-        }
+/// A pending call: which it is, its peer or communicator, and its tag. It fits in two registers.
+#[repr(C)]
+pub struct Wait(u64, u64);
+
+impl Wait {
+    #[inline]
+    pub fn new(pending: Option<Pending>) -> Self {
+        let (kind, subject, tag) = match pending {
+            None => (0, None, None),
+            Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
+            Some(Pending::Receive { peer, tag }) => (2, peer, tag),
+            Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
+        };
+        Self(word(subject) << 2 | kind, word(tag.map(i32::cast_unsigned)))
     }
 
-    pub fn pending(&self) -> Option<Pending> {
-        let [kind, subject, tag, ..] = self.0;
-        Some(match kind {
-            1 => Pending::Send { peer: subject as u32, tag: tag as i32 },
-            2 => Pending::Receive {
-                peer: optional(subject),
-                tag: optional(tag).map(u32::cast_signed),
-            },
-            3 => Pending::Collective { communicator: subject as u32 },
+    #[inline]
+    pub fn pending(self) -> Option<Pending> {
+        let (subject, tag) = (optional(self.0 >> 2), optional(self.1).map(u32::cast_signed));
+        Some(match self.0 % 4 {
+            1 => Pending::Send { peer: subject?, tag: tag? },
+            2 => Pending::Receive { peer: subject, tag },
+            3 => Pending::Collective { communicator: subject? },
             _ => return None,
         })
     }
@@ -169,7 +175,7 @@ mod tests {
             Some(Pending::Receive { peer: Some(0), tag: None }),
             Some(Pending::Collective { communicator: 3 }),
         ] {
-            assert_eq!(Words::of_pending(pending).pending(), pending);
+            assert_eq!(Wait::new(pending).pending(), pending);
         }
     }
 }

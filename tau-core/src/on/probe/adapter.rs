@@ -11,10 +11,10 @@ use super::site::{Description, Probe, Site};
 use super::timer::Timer;
 use crate::on::base::cell::Word;
 use crate::on::base::clock;
-use crate::on::meeting::services::Words;
+use crate::on::meeting::services::{Wait, Words};
 use crate::on::meeting::{follower, leader, mpi_hint};
 use crate::on::process::region::{self, Region};
-use crate::on::process::{self, HEADER};
+use crate::on::process::{self, HEADER, settings};
 use crate::on::record::thread::{self, Inside};
 
 /// The timer with all these particulars. `function` is the name that its instantiations share, and
@@ -129,8 +129,13 @@ pub fn count_collective(communicator: CommunicatorId) {
 #[inline]
 pub fn set_pending(pending: Option<Pending>) {
     match leader() {
-        Some(leader) => (leader.set_pending)(&Words::of_pending(pending)),
-        None => _ = Inside::enter().and_then(|recorder| recorder.pending(pending)),
+        Some(leader) => (leader.set_pending)(Wait::new(pending)),
+        None => match thread::recorder().and_then(|recorder| recorder.known_pending()) {
+            Some(row) => row.set_pending(pending),
+            None => {
+                _ = Inside::enter().and_then(|r| r.pending()).map(|row| row.set_pending(pending))
+            }
+        },
     }
 }
 
@@ -140,7 +145,7 @@ pub fn set_pending(pending: Option<Pending>) {
 pub fn stamp() -> u64 {
     match leader() {
         Some(leader) => (leader.stamp)(),
-        None => Inside::enter().filter(|inside| inside.is_tracing()).map_or(0, |_| clock::now()),
+        None => settings::if_read().and_then(|s| s.trace.as_ref()).map_or(0, |_| clock::now()),
     }
 }
 

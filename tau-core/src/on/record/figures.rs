@@ -129,22 +129,30 @@ impl Recorder {
         self.row(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
     }
 
+    /// The row of the pending call, once [`pending`](Self::pending) has made it.
     #[inline]
-    pub fn pending(&self, pending: Option<Pending>) -> Option<()> {
-        let figures = self.row(row::PENDING, 0, 0)?;
+    pub fn known_pending(&self) -> Option<&'static Row> {
+        self.rows.get(row_key(row::PENDING, 0, 0))
+    }
+
+    #[cold]
+    pub fn pending(&self) -> Option<&'static Row> {
+        self.row(row::PENDING, 0, 0).and_then(|_| self.known_pending())
+    }
+}
+
+impl Row {
+    #[inline]
+    pub fn set_pending(&self, pending: Option<Pending>) {
         let (kind, subject, tag) = match pending {
-            None => {
-                figures[0].set(0);
-                return Some(());
-            }
+            None => return self.figures[0].set(0),
             Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
             Some(Pending::Receive { peer, tag }) => (2, peer, tag),
             Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
         };
-        figures[1].set(subject.map_or(u64::MAX, u64::from));
-        figures[2].set(tag.map_or(u64::MAX, |tag| u64::from(tag as u32)));
-        figures[0].set(kind);
-        Some(())
+        self.figures[1].set(subject.map_or(u64::MAX, u64::from));
+        self.figures[2].set(tag.map_or(u64::MAX, |tag| u64::from(tag as u32)));
+        self.figures[0].set(kind);
     }
 }
 

@@ -114,6 +114,12 @@ pub fn ignore<T>(result: T) -> T {
     if is_interrupted() { process::miss(result) } else { result }
 }
 
+/// This thread's recorder, for what needs neither its stack nor the lock.
+#[inline]
+pub fn recorder() -> Option<&'static Recorder> {
+    RECORDER.get()
+}
+
 /// Whether this thread has throttled a timer.
 pub fn has_throttled(region: &Region) -> bool {
     let tally = RECORDER.get().and_then(|recorder| recorder.tallies.get(Key::of(region)));
