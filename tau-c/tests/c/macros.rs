@@ -7,6 +7,7 @@ const MAIN: &str = "main() int (int, char **)";
 
 #[test]
 fn a_program_for_tau_gets_a_row_for_each_instantiation() {
+    let Some(_) = tau_testkit::tool("c++") else { return };
     for (switch, runtime) in [("-DPROFILING_ON", "libtau_c.a"), ("-DTRACING_ON", "libtau_c.so")] {
         let work = Work::new();
         stdout_of(work.compile("templates.cpp").arg(switch).arg(library(runtime)));
@@ -39,6 +40,7 @@ fn a_program_for_tau_gets_a_row_for_each_instantiation() {
 
 #[test]
 fn groups_select_timers() {
+    let Some(_) = tau_testkit::tool("c++") else { return };
     let work = Work::new();
     stdout_of(work.compile("templates.cpp").arg("-DPROFILING_ON").arg(library("libtau_c.so")));
     stdout_of(work.command(work.folder().join("a.out")).env("TAU_GROUPS", "2"));
@@ -51,6 +53,7 @@ fn groups_select_timers() {
 
 #[test]
 fn without_a_switch_nothing_of_the_profiler_is_left() {
+    let Some(_) = tau_testkit::tool("c++") else { return };
     for source in ["templates.cpp", "names.c"] {
         let work = Work::new();
         stdout_of(work.compile(source).args(["-Wno-unused", "-Wno-unused-parameter", "-O0", "-S"]));
@@ -75,6 +78,7 @@ fn null_names_and_names_that_are_not_utf8_are_kept_apart() {
 
 #[test]
 fn the_compiler_can_instrument_every_function() {
+    let Some(_) = tau_testkit::tool("c++") else { return };
     let run = |flags: &[&str]| {
         let work = Work::new();
         let mut compile = work.compile("plain.cpp");
@@ -98,6 +102,7 @@ fn the_compiler_can_instrument_every_function() {
 
 #[test]
 fn naming_a_function_does_not_wait_for_a_library_that_is_being_loaded() {
+    let Some(_) = tau_testkit::tool("c++") else { return };
     let work = Work::new();
     for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &["-rdynamic"]] {
         let mut compile = work.compile("loading.cpp");

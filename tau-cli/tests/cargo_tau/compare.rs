@@ -30,6 +30,7 @@ fn main() {{
 
 #[test]
 fn a_function_that_is_called_more_fails_the_gate() {
+    let Some(_) = tau_testkit::tool("git") else { return };
     let project = Project::new(&files(10, "1"));
     project.commit();
     project.write(&files(400, "loop { break 1 }"));

@@ -12,6 +12,7 @@ const STEP: &str = "<app::solver::Grid<f64> as app::solver::Step>::step";
 
 #[test]
 fn a_workspace_is_profiled_without_edits() {
+    let Some(_) = tau_testkit::tool("git") else { return };
     let project = Project::new(FILES);
     stdout_of(&mut project.command(env!("CARGO"), "generate-lockfile"));
     project.commit();
