@@ -1,6 +1,7 @@
 //! The run file: one for each process, updated in place, and whole at any instant.
 
 mod blocks;
+mod definitions;
 #[cfg(feature = "import")]
 mod folder;
 #[cfg(feature = "import")]
@@ -23,7 +24,8 @@ pub use interval::Capture;
 #[cfg(feature = "import")]
 pub use reader::{Place, RunReader, each_process, open_profile, open_profile_in_ticks};
 
-pub use process::{Definitions, Ids, ProcessFile};
+pub use definitions::{Definitions, Ids};
+pub use process::ProcessFile;
 pub use time::TimeScale;
 
 /// The metadata key under which a process names its trace file.

@@ -1,24 +1,14 @@
 //! Reads one process's run file into the model.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::blocks::{Block, each_block};
-use super::layout::{
-    PROBLEMS, UNITS, flag, halves, header, kind, measures, metric, node, region, row, thread,
-};
+use super::definitions::{Definitions, Ids};
+use super::layout::{flag, halves, header, kind, measures, node, row, thread};
 use super::time::TimeScale;
 use super::{paths, rows, tree};
 use crate::host::{Identity, boot_id};
 use crate::*;
-
-/// The most members that one communicator is read with.
-const MAX_RANKS: usize = 1 << 24;
-
-/// The same for all of a run's communicators together, since a few bytes can list millions.
-const MAX_MEMBERS: usize = 1 << 26;
-
-/// The most metrics that one process is read with, besides time.
-const MAX_METRICS: usize = 64;
 
 /// The metadata that is kept for every process, however many there are.
 const OWN_KEYS: [&str; 2] = ["Hostname", super::TRACE_FILE_KEY];
@@ -44,122 +34,6 @@ struct Thread<'a> {
     nodes: Vec<Block<'a>>,
     measures: Vec<Block<'a>>,
     rows: Vec<Block<'a>>,
-}
-
-/// The definitions of a run, growing as its processes are read.
-pub struct Definitions {
-    /// The run so far.
-    pub run: Run,
-    /// The region blocks of the process read last. Ranks mostly define the same in the same order.
-    previous: Vec<(Vec<u8>, u32)>,
-    communicators: HashMap<u64, CommunicatorId>,
-    /// How many members those have together.
-    members: usize,
-}
-
-impl Definitions {
-    /// No definitions yet.
-    pub fn new(run_id: impl Into<String>) -> Self {
-        let run = Run::new(run_id, vec![Metric::time()]);
-        Self { run, previous: Vec::new(), communicators: HashMap::new(), members: 0 }
-    }
-
-    fn region(&mut self, index: usize, block: Block) -> u32 {
-        if let Some((bytes, id)) = self.previous.get(index)
-            && bytes == block.bytes
-        {
-            return *id;
-        }
-        let [name, function, file, group_list] = block.strings();
-        let has = |bit| block.word(region::FLAGS) & bit != 0;
-        let id = if has(region::VALUE) {
-            self.run.intern_value(&name)
-        } else {
-            let groups = groups::split(&group_list).map(groups::canonical).map(str::to_owned);
-            self.run.intern_region(Region {
-                function: if function.is_empty() { name.clone() } else { function },
-                name,
-                groups: groups.collect(),
-                file,
-                line: block.word(region::LINE) as u32,
-                phase: has(region::PHASE),
-                throttled: false,
-                role: match (has(region::TASK), has(region::IDLE)) {
-                    (true, _) => Role::Task,
-                    (_, true) => Role::Idle,
-                    _ => Role::Work,
-                },
-            })
-        };
-        match self.previous.get_mut(index) {
-            Some(entry) => *entry = (block.bytes.to_vec(), id),
-            None => self.previous.push((block.bytes.to_vec(), id)),
-        }
-        id
-    }
-
-    fn metric(&mut self, block: Block) -> usize {
-        let ([name], metrics) = (block.strings(), &mut self.run.metrics);
-        metrics.iter().skip(1).position(|metric| metric.name == name).map_or_else(
-            || {
-                let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
-                metrics.push(Metric { name, unit });
-                metrics.len() - 1
-            },
-            |index| index + 1,
-        )
-    }
-
-    fn communicator(&mut self, block: Block) -> CommunicatorId {
-        *self.communicators.entry(block.word(1)).or_insert_with(|| {
-            let [name, list] = block.strings();
-            let mut listed = ranges::parse(&list).flatten().flatten();
-            let room = MAX_RANKS.min(MAX_MEMBERS - self.members);
-            let members: Vec<u32> = listed.by_ref().take(room).collect();
-            self.members += members.len();
-            if listed.next().is_some() {
-                let text = "a communicator is cut short: a run's may have 2^26 members in all";
-                self.run.report(Problem::new(ProblemKind::Lost, text));
-            }
-            self.run.communicators.push(Communicator { name, members });
-            self.run.communicators.len() as CommunicatorId - 1
-        })
-    }
-}
-
-/// What one process's own numbers are in the whole run.
-#[derive(Clone, Debug, Default)]
-pub struct Ids {
-    /// For each region block, whether it names a user event, and its id.
-    regions: Vec<(bool, u32)>,
-    communicators: HashMap<u64, CommunicatorId>,
-    /// For each metric block, its index in [`Run::metrics`].
-    pub(crate) metrics: Vec<usize>,
-    /// The index in [`Run::processes`].
-    pub process: usize,
-    /// The indexes of its threads in [`Run::locations`].
-    pub locations: std::ops::Range<usize>,
-}
-
-impl Ids {
-    #[inline]
-    fn lookup(&self, local: u64, is_value: bool) -> Option<u32> {
-        let &(found, id) = self.regions.get(usize::try_from(local).ok()?)?;
-        (found == is_value).then_some(id)
-    }
-
-    #[inline]
-    pub(crate) fn region(&self, local: u64) -> Option<RegionId> {
-        self.lookup(local, false)
-    }
-
-    pub(crate) fn value(&self, local: u64) -> Option<ValueId> {
-        self.lookup(local, true)
-    }
-
-    pub(crate) fn communicator(&self, local: u64) -> Option<CommunicatorId> {
-        self.communicators.get(&local).copied()
-    }
 }
 
 impl<'a> ProcessFile<'a> {
@@ -226,7 +100,7 @@ impl<'a> ProcessFile<'a> {
     /// Adds this process, its threads and what it defines to a run. `name` is the file's.
     pub fn define(&self, name: impl std::fmt::Display, definitions: &mut Definitions) -> Ids {
         let mut process = self.process();
-        let mut ids = Ids { process: definitions.run.processes.len(), ..Ids::default() };
+        let mut ids = definitions.next_process();
         let keeps_metadata = ids.process < PROCESSES_WITH_METADATA;
         for &block in &self.definitions {
             match block.kind() {
@@ -236,26 +110,7 @@ impl<'a> ProcessFile<'a> {
                     let [key, value] = block.strings();
                     process.metadata.push((key, value));
                 }
-                kind::REGION => {
-                    let id = definitions.region(ids.regions.len(), block);
-                    ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
-                }
-                kind::COMMUNICATOR => {
-                    ids.communicators.insert(block.word(2), definitions.communicator(block));
-                }
-                kind::METRIC if ids.metrics.len() < MAX_METRICS => {
-                    let index = definitions.metric(block);
-                    ids.metrics.push(index);
-                    if ids.process == 0 && block.word(metric::FLAGS) & metric::REPLACES_TIME != 0 {
-                        definitions.run.default_metric = index;
-                    }
-                }
-                kind::PROBLEM => {
-                    let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
-                    let [text] = block.strings();
-                    definitions.run.report(Problem { kind, text, count: block.word(2) });
-                }
-                _ => {}
+                _ => definitions.add(block, &mut ids),
             }
         }
         keep_latest_values(&mut process.metadata);
@@ -315,8 +170,8 @@ impl<'a> ProcessFile<'a> {
 
     /// Every node, by the place of its block.
     #[cfg(feature = "import")]
-    pub fn places(&self, ids: &Ids) -> HashMap<u32, super::Place> {
-        let mut places = HashMap::new();
+    pub fn places(&self, ids: &Ids) -> std::collections::HashMap<u32, super::Place> {
+        let mut places = std::collections::HashMap::new();
         for (thread, location) in self.threads.values().zip(ids.locations.clone()) {
             let nodes = tree::Tree::read(&thread.nodes, ids, self.scale, self.now).nodes;
             places.extend(nodes.iter().map(|node| {

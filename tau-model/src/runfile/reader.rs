@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::definitions::{Definitions, Ids};
 use super::folder::run_files;
-use super::process::{Definitions, Ids, ProcessFile};
+use super::process::ProcessFile;
 use crate::read_ahead::{Loaded, ReadAhead};
 use crate::*;
 

@@ -1,8 +1,8 @@
 //! Reads one thread's row blocks: user events, futures, messages and the pending call.
 
 use super::blocks::Block;
+use super::definitions::Ids;
 use super::layout::{halves, row};
-use super::process::Ids;
 use super::time::TimeScale;
 use crate::*;
 

@@ -4,8 +4,8 @@
 //! writer was stopped; only a recursive region needs the inclusive time that was recorded for it.
 
 use super::blocks::Block;
+use super::definitions::Ids;
 use super::layout::{halves, measures, node};
-use super::process::Ids;
 use super::time::TimeScale;
 use crate::metrics::Coverage;
 use crate::*;

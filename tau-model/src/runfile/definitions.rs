@@ -1,0 +1,163 @@
+//! Unites what each process defines under its own numbers into the definitions of one run.
+
+use std::collections::HashMap;
+
+use super::blocks::Block;
+use super::layout::{PROBLEMS, UNITS, kind, metric, region};
+use crate::*;
+
+/// The most members that one communicator is read with.
+const MAX_RANKS: usize = 1 << 24;
+
+/// The same for all of a run's communicators together, since a few bytes can list millions.
+const MAX_MEMBERS: usize = 1 << 26;
+
+/// The most metrics that one process is read with, besides time.
+const MAX_METRICS: usize = 64;
+
+/// The definitions of a run, growing as its processes are read.
+pub struct Definitions {
+    /// The run so far.
+    pub run: Run,
+    /// The region blocks of the process read last. Ranks mostly define the same in the same order.
+    previous: Vec<(Vec<u8>, u32)>,
+    communicators: HashMap<u64, CommunicatorId>,
+    /// How many members those have together.
+    members: usize,
+}
+
+impl Definitions {
+    /// No definitions yet.
+    pub fn new(run_id: impl Into<String>) -> Self {
+        let run = Run::new(run_id, vec![Metric::time()]);
+        Self { run, previous: Vec::new(), communicators: HashMap::new(), members: 0 }
+    }
+
+    /// The ids of the process that is about to be read, which has defined nothing yet.
+    pub(super) fn next_process(&self) -> Ids {
+        Ids { process: self.run.processes.len(), ..Ids::default() }
+    }
+
+    /// Adds what a block defines for the whole run, if anything, to the run and to `ids`.
+    pub(super) fn add(&mut self, block: Block, ids: &mut Ids) {
+        match block.kind() {
+            kind::REGION => {
+                let id = self.region(ids.regions.len(), block);
+                ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
+            }
+            kind::COMMUNICATOR => {
+                ids.communicators.insert(block.word(2), self.communicator(block));
+            }
+            kind::METRIC if ids.metrics.len() < MAX_METRICS => {
+                let index = self.metric(block);
+                ids.metrics.push(index);
+                if ids.process == 0 && block.word(metric::FLAGS) & metric::REPLACES_TIME != 0 {
+                    self.run.default_metric = index;
+                }
+            }
+            kind::PROBLEM => {
+                let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
+                let [text] = block.strings();
+                self.run.report(Problem { kind, text, count: block.word(2) });
+            }
+            _ => {}
+        }
+    }
+
+    fn region(&mut self, index: usize, block: Block) -> u32 {
+        if let Some((bytes, id)) = self.previous.get(index)
+            && bytes == block.bytes
+        {
+            return *id;
+        }
+        let [name, function, file, group_list] = block.strings();
+        let has = |bit| block.word(region::FLAGS) & bit != 0;
+        let id = if has(region::VALUE) {
+            self.run.intern_value(&name)
+        } else {
+            let groups = groups::split(&group_list).map(groups::canonical).map(str::to_owned);
+            self.run.intern_region(Region {
+                function: if function.is_empty() { name.clone() } else { function },
+                name,
+                groups: groups.collect(),
+                file,
+                line: block.word(region::LINE) as u32,
+                phase: has(region::PHASE),
+                throttled: false,
+                role: match (has(region::TASK), has(region::IDLE)) {
+                    (true, _) => Role::Task,
+                    (_, true) => Role::Idle,
+                    _ => Role::Work,
+                },
+            })
+        };
+        match self.previous.get_mut(index) {
+            Some(entry) => *entry = (block.bytes.to_vec(), id),
+            None => self.previous.push((block.bytes.to_vec(), id)),
+        }
+        id
+    }
+
+    fn metric(&mut self, block: Block) -> usize {
+        let ([name], metrics) = (block.strings(), &mut self.run.metrics);
+        metrics.iter().skip(1).position(|metric| metric.name == name).map_or_else(
+            || {
+                let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
+                metrics.push(Metric { name, unit });
+                metrics.len() - 1
+            },
+            |index| index + 1,
+        )
+    }
+
+    fn communicator(&mut self, block: Block) -> CommunicatorId {
+        *self.communicators.entry(block.word(1)).or_insert_with(|| {
+            let [name, list] = block.strings();
+            let mut listed = ranges::parse(&list).flatten().flatten();
+            let room = MAX_RANKS.min(MAX_MEMBERS - self.members);
+            let members: Vec<u32> = listed.by_ref().take(room).collect();
+            self.members += members.len();
+            if listed.next().is_some() {
+                let text = "a communicator is cut short: a run's may have 2^26 members in all";
+                self.run.report(Problem::new(ProblemKind::Lost, text));
+            }
+            self.run.communicators.push(Communicator { name, members });
+            self.run.communicators.len() as CommunicatorId - 1
+        })
+    }
+}
+
+/// What one process's own numbers are in the whole run.
+#[derive(Clone, Debug, Default)]
+pub struct Ids {
+    /// For each region block, whether it names a user event, and its id.
+    regions: Vec<(bool, u32)>,
+    communicators: HashMap<u64, CommunicatorId>,
+    /// For each metric block, its index in [`Run::metrics`].
+    pub(crate) metrics: Vec<usize>,
+    /// The index in [`Run::processes`].
+    pub process: usize,
+    /// The indexes of its threads in [`Run::locations`].
+    pub locations: std::ops::Range<usize>,
+}
+
+impl Ids {
+    #[inline]
+    fn lookup(&self, local: u64, is_value: bool) -> Option<u32> {
+        let &(found, id) = self.regions.get(usize::try_from(local).ok()?)?;
+        (found == is_value).then_some(id)
+    }
+
+    #[inline]
+    pub(crate) fn region(&self, local: u64) -> Option<RegionId> {
+        self.lookup(local, false)
+    }
+
+    pub(crate) fn value(&self, local: u64) -> Option<ValueId> {
+        self.lookup(local, true)
+    }
+
+    pub(crate) fn communicator(&self, local: u64) -> Option<CommunicatorId> {
+        self.communicators.get(&local).copied()
+    }
+}
