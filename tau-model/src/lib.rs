@@ -8,6 +8,7 @@
 #[cfg(feature = "import")]
 mod default_folder;
 mod error;
+mod lookup;
 mod profile;
 #[cfg(feature = "import")]
 mod read_ahead;
@@ -32,6 +33,7 @@ pub mod tracefile;
 #[cfg(feature = "import")]
 pub use default_folder::default_folder;
 pub use error::{Error, Result, too_new};
+pub use lookup::Lookup;
 pub use profile::*;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};

@@ -1,8 +1,10 @@
 //! What a run measured and where: the definitions that profiles and traces refer to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
+use crate::Lookup;
 use crate::metrics::Coverage;
 
 /// The name of the timer that encloses everything on a thread.
@@ -28,8 +30,8 @@ pub struct Run {
     pub metrics: Vec<Metric>,
     /// The index of the metric to show unasked: 0, unless the run chose others in place of time.
     pub default_metric: usize,
-    /// The timers. Add to them with [`Run::intern_region`].
-    pub regions: Vec<Region>,
+    /// The timers. Add to them with [`Run::intern_region`]. Clones of the run share them.
+    pub regions: Arc<Vec<Region>>,
     /// The names of the user events. Add to them with [`Run::intern_value`].
     pub value_names: Vec<String>,
     /// The processes read so far.
@@ -45,8 +47,8 @@ pub struct Run {
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
     pub(crate) coverage: BTreeMap<usize, Coverage>,
-    region_ids: HashMap<(String, String, u32), RegionId>,
-    value_ids: HashMap<String, ValueId>,
+    region_ids: Arc<Lookup>,
+    value_ids: Lookup,
 }
 
 impl Run {
@@ -57,31 +59,32 @@ impl Run {
 
     /// The id of the region with this name, file and line, which is added if it is new.
     pub fn intern_region(&mut self, region: Region) -> RegionId {
-        let next = self.regions.len() as RegionId;
-        let key = (region.name.clone(), region.file.clone(), region.line);
-        let id = *self.region_ids.entry(key).or_insert(next);
-        if id == next {
-            self.regions.push(region);
-        } else {
-            self.regions[id as usize].throttled |= region.throttled;
+        let (regions, key) = (Arc::make_mut(&mut self.regions), region.key());
+        let id = Arc::make_mut(&mut self.region_ids).number(key, |id| regions[id].key() == key);
+        match regions.get_mut(id) {
+            Some(known) => known.throttled |= region.throttled,
+            None => regions.push(region),
         }
-        id
+        id as RegionId
     }
 
     /// The id of the user event with this name, which is added if it is new.
     pub fn intern_value(&mut self, name: &str) -> ValueId {
-        if let Some(&id) = self.value_ids.get(name) {
-            return id;
+        let id = self.value_ids.number(name, |id| self.value_names[id] == name);
+        if id == self.value_names.len() {
+            self.value_names.push(name.to_owned());
         }
-        let id = self.value_names.len() as ValueId;
-        self.value_names.push(name.to_owned());
-        self.value_ids.insert(name.to_owned(), id);
-        id
+        id as ValueId
     }
 
     /// The region with this id.
     pub fn region(&self, id: RegionId) -> &Region {
         &self.regions[id as usize]
+    }
+
+    /// The region with this id, to change anything but its name and place.
+    pub fn region_mut(&mut self, id: RegionId) -> &mut Region {
+        &mut Arc::make_mut(&mut self.regions)[id as usize]
     }
 
     /// The process that a location belongs to.
@@ -154,6 +157,11 @@ impl Region {
     pub fn named(name: impl Into<String>) -> Self {
         let name = name.into();
         Self { function: name.clone(), name, ..Self::default() }
+    }
+
+    /// What tells it from other regions.
+    pub(crate) fn key(&self) -> (&[u8], &[u8], u32) {
+        (self.name.as_bytes(), self.file.as_bytes(), self.line)
     }
 }
 

@@ -13,7 +13,7 @@ pub fn as_profile(samples: &Samples) -> Profile {
     run.is_sampled = true;
     run.metrics = samples.sources.iter().map(metric).collect();
     run.processes.iter_mut().for_each(|process| process.probe_cost = None);
-    run.regions.iter_mut().for_each(|region| region.throttled = false);
+    (0..run.regions.len() as u32).for_each(|id| run.region_mut(id).throttled = false);
     let text = "these figures are estimates from samples, which count no calls";
     run.problems.insert(0, Problem::new(ProblemKind::Note, text));
 

@@ -45,12 +45,17 @@ impl<'a> Block<'a> {
 
     /// The strings of a text block; missing ones are empty.
     pub fn strings<const N: usize>(self) -> [String; N] {
+        self.texts().map(|text| String::from_utf8_lossy(text).into_owned())
+    }
+
+    /// The bytes of those strings.
+    pub fn texts<const N: usize>(self) -> [&'a [u8]; N] {
         let mut rest = self.bytes.get(24..).unwrap_or_default();
         std::array::from_fn(|_| {
             let (length, after) = rest.split_first_chunk().unwrap_or((&[0; 4], &[]));
             let text;
             (text, rest) = after.split_at((u32::from_le_bytes(*length) as usize).min(after.len()));
-            String::from_utf8_lossy(text).into_owned()
+            text
         })
     }
 }

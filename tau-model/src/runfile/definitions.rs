@@ -19,8 +19,9 @@ const MAX_METRICS: usize = 64;
 pub struct Definitions {
     /// The run so far.
     pub run: Run,
-    /// The region blocks of the process read last. Ranks mostly define the same in the same order.
-    previous: Vec<(Vec<u8>, u32)>,
+    /// The id of each region block of the process read last. Ranks mostly define the same in the
+    /// same order.
+    previous: Vec<u32>,
     communicators: HashMap<u64, CommunicatorId>,
     /// How many members those have together.
     members: usize,
@@ -65,23 +66,31 @@ impl Definitions {
     }
 
     fn region(&mut self, index: usize, block: Block) -> u32 {
-        if let Some((bytes, id)) = self.previous.get(index)
-            && bytes == block.bytes
-        {
-            return *id;
+        let texts @ [name, _, file, _] = block.texts();
+        let (has, line) =
+            (|bit| block.word(region::FLAGS) & bit != 0, block.word(region::LINE) as u32);
+        let is_it = |&&id: &&u32| match has(region::VALUE) {
+            true => self.run.value_names.get(id as usize).is_some_and(|it| it.as_bytes() == name),
+            false => {
+                self.run.regions.get(id as usize).is_some_and(|it| it.key() == (name, file, line))
+            }
+        };
+        if let Some(&id) = self.previous.get(index).filter(is_it) {
+            return id;
         }
-        let [name, function, file, group_list] = block.strings();
-        let has = |bit| block.word(region::FLAGS) & bit != 0;
+        let [name, function, file, group_list] = texts.map(String::from_utf8_lossy);
         let id = if has(region::VALUE) {
             self.run.intern_value(&name)
         } else {
-            let groups = groups::split(&group_list).map(groups::canonical).map(str::to_owned);
+            let listed = groups::split(&group_list);
+            let mut groups = Vec::with_capacity(listed.clone().count());
+            groups.extend(listed.map(groups::canonical).map(str::to_owned));
             self.run.intern_region(Region {
-                function: if function.is_empty() { name.clone() } else { function },
-                name,
-                groups: groups.collect(),
-                file,
-                line: block.word(region::LINE) as u32,
+                function: if function.is_empty() { &*name } else { &*function }.to_owned(),
+                name: name.into_owned(),
+                groups,
+                file: file.into_owned(),
+                line,
                 phase: has(region::PHASE),
                 throttled: false,
                 role: match (has(region::TASK), has(region::IDLE)) {
@@ -92,8 +101,8 @@ impl Definitions {
             })
         };
         match self.previous.get_mut(index) {
-            Some(entry) => *entry = (block.bytes.to_vec(), id),
-            None => self.previous.push((block.bytes.to_vec(), id)),
+            Some(entry) => *entry = id,
+            None => self.previous.push(id),
         }
         id
     }

@@ -184,17 +184,26 @@ impl<'a> ProcessFile<'a> {
 
     /// The profile of each thread, after [`define`](Self::define) gave `ids`.
     pub fn profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
+        self.read(ids, run, true)
+    }
+
+    /// The same without the call trees, which TAU's text files do not hold.
+    pub fn flat_profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
+        self.read(ids, run, false)
+    }
+
+    fn read(&self, ids: &Ids, run: &mut Run, with_trees: bool) -> Vec<LocationProfile> {
         let partial = self.state != ProcessState::Finished;
         let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
         let profile = |(thread, location): (&Thread, usize)| {
             let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
             tree.add_metrics(&thread.measures, ids);
-            let mut profile = tree.profile(partial);
+            let mut profile = tree.profile(partial, with_trees);
             profile.location = location;
             profile.paths = paths::rows(&tree, run, path_depth);
             rows::read(&thread.rows, ids, self.scale, &mut profile);
             for row in profile.rows.iter().filter(|row| row.totals.untimed_calls > 0) {
-                run.regions[row.region as usize].throttled = true;
+                run.region_mut(row.region).throttled = true;
             }
             profile
         };

@@ -10,6 +10,9 @@ use super::process::ProcessFile;
 use crate::read_ahead::{Loaded, ReadAhead};
 use crate::*;
 
+/// A buffer larger than this is not kept for the next file, while the caller works on this one's.
+const KEPT_BYTES: usize = 16 << 20;
+
 /// Opens the profile of the run in `folder`.
 pub fn open_profile(folder: &Path) -> Result<RunReader> {
     RunReader::open(folder, false)
@@ -104,7 +107,11 @@ impl Files {
                         file.keep_ticks();
                     }
                     let ids = file.define(path.display(), &mut self.definitions);
-                    return Some(visit(&file, ids, &mut self.definitions.run));
+                    let result = visit(&file, ids, &mut self.definitions.run);
+                    if bytes.len() > KEPT_BYTES {
+                        *bytes = Vec::new();
+                    }
+                    return Some(result);
                 }
                 Err(cause) => {
                     let text = Error::new(&*path, cause).to_string();

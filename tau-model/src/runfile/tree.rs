@@ -21,15 +21,25 @@ pub struct Node<'a> {
     subrs: u64,
     exclusive: u64,
     subtree: u64,
-    /// The other metrics, with the subtree's sum as inclusive, and the block that they came from.
-    others: Measures,
-    measures: Option<Block<'a>>,
+    others: Option<Box<Others<'a>>>,
+}
+
+/// A node's metrics other than time.
+#[derive(Default)]
+struct Others<'a> {
+    /// With the subtree's sum as inclusive.
+    measures: Measures,
+    block: Option<Block<'a>>,
 }
 
 impl Node<'_> {
     /// Whether its region recurses, so that its inclusive values are not those of its subtree.
     fn is_cyclic(&self) -> bool {
         self.block.word(node::LINKS) & node::CYCLIC != 0 && self.parent.is_some()
+    }
+
+    fn other_measures(&self) -> Measures {
+        self.others.as_ref().map(|others| others.measures.clone()).unwrap_or_default()
     }
 
     /// The place of its block in the file.
@@ -163,8 +173,7 @@ impl<'a> Tree<'a> {
                     subrs,
                     exclusive,
                     subtree,
-                    others: Measures::default(),
-                    measures: None,
+                    others: None,
                 });
             }
         }
@@ -188,19 +197,21 @@ impl<'a> Tree<'a> {
             let Ok(i) = self.nodes.binary_search_by_key(&place, |n| n.block.place) else {
                 continue;
             };
-            self.nodes[i].measures = Some(block);
+            let others = self.nodes[i].others.get_or_insert_default();
+            others.block = Some(block);
             for (own, (metric, total)) in self.metrics.iter_mut().enumerate() {
                 let value = measure(block, own, measures::EXCLUSIVE);
                 *total = total.wrapping_add(value);
                 let value = Measure { inclusive: value as f64, exclusive: value as f64 };
-                self.nodes[i].others.set(*metric, value, coverage(block, own));
+                others.measures.set(*metric, value, coverage(block, own));
             }
         }
         for &(metric, _) in &self.metrics {
             for i in (1..self.nodes.len()).rev() {
-                let (parent, below) =
-                    (self.nodes[i].parent, self.nodes[i].others[metric].inclusive);
-                self.nodes[parent.unwrap_or(0) as usize].others[metric].inclusive += below;
+                let Node { parent, ref others, .. } = self.nodes[i];
+                let below = others.as_ref().map_or(0.0, |others| others.measures[metric].inclusive);
+                let above = self.nodes[parent.unwrap_or(0) as usize].others.get_or_insert_default();
+                above.measures[metric].inclusive += below;
             }
         }
     }
@@ -216,7 +227,7 @@ impl<'a> Tree<'a> {
         };
         let cyclic = node.is_cyclic();
         let mut sums = Sums {
-            others: node.others.clone(),
+            others: node.other_measures(),
             calls: word(node::CALLS).saturating_add(word(node::UNTIMED)),
             untimed: word(node::UNTIMED),
             subrs: node.subrs,
@@ -229,7 +240,8 @@ impl<'a> Tree<'a> {
             min: word(node::MIN),
             max: word(node::MAX),
         };
-        if let Some(block) = node.measures.filter(|_| cyclic) {
+        if let Some(block) = node.others.as_ref().filter(|_| cyclic).and_then(|others| others.block)
+        {
             for (own, &(metric, total)) in self.metrics.iter().enumerate() {
                 let open = if self.scale.is_open(recorded) { total } else { 0 };
                 let value = measure(block, own, other_recorded).wrapping_add(open);
@@ -263,11 +275,11 @@ impl<'a> Tree<'a> {
     }
 
     /// All of a profile that comes from the nodes, but for the call-path rows.
-    pub fn profile(&self, unfinished: bool) -> LocationProfile {
+    pub fn profile(&self, unfinished: bool, with_tree: bool) -> LocationProfile {
         let tree_node = |node: &Node| {
             let mut sums = self.sums(node, Outermost::OfRegion);
             if node.is_cyclic() {
-                (sums.inclusive, sums.others) = (node.subtree, node.others.clone());
+                (sums.inclusive, sums.others) = (node.subtree, node.other_measures());
             }
             let Node { parent, region, folds_to, .. } = *node;
             TreeNode { parent, region, folds_to, totals: self.totals(&sums) }
@@ -276,7 +288,7 @@ impl<'a> Tree<'a> {
             region: node.region,
             open_for: self.scale.span(self.now.saturating_sub(node.block.word(node::START))),
         };
-        let tree: Vec<_> = self.nodes.iter().map(tree_node).collect();
+        let tree = if with_tree { self.nodes.iter().map(tree_node).collect() } else { Vec::new() };
         LocationProfile {
             rows: self.rows(&tree, unfinished),
             tree,
@@ -287,25 +299,28 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// The flat rows, in the order in which their regions first ran.
+    /// The flat rows, in the order in which their regions first ran. `tree` may be empty.
     fn rows(&self, tree: &[TreeNode], unfinished: bool) -> Vec<Row> {
-        let mut order: Vec<(&Node, &TreeNode)> = self.nodes.iter().zip(tree).collect();
-        order.sort_by_key(|(node, _)| node.region);
-        let mut by_region: Vec<_> = order.chunk_by(|a, b| a.0.region == b.0.region).collect();
-        by_region.sort_by_key(|nodes| nodes[0].0.block.place);
-        let row = |nodes: &[(&Node, &TreeNode)]| {
-            let ((first, in_tree), others) = (nodes[0], &nodes[1..]);
-            let totals = if others.is_empty() && !first.is_cyclic() {
-                in_tree.totals.clone()
-            } else {
-                let mut sums = self.sums(first, Outermost::OfRegion);
-                others.iter().for_each(|(node, _)| sums.add(&self.sums(node, Outermost::OfRegion)));
-                self.totals(&sums)
+        let node = |&index: &u32| &self.nodes[index as usize];
+        let mut order: Vec<u32> = (0..self.nodes.len() as u32).collect();
+        order.sort_by_key(|index| node(index).region);
+        let mut by_region: Vec<_> =
+            order.chunk_by(|a, b| node(a).region == node(b).region).collect();
+        by_region.sort_unstable_by_key(|indices| indices[0]);
+        let row = |indices: &[u32]| {
+            let (first, others) = (node(&indices[0]), indices[1..].iter().map(node));
+            let totals = match tree.get(indices[0] as usize) {
+                Some(in_tree) if indices.len() == 1 && !first.is_cyclic() => in_tree.totals.clone(),
+                _ => {
+                    let mut sums = self.sums(first, Outermost::OfRegion);
+                    others.for_each(|node| sums.add(&self.sums(node, Outermost::OfRegion)));
+                    self.totals(&sums)
+                }
             };
-            let is_open = |(node, _): &(&Node, _)| {
-                node.open || self.scale.is_open(node.block.word(node::INCLUSIVE))
-            };
-            Row { region: first.region, totals, partial: unfinished && nodes.iter().any(is_open) }
+            let is_open =
+                |node: &Node| node.open || self.scale.is_open(node.block.word(node::INCLUSIVE));
+            let partial = unfinished && indices.iter().map(node).any(is_open);
+            Row { region: first.region, totals, partial }
         };
         by_region.into_iter().map(row).collect()
     }

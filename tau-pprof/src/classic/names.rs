@@ -1,7 +1,8 @@
 //! The names of rows, as TAU's pprof shows them.
 
-use std::collections::HashMap;
 use std::ops::{Index, Range};
+
+use tau_model::Lookup;
 
 /// An index into [`Names`].
 pub(super) type NameId = u32;
@@ -12,17 +13,18 @@ pub(super) struct Names {
     /// The names end to end: every table copies them all, so they should stay in the cache.
     bytes: Vec<u8>,
     spans: Vec<Range<usize>>,
-    ids: HashMap<Box<[u8]>, NameId>,
+    ids: Lookup,
 }
 
 impl Names {
     pub fn id(&mut self, name: &[u8]) -> NameId {
         let name = printable(name);
-        *self.ids.entry(name).or_insert_with_key(|name| {
+        let id = self.ids.number(&name, |id| self.bytes[self.spans[id].clone()] == *name);
+        if id == self.spans.len() {
             self.spans.push(self.bytes.len()..self.bytes.len() + name.len());
-            self.bytes.extend_from_slice(name);
-            (self.spans.len() - 1) as NameId
-        })
+            self.bytes.extend_from_slice(&name);
+        }
+        id as NameId
     }
 
     pub fn len(&self) -> usize {

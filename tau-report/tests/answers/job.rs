@@ -50,7 +50,7 @@ impl Job {
 
     pub fn region(&mut self, name: &str) -> &mut Region {
         let id = self.id(name);
-        &mut self.0.run.regions[id as usize]
+        self.0.run.region_mut(id)
     }
 
     /// Adds a thread. The empty path is the root's. Recursion is folded as the runtime does it.

@@ -83,10 +83,11 @@ fn write_all(finished: bool) -> Option<Run> {
     let bytes = contents.copy().ok()?;
     let (run, profiles) = decode(&bytes)?;
     let settings = settings::get();
-    let text =
-        if settings.text_profiles { text_profiles::replace(&run, &profiles) } else { Ok(()) };
     let twin =
         home().as_ref().filter(|_| finished).map_or(Ok(()), |it| it.copy_beside_trace(&bytes));
+    drop(bytes);
+    let text =
+        if settings.text_profiles { text_profiles::replace(&run, &profiles) } else { Ok(()) };
     if let Err(error) = saved.and(text).and(twin)
         && !WARNED.get()
     {
@@ -105,7 +106,7 @@ fn decode(bytes: &[u8]) -> Option<(Run, Vec<LocationProfile>)> {
     let file = ProcessFile::parse(bytes).ok()?;
     let mut definitions = Definitions::new(run_id());
     let ids = file.define("the run file", &mut definitions);
-    let profiles = file.profiles(&ids, &mut definitions.run);
+    let profiles = file.flat_profiles(&ids, &mut definitions.run);
     Some((definitions.run, profiles))
 }
 

@@ -221,7 +221,7 @@ fn regions_of(run: &mut Run, line: &TimerLine, is_ours: bool) -> Vec<RegionId> {
     // A path may have named the region first, and only its own row has its groups.
     let region = region_of(&name, &groups);
     let id = run.intern_region(region.clone());
-    let known = &mut run.regions[id as usize];
+    let known = run.region_mut(id);
     known.phase = (known.phase || region.phase) && region.name != ROOT_NAME;
     if known.groups.is_empty() {
         known.groups = region.groups;

@@ -120,7 +120,7 @@ impl Perfetto {
     /// Writes the definitions.
     pub fn new(run: &Run, out: &mut Output) -> Self {
         packet(out, |packet| packet.number(PACKET_FLAGS, STATE_CLEARED));
-        (1..).zip(&run.regions).for_each(|(id, region)| intern(out, id, region));
+        (1..).zip(run.regions.iter()).for_each(|(id, region)| intern(out, id, region));
         for (index, process) in shown_processes(run) {
             let (pid, name) = (pid(index), process_name(process));
             track(out, pid, |t| {
