@@ -34,7 +34,7 @@ impl Activity {
 /// `cargo tau` gives a function its crate and then its modules as groups. One of those that happens
 /// to be called `message` says nothing about waiting.
 fn is_put_in_message(region: &Region) -> bool {
-    let is_message = |name: &str| groups::same(name, "MESSAGE");
+    let is_message = |name: &str| groups::built_in(name) == Some("MESSAGE");
     let Some(index) = region.groups.iter().position(|group| is_message(group)) else {
         return false;
     };

@@ -1,5 +1,6 @@
 //! The parts of a Rust, C or C++ function's name, and the patterns that users pick names by.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +8,10 @@ use std::str::FromStr;
 use tau_model::Region;
 
 /// `name` without what lies in angle brackets. In `<Type as Trait>::f` the type stays.
-fn without_type_arguments(name: &str) -> String {
+fn without_type_arguments(name: &str) -> Cow<'_, str> {
+    if !name.contains('<') {
+        return name.into();
+    }
     let (mut text, mut depth, mut previous) = (String::new(), 0usize, ' ');
     let mut in_qualifier = false;
     for c in name.chars() {
@@ -26,7 +30,7 @@ fn without_type_arguments(name: &str) -> String {
         }
         previous = c;
     }
-    text
+    text.into()
 }
 
 /// The path in a name, such as `ns::Field::fill` in `void ns::Field<T>::fill(int) const`.

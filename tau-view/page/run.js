@@ -67,9 +67,12 @@ export function cells(measure) {
 /** The figures of all threads, or undefined while they load. */
 export const wholeProfile = () => part("profile")?.[metric()];
 
+/** Whether a thread is selected, and the run has others. */
+const isPartOfRun = () => thread() >= 0 && run.location_count > 1;
+
 /** The figures of the selected thread or of all, or undefined while they load. */
 export function profile() {
-  if (thread() < 0) return wholeProfile();
+  if (!isPartOfRun()) return wholeProfile();
   const own = part(`profile/${state.thread}`);
   return own === null ? profileInCells(thread()) : own?.[metric()];
 }
@@ -98,4 +101,4 @@ function profileInCells(thread) {
 }
 
 /** Whether the selected thread's tree and events are missing from this file. */
-export const isAbridged = () => thread() >= 0 && part(`profile/${state.thread}`) === null;
+export const isAbridged = () => isPartOfRun() && part(`profile/${state.thread}`) === null;

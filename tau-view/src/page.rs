@@ -6,6 +6,7 @@
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::write::EncoderWriter;
 use flate2::{Compression, write::GzEncoder};
 
 /// The path under `page/` and the text of each of the page's files.
@@ -66,10 +67,11 @@ pub fn write(title: &str, parts: Option<&[(&str, &[u8])]>, out: &mut dyn Write) 
         licences = joined(|path| path.contains("LICENSE")),
     )?;
     for (name, bytes) in parts.unwrap_or_default() {
-        let mut packer = GzEncoder::new(Vec::new(), Compression::new(4));
+        write!(out, r#"<script type="text/plain" id="part/{name}">"#)?;
+        let text = EncoderWriter::new(&mut *out, &BASE64_STANDARD);
+        let mut packer = GzEncoder::new(text, Compression::new(4));
         packer.write_all(bytes)?;
-        let text = BASE64_STANDARD.encode(packer.finish()?);
-        writeln!(out, r#"<script type="text/plain" id="part/{name}">{text}</script>"#)?;
+        writeln!(packer.finish()?.finish()?, "</script>")?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tau_model::{Problem, ProblemKind, Region, Run};
+use tau_model::{Problem, ProblemKind, Run};
 use tau_report::matrix::{Communication, Matrix, Pair};
 
 /// Parts by name.
@@ -47,20 +47,6 @@ impl Parts {
 impl FromIterator<(String, Vec<u8>)> for Parts {
     fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(parts: I) -> Self {
         Self(parts.into_iter().collect())
-    }
-}
-
-/// A timer's name, and that of its function, by which the views select and colour it.
-#[derive(Serialize)]
-pub struct Label {
-    name: String,
-    function: String,
-}
-
-impl Label {
-    pub fn of(region: &Region) -> Self {
-        let [name, function] = [&region.name, &region.function].map(|n| n.trim_end().to_owned());
-        Self { name, function }
     }
 }
 

@@ -8,7 +8,6 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tau_model::ProfileReader;
 use tau_source::database::{Database, Tally};
 
 use crate::parts::Parts;
@@ -20,11 +19,12 @@ const FILE_LIMIT: u64 = 4 << 20;
 pub struct Sources(Database);
 
 impl Sources {
-    /// The workspace that `folder` is in.
-    pub fn read(folder: &Path, reader: &mut dyn ProfileReader) -> Result<Self> {
+    /// The workspace that `folder` is in, with the times of the run at `run`.
+    pub fn read(folder: &Path, run: &Path) -> Result<Self> {
         ensure!(folder.is_dir(), "{}: no such folder", folder.display());
         let mut database = Database::of_workspace(folder).context("cannot read the workspace")?;
-        let tally = Tally::of(reader);
+        let mut reader = tau_pprof::open(Some(run))?;
+        let tally = Tally::of(&mut *reader);
         database.join(reader.run(), &tally);
         Ok(Self(database))
     }

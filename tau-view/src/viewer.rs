@@ -43,12 +43,13 @@ impl Viewer {
     /// Reads the run, and indexes its trace if it has one.
     pub fn open(options: &Options) -> Result<Self> {
         let given = options.run.clone().unwrap_or_else(tau_model::default_folder);
-        let title = tau_pprof::open(Some(&given))?.run().id.clone();
+        let reader = tau_pprof::open(Some(&given))?;
+        let title = reader.run().id.clone();
         // Later questions must go to this run, even when a newer one has appeared beside it.
         let pinned = runfile::find_run(&given).filter(|folder| folder.ends_with(&title));
         let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()));
         let path = pinned.unwrap_or(given);
-        let (timeline, mut parts) = read(&path, source, options)?;
+        let (timeline, mut parts) = read(reader, source, options)?;
         let mut problems = parts.problems()?;
         let mut of_samples = samples::read(&path, &mut parts)?;
         of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
@@ -61,9 +62,7 @@ impl Viewer {
         }
         parts.set_problems(&problems);
         let sources = match &options.workspace {
-            Some(folder) => {
-                Some(Sources::read(folder, &mut *tau_pprof::open(Some(&path))?)?).into()
-            }
+            Some(folder) => Some(Sources::read(folder, &path)?).into(),
             None => OnceLock::new(),
         };
         Ok(Self { problems, path, title, parts, timeline, sources })
@@ -102,7 +101,10 @@ impl Viewer {
     pub fn write(&self, with_source: bool, out: &mut dyn Write) -> Result<()> {
         let found = !with_source || self.sources().is_some();
         ensure!(found, "none of this run's source is here: name its workspace with --workspace");
-        let mut more = profile::threads(&mut *self.reread()?)?;
+        let mut more = match profile::is_single(&self.parts) {
+            true => Parts::default(),
+            false => profile::threads(&mut *self.reread()?)?,
+        };
         if let Some(timeline) = &self.timeline {
             timeline.embed(&mut more)?;
         }
@@ -112,7 +114,7 @@ impl Viewer {
     }
 
     fn sources(&self) -> Option<&Sources> {
-        let here = || Sources::read(Path::new("."), &mut *self.reread().ok()?).ok();
+        let here = || Sources::read(Path::new("."), &self.path).ok();
         self.sources.get_or_init(|| here().filter(Sources::ran)).as_ref()
     }
 
@@ -122,11 +124,11 @@ impl Viewer {
 }
 
 fn read(
-    path: &Path,
+    mut reader: Box<dyn ProfileReader>,
     source: Option<Source>,
     options: &Options,
 ) -> Result<(Option<Timeline>, Parts)> {
-    let read_profile = || profile::read(&mut *tau_pprof::open(Some(path))?);
+    let mut read_profile = move || profile::read(&mut *reader);
     let damage = match source.map(|source| (source.open(), source)) {
         Some((Ok(trace), source)) => {
             let (timeline, parts) =

@@ -1,9 +1,9 @@
 //! The functions that time is counted by. Instantiations fold into their function.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::Serialize;
-use tau_model::{ROOT_NAME, Region, RegionId, Role, Run};
+use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Role, Run};
 use tau_report::show;
 
 /// A function and its source place.
@@ -47,12 +47,21 @@ pub struct Traits {
 }
 
 pub struct Functions {
-    pub list: Vec<Function>,
+    /// The first region of each.
+    pub list: Vec<RegionId>,
     /// By region, followed by the three below, which stand for time that no timer covers.
     pub traits: Vec<Traits>,
     pub not_running: RegionId,
     pub not_recorded: RegionId,
     pub flushing: RegionId,
+    regions: Arc<Vec<Region>>,
+    made_up: [Region; 3],
+}
+
+/// The name and place of a region's function.
+fn function_of(region: &Region) -> (&str, &str, u32) {
+    let name = if region.function.is_empty() { &region.name } else { &region.function };
+    (name.trim_end(), &region.file, region.line)
 }
 
 impl Functions {
@@ -62,19 +71,25 @@ impl Functions {
             Region { role: Role::Idle, ..Region::named("(not recorded)") },
             Region::named("(writing the trace)"),
         ];
-        let (mut list, mut ids) = (Vec::new(), HashMap::new());
-        let describe = |region: &Region| {
-            let name = if region.function.is_empty() { &region.name } else { &region.function };
-            let name = name.trim_end().to_owned();
-            let function = Function { name, file: region.file.clone(), line: region.line };
-            let function = *ids.entry(function).or_insert_with_key(|function| {
-                list.push(function.clone());
-                list.len() as FunctionId - 1
-            });
+        let first = run.regions.len() as RegionId;
+        let mut all = Self {
+            list: Vec::new(),
+            traits: Vec::new(),
+            not_running: first,
+            not_recorded: first + 1,
+            flushing: first + 2,
+            regions: Arc::clone(&run.regions),
+            made_up: made_up.clone(),
+        };
+        let mut ids = Lookup::default();
+        for (region, id) in run.regions.iter().chain(&made_up).zip(0..) {
+            let key = function_of(region);
+            let function = ids.number(key, |function| all.describe(function) == key);
+            all.list.extend((function == all.list.len()).then_some(id));
             let call = region.name.strip_prefix("MPI_");
             let bare_call = call.and_then(|call| call.split(['(', ' ']).next());
-            Traits {
-                function,
+            all.traits.push(Traits {
+                function: function as FunctionId,
                 activity: match (call, region.role) {
                     (Some(_), _) => Activity::Mpi,
                     (None, Role::Idle) => Activity::Idle,
@@ -83,14 +98,18 @@ impl Functions {
                 is_root: region.name == ROOT_NAME,
                 is_probe: matches!(bare_call, Some("Probe" | "Mprobe")),
                 tags: tags(region),
-            }
-        };
-        let traits = run.regions.iter().chain(&made_up).map(describe).collect();
-        let first = run.regions.len() as RegionId;
-        Self { list, traits, not_running: first, not_recorded: first + 1, flushing: first + 2 }
+            });
+        }
+        all
+    }
+
+    fn describe(&self, function: usize) -> (&str, &str, u32) {
+        let id = self.list[function] as usize;
+        function_of(self.regions.get(id).unwrap_or_else(|| &self.made_up[id - self.regions.len()]))
     }
 
     pub fn get(&self, id: FunctionId) -> Function {
-        self.list[id as usize].clone()
+        let (name, file, line) = self.describe(id as usize);
+        Function { name: name.to_owned(), file: file.to_owned(), line }
     }
 }

@@ -68,9 +68,9 @@ pub struct AsyncFunction {
     pub slow_polls: u64,
 }
 
-/// Builds an [`AsyncReport`].
+/// Builds an [`AsyncReport`], with the help of a [`Summary`].
+#[derive(Default)]
 pub struct Futures {
-    summarizer: Summarizer,
     scope: Scope,
     stats: BTreeMap<RegionId, FutureStats>,
     /// The sum of each user event.
@@ -79,39 +79,31 @@ pub struct Futures {
     in_slow_polls: BTreeSet<RegionId>,
 }
 
-/// Reads all that is left in `reader`, and gives the `top` functions.
+/// Reads all that is left in `reader`, and gives the `top` functions. Of the scope, only the choice
+/// of ranks and threads applies.
 pub fn futures(
     reader: &mut dyn ProfileReader,
     scope: &Scope,
     top: Option<usize>,
 ) -> Result<AsyncReport> {
-    let mut report =
-        feed(reader, |run| Futures::new(run, scope), Futures::add)?.finish(reader.run())?;
+    let (nodes, threads) = (scope.nodes.clone(), scope.threads.clone());
+    let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::of_time() };
+    let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
+    let new =
+        |run: &Run| Ok((Summarizer::new(run, &options)?, Futures { scope, ..Futures::default() }));
+    let (summarizer, futures) = feed(reader, new, |(summarizer, futures), run, profile| {
+        summarizer.add(run, profile);
+        futures.add(run, profile);
+    })?;
+    let mut report = futures.finish(reader.run(), &summarizer.finish(reader.run())?)?;
     report.omitted = keep_top(&mut report.functions, top);
     keep_top(&mut report.blockers, top);
     Ok(report)
 }
 
 impl Futures {
-    /// Of the scope, only the choice of ranks and threads applies.
-    pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
-        let (nodes, threads) = (scope.nodes.clone(), scope.threads.clone());
-        let scope = Scope { nodes, threads, compensate: Some(false), ..Scope::of_time() };
-        let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
-        let summarizer = Summarizer::new(run, &options)?;
-        Ok(Self {
-            summarizer,
-            scope,
-            stats: BTreeMap::new(),
-            sums: BTreeMap::new(),
-            stuck: Vec::new(),
-            in_slow_polls: BTreeSet::new(),
-        })
-    }
-
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
-        self.summarizer.add(run, profile);
         if self.scope.admits(&run.locations[profile.location]) {
             profile.futures.iter().for_each(|f| merge(self.stats.entry(f.region).or_default(), f));
             for (name, values) in &profile.values {
@@ -122,9 +114,8 @@ impl Futures {
         }
     }
 
-    /// Fails if no async function was polled.
-    pub fn finish(self, run: &Run) -> Result<AsyncReport> {
-        let summary = self.summarizer.finish(run)?;
+    /// `summary` is of the same locations' time, with paths. Fails if no async function was polled.
+    pub fn finish(self, run: &Run, summary: &Summary) -> Result<AsyncReport> {
         let mut by_entry: BTreeMap<usize, FutureStats> = BTreeMap::new();
         for (index, entry) in summary.ran() {
             for stats in entry.regions.iter().filter_map(|region| self.stats.get(region)) {
@@ -142,16 +133,16 @@ impl Futures {
         let function = |(&entry, stats): (&usize, _)| {
             let timers = summary.entries[entry].regions.iter().map(|&id| &*run.region(id).name);
             let ready = timers.filter_map(|name| ready.get(name).copied()).reduce(|a, b| a + b);
-            function(&summary, entry, stats, ready)
+            function(summary, entry, stats, ready)
         };
         let mut functions: Vec<_> = by_entry.iter().map(function).collect();
         rank_by(&mut functions, |function| function.elapsed.max(function.longest_poll));
-        let finished = blockers::finished(&summary, &by_entry, &self.in_slow_polls);
+        let finished = blockers::finished(summary, &by_entry, &self.in_slow_polls);
         let mut blockers = [self.stuck, finished].concat();
         rank_by(&mut blockers, |blocker| blocker.longest);
         Ok(AsyncReport {
-            run: summary.overview.run,
-            partial: summary.overview.partial,
+            run: summary.overview.run.clone(),
+            partial: summary.overview.partial.clone(),
             functions,
             omitted: 0,
             slow_poll: SLOW_POLL_NS as f64,

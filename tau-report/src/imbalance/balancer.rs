@@ -122,14 +122,17 @@ impl Balancer {
     /// Fails unless there are at least two workers.
     pub fn finish(mut self, run: &Run) -> Result<Imbalance> {
         self.slicer.check_found(run)?;
+        let only_one = |across: Workers| {
+            Error(format!("there is only one {}, so nothing to balance", across.noun()))
+        };
+        if self.ranks.workers.is_empty() && self.rank.worker.threads == 1 {
+            return Err(only_one(self.across.unwrap_or(Workers::Threads)));
+        }
         self.rank.close_into(&mut self.ranks);
         let (across, workforce, main_left_out) = self.choose_workers();
         let count = workforce.workers.len();
         if count < 2 {
-            return Err(Error(format!(
-                "there is only one {}, so nothing to balance",
-                across.noun()
-            )));
+            return Err(only_one(across));
         }
         let work: f64 = workforce.workers.iter().map(|worker| worker.work).sum();
         let threads: f64 = workforce.workers.iter().map(|worker| f64::from(worker.threads)).sum();

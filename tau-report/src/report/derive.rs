@@ -174,7 +174,8 @@ mod tests {
         let values = values.map(|(name, exclusive)| {
             (name.into(), Values { exclusive, inclusive: 1.0, counted: None })
         });
-        let figures = Figures { calls: 4, metrics: values.into(), ..Figures::default() };
+        let figures =
+            Figures { calls: 4, metrics: crate::ByName::from_iter(values), ..Figures::default() };
         let formula: Formula = format!("x = {expression}").parse().unwrap();
         Ok(formula.compile(&metrics)?.of(&figures))
     }

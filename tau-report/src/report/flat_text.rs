@@ -3,7 +3,7 @@
 use super::text::Legend;
 use super::{Over, Report, Row};
 use crate::show::{Table, count, number, percent, plural};
-use crate::{Distribution, Entry, Figures, Mark, MetricInfo};
+use crate::{Distribution, Figures, Mark, MetricInfo};
 
 /// How many instantiations are listed under their function.
 const INSTANTIATIONS: usize = 4;
@@ -37,8 +37,8 @@ pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut 
     if has_estimates(report) {
         legend.symbols(&[Mark::Estimated]);
     }
-    for Row { entry, share } in rows {
-        let share = share.map_or("idle".to_owned(), percent);
+    for entry in rows {
+        let share = entry.share.map_or("idle".to_owned(), percent);
         let function = &entry.figures;
         let name = [legend.symbols(&function.marks), function.of.name.clone(), function.of.place()];
         table.row([share].into_iter().chain(cells(report, function, Some(entry))).chain(name));
@@ -94,10 +94,10 @@ fn titles(report: &Report) -> Vec<&str> {
 }
 
 /// The cells under all [`titles`] but the first. An instantiation has no `entry`.
-fn cells(report: &Report, figures: &Figures, entry: Option<&Entry>) -> Vec<String> {
+fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String> {
     let known = |value: Option<f64>| value.map_or("-".to_owned(), |value| report.show(value));
     let run = &report.overview;
-    let spread = |of: fn(&Entry) -> &crate::Across, all: u64| match entry.map(of) {
+    let spread = |of: fn(&Row) -> &crate::Across, all: u64| match entry.map(of) {
         Some(across) if report.hints.inclusive => distribution(report, &across.inclusive, all),
         Some(across) => distribution(report, &across.exclusive, all),
         None => vec![String::new(); 5],
@@ -106,18 +106,19 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Entry>) -> Vec<Strin
         vec![report.show(figures.exclusive), report.show(figures.inclusive), count(figures.calls)];
     cells.extend(match report.hints.across {
         None => {
-            let threads = entry.map(|e| taking_part(e.threads.exclusive.count, run.thread_count));
+            let threads =
+                entry.map(|e| taking_part(e.over_threads.exclusive.count, run.thread_count));
             vec![known(figures.per_call), threads.unwrap_or_default()]
         }
         Some(Over::Calls) => {
             let Figures { shortest_call, per_call, longest_call, call_deviation, .. } = *figures;
             [shortest_call, per_call, longest_call, call_deviation].map(known).into()
         }
-        Some(Over::Threads) => spread(|entry| &entry.threads, run.thread_count),
-        Some(Over::Ranks) => spread(|entry| &entry.ranks, run.rank_count),
+        Some(Over::Threads) => spread(|entry| &entry.over_threads, run.thread_count),
+        Some(Over::Ranks) => spread(|entry| &entry.over_ranks, run.rank_count),
     });
     let marked = |cell: String, is_estimate| if is_estimate { format!("~{cell}") } else { cell };
-    cells.extend(other_metrics(report).map(|metric| match figures.metrics[&metric.name] {
+    cells.extend(other_metrics(report).map(|metric| match figures.metrics[metric.name.as_str()] {
         values if values.counted == Some(0.0) => "-".to_owned(),
         values => marked(metric.show(values.exclusive), values.counted.is_some()),
     }));

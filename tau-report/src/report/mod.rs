@@ -8,7 +8,7 @@ mod text;
 mod trees;
 
 use serde::Serialize;
-use tau_model::{ProfileReader, groups};
+use tau_model::{ProfileReader, Run, groups};
 
 pub use calls::{Calls, Neighbour};
 pub use derive::Formula;
@@ -17,8 +17,8 @@ pub use trees::TreeRow;
 
 use crate::error::{Error, Result, choices};
 use crate::{
-    Activity, Entry, Finding, Overview, Pattern, Rollup, Summary, SummaryOptions, ThreadTime,
-    UserEvent, keep_top, metrics, rank_by, share, summarize,
+    Across, Activity, Entry, Figures, Finding, Overview, Pattern, Rollup, Summary, SummaryOptions,
+    ThreadTime, UserEvent, keep_top, metrics, share, summarize,
 };
 
 /// What to report.
@@ -115,9 +115,19 @@ pub enum Body {
 /// A row of the ranking.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
-    /// The figures.
+    /// What it is, and its sums.
     #[serde(flatten)]
-    pub entry: Entry,
+    pub figures: Figures,
+    /// Its primary timer's groups.
+    pub groups: Vec<String>,
+    /// What its exclusive time is.
+    pub activity: Activity,
+    /// Its value on each thread.
+    pub over_threads: Across,
+    /// Its value on each rank, summed over the rank's threads.
+    pub over_ranks: Across,
+    /// A generic function's instantiations, largest first; empty for all else.
+    pub instantiations: Vec<Figures>,
     /// The exclusive value's share of the total, unless it is idle time.
     pub share: Option<f64>,
 }
@@ -137,11 +147,11 @@ pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Repor
     if paths {
         summary.require_paths()?;
     }
-    Report::new(summary, options)
+    Report::new(reader.run(), summary, options)
 }
 
 impl Report {
-    fn new(mut summary: Summary, options: &Options) -> Result<Self> {
+    fn new(run: &Run, mut summary: Summary, options: &Options) -> Result<Self> {
         let all = &summary.overview.metrics;
         let measured = if options.summary.scope.tracks { &all[..1] } else { all };
         let derived = derive::compile_all(&options.formulas, measured)?;
@@ -153,7 +163,11 @@ impl Report {
         }
         let names: Vec<_> = derived.iter().map(|derived| derived.name.clone()).collect();
         let (body, omitted) = match &options.view {
-            View::Flat => cut(Body::Flat, ranking(&summary, options, &names)?, options.top),
+            View::Flat => {
+                let (entries, omitted) = ranking(&summary, options, &names)?;
+                let rows = entries.into_iter().map(|entry| Row::new(run, &summary, entry));
+                (Body::Flat(rows.collect()), omitted)
+            }
             View::Tree => {
                 let (rows, omitted) = trees::top_down(&summary, options.min_share, options.top);
                 (Body::Tree(rows), omitted)
@@ -189,27 +203,40 @@ fn cut<T>(body: fn(Vec<T>) -> Body, mut rows: Vec<T>, top: Option<usize>) -> (Bo
     (body(rows), omitted)
 }
 
-fn ranking(summary: &Summary, options: &Options, derived: &[String]) -> Result<Vec<Row>> {
-    let row = |(_, entry): (usize, &Entry)| Row {
-        entry: entry.clone(),
-        share: (entry.activity != Activity::Idle)
-            .then(|| share(entry.figures.exclusive, summary.overview.total)),
-    };
-    let mut rows: Vec<_> = summary.ran().filter(|(_, entry)| entry.selected).map(row).collect();
-    rows.sort_by(|a, b| a.entry.figures.of.name.cmp(&b.entry.figures.of.name));
-    match options.sort.as_deref().unwrap_or("exclusive") {
-        "name" => {}
-        "exclusive" => rank_by(&mut rows, |row| row.entry.figures.exclusive),
-        "inclusive" => rank_by(&mut rows, |row| row.entry.figures.inclusive),
-        "calls" => rank_by(&mut rows, |row| row.entry.figures.calls as f64),
-        "per-call" => rank_by(&mut rows, |row| row.entry.figures.per_call.unwrap_or(f64::MIN)),
+impl Row {
+    fn new(run: &Run, summary: &Summary, entry: &Entry) -> Self {
+        Self {
+            figures: entry.figures.clone(),
+            groups: entry.groups(run).to_vec(),
+            activity: entry.activity,
+            over_threads: summary.over_threads(entry),
+            over_ranks: summary.over_ranks(entry),
+            instantiations: entry.instantiations.clone(),
+            share: (entry.activity != Activity::Idle)
+                .then(|| share(entry.figures.exclusive, summary.overview.total)),
+        }
+    }
+}
+
+/// The entries to show, and how many others there are.
+fn ranking<'a>(
+    summary: &'a Summary,
+    options: &Options,
+    derived: &[String],
+) -> Result<(Vec<&'a Entry>, usize)> {
+    let measured: Vec<_> = summary.overview.metrics.iter().map(|m| m.name.as_str()).collect();
+    let value: &dyn Fn(&Figures) -> f64 = match options.sort.as_deref().unwrap_or("exclusive") {
+        "name" => &|_| 0.0,
+        "exclusive" => &|figures| figures.exclusive,
+        "inclusive" => &|figures| figures.inclusive,
+        "calls" => &|figures| figures.calls as f64,
+        "per-call" => &|figures| figures.per_call.unwrap_or(f64::MIN),
         other => {
-            let measured: Vec<_> =
-                summary.overview.metrics.iter().map(|m| m.name.as_str()).collect();
             if let Some(name) = derived.iter().find(|name| name.eq_ignore_ascii_case(other)) {
-                rank_by(&mut rows, |row| *row.entry.figures.derived.get(name).unwrap_or(&f64::MIN));
+                &move |figures| *figures.derived.get(name).unwrap_or(&f64::MIN)
             } else if let Some(metric) = metrics::position(measured.iter().copied(), other) {
-                rank_by(&mut rows, |row| row.entry.figures.metrics[measured[metric]].exclusive);
+                let name = measured[metric];
+                &move |figures| figures.metrics[name].exclusive
             } else {
                 let plain = ["exclusive", "inclusive", "calls", "per-call", "name"];
                 let named = measured.into_iter().chain(derived.iter().map(String::as_str));
@@ -217,7 +244,18 @@ fn ranking(summary: &Summary, options: &Options, derived: &[String]) -> Result<V
                 return Err(Error(format!("cannot sort by {other}; choose from {known}")));
             }
         }
+    };
+    let key =
+        |(i, entry): (usize, &Entry)| (entry.activity == Activity::Idle, value(&entry.figures), i);
+    let mut keys: Vec<_> = summary.ran().filter(|(_, entry)| entry.selected).map(key).collect();
+    let order = |a: &(bool, f64, usize), b: &(bool, f64, usize)| {
+        let by_name = || (summary.name(a.2), a.2).cmp(&(summary.name(b.2), b.2));
+        a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then_with(by_name)
+    };
+    if let Some(top) = options.top.filter(|&top| top < keys.len()) {
+        keys.select_nth_unstable_by(top, order);
     }
-    rows.sort_by_key(|row| row.share.is_none());
-    Ok(rows)
+    let omitted = keep_top(&mut keys, options.top);
+    keys.sort_unstable_by(order);
+    Ok((keys.iter().map(|key| &summary.entries[key.2]).collect(), omitted))
 }

@@ -138,8 +138,7 @@ impl Report {
         let mut lines: Vec<_> = flat_text::explanation(self).into_iter().collect();
         lines.extend(self.findings.iter().map(|finding| finding.text.clone()));
         let hottest = rows.iter().find(|row| {
-            row.entry.activity == Activity::Work
-                && row.entry.figures.of.name != tau_model::ROOT_NAME
+            row.activity == Activity::Work && row.figures.of.name != tau_model::ROOT_NAME
         });
         let hottest =
             hottest.filter(|_| self.by == crate::Rollup::Function && self.overview.has_paths);
@@ -148,7 +147,7 @@ impl Report {
         let next = [
             hottest.map(|row| {
                 // The beginning is enough to find a long name.
-                let name: String = row.entry.figures.of.name.chars().take(80).collect();
+                let name: String = row.figures.of.name.chars().take(80).collect();
                 format!("tau report --callers {}", quoted(&name))
             }),
             uneven.then(|| "tau imbalance".to_owned()),

@@ -64,7 +64,7 @@ type PathIds<'a> = HashMap<(Option<usize>, &'a str, bool), usize>;
 fn functions<'a>(run: &'a Summary, ids: &mut PathIds<'a>) -> BTreeMap<&'a str, Function> {
     let mut functions = BTreeMap::new();
     for (entry, found) in run.timed() {
-        let (most, sum) = (found.threads.exclusive.max, found.figures.exclusive);
+        let (most, sum) = (run.over_threads(found).exclusive.max, found.figures.exclusive);
         let whole = Time { most, sum, node: None };
         functions.insert(run.name(entry), Function { entry, whole, paths: BTreeMap::new() });
     }
@@ -108,7 +108,7 @@ fn loss(run: &Chosen, entry: usize, times: &[Time], ideal: f64) -> Option<Loss> 
     let (allowed, mean) = (times[0].most * ideal, time.sum / run.workers as f64);
     let lost = Some(time.most - allowed).filter(|&lost| lost >= NEGLIGIBLE * run.wall)?;
     let found = &summary.entries[entry];
-    let only_waits = found.threads.exclusive.count == 1
+    let only_waits = summary.over_threads(found).exclusive.count == 1
         && summary.overview.rank_count == 1
         && !summary.can_have_run_alone(found);
     let reason = match found.activity {

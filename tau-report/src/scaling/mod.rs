@@ -165,7 +165,7 @@ fn workers_of(run: &Summary) -> u64 {
         let is_large = entry.figures.inclusive >= 0.01 * run.overview.total;
         is_large && entry.activity != Activity::Waiting && entry.figures.of.name != ROOT_NAME
     });
-    let widest = shared.map(|entry| entry.threads.exclusive.count).max();
+    let widest = shared.map(|entry| run.over_threads(entry).exclusive.count).max();
     widest.filter(|_| run.overview.rank_count == 1).unwrap_or(run.overview.thread_count).max(1)
 }
 

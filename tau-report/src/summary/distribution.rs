@@ -1,7 +1,7 @@
 //! How a figure varies over threads or ranks.
 
 use serde::Serialize;
-use tau_model::LocationId;
+use tau_model::{LocationId, Measure};
 
 /// A figure over the threads or ranks that have it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,10 +22,86 @@ pub struct Distribution {
     pub deviation: f64,
 }
 
+/// How an entry's values vary over threads or ranks. One that only ran work launched inside the
+/// entry did not take part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Across {
+    /// Without callees.
+    pub exclusive: Distribution,
+    /// With callees.
+    pub inclusive: Distribution,
+}
+
+/// Each key's value on the latest thread or rank, and over those before it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Level {
+    /// How many threads or ranks have begun.
+    pub count: u64,
+    pub at: LocationId,
+    pub current: Vec<Current>,
+    /// The keys that the latest one has.
+    pub touched: Vec<usize>,
+    /// Of exclusive and inclusive values. Empty while there is only the latest.
+    gauges: Vec<[Gauge; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Current {
+    pub value: Measure,
+    pub rows: u32,
+    pub took_part: bool,
+}
+
+impl Current {
+    fn add_to(self, [exclusive, inclusive]: &mut [Gauge; 2], at: LocationId) {
+        if self.took_part {
+            exclusive.add(self.value.exclusive, at);
+            inclusive.add(self.value.inclusive, at);
+        }
+    }
+}
+
+impl Level {
+    /// Ends the latest thread or rank, unless it has ended.
+    pub fn close(&mut self) {
+        if !self.touched.is_empty() {
+            self.gauges.resize(self.current.len(), Default::default());
+        }
+        for key in self.touched.drain(..) {
+            std::mem::take(&mut self.current[key]).add_to(&mut self.gauges[key], self.at);
+        }
+    }
+
+    pub fn begin(&mut self, at: LocationId) {
+        self.close();
+        (self.count, self.at) = (self.count + 1, at);
+    }
+
+    #[inline]
+    pub fn add(&mut self, key: usize, value: Measure, took_part: bool) {
+        let current = &mut self.current[key];
+        if current.rows == 0 {
+            self.touched.push(key);
+        }
+        current.value += value;
+        current.rows += 1;
+        current.took_part |= took_part;
+    }
+
+    /// A key's values on all threads or ranks, which `name` names.
+    pub fn across(&self, key: usize, name: fn(LocationId) -> String) -> Across {
+        let mut gauges = self.gauges.get(key).copied().unwrap_or_default();
+        self.current[key].add_to(&mut gauges, self.at);
+        let [exclusive, inclusive] =
+            gauges.map(|gauge| gauge.finish(self.count, name(gauge.max_at)));
+        Across { exclusive, inclusive }
+    }
+}
+
 /// Builds a [`Distribution`]. It is the innermost loop of every report, so it divides only at the
 /// end; summing distances from the first value keeps the deviation as precise as Welford's method.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Gauge {
+#[derive(Clone, Copy, Debug, Default)]
+struct Gauge {
     count: u64,
     first: f64,
     distances: f64,
@@ -36,7 +112,7 @@ pub(crate) struct Gauge {
 }
 
 impl Gauge {
-    pub fn add(&mut self, value: f64, at: LocationId) {
+    fn add(&mut self, value: f64, at: LocationId) {
         if self.count == 0 {
             *self = Self { first: value, min: value, max: value, max_at: at, ..Self::default() };
         } else if value > self.max {
@@ -48,14 +124,6 @@ impl Gauge {
         self.count += 1;
         self.distances += distance;
         self.squares += distance * distance;
-    }
-
-    pub fn over_threads(&self, all: u64) -> Distribution {
-        self.finish(all, self.max_at.to_string())
-    }
-
-    pub fn over_ranks(&self, all: u64) -> Distribution {
-        self.finish(all, self.max_at.node.to_string())
     }
 
     fn finish(&self, all: u64, max_at: String) -> Distribution {

@@ -1,50 +1,37 @@
 //! One row of a summary.
 
 use std::collections::BTreeMap;
+use std::ops::Index;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tau_model::{Measure, Measures, Region, RegionId, Run, Totals};
 
-use super::Distribution;
 use crate::Activity;
 
 /// A function, or whatever else timers were rolled up by, on all threads in scope.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
     /// What it is, and its sums.
-    #[serde(flatten)]
     pub figures: Figures,
-    /// Its primary timer's groups.
-    pub groups: Vec<String>,
     /// What its exclusive time is.
     pub activity: Activity,
-    /// Its value on each thread.
-    #[serde(rename = "over_threads")]
-    pub threads: Across,
-    /// Its value on each rank, summed over the rank's threads.
-    #[serde(rename = "over_ranks")]
-    pub ranks: Across,
     /// A generic function's instantiations, largest first; empty for all else.
     pub instantiations: Vec<Figures>,
-    /// Its timers that ran in scope.
-    #[serde(skip)]
+    /// Its timers that ran in scope, largest first.
     pub regions: Vec<RegionId>,
     /// Whether the filter admits it.
-    #[serde(skip)]
     pub selected: bool,
     /// Whether one of its timers is a phase.
-    #[serde(skip)]
     pub is_phase: bool,
+    /// Its index in [`Summary::entries`](super::Summary::entries).
+    pub(super) index: u32,
 }
 
-/// How an entry's values vary over threads or ranks. One that only ran work launched inside the
-/// entry did not take part.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Across {
-    /// Without callees.
-    pub exclusive: Distribution,
-    /// With callees.
-    pub inclusive: Distribution,
+impl Entry {
+    /// The groups of its largest timer.
+    pub fn groups<'a>(&self, run: &'a Run) -> &'a [String] {
+        self.regions.first().map_or(&[], |&id| &run.region(id).groups)
+    }
 }
 
 /// A name and its sums, in the chosen metric.
@@ -74,9 +61,45 @@ pub struct Figures {
     /// Why the figures are not plain measurements.
     pub marks: Vec<Mark>,
     /// The values of every metric, by name.
-    pub metrics: BTreeMap<String, Values>,
+    pub metrics: ByName<Values>,
     /// Derived metrics, by name; filled in by reports.
-    pub derived: BTreeMap<String, f64>,
+    pub derived: ByName<f64>,
+}
+
+/// A map of a few values, without the room for more that a [`BTreeMap`] would take in every row.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ByName<T>(Box<[(String, T)]>);
+
+impl<T> ByName<T> {
+    /// The last value that was given this name.
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.0.iter().rfind(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    /// All values.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(_, value)| value)
+    }
+}
+
+impl<T> Index<&str> for ByName<T> {
+    type Output = T;
+
+    fn index(&self, name: &str) -> &T {
+        self.get(name).expect("a value of that name")
+    }
+}
+
+impl<T> FromIterator<(String, T)> for ByName<T> {
+    fn from_iter<I: IntoIterator<Item = (String, T)>>(values: I) -> Self {
+        Self(values.into_iter().collect())
+    }
+}
+
+impl<T: Serialize> Serialize for ByName<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        BTreeMap::from_iter(self.0.iter().map(|(name, value)| (name, value))).serialize(serializer)
+    }
 }
 
 /// One metric's values.
@@ -134,7 +157,7 @@ impl Sums {
     }
 
     /// The figures of `timers`, whose sums these are.
-    pub fn figures(&self, name: &str, timers: &[&Region], run: &Run, metric: usize) -> Figures {
+    pub fn figures(&self, of: Named, timers: &[&Region], run: &Run, metric: usize) -> Figures {
         let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
         let spread = Some(spread).filter(|spread| metric == 0 && spread.count > 0);
         let range = spread.and_then(|spread| spread.range);
@@ -145,10 +168,7 @@ impl Sums {
             counted: self.counted(run, m),
         };
         Figures {
-            of: Named {
-                name: name.to_owned(),
-                ..timers.first().map(|timer| Named::of_function(timer)).unwrap_or_default()
-            },
+            of,
             calls,
             untimed_calls,
             exclusive: measures[metric].exclusive,
@@ -165,7 +185,7 @@ impl Sums {
                 .enumerate()
                 .map(|(i, m)| (m.name.clone(), values(i)))
                 .collect(),
-            derived: BTreeMap::new(),
+            derived: ByName::default(),
         }
     }
 
@@ -210,8 +230,14 @@ pub struct Named {
 
 impl Named {
     pub(crate) fn of_function(region: &Region) -> Self {
-        let name = region.function.trim_end().to_owned();
-        Self { name, file: region.file.clone(), line: region.line }
+        Self::at(region.function.trim_end().to_owned(), Some(region))
+    }
+
+    /// A name with the place of `region`, if there is one.
+    pub(super) fn at(name: String, region: Option<&Region>) -> Self {
+        let (file, line) =
+            region.map(|region| (region.file.clone(), region.line)).unwrap_or_default();
+        Self { name, file, line }
     }
 
     /// `file:line`, or empty.

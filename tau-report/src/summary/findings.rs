@@ -45,8 +45,8 @@ impl Summary {
     /// into the time for which even the busiest other thread did no work; that rules out a main
     /// thread that merely waits for the others.
     pub(crate) fn can_have_run_alone(&self, entry: &Entry) -> bool {
-        let others =
-            self.threads.iter().filter(|t| t.id().to_string() != entry.threads.exclusive.max_at);
+        let own = self.over_threads(entry).exclusive.max_at;
+        let others = self.threads.iter().filter(|thread| thread.id().to_string() != own);
         let busiest = others.map(|thread| thread.work).fold(0.0, f64::max);
         self.overview.wall.is_some_and(|wall| entry.figures.exclusive <= 1.05 * (wall - busiest))
     }
@@ -56,8 +56,8 @@ impl Summary {
         let (entry, time) = self.largest(|entry| {
             let is_work = entry.activity == Activity::Work && entry.figures.of.name != ROOT_NAME;
             let is_large = entry.figures.exclusive >= 0.1 * wall;
-            let on_one = entry.threads.exclusive.count == 1 && self.threads.len() > 1;
-            (is_work && is_large && on_one && self.can_have_run_alone(entry))
+            let on_one = || self.over_threads(entry).exclusive.count == 1 && self.threads.len() > 1;
+            (is_work && is_large && on_one() && self.can_have_run_alone(entry))
                 .then_some(entry.figures.exclusive)
         })?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
@@ -78,7 +78,8 @@ impl Summary {
         let (entry, _) = self.largest(|e| is_waiting(e).then_some(e.figures.exclusive))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         // A main thread that waits for its workers is as it should be.
-        let is_shared = entry.threads.exclusive.count > 1 || self.overview.rank_count > 1;
+        let is_shared =
+            self.over_threads(entry).exclusive.count > 1 || self.overview.rank_count > 1;
         (waiting >= 0.2 && is_shared).then(|| Finding {
             kind: FindingKind::Waiting,
             function,

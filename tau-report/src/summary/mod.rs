@@ -12,8 +12,9 @@ mod tree;
 use serde::Serialize;
 use tau_model::{LocationId, Problem, ProfileReader};
 
-pub use distribution::Distribution;
-pub use entry::{Across, Entry, Figures, Mark, Named, Values};
+use distribution::Level;
+pub use distribution::{Across, Distribution};
+pub use entry::{ByName, Entry, Figures, Mark, Named, Values};
 pub use findings::{Finding, FindingKind};
 pub use overview::{Overhead, Overview, Partial, Silent};
 pub use rollup::{Filter, Rollup};
@@ -38,7 +39,7 @@ pub struct SummaryOptions {
 }
 
 /// A run's figures over all threads in scope.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Summary {
     /// The totals.
     pub overview: Overview,
@@ -53,8 +54,9 @@ pub struct Summary {
     /// The user events, in order of first appearance.
     pub events: Vec<UserEvent>,
     /// What went wrong while the run was recorded or read.
-    #[serde(skip)]
     pub problems: Vec<Problem>,
+    by_thread: Level,
+    by_rank: Level,
 }
 
 /// Where one thread's share of the chosen metric went.
@@ -121,6 +123,16 @@ impl Summary {
     /// The entries that make up the total: all but idle time.
     pub fn timed(&self) -> impl Iterator<Item = (usize, &Entry)> {
         self.ran().filter(|(_, entry)| entry.activity != Activity::Idle)
+    }
+
+    /// An entry's value on each thread.
+    pub fn over_threads(&self, entry: &Entry) -> Across {
+        self.by_thread.across(entry.index as usize, |id| id.to_string())
+    }
+
+    /// Its value on each rank, summed over the rank's threads.
+    pub fn over_ranks(&self, entry: &Entry) -> Across {
+        self.by_rank.across(entry.index as usize, |id| id.node.to_string())
     }
 
     /// The name of an entry.

@@ -1,9 +1,9 @@
 //! Which timers share a row.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 use serde::Serialize;
-use tau_model::{ROOT_NAME, Region, RegionId, Run, groups};
+use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Run, groups};
 
 use crate::{Activity, Pattern, names};
 
@@ -46,20 +46,20 @@ impl Rollup {
         matches!(self, Self::Instantiation | Self::Function)
     }
 
-    fn name_for(self, region: &Region) -> String {
-        let name = match self {
-            _ if region.name == ROOT_NAME => ROOT_NAME.to_owned(),
-            Self::Instantiation => region.name.trim_end().to_owned(),
-            Self::Function => region.function.trim_end().to_owned(),
-            Self::Type => names::type_of(&region.function),
-            Self::Module => names::module_of(&region.function),
-            Self::Crate => names::crate_of(&region.function),
-            Self::File => region.file.clone(),
+    fn name_for(self, region: &Region) -> Cow<'_, str> {
+        let name: Cow<str> = match self {
+            _ if region.name == ROOT_NAME => ROOT_NAME.into(),
+            Self::Instantiation => region.name.trim_end().into(),
+            Self::Function => region.function.trim_end().into(),
+            Self::Type => names::type_of(&region.function).into(),
+            Self::Module => names::module_of(&region.function).into(),
+            Self::Crate => names::crate_of(&region.function).into(),
+            Self::File => region.file.as_str().into(),
             Self::Group => {
-                group_name(region.groups.first().map_or(groups::DEFAULT, String::as_str))
+                group_name(region.groups.first().map_or(groups::DEFAULT, String::as_str)).into()
             }
         };
-        if name.is_empty() { format!("(no {})", self.noun()) } else { name }
+        if name.is_empty() { format!("(no {})", self.noun()).into() } else { name }
     }
 }
 
@@ -104,12 +104,12 @@ pub(crate) struct Keys {
     pub keys: Vec<Key>,
     filter: Filter,
     of_region: Vec<u32>,
-    ids: HashMap<(String, Option<RegionId>, Activity, bool), u32>,
+    ids: Lookup,
 }
 
 impl Keys {
     pub fn new(rollup: Rollup, filter: Filter) -> Self {
-        Self { rollup, filter, keys: Vec::new(), of_region: Vec::new(), ids: HashMap::new() }
+        Self { rollup, filter, keys: Vec::new(), of_region: Vec::new(), ids: Lookup::default() }
     }
 
     pub fn of(&self, region: RegionId) -> usize {
@@ -122,19 +122,26 @@ impl Keys {
         for id in self.of_region.len() as RegionId..run.regions.len() as RegionId {
             let (region, activity) = (run.region(id), activities[id as usize]);
             let (name, selected) = (self.rollup.name_for(region), self.filter.admits(region));
-            let alone = (self.rollup == Rollup::Instantiation).then_some(id);
-            let class = if activity == Activity::Waiting { Activity::Work } else { activity };
-            let index =
-                *self.ids.entry((name.clone(), alone, class, selected)).or_insert_with(|| {
-                    self.keys.push(Key { name, regions: Vec::new(), activity, selected });
-                    self.keys.len() as u32 - 1
-                });
-            let key = &mut self.keys[index as usize];
+            let is_idle = activity == Activity::Idle;
+            let is_it = |index: usize| {
+                let key = &self.keys[index];
+                (&*key.name, key.activity == Activity::Idle, key.selected)
+                    == (&name, is_idle, selected)
+            };
+            let index = match self.rollup {
+                Rollup::Instantiation => self.keys.len(),
+                _ => self.ids.number(&name, is_it),
+            };
+            if index == self.keys.len() {
+                let name = name.into_owned();
+                self.keys.push(Key { name, regions: Vec::new(), activity, selected });
+            }
+            let key = &mut self.keys[index];
             key.regions.push(id);
             if key.activity != activity {
                 key.activity = Activity::Work;
             }
-            self.of_region.push(index);
+            self.of_region.push(index as u32);
         }
     }
 }

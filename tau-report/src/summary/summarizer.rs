@@ -1,14 +1,16 @@
 //! The accumulator behind a [`Summary`]. Its memory follows the timers, not the rows.
 
+use std::collections::BTreeMap;
+
 use tau_model::{LocationId, LocationProfile, Measure, Measures, Region, Run, ValueStats};
 
-use super::distribution::Gauge;
+use super::distribution::Level;
 use super::entry::Sums;
 use super::overlap::overlaps;
 use super::rollup::{Key, Keys};
 use super::tree::Merger;
 use super::{
-    Across, Entry, Figures, Mark, Overhead, Overview, Partial, Rollup, Summary, SummaryOptions,
+    Entry, Figures, Mark, Named, Overhead, Overview, Partial, Rollup, Summary, SummaryOptions,
     ThreadTime, UserEvent,
 };
 use crate::scope::{Slice, Slicer};
@@ -19,10 +21,10 @@ pub struct Summarizer {
     slicer: Slicer,
     keys: Keys,
     regions: Vec<Sums>,
-    overlaps: Vec<(Measures, bool)>,
+    /// By key, for those that have several timers.
+    overlaps: BTreeMap<usize, (Measures, bool)>,
     by_thread: Level,
     by_rank: Level,
-    last_thread: Vec<(usize, Measure)>,
     tree: Option<Merger>,
     threads: Vec<ThreadTime>,
     events: Vec<(ValueStats, u64)>,
@@ -33,54 +35,6 @@ pub struct Summarizer {
     has_paths: bool,
 }
 
-/// Each key's value on the current thread or rank, and over those before it.
-#[derive(Default)]
-struct Level {
-    at: LocationId,
-    current: Vec<Current>,
-    touched: Vec<usize>,
-    /// Of exclusive and inclusive values.
-    gauges: Vec<[Gauge; 2]>,
-    closed: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Current {
-    value: Measure,
-    rows: u32,
-    took_part: bool,
-}
-
-impl Level {
-    fn grow(&mut self, keys: usize) {
-        self.current.resize(keys, Current::default());
-        self.gauges.resize(keys, Default::default());
-    }
-
-    fn add(&mut self, key: usize, value: Measure, took_part: bool) {
-        let current = &mut self.current[key];
-        if current.rows == 0 {
-            self.touched.push(key);
-        }
-        current.value += value;
-        current.rows += 1;
-        current.took_part |= took_part;
-    }
-
-    /// Ends the current thread or rank, and hands its values to `each`.
-    fn close(&mut self, mut each: impl FnMut(usize, Current)) {
-        for key in self.touched.drain(..) {
-            let current = std::mem::take(&mut self.current[key]);
-            if current.took_part {
-                self.gauges[key][0].add(current.value.exclusive, self.at);
-                self.gauges[key][1].add(current.value.inclusive, self.at);
-            }
-            each(key, current);
-        }
-        self.closed += 1;
-    }
-}
-
 impl Summarizer {
     /// Fails if the run lacks the chosen metric.
     pub fn new(run: &Run, options: &SummaryOptions) -> Result<Self> {
@@ -88,10 +42,9 @@ impl Summarizer {
             slicer: Slicer::new(run, &options.scope)?,
             keys: Keys::new(options.rollup, options.filter.clone()),
             regions: Vec::new(),
-            overlaps: Vec::new(),
+            overlaps: BTreeMap::new(),
             by_thread: Level::default(),
             by_rank: Level::default(),
-            last_thread: Vec::new(),
             tree: options.paths.then(Merger::default),
             threads: Vec::new(),
             events: Vec::new(),
@@ -105,13 +58,13 @@ impl Summarizer {
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
         self.learn(run);
-        self.last_thread.clear();
+        self.by_thread.close();
         let Some(slice) = self.slicer.slice(run, profile, self.tree.is_some()) else { return };
         let id = run.locations[profile.location].id;
-        if !self.threads.is_empty() && id.node != self.by_rank.at.node {
-            self.by_rank.close(|_, _| {});
+        if self.threads.is_empty() || id.node != self.by_rank.at.node {
+            self.by_rank.begin(id);
         }
-        (self.by_thread.at, self.by_rank.at) = (id, id);
+        self.by_thread.begin(id);
         self.add_rows(&slice, run.metrics.len());
         self.add_thread(&slice, run, profile.location);
         if let Some(tree) = &mut self.tree {
@@ -128,17 +81,16 @@ impl Summarizer {
 
     /// The values of the location last added, each with its index in [`Summary::entries`]; none if
     /// it was out of scope.
-    pub fn last_thread(&self) -> &[(usize, Measure)] {
-        &self.last_thread
+    pub fn last_thread(&self) -> impl Iterator<Item = (usize, Measure)> {
+        self.by_thread.touched.iter().map(|&key| (key, self.by_thread.current[key].value))
     }
 
     fn learn(&mut self, run: &Run) {
         self.slicer.learn(run);
         self.keys.learn(run, &self.slicer.activities);
         self.regions.resize_with(run.regions.len(), Sums::default);
-        self.overlaps.resize_with(self.keys.keys.len(), Default::default);
-        self.by_thread.grow(self.keys.keys.len());
-        self.by_rank.grow(self.keys.keys.len());
+        self.by_thread.current.resize(self.keys.keys.len(), Default::default());
+        self.by_rank.current.resize(self.keys.keys.len(), Default::default());
         self.events.resize(run.value_names.len(), Default::default());
     }
 
@@ -163,14 +115,15 @@ impl Summarizer {
             for overlap in overlaps(slice, &self.keys, metrics, is_shared) {
                 let current = &mut self.by_thread.current[overlap.key];
                 current.value.inclusive -= overlap.excess[metric].inclusive;
-                self.overlaps[overlap.key].0 += &overlap.excess;
-                self.overlaps[overlap.key].1 |= overlap.is_bound;
+                let (excess, is_bound) = self.overlaps.entry(overlap.key).or_default();
+                *excess += &overlap.excess;
+                *is_bound |= overlap.is_bound;
             }
         }
-        self.by_thread.close(|key, thread| {
+        for &key in &self.by_thread.touched {
+            let thread = self.by_thread.current[key];
             self.by_rank.add(key, thread.value, thread.took_part);
-            self.last_thread.push((key, thread.value));
-        });
+        }
     }
 
     fn add_thread(&mut self, slice: &Slice, run: &Run, location: usize) {
@@ -200,8 +153,8 @@ impl Summarizer {
     pub fn finish(mut self, run: &Run) -> Result<Summary> {
         self.learn(run);
         self.slicer.check_found(run)?;
-        self.by_rank.close(|_, _| {});
-        let entries = self.keys.keys.iter().enumerate().map(|(i, key)| self.entry(run, i, key));
+        let keys = std::mem::take(&mut self.keys.keys);
+        let entries = keys.into_iter().enumerate().map(|(i, key)| self.entry(run, i, key));
         let events =
             self.events.iter().zip(&run.value_names).filter(|((stats, _), _)| stats.count > 0);
         let events = events.map(|(&(stats, threads), name)| UserEvent {
@@ -222,49 +175,38 @@ impl Summarizer {
             tree: self.tree.map(Merger::finish).unwrap_or_default(),
             threads: self.threads,
             problems: run.problems.clone(),
+            by_thread: self.by_thread,
+            by_rank: self.by_rank,
         })
     }
 
-    fn entry(&self, run: &Run, index: usize, key: &Key) -> Entry {
+    fn entry(&self, run: &Run, index: usize, key: Key) -> Entry {
         let exclusive =
             |&id: &u32| self.regions[id as usize].totals.measures[self.slicer.metric].exclusive;
-        let mut regions = key.regions.clone();
+        let Key { name, mut regions, activity, selected } = key;
         regions.retain(|&id| self.regions[id as usize].seen);
         regions.sort_by(|a, b| exclusive(b).total_cmp(&exclusive(a)));
         let timers: Vec<&Region> = regions.iter().map(|&id| run.region(id)).collect();
-        let ([thread_excl, thread_incl], threads) =
-            (self.by_thread.gauges[index], self.by_thread.closed);
-        let ([rank_excl, rank_incl], ranks) = (self.by_rank.gauges[index], self.by_rank.closed);
-        Entry {
-            figures: self.figures(run, index, &regions, &timers),
-            groups: timers.first().map(|timer| timer.groups.clone()).unwrap_or_default(),
-            activity: key.activity,
-            threads: Across {
-                exclusive: thread_excl.over_threads(threads),
-                inclusive: thread_incl.over_threads(threads),
-            },
-            ranks: Across {
-                exclusive: rank_excl.over_ranks(ranks),
-                inclusive: rank_incl.over_ranks(ranks),
-            },
-            instantiations: self.instantiations(run, &regions),
-            selected: key.selected,
-            is_phase: timers.iter().any(|timer| timer.phase),
-            regions,
-        }
-    }
-
-    fn figures(&self, run: &Run, key: usize, regions: &[u32], timers: &[&Region]) -> Figures {
-        let (excess, is_bound) = &self.overlaps[key];
         let mut sums = Sums::default();
         regions.iter().for_each(|&id| sums.merge(&self.regions[id as usize]));
-        sums.remove_overlap(excess, run.metrics.len());
-        let mut figures = sums.figures(&self.keys.keys[key].name, timers, run, self.slicer.metric);
-        figures.marks.extend(is_bound.then_some(Mark::InclusiveAtLeast));
-        if !self.keys.rollup.keeps_functions() {
-            (figures.of.file, figures.of.line) = (String::new(), 0);
+        let overlap = self.overlaps.get(&index);
+        if let Some((excess, _)) = overlap {
+            sums.remove_overlap(excess, run.metrics.len());
         }
-        figures
+        let place = timers.first().filter(|_| self.keys.rollup.keeps_functions()).copied();
+        let mut figures = sums.figures(Named::at(name, place), &timers, run, self.slicer.metric);
+        if let Some((_, true)) = overlap {
+            figures.marks.push(Mark::InclusiveAtLeast);
+        }
+        Entry {
+            figures,
+            activity,
+            instantiations: self.instantiations(run, &regions),
+            regions,
+            selected,
+            is_phase: timers.iter().any(|timer| timer.phase),
+            index: index as u32,
+        }
     }
 
     fn instantiations(&self, run: &Run, regions: &[u32]) -> Vec<Figures> {
@@ -277,12 +219,8 @@ impl Summarizer {
         }
         let figures = |&id: &u32| {
             let timer = run.region(id);
-            self.regions[id as usize].figures(
-                timer.name.trim_end(),
-                &[timer],
-                run,
-                self.slicer.metric,
-            )
+            let of = Named::at(timer.name.trim_end().to_owned(), Some(timer));
+            self.regions[id as usize].figures(of, &[timer], run, self.slicer.metric)
         };
         regions.iter().map(figures).collect()
     }
@@ -298,8 +236,8 @@ impl Summarizer {
             run: run.id.clone(),
             metric: MetricInfo::of(run, self.slicer.metric),
             metrics: (0..run.metrics.len()).map(|metric| MetricInfo::of(run, metric)).collect(),
-            rank_count: self.by_rank.closed,
-            thread_count: self.by_thread.closed,
+            rank_count: self.by_rank.count,
+            thread_count: self.by_thread.count,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,
             wall: self.slicer.has_wall_time.then_some(self.wall),
             total: sum(|thread| thread.work + thread.waiting),

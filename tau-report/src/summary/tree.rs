@@ -1,8 +1,7 @@
 //! The call trees of all threads as one.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
+use tau_model::Lookup;
 
 use super::rollup::Keys;
 use crate::scope::Slice;
@@ -58,14 +57,15 @@ impl CallTree {
     pub fn edges(&self) -> Vec<Edge> {
         let nodes = &self.nodes;
         let outermost = walk::outermost(nodes.len(), |i| nodes[i].parent, |i| nodes[i].entry);
-        let (mut edges, mut known) = (Vec::new(), HashMap::new());
+        let (mut edges, mut known) = (Vec::<Edge>::new(), Lookup::default());
         for (node, is_outermost) in nodes.iter().zip(outermost) {
             let Some(parent) = node.parent.filter(|_| !node.cut_short) else { continue };
             let (caller, callee) = (nodes[parent as usize].entry, node.entry);
-            let index = *known.entry((caller, callee)).or_insert_with(|| {
+            let ends = (caller, callee);
+            let index = known.number(ends, |i| (edges[i].caller, edges[i].callee) == ends);
+            if index == edges.len() {
                 edges.push(Edge { caller, callee, ..Edge::default() });
-                edges.len() - 1
-            });
+            }
             let edge = &mut edges[index];
             edge.calls = edge.calls.saturating_add(node.calls);
             edge.exclusive += node.exclusive;
@@ -85,7 +85,7 @@ impl CallTree {
 #[derive(Default)]
 pub(super) struct Merger {
     nodes: Vec<PathNode>,
-    ids: HashMap<(Option<u32>, usize, bool, bool), u32>,
+    ids: Lookup,
     /// Each node's exclusive value on the thread being added; zero between threads.
     on_thread: Vec<f64>,
 }
@@ -122,17 +122,14 @@ impl Merger {
     }
 
     fn node(&mut self, parent: Option<u32>, entry: usize, recursive: bool, cut_short: bool) -> u32 {
-        *self.ids.entry((parent, entry, recursive, cut_short)).or_insert_with(|| {
-            self.nodes.push(PathNode {
-                parent,
-                entry,
-                recursive,
-                cut_short,
-                ..PathNode::default()
-            });
+        let node = PathNode { parent, entry, recursive, cut_short, ..PathNode::default() };
+        let key = |node: &PathNode| (node.parent, node.entry, node.recursive, node.cut_short);
+        let id = self.ids.number((parent, entry), |id| key(&self.nodes[id]) == key(&node));
+        if id == self.nodes.len() {
+            self.nodes.push(node);
             self.on_thread.push(0.0);
-            self.nodes.len() as u32 - 1
-        })
+        }
+        id as u32
     }
 
     pub fn finish(mut self) -> CallTree {

@@ -54,7 +54,7 @@ proptest! {
                 } else {
                     prop_assert_eq!(figures.inclusive, inclusive);
                 }
-                prop_assert_eq!(entry.threads.inclusive.max, figures.inclusive);
+                prop_assert_eq!(summary.over_threads(entry).inclusive.max, figures.inclusive);
             }
             let in_tree: f64 = summary.tree.nodes.iter().map(|node| node.exclusive).sum();
             prop_assert_eq!(in_tree, if flat { 0.0 } else { total });
@@ -96,10 +96,10 @@ fn a_mean_says_how_many_took_part() {
         job.thread(rank, thread, &paths);
     }
     let summary = job.summary(&SummaryOptions::default());
-    let (io, work) = (entry(&summary, "io"), &entry(&summary, "work").ranks.exclusive);
-    let ranks = &io.ranks.exclusive;
+    let (io, work) = (entry(&summary, "io"), summary.over_ranks(entry(&summary, "work")).exclusive);
+    let (ranks, threads) = (summary.over_ranks(io).exclusive, summary.over_threads(io).exclusive);
     assert_eq!((ranks.count, ranks.mean, ranks.mean_of_all, &*ranks.max_at), (1, 8.0 * S, S, "5"));
-    assert_eq!((io.threads.exclusive.count, io.threads.exclusive.mean), (2, 4.0 * S));
+    assert_eq!((threads.count, threads.mean), (2, 4.0 * S));
     assert_eq!((work.min, work.mean, work.max), (0.0, 7.0 * S, 14.0 * S));
     assert_near(work.deviation, 21f64.sqrt() * S);
 }
@@ -148,7 +148,10 @@ fn idle_time_and_tracks_are_no_part_of_the_total() {
     let run = &summary.overview;
     assert_eq!((run.wall, run.total, run.idle), (Some(10.0 * S), 15.0 * S, 5.0 * S));
     let solve = entry(&summary, "solve");
-    assert_eq!((solve.figures.inclusive, solve.threads.exclusive.count), (14.0 * S, 1));
+    assert_eq!(
+        (solve.figures.inclusive, summary.over_threads(solve).exclusive.count),
+        (14.0 * S, 1)
+    );
 
     let worker = job.summary(&within(Scope { threads: "1".parse().ok(), ..Scope::default() }));
     let launcher = &entry(&worker, "solve").figures;

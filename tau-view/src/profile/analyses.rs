@@ -5,7 +5,7 @@ use tau_report::futures::{Blocker, Futures};
 use tau_report::imbalance::{self, Balancer, Imbalance};
 use tau_report::matrix::Matrix;
 use tau_report::show::{percent, plural, time};
-use tau_report::{Activity, FindingKind, Scope, Summary};
+use tau_report::{Activity, FindingKind, Summary};
 
 use crate::parts::{Finding, Parts, Traffic};
 
@@ -21,7 +21,7 @@ pub struct Analyses {
 impl Analyses {
     pub fn new(run: &Run) -> tau_report::Result<Self> {
         Ok(Self {
-            futures: Futures::new(run, &Scope::default())?,
+            futures: Futures::default(),
             matrix: Traffic::collector(),
             balancer: Balancer::new(run, &imbalance::Options::default())?,
         })
@@ -37,7 +37,7 @@ impl Analyses {
     pub fn finish(self, run: &Run, summary: &Summary, parts: &mut Parts) -> Vec<Finding> {
         let mut findings: Vec<_> = hottest(summary).into_iter().chain(reported(summary)).collect();
         findings.extend(self.balancer.finish(run).ok().as_ref().and_then(uneven));
-        if let Ok(futures) = self.futures.finish(run) {
+        if let Ok(futures) = self.futures.finish(run, summary) {
             parts.json("futures", &futures.functions);
             findings.extend(futures.blockers.first().map(blocking));
         }

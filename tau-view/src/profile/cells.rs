@@ -39,7 +39,7 @@ impl Cells {
         let line = Line {
             location: profile.location,
             calls: profile.rows.iter().map(|row| (row.region, row.totals.calls)).collect(),
-            values: summarizers.iter().map(|one| one.last_thread().to_vec()).collect(),
+            values: summarizers.iter().map(|one| one.last_thread().collect()).collect(),
         };
         self.size += line.size();
         self.lines.push(line);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tau_model::{ROOT_NAME, Run, groups};
 use tau_report::{Activity, MetricInfo, Named, Summary, show};
 
@@ -33,9 +33,18 @@ pub struct Facts<'a> {
     metadata: &'a [(String, String)],
     metrics: &'a [MetricInfo],
     default_metric: usize,
-    functions: Vec<Function<'a>>,
+    functions: Functions<'a>,
     threads: Vec<Thread>,
     findings: Vec<Finding>,
+}
+
+struct Functions<'a>(&'a Run, &'a [&'a Summary]);
+
+impl Serialize for Functions<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(run, summaries) = *self;
+        serializer.collect_seq((0..summaries[0].entries.len()).map(|i| function(run, summaries, i)))
+    }
 }
 
 #[derive(Serialize)]
@@ -53,7 +62,7 @@ impl<'a> Facts<'a> {
     /// `summaries` are in the first metric: that of the threads, then that of any tracks.
     pub fn new(
         run: &'a Run,
-        summaries: &[&'a Summary],
+        summaries: &'a [&'a Summary],
         locations: impl Iterator<Item = usize>,
         findings: Vec<Finding>,
     ) -> Self {
@@ -74,17 +83,17 @@ impl<'a> Facts<'a> {
             metadata: first.map_or(&[], |process| &process.metadata),
             metrics: &overview.metrics,
             default_metric: run.default_metric,
-            functions: (0..summaries[0].entries.len()).map(|i| function(summaries, i)).collect(),
+            functions: Functions(run, summaries),
             threads: locations.map(|location| Thread::of(run, location)).collect(),
             findings,
         }
     }
 }
 
-fn function<'a>(summaries: &[&'a Summary], index: usize) -> Function<'a> {
+fn function<'a>(run: &'a Run, summaries: &[&'a Summary], index: usize) -> Function<'a> {
     let mut entries = summaries.iter().map(|summary| &summary.entries[index]);
     let entry = entries.find(|e| !e.regions.is_empty()).unwrap_or(&summaries[0].entries[index]);
-    let group = entry.groups.first().map_or(groups::DEFAULT, |group| groups::canonical(group));
+    let group = entry.groups(run).first().map_or(groups::DEFAULT, |group| groups::canonical(group));
     Function {
         named: &entry.figures.of,
         group,

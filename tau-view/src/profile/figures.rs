@@ -1,9 +1,10 @@
 //! The `profile` parts: what `tau-report` makes of the whole run, or of one thread.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tau_model::{LocationProfile, Run};
 use tau_report::{
-    Distribution, Edge, Figures, Mark, Scope, Summarizer, Summary, SummaryOptions, UserEvent,
+    Distribution, Edge, Figures, Mark, PathNode, Scope, Summarizer, Summary, SummaryOptions,
+    UserEvent,
 };
 
 /// A summarizer for each of the run's metrics, over its threads or else over its logical tracks.
@@ -38,8 +39,10 @@ pub fn alone(run: &Run, profile: &LocationProfile) -> tau_report::Result<Vec<Sum
 pub struct Profile<'a> {
     /// What shares refer to.
     total: f64,
-    rows: Vec<Row<'a>>,
-    tree: Vec<Node>,
+    #[serde(serialize_with = "rows")]
+    rows: &'a Summary,
+    #[serde(serialize_with = "tree")]
+    tree: &'a [PathNode],
     edges: Vec<Edge>,
     events: &'a [UserEvent],
 }
@@ -57,7 +60,7 @@ struct Row<'a> {
     range: Option<(f64, f64)>,
     marks: &'a [Mark],
     #[serde(skip_serializing_if = "Option::is_none")]
-    spread: Option<&'a Distribution>,
+    spread: Option<Distribution>,
     children: Vec<Row<'a>>,
 }
 
@@ -88,33 +91,40 @@ struct Node {
     inclusive: f64,
 }
 
+fn rows<S: Serializer>(summary: &Summary, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(summary.ran().map(|(function, entry)| {
+        let instantiations = entry.instantiations.iter();
+        Row {
+            spread: (summary.threads.len() > 1).then(|| summary.over_threads(entry).exclusive),
+            children: instantiations
+                .map(|of| Row { name: Some(&of.of.name), ..Row::new(function, of) })
+                .collect(),
+            ..Row::new(function, &entry.figures)
+        }
+    }))
+}
+
+fn tree<S: Serializer>(nodes: &[PathNode], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(nodes.iter().map(|node| Node {
+        parent: node.parent,
+        function: node.entry,
+        kind: match (node.recursive, node.cut_short) {
+            (true, _) => "recursive",
+            (_, true) => "cut",
+            _ => "timer",
+        },
+        calls: node.calls,
+        exclusive: node.exclusive,
+        inclusive: node.inclusive,
+    }))
+}
+
 impl<'a> Profile<'a> {
     pub fn of(summary: &'a Summary) -> Self {
-        let rows = summary.ran().map(|(function, entry)| {
-            let instantiation =
-                |of: &'a Figures| Row { name: Some(&of.of.name), ..Row::new(function, of) };
-            Row {
-                spread: (summary.threads.len() > 1).then_some(&entry.threads.exclusive),
-                children: entry.instantiations.iter().map(instantiation).collect(),
-                ..Row::new(function, &entry.figures)
-            }
-        });
-        let tree = summary.tree.nodes.iter().map(|node| Node {
-            parent: node.parent,
-            function: node.entry,
-            kind: match (node.recursive, node.cut_short) {
-                (true, _) => "recursive",
-                (_, true) => "cut",
-                _ => "timer",
-            },
-            calls: node.calls,
-            exclusive: node.exclusive,
-            inclusive: node.inclusive,
-        });
         Self {
             total: summary.overview.total,
-            rows: rows.collect(),
-            tree: tree.collect(),
+            rows: summary,
+            tree: &summary.tree.nodes,
             edges: summary.tree.edges(),
             events: &summary.events,
         }

@@ -18,6 +18,14 @@ use figures::Profile;
 /// A written file holds the full profiles of single threads until they come to this many rows.
 const EMBEDDED_ROWS: usize = 50_000;
 
+/// The part that says whether the run has only one location.
+const SINGLE: &str = "single";
+
+/// Whether the profile of the whole run is that of its only location, so that the page needs no other.
+pub fn is_single(parts: &Parts) -> bool {
+    parts.get(SINGLE) == Some(b"true")
+}
+
 /// The parts about the whole run, and its problems.
 pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
     let mut next = reader.next_profile();
@@ -32,6 +40,7 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
         own.iter_mut().for_each(|summarizer| summarizer.add(run, &profile));
         cells.add(&profile, own);
         analyses.add(run, &profile);
+        drop(profile);
         next = reader.next_profile();
     }
     let run = reader.run();
@@ -42,6 +51,7 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
     let summary = *firsts.first().context("the run holds no measurements")?;
 
     let mut parts = Parts::default();
+    parts.json(SINGLE, &(run.locations.len() == 1));
     let findings = analyses.finish(run, summary, &mut parts);
     parts.json("run", &Facts::new(run, &firsts, cells.locations(), findings));
     parts.json("profile", &threads.iter().map(Profile::of).collect::<Vec<_>>());
@@ -73,7 +83,9 @@ pub fn thread(reader: &mut dyn ProfileReader, id: &str) -> Result<Parts> {
 /// The parts `profile/ID` of as many locations as a file has room for.
 pub fn threads(reader: &mut dyn ProfileReader) -> Result<Parts> {
     let (mut parts, mut rows) = (Parts::default(), 0);
-    while let Some(profile) = reader.next_profile().filter(|_| rows < EMBEDDED_ROWS) {
+    while rows < EMBEDDED_ROWS
+        && let Some(profile) = reader.next_profile()
+    {
         let run = reader.run();
         // Summing up a location takes time for each of the run's timers, even those not on it.
         let size = profile.rows.len() + profile.tree.len() + run.regions.len() / 4;

@@ -1,16 +1,17 @@
 //! The layer of calls and counters, made in one pass over each location.
 
 use std::io;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
-use tau_model::{Event, EventKind, Problem, ProblemKind, RegionId, Run, Trace};
+use serde::{Serialize, Serializer};
+use tau_model::{Event, EventKind, Problem, ProblemKind, Region, RegionId, Run, Trace};
 use tau_trace::Events;
 
 use super::layer::{Lane, LaneBuilder};
 use super::marks::{Sample, Slice};
 use super::store::Writer;
-use crate::parts::{Label, Thread};
+use crate::parts::Thread;
 
 /// Calls nested deeper than this are left in their ancestor.
 const DEPTH_LIMIT: usize = 128;
@@ -43,8 +44,22 @@ pub struct Outline {
     pub duration: u64,
     events: u64,
     lanes: Vec<LaneOutline>,
-    labels: Vec<Label>,
+    #[serde(serialize_with = "labels")]
+    labels: Arc<Vec<Region>>,
     kinds: Vec<Kind>,
+}
+
+/// A timer's name, and that of its function, by which the views select and colour it.
+#[derive(Serialize)]
+struct Label<'a> {
+    name: &'a str,
+    function: &'a str,
+}
+
+fn labels<S: Serializer>(regions: &[Region], serializer: S) -> Result<S::Ok, S::Error> {
+    let labels =
+        regions.iter().map(|r| Label { name: r.name.trim_end(), function: r.function.trim_end() });
+    serializer.collect_seq(labels)
 }
 
 /// The result of the pass.
@@ -58,7 +73,7 @@ pub struct Calls {
 pub fn index(mut trace: Trace, out: &mut Writer) -> io::Result<Calls> {
     let origin = tau_trace::start_time(&mut trace);
     let Trace { mut run, streams, .. } = trace;
-    let labels = run.regions.iter().map(Label::of).collect();
+    let labels = Arc::clone(&run.regions);
     let mut outline = Outline { duration: 0, events: 0, lanes: vec![], labels, kinds: vec![] };
     let mut kinds = Kinds::default();
     let mut lanes = Vec::new();

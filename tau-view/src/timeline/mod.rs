@@ -19,6 +19,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, anyhow};
 use tau_model::{Problem, ProcessState, Trace};
 use tau_trace::{Source, clocks};
+use tau_waits::Open;
 
 use crate::parts::Parts;
 use cache::Cache;
@@ -44,27 +45,29 @@ impl Timeline {
         source: Source,
         trace: Trace,
         caches: Option<&Path>,
-        profile: impl FnOnce() -> Result<(Parts, Vec<Problem>)> + Send,
+        profile: impl FnOnce() -> Result<(Parts, Vec<Problem>)>,
     ) -> Result<(Self, Parts)> {
         let is_over = trace.run.processes.iter().all(|p| p.state != ProcessState::Running);
         let caches = caches.filter(|_| is_over && trace.estimated_events >= CACHED_EVENTS);
         let cache = caches.and_then(|folder| Cache::of(folder, place_of(&source)?).ok());
+        let mut made = None;
         let calls = cache::layer(cache.as_ref(), "calls", |mut out| {
             let (calls, profile) = std::thread::scope(|scope| {
-                let profile = scope.spawn(profile);
-                let calls = aligned(&source, trace).and_then(|trace| {
+                let calls = scope.spawn(|| {
+                    let trace = aligned(trace, &|| source.open())?;
                     calls::index(trace, &mut out).context("cannot write the timeline's index")
                 });
-                (calls, profile.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                let profile = profile();
+                (calls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), profile)
             });
             let (calls, (mut parts, mut problems)) = (calls?, profile?);
             let known: HashSet<_> = problems.iter().map(|problem| problem.text.clone()).collect();
             problems.extend(calls.problems.into_iter().filter(|new| !known.contains(&new.text)));
             parts.set_problems(&problems);
             parts.json("timeline", &calls.outline);
-            Ok(Layer::finish(out, calls.outline.duration, calls.lanes, &parts)?)
+            Ok(Layer::finish(out, calls.outline.duration, calls.lanes, made.insert(parts))?)
         })?;
-        let parts = calls.parts()?;
+        let parts = made.map_or_else(|| calls.parts(), Ok)?;
         Ok((Self { source, cache, calls, waits: OnceLock::new() }, parts))
     }
 
@@ -97,12 +100,8 @@ impl Timeline {
 }
 
 /// `trace` on one clock. If it is from several hosts, that takes a pass of its own.
-fn aligned(source: &Source, trace: Trace) -> Result<Trace> {
-    if clocks::needed(&trace.run) {
-        Ok(clocks::align(trace).apply(source.open()?))
-    } else {
-        Ok(trace)
-    }
+fn aligned(trace: Trace, open: Open<'_>) -> Result<Trace> {
+    if clocks::needed(&trace.run) { Ok(clocks::align(trace).apply(open()?)) } else { Ok(trace) }
 }
 
 /// A path in or beside which the trace's files are.

@@ -49,7 +49,8 @@ impl Answers {
 
 /// Runs the analyses, and writes their marks and answers.
 pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
-    let mut trace = aligned(source, source.open()?)?;
+    let open = source.snapshot()?;
+    let mut trace = aligned(open()?, &open)?;
     let origin = tau_trace::start_time(&mut trace);
     let lane = |_| LaneBuilder {
         slices: vec![Default::default(), Default::default()],
@@ -57,7 +58,7 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
     };
     let mut lanes: Vec<_> = trace.streams.iter().map(lane).collect();
 
-    let (open, options) = (|| source.open(), Options { bins: BINS, ..Options::default() });
+    let options = Options { bins: BINS, ..Options::default() };
     let (mut kinds, mut numbers) = (Vec::new(), FxHashMap::default());
     let waits = tau_waits::waits(&open, &options, &mut |wait: &Interval| {
         let kind = Kind { name: wait.kind.describe(), partner: wait.partner };
@@ -86,7 +87,7 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
     }
     let mut matrix = None;
     if waits.overview.messages > 0 && matches!(source, Source::Tau(_)) {
-        let communication = Traffic::collector().read(&mut tau_trace::fold(source.open()?));
+        let communication = Traffic::collector().read(&mut tau_trace::fold(open()?));
         matrix = communication.ok().map(Traffic::from);
     }
 

@@ -70,15 +70,15 @@ impl PathFinder {
 
     /// The functions that took longest on any one location.
     pub fn heaviest(&self, count: usize) -> Vec<FunctionId> {
-        let mut most = FxHashMap::<FunctionId, u64>::default();
+        let mut most = Vec::new();
         for (&(_, function), &time) in &self.busy {
-            let most = most.entry(function).or_default();
-            *most = time.max(*most);
+            most.resize(most.len().max(function as usize + 1), None);
+            most[function as usize] = most[function as usize].max(Some(time));
         }
-        let mut functions: Vec<_> = most.keys().copied().collect();
-        functions.sort_by_key(|function| (Reverse(most[function]), *function));
-        functions.truncate(count);
-        functions
+        let ranked = |(time, function): (Option<u64>, _)| Some((Reverse(time?), function));
+        let mut functions: Vec<_> = most.into_iter().zip(0..).filter_map(ranked).collect();
+        functions.sort_unstable();
+        functions.into_iter().take(count).map(|(_, function)| function).collect()
     }
 }
 
