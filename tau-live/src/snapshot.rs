@@ -17,6 +17,9 @@ pub fn snapshot(job: &Job, out: &Path, wait: impl FnOnce()) -> Result<Vec<Proble
         let cause = first.problems.first().map_or("the run has ended", |problem| &problem.text);
         return Err(Error::new(&job.folder, cause));
     }
+    if out.exists() {
+        return Err(Error::new(out, "it is there already: remove it, or name another with -o"));
+    }
     // This finds out before the wait whether the folder can be made, and leaves nothing behind if
     // the wait is interrupted.
     fs::create_dir(out).and_then(|()| fs::remove_dir(out)).map_err(Error::io(out))?;

@@ -186,10 +186,25 @@ fn top_shows_the_last_interval_and_fits_its_window() {
 }
 
 #[test]
+fn collectives_keep_their_numbers_in_an_interval() {
+    use tau::__private::adapter::{count_collective, define_communicator};
+    record_scripted(|| {
+        let (mut watch, world) = (Watch::new(own_job()), define_communicator(1, "WORLD", &[0]));
+        tau::scope!("stuck");
+        (0..12).for_each(|_| count_collective(world));
+        for _ in 0..2 {
+            work("step", 1);
+            tau::dump();
+            assert_eq!(watch.look().profile().locations[0].collectives, [(0, 12)]);
+        }
+    });
+}
+
+#[test]
 fn a_snapshot_refuses_an_ended_run_and_a_folder_that_is_there() {
     let recording = record(&[], || {
         let error = snapshot(&own_job(), Path::new("tau-runs"), || panic!("it must not wait"));
-        assert!(error.unwrap_err().to_string().starts_with("tau-runs: File exists"));
+        assert!(error.unwrap_err().to_string().starts_with("tau-runs: it is there already"));
     });
     let job = Job::in_folder(Some(recording.folder.path())).unwrap();
     let error = snapshot(&job, &recording.folder.path().join("out"), || ()).unwrap_err();

@@ -201,7 +201,8 @@ impl Draft {
     /// Subtracts a row, and returns whether it still says anything.
     fn row(&mut self, new: Block, old: Block) -> bool {
         match halves(new.word(row::OWNER)).1 {
-            row::PENDING => true,
+            // These say where a thread is, not what it did.
+            row::PENDING | row::COLLECTIVES => true,
             row::VALUE => {
                 let rest = values_since(values(new), values(old));
                 self.set(new.place, row::FIGURES + 3, rest.mean.to_bits());
