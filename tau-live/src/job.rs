@@ -13,7 +13,8 @@ use tau_model::*;
 pub struct Job {
     /// The run's folder.
     pub folder: PathBuf,
-    pid: Option<u32>,
+    /// The one process that is meant, if not all are.
+    pub pid: Option<u32>,
 }
 
 impl Job {
@@ -25,27 +26,35 @@ impl Job {
         Ok(Self { folder: find_run(&path).ok_or_else(|| Error::new(&path, cause))?, pid: None })
     }
 
-    /// A process that runs on this host. If it has not mapped its run file, that is looked for in
-    /// `path`, or else in the default folder and the process's own.
+    /// A process that runs on this host or, if it records nothing itself, what it has started, as
+    /// `cargo tau run` and `mpirun` do. A run file that is not mapped is looked for in `path`, or
+    /// else in the process's own folders and the default one.
     pub fn of_process(pid: u32, path: Option<&Path>) -> Result<Self> {
         let name = format!("process {pid}");
         Identity::of(pid).ok_or_else(|| Error::new(&name, "it does not run on this host"))?;
-        let own_folder = fs::read_link(format!("/proc/{pid}/cwd")).ok();
-        let places = match path {
+        let job = Self::of_any(&[pid], path).or_else(|| Self::of_any(&descendants(pid), path));
+        let cause = "no run file of it was found; was it started with --profile or TAU_GROUPS?";
+        job.ok_or_else(|| Error::new(&name, cause))
+    }
+
+    /// The first run that has one of these processes: all of it, if it has several.
+    fn of_any(pids: &[u32], path: Option<&Path>) -> Option<Self> {
+        let mut places: Vec<_> = match path {
             Some(path) => vec![path.to_owned()],
-            None => own_folder.into_iter().chain([default_folder()]).collect(),
+            None => pids.iter().filter_map(output_folder).chain([default_folder()]).collect(),
         };
-        let runs = places.into_iter().flat_map(|place| {
+        places.dedup();
+        let listed = places.into_iter().flat_map(|place| {
             list_runs(&place).into_iter().rev().map(|run| run.path).chain([place])
         });
-        let listed = runs.flat_map(|run| run_files(&run)).map(|(_, file)| file);
-        let is_its =
-            |capture: Capture| capture.pid() == pid && capture.state == ProcessState::Running;
-        let mut files = mapped_run_files(pid).into_iter().chain(listed);
-        let file = files.find(|file| Capture::read(file).is_ok_and(is_its));
-        let cause = "no run file of it was found; was it started with --profile or TAU_GROUPS?";
-        let folder = file.and_then(|file| Some(file.parent()?.to_owned()));
-        Ok(Self { folder: folder.ok_or_else(|| Error::new(&name, cause))?, pid: Some(pid) })
+        pids.iter().flat_map(mapped_runs).chain(listed).find_map(|folder| {
+            let captures = run_files(&folder).into_iter().flat_map(|(_, f)| Capture::read(&f));
+            let running = captures.filter(|capture| capture.state == ProcessState::Running);
+            let mut found = running.map(|capture| capture.pid()).filter(|pid| pids.contains(pid));
+            let first = found.next()?;
+            let has_more = pids.len() > 1 && found.next().is_some();
+            Some(Self { folder, pid: (!has_more).then_some(first) })
+        })
     }
 
     /// Whether a process of the run is one of those meant.
@@ -59,13 +68,34 @@ impl Job {
     }
 }
 
-fn mapped_run_files(pid: u32) -> Vec<PathBuf> {
+/// The folders of the run files that a process has mapped. The system may know such a file only by
+/// the name that it had as a draft.
+fn mapped_runs(pid: &u32) -> Vec<PathBuf> {
     let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-    let path = |line: &str| Some(PathBuf::from(&line[line.find('/')?..]));
+    let is_ours = |line: &&str| {
+        let line = line.trim_end_matches(" (deleted)");
+        line.ends_with(".run") || line.ends_with(".draft")
+    };
+    let folder = |line: &str| Some(Path::new(&line[line.find('/')?..]).parent()?.to_owned());
     let maps = String::from_utf8_lossy(&maps);
-    let mut files: Vec<_> = maps.lines().filter(|l| l.ends_with(".run")).filter_map(path).collect();
-    files.dedup();
-    files
+    let mut folders: Vec<_> = maps.lines().filter(is_ours).filter_map(folder).collect();
+    folders.dedup();
+    folders
+}
+
+/// A process's `PROFILEDIR`, or its current folder.
+fn output_folder(pid: &u32) -> Option<PathBuf> {
+    let current = fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
+    let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let named = variables.split(|&byte| byte == 0).find_map(|it| it.strip_prefix(b"PROFILEDIR="));
+    Some(current.join(named.and_then(|named| str::from_utf8(named).ok()).unwrap_or_default()))
+}
+
+/// The children of a process, and theirs, where the system lists its processes.
+fn descendants(pid: u32) -> Vec<u32> {
+    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all = all.filter_map(|entry| Identity::of(entry.file_name().to_str()?.parse().ok()?));
+    all.filter(|process| process.lineage().any(|it| it.parent == pid)).map(|it| it.pid).collect()
 }
 
 /// Follows a job.

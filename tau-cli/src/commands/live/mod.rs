@@ -37,7 +37,7 @@ impl Command {
 struct JobArg {
     #[command(flatten)]
     run: RunArg,
-    /// Only this process, wherever its run is
+    /// Only this process, or what it has started, wherever its run is
     #[arg(long)]
     pid: Option<u32>,
 }
