@@ -47,7 +47,26 @@ const COMMANDS: [&str; 28] = [
     "samples sampled --tree",
 ];
 
-const PAGES: [&str; 4] = ["json.md", "waits.md", "live.md", "runs.md"];
+/// Those of `cargo tau`.
+const SOURCE_COMMANDS: [&str; 3] =
+    ["list", "browse calls --run old", "browse files --source --no-run"];
+
+const PAGES: [&str; 6] = ["json.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
+
+/// A package with the source that the runs were made from, and a function that is skipped.
+fn write_package(folder: &Path) {
+    let file = "tau-planted/src/programs.rs";
+    let source = fs::read_to_string(workspace().join(file)).unwrap() + "const fn skipped() {}";
+    fs::create_dir_all(folder.join(file).parent().unwrap()).unwrap();
+    fs::write(folder.join(file), source).unwrap();
+    let manifest = format!("[package]\nname = 'planted'\nedition = '2024'\n[lib]\npath = '{file}'");
+    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+}
+
+fn source_json(folder: &Path, arguments: &str) -> Value {
+    let mut cargo_tau = command(env!("CARGO_BIN_EXE_cargo-tau"), folder);
+    serde_json::from_str(&stdout_of(cargo_tau.args(arguments.split(' ')).arg("--json"))).unwrap()
+}
 
 fn record_all(folder: &Path) {
     for (run, program) in [
@@ -93,9 +112,10 @@ fn note(shapes: &mut Shapes, path: &str, value: &Value) {
     };
     shapes.entry(path.to_owned()).or_default().extend(kind);
     for item in value.as_array().into_iter().flatten() {
-        note(shapes, &format!("{path}[]"), item);
+        // A node's children are nodes.
+        note(shapes, &format!("{path}[]").replace("nodes[].children[]", "nodes[]"), item);
     }
-    let is_by_name = path.ends_with(".metrics") || path.ends_with(".derived");
+    let is_by_name = [".metrics", ".derived", ".skipped"].iter().any(|end| path.ends_with(end));
     for (key, field) in value.as_object().into_iter().flatten() {
         let view = value["view"].as_str().filter(|_| key == "rows");
         let view = view.map(|view| format!("({view})")).unwrap_or_default();
@@ -125,8 +145,10 @@ fn every_field_is_kept_and_documented() {
     let scratch = scratch();
     record_all(scratch.path());
     let mut shapes = Shapes::new();
-    for arguments in COMMANDS {
-        let mut answer = json(scratch.path(), arguments);
+    let of_runs = COMMANDS.map(|arguments| (arguments, json(scratch.path(), arguments)));
+    write_package(scratch.path());
+    let of_source = SOURCE_COMMANDS.map(|words| (words, source_json(scratch.path(), words)));
+    for (arguments, mut answer) in of_runs.into_iter().chain(of_source) {
         let command = arguments.split(' ').next().unwrap();
         let fields = answer.as_object_mut().unwrap();
         assert_eq!(fields.remove("schema"), Some(format!("tau.{command}").into()));
