@@ -9,12 +9,13 @@ use std::process::Stdio;
 
 use tau_testkit::{stdout_of, tool, workspace};
 
-/// Lines with these in them are not run: they install, serve, name a process that is not there,
+/// Lines with these in them are not run: they install, serve, name a process or run that is not there,
 /// use another host or a tool that CI lacks, or are the checks themselves.
-const NOT_RUN: [&str; 10] = [
+const NOT_RUN: [&str; 11] = [
     "cargo install",
     "--pid 4242",
     "slow.tau",
+    "t1 t2 t8",
     "cargo build",
     "ssh ",
     "| dot ",
@@ -25,7 +26,9 @@ const NOT_RUN: [&str; 10] = [
 ];
 
 /// What is run in place of some words.
-const STAND_INS: [(&str, &str); 5] = [
+const STAND_INS: [(&str, &str); 7] = [
+    ("tau-runs/job-88123", "results"),
+    ("tau imbalance", "tau imbalance results"),
     ("target/debug/", ""),
     ("--for 5s", "--for 1s"),
     ("cargo run -p tau-examples --bin task-graph --", "task-graph"),
@@ -36,11 +39,18 @@ const STAND_INS: [(&str, &str); 5] = [
 const WORKSPACE_PAGES: [&str; 2] = ["docs/cargo-tau.md", "docs/browse.md"];
 const MPI_PAGES: [&str; 2] = ["docs/mpi.md", "docs/waits.md"];
 
-/// The lines of a page's `sh` blocks.
+/// The lines of a page's `sh` blocks, and the commands after a prompt in its `text` blocks.
 fn lines_of(page: &str) -> Vec<String> {
     let text = fs::read_to_string(workspace().join(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.flat_map(str::lines).map(str::to_owned).collect()
+    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    let lines = blocks.flat_map(|(kind, block)| {
+        block.lines().filter_map(move |line| match kind {
+            "sh" => Some(line),
+            "text" => line.strip_prefix("$ "),
+            _ => None,
+        })
+    });
+    lines.map(str::to_owned).collect()
 }
 
 fn is_run(line: &str) -> bool {

@@ -1,13 +1,12 @@
-//! The commands that `--help` and the manual show are commands that the programs take.
+//! The commands that `--help` shows are commands that the programs take.
 
 use std::ffi::OsString;
-use std::fs;
 
 use clap::error::ErrorKind;
 
 /// Each use of one of our programs in a line of shell, as its name and arguments.
 fn uses(line: &str) -> Vec<(String, Vec<String>)> {
-    let line = line.replace("$(", " ; ").replace("<(", " ; ").replace("$!", "1");
+    let line = line.replace("$(", " ; ").replace("<(", " ; ");
     let words = shlex::split(&line).unwrap_or_else(|| panic!("bad quotes in: {line}"));
     let is_end = |word: &String| ["|", "&", "&&", "||", ";", ">", "2>", "<"].contains(&&**word);
     let of_command = |words: &[String]| {
@@ -63,21 +62,4 @@ fn every_command_has_an_example_of_itself_that_parses() {
         found.extend(lines.into_iter().flat_map(faults));
     }
     assert!(found.is_empty(), "{}", found.join("\n"));
-}
-
-#[test]
-fn the_manuals_commands_parse() {
-    let top = tau_testkit::workspace();
-    let pages = fs::read_dir(top.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.chain([top.join("README.md")]);
-    let (mut checked, mut found) = (0, Vec::new());
-    for page in pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")) {
-        let text = fs::read_to_string(&page).unwrap().replace("\\\n", " ");
-        for block in text.split("```").filter_map(|block| block.strip_prefix("sh\n")) {
-            checked += block.lines().flat_map(uses).count();
-            found
-                .extend(block.lines().flat_map(faults).map(|f| format!("{}: {f}", page.display())));
-        }
-    }
-    assert!(checked > 20 && found.is_empty(), "of {checked}:\n{}", found.join("\n"));
 }
