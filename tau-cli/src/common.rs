@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tau_model::{Problem, ProblemKind};
+use tau_model::{Problem, ProblemKind, ProcessState, Run};
 use tau_report::show;
 
 /// The run that a command works on.
@@ -82,6 +82,31 @@ impl Output {
         out.flush()?;
         Ok(print_problems(problems))
     }
+
+    /// The same for a text whose heading names the ranks that are unfinished or missing.
+    pub fn print_headed(
+        &self,
+        command: &str,
+        answer: &impl Serialize,
+        problems: &[Problem],
+        text: impl FnOnce(&mut dyn Write, Option<usize>) -> io::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
+        let mut problems = problems.to_vec();
+        problems.retain(|problem| self.json || problem.kind != ProblemKind::Partial);
+        self.print(command, answer, &problems, text)
+    }
+}
+
+/// Prints the problems of a run that has just ended, below its report. That report's heading has
+/// named what is partial, and a process that finished has itself warned of what it noted.
+pub fn print_closing_problems(run: &Run, problems: &[Problem]) {
+    let has_warned = run.processes.iter().all(|process| process.state == ProcessState::Finished);
+    let is_news = |problem: &&Problem| match problem.kind {
+        ProblemKind::Damaged => true,
+        ProblemKind::Partial => !run.problems.contains(problem),
+        _ => !(has_warned && run.problems.contains(problem)),
+    };
+    print_problems(&problems.iter().filter(is_news).cloned().collect::<Vec<_>>());
 }
 
 /// Prints a run's problems on standard error, damage first. The status is 2 if there is damage, and

@@ -8,10 +8,15 @@ mod launch;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ContextKind;
 
 /// Records, reports on and converts the runs of TAU for Rust.
 #[derive(Parser)]
-#[command(name = "tau", version, after_help = "Example:\n  tau run --profile io+field -- ./app")]
+#[command(name = "tau", version)]
+#[command(after_help = "Examples:
+  tau run --profile io+field -- ./app    # a program that has the profiler in it
+  cargo tau run --release                # any Cargo workspace, with no edits
+  tau report")]
 struct Tau {
     #[command(subcommand)]
     command: commands::Command,
@@ -23,12 +28,24 @@ fn definition() -> clap::Command {
 
 /// The whole of the `tau` command.
 pub fn tau_main() -> ExitCode {
-    exit_status(Tau::parse().command.run())
+    let tau = Tau::try_parse().unwrap_or_else(|error| refuse(error, &cargo::definition()));
+    exit_status(tau.command.run())
 }
 
 /// The whole of the `cargo tau` command.
 pub fn cargo_tau_main() -> ExitCode {
     exit_status(cargo::run(std::env::args_os().skip(1).collect()))
+}
+
+/// Ends as the parser would, but points to the `other` program if the subcommand is one of its.
+fn refuse(error: clap::Error, other: &clap::Command) -> ! {
+    let word = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+    let Some(word) = word.filter(|word| other.find_subcommand(word).is_some()) else {
+        error.exit()
+    };
+    let program = other.get_bin_name().unwrap_or(other.get_name());
+    eprintln!("tau: that command is `{program} {word}`");
+    std::process::exit(2)
 }
 
 /// Reports an error with status 2. A closed pipe is no error: `tau report | head` ends quietly.

@@ -76,8 +76,9 @@ fn supersedes(files: &TextFiles, run: &Path) -> bool {
 
 fn nothing_in(folder: &Path) -> Error {
     let cause = "no profile here: no tau-runs folder, profile.N.C.T files, MULTI__ folders or trace.\n\
-        To record one, build the program with the `enable` feature of tau-profiler and start it with\n\
-        `--profile` or TAU_PROFILE=1. To read one from elsewhere, name its folder or set PROFILEDIR.";
+        To record one, use `cargo tau run`, or build the program with the `enable` feature of\n\
+        tau-profiler and start it with `--profile` or TAU_PROFILE=1.\n\
+        To read one from elsewhere, name its folder or set PROFILEDIR.";
     Error::new(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), cause)
 }
 

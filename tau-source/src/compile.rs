@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -32,8 +32,8 @@ pub struct Build {
 /// A finished build.
 #[derive(Default)]
 pub struct Built {
-    /// Whether it succeeded. If not, the errors are the program's own.
-    pub succeeded: bool,
+    /// How Cargo ended. If it failed, the errors are the program's own.
+    pub status: ExitStatus,
     /// The programs that it made.
     pub executables: Vec<PathBuf>,
     /// The root files of the crates that it took in.
@@ -41,6 +41,18 @@ pub struct Built {
     /// Whether any of them was built as a test.
     pub(crate) has_tests: bool,
     errors: Vec<CompilerError>,
+}
+
+impl Built {
+    /// Whether it failed for a reason that Cargo has shown. The compiler's errors are held back.
+    pub fn has_shown_its_error(&self) -> bool {
+        !self.status.success() && self.errors.is_empty()
+    }
+
+    /// Whether Cargo failed before it had built anything.
+    pub fn was_refused(&self) -> bool {
+        self.has_shown_its_error() && self.roots.is_empty()
+    }
 }
 
 struct CompilerError {
@@ -59,10 +71,10 @@ impl Project {
             self.write_shadow(build.mpi)?;
             let built = self.run_build(build)?;
             let blamed = self.blame(&built.errors);
-            if built.succeeded {
+            if built.status.success() {
                 self.memory.write(&self.workspace.output)?;
             }
-            if built.succeeded || blamed.is_empty() {
+            if built.status.success() || blamed.is_empty() {
                 return Ok(built);
             }
             for (&index, cause) in &blamed {
@@ -146,7 +158,7 @@ impl Project {
                 _ => {}
             }
         }
-        built.succeeded = child.wait()?.success();
+        built.status = child.wait()?;
         Ok(built)
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use tau_report::show;
 use tau_source::Project;
 
 use super::arguments::Verb;
@@ -16,6 +17,8 @@ use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
 
 const METRICS: &str = "TAU_METRICS";
+const WRONG_COMMAND: &str =
+    "after `--` comes `run`, `test` or `bench`, as in `-- run --release -p sim -- case.toml`";
 
 #[derive(clap::Args)]
 #[command(
@@ -47,13 +50,14 @@ struct Side<'a> {
 impl Compare {
     pub fn run(self) -> Result<ExitCode> {
         let default = ["run".into(), "--release".into()];
-        let (command, cargo) =
-            super::parse(if self.command.is_empty() { &default } else { &self.command });
+        let words = if self.command.is_empty() { &default[..] } else { &self.command };
+        ensure!(["run", "test", "bench"].iter().any(|verb| words[0] == *verb), WRONG_COMMAND);
+        let (command, cargo) = super::parse(words);
         let (verb, flags) = match &command {
             Command::Run(flags) => (Verb::Run, flags),
             Command::Test(flags) => (Verb::Test, flags),
             Command::Bench(flags) => (Verb::Bench, flags),
-            _ => bail!("the command to compare must be `run`, `test` or `bench`"),
+            _ => bail!(WRONG_COMMAND),
         };
         ensure!(!flags.refine, "--refine would time different functions on the two sides");
         let manifest = cargo.path("--manifest-path");
@@ -85,7 +89,8 @@ impl Compare {
         };
         let sides = [build(old, &self.before, &commits[0])?, build(new, &self.after, &commits[1])?];
 
-        say(&format!("running each {} times, in turns, after one run to warm up", self.runs));
+        let times = show::plural(self.runs.into(), "time");
+        say(&format!("running each {times}, in turns, after one run to warm up"));
         let mut runs = [Vec::new(), Vec::new()];
         for round in 0..=self.runs {
             // Each goes first as often as the other, so that a drift of the machine favours neither.
@@ -100,9 +105,11 @@ impl Compare {
 
 impl<'a> Side<'a> {
     fn new(revision: &'a str, job: Job<'a>, folder: PathBuf) -> Result<Self> {
-        if !job.built.succeeded {
-            // Only this shows the compiler's errors.
-            job.command(&folder, "failed").status()?;
+        if !job.built.status.success() {
+            if !job.built.has_shown_its_error() {
+                // Only this shows the compiler's errors.
+                job.command(&folder, "failed").status()?;
+            }
             bail!("{revision} does not build");
         }
         remove_earlier_runs(&folder)

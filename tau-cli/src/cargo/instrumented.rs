@@ -84,6 +84,9 @@ pub struct Job<'a> {
 pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode> {
     let project = read(flags, cargo, workspace_in(".".as_ref(), cargo)?)?;
     let job = Job::build(verb, flags, cargo, project)?;
+    if job.built.has_shown_its_error() {
+        return Ok(launch::end_as(job.built.status));
+    }
     let folder = runs_folder(&job.project.workspace)?;
     let id = launch::run_id();
     let mut command = job.command(&folder, &id);
@@ -93,7 +96,7 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
         command.env_remove("TAU_RUN_ID");
     }
     let status = launch::run(command)?;
-    if !job.built.succeeded || cargo.is_no_run() || rank.is_some_and(|rank| rank > 0) {
+    if !job.built.status.success() || cargo.is_no_run() || rank.is_some_and(|rank| rank > 0) {
         // Cargo has said all that there is to say.
     } else if verb == Verb::Build {
         job.say_how_to_run();
@@ -148,9 +151,11 @@ impl<'a> Job<'a> {
             Build { subcommand, arguments, built_in, mpi: flags.mpi, lines: flags.sample.is_set() };
         let built = project.compile(&build, say)?;
         let job = Self { verb, flags, cargo, project, build, built };
-        if job.built.succeeded {
+        if job.built.status.success() {
             job.project.notes().iter().for_each(|note| say(note));
             job.say_what_is_timed();
+        } else if job.built.was_refused() {
+            job.say_whose_options_are_whose();
         }
         Ok(job)
     }
@@ -181,10 +186,31 @@ impl<'a> Job<'a> {
         }
     }
 
+    fn say_whose_options_are_whose(&self) {
+        /// Cargo's status for a command line that it cannot parse.
+        const USAGE: i32 = 1;
+        let is_standard = |name: &Path| ["dev", "release"].map(Path::new).contains(&name);
+        if self.cargo.path("--profile").is_some_and(|name| !is_standard(&name)) {
+            say("here --profile names one of Cargo's profiles; --groups chooses what is timed");
+        } else if self.built.status.code() == Some(USAGE) {
+            let ours = <Flags as clap::Args>::augment_args(clap::Command::new("tau"));
+            let names: Vec<_> = ours.get_arguments().filter_map(|flag| flag.get_long()).collect();
+            say(&format!(
+                "besides Cargo's options there are --{}; the program's own go after `--`",
+                names.join(", --")
+            ));
+        }
+    }
+
     fn say_how_to_run(&self) {
         if let Some(program) = self.built.executables.first().filter(|_| !self.cargo.is_quiet()) {
+            let (launcher, report) = if self.flags.mpi {
+                (" under mpirun or srun", "imbalance")
+            } else {
+                ("", "report")
+            };
             say(&format!(
-                "next: run {}, which records where it is run or in PROFILEDIR; then `tau report`",
+                "next: run {}{launcher}; it records where it is run or in PROFILEDIR; then `tau {report}`",
                 near(program)
             ));
         }
@@ -240,6 +266,7 @@ fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
     }
     let selection = flags.selection.as_arguments();
     writeln!(err, "More: tau view  |  cargo tau browse calls{selection}  |  --loops FUNCTION")?;
-    common::print_problems(with_samples.as_ref().unwrap_or(&reader.run().problems));
+    let run = reader.run();
+    common::print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
     Ok(())
 }

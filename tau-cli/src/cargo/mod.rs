@@ -76,7 +76,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 /// Parses a subcommand with our arguments, and sets Cargo's aside.
 fn parse(arguments: &[OsString]) -> (Command, CargoArguments) {
     let (ours, cargo) = arguments::split(arguments);
-    (Command::parse_from([OsString::from("cargo-tau")].into_iter().chain(ours)), cargo)
+    let command = Command::try_parse_from([OsString::from("cargo-tau")].into_iter().chain(ours));
+    (command.unwrap_or_else(|error| crate::refuse(error, &crate::definition())), cargo)
 }
 
 /// Which code is instrumented, beyond what `tau.toml` says.

@@ -76,6 +76,29 @@ fn types_and_files_show_what_belongs_together() {
 }
 
 #[test]
+fn what_cargo_refuses_is_said_once_and_ours_are_offered() {
+    let project =
+        Project::new("//- ws/Cargo.toml\n[package]\nname = 'a'\n//- ws/src/main.rs\nfn main() {}");
+    for (line, status, hint) in [
+        ("run --group io", 1, "there are --groups, --trace"),
+        ("run --profile io", 101, "--groups chooses what is timed"),
+        ("run -p absent", 101, "absent"),
+    ] {
+        let (_, stderr) = project.expect(line, status);
+        assert!(stderr.matches("error:").count() == 1 && stderr.contains(hint), "{stderr}");
+    }
+}
+
+#[test]
+fn each_program_points_to_the_others_commands() {
+    let project = Project::new(FILES);
+    assert_eq!(project.expect("report", 2).1, "tau: that command is `tau report`\n");
+    let said = project.command(env!("CARGO_BIN_EXE_tau"), "compare a b").output().unwrap();
+    assert_eq!(said.stderr, b"tau: that command is `cargo tau compare`\n");
+    assert!(project.expect("rnu", 2).1.contains("unrecognized subcommand"));
+}
+
+#[test]
 fn mistakes_are_named() {
     let project = Project::new(FILES);
     assert!(project.expect("run --refine", 2).1.contains("--refine needs a run"));

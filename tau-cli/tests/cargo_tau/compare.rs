@@ -47,5 +47,6 @@ fn a_function_that_is_called_more_fails_the_gate() {
     );
     project.expect(&compare("HEAD HEAD"), 0);
     assert!(project.expect(&compare("absent HEAD"), 2).1.contains("`absent` is not a commit"));
+    assert!(project.expect("compare HEAD HEAD -- cargo run", 2).1.contains("after `--` comes"));
     assert_eq!(project.git("status --porcelain"), "?? input\n");
 }

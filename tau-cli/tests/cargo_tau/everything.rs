@@ -73,7 +73,8 @@ fn the_first_run_is_exact(project: &Project) {
 }
 
 fn the_second_builds_nothing_and_takes_groups(project: &Project) {
-    let (_, stderr) = project.expect(&format!("{RUN} --groups old+io"), 0);
+    let (_, stderr) = project.expect(&format!("{RUN} --groups old+io+slover"), 0);
+    assert_eq!(stderr.matches("`slover`").count(), 1, "{stderr}");
     assert!(!stderr.contains("Compiling"), "{stderr}");
     let profile = project.latest_run();
     let counted = calls(&profile);

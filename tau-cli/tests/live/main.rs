@@ -15,8 +15,12 @@ struct Service {
 
 impl Service {
     fn start(arguments: &[&str], settings: &[(&str, &str)]) -> Self {
+        Self::start_by("service", arguments, settings)
+    }
+
+    fn start_by(program: &str, arguments: &[&str], settings: &[(&str, &str)]) -> Self {
         let folder = scratch();
-        let mut service = command(binary("service"), folder.path());
+        let mut service = command(binary(program), folder.path());
         service.args(arguments).envs(settings.iter().copied()).stdout(Stdio::piped());
         let mut process = service.spawn().unwrap();
         let mut greeting = String::new();
@@ -57,7 +61,8 @@ fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
 }
 
 fn a_snapshot_names_the_blocker(settings: &[(&str, &str)]) {
-    let (service, elsewhere) = (Service::start(&["--profile"], settings), scratch());
+    let settings = [settings, &[("PROFILEDIR", "out")]].concat();
+    let (service, elsewhere) = (Service::start(&["--profile"], &settings), scratch());
     stdout_of(&mut tau(&elsewhere, &format!("snapshot --pid {} --for 2s", service.process.id())));
     let answer = json(&elsewhere, "async snapshot.tau");
     let blocker = named(&answer["blockers"], "service::auth::hash_password").unwrap();
@@ -66,6 +71,7 @@ fn a_snapshot_names_the_blocker(settings: &[(&str, &str)]) {
     assert!(orders["completed"].as_u64() > Some(0), "{orders}");
     let report = stdout_of(&mut tau(&elsewhere, "report snapshot.tau"));
     assert!(report.contains("hash_password") && !report.contains("PARTIAL"), "{report}");
+    assert!(report.contains("tau async snapshot.tau"), "{report}");
 }
 
 #[test]
@@ -76,6 +82,15 @@ fn a_snapshot_of_the_service_names_what_blocks_its_workers() {
 #[test]
 fn so_it_does_where_the_run_file_is_only_written_from_time_to_time() {
     a_snapshot_names_the_blocker(&[("TAU_SNAPSHOT", "100ms")]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_launcher_stands_for_the_process_that_it_started() {
+    let service = binary("service");
+    let launcher = Service::start_by("tau", &["run", "-o", "out", service.to_str().unwrap()], &[]);
+    let stacks = json(&scratch(), &format!("stacks --pid {}", launcher.process.id()));
+    assert!(!stacks["groups"].as_array().unwrap().is_empty(), "{stacks}");
 }
 
 #[test]
@@ -91,6 +106,12 @@ fn top_and_stacks_follow_the_service_to_its_death() {
     service.kill();
     let stacks = stdout_of(&mut tau(&service.folder, "stacks"));
     assert!(stacks.starts_with("No final record.") && stacks.contains("wait for clients"));
+    for command in ["stacks", "report", "async"] {
+        let said = tau(&service.folder, command).output().unwrap();
+        let said = String::from_utf8([said.stdout, said.stderr].concat()).unwrap();
+        assert_eq!(said.matches("final record").count(), 1, "{said}");
+        assert_eq!(said.contains("tau stacks"), command == "report", "{said}");
+    }
     assert!(refusal(&service.folder, "snapshot --for 10ms").contains("recorded nothing meanwhile"));
     assert!(!service.folder.path().join("snapshot.tau").exists());
 }

@@ -10,6 +10,13 @@ use tau_testkit::{TempDir, binary, scratch, stdout_of, tool};
 use crate::{outcome, run_heat, tau};
 
 #[test]
+fn a_mistyped_group_is_named_once() {
+    let folder = scratch();
+    let (_, _, stderr) = outcome(&mut run_heat(folder.path(), &["--profile", "feild"], 1));
+    assert_eq!(stderr.matches("`feild`").count(), 1, "{stderr}");
+}
+
+#[test]
 fn the_chosen_groups_are_recorded_and_summarised() {
     let folder = scratch();
     let (status, stdout, stderr) =

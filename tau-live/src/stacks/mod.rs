@@ -25,6 +25,9 @@ pub struct Stacks {
     pub unfinished: Ranges,
     /// The ranks all of whose processes have exited.
     pub finished: Ranges,
+    /// The ranks that have recorded nothing.
+    #[serde(skip)]
+    pub missing: Ranges,
     /// The nanoseconds from the last start or stop of any timer to the last sign of life.
     pub quiet_for: f64,
     /// The threads that are at the same place, in groups of falling size.
@@ -84,6 +87,7 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
         finished: ranges(nodes(ProcessState::Finished).filter(has_exited)),
         running,
         unfinished,
+        missing: tau_report::Partial::of(run).unwrap_or_default().missing,
         quiet_for: if groups.is_empty() {
             0.0
         } else {

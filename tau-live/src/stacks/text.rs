@@ -15,7 +15,8 @@ impl Stacks {
     pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
         let one_rank = [&self.running, &self.unfinished, &self.finished]
             .iter()
-            .all(|ranks| ranks.len() == u64::from(ranks.contains(0)));
+            .all(|ranks| ranks.len() == u64::from(ranks.contains(0)))
+            && self.missing.is_empty();
         show::line(out, &self.headline(one_rank))?;
         for group in &self.groups {
             writeln!(out)?;
@@ -30,13 +31,14 @@ impl Stacks {
     }
 
     fn headline(&self, one_rank: bool) -> String {
-        if self.running.is_empty() && self.unfinished.is_empty() {
+        if self.running.is_empty() && self.unfinished.is_empty() && self.missing.is_empty() {
             return "The run has ended, and no timer is open.".to_owned();
         }
         let states = [
             ("Running", &self.running),
             ("No final record", &self.unfinished),
             ("Exited", &self.finished),
+            ("No record at all", &self.missing),
         ];
         let states = states.into_iter().filter(|(_, ranks)| !ranks.is_empty());
         let mut sentences: Vec<_> = states

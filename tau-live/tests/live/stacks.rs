@@ -142,3 +142,10 @@ fn without_messages_only_a_small_minority_is_pointed_out() {
     assert_eq!(advice(ranks(0)), "");
     assert_eq!(advice(ranks(4)), "");
 }
+
+#[test]
+fn a_missing_rank_is_named_even_if_nobody_waits_for_it() {
+    let mut job = job([("spin", None, 0)]);
+    job.run.expected_nodes = Some(2);
+    assert!(text(job).starts_with("Running: rank 0. No record at all: rank 1."));
+}

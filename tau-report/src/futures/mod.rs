@@ -123,9 +123,12 @@ impl Futures {
             }
         }
         if by_entry.is_empty() {
-            let text = "no timed async function was polled in this run; TAU's text profiles \
-                        do not hold polls, so name the run's own folder";
-            return Err(Error(text.to_owned()));
+            // Only our own run files know their overhead.
+            let advice = match summary.overview.overhead {
+                Some(_) => "",
+                None => "; TAU's text profiles do not hold polls, so name the run's own folder",
+            };
+            return Err(Error(format!("no timed async function was polled in this run{advice}")));
         }
         let timer_of = |name: ValueId| run.value_names[name as usize].strip_suffix(READY_SUFFIX);
         let ready: BTreeMap<_, _> =

@@ -103,20 +103,14 @@ impl Imbalance {
             Reason::MoreCalls => {
                 "More work, not a slower host: more calls at the same speed.".into()
             }
-            Reason::LongerCalls => {
-                "More work, not a slower host: as many calls, but larger ones.".into()
-            }
+            Reason::LongerCalls => "More work, not a slower host: mostly larger calls.".into(),
             Reason::SlowerHost => {
                 format!("A slower host, not more work: everything is slower on {hosts}.")
             }
-            Reason::SlowerCore => {
-                "As many calls, and all of them slower: a slower or shared core, \
+            Reason::SlowerCore => "All calls are slower: a slower or shared core, \
                                    unless the share of the data is larger."
-                    .into()
-            }
-            Reason::Unclear => {
-                "As many calls, but longer ones: larger calls, or a slower core.".into()
-            }
+                .into(),
+            Reason::Unclear => "Mostly longer calls: larger ones, or a slower core.".into(),
         };
         format!("Slow: {}{plural} {}{ratio}. {reason}", self.across.noun(), slow.workers.brief())
     }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use tau_model::runfile::TRACE_FILE_KEY;
+
 use super::derive::Derived;
 use super::{Body, Calls, Neighbour, Options, Over, Phase, Report, TreeRow, flat_text};
 use crate::show::{self, Column, Table, count, line, number, percent, plural};
-use crate::{Activity, FindingKind, Mark, Summary, ThreadTime, UserEvent, share};
+use crate::{Activity, FindingKind, Mark, Partial, Summary, ThreadTime, UserEvent, share};
 
 /// What the text needs beyond the answer itself.
 #[derive(Clone, Debug)]
@@ -48,7 +50,9 @@ fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
         }
         Mark::Overhead => ('!', "at least half of the exclusive time as measured is overhead"),
         Mark::InclusiveAtLeast => ('>', "the inclusive value is a lower bound"),
-        Mark::NoCall => ('+', "has time but no call: it began on another thread"),
+        Mark::NoCall => {
+            ('+', "has time but no call: it began on another thread, or before a snapshot")
+        }
     }
 }
 
@@ -144,13 +148,22 @@ impl Report {
             hottest.filter(|_| self.by == crate::Rollup::Function && self.overview.has_paths);
         let uneven = self.findings.iter().any(|finding| finding.kind != FindingKind::Overhead);
         let other_tracks = self.overview.track_count > 0 && !self.hints.tracks;
+        let is_cut_short = |it: &Partial| !(it.running.is_empty() && it.unfinished.is_empty());
+        let has_trace = self.overview.metadata.contains_key(TRACE_FILE_KEY);
         let next = [
+            self.overview
+                .partial
+                .as_ref()
+                .is_some_and(is_cut_short)
+                .then(|| "tau stacks".to_owned()),
+            self.overview.has_polls.then(|| "tau async".to_owned()),
             hottest.map(|row| {
                 // The beginning is enough to find a long name.
                 let name: String = row.figures.of.name.chars().take(80).collect();
                 format!("tau report --callers {}", quoted(&name))
             }),
             uneven.then(|| "tau imbalance".to_owned()),
+            (has_trace && self.overview.rank_count > 1).then(|| "tau waits".to_owned()),
             self.hints.has_phases.then(|| "tau report --phases".to_owned()),
             self.hints.has_events.then(|| "tau report --events".to_owned()),
             other_tracks.then(|| "tau report --tracks".to_owned()),

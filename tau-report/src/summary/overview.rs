@@ -38,6 +38,9 @@ pub struct Overview {
     /// Whether call paths were recorded.
     #[serde(skip)]
     pub has_paths: bool,
+    /// Whether an async function was polled.
+    #[serde(skip)]
+    pub has_polls: bool,
     /// The first process's metadata.
     #[serde(skip)]
     pub metadata: BTreeMap<String, String>,
@@ -99,7 +102,8 @@ pub struct Silent {
 }
 
 impl Partial {
-    pub(crate) fn of(run: &Run) -> Option<Self> {
+    /// What a run lacks, if anything.
+    pub fn of(run: &Run) -> Option<Self> {
         let in_state = |state| run.processes.iter().filter(move |process| process.state == state);
         let ranks = |state| show::ranges(in_state(state).map(|process| process.node));
         let present = show::ranges(run.processes.iter().map(|process| process.node));

@@ -33,6 +33,7 @@ pub struct Summarizer {
     busy: f64,
     compensated: bool,
     has_paths: bool,
+    has_polls: bool,
 }
 
 impl Summarizer {
@@ -52,6 +53,7 @@ impl Summarizer {
             busy: 0.0,
             compensated: false,
             has_paths: false,
+            has_polls: false,
         })
     }
 
@@ -77,6 +79,7 @@ impl Summarizer {
         }
         self.compensated |= slice.compensated;
         self.has_paths |= !profile.tree.is_empty() || !profile.paths.is_empty();
+        self.has_polls |= !profile.futures.is_empty();
     }
 
     /// The values of the location last added, each with its index in [`Summary::entries`]; none if
@@ -250,6 +253,7 @@ impl Summarizer {
             }),
             partial: Partial::of(run),
             has_paths: self.has_paths,
+            has_polls: self.has_polls,
             metadata: run.processes.iter().take(1).flat_map(|p| p.metadata.clone()).collect(),
         }
     }

@@ -47,6 +47,14 @@ Next: tau report --callers apply | tau report --phases
 }
 
 #[test]
+fn a_traced_job_leads_on_to_its_waits() {
+    let mut job = Job::ranks(2, |_| vec![("main", 1, S)]);
+    assert!(!shown(&job, &Options::default()).contains("tau waits"));
+    job.0.run.processes[0].metadata.push((tau_model::runfile::TRACE_FILE_KEY.into(), "t".into()));
+    assert_has(&shown(&job, &Options::default()), &["tau waits"]);
+}
+
+#[test]
 fn trees_run_both_ways() {
     let down = shown(&solver(), &Options { min_share: 0.15, ..view(View::Tree) });
     assert_has(

@@ -20,8 +20,9 @@ impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let job = self.job.find()?;
         let mut reader = tau_model::runfile::open_profile(&job.folder)?;
-        let stacks = tau_live::stacks::stacks(&mut reader, self.job.pid);
+        let stacks = tau_live::stacks::stacks(&mut reader, job.pid);
         let problems = &reader.run().problems;
-        self.output.print("stacks", &stacks, problems, |out, width| stacks.write_text(out, width))
+        self.output
+            .print_headed("stacks", &stacks, problems, |out, width| stacks.write_text(out, width))
     }
 }

@@ -13,7 +13,7 @@ use tau_model::{ProcessState, ProfileReader, Run, runfile};
 use tau_report::{report, show};
 
 use crate::commands::samples;
-use crate::common::print_problems;
+use crate::common::{print_closing_problems, print_problems};
 
 const ROWS: usize = 8;
 /// A larger job's nodes should not stand idle while one rank reads all their files.
@@ -59,7 +59,8 @@ impl Launch<'_> {
             if !waits || is_complete(reader.run()) || since.elapsed() > PATIENCE {
                 report.write_text(&mut err, width)?;
                 let with_samples = samples::summarize(&path, &mut err, width)?;
-                print_problems(with_samples.as_ref().unwrap_or(&reader.run().problems));
+                let run = reader.run();
+                print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(100));

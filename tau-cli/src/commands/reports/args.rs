@@ -82,7 +82,8 @@ impl Ranking {
         (answer, problems): (T, Vec<Problem>),
         text: fn(&T, &mut dyn Write, Option<usize>) -> io::Result<()>,
     ) -> anyhow::Result<ExitCode> {
-        self.output.print(command, &answer, &problems, |out, width| text(&answer, out, width))
+        self.output
+            .print_headed(command, &answer, &problems, |out, width| text(&answer, out, width))
     }
 }
 

@@ -97,6 +97,6 @@ impl Matrix {
         let (answer, problems) =
             super::read(self.run.path(), |run| matrix::matrix(run, self.nodes))?;
         let text = |out: &mut dyn std::io::Write, width| answer.write_text(out, quantity, width);
-        self.output.print("matrix", &answer, &problems, text)
+        self.output.print_headed("matrix", &answer, &problems, text)
     }
 }

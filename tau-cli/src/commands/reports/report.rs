@@ -33,7 +33,7 @@ pub struct Args {
     /// Add timers up by this
     #[arg(long, value_name = "WHAT", default_value = "function", value_parser = one_of(&ROLLUPS))]
     by: Rollup,
-    /// Rank by exclusive, inclusive, calls, per-call, name a metric or a derived one [default: exclusive]
+    /// Rank by exclusive, inclusive, calls, per-call, name, a metric or a derived one [default: exclusive]
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
     /// Give min, mean, max and deviation over these [default: ranks, if there are several]
@@ -125,7 +125,7 @@ impl Args {
         let answer = super::read(self.run.path(), |reader| report(reader, &options))?;
         let has_samples = is_brief && tau_samples::find(self.run.path()).is_some();
         let (report, problems) = answer;
-        self.ranking.output.print("report", &report, &problems, |out, width| {
+        self.ranking.output.print_headed("report", &report, &problems, |out, width| {
             report.write_text(out, width)?;
             if has_samples {
                 writeln!(
