@@ -3,7 +3,7 @@
 /// Cargo's completion for bash knows nothing of other packages' subcommands, so this goes in front
 /// of it. Its completion for zsh calls `_cargo-tau` by itself.
 const BASH_HOOK: &str = r#"
-complete -p cargo &>/dev/null || _completion_loader cargo &>/dev/null
+complete -p cargo &>/dev/null || _completion_loader cargo &>/dev/null || true
 [[ $(complete -p cargo 2>/dev/null) =~ -F\ ([^ ]+) && ${BASH_REMATCH[1]} != _tau_or_cargo ]] &&
     _cargo_without_tau=${BASH_REMATCH[1]}
 _tau_or_cargo() {
