@@ -75,6 +75,8 @@ pub struct Diff {
     pub differences: Vec<Difference>,
     #[serde(skip)]
     counts_only: bool,
+    #[serde(skip)]
+    has_cpu_time: bool,
 }
 
 /// The outcome of a comparison.
@@ -172,6 +174,7 @@ fn compare_in(
         unchanged,
         differences: conditions::differences(before, after),
         counts_only: options.counts_only,
+        has_cpu_time: cpu_time(runs()).is_some(),
     }
 }
 

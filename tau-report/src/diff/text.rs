@@ -162,7 +162,7 @@ impl Diff {
 
     fn remedy(&self) -> String {
         let cpu_time = match self.metric.name.as_str() {
-            "TIME" => " record with TAU_METRICS=TIME,CPU_TIME,",
+            "TIME" if !self.has_cpu_time => " record with TAU_METRICS=TIME,CPU_TIME,",
             _ => "",
         };
         format!("To be surer, add runs,{cpu_time} or use a quieter machine.")

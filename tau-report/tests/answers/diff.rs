@@ -215,8 +215,12 @@ fn noise_that_could_hide_a_regression_is_said_to() {
     let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
     let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
     assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
-    let advice = ["Too noisy to rule out a regression of 5.0%", "TAU_METRICS=TIME,CPU_TIME"];
-    assert_has(&text(|out| unsure[0].write_text(out, None)), &advice);
+    let said = text(|out| unsure[0].write_text(out, None));
+    assert_has(&said, &["Too noisy to rule out a regression of 5.0%", "add runs, or use"]);
+
+    let time_alone = [1.0, 1.5, 2.0].map(|seconds| Job::single(&[("solve", 1, seconds * S)]));
+    let unsure = diff(&time_alone, &time_alone, &GATE);
+    assert_has(&text(|out| unsure.write_text(out, None)), &["TAU_METRICS=TIME,CPU_TIME"]);
 }
 
 #[test]
