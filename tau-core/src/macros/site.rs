@@ -40,11 +40,14 @@ macro_rules! __site {
     }};
 }
 
-/// The first statement of a timed function.
+/// The first statement of a timed function. The form with no kind is that of `cargo tau`.
 #[cfg(tau_on)]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __time_fn {
+    ($groups:tt, $name:tt) => {
+        let _scope = $crate::__site!($groups, $name, 0).compact_scope();
+    };
     ($groups:tt, $name:tt, $kind:tt) => {
         let _scope = $crate::__site!($groups, $name, $kind).scope();
     };
@@ -55,7 +58,7 @@ macro_rules! __time_fn {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __time_fn {
-    ($groups:tt, $name:tt, $kind:tt) => {};
+    ($groups:tt, $name:tt $(, $kind:tt)?) => {};
 }
 
 /// A future that times the polls of another.

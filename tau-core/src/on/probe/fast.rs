@@ -27,12 +27,16 @@ pub fn end(token: Token) {
     }
 }
 
+/// Counts a call if its timer is throttled, and returns whether it is.
+#[inline(always)]
+pub fn count(caller: &Node, subject: impl Subject) -> bool {
+    let node = caller.children.get(subject.key()).filter(|node| node.is_throttled());
+    node.inspect(|node| node.untimed.add(1)).is_some()
+}
+
 /// Counts a call of a throttled timer, or begins any other.
 pub fn count_or_enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Token {
-    if let Some(node) = here.top().children.get(subject.key())
-        && node.is_throttled()
-    {
-        node.untimed.add(1);
+    if count(here.top(), subject) {
         return 0;
     }
     // Not rare, but a jump is nothing beside two reads of the clock.

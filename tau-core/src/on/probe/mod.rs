@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod bridge;
+mod compact;
 pub mod context;
 pub mod dormant;
 pub mod fast;
