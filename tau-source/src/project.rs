@@ -8,7 +8,7 @@ use anyhow::Result;
 use tau_model::ProfileReader;
 
 use crate::compile::Built;
-use crate::database::{Database, Tally, probe_cost};
+use crate::database::{Tally, probe_cost};
 use crate::plan::refine;
 use crate::plan::{self, Config, Decision, Memory, Pattern, Reason};
 use crate::program::Program;
@@ -94,15 +94,14 @@ impl Project {
     pub fn refine(&mut self, reader: &mut dyn ProfileReader) {
         let tally = Tally::of(reader);
         let run = reader.run();
-        let totals = tally.per_function(run, &Database::of(self));
-        let observed: Vec<_> = totals.values().copied().collect();
+        let (keys, observed): (Vec<_>, Vec<_>) =
+            tally.per_timer(run, self).into_iter().map(|(key, o)| (key.to_owned(), o)).unzip();
         let cost = probe_cost(run);
         let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
-        for (index, &id) in totals.keys().enumerate() {
-            let key = &self.decisions[id].key;
+        for key in &keys {
             self.memory.not_worth_timing.remove(key);
-            self.memory.not_worth_timing.extend(left_out.contains(&index).then(|| key.clone()));
         }
+        self.memory.not_worth_timing.extend(left_out.into_iter().map(|index| keys[index].clone()));
         self.memory.is_refined = true;
         self.decide();
     }

@@ -226,6 +226,11 @@ impl Package {
         folder_of(&self.manifest_path)
     }
 
+    /// Whether it depends on the package of this name.
+    pub fn uses(&self, name: &str) -> bool {
+        self.dependencies.iter().any(|dependency| dependency.name == name)
+    }
+
     /// Whether it is instrumented, which the runtime's own packages never are.
     pub fn is_timed(&self) -> bool {
         self.is_wanted && !embedded::has(&self.name) && self.programs().next().is_some()

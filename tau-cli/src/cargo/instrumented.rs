@@ -24,8 +24,10 @@ const WORTH_REFINING: f64 = 0.01;
 
 /// What every instrumented program does unless its environment says otherwise. TAU's own limits
 /// for throttling, 100,000 calls and 10 µs, would let a short run drown in timers before they act,
-/// and would then take the rows of functions that are well worth one.
-const DEFAULTS: [(&str, &str); 4] = [
+/// and would then take the rows of functions that are well worth one. Calls that stay timed are
+/// then too long for the clock's fence to matter.
+const DEFAULTS: [(&str, &str); 5] = [
+    ("TAU_CLOCK", "fast"),
     ("TAU_PROFILE", "1"),
     ("TAU_THROTTLE", "1"),
     ("TAU_THROTTLE_NUMCALLS", "2000"),

@@ -63,6 +63,8 @@ fn the_first_run_is_exact(project: &Project) {
         ("app::waits", 1),
         ("bare::sum", 9),
         ("by hand", 1),
+        ("in a cell", 300_000),
+        ("marked::Cell::visit", 300_000),
         ("marked::unmarked", 1),
         ("old::inner::parse", 1),
         ("old::run", 1),
@@ -117,10 +119,14 @@ fn the_browsers_show_the_run(project: &Project) {
 fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
     // The second time, the last profile no longer shows the function.
     for _ in 0..2 {
-        project.expect(&format!("{RUN} --refine"), 0);
+        let (_, stderr) = project.expect(&format!("{RUN} --refine"), 0);
+        assert!(!stderr.contains("warning"), "{stderr}");
         let profile = project.latest_run();
-        assert!(!calls(&profile).contains_key("app::solver::frequent"));
-        assert_eq!(calls(&profile)["app::solver::solve"], 1);
+        let counted = calls(&profile);
+        for name in ["app::solver::frequent", "marked::Cell::visit", "in a cell"] {
+            assert!(!counted.contains_key(name), "{name}");
+        }
+        assert_eq!((counted["app::solver::solve"], counted["by hand"]), (1, 1));
     }
     assert_eq!(project.json("list frequent")["functions"][0]["skipped"], "refined");
 }

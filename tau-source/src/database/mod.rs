@@ -211,7 +211,7 @@ impl Database {
                     skipped: decision.skipped,
                     cost: None,
                     instantiations: Vec::new(),
-                    timed_by_hand: function.form == crate::outline::Form::TimedByHand,
+                    timed_by_hand: matches!(function.form, crate::outline::Form::TimedByHand(_)),
                 });
             }
         }

@@ -7,7 +7,9 @@ use tau_model::{
 };
 
 use super::{Database, Function};
-use crate::plan::refine::Observed;
+use crate::paths::normalize;
+use crate::plan::refine::{Observed, WRAPPED};
+use crate::project::Project;
 
 /// What the database needs of a run, gathered one location at a time.
 #[derive(Default)]
@@ -17,10 +19,8 @@ pub struct Tally {
     pub(super) edges: HashMap<(RegionId, RegionId), u64>,
     /// The time of each region that lies inside another instantiation of the same function.
     pub(super) nested: HashMap<RegionId, f64>,
-    /// The part of each region's inclusive time that is due to timers, its own and those under it.
-    overhead: HashMap<RegionId, f64>,
-    /// The inclusive time of each region, less that of the largest callee on each of its paths.
-    divided: HashMap<RegionId, f64>,
+    /// What `--refine` goes by, without the overhead in the calls' length.
+    observed: BTreeMap<RegionId, Observed>,
     /// The time of all threads inside timers.
     pub(crate) busy: f64,
 }
@@ -39,25 +39,14 @@ impl Tally {
     fn add(&mut self, run: &Run, profile: &LocationProfile) {
         for row in profile.rows.iter().skip(1) {
             *self.regions.entry(row.region).or_default() += &row.totals;
+            *self.observed.entry(row.region).or_default() += Observed::of(&row.totals);
             if run.region(row.region).role != Role::Idle {
                 self.busy += row.totals.measures[0].exclusive;
             }
         }
         self.add_edges(run, &profile.tree);
         self.add_nested(run, &profile.tree);
-        self.add_overhead(probe_cost(run), &profile.tree);
-        self.add_divided(&profile.tree);
-    }
-
-    fn add_divided(&mut self, tree: &[TreeNode]) {
-        let mut largest = vec![0.0_f64; tree.len()];
-        for (index, node) in tree.iter().enumerate().rev() {
-            let inclusive = node.totals.measures[0].inclusive;
-            *self.divided.entry(node.region).or_default() += (inclusive - largest[index]).max(0.0);
-            if let Some(parent) = node.parent.and_then(|parent| largest.get_mut(parent as usize)) {
-                *parent = parent.max(inclusive);
-            }
-        }
+        self.observe(probe_cost(run), &profile.tree);
     }
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
@@ -92,33 +81,56 @@ impl Tally {
         }
     }
 
-    fn add_overhead(&mut self, cost: ProbeCost, tree: &[TreeNode]) {
-        let mut under = vec![0.0; tree.len()];
+    fn observe(&mut self, cost: ProbeCost, tree: &[TreeNode]) {
+        let inclusive = |index: usize| tree[index].totals.measures[0].inclusive;
+        // For each node, the overhead of the timers under it and the time of its largest callee.
+        let mut under = vec![(0.0, 0.0_f64); tree.len()];
         for (index, node) in tree.iter().enumerate().rev() {
             let Totals { calls, untimed_calls, .. } = node.totals;
             let timed = calls.saturating_sub(untimed_calls) as f64;
-            let within = under[index] + timed * cost.inside;
+            let (overhead, largest) = (under[index].0 + timed * cost.inside, under[index].1);
+            let parent = node.parent.map(|parent| parent as usize).filter(|&parent| parent < index);
+            let observed = self.observed.entry(node.region).or_default();
+            observed.divided += (inclusive(index) - largest).max(0.0);
             if node.folds_to.is_none() {
-                *self.overhead.entry(node.region).or_default() += within;
+                observed.inclusive -= overhead;
+                if parent.is_some_and(|parent| inclusive(index) >= WRAPPED * inclusive(parent)) {
+                    observed.wrapped += inclusive(index) - overhead;
+                }
             }
-            if let Some(parent) = node.parent.and_then(|parent| under.get_mut(parent as usize)) {
-                *parent += within + timed * cost.outside + untimed_calls as f64 * cost.throttled;
+            if let Some((all, largest)) = parent.map(|parent| &mut under[parent]) {
+                *all += overhead + timed * cost.outside + untimed_calls as f64 * cost.throttled;
+                *largest = largest.max(inclusive(index));
             }
         }
     }
 
-    /// What is known of each function that ran, by its id, without the overhead in its calls' length.
-    pub(crate) fn per_function(&self, run: &Run, database: &Database) -> BTreeMap<usize, Observed> {
-        let mut sums = BTreeMap::<_, (Totals, f64)>::new();
-        for (region, function) in self.functions_of_regions(run, database) {
-            let (totals, divided) = sums.entry(function).or_default();
-            *totals += &self.regions[&region];
-            totals.measures[0].inclusive -= self.overhead.get(&region).unwrap_or(&0.0);
-            *divided += self.divided.get(&region).unwrap_or(&0.0);
+    /// What is known of each timer that ran, by its key.
+    /// Phases are not among them, since they shape the whole profile.
+    pub(crate) fn per_timer<'a>(
+        &self,
+        run: &Run,
+        project: &'a Project,
+    ) -> BTreeMap<&'a str, Observed> {
+        let mut scopes = HashMap::new();
+        for ((file, _), decision) in project.program.functions().zip(&project.decisions) {
+            scopes
+                .extend(decision.scopes.iter().map(|s| ((&file.place.path, s.place.line), &s.key)));
         }
-        sums.into_iter()
-            .map(|(id, (totals, divided))| (id, Observed::of(&totals, divided)))
-            .collect()
+        let functions = self.functions_of_regions(run, &Database::of(project));
+        let key_of = |id: &RegionId| {
+            let region = Some(run.region(*id)).filter(|r| r.role == Role::Work && !r.phase)?;
+            let file = normalize(&project.workspace.root.join(&region.file));
+            let scope = scopes.get(&(&file, region.line)).copied();
+            scope.or_else(|| Some(&project.decisions[*functions.get(id)?].key))
+        };
+        let mut sums = BTreeMap::<&str, Observed>::new();
+        for (region, observed) in &self.observed {
+            if let Some(key) = key_of(region) {
+                *sums.entry(key).or_default() += *observed;
+            }
+        }
+        sums
     }
 
     pub(super) fn functions_of_regions(
@@ -134,7 +146,7 @@ impl Tally {
                 .push(id);
         }
         let find = |region: &Region| {
-            let ids = by_file.get(&crate::paths::normalize(&database.root.join(&region.file)))?;
+            let ids = by_file.get(&normalize(&database.root.join(&region.file)))?;
             let name = region
                 .function
                 .rsplit_once("::")

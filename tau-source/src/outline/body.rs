@@ -12,13 +12,25 @@ use super::{Launch, bytes_of, holds_loop, holds_word, last_name, launch, line_of
 pub struct Body {
     /// The number of expressions in it.
     pub size: u32,
-    pub has_loop: bool,
+    pub looping: Looping,
     pub calls: Vec<Call>,
     /// The names of the macros that it uses, other than to make an error.
     pub macros: Vec<String>,
     /// Its outermost loops that a timer can enclose.
-    pub loops: Vec<Loop>,
+    pub loops: Vec<Statement>,
+    /// Its uses of a macro called `scope!`.
+    pub scopes: Vec<Statement>,
     pub launches: Vec<Launch>,
+}
+
+/// The most that a body's loops do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Looping {
+    #[default]
+    None,
+    /// They step on until a test fails, as over the blanks in a text, and compute nothing.
+    Steps,
+    Works,
 }
 
 #[derive(Debug)]
@@ -46,8 +58,8 @@ impl Callee {
     }
 }
 
-#[derive(Debug)]
-pub struct Loop {
+#[derive(Clone, Debug)]
+pub struct Statement {
     pub bytes: Range<usize>,
     pub line: u32,
 }
@@ -87,6 +99,10 @@ impl Reader {
         self.loops -= 1;
     }
 
+    fn note_looping(&mut self, looping: Looping) {
+        self.body.looping = self.body.looping.max(looping);
+    }
+
     fn for_error_if(&mut self, condition: bool, visit: impl FnOnce(&mut Self)) {
         let outer = self.is_for_error;
         self.is_for_error |= condition;
@@ -102,14 +118,19 @@ impl Reader {
         block: &Block,
     ) {
         let (awaits, outer_loops) = (self.awaits, self.body.loops.len());
-        self.body.has_loop = true;
+        let is_counted = matches!(whole, Expr::ForLoop(_));
+        self.note_looping(if is_counted || self.loops > 0 {
+            Looping::Works
+        } else {
+            Looping::Steps
+        });
         self.repeatedly(whole);
         // A timer cannot stay open across an `await`; the loops inside this one may still get theirs.
         if self.awaits == awaits && self.frozen == 0 {
             let start = label.map_or(keyword.byte_range(), bytes_of).start;
             let end = block.brace_token.span.close().byte_range().end;
             self.body.loops.truncate(outer_loops);
-            self.body.loops.push(Loop { bytes: start..end, line: line_of(keyword) });
+            self.body.loops.push(Statement { bytes: start..end, line: line_of(keyword) });
         }
     }
 
@@ -156,6 +177,10 @@ impl<'ast> Visit<'ast> for Reader {
                 self.read_loop(expression, e.label.as_ref(), e.loop_token.span, &e.body)
             }
             Expr::Const(_) => self.while_frozen(|this| visit::visit_expr(this, expression)),
+            Expr::Binary(binary) if self.body.looping == Looping::Steps && computes(binary) => {
+                self.note_looping(Looping::Works);
+                visit::visit_expr(self, expression);
+            }
             Expr::Closure(_) => self.repeatedly(expression),
             Expr::Call(call) => {
                 let is_error = matches!(&*call.func, Expr::Path(f) if f.path.is_ident("Err"));
@@ -177,8 +202,29 @@ impl<'ast> Visit<'ast> for Reader {
             this.body.macros.extend((!this.is_for_error).then_some(name));
             match &arguments {
                 Ok(all) => this.while_frozen(|this| all.iter().for_each(|a| this.visit_expr(a))),
-                Err(_) => this.body.has_loop |= holds_loop(&call.tokens),
+                Err(_) if holds_loop(&call.tokens) => this.note_looping(Looping::Works),
+                Err(_) => {}
             }
         });
+    }
+
+    fn visit_stmt_macro(&mut self, statement: &'ast syn::StmtMacro) {
+        let path = &statement.mac.path;
+        let is_ours = path.segments.len() == 1 || path.segments[0].ident == "tau";
+        if is_ours && last_name(path) == "scope" && self.frozen == 0 {
+            let line = line_of(path.segments[0].ident.span());
+            self.body.scopes.push(Statement { bytes: bytes_of(statement), line });
+        }
+        visit::visit_stmt_macro(self, statement);
+    }
+}
+
+/// Whether it is arithmetic, other than a step by a constant.
+fn computes(binary: &syn::ExprBinary) -> bool {
+    use syn::BinOp::*;
+    match binary.op {
+        And(_) | Or(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) => false,
+        Add(_) | Sub(_) | AddAssign(_) | SubAssign(_) => !matches!(*binary.right, Expr::Lit(_)),
+        _ => true,
     }
 }

@@ -106,10 +106,12 @@ impl<'a> Collector<'a> {
         let is_about_futures = sig.asyncness.is_some()
             || self.code[bytes_of(&sig.output)].contains("Future")
             || ends_in_future(block);
+        let is_private = matches!(vis, Visibility::Inherited);
+        let start = || if is_private { bytes_of(sig).start } else { bytes_of(vis).start };
         match attributes::by_hand(attrs, self.around.by_hand) {
             _ if sig.constness.is_some() => Form::Const,
             ByHand::Skipped => Form::SkippedByHand,
-            ByHand::Timed => Form::TimedByHand,
+            ByHand::Timed => Form::TimedByHand(start()),
             _ if is_low_level => Form::LowLevel,
             ByHand::Unsaid if !is_about_futures => {
                 let inner = attrs.iter().rfind(|attr| matches!(attr.style, AttrStyle::Inner(_)));
@@ -117,8 +119,7 @@ impl<'a> Collector<'a> {
                 let end = before.unwrap_or(block.brace_token.span.open()).byte_range().end;
                 Form::Statement(self.past_comment(inner, end))
             }
-            _ if matches!(vis, Visibility::Inherited) => Form::Attribute(bytes_of(sig).start),
-            _ => Form::Attribute(bytes_of(vis).start),
+            _ => Form::Attribute(start()),
         }
     }
 

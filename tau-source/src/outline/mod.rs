@@ -15,7 +15,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit::Visit;
 
 pub use attributes::Inline;
-pub use body::{Body, Call, Callee};
+pub use body::{Body, Call, Callee, Looping, Statement};
 pub use launch::{Launch, Launched};
 
 /// Brackets nested deeper than this are refused, because the parser recurses on them.
@@ -70,8 +70,8 @@ pub enum Form {
     /// By the attribute at this position. That handles futures, and merges with a `tau_profile`
     /// of the user's that a `cfg_attr` may or may not leave there.
     Attribute(usize),
-    /// It has the attribute already.
-    TimedByHand,
+    /// It has the attribute already, which one at this position can switch off.
+    TimedByHand(usize),
     SkippedByHand,
     Const,
     /// It is naked, or runs where a timer cannot: in an allocator or a panic handler.
@@ -134,7 +134,11 @@ pub struct Macro {
 impl Outline {
     /// The error names the line and the cause.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let outline = Self::parse_from(text, start_of_code(text));
+        let start = start_of_code(text);
+        if is_only_data(text) {
+            return Ok(Self { start, ..Self::default() });
+        }
+        let outline = Self::parse_from(text, start);
         // The parser keeps the text of every file for its spans until it is told otherwise.
         proc_macro2::extra::invalidate_current_thread_spans();
         outline
@@ -157,6 +161,14 @@ impl Outline {
         let sets_recursion_limit = attributes::mention(&file.attrs, "recursion_limit");
         Ok(Self { start, sets_recursion_limit, ..collector.finish() })
     }
+}
+
+/// Whether it can hold nothing that an outline has. Generated tables are often most of a crate.
+fn is_only_data(text: &str) -> bool {
+    !text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
+        matches!(word, "fn" | "mod" | "impl" | "trait" | "struct" | "enum" | "union" | "type")
+            || matches!(word, "macro" | "include" | "recursion")
+    })
 }
 
 fn start_of_code(text: &str) -> usize {

@@ -16,7 +16,8 @@ pub(crate) use memory::Memory;
 pub(crate) use pattern::Pattern;
 pub(crate) use small::find as find_small;
 
-use crate::outline::{Form, Function};
+use crate::embedded;
+use crate::outline::{Form, Function, Looping, Statement};
 use crate::program::{Program, SourceFile};
 use crate::workspace::Workspace;
 
@@ -69,6 +70,16 @@ pub(crate) struct Decision {
     pub skipped: Option<Reason>,
     pub groups: Vec<String>,
     pub times_loops: bool,
+    /// One for each `scope!` in it.
+    pub scopes: Vec<ScopeDecision>,
+}
+
+/// What is done with a timer that is written by hand inside a function.
+pub(crate) struct ScopeDecision {
+    /// A name for it that survives edits around it.
+    pub key: String,
+    pub place: Statement,
+    pub is_left_out: bool,
 }
 
 /// One decision for each of [`Program::functions`], given what [`find_small`] says of them.
@@ -88,24 +99,35 @@ pub(crate) fn decide(
         let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
         let key = format!("{name} {number}");
         let is_excluded = config.excludes(&path, &shown);
-        let times_loops = function.body.has_loop && config.times_loops_of(&path, &shown);
+        let times_loops =
+            function.body.looping != Looping::None && config.times_loops_of(&path, &shown);
+        let is_untouched = untouched.contains(&file.place.path);
+        let is_wanted = config.insists_on(&path, &shown);
+        let leaves_out = |key: &str| !is_untouched && !is_wanted && memory.leaves_out(key);
         let skipped = match function.form {
-            Form::TimedByHand => None,
+            Form::TimedByHand(_) => leaves_out(&key).then_some(Reason::Refined),
             Form::SkippedByHand => Some(Reason::MarkedSkip),
             Form::Const => Some(Reason::Const),
             Form::InMacro => Some(Reason::InMacro),
             Form::LowLevel => Some(Reason::LowLevel),
-            _ if untouched.contains(&file.place.path) => Some(Reason::FileAsItIs),
+            _ if is_untouched => Some(Reason::FileAsItIs),
             _ if is_excluded => Some(Reason::Excluded),
-            _ if config.insists_on(&path, &shown) => None,
+            _ if is_wanted => None,
             _ if small.is_some() && !times_loops => *small,
-            _ if memory.leaves_out(&key) => Some(Reason::Refined),
+            _ if leaves_out(&key) => Some(Reason::Refined),
             _ => None,
         };
         let times_loops = times_loops && matches!(skipped, None | Some(Reason::Refined));
         let modules = file.place.module.iter().chain(&function.modules).map(String::as_str);
         let groups = distinct(config.groups_of(&path, &shown).chain(modules));
-        Decision { path, key, skipped, groups, times_loops }
+        let scope = |place: &Statement| {
+            let key = format!("{key} {}", &file.text[place.bytes.clone()]);
+            ScopeDecision { is_left_out: leaves_out(&key), key, place: place.clone() }
+        };
+        // In another package, a macro of that name is somebody else's.
+        let has_scopes = workspace.packages[file.place.package].uses(embedded::RUNTIME);
+        let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
+        Decision { path, key, skipped, groups, times_loops, scopes }
     };
     program.functions().zip(small).map(decide).collect()
 }

@@ -1,5 +1,7 @@
 //! Uses a profile to find the functions whose timers cost more than they tell.
 
+use std::ops::AddAssign;
+
 use tau_model::Totals;
 
 /// The share of the run's time that timers may cost, besides those of the hottest functions. The
@@ -18,29 +20,49 @@ const WORTH_A_ROW: f64 = 1_000.0;
 /// ones have lost their timers, their time is its own.
 const FORK: f64 = 0.05;
 
+/// A caller merely wraps a callee that takes this share of its time.
+pub const WRAPPED: f64 = 0.8;
+
 /// What a profile says of one function, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Observed {
     pub calls: f64,
-    /// The mean inclusive time of a call.
-    pub per_call: f64,
+    /// The time in it and under it. Throttled calls count as taking none: they were found to be
+    /// short, and the others say nothing about them, being a recursion's outermost and longest.
+    pub inclusive: f64,
     /// The time in the function itself.
     pub exclusive: f64,
-    /// The time in it and under it, apart from its largest callee's. A mere wrapper has none.
+    /// The inclusive time, apart from its largest callee's. A mere wrapper has none.
     pub divided: f64,
+    /// The inclusive time under callers that merely wrap it.
+    pub wrapped: f64,
 }
 
 impl Observed {
-    /// Throttled calls count as taking no time. They were found to be short, and the mean of the
-    /// others says nothing about them: in a recursion those are the outermost and longest.
-    pub fn of(totals: &Totals, divided: f64) -> Self {
+    /// What a row says, before its call paths are known.
+    pub fn of(totals: &Totals) -> Self {
         let (calls, time) = (totals.calls as f64, totals.measures[0]);
-        Self {
-            calls,
-            per_call: time.inclusive / calls.max(1.0),
-            exclusive: time.exclusive,
-            divided,
-        }
+        Self { calls, inclusive: time.inclusive, exclusive: time.exclusive, ..Self::default() }
+    }
+
+    fn per_call(&self) -> f64 {
+        self.inclusive / self.calls.max(1.0)
+    }
+
+    /// Whether it is the outermost of a chain of wrappers, or in none. The compiler inlines the
+    /// others into that one, so a sampling profiler shows their time under its name.
+    fn heads_a_chain(&self) -> bool {
+        self.per_call() >= WORTH_A_ROW && self.wrapped < self.inclusive / 2.0
+    }
+}
+
+impl AddAssign for Observed {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.inclusive += more.inclusive;
+        self.exclusive += more.exclusive;
+        self.divided += more.divided;
+        self.wrapped += more.wrapped;
     }
 }
 
@@ -48,22 +70,18 @@ impl Observed {
 pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.sort_by(|&a, &b| functions[b].exclusive.total_cmp(&functions[a].exclusive));
-    let is_hot = |&index: &usize| {
-        functions[index].per_call >= WORTH_A_ROW && functions[index].exclusive >= HOT * total
-    };
-    let is_fork = |&index: &usize| {
-        functions[index].per_call >= WORTH_A_ROW && functions[index].divided >= FORK * total
-    };
-    let hottest = order.iter().copied().filter(is_hot).take(HOTTEST);
-    let kept: Vec<usize> = hottest.chain(order.iter().copied().filter(is_fork)).collect();
+    let worth_a_row = || order.iter().copied().filter(|&i| functions[i].per_call() >= WORTH_A_ROW);
+    let hottest = worth_a_row().filter(|&i| functions[i].exclusive >= HOT * total).take(HOTTEST);
+    let forks = worth_a_row().filter(|&i| functions[i].divided >= FORK * total);
+    let kept: Vec<usize> = hottest.chain(forks).collect();
 
-    // The longer a call is, the less its timer disturbs it. That also puts the outermost of a chain
-    // of wrappers first, which is the one that the compiler inlines the others into.
-    order.sort_by(|&a, &b| functions[b].per_call.total_cmp(&functions[a].per_call));
+    // The longer a call is, the less its timer disturbs it.
+    order.sort_by(|&a, &b| functions[b].per_call().total_cmp(&functions[a].per_call()));
+    order.sort_by_key(|&index| !functions[index].heads_a_chain());
     let mut left = BUDGET * total;
     order.retain(|index| {
         let cost = functions[*index].calls * timer;
-        let is_free = cost <= NEGLIGIBLE * total || functions[*index].per_call >= 1_000.0 * timer;
+        let is_free = cost <= NEGLIGIBLE * total || functions[*index].per_call() >= 1_000.0 * timer;
         let stays = kept.contains(index) || is_free || cost <= left;
         if stays && !kept.contains(index) {
             left -= cost;
@@ -78,7 +96,12 @@ mod tests {
     use super::*;
 
     fn function(calls: f64, per_call: f64) -> Observed {
-        Observed { calls, per_call, exclusive: calls * per_call, divided: calls * per_call }
+        let time = calls * per_call;
+        Observed { calls, inclusive: time, exclusive: time, divided: time, wrapped: 0.0 }
+    }
+
+    fn wrapper(calls: f64, per_call: f64) -> Observed {
+        Observed { exclusive: calls, divided: calls, ..function(calls, per_call) }
     }
 
     #[test]
@@ -94,17 +117,17 @@ mod tests {
     }
 
     #[test]
-    fn the_outermost_of_a_chain_of_wrappers_stays() {
-        let wrapper = |per_call| Observed { calls: 1e5, per_call, exclusive: 1e5, divided: 1e5 };
-        let functions = [wrapper(9_001.0), wrapper(9_002.0), function(1e5, 9_000.0)];
-        assert_eq!(leave_out(&functions, 1e9, 40.0), [0]);
+    fn the_outermost_of_each_chain_of_wrappers_stays() {
+        let inner = |outer: Observed| Observed { wrapped: outer.inclusive, ..outer };
+        let long = [wrapper(5e4, 9_002.0), inner(wrapper(5e4, 9_001.0))];
+        let short = [wrapper(5e4, 3_002.0), inner(wrapper(5e4, 3_001.0))];
+        assert_eq!(leave_out(&[long, short].concat(), 1e9, 40.0), [1, 3]);
     }
 
     #[test]
     fn a_function_whose_time_divides_among_its_callees_stays() {
-        let wrapper = Observed { calls: 4e5, per_call: 2_001.0, exclusive: 4e5, divided: 4e5 };
-        let fork = Observed { per_call: 2_000.0, divided: 4e8, ..wrapper };
-        assert_eq!(leave_out(&[wrapper, fork], 1e9, 40.0), [0]);
+        let fork = Observed { divided: 4e8, ..wrapper(4e5, 2_000.0) };
+        assert_eq!(leave_out(&[wrapper(4e5, 2_001.0), fork], 1e9, 40.0), [0]);
     }
 
     #[test]

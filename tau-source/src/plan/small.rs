@@ -5,13 +5,15 @@ use std::collections::HashMap;
 
 use super::Reason;
 use super::depth::{self, Edge, Origin};
-use crate::outline::{Call, Form, Function, Inline};
+use crate::outline::{Call, Form, Function, Inline, Looping};
 use crate::program::Program;
 use crate::resolve::{Resolution, Resolver};
 
 /// The most expressions that a tiny function has, and a thin one.
 const TINY: u32 = 60;
 const THIN: u32 = 250;
+/// A function that steps over input and is called from this many places mostly finds nothing to do.
+const MANY_CALLERS: usize = 4;
 
 /// Functions of the standard library that take a few instructions whatever they are given.
 const CHEAP: &str = "abs add and_then as_* borrow borrow_mut cast ceil checked_* cloned clamp cmp \
@@ -49,11 +51,20 @@ pub fn find(program: &Program) -> Vec<Option<Reason>> {
         _ => Origin::Unknown,
     };
     let deep = depth::find_deep(&edges, &program.functions().map(origin).collect::<Vec<_>>());
-    let reason = |(id, is_tiny): (usize, bool)| {
-        let is_thin = deep[id] && matches!(works[id], Work::Little { .. });
-        is_tiny.then_some(Reason::Tiny).or(is_thin.then_some(Reason::Thin))
+    let tiny = find_tiny(&works, &edges);
+    let mut callers = vec![0; edges.len()];
+    edges.iter().flatten().for_each(|edge| callers[edge.callee] += 1);
+    let is_brief =
+        |edge: &Edge| tiny[edge.callee] || works[edge.callee] == Work::Little { is_short: true };
+    let is_thin = |id: usize| match works[id] {
+        Work::Little { .. } => true,
+        Work::Steps => callers[id] >= MANY_CALLERS && edges[id].iter().all(is_brief),
+        Work::MeantForInlining | Work::Unknown => false,
     };
-    find_tiny(&works, &edges).into_iter().enumerate().map(reason).collect()
+    let reason = |id: usize| {
+        tiny[id].then_some(Reason::Tiny).or((deep[id] && is_thin(id)).then_some(Reason::Thin))
+    };
+    (0..works.len()).map(reason).collect()
 }
 
 /// What a function does itself, apart from the functions of the program that it calls.
@@ -64,6 +75,8 @@ enum Work {
     Little {
         is_short: bool,
     },
+    /// It is short, and has a loop that only steps on.
+    Steps,
     Unknown,
 }
 
@@ -89,14 +102,16 @@ impl Work {
             plain_macros.get(&**name).copied().unwrap_or_else(|| is_listed(CHEAP_MACROS, name))
         };
         let is_future = *is_async || matches!(form, Form::Attribute(_));
-        let work = if body.has_loop || *inline == Inline::Never || *is_entry || is_future {
-            Self::Unknown
-        } else if *inline == Inline::Asked && body.size <= TINY && !hides_loop {
-            Self::MeantForInlining
-        } else if is_known && body.size <= THIN && body.macros.iter().all(is_cheap) {
-            Self::Little { is_short: body.size <= TINY }
-        } else {
-            Self::Unknown
+        let is_short = body.size <= TINY;
+        let is_plain = is_known && body.macros.iter().all(is_cheap);
+        let work = match body.looping {
+            _ if *inline == Inline::Never || *is_entry || is_future => Self::Unknown,
+            Looping::None if *inline == Inline::Asked && is_short && !hides_loop => {
+                Self::MeantForInlining
+            }
+            Looping::None if is_plain && body.size <= THIN => Self::Little { is_short },
+            Looping::Steps if is_plain && is_short => Self::Steps,
+            _ => Self::Unknown,
         };
         (work, edges)
     }
@@ -182,5 +197,19 @@ mod tests {
              fn walks(n: u8) { walks(n) }
              fn thin_even(n: u8) { thin_odd(n) } fn thin_odd(n: u8) { thin_even(n) }",
         );
+    }
+
+    #[test]
+    fn a_much_used_function_that_steps_over_input_is_thin() {
+        let uses = "thin_blanks(); hashes(); drains(); copies();".repeat(MANY_CALLERS);
+        check(&format!(
+            "fn value() {{ {uses} comment(); value() }}
+             fn tiny_peek() -> u8 {{ text[at] }}
+             fn thin_blanks() {{ while at < end && tiny_peek() == 32 {{ at += 1 }} }}
+             fn comment() {{ while tiny_peek() != 10 {{ at += 1 }} }}
+             fn hashes() {{ while at < end {{ hash = hash * 31; at += 1 }} }}
+             fn drains() {{ while at < end {{ comment() }} }}
+             fn copies() {{ for at in all {{ to[at] = text[at] }} }}"
+        ));
     }
 }

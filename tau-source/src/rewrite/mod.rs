@@ -7,7 +7,7 @@ mod tests;
 use std::ops::Range;
 
 use crate::outline::{Form, Function, Launch, Launched};
-use crate::plan::Decision;
+use crate::plan::{Decision, Reason};
 use crate::program::SourceFile;
 
 /// The name under which instrumented crates know the runtime.
@@ -71,15 +71,24 @@ impl Edits {
     fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
-        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?},0);");
+        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?});");
         match function.form {
             Form::Const | Form::LowLevel | Form::InMacro => return,
+            Form::Attribute(position) | Form::TimedByHand(position)
+                if decision.skipped == Some(Reason::Refined) =>
+            {
+                self.insert(position, format!("#[{runtime}::tau_profile(skip)] "));
+            }
             _ if decision.skipped.is_some() => {}
             Form::Statement(position) => self.insert(position, guard("")),
             Form::Attribute(position) => {
                 self.insert(position, format!("#[{runtime}::tau_profile(group={groups:?})] "));
             }
-            Form::TimedByHand | Form::SkippedByHand => {}
+            Form::TimedByHand(_) | Form::SkippedByHand => {}
+        }
+        for scope in decision.scopes.iter().filter(|scope| scope.is_left_out) {
+            // What it names stays in use, so that no warning appears.
+            self.surround(&scope.place.bytes, "if false {".to_owned(), "}");
         }
         for found in function.body.loops.iter().filter(|_| decision.times_loops) {
             let suffix = format!(" [loop {}]", found.line);

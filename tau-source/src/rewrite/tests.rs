@@ -12,6 +12,7 @@ fn rewritten(text: &str) -> String {
         skipped: None,
         groups: vec!["g".into()],
         times_loops: true,
+        scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
     rewrite(file, &decisions, Context { has_async: false, has_rayon: true })
@@ -20,9 +21,9 @@ fn rewritten(text: &str) -> String {
 /// The result with each kind of insertion as one sign.
 fn signs(text: &str) -> String {
     rewritten(text)
-        .replace("::__tau::__time_fn!(\"g\",\"\",0);", "§")
+        .replace("::__tau::__time_fn!(\"g\",\"\");", "§")
         .replace("#[::__tau::tau_profile(group=\"g\")] ", "¶")
-        .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\",0);", "∞")
+        .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\");", "∞")
         .replace("::__tau::", "")
         .replace("::__tau_rayon::", "adapter::")
 }

@@ -235,6 +235,5 @@ impl Destinations for Shadow<'_> {
 
 /// Whether a package gets the adapter for rayon.
 pub(crate) fn uses_rayon(package: &Package) -> bool {
-    embedded::has(RAYON_ADAPTER)
-        && package.dependencies.iter().any(|dependency| dependency.name == "rayon")
+    embedded::has(RAYON_ADAPTER) && package.uses("rayon")
 }
