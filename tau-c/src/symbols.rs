@@ -1,76 +1,31 @@
 //! Names functions from the symbol tables of the executable and its libraries.
-//!
-//! The loader knows only exported names, so this reads the two sections that hold the others.
 #![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::ptr;
+
+use tau_model::elf::Symbols;
 
 use crate::exports::escaped;
 use crate::list::List;
 
 /// The tables that have been read, each with its file.
-static TABLES: List<(PathBuf, Table)> = List::new();
-
-#[derive(Default)]
-struct Table {
-    /// The offset of each function's name in `names`, by its address in the file.
-    functions: BTreeMap<u64, usize>,
-    names: Vec<u8>,
-}
+static TABLES: List<(PathBuf, Symbols)> = List::new();
 
 /// The function's name, or in a stripped file its place as `addr2line` takes it.
 pub fn name_of(function: usize) -> String {
     let Some((path, bias)) = object_at(function) else { return format!("{function:#x}") };
-    let read = || TABLES.add((path.clone(), Table::read(&path).unwrap_or_default()));
+    let read = || TABLES.add((path.clone(), Symbols::read(&path).unwrap_or_default()));
     let (_, table) = TABLES.find(|known| known.0 == path).unwrap_or_else(read);
     let address = function.wrapping_sub(bias) as u64;
-    let name = table.functions.get(&address).and_then(|&offset| table.names.get(offset..));
-    match name.and_then(|name| CStr::from_bytes_until_nul(name).ok()) {
+    match table.at(address).and_then(|symbol| table.name_of(symbol)) {
         Some(name) => escaped(demangled(name).as_deref().unwrap_or(name).to_bytes()).into(),
         None => {
             let path = path.canonicalize().unwrap_or(path);
             format!("{}+{address:#x}", path.file_name().unwrap_or_default().display())
         }
-    }
-}
-
-/// The little-endian number in some bytes of an ELF structure.
-fn field(bytes: &[u8], offset: usize, length: usize) -> u64 {
-    bytes.iter().skip(offset).take(length).rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
-}
-
-impl Table {
-    fn read(path: &Path) -> Option<Self> {
-        const SECTION_SIZE: usize = 64;
-        const SYMBOL_SIZE: usize = 24;
-        const ALL_SYMBOLS: u64 = 2;
-        const EXPORTED_SYMBOLS: u64 = 11;
-        const FUNCTION: u64 = 2;
-        let file = File::open(path).ok()?;
-        let size = file.metadata().ok()?.len();
-        let read = |offset: u64, length: u64| {
-            let mut bytes = vec![0; (offset.checked_add(length)? <= size).then_some(length)? as _];
-            file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
-        };
-        let contents = |section| read(field(section, 24, 8), field(section, 32, 8));
-
-        let header = read(0, 64).filter(|header| header.starts_with(b"\x7fELF\x02\x01"))?;
-        let sections = read(field(&header, 40, 8), field(&header, 60, 2) * SECTION_SIZE as u64)?;
-        let mut sections = sections.chunks_exact(SECTION_SIZE);
-        let of_kind = |kind| sections.clone().find(|section| field(section, 4, 4) == kind);
-        let table = of_kind(ALL_SYMBOLS).or_else(|| of_kind(EXPORTED_SYMBOLS))?;
-        let names = contents(sections.nth(field(table, 40, 4) as usize)?)?;
-        let symbols = contents(table)?;
-        let functions = symbols.chunks_exact(SYMBOL_SIZE);
-        let functions = functions.filter(|symbol| field(symbol, 4, 1) & 15 == FUNCTION);
-        let functions = functions.map(|symbol| (field(symbol, 8, 8), field(symbol, 0, 4) as usize));
-        Some(Self { functions: functions.collect(), names })
     }
 }
 

@@ -17,6 +17,8 @@ mod stats;
 mod trace;
 
 pub mod cycles;
+#[cfg(target_os = "linux")]
+pub mod elf;
 pub mod groups;
 pub mod host;
 pub mod input;
