@@ -224,6 +224,8 @@ pub mod measures {
 
 /// A thread's figures about one thing other than a call path.
 pub mod row {
+    use crate::Pending;
+
     /// Its length in words.
     pub const WORDS: usize = 16;
     /// The thread's number, and one of the kinds below.
@@ -248,4 +250,29 @@ pub mod row {
     /// Figures: 0 for none, 1 send, 2 receive, 3 collective; the peer or communicator; the tag.
     /// All ones means any.
     pub const PENDING: u32 = 7;
+
+    /// The figures of a [`PENDING`] row.
+    #[inline]
+    pub fn figures_of(pending: Option<Pending>) -> [u64; 3] {
+        let (kind, subject, tag) = match pending {
+            None => (0, None, None),
+            Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
+            Some(Pending::Receive { peer, tag }) => (2, peer, tag),
+            Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
+        };
+        let word = |value: Option<u32>| value.map_or(u64::MAX, u64::from);
+        [kind, word(subject), word(tag.map(i32::cast_unsigned))]
+    }
+
+    /// Undoes [`figures_of`]. Any figure beyond 32 bits means any.
+    #[inline]
+    pub fn pending_of([kind, subject, tag]: [u64; 3]) -> Option<Pending> {
+        let (subject, tag) = (subject.try_into().ok(), tag.try_into().ok().map(u32::cast_signed));
+        Some(match kind {
+            1 => Pending::Send { peer: subject?, tag: tag? },
+            2 => Pending::Receive { peer: subject, tag },
+            3 => Pending::Collective { communicator: subject? },
+            _ => return None,
+        })
+    }
 }

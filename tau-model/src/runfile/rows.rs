@@ -53,14 +53,11 @@ fn read_one(
             profile.collectives.push((ids.communicator(subject.into())?, figure(0)));
         }
         row::PENDING => {
-            let given = |i| Some(figure(i)).filter(|&word| word != u64::MAX);
-            let (peer, tag) = (given(1).map(|peer| peer as u32), given(2).map(|tag| tag as i32));
-            profile.pending = Some(match figure(0) {
-                1 => Pending::Send { peer: peer?, tag: tag? },
-                2 => Pending::Receive { peer, tag },
-                3 => Pending::Collective { communicator: ids.communicator(figure(1))? },
-                _ => return None,
-            });
+            let mut pending = row::pending_of([0, 1, 2].map(figure))?;
+            if let Pending::Collective { communicator } = &mut pending {
+                *communicator = ids.communicator((*communicator).into())?;
+            }
+            profile.pending = Some(pending);
         }
         _ => {}
     }

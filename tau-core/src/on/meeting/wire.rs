@@ -3,6 +3,7 @@
 
 use std::marker::PhantomData;
 
+use tau_model::runfile::layout::row;
 use tau_model::{Collective, EventKind, Message, Operation, Pending};
 
 use crate::on::process::region::Region;
@@ -125,24 +126,13 @@ pub struct Wait(u64, u64);
 impl Wait {
     #[inline]
     pub fn new(pending: Option<Pending>) -> Self {
-        let (kind, subject, tag) = match pending {
-            None => (0, None, None),
-            Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
-            Some(Pending::Receive { peer, tag }) => (2, peer, tag),
-            Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
-        };
-        Self(word(subject) << 2 | kind, word(tag.map(i32::cast_unsigned)))
+        let [kind, subject, tag] = row::figures_of(pending);
+        Self(subject << 2 | kind, tag)
     }
 
     #[inline]
     pub fn pending(self) -> Option<Pending> {
-        let (subject, tag) = (optional(self.0 >> 2), optional(self.1).map(u32::cast_signed));
-        Some(match self.0 % 4 {
-            1 => Pending::Send { peer: subject?, tag: tag? },
-            2 => Pending::Receive { peer: subject, tag },
-            3 => Pending::Collective { communicator: subject? },
-            _ => return None,
-        })
+        row::pending_of([self.0 % 4, self.0 >> 2, self.1])
     }
 }
 

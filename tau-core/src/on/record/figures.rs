@@ -24,29 +24,36 @@ pub struct Row {
     header: Word,
     owner: Word,
     key: Word,
-    figures: [Word; row::WORDS - row::FIGURES],
+    figures: Figures,
 }
+
+type Figures = [Word; row::WORDS - row::FIGURES];
 
 impl Recorder {
     #[inline]
-    fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
-        self.rows.get(row_key(kind, subject, detail)).map(|row| &row.figures[..])
+    fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+        self.rows.get(row_key(kind, subject, detail))
     }
 
     #[inline]
-    fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
+    fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
         self.known_row(kind, subject, detail).or_else(|| self.new_row(kind, subject, detail))
     }
 
+    #[inline]
+    fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
+        self.row(kind, subject, detail).map(|row| &row.figures)
+    }
+
     #[cold]
-    fn new_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static [Word]> {
+    fn new_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
         let row = Row::default();
         row.owner.set(pair(self.number?, kind));
         row.key.set(pair(subject, detail));
         let process = &mut *process::lock();
         let row = process.store.as_mut()?.add(kind::ROW, row, |row| &row.header)?;
         self.rows.insert(row_key(kind, subject, detail), row, &mut process.arena)?;
-        Some(&row.figures)
+        Some(row)
     }
 
     /// Adds one value of a user event.
@@ -56,9 +63,7 @@ impl Recorder {
             problems::not_a_number(name);
             return None;
         }
-        let [count, min, max, mean, squares, ..] = self.row(row::VALUE, name.id, 0)? else {
-            return None;
-        };
+        let [count, min, max, mean, squares, ..] = self.figures(row::VALUE, name.id, 0)?;
         let mut stats = ValueStats {
             count: count.get(),
             min: min.float(),
@@ -91,7 +96,7 @@ impl Recorder {
         }
         let region = node.region().id;
         if let Some([slow, completed, cancelled, busy, all_elapsed, ..]) =
-            self.row(row::FUTURE, region, 0)
+            self.figures(row::FUTURE, region, 0)
         {
             slow.add(u64::from(polled && span.inclusive > SLOW_POLL.get()));
             if let PollOutcome::Ready(elapsed) | PollOutcome::Cancelled(elapsed) = outcome {
@@ -99,7 +104,7 @@ impl Recorder {
                 busy.add(so_far.inclusive.wrapping_add(span.inclusive));
                 all_elapsed.add(elapsed);
                 let bucket = Histogram::bucket_of(elapsed);
-                if let Some(counts) = self.row(row::HISTOGRAM, region, bucket as u32 / 8) {
+                if let Some(counts) = self.figures(row::HISTOGRAM, region, bucket as u32 / 8) {
                     counts[bucket % 8].add(1);
                 }
             }
@@ -111,7 +116,7 @@ impl Recorder {
     #[inline]
     pub fn message(&self, message: &Message, event: &EventKind) {
         let (peer, tag) = (message.peer, message.tag as u32);
-        let figures = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
+        let row = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
             if self.tags.get() == MAX_TAGS {
                 return self.row(row::OTHER_TRAFFIC, peer, 0);
             }
@@ -119,39 +124,36 @@ impl Recorder {
             self.new_row(row::TRAFFIC, peer, tag)
         });
         let first = if matches!(event, EventKind::Send(_)) { 0 } else { 2 };
-        if let Some(figures) = figures {
+        if let Some(Row { figures, .. }) = row {
             figures[first].add(1);
             figures[first + 1].add(message.bytes);
         }
     }
 
     pub fn collective(&self, communicator: CommunicatorId) -> Option<()> {
-        self.row(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
+        self.figures(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
     }
 
     /// The row of the pending call, once [`pending`](Self::pending) has made it.
     #[inline]
     pub fn known_pending(&self) -> Option<&'static Row> {
-        self.rows.get(row_key(row::PENDING, 0, 0))
+        self.known_row(row::PENDING, 0, 0)
     }
 
     #[cold]
     pub fn pending(&self) -> Option<&'static Row> {
-        self.row(row::PENDING, 0, 0).and_then(|_| self.known_pending())
+        self.row(row::PENDING, 0, 0)
     }
 }
 
 impl Row {
     #[inline]
     pub fn set_pending(&self, pending: Option<Pending>) {
-        let (kind, subject, tag) = match pending {
-            None => return self.figures[0].set(0),
-            Some(Pending::Send { peer, tag }) => (1, Some(peer), Some(tag)),
-            Some(Pending::Receive { peer, tag }) => (2, peer, tag),
-            Some(Pending::Collective { communicator }) => (3, Some(communicator), None),
-        };
-        self.figures[1].set(subject.map_or(u64::MAX, u64::from));
-        self.figures[2].set(tag.map_or(u64::MAX, |tag| u64::from(tag as u32)));
+        let [kind, subject, tag] = row::figures_of(pending);
+        if pending.is_some() {
+            self.figures[1].set(subject);
+            self.figures[2].set(tag);
+        }
         self.figures[0].set(kind);
     }
 }
