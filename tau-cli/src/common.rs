@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProcessState, Run};
-use tau_report::show;
+use tau_report::Pattern;
+use tau_report::show::{self, Ranges};
 
 /// The run that a command works on.
 #[derive(clap::Args)]
@@ -21,6 +22,31 @@ impl RunArg {
     pub fn path(&self) -> Option<&Path> {
         self.run.as_deref()
     }
+}
+
+/// The heading in the help of the options that say which measurements count.
+pub const SCOPE: &str = "Scope";
+
+/// The ranks that count.
+#[derive(clap::Args)]
+pub struct NodesArg {
+    /// Only these ranks, as in 0-3,8
+    #[arg(long, visible_alias = "ranks", value_name = "RANGES", help_heading = SCOPE)]
+    pub nodes: Option<Ranges>,
+}
+
+/// The part of a run that counts.
+#[derive(clap::Args)]
+pub struct Within {
+    /// Its ranks.
+    #[command(flatten)]
+    pub ranks: NodesArg,
+    /// Only these threads of each process
+    #[arg(long, value_name = "RANGES", help_heading = SCOPE)]
+    pub threads: Option<Ranges>,
+    /// Only what ran inside this phase, or any other timer; * stands for any text
+    #[arg(long, value_name = "NAME", help_heading = SCOPE)]
+    pub phase: Option<Pattern>,
 }
 
 /// How many rows to give.

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use tau_model::Problem;
-use tau_report::show::Ranges;
 use tau_report::{Pattern, Scope};
 
-use crate::common::{Limit, Output};
+use crate::common::{Limit, Output, SCOPE, Within};
 
 /// What every ranking of functions takes: how much to give, in what form, and of which part.
 #[derive(clap::Args)]
@@ -18,15 +17,8 @@ pub struct Ranking {
     pub limit: Limit,
     #[command(flatten)]
     pub output: Output,
-    /// Only these ranks, as in 0-3,8
-    #[arg(long, visible_alias = "ranks", value_name = "RANGES", help_heading = SCOPE)]
-    nodes: Option<Ranges>,
-    /// Only these threads of each process
-    #[arg(long, value_name = "RANGES", help_heading = SCOPE)]
-    threads: Option<Ranges>,
-    /// Only what ran inside this phase, or any other timer; * stands for any text
-    #[arg(long, value_name = "NAME", help_heading = SCOPE)]
-    phase: Option<Pattern>,
+    #[command(flatten)]
+    within: Within,
     /// Subtract the estimated overhead [default: $TAU_COMPENSATE, or else as the run asked]
     #[arg(long, help_heading = SCOPE)]
     compensate: bool,
@@ -34,8 +26,6 @@ pub struct Ranking {
     #[arg(long, conflicts_with = "compensate", help_heading = SCOPE)]
     no_compensate: bool,
 }
-
-const SCOPE: &str = "Scope";
 
 /// For the commands that can answer in any metric.
 #[derive(clap::Args)]
@@ -59,9 +49,9 @@ impl Ranking {
         let setting = std::env::var("TAU_COMPENSATE").ok().filter(|value| !value.is_empty());
         let flag = (self.compensate || self.no_compensate).then_some(self.compensate);
         Scope {
-            nodes: self.nodes.clone(),
-            threads: self.threads.clone(),
-            phase: self.phase.clone(),
+            nodes: self.within.ranks.nodes.clone(),
+            threads: self.within.threads.clone(),
+            phase: self.within.phase.clone(),
             compensate: flag.or(setting.as_deref().map(tau_report::is_on)),
             ..Scope::default()
         }

@@ -4,18 +4,16 @@ use std::process::ExitCode;
 
 use tau_report::Scope;
 use tau_report::futures::futures;
-use tau_report::show::Ranges;
 
-use crate::common::{Limit, Output, RunArg};
+use crate::common::{Limit, NodesArg, Output, RunArg};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tau async tau-runs/service")]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
-    /// Only these ranks, as in 0-3,8
-    #[arg(long, visible_alias = "ranks", value_name = "RANGES")]
-    nodes: Option<Ranges>,
+    #[command(flatten)]
+    ranks: NodesArg,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -24,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let scope = Scope { nodes: self.nodes, ..Scope::default() };
+        let scope = Scope { nodes: self.ranks.nodes, ..Scope::default() };
         let top = self.limit.top(self.output.json);
         let (answer, problems) = super::read(self.run.path(), |run| futures(run, &scope, top))?;
         self.output

@@ -8,13 +8,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use tau_model::Problem;
-use tau_report::Pattern;
 use tau_report::samples::{Form, Options, answer};
-use tau_report::show::Ranges;
 
 pub use outside::Outside;
 
-use crate::common::{Limit, Output, RunArg};
+use crate::common::{Limit, Output, RunArg, SCOPE, Within};
 
 /// The flag of the commands that record.
 #[derive(clap::Args)]
@@ -55,17 +53,10 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     /// Only this source [default: all that were sampled]
-    #[arg(long, value_name = "NAME", help_heading = "Scope")]
+    #[arg(long, value_name = "NAME", help_heading = SCOPE)]
     metric: Option<String>,
-    /// Only these ranks, as in 0-3,8
-    #[arg(long, visible_alias = "ranks", value_name = "RANGES", help_heading = "Scope")]
-    nodes: Option<Ranges>,
-    /// Only these threads of each process
-    #[arg(long, value_name = "RANGES", help_heading = "Scope")]
-    threads: Option<Ranges>,
-    /// Only what ran inside this phase, or any other timer; * stands for any text
-    #[arg(long, value_name = "NAME", help_heading = "Scope")]
-    phase: Option<Pattern>,
+    #[command(flatten)]
+    within: Within,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -77,7 +68,7 @@ enum By {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let Self { run, by, tree, limit, output, metric, nodes, threads, phase } = self;
+        let Self { run, by, tree, limit, output, metric, within } = self;
         let form = match (tree, by) {
             (true, _) => Form::Tree,
             (_, By::Line) => Form::Lines,
@@ -85,9 +76,9 @@ impl Args {
         };
         let options = Options {
             source: metric,
-            timer: phase,
-            nodes,
-            threads,
+            timer: within.phase,
+            nodes: within.ranks.nodes,
+            threads: within.threads,
             form,
             top: limit.top(output.json),
         };
