@@ -119,3 +119,13 @@ fn names_outlive_a_rebuild_once_they_have_been_read() {
     unread.assert_says("app has changed since the run");
     unread.assert_percent("> [app]", 100.0, 10.0);
 }
+
+#[test]
+fn a_limit_on_the_size_of_files_ends_only_the_samples() {
+    let Some(folder) = Folder::new() else { return };
+    let limited =
+        "ulimit -f 1; exec $0 run -q --sample -- env -u TAU_SAMPLING -u TAU_PROFILE $1 split 200";
+    let mut shell = folder.command("sh", "-c");
+    let output = shell.args([limited, crate::TAU]).arg(crate::sampled()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}

@@ -1,8 +1,8 @@
-//! The system call.
+//! The system calls on an event.
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::OnceLock;
 
 use super::Attr;
@@ -26,6 +26,40 @@ pub fn open(attr: &Attr, thread: i32, cpu: i32, leader: Option<BorrowedFd>) -> i
     }
     // SAFETY: the descriptor is new, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
+}
+
+/// The number of a request on an event: `_IO('$', n)`, or `_IOR('$', n, __u64 *)`.
+const fn request(n: u32, reads: bool) -> libc::Ioctl {
+    if reads { libc::_IOR::<*mut u64>(b'$' as u32, n) } else { libc::_IO(b'$' as u32, n) }
+}
+
+fn check(result: i32) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Switches an event on or off.
+pub fn set_enabled(event: BorrowedFd, on: bool) -> io::Result<()> {
+    // SAFETY: these requests take no pointer.
+    check(unsafe { libc::ioctl(event.as_raw_fd(), request((!on).into(), false), 0) })
+}
+
+/// Makes an event write to the ring of another.
+pub fn redirect(event: BorrowedFd, to: BorrowedFd) -> io::Result<()> {
+    // SAFETY: this request takes a descriptor.
+    check(unsafe { libc::ioctl(event.as_raw_fd(), request(5, false), to.as_raw_fd()) })
+}
+
+/// The kernel's id of an event, which its records carry. It fails for any other descriptor.
+pub fn id_of(number: RawFd) -> io::Result<u64> {
+    let mut id = 0u64;
+    // SAFETY: an event writes only its id there, and no other kind of file knows this request.
+    check(unsafe { libc::ioctl(number, request(7, true), &raw mut id) }).map(|()| id)
+}
+
+/// The unit in which an event is mapped.
+pub fn page_size() -> usize {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// Whether something answers in the kernel's place. The kernel checks the flags before all else,

@@ -1,5 +1,6 @@
 //! Samples the process that it runs in, with a tap on each thread.
 
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
@@ -16,6 +17,11 @@ use crate::samples::file::Start;
 
 pub use super::sys::thread_id;
 
+/// The threads that [`collect`] occupies, with the caller's.
+pub const THREADS: usize = 2;
+
+/// With no size given, the standard library reads the environment, which the program may be changing.
+const STACK: usize = 2 << 20;
 /// A thread that ends sooner than this would have no sample anyway, so while threads begin in quick
 /// succession they are looked for only this often.
 const SEARCH_PAUSE: Duration = Duration::from_millis(1);
@@ -68,7 +74,7 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
                 collector: Collector::new(sources, log, request.stack, runtime),
                 runtime,
                 own: [waiting, thread_id()],
-                taps: Vec::new(),
+                taps: ManuallyDrop::default(),
                 cpus: std::thread::available_parallelism().map_or(1, usize::from),
                 warned: 0,
             }
@@ -79,7 +85,8 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
         }
     };
     std::thread::scope(|scope| {
-        match std::thread::Builder::new().name("tau-samples".into()).spawn_scoped(scope, work) {
+        let builder = std::thread::Builder::new().name("tau-samples".into()).stack_size(STACK);
+        match builder.spawn_scoped(scope, work) {
             Ok(thread) => drop(thread.join()),
             Err(error) => runtime.warn(&format!("no samples are taken: no thread starts: {error}")),
         }
@@ -95,8 +102,9 @@ struct Inside<'a> {
     collector: Collector<'a>,
     runtime: &'a dyn Runtime,
     /// The threads that are ours.
-    own: [u32; 2],
-    taps: Vec<Tap>,
+    own: [u32; THREADS],
+    /// They outlive the collector, even in a panic: running threads go on reading the heads.
+    taps: ManuallyDrop<Vec<Tap>>,
     ring_sizes: (usize, usize),
     cpus: usize,
     /// How many of the collector's notes the runtime has been told.
@@ -139,8 +147,6 @@ impl Inside<'_> {
         self.collector
             .finish(&self.taps, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
         self.pass_notes_on();
-        // Threads that are still running go on reading the heads.
-        std::mem::forget(self.taps);
     }
 
     /// The CPU time of all other threads.

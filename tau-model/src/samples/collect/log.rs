@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::host::{Fnv, boot_id, kernel_text};
+use crate::host::{self, Fnv, boot_id};
 use crate::samples::file::{self, Code, Origin, Record, Start, Word};
 
-/// The size that a file never reaches.
+/// The size that a file never reaches, unless `ulimit -f` is lower.
 const LIMIT: u64 = 256 << 20;
 /// How many words are remembered, so that stacks can share them.
 const REMEMBERED: usize = 100_000;
@@ -40,8 +40,8 @@ impl Log {
         let path = folder.join(format!("{pid}-{unique:08x}.{}", file::EXTENSION));
         let out = File::create_new(&path)?;
         let machine = std::env::consts::ARCH.to_owned();
-        let host = kernel_text("/proc/sys/kernel/hostname").trim().to_owned();
-        let mut log = Self::new(out, LIMIT);
+        let host = host::name();
+        let mut log = Self::new(out, LIMIT.min(super::sys::file_size_limit()).max(1));
         log.add(&Record::Start(Start {
             version: file::VERSION,
             boot,

@@ -83,11 +83,7 @@ impl Outside {
 /// A tap on each CPU, with rings as large as may be locked for all of them.
 fn open_taps(parent: u32, sources: &[Source], stack: u32) -> io::Result<Vec<Tap>> {
     let online = kernel_text("/sys/devices/system/cpu/online");
-    let range = |text: &str| {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
-    };
-    let cpus: Vec<u32> = online.trim().split(',').filter_map(range).flatten().collect();
+    let cpus: Vec<u32> = crate::ranges::parse(&online).flatten().flatten().collect();
     if cpus.is_empty() {
         return Err(io::Error::other("/sys does not list the CPUs"));
     }

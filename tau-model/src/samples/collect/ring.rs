@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::sys;
+use crate::perf::sys;
 
 /// The words `data_head` and `data_tail` of `struct perf_event_mmap_page`.
 const HEAD: usize = 128;

@@ -1,37 +1,9 @@
-//! The system calls that collecting needs, besides those of a ring.
+//! The system calls that collecting needs, besides those of events and rings.
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
 use std::time::Duration;
-
-/// The number of a request on a perf event: `_IO('$', n)`, or `_IOR('$', n, __u64 *)`.
-const fn request(n: u32, reads: bool) -> libc::Ioctl {
-    if reads { libc::_IOR::<*mut u64>(b'$' as u32, n) } else { libc::_IO(b'$' as u32, n) }
-}
-
-fn check(result: i32) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
-pub fn set_enabled(event: BorrowedFd, on: bool) {
-    // SAFETY: these requests take no pointer.
-    unsafe { libc::ioctl(event.as_raw_fd(), request((!on).into(), false), 0) };
-}
-
-/// Makes an event write to the ring of another.
-pub fn redirect(event: BorrowedFd, to: BorrowedFd) -> io::Result<()> {
-    // SAFETY: this request takes a descriptor.
-    check(unsafe { libc::ioctl(event.as_raw_fd(), request(5, false), to.as_raw_fd()) })
-}
-
-/// The number that an event's records carry.
-pub fn id_of(event: BorrowedFd) -> io::Result<u64> {
-    let mut id = 0u64;
-    // SAFETY: this request writes one `u64`.
-    check(unsafe { libc::ioctl(event.as_raw_fd(), request(7, true), &raw mut id) }).map(|()| id)
-}
 
 /// Waits until one of `files` can be read or has hung up, and says of each whether it has hung up.
 pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> Vec<bool> {
@@ -39,10 +11,14 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
         |file: BorrowedFd| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     let mut entries: Vec<_> = files.map(entry).collect();
     // SAFETY: zeros are a valid time, and the pointers are to it and to `entries`.
-    unsafe {
+    let result = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
         (time.tv_sec, time.tv_nsec) = (most.as_secs() as _, most.subsec_nanos() as _);
-        libc::ppoll(entries.as_mut_ptr(), entries.len() as _, &raw const time, std::ptr::null());
+        libc::ppoll(entries.as_mut_ptr(), entries.len() as _, &raw const time, std::ptr::null())
+    };
+    // A program that lowers `ulimit -n` below their number must not make the collector spin.
+    if result < 0 {
+        std::thread::sleep(most.min(Duration::from_millis(10)));
     }
     entries.iter().map(|entry| entry.revents & libc::POLLHUP != 0).collect()
 }
@@ -51,11 +27,6 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
 pub fn thread_id() -> u32 {
     // SAFETY: the call takes no argument.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
-}
-
-pub fn page_size() -> usize {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// The nanoseconds of CPU time in user and in kernel mode of `who`, a `RUSAGE_` constant.
@@ -70,15 +41,44 @@ pub fn cpu_time(who: i32) -> [u64; 2] {
         .map(|t| t.tv_sec as u64 * 1_000_000_000 + t.tv_usec as u64 * 1000)
 }
 
+/// The bytes that `ulimit -f` allows a file.
+pub fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: 0 };
+    // SAFETY: `limit` is a valid place for the result.
+    unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &raw mut limit) };
+    limit.rlim_cur
+}
+
 /// Gives a new thread, which owns no descriptor, an empty table of them for itself. The program can
-/// then neither see, close nor inherit what the thread opens. Before Linux 5.9 nothing changes.
+/// then neither see, close nor inherit what the thread opens.
 pub fn use_own_descriptors() {
     const CLOSE_RANGE_UNSHARE: u32 = 2;
     // SAFETY: the other threads keep their table, and this one never uses a descriptor of theirs.
-    if unsafe { libc::syscall(libc::SYS_close_range, 0u32, u32::MAX, CLOSE_RANGE_UNSHARE) } == 0 {
+    if unsafe { libc::syscall(libc::SYS_close_range, 0u32, u32::MAX, CLOSE_RANGE_UNSHARE) } == 0
+        || unshare_and_close()
+    {
         // Whatever this thread may print must not go into one of its files.
         (0..3).for_each(|_| _ = File::open("/dev/null").map(File::into_raw_fd));
     }
+}
+
+/// The same before Linux 5.9, and says whether it worked. A copy that stayed open would keep the
+/// program's pipes from ending, so the table is copied only where it can be listed.
+fn unshare_and_close() -> bool {
+    let list = || std::fs::read_dir("/proc/thread-self/fd");
+    // SAFETY: the call takes no pointer, and the other threads keep their table.
+    if list().is_err() || unsafe { libc::unshare(libc::CLONE_FILES) } != 0 {
+        return false;
+    }
+    // SAFETY: the table is this thread's, which owns none of its descriptors.
+    let close = |number: i32| _ = unsafe { libc::close(number) };
+    // This makes room for the listing in a full table.
+    close(0);
+    let entries = list().into_iter().flatten().flatten();
+    let open: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    open.into_iter().for_each(close);
+    true
 }
 
 /// Gives this thread the name that it has, which the kernel tells of in the thread's ring.
@@ -89,5 +89,31 @@ pub fn restate_name() {
         if libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) == 0 {
             libc::prctl(libc::PR_SET_NAME, name.as_ptr());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_thread_with_its_own_table_holds_none_of_the_programs_files() {
+        let ((mut reader, mut writer), barrier) = (std::io::pipe().unwrap(), Barrier::new(2));
+        std::thread::scope(|scope| {
+            let thread = scope.spawn(|| (unshare_and_close(), barrier.wait(), barrier.wait()));
+            barrier.wait();
+            let written = writer.write(b"kept");
+            drop(writer);
+            let hung_up = wait([std::os::fd::AsFd::as_fd(&reader)].into_iter(), Duration::ZERO);
+            barrier.wait();
+            assert_eq!((written.unwrap(), hung_up), (4, vec![true]));
+            if !thread.join().unwrap().0 {
+                eprintln!("skipped: a seccomp filter refuses unshare");
+            }
+        });
+        assert_eq!(reader.read(&mut [0; 8]).unwrap(), 4);
     }
 }

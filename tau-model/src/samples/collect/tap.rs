@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
+use super::record;
 use super::ring::Ring;
 use super::source::{Source, dummy};
-use super::{record, sys};
-use crate::perf::{self, Attr, flag};
+use crate::perf::{Attr, flag, sys};
 
 /// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
 const FORMAT_LOST: u64 = 1 << 4;
@@ -47,7 +47,7 @@ impl Tap {
             }
         };
         let open =
-            |attr: Attr| perf::sys::open(&attr.with(flags | flag::DISABLED), tid as i32, cpu, None);
+            |attr: Attr| sys::open(&attr.with(flags | flag::DISABLED), tid as i32, cpu, None);
         let ring = |attr: Attr, size: usize, wake_at: usize| {
             Ring::map(
                 open(Attr { wakeup_events: wake_at as u32, ..attr }.with(flag::WATERMARK))?,
@@ -72,7 +72,7 @@ impl Tap {
                         opened => opened?,
                     };
                 sys::redirect(event.as_fd(), samples.event())?;
-                events.push((sys::id_of(event.as_fd())?, index, attr, event.into()));
+                events.push((sys::id_of(event.as_raw_fd())?, index, attr, event.into()));
             }
         }
         Ok(Self { target, news, samples, events, lost: Cell::new(0) })
@@ -80,7 +80,10 @@ impl Tap {
 
     pub fn set_enabled(&self, on: bool) {
         let events = self.events.iter().map(|event| event.3.as_fd());
-        [self.news.event()].into_iter().chain(events).for_each(|event| sys::set_enabled(event, on));
+        [self.news.event()]
+            .into_iter()
+            .chain(events)
+            .for_each(|event| _ = sys::set_enabled(event, on));
     }
 
     /// The source and the form of the event with this id.

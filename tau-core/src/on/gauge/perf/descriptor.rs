@@ -16,10 +16,6 @@ use crate::on::base::cell::Word;
 use crate::on::base::sys::KeepErrno;
 use crate::on::gauge::syscall;
 
-/// `PERF_EVENT_IOC_ENABLE` and `PERF_EVENT_IOC_ID`.
-const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
-const ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
-
 /// No system call that makes a descriptor is quicker than this many nanoseconds.
 const QUICKEST_OPEN: f64 = 50.0;
 
@@ -34,15 +30,12 @@ pub struct Descriptor {
 impl Descriptor {
     /// Opens an event for the calling thread, at the lowest free number.
     pub fn open(attr: &Attr, leader: Option<&Self>) -> io::Result<OwnedFd> {
-        // SAFETY: a leader has just been opened, and only this thread closes it.
-        let leader = leader.map(|leader| unsafe { BorrowedFd::borrow_raw(leader.raw()) });
-        perf::sys::open(attr, 0, -1, leader)
+        perf::sys::open(attr, 0, -1, leader.map(Self::just_opened))
     }
 
     /// Keeps a copy of `event`.
     pub fn keep(&self, event: &OwnedFd) -> io::Result<()> {
-        let (id, numbers) =
-            (id_of(event.as_raw_fd()).ok_or_else(io::Error::last_os_error)?, numbers());
+        let (id, numbers) = (perf::sys::id_of(event.as_raw_fd())?, numbers());
         // SAFETY: this makes a new descriptor, and touches no other.
         let number =
             unsafe { libc::fcntl(event.as_raw_fd(), libc::F_DUPFD_CLOEXEC, numbers.start) };
@@ -60,6 +53,11 @@ impl Descriptor {
         self.number.get() as i32 - 1
     }
 
+    fn just_opened(&self) -> BorrowedFd<'_> {
+        // SAFETY: it has just been kept, and only this thread closes it.
+        unsafe { BorrowedFd::borrow_raw(self.raw()) }
+    }
+
     pub fn is_set(&self) -> bool {
         self.raw() >= 0
     }
@@ -72,13 +70,11 @@ impl Descriptor {
     /// Whether the number still stands for the event.
     pub fn is_ours(&self) -> bool {
         let _errno = KeepErrno::new();
-        self.is_set() && id_of(self.raw()).is_some_and(|id| self.has_id(id))
+        self.is_set() && perf::sys::id_of(self.raw()).is_ok_and(|id| self.has_id(id))
     }
 
     pub fn enable(&self) -> io::Result<()> {
-        // SAFETY: this request touches no memory.
-        let failed = unsafe { libc::ioctl(self.raw(), ENABLE, 0) } < 0;
-        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+        perf::sys::set_enabled(self.just_opened(), true)
     }
 
     /// Fills `words`, and returns whether that worked.
@@ -98,12 +94,6 @@ impl Descriptor {
         }
         self.number.set(0);
     }
-}
-
-fn id_of(number: i32) -> Option<u64> {
-    let mut id = 0u64;
-    // SAFETY: an event writes only its id there, and no other kind of file knows this request.
-    (unsafe { libc::ioctl(number, ID, &raw mut id) } == 0).then_some(id)
 }
 
 /// The numbers that may be used: the last quarter, or as many from 1024 on, which leaves those

@@ -7,6 +7,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU16, compiler_fence};
 
+use tau_model::perf::sys::page_size;
+
 use crate::on::base::cell::{Half, Word};
 use crate::on::gauge::Change;
 
@@ -130,11 +132,6 @@ impl Mapping {
     pub fn forget(&self) {
         self.0.store(ptr::null_mut(), Relaxed);
     }
-}
-
-fn page_size() -> usize {
-    // SAFETY: it only returns a number.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// A hardware counter, read after every earlier instruction has finished.
