@@ -37,6 +37,7 @@ fn timer_of(function: usize) -> Option<&'static tau::Timer> {
 
 #[cold]
 fn define(function: usize, bucket: &Timers) -> Option<&'static tau::Timer> {
+    let _undisturbed = adapter::Undisturbed::begin();
     NAMING.set(true);
     let timer = contained(|| {
         let name = symbols::name_of(function);

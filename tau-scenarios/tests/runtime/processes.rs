@@ -103,3 +103,34 @@ fn a_forked_childs_first_timer_may_be_under_the_allocators_lock() {
 fn probes_keep_errno_and_hold_no_descriptor() {
     assert_eq!(Ran::new("errno", "TAU_TRACE=1").stdout(), "3");
 }
+
+#[test]
+fn no_probe_is_a_point_of_cancellation() {
+    for settings in [EVERYTHING, "TAU_TRACE=1 TAU_METRICS=TIME,page-faults", "TAU_SAMPLING=1"] {
+        let ran = Ran::new("cancelled", settings);
+        assert_eq!(rows(&ran.profile())["call"].calls, 30_000, "{settings}");
+    }
+}
+
+#[test]
+fn the_runtimes_threads_end_with_the_last_of_a_forked_childs() {
+    for settings in ["TAU_SNAPSHOT=60s", "TAU_SAMPLING=1", "TAU_SNAPSHOT=60s TAU_SAMPLING=1"] {
+        let ran = Ran::new("abandoned", settings);
+        assert_eq!(rows(&ran.profile())["late"].calls, 1, "{settings}");
+        assert!(ran.folder.path().join("profile.0.1.1").exists(), "{settings}");
+    }
+}
+
+#[test]
+fn a_warning_that_cannot_be_written_kills_no_program() {
+    const WARNS: &str = "TAU_PROFILE=1 TAU_CLOCK=sundial";
+    let folder = tau_testkit::scratch();
+    let (_, closed_pipe) = std::io::pipe().unwrap();
+    let status = scenario(folder.path(), "like-c", WARNS).stderr(closed_pipe).status().unwrap();
+    assert!(status.success(), "{status}");
+
+    std::fs::write(folder.path().join("log"), vec![0; 2 << 20]).unwrap();
+    let mut shell = program("sh", folder.path(), "-c", WARNS);
+    let status = shell.args(["ulimit -f 1000; exec $0 nothing 2>>log", SCENARIO]).status().unwrap();
+    assert!(status.success(), "{status}");
+}

@@ -17,13 +17,15 @@ use crate::on::sampling;
 const MAX_WARNINGS: usize = 10;
 
 pub extern "C" fn at_exit() {
+    let _undisturbed = sys::Undisturbed::begin();
     if process::is_asleep() && !thread::is_inside() {
         // A misspelt setting may be why nothing was recorded.
         let _quiet = Quiet::begin();
         return variables::slips().for_each(warn);
     }
     let Some(words) = HEADER.get() else { return };
-    if thread::is_inside() {
+    // The C library exits on the last thread to end, which may be one of ours.
+    if thread::is_inside() && !thread::is_hidden() {
         // A signal handler has interrupted the runtime and exits. Its locks may be held, and a
         // mapped run file is whole anyway.
         return mark_finished(words);
@@ -69,8 +71,8 @@ fn mark_finished(words: &Header) {
 pub fn dump() {
     if process::is_recording() && !thread::is_inside() {
         drop(thread::Inside::enter());
-        let (_errno, _quiet, _files) =
-            (sys::KeepErrno::new(), Quiet::begin(), process::lock_files());
+        let (_undisturbed, _quiet, _files) =
+            (sys::Undisturbed::begin(), Quiet::begin(), process::lock_files());
         write_all(false);
     }
 }

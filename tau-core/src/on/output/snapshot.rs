@@ -11,7 +11,8 @@ use super::files::home;
 use super::trace_file;
 use crate::on::base::{clock, sys};
 use crate::on::process::{self, HEADER};
-use crate::on::record::thread::Quiet;
+use crate::on::record::thread;
+use crate::on::sampling;
 
 /// Writes the first snapshot and starts the thread that writes the others, if any are needed.
 pub fn start() {
@@ -30,17 +31,30 @@ pub fn period() -> Option<Duration> {
 }
 
 fn write_for_ever() {
-    std::mem::forget(Quiet::begin());
+    thread::hide();
     // A fork takes the lock on files, and so never finds this thread with another lock.
     let period = (process::lock_files(), period()).1;
-    while let Some(period) = period {
-        std::thread::sleep(period);
+    while period.is_some_and(program_outlasts) {
         let _files = process::lock_files();
         if !process::is_recording() {
             return;
         }
         let _ = write(false);
     }
+}
+
+/// Sleeps for `time`, unless the program's threads all end. If its main one has called
+/// `pthread_exit`, the process ends only once the runtime's have too.
+fn program_outlasts(mut time: Duration) -> bool {
+    while !time.is_zero() {
+        let step = time.min(Duration::from_secs(1));
+        std::thread::sleep(step);
+        if sys::is_abandoned(1 + sampling::threads()) {
+            return false;
+        }
+        time -= step;
+    }
+    true
 }
 
 /// Stamps the run file with the time and the memory in use, and writes whatever is not mapped.

@@ -130,7 +130,7 @@ impl TraceFile {
 
 /// Copies a full window to a slot of its own, and returns false if the trace must end instead.
 pub fn save(window: &Slot) -> bool {
-    let _errno = sys::KeepErrno::new();
+    let _undisturbed = sys::Undisturbed::begin();
     let mut process = process::lock();
     process.refresh_calibration();
     let Some(trace) = &mut process.trace else { return false };

@@ -11,6 +11,7 @@ use super::site::{Description, Probe, Site};
 use super::timer::Timer;
 use crate::on::base::cell::Word;
 use crate::on::base::clock;
+pub use crate::on::base::sys::Undisturbed;
 use crate::on::meeting::services::{Wait, Words};
 use crate::on::meeting::{follower, leader, mpi_hint};
 use crate::on::process::region::{self, Region};
@@ -128,14 +129,12 @@ pub fn count_collective(communicator: CommunicatorId) {
 /// Says what communication this thread is blocked in, for `tau stacks`.
 #[inline]
 pub fn set_pending(pending: Option<Pending>) {
-    match leader() {
-        Some(leader) => (leader.set_pending)(Wait::new(pending)),
-        None => match thread::recorder().and_then(|recorder| recorder.known_pending()) {
-            Some(row) => row.set_pending(pending),
-            None => {
-                _ = Inside::enter().and_then(|r| r.pending()).map(|row| row.set_pending(pending))
-            }
-        },
+    if let Some(leader) = leader() {
+        return (leader.set_pending)(Wait::new(pending));
+    }
+    let known = thread::recorder().and_then(|recorder| recorder.known_pending());
+    if let Some(row) = known.or_else(|| Inside::enter()?.pending()) {
+        row.set_pending(pending);
     }
 }
 

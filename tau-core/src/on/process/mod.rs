@@ -89,7 +89,7 @@ pub struct Locked {
 }
 
 /// Dropped after the lock is released.
-struct Locking(#[expect(dead_code, reason = "it is kept to be dropped")] sys::KeepErrno);
+struct Locking(#[expect(dead_code, reason = "it is kept to be dropped")] sys::Undisturbed);
 
 impl Drop for Locking {
     fn drop(&mut self) {
@@ -104,7 +104,7 @@ pub fn is_locked_here() -> bool {
 
 /// Takes the lock on a thread that is already inside the runtime.
 pub fn lock() -> Locked {
-    let _locking = Locking(sys::KeepErrno::new());
+    let _locking = Locking(sys::Undisturbed::begin());
     LOCKING.set(true);
     Locked { process: PROCESS.lock().unwrap_or_else(PoisonError::into_inner), _locking }
 }

@@ -57,7 +57,7 @@ pub fn start_if_asked() {
     static LOOKED: Once = Once::new();
     let mut groups = None;
     if !LOOKED.is_completed() {
-        let (_errno, _quiet) = (sys::KeepErrno::new(), Quiet::begin());
+        let (_undisturbed, _quiet) = (sys::Undisturbed::begin(), Quiet::begin());
         LOOKED.call_once(|| {
             // Even asleep the runtime takes its lock, which a fork must not leave held.
             fork::install_handlers();
@@ -87,7 +87,7 @@ pub fn select(groups: &str) {
 
 /// Selects `groups`, and starts recording unless that has happened.
 fn wake(groups: &str) {
-    let _errno = sys::KeepErrno::new();
+    let _undisturbed = sys::Undisturbed::begin();
     if let Some(leader) = meeting::leader() {
         return (leader.select)(groups.into());
     }
@@ -154,7 +154,8 @@ pub fn open_files() {
 
 pub fn set_node(node: u32) {
     if !thread::is_inside() {
-        let (_errno, _quiet, _files) = (sys::KeepErrno::new(), Quiet::begin(), lock_files());
+        let (_undisturbed, _quiet, _files) =
+            (sys::Undisturbed::begin(), Quiet::begin(), lock_files());
         with(|process| process.node = Some(node));
         files::move_to(node);
     }

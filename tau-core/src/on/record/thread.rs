@@ -36,6 +36,7 @@ pub struct Here {
 thread_local! {
     static HERE: Here = const { Here { top: Cell::new(&FRESH), pen: Cell::new(&NO_PEN), watch: Cell::new(&UNWATCHED) } };
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+    static HIDDEN: Cell<bool> = const { Cell::new(false) };
     /// In a forked child: the calls that were open at the fork, outermost first, and its time.
     static INHERITED: Cell<Option<(Option<&'static Frame>, u64)>> = const { Cell::new(None) };
 }
@@ -126,6 +127,16 @@ pub fn has_throttled(region: &Region) -> bool {
     tally.is_some_and(|tally| tally.throttled.get())
 }
 
+/// Keeps this thread, which is one of the runtime's own, out of the recording.
+pub fn hide() {
+    HIDDEN.set(true);
+    put(&QUIET);
+}
+
+pub fn is_hidden() -> bool {
+    HIDDEN.get()
+}
+
 /// Makes this thread ignore probes until it is dropped.
 pub struct Quiet(&'static Node);
 
@@ -203,7 +214,7 @@ fn attach(recorder: Option<&'static Recorder>) {
 
 /// Gives this thread a recorder, and opens its root.
 fn adopt() -> Option<&'static Recorder> {
-    let _errno = sys::KeepErrno::new();
+    let _undisturbed = sys::Undisturbed::begin();
     process::open_files();
     let recorder = threads::acquire()?;
     sampling::adopt();

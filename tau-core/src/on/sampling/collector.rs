@@ -11,7 +11,7 @@ use super::watch;
 use crate::on::base::sys;
 use crate::on::output::files;
 use crate::on::process::{problems, settings};
-use crate::on::record::thread::Quiet;
+use crate::on::record::thread;
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -52,6 +52,11 @@ pub fn finish() {
         inside::wake();
         wait_while(ENDING, Duration::from_secs(5));
     }
+}
+
+/// How many threads the collector has.
+pub fn threads() -> u64 {
+    if STATE.load(SeqCst) == IDLE { 0 } else { inside::THREADS as u64 }
 }
 
 /// In a forked child, which has neither the collector nor the rings.
@@ -106,6 +111,6 @@ impl Runtime for This {
     }
 
     fn hide_thread(&self) {
-        std::mem::forget(Quiet::begin());
+        thread::hide();
     }
 }

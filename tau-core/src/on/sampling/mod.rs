@@ -6,7 +6,7 @@ mod collector;
 mod watch;
 
 #[cfg(target_os = "linux")]
-pub use collector::{finish, forget, start, start_in_child};
+pub use collector::{finish, forget, start, start_in_child, threads};
 #[cfg(not(target_os = "linux"))]
 pub use elsewhere::*;
 #[cfg(target_os = "linux")]
@@ -31,6 +31,10 @@ mod elsewhere {
         if settings::get().sampling.is_some() {
             problems::report(tau_model::ProblemKind::Note, tau_model::samples::ONLY_ON_LINUX);
         }
+    }
+
+    pub fn threads() -> u64 {
+        0
     }
 
     pub fn start_in_child() {}

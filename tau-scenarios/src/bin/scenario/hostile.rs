@@ -70,3 +70,40 @@ pub fn vandal() {
     std::env::set_current_dir("/").unwrap();
     crate::api::distinct(1000);
 }
+
+/// Two threads grow their files and end while a cancellation is pending.
+#[cfg(unix)]
+pub fn cancelled() {
+    let work = || {
+        os::cancel_this_thread();
+        for i in 0..15_000 {
+            scope!("call");
+            scope!(format!("timer {}", i % 2000));
+        }
+        tau::dump();
+    };
+    std::thread::spawn(work).join().unwrap();
+    work();
+}
+
+/// A child's main thread ends before its worker, as with `pthread_exit`, and nothing calls `exit`.
+#[cfg(unix)]
+pub fn abandoned() {
+    use std::thread::{sleep, spawn};
+    use std::time::Duration;
+
+    let fork = || {
+        let pid = os::split();
+        if pid == 0 {
+            scope!("early");
+            spawn(|| {
+                scope!("late");
+                sleep(Duration::from_millis(100));
+            });
+        }
+        pid
+    };
+    let child = spawn(fork).join().unwrap();
+    spawn(move || (sleep(Duration::from_secs(30)), os::kill(child)));
+    os::wait(child);
+}

@@ -44,6 +44,12 @@ fn main() {
         "signals" => hostile::signals(),
         "errno" => hostile::errno(),
         "vandal" => hostile::vandal(),
+        #[cfg(unix)]
+        "cancelled" => hostile::cancelled(),
+        #[cfg(unix)]
+        "abandoned" => hostile::abandoned(),
+        #[cfg(unix)]
+        "like-c" => os::die_of_closed_pipes(),
         other => panic!("there is no scenario {other}"),
     }
 }

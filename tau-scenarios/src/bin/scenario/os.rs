@@ -25,15 +25,37 @@ pub fn segfault() {
 mod unix {
     pub use libc::{SIGALRM, SIGKILL};
 
+    /// Forks. The child gets 0, and the parent its id.
+    pub fn split() -> i32 {
+        // SAFETY: the children use only the runtime, which is ready for this, and glibc's allocator.
+        unsafe { libc::fork() }
+    }
+
     /// Forks. The child runs `child` and exits; the parent gets its id.
     pub fn fork(child: impl FnOnce()) -> i32 {
-        // SAFETY: the children use only the runtime, which is ready for this, and glibc's allocator.
-        let pid = unsafe { libc::fork() };
+        let pid = split();
         if pid == 0 {
             child();
             std::process::exit(0);
         }
         pid
+    }
+
+    pub fn kill(pid: i32) {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::kill(pid, SIGKILL) };
+    }
+
+    /// Lets a write to a closed pipe kill the program, as it does one in C.
+    pub fn die_of_closed_pipes() {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    }
+
+    /// Asks that this thread end at its next point of cancellation.
+    pub fn cancel_this_thread() {
+        // SAFETY: the caller reaches no such point but the runtime's, which is what is being tested.
+        unsafe { libc::pthread_cancel(libc::pthread_self()) };
     }
 
     /// Waits for a child, which must succeed.

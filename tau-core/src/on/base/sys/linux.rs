@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 
 use tau_model::host::with_kernel_text;
 
@@ -69,6 +70,16 @@ impl ThreadExit {
 pub fn is_main_thread() -> bool {
     // SAFETY: these calls take no arguments and cannot fail.
     unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() }
+}
+
+/// Whether the main thread has ended, and at most `own` threads keep the process alive. It opens
+/// no descriptor.
+pub fn is_abandoned(own: u64) -> bool {
+    // SAFETY: the path is a C string, and the length is that of the buffer.
+    let failed = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), &mut 0, 1) } < 0;
+    let main_has_ended = failed && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
+    // The folder has two links, and one for each thread, among which the main one stays.
+    main_has_ended && std::fs::metadata("/proc/self/task").is_ok_and(|it| it.nlink() <= 3 + own)
 }
 
 pub(super) fn name_this_thread(name: &CStr) {

@@ -56,6 +56,17 @@ pub fn is_main_thread() -> bool {
     unsafe { libc::pthread_main_np() == 1 }
 }
 
+/// Whether at most `own` threads keep the process alive.
+pub fn is_abandoned(own: u64) -> bool {
+    let (pid, size) = (std::process::id() as i32, size_of::<libc::proc_taskinfo>() as i32);
+    // SAFETY: zeros are a valid `proc_taskinfo`, and the size is its own.
+    unsafe {
+        let mut facts: libc::proc_taskinfo = std::mem::zeroed();
+        libc::proc_pidinfo(pid, libc::PROC_PIDTASKINFO, 0, (&raw mut facts).cast(), size) == size
+            && facts.pti_threadnum as u64 <= own
+    }
+}
+
 pub(super) fn name_this_thread(name: &CStr) {
     // SAFETY: the name is a C string; one that is too long is refused.
     unsafe { libc::pthread_setname_np(name.as_ptr()) };

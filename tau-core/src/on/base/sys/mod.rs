@@ -38,6 +38,26 @@ impl Drop for KeepErrno {
     }
 }
 
+/// Held around the runtime's work with files. It keeps `errno`, and holds off `pthread_cancel`,
+/// which would end the thread in an `open` or `write` of ours, perhaps with a lock held.
+pub struct Undisturbed {
+    cancel_state: i32,
+    _errno: KeepErrno,
+}
+
+impl Undisturbed {
+    /// It lasts until the result is dropped.
+    pub fn begin() -> Self {
+        Self { _errno: KeepErrno::new(), cancel_state: swap_cancel_state(NO_CANCEL) }
+    }
+}
+
+impl Drop for Undisturbed {
+    fn drop(&mut self) {
+        swap_cancel_state(self.cancel_state);
+    }
+}
+
 /// Shows an error as its own `Display` does, but without allocating.
 pub fn cause(error: &io::Error) -> impl Display {
     fmt::from_fn(move |f| match error.raw_os_error() {

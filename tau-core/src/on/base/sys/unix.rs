@@ -33,6 +33,19 @@ fn checked(call: impl Fn() -> c_int) -> io::Result<c_int> {
     }
 }
 
+/// `PTHREAD_CANCEL_DISABLE`.
+pub(super) const NO_CANCEL: c_int = if cfg!(target_os = "macos") { 0 } else { 1 };
+
+/// Sets whether this thread may be cancelled, and returns the state before.
+pub(super) fn swap_cancel_state(state: c_int) -> c_int {
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
+    }
+    let mut before = state;
+    pthread_setcancelstate(state, &mut before);
+    before
+}
+
 pub(super) fn describe(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut text = [0u8; 128];
     // SAFETY: the length is within `text`, whose last byte stays zero.
@@ -146,17 +159,39 @@ pub unsafe fn unmap(start: *mut u8, length: usize) {
     unsafe { libc::munmap(start.cast(), length) };
 }
 
-/// Runs `action` with all signals blocked, as threads that it starts then have them.
-pub fn without_signals<T>(action: impl FnOnce() -> T) -> T {
-    // SAFETY: zeros are valid sets, and each pointer is to one of these two.
+fn set_of(signals: &[c_int]) -> libc::sigset_t {
+    // SAFETY: zeros are a valid set, to which alone the calls write.
     unsafe {
-        let (mut all, mut before) = (zeroed(), zeroed());
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut before);
-        let result = action();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, ptr::null_mut());
-        result
+        let mut set = zeroed();
+        libc::sigemptyset(&raw mut set);
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&raw mut set, signal));
+        set
     }
+}
+
+/// Changes which signals this thread blocks, and returns those that it did.
+fn set_mask(how: c_int, signals: &libc::sigset_t) -> libc::sigset_t {
+    let mut before = set_of(&[]);
+    // SAFETY: both pointers are to sets.
+    unsafe { libc::pthread_sigmask(how, signals, &raw mut before) };
+    before
+}
+
+fn is_pending(signal: c_int) -> bool {
+    let mut pending = set_of(&[]);
+    // SAFETY: the pointers are to a set.
+    unsafe { libc::sigpending(&raw mut pending) == 0 && libc::sigismember(&pending, signal) == 1 }
+}
+
+/// Runs `action` with all signals blocked, as threads that it starts then have them.
+fn without_signals<T>(action: impl FnOnce() -> T) -> T {
+    let mut all = set_of(&[]);
+    // SAFETY: the pointer is to a set.
+    unsafe { libc::sigfillset(&raw mut all) };
+    let before = set_mask(libc::SIG_SETMASK, &all);
+    let result = action();
+    set_mask(libc::SIG_SETMASK, &before);
+    result
 }
 
 /// Starts a thread that none of the program's signals go to, and returns whether that worked.
@@ -192,18 +227,23 @@ pub fn stay_loaded() {
 }
 
 /// Writes to standard error without its lock, which the program may hold.
+///
+/// A closed pipe, or a file at `ulimit -f`, raises a signal that would kill the program. So those
+/// two are blocked, and one that the write has raised is taken.
 pub fn write_error(text: &str) {
-    if check_file_size(u64::MAX >> 1).is_err() && error_file_is_full(text.len()) {
-        return;
-    }
+    const RAISED: [(c_int, c_int); 2] = [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
+    let before = set_mask(libc::SIG_BLOCK, &set_of(&RAISED.map(|(_, signal)| signal)));
+    let were_pending = RAISED.map(|(_, signal)| is_pending(signal));
     // SAFETY: the pointer and length are those of `text`.
-    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
-}
-
-fn error_file_is_full(more: usize) -> bool {
-    // SAFETY: the call takes no pointer; on a pipe or terminal it fails and changes nothing.
-    let position = unsafe { libc::lseek(libc::STDERR_FILENO, 0, libc::SEEK_CUR) };
-    u64::try_from(position).is_ok_and(|at| check_file_size(at + more as u64).is_err())
+    let write = || unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    let failure = checked(|| write() as c_int).err().and_then(|error| error.raw_os_error());
+    for ((error, signal), was_pending) in RAISED.into_iter().zip(were_pending) {
+        if failure == Some(error) && !was_pending && is_pending(signal) {
+            // SAFETY: the pointers are to a set and to a place for the result.
+            unsafe { libc::sigwait(&set_of(&[signal]), &mut 0) };
+        }
+    }
+    set_mask(libc::SIG_SETMASK, &before);
 }
 
 /// Calls `orderly` at the exit. No exit here ends the other threads first.

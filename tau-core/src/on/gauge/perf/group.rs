@@ -10,7 +10,7 @@ use super::descriptor::Descriptor;
 use super::grouping::{Class, Members};
 use super::page::Mapping;
 use crate::on::base::cell::{Flag, Word};
-use crate::on::base::sys::KeepErrno;
+use crate::on::base::sys::Undisturbed;
 use crate::on::gauge::Change;
 use crate::on::process::metrics::Plan;
 use crate::on::process::problems;
@@ -152,7 +152,7 @@ impl Group {
     #[cold]
     fn recover(&self, members: &Members, plan: &Plan) {
         if self.events[0].descriptor.is_set() {
-            let _errno = KeepErrno::new();
+            let _undisturbed = Undisturbed::begin();
             self.close();
             let text = "lost its counts from one probe to the next: the program closed its \
                         file descriptor";
@@ -162,7 +162,7 @@ impl Group {
     }
 
     pub fn close(&self) {
-        let _errno = KeepErrno::new();
+        let _undisturbed = Undisturbed::begin();
         self.in_user_space.set(false);
         for open in self.events.iter().rev() {
             open.page.unmap();

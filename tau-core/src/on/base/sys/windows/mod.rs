@@ -71,6 +71,13 @@ pub(super) fn set_errno(value: i32) {
     SetLastError(value as u32);
 }
 
+/// No thread is ever cancelled here.
+pub(super) const NO_CANCEL: i32 = 0;
+
+pub(super) fn swap_cancel_state(state: i32) -> i32 {
+    state
+}
+
 /// The system's own words for an error can be had only in UTF-16, so its number stands in.
 pub(super) fn describe(code: i32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     write!(f, "{} (os error {code})", std::io::Error::from_raw_os_error(code).kind())
@@ -118,6 +125,11 @@ pub(super) fn note_main_thread() {
 
 pub fn is_main_thread() -> bool {
     MAIN_THREAD.get() == Some(&GetCurrentThreadId())
+}
+
+/// A program here ends with `ExitProcess`, as the system has threads in it too.
+pub fn is_abandoned(_own: u64) -> bool {
+    false
 }
 
 /// The system's name for this thread, or as much of it as fits.
