@@ -61,11 +61,11 @@ impl<S: Batches> Events<S> {
         self.batch.get(self.next)
     }
 
-    /// Loads an event that is soon to be next into the cache. The processor cannot foresee that among
-    /// hundreds of streams, and goes on with other work meanwhile, since nothing uses the result.
+    /// Starts to load an event that is soon to be next. The processor cannot foresee that among
+    /// hundreds of streams.
     #[inline(always)]
-    pub(crate) fn touch_ahead(&self) {
-        std::hint::black_box(self.batch.get(self.next + 2).map_or(0, S::time));
+    pub(crate) fn fetch_ahead(&self) {
+        crate::cache::fetch_line(self.batch.as_ptr().wrapping_add(self.next + 3).cast());
     }
 
     /// Gives up to `count` more events to `visit`, and none only at the end.

@@ -6,6 +6,7 @@
 //!
 //! This crate promises no Rust API.
 
+pub mod cache;
 pub mod clocks;
 pub mod export;
 pub mod matching;

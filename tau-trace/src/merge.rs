@@ -5,7 +5,7 @@ use tau_model::{EventStream, Run};
 use crate::events::{Batches, Events};
 
 /// How many events are held for all locations together, unless there are very many locations.
-const HELD_EVENTS: usize = 32 * 1024;
+const HELD_EVENTS: usize = 64 * 1024;
 const SMALLEST_BATCH: usize = 32;
 /// Larger batches would leave the processor's cache between decoding and merging.
 const LARGEST_BATCH: usize = 512;
@@ -107,7 +107,7 @@ impl<S: Batches> Iterator for Merge<S> {
         // The index bits of `ENDED` are those of no stream.
         let stream = self.streams.get_mut(index)?;
         let item = stream.next()?;
-        stream.touch_ahead();
+        stream.fetch_ahead();
         let mut winner = self.keys.of(stream, index);
         let mut node = (self.losers.len() + index) / 2;
         while node > 0 {

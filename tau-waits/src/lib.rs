@@ -6,7 +6,6 @@
 //!
 //! This crate promises no Rust API: only the JSON of its answers is stable.
 
-mod cache;
 mod critical;
 mod functions;
 mod overview;

@@ -116,6 +116,7 @@ impl RecordStream {
         let left = &self.buffer[self.used..];
         let bytes = &left[..left.len().min(limit * self.layout.map_or(0, Layout::size))];
         self.used += bytes.len();
+        crate::cache::fetch(bytes);
         // The usual layout is named, so that the loop is compiled for it.
         self.undefined += match self.layout {
             Some(Layout::USUAL) => pass_on(Layout::USUAL, bytes, &self.ids, &mut take),

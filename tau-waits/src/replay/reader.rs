@@ -5,13 +5,13 @@
 
 use rustc_hash::FxHashMap;
 use tau_model::{Event, EventStream, Problem, Run};
+use tau_trace::cache;
 use tau_trace::matching::{End, Match, Matcher, Tally};
 
 use super::Near;
 use super::flows::Flows;
 use super::point::{Kind, Need, Ticket, Wants, tie};
 use super::steps::{Context, Exchanges, Steps};
-use crate::cache;
 use crate::functions::Functions;
 
 /// How many events are read at once, and how many steps may be held, over all locations.

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tau_model::{Event, EventKind, Message, RegionId};
+use tau_trace::cache;
 use tau_trace::matching::Matcher;
 
 use super::flows::Flows;
 use super::point::{Point, Question, Sent, Ticket, Wants};
-use crate::cache;
 use crate::functions::{Activity, Functions};
 
 /// How many sends may await their completion before those already received are forgotten. A send

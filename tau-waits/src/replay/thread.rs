@@ -1,8 +1,9 @@
 //! Follows one location through its steps, and tells the observer where its time went.
 
+use tau_trace::cache;
+
 use super::point::{Kind, Need};
 use super::{Frame, Join, Near, Observer, Slice};
-use crate::cache;
 use crate::functions::{Activity, Functions, Traits};
 
 /// How many slices may lie between idle time and the dependency that ended it.

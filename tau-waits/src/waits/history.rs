@@ -1,6 +1,7 @@
 //! Where one location's recent time went, in bounded memory.
 
-use crate::cache;
+use tau_trace::cache;
+
 use crate::functions::FunctionId;
 
 /// The `origin` of time that a location spent itself.

@@ -7,6 +7,7 @@ mod ledger;
 mod text;
 
 use tau_model::Result;
+use tau_trace::cache;
 use tau_trace::clocks::Alignment;
 
 pub use self::answer::{Cause, Culprit, Interval, Place, Waits};
@@ -15,7 +16,7 @@ use self::history::{Entry, History, OWN};
 use self::ledger::Ledger;
 use crate::functions::Functions;
 use crate::replay::{Join, Near, Observer, Slice, replay};
-use crate::{Open, Options, Overview, aligned, cache};
+use crate::{Open, Options, Overview, aligned};
 
 /// Analyses the waits of a trace. `each` is told of every one, each location's in order.
 pub fn waits(open: Open<'_>, options: &Options, each: &mut dyn FnMut(&Interval)) -> Result<Waits> {

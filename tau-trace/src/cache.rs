@@ -1,7 +1,7 @@
 //! Asks the processor for memory a little before it is used.
 //!
-//! A replay visits every rank at each step of a job. With hundreds of ranks, what it kept of one has
-//! left the cache by its next turn, and waiting for that line by line took a quarter of the time.
+//! A merge or a replay goes from location to location. With hundreds of them, what it kept of one
+//! has left the cache by its next turn, and waiting for that line by line takes much of the time.
 
 const LINE: usize = 64;
 
@@ -26,11 +26,11 @@ fn fetch_bytes(start: *const u8, length: usize) {
 #[cfg(target_arch = "x86_64")]
 #[expect(unsafe_code, reason = "the instruction has no safe form")]
 #[inline(always)]
-fn fetch_line(address: *const u8) {
+pub(crate) fn fetch_line(address: *const u8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 has SSE, and a prefetch is a hint that cannot fault at any address.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fetch_line(_: *const u8) {}
+pub(crate) fn fetch_line(_: *const u8) {}
