@@ -53,7 +53,7 @@ impl Source {
 }
 
 /// Opens the same repaired trace from its beginning, each time it is called.
-pub type Reopen = Box<dyn Fn() -> Result<Trace>>;
+pub type Reopen = Box<dyn Fn() -> Result<Trace> + Send + Sync>;
 
 /// The path that was given, or else the folder that the environment names.
 fn or_default(path: Option<&Path>) -> PathBuf {

@@ -129,7 +129,9 @@ fn read(
     options: &Options,
 ) -> Result<(Option<Timeline>, Parts)> {
     let mut read_profile = move || profile::read(&mut *reader);
-    let damage = match source.map(|source| (source.open(), source)) {
+    let open =
+        |source: &Source| source.snapshot().and_then(|open| open().map(|trace| (open, trace)));
+    let damage = match source.map(|source| (open(&source), source)) {
         Some((Ok(trace), source)) => {
             let (timeline, parts) =
                 Timeline::open(source, trace, options.cache.as_deref(), read_profile)?;

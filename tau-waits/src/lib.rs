@@ -31,11 +31,13 @@ pub struct Options {
     pub clock_error: Option<u64>,
     /// Into how many equal stretches [`CriticalPath::utilisation`] divides the run.
     pub bins: usize,
+    /// Whether to fill in [`CriticalPath::functions`].
+    pub lists_functions: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { clock_error: None, bins: 60 }
+        Self { clock_error: None, bins: 60, lists_functions: true }
     }
 }
 

@@ -30,7 +30,10 @@ impl Input {
     }
 
     /// Like [`Input::new`], for the repaired trace that `open` returns each time.
-    pub fn from_fn(open: impl Fn() -> Result<Trace> + 'static, mut cut: Cut) -> Result<Self> {
+    pub fn from_fn(
+        open: impl Fn() -> Result<Trace> + Send + Sync + 'static,
+        mut cut: Cut,
+    ) -> Result<Self> {
         let start = start_time(&mut open()?);
         cut.time = cut.time.map(|t| start.saturating_add(t.start)..start.saturating_add(t.end));
         Ok(Self { open: Box::new(open), archive: None, cut, start, read: Arc::default() })

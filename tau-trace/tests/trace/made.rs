@@ -121,7 +121,7 @@ pub fn program(tick: u64) -> impl Strategy<Value = Vec<Event>> {
 }
 
 /// What `make` returns, uncut, to be converted.
-pub fn input(make: impl Fn() -> Trace + 'static) -> Input {
+pub fn input(make: impl Fn() -> Trace + Send + Sync + 'static) -> Input {
     Input::from_fn(move || Ok(make()), Cut::default()).unwrap()
 }
 

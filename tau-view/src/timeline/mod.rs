@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 use tau_model::{Problem, ProcessState, Trace};
-use tau_trace::{Source, clocks};
+use tau_trace::{Reopen, Source, clocks};
 use tau_waits::Open;
 
 use crate::parts::Parts;
@@ -31,19 +31,20 @@ const CACHED_EVENTS: u64 = 500_000;
 /// A trace, indexed.
 pub struct Timeline {
     source: Source,
+    snapshot: Reopen,
     cache: Option<Cache>,
     calls: Layer,
     waits: OnceLock<Result<Layer>>,
 }
 
 impl Timeline {
-    /// Indexes `trace`, or finds its index in the folder `caches`.
+    /// Indexes a snapshot's first pass, or finds its index in the folder `caches`.
     ///
     /// `profile` makes the run's other parts meanwhile. They are kept with the index, since for
     /// some sources they too take a pass over the trace.
     pub fn open(
         source: Source,
-        trace: Trace,
+        (snapshot, trace): (Reopen, Trace),
         caches: Option<&Path>,
         profile: impl FnOnce() -> Result<(Parts, Vec<Problem>)>,
     ) -> Result<(Self, Parts)> {
@@ -54,7 +55,7 @@ impl Timeline {
         let calls = cache::layer(cache.as_ref(), "calls", |mut out| {
             let (calls, profile) = std::thread::scope(|scope| {
                 let calls = scope.spawn(|| {
-                    let trace = aligned(trace, &|| source.open())?;
+                    let trace = aligned(trace, &snapshot)?;
                     calls::index(trace, &mut out).context("cannot write the timeline's index")
                 });
                 let profile = profile();
@@ -68,7 +69,7 @@ impl Timeline {
             Ok(Layer::finish(out, calls.outline.duration, calls.lanes, made.insert(parts))?)
         })?;
         let parts = made.map_or_else(|| calls.parts(), Ok)?;
-        Ok((Self { source, cache, calls, waits: OnceLock::new() }, parts))
+        Ok((Self { source, snapshot, cache, calls, waits: OnceLock::new() }, parts))
     }
 
     /// Answers `waits` and `LAYER/QUESTION`: see [`Layer::answer`].
@@ -90,7 +91,7 @@ impl Timeline {
     }
 
     fn waits(&self) -> Result<&Layer> {
-        let index = |out| waits::index(&self.source, self.calls.duration(), out);
+        let index = |out| waits::index(&self.source, &self.snapshot, self.calls.duration(), out);
         let layer = self.waits.get_or_init(|| {
             cache::layer(self.cache.as_ref(), "waits", index)
                 .or_else(|error| cache::layer(None, "waits", |out| waits::failed(&error, out)))

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use tau_report::show::{percent, time};
 use tau_trace::Source;
-use tau_waits::{Bin, CriticalPath, Interval, OnPath, Options, Waits};
+use tau_waits::{Bin, CriticalPath, Interval, OnPath, Open, Options, Waits};
 
 use super::layer::{LaneBuilder, Layer};
 use super::store::Writer;
@@ -48,9 +48,8 @@ impl Answers {
 }
 
 /// Runs the analyses, and writes their marks and answers.
-pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
-    let open = source.snapshot()?;
-    let mut trace = aligned(open()?, &open)?;
+pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) -> Result<Layer> {
+    let mut trace = aligned(open()?, open)?;
     let origin = tau_trace::start_time(&mut trace);
     let lane = |_| LaneBuilder {
         slices: vec![Default::default(), Default::default()],
@@ -60,7 +59,7 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
 
     let options = Options { bins: BINS, ..Options::default() };
     let (mut kinds, mut numbers) = (Vec::new(), FxHashMap::default());
-    let waits = tau_waits::waits(&open, &options, &mut |wait: &Interval| {
+    let waits = tau_waits::waits(open, &options, &mut |wait: &Interval| {
         let kind = Kind { name: wait.kind.describe(), partner: wait.partner };
         let number = *numbers.entry(kind).or_insert_with(|| {
             kinds.push(kind);
@@ -71,13 +70,11 @@ pub fn index(source: &Source, duration: u64, mut out: Writer) -> Result<Layer> {
             lane.slices[WAITS].push_span(start, end, number, &mut out);
         }
     })?;
-    let mut path = tau_waits::critical_path(&open, &options, &[])?;
     // Among threads that nothing ties together, it would only be the one that ends last.
-    if !waits.overview.has_links() {
-        path.functions.clear();
-        path.segments.clear();
-    }
-    for segment in &path.segments {
+    let has_path = waits.overview.has_links();
+    let path =
+        tau_waits::critical_path(open, &Options { lists_functions: has_path, ..options }, &[])?;
+    for segment in path.segments.iter().filter(|_| has_path) {
         if let Some(lane) = lanes.get_mut(segment.location as usize) {
             lane.slices[PATH].push_span(segment.start, segment.end, 0, &mut out);
         }

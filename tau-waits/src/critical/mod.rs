@@ -41,7 +41,8 @@ pub fn critical_path(
     let start = tau_trace::start_time(&mut trace);
     let mut finder = PathFinder::new(locations.len(), start);
     let outcome = replay(trace, start, &functions, &alignment, &mut finder);
-    let (stretches, examined) = (finder.stretches(), finder.heaviest(EXAMINED));
+    let stretches = finder.stretches();
+    let examined = if options.lists_functions { finder.heaviest(EXAMINED) } else { Vec::new() };
     drop(finder);
 
     let overview = Overview::new(&outcome, &alignment);
@@ -73,7 +74,10 @@ pub fn critical_path(
     };
     let (overall, utilisation) = survey.utilisation.shares(overview.thread_count);
     Ok(CriticalPath {
-        functions: survey.rows(&functions, overview.wall),
+        functions: match options.lists_functions {
+            true => survey.rows(&functions, overview.wall),
+            false => Vec::new(),
+        },
         segments: stretches.iter().map(segment).collect(),
         predictions: predictions(what_ifs, named, &survey.scenarios, overview.wall),
         overall,
