@@ -22,7 +22,7 @@ struct Files {
     problems: Vec<Problem>,
 }
 
-fn written(merged: bool, make: impl Fn() -> Trace + 'static) -> Files {
+fn written(merged: bool, make: impl Fn() -> Trace + Send + Sync + 'static) -> Files {
     let folder = scratch();
     let names =
         if merged { ["tau.trc", "tau.edf"] } else { ["tautrace.0.0.0.trc", "events.0.edf"] };
