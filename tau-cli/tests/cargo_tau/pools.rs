@@ -1,4 +1,6 @@
-//! Work that an unedited program hands to rayon.
+//! Work that an unedited program hands to rayon or tokio.
+
+use tau_report::{SummaryOptions, summarize};
 
 use crate::project::{Project, calls, paths_to};
 
@@ -52,4 +54,47 @@ fn rayons_work_appears_under_its_launcher() {
         paths.iter().all(|path| launchers.iter().any(|launcher| path.contains(launcher))),
         "{paths:?}"
     );
+}
+
+const SLEEPER: &str = r#"//- ws/Cargo.toml
+[package]
+name = "sim"
+edition = "2024"
+
+[dependencies]
+tokio = { version = "1", features = ["macros", "rt", "time"] }
+//- ws/src/main.rs
+#![deny(warnings)]
+
+async fn nap() {
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+}
+
+/// Only waits.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    tokio::spawn(nap()).await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn naps() {
+    nap().await;
+}
+"#;
+
+#[test]
+fn the_wait_of_an_executor_is_not_work() {
+    let project = Project::new(SLEEPER);
+    for (command, entry) in [("run", "sim::main"), ("test", "sim::naps")] {
+        let (_, stderr) = project.expect(command, 0);
+        assert!(!stderr.contains("built as it is"), "{stderr}");
+        let profile = project.latest_run();
+        assert_eq!(calls(&profile)[entry], 1);
+        assert!(paths_to(&profile, "sim::nap")[0].contains(&entry));
+        let summary = summarize(&mut profile.into_reader(), &SummaryOptions::default()).unwrap();
+        let index = summary.find(&entry.into()).unwrap();
+        assert!(summary.entries[index].figures.inclusive < 0.5e9, "{stderr}");
+        assert!(summary.overview.idle > 0.5e9, "{stderr}");
+    }
 }

@@ -152,7 +152,8 @@ impl Slicer {
                 return None;
             }
         }
-        if self.has_wall_time && (location.id.thread != 0 || location.is_track) {
+        let is_worker = location.id.thread != 0 || location.is_track || polls_main(run, profile);
+        if self.has_wall_time && is_worker {
             slice.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
@@ -185,6 +186,12 @@ impl Slicer {
             }
         }))
     }
+}
+
+/// Whether the thread runs an `async fn main`, and so belongs to an executor between its polls.
+fn polls_main(run: &Run, profile: &LocationProfile) -> bool {
+    let mut polled = profile.futures.iter().map(|future| &run.region(future.region).function);
+    polled.any(|function| function.split_once("::").is_some_and(|(_, name)| name == "main"))
 }
 
 impl Slice<'_> {

@@ -1,7 +1,7 @@
 //! What attributes say about an item.
 
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token};
+use syn::{AttrStyle, Attribute, Expr, ExprLit, Lit, Meta, Token};
 
 use super::{holds_word, last_name};
 
@@ -59,6 +59,20 @@ pub fn mention(attributes: &[Attribute], name: &str) -> bool {
 /// Whether the item is a test or a benchmark.
 pub fn is_harnessed(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| matches!(&*last_name(attribute.path()), "test" | "bench"))
+}
+
+/// The attribute that turns an `async fn` into one that blocks on its body, as `#[tokio::main]`
+/// does. An async `main` must have one, whatever its name.
+pub fn executor(attributes: &[Attribute], is_main: bool) -> Option<&Attribute> {
+    let blocks = |attribute: &&Attribute| {
+        let mut found = is_main;
+        each(std::slice::from_ref(attribute), &mut |meta, _| {
+            let name = last_name(meta.path());
+            found |= matches!(name.rsplit('_').next(), Some("main" | "test" | "bench"));
+        });
+        found
+    };
+    attributes.iter().filter(|attribute| matches!(attribute.style, AttrStyle::Outer)).find(blocks)
 }
 
 /// Whether the item is a test, or exists only in test builds.

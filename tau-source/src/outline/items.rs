@@ -85,8 +85,7 @@ impl<'a> Collector<'a> {
                 || sig.inputs.iter().any(takes_impl_trait),
             is_async: sig.asyncness.is_some(),
             is_test: self.around.is_test || attributes::is_test(attrs),
-            is_entry: sig.ident == "main" && self.around.scope.is_empty()
-                || attributes::is_harnessed(attrs),
+            is_entry: self.is_main(sig) || attributes::is_harnessed(attrs),
             inline: attributes::inline(attrs),
             form: self.form(attrs, vis, sig, block),
             body: Body::of(block),
@@ -98,6 +97,10 @@ impl<'a> Collector<'a> {
             around.by_hand = ByHand::Unsaid;
             this.visit_block(block);
         });
+    }
+
+    fn is_main(&self, sig: &Signature) -> bool {
+        sig.ident == "main" && self.around.scope.is_empty()
     }
 
     fn form(&self, attrs: &[Attribute], vis: &Visibility, sig: &Signature, block: &Block) -> Form {
@@ -118,6 +121,11 @@ impl<'a> Collector<'a> {
                 let before = inner.map(|attribute| attribute.bracket_token.span.close());
                 let end = before.unwrap_or(block.brace_token.span.open()).byte_range().end;
                 Form::Statement(self.past_comment(inner, end))
+            }
+            // After an executor's attribute, ours would time the wait for the body as work.
+            ByHand::Unsaid if sig.asyncness.is_some() => {
+                let executor = attributes::executor(attrs, self.is_main(sig));
+                Form::Attribute(executor.map_or_else(start, |it| bytes_of(it).start))
             }
             _ => Form::Attribute(start()),
         }

@@ -29,13 +29,16 @@ fn signs(text: &str) -> String {
 }
 
 /// What each text must become; the text itself is the same without the signs.
-const PLACES: [&str; 12] = [
+const PLACES: [&str; 15] = [
     "\u{feff}#!/bin/run é\r\n/* ü */ fn a() {§ fn b() {§} }\r\n",
     "fn a() { #![allow(unused)]§ 1 }",
     "fn a() {\n//! Inside.\r\n§}",
     "fn a() { /*! Inside. */§ }",
     "const fn a() { for _ in b {} } trait T { fn b(); fn c() {§} async fn d(); }",
-    "#[tokio::main] ¶pub(crate) async unsafe fn a() {} ¶fn b() -> impl Future { c() }",
+    "#[inline] ¶pub(crate) async unsafe fn a() {} ¶fn b() -> impl Future { c() }",
+    "#[rstest] ¶#[tokio::test] #[ignore] async fn a() {} #[test] fn b() {§}",
+    "¶#[cfg_attr(unix, async_std::main)] async fn a() {} ¶#[async_test] async fn b() {}",
+    "¶/// Starts.\n#[apply(main!)] async fn main() { #![allow(unused)] }",
     "impl GlobalAlloc for A { unsafe fn alloc() {} } #[unsafe(naked)] fn a() {}",
     "#[tau::tau_profile] mod m { fn a() { fn b() {§} } } #[tau_profile(skip)] fn c() {}",
     "#[cfg_attr(feature = \"p\", tau_profile)] impl A { ¶fn a() {} }",
