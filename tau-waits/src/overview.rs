@@ -33,7 +33,7 @@ pub struct Overview {
     pub unmatched_receives: u64,
     /// Collectives in which every rank took part.
     pub collectives: u64,
-    /// Collectives that lack a rank.
+    /// Collectives that some or all ranks never ended.
     pub incomplete_collectives: u64,
     /// Hand-offs between threads and dependencies between tasks.
     pub dependencies: u64,
@@ -64,7 +64,6 @@ impl Overview {
         }
     }
 
-    /// Whether anything ties one thread to another.
     /// Whether anything ties one thread to another.
     pub fn has_links(&self) -> bool {
         self.messages + self.collectives + self.dependencies > 0

@@ -95,6 +95,20 @@ impl<T> Collectives<T> {
         series[usize::from(blocking)].close_oldest(members.len(), to)
     }
 
+    /// For each node that has partners, how many collectives of each series only they have ended.
+    pub fn arrears(&self) -> FxHashMap<u32, [u64; 2]> {
+        let mut arrears = FxHashMap::<u32, [u64; 2]>::default();
+        for Communicator { members, series } in &self.communicators {
+            for (&node, member) in members.iter().filter(|_| members.len() > 1) {
+                let sums = arrears.entry(node).or_default();
+                for ((sum, series), ended) in sums.iter_mut().zip(series).zip(member.ended) {
+                    *sum += series.closed + series.open.len() as u64 - ended;
+                }
+            }
+        }
+        arrears
+    }
+
     pub fn drain(&mut self, found: &mut Found<T>) {
         for Communicator { members, series } in &mut self.communicators {
             for series in series {

@@ -93,7 +93,7 @@ pub struct Tally {
     pub unmatched_receives: u64,
     /// Collectives in which every rank in the trace took part.
     pub collectives: u64,
-    /// Collectives that lack a rank, or in which the ranks disagree about the operation.
+    /// Collectives that some or all ranks never ended, or in which they disagree about the operation.
     pub incomplete_collectives: u64,
 }
 
@@ -202,6 +202,27 @@ impl<T> Matcher<T> {
         }
         self.channels.drain(&mut self.found.tally);
         self.collectives.drain(&mut self.found);
+        self.found.tally.incomplete_collectives += self.never_ended();
+    }
+
+    /// The fewest collectives that explain those begun and ended by no rank, as at a kill. Only an
+    /// end names its communicator, so ranks are taken to be in the same ones.
+    fn never_ended(&self) -> u64 {
+        let mut open: Vec<_> =
+            self.processes.iter().map(|it| (0, [it.collectives.count_aside() as u64, 0])).collect();
+        for location in &self.locations {
+            let (node, [_, blocking]) = &mut open[location.process];
+            *node = location.node;
+            *blocking += u64::from(location.begun.is_some());
+        }
+        let arrears = self.collectives.arrears();
+        let most = |series: usize| {
+            let beyond = |(node, open): &(u32, [u64; 2])| {
+                open[series].checked_sub(arrears.get(node)?[series])
+            };
+            open.iter().filter_map(beyond).max().unwrap_or(0)
+        };
+        most(0) + most(1)
     }
 
     /// The counts so far. What is unmatched is known after [`Self::finish`].

@@ -116,6 +116,11 @@ impl<T, D> Requests<T, D> {
         true
     }
 
+    /// How many open requests have been taken out of the order.
+    pub fn count_aside(&self) -> usize {
+        self.aside.len()
+    }
+
     /// The position of an open request, which is about to stop being open.
     #[inline]
     fn find(&mut self, request: u64) -> Option<usize> {

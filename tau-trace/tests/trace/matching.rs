@@ -126,6 +126,19 @@ fn collectives_are_gathered_by_communicator_in_the_order_begun() {
     assert_eq!((tally.collectives, tally.incomplete_collectives), (2, 1));
 }
 
+#[test]
+fn a_collective_that_is_open_at_the_end_is_incomplete_once() {
+    let incomplete = |events: &[_]| matched(events).1.incomplete_collectives;
+    let [a, b, c] = [0, 1, 2].map(|location| (location, CollectiveBegin(0)));
+    assert_eq!([incomplete(&[b]), incomplete(&[a, b, c])], [1, 1]);
+    let root_leaves = (0, end(Operation::Bcast, 0, 0));
+    assert_eq!(incomplete(&[a, b, c, root_leaves]), 1);
+    assert_eq!(incomplete(&[a, b, c, root_leaves, a]), 2);
+    let requests = [(0, 1), (0, 2), (2, 1)].map(|(at, request)| (at, CollectiveBegin(request)));
+    assert_eq!(incomplete(&requests), 2);
+    assert_eq!(incomplete(&[&requests[..], &[(2, end(Operation::Barrier, 1, 1)), a]].concat()), 3);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

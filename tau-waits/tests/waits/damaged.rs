@@ -33,6 +33,17 @@ fn a_rank_that_dies_leaves_the_rest_to_analyse() {
 }
 
 #[test]
+fn a_job_that_is_killed_in_a_collective_has_an_incomplete_one() {
+    let (run, mut events) = slow_rank_one(10).simulate();
+    for events in &mut events {
+        let last = events.iter().rposition(|e| matches!(e.kind, EventKind::CollectiveEnd(_)));
+        events.truncate(last.unwrap());
+    }
+    let overview = analyse(&run, &events).overview;
+    assert_eq!((overview.collectives, overview.incomplete_collectives), (9, 1));
+}
+
+#[test]
 fn flight_recorders_that_kept_different_stretches_stay_in_step() {
     let (run, mut events) = slow_rank_one(200).simulate();
     for (events, from) in events.iter_mut().zip([300, 900, 1500, 50]) {
