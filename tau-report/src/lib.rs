@@ -26,7 +26,7 @@ pub mod show;
 pub use activity::Activity;
 pub use error::{Error, Result};
 pub use metrics::{MetricInfo, unit_name};
-pub use names::Pattern;
+pub use names::{Pattern, did_you_mean};
 pub use scope::{Scope, call_paths, is_on};
 pub use summary::*;
 

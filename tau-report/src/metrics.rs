@@ -13,7 +13,8 @@ pub(crate) fn choose(run: &Run, name: Option<&str>) -> Result<usize> {
         _ if run.metrics.is_empty() => Err(Error("the run holds no measurements".to_owned())),
         None => Ok(run.default_metric),
         Some(name) => position(names(), name).ok_or_else(|| {
-            Error(format!("the run has no metric {name}; it has {}", choices(names())))
+            let (hint, known) = (crate::did_you_mean(name, names()), choices(names()));
+            Error(format!("the run has no metric {name}{hint}; it has {known}"))
         }),
     }
 }

@@ -1,11 +1,12 @@
 //! The parts of a Rust, C or C++ function's name, and the patterns that users pick names by.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
-use tau_model::Region;
+use tau_model::{Region, Run};
 
 /// `name` without what lies in angle brackets. In `<Type as Trait>::f` the type stays.
 fn without_type_arguments(name: &str) -> Cow<'_, str> {
@@ -105,6 +106,14 @@ impl Pattern {
     pub fn names_region(&self, region: &Region) -> bool {
         self.names(&region.name) || self.names(&region.function)
     }
+
+    /// What [`did_you_mean`] says of it among a run's functions, unless it does name one.
+    pub fn hint_in(&self, run: &Run) -> String {
+        match run.regions.iter().any(|region| self.names_region(region)) {
+            true => String::new(),
+            false => did_you_mean(self, run.regions.iter().map(|region| region.function.as_str())),
+        }
+    }
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
@@ -114,6 +123,32 @@ fn matches(pattern: &str, text: &str) -> bool {
     let after = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
     rest.and_then(|rest| middle.split('*').try_fold(rest, |r, part| Some(&r[after(r, part)?..])))
         .is_some()
+}
+
+/// ` (did you mean NAME?)` if `typed` is a slip for some of `names`, or for the ends of their
+/// paths, and else nothing.
+pub fn did_you_mean<'a>(
+    typed: impl fmt::Display,
+    names: impl IntoIterator<Item = &'a str>,
+) -> String {
+    const SHOWN: usize = 3;
+    let typed = typed.to_string().trim_matches('*').to_lowercase();
+    let (segments, allowed) = (typed.split("::").count(), (typed.chars().count() / 3).min(3));
+    let edits = |text: &str| {
+        let is_in_reach = text.len().abs_diff(typed.len()) <= 2 * allowed;
+        let edits = is_in_reach.then(|| strsim::osa_distance(&typed, &text.to_lowercase()));
+        edits.filter(|&edits| edits <= allowed)
+    };
+    let scored = names.into_iter().map(str::trim).filter_map(|name| {
+        let path = path(name);
+        let start = path.rmatch_indices("::").nth(segments - 1).map_or(0, |(at, _)| at + 2);
+        Some(([name, &path[start..]].into_iter().filter_map(edits).min()?, name))
+    });
+    let near: BTreeSet<_> = scored.collect();
+    let Some(&(fewest, _)) = near.first() else { return String::new() };
+    let nearest = near.iter().take(SHOWN).filter(|(edits, _)| *edits == fewest);
+    let nearest: Vec<_> = nearest.map(|(_, name)| crate::show::safe(name)).collect();
+    format!(" (did you mean {}?)", nearest.join(" or "))
 }
 
 impl From<&str> for Pattern {
@@ -157,6 +192,20 @@ mod tests {
         ] {
             assert_eq!([type_of(name), module_of(name), crate_of(name)].join("|"), expected);
         }
+    }
+
+    #[test]
+    fn slips_lead_to_the_nearest_names() {
+        let names = ["mesh::Halo<T>::pack", "io::pack", "io::packs", "MPI_Send()  ", "IO Phase"];
+        for (typed, meant) in [
+            ("pakc", "io::pack or mesh::Halo<T>::pack"),
+            ("Hallo::pack", "mesh::Halo<T>::pack"),
+            ("*mpi_sned*", "MPI_Send()"),
+            ("io phaze", "IO Phase"),
+        ] {
+            assert_eq!(did_you_mean(typed, names), format!(" (did you mean {meant}?)"));
+        }
+        assert_eq!(["solve", "p", "", "*"].map(|typed| did_you_mean(typed, names)).concat(), "");
     }
 
     #[test]

@@ -144,7 +144,9 @@ impl Project {
             if !functions
                 .any(|(file, f)| pattern.matches(&file.path_of(f), &shown(&file.place.path)))
             {
-                notes.push(format!("the pattern `{pattern}` matches no function"));
+                let paths = self.decisions.iter().map(|decision| decision.path.as_str());
+                let hint = tau_report::did_you_mean(pattern, paths);
+                notes.push(format!("the pattern `{pattern}` matches no function{hint}"));
             }
         }
         let ignored = self.config.ignored_commands();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use tau_source::Database;
 use tau_source::browse::{self, Browser};
 use tau_source::database::Tally;
@@ -74,11 +74,11 @@ impl Browse {
             View::Files => browser.files(self.source),
             View::Generics => browser.generics(),
         };
-        if let Some(pattern) = &self.pattern {
-            ensure!(
-                !listing.nodes.is_empty(),
-                "nothing matches `{pattern}`; `*` stands for any text"
-            );
+        if let Some(pattern) = self.pattern.as_ref().filter(|_| listing.nodes.is_empty()) {
+            let functions = database.functions.iter().map(|function| function.path.as_str());
+            let hint =
+                tau_report::did_you_mean(pattern, functions.filter(|_| self.view == View::Calls));
+            bail!("nothing matches `{pattern}`{hint}; `*` stands for any text");
         }
         self.output.print("browse", &listing, &problems, |out, width| {
             if self.dot {

@@ -8,7 +8,7 @@ mod text;
 mod trees;
 
 use serde::Serialize;
-use tau_model::{ProfileReader, Run, groups};
+use tau_model::{Problem, ProblemKind, ProfileReader, Run, groups};
 
 pub use calls::{Calls, Neighbour};
 pub use derive::Formula;
@@ -18,7 +18,7 @@ pub use trees::TreeRow;
 use crate::error::{Error, Result, choices};
 use crate::{
     Across, Activity, Entry, Figures, Finding, Overview, Pattern, Rollup, Summary, SummaryOptions,
-    ThreadTime, UserEvent, keep_top, metrics, share, summarize,
+    ThreadTime, UserEvent, did_you_mean, keep_top, metrics, share, summarize,
 };
 
 /// What to report.
@@ -141,13 +141,32 @@ pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Repor
         groups::same(group, groups::DEFAULT) || known().any(|own| groups::same(own, group))
     };
     if let Some(unknown) = options.summary.filter.groups.iter().find(|group| !is_known(group)) {
-        let known = choices(known().map(|group| groups::canonical(group)));
-        return Err(Error(format!("no timer is in group {unknown}; the run's groups are {known}")));
+        let known = || known().map(|group| groups::canonical(group));
+        let (hint, known) = (did_you_mean(unknown, known()), choices(known()));
+        let text = format!("no timer is in group {unknown}{hint}; the run's groups are {known}");
+        return Err(Error(text));
     }
     if paths {
         summary.require_paths()?;
     }
     Report::new(reader.run(), summary, options)
+}
+
+impl Options {
+    /// A note for each name that picks nothing in the run.
+    pub fn notes(&self, run: &Run) -> Vec<Problem> {
+        let names: Vec<&str> = match self.view {
+            View::Events => run.value_names.iter().map(String::as_str).collect(),
+            _ => run.regions.iter().flat_map(|it| [&*it.name, &it.function]).collect(),
+        };
+        let is_absent = |text: &&Pattern| !names.iter().any(|name| text.occurs_in(name));
+        let note = |text: &Pattern| {
+            let hint = did_you_mean(text, names.iter().copied());
+            Problem::new(ProblemKind::Note, format!("--name: no name contains {text}{hint}"))
+        };
+        let notes = self.summary.filter.names.iter().filter(is_absent).map(note);
+        notes.chain(self.summary.scope.notes(run)).collect()
+    }
 }
 
 impl Report {
@@ -240,8 +259,9 @@ fn ranking<'a>(
             } else {
                 let plain = ["exclusive", "inclusive", "calls", "per-call", "name"];
                 let named = measured.into_iter().chain(derived.iter().map(String::as_str));
-                let known = choices(plain.into_iter().chain(named));
-                return Err(Error(format!("cannot sort by {other}; choose from {known}")));
+                let known = plain.into_iter().chain(named);
+                let (hint, known) = (did_you_mean(other, known.clone()), choices(known));
+                return Err(Error(format!("cannot sort by {other}{hint}; choose from {known}")));
             }
         }
     };

@@ -142,7 +142,11 @@ impl Report {
         let mut lines: Vec<_> = flat_text::explanation(self).into_iter().collect();
         lines.extend(self.findings.iter().map(|finding| finding.text.clone()));
         let hottest = rows.iter().find(|row| {
-            row.activity == Activity::Work && row.figures.of.name != tau_model::ROOT_NAME
+            // The name of launched work already says all about its callers.
+            let name = &row.figures.of.name;
+            row.activity == Activity::Work
+                && name != tau_model::ROOT_NAME
+                && !name.ends_with("[task]")
         });
         let hottest =
             hottest.filter(|_| self.by == crate::Rollup::Function && self.overview.has_paths);

@@ -142,7 +142,8 @@ pub fn answer(samples: &Samples, options: &Options) -> Result<Answer> {
     };
     let paths: Vec<bool> = samples.paths.iter().map(in_timer).collect();
     if let Some(timer) = options.timer.as_ref().filter(|_| !paths.contains(&true)) {
-        return Err(Error(format!("no sample was taken inside a timer named {timer}")));
+        let hint = timer.hint_in(run);
+        return Err(Error(format!("no sample was taken inside a timer named {timer}{hint}")));
     }
     let counts = |stack: &&Stack| {
         let id = run.locations[stack.location].id;

@@ -6,7 +6,9 @@ mod phase;
 
 use std::borrow::Cow;
 
-use tau_model::{Location, LocationProfile, ProfileReader, ROOT_NAME, Row, Run, TreeNode};
+use tau_model::{
+    Location, LocationProfile, Problem, ProblemKind, ProfileReader, ROOT_NAME, Row, Run, TreeNode,
+};
 
 pub use paths::call_paths;
 
@@ -36,6 +38,16 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// A note for each function that is to count as waiting and is not in the run.
+    pub fn notes(&self, run: &Run) -> Vec<Problem> {
+        let is_absent = |name: &&Pattern| !run.regions.iter().any(|it| name.names_region(it));
+        let note = |name: &Pattern| {
+            let text = format!("--waiting: no function is named {name}{}", name.hint_in(run));
+            Problem::new(ProblemKind::Note, text)
+        };
+        self.waiting.iter().filter(is_absent).map(note).collect()
+    }
+
     /// All threads, for a question that is about time.
     pub fn of_time() -> Self {
         Self { prefers_time: true, ..Self::default() }
@@ -174,7 +186,8 @@ impl Slicer {
         Err(Error(match &self.scope.phase {
             _ if run.locations.is_empty() => "the run holds no profile".to_owned(),
             Some(phase) if !self.is_phase.contains(&true) => {
-                format!("no timer is named {phase}; the run's phases are: {}", choices(phases))
+                let (hint, phases) = (phase.hint_in(run), choices(phases));
+                format!("no timer is named {phase}{hint}; the run's phases are: {phases}")
             }
             Some(phase) => format!("no call path through {phase} was recorded on these threads"),
             None => {

@@ -163,7 +163,8 @@ impl Summary {
                 }
             }
         }
-        Err(Error(format!("no {noun} that ran here is named {pattern}")))
+        let hint = crate::did_you_mean(pattern, self.ran().map(|(i, _)| self.name(i)));
+        Err(Error(format!("no {noun} that ran here is named {pattern}{hint}")))
     }
 
     /// The names along a node's path, outermost first and without the root.

@@ -189,6 +189,42 @@ fn questions_without_an_answer_say_why() {
 }
 
 #[test]
+fn a_mistyped_name_leads_to_the_right_one() {
+    let error = |options| report(&mut solver().reader(), &options).unwrap_err().to_string();
+    assert_has(&error(view(View::Calls("pakc".into()))), &["pakc (did you mean mesh::pack?)"]);
+    let with = |change: fn(&mut Options)| {
+        let mut options = Options::default();
+        change(&mut options);
+        options
+    };
+    for (options, meant) in [
+        (with(|it| it.summary.scope.phase = Some("stpe".into())), "step"),
+        (with(|it| it.summary.scope.metric = Some("tiem".into())), "TIME"),
+        (with(|it| it.summary.filter.groups.push("feild".into())), "FIELD"),
+        (with(|it| it.sort = Some("cals".into())), "calls"),
+    ] {
+        assert_has(&error(options), &[&format!("(did you mean {meant}?)")]);
+    }
+    let options = with(|it| {
+        it.summary.filter.names = vec!["f32".into(), "setpu".into()];
+        it.summary.scope.waiting = vec!["pack".into(), "aply".into()];
+    });
+    let notes: Vec<_> = options.notes(&solver().0.run).into_iter().map(|note| note.text).collect();
+    let expected = [
+        "--name: no name contains setpu (did you mean setup?)",
+        "--waiting: no function is named aply (did you mean apply?)",
+    ];
+    assert_eq!(notes, expected);
+}
+
+#[test]
+fn the_callers_of_launched_work_are_not_suggested() {
+    let next = |paths| shown(&Job::single(paths), &Options::default());
+    assert!(!next(&[("[task]", 1, S)]).contains("--callers"));
+    assert_has(&next(&[("run [task]", 1, S), ("run [task] > cell", 1, MS)]), &["--callers cell"]);
+}
+
+#[test]
 fn names_cannot_drive_the_terminal() {
     let job = Job::threads(2, |thread| vec![("evil\x1b[2J\n'x", 1, f64::from(1 - thread) * S)]);
     for view_of in [View::Flat, View::Tree, View::BottomUp, View::Calls("evil".into())] {

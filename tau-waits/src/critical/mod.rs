@@ -96,7 +96,10 @@ fn named_functions(run: &Run, what_ifs: &[WhatIf]) -> Result<Vec<BTreeSet<String
     let named = |WhatIf { function, .. }: &WhatIf| {
         let regions = run.regions.iter().filter(|region| function.names_region(region));
         let names: BTreeSet<_> = regions.map(|region| region.function.trim().to_owned()).collect();
-        let unknown = || format!("no function is named '{function}'; '*' stands for any text");
+        let unknown = || {
+            let hint = function.hint_in(run);
+            format!("no function is named '{function}'{hint}; '*' stands for any text")
+        };
         if names.is_empty() { Err(Error::new(&run.id, unknown())) } else { Ok(names) }
     };
     what_ifs.iter().map(named).collect()

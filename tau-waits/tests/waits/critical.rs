@@ -145,5 +145,5 @@ fn an_unknown_function_is_refused_by_name() {
     let (run, events) = diamond().simulate();
     let open = || Ok(job::trace(&run, &events));
     let error = tau_waits::critical_path(&open, &Options::default(), &[what_if("facter", 2.0, 0)]);
-    assert!(error.unwrap_err().to_string().contains("no function is named 'facter'"));
+    assert!(error.unwrap_err().to_string().contains("named 'facter' (did you mean factor?)"));
 }

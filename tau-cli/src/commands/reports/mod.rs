@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use tau_model::{Problem, ProfileReader};
+use tau_model::{Problem, ProfileReader, Run};
 use tau_report::{Scope, Summary};
 
 use crate::common::print_problems;
@@ -54,11 +54,20 @@ fn read<T>(
     run: Option<&Path>,
     analysis: impl FnOnce(&mut dyn ProfileReader) -> tau_report::Result<T>,
 ) -> anyhow::Result<(T, Vec<Problem>)> {
+    read_noting(run, analysis, |_| Vec::new())
+}
+
+/// The same, with `notes` on the options among the problems.
+fn read_noting<T>(
+    run: Option<&Path>,
+    analysis: impl FnOnce(&mut dyn ProfileReader) -> tau_report::Result<T>,
+    notes: impl FnOnce(&Run) -> Vec<Problem>,
+) -> anyhow::Result<(T, Vec<Problem>)> {
     let mut reader = tau_pprof::open(run)?;
     let (answer, run) = (analysis(reader.as_mut()), reader.run());
     let answer = answer.inspect_err(|_| _ = print_problems(&run.problems));
     let answer = answer.with_context(|| format!("run {}", tau_report::show::safe(&run.id)))?;
-    Ok((answer, run.problems.clone()))
+    Ok((answer, [notes(run), run.problems.clone()].concat()))
 }
 
 /// Sums up several runs, and adds their problems to `problems`, each under its run's id.
@@ -68,7 +77,11 @@ fn measure_all(
     problems: &mut Vec<Problem>,
 ) -> anyhow::Result<Vec<Summary>> {
     let measure = |path: &PathBuf| {
-        let (summary, found) = read(Some(path), |run| tau_report::diff::measure(run, scope))?;
+        let (summary, found) = read_noting(
+            Some(path),
+            |run| tau_report::diff::measure(run, scope),
+            |run| scope.notes(run),
+        )?;
         let named =
             |p: Problem| Problem { text: format!("{}: {}", summary.overview.run, p.text), ..p };
         problems.extend(found.into_iter().map(named));

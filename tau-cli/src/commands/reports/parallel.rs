@@ -36,7 +36,9 @@ impl Imbalance {
         let Self { run, across, ranking, metric, waiting } = self;
         let scope = Scope { metric: metric.metric, waiting: waiting.waiting, ..ranking.scope() };
         let options = imbalance::Options { scope, across, top: ranking.top() };
-        let answer = super::read(run.path(), |run| imbalance::imbalance(run, &options))?;
+        let notes = |run: &_| options.scope.notes(run);
+        let answer =
+            super::read_noting(run.path(), |run| imbalance::imbalance(run, &options), notes)?;
         ranking.print("imbalance", answer, imbalance::Imbalance::write_text)
     }
 }

@@ -122,7 +122,11 @@ impl Args {
             min_share: self.min_share.unwrap_or(if is_brief { 0.005 } else { 0.0 }),
             path: self.run.path().map(|path| path.display().to_string()),
         };
-        let answer = super::read(self.run.path(), |reader| report(reader, &options))?;
+        let answer = super::read_noting(
+            self.run.path(),
+            |run| report(run, &options),
+            |run| options.notes(run),
+        )?;
         let has_samples = is_brief && tau_samples::find(self.run.path()).is_some();
         let (report, problems) = answer;
         self.ranking.output.print_headed("report", &report, &problems, |out, width| {
