@@ -21,6 +21,8 @@ pub struct Balancer {
     keys: Keys,
     across: Option<Workers>,
     instructions: Option<usize>,
+    /// The metric of CPU time, if the run has it and figures are in wall-clock time.
+    cpu_time: Option<usize>,
     /// Given up at the second rank, unless threads were asked for.
     threads: Option<Workforce>,
     /// The first thread, held back until it is known whether it shares in the others' work.
@@ -63,8 +65,11 @@ impl Balancer {
     /// Fails if the run lacks the chosen metric.
     pub fn new(run: &Run, options: &Options) -> Result<Self> {
         let names = run.metrics.iter().map(|metric| metric.name.as_str());
+        let slicer = Slicer::new(run, &options.scope)?;
+        let cpu_time = metrics::position(names.clone(), "CPU_TIME");
         Ok(Self {
-            slicer: Slicer::new(run, &options.scope)?,
+            cpu_time: cpu_time.filter(|_| slicer.measures_wall_time()),
+            slicer,
             keys: Keys::new(Rollup::Function, Filter::default()),
             across: options.across,
             instructions: metrics::position(names, "instructions"),
@@ -97,10 +102,14 @@ impl Balancer {
         self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
         for row in slice.rows.iter() {
             let measures = &row.totals.measures;
+            let value = measures[self.slicer.metric].exclusive;
             let load = Load {
-                value: measures[self.slicer.metric].exclusive,
+                value,
                 calls: row.totals.calls as f64,
                 instructions: self.instructions.map_or(0.0, |metric| measures[metric].exclusive),
+                off_cpu: self
+                    .cpu_time
+                    .map_or(0.0, |cpu| (value - measures[cpu].exclusive).max(0.0)),
             };
             if load.value > 0.0 || load.calls > 0.0 {
                 self.rank.add(self.keys.of(row.region), load);
@@ -150,6 +159,7 @@ impl Balancer {
         waiting.retain(|waiting| waiting.mean > NEGLIGIBLE * max_work);
         rank_by(&mut waiting, |waiting| waiting.mean);
         let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
+        let lacks_cpu_time = wall.is_some() && self.cpu_time.is_none();
         Ok(Imbalance {
             run: run.id.clone(),
             metric: crate::MetricInfo::of(run, self.slicer.metric),
@@ -163,7 +173,7 @@ impl Balancer {
             load_balance,
             communication_efficiency: parallel_efficiency.map(|e| (e / load_balance).min(1.0)),
             parallel_efficiency,
-            slow: diagnose(run, &workforce, across, (mean_work, max_work), is_work),
+            slow: diagnose(run, &workforce, across, (mean_work, max_work), lacks_cpu_time, is_work),
             causes,
             waiting,
             omitted: 0,
@@ -212,7 +222,7 @@ fn uneven(function: Named, load: &FunctionLoad, workers: &[Worker], across: Work
     let (mut on_slowest, mut ids) = (Load::default(), Vec::new());
     let threshold = f64::midpoint(mean, load.max);
     for &(value, (worker, calls)) in load.slowest.above(threshold) {
-        on_slowest += Load { value, calls, instructions: 0.0 };
+        on_slowest += Load { value, calls, ..Load::default() };
         ids.push(workers[worker as usize].id);
     }
     let slow = on_slowest.per(ids.len());

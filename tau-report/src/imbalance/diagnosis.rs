@@ -24,21 +24,28 @@ pub struct Diagnosis {
     pub ratio: Option<f64>,
     /// The most likely reason.
     pub reason: Reason,
+    /// Whether time off the processor may hide in the figures.
+    #[serde(skip)]
+    pub(super) lacks_cpu_time: bool,
 }
 
 /// Why some workers take longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// More work: they make more calls, or run functions that the others do not.
+    /// More work: they make more calls of the same functions.
     MoreCalls,
-    /// More work: as many calls, but more instructions, or only some functions take longer.
+    /// They spend the time off the processor: it is shared, or they block.
+    NotRunning,
+    /// They spend the time in functions that the others do not run.
+    OtherFunctions,
+    /// More work: as many calls, but more instructions, or more CPU time in only some functions.
     LongerCalls,
     /// The same work takes longer, on all the workers of some hosts and on no others.
     SlowerHost,
     /// The same work takes longer, but not on all the workers of a host.
     SlowerCore,
-    /// As many calls take longer, and nothing tells larger calls from a slower processor.
+    /// As many calls take longer, and nothing tells larger calls from a slower or shared processor.
     Unclear,
 }
 
@@ -47,6 +54,7 @@ pub(super) fn diagnose(
     all: &Workforce,
     across: Workers,
     (mean_work, max_work): (f64, f64),
+    lacks_cpu_time: bool,
     is_work: impl Fn(usize) -> bool,
 ) -> Option<Diagnosis> {
     if mean_work >= BALANCED * max_work {
@@ -67,7 +75,8 @@ pub(super) fn diagnose(
         workers: Members::new(&ids, &all.workers, across),
         hosts: slow_hosts.into_iter().filter(|host| !host.is_empty()).map(str::to_owned).collect(),
         ratio: Some(mean(&slow) / mean(&others)).filter(|ratio| ratio.is_finite()),
-        reason: reason(&functions, whole_hosts),
+        reason: reason(&functions, whole_hosts, lacks_cpu_time),
+        lacks_cpu_time,
     })
 }
 
@@ -92,22 +101,29 @@ fn compare_functions(
     (0..sums.len()).filter(|&key| is_work(key)).map(compare).collect()
 }
 
-fn reason(functions: &[(Load, Load)], whole_hosts: bool) -> Reason {
+fn reason(functions: &[(Load, Load)], whole_hosts: bool, lacks_cpu_time: bool) -> Reason {
     let (mut slow, mut others) = (Load::default(), Load::default());
-    // What the slow workers' calls would have cost at the others' speed.
-    let mut at_usual_speed = 0.0;
+    // What the slow workers' calls would have cost at the others' speed, and what those cost for
+    // which the others set none.
+    let (mut at_usual_speed, mut apart) = (0.0, 0.0);
     for &(on_slow, on_others) in functions {
         slow += on_slow;
         others += on_others;
-        at_usual_speed += match on_others.calls > 0.0 && on_slow.calls > 0.0 {
-            true => on_others.value * on_slow.calls / on_others.calls,
-            false => on_slow.value,
-        };
+        match on_others.calls > 0.0 && on_slow.calls > 0.0 {
+            true => at_usual_speed += on_others.value * on_slow.calls / on_others.calls,
+            false => apart += on_slow.value,
+        }
     }
     let slowdown = slow.value / others.value;
     let explains = |growth: f64| growth - 1.0 >= (slowdown - 1.0) / 2.0;
-    if others.value <= 0.0 || explains(at_usual_speed / others.value) {
+    if others.value <= 0.0 {
+        return Reason::OtherFunctions;
+    } else if explains(at_usual_speed / others.value) {
         return Reason::MoreCalls;
+    } else if explains(1.0 + (slow.off_cpu - others.off_cpu) / others.value) {
+        return Reason::NotRunning;
+    } else if explains((at_usual_speed + apart) / others.value) {
+        return Reason::OtherFunctions;
     }
     let slower = if whole_hosts { Reason::SlowerHost } else { Reason::SlowerCore };
     if others.instructions > 0.0 {
@@ -120,7 +136,8 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool) -> Reason {
         telling.map(|(a, b)| (a.value / a.calls) / (b.value / b.calls)).collect();
     match per_call[..] {
         _ if per_call.iter().any(|ratio| ratio - 1.0 < (slowdown - 1.0) / 4.0) => {
-            Reason::LongerCalls
+            // Another program may have taken the processor for only a part of the run.
+            if lacks_cpu_time { Reason::Unclear } else { Reason::LongerCalls }
         }
         [] | [_] if !whole_hosts => Reason::Unclear,
         _ => slower,

@@ -103,16 +103,36 @@ impl Imbalance {
             Reason::MoreCalls => {
                 "More work, not a slower host: more calls at the same speed.".into()
             }
+            Reason::NotRunning => {
+                "Mostly time off the processor, not more work: a shared core, or calls that block."
+                    .into()
+            }
+            Reason::OtherFunctions => "Mostly functions that the others do not run.".into(),
             Reason::LongerCalls => "More work, not a slower host: mostly larger calls.".into(),
             Reason::SlowerHost => {
-                format!("A slower host, not more work: everything is slower on {hosts}.")
+                format!(
+                    "All calls are slower on {hosts}: a slower or busier host, \
+                 unless the share of the data is larger."
+                )
             }
             Reason::SlowerCore => "All calls are slower: a slower or shared core, \
                                    unless the share of the data is larger."
                 .into(),
-            Reason::Unclear => "Mostly longer calls: larger ones, or a slower core.".into(),
+            Reason::Unclear => {
+                "Mostly longer calls: larger ones, or a slower or shared core.".into()
+            }
         };
-        format!("Slow: {}{plural} {}{ratio}. {reason}", self.across.noun(), slow.workers.brief())
+        let advice = match slow.lacks_cpu_time
+            && !matches!(slow.reason, Reason::MoreCalls | Reason::LongerCalls)
+        {
+            true => " TAU_METRICS=TIME,CPU_TIME tells work from time off the processor.",
+            false => "",
+        };
+        format!(
+            "Slow: {}{plural} {}{ratio}. {reason}{advice}",
+            self.across.noun(),
+            slow.workers.brief()
+        )
     }
 }
 

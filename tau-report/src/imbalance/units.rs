@@ -13,6 +13,8 @@ pub(super) struct Load {
     pub value: f64,
     pub calls: f64,
     pub instructions: f64,
+    /// How much of the value the thread spent off the processor, where that is known.
+    pub off_cpu: f64,
 }
 
 impl Load {
@@ -31,6 +33,7 @@ impl Load {
             value: change(self.value),
             calls: change(self.calls),
             instructions: change(self.instructions),
+            off_cpu: change(self.off_cpu),
         }
     }
 }
@@ -40,6 +43,7 @@ impl AddAssign for Load {
         self.value += other.value;
         self.calls += other.calls;
         self.instructions += other.instructions;
+        self.off_cpu += other.off_cpu;
     }
 }
 
@@ -53,6 +57,7 @@ impl Sub for Load {
             value: less(self.value, other.value),
             calls: less(self.calls, other.calls),
             instructions: less(self.instructions, other.instructions),
+            off_cpu: less(self.off_cpu, other.off_cpu),
         }
     }
 }

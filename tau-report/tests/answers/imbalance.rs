@@ -51,7 +51,7 @@ fn a_slow_host_is_told_from_more_work() {
     let reason = |job: &Job| of(job).slow.map(|slow| (slow.reason, slow.hosts.join(" ")));
     assert_eq!(reason(&solver(16..20, [1.0, 1.5, 1.5])), Some((Reason::SlowerHost, "n4".into())));
     assert_eq!(reason(&solver(17..18, [1.0, 1.5, 1.5])).unwrap().0, Reason::SlowerCore);
-    assert_eq!(reason(&solver(16..20, [1.0, 1.5, 1.0])).unwrap().0, Reason::LongerCalls);
+    assert_eq!(reason(&solver(16..20, [1.0, 1.5, 1.0])).unwrap().0, Reason::Unclear);
     assert_eq!(reason(&solver(16..20, [1.0, 1.01, 1.01])), None);
 
     // Only instructions can tell a host full of larger subdomains from a slow one.
@@ -62,6 +62,37 @@ fn a_slow_host_is_told_from_more_work() {
             |rank, _| if (16..20).contains(&rank) { rate_on_slow } else { 1.0 },
         );
         assert_eq!(reason(&job).unwrap().0, expected);
+    }
+}
+
+#[test]
+fn a_shared_core_is_never_called_more_work() {
+    // Thread 1 takes twice as long, in the same function as thread 0 or in one of its own.
+    for (function, without_cpu_time, if_running) in [
+        ("crunch", Reason::Unclear, Reason::LongerCalls),
+        ("grind", Reason::OtherFunctions, Reason::OtherFunctions),
+    ] {
+        let job = Job::threads(2, |thread| {
+            let long = if thread == 0 { ("crunch", 10, S) } else { (function, 10, 2.0 * S) };
+            vec![("setup", 1, 0.1 * S), long]
+        });
+        let answer = of(&job);
+        let conclusion = answer.conclusion();
+        assert!(
+            !conclusion.contains("More work") && conclusion.contains("CPU_TIME"),
+            "{conclusion}"
+        );
+        assert_eq!(answer.slow.unwrap().reason, without_cpu_time);
+        for (running, expected) in [(0.5, Reason::NotRunning), (1.0, if_running)] {
+            let mut job = job.clone();
+            job.count(
+                "CPU_TIME",
+                |at, name| if (at, name) == (1, function) { running } else { 1.0 },
+            );
+            let answer = of(&job);
+            assert!(!answer.conclusion().contains("CPU_TIME"));
+            assert_eq!(answer.slow.unwrap().reason, expected);
+        }
     }
 }
 
