@@ -1,11 +1,14 @@
 //! What stands out in a summary, in sentences.
 
 use serde::Serialize;
-use tau_model::ROOT_NAME;
+use tau_model::{ROOT_NAME, Run};
 
 use super::{Entry, Named, Summary};
 use crate::show::{brief, percent, plural};
 use crate::{Activity, share};
+
+/// About what a call that is only counted costs, as a share of a timed one.
+const USUAL_COUNTING_COST: f64 = 0.1;
 
 /// Something worth a look.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,9 +34,23 @@ pub enum FindingKind {
 }
 
 impl Summary {
-    /// What stands out.
+    /// What stands out, if probes cost what they usually do.
     pub fn findings(&self) -> Vec<Finding> {
-        [self.serial(), self.waiting(), self.distortion()].into_iter().flatten().collect()
+        self.findings_at(USUAL_COUNTING_COST)
+    }
+
+    /// What stands out, with the costs of probes that the run measured.
+    pub fn findings_in(&self, run: &Run) -> Vec<Finding> {
+        let cost = run.processes.iter().find_map(|process| process.probe_cost);
+        let measured = cost.map(|cost| share(cost.throttled, cost.inside + cost.outside));
+        self.findings_at(measured.unwrap_or(USUAL_COUNTING_COST))
+    }
+
+    fn findings_at(&self, counting_cost: f64) -> Vec<Finding> {
+        [self.serial(), self.waiting(), self.distortion(counting_cost)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn largest(&self, value: impl Fn(&Entry) -> Option<f64>) -> Option<(&Entry, f64)> {
@@ -90,15 +107,16 @@ impl Summary {
         })
     }
 
-    fn distortion(&self) -> Option<Finding> {
+    fn distortion(&self, counting_cost: f64) -> Option<Finding> {
         let overhead = self.overview.overhead.filter(|overhead| overhead.share >= 0.1)?;
-        let (entry, _) = self.largest(|entry| {
-            let timed_calls = entry.figures.calls.saturating_sub(entry.figures.untimed_calls);
-            Some(timed_calls as f64)
-        })?;
+        let timing =
+            |entry: &Entry| entry.figures.calls.saturating_sub(entry.figures.untimed_calls) as f64;
+        let counting = |entry: &Entry| entry.figures.untimed_calls as f64 * counting_cost;
+        let (entry, _) = self.largest(|entry| Some(timing(entry) + counting(entry)))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let remedy = match entry.figures.untimed_calls {
             0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
+            _ if counting(entry) > timing(entry) => "It is throttled already, so leave it untimed.",
             _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",
         };
         Some(Finding {

@@ -74,6 +74,23 @@ fn throttled_calls_cost_little_and_polls_cost_like_calls() {
     assert_near(overhead("task").unwrap(), 500.0);
 }
 
+#[test]
+fn the_function_whose_probes_cost_most_is_blamed() {
+    // In this run 30 counted calls cost as much as a timed one.
+    for (counted, blamed, remedy) in [
+        (400_000, "tiny", "throttled already, so leave it untimed."),
+        (200_000, "small", "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed."),
+    ] {
+        let calls = [("", 0, MS), ("tiny", counted + 100, MS), ("small", 10_005, MS)];
+        let mut job = Job::single(&calls);
+        job.change("tiny", |totals| totals.untimed_calls = counted);
+        job.change("small", |totals| totals.untimed_calls = 5);
+        job.0.run.processes[0].probe_cost = Some(COST);
+        let report = tau_report::report::report(&mut job.reader(), &Default::default()).unwrap();
+        assert_has(&report.findings[0].text, &[&format!("calls of {blamed}."), remedy]);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
