@@ -86,7 +86,7 @@ async fn naps() {
 #[test]
 fn the_wait_of_an_executor_is_not_work() {
     let project = Project::new(SLEEPER);
-    for (command, entry) in [("run", "sim::main"), ("test", "sim::naps")] {
+    for (command, entry) in [("run", "sim::main"), ("test -- --test-threads 2", "sim::naps")] {
         let (_, stderr) = project.expect(command, 0);
         assert!(!stderr.contains("built as it is"), "{stderr}");
         let profile = project.latest_run();
