@@ -212,8 +212,7 @@ impl Report {
             }
             View::Threads => cut(Body::Threads, summary.threads.clone(), options.top),
         };
-        let (findings, hints) =
-            (summary.findings_in(run), text::Hints::new(&summary, options, derived));
+        let (findings, hints) = (summary.findings(), text::Hints::new(&summary, options, derived));
         Ok(Self { overview: summary.overview, by: summary.rollup, body, omitted, findings, hints })
     }
 }

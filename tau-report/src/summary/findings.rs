@@ -1,14 +1,11 @@
 //! What stands out in a summary, in sentences.
 
 use serde::Serialize;
-use tau_model::{ROOT_NAME, Run};
+use tau_model::{ProbeCost, ROOT_NAME};
 
 use super::{Entry, Named, Summary};
 use crate::show::{brief, percent, plural};
 use crate::{Activity, share};
-
-/// About what a call that is only counted costs, as a share of a timed one.
-const USUAL_COUNTING_COST: f64 = 0.1;
 
 /// Something worth a look.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,23 +31,9 @@ pub enum FindingKind {
 }
 
 impl Summary {
-    /// What stands out, if probes cost what they usually do.
+    /// What stands out.
     pub fn findings(&self) -> Vec<Finding> {
-        self.findings_at(USUAL_COUNTING_COST)
-    }
-
-    /// What stands out, with the costs of probes that the run measured.
-    pub fn findings_in(&self, run: &Run) -> Vec<Finding> {
-        let cost = run.processes.iter().find_map(|process| process.probe_cost);
-        let measured = cost.map(|cost| share(cost.throttled, cost.inside + cost.outside));
-        self.findings_at(measured.unwrap_or(USUAL_COUNTING_COST))
-    }
-
-    fn findings_at(&self, counting_cost: f64) -> Vec<Finding> {
-        [self.serial(), self.waiting(), self.distortion(counting_cost)]
-            .into_iter()
-            .flatten()
-            .collect()
+        [self.serial(), self.waiting(), self.distortion()].into_iter().flatten().collect()
     }
 
     fn largest(&self, value: impl Fn(&Entry) -> Option<f64>) -> Option<(&Entry, f64)> {
@@ -107,11 +90,13 @@ impl Summary {
         })
     }
 
-    fn distortion(&self, counting_cost: f64) -> Option<Finding> {
+    fn distortion(&self) -> Option<Finding> {
         let overhead = self.overview.overhead.filter(|overhead| overhead.share >= 0.1)?;
-        let timing =
-            |entry: &Entry| entry.figures.calls.saturating_sub(entry.figures.untimed_calls) as f64;
-        let counting = |entry: &Entry| entry.figures.untimed_calls as f64 * counting_cost;
+        let ProbeCost { inside, outside, throttled } = self.probe_cost;
+        let timing = |Entry { figures, .. }: &Entry| {
+            figures.calls.saturating_sub(figures.untimed_calls) as f64 * (inside + outside)
+        };
+        let counting = |entry: &Entry| entry.figures.untimed_calls as f64 * throttled;
         let (entry, _) = self.largest(|entry| Some(timing(entry) + counting(entry)))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let remedy = match entry.figures.untimed_calls {

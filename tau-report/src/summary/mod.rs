@@ -10,7 +10,7 @@ mod summarizer;
 mod tree;
 
 use serde::Serialize;
-use tau_model::{LocationId, Problem, ProfileReader};
+use tau_model::{LocationId, ProbeCost, Problem, ProfileReader};
 
 use distribution::Level;
 pub use distribution::{Across, Distribution};
@@ -55,6 +55,7 @@ pub struct Summary {
     pub events: Vec<UserEvent>,
     /// What went wrong while the run was recorded or read.
     pub problems: Vec<Problem>,
+    probe_cost: ProbeCost,
     by_thread: Level,
     by_rank: Level,
 }

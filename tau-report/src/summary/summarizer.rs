@@ -178,6 +178,7 @@ impl Summarizer {
             tree: self.tree.map(Merger::finish).unwrap_or_default(),
             threads: self.threads,
             problems: run.problems.clone(),
+            probe_cost: run.processes.iter().find_map(|it| it.probe_cost).unwrap_or_default(),
             by_thread: self.by_thread,
             by_rank: self.by_rank,
         })

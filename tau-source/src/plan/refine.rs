@@ -5,18 +5,18 @@ use std::ops::AddAssign;
 use tau_model::Totals;
 
 /// The share of the run's time that timers may cost, besides those of the hottest functions. The
-/// true cost is higher than the estimate, since a timer also keeps its function from being inlined.
-const BUDGET: f64 = 0.005;
+/// true cost is about twice the estimate, which is made with warm caches and no loss of inlining.
+const BUDGET: f64 = 0.0025;
 /// A timer that costs no more than this share stays even when the budget is spent.
 const NEGLIGIBLE: f64 = 0.000_02;
 
-/// A function keeps its timer whatever it costs if it is one of this many hottest...
-const HOTTEST: usize = 10;
-/// ...with at least this share of the run's time...
-const HOT: f64 = 0.01;
-/// ...and if a call takes at least this many nanoseconds.
+/// A call of this many nanoseconds is worth a row, whatever its timer costs...
 const WORTH_A_ROW: f64 = 1_000.0;
-/// So does one where at least this share of the run's time divides among callees. Once the short
+/// ...if the function takes this share of the run's time...
+const HOT: f64 = 0.01;
+/// ...and is one of this many hottest, or of twice as many and that long without its callees.
+const HOTTEST: usize = 5;
+/// So is one where at least this share of the run's time divides among callees. Once the short
 /// ones have lost their timers, their time is its own.
 const FORK: f64 = 0.05;
 
@@ -71,12 +71,14 @@ pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.sort_by(|&a, &b| functions[b].exclusive.total_cmp(&functions[a].exclusive));
     let worth_a_row = || order.iter().copied().filter(|&i| functions[i].per_call() >= WORTH_A_ROW);
-    let hottest = worth_a_row().filter(|&i| functions[i].exclusive >= HOT * total).take(HOTTEST);
+    let hot = worth_a_row().filter(|&i| functions[i].exclusive >= HOT * total).take(2 * HOTTEST);
+    let is_long_itself = |i: usize| functions[i].exclusive >= WORTH_A_ROW * functions[i].calls;
+    let hottest = hot.enumerate().filter(|&(place, i)| place < HOTTEST || is_long_itself(i));
     let forks = worth_a_row().filter(|&i| functions[i].divided >= FORK * total);
-    let kept: Vec<usize> = hottest.chain(forks).collect();
+    let kept: Vec<usize> = hottest.map(|(_, i)| i).chain(forks).collect();
 
-    // The longer a call is, the less its timer disturbs it.
-    order.sort_by(|&a, &b| functions[b].per_call().total_cmp(&functions[a].per_call()));
+    // The cheapest timers come first, so that the budget buys the most rows.
+    order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
     order.sort_by_key(|&index| !functions[index].heads_a_chain());
     let mut left = BUDGET * total;
     order.retain(|index| {
@@ -119,8 +121,8 @@ mod tests {
     #[test]
     fn the_outermost_of_each_chain_of_wrappers_stays() {
         let inner = |outer: Observed| Observed { wrapped: outer.inclusive, ..outer };
-        let long = [wrapper(5e4, 9_002.0), inner(wrapper(5e4, 9_001.0))];
-        let short = [wrapper(5e4, 3_002.0), inner(wrapper(5e4, 3_001.0))];
+        let long = [wrapper(3e4, 9_002.0), inner(wrapper(3e4, 9_001.0))];
+        let short = [wrapper(3e4, 3_002.0), inner(wrapper(3e4, 3_001.0))];
         assert_eq!(leave_out(&[long, short].concat(), 1e9, 40.0), [1, 3]);
     }
 
@@ -128,6 +130,14 @@ mod tests {
     fn a_function_whose_time_divides_among_its_callees_stays() {
         let fork = Observed { divided: 4e8, ..wrapper(4e5, 2_000.0) };
         assert_eq!(leave_out(&[wrapper(4e5, 2_001.0), fork], 1e9, 40.0), [0]);
+    }
+
+    #[test]
+    fn past_the_very_hottest_a_call_must_be_long_by_itself() {
+        let mut functions = vec![function(1e5, 1_500.0); HOTTEST];
+        functions.push(Observed { exclusive: 4e7, divided: 4e7, ..function(1e5, 2_000.0) });
+        functions.push(function(1e5, 1_200.0));
+        assert_eq!(leave_out(&functions, 1e9, 40.0), [HOTTEST]);
     }
 
     #[test]

@@ -203,7 +203,7 @@ mod tests {
     fn a_much_used_function_that_steps_over_input_is_thin() {
         let uses = "thin_blanks(); hashes(); drains(); copies();".repeat(MANY_CALLERS);
         check(&format!(
-            "fn value() {{ {uses} comment(); value() }}
+            "fn thin_value() {{ {uses} comment(); thin_item() }} fn thin_item() {{ thin_value() }}
              fn tiny_peek() -> u8 {{ text[at] }}
              fn thin_blanks() {{ while at < end && tiny_peek() == 32 {{ at += 1 }} }}
              fn comment() {{ while tiny_peek() != 10 {{ at += 1 }} }}
