@@ -41,13 +41,6 @@ pub enum ProfileFormat {
     Parquet,
 }
 
-impl ProfileFormat {
-    /// Whether the output is a folder rather than a file.
-    pub fn is_folder(self) -> bool {
-        matches!(self, Self::TauProfile | Self::Parquet)
-    }
-}
-
 /// Writes all that is left in `reader` to the file or folder `out`. Folded stacks and speedscope
 /// hold only `metric`, and the other formats every metric.
 pub fn write_profile(

@@ -24,7 +24,7 @@ mod tau;
 pub use ahead::read_ahead;
 pub use cut::{Cut, cut};
 pub use events::{Events, start_time};
-pub use fold::{Fold, Folder, fold, fold_range};
+pub use fold::{Fold, Folder, fold};
 pub use merge::Merge;
 pub use repair::repair;
 pub use source::{Reopen, Source, find, locate, open};

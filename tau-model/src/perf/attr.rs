@@ -78,12 +78,9 @@ pub mod flag {
     pub const TASK: u64 = bit(13);
     pub const WATERMARK: u64 = bit(14);
     pub const SAMPLE_ID_ALL: u64 = bit(18);
-    pub const EXCLUDE_CALLCHAIN_KERNEL: u64 = bit(21);
     pub const EXCLUDE_CALLCHAIN_USER: u64 = bit(22);
-    pub const MMAP2: u64 = bit(23);
     pub const COMM_EXEC: u64 = bit(24);
     pub const USE_CLOCKID: u64 = bit(25);
-    pub const CONTEXT_SWITCH: u64 = bit(26);
 
     /// What leaves only user mode.
     pub const USER_ONLY: u64 = EXCLUDE_KERNEL | EXCLUDE_HV;

@@ -6,28 +6,21 @@
 mod calls;
 mod tallies;
 
-use std::ops::Range;
-
 use tau_model::{
     Event, EventKind, EventStream, LocationProfile, PollOutcome, ProcessState, ProfileReader, Run,
     Trace,
 };
 
+use crate::Events;
 use crate::frames::{Step, root_of};
-use crate::{Cut, Events, cut};
 use calls::Calls;
 use tallies::Tallies;
 
-/// The profile of a repaired trace, one location at a time.
+/// The profile of a repaired trace, one location at a time. That of a cut span has the time spent in
+/// it, the calls that begin in it, and the spread of the calls that end in it.
 pub fn fold(trace: Trace) -> Fold {
     let streams = trace.streams.into_iter().enumerate();
-    Fold { run: trace.run, fold_depth: trace.fold_depth, streams, whole: true }
-}
-
-/// The profile of a span of a repaired trace. It has the time spent in the span, the calls that
-/// begin in it, and the spread of the calls that end in it.
-pub fn fold_range(trace: Trace, time: Range<u64>) -> Fold {
-    Fold { whole: false, ..fold(cut(trace, &Cut { time: Some(time), ..Cut::default() })) }
+    Fold { run: trace.run, fold_depth: trace.fold_depth, streams }
 }
 
 /// See [`fold`].
@@ -35,8 +28,6 @@ pub struct Fold {
     run: Run,
     fold_depth: u32,
     streams: std::iter::Enumerate<std::vec::IntoIter<Box<dyn EventStream>>>,
-    /// Whether the streams end where the run does.
-    whole: bool,
 }
 
 impl ProfileReader for Fold {
@@ -50,11 +41,7 @@ impl ProfileReader for Fold {
         let mut events = Events::new(stream);
         events.by_ref().for_each(|event| folder.add(&event));
         events.finish(&mut self.run);
-        let mut profile = folder.finish(&self.run, location);
-        if !self.whole {
-            profile.stack.clear();
-        }
-        Some(profile)
+        Some(folder.finish(&self.run, location))
     }
 }
 

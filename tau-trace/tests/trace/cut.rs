@@ -1,9 +1,9 @@
 //! Cuts, against filtering a list of all frames.
 
 use proptest::prelude::*;
+use tau_model::Event;
 use tau_model::EventKind::{self, Enter, Exit, Metric, Value};
-use tau_model::{Event, Profile};
-use tau_trace::{Cut, cut, fold_range};
+use tau_trace::{Cut, cut};
 
 use crate::made::{A, ROOT, drain, events, frames, profile, program, seeded, trace};
 
@@ -61,7 +61,8 @@ proptest! {
     fn the_profiles_of_two_spans_add_up(events in program(1), middle in 0..90u64) {
         let whole = profile(trace(vec![events.clone()])).locations.remove(0);
         let halves = [0..middle, middle..u64::MAX]
-            .map(|span| Profile::collect(&mut fold_range(trace(vec![events.clone()]), span)));
+            .map(|span| Cut { time: Some(span), ..Cut::default() })
+            .map(|span| profile(cut(trace(vec![events.clone()]), &span)));
         for row in whole.rows {
             let mut sum = tau_model::Totals::default();
             let rows = halves.iter().flat_map(|half| &half.locations[0].rows);
