@@ -59,6 +59,7 @@ fn the_environment_follows_the_options() {
     let inherited = [("TAU_GROUPS", "io"), ("TAU_RUN_ID", "mine")];
     assert_eq!(seen(&[], &inherited), "1/io//mine\n");
     assert_eq!(seen(&["--profile", "--trace"], &inherited), "1//1/mine\n");
+    assert_eq!(seen(&["--groups", "viz"], &inherited), "1/viz//mine\n");
     assert_eq!(seen(&["--profile=a+m"], &[("PMI_RANK", "0")]), "1/a+m//\n");
 }
 

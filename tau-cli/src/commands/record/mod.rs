@@ -2,7 +2,6 @@
 
 mod run;
 mod runs;
-mod settings;
 mod summary;
 
 use std::process::ExitCode;

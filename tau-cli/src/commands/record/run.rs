@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_report::show;
 
-use super::settings::Settings;
 use super::summary::{Launch, has_profiler};
 use super::variable;
 use crate::commands::native;
@@ -20,10 +19,14 @@ use crate::launch;
 #[derive(clap::Args)]
 pub struct Run {
     /// The groups to record, such as io+field [default: $TAU_GROUPS, or all]
-    #[arg(long, value_name = "GROUPS")]
+    #[arg(long, visible_alias = "groups", value_name = "GROUPS")]
     profile: Option<Option<String>>,
-    #[command(flatten)]
-    settings: Settings,
+    /// Record a trace as well
+    #[arg(long)]
+    trace: bool,
+    /// What to measure, as in TIME,CPU_TIME,instructions; `tau events` lists the names
+    #[arg(long, value_name = "LIST")]
+    metrics: Vec<String>,
     #[command(flatten)]
     sample: SampleFlag,
     /// Record the MPI calls too, by preloading their wrappers
@@ -43,18 +46,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let folder = self.folder()?;
-        let mut program = Command::new(&self.command[0]);
-        program.args(&self.command[1..]).env("PROFILEDIR", &folder);
-        match &self.profile {
-            Some(Some(groups)) => program.env("TAU_GROUPS", groups),
-            Some(None) => program.env_remove("TAU_GROUPS"),
-            None => &mut program,
-        };
-        self.settings.apply(&mut program)?;
-        program.envs(self.sample.settings());
-        if self.mpi {
-            native::preload_mpi(&mut program)?;
-        }
+        let mut program = self.program(&folder)?;
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
         let rank = tau_model::launcher::rank(variable);
@@ -88,6 +80,24 @@ impl Run {
             say(&error);
         }
         Ok(launch::end_as(status))
+    }
+
+    /// The command, with the environment that makes it record what was asked for.
+    fn program(&self, folder: &Path) -> Result<Command> {
+        let mut program = Command::new(&self.command[0]);
+        program.args(&self.command[1..]).env("PROFILEDIR", folder).env("TAU_PROFILE", "1");
+        match &self.profile {
+            Some(Some(groups)) => program.env("TAU_GROUPS", groups),
+            Some(None) => program.env_remove("TAU_GROUPS"),
+            None => &mut program,
+        };
+        program.envs(self.trace.then_some(("TAU_TRACE", "1")));
+        program.envs((!self.metrics.is_empty()).then(|| ("TAU_METRICS", self.metrics.join(","))));
+        program.envs(self.sample.settings());
+        if self.mpi {
+            native::preload_mpi(&mut program)?;
+        }
+        Ok(program)
     }
 
     /// Begins to sample the command, if that is asked for and it cannot do so itself. The run's id
