@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tau_model::{Problem, ProblemKind, ProcessState, Run};
+use tau_model::{Problem, ProblemKind, ProcessState, Run, setting};
 use tau_report::Pattern;
 use tau_report::show::{self, Ranges};
 
@@ -155,23 +155,8 @@ pub fn print_problems(problems: &[Problem]) -> ExitCode {
 
 /// Parses a time with its unit, such as `1.5ms`, into nanoseconds.
 pub fn duration(text: &str) -> Result<u64, String> {
-    const UNITS: [(&str, f64); 7] = [
-        ("ns", 1.0),
-        ("us", 1e3),
-        ("µs", 1e3),
-        ("ms", 1e6),
-        ("s", 1e9),
-        ("min", 6e10),
-        ("h", 3.6e12),
-    ];
-    let scaled = |(unit, size): (&str, f64)| {
-        Some(text.trim().strip_suffix(unit)?.trim().parse::<f64>().ok()? * size)
-    };
-    match UNITS.into_iter().find_map(scaled) {
-        Some(time) if time >= 0.0 => Ok(time.round() as u64),
-        _ if text.trim() == "0" => Ok(0),
-        _ => {
-            Err(format!("{text:?} is not a number with one of the units ns, us, ms, s, min and h"))
-        }
-    }
+    let time = text.trim();
+    setting::nanoseconds(time).or((time == "0").then_some(0)).ok_or_else(|| {
+        format!("{text:?} is not a number with one of the units ns, us, ms, s, min, h and d")
+    })
 }

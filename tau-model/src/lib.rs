@@ -29,6 +29,7 @@ pub mod ranges;
 pub mod runfile;
 pub mod samples;
 pub mod selection;
+pub mod setting;
 pub mod text;
 pub mod tracefile;
 

@@ -27,7 +27,7 @@ pub use activity::Activity;
 pub use error::{Error, Result};
 pub use metrics::{MetricInfo, unit_name};
 pub use names::{Pattern, did_you_mean};
-pub use scope::{Scope, call_paths, is_on};
+pub use scope::{Scope, call_paths};
 pub use summary::*;
 
 /// `part` as a share of `whole`, and 0 of nothing.

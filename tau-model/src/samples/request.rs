@@ -1,7 +1,9 @@
 //! The settings that ask for samples.
 
+use crate::setting;
+
 /// A record of the kernel's holds less than 64 KiB, and the kernel's frames need room too.
-const STACK_KIB: std::ops::RangeInclusive<u32> = 1..=62;
+const STACK_KIB: std::ops::RangeInclusive<u64> = 1..=62;
 
 const EVENTS: &str = "CPU_TIME";
 const RATE: u64 = 300;
@@ -36,18 +38,13 @@ impl Request {
         let rate = get("TAU_SAMPLE_RATE", "a number of samples a second", |word| {
             word.parse().ok().filter(|&rate| rate > 0)
         });
-        let stack = get("TAU_SAMPLE_STACK", "a size from 1K to 62K", |word| {
-            let word = word.trim_end_matches('b').trim_end_matches('i');
-            let kib = match word.strip_suffix('k') {
-                Some(number) => number.trim().parse().ok()?,
-                None => word.trim().parse::<u32>().ok()? >> 10,
-            };
-            STACK_KIB.contains(&kib).then(|| u64::from(kib) << 10)
+        let stack_kib = get("TAU_SAMPLE_STACK", "a size from 1K to 62K", |word| {
+            setting::size(word).map(|bytes| bytes >> 10).filter(|kib| STACK_KIB.contains(kib))
         });
         Self {
             events: variable("TAU_SAMPLE_EVENTS").unwrap_or_else(|| EVENTS.to_owned()),
             rate: rate.unwrap_or(RATE),
-            stack: stack.unwrap_or(16 << 10) as u32,
+            stack: (stack_kib.unwrap_or(16) << 10) as u32,
         }
     }
 }

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use tau_model::{
     Location, LocationProfile, Problem, ProblemKind, ProfileReader, ROOT_NAME, Row, Run, TreeNode,
+    setting,
 };
 
 pub use paths::call_paths;
@@ -60,11 +61,6 @@ impl Scope {
             && has(&self.nodes, location.id.node)
             && has(&self.threads, location.id.thread)
     }
-}
-
-/// Whether the value of a setting such as `TAU_COMPENSATE` switches it on.
-pub fn is_on(value: &str) -> bool {
-    ["1", "on", "yes", "true"].iter().any(|word| word.eq_ignore_ascii_case(value.trim()))
 }
 
 /// One location's figures within a [`Scope`].
@@ -169,8 +165,8 @@ impl Slicer {
             slice.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
-            let asked = || run.processes[0].metadata("TAU_COMPENSATE").is_some_and(is_on);
-            slice.compensated = self.scope.compensate.unwrap_or_else(asked);
+            let asked = || setting::switch(run.processes[0].metadata("TAU_COMPENSATE")?.trim());
+            slice.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
             overhead::estimate(&mut slice, cost, &profile.futures);
         }
         self.sliced_any = true;

@@ -12,7 +12,7 @@ use tau_model::runfile::{self, RunFolder, TRACE_FILE_KEY};
 use tau_model::{Error, Problem, ProblemKind, Process, ProcessState, ProfileReader, host};
 use tau_report::show::{self, Column, Table, plural};
 
-use crate::common::Output;
+use crate::common::{Output, duration};
 
 /// A process on another host cannot be asked whether it still runs. It is taken to have died once
 /// it has been silent for this long.
@@ -27,8 +27,8 @@ pub struct Runs {
     #[arg(long, value_name = "N", group = "old")]
     keep: Option<usize>,
     /// Take runs that began this long ago to be old, such as 7d or 12h; with --keep, both must hold
-    #[arg(long, value_name = "AGE", group = "old", value_parser = humantime::parse_duration)]
-    older_than: Option<Duration>,
+    #[arg(long, value_name = "AGE", group = "old", value_parser = duration)]
+    older_than: Option<u64>,
     /// Remove the old runs, which are otherwise only marked. A run that may be running is kept
     #[arg(long, requires = "old")]
     remove: bool,
@@ -92,7 +92,7 @@ impl Runs {
     fn is_old(&self, run: &RunFolder, newer_runs: usize) -> bool {
         (self.keep.is_some() || self.older_than.is_some())
             && self.keep.is_none_or(|keep| newer_runs >= keep)
-            && self.older_than.is_none_or(|limit| age(run.started) > limit)
+            && self.older_than.is_none_or(|limit| age(run.started) > Duration::from_nanos(limit))
     }
 }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
-use tau_model::Problem;
+use tau_model::{Problem, setting};
 use tau_report::{Pattern, Scope};
 
 use crate::common::{Limit, Output, SCOPE, Within};
@@ -46,13 +46,13 @@ pub struct WaitingArg {
 impl Ranking {
     /// Which measurements count, in the run's default metric.
     pub fn scope(&self) -> Scope {
-        let setting = std::env::var("TAU_COMPENSATE").ok().filter(|value| !value.is_empty());
+        let asked = || setting::switch(&std::env::var("TAU_COMPENSATE").ok()?);
         let flag = (self.compensate || self.no_compensate).then_some(self.compensate);
         Scope {
             nodes: self.within.ranks.nodes.clone(),
             threads: self.within.threads.clone(),
             phase: self.within.phase.clone(),
-            compensate: flag.or(setting.as_deref().map(tau_report::is_on)),
+            compensate: flag.or_else(asked),
             ..Scope::default()
         }
     }

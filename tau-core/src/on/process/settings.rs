@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tau_model::samples::Request;
 use tau_model::selection::Selection;
+use tau_model::setting::{number, period, size, switch};
 
 use super::sites::ALL;
 use super::variables;
@@ -227,46 +228,4 @@ impl Settings {
 /// A folder as an absolute path, which stays right if the program changes its own.
 fn folder(name: &str) -> Option<PathBuf> {
     std::path::absolute(variable(name)?).ok()
-}
-
-fn switch(word: &str) -> Option<bool> {
-    let among = |words: [&str; 4]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
-    let on = among(["1", "on", "yes", "true"]);
-    (on || among(["0", "off", "no", "false"])).then_some(on)
-}
-
-fn number(word: &str) -> Option<f64> {
-    word.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
-}
-
-/// A number times the first of `units` that it ends with.
-fn with_unit(word: &str, units: &[(&str, f64)]) -> Option<f64> {
-    units.iter().find_map(|(unit, factor)| Some(number(word.strip_suffix(unit)?)? * factor))
-}
-
-fn size(word: &str) -> Option<u64> {
-    let units = [("k", 10), ("m", 20), ("g", 30), ("t", 40), ("", 0)];
-    let word = word.trim_end_matches('b').trim_end_matches('i');
-    with_unit(word, &units.map(|(unit, bits)| (unit, 2f64.powi(bits)))).map(|bytes| bytes as u64)
-}
-
-fn period(word: &str) -> Option<Duration> {
-    let units = [("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    Duration::try_from_secs_f64(with_unit(word, &units).filter(|&seconds| seconds >= 1e-3)?).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_and_periods_take_the_usual_units() {
-        for word in ["200m", "200mb", "200 mib", "204800k", "209715200"] {
-            assert_eq!(size(word), Some(200 << 20), "{word}");
-        }
-        for word in ["90", "90s", "1.5m", "1.5 min", "90000ms"] {
-            assert_eq!(period(word), Some(Duration::from_secs(90)), "{word}");
-        }
-        assert_eq!((size("-1m"), size("m"), period("0s"), period("inf")), (None, None, None, None));
-    }
 }
