@@ -8,11 +8,12 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use crate::environment::variable;
+
 /// The id that all the processes of one command share: `TAU_RUN_ID`, or else a new one.
 pub fn run_id() -> String {
-    let named = std::env::var("TAU_RUN_ID").ok().filter(|id| !id.trim().is_empty());
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    named.unwrap_or_else(|| format!("{}-{}", now.as_secs(), std::process::id()))
+    variable("TAU_RUN_ID").unwrap_or_else(|| format!("{}-{}", now.as_secs(), std::process::id()))
 }
 
 /// Runs a program to its end. Signals that are sent to us meanwhile go to the program.

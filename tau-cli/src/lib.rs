@@ -3,6 +3,7 @@
 mod cargo;
 mod commands;
 pub mod common;
+mod environment;
 mod launch;
 
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ use tau_source::{Build, Built, Options, Project, Workspace};
 use super::arguments::{CargoArguments, Verb};
 use super::{Selection, list, say};
 use crate::commands::samples::{self, SampleFlag};
+use crate::environment::{profile_folder, variable};
 use crate::{common, launch};
 
 /// How many functions the closing report shows.
@@ -93,8 +94,8 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     let id = launch::run_id();
     let mut command = job.command(&folder, &id);
     // Under a launcher each rank has its own `cargo tau`, and only the runtime finds a shared id.
-    let rank = tau_model::launcher::rank(|name| std::env::var(name).ok()).map(|(rank, _)| rank);
-    if rank.is_some() && std::env::var_os("TAU_RUN_ID").is_none() {
+    let rank = tau_model::launcher::rank(variable).map(|(rank, _)| rank);
+    if rank.is_some() && variable("TAU_RUN_ID").is_none() {
         command.env_remove("TAU_RUN_ID");
     }
     let status = launch::run(command)?;
@@ -225,18 +226,14 @@ fn near(path: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
-fn named_folder() -> Option<PathBuf> {
-    std::env::var_os("PROFILEDIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
-}
-
 /// It is absolute, because tests run in the folders of their packages.
 fn runs_folder(workspace: &Workspace) -> io::Result<PathBuf> {
-    std::path::absolute(named_folder().unwrap_or_else(|| workspace.output.clone()))
+    std::path::absolute(profile_folder().unwrap_or_else(|| workspace.output.clone()))
 }
 
 /// The newest run that `cargo tau`, or a program that it built, has recorded.
 pub fn latest_run(workspace: &Workspace) -> Option<PathBuf> {
-    let folders = named_folder()
+    let folders = profile_folder()
         .map_or_else(|| vec![workspace.output.clone(), ".".into()], |folder| vec![folder]);
     let runs = folders.iter().flat_map(|folder| runfile::list_runs(folder));
     runs.max_by_key(|run| run.started).map(|run| run.path)

@@ -60,6 +60,7 @@ fn the_environment_follows_the_options() {
     assert_eq!(seen(&[], &inherited), "1/io//mine\n");
     assert_eq!(seen(&["--profile", "--trace"], &inherited), "1//1/mine\n");
     assert_eq!(seen(&["--groups", "viz"], &inherited), "1/viz//mine\n");
+    assert_eq!(seen(&[], &[("tau_run_id", "mine")]), "1///mine\n");
     assert_eq!(seen(&["--profile=a+m"], &[("PMI_RANK", "0")]), "1/a+m//\n");
 }
 

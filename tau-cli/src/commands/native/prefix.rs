@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tau_source::embedded;
 
 use super::build;
+use crate::environment::cache_folder;
 
 pub const HEADER: &str = "include/TAU.h";
 pub const PACKAGE: &str = "lib/pkgconfig/tau.pc";
@@ -61,7 +62,9 @@ impl Prefix {
             return Ok(Self(installed.to_owned()));
         }
         let name = format!("{}-{:016x}", std::env::consts::ARCH, embedded::fingerprint());
-        let folder = cache()?.join(name);
+        let cache =
+            cache_folder().context("set HOME or XDG_CACHE_HOME, to keep the libraries under")?;
+        let folder = cache.join(name);
         if !is_complete(&folder) {
             build::fill(&folder)?;
         }
@@ -96,10 +99,4 @@ pub fn put(from: &Path, to: &Path) -> Result<()> {
         .and_then(|()| fs::copy(from, &draft))
         .and_then(|_| fs::rename(&draft, to))
         .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
-}
-
-fn cache() -> Result<PathBuf> {
-    let folder = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
-    Ok(caches.context("set HOME or XDG_CACHE_HOME, to keep the libraries under")?.join("tau"))
 }

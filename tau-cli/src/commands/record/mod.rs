@@ -25,9 +25,3 @@ impl Command {
         }
     }
 }
-
-/// A variable that is set to more than blanks, as the runtime reads it.
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
-}

@@ -11,9 +11,9 @@ use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_report::show;
 
 use super::summary::{Launch, has_profiler};
-use super::variable;
 use crate::commands::native;
 use crate::commands::samples::{Outside, SampleFlag};
+use crate::environment::{profile_folder, variable};
 use crate::launch;
 
 #[derive(clap::Args)]
@@ -123,8 +123,7 @@ impl Run {
     /// The folder to record into. It is absolute, since the command may change its own, and made
     /// now, so that a mistake in it does not cost a whole run.
     fn folder(&self) -> Result<PathBuf> {
-        let inherited = || std::env::var_os("PROFILEDIR").filter(|folder| !folder.is_empty());
-        let folder = self.output.clone().or_else(|| inherited().map(PathBuf::from));
+        let folder = self.output.clone().or_else(profile_folder);
         let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
         std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;

@@ -9,6 +9,7 @@ use tau_model::{Problem, setting};
 use tau_report::{Pattern, Scope};
 
 use crate::common::{Limit, Output, SCOPE, Within};
+use crate::environment::variable;
 
 /// What every ranking of functions takes: how much to give, in what form, and of which part.
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub struct WaitingArg {
 impl Ranking {
     /// Which measurements count, in the run's default metric.
     pub fn scope(&self) -> Scope {
-        let asked = || setting::switch(&std::env::var("TAU_COMPENSATE").ok()?);
+        let asked = || setting::switch(&variable("TAU_COMPENSATE")?);
         let flag = (self.compensate || self.no_compensate).then_some(self.compensate);
         Scope {
             nodes: self.within.ranks.nodes.clone(),

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use tau_view::{Options, Server, Viewer};
 
 use crate::common::{RunArg, print_problems};
+use crate::environment::cache_folder;
 use output::Output;
 
 #[derive(clap::Subcommand)]
@@ -71,7 +72,7 @@ impl View {
             baselines: self.baseline.clone(),
             scaling: self.scaling.clone(),
             workspace: self.workspace.clone(),
-            cache: cache_folder(),
+            cache: cache_folder().map(|folder| folder.join("view")),
         })
     }
 
@@ -96,9 +97,4 @@ impl View {
         server.serve(&viewer);
         Ok(status)
     }
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|p| p.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("tau/view"))
 }
