@@ -26,7 +26,6 @@ pub struct Stacks {
     /// The ranks all of whose processes have exited.
     pub finished: Ranges,
     /// The ranks that have recorded nothing.
-    #[serde(skip)]
     pub missing: Ranges,
     /// The nanoseconds from the last start or stop of any timer to the last sign of life.
     pub quiet_for: f64,
