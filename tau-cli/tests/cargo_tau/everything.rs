@@ -65,9 +65,11 @@ fn the_first_run_is_exact(project: &Project) {
         ("by hand", 1),
         ("in a cell", 300_000),
         ("marked::Cell::visit", 300_000),
+        ("marked::twins", 1),
         ("marked::unmarked", 1),
         ("old::inner::parse", 1),
         ("old::run", 1),
+        ("twin", 300_001),
     ];
     assert_eq!(counted, expected.into());
     assert!(paths_to(&profile, "app::solver::save")[0].contains(&"app::solver::solve"));
@@ -126,7 +128,7 @@ fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
         for name in ["app::solver::frequent", "marked::Cell::visit", "in a cell"] {
             assert!(!counted.contains_key(name), "{name}");
         }
-        assert_eq!((counted["app::solver::solve"], counted["by hand"]), (1, 1));
+        assert_eq!(["app::solver::solve", "by hand", "twin"].map(|name| counted[name]), [1; 3]);
     }
     assert_eq!(project.json("list frequent")["functions"][0]["skipped"], "refined");
 }

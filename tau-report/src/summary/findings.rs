@@ -100,6 +100,7 @@ impl Summary {
         let (entry, _) = self.largest(|entry| Some(timing(entry) + counting(entry)))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let remedy = match entry.figures.untimed_calls {
+            _ if entry.is_phase => "A phase is never throttled, so mark a longer stretch as one.",
             0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
             _ if counting(entry) > timing(entry) => "It is throttled already, so leave it untimed.",
             _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",

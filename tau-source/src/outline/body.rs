@@ -83,7 +83,7 @@ struct Reader {
 }
 
 /// Macros that evaluate most of their input only when something is wrong, or is being looked into.
-const COMPLAINTS: [&str; 9] =
+pub(super) const COMPLAINTS: [&str; 9] =
     ["panic", "unreachable", "todo", "unimplemented", "bail", "anyhow", "error", "debug", "trace"];
 
 impl Reader {
@@ -200,11 +200,14 @@ impl<'ast> Visit<'ast> for Reader {
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
         self.for_error_if(COMPLAINTS.contains(&&*name), |this| {
             this.body.macros.extend((!this.is_for_error).then_some(name));
-            match &arguments {
-                Ok(all) => this.while_frozen(|this| all.iter().for_each(|a| this.visit_expr(a))),
-                Err(_) if holds_loop(&call.tokens) => this.note_looping(Looping::Works),
-                Err(_) => {}
-            }
+            this.while_frozen(|this| match &arguments {
+                Ok(all) => all.iter().for_each(|argument| this.visit_expr(argument)),
+                Err(_) => match call.parse_body_with(Block::parse_within) {
+                    Ok(all) => all.iter().for_each(|statement| this.visit_stmt(statement)),
+                    Err(_) if holds_loop(&call.tokens) => this.note_looping(Looping::Works),
+                    Err(_) => {}
+                },
+            });
         });
     }
 

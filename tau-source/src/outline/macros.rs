@@ -2,6 +2,7 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+use super::body::COMPLAINTS;
 use super::items::Collector;
 use super::{
     Function, Include, Macro, each_level, holds_loop, is_punct, is_word, last_name, name_of,
@@ -52,17 +53,37 @@ impl Collector<'_> {
 
 /// The macro that an item defines, if it does.
 pub fn defined_by(item: &syn::ItemMacro) -> Option<Macro> {
-    let mut is_plain = !holds_loop(&item.mac.tokens);
-    each_level(&item.mac.tokens, &mut |level| is_plain &= !level.windows(2).any(is_call));
-    Some(Macro { name: name_of(item.ident.as_ref()?), is_plain })
+    let name = name_of(item.ident.as_ref()?);
+    let mut defined = Macro { name, works: holds_loop(&item.mac.tokens), uses: Vec::new() };
+    defined.note_calls(item.mac.tokens.clone());
+    Some(defined)
 }
 
-/// Whether two tokens start a call of a function, a method or a macro.
-fn is_call(pair: &[TokenTree]) -> bool {
-    let [TokenTree::Ident(name), next] = pair else { return false };
-    let opens = matches!(next, TokenTree::Group(g) if g.delimiter() == Delimiter::Parenthesis);
-    let is_other = ["if", "match", "return", "into", "from"].iter().any(|word| name == word);
-    (opens || is_punct(next, '!')) && !is_other && !name.to_string().starts_with(char::is_uppercase)
+impl Macro {
+    /// Notes the calls of functions, methods and macros, except those that make an error.
+    fn note_calls(&mut self, tokens: TokenStream) {
+        let mut tokens = tokens.into_iter().peekable();
+        while let Some(token) = tokens.next() {
+            let name = match token {
+                TokenTree::Ident(name) => name.to_string(),
+                TokenTree::Group(group) => {
+                    self.note_calls(group.stream());
+                    continue;
+                }
+                _ => continue,
+            };
+            let is_other = ["if", "match", "return", "into", "from"].contains(&&*name);
+            let is_macro = !is_other && tokens.next_if(|next| is_punct(next, '!')).is_some();
+            let Some(TokenTree::Group(input)) = tokens.peek() else { continue };
+            if name == "Err" || is_macro && COMPLAINTS.contains(&&*name) {
+                tokens.next();
+            } else if is_macro {
+                self.uses.push(name);
+            } else if input.delimiter() == Delimiter::Parenthesis {
+                self.works |= !is_other && !name.starts_with(char::is_uppercase);
+            }
+        }
+    }
 }
 
 /// Whether braces come before any `;` in the rest of a signature.

@@ -127,8 +127,10 @@ pub struct Include {
 #[derive(Debug)]
 pub struct Macro {
     pub name: String,
-    /// Whether it only steers what it is given, as `try!` does, with no loop or call of its own.
-    pub is_plain: bool,
+    /// Whether it has a loop or a call of its own, other than to make an error.
+    pub works: bool,
+    /// The names of the macros that it uses.
+    pub uses: Vec<String>,
 }
 
 impl Outline {

@@ -56,7 +56,7 @@ impl Reason {
             Self::LowLevel => "naked, allocator or panic handler",
             Self::MarkedSkip => "marked skip",
             Self::Excluded => "excluded",
-            Self::Refined => "left out by --refine",
+            Self::Refined => "found too costly",
             Self::FileAsItIs => "in a file built as it is",
         }
     }
@@ -92,12 +92,14 @@ pub(crate) fn decide(
 ) -> Vec<Decision> {
     let untouched = untouched_files(program, memory);
     let mut namesakes = HashMap::<String, u32>::new();
+    let mut numbered = |name: String| {
+        let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
+        format!("{name} {number}")
+    };
     let decide = |((file, function), small): ((&SourceFile, &Function), &Option<Reason>)| {
         let path = file.path_of(function);
         let shown = workspace.shown(&file.place.path).to_string_lossy();
-        let name = format!("{shown} {path}");
-        let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
-        let key = format!("{name} {number}");
+        let key = numbered(format!("{shown} {path}"));
         let is_excluded = config.excludes(&path, &shown);
         let times_loops =
             function.body.looping != Looping::None && config.times_loops_of(&path, &shown);
@@ -121,7 +123,7 @@ pub(crate) fn decide(
         let modules = file.place.module.iter().chain(&function.modules).map(String::as_str);
         let groups = distinct(config.groups_of(&path, &shown).chain(modules));
         let scope = |place: &Statement| {
-            let key = format!("{key} {}", &file.text[place.bytes.clone()]);
+            let key = numbered(format!("{key} {}", &file.text[place.bytes.clone()]));
             ScopeDecision { is_left_out: leaves_out(&key), key, place: place.clone() }
         };
         // In another package, a macro of that name is somebody else's.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::Reason;
 use super::depth::{self, Edge, Origin};
-use crate::outline::{Call, Form, Function, Inline, Looping};
+use crate::outline::{Call, Form, Function, Inline, Looping, Macro};
 use crate::program::Program;
 use crate::resolve::{Resolution, Resolver};
 
@@ -16,8 +16,8 @@ const THIN: u32 = 250;
 const MANY_CALLERS: usize = 4;
 
 /// Functions of the standard library that take a few instructions whatever they are given.
-const CHEAP: &str = "abs add and_then as_* borrow borrow_mut cast ceil checked_* cloned clamp cmp \
-    copied copy_from_slice count_ones default deref deref_mut div enumerate eq err expect first floor from from_* \
+const CHEAP: &str = "abs add and_then as_* borrow borrow_mut cast ceil checked_* clamp clear cloned \
+    cmp copied copy_from_slice count_ones default deref deref_mut div enumerate eq err expect first floor from from_* \
     get get_mut get_unchecked* index index_mut into into_iter is_* iter iter_mut last \
     leading_* len map map_err map_or max min mul mul_add ne neg new null null_mut offset ok ok_or \
     ok_or_else one or or_else overflowing_* partial_cmp pop pow powi push recip rem_euclid replace \
@@ -39,11 +39,8 @@ const CHEAP_MACROS: &str = "addr_of* assert* cfg debug_assert* ensure matches re
 /// For each function, whether it is tiny or thin.
 pub fn find(program: &Program) -> Vec<Option<Reason>> {
     let resolver = Resolver::new(program);
-    let mut plain_macros = HashMap::new();
-    for found in program.files.iter().flat_map(|file| &file.outline.macros) {
-        *plain_macros.entry(found.name.as_str()).or_insert(true) &= found.is_plain;
-    }
-    let judge = |id| Work::of(id, &resolver, &plain_macros);
+    let macros = Macros::of(program);
+    let judge = |id| Work::of(id, &resolver, &macros);
     let (works, edges): (Vec<_>, Vec<_>) = (0..resolver.functions.len()).map(judge).unzip();
     let origin = |(_, function): (_, &Function)| match function {
         Function { is_entry: true, .. } => Origin::Entry,
@@ -67,6 +64,30 @@ pub fn find(program: &Program) -> Vec<Option<Reason>> {
     (0..works.len()).map(reason).collect()
 }
 
+/// For each macro that the program defines, whether it only steers what it is given, as `try!` does.
+struct Macros<'a>(HashMap<&'a str, bool>);
+
+impl<'a> Macros<'a> {
+    fn of(program: &'a Program) -> Self {
+        let defined = || program.files.iter().flat_map(|file| &file.outline.macros);
+        let mut macros = Self(defined().map(|found| (&*found.name, true)).collect());
+        let mut cheap: Vec<_> = defined().collect();
+        loop {
+            let is_costly = |found: &mut &Macro| found.works || !macros.are_cheap(&found.uses);
+            let costly: Vec<_> = cheap.extract_if(.., is_costly).collect();
+            if costly.is_empty() {
+                return macros;
+            }
+            macros.0.extend(costly.into_iter().map(|found| (&*found.name, false)));
+        }
+    }
+
+    fn are_cheap(&self, names: &[String]) -> bool {
+        let known = |name: &str| self.0.get(name).copied();
+        names.iter().all(|name| known(name).unwrap_or_else(|| is_listed(CHEAP_MACROS, name)))
+    }
+}
+
 /// What a function does itself, apart from the functions of the program that it calls.
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
@@ -81,7 +102,7 @@ enum Work {
 }
 
 impl Work {
-    fn of(id: usize, resolver: &Resolver, plain_macros: &HashMap<&str, bool>) -> (Self, Vec<Edge>) {
+    fn of(id: usize, resolver: &Resolver, macros: &Macros) -> (Self, Vec<Edge>) {
         let Function { body, inline, form, is_async, is_entry, .. } = resolver.functions[id].1;
         let (mut edges, mut hides_loop, mut is_known) = (Vec::new(), false, true);
         for Call { callee, loops, .. } in body.calls.iter().filter(|call| !call.is_for_error) {
@@ -94,16 +115,13 @@ impl Work {
                 hides_loop |= is_slow && candidates.is_empty();
                 is_known &= !(is_slow || candidates.is_empty() || candidates == [id]);
                 // Among namesakes, it far more likely hands on to another than recurses.
-                candidates.retain(|&callee| callee != id);
+                candidates.retain(|&callee| is_certain || callee != id);
                 edges.extend(candidates.into_iter().map(|callee| Edge { callee, loops: *loops }));
             }
         }
-        let is_cheap = |name: &String| {
-            plain_macros.get(&**name).copied().unwrap_or_else(|| is_listed(CHEAP_MACROS, name))
-        };
         let is_future = *is_async || matches!(form, Form::Attribute(_));
         let is_short = body.size <= TINY;
-        let is_plain = is_known && body.macros.iter().all(is_cheap);
+        let is_plain = is_known && macros.are_cheap(&body.macros);
         let work = match body.looping {
             _ if *inline == Inline::Never || *is_entry || is_future => Self::Unknown,
             Looping::None if *inline == Inline::Asked && is_short && !hides_loop => {
@@ -181,6 +199,11 @@ mod tests {
              macro_rules! flush { ($e:expr) => { $e.sync_all() } }
              fn tiny_checks(r: R) -> R { Ok(check!(r)) }
              fn flushes(f: File) { flush!(f) }
+             macro_rules! guard { ($($s:tt)*) => { if deep { return Err(too_deep()) } check!({ $($s)* }) } }
+             macro_rules! save { ($e:expr) => { flush!($e) } }
+             fn tiny_guards() { guard! { let at = 1; } }
+             fn sleeps() { guard! { let at = sleep(1); } }
+             fn saves(f: File) { save!(f) }
              fn tiny_fails(n: u8) -> R { if n > 1 { return Err(format!(\"{}\", n.to_string())) } Ok(n) }",
         );
     }
@@ -203,7 +226,7 @@ mod tests {
     fn a_much_used_function_that_steps_over_input_is_thin() {
         let uses = "thin_blanks(); hashes(); drains(); copies();".repeat(MANY_CALLERS);
         check(&format!(
-            "fn thin_value() {{ {uses} comment(); thin_item() }} fn thin_item() {{ thin_value() }}
+            "fn value() {{ {uses} comment(); value() }}
              fn tiny_peek() -> u8 {{ text[at] }}
              fn thin_blanks() {{ while at < end && tiny_peek() == 32 {{ at += 1 }} }}
              fn comment() {{ while tiny_peek() != 10 {{ at += 1 }} }}
