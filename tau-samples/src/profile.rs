@@ -8,19 +8,27 @@ use tau_model::*;
 /// A profile whose metrics are the sources, and whose call paths go on from the timers into the
 /// native functions. It holds only estimates, and no calls.
 pub fn as_profile(samples: &Samples) -> Profile {
-    let mut run = samples.run.clone();
-    let metric = |source: &samples::Source| Metric { name: source.name.clone(), unit: source.unit };
-    run.is_sampled = true;
-    run.metrics = samples.sources.iter().map(metric).collect();
-    run.processes.iter_mut().for_each(|process| process.probe_cost = None);
-    (0..run.regions.len() as u32).for_each(|id| run.region_mut(id).throttled = false);
-    let text = "these figures are estimates from samples, which count no calls";
-    run.problems.insert(0, Problem::new(ProblemKind::Note, text));
-
+    let mut run = sampled_run(samples);
     let regions: Vec<_> = samples.frames.iter().map(|frame| region(frame, &mut run)).collect();
     let of_location = samples.stacks.chunk_by(|a, b| a.location == b.location);
     let locations = of_location.map(|stacks| location(samples, stacks, &regions, &run)).collect();
     Profile { run, locations }
+}
+
+/// The run's threads and timers, without anything that is true only of its measured metrics.
+fn sampled_run(samples: &Samples) -> Run {
+    let metric = |source: &samples::Source| Metric { name: source.name.clone(), unit: source.unit };
+    let Run { id, regions, processes, locations, expected_nodes, problems, .. } = &samples.run;
+    let mut run = Run::new(id, samples.sources.iter().map(metric).collect());
+    for region in regions.iter() {
+        run.intern_region(Region { throttled: false, ..region.clone() });
+    }
+    run.processes = processes.iter().map(|it| Process { probe_cost: None, ..it.clone() }).collect();
+    (run.locations, run.expected_nodes, run.is_sampled) =
+        (locations.clone(), *expected_nodes, true);
+    let text = "these figures are estimates from samples, which count no calls";
+    run.problems = [&[Problem::new(ProblemKind::Note, text)], &problems[..]].concat();
+    run
 }
 
 fn region(frame: &Frame, run: &mut Run) -> Option<RegionId> {

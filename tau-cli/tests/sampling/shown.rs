@@ -40,6 +40,18 @@ fn estimates_are_exported_and_viewed_apart_from_what_was_measured() {
 }
 
 #[test]
+fn samples_are_exported_whatever_was_measured_in_place_of_time() {
+    let Some(folder) = Folder::new() else { return };
+    stdout_of(
+        folder
+            .command(crate::sampled(), "split 200")
+            .envs([("TAU_SAMPLE_EVENTS", "CPU_TIME"), ("TAU_METRICS", "CPU_TIME")]),
+    );
+    let exported: f64 = folded(&folder, "--samples").iter().map(|line| line.1).sum();
+    assert_eq!(exported, folder.tree("").estimate("{.TAU application}"));
+}
+
+#[test]
 fn a_run_of_only_samples_is_a_profile_of_estimates() {
     let Some(folder) = Folder::new() else { return };
     let mut run = folder.tau("run -q --sample -- env -u TAU_SAMPLING -u TAU_PROFILE");
