@@ -116,7 +116,7 @@ pub fn inlining(reader: &mut dyn ProfileReader, options: &Options) -> Result<Inl
         let counted = metrics::position(names, "instructions").map(|i| run.metrics[i].name.clone());
         let metric = options.scope.metric.clone().or(counted);
         let compensate = options.scope.compensate.or(Some(true));
-        let scope = Scope { metric, compensate, ..options.scope.clone() };
+        let scope = Scope { metric, compensate, prefers_time: true, ..options.scope.clone() };
         Summarizer::new(run, &SummaryOptions { scope, paths: true, ..Default::default() })
     };
     let summary = feed(reader, new, Summarizer::add)?.finish(reader.run())?;

@@ -66,6 +66,15 @@ fn instructions_decide_where_they_were_counted() {
 }
 
 #[test]
+fn time_decides_though_another_metric_was_recorded_in_its_place() {
+    let mut job =
+        Job::single(&[("loop", 1, S), ("loop > slow", M, S), ("loop > quick", M, 100.0 * MS)]);
+    job.count("page-faults", |_, _| 0.0);
+    job.0.run.default_metric = 1;
+    assert_eq!(clusters(&of(&job)), [("loop: quick".to_owned(), 1)]);
+}
+
+#[test]
 fn a_ring_of_tiny_functions_is_one_cluster_and_a_flat_profile_has_none() {
     let ring =
         Job::single(&[("even", 1, 1.0), ("even > odd", M, MS), ("even > odd > even", M, MS)]);
