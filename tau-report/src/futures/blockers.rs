@@ -27,20 +27,36 @@ pub struct Blocker {
     pub stuck_on: Option<String>,
 }
 
-impl Blocker {
-    /// What a thread was in at its last record, if that is inside a slow poll.
-    pub(super) fn stuck(run: &Run, profile: &LocationProfile) -> Option<Self> {
-        let slow = || profile.stack.iter().rev().filter(|frame| frame.open_for >= SLOW);
+/// The calls that had been open for long on a thread at its last record.
+pub(super) struct SlowStack {
+    location: usize,
+    /// Innermost first, each with whether a poll of it has ended on this thread.
+    frames: Vec<(OpenFrame, bool)>,
+}
+
+impl SlowStack {
+    pub fn of(profile: &LocationProfile) -> Option<Self> {
+        let slow = profile.stack.iter().rev().filter(|frame| frame.open_for >= SLOW);
+        let was_polled = |region| profile.futures.iter().any(|future| future.region == region);
+        let frames: Vec<_> = slow.map(|frame| (*frame, was_polled(frame.region))).collect();
+        (!frames.is_empty()).then_some(Self { location: profile.location, frames })
+    }
+
+    /// The innermost call, if it is inside a poll. Only a poll that has ended shows a function to be
+    /// async, so those of all threads count; but one `[task]` stands for closures too.
+    pub fn blocker(&self, run: &Run, futures: &BTreeMap<RegionId, FutureStats>) -> Option<Blocker> {
         let is_async =
-            |frame: &&OpenFrame| profile.futures.iter().any(|f| f.region == frame.region);
-        let (innermost, polled) = (slow().next()?, slow().find(is_async)?);
-        Some(Self {
+            |region| futures.contains_key(&region) && run.region(region).role != Role::Task;
+        let (innermost, _) = self.frames.first()?;
+        let (polled, _) =
+            self.frames.iter().find(|(frame, here)| *here || is_async(frame.region))?;
+        Some(Blocker {
             function: Named::of_function(run.region(innermost.region)),
             polled: Named::of_function(run.region(polled.region)),
             slow_polls: 1,
             calls: 1,
             longest: innermost.open_for,
-            stuck_on: Some(run.locations[profile.location].id.to_string()),
+            stuck_on: Some(run.locations[self.location].id.to_string()),
         })
     }
 }

@@ -11,6 +11,7 @@ use tau_model::{
 };
 
 pub use blockers::Blocker;
+use blockers::SlowStack;
 
 use crate::scope::feed;
 use crate::{
@@ -75,7 +76,7 @@ pub struct Futures {
     stats: BTreeMap<RegionId, FutureStats>,
     /// The sum of each user event.
     sums: BTreeMap<ValueId, f64>,
-    stuck: Vec<Blocker>,
+    slow_stacks: Vec<SlowStack>,
     in_slow_polls: BTreeSet<RegionId>,
 }
 
@@ -109,7 +110,7 @@ impl Futures {
             for (name, values) in &profile.values {
                 *self.sums.entry(*name).or_default() += values.mean * values.count as f64;
             }
-            self.stuck.extend(Blocker::stuck(run, profile));
+            self.slow_stacks.extend(SlowStack::of(profile));
             self.in_slow_polls.extend(blockers::in_slow_polls(run, profile));
         }
     }
@@ -141,7 +142,8 @@ impl Futures {
         let mut functions: Vec<_> = by_entry.iter().map(function).collect();
         rank_by(&mut functions, |function| function.elapsed.max(function.longest_poll));
         let finished = blockers::finished(summary, &by_entry, &self.in_slow_polls);
-        let mut blockers = [self.stuck, finished].concat();
+        let stuck = self.slow_stacks.iter().filter_map(|stack| stack.blocker(run, &self.stats));
+        let mut blockers: Vec<_> = stuck.chain(finished).collect();
         rank_by(&mut blockers, |blocker| blocker.longest);
         Ok(AsyncReport {
             run: summary.overview.run.clone(),

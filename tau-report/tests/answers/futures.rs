@@ -116,3 +116,15 @@ fn a_run_without_polls_says_so() {
         &["no timed async function"],
     );
 }
+
+#[test]
+fn a_thread_can_be_stuck_in_its_first_poll_of_a_function() {
+    let mut job = service();
+    let stack =
+        ["login", "hash"].map(|name| OpenFrame { region: job.id(name), open_for: 60.0 * S });
+    job.0.locations[0].futures.clear();
+    job.0.locations[0].stack = stack.into();
+    let stuck = of(&job).unwrap().blockers.remove(0);
+    assert_eq!((&*stuck.function.name, &*stuck.polled.name), ("hash", "login"));
+    assert_eq!((stuck.stuck_on.as_deref(), stuck.longest), (Some("0.0.0"), 60.0 * S));
+}
