@@ -115,6 +115,7 @@ impl Visitor for Filler<'_> {
         self.sheet.add(Figures {
             name,
             is_open: false,
+            is_throttled: false,
             is_borrowed,
             calls,
             subrs,
@@ -163,10 +164,9 @@ fn of_nodes(reader: &mut dyn ProfileReader, nodes: &[u32]) -> VecDeque<LocationP
 }
 
 fn region_name(region: &Region, keep_places: bool) -> String {
-    let Region { name, file, line, throttled, .. } = region;
+    let Region { name, file, line, .. } = region;
     let has_place = !file.is_empty() && (keep_places || name.contains("Loop:"));
-    let place = if has_place { format!(" [{{{file}}} {{{line},0}}]") } else { String::new() };
-    format!("{name}{place}{}", if *throttled { " [THROTTLED]" } else { "" })
+    if has_place { format!("{name} [{{{file}}} {{{line},0}}]") } else { name.clone() }
 }
 
 fn figures(run: &Run, metric: usize, name: NameId, totals: &Totals) -> Figures {
@@ -175,6 +175,7 @@ fn figures(run: &Run, metric: usize, name: NameId, totals: &Totals) -> Figures {
     Figures {
         name,
         is_open: false,
+        is_throttled: totals.untimed_calls > 0,
         is_borrowed: measure.inclusive > 0.0,
         calls: totals.calls as f64,
         subrs: totals.subrs as f64,

@@ -134,6 +134,9 @@ impl<'a> Printer<'a> {
         }
         out.push(b' ');
         out.extend_from_slice(name);
+        if row.is_throttled {
+            out.extend_from_slice(b" [THROTTLED]");
+        }
         if row.is_open {
             out.extend_from_slice(b" [OPEN]");
         }
@@ -178,7 +181,7 @@ fn per_call(value: f64, row: &Figures) -> Option<f64> {
 fn others<'a>(rows: impl Iterator<Item = &'a Figures>, base: f64) -> Figures {
     let mut sum = Figures::default();
     rows.for_each(|row| sum.add(row));
-    Figures { inclusive: sum.exclusive.min(base), is_open: false, ..sum }
+    Figures { inclusive: sum.exclusive.min(base), is_open: false, is_throttled: false, ..sum }
 }
 
 fn count_width<'a>(rows: impl Iterator<Item = &'a Figures>) -> usize {

@@ -10,6 +10,8 @@ pub(super) struct Figures {
     pub name: NameId,
     /// Whether a call was open when an unfinished process was last seen.
     pub is_open: bool,
+    /// Whether some calls were only counted. Text files say so in the name.
+    pub is_throttled: bool,
     /// Whether to show it though it has no call. Our runs give time, and no call, to the path of
     /// a task's launcher; TAU's rows without calls are unused timers.
     pub is_borrowed: bool,
@@ -41,6 +43,7 @@ impl Figures {
     #[inline]
     fn combine(&mut self, other: &Self, with: impl Fn(f64, f64) -> f64) {
         self.is_open |= other.is_open;
+        self.is_throttled |= other.is_throttled;
         self.is_borrowed |= other.is_borrowed;
         self.calls = with(self.calls, other.calls);
         self.subrs = with(self.subrs, other.subrs);
