@@ -122,11 +122,13 @@ pub(crate) fn write(reader: &mut dyn ProfileReader, out: &mut impl Write) -> io:
     let mut out = GzEncoder::new(out, Compression::fast());
     let mut strings = Strings::default();
     strings.add("");
+    // All samples must have the same values, so a metric that only a later rank has is left out.
+    let metrics = reader.run().metrics.len();
     while let Some(profile) = reader.next_profile() {
-        let samples = samples(reader.run(), &profile, &mut strings);
+        let samples = samples(reader.run(), metrics, &profile, &mut strings);
         out.write_all(&Profile { samples, ..Profile::default() }.encode_to_vec())?;
     }
-    out.write_all(&definitions(reader.run(), strings).encode_to_vec())?;
+    out.write_all(&definitions(reader.run(), metrics, strings).encode_to_vec())?;
     out.finish().map(drop)
 }
 
@@ -135,7 +137,12 @@ fn id_of(region: RegionId) -> u64 {
     u64::from(region) + 1
 }
 
-fn samples(run: &Run, profile: &LocationProfile, strings: &mut Strings) -> Vec<Sample> {
+fn samples(
+    run: &Run,
+    metrics: usize,
+    profile: &LocationProfile,
+    strings: &mut Strings,
+) -> Vec<Sample> {
     let location = &run.locations[profile.location];
     let id = location.id;
     let mut label =
@@ -148,7 +155,7 @@ fn samples(run: &Run, profile: &LocationProfile, strings: &mut Strings) -> Vec<S
     }
     let tree = tree_of(profile, run);
     let sample = |node: &TreeNode| {
-        let exclusive = (0..run.metrics.len()).map(|m| whole(node.totals.measures[m].exclusive));
+        let exclusive = (0..metrics).map(|m| whole(node.totals.measures[m].exclusive));
         Sample {
             locations: upwards(&tree, node).map(id_of).collect(),
             values: exclusive.chain([node.totals.calls]).map(signed).collect(),
@@ -158,13 +165,14 @@ fn samples(run: &Run, profile: &LocationProfile, strings: &mut Strings) -> Vec<S
     tree.iter().map(sample).collect()
 }
 
-fn definitions(run: &Run, mut strings: Strings) -> Profile {
+fn definitions(run: &Run, metrics: usize, mut strings: Strings) -> Profile {
     let mut profile = Profile::default();
-    let metrics = run.metrics.iter().map(|metric| (&*metric.name, unit_name(metric.unit)));
+    let metrics =
+        run.metrics[..metrics].iter().map(|metric| (&*metric.name, unit_name(metric.unit)));
     for (name, unit) in metrics.chain([("calls", "count")]) {
         profile.sample_types.push(ValueType { name: strings.add(name), unit: strings.add(unit) });
     }
-    profile.default_sample_type = profile.sample_types[0].name;
+    profile.default_sample_type = profile.sample_types[run.default_metric].name;
     profile.mappings.push(Mapping { id: 1, has_functions: true });
     for (region, id) in run.regions.iter().zip((0..).map(id_of)) {
         let (name, file, line) =
