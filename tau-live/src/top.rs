@@ -136,11 +136,7 @@ impl Top {
             "{}: {} of {} running, {}; the last {}",
             self.run,
             self.running,
-            if self.processes == 1 {
-                "1 process".into()
-            } else {
-                format!("{} processes", self.processes)
-            },
+            show::plural(self.processes as u64, "process"),
             show::plural(threads as u64, "thread"),
             show::time(self.interval),
         )

@@ -6,24 +6,13 @@ use std::io::{self, Write};
 
 use tau_report::show::{Column, Table, omitted, percent, plural, signed, time};
 
-use super::answer::{Bin, CriticalPath, OnPath};
+use super::answer::{Bin, CriticalPath};
 use crate::overview::NO_LINKS;
 use crate::share;
 
 const PLACES_SHOWN: usize = 4;
 
 impl CriticalPath {
-    /// The function that matters most, in one sentence.
-    pub fn headline(&self) -> Option<String> {
-        let OnPath { function, share, most_gain, .. } = self.functions.first()?;
-        let gain = most_gain.map(|gain| {
-            let gain = percent(crate::share(gain, self.overview.wall));
-            format!("; speeding it up can save at most {gain} of the run")
-        });
-        let (name, gain) = (&function.name, gain.unwrap_or_default());
-        Some(format!("{name} is {} of the critical path{gain}.", percent(*share)))
-    }
-
     /// Writes the answer for people, in `width` columns if that is given.
     pub fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
         self.overview.write_text(out)?;

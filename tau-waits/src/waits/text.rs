@@ -27,7 +27,7 @@ impl Kind {
 
 impl Waits {
     /// The main cause in one sentence, if anything is to blame.
-    pub fn headline(&self) -> Option<String> {
+    fn headline(&self) -> Option<String> {
         let cause = self.causes.first()?;
         let (name, lost) = (&cause.function.name, time(cause.lost as f64));
         let (culprits, share) = (self.culprits(cause), percent(cause.share));
