@@ -57,7 +57,8 @@ fn main() {
         ("service", []) => programs::service(),
         ("tiny", &[rounds]) => programs::tiny(rounds),
         ("parts", []) => programs::parts(),
-        ("stuck", []) => programs::stuck(),
+        ("late", []) => programs::late(),
+        ("stuck", &[node]) => programs::stuck(node as u32),
         ("wide", &[timers]) => programs::wide(timers),
         other => panic!("there is no program {other:?}"),
     }

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
+use tau::__private::adapter::{self, Pending};
 use tau::{Timer, tau_profile};
 
 use crate::{in_parallel, work};
@@ -105,9 +106,12 @@ async fn request(logs_in: bool) {
 #[tau_profile]
 async fn query() {
     let mut asked = false;
-    let answer = |_: &mut Context| match std::mem::replace(&mut asked, true) {
+    let answer = |context: &mut Context| match std::mem::replace(&mut asked, true) {
         true => Poll::Ready(()),
-        false => Poll::Pending,
+        false => {
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
     };
     std::future::poll_fn(answer).await;
     work(100);
@@ -176,9 +180,39 @@ fn sized<T>() {
     work(size_of::<T>() as u64);
 }
 
-/// Prints a line, and then waits for one.
+/// Waits in an MPI call for a message from another thread.
 #[tau_profile]
-pub fn stuck() {
+pub fn late() {
+    tau::scope!("MPI_Recv()", group = MESSAGE);
+    std::thread::spawn(|| tau::send!(0, 7, 100)).join().expect("no panic");
+    tau::recv!(0, 7, 100);
+}
+
+/// One of two ranks that hang inside a poll: rank 0 in a collective after 1,000 s, and rank 1 in a
+/// receive after 2,000 s. Each prints a line there, and then waits for one.
+#[tau_profile]
+pub fn stuck(node: u32) {
+    tau::set_node(node);
+    tau::send!(1 - node, 0, 100);
+    let mut hanging = std::pin::pin!(hang(node));
+    while hanging.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+}
+
+#[tau_profile]
+async fn hang(node: u32) {
+    query().await;
+    work(1_000_000_000 * u64::from(1 + node));
+    tau::scope!("MPI_Wait()", group = MESSAGE);
+    let communicator = adapter::define_communicator(1, "MPI_COMM_WORLD", &[0, 1]);
+    if node == 0 {
+        adapter::count_collective(communicator);
+    }
+    adapter::set_pending(Some(match node {
+        0 => Pending::Collective { communicator },
+        _ => Pending::Receive { peer: Some(0), tag: Some(7) },
+    }));
+    // A dump notes the peak memory.
+    tau::dump();
     println!("stuck");
     std::io::stdin().lines().next();
 }

@@ -3,6 +3,7 @@
 mod planted;
 mod public;
 mod shapes;
+mod specimens;
 
 use std::path::Path;
 use std::process::Command;

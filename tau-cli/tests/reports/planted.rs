@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
-use tau_testkit::{binary, command, scratch, stdout_of};
+use tau_testkit::{binary, command, scratch, stdout_of, tool};
 
 use crate::{assert_near, json, named, number, tau, text};
 
@@ -12,13 +13,19 @@ const MS: f64 = 1e6;
 
 /// Records a process of the run `folder/side/tau-runs/id`, where `run` is `side/id`.
 pub fn record(folder: &Path, run: &str, program: &str) {
+    stdout_of(&mut planted(folder, run, program));
+}
+
+/// The command that [`record`] runs.
+pub fn planted(folder: &Path, run: &str, program: &str) -> Command {
     let (side, id) = run.split_once('/').unwrap_or((run, run));
     let mut planted = command(binary("planted"), folder);
     planted.env("PROFILEDIR", side).env("TAU_RUN_ID", id);
     if program.starts_with("real") {
         planted.env("TAU_PROFILE", "1");
     }
-    stdout_of(planted.args(program.split(' ')));
+    planted.args(program.split(' '));
+    planted
 }
 
 fn path(function: &str) -> String {
@@ -160,4 +167,35 @@ fn a_damaged_run_is_shown_and_then_fails() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stdout).contains(&path("cell")));
     assert!(String::from_utf8_lossy(&output.stderr).contains("1.0.run"));
+}
+
+/// Three ranks of 100 cells, of which the second has further settings.
+fn record_unlike_ranks(folder: &Path, settings: &[(&str, &str)]) {
+    for rank in 0..3 {
+        let mut planted = planted(folder, "run", &format!("scripted rank {rank} 100 1"));
+        stdout_of(planted.envs(settings.iter().copied().filter(|_| rank == 1)));
+    }
+}
+
+#[test]
+fn pprof_marks_a_timer_on_the_ranks_that_throttled_it_and_in_the_summaries() {
+    let scratch = scratch();
+    let limits = [("TAU_THROTTLE_NUMCALLS", "10"), ("TAU_THROTTLE_PERCALL", "100000")];
+    record_unlike_ranks(scratch.path(), &[("TAU_THROTTLE", "1"), limits[0], limits[1]]);
+    let tables = stdout_of(command(binary("pprof"), scratch.path()).arg("run"));
+    let cells = tables.lines().filter(|line| line.contains(&path("cell")));
+    let marked: Vec<_> = cells.map(|line| line.ends_with("cell [THROTTLED]")).collect();
+    assert_eq!(marked, [false, true, false, true, true], "{tables}");
+}
+
+#[test]
+fn go_reads_the_export_of_ranks_whose_metrics_differ() {
+    let Some(go) = tool("go") else { return };
+    let scratch = scratch();
+    record_unlike_ranks(scratch.path(), &[("TAU_METRICS", "TIME,CPU_TIME")]);
+    text(scratch.path(), "convert run --to pprof -o out");
+    let flags = ["tool", "pprof", "-top", "-sample_index=calls", "out"];
+    let calls = stdout_of(command(go, scratch.path()).args(flags));
+    let cells = calls.lines().find(|line| line.ends_with(&path("cell")));
+    assert_eq!(cells.and_then(|line| line.split_whitespace().next()), Some("300"), "{calls}");
 }

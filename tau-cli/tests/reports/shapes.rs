@@ -5,18 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Stdio;
 
 use serde_json::Value;
-use tau_testkit::{binary, command, scratch, stdout_of, workspace};
+use tau_testkit::{command, scratch, stdout_of, workspace};
 
 use crate::json;
-use crate::planted::record;
+use crate::specimens::record_all;
 
-/// Between them, these fill most lists and most fields that may be `null`.
-const COMMANDS: [&str; 28] = [
+/// Between them, these fill every list and every field that may be `null`.
+const COMMANDS: &[&str] = &[
     "report pool",
     "report job --by module",
     "report tiny --derive half=TIME/2",
@@ -28,16 +26,32 @@ const COMMANDS: [&str; 28] = [
     "report parts --events",
     "report pool --per-thread",
     "report parts",
-    "report parts --callers sized",
-    "diff old new --runs 2",
+    "report real",
+    "report real --phases",
+    "report real --callers sized",
+    "report counted0 --metric cycles --derive each=cycles/calls",
+    "report counted0 --metric cycles --tree",
+    "report counted0 --metric cycles --bottom-up",
+    "report counted0 --metric cycles --derive each=cycles/calls --phases",
+    "report counted0 --metric cycles --derive each=cycles/calls --callers abs",
+    "diff old new --runs 2 --fail-over 50%",
     "diff pool single",
+    "diff counted0 counted1 counted2 --vs counted0 counted1 counted2",
+    "diff counted0 counted1 --metric cycles",
     "imbalance pool",
     "imbalance job",
-    "scaling single pool",
+    "imbalance killed",
+    "imbalance counted0 --metric cycles",
+    "scaling single pool --unit cell",
     "inlining tiny",
+    "inlining killed",
+    "inlining counted0 --metric cycles",
     "async service",
+    "async killed",
     "matrix parts",
+    "matrix killed",
     "waits tasks",
+    "waits late",
     "critical-path tasks --what-if fit=2x",
     "top killed",
     "stacks killed",
@@ -46,6 +60,9 @@ const COMMANDS: [&str; 28] = [
     "samples sampled",
     "samples sampled --tree",
 ];
+
+/// A bottom-up row has no inclusive value, and a node's children are noted as nodes.
+const NEVER_FILLED: [&str; 2] = ["report.rows(bottom_up)[].inclusive", "browse.nodes[].children"];
 
 /// Those of `cargo tau`.
 const SOURCE_COMMANDS: [&str; 3] =
@@ -66,36 +83,6 @@ fn write_package(folder: &Path) {
 fn source_json(folder: &Path, arguments: &str) -> Value {
     let mut cargo_tau = command(env!("CARGO_BIN_EXE_cargo-tau"), folder);
     serde_json::from_str(&stdout_of(cargo_tau.args(arguments.split(' ')).arg("--json"))).unwrap()
-}
-
-fn record_all(folder: &Path) {
-    for (run, program) in [
-        ("pool", "scripted pool 4 40"),
-        ("single", "scripted pool 1 0"),
-        ("job", "scripted rank 0 100 1"),
-        ("job", "scripted rank 1 200 1"),
-        ("old/0", "scripted solver 100 0 1"),
-        ("old/1", "scripted solver 100 0 1"),
-        ("new/0", "scripted solver 100 10 4"),
-        ("new/1", "scripted solver 100 10 4"),
-        ("tiny", "scripted tiny 10000"),
-        ("service", "scripted service"),
-        ("parts", "scripted parts"),
-    ] {
-        record(folder, run, program);
-    }
-    tau_testkit::samples::write(&folder.join("sampled"), "inner");
-    let mut tasks = command(binary("task-graph"), folder);
-    stdout_of(
-        tasks.envs([("PROFILEDIR", "tasks"), ("TAU_TRACE", "1")]).args(["--events=1", "--profile"]),
-    );
-
-    let mut stuck = command(binary("planted"), folder);
-    stuck.env("PROFILEDIR", "killed").args(["real", "stuck"]).env("TAU_PROFILE", "1");
-    let mut stuck = stuck.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(stuck.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    stuck.kill().unwrap();
-    stuck.wait().unwrap();
 }
 
 /// The types that each field was seen with.
@@ -123,6 +110,13 @@ fn note(shapes: &mut Shapes, path: &str, value: &Value) {
     }
 }
 
+/// Whether a field was seen with a value, and a list or an object with something in it.
+fn is_filled(shapes: &Shapes, path: &str) -> bool {
+    let is_plain = shapes[path].iter().any(|&kind| kind != "object" && kind != "list");
+    let mut rests = shapes.keys().filter_map(|other| other.strip_prefix(path));
+    is_plain || rests.any(|rest| rest.starts_with(['.', '['])) || NEVER_FILLED.contains(&path)
+}
+
 /// Each object, with its plain fields below it.
 fn listing(shapes: &Shapes) -> String {
     let mut objects = BTreeMap::<&str, Vec<String>>::new();
@@ -145,7 +139,8 @@ fn every_field_is_kept_and_documented() {
     let scratch = scratch();
     record_all(scratch.path());
     let mut shapes = Shapes::new();
-    let of_runs = COMMANDS.map(|arguments| (arguments, json(scratch.path(), arguments)));
+    let of_runs = COMMANDS.iter().map(|&words| (words, json(scratch.path(), words)));
+    let of_runs: Vec<_> = of_runs.collect();
     write_package(scratch.path());
     let of_source = SOURCE_COMMANDS.map(|words| (words, source_json(scratch.path(), words)));
     for (arguments, mut answer) in of_runs.into_iter().chain(of_source) {
@@ -156,6 +151,9 @@ fn every_field_is_kept_and_documented() {
         note(&mut shapes, "problems", &fields.remove("problems").unwrap());
         note(&mut shapes, command, &answer);
     }
+
+    let unfilled: Vec<_> = shapes.keys().filter(|path| !is_filled(&shapes, path)).collect();
+    assert!(unfilled.is_empty(), "no command fills {unfilled:#?}");
 
     let page = |name| fs::read_to_string(workspace().join("docs").join(name)).unwrap();
     let pages = PAGES.map(page).concat();
