@@ -46,14 +46,19 @@ impl Viewer {
         let reader = tau_pprof::open(Some(&given))?;
         let title = reader.run().id.clone();
         // Later questions must go to this run, even when a newer one has appeared beside it.
-        let pinned = runfile::find_run(&given).filter(|folder| folder.ends_with(&title));
-        let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()));
-        let path = pinned.unwrap_or(given);
+        let is_it = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
+        let pinned = runfile::find_run(&given).filter(is_it);
+        // A run that another tool's later files have superseded has no part in what is shown.
+        let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()))
+            .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
         let (timeline, mut parts) = read(reader, source, options)?;
         let mut problems = parts.problems()?;
-        let mut of_samples = samples::read(&path, &mut parts)?;
-        of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
-        problems.append(&mut of_samples);
+        if let Some(run) = &pinned {
+            let mut of_samples = samples::read(run, &mut parts)?;
+            of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
+            problems.append(&mut of_samples);
+        }
+        let path = pinned.unwrap_or(given);
         if !options.baselines.is_empty() {
             problems.extend(comparison::compare(&path, &options.baselines, &mut parts)?);
         }

@@ -5,8 +5,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
 
-use tau_testkit::{TempDir, command, scratch, stdout_of};
+use tau_testkit::{TempDir, binary, command, scratch, stdout_of};
 
 const PROFILE: &str = "2 templated_functions_MULTI_TIME
 # Name Calls Subrs Excl Incl ProfileCalls
@@ -53,6 +54,26 @@ fn source_text_is_written_only_when_asked_for() {
     let foreign = stdout_of(&mut view(folder.path(), &["-o", "-"]));
     assert!(!foreign.contains("\"part/source\""), "a workspace that did not run is left out");
     assert!(refusal(folder.path(), &["-o", "-", "--with-source"]).contains("--workspace"));
+}
+
+#[test]
+fn later_files_of_another_tool_are_shown_without_our_trace_and_samples() {
+    let folder = scratch();
+    let mut planted = command(binary("planted"), folder.path());
+    stdout_of(planted.args(["real", "parts"]).envs([("TAU_TRACE", "1"), ("TAU_RUN_ID", "ours")]));
+    let run = folder.path().join("tau-runs/ours");
+    tau_testkit::samples::write(&run, "inner");
+    let parts = |folder: &Path| {
+        let page = stdout_of(&mut view(folder, &["-o", "-"]));
+        ["\"part/timeline\"", "\"part/samples\""].map(|part| page.contains(part))
+    };
+    assert_eq!([parts(folder.path()), parts(&run)], [[true; 2]; 2]);
+
+    let theirs = folder.path().join("profile.0.0.0");
+    fs::write(&theirs, PROFILE).unwrap();
+    let later = SystemTime::now() + Duration::from_secs(60);
+    fs::File::options().write(true).open(theirs).unwrap().set_modified(later).unwrap();
+    assert_eq!(parts(folder.path()), [false; 2]);
 }
 
 #[test]
