@@ -100,7 +100,7 @@ impl Flow {
 /// This rank's part in a call that succeeded.
 fn describe(operation: Operation, flow: Flow, comm: Handle, known: &Communicator) -> Collective {
     let mut part = without_data(operation, known.id(comm));
-    if let Some(place) = known.rank_and_size() {
+    if let Some(place) = known.rank_and_size(comm) {
         part.root = flow.root().and_then(|root| known.world_rank(root));
         (part.sent, part.received) = flow.sent_and_received(place);
     }

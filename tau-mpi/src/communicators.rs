@@ -37,7 +37,6 @@ pub struct Derived {
 
 /// World ranks, by rank.
 struct Ranks {
-    own: u32,
     local: Vec<c_int>,
     /// The other group of an intercommunicator.
     remote: Option<Vec<c_int>>,
@@ -45,9 +44,8 @@ struct Ranks {
 
 impl Ranks {
     fn of(comm: Handle) -> Option<Arc<Self>> {
-        let (own, _) = library::rank_and_size(comm)?;
         let (local, remote) = (library::local_ranks(comm)?, library::remote_ranks(comm));
-        Some(Arc::new(Self { own, local, remote }))
+        Some(Arc::new(Self { local, remote }))
     }
 
     /// The members in this job, in an order that both groups of an intercommunicator agree on.
@@ -109,14 +107,13 @@ impl Communicator {
         }
     }
 
-    /// This process's rank and the number of ranks, unless it is an intercommunicator.
-    pub fn rank_and_size(&self) -> Option<(u32, u32)> {
+    /// This process's rank and the number of ranks, unless it is an intercommunicator. They decide
+    /// which arguments are read, so MPI is asked: `comm` may have been freed and reused unseen.
+    pub fn rank_and_size(&self, comm: Handle) -> Option<(u32, u32)> {
         match self {
             Self::World => Some(lifetime::rank_and_size()),
-            Self::Derived(derived) => {
-                let Ranks { own, local, remote } = &*derived.ranks;
-                remote.is_none().then_some((*own, local.len() as u32))
-            }
+            Self::Derived(_) if library::is_inter(comm) => None,
+            Self::Derived(_) => library::rank_and_size(comm),
         }
     }
 }

@@ -133,6 +133,10 @@ pub fn rank_and_size(comm: Handle) -> Option<(u32, u32)> {
     Some((rank as u32, answer!(Comm_size(comm => Handle) -> c_int)? as u32))
 }
 
+pub fn is_inter(comm: Handle) -> bool {
+    answer!(Comm_test_inter(comm => Handle) -> c_int).is_some_and(|flag| flag != 0)
+}
+
 /// The world rank of each rank of a communicator's own group; negative for another job's process.
 pub fn local_ranks(comm: Handle) -> Option<Vec<c_int>> {
     into_world_ranks(answer!(Comm_group(comm => Handle) -> Handle)?)
@@ -140,7 +144,7 @@ pub fn local_ranks(comm: Handle) -> Option<Vec<c_int>> {
 
 /// The same for the other group, if it is an intercommunicator.
 pub fn remote_ranks(comm: Handle) -> Option<Vec<c_int>> {
-    answer!(Comm_test_inter(comm => Handle) -> c_int).filter(|&flag| flag != 0)?;
+    is_inter(comm).then_some(())?;
     into_world_ranks(answer!(Comm_remote_group(comm => Handle) -> Handle)?)
 }
 

@@ -65,3 +65,17 @@ fn collectives_and_transfers_have_their_roots_and_sizes() {
         }
     }
 }
+
+#[test]
+fn only_the_true_root_has_its_arguments_read_after_a_handle_was_reused_unseen() {
+    for mpi in Mpi::all() {
+        let (events, _) = trace(&mpi, "unseen.c", 2).events();
+        let gathered = |rank| {
+            events[&rank].iter().find_map(|event| match event {
+                EventKind::CollectiveEnd(end) if end.operation == Gather => Some(end.received),
+                _ => None,
+            })
+        };
+        assert_eq!([0, 1].map(gathered), [Some(0), Some(8)], "{mpi}");
+    }
+}
