@@ -102,6 +102,8 @@ impl Project {
             self.memory.not_worth_timing.remove(key);
         }
         self.memory.not_worth_timing.extend(left_out.into_iter().map(|index| keys[index].clone()));
+        let often_timed = keys.into_iter().zip(observed).filter(|(_, it)| it.is_often_timed());
+        self.memory.often_timed = often_timed.map(|(key, _)| key).collect();
         self.memory.is_refined = true;
         self.decide();
     }

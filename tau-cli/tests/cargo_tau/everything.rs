@@ -65,6 +65,7 @@ fn the_first_run_is_exact(project: &Project) {
         ("by hand", 1),
         ("in a cell", 300_000),
         ("marked::Cell::visit", 300_000),
+        ("marked::naps", 1_000),
         ("marked::twins", 1),
         ("marked::unmarked", 1),
         ("old::inner::parse", 1),
@@ -129,6 +130,7 @@ fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
             assert!(!counted.contains_key(name), "{name}");
         }
         assert_eq!(["app::solver::solve", "by hand", "twin"].map(|name| counted[name]), [1; 3]);
+        assert_eq!(counted["marked::naps"], 1_000);
     }
     assert_eq!(project.json("list frequent")["functions"][0]["skipped"], "refined");
 }

@@ -19,7 +19,9 @@ pub(crate) struct Memory {
     /// The keys of the functions that profiles have shown not to be worth a timer. They outlive
     /// an unrefined build, because a refined run says nothing more about them.
     pub not_worth_timing: BTreeSet<String>,
-    /// Whether the build leaves those functions out.
+    /// The keys of the functions that the last profile showed to be timed often.
+    pub often_timed: BTreeSet<String>,
+    /// Whether the build goes by those two.
     pub is_refined: bool,
 }
 
@@ -43,6 +45,10 @@ impl Memory {
 
     pub fn leaves_out(&self, key: &str) -> bool {
         self.is_refined && self.not_worth_timing.contains(key)
+    }
+
+    pub fn times_often(&self, key: &str) -> bool {
+        self.is_refined && self.often_timed.contains(key)
     }
 
     pub fn failure_of(&self, file: &SourceFile) -> Option<&str> {

@@ -70,6 +70,8 @@ pub(crate) struct Decision {
     pub skipped: Option<Reason>,
     pub groups: Vec<String>,
     pub times_loops: bool,
+    /// Whether it gets the attribute's probe, which times a call sooner than the compact one.
+    pub is_often_timed: bool,
     /// One for each `scope!` in it.
     pub scopes: Vec<ScopeDecision>,
 }
@@ -129,7 +131,8 @@ pub(crate) fn decide(
         // In another package, a macro of that name is somebody else's.
         let has_scopes = workspace.packages[file.place.package].uses(embedded::RUNTIME);
         let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
-        Decision { path, key, skipped, groups, times_loops, scopes }
+        let is_often_timed = memory.times_often(&key);
+        Decision { path, key, skipped, groups, times_loops, is_often_timed, scopes }
     };
     program.functions().zip(small).map(decide).collect()
 }

@@ -21,7 +21,10 @@ const HOTTEST: usize = 5;
 const FORK: f64 = 0.05;
 
 /// A caller merely wraps a callee that takes this share of its time.
-pub const WRAPPED: f64 = 0.8;
+pub const WRAPPED: f64 = 0.7;
+
+/// From this many timed calls on, the speed of a probe matters more than its size.
+const OFTEN: f64 = 1_000.0;
 
 /// What a profile says of one function, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +50,11 @@ impl Observed {
 
     fn per_call(&self) -> f64 {
         self.inclusive / self.calls.max(1.0)
+    }
+
+    /// Whether it has many calls, which are too long to be throttled.
+    pub fn is_often_timed(&self) -> bool {
+        self.calls >= OFTEN && self.per_call() >= WORTH_A_ROW
     }
 
     /// Whether it is the outermost of a chain of wrappers, or in none. The compiler inlines the

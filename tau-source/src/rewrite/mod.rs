@@ -71,7 +71,8 @@ impl Edits {
     fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
-        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?});");
+        let kind = if decision.is_often_timed { ",0" } else { "" };
+        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?}{kind});");
         match function.form {
             Form::Const | Form::LowLevel | Form::InMacro => return,
             Form::Attribute(position) | Form::TimedByHand(position)

@@ -12,6 +12,7 @@ fn rewritten(text: &str) -> String {
         skipped: None,
         groups: vec!["g".into()],
         times_loops: true,
+        is_often_timed: false,
         scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
