@@ -129,6 +129,8 @@ pub fn print_closing_problems(run: &Run, problems: &[Problem]) {
     let has_warned = run.processes.iter().all(|process| process.state == ProcessState::Finished);
     let is_news = |problem: &&Problem| match problem.kind {
         ProblemKind::Damaged => true,
+        // No process can know what the others recorded.
+        ProblemKind::Lost if problem.text.contains(" was recorded by only ") => true,
         ProblemKind::Partial => !run.problems.contains(problem),
         _ => !(has_warned && run.problems.contains(problem)),
     };

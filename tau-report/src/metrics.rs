@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 pub(crate) use tau_model::metrics::position;
-use tau_model::{Metric, Run, Unit};
+use tau_model::{Metric, PROCESSES_WITH_METADATA, Run, Unit};
 
 use crate::error::{Error, Result, choices};
 
@@ -14,7 +14,11 @@ pub(crate) fn choose(run: &Run, name: Option<&str>) -> Result<usize> {
         None => Ok(run.default_metric),
         Some(name) => position(names(), name).ok_or_else(|| {
             let (hint, known) = (crate::did_you_mean(name, names()), choices(names()));
-            Error(format!("the run has no metric {name}{hint}; it has {known}"))
+            let within = match run.expected_nodes > Some(PROCESSES_WITH_METADATA as u32) {
+                true => format!(" in its first {PROCESSES_WITH_METADATA} processes"),
+                false => String::new(),
+            };
+            Error(format!("the run has no metric {name}{within}{hint}; it has {known}"))
         }),
     }
 }

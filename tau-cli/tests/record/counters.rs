@@ -46,3 +46,36 @@ fn a_metric_in_place_of_time_is_what_reports_show() {
     assert!(remark.contains("this is CPU_TIME; --metric shows TIME, BLOCKED_TIME"), "{remark}");
     stdout_of(pprof().args(["--metric", "blocktime"]));
 }
+
+#[test]
+fn a_metric_that_only_some_ranks_recorded_is_named_and_can_be_chosen() {
+    let folder = scratch();
+    let record = |rank: &str, metrics| {
+        let mut run = run_heat(folder.path(), &["--metrics", metrics], 3);
+        outcome(run.envs([("PMI_RANK", rank), ("PMI_SIZE", "3"), ("TAU_RUN_ID", "job")])).2
+    };
+    record("2", "TIME,CPU_TIME");
+    record("1", "TIME,CPU_TIME");
+    let note = "CPU_TIME was recorded by only 2 of 3 processes, on nodes 1-2";
+    let summary = record("0", "TIME");
+    assert!(summary.contains(note), "{summary}");
+
+    let answer = |arguments: &str| {
+        let arguments: Vec<_> = arguments.split(' ').collect();
+        let (status, text, said) = outcome(&mut tau(folder.path(), &arguments));
+        assert!(status == Some(0) && said.matches(note).count() == 1, "{arguments:?}: {said}");
+        text
+    };
+    let total = |nodes: &str| {
+        let report = answer(&format!("report --json --metric CPU_TIME --nodes {nodes}"));
+        serde_json::from_str::<Value>(&report).unwrap()["total"].as_f64().unwrap()
+    };
+    assert!(total("0") == 0.0 && total("1-2") > 0.0 && total("0-2") == total("1-2"));
+    answer("report");
+    assert!(answer("convert --to folded --metric CPU_TIME").contains("heat"));
+    answer("convert --to tau-profile -o out");
+    assert!(folder.path().join("out/MULTI__CPU_TIME/profile.1.0.0").exists());
+    let mut pprof = tau_testkit::command(binary("pprof"), folder.path());
+    let (status, _, said) = outcome(pprof.args(["--metric", "CPU_TIME"]));
+    assert!(status == Some(0) && said.contains(note), "{said}");
+}

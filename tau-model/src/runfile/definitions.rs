@@ -25,13 +25,16 @@ pub struct Definitions {
     communicators: HashMap<u64, CommunicatorId>,
     /// How many members those have together.
     members: usize,
+    /// For each metric after time, the indexes of the processes that recorded it.
+    recorders: Vec<Vec<u32>>,
 }
 
 impl Definitions {
     /// No definitions yet.
     pub fn new(run_id: impl Into<String>) -> Self {
         let run = Run::new(run_id, vec![Metric::time()]);
-        Self { run, previous: Vec::new(), communicators: HashMap::new(), members: 0 }
+        let (previous, recorders) = (Vec::new(), Vec::new());
+        Self { run, previous, communicators: HashMap::new(), members: 0, recorders }
     }
 
     /// The ids of the process that is about to be read, which has defined nothing yet.
@@ -51,6 +54,9 @@ impl Definitions {
             }
             kind::METRIC if ids.metrics.len() < MAX_METRICS => {
                 let index = self.metric(block);
+                if !ids.metrics.contains(&index) {
+                    self.recorders[index - 1].push(ids.process as u32);
+                }
                 ids.metrics.push(index);
                 if ids.process == 0 && block.word(metric::FLAGS) & metric::REPLACES_TIME != 0 {
                     self.run.default_metric = index;
@@ -113,10 +119,42 @@ impl Definitions {
             || {
                 let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
                 metrics.push(Metric { name, unit });
+                self.recorders.push(Vec::new());
                 metrics.len() - 1
             },
             |index| index + 1,
         )
+    }
+
+    /// Adds the metrics of a process that is yet to be read, from the start of its file.
+    #[cfg(feature = "import")]
+    pub(super) fn foresee_metrics(&mut self, head: &[u8]) {
+        let mut blocks = Vec::new();
+        if Block::header(head).is_ok() {
+            super::blocks::each_block(head, |block| {
+                blocks.extend((block.kind() == kind::METRIC).then_some(block));
+            });
+        }
+        blocks.into_iter().take(MAX_METRICS).for_each(|block| _ = self.metric(block));
+    }
+
+    /// Names the metrics that only some of the processes recorded.
+    #[cfg(feature = "import")]
+    pub(super) fn report_uneven_metrics(&mut self) {
+        let all = self.run.processes.len();
+        for (index, some) in self.recorders.iter().enumerate().filter(|it| it.1.len() < all) {
+            let node = |&process: &u32| self.run.processes[process as usize].node;
+            let nodes: std::collections::BTreeSet<_> = some.iter().map(node).collect();
+            let noun = if nodes.len() == 1 { "node" } else { "nodes" };
+            let text = format!(
+                "{} was recorded by only {} of {all} processes, on {noun} {}: it counts as zero \
+                 in the others",
+                self.run.metrics[index + 1].name,
+                some.len(),
+                ranges::list(nodes.iter().copied())
+            );
+            self.run.report(Problem::new(ProblemKind::Lost, text));
+        }
     }
 
     fn communicator(&mut self, block: Block) -> CommunicatorId {

@@ -13,6 +13,9 @@ use crate::*;
 /// A buffer larger than this is not kept for the next file, while the caller works on this one's.
 const KEPT_BYTES: usize = 16 << 20;
 
+/// Enough of a run file for its metrics, which come before its metadata.
+const HEAD_BYTES: u64 = 16 << 10;
+
 /// Opens the profile of the run in `folder`.
 pub fn open_profile(folder: &Path) -> Result<RunReader> {
     RunReader::open(folder, false)
@@ -34,6 +37,7 @@ impl RunReader {
         let mut reader = Self { files: Files::open(folder, in_ticks)?, ready: Default::default() };
         reader.read_process();
         reader.files.require_a_process()?;
+        reader.files.foresee_metrics();
         Ok(reader)
     }
 
@@ -80,6 +84,8 @@ pub fn each_process(
 struct Files {
     folder: PathBuf,
     files: ReadAhead,
+    /// The files after the first whose metrics are known before they are read.
+    foreseen: Vec<PathBuf>,
     definitions: Definitions,
     in_ticks: bool,
     ended: bool,
@@ -89,13 +95,32 @@ impl Files {
     fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
         let whole = folder.canonicalize().map_err(Error::io(folder))?;
         let load = |path: &Path, bytes: &mut _| File::open(path)?.read_to_end(bytes).map(drop);
+        let files = run_files(folder);
         Ok(Self {
             folder: folder.to_owned(),
-            files: ReadAhead::new(run_files(folder).into_iter().map(|file| file.1), load),
+            foreseen: files
+                .iter()
+                .take(PROCESSES_WITH_METADATA)
+                .skip(1)
+                .map(|f| f.1.clone())
+                .collect(),
+            files: ReadAhead::new(files.into_iter().map(|file| file.1), load),
             definitions: Definitions::new(whole.file_name().unwrap_or_default().to_string_lossy()),
             in_ticks,
             ended: false,
         })
+    }
+
+    /// Commands choose their metric before they read on, and the first process may lack it. Opening
+    /// every file twice would slow the reading of the largest jobs.
+    fn foresee_metrics(&mut self) {
+        let mut head = Vec::new();
+        for path in std::mem::take(&mut self.foreseen) {
+            head.clear();
+            // What cannot be read is reported when its turn comes.
+            let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+            self.definitions.foresee_metrics(&head);
+        }
     }
 
     /// Defines and visits the next process whose file can be read.
@@ -121,6 +146,7 @@ impl Files {
         }
         if !std::mem::replace(&mut self.ended, true) {
             report_absences(&mut self.definitions.run);
+            self.definitions.report_uneven_metrics();
         }
         None
     }

@@ -15,7 +15,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use tau_model::text::TextFiles;
-use tau_model::{LocationId, Metric, ProblemKind, Unit};
+use tau_model::{LocationId, Metric, PROCESSES_WITH_METADATA, ProblemKind, Unit};
 
 use crate::source::{Source, refuse_googles};
 use input::{Input, ModelInput, TextInput};
@@ -141,7 +141,17 @@ impl Subject {
                 }
             }
             Source::Model { path, reader } => {
-                let (metric, is_time) = choose(&reader.run().metrics, reader.run().default_metric)?;
+                let run = reader.run();
+                let (metric, is_time) =
+                    choose(&run.metrics, run.default_metric).map_err(|why| {
+                        match run.expected_nodes > Some(PROCESSES_WITH_METADATA as u32) {
+                            true => {
+                                format!("{why} in its first {PROCESSES_WITH_METADATA} processes")
+                                    .into()
+                            }
+                            false => why,
+                        }
+                    })?;
                 let input = Box::new(ModelInput::new(reader, metric, options));
                 Self { input, is_time, origin: shown(&path), single_file: None }
             }

@@ -121,12 +121,16 @@ pub fn compare(before: &[Summary], after: &[Summary], options: &Options) -> Resu
     })
 }
 
-/// CPU time, if all runs recorded it beside the wall-clock time that they are compared in.
+/// CPU time, if all processes recorded it beside the wall-clock time that they are compared in.
 fn cpu_time<'a>(mut runs: impl Iterator<Item = &'a Summary> + Clone) -> Option<&'a MetricInfo> {
     let all = &runs.clone().next()?.overview.metrics;
     let metric = &all[metrics::position(all.iter().map(|metric| &*metric.name), CPU_TIME)?];
-    runs.all(|run| run.overview.measures_wall_time() && run.overview.metrics.contains(metric))
-        .then_some(metric)
+    let uneven = format!("{} was recorded by only ", metric.name);
+    let has_it = |run: &Summary| {
+        run.overview.metrics.contains(metric)
+            && !run.problems.iter().any(|problem| problem.text.starts_with(&uneven))
+    };
+    runs.all(|run| run.overview.measures_wall_time() && has_it(run)).then_some(metric)
 }
 
 fn compare_in(

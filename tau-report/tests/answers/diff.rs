@@ -224,6 +224,16 @@ fn noise_that_could_hide_a_regression_is_said_to() {
 }
 
 #[test]
+fn a_cpu_time_that_some_ranks_lack_is_not_fallen_back_on() {
+    let mut rng = Rng::with_seed(2);
+    let mut side = [(); 7].map(|()| on_a_shared_machine(&mut rng, USUAL, true));
+    assert_eq!(diff(&side, &side, &GATE).metric.name, "CPU_TIME");
+    let text = "CPU_TIME was recorded by only 1 of 2 processes";
+    side[3].0.run.report(tau_model::Problem::new(tau_model::ProblemKind::Lost, text));
+    assert_eq!(diff(&side, &side, &GATE).metric.name, "TIME");
+}
+
+#[test]
 fn a_longer_sleep_is_a_regression_though_cpu_time_is_steady() {
     let side = |asleep: f64| {
         [1.0, 1.3, 1.1, 1.2, 1.0].map(|noise| {

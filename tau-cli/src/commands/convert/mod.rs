@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use tau_export::ProfileFormat;
-use tau_model::{Problem, ProblemKind, ProfileReader, Run};
+use tau_model::{PROCESSES_WITH_METADATA, Problem, ProblemKind, ProfileReader, Run};
 use tau_report::show;
 use tau_trace::export::{self, Input};
 
@@ -148,7 +148,12 @@ impl Convert {
         let Some(wanted) = &self.metric else { return Ok(run.default_metric) };
         let names: Vec<_> = run.metrics.iter().map(|metric| metric.name.as_str()).collect();
         tau_model::metrics::position(names.iter().copied(), wanted).with_context(|| {
-            format!("the run has no metric {wanted:?}, only {}", show::safe(&names.join(", ")))
+            let within = match run.expected_nodes > Some(PROCESSES_WITH_METADATA as u32) {
+                true => format!(" in its first {PROCESSES_WITH_METADATA} processes"),
+                false => String::new(),
+            };
+            let known = names.join(", ");
+            format!("the run has no metric {wanted:?}{within}, only {}", show::safe(&known))
         })
     }
 
