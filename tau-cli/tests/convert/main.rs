@@ -205,6 +205,26 @@ fn a_failed_write_leaves_the_old_output() {
 }
 
 #[test]
+fn a_failed_write_names_the_users_file() {
+    let folder = traced(1, 5);
+    for (arguments, start) in [
+        ("--to csv -o out", "out: File too large"),
+        ("--to pprof -o out", "out: File too large"),
+        ("--to csv", "-: its copy in "),
+        ("--to tau-profile -o out/", "out/: out/profile.0.0.0: File too large"),
+        ("--to parquet -o out", "out: out/profile/"),
+        ("--to otf2 -o out", "out: "),
+        ("--to tau-trace -o out", "out: "),
+        ("--to tau-trace -o out.trc", "out.trc: "),
+    ] {
+        let limit = "trap '' XFSZ; ulimit -f 0";
+        let said = refusal(&mut in_shell(&folder, limit, &format!("run {arguments}")));
+        assert!(said.starts_with(&format!("tau: cannot write {start}")), "{said}");
+        assert!(said.contains("File too large") && !said.contains(".tau-convert"), "{said}");
+    }
+}
+
+#[test]
 fn more_threads_than_open_files_are_merged() {
     let folder = traced(300, 2);
     let dump = stdout_of(&mut in_shell(&folder, "ulimit -n 32", "run --to dump"));

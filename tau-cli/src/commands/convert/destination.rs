@@ -140,6 +140,28 @@ impl Destination {
         })
     }
 
+    /// Makes a writer's error name the user's files in place of the staged ones.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let text = format!("{error:#}");
+        if !text.contains(&*self.staging().to_string_lossy()) {
+            return error;
+        }
+        let (staged, shown) = (self.staged(), |path: &Path| path.display().to_string());
+        // The caller names the output itself.
+        let whole = match self.shape {
+            Shape::Stream => format!("its copy in {}: ", shown(&std::env::temp_dir())),
+            _ => String::new(),
+        };
+        let text = text
+            .replace(&format!("{}: ", shown(&staged)), &whole)
+            .replace(
+                &shown(&staged.with_extension("edf")),
+                &shown(&self.path.with_extension("edf")),
+            )
+            .replace(&shown(&staged), &shown(self.path.components().as_path()));
+        anyhow::Error::msg(text)
+    }
+
     /// Moves what was staged into place.
     pub fn commit(self) -> Result<()> {
         // Something may have appeared there during a long conversion.

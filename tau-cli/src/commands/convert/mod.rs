@@ -167,6 +167,7 @@ impl Convert {
         let path = destination.path().to_owned();
         let progress = destination.is_stored().then_some(progress);
         let problems = watch::during(Some(destination.staging()), progress, || write(&destination))
+            .map_err(|error| destination.explain(error))
             .and_then(|problems| destination.commit().map(|()| problems))
             .with_context(|| format!("cannot write {}", path.display()))?;
         if path != Path::new("-") && (self.output.is_none() || io::stderr().is_terminal()) {
