@@ -23,7 +23,9 @@ impl Job {
         let path = path.map_or_else(default_folder, Path::to_owned);
         fs::metadata(&path).map_err(Error::io(&path))?;
         let cause = "it holds no run; start the program with --profile or TAU_GROUPS=all";
-        Ok(Self { folder: find_run(&path).ok_or_else(|| Error::new(&path, cause))?, pid: None })
+        // A job goes on running whatever another tool has written beside it.
+        let folder = find_run(&path).or_else(|| Some(list_runs(&path).pop()?.path));
+        Ok(Self { folder: folder.ok_or_else(|| Error::new(&path, cause))?, pid: None })
     }
 
     /// A process that runs on this host or, if it records nothing itself, what it has started, as

@@ -32,13 +32,12 @@ impl Source {
         if !path.metadata().map_err(Error::io(path))?.is_dir() {
             return Self::file(path);
         }
-        match (runfile::find_run(path), TextFiles::in_folder(path)) {
-            (Some(run), Ok(Some(files))) if supersedes(&files, &run) => Ok(Self::Text(files)),
-            (Some(run), _) => Self::run(run),
-            (None, files) => match files? {
-                Some(files) => Ok(Self::Text(files)),
-                None => Self::trace(path).unwrap_or_else(|| Err(nothing_in(path))),
-            },
+        if let Some(run) = runfile::find_run(path) {
+            return Self::run(run);
+        }
+        match TextFiles::in_folder(path)? {
+            Some(files) => Ok(Self::Text(files)),
+            None => Self::trace(path).unwrap_or_else(|| Err(nothing_in(path))),
         }
     }
 
@@ -66,12 +65,6 @@ impl Source {
             reader: Box::new(tau_trace::fold(trace)),
         }))
     }
-}
-
-/// Whether another tool wrote `files` after `run` began. Text files of ours only repeat a run.
-fn supersedes(files: &TextFiles, run: &Path) -> bool {
-    let began = run.metadata().and_then(|about| about.modified());
-    files.run_id().is_none() && began.is_ok_and(|began| files.modified() > began)
 }
 
 fn nothing_in(folder: &Path) -> Error {

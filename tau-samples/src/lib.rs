@@ -37,6 +37,11 @@ pub fn open(path: Option<&Path>) -> Result<Samples> {
             &run,
             format!("this run has no samples. {}", why_none(&run).unwrap_or(how.to_owned())),
         )),
+        (None, None) if !runfile::list_runs(&given).is_empty() => Err(Error::new(
+            given,
+            "the latest profile here is another tool's: for the samples of an earlier run, name \
+             its folder in tau-runs",
+        )),
         (None, None) => Err(Error::new(given, format!("no run with samples is here. {how}"))),
     }
 }

@@ -77,7 +77,13 @@ pub fn locate(path: Option<&Path>) -> Result<Source> {
     let path = or_default(path);
     path.metadata().map_err(Error::io(&path))?;
     find(Some(&path)).ok_or_else(|| {
-        let cause = "no trace here: record one with TAU_TRACE=1, or name a .trc or .otf2 file";
+        let cause = match runfile::list_runs(&path).is_empty() {
+            true => "no trace here: record one with TAU_TRACE=1, or name a .trc or .otf2 file",
+            false => {
+                "the latest profile here is another tool's, and has no trace: for an earlier \
+                      run, name its folder in tau-runs"
+            }
+        };
         Error::new(&path, cause)
     })
 }

@@ -48,7 +48,7 @@ impl Viewer {
         // Later questions must go to this run, even when a newer one has appeared beside it.
         let is_it = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
         let pinned = runfile::find_run(&given).filter(is_it);
-        // A run that another tool's later files have superseded has no part in what is shown.
+        // The trace of a run of ours has no place beside any other profile.
         let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()))
             .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
         let (timeline, mut parts) = read(reader, source, options)?;

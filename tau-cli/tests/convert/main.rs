@@ -262,3 +262,38 @@ fn an_interrupted_conversion_leaves_nothing() {
     assert_eq!(child.wait().unwrap().signal(), Some(15));
     assert_eq!(names(folder.path()), ["run"]);
 }
+
+#[test]
+fn a_later_profile_of_another_tool_is_never_joined_with_our_run() {
+    let (folder, theirs) = (scratch(), traced(1, 1));
+    let mut record = command(binary("planted"), folder.path());
+    stdout_of(record.args(["real", "parts"]).envs([("TAU_TRACE", "1"), ("TAU_RUN_ID", "ours")]));
+    tau_testkit::samples::write(&folder.path().join("tau-runs/ours"), "inner");
+    let tables = |run: &str| {
+        stdout_of(&mut convert(&folder, &format!("{run} --to parquet -o out --force")));
+        names(&folder.path().join("out"))
+    };
+    let mut report = command(env!("CARGO_BIN_EXE_tau"), folder.path());
+    report.arg("report");
+    assert_eq!(tables("."), ["profile", "trace"]);
+    assert!(stdout_of(&mut report).contains("This run has samples"));
+
+    let profile = folder.path().join("profile.0.0.0");
+    let text = "1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls\n\
+                \"main\" 1 0 5 5 0 GROUP=\"TAU_DEFAULT\"\n0 aggregates\n";
+    fs::write(&profile, text).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    fs::File::options().write(true).open(profile).unwrap().set_modified(later).unwrap();
+    assert_eq!(tables("."), ["profile"]);
+    assert_eq!(tables("tau-runs/ours"), ["profile", "trace"]);
+    assert!(!stdout_of(&mut report).contains("samples"));
+    for arguments in ["--to folded --shortest 1us", "--to folded --samples", "--to text"] {
+        let said = refusal(&mut convert(&folder, arguments));
+        assert!(said.contains("name its folder in tau-runs"), "{said}");
+    }
+
+    for name in ["tautrace.0.0.0.trc", "events.0.edf"] {
+        fs::copy(theirs.path().join("run").join(name), folder.path().join(name)).unwrap();
+    }
+    assert!(stdout_of(&mut convert(&folder, "--to calls")).contains("step => save"));
+}

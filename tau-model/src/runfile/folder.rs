@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::blocks::Block;
 use super::layout::{RUNS_FOLDER, file_name, header};
 use crate::samples::file::{self as samples, Record};
+use crate::text::TextFiles;
 
 /// The folder of one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,12 +20,21 @@ pub struct RunFolder {
     pub started: u64,
 }
 
-/// The folder of the run that `path` names: itself, or the newest run in it.
+/// The folder of the run that `path` names: itself, or the newest run in it, unless another tool
+/// has written its profile there since.
 pub fn find_run(path: &Path) -> Option<PathBuf> {
     match first_file(path) {
         Some(_) => Some(path.to_owned()),
-        None => list_runs(path).pop().map(|run| run.path),
+        None => list_runs(path).pop().map(|run| run.path).filter(|run| !is_superseded(run, path)),
     }
+}
+
+/// Whether another tool wrote a profile in `folder` after `run` began. Text files of ours only
+/// repeat a run.
+fn is_superseded(run: &Path, folder: &Path) -> bool {
+    let Ok(Some(files)) = TextFiles::in_folder(folder) else { return false };
+    let began = run.metadata().and_then(|about| about.modified());
+    files.run_id().is_none() && began.is_ok_and(|began| files.modified() > began)
 }
 
 /// The runs in an output folder or in its `tau-runs`, oldest first.
