@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tau_model::{LocationId, LocationProfile, Run};
 
-use super::diagnosis::diagnose;
+use super::diagnosis::{Evidence, diagnose};
 use super::units::{FunctionLoad, Load, Loads, Worker, Workforce};
 use super::{Imbalance, Members, Options, Uneven, Workers};
 use crate::scope::Slicer;
@@ -20,6 +20,7 @@ pub struct Balancer {
     slicer: Slicer,
     keys: Keys,
     across: Option<Workers>,
+    /// This and `cpu_time` are given up at a thread that did not record them.
     instructions: Option<usize>,
     /// The metric of CPU time, if the run has it and figures are in wall-clock time.
     cpu_time: Option<usize>,
@@ -90,6 +91,14 @@ impl Balancer {
         self.thread.slots.resize(self.keys.keys.len(), 0);
         let Some(slice) = self.slicer.slice(run, profile, false) else { return };
         let location = &run.locations[profile.location];
+        let is_absent = |&mut metric: &mut usize| {
+            let has = |metric: usize| {
+                profile.rows.iter().any(|row| row.totals.measures[metric].exclusive > 0.0)
+            };
+            has(0) && !has(metric)
+        };
+        self.instructions.take_if(is_absent);
+        self.cpu_time.take_if(is_absent);
         let is_first = self.rank.worker.threads == 0;
         if !is_first && self.rank.worker.id.node != location.id.node {
             self.rank.close_into(&mut self.ranks);
@@ -159,7 +168,12 @@ impl Balancer {
         waiting.retain(|waiting| waiting.mean > NEGLIGIBLE * max_work);
         rank_by(&mut waiting, |waiting| waiting.mean);
         let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
-        let lacks_cpu_time = wall.is_some() && self.cpu_time.is_none();
+        let evidence = Evidence {
+            metric: &run.metrics[self.slicer.metric],
+            has_cpu_time: self.cpu_time.is_some(),
+            lacks_cpu_time: wall.is_some() && self.cpu_time.is_none(),
+            has_instructions: self.instructions.is_some(),
+        };
         Ok(Imbalance {
             run: run.id.clone(),
             metric: crate::MetricInfo::of(run, self.slicer.metric),
@@ -173,7 +187,7 @@ impl Balancer {
             load_balance,
             communication_efficiency: parallel_efficiency.map(|e| (e / load_balance).min(1.0)),
             parallel_efficiency,
-            slow: diagnose(run, &workforce, across, (mean_work, max_work), lacks_cpu_time, is_work),
+            slow: diagnose(run, &workforce, across, (mean_work, max_work), evidence, is_work),
             causes,
             waiting,
             omitted: 0,

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tau_model::Run;
+use tau_model::{Metric, Run, Unit};
 
 use super::units::{Load, Worker, Workforce};
 use super::{Members, Workers};
+use crate::metrics;
 
 /// Above this load balance no worker counts as slow.
 const BALANCED: f64 = 0.95;
@@ -39,7 +40,8 @@ pub enum Reason {
     NotRunning,
     /// They spend the time in functions that the others do not run.
     OtherFunctions,
-    /// More work: as many calls, but more instructions, or more CPU time in only some functions.
+    /// More work: as many calls, but more instructions, or more CPU time in only some functions. In
+    /// a metric that is no time: more of it in each call.
     LongerCalls,
     /// The same work takes longer, on all the workers of some hosts and on no others.
     SlowerHost,
@@ -49,12 +51,25 @@ pub enum Reason {
     Unclear,
 }
 
+/// What the figures can tell of the processor.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence<'a> {
+    /// The metric that they are in.
+    pub metric: &'a Metric,
+    /// Whether every worker's CPU time is known beside its elapsed time.
+    pub has_cpu_time: bool,
+    /// Whether they are elapsed times, in which time off the processor may hide.
+    pub lacks_cpu_time: bool,
+    /// Whether every worker's instructions were counted.
+    pub has_instructions: bool,
+}
+
 pub(super) fn diagnose(
     run: &Run,
     all: &Workforce,
     across: Workers,
     (mean_work, max_work): (f64, f64),
-    lacks_cpu_time: bool,
+    evidence: Evidence,
     is_work: impl Fn(usize) -> bool,
 ) -> Option<Diagnosis> {
     if mean_work >= BALANCED * max_work {
@@ -75,8 +90,8 @@ pub(super) fn diagnose(
         workers: Members::new(&ids, &all.workers, across),
         hosts: slow_hosts.into_iter().filter(|host| !host.is_empty()).map(str::to_owned).collect(),
         ratio: Some(mean(&slow) / mean(&others)).filter(|ratio| ratio.is_finite()),
-        reason: reason(&functions, whole_hosts, lacks_cpu_time),
-        lacks_cpu_time,
+        reason: reason(&functions, whole_hosts, evidence),
+        lacks_cpu_time: evidence.lacks_cpu_time,
     })
 }
 
@@ -101,7 +116,15 @@ fn compare_functions(
     (0..sums.len()).filter(|&key| is_work(key)).map(compare).collect()
 }
 
-fn reason(functions: &[(Load, Load)], whole_hosts: bool, lacks_cpu_time: bool) -> Reason {
+fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> Reason {
+    let Evidence { metric, has_cpu_time, lacks_cpu_time, has_instructions } = evidence;
+    // Neither a count nor the time that a thread does not run tells the speed of its processor.
+    let whatever_the_speed = match metric.unit {
+        Unit::Nanoseconds => {
+            metrics::position([&*metric.name], "BLOCKED_TIME").map(|_| Reason::NotRunning)
+        }
+        Unit::Count | Unit::Bytes => Some(Reason::LongerCalls),
+    };
     let (mut slow, mut others) = (Load::default(), Load::default());
     // What the slow workers' calls would have cost at the others' speed, and what those cost for
     // which the others set none.
@@ -117,16 +140,19 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool, lacks_cpu_time: bool) -
     let slowdown = slow.value / others.value;
     let explains = |growth: f64| growth - 1.0 >= (slowdown - 1.0) / 2.0;
     if others.value <= 0.0 {
-        return Reason::OtherFunctions;
+        let in_common = whatever_the_speed.filter(|_| apart < slow.value / 2.0);
+        return in_common.unwrap_or(Reason::OtherFunctions);
     } else if explains(at_usual_speed / others.value) {
         return Reason::MoreCalls;
-    } else if explains(1.0 + (slow.off_cpu - others.off_cpu) / others.value) {
+    } else if has_cpu_time && explains(1.0 + (slow.off_cpu - others.off_cpu) / others.value) {
         return Reason::NotRunning;
     } else if explains((at_usual_speed + apart) / others.value) {
         return Reason::OtherFunctions;
+    } else if let Some(reason) = whatever_the_speed {
+        return reason;
     }
     let slower = if whole_hosts { Reason::SlowerHost } else { Reason::SlowerCore };
-    if others.instructions > 0.0 {
+    if has_instructions && others.instructions > 0.0 {
         let executes_more = explains(slow.instructions / others.instructions);
         return if executes_more { Reason::LongerCalls } else { slower };
     }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use tau_model::Unit;
+
 use super::{Diagnosis, Imbalance, Members, Reason, Uneven};
 use crate::show::{self, Column, Table, line, plural};
 
@@ -29,6 +31,11 @@ impl Imbalance {
         plural(count, self.across.noun())
     }
 
+    /// The first wording for a time, and the second for a count or bytes.
+    fn words<'a>(&self, of_time: &'a str, of_amount: &'a str) -> &'a str {
+        if self.metric.unit == Unit::Nanoseconds { of_time } else { of_amount }
+    }
+
     fn heading(&self) -> Vec<String> {
         let wall = self.wall.map_or(self.metric.name.clone(), |wall| show::time(wall) + " wall");
         let (mean, max) = (self.metric.show(self.mean_work), self.metric.show(self.max_work));
@@ -52,7 +59,8 @@ impl Imbalance {
 
     fn table(&self) -> Table {
         let figures = ["excess", "min", "mean", "max"].map(Column::figure);
-        let slowest = Column::text(format!("slowest {}s", self.across.noun()));
+        let slowest = self.words("slowest", "highest");
+        let slowest = Column::text(format!("{slowest} {}s", self.across.noun()));
         let rest =
             [Column::name("function"), Column::name("place"), slowest, Column::text("on them")];
         let mut table = Table::new(figures.into_iter().chain(rest));
@@ -71,12 +79,18 @@ impl Imbalance {
     }
 
     fn remark(&self, row: &Uneven) -> String {
+        let (long, no_slower) =
+            (self.words("long", "much"), self.words("no slower", "no more in each"));
         match (row.calls_ratio, row.per_call_ratio) {
             (Some(calls), Some(each)) if (0.95..1.05).contains(&calls) => {
-                format!("as many calls, each {each:.2}x as long")
+                format!("as many calls, each {each:.2}x as {long}")
             }
-            (Some(calls), Some(each)) if each < 1.05 => format!("{calls:.2}x the calls, no slower"),
-            (Some(calls), Some(each)) => format!("{calls:.2}x the calls, each {each:.2}x as long"),
+            (Some(calls), Some(each)) if each < 1.05 => {
+                format!("{calls:.2}x the calls, {no_slower}")
+            }
+            (Some(calls), Some(each)) => {
+                format!("{calls:.2}x the calls, each {each:.2}x as {long}")
+            }
             _ if row.ran_on < self.count => {
                 format!("runs on {} of {}", show::count(row.ran_on), self.workers(self.count))
             }
@@ -85,9 +99,12 @@ impl Imbalance {
     }
 
     fn no_one_slow(&self) -> String {
-        let noun = self.across.noun();
+        let (noun, slow) = (self.across.noun(), self.words("is slow", "stands out"));
         match self.causes.first().filter(|cause| cause.excess > 0.05 * self.max_work) {
-            None => format!("No {noun} is slow."),
+            None => format!("No {noun} {slow}."),
+            Some(_) if self.metric.unit != Unit::Nanoseconds => {
+                format!("No {noun} {slow} over the whole run, but the functions above are uneven.")
+            }
             Some(_) => format!(
                 "No {noun} is slow over the whole run, but the functions above are uneven: \
                  that costs time wherever the {noun}s wait for each other between them."
@@ -100,15 +117,23 @@ impl Imbalance {
         let ratio = slow.ratio.map(|ratio| format!(", {ratio:.2}x the others")).unwrap_or_default();
         let hosts = crate::error::choices(slow.hosts.iter().map(String::as_str));
         let reason = match slow.reason {
-            Reason::MoreCalls => {
-                "More work, not a slower host: more calls at the same speed.".into()
-            }
+            Reason::MoreCalls => self
+                .words(
+                    "More work, not a slower host: more calls at the same speed.",
+                    "Mostly more calls.",
+                )
+                .into(),
             Reason::NotRunning => {
                 "Mostly time off the processor, not more work: a shared core, or calls that block."
                     .into()
             }
             Reason::OtherFunctions => "Mostly functions that the others do not run.".into(),
-            Reason::LongerCalls => "More work, not a slower host: mostly larger calls.".into(),
+            Reason::LongerCalls => self
+                .words(
+                    "More work, not a slower host: mostly larger calls.",
+                    "Mostly more in each call.",
+                )
+                .into(),
             Reason::SlowerHost => {
                 format!(
                     "All calls are slower on {hosts}: a slower or busier host, \
@@ -129,7 +154,8 @@ impl Imbalance {
             false => "",
         };
         format!(
-            "Slow: {}{plural} {}{ratio}. {reason}{advice}",
+            "{}: {}{plural} {}{ratio}. {reason}{advice}",
+            self.words("Slow", "Highest"),
             self.across.noun(),
             slow.workers.brief()
         )

@@ -97,6 +97,36 @@ fn a_shared_core_is_never_called_more_work() {
 }
 
 #[test]
+fn an_amount_is_never_blamed_on_the_processor() {
+    let of_metric = |job: &Job, metric: &str| {
+        let scope = tau_report::Scope { metric: Some(metric.into()), ..Default::default() };
+        imbalance(&mut job.reader(), &Options { scope, ..Options::default() }).unwrap()
+    };
+    for (slow, on_others) in [(16..20, 1.0), (17..18, 1.0), (17..18, 0.0)] {
+        let mut job = solver(0..0, [1.0; 3]);
+        job.count("page-faults", |rank, _| if slow.contains(&rank) { 2.0 } else { on_others });
+        let answer = of_metric(&job, "page-faults");
+        let shown = text(|out| answer.write_text(out, None));
+        assert_has(&shown, &["Highest: rank", "Mostly more in each call."]);
+        assert!(!shown.to_lowercase().contains("slow") && !shown.contains("long"), "{shown}");
+        assert_eq!(answer.slow.unwrap().reason, Reason::LongerCalls);
+
+        job.0.run.metrics[1] =
+            tau_model::Metric { name: "BLOCKED_TIME".into(), unit: tau_model::Unit::Nanoseconds };
+        assert_eq!(of_metric(&job, "BLOCKED_TIME").slow.unwrap().reason, Reason::NotRunning);
+    }
+}
+
+#[test]
+fn a_metric_that_some_ranks_lack_is_no_evidence() {
+    for metric in ["CPU_TIME", "instructions"] {
+        let mut job = solver(16..20, [1.0, 1.5, 1.0]);
+        job.count(metric, |rank, _| f64::from(!(16..20).contains(&rank)));
+        assert_eq!(of(&job).slow.unwrap().reason, Reason::Unclear, "{metric}");
+    }
+}
+
+#[test]
 fn work_on_one_rank_counts_as_zero_on_the_others() {
     let job =
         Job::ranks(8, |rank| vec![(if rank == 0 { "io" } else { "MPI_Bcast()" }, 1, 8.0 * S)]);
