@@ -17,6 +17,9 @@ use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
 
 const METRICS: &str = "TAU_METRICS";
+/// The files that Cargo takes from the current folder and those above it, and not from a commit.
+const SETTINGS: [&str; 4] =
+    ["rust-toolchain.toml", "rust-toolchain", ".cargo/config.toml", ".cargo/config"];
 const WRONG_COMMAND: &str =
     "after `--` comes `run`, `test` or `bench`, as in `-- run --release -p sim -- case.toml`";
 
@@ -80,6 +83,16 @@ impl Compare {
             read(flags, &cargo, workspace)
         };
         let (mut old, mut new) = (read_copy("old", &commits[0])?, read_copy("new", &commits[1])?);
+        for file in repository.prefix.ancestors().flat_map(|at| SETTINGS.map(|name| at.join(name)))
+        {
+            let text = |side| fs::read(top.join(side).join("tree").join(&file)).ok();
+            if text("old") != text("new") {
+                let file = file.display();
+                say(&format!(
+                    "warning: the commits differ in {file}, but both are built with the toolchain and configuration of this folder"
+                ));
+            }
+        }
         old.time_as_much_as(&new);
         new.time_as_much_as(&old);
         let build = |project: Project, revision, commit: &str| {
