@@ -1,7 +1,7 @@
 //! What stands out in a summary, in sentences.
 
 use serde::Serialize;
-use tau_model::{ProbeCost, ROOT_NAME};
+use tau_model::{ProbeCost, ROOT_NAME, setting};
 
 use super::{Entry, Named, Summary};
 use crate::show::{brief, percent, plural};
@@ -99,8 +99,13 @@ impl Summary {
         let counting = |entry: &Entry| entry.figures.untimed_calls as f64 * throttled;
         let (entry, _) = self.largest(|entry| Some(timing(entry) + counting(entry)))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
+        let throttle = self.overview.metadata.get("TAU_THROTTLE");
+        let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
         let remedy = match entry.figures.untimed_calls {
             _ if entry.is_phase => "A phase is never throttled, so mark a longer stretch as one.",
+            0 if is_throttling => {
+                "Raise TAU_THROTTLE_PERCALL and lower TAU_THROTTLE_NUMCALLS until it is throttled, or leave it untimed."
+            }
             0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
             _ if counting(entry) > timing(entry) => "It is throttled already, so leave it untimed.",
             _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",

@@ -75,6 +75,17 @@ fn throttled_calls_cost_little_and_polls_cost_like_calls() {
 }
 
 #[test]
+fn throttling_is_advised_only_where_it_is_off() {
+    for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Raise TAU_THROTTLE_PERCALL")] {
+        let mut job = Job::single(&[("", 0, MS), ("small", 10_005, MS)]);
+        job.0.run.processes[0].probe_cost = Some(COST);
+        job.0.run.processes[0].metadata.push(("TAU_THROTTLE".into(), throttle.into()));
+        let report = tau_report::report::report(&mut job.reader(), &Default::default()).unwrap();
+        assert_has(&report.findings[0].text, &[remedy]);
+    }
+}
+
+#[test]
 fn the_function_whose_probes_cost_most_is_blamed() {
     // In this run 30 counted calls cost as much as a timed one.
     for (counted, blamed, remedy) in [
