@@ -80,6 +80,9 @@ impl Browse {
                 tau_report::did_you_mean(pattern, functions.filter(|_| self.view == View::Calls));
             bail!("nothing matches `{pattern}`{hint}; `*` stands for any text");
         }
+        if listing.nodes.is_empty() {
+            super::say("the workspace has nothing of this kind");
+        }
         self.output.print("browse", &listing, &problems, |out, width| {
             if self.dot {
                 browse::write_dot(&listing, out)

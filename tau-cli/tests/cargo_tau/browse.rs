@@ -99,6 +99,16 @@ fn each_program_points_to_the_others_commands() {
 }
 
 #[test]
+fn an_empty_listing_says_so() {
+    let manifest = "[package]\nname = 'sim'\nedition = '2024'";
+    let project = Project::new(&format!(
+        "//- ws/Cargo.toml\n{manifest}\n//- ws/src/main.rs\nfn main() {{}}\n"
+    ));
+    assert!(project.expect("browse types", 0).1.contains("nothing of this kind"));
+    assert_eq!(project.expect("browse calls", 0).1, "");
+}
+
+#[test]
 fn mistakes_are_named() {
     let project = Project::new(FILES);
     assert!(project.expect("run --refine", 2).1.contains("--refine needs a run"));
