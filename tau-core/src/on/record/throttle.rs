@@ -3,11 +3,13 @@
 //! Each thread decides for itself. The hot path only compares a node's calls with `review_at`;
 //! a review adds up all the timer's nodes, and says when to look again.
 
+use tau_model::runfile::layout::header;
+
 use super::node::{Node, Tally};
 use super::recorder::Recorder;
 use crate::on::base::clock;
 use crate::on::probe::site::Kind;
-use crate::on::process::settings;
+use crate::on::process::{HEADER, settings};
 
 impl Recorder {
     /// The `review_at` of a new node.
@@ -44,7 +46,9 @@ fn review(node: &Node) {
     }
     let open = tally.open.get() > 0;
     let inclusive = if open { inclusive.wrapping_add(clock::now()) } else { inclusive };
-    let tiny = inclusive as f64 * clock::tick_ns() < limits.per_call_ns * calls as f64;
+    // Where metrics need system calls, the probe alone can take longer than the limit.
+    let probe = HEADER.get().map_or(0.0, |words| words[header::PROBE_COST].float());
+    let tiny = (inclusive as f64 / calls as f64 - probe) * clock::tick_ns() < limits.per_call_ns;
     // With calls open, `stop` could not tell those that were timed from those that were not.
     if calls > limits.calls && tiny && !(open && site.by_hand.get()) {
         tally.throttled.set(true);
