@@ -6,7 +6,7 @@ use tau_model::Totals;
 
 /// The share of the run's time that timers may cost, besides those of the hottest functions. The
 /// true cost is about twice the estimate, which is made with warm caches and no loss of inlining.
-const BUDGET: f64 = 0.0025;
+const BUDGET: f64 = 0.001;
 /// A timer that costs no more than this share stays even when the budget is spent.
 const NEGLIGIBLE: f64 = 0.000_02;
 
@@ -16,12 +16,12 @@ const WORTH_A_ROW: f64 = 1_000.0;
 const HOT: f64 = 0.01;
 /// ...and is one of this many hottest, or of twice as many and that long without its callees.
 const HOTTEST: usize = 5;
-/// So is one where at least this share of the run's time divides among callees. Once the short
-/// ones have lost their timers, their time is its own.
-const FORK: f64 = 0.05;
+/// So is one where this share of the run's time divides among callees, since their time is its own
+/// once the short ones have lost their timers; and one that heads a chain with this share.
+const LARGE: f64 = 0.05;
 
-/// A caller merely wraps a callee that takes this share of its time.
-pub const WRAPPED: f64 = 0.7;
+/// A caller counts as wrapping a callee that takes this share of its time.
+pub const WRAPPED: f64 = 0.6;
 
 /// From this many timed calls on, the speed of a probe matters more than its size.
 const OFTEN: f64 = 1_000.0;
@@ -82,8 +82,12 @@ pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let hot = worth_a_row().filter(|&i| functions[i].exclusive >= HOT * total).take(2 * HOTTEST);
     let is_long_itself = |i: usize| functions[i].exclusive >= WORTH_A_ROW * functions[i].calls;
     let hottest = hot.enumerate().filter(|&(place, i)| place < HOTTEST || is_long_itself(i));
-    let forks = worth_a_row().filter(|&i| functions[i].divided >= FORK * total);
-    let kept: Vec<usize> = hottest.map(|(_, i)| i).chain(forks).collect();
+    let is_large = |function: &Observed| {
+        let chain = if function.heads_a_chain() { function.inclusive } else { 0.0 };
+        function.divided.max(chain) >= LARGE * total
+    };
+    let large = worth_a_row().filter(|&i| is_large(&functions[i]));
+    let kept: Vec<usize> = hottest.map(|(_, i)| i).chain(large).collect();
 
     // The cheapest timers come first, so that the budget buys the most rows.
     order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
@@ -126,25 +130,28 @@ mod tests {
         assert_eq!(leave_out(&functions, 1.3e9, 40.0), [4, 0]);
     }
 
+    fn inner(function: Observed) -> Observed {
+        Observed { wrapped: function.inclusive, ..function }
+    }
+
     #[test]
     fn the_outermost_of_each_chain_of_wrappers_stays() {
-        let inner = |outer: Observed| Observed { wrapped: outer.inclusive, ..outer };
-        let long = [wrapper(3e4, 9_002.0), inner(wrapper(3e4, 9_001.0))];
-        let short = [wrapper(3e4, 3_002.0), inner(wrapper(3e4, 3_001.0))];
-        assert_eq!(leave_out(&[long, short].concat(), 1e9, 40.0), [1, 3]);
+        let large = [wrapper(3e4, 9_002.0), inner(wrapper(3e4, 9_001.0))];
+        let small = [inner(wrapper(2e4, 2_001.0)), wrapper(2e4, 2_002.0)];
+        assert_eq!(leave_out(&[large, small].concat(), 1e9, 40.0), [2, 1]);
     }
 
     #[test]
     fn a_function_whose_time_divides_among_its_callees_stays() {
         let fork = Observed { divided: 4e8, ..wrapper(4e5, 2_000.0) };
-        assert_eq!(leave_out(&[wrapper(4e5, 2_001.0), fork], 1e9, 40.0), [0]);
+        assert_eq!(leave_out(&[wrapper(4e5, 2_001.0), fork].map(inner), 1e9, 40.0), [0]);
     }
 
     #[test]
     fn past_the_very_hottest_a_call_must_be_long_by_itself() {
         let mut functions = vec![function(1e5, 1_500.0); HOTTEST];
-        functions.push(Observed { exclusive: 4e7, divided: 4e7, ..function(1e5, 2_000.0) });
-        functions.push(function(1e5, 1_200.0));
+        functions.push(inner(Observed { exclusive: 4e7, divided: 4e7, ..function(1e5, 2_000.0) }));
+        functions.push(function(3e4, 1_200.0));
         assert_eq!(leave_out(&functions, 1e9, 40.0), [HOTTEST]);
     }
 
