@@ -61,8 +61,10 @@ static volatile sig_atomic_t signals;
 static void count(int number) { signals += number > 0; }
 
 // Does what a sampler could upset. What it prints is written only at the exit.
-CALLED void *touchy(void *unused) {
+CALLED void *touchy(void *main_thread) {
     int interrupted = 0, moved = 0;
+    // Its pthread_exit opens a library, whose descriptor must not be closed meanwhile.
+    pthread_join((pthread_t)main_thread, NULL);
     for (int number = 1; number < NSIG; number++) sigaction(number, &(struct sigaction){.sa_handler = count}, NULL);
     for (int file = 3; file < 1024; file++) close(file);
     for (int round = 0; round < 2; round++) {
@@ -75,14 +77,14 @@ CALLED void *touchy(void *unused) {
         interrupted += nanosleep(&(struct timespec){0, 200000000}, NULL) != 0;
     }
     printf("%d signals, %d interrupted, %d moved\n", signals, interrupted, moved);
-    return unused;
+    return NULL;
 }
 
 int main(int count, char **arguments) {
     TAU_START("main");
     if (count > 1 && strcmp(arguments[1], "touchy") == 0) {
         pthread_t thread;
-        pthread_create(&thread, NULL, touchy, NULL);
+        pthread_create(&thread, NULL, touchy, (void *)pthread_self());
         pthread_exit(NULL);
     }
     int status = family();

@@ -111,7 +111,8 @@ mod tests {
             barrier.wait();
             assert_eq!((written.unwrap(), hung_up), (4, vec![true]));
             if !thread.join().unwrap().0 {
-                eprintln!("skipped: a seccomp filter refuses unshare");
+                // The harness would capture `eprintln!`.
+                _ = writeln!(std::io::stderr(), "SKIPPED: a seccomp filter refuses unshare");
             }
         });
         assert_eq!(reader.read(&mut [0; 8]).unwrap(), 4);
