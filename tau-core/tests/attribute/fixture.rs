@@ -77,7 +77,12 @@ pub fn cargo(subcommand: &str, case: &str, mode: Mode) -> Command {
 
 /// The level, line and message of all that the compiler and Clippy say about a case.
 pub fn diagnostics(case: &str, mode: Mode) -> BTreeSet<(String, u64, String)> {
-    let output = cargo("clippy", case, mode).arg("--message-format=json").output().unwrap();
+    let has_clippy = cargo("clippy", case, mode).arg("-V").output().unwrap().status.success();
+    if !has_clippy {
+        tau_testkit::skip_outside_ci("Clippy is not installed, so only the compiler is asked");
+    }
+    let command = if has_clippy { "clippy" } else { "check" };
+    let output = cargo(command, case, mode).arg("--message-format=json").output().unwrap();
     let messages = serde_json::Deserializer::from_slice(&output.stdout)
         .into_iter::<Value>()
         .map(Result::unwrap);
