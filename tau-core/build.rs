@@ -1,4 +1,4 @@
-//! Decides, in one place, whether the runtime is compiled in, and notes the compiler's version.
+//! Decides, in one place, whether the runtime is compiled in, and notes how it is built.
 
 use std::env::var;
 use std::process::Command;
@@ -20,4 +20,5 @@ fn main() {
     let version = Command::new(var("RUSTC").unwrap_or_default()).arg("--version").output();
     let version = version.map(|output| output.stdout).unwrap_or_default();
     println!("cargo::rustc-env=TAU_COMPILER={}", String::from_utf8_lossy(&version).trim());
+    println!("cargo::rustc-env=TAU_CARGO_PROFILE={}", var("PROFILE").unwrap_or_default());
 }

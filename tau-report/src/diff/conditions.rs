@@ -21,8 +21,9 @@ pub struct Difference {
 /// A run's value of a condition, or `None` if it did not record that.
 type Condition = fn(&Summary) -> Option<String>;
 
-const CONDITIONS: [(&str, Condition); 9] = [
+const CONDITIONS: [(&str, Condition); 10] = [
     ("compiler", |run| recorded(run, "Compiler")),
+    ("build", |run| recorded(run, "Cargo Profile")),
     ("arguments", arguments),
     ("ranks", |run| Some(run.overview.rank_count.to_string())),
     ("threads", |run| Some(run.overview.thread_count.to_string())),

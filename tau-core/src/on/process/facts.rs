@@ -23,6 +23,7 @@ pub fn gather() -> Vec<(String, String)> {
         ("pid", std::process::id().to_string()),
         ("Clock", clock_name().to_owned()),
         ("Compiler", env!("TAU_COMPILER").to_owned()),
+        ("Cargo Profile", env!("TAU_CARGO_PROFILE").to_owned()),
         ("TAU Version", concat!("TAU for Rust ", env!("CARGO_PKG_VERSION")).to_owned()),
     ];
     let settings = variables::all()
