@@ -2,6 +2,8 @@
 
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use tau::__private::bridge::define_timer;
 use tau::Timer;
@@ -21,8 +23,16 @@ const USER_EVENT: u8 = 3;
 
 /// A table that only grows, and is read with no lock.
 pub struct Timers {
-    entries: Box<[OnceLock<Entry>]>,
-    values: std::sync::atomic::AtomicUsize,
+    slots: Box<[Slot]>,
+    values: AtomicUsize,
+}
+
+/// Only the thread that takes it sets the entry. So none waits for another, which a forked child
+/// would do for ever.
+#[derive(Default)]
+struct Slot {
+    is_taken: AtomicBool,
+    entry: OnceLock<Entry>,
 }
 
 struct Entry {
@@ -34,14 +44,14 @@ struct Entry {
 
 impl Timers {
     pub fn new() -> Self {
-        Self { entries: (0..SLOTS).map(|_| OnceLock::new()).collect(), values: 0.into() }
+        Self { slots: (0..SLOTS).map(|_| Slot::default()).collect(), values: 0.into() }
     }
 
     #[inline]
     pub fn of_span(&self, site: &'static Metadata<'static>, group: Option<&str>) -> Timer {
         let by_target = || Some(define(site, site.name(), None, TIMER));
         let by_field = |group| {
-            let known = self.values.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            let known = self.values.fetch_add(1, Relaxed);
             (known < MAX_VALUES).then(|| define(site, site.name(), Some(group), TIMER))
         };
         let timer = group.and_then(|group| self.find(site, group, || by_field(group)));
@@ -64,16 +74,18 @@ impl Timers {
     ) -> Option<Timer> {
         let mix = |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(u64::from(byte));
         let first = slot_of(detail.bytes().fold(ptr::from_ref(site).addr() as u64, mix));
-        for slot in (first..first + SEARCH).map(|index| &self.entries[index % SLOTS]) {
-            match slot.get() {
+        for slot in (first..first + SEARCH).map(|index| &self.slots[index % SLOTS]) {
+            match slot.entry.get() {
                 Some(entry) if ptr::eq(entry.site, site) && *entry.detail == *detail => {
                     return Some(entry.timer);
                 }
-                Some(_) => {}
-                None => {
+                _ if slot.is_taken.load(Relaxed) => {}
+                _ => {
                     let timer = define()?;
                     // If another thread takes the slot first, the next call takes a later one.
-                    let _ = slot.set(Entry { site, detail: detail.into(), timer });
+                    if !slot.is_taken.swap(true, Relaxed) {
+                        let _ = slot.entry.set(Entry { site, detail: detail.into(), timer });
+                    }
                     return Some(timer);
                 }
             }

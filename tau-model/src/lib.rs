@@ -4,11 +4,13 @@
 //! [`LocationProfile`]s or a [`Trace`]. Every report and exporter starts from those.
 //!
 //! This crate promises no Rust API: only the files that it reads and writes are stable.
+#![warn(clippy::disallowed_types)]
 
 #[cfg(feature = "import")]
 mod default_folder;
 mod error;
 mod lookup;
+mod once;
 mod profile;
 #[cfg(feature = "import")]
 mod read_ahead;
@@ -37,6 +39,7 @@ pub mod tracefile;
 pub use default_folder::default_folder;
 pub use error::{Error, Result, too_new};
 pub use lookup::Lookup;
+pub use once::Once;
 pub use profile::*;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};

@@ -4,6 +4,8 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 
+use crate::Once;
+
 cfg_select! {
     target_os = "macos" => {
         mod macos;
@@ -63,7 +65,7 @@ pub fn with_kernel_text<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
 
 /// A number that differs between hosts and between boots of one, or 0 where the system has none.
 pub fn boot_id() -> u64 {
-    static ID: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
+    static ID: Once<u64> = Once::new();
     *ID.get_or_init(|| {
         let id = system::boot();
         if id.is_empty() { 0 } else { Fnv::of(id) }

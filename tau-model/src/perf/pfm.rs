@@ -3,7 +3,8 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
-use std::sync::OnceLock;
+
+use crate::Once;
 
 use super::{Attr, flag};
 
@@ -74,7 +75,7 @@ struct AttributeInfo {
 impl Library {
     /// The library, if it is installed and starts.
     pub fn get() -> Option<&'static Self> {
-        static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+        static LIBRARY: Once<Option<Library>> = Once::new();
         // SAFETY: each symbol is given the signature that `pfmlib.h` declares for it.
         let load = || unsafe {
             let library = libc::dlopen(c"libpfm.so.4".as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);

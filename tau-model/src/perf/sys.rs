@@ -3,7 +3,8 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::sync::OnceLock;
+
+use crate::Once;
 
 use super::Attr;
 
@@ -73,7 +74,7 @@ pub(super) fn is_filtered() -> bool {
 
 /// Whether a seccomp filter kills whoever makes the call. Where there is a filter, a child tries.
 pub(super) fn is_fatal() -> bool {
-    static FATAL: OnceLock<bool> = OnceLock::new();
+    static FATAL: Once<bool> = Once::new();
     let has_filter = |status: String| status.lines().any(|line| line == "Seccomp:\t2");
     let status = || std::fs::read_to_string("/proc/thread-self/status");
     *FATAL.get_or_init(|| status().is_ok_and(has_filter) && kills_a_child())

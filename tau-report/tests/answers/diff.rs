@@ -115,6 +115,17 @@ fn other_conditions_are_flagged_but_another_path_is_not() {
     assert_eq!(what(&base, with(other, "rustc 1.96", "new/sim b.toml")), all);
 }
 
+#[test]
+fn a_debug_build_is_not_like_a_release_one() {
+    let built = |profile: &str| {
+        let mut job = before();
+        job.0.run.processes[0].metadata = vec![("Cargo Profile".into(), profile.into())];
+        [job]
+    };
+    let differences = diff(&built("release"), &built("debug"), &GATE).differences;
+    assert_eq!(differences.iter().map(|found| found.what).collect::<Vec<_>>(), ["build"]);
+}
+
 /// Worked by hand: each side's variance is 1/3, so the margin is t(0.975, 4) = 2.776 times the
 /// root of 2/3. Of five runs the extremes do not count, and the same arithmetic gives 4/6 a side.
 #[test]

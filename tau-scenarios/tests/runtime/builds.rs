@@ -59,6 +59,9 @@ fn under_lto_instantiations_keep_their_rows_and_a_pair_its_instruction_count() {
     cargo(&folder, "build --release -p app --features tau/enable");
     let (app, out) = (folder.join("target/release/app"), tau_testkit::scratch());
     stdout_of(tau_testkit::command(&app, out.path()).env("TAU_GROUPS", "field"));
+    let build =
+        |profile: Profile| profile.run.processes[0].metadata("Cargo Profile").map(String::from);
+    assert_eq!(build(read(out.path())).as_deref(), Some("release"));
     let rows = rows(&read(out.path())).into_iter().filter(|(name, _)| name.contains("shapes::"));
     assert_eq!(
         rows.map(|(name, row)| format!("{name} {}", row.calls)).collect::<Vec<_>>(),

@@ -121,6 +121,13 @@ fn the_runtimes_threads_end_with_the_last_of_a_forked_childs() {
     }
 }
 
+/// A rate that is not the default makes `main` wait until the collector has started.
+#[test]
+fn the_runtimes_threads_are_not_the_standard_librarys() {
+    let next_id = |settings| Ran::new("thread-id", settings).stdout();
+    assert_eq!(next_id("TAU_SNAPSHOT=60s TAU_SAMPLING=1 TAU_SAMPLE_RATE=100"), next_id(""));
+}
+
 #[test]
 fn a_warning_that_cannot_be_written_kills_no_program() {
     const WARNS: &str = "TAU_PROFILE=1 TAU_CLOCK=sundial";

@@ -1,10 +1,9 @@
 //! The clock: the cycle counter where it can be trusted, and otherwise the system's.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Instant;
 
-use tau_model::cycles;
+use tau_model::{Once, cycles};
 
 use super::cell::Word;
 
@@ -59,9 +58,9 @@ impl Clock for System {
 }
 
 static SOURCE: AtomicU8 = AtomicU8::new(Source::System as u8);
-static SCRIPT: OnceLock<fn() -> u64> = OnceLock::new();
+static SCRIPT: Once<fn() -> u64> = Once::new();
 /// The moment at which the clock started, and its reading then.
-static ORIGIN: OnceLock<(Instant, u64)> = OnceLock::new();
+static ORIGIN: Once<(Instant, u64)> = Once::new();
 /// The system clock's reading at the origin. It is far from zero, as *running* words need.
 static SYSTEM_ORIGIN: Word = Word::new(1 << 40);
 static TICK_NS: Word = Word::new(1f64.to_bits());

@@ -22,7 +22,8 @@ cfg_select! {
 }
 
 use std::fmt::Display;
-use std::sync::OnceLock;
+
+use tau_model::Once;
 
 use services::Services;
 
@@ -32,7 +33,7 @@ use crate::on::process;
 /// The copy that records, unless it is this one.
 #[inline]
 pub fn leader() -> Option<&'static Services> {
-    static LEADER: OnceLock<Option<&Services>> = OnceLock::new();
+    static LEADER: Once<Option<&Services>> = Once::new();
     *LEADER.get_or_init(objects::other_leader)
 }
 

@@ -7,9 +7,10 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use tau_model::Once;
 use tau_model::host::{Identity, boot_id};
 use tau_model::runfile::TRACE_FILE_KEY;
 use tau_model::runfile::layout::{self, RUNS_FOLDER, flag, halves, header, pair};
@@ -43,14 +44,14 @@ pub fn home() -> MutexGuard<'static, Option<Home>> {
 
 /// The id of this run, which forked children keep.
 pub fn run_id() -> &'static str {
-    static ID: OnceLock<String> = OnceLock::new();
+    static ID: Once<String> = Once::new();
     let runs = || settings::get().folder.join(RUNS_FOLDER);
     ID.get_or_init(|| tau_model::launcher::run_id(settings::text, &runs()))
 }
 
 /// The run's folder, and its folder under `TRACEDIR` if there is a trace.
 pub fn folders() -> (&'static Path, Option<&'static Path>) {
-    static FOLDERS: OnceLock<(PathBuf, Option<PathBuf>)> = OnceLock::new();
+    static FOLDERS: Once<(PathBuf, Option<PathBuf>)> = Once::new();
     let (own, of_trace) = FOLDERS.get_or_init(|| {
         let settings = settings::get();
         let in_folder = |folder: &Path| folder.join(RUNS_FOLDER).join(run_id());

@@ -1,7 +1,8 @@
 //! Measures what a probe costs here, so that reports can state and subtract it.
 
 use std::hint::black_box;
-use std::sync::OnceLock;
+
+use tau_model::Once;
 
 use super::fast;
 use super::mode::mode;
@@ -16,7 +17,7 @@ const CALLS: u64 = 32;
 /// The ticks that an empty call adds to itself, to its caller, and to its caller when throttled.
 /// The calls go through the real probes, on a recorder that is not in the run file.
 pub fn costs() -> [f64; 3] {
-    static COSTS: OnceLock<[f64; 3]> = OnceLock::new();
+    static COSTS: Once<[f64; 3]> = Once::new();
     *COSTS.get_or_init(|| (!clock::is_scripted()).then(measure).flatten().unwrap_or_default())
 }
 

@@ -1,8 +1,8 @@
 //! The metrics other than time: which this run records, and the count of allocations.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 
+use tau_model::Once;
 use tau_model::metrics::{self, MAX_METRICS, Plain, Source};
 use tau_model::perf::Machine;
 use tau_model::runfile::layout::{UNITS, kind, metric};
@@ -30,7 +30,7 @@ pub struct Plan {
     user_only: String,
 }
 
-static PLAN: OnceLock<Plan> = OnceLock::new();
+static PLAN: Once<Plan> = Once::new();
 
 /// Whether the program's allocator is wrapped.
 static WRAPPED: Flag = Flag::new();

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::Duration;
 
+use tau_model::Once;
 use tau_model::samples::Request;
 use tau_model::selection::Selection;
 use tau_model::setting::{number, period, size, switch};
@@ -66,7 +66,7 @@ pub enum Snapshots {
     Every(Duration),
 }
 
-static SETTINGS: OnceLock<Settings> = OnceLock::new();
+static SETTINGS: Once<Settings> = Once::new();
 
 #[inline]
 pub fn get() -> &'static Settings {

@@ -1,9 +1,9 @@
 //! Wakes the runtime.
 
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tau_model::ProblemKind;
+use tau_model::{Once, ProblemKind};
 
 use super::{HEADER, PROCESS, facts, fork, lock, problems, region, settings, variables, with};
 use crate::on::base::{clock, sys};
@@ -54,11 +54,11 @@ pub fn at_load() {
 
 /// Starts recording if the environment asks for it. Only the first call looks.
 pub fn start_if_asked() {
-    static LOOKED: Once = Once::new();
+    static LOOKED: Once<()> = Once::new();
     let mut groups = None;
-    if !LOOKED.is_completed() {
+    if LOOKED.get().is_none() {
         let (_undisturbed, _quiet) = (sys::Undisturbed::begin(), Quiet::begin());
-        LOOKED.call_once(|| {
+        LOOKED.get_or_init(|| {
             // Even asleep the runtime takes its lock, which a fork must not leave held.
             fork::install_handlers();
             match meeting::leader() {
@@ -133,8 +133,8 @@ fn begin() {
 }
 
 fn watch_for_exit() {
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| sys::at_exit(finish::at_exit, finish::after_other_threads));
+    static WATCHING: Once<()> = Once::new();
+    WATCHING.get_or_init(|| sys::at_exit(finish::at_exit, finish::after_other_threads));
 }
 
 /// Gives a forked child files of its own, if it has none yet. A child that only goes on to `exec`

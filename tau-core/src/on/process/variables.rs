@@ -1,7 +1,8 @@
 //! The names of the settings in the environment: which there are, and what is wrong with others.
 
 use std::ffi::OsString;
-use std::sync::OnceLock;
+
+use tau_model::Once;
 
 use crate::on::output::hints::nearest;
 
@@ -70,7 +71,7 @@ pub fn all() -> impl Iterator<Item = (String, OsString)> {
 
 /// The names that were there at the first look and are not known as they are spelt.
 fn strangers() -> impl Iterator<Item = &'static str> {
-    static NAMES: OnceLock<Vec<String>> = OnceLock::new();
+    static NAMES: Once<Vec<String>> = Once::new();
     let is_known = |name: &str| name.strip_prefix(PREFIX).is_some_and(|it| KNOWN.contains(&it));
     let names = || all().map(|(name, _)| name).filter(|name| !is_known(name)).collect();
     NAMES.get_or_init(names).iter().map(String::as_str)

@@ -20,8 +20,6 @@ pub use super::sys::thread_id;
 /// The threads that [`collect`] occupies, with the caller's.
 pub const THREADS: usize = 2;
 
-/// With no size given, the standard library reads the environment, which the program may be changing.
-const STACK: usize = 2 << 20;
 /// A thread that ends sooner than this would have no sample anyway, so while threads begin in quick
 /// succession they are looked for only this often.
 const SEARCH_PAUSE: Duration = Duration::from_millis(1);
@@ -84,13 +82,9 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
             }
         }
     };
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("tau-samples".into()).stack_size(STACK);
-        match builder.spawn_scoped(scope, work) {
-            Ok(thread) => drop(thread.join()),
-            Err(error) => runtime.warn(&format!("no samples are taken: no thread starts: {error}")),
-        }
-    });
+    if let Err(error) = sys::on_another_thread(c"tau-samples", &work) {
+        runtime.warn(&format!("no samples are taken: no thread starts: {error}"));
+    }
 }
 
 /// Makes the collector ask at once whether it is time to end, if the calling thread is sampled.

@@ -1,9 +1,12 @@
 //! The system calls that collecting needs, besides those of events and rings.
 #![allow(unsafe_code)]
 
+use std::ffi::{CStr, c_void};
 use std::fs::File;
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
+use std::{io, ptr};
 
 /// Waits until one of `files` can be read or has hung up, and says of each whether it has hung up.
 pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> Vec<bool> {
@@ -14,13 +17,46 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
     let result = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
         (time.tv_sec, time.tv_nsec) = (most.as_secs() as _, most.subsec_nanos() as _);
-        libc::ppoll(entries.as_mut_ptr(), entries.len() as _, &raw const time, std::ptr::null())
+        libc::ppoll(entries.as_mut_ptr(), entries.len() as _, &raw const time, ptr::null())
     };
     // A program that lowers `ulimit -n` below their number must not make the collector spin.
     if result < 0 {
         std::thread::sleep(most.min(Duration::from_millis(10)));
     }
     entries.iter().map(|entry| entry.revents & libc::POLLHUP != 0).collect()
+}
+
+/// Does `work` on a new thread, and waits for it.
+///
+/// A thread of the standard library's would use up one of the program's thread ids. It would also
+/// take a lock as it starts, and a child that is forked just then could never start a thread.
+pub fn on_another_thread(name: &CStr, work: &(dyn Fn() + Sync)) -> io::Result<()> {
+    const STACK: usize = 2 << 20;
+    type Job<'a> = (&'a CStr, &'a (dyn Fn() + Sync));
+    extern "C" fn start(job: *mut c_void) -> *mut c_void {
+        // SAFETY: it is the job below, which is there until this thread has been joined.
+        let (name, work) = unsafe { *job.cast::<Job>() };
+        // SAFETY: the name is a C string; one that is too long is refused.
+        unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
+        let _ = catch_unwind(AssertUnwindSafe(work));
+        ptr::null_mut()
+    }
+    let mut job: Job = (name, work);
+    // SAFETY: the attributes are initialised before their use, and only a thread that was created
+    // is joined.
+    unsafe {
+        let (mut thread, mut attributes) = std::mem::zeroed();
+        libc::pthread_attr_init(&raw mut attributes);
+        libc::pthread_attr_setstacksize(&raw mut attributes, STACK);
+        let job = (&raw mut job).cast();
+        let error = libc::pthread_create(&raw mut thread, &raw const attributes, start, job);
+        libc::pthread_attr_destroy(&raw mut attributes);
+        if error != 0 {
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_join(thread, ptr::null_mut());
+    }
+    Ok(())
 }
 
 /// The kernel's id of the calling thread.

@@ -34,6 +34,7 @@ fn main() {
         "stolen" => futures::stolen(),
         "pool" => processes::pool(),
         "short-threads" => processes::short_threads(number()),
+        "thread-id" => println!("{:?}", std::thread::spawn(|| {}).thread().id()),
         "fork" => processes::fork(),
         "spawn" => processes::spawn(),
         "node" => processes::node(number() as u32),

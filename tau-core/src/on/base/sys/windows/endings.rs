@@ -6,7 +6,8 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::OnceLock;
+
+use tau_model::Once;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {
@@ -23,8 +24,8 @@ unsafe extern "C" {
 /// With the GNU toolchain the runtime's own thread-locals are gone after the destructors.
 const LOCALS_END_EARLY: bool = cfg!(all(target_env = "gnu", target_abi = ""));
 
-static AT_EXIT: OnceLock<(extern "C" fn(), fn())> = OnceLock::new();
-static AT_THREAD_EXIT: OnceLock<extern "C" fn(*mut c_void)> = OnceLock::new();
+static AT_EXIT: Once<(extern "C" fn(), fn())> = Once::new();
+static AT_THREAD_EXIT: Once<extern "C" fn(*mut c_void)> = Once::new();
 
 /// Whether the process is so far into its exit that this is its only thread.
 fn others_are_ended() -> bool {

@@ -10,7 +10,8 @@ use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, RawHandle};
 use std::ptr;
-use std::sync::OnceLock;
+
+use tau_model::Once;
 
 pub use endings::*;
 pub use files::*;
@@ -116,7 +117,7 @@ pub fn write_error(text: &str) {
     }
 }
 
-static MAIN_THREAD: OnceLock<u32> = OnceLock::new();
+static MAIN_THREAD: Once<u32> = Once::new();
 
 /// The system knows no main thread, so it is taken to be the one that loads this code.
 pub(super) fn note_main_thread() {
