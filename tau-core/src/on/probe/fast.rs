@@ -39,8 +39,13 @@ pub fn count_or_enter<C: Clock, F: Features, S: Subject>(here: &Here, subject: S
     if count(here.top(), subject) {
         return 0;
     }
-    // Not rare, but a jump is nothing beside two reads of the clock.
-    cold_path();
+    enter_uncounted::<C, F, S>(here, subject)
+}
+
+/// It is not rare, but a jump is nothing beside two reads of the clock.
+#[cold]
+#[inline(never)]
+fn enter_uncounted<C: Clock, F: Features, S: Subject>(here: &Here, subject: S) -> Token {
     enter::<C, F, S>(here, subject)
 }
 
