@@ -9,7 +9,9 @@ use crate::on::base::table::{Key, Table};
 use crate::on::probe::dormant;
 use crate::on::probe::fast::Token;
 use crate::on::probe::mode::{self, Mode};
-use crate::on::process::region::{self, Region};
+use crate::on::probe::site::Describe;
+use crate::on::probe::slow::Subject;
+use crate::on::process::region::Region;
 use crate::on::process::{self, settings};
 
 /// A region of ours, and the leader's that stands for it.
@@ -21,11 +23,13 @@ struct Twin {
 
 /// By token.
 static TWINS: Table<Twin> = Table::new();
+/// By the key of a probe, which saves looking its region up.
+static TWINS_OF_PROBES: Table<Twin> = Table::new();
 static JOINED: Flag = Flag::new();
 
 static FORWARDING: Mode = Mode {
-    enter: |_, describe| region::described_by(describe).map_or(0, begin),
-    start: begin,
+    enter: |_, describe| begin(TWINS_OF_PROBES.get(describe.key()).or_else(|| meet(describe))),
+    start: |region| begin(twin_of(region)),
     exit: |_, token| end(token),
     resume: |_, _| None,
     suspend: |_, _| None,
@@ -70,11 +74,23 @@ fn introduce(region: &'static Region) -> Option<&'static Twin> {
     })?
 }
 
+#[cold]
+fn meet(describe: Describe) -> Option<&'static Twin> {
+    let twin = twin_of(describe.region()?)?;
+    process::with(|process| {
+        if TWINS_OF_PROBES.get(describe.key()).is_none() {
+            TWINS_OF_PROBES.insert(describe.key(), twin, &mut process.arena);
+        }
+    });
+    Some(twin)
+}
+
 #[inline]
-fn begin(region: &'static Region) -> Token {
-    let begin = |twin: &Twin| (twin.leader.begin)(twin.theirs, region.site.by_hand.get());
+fn begin(twin: Option<&Twin>) -> Token {
+    let Some(&Twin { region, theirs, leader }) = twin else { return 0 };
     // The state of a future's call cannot be passed on, so it is not timed.
-    if !region.site.polled.get() && twin_of(region).is_some_and(begin) { region.token() } else { 0 }
+    let is_timed = !region.site.polled.get() && (leader.begin)(theirs, region.site.by_hand.get());
+    if is_timed { region.token() } else { 0 }
 }
 
 fn end(token: Token) {

@@ -81,9 +81,9 @@ pub static SERVICES: Services = services! {
         adapter::define_communicator(key, name.text(), members.get())
     }
     count_collective(communicator: u32) { adapter::count_collective(communicator) }
-    set_pending(pending: Wait) { adapter::set_pending(pending.pending()) }
+    set_pending(pending: Wait) { adapter::set_pending_here(pending.figures()) }
     stamp() -> u64 { adapter::stamp() }
     event(stamp: u64, event: &Words) {
-        event.event().inspect(|&event| adapter::record_at(stamp, event));
+        event.event().inspect(|&event| adapter::record_here(stamp, event));
     }
 };

@@ -65,7 +65,7 @@ impl Words {
     }
 
     /// Only the events of communication are passed on.
-    #[inline]
+    #[inline(always)]
     pub fn of_event(event: EventKind) -> Self {
         let message = |kind, Message { peer, tag, communicator, bytes, request }| {
             Self::new([kind, request, word(communicator), peer.into(), bytes, tag as u64])
@@ -131,8 +131,8 @@ impl Wait {
     }
 
     #[inline]
-    pub fn pending(self) -> Option<Pending> {
-        row::pending_of([self.0 % 4, self.0 >> 2, self.1])
+    pub fn figures(self) -> [u64; 3] {
+        [self.0 % 4, (self.0.cast_signed() >> 2).cast_unsigned(), self.1]
     }
 }
 
@@ -165,7 +165,7 @@ mod tests {
             Some(Pending::Receive { peer: Some(0), tag: None }),
             Some(Pending::Collective { communicator: 3 }),
         ] {
-            assert_eq!(Wait::new(pending).pending(), pending);
+            assert_eq!(Wait::new(pending).figures(), row::figures_of(pending));
         }
     }
 }

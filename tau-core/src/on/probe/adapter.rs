@@ -2,7 +2,7 @@
 //!
 //! In a copy of the runtime that follows another, each of these passes its call on.
 
-use tau_model::runfile::layout::{header, kind, pair};
+use tau_model::runfile::layout::{header, kind, pair, row};
 pub use tau_model::{Collective, EventKind, Message, Operation, Pending};
 use tau_model::{CommunicatorId, ranges};
 
@@ -16,6 +16,7 @@ use crate::on::meeting::services::{Wait, Words};
 use crate::on::meeting::{follower, leader, mpi_hint};
 use crate::on::process::region::{self, Region};
 use crate::on::process::{self, HEADER, settings};
+use crate::on::record::figures::Row;
 use crate::on::record::thread::{self, Inside};
 
 /// The timer with all these particulars. `function` is the name that its instantiations share, and
@@ -127,15 +128,23 @@ pub fn count_collective(communicator: CommunicatorId) {
 }
 
 /// Says what communication this thread is blocked in, for `tau stacks`.
-#[inline]
+#[inline(always)]
 pub fn set_pending(pending: Option<Pending>) {
-    if let Some(leader) = leader() {
-        return (leader.set_pending)(Wait::new(pending));
+    match leader() {
+        Some(leader) => (leader.set_pending)(Wait::new(pending)),
+        None => set_pending_here(row::figures_of(pending)),
     }
-    let known = thread::recorder().and_then(|recorder| recorder.known_pending());
-    if let Some(row) = known.or_else(|| Inside::enter()?.pending()) {
-        row.set_pending(pending);
-    }
+}
+
+#[inline(always)]
+pub(in crate::on) fn set_pending_here(figures: [u64; 3]) {
+    let known = thread::recorder().and_then(|recorder| recorder.pending.get());
+    known.or_else(first_pending).inspect(|row| row.set_pending(figures));
+}
+
+#[cold]
+fn first_pending() -> Option<&'static Row> {
+    Inside::enter()?.add_pending_row()
 }
 
 /// The time to give [`record_at`] for something that begins now and is recorded once it has
@@ -165,13 +174,18 @@ pub fn trace(event: EventKind) {
 }
 
 /// Records such an event at a [`stamp`], or now if that is 0. A message goes in the profile too.
-#[inline]
+#[inline(always)]
 pub fn record_at(stamp: u64, event: EventKind) {
+    match leader() {
+        Some(leader) => (leader.event)(stamp, &Words::of_event(event)),
+        None => record_here(stamp, event),
+    }
+}
+
+#[inline]
+pub(in crate::on) fn record_here(stamp: u64, event: EventKind) {
     static SENT: Site = Site::new("", "Message size sent to all nodes", 3, "", 0);
     static RECEIVED: Site = Site::new("", "Message size received from all nodes", 3, "", 0);
-    if let Some(leader) = leader() {
-        return (leader.event)(stamp, &Words::of_event(event));
-    }
     let Some(recorder) = Inside::enter() else { return };
     if recorder.is_tracing() {
         recorder.trace(if stamp == 0 { clock::now() } else { stamp }, &event);

@@ -1,7 +1,7 @@
 //! A thread's figures that belong to no call path: user events, futures and messages.
 
 use tau_model::runfile::layout::{kind, pair, row};
-use tau_model::{CommunicatorId, EventKind, Histogram, Message, Pending, PollOutcome, ValueStats};
+use tau_model::{CommunicatorId, EventKind, Histogram, Message, PollOutcome, ValueStats};
 
 use super::node::Span;
 use super::recorder::{Closing, Recorder};
@@ -134,23 +134,17 @@ impl Recorder {
         self.figures(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
     }
 
-    /// The row of the pending call, once [`pending`](Self::pending) has made it.
-    #[inline]
-    pub fn known_pending(&self) -> Option<&'static Row> {
-        self.known_row(row::PENDING, 0, 0)
-    }
-
     #[cold]
-    pub fn pending(&self) -> Option<&'static Row> {
-        self.row(row::PENDING, 0, 0)
+    pub fn add_pending_row(&self) -> Option<&'static Row> {
+        self.row(row::PENDING, 0, 0).inspect(|&row| self.pending.set(Some(row)))
     }
 }
 
 impl Row {
+    /// Takes what [`row::figures_of`] gives.
     #[inline]
-    pub fn set_pending(&self, pending: Option<Pending>) {
-        let [kind, subject, tag] = row::figures_of(pending);
-        if pending.is_some() {
+    pub fn set_pending(&self, [kind, subject, tag]: [u64; 3]) {
+        if kind != 0 {
             self.figures[1].set(subject);
             self.figures[2].set(tag);
         }

@@ -33,6 +33,8 @@ pub struct Recorder {
     pub(super) nodes: Table<Node>,
     pub(super) tallies: Table<Tally>,
     pub(super) rows: Table<Row>,
+    /// The row of the pending call, once there has been one.
+    pub pending: Link<Row>,
     /// The number of rows of messages by tag.
     pub(super) tags: Word,
     /// The calls that re-entered an open node, innermost first.
@@ -86,6 +88,7 @@ impl Recorder {
             nodes: Table::new(),
             tallies: Table::new(),
             rows: Table::new(),
+            pending: Link::none(),
             tags: Word::new(0),
             reentries: Link::none(),
             spare_frames: Link::none(),
