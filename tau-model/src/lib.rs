@@ -4,7 +4,6 @@
 //! [`LocationProfile`]s or a [`Trace`]. Every report and exporter starts from those.
 //!
 //! This crate promises no Rust API: only the files that it reads and writes are stable.
-#![warn(clippy::disallowed_types)]
 
 #[cfg(feature = "import")]
 mod default_folder;

@@ -11,7 +11,6 @@
 //!
 //! Probes may run in signal handlers, allocators and destructors. So once recording has begun
 //! nothing that a probe reaches uses the allocator, and a thread inside the runtime ignores probes.
-#![warn(clippy::disallowed_types)]
 
 mod base;
 mod gauge;

@@ -1,4 +1,5 @@
 //! One package that holds all the cases, so that each mode costs one run of the compiler.
+#![expect(clippy::disallowed_types, reason = "the tests are not the runtime")]
 
 use std::collections::BTreeSet;
 use std::fs;
