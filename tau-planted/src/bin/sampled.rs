@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use tau::tau_profile;
 
-/// The same instructions wherever it is used, so that time goes with `steps`.
+/// Takes a time that goes with `steps`. It waits for a chain of divisions, since the speed of a
+/// lighter loop depends on where in the program its code lies.
 #[collapse_debuginfo(yes)]
 macro_rules! spin {
     ($steps:expr) => {{
-        let (mut left, mut state): (u64, u64) = (black_box($steps), 1);
+        let (mut left, mut state): (u64, f64) = (black_box($steps), 1.0);
         while left > 0 {
-            state = (state ^ state >> 7).wrapping_mul(0x2545_f491_4f6c_dd1d);
+            state = 1.0 / (1.0 + 1.0 / (1.0 + state));
             left -= 1;
         }
         black_box(state);
