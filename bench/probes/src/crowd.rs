@@ -43,7 +43,11 @@ fn at_random<'a>(functions: Vec<fn()>) -> Case<'a> {
 }
 
 pub fn random_order() {
+    #[cfg(not(clippy))]
     let (untimed, timed) = (crowd!([]), crowd!([tau_profile(group = USER)]));
+    // They are all alike, so Clippy is spared most of them.
+    #[cfg(clippy)]
+    let (untimed, timed) = (crowd!([] 0 in [0]), crowd!([tau_profile(group = USER)] 0 in [0]));
     let rounds = Rounds::of(&mut [calling(fenced_floor), at_random(untimed), at_random(timed)]);
     show("one of 5,000 functions at random, not timed", rounds.ns(1), "ns");
     report("the same, timed", rounds.ratio(2, 0), "fenced floors", 2.0);
