@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
+use tau_analysis::{Scope, SummaryOptions, summarize};
 use tau_model::{Profile, runfile};
-use tau_report::{Scope, SummaryOptions, summarize};
 use tau_testkit::bench::{median, report};
 use tau_testkit::{command, scratch, stdout_of};
 

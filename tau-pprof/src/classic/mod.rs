@@ -17,13 +17,13 @@ use std::process::ExitCode;
 use tau_model::text::TextFiles;
 use tau_model::{LocationId, Metric, PROCESSES_WITH_METADATA, ProblemKind, Unit};
 
-use crate::source::{Source, refuse_googles};
 use input::{Input, ModelInput, TextInput};
 use names::{Names, printable};
 use options::Options;
 pub use options::pprof_command;
 use print::Printer;
 use sheet::{Sheet, Summary};
+use tau_input::{Source, refuse_googles};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

@@ -113,7 +113,7 @@ proptest! {
         }
         let folder = scratch();
         save(folder.path(), "profile.0.0.0", bytes);
-        if let Ok(mut reader) = tau_pprof::open(Some(folder.path())) {
+        if let Ok(mut reader) = tau_input::open(Some(folder.path())) {
             let Profile { run, locations } = Profile::collect(&mut *reader);
             for location in locations {
                 prop_assert!(!location.rows.is_empty());

@@ -33,7 +33,7 @@ fn save(folder: &Path, name: &str, contents: impl AsRef<[u8]>) {
 }
 
 fn load(path: &Path) -> Profile {
-    Profile::collect(&mut *tau_pprof::open(Some(path)).unwrap())
+    Profile::collect(&mut *tau_input::open(Some(path)).unwrap())
 }
 
 /// What `pprof` said.

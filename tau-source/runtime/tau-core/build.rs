@@ -1,1 +1,0 @@
-../../../tau-core/build.rs

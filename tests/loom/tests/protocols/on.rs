@@ -1,0 +1,64 @@
+//! The parts of the runtime that are checked, where they expect each other, over a system that
+//! has only memory.
+#![allow(dead_code, reason = "only the protocols are used")]
+
+#[path = "../../../../tau-core/src/on/base/cell.rs"]
+pub mod cell;
+#[path = "../../../../tau-core/src/on/base/memory.rs"]
+pub mod memory;
+#[path = "../../../../tau-core/src/on/output/store.rs"]
+pub mod store;
+#[path = "../../../../tau-core/src/on/base/table.rs"]
+pub mod table;
+
+pub mod base {
+    pub use super::{cell, memory, place, sys};
+}
+
+pub mod place {
+    #[derive(Clone, Copy)]
+    pub enum Place {}
+
+    impl Place {
+        pub fn open(&self) -> real::io::Result<real::fs::File> {
+            match *self {}
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+pub mod sys {
+    use real::cell::RefCell;
+    use real::fs::File;
+    use real::io;
+    use real::vec::Vec;
+
+    real::thread_local!(static MAPPED: RefCell<Vec<Vec<u8>>> = RefCell::default());
+
+    /// The tests use only the two ends of a mapping, and loom could not follow all of it.
+    pub fn map_private(length: usize) -> io::Result<*mut u8> {
+        let mut bytes = real::vec![0; length + 64];
+        let start = bytes.as_ptr().align_offset(64);
+        let mapping = &mut bytes[start..][..length];
+        crate::atomic::watch(&mapping[..length.min(512)]);
+        crate::atomic::watch(&mapping[length.saturating_sub(64)..]);
+        let start = mapping.as_mut_ptr();
+        MAPPED.with_borrow_mut(|mapped| mapped.push(bytes));
+        Ok(start)
+    }
+
+    /// Frees what an earlier execution mapped.
+    pub fn unmap_all() {
+        MAPPED.take();
+    }
+
+    pub unsafe fn unmap(_: *mut u8, _: usize) {}
+
+    pub fn map_file(_: &File, _: u64, _: usize) -> io::Result<*mut u8> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn identity_of(_: &File) -> Option<(u64, u64)> {
+        None
+    }
+}

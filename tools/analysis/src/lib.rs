@@ -1,0 +1,50 @@
+//! Turns profiles into findings: reports, regressions, imbalance and scaling.
+//!
+//! Every analysis reads a run one location at a time and gives a plain, serialisable answer, whose
+//! `write_text` is kept apart from the computation. Most start from a [`Summary`].
+//!
+//! This crate promises no Rust API: only the JSON of its answers is stable.
+
+mod activity;
+mod error;
+mod metrics;
+mod names;
+mod scope;
+mod summary;
+mod walk;
+
+pub mod diff;
+pub mod futures;
+pub mod imbalance;
+pub mod inlining;
+pub mod live;
+pub mod matrix;
+pub mod report;
+pub mod samples;
+pub mod scaling;
+pub mod show;
+pub mod waits;
+
+pub use activity::Activity;
+pub use error::{Error, Result};
+pub use metrics::{MetricInfo, unit_name};
+pub use names::{Pattern, did_you_mean};
+pub use scope::{Scope, call_paths};
+pub use summary::*;
+
+/// `part` as a share of `whole`, and 0 of nothing.
+fn share(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+/// Sorts `items` by falling `value`, keeping the order of equals.
+fn rank_by<T>(items: &mut [T], value: impl Fn(&T) -> f64) {
+    items.sort_by(|a, b| value(b).total_cmp(&value(a)));
+}
+
+/// Keeps the first `top` of `items`, and returns how many that leaves out.
+pub fn keep_top<T>(items: &mut Vec<T>, top: Option<usize>) -> usize {
+    let omitted = items.len().saturating_sub(top.unwrap_or(usize::MAX));
+    items.truncate(items.len() - omitted);
+    omitted
+}

@@ -1,0 +1,105 @@
+//! The answer of `tau waits`.
+
+use crate::keep_top;
+use crate::show::Ranges;
+use serde::Serialize;
+use tau_model::Problem;
+
+use crate::waits::{Function, Kind, Overview};
+
+/// One wait, in the aligned times of the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval {
+    /// Who waited, as an index into the run's locations.
+    pub location: u32,
+    /// When it was ready to go on.
+    pub start: u64,
+    /// When it could.
+    pub end: u64,
+    /// Why it waited.
+    pub kind: Kind,
+    /// The location that it waited for, which may itself have been held up.
+    pub partner: u32,
+}
+
+/// The waits of a run. Times are summed over the threads that waited.
+#[derive(Clone, Debug, Serialize)]
+pub struct Waits {
+    /// What the trace holds.
+    #[serde(flatten)]
+    pub overview: Overview,
+    /// All the waiting.
+    pub lost: u64,
+    /// That as a share of the run's length times its threads.
+    pub lost_share: f64,
+    /// The part in waits shorter than the clock error, which is blamed on nobody.
+    pub below_clock_error: u64,
+    /// Where the time was lost, most first.
+    pub places: Vec<Place>,
+    /// What caused it over all places, most first.
+    pub causes: Vec<Cause>,
+    /// How many more places and causes there are.
+    pub omitted: usize,
+    /// The run's problems, and those met on the way.
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
+}
+
+impl Waits {
+    /// Keeps at most `top` places, and as many causes.
+    pub fn keep_top(&mut self, top: Option<usize>) {
+        self.omitted += keep_top(&mut self.places, top) + keep_top(&mut self.causes, top);
+    }
+}
+
+/// The waits of one kind in one place.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    /// Why they waited.
+    pub kind: Kind,
+    /// The program's innermost function.
+    pub waiting_in: Function,
+    /// The MPI call or idle timer inside it, if there is one.
+    pub call: Option<String>,
+    /// The ranks that waited here.
+    pub ranks: Ranges,
+    /// How often.
+    pub waits: u64,
+    /// For how long.
+    pub lost: u64,
+    /// The part in waits shorter than the clock error.
+    pub below_clock_error: u64,
+    /// What caused the rest, most first.
+    pub causes: Vec<Cause>,
+}
+
+/// A function that made others wait.
+#[derive(Clone, Debug, Serialize)]
+pub struct Cause {
+    /// The function.
+    #[serde(flatten)]
+    pub function: Function,
+    /// The waiting that it caused.
+    pub lost: u64,
+    /// That as a share of the place's waiting, or of all.
+    pub share: f64,
+    /// The part that reached the waiter through the waits of others.
+    pub indirect: u64,
+    /// The ranks of `culprits`.
+    pub ranks: Ranges,
+    /// The threads on which it caused at least a tenth of what it did on the worst, most first.
+    pub culprits: Vec<Culprit>,
+}
+
+/// One thread's part in a cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Culprit {
+    /// Its rank.
+    pub node: u32,
+    /// Its process within that rank.
+    pub context: u32,
+    /// Its number within that process.
+    pub thread: u32,
+    /// The waiting that it caused.
+    pub lost: u64,
+}

@@ -1,0 +1,150 @@
+//! Sums waits by place and by cause.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::show::ranges;
+use rustc_hash::FxHashMap;
+use tau_model::{LocationId, Run};
+
+use super::answer::{Cause, Culprit, Place, Waits};
+
+use crate::waits::functions::{Activity, FunctionId, Functions};
+use crate::waits::replay::{Join, Kind};
+use crate::waits::{Overview, share};
+
+/// The kind of wait, the program's function, and the call inside it.
+type Site = (Kind, FunctionId, Option<FunctionId>);
+/// A function and the location that ran it.
+type Source = (FunctionId, u32);
+
+#[derive(Clone, Copy, Default)]
+struct Blamed {
+    lost: u64,
+    indirect: u64,
+}
+
+#[derive(Default)]
+struct Account {
+    waits: u64,
+    lost: u64,
+    uncertain: u64,
+    /// Whether each location waited here.
+    waiters: Vec<bool>,
+    blamed: FxHashMap<Source, Blamed>,
+}
+
+pub struct Ledger {
+    locations: usize,
+    accounts: FxHashMap<Site, Account>,
+}
+
+impl Ledger {
+    pub fn new(locations: usize) -> Self {
+        Self { locations, accounts: FxHashMap::default() }
+    }
+
+    /// A wait that is shorter than the clock error has no `causes`.
+    pub fn enter(
+        &mut self,
+        wait: &Join,
+        site: FunctionId,
+        causes: Option<impl Iterator<Item = (FunctionId, u32, u64)>>,
+    ) {
+        let call = (wait.frame.activity != Activity::Work).then_some(wait.frame.function);
+        let new = || Account { waiters: vec![false; self.locations], ..Account::default() };
+        let account = self.accounts.entry((wait.kind, site, call)).or_insert_with(new);
+        let length = wait.until - wait.ready;
+        account.waits += 1;
+        account.lost = account.lost.saturating_add(length);
+        account.uncertain += if causes.is_some() { 0 } else { length };
+        account.waiters[wait.location] = true;
+        for (function, origin, time) in causes.into_iter().flatten() {
+            let indirect = if origin as usize == wait.partner { 0 } else { time };
+            account
+                .blamed
+                .entry((function, origin))
+                .or_default()
+                .add(Blamed { lost: time, indirect });
+        }
+    }
+
+    pub fn into_answer(self, overview: Overview, run: Run, functions: &Functions) -> Waits {
+        let mut accounts: Vec<_> = self.accounts.into_iter().collect();
+        accounts.sort_by_key(|(place, account)| (Reverse(account.lost), *place));
+        let total = |of: fn(&Account) -> u64| {
+            accounts.iter().map(|a| of(&a.1)).fold(0, u64::saturating_add)
+        };
+        let lost = total(|account| account.lost);
+        let place = |((kind, site, call), account): &(Site, Account)| {
+            let waiters = run.locations.iter().zip(&account.waiters).filter(|(_, waited)| **waited);
+            Place {
+                kind: *kind,
+                waiting_in: functions.get(*site),
+                call: call.map(|call| functions.get(call).name),
+                ranks: ranges(waiters.map(|(location, _)| location.id.node)),
+                waits: account.waits,
+                lost: account.lost,
+                below_clock_error: account.uncertain,
+                causes: causes(account.blamed.iter(), account.lost, &run, functions),
+            }
+        };
+        let all_blamed = accounts.iter().flat_map(|(_, account)| &account.blamed);
+        Waits {
+            lost,
+            lost_share: share(lost, overview.wall.saturating_mul(overview.thread_count)),
+            below_clock_error: total(|account| account.uncertain),
+            places: accounts.iter().map(place).collect(),
+            causes: causes(all_blamed, lost, &run, functions),
+            overview,
+            omitted: 0,
+            problems: run.problems,
+        }
+    }
+}
+
+impl Blamed {
+    fn add(&mut self, more: Self) {
+        self.lost = self.lost.saturating_add(more.lost);
+        self.indirect = self.indirect.saturating_add(more.indirect);
+    }
+}
+
+fn causes<'a>(
+    blamed: impl Iterator<Item = (&'a Source, &'a Blamed)>,
+    whole: u64,
+    run: &Run,
+    functions: &Functions,
+) -> Vec<Cause> {
+    let mut by_function = BTreeMap::<FunctionId, (Blamed, BTreeMap<LocationId, Blamed>)>::new();
+    for (&(function, location), &blamed) in blamed.filter(|(_, blamed)| blamed.lost > 0) {
+        let (sum, by_location) = by_function.entry(function).or_default();
+        sum.add(blamed);
+        by_location.entry(run.locations[location as usize].id).or_default().add(blamed);
+    }
+    let cause = |(function, (sum, by_location)): (_, (Blamed, _))| {
+        let culprits = culprits(by_location);
+        Cause {
+            function: functions.get(function),
+            lost: sum.lost,
+            share: share(sum.lost, whole),
+            indirect: sum.indirect,
+            ranks: ranges(culprits.iter().map(|culprit| culprit.node)),
+            culprits,
+        }
+    };
+    let mut causes: Vec<Cause> = by_function.into_iter().map(cause).collect();
+    causes.sort_by_key(|cause| Reverse(cause.lost));
+    causes
+}
+
+/// Every thread is a little late now and then. Those far below the worst are left out.
+fn culprits(by_location: BTreeMap<LocationId, Blamed>) -> Vec<Culprit> {
+    let worst = by_location.values().map(|blamed| blamed.lost).max().unwrap_or(0);
+    let culprit = |(LocationId { node, context, thread }, Blamed { lost, .. })| {
+        (lost >= worst / 10).then_some(Culprit { node, context, thread, lost })
+    };
+    let mut culprits: Vec<Culprit> = by_location.into_iter().filter_map(culprit).collect();
+    culprits.sort_by_key(|culprit| Reverse(culprit.lost));
+    culprits
+}

@@ -1,0 +1,108 @@
+//! The first pass: which location the critical path is on at each moment.
+//!
+//! Each location knows the longest path to where it is. That is its own, until it waits: then it
+//! is the latecomer's. Paths share their past, and one that nobody extends is freed.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::waits::functions::{Activity, FunctionId};
+use crate::waits::replay::{Join, Noted, Observer, Slice, noted};
+
+/// A path came to a location at a time.
+pub struct Hop {
+    location: usize,
+    since: u64,
+    before: Option<Rc<Hop>>,
+}
+
+impl Drop for Hop {
+    /// A path has as many hops as a run has waits, too many to drop by recursion.
+    fn drop(&mut self) {
+        let mut before = self.before.take();
+        while let Some(mut hop) = before.and_then(Rc::into_inner) {
+            before = hop.before.take();
+        }
+    }
+}
+
+/// A stretch of the path on one location.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub location: usize,
+    pub start: u64,
+    pub end: u64,
+}
+
+pub struct PathFinder {
+    paths: Vec<Rc<Hop>>,
+    /// The path that ends latest so far, and when.
+    longest: Option<(u64, Rc<Hop>)>,
+    /// The time of each function on each location.
+    busy: FxHashMap<(u32, FunctionId), u64>,
+}
+
+impl PathFinder {
+    pub fn new(locations: usize, start: u64) -> Self {
+        let path = |location| Rc::new(Hop { location, since: start, before: None });
+        Self {
+            paths: (0..locations).map(path).collect(),
+            longest: None,
+            busy: FxHashMap::default(),
+        }
+    }
+
+    /// The critical path from its start, without a gap.
+    pub fn stretches(&self) -> Vec<Stretch> {
+        let Some((mut end, last)) = self.longest.clone() else { return Vec::new() };
+        let mut stretches = Vec::new();
+        for hop in std::iter::successors(Some(&*last), |hop| hop.before.as_deref()) {
+            if hop.since < end {
+                stretches.push(Stretch { location: hop.location, start: hop.since, end });
+                end = hop.since;
+            }
+        }
+        stretches.reverse();
+        stretches
+    }
+
+    /// The functions that took longest on any one location.
+    pub fn heaviest(&self, count: usize) -> Vec<FunctionId> {
+        let mut most = Vec::new();
+        for (&(_, function), &time) in &self.busy {
+            most.resize(most.len().max(function as usize + 1), None);
+            most[function as usize] = most[function as usize].max(Some(time));
+        }
+        let ranked = |(time, function): (Option<u64>, _)| Some((Reverse(time?), function));
+        let mut functions: Vec<_> = most.into_iter().zip(0..).filter_map(ranked).collect();
+        functions.sort_unstable();
+        functions.into_iter().take(count).map(|(_, function)| function).collect()
+    }
+}
+
+impl Observer for PathFinder {
+    type Mark = Noted<Rc<Hop>>;
+
+    fn spend(&mut self, location: usize, slice: &Slice) {
+        if slice.frame.activity != Activity::Idle {
+            *self.busy.entry((location as u32, slice.frame.function)).or_default() +=
+                slice.length();
+            if self.longest.as_ref().is_none_or(|(end, _)| *end < slice.end) {
+                self.longest = Some((slice.end, Rc::clone(&self.paths[location])));
+            }
+        }
+    }
+
+    fn offer(&mut self, location: usize, _: u64, mark: &Self::Mark) {
+        mark.get_or_init(|| Rc::clone(&self.paths[location]));
+    }
+
+    fn join(&mut self, &Join { location, ready, until, .. }: &Join, mark: &Self::Mark) {
+        if until > ready {
+            let before = Some(Rc::clone(noted(mark)));
+            self.paths[location] = Rc::new(Hop { location, since: until, before });
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The facts that head both answers: how much of the trace could be tied together, and how well.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use crate::show::{count, plural, time};
+use serde::Serialize;
+use tau_trace::clocks::Alignment;
+
+use crate::waits::replay::Outcome;
+
+pub const NO_LINKS: &str = "Nothing in this trace ties one thread to another. Record MPI calls \
+    (tau run --mpi --trace), send! and recv!, or tasks.";
+
+/// What the trace holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Overview {
+    /// The run's id.
+    pub run: String,
+    /// The number of ranks in the trace.
+    pub rank_count: u64,
+    /// The number of threads, without logical tracks.
+    pub thread_count: u64,
+    /// The aligned time of the first event.
+    pub started: u64,
+    /// From then to the end of the last work.
+    pub wall: u64,
+    /// Messages with both ends.
+    pub messages: u64,
+    /// Sends that nobody received.
+    pub unmatched_sends: u64,
+    /// Receives that nobody sent.
+    pub unmatched_receives: u64,
+    /// Collectives in which every rank took part.
+    pub collectives: u64,
+    /// Collectives that some or all ranks never ended.
+    pub incomplete_collectives: u64,
+    /// Hand-offs between threads and dependencies between tasks.
+    pub dependencies: u64,
+    /// Those whose beginning is not in the trace.
+    pub unmatched_dependencies: u64,
+    /// How far a clock can be from the first rank's; `None` if the messages do not bound it.
+    pub clock_error: Option<u64>,
+}
+
+impl Overview {
+    pub(crate) fn new(outcome: &Outcome, alignment: &Alignment) -> Self {
+        let Outcome { run, start, end, counts } = outcome;
+        let nodes: BTreeSet<u32> = run.locations.iter().map(|l| l.id.node).collect();
+        Self {
+            run: run.id.clone(),
+            rank_count: nodes.len() as u64,
+            thread_count: run.locations.iter().filter(|location| !location.is_track).count() as u64,
+            started: *start,
+            wall: end - start,
+            messages: counts.matching.messages,
+            unmatched_sends: counts.matching.unmatched_sends,
+            unmatched_receives: counts.matching.unmatched_receives,
+            collectives: counts.matching.collectives,
+            incomplete_collectives: counts.matching.incomplete_collectives,
+            dependencies: counts.flows,
+            unmatched_dependencies: counts.unmatched_flows,
+            clock_error: alignment.uncertainty(),
+        }
+    }
+
+    /// Whether anything ties one thread to another.
+    pub fn has_links(&self) -> bool {
+        self.messages + self.collectives + self.dependencies > 0
+    }
+
+    pub(crate) fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut size =
+            Vec::from_iter((self.rank_count > 1).then(|| plural(self.rank_count, "rank")));
+        size.extend(
+            (self.thread_count != self.rank_count || self.rank_count == 1)
+                .then(|| plural(self.thread_count, "thread")),
+        );
+        write!(out, "{}, {}", size.join(", "), time(self.wall as f64))?;
+        let unmatched = self.unmatched_sends + self.unmatched_receives;
+        for (whole, noun, broken, fault) in [
+            (self.messages, "message", unmatched, "unmatched"),
+            (self.collectives, "collective", self.incomplete_collectives, "incomplete"),
+            (self.dependencies, "hand-off", self.unmatched_dependencies, "unmatched"),
+        ] {
+            if whole + broken > 0 {
+                write!(out, "; {} matched, {} {fault}", plural(whole, noun), count(broken))?;
+            }
+        }
+        match self.clock_error {
+            _ if self.rank_count <= 1 => writeln!(out),
+            Some(error) => writeln!(out, "; clocks agree within {}", time(error as f64)),
+            None => writeln!(out, "; how well the clocks agree is unknown"),
+        }
+    }
+}

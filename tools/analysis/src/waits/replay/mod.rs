@@ -1,0 +1,220 @@
+//! Replays a trace so that every cause comes before its effect.
+//!
+//! Locations take turns in time order, each running until it must join with others. An
+//! [`Observer`] sees where the time of each went, and what each had to wait for.
+
+mod flows;
+mod observer;
+mod point;
+mod reader;
+mod steps;
+mod thread;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::show;
+use tau_model::{Problem, ProblemKind, Run, Trace};
+use tau_trace::clocks::Alignment;
+
+pub use self::observer::{Frame, Join, Near, Noted, Observer, Slice, noted};
+pub use self::point::{Kind, Need};
+pub use self::reader::Counts;
+use self::reader::Reader;
+use self::steps::{Awaited, Step};
+use self::thread::Thread;
+use crate::waits::functions::Functions;
+
+/// How many nanoseconds after its effect a cause may seem to lie, beyond the known clock error,
+/// and still be believed.
+const TOLERANCE: u64 = 50_000;
+
+/// What a replay found out besides what its observer did.
+pub struct Outcome {
+    /// With the problems that were met.
+    pub run: Run,
+    /// The first event, and the end of the last slice that was not idle.
+    pub start: u64,
+    pub end: u64,
+    pub counts: Counts,
+}
+
+/// Replays the whole trace, whose first event is at `start`.
+pub fn replay<O: Observer>(
+    trace: Trace,
+    start: u64,
+    functions: &Functions,
+    alignment: &Alignment,
+    observer: &mut O,
+) -> Outcome {
+    let Trace { mut run, streams, .. } = tau_trace::read_ahead(trace);
+    let thread = |(index, location): (usize, &tau_model::Location)| {
+        Thread::new(index, location.id.thread == 0 && !location.is_track, start, functions)
+    };
+    let clock_error = (0..run.processes.len()).map(|process| alignment.error(0, process)).max();
+    let mut replay = Replay {
+        functions,
+        observer,
+        reader: Reader::new(&run, streams, functions),
+        threads: run.locations.iter().enumerate().map(thread).collect(),
+        tolerance: clock_error.unwrap_or(0).saturating_mul(2).saturating_add(TOLERANCE),
+        turns: (0..run.locations.len()).map(|location| Reverse((start, location))).collect(),
+        points_passed: vec![0; run.locations.len()],
+        parked: vec![Vec::new(); run.locations.len()],
+        parked_on: vec![None; run.locations.len()],
+    };
+    replay.run();
+    let end = replay.threads.iter().map(|thread| thread.last_active).max().unwrap_or(start);
+    let counts = replay.reader.finish(&mut run);
+    notes(&counts, clock_error.unwrap_or(0)).for_each(|note| run.report(note));
+    Outcome { run, start, end, counts }
+}
+
+fn notes(counts: &Counts, clock_error: u64) -> impl Iterator<Item = Problem> {
+    let early = (counts.worst_early > clock_error).then(|| {
+        let by = show::time(counts.worst_early as f64);
+        let text = format!("a message arrives {by} before it was sent, so clocks disagree by that");
+        Problem::new(ProblemKind::Note, text)
+    });
+    let undecided = (counts.undecided > 0).then(|| Problem {
+        kind: ProblemKind::Note,
+        text: "a receive completed too long after its send to tell whether it was posted late"
+            .into(),
+        count: counts.undecided,
+    });
+    early.into_iter().chain(undecided)
+}
+
+struct Replay<'a, O: Observer> {
+    functions: &'a Functions,
+    observer: &'a mut O,
+    reader: Reader<'a, O::Mark>,
+    threads: Vec<Thread<O::Mark>>,
+    tolerance: u64,
+    points_passed: Vec<u64>,
+    /// The locations that can go on, by the time of their next step.
+    turns: BinaryHeap<Reverse<(u64, usize)>>,
+    /// With equal times or slightly wrong clocks, an effect's turn can come before its cause's.
+    /// It is then parked with the cause's location until that has moved.
+    parked: Vec<Vec<(u64, usize)>>,
+    parked_on: Vec<Option<usize>>,
+}
+
+impl<O: Observer> Replay<'_, O> {
+    fn run(&mut self) {
+        while let Some(Reverse((time, location))) = self.turns.pop() {
+            self.observer.reach(time);
+            self.prepare_turns();
+            if self.turn(location) {
+                for (time, waiter) in self.parked[location].drain(..) {
+                    self.parked_on[waiter] = None;
+                    self.turns.push(Reverse((time, waiter)));
+                }
+            }
+        }
+    }
+
+    /// A heap's first item is its next, and one of the two after it follows that.
+    #[inline]
+    fn prepare_turns(&self) {
+        let order = [Near::Next, Near::AfterNext, Near::AfterNext];
+        for (&Reverse((_, location)), near) in self.turns.iter().zip(order) {
+            self.reader.prepare(location, near);
+            self.threads[location].prepare(near);
+            self.observer.prepare(location, near);
+        }
+    }
+
+    /// Runs a location until others are due. Returns whether it passed a point.
+    fn turn(&mut self, location: usize) -> bool {
+        let others_due = self.turns.peek().map_or(u64::MAX, |next| next.0.0);
+        let mut offered = false;
+        loop {
+            offered |= self.run_alone(location);
+            let next_join = self.reader.steps(location).queue.front().map(|(time, _)| *time);
+            let Some(time) = next_join.or(self.reader.horizon(location)) else {
+                self.threads[location].finish(self.observer);
+                return true;
+            };
+            if time > others_due && (next_join.is_none() || !self.threads[location].is_joining()) {
+                self.turns.push(Reverse((time, location)));
+                return offered;
+            } else if next_join.is_none() {
+                self.reader.read(location);
+            } else if let Err(cause) = self.join(location) {
+                self.parked[cause].push((time, location));
+                self.parked_on[location] = Some(cause);
+                return offered;
+            }
+        }
+    }
+
+    /// Replays the steps that need nobody else. Returns whether it passed a point.
+    #[inline]
+    fn run_alone(&mut self, location: usize) -> bool {
+        let (thread, steps) = (&mut self.threads[location], self.reader.steps(location));
+        let mut offered = false;
+        while let Some(&(time, step)) = steps.queue.front() {
+            match step {
+                Step::Push(region, begins) => {
+                    let traits = &self.functions.traits[region as usize];
+                    thread.push(time, traits, begins, self.observer);
+                }
+                Step::Pop(finished) => thread.pop(time, finished, self.observer),
+                Step::Offer => {
+                    let mark = steps.marks.pop_front().expect("each offer has a mark");
+                    thread.offer(time, &mark, self.observer);
+                    self.points_passed[location] += 1;
+                    offered = true;
+                }
+                Step::Join => break,
+            }
+            steps.queue.pop_front();
+        }
+        offered
+    }
+
+    /// Replays the join that is a location's next step, or names a location that must go first.
+    #[inline]
+    fn join(&mut self, location: usize) -> Result<(), usize> {
+        let steps = self.reader.steps(location);
+        let Some(&(time, _)) = steps.queue.front() else { return Ok(()) };
+        let flow = match steps.awaited.front() {
+            Some(&Awaited::Flow(id)) => Some(id),
+            _ => None,
+        };
+        let latest = time.saturating_add(self.tolerance);
+        let need = match flow {
+            Some(id) => self.reader.need_of_flow(id, location, latest),
+            None => self.reader.need_of(location, time, latest),
+        };
+        let is_matched = need.is_some();
+        let need = need.filter(|need| match need.kind() {
+            // A small message is sent without its receiver. Only a send that lasted until the
+            // receive was posted shows that it needed it.
+            Kind::LateReceiver => {
+                let posted = need.latest().time;
+                self.threads[location].ready() < posted && posted <= time
+            }
+            _ => need.latest().time <= latest,
+        });
+        match need.as_ref().and_then(|need| need.behind(&self.points_passed)) {
+            None => {
+                need.into_iter().for_each(|n| self.threads[location].join(time, n, self.observer))
+            }
+            // A cycle comes from a wrong match, and is broken by ignoring this one.
+            Some(cause) if self.waits_for(cause, location) => {}
+            Some(cause) => return Err(cause),
+        }
+        self.reader.steps(location).pop_join();
+        if flow.is_some() {
+            let Counts { flows, unmatched_flows, .. } = &mut self.reader.counts;
+            *(if is_matched { flows } else { unmatched_flows }) += 1;
+        }
+        Ok(())
+    }
+
+    fn waits_for(&self, location: usize, other: usize) -> bool {
+        std::iter::successors(Some(location), |&at| self.parked_on[at]).any(|at| at == other)
+    }
+}

@@ -1,0 +1,120 @@
+use proptest::prelude::*;
+use tau_analysis::{Mark, Scope, Summary, SummaryOptions};
+use tau_model::{FutureStats, ProbeCost};
+
+use crate::job::*;
+use crate::summary::{job_of, stacks};
+
+const COST: ProbeCost = ProbeCost { inside: 10.0, outside: 20.0, throttled: 1.0 };
+
+fn summary(mut job: Job, compensate: Option<bool>) -> Summary {
+    job.0.run.processes[0].probe_cost = Some(COST);
+    let scope = Scope { compensate, ..Scope::default() };
+    job.summary(&SummaryOptions { scope, paths: true, ..Default::default() })
+}
+
+/// A 2 ns accessor, called 10^9 times from a loop that costs nothing, beside one real second.
+fn accessor() -> Job {
+    let sum = ("sum", 1, 20.0 * S + 10.0);
+    Job::single(&[
+        ("", 0, 40.0),
+        sum,
+        ("sum > get", 1_000_000_000, 12.0 * S),
+        ("real", 1, S + 10.0),
+    ])
+}
+
+#[test]
+fn subtracting_restores_the_true_times() {
+    for job in [accessor(), accessor().flat()] {
+        let summary = summary(job, Some(true));
+        let times = |name| {
+            (entry(&summary, name).figures.exclusive, entry(&summary, name).figures.inclusive)
+        };
+        assert_eq!(
+            [times("get"), times("sum"), times("real")],
+            [(2.0 * S, 2.0 * S), (0.0, 2.0 * S), (S, S)]
+        );
+        assert_eq!(summary.overview.total, 3.0 * S);
+    }
+}
+
+#[test]
+fn the_overhead_is_stated_and_its_rows_are_marked_either_way() {
+    for compensate in [true, false] {
+        let summary = summary(accessor(), Some(compensate));
+        let overhead = summary.overview.overhead.unwrap();
+        assert_eq!((overhead.subtracted, (overhead.share * 1e3).round()), (compensate, 909.0));
+        assert_eq!(entry(&summary, "get").figures.marks, [Mark::Overhead]);
+        assert_eq!(entry(&summary, "real").figures.marks, []);
+        assert_eq!(summary.findings()[0].function.name, "get");
+    }
+}
+
+#[test]
+fn the_run_can_ask_for_it_and_the_reader_has_the_last_word() {
+    let mut job = accessor();
+    job.0.run.processes[0].metadata.push(("TAU_COMPENSATE".into(), "On".into()));
+    let subtracted = |job, choice| summary(job, choice).overview.overhead.unwrap().subtracted;
+    assert!(subtracted(job.clone(), None));
+    assert!(!subtracted(job, Some(false)) && !subtracted(accessor(), None));
+}
+
+#[test]
+fn throttled_calls_cost_little_and_polls_cost_like_calls() {
+    let mut job = Job::single(&[("loop", 1, S), ("loop > tiny", 1100, 5000.0), ("task", 1, S)]);
+    job.change("tiny", |totals| totals.untimed_calls = 1000);
+    let region = job.id("task");
+    job.0.locations[0].futures.push(FutureStats { region, polls: 50, ..Default::default() });
+    let summary = summary(job, None);
+    let (tiny, overhead) =
+        (&entry(&summary, "tiny").figures, |name| entry(&summary, name).figures.overhead);
+    assert_eq!((&tiny.marks[..], tiny.per_call), (&[Mark::Throttled][..], Some(50.0)));
+    assert_near(overhead("loop").unwrap(), 10.0 + 100.0 * 20.0 + 1000.0);
+    assert_near(overhead("task").unwrap(), 500.0);
+}
+
+#[test]
+fn throttling_is_advised_only_where_it_is_off() {
+    for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Raise TAU_THROTTLE_PERCALL")] {
+        let mut job = Job::single(&[("", 0, MS), ("small", 10_005, MS)]);
+        job.0.run.processes[0].probe_cost = Some(COST);
+        job.0.run.processes[0].metadata.push(("TAU_THROTTLE".into(), throttle.into()));
+        let report = tau_analysis::report::report(&mut job.reader(), &Default::default()).unwrap();
+        assert_has(&report.findings[0].text, &[remedy]);
+    }
+}
+
+#[test]
+fn the_function_whose_probes_cost_most_is_blamed() {
+    // In this run 30 counted calls cost as much as a timed one.
+    for (counted, blamed, remedy) in [
+        (400_000, "tiny", "throttled already, so leave it untimed."),
+        (200_000, "small", "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed."),
+    ] {
+        let calls = [("", 0, MS), ("tiny", counted + 100, MS), ("small", 10_005, MS)];
+        let mut job = Job::single(&calls);
+        job.change("tiny", |totals| totals.untimed_calls = counted);
+        job.change("small", |totals| totals.untimed_calls = 5);
+        job.0.run.processes[0].probe_cost = Some(COST);
+        let report = tau_analysis::report::report(&mut job.reader(), &Default::default()).unwrap();
+        assert_has(&report.findings[0].text, &[&format!("calls of {blamed}."), remedy]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_time_falls_below_zero_and_the_tree_still_adds_up(stacks in stacks()) {
+        let summary = summary(job_of(&stacks), Some(true));
+        let measured: f64 = stacks.iter().map(|(_, time)| time).sum();
+        let total = summary.overview.total;
+        prop_assert!((total + summary.overview.overhead.unwrap().time - measured).abs() < 1e-6);
+        prop_assert!((summary.tree.nodes[0].inclusive - total).abs() < 1e-6);
+        for (_, entry) in summary.ran() {
+            let (exclusive, inclusive) = (entry.figures.exclusive, entry.figures.inclusive);
+            prop_assert!(0.0 <= exclusive && exclusive <= inclusive + 1e-6 && inclusive <= total + 1e-6);
+        }
+    }
+}

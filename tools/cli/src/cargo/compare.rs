@@ -1,0 +1,157 @@
+//! `cargo tau compare`: builds two commits and runs them in turns.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use tau_analysis::show;
+use tau_instrument::Project;
+
+use super::arguments::Verb;
+use super::instrumented::{Job, read, recorded_run, workspace_in};
+use super::revision::Repository;
+use super::{Command, say};
+use crate::commands::reports::diff::DiffFlags;
+
+const METRICS: &str = "TAU_METRICS";
+/// The files that Cargo takes from the current folder and those above it, and not from a commit.
+const SETTINGS: [&str; 4] =
+    ["rust-toolchain.toml", "rust-toolchain", ".cargo/config.toml", ".cargo/config"];
+const WRONG_COMMAND: &str =
+    "after `--` comes `run`, `test` or `bench`, as in `-- run --release -p sim -- case.toml`";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  cargo tau compare origin/main HEAD --fail-over 5% -- run --release -p sim -- ci.toml"
+)]
+pub struct Compare {
+    /// The commit to start from
+    before: String,
+    /// The commit to judge
+    after: String,
+    /// How many times each is run
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    #[command(flatten)]
+    diff: DiffFlags,
+    /// The `cargo tau` command to measure: run, test or bench [default: run --release]
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+/// One of the two commits, built.
+struct Side<'a> {
+    revision: &'a str,
+    job: Job<'a>,
+    /// Where its runs go.
+    folder: PathBuf,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<ExitCode> {
+        let default = ["run".into(), "--release".into()];
+        let words = if self.command.is_empty() { &default[..] } else { &self.command };
+        ensure!(["run", "test", "bench"].iter().any(|verb| words[0] == *verb), WRONG_COMMAND);
+        let (command, cargo) = super::parse(words);
+        let (verb, flags) = match &command {
+            Command::Run(flags) => (Verb::Run, flags),
+            Command::Test(flags) => (Verb::Test, flags),
+            Command::Bench(flags) => (Verb::Bench, flags),
+            _ => bail!(WRONG_COMMAND),
+        };
+        ensure!(!flags.refine, "--refine would time different functions on the two sides");
+        let manifest = cargo.path("--manifest-path");
+        ensure!(
+            manifest.is_none_or(|path| path.is_relative()),
+            "--manifest-path must be relative, so that it holds in each commit"
+        );
+
+        let repository = Repository::here()?;
+        let commits = [repository.commit(&self.before)?, repository.commit(&self.after)?];
+        let top = workspace_in(".".as_ref(), &cargo)?.prepare_output()?.join("compare");
+        // Names of one length keep the two programs' paths, and so their memory, laid out alike.
+        let read_copy = |name: &str, commit: &str| {
+            let tree = top.join(name).join("tree");
+            repository.copy(commit, &tree)?;
+            let mut workspace = workspace_in(&tree.join(&repository.prefix), &cargo)?;
+            workspace.output = top.join(name).join("build");
+            // Both read the same input files: those that the user sees.
+            workspace.current_folder = std::env::current_dir()?;
+            read(flags, &cargo, workspace)
+        };
+        let (mut old, mut new) = (read_copy("old", &commits[0])?, read_copy("new", &commits[1])?);
+        for file in repository.prefix.ancestors().flat_map(|at| SETTINGS.map(|name| at.join(name)))
+        {
+            let text = |side| fs::read(top.join(side).join("tree").join(&file)).ok();
+            if text("old") != text("new") {
+                let file = file.display();
+                say(&format!(
+                    "warning: the commits differ in {file}, but both are built with the toolchain and configuration of this folder"
+                ));
+            }
+        }
+        old.time_as_much_as(&new);
+        new.time_as_much_as(&old);
+        let build = |project: Project, revision, commit: &str| {
+            say(&format!("building {revision} ({})", &commit[..12]));
+            let runs = project.workspace.output.with_file_name("runs");
+            Side::new(revision, Job::build(verb, flags, &cargo, project)?, runs)
+        };
+        let sides = [build(old, &self.before, &commits[0])?, build(new, &self.after, &commits[1])?];
+
+        let times = show::plural(self.runs.into(), "time");
+        say(&format!("running each {times}, in turns, after one run to warm up"));
+        let mut runs = [Vec::new(), Vec::new()];
+        for round in 0..=self.runs {
+            // Each goes first as often as the other, so that a drift of the machine favours neither.
+            for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
+                let run = sides[index].run(round)?;
+                runs[index].extend((round > 0).then_some(run));
+            }
+        }
+        self.diff.run(&runs[0], &runs[1])
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(revision: &'a str, job: Job<'a>, folder: PathBuf) -> Result<Self> {
+        if !job.built.status.success() {
+            if !job.built.has_shown_its_error() {
+                // Only this shows the compiler's errors.
+                job.command(&folder, "failed").status()?;
+            }
+            bail!("{revision} does not build");
+        }
+        remove_earlier_runs(&folder)
+            .with_context(|| format!("cannot empty {}", folder.display()))?;
+        Ok(Self { revision, job, folder })
+    }
+
+    /// Runs it once, and returns the run's folder. Its output is shown only if it fails.
+    fn run(&self, round: u32) -> Result<PathBuf> {
+        let id = format!("round-{round}");
+        let mut command = self.job.command(&self.folder, &id);
+        // It is what a comparison falls back on where other programs take the processor.
+        let is_chosen = command.get_envs().any(|(name, _)| name == METRICS);
+        if !is_chosen && std::env::var_os(METRICS).is_none() {
+            command.env(METRICS, "TIME,CPU_TIME");
+        }
+        let output = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .output()
+            .context("cannot start cargo")?;
+        if !output.status.success() {
+            io::copy(&mut output.stderr.as_slice(), &mut io::stderr())?;
+            bail!("{} failed ({})", self.revision, output.status);
+        }
+        recorded_run(&self.folder, &id)
+    }
+}
+
+fn remove_earlier_runs(folder: &Path) -> io::Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
+}

@@ -1,0 +1,144 @@
+//! `tau run`: starts a program that has no `init` call with recording switched on.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use tau_analysis::show;
+use tau_model::runfile::layout::RUNS_FOLDER;
+
+use super::summary::{Launch, has_profiler};
+use crate::commands::native;
+use crate::commands::samples::{Outside, SampleFlag};
+use crate::environment::{profile_folder, variable};
+use crate::launch;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The groups to record, such as io+field [default: $TAU_GROUPS, or all]
+    #[arg(long, visible_alias = "groups", value_name = "GROUPS")]
+    profile: Option<Option<String>>,
+    /// Record a trace as well
+    #[arg(long)]
+    trace: bool,
+    /// What to measure, as in TIME,CPU_TIME,instructions; `tau events` lists the names
+    #[arg(long, value_name = "LIST")]
+    metrics: Vec<String>,
+    #[command(flatten)]
+    sample: SampleFlag,
+    /// Record the MPI calls too, by preloading their wrappers
+    #[arg(long)]
+    mpi: bool,
+    /// The folder to record into [default: $PROFILEDIR or .]
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode> {
+        let folder = self.folder()?;
+        let mut program = self.program(&folder)?;
+
+        // Each rank has its own `tau run`, so only the runtime can find an id that they share.
+        let rank = tau_model::launcher::rank(variable);
+        let mut id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
+        let outside =
+            self.sample_from_outside(&folder, &mut id, rank.map_or(0, |(rank, _)| rank))?;
+        let is_quiet = self.quiet || rank.is_some_and(|(rank, _)| rank > 0);
+        program.envs(id.iter().map(|id| ("TAU_RUN_ID", id)));
+        #[cfg(unix)]
+        if is_quiet && outside.is_none() {
+            let error = std::os::unix::process::CommandExt::exec(&mut program);
+            let context = format!("cannot start {}", self.command[0].display());
+            return Ok(not_started(&anyhow::Error::new(error).context(context)));
+        }
+
+        let began = SystemTime::now();
+        let ended = launch::run(program);
+        let notes = outside.map(|outside| outside.finish(ended.is_ok())).unwrap_or_default();
+        let status = match ended {
+            Ok(status) => status,
+            Err(error) => return Ok(not_started(&error)),
+        };
+        if is_quiet {
+            notes.into_iter().for_each(|note| say(&anyhow::Error::msg(note)));
+            return Ok(launch::end_as(status));
+        }
+        let ranks = rank.map(|(_, ranks)| ranks);
+        let launch = Launch { program: &self.command[0], folder, id, ranks, began, status };
+        // The program's status is ours, whatever becomes of the summary.
+        if let Err(error) = launch.summarize() {
+            say(&error);
+        }
+        Ok(launch::end_as(status))
+    }
+
+    /// The command, with the environment that makes it record what was asked for.
+    fn program(&self, folder: &Path) -> Result<Command> {
+        let mut program = Command::new(&self.command[0]);
+        program.args(&self.command[1..]).env("PROFILEDIR", folder).env("TAU_PROFILE", "1");
+        match &self.profile {
+            Some(Some(groups)) => program.env("TAU_GROUPS", groups),
+            Some(None) => program.env_remove("TAU_GROUPS"),
+            None => &mut program,
+        };
+        program.envs(self.trace.then_some(("TAU_TRACE", "1")));
+        program.envs((!self.metrics.is_empty()).then(|| ("TAU_METRICS", self.metrics.join(","))));
+        program.envs(self.sample.settings());
+        if self.mpi {
+            native::preload_mpi(&mut program)?;
+        }
+        Ok(program)
+    }
+
+    /// Begins to sample the command, if that is asked for and it cannot do so itself. The run's id
+    /// is then settled here.
+    fn sample_from_outside(
+        &self,
+        folder: &Path,
+        id: &mut Option<String>,
+        node: u32,
+    ) -> Result<Option<Outside>> {
+        if !self.sample.is_set() || self.mpi || has_profiler(&self.command[0]) {
+            return Ok(None);
+        }
+        let runs = folder.join(RUNS_FOLDER);
+        if id.is_none() || variable("TAU_RUN_ID").is_some() {
+            *id = Some(tau_model::launcher::run_id(variable, &runs));
+        }
+        let given = |name: &str| self.sample.settings().find(|setting| setting.0 == name);
+        let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));
+        Outside::begin(setting, &runs.join(id.as_deref().unwrap_or_default()), node).map(Some)
+    }
+
+    /// The folder to record into. It is absolute, since the command may change its own, and made
+    /// now, so that a mistake in it does not cost a whole run.
+    fn folder(&self) -> Result<PathBuf> {
+        let folder = self.output.clone().or_else(profile_folder);
+        let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
+}
+
+fn say(error: &anyhow::Error) {
+    let _ = writeln!(io::stderr(), "tau: {}", show::safe(&format!("{error:#}")));
+}
+
+/// Reports a program that could not be started, with a shell's status for that.
+fn not_started(error: &anyhow::Error) -> ExitCode {
+    say(error);
+    let is_missing =
+        error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::NotFound);
+    ExitCode::from(if is_missing { 127 } else { 126 })
+}

@@ -1,0 +1,124 @@
+//! What `tau run` says when the program has ended. It goes to standard error: the output is the
+//! program's.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Result, bail};
+use tau_analysis::{report, show};
+use tau_model::{ProcessState, ProfileReader, Run, runfile};
+
+use crate::commands::samples;
+use crate::common::{print_closing_problems, print_problems};
+
+const ROWS: usize = 8;
+/// A larger job's nodes should not stand idle while one rank reads all their files.
+const MOST_RANKS: u32 = 256;
+/// How long rank 0 waits for the other ranks to end.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A command that has ended.
+pub struct Launch<'a> {
+    pub program: &'a OsStr,
+    pub folder: PathBuf,
+    /// The run's id, unless the runtime chose it.
+    pub id: Option<String>,
+    /// Under an MPI launcher, the number of ranks, or 0 if it does not say.
+    pub ranks: Option<u32>,
+    pub began: SystemTime,
+    pub status: ExitStatus,
+}
+
+impl Launch<'_> {
+    pub fn summarize(&self) -> Result<()> {
+        let Some(path) = self.find_run() else { bail!("nothing was recorded: {}", self.reason()) };
+        let mut err = io::stderr().lock();
+        let here = std::env::current_dir().unwrap_or_default();
+        let shown = path.strip_prefix(here).unwrap_or(&path).to_string_lossy();
+        writeln!(err, "tau: recorded {}", show::safe(&shown))?;
+        if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {
+            return Ok(());
+        }
+        let size = err.is_terminal().then(terminal_size::terminal_size).flatten();
+        let width = size.map(|(width, _)| width.0.into());
+        if runfile::run_files(&path).is_empty() {
+            print_problems(&samples::summarize(&path, &mut err, width)?.unwrap_or_default());
+            return Ok(());
+        }
+        // A launcher ends the job when a rank fails, and must hear of that at once.
+        let waits = self.ranks.is_some() && self.status.success();
+        let (options, since) =
+            (report::Options { top: Some(ROWS), ..Default::default() }, Instant::now());
+        loop {
+            let mut reader = runfile::open_profile(&path)?;
+            let report = report::report(&mut reader, &options)?;
+            if !waits || is_complete(reader.run()) || since.elapsed() > PATIENCE {
+                report.write_text(&mut err, width)?;
+                let with_samples = samples::summarize(&path, &mut err, width)?;
+                let run = reader.run();
+                print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    fn find_run(&self) -> Option<PathBuf> {
+        let began = self.began.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64;
+        let runs = runfile::list_runs(&self.folder);
+        let named = runs.iter().find(|run| Some(&run.id) == self.id.as_ref());
+        // The runtime chooses a job's id, and changes one that is no plain name for a folder.
+        let is_plain = |id: &String| id.chars().all(|c| c.is_alphanumeric() || c == '-');
+        let may_differ = !self.id.as_ref().is_some_and(is_plain);
+        let begun = || runs.iter().find(|run| may_differ && run.started >= began);
+        named.or_else(begun).map(|run| run.path.clone())
+    }
+
+    fn reason(&self) -> String {
+        let (program, folder) = (self.program.display(), self.folder.display());
+        match has_profiler(self.program) {
+            true => format!(
+                "{program} has the profiler in it, but reached no timer or could not write to {folder}"
+            ),
+            false => format!(
+                "{program} has no profiler in it, and started no program that has. Build yours with \
+                 the `enable` feature of tau-profiler, use `cargo tau run`, or take samples with --sample"
+            ),
+        }
+    }
+}
+
+fn is_complete(run: &Run) -> bool {
+    let nodes = run.processes.chunk_by(|a, b| a.node == b.node).count();
+    let has_ended = run.processes.iter().all(|process| process.state == ProcessState::Finished);
+    has_ended && nodes >= run.expected_nodes.unwrap_or(0) as usize
+}
+
+/// Whether the runtime is in the file that a shell would start for `program`.
+pub fn has_profiler(program: &OsStr) -> bool {
+    executable(program).is_some_and(|path| has_runtime(&path).unwrap_or(false))
+}
+
+/// The file that a shell would start for `program`.
+fn executable(program: &OsStr) -> Option<PathBuf> {
+    if Path::new(program).components().count() > 1 {
+        return Some(program.into());
+    }
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+/// Whether a binary holds the name of a variable that only the runtime reads.
+fn has_runtime(binary: &Path) -> io::Result<bool> {
+    let finder = memchr::memmem::Finder::new("TAU_THROTTLE_PERCALL");
+    for piece in BufReader::new(File::open(binary)?).split(0) {
+        if finder.find(&piece?).is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

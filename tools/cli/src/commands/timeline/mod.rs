@@ -1,0 +1,72 @@
+//! The commands that answer from traces.
+
+mod what_if;
+
+use std::process::ExitCode;
+
+use tau_analysis::waits::{Options, WhatIf};
+
+use super::convert::watch::{Passes, Progress, during};
+use crate::common::{Limit, Output, RunArg, duration};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show who waits for whom in a trace, and which function on which rank is the cause
+    #[command(after_help = "Example:\n  mpirun -np 4 tau run --mpi --trace -- ./app\n  tau waits")]
+    Waits(Common),
+    /// Show the chain of work that set a traced run's length, and what would shorten it
+    #[command(after_help = "Example:\n  tau critical-path --what-if 'Stencil::apply=4x'")]
+    CriticalPath {
+        #[command(flatten)]
+        common: Common,
+        /// Predict the run time with a function faster (f=4x), or offloaded with a latency for
+        /// each call (f=10x+50us); may be repeated
+        #[arg(long, value_name = "FUNCTION=CHANGE", value_parser = what_if::parse)]
+        what_if: Vec<WhatIf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    run: RunArg,
+    #[command(flatten)]
+    limit: Limit,
+    /// Take the clocks to agree within this time, and do not align them: 5us
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    clock_error: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
+        let Common { run, limit, clock_error, output } = common;
+        let top = limit.top(output.json);
+        let source = tau_trace::locate(run.path())?;
+        let opening = Some(Progress::seconds("opening the trace"));
+        let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
+        let passes = Passes::default();
+        let (open, progress) = (|| snapshot().map(|trace| passes.begin(trace)), passes.progress());
+        let options = Options { clock_error: *clock_error, ..Options::default() };
+        match &self {
+            Self::Waits(_) => {
+                let analyse = || Ok(tau_analysis::waits::waits(&open, &options, &mut |_| {})?);
+                let mut waits = during(None, Some(progress), analyse)?;
+                waits.keep_top(top);
+                output.print("waits", &waits, &waits.problems, |out, width| {
+                    waits.write_text(out, width)
+                })
+            }
+            Self::CriticalPath { what_if, .. } => {
+                let analyse = || Ok(tau_analysis::waits::critical_path(&open, &options, what_if)?);
+                let mut path = during(None, Some(progress), analyse)?;
+                path.keep_top(top);
+                output.print("critical-path", &path, &path.problems, |out, width| {
+                    path.write_text(out, width)
+                })
+            }
+        }
+    }
+}

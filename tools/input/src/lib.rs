@@ -1,0 +1,95 @@
+//! Tells what kind of profile a path holds, and opens it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use tau_model::text::{TextFiles, TextReader};
+use tau_model::{Error, ProfileReader, Result, runfile};
+
+/// Opens the profile at `path`, or in the [default folder](tau_model::default_folder).
+///
+/// That may be one of our runs or a folder of them, TAU's text files or one of them, or a trace,
+/// which is folded as it is read.
+pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
+    let path = path.map_or_else(tau_model::default_folder, Path::to_owned);
+    Ok(match Source::at(&path)? {
+        Source::Text(files) => Box::new(TextReader::new(files)),
+        Source::Model { reader, .. } => reader,
+    })
+}
+
+/// A profile that was found.
+pub enum Source {
+    /// TAU's text files, which `pprof` prints as they are spelled.
+    Text(TextFiles),
+    /// One of our runs, or a trace.
+    Model {
+        /// Where it was found.
+        path: PathBuf,
+        /// Its profile.
+        reader: Box<dyn ProfileReader>,
+    },
+}
+
+impl Source {
+    /// Finds the profile at `path`, which is a file or a folder.
+    pub fn at(path: &Path) -> Result<Self> {
+        if !path.metadata().map_err(Error::io(path))?.is_dir() {
+            return Self::file(path);
+        }
+        if let Some(run) = runfile::find_run(path) {
+            return Self::run(run);
+        }
+        match TextFiles::in_folder(path)? {
+            Some(files) => Ok(Self::Text(files)),
+            None => Self::trace(path).unwrap_or_else(|| Err(nothing_in(path))),
+        }
+    }
+
+    fn file(path: &Path) -> Result<Self> {
+        refuse_googles(path)?;
+        if path.extension().is_some_and(|extension| extension == "run") {
+            return Err(Error::new(path, "this is one process's part of a run: name its folder"));
+        }
+        Self::trace(path).unwrap_or_else(|| TextFiles::single(path).map(Self::Text))
+    }
+
+    fn run(path: PathBuf) -> Result<Self> {
+        if runfile::run_files(&path).is_empty() {
+            // A program with no timers leaves only samples.
+            let profile = tau_samples::as_profile(&tau_samples::open(Some(&path))?);
+            return Ok(Self::Model { reader: Box::new(profile.into_reader()), path });
+        }
+        Ok(Self::Model { reader: Box::new(runfile::open_profile(&path)?), path })
+    }
+
+    fn trace(path: &Path) -> Option<Result<Self>> {
+        let trace = tau_trace::find(Some(path))?.open();
+        Some(trace.map(|trace| Self::Model {
+            path: path.to_owned(),
+            reader: Box::new(tau_trace::fold(trace)),
+        }))
+    }
+}
+
+fn nothing_in(folder: &Path) -> Error {
+    let cause = "no profile here: no tau-runs folder, profile.N.C.T files, MULTI__ folders or trace.\n\
+        To record one, use `cargo tau run`, or build the program with the `enable` feature of\n\
+        tau-profiler and start it with `--profile` or TAU_PROFILE=1.\n\
+        To read one from elsewhere, name its folder or set PROFILEDIR.";
+    Error::new(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), cause)
+}
+
+/// Points the way for somebody who wants Google's tool of the same name.
+pub fn refuse_googles(path: &Path) -> Result<()> {
+    let mut magic = [0; 2];
+    let is_read =
+        path.is_file() && File::open(path).and_then(|mut f| f.read_exact(&mut magic)).is_ok();
+    if is_read && magic == [0x1f, 0x8b] {
+        let cause = "this is a gzip file. If it is a profile for Google's pprof, which is another \
+                     tool of that name, use `go tool pprof`; if it holds TAU's files, unpack it";
+        return Err(Error::new(path, cause));
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+../../../../tau-core/build.rs

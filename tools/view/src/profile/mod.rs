@@ -1,0 +1,96 @@
+//! The parts that come from a run's profile, which is read once, one location at a time.
+
+mod analyses;
+mod cells;
+mod facts;
+mod figures;
+
+use anyhow::{Context, Result};
+use tau_analysis::Summary;
+use tau_model::{LocationProfile, Problem, ProblemKind, ProfileReader, Run};
+
+use crate::parts::Parts;
+use analyses::Analyses;
+use cells::Cells;
+use facts::Facts;
+use figures::Profile;
+
+/// A written file holds the full profiles of single threads until they come to this many rows.
+const EMBEDDED_ROWS: usize = 50_000;
+
+/// The part that says whether the run has only one location.
+const SINGLE: &str = "single";
+
+/// Whether the profile of the whole run is that of its only location, so that the page needs no other.
+pub fn is_single(parts: &Parts) -> bool {
+    parts.get(SINGLE) == Some(b"true")
+}
+
+/// The parts about the whole run, and its problems.
+pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
+    let mut next = reader.next_profile();
+    let reason = || reader.run().problems.first().map_or(String::new(), |p| format!(": {p}"));
+    next.as_ref().with_context(|| format!("the run holds no profile{}", reason()))?;
+    let mut threads = figures::summarizers(reader.run(), false)?;
+    let mut tracks = figures::summarizers(reader.run(), true)?;
+    let (mut cells, mut analyses) = (Cells::default(), Analyses::new(reader.run())?);
+    while let Some(profile) = next {
+        let run = reader.run();
+        let own = if run.locations[profile.location].is_track { &mut tracks } else { &mut threads };
+        own.iter_mut().for_each(|summarizer| summarizer.add(run, &profile));
+        cells.add(&profile, own);
+        analyses.add(run, &profile);
+        drop(profile);
+        next = reader.next_profile();
+    }
+    let run = reader.run();
+    let threads = figures::finish(threads, run)?;
+    let has_tracks = run.locations.iter().any(|location| location.is_track);
+    let tracks = if has_tracks { figures::finish(tracks, run)? } else { Vec::new() };
+    let firsts: Vec<&Summary> = threads.first().into_iter().chain(tracks.first()).collect();
+    let summary = *firsts.first().context("the run holds no measurements")?;
+
+    let mut parts = Parts::default();
+    parts.json(SINGLE, &(run.locations.len() == 1));
+    let findings = analyses.finish(run, summary, &mut parts);
+    parts.json("run", &Facts::new(run, &firsts, cells.locations(), findings));
+    parts.json("profile", &threads.iter().map(Profile::of).collect::<Vec<_>>());
+    cells.write(&firsts, run.regions.len(), &mut parts);
+    let partial = summary.overview.partial.iter().map(|partial| partial.sentence());
+    let partial = partial.map(|text| Problem::new(ProblemKind::Partial, text));
+    Ok((parts, partial.chain(run.problems.iter().cloned()).collect()))
+}
+
+fn add_thread(run: &Run, profile: &LocationProfile, parts: &mut Parts) -> Result<()> {
+    let summaries = figures::alone(run, profile)?;
+    let name = format!("profile/{}", run.locations[profile.location].id);
+    parts.json(name, &summaries.iter().map(Profile::of).collect::<Vec<_>>());
+    Ok(())
+}
+
+/// The part `profile/ID`, if the run has a location with that id.
+pub fn thread(reader: &mut dyn ProfileReader, id: &str) -> Result<Parts> {
+    let mut parts = Parts::default();
+    while let Some(profile) = reader.next_profile() {
+        if reader.run().locations[profile.location].id.to_string() == id {
+            add_thread(reader.run(), &profile, &mut parts)?;
+            break;
+        }
+    }
+    Ok(parts)
+}
+
+/// The parts `profile/ID` of as many locations as a file has room for.
+pub fn threads(reader: &mut dyn ProfileReader) -> Result<Parts> {
+    let (mut parts, mut rows) = (Parts::default(), 0);
+    while rows < EMBEDDED_ROWS
+        && let Some(profile) = reader.next_profile()
+    {
+        let run = reader.run();
+        // Summing up a location takes time for each of the run's timers, even those not on it.
+        let size = profile.rows.len() + profile.tree.len() + run.regions.len() / 4;
+        rows += size * run.metrics.len();
+        add_thread(run, &profile, &mut parts)?;
+    }
+    Ok(parts)
+}

@@ -1,0 +1,153 @@
+//! Everything that is shown of one run.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Result, ensure};
+use tau_model::{Problem, ProblemKind, ProfileReader, runfile};
+use tau_trace::Source;
+
+use crate::parts::Parts;
+use crate::source::Sources;
+use crate::timeline::Timeline;
+use crate::{comparison, page, profile, samples};
+
+/// What to show.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The run; by default the one that the environment names.
+    pub run: Option<PathBuf>,
+    /// Earlier runs to compare it with.
+    pub baselines: Vec<PathBuf>,
+    /// Runs of the same problem on other numbers of threads or ranks.
+    pub scaling: Vec<PathBuf>,
+    /// A folder in the Cargo workspace to browse. By default it is the current one, if any of its
+    /// functions ran.
+    pub workspace: Option<PathBuf>,
+    /// Where the indexes of large traces are kept.
+    pub cache: Option<PathBuf>,
+}
+
+/// A run, ready to be served or written.
+pub struct Viewer {
+    path: PathBuf,
+    title: String,
+    parts: Parts,
+    problems: Vec<Problem>,
+    timeline: Option<Timeline>,
+    sources: OnceLock<Option<Sources>>,
+}
+
+impl Viewer {
+    /// Reads the run, and indexes its trace if it has one.
+    pub fn open(options: &Options) -> Result<Self> {
+        let given = options.run.clone().unwrap_or_else(tau_model::default_folder);
+        let reader = tau_input::open(Some(&given))?;
+        let title = reader.run().id.clone();
+        // Later questions must go to this run, even when a newer one has appeared beside it.
+        let is_it = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
+        let pinned = runfile::find_run(&given).filter(is_it);
+        // The trace of a run of ours has no place beside any other profile.
+        let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()))
+            .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
+        let (timeline, mut parts) = read(reader, source, options)?;
+        let mut problems = parts.problems()?;
+        if let Some(run) = &pinned {
+            let mut of_samples = samples::read(run, &mut parts)?;
+            of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
+            problems.append(&mut of_samples);
+        }
+        let path = pinned.unwrap_or(given);
+        if !options.baselines.is_empty() {
+            problems.extend(comparison::compare(&path, &options.baselines, &mut parts)?);
+        }
+        if !options.scaling.is_empty() {
+            problems.extend(comparison::scale(&path, &options.scaling, &mut parts)?);
+        }
+        parts.set_problems(&problems);
+        let sources = match &options.workspace {
+            Some(folder) => Some(Sources::read(folder, &path)?).into(),
+            None => OnceLock::new(),
+        };
+        Ok(Self { problems, path, title, parts, timeline, sources })
+    }
+
+    /// The run's id.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// What went wrong while the run was recorded or read.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// The part with this name, if there is one. Names are looked up, and never used as paths.
+    pub fn answer(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        if let Some(bytes) = self.parts.get(name) {
+            return Ok(Some(bytes.to_vec()));
+        }
+        Ok(match name.split_once('/').unwrap_or((name, "")) {
+            ("profile", id) => profile::thread(&mut *self.reread()?, id)?.get(name).map(Vec::from),
+            ("source", "") => {
+                self.sources().map(|s| serde_json::to_vec(&s.database())).transpose()?
+            }
+            ("source", file) => {
+                let text = file.parse().ok().and_then(|file| self.sources()?.text(file));
+                text.map(|text| serde_json::to_vec(&text)).transpose()?
+            }
+            _ => self.timeline.as_ref().map_or(Ok(None), |timeline| timeline.answer(name))?,
+        })
+    }
+
+    /// Writes the page with all its data, as one file that needs no network. The workspace's text
+    /// goes in only `with_source`.
+    pub fn write(&self, with_source: bool, out: &mut dyn Write) -> Result<()> {
+        let found = !with_source || self.sources().is_some();
+        ensure!(found, "none of this run's source is here: name its workspace with --workspace");
+        let mut more = match profile::is_single(&self.parts) {
+            true => Parts::default(),
+            false => profile::threads(&mut *self.reread()?)?,
+        };
+        if let Some(timeline) = &self.timeline {
+            timeline.embed(&mut more)?;
+        }
+        self.sources().inspect(|sources| sources.embed(with_source, &mut more));
+        let parts: Vec<_> = self.parts.iter().chain(more.iter()).collect();
+        Ok(page::write(&self.title, Some(&parts), out)?)
+    }
+
+    fn sources(&self) -> Option<&Sources> {
+        let here = || Sources::read(Path::new("."), &self.path).ok();
+        self.sources.get_or_init(|| here().filter(Sources::ran)).as_ref()
+    }
+
+    fn reread(&self) -> tau_model::Result<Box<dyn ProfileReader>> {
+        tau_input::open(Some(&self.path))
+    }
+}
+
+fn read(
+    mut reader: Box<dyn ProfileReader>,
+    source: Option<Source>,
+    options: &Options,
+) -> Result<(Option<Timeline>, Parts)> {
+    let mut read_profile = move || profile::read(&mut *reader);
+    let open =
+        |source: &Source| source.snapshot().and_then(|open| open().map(|trace| (open, trace)));
+    let damage = match source.map(|source| (open(&source), source)) {
+        Some((Ok(trace), source)) => {
+            let (timeline, parts) =
+                Timeline::open(source, trace, options.cache.as_deref(), read_profile)?;
+            return Ok((Some(timeline), parts));
+        }
+        // A run of ours refuses only if it was not traced: it reports damage as problems.
+        None | Some((Err(_), Source::Run(_))) => None,
+        Some((Err(error), _)) => Some(Problem::new(ProblemKind::Damaged, error.to_string())),
+    };
+    let (mut parts, mut problems) = read_profile()?;
+    problems.extend(damage);
+    parts.set_problems(&problems);
+    Ok((None, parts))
+}
