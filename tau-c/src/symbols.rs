@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr;
 
-use tau_model::elf::Symbols;
+use tau_system::elf::Symbols;
 
 use crate::exports::escaped;
 use crate::list::List;

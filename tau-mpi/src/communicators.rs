@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tau::__private::adapter::{self, Operation};
 use tau_model::CommunicatorId;
-use tau_model::host::Fnv;
+use tau_system::Fnv;
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles};

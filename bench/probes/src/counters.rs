@@ -5,8 +5,9 @@ use std::hint::black_box;
 use std::io::Read;
 use std::os::fd::AsFd;
 
-use tau_model::metrics::{self, Plain, Source};
-use tau_model::perf::{self, Attr, Machine};
+use tau_model::metrics::Plain;
+use tau_perf::metrics::{self, Source};
+use tau_perf::{Attr, Machine};
 use tau_testkit::bench::report;
 
 use crate::harness::*;
@@ -35,7 +36,7 @@ pub fn all() {
     }
 }
 
-fn sources(list: &str) -> Result<Vec<Source>, perf::Refusal> {
+fn sources(list: &str) -> Result<Vec<Source>, tau_perf::Refusal> {
     let machine = Machine::this();
     metrics::split(list, &machine).iter().map(|name| Source::named(name, &machine)).collect()
 }
@@ -62,7 +63,7 @@ fn open(sources: &[Source]) -> Vec<File> {
     for source in sources {
         let Source::Perf(event) = source else { continue };
         let attr = Attr { read_format: READ_FORMAT, ..event.attrs[0] };
-        let event = perf::sys::open(&attr, 0, -1, group.first().map(File::as_fd));
+        let event = tau_perf::sys::open(&attr, 0, -1, group.first().map(File::as_fd));
         group.push(event.expect("it has just opened").into());
     }
     // Members that join a running group begin to count when the thread next wakes.

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use tau_model::cycles;
+use tau_system::cycles;
 use tau_testkit::bench::median;
 
 /// The calls in a batch.

@@ -7,25 +7,17 @@
 
 #[cfg(feature = "import")]
 mod default_folder;
+mod display;
 mod error;
 mod lookup;
-mod once;
 mod profile;
-#[cfg(feature = "import")]
-mod read_ahead;
 mod run;
 mod stats;
 mod trace;
 
-pub mod cycles;
-#[cfg(target_os = "linux")]
-pub mod elf;
 pub mod groups;
-pub mod host;
 pub mod input;
-pub mod launcher;
 pub mod metrics;
-pub mod perf;
 pub mod ranges;
 pub mod runfile;
 pub mod samples;
@@ -36,9 +28,9 @@ pub mod tracefile;
 
 #[cfg(feature = "import")]
 pub use default_folder::default_folder;
+pub use display::display_with;
 pub use error::{Error, Result, too_new};
 pub use lookup::Lookup;
-pub use once::Once;
 pub use profile::*;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 /// Shows numbers in their own order, with rising runs joined.
 pub fn list(numbers: impl Iterator<Item = u32> + Clone) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
+    crate::display_with(move |f| {
         let mut numbers = numbers.clone().peekable();
         let runs = std::iter::from_fn(|| {
             let first = numbers.next()?;

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use tau_model::cycles;
+use tau_system::cycles;
 
 /// The middle one of some measurements.
 pub fn median(mut values: Vec<f64>) -> f64 {

@@ -25,6 +25,8 @@ fn folder_name(package: &str) -> &str {
     match package {
         RUNTIME => RUNTIME_FOLDER,
         "tau-model" => "runtime/model",
+        "tau-perf" => "runtime/perf",
+        "tau-system" => "runtime/system",
         _ => package,
     }
 }

@@ -4,8 +4,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use tau_model::host::boot_id;
 use tau_model::samples::{Frame, FrameKind};
+use tau_system::host::boot_id;
 
 use crate::code::Modules;
 use crate::recorded::Recorded;

@@ -28,7 +28,7 @@ pub fn file_name(node: u32, context: u32) -> String {
 
 /// The same, for those who must not allocate.
 pub fn display_file_name(node: u32, context: u32) -> impl std::fmt::Display {
-    std::fmt::from_fn(move |f| write!(f, "{node}.{context}.run"))
+    crate::display_with(move |f| write!(f, "{node}.{context}.run"))
 }
 
 /// The header, which the first block follows.

@@ -7,8 +7,8 @@ use super::definitions::{Definitions, Ids};
 use super::layout::{flag, halves, header, kind, measures, node, row, thread};
 use super::time::TimeScale;
 use super::{paths, rows, tree};
-use crate::host::{Identity, boot_id};
 use crate::*;
+use tau_system::host::{Identity, boot_id};
 
 /// The metadata that is kept for every process, however many there are.
 const OWN_KEYS: [&str; 2] = ["Hostname", super::TRACE_FILE_KEY];
@@ -80,7 +80,7 @@ impl<'a> ProcessFile<'a> {
             return recorded;
         }
         if self.has(flag::CYCLES) {
-            return recorded.max(cycles::fenced());
+            return recorded.max(tau_system::cycles::fenced());
         }
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let ticks = now.saturating_sub(self.scale.started) as f64 / self.scale.tick_ns;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::definitions::{Definitions, Ids};
 use super::folder::run_files;
 use super::process::ProcessFile;
-use crate::read_ahead::{Loaded, ReadAhead};
 use crate::*;
+use tau_system::read_ahead::{Loaded, ReadAhead};
 
 /// A buffer larger than this is not kept for the next file, while the caller works on this one's.
 const KEPT_BYTES: usize = 16 << 20;

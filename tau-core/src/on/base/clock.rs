@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Instant;
 
-use tau_model::{Once, cycles};
+use tau_system::{Once, cycles};
 
 use super::cell::Word;
 

@@ -8,8 +8,8 @@ mod syscall;
 
 use std::time::Instant;
 
-use tau_model::metrics::Source;
-use tau_model::perf::Family;
+use tau_perf::Family;
+use tau_perf::metrics::Source;
 
 use super::base::cell::{Link, Word};
 use super::base::clock;

@@ -1,6 +1,6 @@
 //! Stands in for `perf` where there are no perf events. None settles there, so none gets this far.
 
-use tau_model::perf::{Event, Machine, Refusal};
+use tau_perf::{Event, Machine, Refusal};
 
 use super::Change;
 use crate::on::process::metrics::Plan;

@@ -23,7 +23,7 @@ cfg_select! {
 
 use std::fmt::Display;
 
-use tau_model::Once;
+use tau_system::Once;
 
 use services::Services;
 

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use tau_model::Once;
-use tau_model::host::{Identity, boot_id};
 use tau_model::runfile::TRACE_FILE_KEY;
 use tau_model::runfile::layout::{self, RUNS_FOLDER, flag, halves, header, pair};
+use tau_system::Once;
+use tau_system::host::{Identity, boot_id};
 
 use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
@@ -46,7 +46,7 @@ pub fn home() -> MutexGuard<'static, Option<Home>> {
 pub fn run_id() -> &'static str {
     static ID: Once<String> = Once::new();
     let runs = || settings::get().folder.join(RUNS_FOLDER);
-    ID.get_or_init(|| tau_model::launcher::run_id(settings::text, &runs()))
+    ID.get_or_init(|| tau_system::launcher::run_id(settings::text, &runs()))
 }
 
 /// The run's folder, and its folder under `TRACEDIR` if there is a trace.

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::atomic::{Ordering, fence};
 
 use tau_model::ProblemKind;
-use tau_model::host::Fnv;
 use tau_model::runfile::layout::header as run_header;
 use tau_model::tracefile::layout::{SLOT, header};
+use tau_system::Fnv;
 
 use super::files::snapshot_period;
 use super::store::Header;

@@ -1,6 +1,6 @@
 //! Picks the copy of the hot path that fits the settings, so that it need not test them.
 
-use tau_model::cycles;
+use tau_system::cycles;
 
 use super::fast::{self, Token};
 use super::site::Describe;

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use tau_model::Once;
+use tau_system::Once;
 
 use super::fast;
 use super::mode::mode;

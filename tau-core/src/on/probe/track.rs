@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use tau_model::EventKind;
-use tau_model::host::Fnv;
+use tau_system::Fnv;
 
 use super::context::{Context, Dependency};
 use super::timer::Timer;

@@ -11,7 +11,7 @@ pub fn gather() -> Vec<(String, String)> {
         |path: std::io::Result<std::path::PathBuf>| path.unwrap_or_default().display().to_string();
     let arguments: Vec<_> = std::env::args_os().map(|a| a.to_string_lossy().into_owned()).collect();
     let facts = [
-        ("Hostname", tau_model::host::name()),
+        ("Hostname", tau_system::host::name()),
         ("OS Name", system),
         ("OS Release", release),
         ("OS Machine", machine),

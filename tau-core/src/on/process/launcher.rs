@@ -1,6 +1,6 @@
 //! Which rank this is.
 
-use tau_model::{Once, launcher};
+use tau_system::{Once, launcher};
 
 use super::settings::text;
 

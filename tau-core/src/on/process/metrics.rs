@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use tau_model::Once;
-use tau_model::metrics::{self, MAX_METRICS, Plain, Source};
-use tau_model::perf::Machine;
+use tau_model::metrics::{MAX_METRICS, Plain};
 use tau_model::runfile::layout::{UNITS, kind, metric};
+use tau_perf::Machine;
+use tau_perf::metrics::{self, Source};
+use tau_system::Once;
 
 use super::{Process, settings};
 use crate::on::base::cell::Flag;

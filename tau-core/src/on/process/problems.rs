@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use tau_model::ProblemKind;
-use tau_model::host::Fnv;
 use tau_model::runfile::layout::{PROBLEMS, flag, header, kind};
+use tau_system::Fnv;
 
 use super::region::Region;
 use super::{HEADER, Process, settings, with};

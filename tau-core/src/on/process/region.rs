@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use tau_model::host::Fnv;
 use tau_model::runfile::layout::{kind, region as layout};
 use tau_model::{READY_SUFFIX, ROOT_NAME};
+use tau_system::Fnv;
 
 use super::names::{Function, Name};
 use super::{Process, settings, with};

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tau_model::Once;
-use tau_model::samples::Request;
 use tau_model::selection::Selection;
 use tau_model::setting::{number, period, size, switch};
+use tau_perf::Request;
+use tau_system::Once;
 
 use super::sites::ALL;
 use super::variables;

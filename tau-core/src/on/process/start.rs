@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tau_model::{Once, ProblemKind};
+use tau_model::ProblemKind;
+use tau_system::Once;
 
 use super::{HEADER, PROCESS, facts, fork, lock, problems, region, settings, variables, with};
 use crate::on::base::{clock, sys};

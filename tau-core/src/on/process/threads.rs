@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use tau_model::host::Fnv;
 use tau_model::ranges;
 use tau_model::runfile::layout::{kind, pair, thread as layout};
+use tau_system::Fnv;
 
 use super::{Process, lock, with};
 use crate::on::base::cell::{Flag, Link, Word};

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use tau_model::Once;
+use tau_system::Once;
 
 use crate::on::output::hints::nearest;
 

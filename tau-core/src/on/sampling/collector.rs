@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use tau_model::ProblemKind;
-use tau_model::samples::collect::Timers;
-use tau_model::samples::collect::inside::{self, Runtime};
+use tau_perf::collect::Timers;
+use tau_perf::collect::inside::{self, Runtime};
 
 use super::watch;
 use crate::on::base::sys;

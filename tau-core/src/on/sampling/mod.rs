@@ -29,7 +29,7 @@ mod elsewhere {
 
     pub fn start() {
         if settings::get().sampling.is_some() {
-            problems::report(tau_model::ProblemKind::Note, tau_model::samples::ONLY_ON_LINUX);
+            problems::report(tau_model::ProblemKind::Note, tau_perf::ONLY_ON_LINUX);
         }
     }
 

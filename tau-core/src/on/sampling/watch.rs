@@ -6,8 +6,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
-use tau_model::samples::collect::LEFT_OUT;
-use tau_model::samples::collect::inside::thread_id;
+use tau_perf::collect::LEFT_OUT;
+use tau_perf::collect::inside::thread_id;
 
 use crate::on::base::cell::{Half, Link, Ref, Word};
 use crate::on::process::{self, settings};

@@ -58,7 +58,7 @@ fn a_run_records_its_clock_cost_threads_and_memory() {
         let profile =
             Ran::new("distinct 3", &format!("{EVERYTHING} TAU_CLOCK={setting}")).profile();
         let process = &profile.run.processes[0];
-        let trusted = setting == "system" || tau_model::cycles::trusted();
+        let trusted = setting == "system" || tau_system::cycles::trusted();
         let untrusted = "system (the cycle counter cannot be trusted here)";
         assert_eq!(process.metadata("Clock"), Some(if trusted { clock } else { untrusted }));
         assert!(process.probe_cost.is_some_and(|cost| cost.inside > 0.0 && cost.outside > 0.0));

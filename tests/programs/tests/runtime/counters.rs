@@ -3,8 +3,8 @@
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 
-use tau_model::perf::{Event, Machine};
 use tau_model::text::{TextFiles, TextReader};
+use tau_perf::{Event, Machine};
 
 use crate::*;
 

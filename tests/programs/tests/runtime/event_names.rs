@@ -4,9 +4,10 @@ use std::path::Path;
 use std::process::Command;
 
 use proptest::prelude::*;
-use tau_model::metrics::{position, split};
-use tau_model::perf::names::{Generic, PRESETS};
-use tau_model::perf::{Attr, Cause, Event, Family, Machine, Refusal, flag, kind};
+use tau_model::metrics::names::{Generic, PRESETS};
+use tau_model::metrics::position;
+use tau_perf::metrics::split;
+use tau_perf::{Attr, Cause, Event, Family, Machine, Refusal, flag, kind};
 
 /// A machine that has these files under `sys/bus/event_source/devices`, and a few tracepoints.
 fn machine(root: &Path, devices: &[(&str, &str)]) -> Machine {
@@ -213,7 +214,7 @@ fn libpfm_gives_native_names_and_the_presets_that_need_them() {
         ("amd64_fam17h_zen2", "PAPI_L2_DCM=864 PAPI_FP_OPS=f03"),
     ];
     let Ok(model) = std::env::var("LIBPFM_FORCE_PMU") else {
-        if tau_model::perf::pfm::Library::get().is_none() || !cfg!(target_arch = "x86_64") {
+        if tau_perf::pfm::Library::get().is_none() || !cfg!(target_arch = "x86_64") {
             return tau_testkit::skip("it needs libpfm4 for x86-64");
         }
         for (model, _) in models {
@@ -234,7 +235,7 @@ fn libpfm_gives_native_names_and_the_presets_that_need_them() {
         );
         assert_eq!(split(&format!("TIME:{name}:cs"), &machine), ["TIME", name, "cs"]);
     }
-    assert!(tau_model::perf::pfm::Library::get().unwrap().events().len() > 50);
+    assert!(tau_perf::pfm::Library::get().unwrap().events().len() > 50);
 }
 
 proptest! {

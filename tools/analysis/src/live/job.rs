@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tau_model::host::Identity;
 use tau_model::runfile::{Capture, Definitions, ProcessFile, find_run, list_runs, run_files};
 use tau_model::*;
+use tau_system::host::Identity;
 
 /// A run, or one process of it.
 #[derive(Clone, Debug)]

@@ -94,7 +94,7 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     let id = launch::run_id();
     let mut command = job.command(&folder, &id);
     // Under a launcher each rank has its own `cargo tau`, and only the runtime finds a shared id.
-    let rank = tau_model::launcher::rank(variable).map(|(rank, _)| rank);
+    let rank = tau_system::launcher::rank(variable).map(|(rank, _)| rank);
     if rank.is_some() && variable("TAU_RUN_ID").is_none() {
         command.env_remove("TAU_RUN_ID");
     }

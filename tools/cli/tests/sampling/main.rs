@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
-use tau_model::perf::{Event, Machine};
+use tau_perf::{Event, Machine};
 use tau_testkit::{TempDir, command, scratch, skip, stdout_of};
 
 const TAU: &str = env!("CARGO_BIN_EXE_tau");

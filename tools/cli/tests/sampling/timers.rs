@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tau_model::perf::Machine;
+use tau_perf::Machine;
 use tau_testkit::{skip, stdout_of, tool};
 
 use crate::{Folder, line_of, list, number, sampled, text};

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::parse::{Damage, Header, Parser, Visitor};
-use crate::read_ahead::{Loaded, ReadAhead};
 use crate::text::{METRIC_FOLDER_PREFIX, location_of};
 use crate::{Error, LocationId, Metric, Problem, ProblemKind, Result, Unit};
+use tau_system::read_ahead::{Loaded, ReadAhead};
 
 /// The largest file that is read; each is held in memory while it is parsed.
 const LARGEST_FILE: u64 = 1 << 30;

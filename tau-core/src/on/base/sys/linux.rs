@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 
-use tau_model::host::with_kernel_text;
+use tau_system::host::with_kernel_text;
 
 use super::Mapping;
 

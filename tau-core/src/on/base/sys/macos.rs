@@ -78,7 +78,7 @@ pub fn affinity() -> impl Iterator<Item = u32> + Clone {
 }
 
 pub fn cpu_type() -> String {
-    tau_model::host::kernel_setting(c"machdep.cpu.brand_string")
+    tau_system::host::kernel_setting(c"machdep.cpu.brand_string")
 }
 
 /// This process's peak memory in kB, and zeros for the shared and private.

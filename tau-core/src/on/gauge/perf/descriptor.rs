@@ -10,7 +10,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 
-use tau_model::perf::{self, Attr};
+use tau_perf::Attr;
 
 use crate::on::base::cell::Word;
 use crate::on::base::sys::KeepErrno;
@@ -30,12 +30,12 @@ pub struct Descriptor {
 impl Descriptor {
     /// Opens an event for the calling thread, at the lowest free number.
     pub fn open(attr: &Attr, leader: Option<&Self>) -> io::Result<OwnedFd> {
-        perf::sys::open(attr, 0, -1, leader.map(Self::just_opened))
+        tau_perf::sys::open(attr, 0, -1, leader.map(Self::just_opened))
     }
 
     /// Keeps a copy of `event`.
     pub fn keep(&self, event: &OwnedFd) -> io::Result<()> {
-        let (id, numbers) = (perf::sys::id_of(event.as_raw_fd())?, numbers());
+        let (id, numbers) = (tau_perf::sys::id_of(event.as_raw_fd())?, numbers());
         // SAFETY: this makes a new descriptor, and touches no other.
         let number =
             unsafe { libc::fcntl(event.as_raw_fd(), libc::F_DUPFD_CLOEXEC, numbers.start) };
@@ -70,11 +70,11 @@ impl Descriptor {
     /// Whether the number still stands for the event.
     pub fn is_ours(&self) -> bool {
         let _errno = KeepErrno::new();
-        self.is_set() && perf::sys::id_of(self.raw()).is_ok_and(|id| self.has_id(id))
+        self.is_set() && tau_perf::sys::id_of(self.raw()).is_ok_and(|id| self.has_id(id))
     }
 
     pub fn enable(&self) -> io::Result<()> {
-        perf::sys::set_enabled(self.just_opened(), true)
+        tau_perf::sys::set_enabled(self.just_opened(), true)
     }
 
     /// Fills `words`, and returns whether that worked.

@@ -4,7 +4,7 @@ use std::io;
 
 use tau_model::ProblemKind;
 use tau_model::metrics::MAX_METRICS;
-use tau_model::perf::{Attr, flag};
+use tau_perf::{Attr, flag};
 
 use super::descriptor::Descriptor;
 use super::grouping::{Class, Members};

@@ -1,6 +1,6 @@
 //! Decides at start-up which events are read together, by trying what the kernel can count at once.
 
-use tau_model::perf::{Attr, Event, Family, Machine, Refusal, kind};
+use tau_perf::{Attr, Event, Family, Machine, Refusal, kind};
 
 use super::Group;
 

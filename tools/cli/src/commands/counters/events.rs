@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 use tau_analysis::show::{self, Column, Table};
-use tau_model::metrics::{self, Plain, Source};
-use tau_model::perf::names::{Generic, PRESETS};
-use tau_model::perf::{Cause, Machine, Refusal, kind};
+use tau_model::metrics::Plain;
+use tau_model::metrics::names::{Generic, PRESETS};
+use tau_perf::metrics::{self, Source};
+use tau_perf::{Cause, Machine, Refusal, kind};
 
 use crate::common::Output;
 
@@ -85,7 +86,7 @@ impl Events {
         let mut rows = Vec::new();
         for name in self.names.iter().flat_map(|list| metrics::split(list, machine)) {
             let is_event = Plain::named(&name).is_some()
-                || !tau_model::perf::Event::named(&name, machine).is_err_and(|refusal| {
+                || !tau_perf::Event::named(&name, machine).is_err_and(|refusal| {
                     matches!(refusal.cause, Cause::Unknown | Cause::NoTracefs)
                 });
             let (part, before) = (name.to_lowercase(), rows.len());
@@ -136,7 +137,7 @@ fn numerous(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
         Err(refusal) => notes.push(format!("Not listed: {refusal}")),
     }
     #[cfg(target_os = "linux")]
-    match tau_model::perf::pfm::Library::get().map(|library| library.events()) {
+    match tau_perf::pfm::Library::get().map(|library| library.events()) {
         None => notes.push("Not listed: the CPU's native events. Install libpfm4".to_owned()),
         Some(events) if events.is_empty() => {
             notes.push(

@@ -49,7 +49,7 @@ impl Run {
         let mut program = self.program(&folder)?;
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
-        let rank = tau_model::launcher::rank(variable);
+        let rank = tau_system::launcher::rank(variable);
         let mut id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
         let outside =
             self.sample_from_outside(&folder, &mut id, rank.map_or(0, |(rank, _)| rank))?;
@@ -113,7 +113,7 @@ impl Run {
         }
         let runs = folder.join(RUNS_FOLDER);
         if id.is_none() || variable("TAU_RUN_ID").is_some() {
-            *id = Some(tau_model::launcher::run_id(variable, &runs));
+            *id = Some(tau_system::launcher::run_id(variable, &runs));
         }
         let given = |name: &str| self.sample.settings().find(|setting| setting.0 == name);
         let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));

@@ -10,7 +10,8 @@ use chrono::{DateTime, Local};
 use serde::Serialize;
 use tau_analysis::show::{self, Column, Table, plural};
 use tau_model::runfile::{self, RunFolder, TRACE_FILE_KEY};
-use tau_model::{Error, Problem, ProblemKind, Process, ProcessState, ProfileReader, host};
+use tau_model::{Error, Problem, ProblemKind, Process, ProcessState, ProfileReader};
+use tau_system::host;
 
 use crate::common::{Output, duration};
 

@@ -7,14 +7,14 @@ use anyhow::{Result, bail};
 /// Sampling of all that this thread starts.
 pub struct Outside {
     #[cfg(target_os = "linux")]
-    collector: tau_model::samples::collect::Outside,
+    collector: tau_perf::collect::Outside,
 }
 
 impl Outside {
     /// `variable` gives the command's settings. It is an error if nothing can be sampled.
     #[cfg(target_os = "linux")]
     pub fn begin(variable: impl Fn(&str) -> Option<String>, run: &Path, node: u32) -> Result<Self> {
-        use tau_model::samples::{Request, collect};
+        use tau_perf::{Request, collect};
 
         let mut warnings = Vec::new();
         let request = Request::read(variable, &mut warnings);
@@ -27,7 +27,7 @@ impl Outside {
 
     #[cfg(not(target_os = "linux"))]
     pub fn begin(_: impl Fn(&str) -> Option<String>, _: &Path, _: u32) -> Result<Self> {
-        bail!(tau_model::samples::ONLY_ON_LINUX)
+        bail!(tau_perf::ONLY_ON_LINUX)
     }
 
     /// Ends the file, or removes it if the command never ran, and returns what went wrong.

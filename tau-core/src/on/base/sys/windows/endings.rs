@@ -7,7 +7,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use tau_model::Once;
+use tau_system::Once;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {

@@ -11,7 +11,7 @@ use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, RawHandle};
 use std::ptr;
 
-use tau_model::Once;
+use tau_system::Once;
 
 pub use endings::*;
 pub use files::*;

@@ -7,7 +7,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU16, compiler_fence};
 
-use tau_model::perf::sys::page_size;
+use tau_perf::sys::page_size;
 
 use crate::on::base::cell::{Half, Word};
 use crate::on::gauge::Change;
@@ -117,7 +117,7 @@ impl Mapping {
         #[cfg(not(target_arch = "x86_64"))]
         let counter: Option<fn(u32) -> u64> = None;
         // SAFETY: the page stays mapped until this thread unmaps it, and is only loaded from.
-        unsafe { self.0.load(Relaxed).as_ref() }?.read(timed, counter?, tau_model::cycles::bare)
+        unsafe { self.0.load(Relaxed).as_ref() }?.read(timed, counter?, tau_system::cycles::bare)
     }
 
     pub fn unmap(&self) {

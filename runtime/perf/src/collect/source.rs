@@ -1,0 +1,138 @@
+//! Turns the list of sources into events that open here.
+
+use super::record;
+use crate::Request;
+use crate::{Attr, Event, Machine, flag, kind};
+use tau_model::Unit;
+use tau_model::samples::file::{Rate, Record};
+use tau_system::host::kernel_text;
+
+const SECOND: u64 = 1_000_000_000;
+/// Looking at every thread in `/proc` more often than this would keep a core busy.
+const MOST_LOOKS: u64 = 5000;
+/// `PERF_COUNT_SW_DUMMY`, which counts nothing.
+pub fn dummy() -> Attr {
+    Attr::new(kind::SOFTWARE, 9)
+}
+
+/// Which of a thread's time, or what else, a source samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A perf event, as CPU time is too.
+    Event,
+    /// The time that a thread is blocked.
+    Blocked,
+    /// All its time.
+    Real,
+}
+
+const OWN: [(&str, Kind, &[&str]); 3] = [
+    ("CPU_TIME", Kind::Event, &["cputime"]),
+    ("BLOCKTIME", Kind::Blocked, &["blocktime", "blockedtime"]),
+    ("REALTIME", Kind::Real, &["realtime", "time", "walltime", "wallclock"]),
+];
+
+/// Something to sample.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    pub kind: Kind,
+    unit: Unit,
+    rate: Rate,
+    /// The events to open, ready for sampling.
+    pub attrs: Vec<Attr>,
+}
+
+impl Source {
+    /// The sources that can be sampled. `note` is told of the others.
+    pub fn all(request: &Request, note: &mut dyn FnMut(String)) -> Vec<Self> {
+        let (machine, mut sources) = (Machine::this(), Vec::<Self>::new());
+        let limit = kernel_text("/proc/sys/kernel/perf_event_max_sample_rate").trim().parse();
+        let limit = limit.unwrap_or(u64::MAX).max(1);
+        for item in crate::split(&request.events, &machine, |name| own(name).is_some()) {
+            match Self::named(&item, request, limit, &machine) {
+                Ok(source) if sources.iter().any(|known| known.name == source.name) => {
+                    note(format!("{item} is ignored: {} is sampled already", source.name));
+                }
+                Ok(source) => sources.push(source),
+                Err(why) => note(format!("{item} is not sampled: {why}")),
+            }
+        }
+        sources
+    }
+
+    fn named(item: &str, request: &Request, limit: u64, machine: &Machine) -> Result<Self, String> {
+        let (name, rate) = match item.rsplit_once('@') {
+            Some((name, rate)) => (name.trim(), parse_rate(rate)?),
+            None => (item, Rate::Frequency(request.rate)),
+        };
+        let own = own(name);
+        let kind = own.map_or(Kind::Event, |own| own.1);
+        // Blocked time needs no samples from the kernel, but like all else its news of threads.
+        let event = Event::named(own.map_or(name, |_| "task-clock"), machine);
+        let event = event.map_err(|refusal| refusal.text)?;
+        let limit = if kind == Kind::Event { limit } else { limit.min(MOST_LOOKS) };
+        let is_clock = event.unit == Unit::Nanoseconds;
+        let rate = match rate {
+            Rate::Frequency(frequency) => Rate::Frequency(frequency.min(limit)),
+            // The kernel's timer goes no lower than 10 µs.
+            Rate::Period(period) if is_clock => {
+                Rate::Period(period.max(SECOND / limit).max(10_000))
+            }
+            period => period,
+        };
+        let prepare = |attr: Attr| {
+            let attr = match rate {
+                Rate::Period(sample_period) => Attr { sample_period, ..attr },
+                Rate::Frequency(n) if is_clock => Attr { sample_period: SECOND / n, ..attr },
+                Rate::Frequency(n) => Attr { sample_period: n, ..attr }.with(flag::FREQ),
+            };
+            record::for_samples(attr, request.stack)
+        };
+        let event = event.settle(machine, prepare).map_err(|refusal| refusal.text)?;
+        let attrs = event.attrs.iter().filter(|_| kind != Kind::Blocked).map(|&attr| prepare(attr));
+        let name = own.map_or(event.name.as_str(), |own| own.0).to_owned();
+        Ok(Self { name, kind, unit: event.unit, rate, attrs: attrs.collect() })
+    }
+
+    /// For a source of time, the nanoseconds from one sample to the next.
+    pub fn period(&self) -> u64 {
+        match self.rate {
+            Rate::Frequency(frequency) => SECOND / frequency,
+            Rate::Period(period) => period,
+        }
+    }
+
+    /// About how many samples the kernel takes of a busy thread in a second.
+    pub fn pace(&self) -> u64 {
+        match self.rate {
+            _ if self.attrs.is_empty() => 0,
+            Rate::Period(_) if self.unit != Unit::Nanoseconds => 2000,
+            _ => SECOND / self.period().max(1),
+        }
+    }
+
+    pub fn record(&self) -> Record {
+        let in_kernel = self.attrs.iter().all(|attr| attr.flags & flag::EXCLUDE_KERNEL == 0);
+        Record::Source { name: self.name.clone(), unit: self.unit, rate: self.rate, in_kernel }
+    }
+}
+
+/// The usual name and the kind of a source that is no perf event.
+fn own(name: &str) -> Option<(&'static str, Kind)> {
+    let name = name.trim().to_ascii_lowercase().replace(['_', '-'], "");
+    OWN.iter().find(|own| own.2.contains(&name.as_str())).map(|own| (own.0, own.1))
+}
+
+fn parse_rate(text: &str) -> Result<Rate, String> {
+    let text = text.trim();
+    let number = |text: &str| text.parse().ok().filter(|number| (1..1 << 63).contains(number));
+    let rate = match text.strip_prefix(['f', 'F']) {
+        Some(frequency) => number(frequency).map(Rate::Frequency),
+        None => number(text).map(Rate::Period),
+    };
+    rate.ok_or_else(|| {
+        "expected @f100 for 100 samples a second, or @1000000 for one in a million events"
+            .to_owned()
+    })
+}

@@ -1,0 +1,81 @@
+//! What `/proc` tells of a thread. Looking there does not wake it.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use super::record::Registers;
+use tau_system::host::kernel_text;
+
+/// A thread's folder in `/proc`.
+pub struct Task(String);
+
+/// What a thread was doing when it was looked at.
+pub enum State {
+    /// It was on a CPU, or waiting for one.
+    Running,
+    /// It was blocked, with this line in its `syscall` file.
+    Blocked(String),
+    /// It has ended, or may not be looked at.
+    Hidden,
+}
+
+impl Task {
+    pub fn of(pid: u32, tid: u32) -> Self {
+        Self(format!("/proc/{pid}/task/{tid}"))
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        kernel_text(&format!("{}/{name}", self.0))
+    }
+
+    pub fn exists(&self) -> bool {
+        std::path::Path::new(&self.0).exists()
+    }
+
+    /// Whether it still has its memory, and the kernel does not let this process look at it.
+    pub fn is_forbidden(&self) -> bool {
+        let read = std::fs::read(format!("{}/syscall", self.0));
+        read.is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+            && self.text("status").contains("VmSize")
+    }
+
+    pub fn state(&self) -> State {
+        match self.text("syscall") {
+            line if line.starts_with("running") => State::Running,
+            line if registers(&line).stack == 0 => State::Hidden,
+            line => State::Blocked(line),
+        }
+    }
+
+    /// The nanoseconds that it has run or waited for a CPU, where the kernel keeps them.
+    pub fn runnable_time(&self) -> Option<u64> {
+        let text = self.text("schedstat");
+        let mut times = text.split(' ').map(|time| time.parse::<u64>().ok());
+        Some(times.next()?? + times.next()??).filter(|&time| time > 0)
+    }
+
+    /// Fills `stack` with the words from `pointer` up, of at most `bytes` bytes.
+    pub fn read_stack(&self, pointer: u64, bytes: u32, stack: &mut Vec<u64>) {
+        let mut buffer = vec![0; bytes as usize];
+        let read = File::open(format!("{}/mem", self.0))
+            .and_then(|memory| memory.read_at(&mut buffer, pointer));
+        stack.clear();
+        stack.extend(
+            buffer[..read.unwrap_or(0)].as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)),
+        );
+    }
+
+    /// Its functions in the kernel, innermost first. Only the administrator is told.
+    pub fn kernel_functions(&self) -> Vec<String> {
+        let name = |line: &str| Some(line.split_once("] ")?.1.split_once('+')?.0.to_owned());
+        self.text("stack").lines().filter_map(name).collect()
+    }
+}
+
+/// The line of a blocked thread ends with its stack pointer and its instruction pointer.
+pub fn registers(line: &str) -> Registers {
+    let number = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).unwrap_or(0);
+    let mut last = line.split_whitespace().rev().map(number);
+    let (code, stack) = (last.next().unwrap_or(0), last.next().unwrap_or(0));
+    Registers { code, stack, ..Registers::default() }
+}

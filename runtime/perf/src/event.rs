@@ -1,0 +1,125 @@
+//! An event whose name is known, and finding the form in which it opens.
+
+use super::{Attr, Cause, Machine, Refusal, flag, kind};
+use tau_model::Unit;
+
+/// An event whose name is known. Whether it opens is for [`Event::settle`] to find.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// Its name in the usual spelling, with any modifiers.
+    pub name: String,
+    /// What counts it.
+    pub family: Family,
+    /// What its counts are in.
+    pub unit: Unit,
+    /// What to open. A generic event has one for each kind of core of a hybrid CPU, and their
+    /// counts add up. Any other has just one.
+    pub attrs: Vec<Attr>,
+    /// Whether the name says which of user and kernel mode to count.
+    pub(super) has_modes: bool,
+}
+
+/// What counts an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// The hardware counters of a core.
+    Core,
+    /// The kernel.
+    Software,
+    /// A tracepoint.
+    Tracepoint,
+    /// A debug register.
+    Breakpoint,
+    /// Another PMU that sysfs lists.
+    Other,
+}
+
+impl Event {
+    pub(super) fn new(name: String, family: Family, attr: Attr) -> Self {
+        let is_clock = attr.kind == kind::SOFTWARE && attr.config <= 1;
+        let unit = if is_clock { Unit::Nanoseconds } else { Unit::Count };
+        Self { name, family, unit, attrs: vec![attr], has_modes: false }
+    }
+
+    /// Applies perf's modifiers, such as `u` or `kpp`.
+    pub(super) fn modified(mut self, modifiers: &str) -> Self {
+        if modifiers.is_empty() {
+            return self;
+        }
+        let modifiers = modifiers.to_ascii_lowercase();
+        let modes =
+            [('u', flag::EXCLUDE_USER), ('k', flag::EXCLUDE_KERNEL), ('h', flag::EXCLUDE_HV)];
+        let has_modes = modifiers.contains(['u', 'k', 'h']);
+        for attr in &mut self.attrs {
+            for (letter, bit) in modes.into_iter().filter(|_| has_modes) {
+                attr.flags = attr.flags & !bit | if modifiers.contains(letter) { 0 } else { bit };
+            }
+            attr.flags |= flag::precise(modifiers.matches('p').count().min(3) as u64);
+        }
+        self.has_modes |= has_modes;
+        self.name += if self.name.ends_with('/') { "" } else { ":" };
+        self.name += &modifiers;
+        self
+    }
+
+    /// Whether it is counted in user mode alone.
+    pub fn is_user_only(&self) -> bool {
+        self.attrs[0].flags & flag::EXCLUDE_KERNEL != 0
+    }
+
+    /// Whether it happens only in kernel mode, so that counting user mode would give zero.
+    pub fn needs_kernel(&self) -> bool {
+        match self.family {
+            // Context switches, migrations and switches of control group.
+            Family::Software => matches!(self.attrs[0].config, 3 | 4 | 11),
+            Family::Tracepoint => !self.name.starts_with("syscalls:"),
+            _ => false,
+        }
+    }
+
+    /// Opens the event once for the calling thread, after `prepare` has added what its use needs,
+    /// and returns it in the form that opened, without those additions. Unless its name says which
+    /// modes to count, an event that may not count kernel mode settles for user mode.
+    #[cfg(target_os = "linux")]
+    pub fn settle(
+        mut self,
+        machine: &Machine,
+        prepare: impl Fn(Attr) -> Attr,
+    ) -> Result<Self, Refusal> {
+        use super::sys;
+
+        if sys::is_fatal() {
+            return Err(Refusal::filtered());
+        }
+        if self.needs_kernel() && self.is_user_only() {
+            let text = "it happens only in kernel mode, so it would count nothing. Drop the `:u`";
+            return Err(Refusal::new(Cause::Unsupported, text));
+        }
+        let open = |attr| sys::open(&prepare(attr).with(flag::DISABLED), 0, -1, None).map(drop);
+        let may_narrow = !self.has_modes && !self.needs_kernel();
+        let settle = |attr: Attr| match open(attr) {
+            Err(denied) if may_narrow && denied.kind() == std::io::ErrorKind::PermissionDenied => {
+                let narrow = attr.with(flag::USER_ONLY);
+                // Some PMUs cannot tell the modes apart, and then the permission is what is missing.
+                let cause = |error| if self.family == Family::Other { denied } else { error };
+                open(narrow).map(|()| narrow).map_err(cause)
+            }
+            other => other.map(|()| attr),
+        };
+        let mut opened: Vec<_> = self.attrs.iter().filter_map(|&attr| settle(attr).ok()).collect();
+        if opened.is_empty() {
+            // Older kernels cannot be told which kind of core a generic event is for.
+            let mut plain = self.attrs[0];
+            plain.config &= if self.attrs.len() > 1 { u32::MAX.into() } else { u64::MAX };
+            opened.push(settle(plain).map_err(|error| Refusal::of(&error, self.family, machine))?);
+        }
+        self.attrs = opened;
+        Ok(self)
+    }
+
+    /// Says that only Linux has perf events.
+    #[cfg(not(target_os = "linux"))]
+    pub fn settle(self, _: &Machine, _: impl Fn(Attr) -> Attr) -> Result<Self, Refusal> {
+        Err(Refusal::new(Cause::Unsupported, "only Linux has perf events. Use CPU_TIME"))
+    }
+}

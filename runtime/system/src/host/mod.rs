@@ -1,0 +1,67 @@
+//! What tells one process on one host from every other, and whether it still runs.
+
+use std::fs::File;
+use std::io::Read;
+
+use crate::{Fnv, Once};
+
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+// On any other system, the reads of Linux's `/proc` fail and give empty answers.
+#[cfg_attr(not(any(target_os = "macos", windows)), path = "linux.rs")]
+mod system;
+
+#[cfg(target_os = "macos")]
+pub use system::kernel_setting;
+pub use system::name;
+
+/// The start of a file of the Linux kernel's, in one read, or nothing.
+pub fn kernel_text(path: &str) -> String {
+    with_kernel_text(path, str::to_owned)
+}
+
+/// Lends what [`kernel_text`] gives, without allocating.
+pub fn with_kernel_text<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
+    let mut buffer = [0; 2048];
+    let length = File::open(path).and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
+    let bytes = &mut buffer[..length];
+    if str::from_utf8(bytes).is_err() {
+        bytes.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
+    }
+    take(str::from_utf8(bytes).unwrap_or_default())
+}
+
+/// A number that differs between hosts and between boots of one, or 0 where the system has none.
+pub fn boot_id() -> u64 {
+    static ID: Once<u64> = Once::new();
+    *ID.get_or_init(|| {
+        let id = system::boot();
+        if id.is_empty() { 0 } else { Fnv::of(id) }
+    })
+}
+
+/// A running process.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    /// Its process id.
+    pub pid: u32,
+    /// Its parent's.
+    pub parent: u32,
+    /// When it began, on a clock of the system's. With the id, this is never reused.
+    pub born: u64,
+}
+
+impl Identity {
+    /// The process with this id, unless it has ended or the system does not say. It does not
+    /// allocate.
+    pub fn of(pid: u32) -> Option<Self> {
+        system::identity(pid)
+    }
+
+    /// This process, its parent, and so on.
+    pub fn lineage(self) -> impl Iterator<Item = Self> {
+        // On Windows the id of a parent that has ended may have gone to a later process.
+        let parent = |child: &Self| Self::of(child.parent).filter(|it| it.born <= child.born);
+        std::iter::successors(Some(self), parent).take(32)
+    }
+}
