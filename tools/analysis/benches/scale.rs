@@ -74,13 +74,13 @@ fn open(folder: &Path) -> Result<Box<dyn ProfileReader>> {
 fn run_report(folder: &Path, ranks: u32) -> Result<()> {
     let answer = report::report(&mut *open(folder)?, &report::Options::default())?;
     assert_eq!(answer.overview.rank_count, u64::from(ranks));
-    Ok(answer.write_text(&mut io::sink(), None)?)
+    Ok(tau_render::report::write_text(&answer, &mut io::sink(), None)?)
 }
 
 fn run_imbalance(folder: &Path, ranks: u32) -> Result<()> {
     let answer = imbalance::imbalance(&mut *open(folder)?, &imbalance::Options::default())?;
     assert_eq!(answer.count, u64::from(ranks));
-    Ok(answer.write_text(&mut io::sink(), None)?)
+    Ok(tau_render::imbalance::write_text(&answer, &mut io::sink(), None)?)
 }
 
 /// Ranks 16 to 19 call the first timer three times as often as the rest.

@@ -11,14 +11,14 @@ pub struct Error(pub(crate) String);
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::show::safe(&self.0))
+        f.write_str(&tau_text::safe(&self.0))
     }
 }
 
 impl std::error::Error for Error {}
 
 /// The first few of `names`, for a message that says what the choices are.
-pub(crate) fn choices<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub fn choices<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 12;
     let names: std::collections::BTreeSet<_> = names.into_iter().collect();
     let listed = names.iter().take(SHOWN).copied().collect::<Vec<_>>().join(", ");

@@ -1,7 +1,7 @@
 //! Turns profiles into findings: reports, regressions, imbalance and scaling.
 //!
-//! Every analysis reads a run one location at a time and gives a plain, serialisable answer, whose
-//! `write_text` is kept apart from the computation. Most start from a [`Summary`].
+//! Every analysis reads a run one location at a time and gives a plain, serialisable answer, which
+//! `tau-render` turns into text. Most start from a [`Summary`].
 //!
 //! This crate promises no Rust API: only the JSON of its answers is stable.
 
@@ -22,18 +22,17 @@ pub mod matrix;
 pub mod report;
 pub mod samples;
 pub mod scaling;
-pub mod show;
 pub mod waits;
 
 pub use activity::Activity;
-pub use error::{Error, Result};
+pub use error::{Error, Result, choices};
 pub use metrics::{MetricInfo, unit_name};
 pub use names::{Pattern, did_you_mean};
 pub use scope::{Scope, call_paths};
 pub use summary::*;
 
 /// `part` as a share of `whole`, and 0 of nothing.
-fn share(part: f64, whole: f64) -> f64 {
+pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 

@@ -52,7 +52,7 @@ impl MetricInfo {
 
     /// A value of this metric, for people.
     pub fn show(&self, value: f64) -> String {
-        crate::show::value(value, self.unit)
+        tau_text::value(value, self.unit)
     }
 }
 

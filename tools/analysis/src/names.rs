@@ -147,7 +147,7 @@ pub fn did_you_mean<'a>(
     let near: BTreeSet<_> = scored.collect();
     let Some(&(fewest, _)) = near.first() else { return String::new() };
     let nearest = near.iter().take(SHOWN).filter(|(edits, _)| *edits == fewest);
-    let nearest: Vec<_> = nearest.map(|(_, name)| crate::show::safe(name)).collect();
+    let nearest: Vec<_> = nearest.map(|(_, name)| tau_text::safe(name)).collect();
     format!(" (did you mean {}?)", nearest.join(" or "))
 }
 

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tau_analysis::Pattern;
-use tau_analysis::show::{self, Ranges};
 use tau_model::{Problem, ProblemKind, ProcessState, Run, setting};
+use tau_text::Ranges;
 
 /// The run that a command works on.
 #[derive(clap::Args)]
@@ -101,7 +101,7 @@ impl Output {
     ) -> anyhow::Result<ExitCode> {
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
-            show::write_json(&mut out, command, answer, problems)?;
+            tau_text::write_json(&mut out, command, answer, problems)?;
         } else {
             text(&mut out, self.width())?;
         }
@@ -146,10 +146,10 @@ pub fn print_problems(problems: &[Problem]) -> ExitCode {
     let mut err = io::stderr().lock();
     // With standard error closed there is nobody left to tell, and the status still says it.
     for problem in damage.iter().chain(&others).take(SHOWN) {
-        let _ = writeln!(err, "tau: {}", show::safe(&problem.to_string()));
+        let _ = writeln!(err, "tau: {}", tau_text::safe(&problem.to_string()));
     }
     if problems.len() > SHOWN {
-        let more = show::plural((problems.len() - SHOWN) as u64, "more problem");
+        let more = tau_text::plural((problems.len() - SHOWN) as u64, "more problem");
         let _ = writeln!(err, "tau: and {more}");
     }
     ExitCode::from(if damage.is_empty() { 0 } else { 2 })

@@ -82,7 +82,7 @@ impl Project {
             }
             on_retry(&format!(
                 "trying again with {} not instrumented",
-                tau_analysis::show::plural(blamed.len() as u64, "file")
+                tau_text::plural(blamed.len() as u64, "file")
             ));
             self.decide();
         }

@@ -5,7 +5,6 @@ mod conditions;
 mod estimate;
 mod pace;
 mod side;
-mod text;
 
 use std::collections::BTreeSet;
 
@@ -26,7 +25,7 @@ use crate::{
 /// The chance that the total's interval misses, and that any function's does.
 const RISK: f64 = 0.05;
 /// The threshold of the verdict where no gate sets one.
-const USUAL_THRESHOLD: f64 = 0.05;
+pub const USUAL_THRESHOLD: f64 = 0.05;
 /// The metric that stands in for wall-clock time where other programs took the processor.
 const CPU_TIME: &str = "CPU_TIME";
 
@@ -73,10 +72,12 @@ pub struct Diff {
     pub unchanged: usize,
     /// The conditions that differ between the runs, besides the code.
     pub differences: Vec<Difference>,
+    /// Whether only call counts were compared.
     #[serde(skip)]
-    counts_only: bool,
+    pub counts_only: bool,
+    /// Whether all runs recorded CPU time as well as wall-clock time.
     #[serde(skip)]
-    has_cpu_time: bool,
+    pub has_cpu_time: bool,
 }
 
 /// The outcome of a comparison.

@@ -1,7 +1,6 @@
 //! `tau async`: where the time of async functions goes, and what blocks the workers.
 
 mod blockers;
-mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 

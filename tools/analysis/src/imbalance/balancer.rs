@@ -8,9 +8,9 @@ use super::diagnosis::{Evidence, diagnose};
 use super::units::{FunctionLoad, Load, Loads, Worker, Workforce};
 use super::{Imbalance, Members, Options, Uneven, Workers};
 use crate::scope::Slicer;
-use crate::show::ranges;
 use crate::summary::Keys;
 use crate::{Activity, Error, Filter, Named, Partial, Result, Rollup, metrics, rank_by, share};
+use tau_text::ranges;
 
 /// A function whose excess is below this share of the most work is even.
 const NEGLIGIBLE: f64 = 0.005;

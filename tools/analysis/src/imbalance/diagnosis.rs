@@ -27,7 +27,7 @@ pub struct Diagnosis {
     pub reason: Reason,
     /// Whether time off the processor may hide in the figures.
     #[serde(skip)]
-    pub(super) lacks_cpu_time: bool,
+    pub lacks_cpu_time: bool,
 }
 
 /// Why some workers take longer.

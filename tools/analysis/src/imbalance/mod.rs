@@ -5,7 +5,6 @@
 
 mod balancer;
 mod diagnosis;
-mod text;
 mod units;
 
 use serde::Serialize;
@@ -15,8 +14,8 @@ pub use balancer::Balancer;
 pub use diagnosis::{Diagnosis, Reason};
 
 use crate::scope::feed;
-use crate::show::Ranges;
 use crate::{MetricInfo, Named, Partial, Result, Scope, keep_top};
+use tau_text::Ranges;
 
 /// What to compare.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +39,8 @@ pub enum Workers {
 }
 
 impl Workers {
-    pub(crate) fn noun(self) -> &'static str {
+    /// `rank` or `thread`.
+    pub fn noun(self) -> &'static str {
         if self == Self::Ranks { "rank" } else { "thread" }
     }
 }
@@ -116,8 +116,9 @@ pub struct Members {
     pub count: u64,
     /// Whether there may be more than are listed.
     pub truncated: bool,
+    /// The parts of `list`: each is a prefix, such as `0.0.`, and the numbers that follow it.
     #[serde(skip)]
-    groups: Vec<(String, Ranges)>,
+    pub groups: Vec<(String, Ranges)>,
 }
 
 /// Reads all that is left in `reader`.

@@ -3,8 +3,6 @@
 //! Each tiny function joins the caller that calls it most, so clusters are trees, each under one
 //! larger function. A utility would tie them all together, so it joins none.
 
-mod text;
-
 use std::collections::BTreeMap;
 
 use serde::Serialize;

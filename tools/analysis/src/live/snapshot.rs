@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use crate::show::plural;
 use tau_model::{Error, Problem, ProblemKind, ProcessState, Result};
+use tau_text::plural;
 
 use crate::live::{Job, Watch};
 

@@ -1,13 +1,10 @@
 //! One screen of `tau top`: the hottest timers of an interval, and the stacks at its end.
 
-use std::io::{self, Write};
-
-use crate::show::{self, Column, Table};
 use crate::{Named, Scope, SummaryOptions, summarize};
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProcessState, Profile};
 
-use crate::live::stacks::{Frame, Thread};
+use crate::live::stacks::Thread;
 
 /// What a job is doing.
 #[derive(Clone, Debug, Serialize)]
@@ -57,17 +54,6 @@ pub enum Order {
     Calls,
 }
 
-/// The part of a [`Top`] to show.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Window {
-    /// The columns that there are.
-    pub width: Option<usize>,
-    /// The lines that there are.
-    pub height: Option<usize>,
-    /// How many threads to pass over.
-    pub first_thread: usize,
-}
-
 impl Top {
     /// From the profile of an interval.
     pub fn of(profile: Profile) -> Self {
@@ -107,89 +93,4 @@ impl Top {
         };
         self.timers.sort_by(|a, b| key(b).total_cmp(&key(a)));
     }
-
-    /// Writes as much as fits in `window`. Timers and threads share its lines.
-    pub fn write_text(&self, out: &mut dyn Write, window: Window) -> io::Result<()> {
-        const OTHER_LINES: usize = 5;
-        const TIMERS_IN_A_PIPE: usize = 20;
-        let threads = self.threads.get(window.first_thread..).unwrap_or_default();
-        let problems = self.problems.iter().take(if window.height.is_some() { 2 } else { 0 });
-        let room = window.height.map(|height| height.saturating_sub(OTHER_LINES + problems.len()));
-        let for_timers =
-            room.map_or(TIMERS_IN_A_PIPE, |room| room - self.threads.len().min(room / 2));
-        let timers = &self.timers[..for_timers.min(self.timers.len())];
-        let for_threads = room.map_or(usize::MAX, |room| room - timers.len());
-
-        show::line(out, &self.headline())?;
-        for problem in problems {
-            show::line(out, &problem.to_string())?;
-        }
-        writeln!(out)?;
-        self.timer_table(timers).write(out, window.width)?;
-        writeln!(out)?;
-        write_stacks(out, &threads[..for_threads.min(threads.len())], window.width)
-    }
-
-    fn headline(&self) -> String {
-        let threads = self.threads.iter().filter(|thread| !thread.is_track).count();
-        format!(
-            "{}: {} of {} running, {}; the last {}",
-            self.run,
-            self.running,
-            show::plural(self.processes as u64, "process"),
-            show::plural(threads as u64, "thread"),
-            show::time(self.interval),
-        )
-    }
-
-    /// Times are shares of the interval, so two busy threads make 200%.
-    fn timer_table(&self, timers: &[Timer]) -> Table {
-        let figures = ["excl%", "incl%", "calls/s", "per call"].map(Column::figure);
-        let mut table = Table::new(figures.into_iter().chain([Column::name("function")]));
-        let interval = self.interval.max(1.0);
-        for timer in timers {
-            let per_call = (timer.calls > 0).then(|| timer.inclusive / timer.calls as f64);
-            let rate = timer.calls as f64 * 1e9 / interval;
-            table.row([
-                format!("{:.1}", 100.0 * timer.exclusive / interval),
-                format!("{:.1}", 100.0 * timer.inclusive / interval),
-                if rate < 10.0 { format!("{rate:.1}") } else { show::count(rate.round() as u64) },
-                per_call.map(show::time).unwrap_or_default(),
-                timer.function.name.clone(),
-            ]);
-        }
-        table
-    }
-}
-
-fn write_stacks(out: &mut dyn Write, threads: &[Thread], width: Option<usize>) -> io::Result<()> {
-    let label = |thread: &Thread| format!("{} {}", thread.id(), show::shorten(&thread.name, 20));
-    let labels = threads.iter().map(|thread| label(thread).chars().count());
-    let column = labels.max().unwrap_or(0).max("thread".len());
-    writeln!(out, "{:column$}  open timers", "thread")?;
-    for thread in threads {
-        let room = width.map_or(usize::MAX, |width| width.saturating_sub(column + 2));
-        show::line(out, &format!("{:column$}  {}", label(thread), stack_line(thread, room)))?;
-    }
-    Ok(())
-}
-
-/// A stack in one line. If it is too long, the outer frames go.
-fn stack_line(thread: &Thread, room: usize) -> String {
-    let frame =
-        |frame: &Frame| format!("{} ({})", show::brief(&frame.name), show::time(frame.open_for));
-    let mut frames: Vec<_> = thread.frames.iter().map(frame).collect();
-    let Some(mut line) = frames.pop() else { return "-".to_owned() };
-    if let Some(pending) = &thread.pending {
-        line = format!("{line}: {pending}");
-    }
-    while let Some(outer) = frames.pop() {
-        let longer = format!("{outer} > {line}");
-        let for_dots = if frames.is_empty() { 0 } else { ".. > ".len() };
-        if longer.chars().count() + for_dots > room {
-            return format!(".. > {line}");
-        }
-        line = longer;
-    }
-    line
 }

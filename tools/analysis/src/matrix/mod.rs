@@ -1,17 +1,13 @@
 //! `tau matrix`: who sends how much to whom.
 
-mod text;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tau_model::{LocationProfile, ProfileReader, Run};
 
-pub use text::Quantity;
-
 use crate::scope::feed;
-use crate::show::Ranges;
 use crate::{Error, Partial, Result};
+use tau_text::Ranges;
 
 /// The user event that TAU keeps for each destination, before the destination's number.
 const SENT_TO: &str = "Message size sent to node ";

@@ -47,7 +47,8 @@ enum Step {
 
 /// A formula for one run's metrics, in postfix order.
 #[derive(Clone, Debug)]
-pub(super) struct Derived {
+pub struct Derived {
+    /// Its name.
     pub name: String,
     steps: Vec<Step>,
 }

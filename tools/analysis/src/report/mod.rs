@@ -1,17 +1,17 @@
 //! `tau report`: a [`Summary`] seen as a ranking, a tree, or one function's neighbours.
 
 mod calls;
+mod context;
 mod derive;
-mod flat_text;
 mod phases;
-mod text;
 mod trees;
 
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProfileReader, Run, groups};
 
 pub use calls::{Calls, Neighbour};
-pub use derive::Formula;
+pub use context::Context;
+pub use derive::{Derived, Formula};
 pub use phases::{Phase, PhasePart};
 pub use trees::TreeRow;
 
@@ -88,8 +88,9 @@ pub struct Report {
     pub omitted: usize,
     /// What stands out.
     pub findings: Vec<Finding>,
+    /// What only the text needs.
     #[serde(skip)]
-    hints: text::Hints,
+    pub context: Context,
 }
 
 /// The rows of a [`View`].
@@ -212,8 +213,15 @@ impl Report {
             }
             View::Threads => cut(Body::Threads, summary.threads.clone(), options.top),
         };
-        let (findings, hints) = (summary.findings(), text::Hints::new(&summary, options, derived));
-        Ok(Self { overview: summary.overview, by: summary.rollup, body, omitted, findings, hints })
+        let (findings, context) = (summary.findings(), Context::new(&summary, options, derived));
+        Ok(Self {
+            overview: summary.overview,
+            by: summary.rollup,
+            body,
+            omitted,
+            findings,
+            context,
+        })
     }
 }
 

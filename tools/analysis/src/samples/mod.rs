@@ -1,6 +1,5 @@
 //! Where the samples fell: the lines that make up each timer's exclusive time.
 
-mod text;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -11,8 +10,8 @@ use tau_model::samples::{Frame, FrameKind, Samples, Stack};
 
 pub use tree::{Node, tree};
 
-use crate::show::Ranges;
-use crate::{Error, Pattern, Result, keep_top, rank_by, share};
+use crate::{Error, Pattern, Result, keep_top, rank_by};
+use tau_text::Ranges;
 
 /// Which samples count, and how they are given.
 #[derive(Clone, Debug, Default)]
@@ -237,10 +236,4 @@ fn blame<'a>(frames: &[&'a Frame]) -> Option<(&'a Frame, Option<&'a str>)> {
     let inside =
         called().find(|frame| !frame.function.starts_with('[')).or_else(|| called().next());
     Some((frames[own], inside.map(|frame| frame.function.as_str())))
-}
-
-impl Source {
-    fn share(&self, amount: Amount) -> f64 {
-        share(amount.estimate, self.amount.estimate)
-    }
 }

@@ -1,7 +1,6 @@
 //! `tau scaling`: what more threads or ranks gain, and which call paths stop gaining.
 
 mod losses;
-mod text;
 
 use serde::Serialize;
 use tau_model::ROOT_NAME;

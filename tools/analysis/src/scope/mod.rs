@@ -14,8 +14,8 @@ use tau_model::{
 pub use paths::call_paths;
 
 use crate::error::{Error, Result, choices};
-use crate::show::Ranges;
 use crate::{Activity, Pattern, metrics};
+use tau_text::Ranges;
 
 /// Which measurements count. The default is all threads, in the run's default metric.
 #[derive(Clone, Debug, Default)]
@@ -188,8 +188,8 @@ impl Slicer {
             Some(phase) => format!("no call path through {phase} was recorded on these threads"),
             None => {
                 let ids = || run.locations.iter().map(|location| location.id);
-                let nodes = crate::show::ranges(ids().map(|id| id.node)).brief();
-                let threads = crate::show::ranges(ids().map(|id| id.thread)).brief();
+                let nodes = tau_text::ranges(ids().map(|id| id.node)).brief();
+                let threads = tau_text::ranges(ids().map(|id| id.thread)).brief();
                 let kind = if self.scope.tracks { "track" } else { "thread" };
                 format!("no {kind} matches; the run has nodes {nodes} and threads {threads}")
             }

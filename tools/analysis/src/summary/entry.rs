@@ -242,14 +242,14 @@ impl Named {
 
     /// `file:line`, or empty.
     pub fn place(&self) -> String {
-        crate::show::place(&self.file, self.line)
+        tau_text::place(&self.file, self.line)
     }
 }
 
 /// The name, short enough for a sentence, with the place in brackets.
 impl std::fmt::Display for Named {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&crate::show::brief(&self.name))?;
+        f.write_str(&tau_text::brief(&self.name))?;
         if self.file.is_empty() { Ok(()) } else { write!(f, " ({})", self.place()) }
     }
 }

@@ -4,8 +4,8 @@ use serde::Serialize;
 use tau_model::{ProbeCost, ROOT_NAME, setting};
 
 use super::{Entry, Named, Summary};
-use crate::show::{brief, percent, plural};
 use crate::{Activity, share};
+use tau_text::{brief, percent, plural};
 
 /// Something worth a look.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tau_model::{Process, ProcessState, Run};
 
 use crate::MetricInfo;
-use crate::show::{self, Ranges};
+use tau_text::Ranges;
 
 /// The totals of everything in scope.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,8 +54,8 @@ impl Overview {
 
     /// Its ranks and threads, as `4 ranks, 8 threads`.
     pub fn size(&self) -> String {
-        let ranks = show::plural(self.rank_count, "rank");
-        let threads = show::plural(self.thread_count, "thread");
+        let ranks = tau_text::plural(self.rank_count, "rank");
+        let threads = tau_text::plural(self.thread_count, "thread");
         match self.rank_count {
             1 => threads,
             ranks_only if ranks_only == self.thread_count => ranks,
@@ -105,8 +105,8 @@ impl Partial {
     /// What a run lacks, if anything.
     pub fn of(run: &Run) -> Option<Self> {
         let in_state = |state| run.processes.iter().filter(move |process| process.state == state);
-        let ranks = |state| show::ranges(in_state(state).map(|process| process.node));
-        let present = show::ranges(run.processes.iter().map(|process| process.node));
+        let ranks = |state| tau_text::ranges(in_state(state).map(|process| process.node));
+        let present = tau_text::ranges(run.processes.iter().map(|process| process.node));
         let beyond = run.processes.iter().map(|process| process.node.saturating_add(1)).max();
         // One process with a rank of its own choosing says nothing about the ranks below it.
         let implied = beyond.filter(|_| present.len() > 1);
@@ -139,7 +139,8 @@ impl Partial {
 
     /// The line that heads every report on such a run.
     pub fn sentence(&self) -> String {
-        let ranks = |set: &Ranges| format!("{} ({})", show::plural(set.len(), "rank"), set.brief());
+        let ranks =
+            |set: &Ranges| format!("{} ({})", tau_text::plural(set.len(), "rank"), set.brief());
         let alone = self.unfinished.len() + self.running.len() == 1 && self.missing.is_empty();
         let who = |set: &Ranges| match set.contains(0) && alone {
             true => "a process".to_owned(),
@@ -152,7 +153,8 @@ impl Partial {
             parts.push(format!("{} ended without a final record{seen}", who(&self.unfinished)));
         }
         if let Some(Silent { rank, last_seen, peak_memory }) = self.first_silent {
-            let memory = peak_memory.map(|peak| format!(" (peak memory {})", show::bytes(peak)));
+            let memory =
+                peak_memory.map(|peak| format!(" (peak memory {})", tau_text::bytes(peak)));
             let memory = memory.unwrap_or_default();
             parts.push(format!("rank {rank} fell silent first, at {}{memory}", clock(last_seen)));
         }
@@ -169,7 +171,7 @@ impl Partial {
 /// A time since the start, as `3:41:00` from a minute up.
 fn clock(nanoseconds: f64) -> String {
     match (nanoseconds / 1e9) as u64 {
-        ..60 => show::time(nanoseconds),
+        ..60 => tau_text::time(nanoseconds),
         seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::show;
 use serde::Serialize;
 use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Role, Run};
 
@@ -18,8 +17,9 @@ pub struct Function {
 }
 
 impl Function {
-    pub(crate) fn place(&self) -> String {
-        show::place(&self.file, self.line)
+    /// `file:line`, or empty.
+    pub fn place(&self) -> String {
+        tau_text::place(&self.file, self.line)
     }
 }
 

@@ -1,16 +1,11 @@
 //! The facts that head both answers: how much of the trace could be tied together, and how well.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 
-use crate::show::{count, plural, time};
 use serde::Serialize;
 use tau_trace::clocks::Alignment;
 
 use crate::waits::replay::Outcome;
-
-pub const NO_LINKS: &str = "Nothing in this trace ties one thread to another. Record MPI calls \
-    (tau run --mpi --trace), send! and recv!, or tasks.";
 
 /// What the trace holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -67,30 +62,5 @@ impl Overview {
     /// Whether anything ties one thread to another.
     pub fn has_links(&self) -> bool {
         self.messages + self.collectives + self.dependencies > 0
-    }
-
-    pub(crate) fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut size =
-            Vec::from_iter((self.rank_count > 1).then(|| plural(self.rank_count, "rank")));
-        size.extend(
-            (self.thread_count != self.rank_count || self.rank_count == 1)
-                .then(|| plural(self.thread_count, "thread")),
-        );
-        write!(out, "{}, {}", size.join(", "), time(self.wall as f64))?;
-        let unmatched = self.unmatched_sends + self.unmatched_receives;
-        for (whole, noun, broken, fault) in [
-            (self.messages, "message", unmatched, "unmatched"),
-            (self.collectives, "collective", self.incomplete_collectives, "incomplete"),
-            (self.dependencies, "hand-off", self.unmatched_dependencies, "unmatched"),
-        ] {
-            if whole + broken > 0 {
-                write!(out, "; {} matched, {} {fault}", plural(whole, noun), count(broken))?;
-            }
-        }
-        match self.clock_error {
-            _ if self.rank_count <= 1 => writeln!(out),
-            Some(error) => writeln!(out, "; clocks agree within {}", time(error as f64)),
-            None => writeln!(out, "; how well the clocks agree is unknown"),
-        }
     }
 }

@@ -56,7 +56,7 @@ fn called_more_is_told_from_slower_and_traced_to_its_origin() {
     assert_eq!(kinds(&diff), expected);
     assert_eq!((diff.verdict, diff.exit_status()), (Verdict::Regression, 1));
     assert_has(
-        &text(|out| diff.write_text(out, None)),
+        &text(|out| tau_render::diff::write_text(&diff, out, None)),
         &[
             "total TIME 4.08 s -> 4.69 s +14.9%\nREGRESSION of more than 5.0%",
             "+90.0 ms +2.2% 1,200 -> 3,000 50.0 us called more rebuild\n",
@@ -65,7 +65,7 @@ fn called_more_is_told_from_slower_and_traced_to_its_origin() {
         ],
     );
     assert_has(
-        &text(|out| diff.write_markdown(out)),
+        &text(|out| tau_render::diff::write_markdown(&diff, out)),
         &["### REGRESSION", "| new | `` check\\|`bounds` ``<br>"],
     );
 }
@@ -211,7 +211,10 @@ fn a_tenth_is_found_on_a_machine_whose_noise_is_far_larger() {
         let adjusted = found[0].adjusted.unwrap().relative();
         assert!((adjusted - 0.1).abs() < 0.02, "{adjusted}");
         assert_eq!(found[0].metric.name, if crowded { "CPU_TIME" } else { "TIME" });
-        assert_has(&text(|out| found[0].write_text(out, None)), &["at equal machine speed"]);
+        assert_has(
+            &text(|out| tau_render::diff::write_text(&found[0], out, None)),
+            &["at equal machine speed"],
+        );
     }
 }
 
@@ -226,12 +229,15 @@ fn noise_that_could_hide_a_regression_is_said_to() {
     let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
     let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
     assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
-    let said = text(|out| unsure[0].write_text(out, None));
+    let said = text(|out| tau_render::diff::write_text(&unsure[0], out, None));
     assert_has(&said, &["Too noisy to rule out a regression of 5.0%", "add runs, or use"]);
 
     let time_alone = [1.0, 1.5, 2.0].map(|seconds| Job::single(&[("solve", 1, seconds * S)]));
     let unsure = diff(&time_alone, &time_alone, &GATE);
-    assert_has(&text(|out| unsure.write_text(out, None)), &["TAU_METRICS=TIME,CPU_TIME"]);
+    assert_has(
+        &text(|out| tau_render::diff::write_text(&unsure, out, None)),
+        &["TAU_METRICS=TIME,CPU_TIME"],
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use tau_analysis::Scope;
 use tau_analysis::futures::{AsyncReport, futures};
 use tau_model::{FutureStats, Histogram, OpenFrame, Role, Spread, ValueStats};
+use tau_render::futures::describe_blocker;
 
 use crate::job::*;
 
@@ -52,7 +53,7 @@ fn service() -> Job {
 #[test]
 fn the_innermost_slow_function_is_what_blocks() {
     let report = of(&service()).unwrap();
-    let blockers: Vec<_> = report.blockers.iter().map(|blocker| blocker.sentence()).collect();
+    let blockers: Vec<_> = report.blockers.iter().map(describe_blocker).collect();
     assert_eq!(
         blockers,
         [
@@ -61,7 +62,7 @@ fn the_innermost_slow_function_is_what_blocks() {
         ]
     );
     assert_has(
-        &text(|out| report.write_text(out, None)),
+        &text(|out| tau_render::futures::write_text(&report, out, None)),
         &["100 9.00 ms 480 ms 8.00 s 25.0% 75.0% - 40.0 us 2 query"],
     );
 }
@@ -95,7 +96,7 @@ fn ready_time_is_summed_over_threads() {
     let name = job.0.run.intern_value("query [ready ns]");
     let values = ValueStats { count: 50, mean: 40.0 * MS, ..ValueStats::default() };
     job.0.locations.iter_mut().for_each(|thread| thread.values.push((name, values)));
-    let report = text(|out| of(&job).unwrap().write_text(out, None));
+    let report = text(|out| tau_render::futures::write_text(&of(&job).unwrap(), out, None));
     assert_has(&report, &["25.0% 75.0% 50.0% 40.0 us 2 query", "75.0% - 30.0 ms 2 spin"]);
 }
 
@@ -106,7 +107,7 @@ fn a_poll_that_never_returned_is_named() {
     job.0.locations[1].stack =
         stack.map(|(name, open_for)| OpenFrame { region: job.id(name), open_for }).into();
     let expected = "lock had held thread 0.0.1 for 9.00 s when last seen, in a poll of query";
-    assert_eq!(of(&job).unwrap().blockers[0].sentence(), expected);
+    assert_eq!(describe_blocker(&of(&job).unwrap().blockers[0]), expected);
 }
 
 #[test]

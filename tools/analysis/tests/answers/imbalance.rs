@@ -36,7 +36,7 @@ fn the_cause_is_told_from_those_who_wait_for_it() {
     assert_near(answer.communication_efficiency.unwrap(), 0.9);
     assert_eq!((answer.causes.len(), answer.waiting.len()), (1, 1));
     assert_has(
-        &text(|out| answer.write_text(out, None)),
+        &text(|out| tau_render::imbalance::write_text(&answer, out, None)),
         &[
             "64 ranks, 200 s wall. Load balance 0.69 (mean work 124 s, max 180 s)",
             "56.2 s 100 s 104 s 160 s stencil 16-19 1.60x the calls, no slower\n",
@@ -77,7 +77,7 @@ fn a_shared_core_is_never_called_more_work() {
             vec![("setup", 1, 0.1 * S), long]
         });
         let answer = of(&job);
-        let conclusion = answer.conclusion();
+        let conclusion = tau_render::imbalance::conclusion(&answer);
         assert!(
             !conclusion.contains("More work") && conclusion.contains("CPU_TIME"),
             "{conclusion}"
@@ -90,7 +90,7 @@ fn a_shared_core_is_never_called_more_work() {
                 |at, name| if (at, name) == (1, function) { running } else { 1.0 },
             );
             let answer = of(&job);
-            assert!(!answer.conclusion().contains("CPU_TIME"));
+            assert!(!tau_render::imbalance::conclusion(&answer).contains("CPU_TIME"));
             assert_eq!(answer.slow.unwrap().reason, expected);
         }
     }
@@ -106,7 +106,7 @@ fn an_amount_is_never_blamed_on_the_processor() {
         let mut job = solver(0..0, [1.0; 3]);
         job.count("page-faults", |rank, _| if slow.contains(&rank) { 2.0 } else { on_others });
         let answer = of_metric(&job, "page-faults");
-        let shown = text(|out| answer.write_text(out, None));
+        let shown = text(|out| tau_render::imbalance::write_text(&answer, out, None));
         assert_has(&shown, &["Highest: rank", "Mostly more in each call."]);
         assert!(!shown.to_lowercase().contains("slow") && !shown.contains("long"), "{shown}");
         assert_eq!(answer.slow.unwrap().reason, Reason::LongerCalls);
@@ -134,7 +134,7 @@ fn work_on_one_rank_counts_as_zero_on_the_others() {
     let io = &answer.causes[0];
     assert_eq!((io.ran_on, io.min, io.mean, io.excess), (1, 0.0, S, 7.0 * S));
     assert_has(
-        &text(|out| answer.write_text(out, None)),
+        &text(|out| tau_render::imbalance::write_text(&answer, out, None)),
         &["io 0 runs on 1 of 8 ranks", "over all 8 ranks"],
     );
 }
@@ -146,7 +146,7 @@ fn imbalances_that_cancel_are_still_shown() {
         vec![("a", 1, a), ("b", 1, b), ("MPI_Barrier()", 2, 2.0 * S)]
     }));
     assert_eq!((answer.load_balance, answer.causes.len()), (1.0, 2));
-    assert_has(&answer.conclusion(), &["the functions above are uneven"]);
+    assert_has(&tau_render::imbalance::conclusion(&answer), &["the functions above are uneven"]);
 }
 
 #[test]

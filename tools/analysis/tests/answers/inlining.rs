@@ -49,7 +49,7 @@ fn utilities_join_no_cluster_and_their_work_is_shared_out() {
         answer.utilities.iter().map(|u| (&*u.function.name, u.callers)).collect();
     assert_eq!(utilities, [("abs", 4)]);
     assert_has(
-        &text(|out| answer.write_text(out, None)),
+        &text(|out| tau_render::inlining::write_text(&answer, out, None)),
         &["80.0 ms 0.2% 40,000,000 5 ns 20.0 ms into track\n"],
     );
 }
@@ -81,5 +81,8 @@ fn a_ring_of_tiny_functions_is_one_cluster_and_a_flat_profile_has_none() {
     assert_eq!(clusters(&of(&ring)), [("even: even odd".to_owned(), 2)]);
     let flat = of(&tracker().flat());
     assert_eq!(clusters(&flat)[0], ("x: x".to_owned(), 31));
-    assert_has(&text(|out| flat.write_text(out, None)), &["each function stands alone"]);
+    assert_has(
+        &text(|out| tau_render::inlining::write_text(&flat, out, None)),
+        &["each function stands alone"],
+    );
 }

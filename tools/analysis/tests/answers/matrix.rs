@@ -1,5 +1,6 @@
-use tau_analysis::matrix::{Communication, Matrix, Pair, Quantity, matrix};
+use tau_analysis::matrix::{Communication, Matrix, Pair, matrix};
 use tau_model::{Traffic, ValueStats};
+use tau_render::matrix::Quantity;
 
 use crate::job::*;
 
@@ -32,7 +33,7 @@ fn ring(ranks: u32) -> Job {
 fn each_message_counts_once() {
     let answer = of(&ring(3), "").unwrap();
     assert_has(
-        &text(|out| answer.write_text(out, Quantity::Bytes, None)),
+        &text(|out| tau_render::matrix::write_text(&answer, out, Quantity::Bytes, None)),
         &[
             "60 messages, 60.0 KiB",
             "from \\ to 0 1 2\n0 . 20.0 KiB .\n1 . . 20.0 KiB\n2 20.0 KiB . .\n",
@@ -49,7 +50,7 @@ fn a_silent_rank_is_seen_by_its_peers_and_unreceived_messages_show() {
     let pairs: Vec<_> = answer.pairs.iter().map(|pair| (pair.messages, pair.received)).collect();
     assert_eq!(pairs, [(20, None), (20, Some(20)), (21, Some(20))]);
     assert_has(
-        &text(|out| answer.write_text(out, Quantity::Messages, None)),
+        &text(|out| tau_render::matrix::write_text(&answer, out, Quantity::Messages, None)),
         &["2 -> 0: 21 sent, 20 received"],
     );
 }
@@ -57,7 +58,10 @@ fn a_silent_rank_is_seen_by_its_peers_and_unreceived_messages_show() {
 #[test]
 fn many_ranks_share_cells() {
     let all = of(&ring(64), "").unwrap();
-    assert_has(&text(|out| all.write_text(out, Quantity::Messages, None)), &["\n0-3 60 20 . ."]);
+    assert_has(
+        &text(|out| tau_render::matrix::write_text(&all, out, Quantity::Messages, None)),
+        &["\n0-3 60 20 . ."],
+    );
     assert_eq!(of(&ring(64), "4-6").unwrap().messages, 40);
     assert_has(&of(&ring(64), "4,6").unwrap_err().to_string(), &["among ranks 4,6"]);
 }

@@ -5,7 +5,9 @@ use tau_model::{Spread, ValueStats};
 use crate::job::*;
 
 fn shown(job: &Job, options: &Options) -> String {
-    text(|out| report(&mut job.reader(), options).unwrap().write_text(out, None))
+    text(|out| {
+        tau_render::report::write_text(&report(&mut job.reader(), options).unwrap(), out, None)
+    })
 }
 
 fn view(view: View) -> Options {

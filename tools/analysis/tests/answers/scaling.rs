@@ -24,7 +24,7 @@ fn a_serial_part_is_what_stops_scaling() {
     let answer = of([8, 1, 2].map(amdahl), &Options::default()).unwrap();
     assert_eq!(losses(&answer), [("main > read".to_owned(), Reason::Serial, 1.75)]);
     assert_has(
-        &text(|out| answer.write_text(out, None)),
+        &text(|out| tau_render::scaling::write_text(&answer, out, None)),
         &[
             "1 18.0 s 1.00 100.0% 88.9/s job\n2 10.0 s 1.80 90.0% 160/s job\n8 4.00 s 4.50 56.3% 400/s job\n",
             "Throughput counts calls of cell.",

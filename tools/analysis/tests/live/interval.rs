@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
-use tau_analysis::live::top::{Top, Window};
+use tau_analysis::live::top::Top;
 use tau_analysis::live::{Job, Watch, snapshot};
 use tau_model::runfile::{Capture, ProcessFile, open_profile};
 use tau_model::{ProblemKind, ProcessState, Profile};
+use tau_render::top::Window;
 use tau_testkit::record::{Recording, record};
 
 /// Each step is an hour, so that the time that really passes never gets ahead of the script.
@@ -175,7 +176,7 @@ fn top_shows_the_last_interval_and_fits_its_window() {
         for height in 6..40 {
             let mut text = Vec::new();
             let window = Window { width: Some(80), height: Some(height), first_thread: 0 };
-            top.write_text(&mut text, window).unwrap();
+            tau_render::top::write_text(&top, &mut text, window).unwrap();
             let text = String::from_utf8(text).unwrap();
             assert!(text.lines().count() <= height, "{text}");
             let hottest: Vec<_> = text.lines().nth(3).unwrap().split_whitespace().collect();

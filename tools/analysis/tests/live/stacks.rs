@@ -40,9 +40,8 @@ fn receive(peer: u32) -> Option<Pending> {
 
 fn text(job: Profile) -> String {
     let mut text = Vec::new();
-    tau_analysis::live::stacks::stacks(&mut job.into_reader(), None)
-        .write_text(&mut text, None)
-        .unwrap();
+    let stacks = tau_analysis::live::stacks::stacks(&mut job.into_reader(), None);
+    tau_render::stacks::write_text(&stacks, &mut text, None).unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -60,7 +59,7 @@ fn the_rank_that_waits_for_a_message_that_was_never_sent_stands_out() {
     let traffic = Traffic { tag: Some(7), ..Traffic::default() };
     job.locations[36].traffic.push(Traffic { peer: 37, sent: 4556, ..traffic });
     job.locations[37].traffic.push(Traffic { peer: 36, received: 4556, ..traffic });
-    let five = tau_analysis::show::time(5e9);
+    let five = tau_text::time(5e9);
     let expected = format!(
         "Running: ranks 0-63. No timer has started or stopped on any rank for {five}.
 

@@ -215,7 +215,7 @@ fn all_waiting_is_found_and_all_of_it_is_accounted_for() {
 fn the_text_names_place_rank_and_cause() {
     let job = halo(4, 10, |rank| vec![Work("apply", if rank == 1 { 15 * MS } else { 10 * MS })]);
     let mut text = Vec::new();
-    job.waits().write_text(&mut text, None).unwrap();
+    tau_render::waits::write_text(&job.waits(), &mut text, None).unwrap();
     let text = String::from_utf8(text).unwrap();
     for part in [
         "4 ranks, 150 ms; 60 messages matched, 0 unmatched; clocks agree within 1",

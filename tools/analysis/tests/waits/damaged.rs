@@ -12,8 +12,8 @@ fn analyse(run: &Run, events: &[Vec<Event>]) -> Waits {
     let on_path: u64 = path.segments.iter().map(|segment| segment.end - segment.start).sum();
     assert_eq!(on_path, path.overview.wall);
     let waits = tau_analysis::waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
-    path.write_text(&mut Vec::new(), Some(40)).unwrap();
-    waits.write_text(&mut Vec::new(), Some(40)).unwrap();
+    tau_render::critical_path::write_text(&path, &mut Vec::new(), Some(40)).unwrap();
+    tau_render::waits::write_text(&waits, &mut Vec::new(), Some(40)).unwrap();
     waits
 }
 

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use tau_analysis::show;
 use tau_instrument::Project;
 
 use super::arguments::Verb;
@@ -102,7 +101,7 @@ impl Compare {
         };
         let sides = [build(old, &self.before, &commits[0])?, build(new, &self.after, &commits[1])?];
 
-        let times = show::plural(self.runs.into(), "time");
+        let times = tau_text::plural(self.runs.into(), "time");
         say(&format!("running each {times}, in turns, after one run to warm up"));
         let mut runs = [Vec::new(), Vec::new()];
         for round in 0..=self.runs {

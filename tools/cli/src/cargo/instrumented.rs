@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use tau_analysis::{report, show};
+use tau_analysis::report;
 use tau_instrument::{Build, Built, Options, Project, Workspace};
 use tau_model::runfile;
 
@@ -177,7 +177,7 @@ impl<'a> Job<'a> {
         }
         let census = self.project.census(&self.built);
         let (functions, crates) =
-            (show::plural(census.timed, "function"), show::plural(census.crates, "crate"));
+            (tau_text::plural(census.timed, "function"), tau_text::plural(census.crates, "crate"));
         let output = near(&self.project.workspace.output);
         say(&format!("{functions} in {crates} timed (sources untouched; built in {output})"));
         if !census.skipped.is_empty() {
@@ -256,7 +256,7 @@ fn report(folder: &Path, id: &str, flags: &Flags) -> Result<()> {
     let mut err = io::stderr().lock();
     writeln!(err)?;
     let width = Some(terminal_size::terminal_size().map_or(LOG_WIDTH, |(width, _)| width.0.into()));
-    report.write_text(&mut err, width)?;
+    tau_render::report::write_text(&report, &mut err, width)?;
     let with_samples = samples::summarize(&run, &mut err, width)?;
     if !flags.refine
         && report.overview.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)

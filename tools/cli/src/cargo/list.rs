@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tau_analysis::show::{self, Column, Table};
 use tau_instrument::browse::Browser;
 use tau_instrument::{Database, Reason};
+use tau_text::{Column, Table};
 
 use crate::common::Output;
 
@@ -86,13 +86,14 @@ impl Listing<'_> {
             table.row([
                 status.into(),
                 entry.name.into(),
-                show::place(entry.file, entry.line),
+                tau_text::place(entry.file, entry.line),
                 reason.into(),
             ]);
         }
         table.write(out, width)?;
-        let (found, timed) = (show::plural(self.found, "function"), show::count(self.timed));
-        let skipped = show::count(self.found - self.timed);
+        let (found, timed) =
+            (tau_text::plural(self.found, "function"), tau_text::count(self.timed));
+        let skipped = tau_text::count(self.found - self.timed);
         let reasons = if self.skipped.is_empty() {
             String::new()
         } else {
@@ -104,7 +105,8 @@ impl Listing<'_> {
 
 /// Counts as `604 tiny, 31 const fn`.
 pub fn reasons(counts: &BTreeMap<Reason, u64>) -> String {
-    let parts =
-        counts.iter().map(|(reason, &count)| format!("{} {}", show::count(count), reason.words()));
+    let parts = counts
+        .iter()
+        .map(|(reason, &count)| format!("{} {}", tau_text::count(count), reason.words()));
     parts.collect::<Vec<_>>().join(", ")
 }

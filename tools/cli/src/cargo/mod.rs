@@ -126,5 +126,5 @@ impl ProjectArgs {
 /// Tells the user something on standard error, which is never part of the program's own output.
 fn say(text: &str) {
     use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "tau: {}", tau_analysis::show::safe(text));
+    let _ = writeln!(std::io::stderr(), "tau: {}", tau_text::safe(text));
 }

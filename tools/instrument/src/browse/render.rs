@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use tau_analysis::show::{self, Column, Table};
+use tau_text::{Column, Table};
 
 use super::{Kind, Listing, Node};
 
@@ -38,11 +38,11 @@ fn add_rows(table: &mut Table, node: &Node, depth: usize) {
         node.skipped.map(|reason| format!("not timed: {}", reason.words())),
     ];
     table.row([
-        node.calls.map(show::count).unwrap_or_default(),
-        node.exclusive.map(show::time).unwrap_or_default(),
-        node.inclusive.map(show::time).unwrap_or_default(),
+        node.calls.map(tau_text::count).unwrap_or_default(),
+        node.exclusive.map(tau_text::time).unwrap_or_default(),
+        node.inclusive.map(tau_text::time).unwrap_or_default(),
         format!("{}{lead}{}", "  ".repeat(depth), node.name),
-        show::place(&node.file, node.line),
+        tau_text::place(&node.file, node.line),
         notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
     ]);
     for (line, number) in node.source.iter().flat_map(|source| source.lines()).zip(node.line..) {
@@ -76,8 +76,8 @@ impl<'a> Graph<'a> {
             if is_type { (&*node.name, "", 0) } else { (&*node.name, &*node.file, node.line) };
         *self.ids.entry(key).or_insert_with(|| {
             let time = node.inclusive.or(node.exclusive).filter(|_| !is_type);
-            let time = time.map(|time| format!("\\n{}", show::time(time))).unwrap_or_default();
-            let name = show::safe(&node.name)
+            let time = time.map(|time| format!("\\n{}", tau_text::time(time))).unwrap_or_default();
+            let name = tau_text::safe(&node.name)
                 .replace('\\', "\\\\")
                 .replace('"', "\\\"")
                 .replace('&', "&amp;");
@@ -96,7 +96,7 @@ impl<'a> Graph<'a> {
             let style = match (child.kind, child.calls) {
                 _ if child.guessed => " [style=dashed]".to_owned(),
                 (Kind::Caller | Kind::Callee, Some(calls)) => {
-                    format!(" [label=\"{}\"]", show::count(calls))
+                    format!(" [label=\"{}\"]", tau_text::count(calls))
                 }
                 (Kind::Supertrait, _) => " [arrowhead=empty]".to_owned(),
                 _ => String::new(),

@@ -3,9 +3,9 @@
 use tau_analysis::futures::{Blocker, Futures};
 use tau_analysis::imbalance::{self, Balancer, Imbalance};
 use tau_analysis::matrix::Matrix;
-use tau_analysis::show::{percent, plural, time};
 use tau_analysis::{Activity, FindingKind, Summary};
 use tau_model::{LocationProfile, Run};
+use tau_text::{percent, plural, time};
 
 use crate::parts::{Finding, Parts, Traffic};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Serialize, Serializer};
-use tau_analysis::{Activity, MetricInfo, Named, Summary, show};
+use tau_analysis::{Activity, MetricInfo, Named, Summary};
 use tau_model::{ROOT_NAME, Run, groups};
 
 use crate::parts::{Finding, Thread};
@@ -108,6 +108,6 @@ fn hosts(run: &Run) -> Option<(&'static str, String)> {
     let first = hosts.first()?;
     Some(match hosts.len() as u64 - 1 {
         0 => ("Host", (*first).to_owned()),
-        more => ("Hosts", format!("{first} and {}", show::plural(more, "other"))),
+        more => ("Hosts", format!("{first} and {}", tau_text::plural(more, "other"))),
     })
 }

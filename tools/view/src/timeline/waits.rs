@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_analysis::show::{percent, time};
 use tau_analysis::waits::{Bin, CriticalPath, Interval, OnPath, Open, Options, Waits};
+use tau_text::{percent, time};
 use tau_trace::Source;
 
 use super::layer::{LaneBuilder, Layer};
@@ -60,7 +60,7 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
     let options = Options { bins: BINS, ..Options::default() };
     let (mut kinds, mut numbers) = (Vec::new(), FxHashMap::default());
     let waits = tau_analysis::waits::waits(open, &options, &mut |wait: &Interval| {
-        let kind = Kind { name: wait.kind.describe(), partner: wait.partner };
+        let kind = Kind { name: tau_render::waits::kind_name(&wait.kind), partner: wait.partner };
         let number = *numbers.entry(kind).or_insert_with(|| {
             kinds.push(kind);
             kinds.len() as u32 - 1
@@ -117,7 +117,10 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
             format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
         });
         let (name, lost) = (&found.waiting_in.name, time(found.lost as f64));
-        let text = format!("{lost} is spent waiting in {name} ({}).", found.kind.describe());
+        let text = format!(
+            "{lost} is spent waiting in {name} ({}).",
+            tau_render::waits::kind_name(&found.kind)
+        );
         let function = found.causes.first().map_or(name, |cause| &cause.function.name);
         Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
     });

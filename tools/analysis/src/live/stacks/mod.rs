@@ -1,17 +1,16 @@
 //! `tau stacks`: where every thread of a job is, with equal stacks grouped.
 
 mod suspects;
-mod text;
 mod thread;
 
 use std::collections::HashMap;
 
-use crate::show::{Ranges, ranges};
 use serde::Serialize;
 use tau_model::{Process, ProcessState, ProfileReader};
+use tau_text::{Ranges, ranges};
 
 use suspects::Ranks;
-pub use suspects::Suspects;
+pub use suspects::{Suspects, named};
 pub use thread::{Frame, Pending, Thread};
 
 /// The stacks of a job.
@@ -43,7 +42,8 @@ pub struct Group {
 }
 
 impl Group {
-    fn ranks(&self) -> Ranges {
+    /// The ranks of its threads.
+    pub fn ranks(&self) -> Ranges {
         ranges(self.threads.iter().map(|thread| thread.node))
     }
 }

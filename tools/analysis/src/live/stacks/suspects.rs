@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::show::{Ranges, count, plural, ranges};
 use serde::Serialize;
 use tau_model::{CommunicatorId, LocationProfile, ProcessState, Run, Traffic};
+use tau_text::{Ranges, count, plural, ranges};
 
 use super::{Group, Pending};
 

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::show;
 use serde::Serialize;
 use tau_model::{CommunicatorId, LocationId, LocationProfile, Run};
 
@@ -101,7 +100,7 @@ impl Thread {
 fn communicator_name(run: &Run, id: CommunicatorId) -> String {
     let communicator = &run.communicators[id as usize];
     match communicator.name.trim_start_matches("MPI_COMM_") {
-        "" => format!("ranks {}", show::ranges(communicator.members.iter().copied()).brief()),
+        "" => format!("ranks {}", tau_text::ranges(communicator.members.iter().copied()).brief()),
         name => name.to_owned(),
     }
 }
@@ -117,7 +116,7 @@ impl fmt::Display for Pending {
                 tag.map_or("any tag".into(), |tag| format!("tag {tag}")),
             ),
             Self::Collective { communicator, number, .. } => {
-                write!(f, "collective no. {} on {communicator}", show::count(*number))
+                write!(f, "collective no. {} on {communicator}", tau_text::count(*number))
             }
         }
     }

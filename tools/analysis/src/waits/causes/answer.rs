@@ -1,9 +1,9 @@
 //! The answer of `tau waits`.
 
 use crate::keep_top;
-use crate::show::Ranges;
 use serde::Serialize;
 use tau_model::Problem;
+use tau_text::Ranges;
 
 use crate::waits::{Function, Kind, Overview};
 

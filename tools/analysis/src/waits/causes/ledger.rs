@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::show::ranges;
 use rustc_hash::FxHashMap;
 use tau_model::{LocationId, Run};
+use tau_text::ranges;
 
 use super::answer::{Cause, Culprit, Place, Waits};
 

@@ -4,7 +4,6 @@ mod answer;
 mod blame;
 mod history;
 mod ledger;
-mod text;
 
 use tau_model::Result;
 use tau_trace::cache;

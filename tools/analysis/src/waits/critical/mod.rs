@@ -3,7 +3,6 @@
 mod answer;
 mod path;
 mod scenarios;
-mod text;
 mod utilisation;
 mod what_if;
 

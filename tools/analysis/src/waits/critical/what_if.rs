@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Pattern, show};
+use crate::Pattern;
 
 /// A function that runs faster, perhaps somewhere else. The functions that it calls do too.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,7 @@ impl fmt::Display for WhatIf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}={}x", self.function, self.speedup)?;
         if self.latency_ns > 0 {
-            write!(f, "+{}", show::time(self.latency_ns as f64).replace(' ', ""))?;
+            write!(f, "+{}", tau_text::time(self.latency_ns as f64).replace(' ', ""))?;
         }
         Ok(())
     }

@@ -13,7 +13,6 @@ mod thread;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::show;
 use tau_model::{Problem, ProblemKind, Run, Trace};
 use tau_trace::clocks::Alignment;
 
@@ -72,7 +71,7 @@ pub fn replay<O: Observer>(
 
 fn notes(counts: &Counts, clock_error: u64) -> impl Iterator<Item = Problem> {
     let early = (counts.worst_early > clock_error).then(|| {
-        let by = show::time(counts.worst_early as f64);
+        let by = tau_text::time(counts.worst_early as f64);
         let text = format!("a message arrives {by} before it was sent, so clocks disagree by that");
         Problem::new(ProblemKind::Note, text)
     });

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
-use tau_analysis::show;
 use tau_export::ProfileFormat;
 use tau_model::text;
 use tau_trace::export::Format;
@@ -125,7 +124,7 @@ impl To {
             _ => (70, 2 * GIGABYTE, BIG),
         };
         let bytes = events.saturating_mul(bytes_per_event);
-        let (size, events) = (show::bytes(bytes as f64), events as f64 / 1e6);
+        let (size, events) = (tau_text::bytes(bytes as f64), events as f64 / 1e6);
         (bytes > limit)
             .then(|| format!("some {events:.0} million events make about {size}, which {why}"))
     }

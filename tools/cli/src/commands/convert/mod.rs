@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use tau_analysis::show;
 use tau_export::ProfileFormat;
 use tau_model::{PROCESSES_WITH_METADATA, Problem, ProblemKind, ProfileReader, Run};
 use tau_trace::export::{self, Input};
@@ -156,7 +155,7 @@ impl Convert {
                 false => String::new(),
             };
             let known = names.join(", ");
-            format!("the run has no metric {wanted:?}{within}, only {}", show::safe(&known))
+            format!("the run has no metric {wanted:?}{within}, only {}", tau_text::safe(&known))
         })
     }
 

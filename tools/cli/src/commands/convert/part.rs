@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
-use tau_analysis::show;
 use tau_model::{LocationProfile, Problem, ProfileReader, Run, Trace, groups};
 use tau_trace::Cut;
 use tau_trace::export::Input;
@@ -87,7 +86,7 @@ impl Part {
         for group in self.cut().groups {
             if !known.iter().any(|known| groups::same(known, &group)) {
                 let known = Vec::from_iter(known).join(", ");
-                bail!("the trace has no group {group:?}, only {}", show::safe(&known));
+                bail!("the trace has no group {group:?}, only {}", tau_text::safe(&known));
             }
         }
         Ok(())

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
-use tau_analysis::show;
 use tau_model::Trace;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -33,7 +32,7 @@ impl Progress {
 
     /// By a count of threads, whose number is not known.
     pub fn threads(count: Arc<AtomicU64>) -> Self {
-        let amount = Box::new(move || show::plural(count.load(Relaxed), "thread"));
+        let amount = Box::new(move || tau_text::plural(count.load(Relaxed), "thread"));
         Self { verb: "converting", amount }
     }
 

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
-use tau_analysis::show::{self, Column, Table};
 use tau_model::metrics::Plain;
 use tau_model::metrics::names::{Generic, PRESETS};
 use tau_perf::metrics::{self, Source};
 use tau_perf::{Cause, Machine, Refusal, kind};
+use tau_text::{Column, Table};
 
 use crate::common::Output;
 
@@ -201,7 +201,7 @@ impl Answer {
         }
         let more = format!(
             "--all adds {} tracepoints and native events",
-            show::count(self.omitted as u64)
+            tau_text::count(self.omitted as u64)
         );
         for note in Some(&more).filter(|_| self.omitted > 0).into_iter().chain(&self.notes) {
             writeln!(out, "{}{note}", std::mem::take(&mut gap))?;
@@ -219,9 +219,9 @@ fn wrap<'a>(
     let mut line = String::new();
     for word in words {
         if !line.is_empty() && indent.len() + line.len() + word.len() > width {
-            show::line(out, &format!("{indent}{}", std::mem::take(&mut line).trim_end()))?;
+            tau_text::line(out, &format!("{indent}{}", std::mem::take(&mut line).trim_end()))?;
         }
         line = line + word + " ";
     }
-    show::line(out, &format!("{indent}{}", line.trim_end()))
+    tau_text::line(out, &format!("{indent}{}", line.trim_end()))
 }

@@ -10,7 +10,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use tau_analysis::show;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,7 +35,7 @@ impl Command {
                 let folder = folder.map_or_else(beside_program, Ok)?;
                 let pages = manual::write_all(&folder)
                     .with_context(|| format!("cannot write to {}", folder.display()))?;
-                writeln!(out, "wrote {} in {}", show::plural(pages, "page"), folder.display())?;
+                writeln!(out, "wrote {} in {}", tau_text::plural(pages, "page"), folder.display())?;
             }
         }
         Ok(ExitCode::SUCCESS)

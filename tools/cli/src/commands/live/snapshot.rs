@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use tau_analysis::show;
-
 use super::{JobArg, duration};
 use crate::common::print_problems;
 
@@ -32,7 +30,7 @@ impl Args {
             tau_analysis::live::snapshot(&job, &self.output, || std::thread::sleep(self.length))?;
         let (run, saved) = (job.folder.display(), self.output.display());
         let mut out = io::stdout().lock();
-        show::line(&mut out, &format!("Saved an interval of {run}. Next: tau report {saved}"))?;
+        tau_text::line(&mut out, &format!("Saved an interval of {run}. Next: tau report {saved}"))?;
         out.flush()?;
         Ok(print_problems(&problems))
     }

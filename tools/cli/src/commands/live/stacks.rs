@@ -22,7 +22,8 @@ impl Args {
         let mut reader = tau_model::runfile::open_profile(&job.folder)?;
         let stacks = tau_analysis::live::stacks::stacks(&mut reader, job.pid);
         let problems = &reader.run().problems;
-        self.output
-            .print_headed("stacks", &stacks, problems, |out, width| stacks.write_text(out, width))
+        self.output.print_headed("stacks", &stacks, problems, |out, width| {
+            tau_render::stacks::write_text(&stacks, out, width)
+        })
     }
 }

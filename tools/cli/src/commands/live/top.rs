@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use tau_analysis::live::Watch;
-use tau_analysis::live::top::{Order, Top, Window};
+use tau_analysis::live::top::{Order, Top};
+use tau_render::top::Window;
 
 use super::screen::{Key, Screen};
 use super::{JobArg, duration};
@@ -41,7 +42,7 @@ impl Args {
             top = Top::of(watch.look().profile());
         }
         self.output.print("top", &top, &top.problems, |out, width| {
-            top.write_text(out, Window { width, ..Window::default() })
+            tau_render::top::write_text(&top, out, Window { width, ..Window::default() })
         })
     }
 }
@@ -56,7 +57,11 @@ fn monitor(watch: &mut Watch, mut top: Top, every: Duration) -> io::Result<Top> 
         first_thread = first_thread.min(top.threads.len().saturating_sub(1));
         let footer = if paused { "PAUSED  space goes on" } else { KEYS };
         screen.draw(footer, |out, width, height| {
-            top.write_text(out, Window { width: Some(width), height: Some(height), first_thread })
+            tau_render::top::write_text(
+                &top,
+                out,
+                Window { width: Some(width), height: Some(height), first_thread },
+            )
         })?;
         match screen.key_before(due)? {
             Some(Key::Quit) => return Ok(top),

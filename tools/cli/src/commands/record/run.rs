@@ -7,7 +7,6 @@ use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use tau_analysis::show;
 use tau_model::runfile::layout::RUNS_FOLDER;
 
 use super::summary::{Launch, has_profiler};
@@ -132,7 +131,7 @@ impl Run {
 }
 
 fn say(error: &anyhow::Error) {
-    let _ = writeln!(io::stderr(), "tau: {}", show::safe(&format!("{error:#}")));
+    let _ = writeln!(io::stderr(), "tau: {}", tau_text::safe(&format!("{error:#}")));
 }
 
 /// Reports a program that could not be started, with a shell's status for that.

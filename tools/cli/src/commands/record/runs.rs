@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use chrono::{DateTime, Local};
 use serde::Serialize;
-use tau_analysis::show::{self, Column, Table, plural};
 use tau_model::runfile::{self, RunFolder, TRACE_FILE_KEY};
 use tau_model::{Error, Problem, ProblemKind, Process, ProcessState, ProfileReader};
 use tau_system::host;
+use tau_text::{Column, Table, plural};
 
 use crate::common::{Output, duration};
 
@@ -184,8 +184,8 @@ impl Entry {
         [
             self.id.clone(),
             started.format("%Y-%m-%d %H:%M:%S").to_string(),
-            show::bytes(self.bytes as f64),
-            show::count(self.processes),
+            tau_text::bytes(self.bytes as f64),
+            tau_text::count(self.processes),
             state.to_owned(),
             if self.traced { "yes" } else { "" }.to_owned(),
             if self.removed {
@@ -203,7 +203,7 @@ impl Entry {
 
 impl Listing {
     fn write_text(&self, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
-        let folder = show::safe(&self.folder);
+        let folder = tau_text::safe(&self.folder);
         if self.runs.is_empty() {
             return writeln!(out, "No runs in {folder}. Record one with `tau run -- PROGRAM`.");
         }
@@ -222,7 +222,7 @@ impl Listing {
         let total = |counts: fn(&&Entry) -> bool| {
             let sizes: Vec<_> =
                 self.runs.iter().filter(counts).map(|run| run.bytes as f64).collect();
-            let size = show::bytes(sizes.iter().sum());
+            let size = tau_text::bytes(sizes.iter().sum());
             (!sizes.is_empty()).then(|| format!("{}, {size}", plural(sizes.len() as u64, "run")))
         };
         writeln!(out)?;

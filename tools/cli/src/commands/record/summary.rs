@@ -9,7 +9,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
-use tau_analysis::{report, show};
+use tau_analysis::report;
 use tau_model::{ProcessState, ProfileReader, Run, runfile};
 
 use crate::commands::samples;
@@ -39,7 +39,7 @@ impl Launch<'_> {
         let mut err = io::stderr().lock();
         let here = std::env::current_dir().unwrap_or_default();
         let shown = path.strip_prefix(here).unwrap_or(&path).to_string_lossy();
-        writeln!(err, "tau: recorded {}", show::safe(&shown))?;
+        writeln!(err, "tau: recorded {}", tau_text::safe(&shown))?;
         if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {
             return Ok(());
         }
@@ -57,7 +57,7 @@ impl Launch<'_> {
             let mut reader = runfile::open_profile(&path)?;
             let report = report::report(&mut reader, &options)?;
             if !waits || is_complete(reader.run()) || since.elapsed() > PATIENCE {
-                report.write_text(&mut err, width)?;
+                tau_render::report::write_text(&report, &mut err, width)?;
                 let with_samples = samples::summarize(&path, &mut err, width)?;
                 let run = reader.run();
                 print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));

@@ -99,12 +99,12 @@ impl DiffFlags {
 
         if let Some(path) = file {
             let mut markdown = Vec::new();
-            diff.write_markdown(&mut markdown)?;
+            tau_render::diff::write_markdown(&diff, &mut markdown)?;
             std::fs::write(path, markdown).with_context(|| path.display().to_string())?;
         }
         let text = |out: &mut dyn Write, width| match prints_markdown {
-            true => diff.write_markdown(out),
-            false => diff.write_text(out, width),
+            true => tau_render::diff::write_markdown(&diff, out),
+            false => tau_render::diff::write_text(&diff, out, width),
         };
         // A gate's status must survive a closed pipe, as in `tau diff ... | head`.
         match (self.ranking.output.print("diff", &diff, &problems, text), diff.exit_status()) {

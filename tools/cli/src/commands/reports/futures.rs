@@ -25,7 +25,8 @@ impl Args {
         let scope = Scope { nodes: self.ranks.nodes, ..Scope::default() };
         let top = self.limit.top(self.output.json);
         let (answer, problems) = super::read(self.run.path(), |run| futures(run, &scope, top))?;
-        self.output
-            .print_headed("async", &answer, &problems, |out, width| answer.write_text(out, width))
+        self.output.print_headed("async", &answer, &problems, |out, width| {
+            tau_render::futures::write_text(&answer, out, width)
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use tau_analysis::Scope;
-use tau_analysis::inlining::{Inlining, Options, inlining};
+use tau_analysis::inlining::{Options, inlining};
 
 use super::args::{MetricArg, Ranking, positive};
 use crate::common::RunArg;
@@ -37,6 +37,6 @@ impl Args {
         let (scope, top) = (Scope { metric: metric.metric, ..ranking.scope() }, ranking.top());
         let options = Options { scope, max_work, min_calls, call_cost, utility_callers, top };
         let answer = super::read(run.path(), |run| inlining(run, &options))?;
-        ranking.print("inlining", answer, Inlining::write_text)
+        ranking.print("inlining", answer, tau_render::inlining::write_text)
     }
 }

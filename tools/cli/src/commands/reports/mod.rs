@@ -66,7 +66,7 @@ fn read_noting<T>(
     let mut reader = tau_input::open(run)?;
     let (answer, run) = (analysis(reader.as_mut()), reader.run());
     let answer = answer.inspect_err(|_| _ = print_problems(&run.problems));
-    let answer = answer.with_context(|| format!("run {}", tau_analysis::show::safe(&run.id)))?;
+    let answer = answer.with_context(|| format!("run {}", tau_text::safe(&run.id)))?;
     Ok((answer, [notes(run), run.problems.clone()].concat()))
 }
 

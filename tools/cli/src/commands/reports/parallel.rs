@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tau_analysis::imbalance::{self, Workers};
-use tau_analysis::matrix::{self, Quantity};
-use tau_analysis::show::Ranges;
+use tau_analysis::matrix;
 use tau_analysis::{Pattern, Scope, scaling};
+use tau_render::matrix::Quantity;
+use tau_text::Ranges;
 
 use super::args::{MetricArg, Ranking, WaitingArg, one_of};
 use crate::common::{Output, RunArg};
@@ -39,7 +40,7 @@ impl Imbalance {
         let notes = |run: &_| options.scope.notes(run);
         let answer =
             super::read_noting(run.path(), |run| imbalance::imbalance(run, &options), notes)?;
-        ranking.print("imbalance", answer, imbalance::Imbalance::write_text)
+        ranking.print("imbalance", answer, tau_render::imbalance::write_text)
     }
 }
 
@@ -74,7 +75,7 @@ impl Scaling {
         let runs = super::measure_all(&runs, &scope, &mut problems)?;
         let options = scaling::Options { weak, unit, workers, top: ranking.top() };
         let answer = scaling::scaling(&runs, &options)?;
-        ranking.print("scaling", (answer, problems), scaling::Scaling::write_text)
+        ranking.print("scaling", (answer, problems), tau_render::scaling::write_text)
     }
 }
 
@@ -98,7 +99,9 @@ impl Matrix {
         let quantity = if self.bytes { Quantity::Bytes } else { Quantity::Messages };
         let (answer, problems) =
             super::read(self.run.path(), |run| matrix::matrix(run, self.nodes))?;
-        let text = |out: &mut dyn std::io::Write, width| answer.write_text(out, quantity, width);
+        let text = |out: &mut dyn std::io::Write, width| {
+            tau_render::matrix::write_text(&answer, out, quantity, width)
+        };
         self.output.print_headed("matrix", &answer, &problems, text)
     }
 }

@@ -130,7 +130,7 @@ impl Args {
         let has_samples = is_brief && tau_samples::find(self.run.path()).is_some();
         let (report, problems) = answer;
         self.ranking.output.print_headed("report", &report, &problems, |out, width| {
-            report.write_text(out, width)?;
+            tau_render::report::write_text(&report, out, width)?;
             if has_samples {
                 writeln!(
                     out,

@@ -85,7 +85,7 @@ impl Args {
         let samples = tau_samples::open(run.path())?;
         let answer = answer(&samples, &options)?;
         output.print("samples", &answer, &samples.run.problems, |out, width| {
-            answer.write_text(out, width)
+            tau_render::samples::write_text(&answer, out, width)
         })
     }
 }
@@ -101,7 +101,11 @@ pub fn summarize(
     }
     let samples = tau_samples::open(Some(run))?;
     writeln!(out)?;
-    answer(&samples, &Options { top: Some(8), ..Options::default() })?.write_text(out, width)?;
+    tau_render::samples::write_text(
+        &answer(&samples, &Options { top: Some(8), ..Options::default() })?,
+        out,
+        width,
+    )?;
     writeln!(out, "More: tau samples  |  tau samples --tree")?;
     Ok(Some(samples.run.problems))
 }

@@ -56,7 +56,7 @@ impl Command {
                 let mut waits = during(None, Some(progress), analyse)?;
                 waits.keep_top(top);
                 output.print("waits", &waits, &waits.problems, |out, width| {
-                    waits.write_text(out, width)
+                    tau_render::waits::write_text(&waits, out, width)
                 })
             }
             Self::CriticalPath { what_if, .. } => {
@@ -64,7 +64,7 @@ impl Command {
                 let mut path = during(None, Some(progress), analyse)?;
                 path.keep_top(top);
                 output.print("critical-path", &path, &path.problems, |out, width| {
-                    path.write_text(out, width)
+                    tau_render::critical_path::write_text(&path, out, width)
                 })
             }
         }

@@ -1,4 +1,4 @@
-//! How every command shows figures, names, tables and JSON.
+//! How every command shows figures, names, tables and JSON. This crate promises no Rust API.
 
 mod json;
 mod ranges;

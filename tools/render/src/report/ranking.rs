@@ -1,9 +1,9 @@
 //! The ranking as text.
 
-use super::text::Legend;
-use super::{Over, Report, Row};
-use crate::show::{Table, count, number, percent, plural};
-use crate::{Distribution, Figures, Mark, MetricInfo};
+use super::{Legend, function_table};
+use tau_analysis::report::{Over, Report, Row};
+use tau_analysis::{Distribution, Figures, Mark, MetricInfo};
+use tau_text::{Table, count, number, percent, plural};
 
 /// How many instantiations are listed under their function.
 const INSTANTIATIONS: usize = 4;
@@ -33,7 +33,7 @@ fn arguments(instantiation: &str, function: &str) -> String {
 
 /// Where room `is_tight`, instantiations do not repeat their function's name.
 pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut Legend) -> Table {
-    let mut table = report.table(titles(report));
+    let mut table = function_table(report, titles(report));
     if has_estimates(report) {
         legend.symbols(&[Mark::Estimated]);
     }
@@ -67,22 +67,22 @@ pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut 
 
 fn other_metrics(report: &Report) -> impl Iterator<Item = &MetricInfo> {
     let others = report.overview.metrics.iter().filter(|&metric| *metric != report.overview.metric);
-    others.filter(|_| !report.hints.tracks)
+    others.filter(|_| !report.context.tracks)
 }
 
 fn has_estimates(report: &Report) -> bool {
-    !report.hints.tracks && report.overview.metrics.iter().any(|metric| metric.counted.is_some())
+    !report.context.tracks && report.overview.metrics.iter().any(|metric| metric.counted.is_some())
 }
 
 fn titles(report: &Report) -> Vec<&str> {
-    let spread: &[&str] = match report.hints.across {
+    let spread: &[&str] = match report.context.across {
         None => &["per call", "threads"],
         Some(Over::Calls) => &["shortest", "per call", "longest", "deviation"],
         Some(Over::Threads) => &["threads", "min", "mean", "max", "deviation"],
         Some(Over::Ranks) => &["ranks", "min", "mean", "max", "deviation"],
     };
     let others = other_metrics(report).map(|metric| metric.name.as_str());
-    let derived = report.hints.derived.iter().map(|derived| derived.name.as_str());
+    let derived = report.context.derived.iter().map(|derived| derived.name.as_str());
     ["excl%", "excl", "incl", "calls"]
         .iter()
         .chain(spread)
@@ -95,16 +95,21 @@ fn titles(report: &Report) -> Vec<&str> {
 
 /// The cells under all [`titles`] but the first. An instantiation has no `entry`.
 fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String> {
-    let known = |value: Option<f64>| value.map_or("-".to_owned(), |value| report.show(value));
+    let known = |value: Option<f64>| {
+        value.map_or("-".to_owned(), |value| report.overview.metric.show(value))
+    };
     let run = &report.overview;
-    let spread = |of: fn(&Row) -> &crate::Across, all: u64| match entry.map(of) {
-        Some(across) if report.hints.inclusive => distribution(report, &across.inclusive, all),
+    let spread = |of: fn(&Row) -> &tau_analysis::Across, all: u64| match entry.map(of) {
+        Some(across) if report.context.inclusive => distribution(report, &across.inclusive, all),
         Some(across) => distribution(report, &across.exclusive, all),
         None => vec![String::new(); 5],
     };
-    let mut cells =
-        vec![report.show(figures.exclusive), report.show(figures.inclusive), count(figures.calls)];
-    cells.extend(match report.hints.across {
+    let mut cells = vec![
+        report.overview.metric.show(figures.exclusive),
+        report.overview.metric.show(figures.inclusive),
+        count(figures.calls),
+    ];
+    cells.extend(match report.context.across {
         None => {
             let threads =
                 entry.map(|e| taking_part(e.over_threads.exclusive.count, run.thread_count));
@@ -122,7 +127,7 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
         values if values.counted == Some(0.0) => "-".to_owned(),
         values => marked(metric.show(values.exclusive), values.counted.is_some()),
     }));
-    cells.extend(report.hints.derived.iter().map(|derived| {
+    cells.extend(report.context.derived.iter().map(|derived| {
         let value = figures.derived.get(&derived.name);
         value.map_or("-".to_owned(), |&value| marked(number(value), derived.is_estimate(figures)))
     }));
@@ -132,19 +137,20 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
 }
 
 fn distribution(report: &Report, of: &Distribution, all: u64) -> Vec<String> {
-    let values = [of.min, of.mean, of.max, of.deviation].map(|value| report.show(value));
+    let values =
+        [of.min, of.mean, of.max, of.deviation].map(|value| report.overview.metric.show(value));
     [taking_part(of.count, all)].into_iter().chain(values).collect()
 }
 
 /// Says what the columns are sums and means of.
 pub(super) fn explanation(report: &Report) -> Option<String> {
-    let value = if report.hints.inclusive { "incl" } else { "excl" };
+    let value = if report.context.inclusive { "incl" } else { "excl" };
     let over = |units| {
         format!(
             "excl, incl and calls are sums; min, mean, max and deviation are of {value}, over the {units} that took part."
         )
     };
-    report.hints.across.map(|across| match across {
+    report.context.across.map(|across| match across {
         Over::Calls => {
             "shortest, per call and longest are inclusive; the deviation is of exclusive values."
                 .to_owned()

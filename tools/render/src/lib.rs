@@ -1,0 +1,19 @@
+//! Writes the answers of `tau-analysis` as text for people.
+//!
+//! There is one module for each command, with a function `write_text`. This crate promises no Rust
+//! API.
+
+mod trace_heading;
+
+pub mod critical_path;
+pub mod diff;
+pub mod futures;
+pub mod imbalance;
+pub mod inlining;
+pub mod matrix;
+pub mod report;
+pub mod samples;
+pub mod scaling;
+pub mod stacks;
+pub mod top;
+pub mod waits;

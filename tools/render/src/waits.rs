@@ -1,0 +1,129 @@
+//! The waits as people read them.
+
+use std::io::{self, Write};
+
+use tau_text::{Column, Table, count, omitted, percent, ranges, safe, time};
+
+use crate::trace_heading::{self, NO_LINKS};
+use tau_analysis::share;
+use tau_analysis::waits::Kind;
+use tau_analysis::waits::{Cause, Place, Waits};
+
+/// How many causes are shown under each place, and the least share that one must have.
+const CAUSES_SHOWN: usize = 3;
+const LEAST_SHARE: f64 = 0.05;
+
+/// The name of a kind of wait, as it stands in a table or a sentence.
+pub fn kind_name(kind: &Kind) -> &'static str {
+    match kind {
+        Kind::LateSender => "late sender",
+        Kind::LateReceiver => "late receiver",
+        Kind::Barrier => "at barrier",
+        Kind::Collective => "at collective",
+        Kind::Dependency => "for a task",
+    }
+}
+
+/// The main cause in one sentence, if anything is to blame.
+fn headline(answer: &Waits) -> Option<String> {
+    let cause = answer.causes.first()?;
+    let (name, lost) = (&cause.function.name, time(cause.lost as f64));
+    let (culprits, share) = (culprits(answer, cause), percent(cause.share));
+    Some(format!("{name} on {culprits} causes {share} of the waiting ({lost})."))
+}
+
+/// Writes the waits for people, in `width` columns if that is given.
+pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+    trace_heading::write_text(&answer.overview, out)?;
+    if !answer.overview.has_links() {
+        return writeln!(out, "{NO_LINKS}");
+    } else if answer.places.is_empty() && answer.omitted == 0 {
+        return writeln!(out, "Nobody waited.");
+    }
+    let (lost, share) = (time(answer.lost as f64), percent(answer.lost_share));
+    writeln!(out, "Waiting took {lost}, summed over threads: {share} of their time.")?;
+    if let Some(headline) = headline(answer) {
+        writeln!(out, "{}", safe(&headline))?;
+    }
+    if answer.below_clock_error > 0 {
+        let uncertain = time(answer.below_clock_error as f64);
+        writeln!(
+            out,
+            "{uncertain} is in waits shorter than the clock error, and blamed on nobody."
+        )?;
+    }
+    writeln!(out)?;
+    places_table(answer).write(out, width)?;
+    if !answer.causes.is_empty() {
+        writeln!(out)?;
+        causes_table(answer).write(out, width)?;
+    }
+    omitted(out, answer.omitted)
+}
+
+fn culprits(answer: &Waits, cause: &Cause) -> String {
+    let (noun, numbers) = match answer.overview.rank_count {
+        1 => ("thread", ranges(cause.culprits.iter().map(|culprit| culprit.thread))),
+        _ => ("rank", cause.ranks.clone()),
+    };
+    format!("{noun}{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.brief())
+}
+
+fn places_table(answer: &Waits) -> Table {
+    let mut table = Table::new([
+        Column::figure("lost"),
+        Column::figure("waits"),
+        Column::text("kind"),
+        Column::name("waiting in"),
+        Column::text("for"),
+        Column::name("which was in"),
+    ]);
+    for place in &answer.places {
+        add_finding(answer, &mut table, place);
+    }
+    table
+}
+
+/// A row, and more under it for its source place and its lesser causes.
+fn add_finding(answer: &Waits, table: &mut Table, place: &Place) {
+    let Place { lost, waits, kind, waiting_in, call, causes, .. } = place;
+    let describe = |cause: &Cause| {
+        [culprits(answer, cause), format!("{} ({})", cause.function.name, percent(cause.share))]
+    };
+    let call = call.as_ref().map(|call| format!(" > {call}")).unwrap_or_default();
+    let waiting = format!("{}{call}", waiting_in.name);
+    let facts = [time(*lost as f64), count(*waits), kind_name(kind).to_owned(), waiting];
+    let main = causes.first().map_or(["nobody".to_owned(), String::new()], describe);
+    table.row(facts.into_iter().chain(main));
+
+    let mut place = Some(waiting_in.place()).filter(|place| !place.is_empty());
+    let lesser = causes.iter().take(CAUSES_SHOWN).skip(1).filter(|c| c.share >= LEAST_SHARE);
+    let mut lesser = lesser.map(describe).peekable();
+    while place.is_some() || lesser.peek().is_some() {
+        let place = place.take().map(|place| format!("  {place}")).unwrap_or_default();
+        let facts = [String::new(), String::new(), String::new(), place];
+        table.row(facts.into_iter().chain(lesser.next().into_iter().flatten()));
+    }
+}
+
+fn causes_table(answer: &Waits) -> Table {
+    let mut table = Table::new([
+        Column::figure("caused"),
+        Column::figure("share"),
+        Column::figure("via others"),
+        Column::name("function"),
+        Column::text("on"),
+        Column::text("place"),
+    ]);
+    for cause in &answer.causes {
+        table.row([
+            time(cause.lost as f64),
+            percent(cause.share),
+            percent(share(cause.indirect as f64, cause.lost as f64)),
+            cause.function.name.clone(),
+            culprits(answer, cause),
+            cause.function.place(),
+        ]);
+    }
+    table
+}
