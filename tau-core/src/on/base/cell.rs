@@ -3,6 +3,7 @@
 //! They are atomics used with plain loads and stores, which cost what ordinary fields cost.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -128,6 +129,28 @@ impl<T: Sync> Ref<T> {
     #[inline(always)]
     pub fn set(&self, target: &'static T) {
         self.0.store(ptr::from_ref(target).cast_mut(), Release);
+    }
+}
+
+/// A [`Ref`] for a thread-local. It holds a pointer, because in Rust 1.88 the constant that
+/// initialises a thread-local may not hold a reference to anything changeable.
+#[repr(transparent)]
+pub struct LocalRef<T: 'static>(Cell<*const T>);
+
+impl<T> LocalRef<T> {
+    pub const fn new(target: &'static T) -> Self {
+        Self(Cell::new(target))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &'static T {
+        // SAFETY: only `&'static T`s are ever stored.
+        unsafe { &*self.0.get() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: &'static T) {
+        self.0.set(target);
     }
 }
 

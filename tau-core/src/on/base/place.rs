@@ -18,7 +18,7 @@ pub struct Place {
 
 impl Place {
     pub fn new(folder: &'static Path, name: impl Display) -> Self {
-        let mut bytes = [0; _];
+        let mut bytes = [0; 48];
         let fits = write!(&mut bytes[..], "{name}").is_ok();
         debug_assert!(fits);
         Self { folder, name: bytes }

@@ -97,7 +97,7 @@ impl<T: Sync> Table<T> {
         let value = if first.key.acquire() == key {
             first.value.load(Relaxed).cast::<T>()
         } else {
-            std::hint::cold_path();
+            super::cold_path();
             self.search(key, offset).ok()?.value.load(Acquire).cast::<T>()
         };
         // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never 0,

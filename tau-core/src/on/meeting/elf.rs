@@ -43,25 +43,21 @@ impl Object<'_> {
 
     fn copies(&self) -> impl Iterator<Item = &'static Services> {
         // SAFETY: the loader gives this many program headers.
-        let headers =
-            unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
+        let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
         let notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE);
-        notes.filter(|header| header.p_vaddr % 4 == 0 && header.p_memsz > 0).flat_map(
-            |header| {
-                let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-                let start = ptr::with_exposed_provenance::<u32>(start);
-                // SAFETY: notes are loaded with their object, are aligned, and never change.
-                let words =
-                    unsafe { slice::from_raw_parts(start, header.p_memsz as usize / 4) };
-                words.windows(5).filter(|note| note[..4] == NOTE).map(|note| {
-                    let place = ptr::from_ref(&note[4]).addr();
-                    let table = place.wrapping_add_signed(note[4] as i32 as isize);
-                    // SAFETY: `own` wrote this note, in a copy whose table is of our version. The
-                    // reference is kept only once its object has been pinned.
-                    unsafe { &*ptr::with_exposed_provenance::<Services>(table) }
-                })
-            },
-        )
+        notes.filter(|header| header.p_vaddr % 4 == 0 && header.p_memsz > 0).flat_map(|header| {
+            let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let start = ptr::with_exposed_provenance::<u32>(start);
+            // SAFETY: notes are loaded with their object, are aligned, and never change.
+            let words = unsafe { slice::from_raw_parts(start, header.p_memsz as usize / 4) };
+            words.windows(5).filter(|note| note[..4] == NOTE).map(|note| {
+                let place = ptr::from_ref(&note[4]).addr();
+                let table = place.wrapping_add_signed(note[4] as i32 as isize);
+                // SAFETY: `own` wrote this note, in a copy whose table is of our version. The
+                // reference is kept only once its object has been pinned.
+                unsafe { &*ptr::with_exposed_provenance::<Services>(table) }
+            })
+        })
     }
 }
 

@@ -10,16 +10,15 @@ pub mod mpi_hint;
 pub mod services;
 mod wire;
 
-cfg_select! {
-    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod elf;
-        use elf as objects;
-    }
-    _ => {
-        mod alone;
-        use alone as objects;
-    }
-}
+#[cfg_attr(
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+    path = "elf.rs"
+)]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "alone.rs"
+)]
+mod objects;
 
 use std::fmt::Display;
 

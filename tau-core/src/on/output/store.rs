@@ -164,7 +164,7 @@ fn private(length: usize) -> io::Result<Space> {
 impl Chunk {
     fn place(space: &mut Space, view: View) -> Option<&'static Self> {
         let header = Word::new(pair(kind::PADDING, ALIGN as u32));
-        space.keep(Self { header, view, next: Link::none(), rest: [0; _] })
+        space.keep(Self { header, view, next: Link::none(), rest: Default::default() })
     }
 }
 

@@ -151,8 +151,8 @@ pub fn save(window: &Slot) -> bool {
 pub fn report_failure(error: &io::Error) {
     let mut process = process::lock();
     if let Some(path) = process.trace.as_ref().map(|trace| trace.path) {
-        let text = format_args!("{path}: {}; the trace is not whole", sys::cause(error));
-        process.report(ProblemKind::Lost, &text);
+        let cause = sys::cause(error);
+        process.report(ProblemKind::Lost, &format_args!("{path}: {cause}; the trace is not whole"));
     }
 }
 

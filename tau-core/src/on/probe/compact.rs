@@ -4,7 +4,7 @@
 //! [`Scope`](crate::Scope) does and counts a throttled call sooner. A timed call pays for that with
 //! a further lookup.
 
-use std::hint::cold_path;
+use crate::on::base::cold_path;
 use std::marker::PhantomData;
 
 use super::fast::{self, Token};

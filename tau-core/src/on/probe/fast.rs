@@ -7,7 +7,7 @@
 //! Each function reads the clock as early as it can: the lookups then run while the processor
 //! waits for the read. Between `take` and `put` a signal handler's probes are ignored.
 
-use std::hint::cold_path;
+use crate::on::base::cold_path;
 
 use super::mode::{Features, mode};
 use super::slow::{self, Subject};

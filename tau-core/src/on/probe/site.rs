@@ -102,7 +102,7 @@ impl Site {
     pub(super) fn begin(&self, describe: Describe) -> Token {
         let Some(enter) = self.enter.get() else { return 0 };
         // A site that is off then falls straight through, and saves no register for the call.
-        std::hint::cold_path();
+        crate::on::base::cold_path();
         thread::call(enter, describe)
     }
 

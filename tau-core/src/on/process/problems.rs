@@ -59,7 +59,9 @@ pub fn overlap(stopped: &Region, inner: &Region) {
 pub fn stopped_while_not_running(timer: &Region) {
     // It may have been started before it was selected.
     if with(|process| process.sites.reselected) == Some(false) {
-        let text = format_args!("{timer} was stopped while it was not running on that thread");
+        let text = tau_model::display_with(|f| {
+            write!(f, "{timer} was stopped while it was not running on that thread")
+        });
         report(ProblemKind::Repaired, text);
     }
 }

@@ -140,7 +140,7 @@ pub fn define(
 
 /// One iteration of a numbered phase.
 pub fn numbered(phase: &Region, iteration: u64) -> Option<&'static Region> {
-    let name = format_args!("{} [{iteration}]", phase.name);
+    let name = tau_model::display_with(|f| write!(f, "{} [{iteration}]", phase.name));
     with(|process| intern(process, &name, &phase.function, phase.site))?
 }
 
@@ -153,7 +153,7 @@ pub fn task_of(launcher: &'static Region) -> Option<&'static Region> {
             let task = if launcher.id == ROOT.id {
                 intern(process, &"[task]", &"[task]", site)
             } else {
-                let name = format_args!("{} [task]", launcher.name);
+                let name = tau_model::display_with(|f| write!(f, "{} [task]", launcher.name));
                 intern(process, &name, &format_args!("{} [task]", launcher.function), site)
             };
             launcher.task.set(task);
@@ -167,7 +167,7 @@ pub fn task_of(launcher: &'static Region) -> Option<&'static Region> {
 pub fn ready_of(timer: &Region) -> Option<&'static Region> {
     static SITE: Site = Site::new("", "", 3, "", 0);
     timer.ready.get().or_else(|| {
-        let name = format_args!("{}{READY_SUFFIX}", timer.name);
+        let name = tau_model::display_with(|f| write!(f, "{}{READY_SUFFIX}", timer.name));
         timer.ready.set(with(|process| intern(process, &name, &name, &SITE))?);
         timer.ready.get()
     })

@@ -122,10 +122,13 @@ impl Lanes {
             }
             link = &lane.next;
         }
-        let text = format_args!(
-            "an interval was left out: all {MAX_LANES} lanes of the track `{}` were taken",
-            self.name
-        );
+        let text = tau_model::display_with(|f| {
+            write!(
+                f,
+                "an interval was left out: all {MAX_LANES} lanes of the track `{}` were taken",
+                self.name
+            )
+        });
         process.report(ProblemKind::Lost, &text);
         None
     }

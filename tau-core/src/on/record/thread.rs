@@ -11,7 +11,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use super::node::Node;
 use super::pen::Pen;
 use super::recorder::{Frame, Opening, Recorder};
-use crate::on::base::cell::Function;
+use crate::on::base::cell::{Function, LocalRef};
 use crate::on::base::table::Key;
 use crate::on::base::{clock, sys};
 use crate::on::process::region::{ROOT, Region};
@@ -28,13 +28,13 @@ static NO_PEN: Pen = Pen::closed();
 
 /// What the hot path needs of the running thread.
 pub struct Here {
-    top: Cell<&'static Node>,
-    pen: Cell<&'static Pen>,
-    watch: Cell<&'static Watch>,
+    top: LocalRef<Node>,
+    pen: LocalRef<Pen>,
+    watch: LocalRef<Watch>,
 }
 
 thread_local! {
-    static HERE: Here = const { Here { top: Cell::new(&FRESH), pen: Cell::new(&NO_PEN), watch: Cell::new(&UNWATCHED) } };
+    static HERE: Here = const { Here { top: LocalRef::new(&FRESH), pen: LocalRef::new(&NO_PEN), watch: LocalRef::new(&UNWATCHED) } };
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
     static HIDDEN: Cell<bool> = const { Cell::new(false) };
     /// In a forked child: the calls that were open at the fork, outermost first, and its time.
@@ -65,7 +65,8 @@ impl Here {
     /// Enters the runtime, and returns what [`put`](Self::put) must be given to leave it unchanged.
     #[inline(always)]
     pub fn take(&self) -> &'static Node {
-        let top = self.top.replace(&BUSY);
+        let top = self.top.get();
+        self.top.set(&BUSY);
         compiler_fence(Ordering::SeqCst);
         top
     }

@@ -15,6 +15,8 @@ pub mod base {
     pub use super::{cell, memory, place, sys};
 }
 
+pub fn cold_path() {}
+
 pub mod place {
     #[derive(Clone, Copy)]
     pub enum Place {}

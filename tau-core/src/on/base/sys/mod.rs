@@ -3,25 +3,26 @@
 //! Only `uname` and `cpu_type` use the allocator.
 #![allow(unsafe_code)]
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io;
 
-cfg_select! {
-    target_os = "linux" => {
-        mod linux;
-        mod unix;
-        pub use {linux::*, unix::*};
-    }
-    target_os = "macos" => {
-        mod macos;
-        mod unix;
-        pub use {macos::*, unix::*};
-    }
-    windows => {
-        mod windows;
-        pub use windows::*;
-    }
-}
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(target_os = "macos")]
+pub use macos::*;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
 /// Puts `errno` back when dropped: a probe may sit between a failed call and its check.
 pub struct KeepErrno(i32);
@@ -60,7 +61,7 @@ impl Drop for Undisturbed {
 
 /// Shows an error as its own `Display` does, but without allocating.
 pub fn cause(error: &io::Error) -> impl Display {
-    fmt::from_fn(move |f| match error.raw_os_error() {
+    tau_model::display_with(move |f| match error.raw_os_error() {
         Some(code) => describe(code, f),
         None => error.kind().fmt(f),
     })

@@ -231,7 +231,8 @@ pub fn stay_loaded() {
 /// A closed pipe, or a file at `ulimit -f`, raises a signal that would kill the program. So those
 /// two are blocked, and one that the write has raised is taken.
 pub fn write_error(text: &str) {
-    const RAISED: [(c_int, c_int); 2] = [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
+    const RAISED: [(c_int, c_int); 2] =
+        [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
     let before = set_mask(libc::SIG_BLOCK, &set_of(&RAISED.map(|(_, signal)| signal)));
     let were_pending = RAISED.map(|(_, signal)| is_pending(signal));
     // SAFETY: the pointer and length are those of `text`.

@@ -176,7 +176,16 @@ pub fn mapping_of(file: &File) -> Mapping {
     let (handle, none) = (file.as_raw_handle(), null_mut());
     // SAFETY: the handle is open, each length is that of its buffer, and the rest is optional.
     let is_remote = unsafe {
-        GetVolumeInformationByHandleW(handle, null_mut(), 0, none, none, none, name.as_mut_ptr(), 16);
+        GetVolumeInformationByHandleW(
+            handle,
+            null_mut(),
+            0,
+            none,
+            none,
+            none,
+            name.as_mut_ptr(),
+            16,
+        );
         let size = size_of_val(&protocol) as u32;
         GetFileInformationByHandleEx(handle, REMOTE_PROTOCOL, (&raw mut protocol).cast(), size) != 0
     };
