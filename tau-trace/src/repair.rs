@@ -40,6 +40,9 @@ impl Defined {
         match (kind, Step::of(kind)) {
             (_, Step::Push(region) | Step::Pop(region)) => (region as usize) < self.regions,
             (EventKind::Value { name, .. }, _) => (*name as usize) < self.values,
+            (EventKind::Waited(wait), _) => {
+                wait.object.is_none_or(|name| (name as usize) < self.values)
+            }
             (EventKind::Metric { metric, .. }, _) => {
                 (1..self.metrics).contains(&(*metric as usize))
             }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Lookup;
 use crate::metrics::Coverage;
+use crate::{Lookup, Paradigm, Role};
 
 /// The name of the timer that encloses everything on a thread.
 pub const ROOT_NAME: &str = ".TAU application";
@@ -148,7 +148,9 @@ pub struct Region {
     pub phase: bool,
     /// Whether timing stopped at some point. Our runs still count every call; TAU's do not.
     pub throttled: bool,
-    /// What time in it means.
+    /// The programming model or library that it belongs to.
+    pub paradigm: Paradigm,
+    /// What a thread does during its exclusive time.
     pub role: Role,
 }
 
@@ -163,18 +165,6 @@ impl Region {
     pub(crate) fn key(&self) -> (&[u8], &[u8], u32) {
         (self.name.as_bytes(), self.file.as_bytes(), self.line)
     }
-}
-
-/// What time in a region means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Role {
-    /// The program's own work. MPI calls are told by their `MPI_` prefix.
-    #[default]
-    Work,
-    /// Work that another thread launched. The regions above it are the launcher's path.
-    Task,
-    /// A worker with nothing to do, or work that waits in a queue.
-    Idle,
 }
 
 /// One process of a job.

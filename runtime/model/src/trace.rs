@@ -1,6 +1,6 @@
 //! Timelines: a stream of events for each location.
 
-use crate::{CommunicatorId, Problem, RegionId, Run, ValueId};
+use crate::{CommunicatorId, Problem, RegionId, Run, ValueId, WaitKind};
 
 /// A run's timeline. It is never loaded whole.
 pub struct Trace {
@@ -98,10 +98,35 @@ pub enum EventKind {
     /// What follows here could not begin before the `FlowOut` with this id. One `FlowOut` may have
     /// any number of these.
     FlowIn(u64),
+    /// A wait ends here.
+    Waited(Wait),
     /// The profiler wrote its buffer, for this many nanoseconds from now.
     Flush(u64),
     /// Events were dropped here to keep within a size limit, for this many nanoseconds from now.
     Gap(u64),
+}
+
+/// A wait on a lock, a channel, a barrier, a task or a device. It is recorded once, when it ends.
+///
+/// The event's location is who waited, and the frames that are open there are the path. Whoever
+/// ends the wait records a [`FlowOut`](EventKind::FlowOut) at that moment: the holder as it
+/// unlocks, the sender as it sends, the last thread to reach a barrier, a track as its kernel ends.
+/// If the wait needed more than one of those, a [`FlowIn`](EventKind::FlowIn) for each of the
+/// others comes just before this event, with the same time.
+///
+/// A wait needs no frame of its own. One in a region whose role is [`Idle`](crate::Role::Idle) is
+/// a worker's wait for its next job, and counts as idle time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wait {
+    /// How many nanoseconds before the event the wait began.
+    pub length: u64,
+    /// What kind of thing it waited on.
+    pub kind: WaitKind,
+    /// Which one, where known: a static's name, the place of the call, or a queue's name.
+    pub object: Option<ValueId>,
+    /// The id of the `FlowOut` that ended the wait. It is `None` after a timeout, or where the
+    /// other side was not recorded.
+    pub released_by: Option<u64>,
 }
 
 /// How a poll ended.

@@ -93,6 +93,15 @@ fn describe(kind: &EventKind, run: &Run, regions: &[String], out: &mut Output) {
         EventKind::CollectiveEnd(collective) => describe_collective(&collective, out),
         EventKind::FlowOut(id) => write!(out, "flow out {id}"),
         EventKind::FlowIn(id) => write!(out, "flow in {id}"),
+        EventKind::Waited(wait) => {
+            write!(out, "waited {} ns on {}", wait.length, wait.kind.name());
+            if let Some(object) = wait.object {
+                write!(out, " {}", printable(&run.value_names[object as usize]));
+            }
+            if let Some(id) = wait.released_by {
+                write!(out, ", released by flow {id}");
+            }
+        }
         EventKind::Flush(ns) => write!(out, "trace flushed for {ns} ns"),
         EventKind::Gap(ns) => write!(out, "events dropped for {ns} ns"),
     }

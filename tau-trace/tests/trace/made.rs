@@ -34,7 +34,10 @@ pub fn raw(streams: Vec<Vec<Event>>) -> Trace {
     let cycles = Metric { name: "cycles".to_owned(), unit: Unit::Count };
     let mut run = Run::new("made", vec![Metric::time(), cycles]);
     for (name, group) in [(ROOT_NAME, "DEFAULT"), ("a", "IO"), ("b", "FIELD"), ("c", "FIELD")] {
-        run.intern_region(Region { groups: vec![group.to_owned()], ..Region::named(name) });
+        run.intern_region(
+            Region { groups: vec![group.to_owned()], ..Region::named(name) }
+                .with_inferred_meaning(),
+        );
     }
     run.intern_value("residual");
     for process in 0..streams.len() {

@@ -95,7 +95,9 @@ fn skew(rank: usize) -> u64 {
 
 fn definitions() -> Run {
     let mut run = Run::new("halo", vec![tau_model::Metric::time()]);
-    NAMES.iter().for_each(|name| _ = run.intern_region(Region::named(*name)));
+    NAMES
+        .iter()
+        .for_each(|name| _ = run.intern_region(Region::named(*name).with_inferred_meaning()));
     for process in 0..RANKS {
         let (node, host) = (process as u32, format!("host{}", process / 32));
         run.processes.push(Process { node, host, ..Process::default() });

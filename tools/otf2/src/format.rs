@@ -116,20 +116,33 @@ pub mod paradigm {
     pub const USER: u8 = 1;
     pub const OPENMP: u8 = 3;
     pub const MPI: u8 = 4;
+    pub const CUDA: u8 = 5;
+    pub const PTHREAD: u8 = 7;
+    pub const OPENACC: u8 = 18;
+    pub const OPENCL: u8 = 19;
+    pub const NONE: u8 = 22;
+    pub const HIP: u8 = 23;
+    pub const OPENMP_TARGET: u8 = 25;
 }
 
 /// What a region is.
 pub mod role {
     pub const FUNCTION: u8 = 1;
     pub const BARRIER: u8 = 15;
+    pub const IMPLICIT_BARRIER: u8 = 16;
     pub const TASK: u8 = 20;
+    pub const TASK_WAIT: u8 = 22;
     pub const ONE_TO_ALL: u8 = 23;
     pub const ALL_TO_ONE: u8 = 24;
     pub const ALL_TO_ALL: u8 = 25;
     pub const OTHER_COLLECTIVE: u8 = 26;
     pub const FILE_IO: u8 = 27;
     pub const POINT_TO_POINT: u8 = 28;
+    pub const RMA: u8 = 29;
+    pub const DATA_TRANSFER: u8 = 30;
     pub const ARTIFICIAL: u8 = 31;
+    pub const THREAD_WAIT: u8 = 33;
+    pub const FILE_IO_METADATA: u8 = 38;
 
     pub const PHASE_FLAG: u32 = 2;
 }
@@ -173,23 +186,36 @@ pub mod ours {
     pub const CREATOR: &str = "TAU for Rust";
 
     /// Parameters stand for the events that OTF2 has no record for.
-    pub const PARAMETERS: [&str; 5] =
-        ["flow out", "flow in", "poll pending", "poll ready", "poll cancelled"];
+    pub const PARAMETERS: [&str; 6] =
+        ["flow out", "flow in", "poll pending", "poll ready", "poll cancelled", "waited"];
     pub const FLOW_OUT: u32 = 0;
     pub const FLOW_IN: u32 = 1;
     pub const POLL_PENDING: u32 = 2;
     pub const POLL_READY: u32 = 3;
     pub const POLL_CANCELLED: u32 = 4;
+    /// Its value is the length of the wait in nanoseconds.
+    pub const WAITED: u32 = 5;
 
     /// Attributes tell a resumed frame from an entered one, and a suspended from a finished one.
-    pub const ATTRIBUTES: [(&str, &str); 3] = [
+    /// They also hold the details of a wait.
+    pub const ATTRIBUTES: [(&str, &str); 6] = [
         ("inclusive so far", "The call is resumed, and has had this many ns"),
         ("exclusive so far", "The call is resumed, and has had this many ns of its own"),
         ("suspended", "The call is left unfinished"),
+        ("wait kind", "0 task, 1 lock, 2 condition, 3 channel, 4 barrier, 5 device"),
+        ("waited on", "The metric class that is named after the lock, channel or queue"),
+        ("released by", "The flow out that ended the wait"),
     ];
     pub const INCLUSIVE: u32 = 0;
     pub const EXCLUSIVE: u32 = 1;
     pub const SUSPENDED: u32 = 2;
+    pub const WAIT_KIND: u32 = 3;
+    pub const WAITED_ON: u32 = 4;
+    pub const RELEASED_BY: u32 = 5;
+
+    /// The start of a string that no record refers to. It goes on with the exact paradigm and role
+    /// of each region, as ` 5:3`, because OTF2 has no paradigm for locks and no role for probes.
+    pub const MEANINGS: &str = "TAU for Rust paradigms and roles:";
 
     /// Properties keep the numbers of processes and threads, which OTF2 wants without gaps.
     pub const NODE: &str = "TAU::node";

@@ -8,6 +8,7 @@
 mod anchor;
 mod fields;
 mod format;
+mod meaning;
 mod read;
 mod write;
 

@@ -34,8 +34,11 @@ fn sampled_run(samples: &Samples) -> Run {
 fn region(frame: &Frame, run: &mut Run) -> Option<RegionId> {
     let group = if frame.kind == FrameKind::Kernel { "KERNEL" } else { "SAMPLES" };
     let (groups, file) = (vec![group.to_owned()], frame.file.clone());
-    (!frame.is_inlined_system())
-        .then(|| run.intern_region(Region { groups, file, ..Region::named(&frame.function) }))
+    (!frame.is_inlined_system()).then(|| {
+        run.intern_region(
+            Region { groups, file, ..Region::named(&frame.function) }.with_inferred_meaning(),
+        )
+    })
 }
 
 fn location(

@@ -91,7 +91,7 @@ impl Definitions {
             let listed = groups::split(&group_list);
             let mut groups = Vec::with_capacity(listed.clone().count());
             groups.extend(listed.map(groups::canonical).map(str::to_owned));
-            self.run.intern_region(Region {
+            let region = Region {
                 function: if function.is_empty() { &*name } else { &*function }.to_owned(),
                 name: name.into_owned(),
                 groups,
@@ -104,7 +104,9 @@ impl Definitions {
                     (_, true) => Role::Idle,
                     _ => Role::Work,
                 },
-            })
+                paradigm: crate::Paradigm::User,
+            };
+            self.run.intern_region(region.with_inferred_meaning())
         };
         match self.previous.get_mut(index) {
             Some(entry) => *entry = id,

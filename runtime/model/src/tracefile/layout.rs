@@ -75,6 +75,7 @@ pub mod kind {
     pub const FLUSH: u8 = 19;
     /// A frame that was open when the segment began, innermost first; its operand is the region.
     pub const OPEN_FRAME: u8 = 20;
+    pub const WAITED: u8 = 21;
     /// This kind and all above are a three-byte exit, with 21 bits of ticks: the low five in the
     /// kind and the rest in the two bytes that follow.
     pub const EXIT_3: u8 = 32;
@@ -143,6 +144,11 @@ impl Record {
             }
             EventKind::FlowOut(id) => long(kind::FLOW_OUT, &[id]),
             EventKind::FlowIn(id) => long(kind::FLOW_IN, &[id]),
+            EventKind::Waited(wait) => {
+                let (of, object) = (wait.kind.code().into(), optional(wait.object));
+                let release = wait.released_by.map_or(0, |id| id.wrapping_add(1));
+                long(kind::WAITED, &[wait.length, of, object, release])
+            }
             // A reader finds the gaps itself, so a gap is only ever written as the pause it was.
             EventKind::Flush(length) | EventKind::Gap(length) => long(kind::FLUSH, &[length]),
         }

@@ -62,6 +62,12 @@ impl Operands<'_> {
             }),
             kind::FLOW_OUT => EventKind::FlowOut(flow(self.next()?)),
             kind::FLOW_IN => EventKind::FlowIn(flow(self.next()?)),
+            kind::WAITED => EventKind::Waited(crate::Wait {
+                length: span(self.next()?),
+                kind: crate::WaitKind::from_code(self.next()?.try_into().ok()?)?,
+                object: self.next()?.checked_sub(1).and_then(|name| ids.value(name)),
+                released_by: self.next()?.checked_sub(1).map(flow),
+            }),
             kind::FLUSH => EventKind::Flush(span(self.next()?)),
             _ => return None,
         })

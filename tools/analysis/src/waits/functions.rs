@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Role, Run};
+use tau_model::{Lookup, Paradigm, ROOT_NAME, Region, RegionId, Role, Run};
 
 /// A function and its source place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -86,17 +86,15 @@ impl Functions {
             let key = function_of(region);
             let function = ids.number(key, |function| all.describe(function) == key);
             all.list.extend((function == all.list.len()).then_some(id));
-            let call = region.name.strip_prefix("MPI_");
-            let bare_call = call.and_then(|call| call.split(['(', ' ']).next());
             all.traits.push(Traits {
                 function: function as FunctionId,
-                activity: match (call, region.role) {
-                    (Some(_), _) => Activity::Mpi,
-                    (None, Role::Idle) => Activity::Idle,
-                    (None, Role::Work | Role::Task) => Activity::Work,
+                activity: match (region.paradigm, region.role) {
+                    (Paradigm::Mpi, _) => Activity::Mpi,
+                    (_, Role::Idle) => Activity::Idle,
+                    _ => Activity::Work,
                 },
                 is_root: region.name == ROOT_NAME,
-                is_probe: matches!(bare_call, Some("Probe" | "Mprobe")),
+                is_probe: region.role == Role::Probe,
                 tags: tags(region),
             });
         }

@@ -44,7 +44,8 @@ impl Job {
     pub fn id(&mut self, name: &str) -> RegionId {
         let function = name.split('<').next().unwrap().to_owned();
         let known = self.0.run.regions.iter().position(|region| region.name == name);
-        let new = || self.0.run.intern_region(Region { function, ..Region::named(name) });
+        let region = Region { function, ..Region::named(name) };
+        let new = || self.0.run.intern_region(region.with_inferred_meaning());
         known.map_or_else(new, |id| id as RegionId)
     }
 

@@ -172,7 +172,9 @@ impl Simulation {
     fn region(&mut self, name: &str) -> RegionId {
         let role = if name == "idle" { Role::Idle } else { Role::Work };
         let file = if name.starts_with("MPI_") { String::new() } else { format!("{name}.rs") };
-        self.run.intern_region(Region { role, file, line: 7, ..Region::named(name) })
+        self.run.intern_region(
+            Region { role, file, line: 7, ..Region::named(name) }.with_inferred_meaning(),
+        )
     }
 
     fn call(&mut self, name: &str, body: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {

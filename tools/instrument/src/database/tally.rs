@@ -51,8 +51,7 @@ impl Tally {
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
         // A loop's or a task's timer stands between a function and what it calls.
-        let is_function =
-            |region| run.region(region).role == Role::Work && !is_loop(run.region(region));
+        let is_function = |region| run.region(region).is_call() && !is_loop(run.region(region));
         let mut callers = Vec::<Option<RegionId>>::with_capacity(tree.len());
         for node in tree {
             let caller = node.parent.and_then(|parent| *callers.get(parent as usize)?);
@@ -119,7 +118,7 @@ impl Tally {
         }
         let functions = self.functions_of_regions(run, &Database::of(project));
         let key_of = |id: &RegionId| {
-            let region = Some(run.region(*id)).filter(|r| r.role == Role::Work && !r.phase)?;
+            let region = Some(run.region(*id)).filter(|r| r.is_call() && !r.phase)?;
             let file = normalize(&project.workspace.root.join(&region.file));
             let scope = scopes.get(&(&file, region.line)).copied();
             scope.or_else(|| Some(&project.decisions[*functions.get(id)?].key))
@@ -164,7 +163,7 @@ impl Tally {
             ids.iter().filter(fits).min_by_key(distance).copied()
         };
         // A task bears the name of its launcher, but is no call of it.
-        let timers = self.regions.keys().filter(|&&region| run.region(region).role == Role::Work);
+        let timers = self.regions.keys().filter(|&&region| run.region(region).is_call());
         timers.filter_map(|&region| Some((region, find(run.region(region))?))).collect()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use tau_model::{Communicator, CommunicatorId, Metric, Region, RegionId, Role, Run, Unit, ValueId};
+use tau_model::{Communicator, CommunicatorId, Metric, Region, RegionId, Run, Unit, ValueId};
 
 use super::clock::Clock;
 use super::definitions::{self, Definitions};
 use super::table::Table;
 use crate::format::{UNDEFINED, group, metric, paradigm, role};
+use crate::meaning;
 
 /// What the streams of one archive share.
 pub struct Catalog {
@@ -59,7 +60,12 @@ fn regions(definitions: &Definitions, is_ours: bool, run: &mut Run) -> Table<Reg
     let mut table = Table::default();
     for (&id, defined) in &definitions.regions {
         let groups = groups.remove(&id.into()).unwrap_or_else(|| vec![group_of(defined).into()]);
-        table.insert(id, run.intern_region(region(definitions, defined, groups, is_ours)));
+        let mut region = region(definitions, defined, groups, is_ours);
+        match definitions.meanings.get(id as usize).filter(|_| is_ours) {
+            Some(&exact) => (region.paradigm, region.role) = exact,
+            None => region = meaning::from_otf2(region, defined.paradigm, defined.role, is_ours),
+        }
+        table.insert(id, run.intern_region(region));
     }
     table
 }
@@ -91,11 +97,7 @@ fn region(
         line,
         phase: defined.flags & role::PHASE_FLAG != 0,
         throttled: false,
-        role: match defined.role {
-            role::TASK if is_ours => Role::Task,
-            role::ARTIFICIAL if is_ours => Role::Idle,
-            _ => Role::Work,
-        },
+        ..Region::default()
     }
 }
 

@@ -11,6 +11,8 @@ use crate::format::{UNDEFINED, global, value};
 pub struct Definitions {
     pub clock: Option<Clock>,
     strings: Table<String>,
+    /// The exact paradigm and role of each region, which only our own archives list.
+    pub meanings: Vec<(tau_model::Paradigm, tau_model::Role)>,
     /// The name of each node of the system tree.
     pub tree_nodes: Table<u32>,
     pub location_groups: BTreeMap<u32, LocationGroup>,
@@ -93,7 +95,11 @@ impl Definitions {
                 let date = f.wide().filter(|&date| date != u64::MAX);
                 self.clock = Some(Clock::new(ticks_per_second, first_tick, date)?);
             }
-            global::STRING => self.strings.insert(f.narrow()?, f.text()?),
+            global::STRING => {
+                let (id, text) = (f.narrow()?, f.text()?);
+                self.meanings.extend(crate::meaning::parse_list(&text).into_iter().flatten());
+                self.strings.insert(id, text);
+            }
             global::TREE_NODE => self.tree_nodes.insert(f.narrow()?, f.narrow()?),
             global::LOCATION_GROUP => {
                 self.location_groups.insert(f.narrow()?, location_group(f)?);

@@ -18,7 +18,7 @@ pub struct Decoder {
     catalog: Arc<Catalog>,
     node: u32,
     time: u64,
-    /// Our own attributes, which belong to the next push or pop.
+    /// Our own attributes, which belong to the next push, pop or wait.
     attributes: [Option<u64>; ours::ATTRIBUTES.len()],
     /// When measurement was switched off, or the time of the last event since then.
     off_since: Option<u64>,
@@ -80,7 +80,7 @@ impl Decoder {
 
     /// The event, or the family that the record is skipped as.
     #[inline(always)]
-    fn other(&self, id: u8, f: &mut Fields<'_>) -> Option<Result<EventKind, &'static str>> {
+    fn other(&mut self, id: u8, f: &mut Fields<'_>) -> Option<Result<EventKind, &'static str>> {
         Some(Ok(match id {
             event::SEND | event::ISEND => return Some(self.message(id, f)?.map(EventKind::Send)),
             event::RECV | event::IRECV => return Some(self.message(id, f)?.map(EventKind::Recv)),
@@ -95,9 +95,33 @@ impl Decoder {
             event::THREAD_BEGIN => EventKind::FlowIn(self.thread_flow(f, "start")?),
             event::THREAD_END => EventKind::FlowOut(self.thread_flow(f, "end")?),
             event::THREAD_WAIT => EventKind::FlowIn(self.thread_flow(f, "end")?),
-            event::PARAMETER_UNSIGNED if self.catalog.is_ours => our_parameter(f)?,
+            event::PARAMETER_UNSIGNED if self.catalog.is_ours => self.our_parameter(f)?,
             _ => return Some(Err(event::family(id))),
         }))
+    }
+
+    fn our_parameter(&mut self, fields: &mut Fields<'_>) -> Option<EventKind> {
+        Some(match (fields.narrow()?, fields.wide()?) {
+            (ours::FLOW_OUT, id) => EventKind::FlowOut(id),
+            (ours::FLOW_IN, id) => EventKind::FlowIn(id),
+            (ours::POLL_PENDING, _) => EventKind::Poll(PollOutcome::Pending),
+            (ours::POLL_READY, age) => EventKind::Poll(PollOutcome::Ready(age)),
+            (ours::POLL_CANCELLED, age) => EventKind::Poll(PollOutcome::Cancelled(age)),
+            (ours::WAITED, length) => EventKind::Waited(self.wait(length)?),
+            _ => return None,
+        })
+    }
+
+    fn wait(&mut self, length: u64) -> Option<tau_model::Wait> {
+        let [kind, class, released_by] = [ours::WAIT_KIND, ours::WAITED_ON, ours::RELEASED_BY]
+            .map(|attribute| self.attributes[attribute as usize].take());
+        let columns = class.and_then(|class| self.catalog.metrics.get(class.try_into().ok()?));
+        let object = match columns.map(Vec::as_slice) {
+            Some(&[Column::Value(name, _)]) => Some(name),
+            _ => None,
+        };
+        let kind = tau_model::WaitKind::from_code(kind?.try_into().ok()?)?;
+        Some(tau_model::Wait { length, kind, object, released_by })
     }
 
     #[inline]
@@ -191,15 +215,4 @@ impl Decoder {
 #[inline(always)]
 fn request(fields: &mut Fields<'_>) -> Option<u64> {
     fields.wide().map(|request| if request == 0 { u64::MAX } else { request })
-}
-
-fn our_parameter(fields: &mut Fields<'_>) -> Option<EventKind> {
-    Some(match (fields.narrow()?, fields.wide()?) {
-        (ours::FLOW_OUT, id) => EventKind::FlowOut(id),
-        (ours::FLOW_IN, id) => EventKind::FlowIn(id),
-        (ours::POLL_PENDING, _) => EventKind::Poll(PollOutcome::Pending),
-        (ours::POLL_READY, age) => EventKind::Poll(PollOutcome::Ready(age)),
-        (ours::POLL_CANCELLED, age) => EventKind::Poll(PollOutcome::Cancelled(age)),
-        _ => return None,
-    })
 }

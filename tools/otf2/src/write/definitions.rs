@@ -8,9 +8,9 @@ use tau_model::{Location, Process, Run, Unit};
 
 use super::events::Summary;
 use super::layout::Layout;
-use super::roles;
 use crate::fields::Encoder;
 use crate::format::{UNDEFINED, global, group, location, metric, ours, paradigm, role, value};
+use crate::meaning;
 
 /// Times from this one on (the year 2001) count from 1970; earlier ones from some other moment.
 const EARLIEST_DATE: u64 = 1_000_000_000_000_000_000;
@@ -128,7 +128,12 @@ impl Definitions {
     fn regions(&mut self, run: &Run) {
         let mut groups = BTreeMap::<&str, Vec<u64>>::new();
         for (region, id) in run.regions.iter().zip(0..) {
-            let (name, role, paradigm) = roles::classify(region);
+            let (paradigm, role) = meaning::to_otf2(region);
+            // OTF2's readers know MPI's functions by their bare names.
+            let name = match paradigm {
+                paradigm::MPI => region.name.trim_end().trim_end_matches("()"),
+                _ => &region.name,
+            };
             let (name, full_name) = (self.string(name), self.string(&region.name));
             let function = self.string(&region.function);
             let file = self.string(&region.file);
@@ -142,6 +147,7 @@ impl Definitions {
                 groups.entry(name).or_default().push(id.into());
             }
         }
+        self.string(&meaning::list(&run.regions));
         for (name, members) in groups {
             self.group(name, group::REGIONS, paradigm::USER, &members);
         }

@@ -137,6 +137,7 @@ impl EventFile {
             EventKind::CollectiveEnd(collective) => self.collective(&collective, layout),
             EventKind::FlowOut(id) => self.parameter(ours::FLOW_OUT, id),
             EventKind::FlowIn(id) => self.parameter(ours::FLOW_IN, id),
+            EventKind::Waited(wait) => self.waited(&wait, layout),
             EventKind::Poll(PollOutcome::Pending) => self.parameter(ours::POLL_PENDING, 0),
             EventKind::Poll(PollOutcome::Ready(age)) => self.parameter(ours::POLL_READY, age),
             EventKind::Poll(PollOutcome::Cancelled(age)) => {
@@ -155,6 +156,12 @@ impl EventFile {
         if self.totals_are_new {
             self.counters();
         }
+        self.next_with(attributes).byte(id).narrow(region);
+    }
+
+    /// Like [`Self::next`], for a record with these attributes.
+    #[inline]
+    fn next_with(&mut self, attributes: &[(u32, u64)]) -> &mut Encoder {
         let out = self.next();
         if !attributes.is_empty() {
             out.record(event::ATTRIBUTES, |f| {
@@ -162,7 +169,15 @@ impl EventFile {
                 attributes.iter().fold(f, |f, &(id, n)| f.narrow(id).byte(value::UINT64).wide(n))
             });
         }
-        out.byte(id).narrow(region);
+        out
+    }
+
+    fn waited(&mut self, wait: &tau_model::Wait, layout: &Layout) {
+        let mut details = vec![(ours::WAIT_KIND, wait.kind.code().into())];
+        details.extend(wait.object.map(|name| (ours::WAITED_ON, layout.value_class(name).into())));
+        details.extend(wait.released_by.map(|flow| (ours::RELEASED_BY, flow)));
+        self.next_with(&details)
+            .record(event::PARAMETER_UNSIGNED, |f| f.narrow(ours::WAITED).wide(wait.length));
     }
 
     fn counters(&mut self) {

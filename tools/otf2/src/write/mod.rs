@@ -4,7 +4,6 @@ mod chunks;
 mod definitions;
 mod events;
 mod layout;
-mod roles;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

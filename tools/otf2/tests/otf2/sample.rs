@@ -38,7 +38,13 @@ fn definitions() -> Run {
             ..region("field::fill<f64>", "FIELD", Role::Work)
         },
     ] {
-        run.intern_region(region);
+        run.intern_region(region.with_inferred_meaning());
+    }
+    for &paradigm in tau_model::Paradigm::ALL {
+        for &role in Role::ALL {
+            let name = format!("{} {}", paradigm.name(), role.name());
+            run.intern_region(Region { paradigm, ..region(&name, "USER", role) });
+        }
     }
     run.intern_value("residual");
     for node in 0..3 {
@@ -104,6 +110,13 @@ impl Sample {
             3 => {
                 self.add(2, &[FlowOut(number)]);
                 self.add(TRACK, &[Enter(3), Exit(3), Enter(2), FlowIn(number), Exit(2)]);
+                let wait = tau_model::Wait {
+                    length: number % 1000,
+                    kind: *self.random.choice(tau_model::WaitKind::ALL).unwrap(),
+                    object: self.random.bool().then_some(0),
+                    released_by: self.random.bool().then_some(number),
+                };
+                self.add(anywhere, &[Waited(wait)]);
             }
             4 => {
                 let resume = Resume { region: 4, inclusive: number, exclusive: number / 2 };

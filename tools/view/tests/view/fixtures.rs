@@ -34,7 +34,10 @@ pub fn empty_run(ranks: u32, metrics: Vec<Metric>) -> Run {
 fn add_timers(run: &mut Run) {
     for (name, group, line) in TIMERS {
         let (groups, file) = (vec![group.to_owned()], if line > 0 { "src/main.rs" } else { "" });
-        run.intern_region(Region { groups, file: file.into(), line, ..Region::named(name) });
+        run.intern_region(
+            Region { groups, file: file.into(), line, ..Region::named(name) }
+                .with_inferred_meaning(),
+        );
     }
 }
 

@@ -73,7 +73,7 @@ pub fn region_of(name: &str, groups: &str) -> Region {
             _ => region.groups.push(group.into()),
         }
     }
-    region
+    region.with_inferred_meaning()
 }
 
 /// Like [`region_of`], for a file that we wrote.

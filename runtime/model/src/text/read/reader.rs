@@ -224,7 +224,7 @@ fn regions_of(run: &mut Run, line: &TimerLine, is_ours: bool) -> Vec<RegionId> {
     let known = run.region_mut(id);
     known.phase = (known.phase || region.phase) && region.name != ROOT_NAME;
     if known.groups.is_empty() {
-        known.groups = region.groups;
+        (known.groups, known.role) = (region.groups, region.role);
     }
     vec![id]
 }

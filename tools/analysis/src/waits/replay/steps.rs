@@ -172,6 +172,9 @@ impl<M: Clone + Default> Steps<M> {
             EventKind::Metric { .. } | EventKind::Value { .. } | EventKind::Poll(_) => {}
             EventKind::FlowOut(id) => context.flows.insert(id, self.offer(time)),
             EventKind::FlowIn(id) => self.join(time, Awaited::Flow(id)),
+            EventKind::Waited(wait) => {
+                wait.released_by.into_iter().for_each(|id| self.join(time, Awaited::Flow(id)));
+            }
             EventKind::Flush(length) => self.interlude(time, length, context.functions.flushing),
             EventKind::Gap(length) => {
                 self.interlude(time, length, context.functions.not_recorded);
