@@ -1,5 +1,7 @@
 //! Helpers shared by the tests of TAU for Rust.
 
+mod built;
+
 pub mod bench;
 pub mod mpi;
 pub mod record;
@@ -9,6 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+pub use built::{binary, library};
 pub use tempfile::TempDir;
 
 /// The top of the checkout.
@@ -65,21 +68,6 @@ pub fn python_with(module: &str) -> Option<Command> {
         return None;
     }
     Some(Command::new(python))
-}
-
-/// The path of one of the workspace's own binaries, which `cargo test --workspace` builds.
-pub fn binary(name: &str) -> PathBuf {
-    let test = std::env::current_exe().expect("the test's own path");
-    let path = test.ancestors().nth(2).expect("tests run from target/PROFILE/deps").join(name);
-    assert!(path.exists(), "{} is missing: run `cargo build --workspace`", path.display());
-    path
-}
-
-/// The path of a C library of the workspace, which Cargo builds beside the tests.
-pub fn library(name: &str) -> PathBuf {
-    let path = std::env::current_exe().expect("the test's own path").with_file_name(name);
-    assert!(path.exists(), "{} is missing: run `cargo build --workspace`", path.display());
-    path
 }
 
 /// A command that runs in `folder`, with none of the caller's profiler or launcher settings.

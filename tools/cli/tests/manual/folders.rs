@@ -8,7 +8,9 @@ use tau_testkit::{TempDir, binary, command, scratch, stdout_of, tool, workspace}
 
 /// A shell that finds our commands, and stops at the first that fails.
 pub fn shell(folder: &Path, script: &str) -> Command {
-    let ours = binary("pprof").with_file_name("");
+    // Cargo puts these in the folder that `tau` and `cargo-tau` are in.
+    let [program, ..] = ["pprof", "tau-pprof", "heat", "service", "task-graph"].map(binary);
+    let ours = program.with_file_name("");
     let others = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&others)));
     let mut shell = command("bash", folder);
