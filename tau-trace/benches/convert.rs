@@ -83,7 +83,7 @@ fn own_run(recorder: &Path, threads: u32, events: u64) -> TempDir {
 }
 
 fn input(run: &Path) -> Input {
-    Input::new(&tau_trace::locate(Some(run)).unwrap(), Cut::default()).unwrap()
+    Input::new(&tau_trace::locate(run).unwrap(), Cut::default()).unwrap()
 }
 
 fn convert(run: &Path, format: &str, folder: &Path) {
@@ -111,7 +111,7 @@ fn time(source: &str, make: impl Fn(u32) -> TempDir) {
         let run = make(threads);
         let events = input(run.path()).count().unwrap();
         let merged = floors_per_event(events, |_| {
-            let streams = tau_trace::open(Some(run.path())).unwrap().streams;
+            let streams = tau_trace::open(run.path()).unwrap().streams;
             Merge::new(streams).for_each(|event| _ = black_box(event));
         });
         report(&format!("merge {threads} locations of {source}"), merged, "bare floors", target);

@@ -55,40 +55,30 @@ impl Source {
 /// Opens the same repaired trace from its beginning, each time it is called.
 pub type Reopen = Box<dyn Fn() -> Result<Trace> + Send + Sync>;
 
-/// The path that was given, or else the folder that the environment names.
-fn or_default(path: Option<&Path>) -> PathBuf {
-    let traces = || std::env::var_os("TRACEDIR").map(PathBuf::from);
-    // Our own runs are in the profile folder even when their trace files are not.
-    let holding = || traces().filter(|folder| find(Some(folder)).is_some());
-    path.map(Path::to_owned).or_else(holding).unwrap_or_else(tau_model::default_folder)
-}
-
-/// The trace at `path`, if there is one; by default in `$TRACEDIR`, `$PROFILEDIR` or here.
-pub fn find(path: Option<&Path>) -> Option<Source> {
-    let path = or_default(path);
-    runfile::find_run(&path)
+/// The trace at `path`, if there is one.
+pub fn find(path: &Path) -> Option<Source> {
+    runfile::find_run(path)
         .map(Source::Run)
-        .or_else(|| tau::find(&path).map(Source::Tau))
-        .or_else(|| tau_otf2::find(&path).map(Source::Otf2))
+        .or_else(|| tau::find(path).map(Source::Tau))
+        .or_else(|| tau_otf2::find(path).map(Source::Otf2))
 }
 
 /// Like [`find`], with an error that says what was looked for.
-pub fn locate(path: Option<&Path>) -> Result<Source> {
-    let path = or_default(path);
-    path.metadata().map_err(Error::io(&path))?;
-    find(Some(&path)).ok_or_else(|| {
-        let cause = match runfile::list_runs(&path).is_empty() {
+pub fn locate(path: &Path) -> Result<Source> {
+    path.metadata().map_err(Error::io(path))?;
+    find(path).ok_or_else(|| {
+        let cause = match runfile::list_runs(path).is_empty() {
             true => "no trace here: record one with TAU_TRACE=1, or name a .trc or .otf2 file",
             false => {
                 "the latest profile here is another tool's, and has no trace: for an earlier \
                       run, name its folder in tau-runs"
             }
         };
-        Error::new(&path, cause)
+        Error::new(path, cause)
     })
 }
 
 /// Opens the trace that [`find`] finds, with [repaired](repair) streams and on one clock.
-pub fn open(path: Option<&Path>) -> Result<Trace> {
+pub fn open(path: &Path) -> Result<Trace> {
     locate(path)?.aligned()?()
 }

@@ -18,17 +18,8 @@ pub fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<usi
     Ok(filled)
 }
 
-/// The text of a file however an editor saved it: in UTF-8, or in UTF-16 with a byte-order mark,
-/// and with any line ends. Those become `\n`.
-pub fn text(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        String::from_utf16_lossy(&units).into()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        all => String::from_utf8_lossy(all),
-    };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark.
+#[cfg(feature = "import")]
+pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }

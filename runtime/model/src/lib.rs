@@ -5,8 +5,6 @@
 //!
 //! This crate promises no Rust API: only the files that it reads and writes are stable.
 
-#[cfg(feature = "import")]
-mod default_folder;
 mod display;
 mod error;
 mod lookup;
@@ -27,8 +25,6 @@ pub mod setting;
 pub mod text;
 pub mod tracefile;
 
-#[cfg(feature = "import")]
-pub use default_folder::default_folder;
 pub use display::display_with;
 pub use error::{Error, Result, too_new};
 pub use lookup::Lookup;

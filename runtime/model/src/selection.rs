@@ -39,15 +39,15 @@ impl Selection {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::new(path, "a selection file may have at most 16 MiB"));
         }
-        Self::parse(&crate::input::text(&bytes)).map_err(|cause| Error::new(path, cause))
+        Self::parse(&decode(&bytes)).map_err(|cause| Error::new(path, cause))
     }
 
     /// Parses the text of a selection file. An error names the line.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let mut selection = Self::default();
         let mut section: Option<(String, usize)> = None;
-        let text = crate::input::text(text.as_bytes());
-        for (line, number) in text.lines().map(str::trim).zip(1..) {
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        for (line, number) in lines.map(str::trim).zip(1..) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
@@ -102,6 +102,17 @@ impl Selection {
     }
 }
 
+/// The runtime reads selection files too, and it may not link the library that the tools decode
+/// text with.
+fn decode(bytes: &[u8]) -> String {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(bytes).into_owned(),
+    };
+    String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
+}
+
 /// Whether all of `text` matches `pattern`, in which `any` is any run of characters and `?` is one.
 pub fn matches(pattern: &str, any: char, text: &str) -> bool {
     let (mut pattern, mut text) = (pattern.chars(), text.chars());
@@ -149,6 +160,14 @@ mod tests {
         let saved =
             format!("\u{feff}{}", FILE.replace('\n', " \r\n\r\n\t").replace("END_", "end_"));
         assert_eq!(Selection::parse(&saved), Selection::parse(FILE));
+    }
+
+    #[test]
+    fn utf16_reads_in_either_byte_order() {
+        for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes = Vec::from_iter(format!("\u{feff}{FILE}").encode_utf16().flat_map(bytes_of));
+            assert_eq!(Selection::parse(&decode(&bytes)).unwrap(), Selection::parse(FILE).unwrap());
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod once;
 pub mod cycles;
 #[cfg(target_os = "linux")]
 pub mod elf;
+pub mod environment;
 pub mod host;
 pub mod launcher;
 pub mod read_ahead;

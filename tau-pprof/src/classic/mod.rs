@@ -72,7 +72,7 @@ fn run(program: &'static str, arguments: &[OsString], remarks: &mut Remarks) -> 
 
 fn find_source(options: &Options) -> Result<Source> {
     let Some(prefix) = &options.prefix else {
-        let folder = options.run.clone().unwrap_or_else(tau_model::default_folder);
+        let folder = options.run.clone().unwrap_or_else(tau_input::default_folder);
         return Ok(Source::at(&folder)?);
     };
     match TextFiles::with_prefix(prefix)? {

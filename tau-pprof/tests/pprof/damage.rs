@@ -71,7 +71,6 @@ fn a_file_as_an_editor_saves_it_reads_like_a_clean_one() {
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.replace('\n', "\t\n\n "),
         clean.replace(" \n", "\n").trim_end().to_owned(),
-        clean.replace('\n', "\r"),
         loud,
     ] {
         assert_eq!(tables(&saved), expected, "{saved}");

@@ -100,7 +100,7 @@ impl Edf {
 
     /// The definitions that can be read, and what is wrong with the others.
     fn parse(text: &str) -> Option<(Self, Option<String>)> {
-        let lines: Vec<_> = text.lines().collect();
+        let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
         let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
         let header = lines.iter().position(|line| !is_comment(line))?;
         let (count, kind) = lines[header].trim().split_once(char::is_whitespace)?;

@@ -16,7 +16,7 @@ fn cases() -> Vec<PathBuf> {
 }
 
 fn whole(path: &Path) -> Input {
-    Input::new(&tau_trace::locate(Some(path)).unwrap(), Cut::default()).unwrap()
+    Input::new(&tau_trace::locate(path).unwrap(), Cut::default()).unwrap()
 }
 
 /// Each row of each thread as text, in order of name.
@@ -44,7 +44,7 @@ fn taus_traces_fold_to_taus_profiles() {
         let files = text::TextFiles::in_folder(&case).unwrap().unwrap();
         let expected = rows(&mut text::TextReader::new(files));
         for path in [case.clone(), case.join("merged.trc")] {
-            let mut folded = tau_trace::fold(tau_trace::open(Some(&path)).unwrap());
+            let mut folded = tau_trace::fold(tau_trace::open(&path).unwrap());
             assert_eq!(rows(&mut folded), expected, "{path:?}");
             assert_eq!(folded.run().problems, []);
         }
@@ -141,7 +141,7 @@ fn pv_keeps_a_stack_for_each_thread() {
 fn an_unedited_trace_has_metadata_and_a_backward_step() {
     let Some(case) = shared("reference/traces/raw") else { return };
     for path in [case.clone(), case.join("merged.trc")] {
-        let Profile { run, locations } = profile(tau_trace::open(Some(&path)).unwrap());
+        let Profile { run, locations } = profile(tau_trace::open(&path).unwrap());
         assert_eq!(run.processes[0].metadata("CPU Cores"), Some("2"));
         assert!(locations.iter().all(|profile| profile.values.is_empty()));
         let problems: Vec<_> = run.problems.iter().map(|p| (p.kind, p.count)).collect();

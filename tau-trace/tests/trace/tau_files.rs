@@ -32,7 +32,7 @@ fn written(merged: bool, make: impl Fn() -> Trace + Send + Sync + 'static) -> Fi
 }
 
 fn read(path: &Path) -> (Run, Vec<Vec<Event>>) {
-    drain(tau_trace::open(Some(path)).unwrap())
+    drain(tau_trace::open(path).unwrap())
 }
 
 fn edit(path: &Path, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
@@ -138,7 +138,7 @@ fn missing_definitions_are_named() {
     let (run, streams) = read(files.trc.parent().unwrap());
     assert!(streams.len() == 1 && run.problems[0].text.contains("events.1.edf"));
     fs::remove_file(&files.edf).unwrap();
-    assert!(tau_trace::open(Some(&files.trc)).err().unwrap().to_string().contains("events.0.edf"));
+    assert!(tau_trace::open(&files.trc).err().unwrap().to_string().contains("events.0.edf"));
 }
 
 proptest! {
@@ -166,7 +166,7 @@ proptest! {
             bytes.truncate(kept.map_or(usize::MAX, |kept| kept.index(bytes.len())));
             bytes
         });
-        let source = tau_trace::locate(Some(&files.trc)).unwrap();
+        let source = tau_trace::locate(&files.trc).unwrap();
         if let Ok(input) = Input::new(&source, Cut::default()) {
             for events in drain(input.trace().unwrap()).1 {
                 frames(&events);

@@ -89,7 +89,7 @@ fn otf2_is_read_by_its_library() {
         stdout_of(Command::new(&print).args(["--silent", "-Werror"]).arg(&anchor));
         let start = PathBuf::from(input.start().to_string());
         assert_eq!(run_script(python, "otf2_slices.py", &[anchor, start]), slices(&input));
-        let (run, _) = drain(tau_trace::open(Some(folder.path())).unwrap());
+        let (run, _) = drain(tau_trace::open(folder.path()).unwrap());
         assert!(run.regions.iter().any(|region| region.name == AWKWARD));
     }
 }

@@ -131,7 +131,7 @@ fn write(folder: &Path, events: u64) {
 
 /// Runs in a process of its own, so that the peak of memory is the analysis's.
 fn measure(folder: &Path) {
-    let open = || tau_trace::open(Some(folder));
+    let open = || tau_trace::open(folder);
     let events = open().unwrap().estimated_events;
     let once = |_| {
         let (floor, began) = (bare_floor_ns(), Instant::now());

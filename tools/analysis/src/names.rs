@@ -88,7 +88,7 @@ pub struct Pattern(String);
 impl Pattern {
     /// Whether it is the whole of `text`.
     fn is(&self, text: &str) -> bool {
-        matches(&self.0.to_lowercase(), &text.trim().to_lowercase())
+        tau_model::selection::matches(&self.0.to_lowercase(), '*', &text.trim().to_lowercase())
     }
 
     /// Whether it occurs anywhere in `text`.
@@ -114,15 +114,6 @@ impl Pattern {
             false => did_you_mean(self, run.regions.iter().map(|region| region.function.as_str())),
         }
     }
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
-    let rest = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let after = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
-    rest.and_then(|rest| middle.split('*').try_fold(rest, |r, part| Some(&r[after(r, part)?..])))
-        .is_some()
 }
 
 /// ` (did you mean NAME?)` if `typed` is a slip for some of `names`, or for the ends of their

@@ -3,14 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-/// A variable that is set to more than blanks, as the runtime reads it: one of ours may be named in
-/// any letter case.
-pub fn variable(name: &str) -> Option<String> {
-    let spellings = env::vars_os()
-        .filter(|(other, _)| name.starts_with("TAU_") && other.eq_ignore_ascii_case(name));
-    let values = env::var_os(name).into_iter().chain(spellings.map(|(_, value)| value));
-    values.map(|value| value.to_string_lossy().trim().to_owned()).find(|value| !value.is_empty())
-}
+pub use tau_system::environment::text as variable;
 
 /// The folder that `PROFILEDIR` names.
 pub fn profile_folder() -> Option<PathBuf> {

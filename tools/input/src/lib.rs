@@ -1,5 +1,7 @@
 //! Tells what kind of profile a path holds, and opens it.
 
+mod default_folder;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,12 +9,14 @@ use std::path::{Path, PathBuf};
 use tau_model::text::{TextFiles, TextReader};
 use tau_model::{Error, ProfileReader, Result, runfile};
 
-/// Opens the profile at `path`, or in the [default folder](tau_model::default_folder).
+pub use default_folder::{default_folder, or_default, trace_or_default};
+
+/// Opens the profile at `path`, or in the [default folder](default_folder()).
 ///
 /// That may be one of our runs or a folder of them, TAU's text files or one of them, or a trace,
 /// which is folded as it is read.
 pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
-    let path = path.map_or_else(tau_model::default_folder, Path::to_owned);
+    let path = or_default(path);
     Ok(match Source::at(&path)? {
         Source::Text(files) => Box::new(TextReader::new(files)),
         Source::Model { reader, .. } => reader,
@@ -58,14 +62,14 @@ impl Source {
     fn run(path: PathBuf) -> Result<Self> {
         if runfile::run_files(&path).is_empty() {
             // A program with no timers leaves only samples.
-            let profile = tau_samples::as_profile(&tau_samples::open(Some(&path))?);
+            let profile = tau_samples::as_profile(&tau_samples::open(&path)?);
             return Ok(Self::Model { reader: Box::new(profile.into_reader()), path });
         }
         Ok(Self::Model { reader: Box::new(runfile::open_profile(&path)?), path })
     }
 
     fn trace(path: &Path) -> Option<Result<Self>> {
-        let trace = tau_trace::find(Some(path))?.open();
+        let trace = tau_trace::find(path)?.open();
         Some(trace.map(|trace| Self::Model {
             path: path.to_owned(),
             reader: Box::new(tau_trace::fold(trace)),

@@ -16,33 +16,32 @@ mod unwind;
 use std::path::{Path, PathBuf};
 
 use tau_model::samples::Samples;
-use tau_model::{Error, Result, default_folder, runfile};
+use tau_model::{Error, Result, runfile};
 
 pub use profile::as_profile;
 
-/// The folder of the run at `path`, or in the default folder, if that run has samples.
-pub fn find(path: Option<&Path>) -> Option<PathBuf> {
-    let run = runfile::find_run(&path.map_or_else(default_folder, Path::to_owned))?;
+/// The folder of the run at `path`, if that run has samples.
+pub fn find(path: &Path) -> Option<PathBuf> {
+    let run = runfile::find_run(path)?;
     (!runfile::sample_files(&run).is_empty()).then_some(run)
 }
 
-/// Reads the samples of the run at `path`, or in the default folder.
-pub fn open(path: Option<&Path>) -> Result<Samples> {
-    let given = path.map_or_else(default_folder, Path::to_owned);
-    given.metadata().map_err(Error::io(&given))?;
+/// Reads the samples of the run at `path`.
+pub fn open(path: &Path) -> Result<Samples> {
+    path.metadata().map_err(Error::io(path))?;
     let how = "Record some with `tau run --sample -- PROGRAM`, or set TAU_SAMPLING=1";
-    match (find(path), runfile::find_run(&given)) {
+    match (find(path), runfile::find_run(path)) {
         (Some(run), _) => assemble::samples(&run),
         (None, Some(run)) => Err(Error::new(
             &run,
             format!("this run has no samples. {}", why_none(&run).unwrap_or(how.to_owned())),
         )),
-        (None, None) if !runfile::list_runs(&given).is_empty() => Err(Error::new(
-            given,
+        (None, None) if !runfile::list_runs(path).is_empty() => Err(Error::new(
+            path,
             "the latest profile here is another tool's: for the samples of an earlier run, name \
              its folder in tau-runs",
         )),
-        (None, None) => Err(Error::new(given, format!("no run with samples is here. {how}"))),
+        (None, None) => Err(Error::new(path, format!("no run with samples is here. {how}"))),
     }
 }
 

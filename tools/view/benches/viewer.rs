@@ -77,7 +77,7 @@ fn long_trace(events: u64) {
     let (run, cache) = (folder.path().join("run"), folder.path().join("cache"));
     write_trace(&run, events);
     let ((), merging) = timed(|| {
-        let streams = tau_trace::open(Some(&run)).unwrap().streams;
+        let streams = tau_trace::open(&run).unwrap().streams;
         tau_trace::Merge::new(streams).for_each(|event| _ = black_box(event));
     });
     let (_, first) = timed(|| open(&run, Some(&cache)));

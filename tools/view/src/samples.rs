@@ -33,10 +33,10 @@ struct Owned<'a> {
 
 /// Adds the parts if the run at `path` has samples, and returns that run's problems then.
 pub fn read(path: &Path, parts: &mut Parts) -> tau_model::Result<Vec<Problem>> {
-    if tau_samples::find(Some(path)).is_none() {
+    if tau_samples::find(path).is_none() {
         return Ok(Vec::new());
     }
-    let samples = tau_samples::open(Some(path))?;
+    let samples = tau_samples::open(path)?;
     parts.json("samples", &by_source(&samples, &samples.stacks, MOST_NODES));
     let threads = samples.stacks.chunk_by(|a, b| a.location == b.location);
     let most = (MOST_NODES / threads.clone().count().max(1)).max(FEWEST_NODES);

@@ -42,15 +42,17 @@ pub struct Viewer {
 impl Viewer {
     /// Reads the run, and indexes its trace if it has one.
     pub fn open(options: &Options) -> Result<Self> {
-        let given = options.run.clone().unwrap_or_else(tau_model::default_folder);
+        let given = options.run.clone().unwrap_or_else(tau_input::default_folder);
         let reader = tau_input::open(Some(&given))?;
         let title = reader.run().id.clone();
         // Later questions must go to this run, even when a newer one has appeared beside it.
         let is_it = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
         let pinned = runfile::find_run(&given).filter(is_it);
         // The trace of a run of ours has no place beside any other profile.
-        let source = tau_trace::find(pinned.as_deref().or(options.run.as_deref()))
-            .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
+        let source = tau_trace::find(&tau_input::trace_or_default(
+            pinned.as_deref().or(options.run.as_deref()),
+        ))
+        .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
         let (timeline, mut parts) = read(reader, source, options)?;
         let mut problems = parts.problems()?;
         if let Some(run) = &pinned {

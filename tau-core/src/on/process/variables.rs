@@ -1,12 +1,10 @@
 //! The names of the settings in the environment: which there are, and what is wrong with others.
 
-use std::ffi::OsString;
-
 use tau_system::Once;
+use tau_system::environment::PREFIX;
+pub use tau_system::environment::{prefixed as all, variable as get};
 
 use crate::on::output::hints::nearest;
-
-const PREFIX: &str = "TAU_";
 
 /// Every setting, without the prefix.
 const KNOWN: &[&str] = &[
@@ -61,27 +59,12 @@ const OF_TAU: &[(&str, &str)] = &[
     ),
 ];
 
-/// The variables whose names have the prefix in any letter case.
-pub fn all() -> impl Iterator<Item = (String, OsString)> {
-    std::env::vars_os().filter_map(|(name, value)| {
-        let name = name.into_string().ok()?;
-        name.get(..PREFIX.len())?.eq_ignore_ascii_case(PREFIX).then_some((name, value))
-    })
-}
-
 /// The names that were there at the first look and are not known as they are spelt.
 fn strangers() -> impl Iterator<Item = &'static str> {
     static NAMES: Once<Vec<String>> = Once::new();
     let is_known = |name: &str| name.strip_prefix(PREFIX).is_some_and(|it| KNOWN.contains(&it));
     let names = || all().map(|(name, _)| name).filter(|name| !is_known(name)).collect();
     NAMES.get_or_init(names).iter().map(String::as_str)
-}
-
-/// The value of a variable that is not empty. One of ours may be named in any letter case.
-pub fn get(name: &str) -> Option<OsString> {
-    let value = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
-    let mut spellings = strangers().filter(|other| other.eq_ignore_ascii_case(name));
-    value(name).or_else(|| spellings.find_map(value))
 }
 
 /// What a variable is that has the prefix and is no setting.

@@ -72,7 +72,7 @@ fn a_trace_that_is_being_written_reads_the_same_in_each_pass() {
         let steps = || rows(&read(folder.path())).get("step").map_or(0, |row| row.calls);
         let run_until = |wanted| while steps() < wanted {};
         run_until(5000);
-        let open = tau_trace::locate(Some(folder.path())).unwrap().snapshot().unwrap();
+        let open = tau_trace::locate(folder.path()).unwrap().snapshot().unwrap();
         let opened_by = steps();
         run_until(opened_by + 60_000);
         let first = Profile::collect(&mut tau_trace::fold(open().unwrap()));

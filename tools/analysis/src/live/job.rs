@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tau_input::default_folder;
 use tau_model::runfile::{Capture, Definitions, ProcessFile, find_run, list_runs, run_files};
 use tau_model::*;
 use tau_system::host::Identity;

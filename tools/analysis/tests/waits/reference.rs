@@ -31,7 +31,7 @@ fn late_senders(trace: tau_model::Trace) -> (u64, u64) {
 fn late_senders_agree_with_a_plain_count() {
     for name in ["otf2/ping-pong-otf2", "otf2/ping-pong-otf2-papi", "traces/mpi4"] {
         let Some(folder) = shared(&format!("reference/{name}")) else { return };
-        let open = || tau_trace::open(Some(&folder));
+        let open = || tau_trace::open(&folder);
         let (messages, lost) = late_senders(open().unwrap());
         let waits = tau_analysis::waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
         let found = waits.places.iter().filter(|finding| finding.kind == Kind::LateSender);

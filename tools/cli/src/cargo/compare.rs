@@ -135,7 +135,7 @@ impl<'a> Side<'a> {
         let mut command = self.job.command(&self.folder, &id);
         // It is what a comparison falls back on where other programs take the processor.
         let is_chosen = command.get_envs().any(|(name, _)| name == METRICS);
-        if !is_chosen && std::env::var_os(METRICS).is_none() {
+        if !is_chosen && crate::environment::variable(METRICS).is_none() {
             command.env(METRICS, "TIME,CPU_TIME");
         }
         let output = command

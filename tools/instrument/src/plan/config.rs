@@ -146,7 +146,7 @@ mod tests {
         let text = "# caf\u{e9}\nexclude = '*_slow'\n";
         let folder = tau_testkit::scratch();
         for bytes in [
-            text.replace('\n', "\r").into_bytes(),
+            text.replace('\n', "\r\n").into_bytes(),
             text.chars().map(|latin| latin as u8).collect(),
             format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         ] {

@@ -55,7 +55,7 @@ impl Set {
         let mut head = Vec::new();
         let (file, about) = open_file(path).map_err(Error::io(path))?;
         file.take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::io(path))?;
-        mend_encoding(&mut head);
+        decode(&mut head);
         let Header { metric, run_id, .. } =
             Parser::new(&head).header().map_err(|damage| Error::new(path, damage))?;
         let modified = about.modified().unwrap_or(SystemTime::UNIX_EPOCH);
@@ -94,14 +94,15 @@ fn open_file(path: &Path) -> io::Result<(File, fs::Metadata)> {
 
 fn load(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
     open_file(path)?.0.read_to_end(bytes)?;
-    mend_encoding(bytes);
+    decode(bytes);
     Ok(())
 }
 
-/// Decodes a file that is in UTF-16, or has returns alone for line ends. Others are parsed in place.
-fn mend_encoding(text: &mut Vec<u8>) {
-    if matches!(text[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || !text.contains(&b'\n') {
-        *text = crate::input::text(text).into_bytes();
+/// Decodes a file that has a byte-order mark. Any other is parsed as bytes, because TAU writes
+/// names in whatever encoding the program had them in, and `pprof` prints them unchanged.
+fn decode(bytes: &mut Vec<u8>) {
+    if encoding_rs::Encoding::for_bom(bytes).is_some() {
+        *bytes = crate::input::text(bytes).into_owned().into_bytes();
     }
 }
 

@@ -51,8 +51,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(file: &'a [u8]) -> Self {
-        let rest = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
-        Self { rest, line: 0, damage: None, declared_timers: 0 }
+        Self { rest: file, line: 0, damage: None, declared_timers: 0 }
     }
 
     /// The next line that is not blank, trimmed.

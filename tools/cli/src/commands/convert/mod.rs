@@ -133,7 +133,7 @@ impl Convert {
     /// Adds the trace's Parquet tables, or says why there are none.
     fn trace_tables(&self, folder: &Path) -> Result<Vec<Problem>> {
         // A run of ours has its own trace, whatever else is in `$TRACEDIR`.
-        let given = self.run.path().map_or_else(tau_model::default_folder, Path::to_owned);
+        let given = self.run.path().map_or_else(tau_input::default_folder, Path::to_owned);
         let ours = tau_model::runfile::find_run(&given);
         Ok(match self.part.of_trace(ours.as_deref().or(self.run.path())) {
             Ok((_, trace)) => tau_export::write_trace_parquet(trace, folder)?.problems,

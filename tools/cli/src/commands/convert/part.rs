@@ -72,7 +72,8 @@ impl Part {
     /// This part of the trace at `path`, and a first pass over it. A cut that leaves nothing is an
     /// error, since it is most likely a slip.
     pub fn of_trace(&self, path: Option<&Path>) -> Result<(Input, Trace)> {
-        let input = Input::new(&tau_trace::locate(path)?, self.cut())?;
+        let input =
+            Input::new(&tau_trace::locate(&tau_input::trace_or_default(path))?, self.cut())?;
         let trace = input.trace()?;
         ensure!(!trace.streams.is_empty(), NO_THREAD);
         self.check_groups(&trace.run)?;
@@ -95,7 +96,10 @@ impl Part {
     /// This part of the samples at `path`, as a profile.
     pub fn of_samples(&self, path: Option<&Path>) -> Result<Chosen> {
         ensure!(!self.needs_trace(), "samples can be cut only by --nodes and --threads");
-        let reader = Box::new(tau_samples::as_profile(&tau_samples::open(path)?).into_reader());
+        let reader = Box::new(
+            tau_samples::as_profile(&tau_samples::open(&tau_input::or_default(path))?)
+                .into_reader(),
+        );
         Ok(Chosen { reader, cut: self.cut(), read: Arc::default(), kept_any: false })
     }
 

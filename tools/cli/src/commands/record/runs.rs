@@ -74,7 +74,7 @@ enum State {
 
 impl Runs {
     pub fn run(self) -> Result<ExitCode> {
-        let folder = self.folder.clone().unwrap_or_else(tau_model::default_folder);
+        let folder = self.folder.clone().unwrap_or_else(tau_input::default_folder);
         folder.read_dir().map_err(Error::io(&folder))?;
         let found = runfile::list_runs(&folder);
         let (mut runs, mut problems) = (Vec::new(), Vec::new());

@@ -127,7 +127,8 @@ impl Args {
             |run| report(run, &options),
             |run| options.notes(run),
         )?;
-        let has_samples = is_brief && tau_samples::find(self.run.path()).is_some();
+        let has_samples =
+            is_brief && tau_samples::find(&tau_input::or_default(self.run.path())).is_some();
         let (report, problems) = answer;
         self.ranking.output.print_headed("report", &report, &problems, |out, width| {
             tau_render::report::write_text(&report, out, width)?;

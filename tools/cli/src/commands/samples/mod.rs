@@ -82,7 +82,7 @@ impl Args {
             form,
             top: limit.top(output.json),
         };
-        let samples = tau_samples::open(run.path())?;
+        let samples = tau_samples::open(&tau_input::or_default(run.path()))?;
         let answer = answer(&samples, &options)?;
         output.print("samples", &answer, &samples.run.problems, |out, width| {
             tau_render::samples::write_text(&answer, out, width)
@@ -96,10 +96,10 @@ pub fn summarize(
     out: &mut dyn Write,
     width: Option<usize>,
 ) -> Result<Option<Vec<Problem>>> {
-    if tau_samples::find(Some(run)).is_none() {
+    if tau_samples::find(run).is_none() {
         return Ok(None);
     }
-    let samples = tau_samples::open(Some(run))?;
+    let samples = tau_samples::open(run)?;
     writeln!(out)?;
     tau_render::samples::write_text(
         &answer(&samples, &Options { top: Some(8), ..Options::default() })?,

@@ -44,7 +44,7 @@ impl Command {
         let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
         let Common { run, limit, clock_error, output } = common;
         let top = limit.top(output.json);
-        let source = tau_trace::locate(run.path())?;
+        let source = tau_trace::locate(&tau_input::trace_or_default(run.path()))?;
         let opening = Some(Progress::seconds("opening the trace"));
         let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
         let passes = Passes::default();

@@ -4,8 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::runfile::layout::RUNS_FOLDER;
-use crate::text;
+use tau_model::runfile::layout::RUNS_FOLDER;
+use tau_model::text;
 
 /// The folder whose newest run is meant when none is named.
 ///
@@ -16,6 +16,20 @@ pub fn default_folder() -> PathBuf {
     let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let of_cargo = || cargo_folder(&env::current_dir().ok()?, setting("CARGO_TARGET_DIR"));
     setting("PROFILEDIR").or_else(of_cargo).unwrap_or_else(|| PathBuf::from("."))
+}
+
+/// `path`, or else the [default folder](default_folder).
+pub fn or_default(path: Option<&Path>) -> PathBuf {
+    path.map_or_else(default_folder, Path::to_owned)
+}
+
+/// Where to look for a trace: `path`, or else `$TRACEDIR` if that holds one, or else the
+/// [default folder](default_folder).
+pub fn trace_or_default(path: Option<&Path>) -> PathBuf {
+    // Our own runs are in the profile folder even when their trace files are not.
+    let holds_a_trace = |folder: &PathBuf| tau_trace::find(folder).is_some();
+    let of_traces = || env::var_os("TRACEDIR").map(PathBuf::from).filter(holds_a_trace);
+    path.map(Path::to_owned).or_else(of_traces).unwrap_or_else(default_folder)
 }
 
 /// The folder of `cargo tau`, if it should be read instead of `here`.
@@ -62,7 +76,7 @@ mod tests {
 
     #[test]
     fn cargos_runs_are_found_from_anywhere_in_the_workspace() {
-        let workspace = tempfile::tempdir().unwrap();
+        let workspace = tau_testkit::scratch();
         let (top, here) = (workspace.path(), workspace.path().join("member/src"));
         fs::create_dir_all(&here).unwrap();
         fs::write(top.join("Cargo.toml"), "").unwrap();
