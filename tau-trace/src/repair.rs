@@ -6,7 +6,7 @@ use tau_model::{
 };
 
 use crate::events::{count_problem, wrap_streams};
-use crate::frames::{Step, root_of};
+use crate::stack::{Step, root_of};
 
 pub(crate) const STEPPED_BACK: &str = "time stepped back, and was held until it caught up";
 

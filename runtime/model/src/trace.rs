@@ -106,6 +106,18 @@ pub enum EventKind {
     Gap(u64),
 }
 
+impl EventKind {
+    /// The id of the [`FlowOut`](Self::FlowOut) that this event depends on.
+    #[inline]
+    pub fn needed_flow(&self) -> Option<u64> {
+        match *self {
+            Self::FlowIn(id) => Some(id),
+            Self::Waited(wait) => wait.released_by,
+            _ => None,
+        }
+    }
+}
+
 /// A wait on a lock, a channel, a barrier, a task or a device. It is recorded once, when it ends.
 ///
 /// The event's location is who waited, and the frames that are open there are the path. Whoever
@@ -115,7 +127,7 @@ pub enum EventKind {
 /// others comes just before this event, with the same time.
 ///
 /// A wait needs no frame of its own. One in a region whose role is [`Idle`](crate::Role::Idle) is
-/// a worker's wait for its next job, and counts as idle time.
+/// a worker's wait for its next job and counts as idle time, unless its kind is [`WaitKind::Task`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Wait {
     /// How many nanoseconds before the event the wait began.

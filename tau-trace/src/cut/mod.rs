@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tau_model::{Event, EventStream, LocationId, Problem, Region, Trace, groups};
 
 use crate::events::wrap_streams;
-use crate::frames::root_of;
+use crate::stack::root_of;
 use timers::Timers;
 use window::Window;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tau_model::{Event, EventKind, Problem, ProblemKind};
 
 use super::Filter;
-use crate::frames::Step;
+use crate::stack::Step;
 
 /// How many events of one location may wait for a frame's length to become known.
 const MOST_HELD: usize = 4096;

@@ -3,18 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use tau_model::{Event, EventKind, Problem, RegionId};
+use tau_model::{Event, EventKind, Problem, Wait};
 
 use super::Filter;
-use crate::frames::{Step, time_before};
-
-/// An open frame, with the time that its call has had up to the last event.
-struct Frame {
-    region: RegionId,
-    began: u64,
-    earlier: u64,
-    exclusive: u64,
-}
+use crate::CallStack;
 
 #[derive(PartialEq)]
 enum Stage {
@@ -26,8 +18,7 @@ enum Stage {
 pub(super) struct Window {
     span: Range<u64>,
     stage: Stage,
-    stack: Vec<Frame>,
-    time: u64,
+    stack: CallStack,
     /// The last reading of each metric before the span.
     readings: BTreeMap<u32, u64>,
 }
@@ -35,39 +26,15 @@ pub(super) struct Window {
 impl Window {
     pub fn new(span: Range<u64>) -> Self {
         let stage = if span.is_empty() { Stage::After } else { Stage::Before };
-        Self { span, stage, stack: Vec::new(), time: 0, readings: BTreeMap::new() }
-    }
-
-    fn advance_to(&mut self, time: u64) {
-        if let Some(frame) = self.stack.last_mut() {
-            frame.exclusive = frame.exclusive.saturating_add(time - self.time);
-        }
-        self.time = time;
-    }
-
-    fn follow(&mut self, event: &Event) {
-        self.advance_to(event.time);
-        match Step::of(&event.kind) {
-            Step::Push(region) => {
-                let (earlier, exclusive) = time_before(&event.kind);
-                self.stack.push(Frame { region, began: event.time, earlier, exclusive });
-            }
-            Step::Pop(_) => drop(self.stack.pop()),
-            Step::Stay => {}
-        }
+        Self { span, stage, stack: CallStack::default(), readings: BTreeMap::new() }
     }
 
     /// Reopens the frames that are open as the span begins.
     fn begin(&mut self, out: &mut Vec<Event>) {
         let time = self.span.start;
-        self.advance_to(time);
-        let readings = self.readings.iter().filter(|_| !self.stack.is_empty());
+        let readings = self.readings.iter().filter(|_| !self.stack.frames().is_empty());
         let readings = readings.map(|(&metric, &value)| EventKind::Metric { metric, value });
-        let frames = self.stack.iter().map(|frame| EventKind::Resume {
-            region: frame.region,
-            inclusive: frame.earlier.saturating_add(time - frame.began),
-            exclusive: frame.exclusive,
-        });
+        let frames = self.stack.reopened(time);
         out.extend(readings.chain(frames).map(|kind| Event { time, kind }));
     }
 }
@@ -79,17 +46,22 @@ impl Filter for Window {
             self.stage = Stage::Inside;
         }
         if self.stage == Stage::Inside && event.time >= self.span.end {
-            let closes = self.stack.iter().rev().map(|frame| EventKind::Suspend(frame.region));
+            let closes =
+                self.stack.frames().iter().rev().map(|frame| EventKind::Suspend(frame.region));
             out.extend(closes.map(|kind| Event { time: self.span.end, kind }));
             self.stage = Stage::After;
         }
         match (&self.stage, event.kind) {
             (Stage::After, _) => return,
+            (Stage::Inside, EventKind::Waited(wait)) => {
+                let length = wait.length.min(event.time - self.span.start);
+                out.push(Event { kind: EventKind::Waited(Wait { length, ..wait }), ..event });
+            }
             (Stage::Inside, _) => out.push(event),
             (_, EventKind::Metric { metric, value }) => drop(self.readings.insert(metric, value)),
             _ => {}
         }
-        self.follow(&event);
+        self.stack.follow(&event);
     }
 
     fn is_done(&self) -> bool {

@@ -5,8 +5,7 @@ use std::io;
 use tau_model::{Collective, Event, EventKind, Message, PollOutcome, RegionId, Run, Trace};
 
 use super::Output;
-use crate::Merge;
-use crate::frames::{Step, time_before};
+use crate::{CallStack, Frame, Merge, Step};
 
 /// How many levels are indented, and how many frames of a call stack are named.
 const DEEPEST_SHOWN: usize = 40;
@@ -127,46 +126,25 @@ fn describe_request(request: u64, out: &mut Output) {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Frame {
-    region: RegionId,
-    began: u64,
-    /// The inclusive and exclusive time that the call had before this frame.
-    earlier: (u64, u64),
-    in_callees: u64,
-}
-
 /// A line for each call as it ends, with its times and its call stack.
 pub(super) fn calls(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
     let Trace { mut run, streams, .. } = trace;
     let columns = Columns::new(&run, start, |name| printable(name).replace(" => ", " =\\> "));
     columns.write_heading("begin [s]", " inclusive [us]   exclusive [us]  call stack", out);
-    let mut stacks: Vec<Vec<Frame>> = vec![Vec::new(); streams.len()];
+    let mut stacks = vec![CallStack::default(); streams.len()];
     let mut merge = Merge::new(streams);
-    for (location, Event { time, kind }) in &mut merge {
+    for (location, event) in &mut merge {
         let stack = &mut stacks[location];
-        match (Step::of(&kind), stack.last()) {
-            (Step::Push(region), _) => {
-                stack.push(Frame {
-                    region,
-                    began: time,
-                    earlier: time_before(&kind),
-                    in_callees: 0,
-                });
-            }
-            (Step::Pop(_), Some(&Frame { began, earlier, in_callees, .. })) => {
-                let length = time - began;
-                columns.write(began, location, out);
-                out.decimal::<11, 3>(earlier.0.saturating_add(length)).put("  ");
-                out.decimal::<11, 3>(earlier.1.saturating_add(length - in_callees)).put("  ");
-                write_stack(stack, &columns.regions, out);
-                let ended = matches!(kind, EventKind::Exit(_));
-                out.put(if ended { "\n" } else { "  (so far)\n" }).end_record()?;
-                stack.pop();
-                stack.last_mut().into_iter().for_each(|caller| caller.in_callees += length);
-            }
-            _ => {}
+        if let (Step::Pop(_), Some(frame)) = (Step::of(&event.kind), stack.innermost()) {
+            let times = frame.call_times(event.time);
+            columns.write(frame.began, location, out);
+            out.decimal::<11, 3>(times.inclusive).put("  ");
+            out.decimal::<11, 3>(times.exclusive).put("  ");
+            write_stack(stack.frames(), &columns.regions, out);
+            let ended = matches!(event.kind, EventKind::Exit(_));
+            out.put(if ended { "\n" } else { "  (so far)\n" }).end_record()?;
         }
+        stack.follow(&event);
     }
     merge.finish(&mut run);
     Ok(run)

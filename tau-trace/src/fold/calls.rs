@@ -1,13 +1,12 @@
 //! The rows and the call tree of one location, in exact integers until the end.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use tau_model::{
     Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row, Spread, Totals,
     TreeNode,
 };
 
-use crate::frames::time_before;
+use crate::{CallStack, Frame};
 
 const ROOT: usize = 0;
 
@@ -93,15 +92,6 @@ struct FlatRow {
     sums: Sums,
 }
 
-#[derive(Clone, Copy)]
-struct Frame {
-    node: usize,
-    began: u64,
-    /// The call's inclusive time before this frame.
-    earlier: u64,
-    exclusive: u64,
-}
-
 /// The inclusive time of a frame that was just closed.
 #[derive(Clone, Copy)]
 pub(super) struct Closed {
@@ -113,16 +103,17 @@ pub(super) struct Closed {
 pub(super) struct Calls {
     fold_depth: usize,
     nodes: Vec<Node>,
-    children: HashMap<(usize, RegionId), usize>,
+    children: FxHashMap<(usize, RegionId), usize>,
     rows: Vec<FlatRow>,
-    row_of: HashMap<RegionId, usize>,
-    stack: Vec<Frame>,
+    row_of: FxHashMap<RegionId, usize>,
+    /// The node of each open frame.
+    stack: CallStack<usize>,
     /// Each metric's latest reading, its reading at the last push or pop, and all that was charged.
     readings: Vec<u64>,
     previous: Vec<u64>,
     charged: Vec<u64>,
     /// The frames closed by the latest unbroken series of `Suspend`s at one time, innermost first.
-    suspended: Vec<Frame>,
+    suspended: Vec<Frame<usize>>,
     /// The time of the last push or pop before that series.
     before_suspended: u64,
 }
@@ -133,10 +124,10 @@ impl Calls {
         let mut calls = Self {
             fold_depth: fold_depth.max(1) as usize,
             nodes: Vec::new(),
-            children: HashMap::new(),
+            children: FxHashMap::default(),
             rows: Vec::new(),
-            row_of: HashMap::new(),
-            stack: Vec::new(),
+            row_of: FxHashMap::default(),
+            stack: CallStack::default(),
             readings: zeros.clone(),
             previous: zeros.clone(),
             charged: zeros,
@@ -155,7 +146,7 @@ impl Calls {
     pub fn push(&mut self, region: RegionId, event: &Event) {
         self.suspended.clear();
         self.charge(event.time);
-        let caller = self.stack.last().map(|frame| frame.node);
+        let caller = self.stack.innermost().map(|frame| frame.data);
         let node = caller.map_or(ROOT, |caller| self.child(self.continued(caller), region));
         if let EventKind::Enter(_) = event.kind {
             self.nodes[node].sums.calls += 1;
@@ -170,8 +161,7 @@ impl Calls {
             sums.for_each(|(sum, &charged)| *sum = sum.wrapping_sub(charged));
         }
         row.open += 1;
-        let (earlier, exclusive) = time_before(&event.kind);
-        self.stack.push(Frame { node, began: event.time, earlier, exclusive });
+        self.stack.push(region, event, node);
     }
 
     #[inline]
@@ -184,12 +174,12 @@ impl Calls {
             self.before_suspended = self.previous[0];
         }
         self.charge(event.time);
-        let frame = self.stack.pop()?;
-        let duration = event.time - frame.began;
-        let closed = Closed { frame: duration, call: duration.saturating_add(frame.earlier) };
-        let node = &mut self.nodes[frame.node];
+        let frame = self.stack.pop(event.time)?;
+        let call = frame.call_times(event.time);
+        let closed = Closed { frame: event.time - frame.began, call: call.inclusive };
+        let node = &mut self.nodes[frame.data];
         if ends_call {
-            node.sums.ended.add(Ended::call(closed.call, frame.exclusive));
+            node.sums.ended.add(Ended::call(call.inclusive, call.exclusive));
         } else {
             self.suspended.push(frame);
         }
@@ -205,11 +195,10 @@ impl Calls {
     #[inline]
     fn charge(&mut self, time: u64) {
         self.readings[0] = time;
-        let Some(frame) = self.stack.last_mut() else {
+        let Some(frame) = self.stack.innermost() else {
             return self.previous.copy_from_slice(&self.readings);
         };
-        frame.exclusive = frame.exclusive.saturating_add(time - self.previous[0]);
-        for (i, exclusive) in self.nodes[frame.node].sums.exclusive.iter_mut().enumerate() {
+        for (i, exclusive) in self.nodes[frame.data].sums.exclusive.iter_mut().enumerate() {
             let step = self.readings[i].saturating_sub(self.previous[i]);
             self.previous[i] = self.readings[i];
             self.charged[i] = self.charged[i].wrapping_add(step);
@@ -272,7 +261,7 @@ impl Calls {
             profile.last_event = self.before_suspended;
             profile.stack = self.open_frames();
             for frame in &self.suspended {
-                profile.rows[self.nodes[frame.node].row].partial = unfinished;
+                profile.rows[self.nodes[frame.data].row].partial = unfinished;
             }
         }
     }
@@ -297,8 +286,8 @@ impl Calls {
     /// The stack that the last `Suspend`s closed, with recursion folded.
     fn open_frames(&self) -> Vec<OpenFrame> {
         // The outermost frame of a node comes last, and so stays in the map.
-        let began: HashMap<_, _> = self.suspended.iter().map(|f| (f.node, f.began)).collect();
-        let path = self.path(self.continued(self.suspended[0].node));
+        let began: FxHashMap<_, _> = self.suspended.iter().map(|f| (f.data, f.began)).collect();
+        let path = self.path(self.continued(self.suspended[0].data));
         let open = path.filter_map(|node| {
             let open_for = (self.previous[0] - began.get(&node)?) as f64;
             Some(OpenFrame { region: self.nodes[node].region, open_for })

@@ -12,7 +12,7 @@ use tau_model::{
 };
 
 use crate::Events;
-use crate::frames::{Step, root_of};
+use crate::stack::{Step, root_of};
 use calls::Calls;
 use tallies::Tallies;
 

@@ -6,7 +6,7 @@ use tau_model::{Event, EventKind, EventStream, Message, Problem, ProblemKind, Ru
 use super::record::{FIRST_PARAMETER, pack, unpack};
 use super::{Definition, Edf, Record, Recorded, Records, names, places};
 use crate::events::count_problem;
-use crate::frames::Step;
+use crate::stack::Step;
 
 /// The events that every trace defines, as group, tag, name and kind. They are listed first.
 const SPECIAL: [(&str, i32, &str, &str); 6] = [

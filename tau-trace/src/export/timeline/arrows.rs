@@ -1,10 +1,12 @@
 //! The marks of messages and dependencies, with an arrow between the two ends of each.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use tau_model::{Event, EventKind, Message, ProblemKind, Run};
 
 use super::{Arrow, Mark, Point};
+use crate::RecentFlows;
 use crate::events::count_problem;
 use crate::matching::{Match, Matcher};
 
@@ -13,39 +15,17 @@ const REMEMBERED: usize = 100_000;
 
 type Draw<'a> = dyn FnMut(Point, Mark) + 'a;
 
-/// A map that forgets its older half when it is full.
-#[derive(Default)]
-struct Recent<T> {
-    new: HashMap<u64, T>,
-    old: HashMap<u64, T>,
-}
-
-impl<T: Default> Recent<T> {
-    fn entry(&mut self, id: u64) -> &mut T {
-        let known = self.old.remove(&id);
-        if self.new.len() >= REMEMBERED && !self.new.contains_key(&id) {
-            std::mem::swap(&mut self.old, &mut self.new);
-            self.new.clear();
-        }
-        self.new.entry(id).or_insert_with(|| known.unwrap_or_default())
-    }
-}
-
-#[derive(Default)]
-struct Dependency {
-    source: Option<Point>,
-    /// What depends on it and came first in the merge, by a tie or a skewed clock.
-    early: Vec<Point>,
-}
-
 pub(super) struct Arrows {
     /// The last number given to an end.
     number: u64,
-    nodes: HashSet<u32>,
+    nodes: FxHashSet<u32>,
     matcher: Matcher<u64>,
     /// Receives are drawn once their sends are known.
     receives: BTreeMap<u64, (Point, Message)>,
-    dependencies: Recent<Dependency>,
+    /// Where each flow began.
+    sources: RecentFlows<Point>,
+    /// The ends that the merge gave before their flow's source, through a tie or a skewed clock.
+    early_targets: RecentFlows<Vec<Point>>,
     without_source: u64,
 }
 
@@ -65,16 +45,19 @@ impl Arrows {
             nodes: run.locations.iter().map(|location| location.id.node).collect(),
             matcher: Matcher::new(run),
             receives: BTreeMap::new(),
-            dependencies: Recent::default(),
+            sources: RecentFlows::new(REMEMBERED),
+            early_targets: RecentFlows::new(REMEMBERED),
             without_source: 0,
         }
     }
 
     pub fn follow(&mut self, at: Point, event: &Event, draw: &mut Draw) {
         self.number += 1;
+        if let Some(id) = event.kind.needed_flow() {
+            return self.flow_in(at, id, draw);
+        }
         match &event.kind {
             EventKind::FlowOut(id) => return self.flow_out(at, *id, draw),
-            EventKind::FlowIn(id) => return self.flow_in(at, *id, draw),
             EventKind::Send(message) if !self.nodes.contains(&message.peer) => {
                 return draw_message(at, "send", message, None, draw);
             }
@@ -117,23 +100,26 @@ impl Arrows {
     }
 
     fn flow_out(&mut self, at: Point, id: u64, draw: &mut Draw) {
-        let dependency = self.dependencies.entry(id);
-        dependency.source = Some(at);
-        for target in std::mem::take(&mut dependency.early) {
+        self.sources.insert(id, at);
+        if self.without_source == 0 {
+            return;
+        }
+        for target in self.early_targets.remove(id).unwrap_or_default() {
             self.without_source -= 1;
             self.draw_dependency(at, target, draw);
         }
     }
 
     fn flow_in(&mut self, at: Point, id: u64, draw: &mut Draw) {
-        let dependency = self.dependencies.entry(id);
-        if let Some(source) = dependency.source {
+        if let Some(source) = self.sources.get(id) {
             return self.draw_dependency(source, at, draw);
         }
         self.without_source += 1;
-        if dependency.early.len() < REMEMBERED {
-            dependency.early.push(at);
+        let mut targets = self.early_targets.remove(id).unwrap_or_default();
+        if targets.len() < REMEMBERED {
+            targets.push(at);
         }
+        self.early_targets.insert(id, targets);
     }
 
     /// Each edge gets two marks of its own: the viewers would draw marks that share an id as a

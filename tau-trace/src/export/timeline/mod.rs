@@ -11,7 +11,7 @@ use tau_model::{Event, EventKind, Location, Process, RegionId, Run, Trace, Unit}
 
 use super::Output;
 use crate::Merge;
-use crate::frames::Step;
+use crate::stack::Step;
 use arrows::Arrows;
 
 pub(super) fn perfetto(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
@@ -89,6 +89,11 @@ fn draw_point(canvas: &mut impl Canvas, at: Point, event: &Event, run: &Run, out
     match event.kind {
         EventKind::Flush(length) => mark("trace flushed", &[("nanoseconds", length as i64)]),
         EventKind::Gap(length) => mark("events dropped", &[("nanoseconds", length as i64)]),
+        EventKind::Waited(wait) => {
+            let object = wait.object.map_or("", |name| &run.value_names[name as usize]);
+            let name = format!("waited on {} {object}", wait.kind.name());
+            mark(name.trim_end(), &[("nanoseconds", wait.length as i64)]);
+        }
         EventKind::CollectiveEnd(collective) => {
             let figures = [
                 ("communicator", collective.communicator.into()),

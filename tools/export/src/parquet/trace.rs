@@ -1,14 +1,16 @@
 //! The tables of a trace. SQL is poor at pairing entries with exits, so a call is one row.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use tau_model::{Collective, Event, EventKind, LocationId, Message, RegionId, Result, Run, Trace};
-use tau_trace::Events;
+use rustc_hash::FxHashMap;
+use tau_model::{
+    Collective, Event, EventKind, LocationId, Message, RegionId, Result, Run, Trace, Wait,
+};
+use tau_trace::{CallStack, Events, Frame};
 
 use super::definitions;
 use super::table::Kind::{Flag, Float, Integer, Text};
-use super::table::{Table, cells};
+use super::table::{Cell, Table, cells};
 
 /// Writes a trace, whose streams must nest, as Parquet tables under `out/trace`. The run comes
 /// back with the problems met on the way.
@@ -21,8 +23,8 @@ pub fn write_trace(trace: Trace, out: &Path) -> Result<Run> {
         events.try_for_each(|event| thread.add(event, &run, &mut tables))?;
         events.finish(&mut run);
     }
-    let Tables { calls, messages, collectives, values, counters, flows } = tables;
-    [calls, messages, collectives, values, counters, flows]
+    let Tables { calls, messages, collectives, values, counters, flows, waits } = tables;
+    [calls, messages, collectives, values, counters, flows, waits]
         .into_iter()
         .try_for_each(Table::finish)?;
     definitions::write(&run, &folder)?;
@@ -36,6 +38,7 @@ struct Tables {
     values: Table,
     counters: Table,
     flows: Table,
+    waits: Table,
 }
 
 impl Tables {
@@ -59,36 +62,35 @@ impl Tables {
             values: table("user_events", &[("time", Integer), ("name", Text), ("value", Float)]),
             counters: table("counters", &[("time", Integer), ("metric", Text), ("total", Integer)]),
             flows: table("flows", &[("time", Integer), ("flow", Integer), ("is_source", Flag)]),
+            waits: table("waits", &[
+                ("start", Integer), ("duration", Integer), ("kind", Text), ("object", Text),
+                ("region", Integer), ("flow", Integer),
+            ]),
         }
     }
 }
 
-struct Frame {
-    region: RegionId,
-    start: u64,
-    in_callees: u64,
-    resumed: bool,
+/// A flow's id may use all 64 bits. It only has to equal itself, so its sign does not matter.
+fn flow_cell(id: u64) -> Cell<'static> {
+    Cell::Integer(id.cast_signed())
 }
 
 /// What is open on one location.
 #[derive(Default)]
 struct Thread {
     id: LocationId,
-    frames: Vec<Frame>,
+    stack: CallStack,
     /// When each open collective began, by request.
-    collectives: HashMap<u64, u64>,
+    collectives: FxHashMap<u64, u64>,
 }
 
 impl Thread {
-    fn add(&mut self, Event { time, kind }: Event, run: &Run, tables: &mut Tables) -> Result<()> {
+    fn add(&mut self, event: Event, run: &Run, tables: &mut Tables) -> Result<()> {
+        if let Some(frame) = self.stack.follow(&event) {
+            return self.call(&frame, &event, &mut tables.calls);
+        }
+        let Event { time, kind } = event;
         match kind {
-            EventKind::Enter(region) | EventKind::Resume { region, .. } => {
-                let resumed = kind != EventKind::Enter(region);
-                self.frames.push(Frame { region, start: time, in_callees: 0, resumed });
-                Ok(())
-            }
-            EventKind::Exit(_) => self.leave(time, false, &mut tables.calls),
-            EventKind::Suspend(_) => self.leave(time, true, &mut tables.calls),
             EventKind::Send(message) => self.message(time, true, message, &mut tables.messages),
             EventKind::Recv(message) => self.message(time, false, message, &mut tables.messages),
             EventKind::CollectiveBegin(request) => {
@@ -103,32 +105,35 @@ impl Thread {
                 .counters
                 .row_at(self.id, cells![time, &*run.metrics[metric as usize].name, value]),
             EventKind::FlowOut(flow) | EventKind::FlowIn(flow) => {
-                // An id may use all 64 bits, and only has to equal itself.
-                let flow = super::table::Cell::Integer(flow.cast_signed());
-                tables
-                    .flows
-                    .row_at(self.id, cells![time, flow, matches!(kind, EventKind::FlowOut(_))])
+                let is_source = matches!(kind, EventKind::FlowOut(_));
+                tables.flows.row_at(self.id, cells![time, flow_cell(flow), is_source])
             }
+            EventKind::Waited(wait) => self.wait(time, wait, run, &mut tables.waits),
             _ => Ok(()),
         }
     }
 
     fn innermost(&self) -> Option<RegionId> {
-        self.frames.last().map(|frame| frame.region)
+        self.stack.innermost().map(|frame| frame.region)
     }
 
-    fn leave(&mut self, time: u64, suspended: bool, calls: &mut Table) -> Result<()> {
-        let Some(Frame { region, start, in_callees, resumed }) = self.frames.pop() else {
-            return Ok(());
-        };
-        let duration = time.saturating_sub(start);
-        if let Some(caller) = self.frames.last_mut() {
-            caller.in_callees += duration;
-        }
-        let (depth, exclusive) = (self.frames.len() as u64, duration.saturating_sub(in_callees));
-        calls.row_at(
+    /// Adds the frame that `end` has just closed.
+    fn call(&self, frame: &Frame, end: &Event, table: &mut Table) -> Result<()> {
+        let (depth, times) = (self.stack.frames().len() as u64, frame.times(end.time));
+        let suspended = matches!(end.kind, EventKind::Suspend(_));
+        #[rustfmt::skip]
+        return table.row_at(self.id, cells![
+            frame.region, self.innermost(), depth, frame.began,
+            times.inclusive, times.exclusive, frame.resumed, suspended,
+        ]);
+    }
+
+    fn wait(&self, end: u64, wait: Wait, run: &Run, table: &mut Table) -> Result<()> {
+        let object = wait.object.map(|name| &*run.value_names[name as usize]);
+        let (start, flow) = (end.saturating_sub(wait.length), wait.released_by.map(flow_cell));
+        table.row_at(
             self.id,
-            cells![region, self.innermost(), depth, start, duration, exclusive, resumed, suspended],
+            cells![start, end - start, wait.kind.name(), object, self.innermost(), flow],
         )
     }
 

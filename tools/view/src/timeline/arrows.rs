@@ -1,17 +1,14 @@
 //! The arrows of messages, and of hand-offs from one thread or track to another.
 
-use std::collections::VecDeque;
-
-use rustc_hash::FxHashMap;
 use tau_model::{EventKind, Message, Role, Run, Trace};
-use tau_trace::Merge;
 use tau_trace::matching::{self, Match, Matcher};
+use tau_trace::{Merge, RecentFlows};
 
 use super::layer::LaneBuilder;
 use super::marks::Arrow;
 use super::store::Writer;
 
-/// Nothing says when a hand-off has had its last dependant, so only this many recent ones are kept.
+/// How many recent hand-offs can get an arrow, at least.
 const HAND_OFFS: usize = 1 << 19;
 
 /// A lane and a time.
@@ -55,8 +52,7 @@ pub fn add(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Write
 }
 
 struct HandOffs {
-    starts: FxHashMap<u64, End>,
-    oldest_first: VecDeque<u64>,
+    starts: RecentFlows<End>,
     is_task: Vec<bool>,
     lanes: Vec<Start>,
 }
@@ -74,8 +70,7 @@ enum Start {
 impl HandOffs {
     fn new(run: &Run) -> Self {
         Self {
-            starts: FxHashMap::default(),
-            oldest_first: VecDeque::new(),
+            starts: RecentFlows::new(HAND_OFFS),
             is_task: run.regions.iter().map(|region| region.role == Role::Task).collect(),
             lanes: vec![Start::No; run.locations.len()],
         }
@@ -97,16 +92,11 @@ impl HandOffs {
         };
         match event {
             EventKind::FlowIn(_) if before == Start::EnteredWithInputs => None,
-            EventKind::FlowIn(id) => self.starts.get(&id).copied().filter(|end| end.0 != here.0),
             EventKind::FlowOut(id) => {
-                if self.oldest_first.len() == HAND_OFFS {
-                    self.starts.remove(&self.oldest_first.pop_front()?);
-                }
-                self.oldest_first.push_back(id);
                 self.starts.insert(id, here);
                 None
             }
-            _ => None,
+            _ => self.starts.get(event.needed_flow()?).filter(|start| start.0 != here.0),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 use tau_model::{Event, EventKind, Problem, ProblemKind, Region, RegionId, Run, Trace};
-use tau_trace::Events;
+use tau_trace::{CallStack, Events};
 
 use super::layer::{Lane, LaneBuilder};
 use super::marks::{Sample, Slice};
@@ -130,19 +130,14 @@ impl Counter {
     }
 }
 
-struct Frame {
-    region: RegionId,
-    kind: u32,
-    start: u64,
-}
-
 /// Turns the events of one location into marks.
 struct Walker<'a> {
     kinds: &'a mut Kinds,
     out: &'a mut Writer,
     lane: LaneBuilder,
     now: u64,
-    stack: Vec<Frame>,
+    /// The number of each open frame's [`Kind`].
+    stack: CallStack<u32>,
     /// The frames open beyond [`DEPTH_LIMIT`].
     hidden: u64,
     counters: Vec<Counter>,
@@ -157,7 +152,7 @@ impl<'a> Walker<'a> {
             out,
             lane: LaneBuilder::default(),
             now: 0,
-            stack: Vec::new(),
+            stack: CallStack::default(),
             hidden: 0,
             counters: Vec::new(),
             calls_left_out: 0,
@@ -169,8 +164,8 @@ impl<'a> Walker<'a> {
     fn add(&mut self, time: u64, event: EventKind) {
         self.now = time;
         match event {
-            EventKind::Enter(region) => self.push(region, false),
-            EventKind::Resume { region, .. } => self.push(region, true),
+            EventKind::Enter(region) => self.push(region, false, event),
+            EventKind::Resume { region, .. } => self.push(region, true, event),
             EventKind::Exit(_) | EventKind::Suspend(_) => self.pop(),
             EventKind::Value { name, value } => self.sample(Counter::Value(name), value),
             EventKind::Metric { metric, value } => {
@@ -183,27 +178,29 @@ impl<'a> Walker<'a> {
     }
 
     #[inline]
-    fn push(&mut self, region: RegionId, resumed: bool) {
-        if self.stack.len() == DEPTH_LIMIT {
+    fn push(&mut self, region: RegionId, resumed: bool, event: EventKind) {
+        let open = self.stack.frames();
+        if open.len() == DEPTH_LIMIT {
             self.hidden += 1;
             self.calls_left_out += 1;
             return;
         }
-        let caller = self.stack.last().map(|frame| frame.region);
-        let recursive = self.stack.iter().any(|frame| frame.region == region);
+        let caller = open.last().map(|frame| frame.region);
+        let recursive = open.iter().any(|frame| frame.region == region);
         let kind = self.kinds.number(Kind { region, caller, recursive, resumed });
-        self.stack.push(Frame { region, kind, start: self.now });
-        if self.lane.slices.len() < self.stack.len() {
+        if self.lane.slices.len() == open.len() {
             self.lane.slices.push(Default::default());
         }
+        self.stack.push(region, &Event { time: self.now, kind: event }, kind);
     }
 
     #[inline]
     fn pop(&mut self) {
         if self.hidden > 0 {
             self.hidden -= 1;
-        } else if let Some(Frame { kind, start, .. }) = self.stack.pop() {
-            self.lane.slices[self.stack.len()].push(Slice::new(start, self.now, kind), self.out);
+        } else if let Some(frame) = self.stack.pop(self.now) {
+            let slice = Slice::new(frame.began, self.now, frame.data);
+            self.lane.slices[self.stack.frames().len()].push(slice, self.out);
         }
     }
 
