@@ -17,6 +17,7 @@ mod trace;
 pub mod groups;
 pub mod input;
 pub mod metrics;
+pub mod names;
 pub mod ranges;
 pub mod runfile;
 pub mod samples;

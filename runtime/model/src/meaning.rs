@@ -3,7 +3,7 @@
 //! Adapters state both, and the files store them as the codes below. A code never changes its
 //! meaning. Tools use these two fields and never look at a name to classify a region.
 
-use crate::{Region, groups};
+use crate::{Region, groups, names};
 
 /// Defines an enum whose variants have stable codes and names.
 macro_rules! coded {
@@ -185,13 +185,8 @@ impl Role {
 /// module, its type, its parameters and its return type do not count.
 fn is_named_as_a_wait(function: &str) -> bool {
     const WORDS: [&str; 4] = ["barrier", "wait", "waitall", "taskwait"];
-    let name = match function.split_once('(') {
-        Some((before, _)) if !before.is_empty() && !before.ends_with(' ') => {
-            before.rsplit([' ', '*', '&']).next().unwrap_or_default()
-        }
-        _ => function,
-    };
-    let path = name.split('[').next().unwrap_or_default();
+    let path = names::path(function);
+    let path = path.split('[').next().unwrap_or_default();
     let own = path.rsplit(':').next().unwrap_or_default();
     own.split(|c: char| !c.is_alphanumeric())
         .any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
@@ -205,8 +200,8 @@ fn is_in_message_group(region: &Region) -> bool {
         return false;
     };
     let around = region.function.rsplit_once("::").map_or("", |(around, _)| around);
-    let names = around.split([':', '<', '>', ' ', '&']).filter(|name| !name.is_empty());
-    !names.take(if index == 0 { 1 } else { usize::MAX }).any(is_message)
+    let words = names::tokens(around).filter(|token| token.kind == names::Kind::Word);
+    !words.take(if index == 0 { 1 } else { usize::MAX }).any(|word| is_message(word.text))
 }
 
 #[cfg(test)]

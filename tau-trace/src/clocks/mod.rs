@@ -165,11 +165,7 @@ impl Alignment {
     }
 
     fn notes(&self) -> impl Iterator<Item = Problem> {
-        let time = |ns: u64| match ns {
-            ..1_000_000 => format!("{:.1} us", ns as f64 / 1e3),
-            1_000_000..1_000_000_000 => format!("{:.2} ms", ns as f64 / 1e6),
-            _ => format!("{:.2} s", ns as f64 / 1e9),
-        };
+        let time = |ns: u64| tau_text::time(ns as f64);
         let doubt = match self.uncertainty() {
             Some(error) => format!("they now agree within {}", time(error)),
             None => "some hosts have no messages both ways, so what remains is unknown".to_owned(),

@@ -41,8 +41,7 @@ impl Columns {
 
 /// `name` on one line, with nothing in it that a terminal would obey.
 fn printable(name: &str) -> String {
-    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    name.chars().map(escaped).collect()
+    tau_text::safe(name).into_owned()
 }
 
 /// A line for each event, indented by the depth of its thread's stack.

@@ -1,85 +1,12 @@
-//! The parts of a Rust, C or C++ function's name, and the patterns that users pick names by.
+//! The patterns that users pick functions by, and suggestions for names that they mistype.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
+use tau_model::names::path;
 use tau_model::{Region, Run};
-
-/// `name` without what lies in angle brackets. In `<Type as Trait>::f` the type stays.
-fn without_type_arguments(name: &str) -> Cow<'_, str> {
-    if !name.contains('<') {
-        return name.into();
-    }
-    let (mut text, mut depth, mut previous) = (String::new(), 0usize, ' ');
-    let mut in_qualifier = false;
-    for c in name.chars() {
-        let is_operator = depth == 0 && text.trim_end_matches(['<', '>']).ends_with("operator");
-        match c {
-            '<' if text.is_empty() && !in_qualifier => in_qualifier = true,
-            '<' if !is_operator => depth += 1,
-            '>' if matches!(previous, '-' | '=') && depth > 0 => {}
-            '>' if depth > 0 => depth -= 1,
-            '>' if in_qualifier => {
-                text.truncate(text.find(" as ").unwrap_or(text.len()));
-                in_qualifier = false;
-            }
-            _ if depth == 0 => text.push(c),
-            _ => {}
-        }
-        previous = c;
-    }
-    text.into()
-}
-
-/// The path in a name, such as `ns::Field::fill` in `void ns::Field<T>::fill(int) const`.
-pub(crate) fn path(name: &str) -> String {
-    let plain = without_type_arguments(name);
-    let signature = plain.split_once('(').map(|(before, _)| before);
-    match signature.filter(|before| !before.is_empty() && !before.ends_with(' ')) {
-        Some(before) => {
-            let word_end = before.find("operator").unwrap_or(before.len());
-            let start = before[..word_end].rfind([' ', '*', '&']).map_or(0, |gap| gap + 1);
-            before[start..].to_owned()
-        }
-        None => plain.trim().trim_start_matches(['&', '*']).to_owned(),
-    }
-}
-
-/// The segments of the path before the function's own name. Closures count as their function.
-fn owners(path: &str) -> Vec<&str> {
-    let mut segments: Vec<_> = path.split("::").take_while(|s| !s.starts_with('{')).collect();
-    segments.pop();
-    segments
-}
-
-fn is_type(segment: &str) -> bool {
-    segment.starts_with(char::is_uppercase)
-}
-
-/// The type of a method, or the module of any other function.
-pub(crate) fn type_of(name: &str) -> String {
-    let path = path(name);
-    let owners = owners(&path);
-    let end = owners.iter().rposition(|s| is_type(s)).map_or(owners.len(), |last| last + 1);
-    owners[..end].join("::")
-}
-
-/// The module or namespace. Capitals tell a type from a module, except in the outermost of two
-/// segments, as in C++'s `CLHEP::Vector::norm`.
-pub(crate) fn module_of(name: &str) -> String {
-    let path = path(name);
-    let owners = owners(&path);
-    let first_type = owners.iter().position(|s| is_type(s)).unwrap_or(owners.len());
-    owners[..first_type.max(usize::from(owners.len() > 1))].join("::")
-}
-
-/// The crate or outermost namespace.
-pub(crate) fn crate_of(name: &str) -> String {
-    module_of(name).split("::").next().unwrap_or_default().to_owned()
-}
 
 /// A name as a user types it: letter case does not matter, and `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,25 +92,6 @@ impl fmt::Display for Pattern {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_come_apart() {
-        for (name, expected) in [
-            ("sim::field::Field<f64, 3>::fill", "sim::field::Field|sim::field|sim"),
-            ("<sim::Mesh<fn() -> u8> as core::ops::Drop>::drop", "sim::Mesh|sim|sim"),
-            ("sim::io::read::{{closure}}", "sim::io|sim::io|sim"),
-            (
-                "CLHEP::Hep3Vector &CLHEP::Hep3Vector::rotate(const A &)",
-                "CLHEP::Hep3Vector|CLHEP|CLHEP",
-            ),
-            ("bool G4Box::operator<(const G4Box &) const", "G4Box||"),
-            ("ns::Kernel<Vector<double, 3U> >::apply() void (int)", "ns::Kernel|ns|ns"),
-            ("MPI_Send()", "||"),
-            ("IO Phase", "||"),
-        ] {
-            assert_eq!([type_of(name), module_of(name), crate_of(name)].join("|"), expected);
-        }
-    }
 
     #[test]
     fn slips_lead_to_the_nearest_names() {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use tau_model::Region;
 use tau_model::samples::{Frame, FrameKind};
+use tau_model::{Region, names};
 
 /// Functions that call a thread's own first function.
 const LAUNCHERS: [&str; 4] =
@@ -19,8 +19,9 @@ pub fn first_frame<'a>(
     let of_timer =
         timers.rev().find_map(|timer| by_name(stack, timer).or_else(|| by_line(stack, timer)));
     of_timer.or_else(|| {
-        let launcher =
-            stack.iter().rposition(|frame| LAUNCHERS.contains(&last_parts(&frame.function).1))?;
+        let is_launcher =
+            |frame: &&Frame| LAUNCHERS.contains(&owner_and_name(&names::path(&frame.function)).1);
+        let launcher = stack.iter().rposition(is_launcher)?;
         let is_glue = |frame: &&&Frame| {
             frame.is_inlined_system()
                 || ["[libc", "core::ops::function"]
@@ -36,15 +37,22 @@ pub fn first_frame<'a>(
 
 /// The innermost call of the timer's function; for an async one, of its body.
 fn by_name(stack: &[&Frame], timer: &Region) -> Option<usize> {
-    let (owner, name) = last_parts(&timer.function);
+    let path = names::path(&timer.function);
+    let (owner, name) = owner_and_name(&path);
+    // The symbol of a trait's method may have a type parameter where the timer has the type.
+    let owner = if timer.function.starts_with('<') { "<" } else { owner };
     let is_it = |frame: &&Frame| {
-        let (its_owner, its_name) = last_parts(&frame.function);
-        frame.kind != FrameKind::Kernel
-            && its_name == name
+        if frame.kind == FrameKind::Kernel || !frame.function.contains(name) {
+            return false;
+        }
+        let its_path = names::path(&frame.function);
+        let (its_owner, its_name) = owner_and_name(&its_path);
+        its_name == name
             && (its_owner.is_empty() || frame.function.contains(owner))
             && (frame.file.is_empty() || timer.file.is_empty() || is_in_file(frame, timer))
     };
-    let is_closure = |frame: &Frame| frame.function.ends_with('}');
+    let is_closure =
+        |frame: &Frame| frame.function.ends_with('}') || frame.function.contains("::{lambda");
     stack
         .iter()
         .rposition(|frame| is_it(frame) && !is_closure(frame))
@@ -70,28 +78,9 @@ fn is_in_file(frame: &Frame, timer: &Region) -> bool {
     !file.is_empty() && Path::new(&frame.file).ends_with(file)
 }
 
-/// The last two names in a function's path, without generic arguments, parameters and closures.
-fn last_parts(function: &str) -> (&str, &str) {
-    let (mut parts, mut depth, mut start) = (("", ""), 0, 0);
-    let mut previous = ' ';
-    for (at, letter) in function.char_indices().chain([(function.len(), ':')]) {
-        let ends_a_name = depth == 0 && matches!(letter, ':' | '<' | '(' | '{' | ' ');
-        if ends_a_name && start < at {
-            parts = (parts.1, &function[start..at]);
-        }
-        match letter {
-            '<' | '(' | '{' => depth += 1,
-            '>' if previous == '-' => {}
-            '>' | ')' | '}' => depth = (depth - 1).max(0),
-            _ => {}
-        }
-        if ends_a_name || depth > 0 || matches!(letter, '>' | ')' | '}') {
-            start = at + letter.len_utf8();
-        }
-        previous = letter;
-    }
-    // A trait's method, as in `<T as Trait>::method`, has its owner in the brackets.
-    if parts.0.is_empty() && function.starts_with('<') { ("<", parts.1) } else { parts }
+/// The function's own name, and the name of the type or module before it, which may be empty.
+fn owner_and_name(path: &str) -> (&str, &str) {
+    names::segments(path).fold(("", ""), |(_, previous), segment| (previous, segment))
 }
 
 #[cfg(test)]
@@ -131,6 +120,9 @@ mod tests {
             Some(1)
         );
         assert_eq!(first("main; <a::X as a::Go<fn() -> u8>>::go; ns::g(int)", "a::X::go"), Some(1));
+        assert_eq!(first("main; A::g(int) const; A::h() const", "int A::g(int) const"), Some(1));
+        assert_eq!(first("main; g(int); g(int)::{lambda()#1}::operator()() const", "g"), Some(1));
+        assert_eq!(first("main; <T as a::Go>::go; h", "<a::X as a::Go>::go"), Some(1));
         assert_eq!(first("main; ns::g(int); h", "void ns::g(int)"), Some(1));
     }
 

@@ -1,9 +1,11 @@
 //! The envelope around every command's JSON.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind};
+
+use crate::Escaping;
 
 /// Rises only when a field is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -49,6 +51,9 @@ pub fn write_json(
     let problems = problems.iter().map(ProblemJson::from).collect();
     let envelope =
         Envelope { schema: format!("tau.{command}"), version: VERSION, answer, problems };
-    serde_json::to_writer_pretty(&mut *out, &envelope)?;
-    writeln!(out)
+    // JSON itself escapes only the control characters below the space.
+    let mut out = BufWriter::new(Escaping::new(out));
+    serde_json::to_writer_pretty(&mut out, &envelope)?;
+    writeln!(out)?;
+    out.flush()
 }

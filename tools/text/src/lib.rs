@@ -1,13 +1,17 @@
 //! How every command shows figures, names, tables and JSON. This crate promises no Rust API.
 
 mod json;
+mod phrases;
 mod ranges;
+mod shorten;
 mod table;
-mod text;
+mod terminal;
 mod units;
 
 pub use json::{ProblemJson, write_json};
+pub use phrases::{line, omitted, place, plural};
 pub use ranges::{Ranges, ranges};
+pub use shorten::{brief, shorten};
 pub use table::{Column, Table};
-pub use text::{brief, line, omitted, place, plural, safe, shorten};
+pub use terminal::{Escaping, safe};
 pub use units::{bytes, count, number, percent, signed, time, value};

@@ -116,7 +116,11 @@ fn decode(bytes: &[u8]) -> Option<(Run, Vec<LocationProfile>)> {
 fn warn(text: impl std::fmt::Display) {
     let mut line = "tau: ".to_owned();
     for c in text.to_string().chars() {
-        if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
+        if tau_model::names::disturbs_terminal(c) {
+            line.extend(c.escape_default())
+        } else {
+            line.push(c)
+        }
     }
     sys::write_error(&(line + "\n"));
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use tau_model::names::{Bracket, Kind, Token, tokens};
+
 /// Paths that readers know by their last part.
 const PRELUDE: [&str; 5] =
     ["alloc::vec::", "alloc::string::", "alloc::boxed::", "core::option::", "core::result::"];
@@ -19,16 +21,6 @@ pub struct Function<'a> {
     pub closure: &'a str,
 }
 
-/// Where a character of a path is.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Path,
-    /// It opens or closes an outermost list of generic arguments.
-    Opening,
-    Closing,
-    Arguments,
-}
-
 fn is_suffix(given: &str) -> bool {
     given.is_empty() || given.starts_with(' ')
 }
@@ -36,16 +28,16 @@ fn is_suffix(given: &str) -> bool {
 impl Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if is_suffix(self.given) {
-            characters(self.closure).try_for_each(|(c, _)| f.write_char(c))?;
+            path_tokens(self.closure).try_for_each(|token| f.write_str(token.text))?;
             return f.write_str(self.given);
         }
         f.write_str(self.given)?;
         let mut separator = "<";
-        for (c, place) in characters(self.closure) {
-            match place {
-                Place::Opening => f.write_str(std::mem::replace(&mut separator, ", "))?,
-                Place::Arguments => f.write_char(c)?,
-                Place::Path | Place::Closing => {}
+        for token in path_tokens(self.closure) {
+            if token.depth.of(Bracket::Arguments) > 0 {
+                f.write_str(token.text)?;
+            } else if token.kind == Kind::Open(Bracket::Arguments) {
+                f.write_str(std::mem::replace(&mut separator, ", "))?;
             }
         }
         if separator == "<" { Ok(()) } else { f.write_char('>') }
@@ -55,41 +47,25 @@ impl Display for Name<'_> {
 impl Display for Function<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if is_suffix(self.given) {
-            let mut path = characters(self.closure).filter(|&(_, place)| place == Place::Path);
-            path.try_for_each(|(c, _)| f.write_char(c))?;
+            let mut path = path_tokens(self.closure).filter(|token| !token.is_in_arguments());
+            path.try_for_each(|token| f.write_str(token.text))?;
         }
         f.write_str(self.given)
     }
 }
 
-/// The characters of the enclosing function's path, without erased lifetimes or prelude paths.
-fn characters(closure: &str) -> impl Iterator<Item = (char, Place)> {
-    let mut rest = closure.trim_end_matches("::{{closure}}");
-    let (mut previous, mut depth) = (' ', 0);
-    std::iter::from_fn(move || {
-        let after_name = previous.is_alphanumeric() || previous == '_';
-        let prelude = PRELUDE.iter().filter(|_| !after_name && previous != ':');
-        let noise = ["'_, "].iter().chain(prelude);
-        while let Some(shorter) = noise.clone().find_map(|noise| rest.strip_prefix(noise)) {
-            rest = shorter;
+/// The tokens of the enclosing function's path, without erased lifetimes or prelude paths.
+fn path_tokens(closure: &str) -> impl Iterator<Item = Token<'_>> {
+    let path = closure.trim_end_matches("::{{closure}}");
+    let mut skipped_until = 0;
+    tokens(path).filter(move |token| {
+        if token.start >= skipped_until {
+            let (before, rest) = path.split_at(token.start);
+            let prelude = PRELUDE.iter().filter(|_| !before.ends_with(':'));
+            let shorter = ["'_, "].iter().chain(prelude).find_map(|it| rest.strip_prefix(it));
+            skipped_until = path.len() - shorter.unwrap_or(without_lifetime_list(rest)).len();
         }
-        rest = without_lifetime_list(rest);
-        let c = rest.chars().next()?;
-        rest = &rest[c.len_utf8()..];
-        // A `<` that follows no name begins a qualified path, such as `<Field as Add>::add`.
-        let place = match c {
-            '<' if depth == 0 && after_name => Place::Opening,
-            '>' if depth == 1 && previous != '-' => Place::Closing,
-            _ if depth > 0 => Place::Arguments,
-            _ => Place::Path,
-        };
-        match c {
-            '<' if place != Place::Path => depth += 1,
-            '>' if place != Place::Path && previous != '-' => depth -= 1,
-            _ => {}
-        }
-        previous = c;
-        Some((c, place))
+        token.start >= skipped_until
     })
 }
 

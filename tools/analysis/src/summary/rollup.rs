@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Run, groups};
+use tau_model::{Lookup, ROOT_NAME, Region, RegionId, Run, groups, names};
 
-use crate::{Activity, Pattern, names};
+use crate::{Activity, Pattern};
 
 /// What timers are added up by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -67,7 +67,7 @@ impl Browser<'_> {
             let mut node = self.trait_node(found);
             if !self.is_picked(&node.name, &node.file) {
                 let bare = |name: &str| {
-                    name.split('<').next().unwrap_or_default().trim_start_matches('&').to_owned()
+                    tau_model::names::without_arguments(name).trim_start_matches('&').to_owned()
                 };
                 node.children.retain(|child| self.is_picked(&bare(&child.name), &child.file));
                 node.children.first()?;

@@ -12,7 +12,7 @@ pub(crate) struct Pattern(String);
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
         let text = text.trim().trim_end_matches("()").replace('\\', "/");
-        Self(without_arguments(&text).trim_start_matches("crate::").to_owned())
+        Self(tau_model::names::without_traits(&text).trim_start_matches("crate::").to_owned())
     }
 }
 
@@ -20,29 +20,6 @@ impl std::fmt::Display for Pattern {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(&self.0)
     }
-}
-
-/// `Grid<f64>::step` and `<Grid<f64> as Step>::step` as `Grid::step`.
-fn without_arguments(name: &str) -> String {
-    let name = name.replace("->", "");
-    let (mut bare, mut depth) = (String::new(), 0);
-    let mut rest = name.as_str();
-    while let Some(first) = rest.chars().next() {
-        let starts_name = depth == 0 && (bare.is_empty() || bare.ends_with("::"));
-        if let Some(after) = rest.strip_prefix('<').filter(|_| starts_name) {
-            let owner = after.strip_prefix("impl ").and_then(|after| after.split_once(" for "));
-            let owner = owner.map_or(after, |(_, owner)| owner).trim_start_matches('&');
-            let owner = owner.trim_start_matches("mut ").split(['<', '>', ' ']).next();
-            let owner = owner.unwrap_or_default();
-            // After a module, only the type's own name is part of the path.
-            bare += if bare.is_empty() { owner } else { owner.rsplit(':').next().unwrap_or(owner) };
-        }
-        depth += usize::from(first == '<');
-        bare.extend((depth == 0).then_some(first));
-        depth = depth.saturating_sub(usize::from(first == '>'));
-        rest = &rest[first.len_utf8()..];
-    }
-    bare
 }
 
 impl Pattern {

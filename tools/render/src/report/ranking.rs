@@ -3,6 +3,7 @@
 use super::{Legend, function_table};
 use tau_analysis::report::{Over, Report, Row};
 use tau_analysis::{Distribution, Figures, Mark, MetricInfo};
+use tau_model::names;
 use tau_text::{Table, count, number, percent, plural};
 
 /// How many instantiations are listed under their function.
@@ -13,22 +14,11 @@ pub(super) fn taking_part(some: u64, all: u64) -> String {
     if all > 1 { format!("{} of {}", count(some), count(all)) } else { String::new() }
 }
 
-/// What tells an instantiation from its function, as `<f64, 3>`; its name, if that is not all.
+/// The generic arguments of an instantiation, such as `<f64, 3>`, or its whole name if it differs
+/// from its function's in more than those.
 fn arguments(instantiation: &str, function: &str) -> String {
-    let (mut rest, mut extra, mut depth) = (function, String::new(), 0usize);
-    let mut before = ' ';
-    for c in instantiation.chars() {
-        match rest.strip_prefix(c).filter(|_| depth == 0) {
-            Some(after) => rest = after,
-            None => {
-                extra.push(c);
-                let closes = c == '>' && before != '-';
-                depth = (depth + usize::from(c == '<')).saturating_sub(closes.into());
-            }
-        }
-        before = c;
-    }
-    if rest.is_empty() && extra.starts_with('<') { extra } else { instantiation.to_owned() }
+    let is_all = instantiation != function && names::without_arguments(instantiation) == function;
+    if is_all { names::arguments(instantiation) } else { instantiation.to_owned() }
 }
 
 /// Where room `is_tight`, instantiations do not repeat their function's name.

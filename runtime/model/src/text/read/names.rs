@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::unescape;
-use crate::{Region, groups};
+use crate::{Region, groups, names};
 
 /// Remembers what was made of each name.
 ///
@@ -64,7 +64,7 @@ pub fn region_of(name: &str, groups: &str) -> Region {
     let unmarked = name.strip_suffix("[THROTTLED]");
     let (name, file, line) = split_place(unmarked.unwrap_or(name));
     let mut region = Region { file, line, throttled: unmarked.is_some(), ..Region::named(name) };
-    region.function = without_arguments(&region.name);
+    region.function = names::without_arguments(&region.name).into_owned();
     for group in split_groups(groups) {
         match group {
             "TAU_PHASE" => region.phase = true,
@@ -111,22 +111,6 @@ fn split_place(name: &str) -> (String, String, u32) {
     (name.trim().to_owned(), file.to_owned(), line.unwrap_or(0))
 }
 
-/// A name without the arguments of its templates: `Field<double, 3>::fill` is `Field::fill`.
-fn without_arguments(name: &str) -> String {
-    let (mut out, mut depth, mut before) = (String::new(), 0usize, ' ');
-    for c in name.chars() {
-        let opens = before.is_alphanumeric() || before == '_';
-        match c {
-            '<' if depth > 0 || (opens && !out.ends_with("operator")) => depth += 1,
-            '>' if depth > 0 && before != '-' => depth -= 1,
-            _ if depth == 0 => out.push(c),
-            _ => {}
-        }
-        before = c;
-    }
-    if depth == 0 { out } else { name.to_owned() }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,17 +125,5 @@ mod tests {
 
         let region = region_of("tiny [{t.c}] [THROTTLED]", "TAU_DISABLE");
         assert_eq!((&*region.name, &*region.file, region.throttled), ("tiny", "t.c", true));
-    }
-
-    #[test]
-    fn only_template_arguments_are_dropped() {
-        for (name, function) in [
-            ("<Vec<T> as Index<I>>::index", "<Vec as Index>::index"),
-            ("call<fn(u8) -> u8>", "call"),
-            ("bool operator<(A, B<C>)", "bool operator<(A, B)"),
-            ("x<y", "x<y"),
-        ] {
-            assert_eq!(without_arguments(name), function);
-        }
     }
 }
