@@ -139,7 +139,7 @@ pub(crate) fn wrap_streams<S: EventStream + 'static>(
 }
 
 /// Notes that something happened `count` times, if it did. A stream may do so after each batch.
-pub(crate) fn count_problem(
+pub fn count_problem(
     problems: &mut Vec<Problem>,
     kind: ProblemKind,
     count: u64,

@@ -11,30 +11,42 @@ const SIGNATURE: &str = "# Written by TAU for Rust";
 
 /// One line of the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Definition {
+pub struct Definition {
+    /// The id that its records have.
     pub id: i64,
+    /// The timer's group, or `TRACER` for the tracer's own records.
     pub group: String,
+    /// -7 for sends, -8 for receives, 1 for counters, and otherwise 0.
     pub tag: i32,
-    /// Without its quotes.
+    /// The name, without its quotes.
     pub name: String,
+    /// What the parameter is, such as `EntryExit` or `TriggerValue`.
     pub kind: String,
 }
 
 /// What the records of a definition say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
+    /// A timer is entered or left.
     Timer,
+    /// A user event has a value.
     Value,
+    /// A metric is read.
     Counter,
+    /// A message is sent.
     Send,
+    /// A message is received.
     Recv,
+    /// The tracer begins or ends writing its buffer.
     Flush,
     /// The records that begin and end a thread's trace.
     Marker,
+    /// Anything else.
     Unknown,
 }
 
 impl Definition {
+    /// What its records say.
     pub fn class(&self) -> Class {
         let is = |kind: &str| self.kind.eq_ignore_ascii_case(kind);
         match (self.tag, self.group == "TRACER") {
@@ -73,7 +85,8 @@ impl Definition {
 
 /// The definitions in the order of their lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Edf {
+pub struct Edf {
+    /// The definitions.
     pub definitions: Vec<Definition>,
     /// Whether we wrote it.
     pub ours: bool,
@@ -85,7 +98,7 @@ impl Edf {
     /// How many lines one name may span. TAU writes line breaks in names as they are.
     const MOST_LINES: usize = 64;
 
-    pub fn read(path: &Path, problems: &mut Vec<Problem>) -> Result<Self> {
+    pub(crate) fn read(path: &Path, problems: &mut Vec<Problem>) -> Result<Self> {
         let file = path.metadata().map_err(Error::io(path))?;
         if !file.is_file() || file.len() > Self::MOST_BYTES {
             return Err(Error::new(path, "not a file of event definitions of up to 256 MiB"));
@@ -137,6 +150,7 @@ impl Edf {
         Some((Definition::parse(&lines[..=last].join("\n"))?, last + 1))
     }
 
+    /// Writes the file.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{} dynamic_trace_events", self.definitions.len())?;
         writeln!(out, "# FunctionId Group Tag \"Name Type\" Parameters")?;
@@ -150,13 +164,13 @@ impl Edf {
     }
 
     /// Each definition's id and position.
-    pub fn positions(&self) -> impl Iterator<Item = (i64, u32)> + Clone {
+    pub(crate) fn positions(&self) -> impl Iterator<Item = (i64, u32)> + Clone {
         self.definitions.iter().map(|definition| definition.id).zip(0..)
     }
 
     /// For each definition, the key and value if it is one of the user events named `key | value`
     /// in which TAU stores metadata. Those always include its version.
-    pub fn metadata(&self) -> impl Iterator<Item = Option<(&str, &str)>> {
+    pub(crate) fn metadata(&self) -> impl Iterator<Item = Option<(&str, &str)>> {
         let stored =
             !self.ours && self.definitions.iter().any(|d| d.name.starts_with("TAU Version | "));
         self.definitions.iter().map(move |definition| {

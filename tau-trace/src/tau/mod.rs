@@ -16,8 +16,8 @@ use std::sync::Arc;
 use tau_model::{Error, LocationId, Problem, ProblemKind, Result, Run, text};
 
 use crate::events::Batches;
-pub(crate) use edf::{Class, Definition, Edf};
-pub(crate) use record::{Record, Stored, unpack};
+pub use edf::{Class, Definition, Edf};
+pub use record::{Record, Stored, unpack};
 use stream::{Bytes, Ids, RecordStream};
 
 fn location_of(path: &Path) -> Option<LocationId> {
@@ -129,7 +129,7 @@ impl Archive {
 }
 
 /// The records of one thread, in time order.
-pub(crate) trait Recorded {
+pub trait Recorded {
     /// Like [`EventStream::read`](tau_model::EventStream::read).
     fn read(&mut self, out: &mut Vec<Record>, limit: usize, problems: &mut Vec<Problem>);
 }
@@ -148,13 +148,15 @@ impl Batches for Box<dyn Recorded> {
 }
 
 /// Any trace as TAU's records, which is what TAU's formats are written from.
-pub(crate) struct Records {
-    /// Only its problems matter.
+pub struct Records {
+    /// It collects the problems of reading. Its definitions may be empty.
     pub run: Run,
+    /// What the records' positions refer to.
     pub edf: Edf,
     /// The node and thread of each stream, in rising order. Records have no context, so the
     /// threads of a node's further processes are numbered on from those of the first.
     pub places: Vec<(u32, u32)>,
+    /// The records of each thread.
     pub streams: Vec<Box<dyn Recorded>>,
 }
 

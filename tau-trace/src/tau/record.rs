@@ -4,16 +4,21 @@ use tau_model::Message;
 
 /// One record as it is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stored {
+pub struct Stored {
+    /// The id of its definition.
     pub id: i64,
+    /// The MPI rank.
     pub node: u16,
+    /// The thread within the node.
     pub thread: u16,
+    /// See [`Record::parameter`].
     pub parameter: i64,
+    /// When it happened.
     pub microseconds: u64,
 }
 
 impl Stored {
-    /// The bytes in [`Layout::USUAL`].
+    /// The bytes in the usual layout: little-endian, with a 32-bit id.
     #[inline]
     pub fn to_bytes(self) -> [u8; 24] {
         let mut bytes = [0; 24];
@@ -85,16 +90,17 @@ impl Layout {
 
 /// A record of a known thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Record {
+pub struct Record {
     /// In nanoseconds, so that events within one microsecond keep their order in a merge.
     pub time: u64,
+    /// 1 for an entry and -1 for an exit; otherwise a value, or a packed message.
     pub parameter: i64,
     /// An index into [`Edf::definitions`](super::Edf::definitions).
     pub position: u32,
 }
 
 /// The message in a record's parameter.
-pub(crate) fn unpack(parameter: i64) -> Message {
+pub fn unpack(parameter: i64) -> Message {
     let bits = |from: u32, count: u32| (parameter as u64 >> from) & ((1 << count) - 1);
     Message {
         peer: (bits(24, 8) | bits(56, 8) << 8) as u32,

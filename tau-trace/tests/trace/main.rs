@@ -1,12 +1,8 @@
-//! Reading, cutting, folding and converting traces.
+//! Repairing, cutting, folding, matching and aligning traces.
 
-mod classic;
 mod clocks;
 mod cut;
 mod fold;
-mod listing;
 mod made;
 mod matching;
 mod repair;
-mod tau_files;
-mod viewers;

@@ -1,10 +1,11 @@
 //! Writes one location's profile as TAU's `pprof`, ParaProf and Hatchet read it.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::io::{self, Write};
 
 use super::{escape, metadata};
-use crate::{LocationProfile, Measure, ROOT_NAME, Region, Run, Totals, Unit, groups};
+use crate::{LocationProfile, Measure, PathRow, ROOT_NAME, Region, Run, Totals, Unit, groups};
 
 /// Writes the `profile.N.C.T` file of one location and one of [`Run::metrics`]. It makes many
 /// small writes, so `out` should be buffered.
@@ -14,13 +15,25 @@ pub fn write(
     profile: &LocationProfile,
     metric: usize,
 ) -> io::Result<()> {
+    write_with_paths(out, run, profile, metric, profile.paths.iter())
+}
+
+/// Like [`write()`], with these path rows in place of the profile's. They can be made one at a time.
+pub fn write_with_paths(
+    out: &mut impl Write,
+    run: &Run,
+    profile: &LocationProfile,
+    metric: usize,
+    mut paths: impl ExactSizeIterator<Item = impl Borrow<PathRow>>,
+) -> io::Result<()> {
     let name = &run.metrics[metric].name;
     let kind = name.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
-    let rows = profile.rows.len() + profile.paths.len();
+    let rows = profile.rows.len() + paths.len();
     writeln!(out, "{rows} templated_functions_MULTI_{kind}")?;
     let xml = metadata::to_xml(run, profile.location, metric);
     writeln!(out, "# Name Calls Subrs Excl Incl ProfileCalls # {xml}")?;
     write_timers(out, run, profile, metric)?;
+    paths.try_for_each(|path| write_path(out, run, path.borrow(), metric))?;
     writeln!(out, "0 aggregates")?;
     write_events(out, run, profile)
 }
@@ -31,7 +44,7 @@ fn write_timers(
     profile: &LocationProfile,
     metric: usize,
 ) -> io::Result<()> {
-    let unit = if run.metrics[metric].unit == Unit::Nanoseconds { 1000.0 } else { 1.0 };
+    let unit = unit_of(run, metric);
     let mut measures: Vec<_> = profile.rows.iter().map(|row| whole(&row.totals, metric)).collect();
     if profile.rows.first().is_some_and(|row| run.region(row.region).name == ROOT_NAME) {
         make_root_whole(&mut measures, unit);
@@ -50,16 +63,22 @@ fn write_timers(
         let throttled = if region.throttled { "|TAU_DISABLE" } else { "" };
         writeln!(out, "{phase}{throttled}\" ")?;
     }
-    for path in &profile.paths {
-        for (depth, &region) in path.regions.iter().enumerate() {
-            let before = if depth == 0 { "\"" } else { " => " };
-            write!(out, "{before}{}", TimerName(run.region(region)))?;
-        }
-        write_figures(out, &path.totals, whole(&path.totals, metric), unit)?;
-        let group = path.regions.last().and_then(|&last| run.region(last).groups.first());
-        writeln!(out, "TAU_CALLPATH|{}\" ", GroupName(group))?;
-    }
     Ok(())
+}
+
+fn write_path(out: &mut dyn Write, run: &Run, path: &PathRow, metric: usize) -> io::Result<()> {
+    for (depth, &region) in path.regions.iter().enumerate() {
+        let before = if depth == 0 { "\"" } else { " => " };
+        write!(out, "{before}{}", TimerName(run.region(region)))?;
+    }
+    write_figures(out, &path.totals, whole(&path.totals, metric), unit_of(run, metric))?;
+    let group = path.regions.last().and_then(|&last| run.region(last).groups.first());
+    writeln!(out, "TAU_CALLPATH|{}\" ", GroupName(group))
+}
+
+/// What a metric's values are divided by: the files have times in microseconds.
+fn unit_of(run: &Run, metric: usize) -> f64 {
+    if run.metrics[metric].unit == Unit::Nanoseconds { 1000.0 } else { 1.0 }
 }
 
 /// Writes all that stands between a row's name and its groups.

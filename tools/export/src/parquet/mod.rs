@@ -5,5 +5,10 @@ mod profile;
 mod table;
 mod trace;
 
-pub(crate) use profile::write_profile;
+pub use profile::write_profile;
 pub use trace::write_trace;
+
+/// Whether a folder of this name is part of the output.
+pub fn is_entry(name: &str) -> bool {
+    ["profile", "trace"].contains(&name)
+}

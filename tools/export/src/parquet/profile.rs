@@ -8,7 +8,7 @@ use super::definitions;
 use super::table::Kind::{Flag, Float, Integer, Text};
 use super::table::{Table, cells};
 
-pub(crate) fn write_profile(reader: &mut dyn ProfileReader, out: &Path) -> Result<()> {
+pub fn write_profile(reader: &mut dyn ProfileReader, out: &Path) -> Result<()> {
     let folder = out.join("profile");
     let metrics = reader.run().metrics.iter().enumerate();
     let mut by_metric: Vec<_> =

@@ -5,7 +5,7 @@ mod readers;
 
 use std::path::{Path, PathBuf};
 
-use tau_export::ProfileFormat;
+use tau_export::Format;
 use tau_model::{
     Event, EventKind, EventStream, Location, LocationId, Message, Metric, Process, ROOT_NAME,
     Region, Run, Trace, Unit,
@@ -62,9 +62,9 @@ fn trace() -> Trace {
 }
 
 /// Writes the profile of [`trace`] to `folder/name`.
-fn export(format: ProfileFormat, folder: &Path, name: &str) -> PathBuf {
+fn export(format: &str, folder: &Path, name: &str) -> PathBuf {
     let path = folder.join(name);
-    tau_export::write_profile(format, &mut tau_trace::fold(trace()), 0, &path).unwrap();
+    Format::named(format).unwrap().write_profile(&mut tau_trace::fold(trace()), 0, &path).unwrap();
     path
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tau_export::ProfileFormat;
+use tau_export::Format;
 use tau_model::{Event, EventKind};
 use tau_testkit::{python_with, scratch, stdout_of, workspace};
 
@@ -21,10 +21,14 @@ for query in sys.argv[1:]:
     Some(answers.split_terminator('\0').map(|answer| answer.trim_end().to_owned()).collect())
 }
 
+fn add_trace(trace: tau_model::Trace, folder: &Path) -> tau_model::Result<tau_model::Run> {
+    Format::named("parquet").unwrap().add_trace.unwrap()(trace, folder)
+}
+
 fn tables() -> tau_testkit::TempDir {
     let folder = scratch();
-    export(ProfileFormat::Parquet, folder.path(), "");
-    tau_export::write_trace_parquet(trace(), folder.path()).unwrap();
+    export("parquet", folder.path(), "");
+    add_trace(trace(), folder.path()).unwrap();
     folder
 }
 
@@ -65,11 +69,38 @@ fn rows_beyond_one_group_are_all_there() {
     let (mut long, folder) = (trace(), scratch());
     let flows = (0..70_000).map(|id| Event { time: id, kind: EventKind::FlowOut(id) });
     long.streams[0] = Box::new(flows.collect::<Vec<_>>().into_iter());
-    tau_export::write_trace_parquet(long, folder.path()).unwrap();
+    add_trace(long, folder.path()).unwrap();
     if let Some(answers) = query(
         folder.path(),
         &["SELECT count(DISTINCT flow), max(time) FROM 'trace/flows/*.parquet'"],
     ) {
         assert_eq!(answers, ["70000|69999"]);
+    }
+}
+
+#[test]
+fn a_wait_is_a_row_that_joins_with_its_flow() {
+    let (mut waiting, folder) = (trace(), scratch());
+    let object = Some(waiting.run.intern_value("CACHE"));
+    let wait = tau_model::Wait {
+        length: 30,
+        kind: tau_model::WaitKind::Lock,
+        object,
+        released_by: Some(7),
+    };
+    let stream = |kinds: Vec<EventKind>| {
+        Box::new(Vec::from_iter(kinds.into_iter().map(|kind| Event { time: 50, kind })).into_iter())
+            as _
+    };
+    waiting.streams = vec![
+        stream(vec![EventKind::Enter(1), EventKind::Waited(wait)]),
+        stream(vec![EventKind::FlowOut(7)]),
+    ];
+    add_trace(waiting, folder.path()).unwrap();
+    let sql = "SELECT start, duration, kind, object, name, paradigm, role, flows.node
+        FROM 'trace/waits/*.parquet' JOIN 'trace/regions/*.parquet' USING (region)
+        JOIN 'trace/flows/*.parquet' AS flows USING (flow)";
+    if let Some(answers) = query(folder.path(), &[sql]) {
+        assert_eq!(answers, ["20|30|lock|CACHE|solve|user|work|1"]);
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tau_export::ProfileFormat::{self, Callgrind, Csv, Folded, Pprof, Speedscope, TauProfile};
+use tau_export::Format;
 use tau_model::text::{TextFiles, TextReader};
 use tau_model::{Profile, ProfileReader};
 use tau_testkit::{python_with, scratch, skip_outside_ci, stdout_of, tool};
@@ -27,7 +27,7 @@ fn flamegraph_draws_the_folded_stacks() {
     };
     let folder = scratch();
     let svg = stdout_of(Command::new("perl").arg(script).arg(export(
-        Folded,
+        "folded",
         folder.path(),
         "out.folded",
     )));
@@ -59,7 +59,7 @@ fn speedscope_loads_its_json() {
         .arg(folder.join("tests/export/speedscope.py"))
         .arg(chromium)
         .arg(page);
-    let table = stdout_of(python.arg(export(Speedscope, out.path(), "out.speedscope.json")));
+    let table = stdout_of(python.arg(export("speedscope", out.path(), "out.speedscope.json")));
     assert_has_lines(
         &table,
         &[
@@ -74,7 +74,7 @@ fn speedscope_loads_its_json() {
 fn go_reads_the_protocol_buffer() {
     let Some(go) = tool("go") else { return };
     let folder = scratch();
-    let file = export(Pprof, folder.path(), "out.pb.gz");
+    let file = export("pprof", folder.path(), "out.pb.gz");
     let top = |flags: &[&str]| {
         stdout_of(Command::new(&go).args(["tool", "pprof", "-top"]).args(flags).arg(&file))
     };
@@ -102,7 +102,7 @@ fn callgrind_annotate_and_gprof2dot_read_the_call_graph() {
         return;
     };
     let folder = scratch();
-    let file = export(Callgrind, folder.path(), "callgrind.out");
+    let file = export("callgrind", folder.path(), "callgrind.out");
     let flags = ["--inclusive=yes", "--threshold=100", "--show-percs=no", "--auto=no"];
     assert_has_lines(
         &stdout_of(Command::new(annotate).args(flags).arg(&file)),
@@ -127,7 +127,7 @@ for row in csv.DictReader(open(sys.argv[1], newline='')):
     let Some(mut python) = python_with("csv") else { return };
     let folder = scratch();
     let rows = stdout_of(python.args(["-X", "utf8", "-c", SCRIPT]).arg(export(
-        Csv,
+        "csv",
         folder.path(),
         "out.csv",
     )));
@@ -148,7 +148,7 @@ fn read_text(folder: &Path) -> impl ProfileReader {
 #[test]
 fn taus_files_keep_the_tree_and_every_metric() {
     let folder = scratch();
-    let read = Profile::collect(&mut read_text(&export(TauProfile, folder.path(), "out")));
+    let read = Profile::collect(&mut read_text(&export("tau-profile", folder.path(), "out")));
     let written = Profile::collect(&mut tau_trace::fold(trace()));
     assert_eq!((&read.run.metrics, &read.run.problems), (&written.run.metrics, &vec![]));
     let nodes = |profile: &Profile| -> Vec<_> {
@@ -170,13 +170,13 @@ for (node, rank), row in frame[frame.name == 'Field<f64, 3>::fill'].iterrows():
 }
 
 /// Exports a profile of TAU's with these rows, and gives the text.
-fn exported_from(rows: &[&str], format: ProfileFormat) -> String {
+fn exported_from(rows: &[&str], format: &str) -> String {
     let folder = scratch();
     let lines: String = rows.iter().map(|row| format!("{row} 0\n")).collect();
     let text = format!("{} templated_functions\n{lines}0 aggregates\n", rows.len());
     fs::write(folder.path().join("profile.0.0.0"), text).unwrap();
     let out = folder.path().join("out");
-    tau_export::write_profile(format, &mut read_text(folder.path()), 0, &out).unwrap();
+    Format::named(format).unwrap().write_profile(&mut read_text(folder.path()), 0, &out).unwrap();
     fs::read_to_string(out).unwrap()
 }
 
@@ -193,12 +193,12 @@ fn a_profile_without_a_tree_keeps_its_total_and_its_known_callers() {
         r#""b => c" 2 0 4 4"#,
     ];
     let flat = "main 1000\nmain;a 2000\nmain;b 8000\nmain;c 4000\n";
-    assert_eq!(exported_from(&rows[..4], Folded), flat);
+    assert_eq!(exported_from(&rows[..4], "folded"), flat);
     let stacks = ["main 1000", "main;a 2000", "main;a;b 4000", "main;b 4000", "b;c 4000"];
-    let folded = exported_from(&rows, Folded);
+    let folded = exported_from(&rows, "folded");
     assert_has_lines(&folded, &stacks);
     assert_eq!(folded.lines().count(), stacks.len());
-    let graph = exported_from(&rows, Callgrind);
+    let graph = exported_from(&rows, "callgrind");
     assert!(
         graph.contains("fn=(3)\n0 8000\ncfl=(4) ???\ncfn=(4) c\ncalls=2 0\n0 4000\n"),
         "{graph}"

@@ -1,4 +1,4 @@
-//! Puts output in place whole or not at all, and never over what was not meant.
+//! Puts the output in place only once it is complete, and replaces nothing without `--force`.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -6,17 +6,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use tau_export::Format;
 use tempfile::TempDir;
-
-use super::formats::{To, Writer};
 
 #[derive(Clone, Copy)]
 enum Shape {
     /// Standard output, a pipe or a device.
     Stream,
     File,
-    /// A `.trc` file with an `.edf` file beside it.
-    Pair,
+    /// The named file, and one beside it that has this extension.
+    Pair(&'static str),
     /// A folder, with a test for the names that belong in it.
     Folder(fn(&str) -> bool),
 }
@@ -34,18 +33,13 @@ pub struct Destination {
 
 impl Destination {
     /// Fails at once if `path` may not be written.
-    pub fn new(path: PathBuf, format: To, force: bool) -> Result<Self> {
+    pub fn new(path: PathBuf, format: &Format, force: bool) -> Result<Self> {
         let is_special = path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir());
         let is_stream = path == Path::new("-") || path == Path::new("/dev/stdout") || is_special;
-        let shape = match format.folder_entries() {
+        let pair = format.pair.filter(|(named, _)| path.extension().is_some_and(|it| it == *named));
+        let shape = match format.folder_entries {
             Some(_) if is_stream => bail!("this format is several files: name a folder with -o"),
-            Some(_)
-                if format.writer == Writer::TauTrace
-                    && path.extension().is_some_and(|e| e == "trc") =>
-            {
-                Shape::Pair
-            }
-            Some(belongs) => Shape::Folder(belongs),
+            Some(belongs) => pair.map_or(Shape::Folder(belongs), |(_, beside)| Shape::Pair(beside)),
             None if is_stream => Shape::Stream,
             None => Shape::File,
         };
@@ -67,9 +61,9 @@ impl Destination {
         match self.shape {
             Shape::Stream => Ok(()),
             Shape::File => self.check_file(&self.path),
-            Shape::Pair => {
-                self.check_file(&self.path).and(self.check_file(&self.target.with_extension("edf")))
-            }
+            Shape::Pair(beside) => self
+                .check_file(&self.path)
+                .and(self.check_file(&self.target.with_extension(beside))),
             Shape::Folder(belongs) => self.check_folder(belongs),
         }
     }
@@ -82,7 +76,7 @@ impl Destination {
         Ok(())
     }
 
-    /// Even `--force` replaces only an earlier output of the same format, so that a slip such as
+    /// Even `--force` replaces only an earlier output of the same format, so that a mistake such as
     /// `-o .` destroys nothing.
     fn check_folder(&self, belongs: fn(&str) -> bool) -> Result<()> {
         let path = self.path.display();
@@ -119,16 +113,8 @@ impl Destination {
 
     /// The file or folder for a writer to create.
     pub fn staged(&self) -> PathBuf {
-        self.staging().join("tau.trc")
-    }
-
-    /// The `.trc` file for a writer to create, with an `.edf` file beside it.
-    pub fn staged_trc(&self) -> io::Result<PathBuf> {
-        if let Shape::Folder(_) = self.shape {
-            fs::create_dir(self.staged())?;
-            return Ok(self.staged().join("tau.trc"));
-        }
-        Ok(self.staged())
+        let extension = self.path.extension().filter(|_| matches!(self.shape, Shape::Pair(_)));
+        self.staging().join("output").with_extension(extension.unwrap_or_default())
     }
 
     /// For a writer of one file from start to end. A stream gets its bytes as they are made.
@@ -152,13 +138,12 @@ impl Destination {
             Shape::Stream => format!("its copy in {}: ", shown(&std::env::temp_dir())),
             _ => String::new(),
         };
-        let text = text
-            .replace(&format!("{}: ", shown(&staged)), &whole)
-            .replace(
-                &shown(&staged.with_extension("edf")),
-                &shown(&self.path.with_extension("edf")),
-            )
-            .replace(&shown(&staged), &shown(self.path.components().as_path()));
+        let mut text = text.replace(&format!("{}: ", shown(&staged)), &whole);
+        if let Shape::Pair(beside) = self.shape {
+            let [from, to] = [&staged, &self.path].map(|path| shown(&path.with_extension(beside)));
+            text = text.replace(&from, &to);
+        }
+        let text = text.replace(&shown(&staged), &shown(self.path.components().as_path()));
         anyhow::Error::msg(text)
     }
 
@@ -176,8 +161,8 @@ impl Destination {
             Shape::Stream => {}
             Shape::Folder(_) if self.target.exists() => self.refill_folder()?,
             Shape::Folder(_) | Shape::File => fs::rename(staged, &self.target)?,
-            Shape::Pair => {
-                fs::rename(staged.with_extension("edf"), self.target.with_extension("edf"))?;
+            Shape::Pair(beside) => {
+                fs::rename(staged.with_extension(beside), self.target.with_extension(beside))?;
                 fs::rename(staged, &self.target)?;
             }
         }

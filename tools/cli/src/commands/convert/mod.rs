@@ -1,7 +1,6 @@
 //! The commands that write other tools' formats.
 
 mod destination;
-mod formats;
 mod part;
 pub(super) mod watch;
 
@@ -10,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use tau_export::ProfileFormat;
-use tau_model::{PROCESSES_WITH_METADATA, Problem, ProblemKind, ProfileReader, Run};
-use tau_trace::export::{self, Input};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use tau_export::{FORMATS, Format};
+use tau_model::{PROCESSES_WITH_METADATA, Problem, ProblemKind, ProfileReader, Run, Trace};
+use tau_trace::Input;
 
 use crate::common::{RunArg, print_problems};
 use destination::Destination;
-use formats::{To, Writer};
 use part::Part;
 use watch::Progress;
 
@@ -33,19 +32,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Convert(convert) = self;
-        let problems = match convert.to.writer {
-            Writer::Profile(format) => convert.profile(format),
-            _ if convert.samples => {
+        let problems = match convert.to.needs_trace() {
+            true if convert.samples => {
                 bail!("samples have no timeline: choose a format of profiles, such as folded")
             }
-            Writer::Stream(format) => {
-                convert.trace(|input, out| export::write(format, input, &mut *out.open()?))
-            }
-            Writer::Otf2 => convert.trace(|input, out| export::write_otf2(input, &out.staged())),
-            Writer::TauTrace => convert.trace(|input, out| {
-                let trc = out.staged_trc()?;
-                export::write_tau_trace(input, &trc, &trc.with_extension("edf"))
-            }),
+            true => convert.trace(),
+            false => convert.profile(),
         };
         Ok(print_problems(&problems?))
     }
@@ -56,8 +48,8 @@ pub struct Convert {
     #[command(flatten)]
     run: RunArg,
     /// The format to write
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    to: To,
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = formats())]
+    to: &'static Format,
     /// The file or folder to write, or - for standard output [default: standard output for
     /// listings; otherwise a name made from the run's]
     #[arg(short, long, value_name = "OUT")]
@@ -75,16 +67,18 @@ pub struct Convert {
     part: Part,
 }
 
+fn formats() -> impl TypedValueParser<Value = &'static Format> {
+    let values = FORMATS.iter().map(|format| PossibleValue::new(format.name).help(format.help));
+    PossibleValuesParser::new(values).try_map(|name| Format::named(&name).ok_or("unknown format"))
+}
+
 impl Convert {
     fn destination(&self, run: &Run) -> Result<Destination> {
         let path = self.output.clone().unwrap_or_else(|| self.to.default_output(&run.id));
         Destination::new(path, self.to, self.force)
     }
 
-    fn trace(
-        &self,
-        write: impl FnOnce(&Input, &Destination) -> io::Result<Vec<Problem>>,
-    ) -> Result<Vec<Problem>> {
+    fn trace(&self) -> Result<Vec<Problem>> {
         let opening = Some(Progress::seconds("opening the trace"));
         let (input, trace) = watch::during(None, opening, || self.part.of_trace(self.run.path()))?;
         let destination = self.destination(&trace.run)?;
@@ -93,9 +87,13 @@ impl Convert {
         if destination.is_stored() {
             self.warn_if_huge(&input, events, locations)?;
         }
-        let progress =
-            Progress::events(input.events_read(), events.saturating_mul(self.to.passes()));
-        self.write(destination, progress, |destination| Ok(write(&input, destination)?))
+        let progress = Progress::events(input.events_read(), events.saturating_mul(self.to.passes));
+        self.write(destination, progress, |destination| {
+            Ok(match self.to.folder_entries {
+                Some(_) => self.to.write_trace_folder(&input, &destination.staged())?,
+                None => self.to.write_trace_file(&input, &mut *destination.open()?)?,
+            })
+        })
     }
 
     fn warn_if_huge(&self, input: &Input, mut events: u64, locations: usize) -> Result<()> {
@@ -111,7 +109,7 @@ impl Convert {
         Ok(())
     }
 
-    fn profile(&self, format: ProfileFormat) -> Result<Vec<Problem>> {
+    fn profile(&self) -> Result<Vec<Problem>> {
         let mut reader = match self.samples {
             true => self.part.of_samples(self.run.path())?,
             false => self.part.of_profile(self.run.path())?,
@@ -119,10 +117,10 @@ impl Convert {
         let metric = self.metric_index(reader.run())?;
         let destination = self.destination(reader.run())?;
         self.write(destination, reader.progress(), |destination| {
-            tau_export::write_profile(format, &mut reader, metric, &destination.staged())?;
+            self.to.write_profile(&mut reader, metric, &destination.staged())?;
             let mut problems = reader.finish()?;
-            if format == ProfileFormat::Parquet && !self.samples {
-                let mut more = self.trace_tables(&destination.staged())?;
+            if let Some(add) = self.to.add_trace.filter(|_| !self.samples) {
+                let mut more = self.add_trace(|trace| add(trace, &destination.staged()))?;
                 more.retain(|problem| !problems.contains(problem));
                 problems.append(&mut more);
             }
@@ -130,13 +128,13 @@ impl Convert {
         })
     }
 
-    /// Adds the trace's Parquet tables, or says why there are none.
-    fn trace_tables(&self, folder: &Path) -> Result<Vec<Problem>> {
+    /// Gives the run's trace to `add`, or says why there is none.
+    fn add_trace(&self, add: impl FnOnce(Trace) -> tau_model::Result<Run>) -> Result<Vec<Problem>> {
         // A run of ours has its own trace, whatever else is in `$TRACEDIR`.
         let given = self.run.path().map_or_else(tau_input::default_folder, Path::to_owned);
         let ours = tau_model::runfile::find_run(&given);
         Ok(match self.part.of_trace(ours.as_deref().or(self.run.path())) {
-            Ok((_, trace)) => tau_export::write_trace_parquet(trace, folder)?.problems,
+            Ok((_, trace)) => add(trace)?.problems,
             Err(error) => {
                 vec![Problem::new(
                     ProblemKind::Note,
@@ -180,6 +178,6 @@ impl Convert {
 }
 
 fn tell(text: std::fmt::Arguments) {
-    // The conversion is worth finishing even if nobody listens.
+    // A closed standard error is no reason to stop converting.
     let _ = writeln!(io::stderr(), "tau: {text}");
 }

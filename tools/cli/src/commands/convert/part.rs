@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
 use tau_model::{LocationProfile, Problem, ProfileReader, Run, Trace, groups};
-use tau_trace::Cut;
-use tau_trace::export::Input;
+use tau_trace::{Cut, Input};
 
 use super::watch::Progress;
 use crate::common::duration;
@@ -70,7 +69,7 @@ impl Part {
     }
 
     /// This part of the trace at `path`, and a first pass over it. A cut that leaves nothing is an
-    /// error, since it is most likely a slip.
+    /// error, since it is most likely a mistake.
     pub fn of_trace(&self, path: Option<&Path>) -> Result<(Input, Trace)> {
         let input =
             Input::new(&tau_trace::locate(&tau_input::trace_or_default(path))?, self.cut())?;

@@ -65,7 +65,7 @@ impl Passes {
         self.number.fetch_add(1, Relaxed);
         self.read.store(0, Relaxed);
         self.total.store(trace.estimated_events, Relaxed);
-        tau_trace::export::counted(trace, &self.read)
+        tau_trace::counted(trace, &self.read)
     }
 
     pub fn progress(&self) -> Progress {

@@ -1,6 +1,6 @@
 //! The `profile.proto` of Google's pprof: one sample for each call path and location.
 //!
-//! Protocol buffers that follow each other read as one, so samples are written as they are read.
+//! Concatenated protocol buffers are read as one message, so samples can be written in batches.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -10,8 +10,11 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use tau_model::{LocationProfile, ProfileReader, RegionId, Run, TreeNode};
 
-use crate::stacks::{tree_of, upwards};
+use super::stacks::{check_depth, tree_of, upwards};
 use crate::{signed, unit_name, whole};
+
+/// Each sample holds a whole stack, so this bounds the memory that a deep tree takes.
+const SAMPLES_AT_ONCE: usize = 128;
 
 /// An index into [`Profile::strings`].
 type Text = i64;
@@ -118,15 +121,24 @@ impl Strings {
     }
 }
 
-pub(crate) fn write(reader: &mut dyn ProfileReader, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    reader: &mut dyn ProfileReader,
+    _metric: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut out = GzEncoder::new(out, Compression::fast());
     let mut strings = Strings::default();
     strings.add("");
     // All samples must have the same values, so a metric that only a later rank has is left out.
     let metrics = reader.run().metrics.len();
     while let Some(profile) = reader.next_profile() {
-        let samples = samples(reader.run(), metrics, &profile, &mut strings);
-        out.write_all(&Profile { samples, ..Profile::default() }.encode_to_vec())?;
+        let (tree, labels) =
+            (tree_of(&profile, reader.run()), labels(reader.run(), &profile, &mut strings));
+        check_depth(&tree)?;
+        for nodes in tree.chunks(SAMPLES_AT_ONCE) {
+            let samples = nodes.iter().map(|node| sample(&tree, node, metrics, &labels)).collect();
+            out.write_all(&Profile { samples, ..Profile::default() }.encode_to_vec())?;
+        }
     }
     out.write_all(&definitions(reader.run(), metrics, strings).encode_to_vec())?;
     out.finish().map(drop)
@@ -137,12 +149,8 @@ fn id_of(region: RegionId) -> u64 {
     u64::from(region) + 1
 }
 
-fn samples(
-    run: &Run,
-    metrics: usize,
-    profile: &LocationProfile,
-    strings: &mut Strings,
-) -> Vec<Sample> {
+/// What tells the samples of one location from those of the others.
+fn labels(run: &Run, profile: &LocationProfile, strings: &mut Strings) -> Vec<Label> {
     let location = &run.locations[profile.location];
     let id = location.id;
     let mut label =
@@ -153,16 +161,16 @@ fn samples(
     if !location.name.is_empty() {
         labels.push(label(if location.is_track { "track" } else { "thread_name" }, &location.name));
     }
-    let tree = tree_of(profile, run);
-    let sample = |node: &TreeNode| {
-        let exclusive = (0..metrics).map(|m| whole(node.totals.measures[m].exclusive));
-        Sample {
-            locations: upwards(&tree, node).map(id_of).collect(),
-            values: exclusive.chain([node.totals.calls]).map(signed).collect(),
-            labels: labels.clone(),
-        }
-    };
-    tree.iter().map(sample).collect()
+    labels
+}
+
+fn sample(tree: &[TreeNode], node: &TreeNode, metrics: usize, labels: &[Label]) -> Sample {
+    let exclusive = (0..metrics).map(|metric| whole(node.totals.measures[metric].exclusive));
+    Sample {
+        locations: upwards(tree, node).map(id_of).collect(),
+        values: exclusive.chain([node.totals.calls]).map(signed).collect(),
+        labels: labels.to_vec(),
+    }
 }
 
 fn definitions(run: &Run, metrics: usize, mut strings: Strings) -> Profile {

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use tau_model::{ProfileReader, text};
 
-use crate::stacks::{MergedTree, downwards, is_thread, tree_of};
+use super::stacks::{MergedTree, check_depth, downwards, is_thread, tree_of};
 use crate::whole;
 
-pub(crate) fn write(
+pub fn write(
     reader: &mut dyn ProfileReader,
     metric: usize,
     out: &mut impl Write,
@@ -18,6 +18,7 @@ pub(crate) fn write(
             merged.add(&tree_of(&profile, reader.run()));
         }
     }
+    check_depth(&merged.nodes)?;
     let frames: Vec<_> = reader.run().regions.iter().map(|region| frame(&region.name)).collect();
     for node in &merged.nodes {
         let value = whole(node.totals.measures[metric].exclusive);

@@ -7,12 +7,10 @@ use proptest::prelude::*;
 use tau_model::EventKind::{Enter, Exit, Flush};
 use tau_model::{Event, Problem, ProblemKind, Run, Trace};
 use tau_testkit::{TempDir, scratch};
-use tau_trace::Cut;
-use tau_trace::export::{self, Format, Input};
+use tau_trace::{Cut, Input};
 
-use crate::made::{
-    A, AWKWARD, ROOT, drain, events, frames, input, profile, program, seeded, showcase, trace,
-};
+use crate::made::{A, ROOT, drain, events, frames, profile, program, seeded, trace};
+use crate::{AWKWARD, input, named, showcase};
 
 /// The files of node 0 alone, or a merged file.
 struct Files {
@@ -27,7 +25,8 @@ fn written(merged: bool, make: impl Fn() -> Trace + Send + Sync + 'static) -> Fi
     let names =
         if merged { ["tau.trc", "tau.edf"] } else { ["tautrace.0.0.0.trc", "events.0.edf"] };
     let [trc, edf] = names.map(|name| folder.path().join(name));
-    let problems = export::write_tau_trace(&input(make), &trc, &edf).unwrap();
+    let problems = named("tau-trace").write_trace_folder(&input(make), &trc).unwrap();
+    fs::rename(trc.with_extension("edf"), &edf).unwrap();
     Files { _folder: folder, trc, edf, problems }
 }
 
@@ -172,8 +171,8 @@ proptest! {
                 frames(&events);
             }
             profile(input.trace().unwrap());
-            for format in [Format::Text, Format::Calls, Format::Perfetto, Format::Dump, Format::Pv] {
-                export::write(format, &input, &mut std::io::sink()).unwrap();
+            for format in ["text", "calls", "perfetto", "dump", "pv"] {
+                named(format).write_trace_file(&input, &mut std::io::sink()).unwrap();
             }
         }
     }

@@ -6,18 +6,21 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tau_testkit::{python_with, scratch, stdout_of, tool};
-use tau_trace::Cut;
-use tau_trace::export::{self, Format, Input};
+use tau_trace::{Cut, Input};
 
-use crate::made::{AWKWARD, drain, frames, input, showcase};
+use crate::made::{drain, frames};
+use crate::{AWKWARD, input, named, showcase};
 
-fn write(format: Format, input: &Input, path: PathBuf) -> PathBuf {
-    assert_eq!(export::write(format, input, &mut File::create(&path).unwrap()).unwrap(), []);
+fn write(format: &str, input: &Input, path: PathBuf) -> PathBuf {
+    assert_eq!(
+        named(format).write_trace_file(input, &mut File::create(&path).unwrap()).unwrap(),
+        []
+    );
     path
 }
 
 fn run_script(mut python: Command, script: &str, files: &[PathBuf]) -> Value {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/readers").join(script);
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/traces").join(script);
     serde_json::from_str(&stdout_of(python.arg(script).args(files))).unwrap()
 }
 
@@ -41,7 +44,7 @@ fn middle() -> Input {
 fn the_protobuf_fits_perfettos_schema() {
     let Some(python) = python_with("perfetto") else { return };
     let folder = scratch();
-    let file = write(Format::Perfetto, &input(showcase), folder.path().join("t.pftrace"));
+    let file = write("perfetto", &input(showcase), folder.path().join("t.pftrace"));
     let read = run_script(python, "perfetto_schema.py", &[file]);
     assert_eq!(read["unknown_fields"], 0);
     assert_eq!(read["slices"], slices(&input(showcase)));
@@ -53,9 +56,9 @@ fn perfettos_importer_finds_slices_arrows_and_counters() {
     let Some((python, _)) = python_with("viztracer").zip(tool("chromium")) else { return };
     let folder = scratch();
     let files = [
-        write(Format::Perfetto, &input(showcase), folder.path().join("t.pftrace")),
-        write(Format::Chrome, &input(showcase), folder.path().join("t.json")),
-        write(Format::Perfetto, &middle(), folder.path().join("cut.pftrace")),
+        write("perfetto", &input(showcase), folder.path().join("t.pftrace")),
+        write("chrome", &input(showcase), folder.path().join("t.json")),
+        write("perfetto", &middle(), folder.path().join("cut.pftrace")),
     ];
     let read = run_script(python, "perfetto_import.py", &files);
     for (read, suffix) in [(&read[0], ""), (&read[1], ", thread 0 value")] {
@@ -84,7 +87,7 @@ fn otf2_is_read_by_its_library() {
     for input in [input(showcase), middle()] {
         let Some(python) = python_with("otf2") else { return };
         let folder = scratch();
-        export::write_otf2(&input, folder.path()).unwrap();
+        named("otf2").write_trace_folder(&input, folder.path()).unwrap();
         let anchor = folder.path().join("traces.otf2");
         stdout_of(Command::new(&print).args(["--silent", "-Werror"]).arg(&anchor));
         let start = PathBuf::from(input.start().to_string());

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 const BUFFERED: usize = 256 * 1024;
 
 /// Appending cannot fail; [`Output::end_record`] is where bytes leave and errors show.
-pub(super) struct Output {
+pub struct Output {
     pub bytes: Vec<u8>,
     full: SyncSender<Vec<u8>>,
     emptied: Receiver<Vec<u8>>,

@@ -10,15 +10,16 @@ use std::io;
 use tau_model::{Event, EventKind, Location, Process, RegionId, Run, Trace, Unit};
 
 use super::Output;
-use crate::Merge;
-use crate::stack::Step;
 use arrows::Arrows;
+use tau_trace::{Input, Merge, Step};
 
-pub(super) fn perfetto(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
+pub fn perfetto(input: &Input, out: &mut Output) -> io::Result<Run> {
+    let (trace, start) = (input.trace()?, input.start());
     draw(perfetto::Perfetto::new(&trace.run, out), trace, start, out)
 }
 
-pub(super) fn chrome(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
+pub fn chrome(input: &Input, out: &mut Output) -> io::Result<Run> {
+    let (trace, start) = (input.trace()?, input.start());
     let run = draw(chrome::Chrome::new(&trace.run, out), trace, start, out)?;
     out.put(chrome::END);
     Ok(run)

@@ -1,7 +1,8 @@
 //! The call stacks that most formats are made of.
 
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::io;
 
 use tau_model::{LocationProfile, RegionId, Run, TreeNode};
 
@@ -20,6 +21,29 @@ pub(crate) fn tree_of<'a>(profile: &'a LocationProfile, run: &Run) -> Cow<'a, [T
         TreeNode { parent, region: row.region, folds_to: None, totals }
     };
     profile.rows.iter().enumerate().map(node).collect()
+}
+
+/// Refuses a tree that is too deep for a format that spells out the whole stack of every node.
+///
+/// The size of such a format grows with the square of the depth: a chain of 30,000 calls has 450
+/// million frames. A tree passes if its stacks are short on average, however many it has.
+pub(crate) fn check_depth(tree: &[TreeNode]) -> io::Result<()> {
+    const MOST_FRAMES: u64 = 100_000_000;
+    const HARMLESS_MEAN_DEPTH: u64 = 1000;
+    let mut depths = Vec::<u64>::with_capacity(tree.len());
+    for node in tree {
+        depths.push(node.parent.map_or(1, |parent| depths[parent as usize] + 1));
+    }
+    let frames: u64 = depths.iter().sum();
+    if frames <= MOST_FRAMES.max(HARMLESS_MEAN_DEPTH * tree.len() as u64) {
+        return Ok(());
+    }
+    Err(io::Error::other(format!(
+        "the call tree is {} calls deep, and this format repeats the whole stack for each path, \
+         which makes {} frames. Use callgrind, parquet or csv",
+        tau_text::count(depths.into_iter().max().unwrap_or(0)),
+        tau_text::count(frames),
+    )))
 }
 
 /// The regions from `node` up to the root.
@@ -42,7 +66,7 @@ pub(crate) fn downwards(tree: &[TreeNode], node: &TreeNode) -> Vec<RegionId> {
 #[derive(Default)]
 pub(crate) struct MergedTree {
     pub nodes: Vec<TreeNode>,
-    children: HashMap<(Option<u32>, RegionId), u32>,
+    children: FxHashMap<(Option<u32>, RegionId), u32>,
 }
 
 impl MergedTree {

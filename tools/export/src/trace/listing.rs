@@ -5,7 +5,7 @@ use std::io;
 use tau_model::{Collective, Event, EventKind, Message, PollOutcome, RegionId, Run, Trace};
 
 use super::Output;
-use crate::{CallStack, Frame, Merge, Step};
+use tau_trace::{CallStack, Frame, Input, Merge, Step};
 
 /// How many levels are indented, and how many frames of a call stack are named.
 const DEEPEST_SHOWN: usize = 40;
@@ -45,9 +45,9 @@ fn printable(name: &str) -> String {
 }
 
 /// A line for each event, indented by the depth of its thread's stack.
-pub(super) fn events(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
-    let Trace { mut run, streams, .. } = trace;
-    let columns = Columns::new(&run, start, printable);
+pub fn events(input: &Input, out: &mut Output) -> io::Result<Run> {
+    let Trace { mut run, streams, .. } = input.trace()?;
+    let columns = Columns::new(&run, input.start(), printable);
     columns.write_heading("time [s]", "event", out);
     let mut depths = vec![0; streams.len()];
     let mut merge = Merge::new(streams);
@@ -126,9 +126,10 @@ fn describe_request(request: u64, out: &mut Output) {
 }
 
 /// A line for each call as it ends, with its times and its call stack.
-pub(super) fn calls(trace: Trace, start: u64, out: &mut Output) -> io::Result<Run> {
-    let Trace { mut run, streams, .. } = trace;
-    let columns = Columns::new(&run, start, |name| printable(name).replace(" => ", " =\\> "));
+pub fn calls(input: &Input, out: &mut Output) -> io::Result<Run> {
+    let Trace { mut run, streams, .. } = input.trace()?;
+    let columns =
+        Columns::new(&run, input.start(), |name| printable(name).replace(" => ", " =\\> "));
     columns.write_heading("begin [s]", " inclusive [us]   exclusive [us]  call stack", out);
     let mut stacks = vec![CallStack::default(); streams.len()];
     let mut merge = Merge::new(streams);

@@ -4,34 +4,35 @@ use std::io;
 
 use tau_model::{Message, Run};
 
-use super::census::Census;
-use crate::export::{Input, Output};
-use crate::tau::{Class, unpack};
+use super::header::Header;
+use crate::trace::Output;
+use tau_trace::Input;
+use tau_trace::tau::{Class, unpack};
 
 /// The header names every processor up to the highest, used or not.
 const MOST_CPUS: u64 = 1 << 20;
 
 /// What the format's processors stand for.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::export) enum Cpus {
+enum Cpus {
     Nodes,
     Threads,
 }
 
 /// How many processors each node has.
-fn cpus_of_nodes(census: &Census, cpus: Cpus) -> io::Result<Vec<u64>> {
+fn cpus_of_nodes(header: &Header, cpus: Cpus) -> io::Result<Vec<u64>> {
     let too_many = || io::Error::other(format!("this format holds up to {MOST_CPUS} processors"));
-    if census.nodes() > MOST_CPUS {
+    if header.nodes() > MOST_CPUS {
         return Err(too_many());
     }
-    let mut counts = vec![1; census.nodes() as usize];
-    for &(node, thread) in census.trace.places.iter().filter(|_| cpus == Cpus::Threads) {
+    let mut counts = vec![1; header.nodes() as usize];
+    for &(node, thread) in header.trace.places.iter().filter(|_| cpus == Cpus::Threads) {
         counts[node as usize] = counts[node as usize].max(u64::from(thread) + 1);
     }
     if counts.iter().sum::<u64>() > MOST_CPUS { Err(too_many()) } else { Ok(counts) }
 }
 
-fn write_header(census: &Census, cpus: Cpus, counts: &[u64], out: &mut Output) {
+fn write_header(header: &Header, cpus: Cpus, counts: &[u64], out: &mut Output) {
     write!(out, "CLKPERIOD 1.0E-06\nNCPUS");
     if cpus == Cpus::Nodes {
         write!(out, " {}", counts.len());
@@ -40,10 +41,10 @@ fn write_header(census: &Census, cpus: Cpus, counts: &[u64], out: &mut Output) {
         write!(out, "\nCPUNAMES");
         (0..counts.len()).for_each(|node| write!(out, " \"Node {node}\""));
     }
-    writeln!(out, "\nC CREATION PROGRAM tau_convert -pv\nC CREATION DATE {}", census.date);
-    writeln!(out, "C NUMBER RECORDS {}", census.records);
-    writeln!(out, "C FIRST TIMESTAMP {}\nC LAST TIMESTAMP {}\nC", census.first, census.last);
-    for (number, definition) in census.occurring() {
+    writeln!(out, "\nC CREATION PROGRAM tau_convert -pv\nC CREATION DATE {}", header.date);
+    writeln!(out, "C NUMBER RECORDS {}", header.records);
+    writeln!(out, "C FIRST TIMESTAMP {}\nC LAST TIMESTAMP {}\nC", header.first, header.last);
+    for (number, definition) in header.occurring() {
         writeln!(out, "SYMBOL {} {number} {}", definition.group, definition.quoted());
     }
     for cpu in 1..=counts.iter().sum() {
@@ -51,20 +52,30 @@ fn write_header(census: &Census, cpus: Cpus, counts: &[u64], out: &mut Output) {
     }
 }
 
-pub(in crate::export) fn vampir(input: &Input, cpus: Cpus, out: &mut Output) -> io::Result<Run> {
-    let census = Census::of(input)?;
-    let counts = cpus_of_nodes(&census, cpus)?;
-    write_header(&census, cpus, &counts, out);
+/// A processor for each thread.
+pub fn vampir(input: &Input, out: &mut Output) -> io::Result<Run> {
+    write(input, Cpus::Threads, out)
+}
+
+/// A processor for each node.
+pub fn pv(input: &Input, out: &mut Output) -> io::Result<Run> {
+    write(input, Cpus::Nodes, out)
+}
+
+fn write(input: &Input, cpus: Cpus, out: &mut Output) -> io::Result<Run> {
+    let header = Header::of(input)?;
+    let counts = cpus_of_nodes(&header, cpus)?;
+    write_header(&header, cpus, &counts, out);
     let first_cpus: Vec<u64> =
         counts.iter().scan(1, |next, count| Some(std::mem::replace(next, *next + count))).collect();
-    let cpu_of = census.for_places(|node, thread| {
+    let cpu_of = header.for_places(|node, thread| {
         first_cpus[node as usize] + if cpus == Cpus::Threads { u64::from(thread) } else { 0 }
     });
-    let classes = census.for_definitions(|_, definition| definition.class());
-    let states = census.for_definitions(|number, d| format!("{} {number} CLUSTER 1\n", d.group));
-    let mut stacks = census.for_places(|_, _| Vec::new());
-    let first = census.first;
-    census.write_records(out, |out, stream, record| {
+    let classes = header.for_definitions(|_, definition| definition.class());
+    let states = header.for_definitions(|number, d| format!("{} {number} CLUSTER 1\n", d.group));
+    let mut stacks = header.for_places(|_, _| Vec::new());
+    let first = header.first;
+    header.write_records(out, |out, stream, record| {
         let (time, cpu) = ((record.time / 1000).saturating_sub(first), cpu_of[stream]);
         let (position, stack) = (record.position as usize, &mut stacks[stream]);
         match classes[position] {

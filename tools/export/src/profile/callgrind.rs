@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use tau_model::{LocationProfile, Measure, ProfileReader, RegionId, Run, Totals, text};
 
-use crate::stacks::{is_thread, tree_of};
+use super::stacks::{is_thread, tree_of};
 use crate::{unit_name, whole};
 
 #[derive(Default)]
@@ -15,7 +15,11 @@ struct Function {
     callees: BTreeMap<RegionId, Totals>,
 }
 
-pub(crate) fn write(reader: &mut dyn ProfileReader, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    reader: &mut dyn ProfileReader,
+    _metric: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut functions = BTreeMap::new();
     while let Some(profile) = reader.next_profile() {
         if is_thread(&profile, reader.run()) {

@@ -32,7 +32,11 @@ struct Record<'a> {
     partial: bool,
 }
 
-pub(crate) fn write(reader: &mut dyn ProfileReader, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    reader: &mut dyn ProfileReader,
+    _metric: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut out = csv::Writer::from_writer(out);
     while let Some(profile) = reader.next_profile() {
         for row in &profile.rows {

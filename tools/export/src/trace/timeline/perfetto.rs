@@ -1,13 +1,13 @@
 //! Perfetto's native format: one sequence of track events, with interned names.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use tau_model::{Region, RegionId, Run, Unit};
 
 use super::protobuf::Fields;
 use super::{Arrow, Canvas, Counter, Mark, Point};
 use super::{location_name, pid, process_name, shown_processes, tid};
-use crate::export::Output;
+use crate::trace::Output;
 
 /// The numbers in `perfetto_trace.proto`, by message.
 #[rustfmt::skip]
@@ -66,7 +66,7 @@ pub(super) struct Perfetto {
     first_location: u64,
     first_counter: u64,
     /// The track of each location's counters, declared at their first values.
-    counters: HashMap<(usize, u64), u64>,
+    counters: FxHashMap<(usize, u64), u64>,
     has_source: Vec<bool>,
 }
 
@@ -140,7 +140,7 @@ impl Perfetto {
         Self {
             first_location: tid(run, 0),
             first_counter: tid(run, run.locations.len()),
-            counters: HashMap::new(),
+            counters: FxHashMap::default(),
             has_source: run.regions.iter().map(|region| !region.file.is_empty()).collect(),
         }
     }

@@ -13,8 +13,7 @@ use tau_model::{Event, EventKind, EventStream, Location, LocationId, Metric, Pro
 use tau_model::{Region, Run, Trace};
 use tau_testkit::bench::{bare_floor_ns, median, peak_megabytes, report};
 use tau_testkit::{TempDir, command, scratch, stdout_of};
-use tau_trace::export::{self, Format, Input};
-use tau_trace::{Cut, Merge};
+use tau_trace::{Cut, Input, Merge};
 
 const FORMATS: [&str; 3] = ["dump", "otf2", "perfetto"];
 
@@ -69,8 +68,10 @@ fn tau_files(nodes: u32, events: u64) -> TempDir {
         let make = move || Ok(one_node(node, events / u64::from(nodes)));
         let trc = folder.path().join(format!("tautrace.{node}.0.0.trc"));
         let edf = folder.path().join(format!("events.{node}.edf"));
-        export::write_tau_trace(&Input::from_fn(make, Cut::default()).unwrap(), &trc, &edf)
+        named("tau-trace")
+            .write_trace_folder(&Input::from_fn(make, Cut::default()).unwrap(), &trc)
             .unwrap();
+        std::fs::rename(trc.with_extension("edf"), edf).unwrap();
     }
     folder
 }
@@ -82,16 +83,19 @@ fn own_run(recorder: &Path, threads: u32, events: u64) -> TempDir {
     folder
 }
 
+fn named(format: &str) -> &'static tau_export::Format {
+    tau_export::Format::named(format).unwrap()
+}
+
 fn input(run: &Path) -> Input {
     Input::new(&tau_trace::locate(run).unwrap(), Cut::default()).unwrap()
 }
 
 fn convert(run: &Path, format: &str, folder: &Path) {
-    let write = |format| export::write(format, &input(run), &mut File::create(folder.join("out"))?);
-    match format {
-        "dump" => write(Format::Dump),
-        "perfetto" => write(Format::Perfetto),
-        _ => export::write_otf2(&input(run), folder),
+    let (format, input) = (named(format), input(run));
+    match format.folder_entries {
+        Some(_) => format.write_trace_folder(&input, folder),
+        None => format.write_trace_file(&input, &mut File::create(folder.join("out")).unwrap()),
     }
     .unwrap();
 }
@@ -144,7 +148,8 @@ fn main() {
             // A dump of 100 million events would take 8 GB of disk.
             match format.as_str() {
                 "dump" => drop(
-                    export::write(Format::Dump, &input(run.as_ref()), &mut std::io::sink())
+                    named("dump")
+                        .write_trace_file(&input(run.as_ref()), &mut std::io::sink())
                         .unwrap(),
                 ),
                 _ => convert(run.as_ref(), format, scratch().path()),

@@ -5,7 +5,7 @@ use tau_model::{Region, RegionId, Run};
 
 use super::{Arrow, Canvas, Counter, Mark, Point};
 use super::{location_name, pid, process_name, shown_processes, tid};
-use crate::export::Output;
+use crate::trace::Output;
 
 pub(super) const END: &str = "\n]}\n";
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use tau_model::{ProblemKind, Profile, ProfileReader, text};
 use tau_testkit::{scratch, shared};
-use tau_trace::Cut;
-use tau_trace::export::{self, Format, Input};
+use tau_trace::{Cut, Input};
 
-use crate::made::{converted, input, profile, showcase};
+use crate::made::profile;
+use crate::{converted, input, named, showcase};
 
 fn cases() -> Vec<PathBuf> {
     let Some(traces) = shared("reference/traces") else { return Vec::new() };
@@ -56,7 +56,7 @@ fn merging_gives_the_bytes_of_tau_merge() {
     for case in cases() {
         let folder = scratch();
         let (trc, edf) = (folder.path().join("t.trc"), folder.path().join("t.edf"));
-        assert_eq!(export::write_tau_trace(&whole(&case), &trc, &edf).unwrap(), []);
+        assert_eq!(named("tau-trace").write_trace_folder(&whole(&case), &trc).unwrap(), []);
         assert!(fs::read(trc).unwrap() == fs::read(case.join("merged.trc")).unwrap(), "{case:?}");
         assert_eq!(
             fs::read_to_string(edf).unwrap(),
@@ -66,7 +66,7 @@ fn merging_gives_the_bytes_of_tau_merge() {
 }
 
 /// What `tau_convert` would have written without its defects.
-fn corrected(recorded: &str, format: Format) -> String {
+fn corrected(recorded: &str, format: &str) -> String {
     let mut text = recorded.replace("\n: %d", ": %d").replace("\n\";", "\";");
     for rest_of_name in ["ello\" \" ", " _km \" ", "quote \" ", "onnées.txt\">\" "] {
         for kind in ["EntryExit", "TriggerValue"] {
@@ -83,7 +83,7 @@ fn corrected(recorded: &str, format: Format) -> String {
         (r#""one ""#, r#""one " quote ""#),
         (r#""Bytes <file=""#, r#""Bytes <file="données.txt">""#),
     ] {
-        let padding = if format == Format::Dump { whole.len() - cut.len() } else { 0 };
+        let padding = if format == "dump" { whole.len() - cut.len() } else { 0 };
         text = text.replace(&(" ".repeat(padding) + cut), whole);
     }
     text
@@ -98,16 +98,16 @@ fn undated(text: &str) -> Vec<&str> {
 #[test]
 fn converting_gives_the_text_of_tau_convert() {
     let formats = [
-        (Format::Dump, "dump"),
-        (Format::DumpName, "dumpname"),
-        (Format::Alog, "alog"),
-        (Format::Sddf, "SDDF"),
-        (Format::Pv, "pv"),
-        (Format::Vampir, "vampir_fixed"),
+        ("dump", "dump"),
+        ("dumpname", "dumpname"),
+        ("alog", "alog"),
+        ("sddf", "SDDF"),
+        ("pv", "pv"),
+        ("vampir", "vampir_fixed"),
     ];
     for case in cases() {
         for (format, name) in formats {
-            if format == Format::Pv && case.ends_with("threads") {
+            if format == "pv" && case.ends_with("threads") {
                 continue; // TAU mixes up the threads' stacks: see the next test.
             }
             let recorded = fs::read_to_string(case.join(format!("expected/{name}.txt"))).unwrap();
@@ -134,7 +134,7 @@ fn pv_keeps_a_stack_for_each_thread() {
             .collect::<Vec<String>>()
     };
     let right = fs::read_to_string(case.join("expected/vampir_fixed.txt")).unwrap();
-    assert_eq!(exchanges(&converted(Format::Pv, &whole(&case))), exchanges(&right));
+    assert_eq!(exchanges(&converted("pv", &whole(&case))), exchanges(&right));
 }
 
 #[test]
@@ -147,22 +147,22 @@ fn an_unedited_trace_has_metadata_and_a_backward_step() {
         let problems: Vec<_> = run.problems.iter().map(|p| (p.kind, p.count)).collect();
         assert_eq!(problems, [(ProblemKind::Repaired, 1)]);
 
-        let dump = converted(Format::DumpName, &whole(&path));
+        let dump = converted("dumpname", &whole(&path));
         let times: Vec<_> =
             dump.lines().skip(9).map(|line| line.split_whitespace().nth(1)).collect();
         assert!(times.len() == 359 && times.is_sorted());
-        let pv = converted(Format::Pv, &whole(&path));
+        let pv = converted("pv", &whole(&path));
         assert_eq!(pv.matches(" DOWNTO TAU").count(), pv.matches(" UPTO ").count());
     }
 }
 
 #[test]
 fn our_names_stay_on_their_lines() {
-    for format in [Format::DumpName, Format::Alog, Format::Sddf, Format::Pv, Format::Vampir] {
+    for format in ["dumpname", "alog", "sddf", "pv", "vampir"] {
         let name = r#""f<extern "C" fn([u8; 4])>\x0a=\x3e </script> \x5cx41 größe_計算_🦀 [{src/f.rs} {12,0}] ""#;
         assert!(converted(format, &input(showcase)).contains(name), "{format:?}");
     }
-    let vampir = converted(Format::Vampir, &input(showcase));
+    let vampir = converted("vampir", &input(showcase));
     assert!(vampir.contains("\n2 SENDMSG 7 FROM 1 TO 3 LEN 70000\n"), "{vampir}");
     assert!(vampir.contains("\n6 RECVMSG 7 BY 3 FROM 1 LEN 70000\n"), "{vampir}");
 }

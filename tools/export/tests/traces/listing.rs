@@ -1,13 +1,13 @@
 //! The listings.
 
 use tau_model::EventKind::{self, Enter, Exit, Resume, Suspend};
-use tau_trace::export::Format;
 
-use crate::made::{A, B, converted, events, input, showcase, trace};
+use crate::made::{A, B, events, trace};
+use crate::{converted, input, showcase};
 
 #[test]
 fn events_are_listed_in_order_and_indented() {
-    let text = converted(Format::Text, &input(showcase));
+    let text = converted("text", &input(showcase));
     let expected = r#"       time [s]  thread  event
     0.000000000  0.0.0   metric cycles = 100
     0.000000000  0.0.0   enter .TAU application
@@ -39,7 +39,7 @@ fn a_call_has_its_stack_and_the_time_of_all_its_frames() {
     0.000009000  0.0.0             4.500            3.499  .TAU application => a
     0.000000000  0.0.0             9.500            5.000  .TAU application
 ";
-    assert_eq!(converted(Format::Calls, &input(move || trace(vec![events(&list)]))), expected);
+    assert_eq!(converted("calls", &input(move || trace(vec![events(&list)]))), expected);
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn deep_recursion_does_not_make_long_lines() {
         let many = |kind: EventKind| std::iter::repeat_n((0, kind), 5000);
         trace(vec![events(&many(Enter(A)).chain(many(Exit(A))).collect::<Vec<_>>())])
     };
-    for format in [Format::Text, Format::Calls] {
+    for format in ["text", "calls"] {
         assert!(converted(format, &input(deep)).lines().all(|line| line.len() < 300));
     }
 }

@@ -1,4 +1,4 @@
-//! What is to be converted.
+//! The input of a conversion: a trace that is cut, counted, and read as often as needed.
 
 use std::io;
 use std::sync::Arc;
@@ -66,7 +66,7 @@ impl Input {
     }
 
     /// Starts a pass over the trace as TAU's records.
-    pub(crate) fn records(&self) -> io::Result<Records> {
+    pub fn records(&self) -> io::Result<Records> {
         let Some(archive) = self.archive.as_ref().filter(|_| self.cut.keeps_whole_threads()) else {
             return Ok(self.trace()?.into());
         };

@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 use tau_model::{Event, EventKind, Message, ProblemKind, Run};
 
 use super::{Arrow, Mark, Point};
-use crate::RecentFlows;
-use crate::events::count_problem;
-use crate::matching::{Match, Matcher};
+use tau_trace::RecentFlows;
+use tau_trace::count_problem;
+use tau_trace::matching::{Match, Matcher};
 
 /// How many ends of each kind are sure to be remembered while they wait for their other ends.
 const REMEMBERED: usize = 100_000;

@@ -6,11 +6,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use tau_model::Run;
 
-use crate::export::{Input, Output};
-use crate::tau::{Definition, Record, Records};
-use crate::{Events, Merge};
+use crate::trace::Output;
+use tau_trace::Input;
+use tau_trace::tau::{Definition, Record, Records};
+use tau_trace::{Events, Merge};
 
-pub(super) struct Census {
+pub(super) struct Header {
     pub date: String,
     pub records: u64,
     /// How many threads have records.
@@ -23,7 +24,7 @@ pub(super) struct Census {
     pub trace: Records,
 }
 
-impl Census {
+impl Header {
     pub fn of(input: &Input) -> io::Result<Self> {
         let (counted, trace) = (input.records()?, input.records()?);
         if (&counted.edf, &counted.places) != (&trace.edf, &trace.places) {
