@@ -9,6 +9,7 @@ use tau_testkit::stdout_of;
 #[test]
 fn mistakes_get_one_error_on_their_own_line() {
     let expected = lines_with("rejected", "//~ ");
+    assert!(!expected.is_empty());
     for mode in [Mode::Off, Mode::On] {
         let errors: Vec<_> =
             diagnostics("rejected", mode).into_iter().filter(|d| d.0 == "error").collect();

@@ -90,6 +90,7 @@ proptest! {
             profile.locations[0].rows.iter().map(|row| row.totals.measures[0]).collect()
         };
         let (before, after) = (measures(&written), measures(&load(folder.path())));
+        prop_assert_eq!(before.len(), after.len());
         prop_assert_eq!((after[0].inclusive % 1000.0, after[0].exclusive % 1000.0), (0.0, 0.0));
         prop_assert_eq!(after.iter().map(|m| m.exclusive.round()).sum::<f64>(), after[0].inclusive);
         let changes = before.iter().zip(&after).map(|(a, b)| (a.exclusive - b.exclusive).round().abs());

@@ -3,6 +3,7 @@
 mod built;
 
 pub mod bench;
+pub mod fixtures;
 pub mod mpi;
 pub mod record;
 pub mod samples;

@@ -123,6 +123,8 @@ proptest! {
     ) {
         let profile = Ran::new(&format!("script {}", steps.join(" ")), "").profile();
         let forward: f64 = steps.iter().filter_map(|step| step.parse::<f64>().ok()).map(f64::abs).sum();
+        let mut started = steps.iter().filter_map(|step| step.strip_prefix('>'));
+        prop_assert!(started.all(|name| rows(&profile).contains_key(name)));
         for (name, row) in rows(&profile) {
             let starts = steps.iter().filter(|step| step.strip_prefix('>') == Some(&name)).count();
             prop_assert_eq!(row.calls, starts.max(usize::from(name == ROOT_NAME)) as u64);

@@ -146,7 +146,7 @@ fn a_wait_for_a_cpu_is_in_the_same_timer_as_its_time() {
     }
     let rows = rows(&ran.profile());
     let [time, blocked] = [0, 1].map(|metric| values(&rows, "short", metric)[0]);
-    assert!(blocked <= time, "{blocked} of {time} ns");
+    assert!(0.0 < blocked && blocked <= time, "{blocked} of {time} ns");
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn a_counter_that_runs_part_of_the_time_is_scaled_and_marked() {
     for metric in [1, 2] {
         // Half of the faults are counted, whatever share of the time they took.
         let share = leaf.coverage(metric).partial_share().unwrap();
-        assert!((0.1..0.9).contains(&share), "{share}");
+        assert!(0.0 < share && share < 1.0, "{share}");
         assert!((5000.0..7500.0).contains(&(leaf[metric].exclusive * share + 1.0)), "{leaf:?}");
     }
     assert!(ran.stderr().contains("cycles is an estimate: it was counted "), "{}", ran.stderr());
@@ -295,6 +295,8 @@ fn each_reason_for_a_missing_metric_has_its_own_message() {
     if machine.paranoia() <= Some(2) {
         assert_eq!(names(&profile), expected);
         assert_nested(&profile, expected.len() - 2, 10.0);
+    } else {
+        tau_testkit::skip("kernel.perf_event_paranoid is above 2, so nothing was counted");
     }
 }
 

@@ -54,7 +54,10 @@ fn tasks_on_multi_threaded_tokio_appear_under_their_launcher() {
         calls.collect::<Vec<_>>(),
         ["query 500", "request 100", "serve 1", "serve [task] 100"]
     );
-    for line in (1..profile.locations.len()).flat_map(|worker| tree(&profile, worker)) {
+    let on_workers: Vec<_> =
+        (1..profile.locations.len()).flat_map(|at| tree(&profile, at)).collect();
+    assert!(on_workers.iter().any(|line| line.contains("/query ")), "{on_workers:?}");
+    for line in on_workers {
         assert!(line.starts_with("serve 0 0 ") || line.starts_with("serve/serve [task]"), "{line}");
     }
     let query = futures(&profile, "query");

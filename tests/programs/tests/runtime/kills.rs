@@ -1,6 +1,6 @@
 //! Data outlives the program, however that ends.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -13,8 +13,14 @@ use crate::*;
 fn start(folder: &Path, arguments: &str, settings: &str) -> Child {
     let mut command = scenario(folder, arguments, settings);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    assert_eq!(next_line(&mut child), "ready\n");
     child
+}
+
+fn next_line(child: &mut Child) -> String {
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    line
 }
 
 fn kill(mut child: Child) {
@@ -34,11 +40,10 @@ fn every_ending_keeps_its_status_its_finished_calls_and_its_open_timers() {
         let ran = Ran::any_status(&arguments, "TAU_TRACE=1");
         assert_eq!(ran.output.status, Ran::any_status(&arguments, "").output.status, "{how}");
         let profile = ran.profile();
-        let rows = rows(&profile);
-        assert_eq!(
-            [rows["finished"].calls, rows["outer"].calls, rows["inner"].calls],
-            [1000, 1, 1]
-        );
+        for rows in [rows(&profile), rows(&traces::folded(ran.folder.path()))] {
+            let calls = ["finished", "outer", "inner"].map(|name| rows[name].calls);
+            assert_eq!(calls, [1000, 1, 1], "{how}");
+        }
         let killed = ran.output.status.signal().is_some();
         let partial = profile.locations[0].rows.iter().filter(|row| row.partial).count();
         assert_eq!(profile.run.processes[0].state == ProcessState::Unfinished, killed, "{how}");
@@ -79,6 +84,7 @@ fn a_trace_that_is_being_written_reads_the_same_in_each_pass() {
         kill(child);
         let second = Profile::collect(&mut tau_trace::fold(open().unwrap()));
         assert_eq!(rows(&first), rows(&second));
+        assert!(rows(&first)["finished"].calls >= 1000, "{keep}: {:?}", rows(&first));
         let is_expected = |kind| matches!(kind, ProblemKind::Partial | ProblemKind::Lost);
         assert!(first.run.problems.iter().all(|p| is_expected(p.kind)), "{:?}", first.run.problems);
         if !keep.contains("last") {
@@ -91,6 +97,7 @@ fn a_trace_that_is_being_written_reads_the_same_in_each_pass() {
 
 #[test]
 fn two_hundred_kills_at_random_moments_lose_no_finished_call() {
+    let mut runs_with_steps = [0, 0];
     for attempt in 0..200u64 {
         let folder = tau_testkit::scratch();
         let traced = attempt % 2 == 1;
@@ -103,11 +110,13 @@ fn two_hundred_kills_at_random_moments_lose_no_finished_call() {
             |rows: &BTreeMap<_, Totals>, name: &str| rows.get(name).map_or(0, |row| row.calls);
         let found = rows(&profile);
         let steps = calls(&found, "step");
+        runs_with_steps[usize::from(traced)] += u32::from(steps > 1);
         for name in ["finished", "recursive"] {
             assert!((3 * steps.saturating_sub(1)..=3 * steps).contains(&calls(&found, name)));
         }
         assert_eq!(stack(&profile).first(), Some(&"outer"));
-        assert!(profile.run.problems.iter().all(|problem| problem.kind == ProblemKind::Partial));
+        let problems: Vec<_> = profile.run.problems.iter().map(|problem| problem.kind).collect();
+        assert_eq!(problems, [ProblemKind::Partial]);
         let whole = time(&found[ROOT_NAME]).inclusive;
         assert!(
             whole < 600e9 && found.values().all(|row| time(row).inclusive <= whole * 1.000_001)
@@ -120,6 +129,7 @@ fn two_hundred_kills_at_random_moments_lose_no_finished_call() {
             assert!(total(&folded).wrapping_sub(total(&found)) <= 1, "{found:?}");
         }
     }
+    assert!(!runs_with_steps.contains(&0), "no run with a trace, or none without, had a call");
 }
 
 #[test]
@@ -149,12 +159,26 @@ fn a_kill_keeps_the_last_snapshot() {
     assert_eq!(rows(&traces::folded(folder.path()))["finished"].calls, 1000);
 }
 
+/// The trace file goes on growing after a snapshot, but the run file may lack the names that the
+/// later events use. So both must end at the snapshot.
 #[test]
 fn a_killed_trace_ends_at_the_last_snapshot_too() {
     let folder = tau_testkit::scratch();
-    let child = start(folder.path(), "forever", "TAU_SNAPSHOT=100ms TAU_TRACE=1");
-    std::thread::sleep(Duration::from_millis(270));
+    let mut command = scenario(folder.path(), "dictated", "TAU_SNAPSHOT=1h TAU_TRACE=1");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut size_after = |steps: String| {
+        writeln!(child.stdin.as_mut().unwrap(), "{steps}").unwrap();
+        assert_eq!(next_line(&mut child), "\n");
+        let run = runfile::find_run(folder.path()).unwrap();
+        let trace = listing(&run).into_iter().find(|name| name.ends_with(".trace")).unwrap();
+        run.join(trace).metadata().unwrap().len()
+    };
+    let at_snapshot = size_after(">before 1 <before ".repeat(1000) + "!");
+    assert!(size_after(">after 1 <after ".repeat(50_000)) > at_snapshot);
     kill(child);
-    let calls = |profile: Profile| rows(&profile).get("finished").map_or(0, |row| row.calls);
-    assert!(calls(traces::folded(folder.path())) <= calls(read(folder.path())) + 25_000);
+    for profile in [read(folder.path()), traces::folded(folder.path())] {
+        let calls: Vec<_> =
+            rows(&profile).into_iter().map(|(name, row)| (name, row.calls)).collect();
+        assert_eq!(calls, [(ROOT_NAME.to_owned(), 1), ("before".to_owned(), 1000)]);
+    }
 }

@@ -8,6 +8,7 @@ fn allocations_are_exact_under_recursion_in_profiles_traces_and_text() {
     let mut command = tau_testkit::command(env!("CARGO_BIN_EXE_counted"), folder.path());
     let ran = Ran { output: command.env("TAU_TRACE", "1").output().unwrap(), folder };
     let profile = ran.profile();
+    assert_eq!(profile.locations.len(), 2);
     for thread in profile.locations.chunks(1) {
         let rows = rows_of(&profile, thread);
         let figures = |name: &str| {

@@ -122,18 +122,21 @@ fn damaged_files_are_read_as_far_as_they_go() {
     let files = listing(&folder).into_iter().map(|name| folder.join(name));
     let files: Vec<_> = files.map(|path| (std::fs::read(&path).unwrap(), path)).collect();
     let edits = proptest::collection::vec((0..6000usize, proptest::num::u8::ANY), 1..40);
+    let opened = std::cell::Cell::new(0);
     proptest::proptest!(seeded(60), |(file in 0..2usize, edits in edits, length in 0..100_000usize)| {
         let (whole, path) = &files[file];
         let mut bytes = whole[..length].to_vec();
         edits.iter().filter(|edit| edit.0 < length).for_each(|&(at, byte)| bytes[at] = byte);
         std::fs::write(path, bytes).unwrap();
         if let Ok(trace) = runfile::open_trace(&folder) {
+            opened.set(opened.get() + 1);
             Profile::collect(&mut runfile::open_profile(&folder).unwrap());
             let folded = Profile::collect(&mut tau_trace::fold(tau_trace::repair(trace)));
             assert!(!folded.run.problems.is_empty(), "the cut is reported");
         }
         std::fs::write(path, whole).unwrap();
     });
+    assert!(opened.get() >= 30, "only {} damaged runs opened", opened.get());
 }
 
 #[test]
@@ -141,7 +144,7 @@ fn a_newer_format_is_refused_as_too_new() {
     let ran = Ran::new("distinct 1", EVERYTHING);
     let path = ran.run_folder().join("0.0.run");
     let mut bytes = std::fs::read(&path).unwrap();
-    bytes[8] = 2;
+    bytes[8] = u8::MAX; // The lowest byte of the version.
     std::fs::write(&path, bytes).unwrap();
     let error = runfile::open_profile(&ran.run_folder()).err().unwrap().to_string();
     assert!(error.contains("0.0.run: it is too new"), "{error}");

@@ -13,6 +13,7 @@ pub fn folded(folder: &Path) -> Profile {
 /// Compares in the clock's own ticks, where nothing is rounded.
 pub fn assert_trace_folds_to_profile(ran: &Ran) {
     let profile = Profile::collect(&mut runfile::open_profile_in_ticks(&ran.run_folder()).unwrap());
+    assert!(rows(&profile).len() > 1, "nothing was recorded");
     let folded = folded(ran.folder.path());
     assert_eq!((&folded.run.problems, folded.locations.len()), (&vec![], profile.locations.len()));
     for (mut own, mut folded) in profile.locations.into_iter().zip(folded.locations) {

@@ -79,6 +79,7 @@ fn a_faster_stencil_helps_until_another_rank_is_the_slowest() {
     });
     let path = job.critical_path(&[what_if("stencil", 4.0, 0), what_if("diagnostics", 4.0, 0)]);
     assert!(row(&path, "stencil").unwrap().share > 0.99);
+    assert_eq!(path.predictions.len(), 3, "each alone, and both together");
     for (prediction, name) in path.predictions.iter().zip(["stencil", "diagnostics"]) {
         assert_eq!(prediction.wall, job.changed(name, |time| time / 4).length());
     }

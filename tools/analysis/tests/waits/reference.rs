@@ -1,10 +1,10 @@
-//! Traces that Score-P and TAU recorded, against a plain count over all their events in memory.
+//! Traces in the formats of Score-P and TAU, against a plain count over all their events in memory.
 
 use std::collections::HashMap;
 
 use tau_analysis::waits::{Kind, Options};
 use tau_model::EventKind::{Enter, Recv, Send};
-use tau_testkit::shared;
+use tau_testkit::{fixtures, shared};
 use tau_trace::Events;
 
 /// The number of messages, and the time from each receive's call to a later send.
@@ -29,8 +29,12 @@ fn late_senders(trace: tau_model::Trace) -> (u64, u64) {
 
 #[test]
 fn late_senders_agree_with_a_plain_count() {
-    for name in ["otf2/ping-pong-otf2", "otf2/ping-pong-otf2-papi", "traces/mpi4"] {
-        let Some(folder) = shared(&format!("reference/{name}")) else { return };
+    let ours = fixtures::exchange();
+    let by_hand = (2_500_110 - 30 + 64_000_020 - 2_506_000) * 1000;
+    assert_eq!(late_senders(tau_trace::open(ours.path()).unwrap()), (2, by_hand));
+    let others = ["otf2/ping-pong-otf2", "otf2/ping-pong-otf2-papi", "traces/mpi4"];
+    let others = others.iter().filter_map(|name| shared(&format!("reference/{name}")));
+    for folder in others.chain([ours.path().to_owned()]) {
         let open = || tau_trace::open(&folder);
         let (messages, lost) = late_senders(open().unwrap());
         let waits = tau_analysis::waits::waits(&open, &Options::default(), &mut |_| {}).unwrap();
@@ -38,7 +42,7 @@ fn late_senders_agree_with_a_plain_count() {
         assert_eq!(
             (waits.overview.messages, found.map(|f| f.lost).sum()),
             (messages, lost),
-            "{name}"
+            "{folder:?}"
         );
         assert!(messages > 0 && lost > 0 && waits.overview.unmatched_sends == 0);
 

@@ -79,7 +79,9 @@ fn failure(page: &str, folder: &Path) -> Option<String> {
 }
 
 fn assert_none(failures: impl Iterator<Item = Option<String>>) {
-    let failures: String = failures.flatten().collect();
+    let outcomes: Vec<_> = failures.collect();
+    assert!(!outcomes.is_empty(), "no page was run");
+    let failures: String = outcomes.into_iter().flatten().collect();
     assert!(failures.is_empty(), "{failures}");
 }
 

@@ -1,5 +1,6 @@
 //! The commands that answer from profiles, through the front door.
 
+mod foreign;
 mod planted;
 mod public;
 mod shapes;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tau_testkit::shared;
+use tau_testkit::{fixtures, shared};
 
 use crate::{assert_near, json, named, number, tau};
 
@@ -19,7 +19,7 @@ fn exclusive(file: &Path, wanted: impl Fn(&str) -> bool) -> f64 {
 
 #[test]
 fn no_reference_profile_upsets_any_command() {
-    let Some(profiles) = shared("reference/profiles") else { return };
+    let others = shared("reference/profiles").into_iter().flat_map(|it| it.read_dir().unwrap());
     let commands = [
         "report --by=crate",
         "report --tree",
@@ -28,7 +28,7 @@ fn no_reference_profile_upsets_any_command() {
         "matrix",
         "diff . . --fail-over=0",
     ];
-    for folder in fs::read_dir(profiles).unwrap().map(|entry| entry.unwrap().path()) {
+    for folder in others.map(|entry| entry.unwrap().path()).chain(fixtures::profiles()) {
         for arguments in commands {
             let output = tau(&folder, arguments).output().unwrap();
             let error = String::from_utf8_lossy(&output.stderr);

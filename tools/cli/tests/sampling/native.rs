@@ -127,5 +127,6 @@ fn a_limit_on_the_size_of_files_ends_only_the_samples() {
         "ulimit -f 1; exec $0 run -q --sample -- env -u TAU_SAMPLING -u TAU_PROFILE $1 split 200";
     let mut shell = folder.command("sh", "-c");
     let output = shell.args([limited, crate::TAU]).arg(crate::sampled()).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    let is_told = String::from_utf8_lossy(&output.stderr).contains("samples are lost");
+    assert!(output.status.success() && is_told, "{output:?}");
 }

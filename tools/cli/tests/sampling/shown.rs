@@ -26,6 +26,7 @@ fn estimates_are_exported_and_viewed_apart_from_what_was_measured() {
     let under = |start: &str| {
         sampled.iter().filter(|line| line.0.starts_with(start)).map(|line| line.1).sum::<f64>()
     };
+    assert!(under(".TAU application;sampled::fat;sampled::seventy") > 0.0);
     assert_eq!(under(""), tree.estimate("{.TAU application}"));
     assert_eq!(
         under(".TAU application;sampled::fat;sampled::seventy"),
@@ -48,6 +49,7 @@ fn samples_are_exported_whatever_was_measured_in_place_of_time() {
             .envs([("TAU_SAMPLE_EVENTS", "CPU_TIME"), ("TAU_METRICS", "CPU_TIME")]),
     );
     let exported: f64 = folded(&folder, "--samples").iter().map(|line| line.1).sum();
+    assert!(exported > 0.0);
     assert_eq!(exported, folder.tree("").estimate("{.TAU application}"));
 }
 

@@ -90,9 +90,10 @@ fn blocked_and_real_time_add_up_to_what_the_program_measured() {
     let times: Vec<f64> =
         printed.split_whitespace().map(|time| time.parse().expect("a time")).collect();
     let (blocked, real) = (folder.tree("--metric BLOCKTIME"), folder.tree("--metric REALTIME"));
-    for (estimate, truth) in
-        [(blocked.estimate("{sampled::nap}"), 5e8), (real.estimate("{.TAU application}"), times[1])]
-    {
+    for (estimate, truth) in [
+        (blocked.estimate("{sampled::nap}"), times[0]),
+        (real.estimate("{.TAU application}"), times[1]),
+    ] {
         assert!((estimate / truth - 1.0).abs() < 0.2, "{estimate} {truth}");
     }
     assert_eq!(real.answer["sources"][0]["frequency"], 500);
@@ -128,7 +129,7 @@ fn samples_that_find_no_room_are_counted() {
     stdout_of(program.env("TAU_SAMPLE_STACK", "62K"));
     let (total, tree) = (number(&folder.json("report")["total"]), folder.tree(""));
     let (kept, lost) = (tree.estimate("{.TAU application}"), number(&tree.answer["lost"]));
-    assert!((kept + lost - total).abs() <= 30.0, "{kept} + {lost} of {total}");
+    assert!(kept > 0.0 && (kept + lost - total).abs() <= 30.0, "{kept} + {lost} of {total}");
     assert_eq!(lost > 0.0, tree.problems().contains("came faster than they could be written"));
 }
 

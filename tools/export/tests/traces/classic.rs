@@ -4,15 +4,27 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tau_model::{ProblemKind, Profile, ProfileReader, text};
-use tau_testkit::{scratch, shared};
+use tau_testkit::{fixtures, scratch, shared};
 use tau_trace::{Cut, Input};
 
 use crate::made::profile;
 use crate::{converted, input, named, showcase};
 
-fn cases() -> Vec<PathBuf> {
-    let Some(traces) = shared("reference/traces") else { return Vec::new() };
-    ["single", "names", "threads", "mpi4"].map(|case| traces.join(case)).into()
+/// Runs `check` on our own fixture, and on TAU's real traces where they are available.
+fn for_each_case(check: impl Fn(PathBuf)) {
+    check(fixtures::exchange().path().to_owned());
+    if let Some(traces) = shared("reference/traces") {
+        ["single", "names", "threads", "mpi4"]
+            .map(|case| traces.join(case))
+            .into_iter()
+            .for_each(check);
+    }
+}
+
+/// What `tau_convert` wrote for a case. Our own fixture has it beside the trace.
+fn recorded(case: &Path, name: &str) -> String {
+    let read = |folder: &Path| fs::read_to_string(folder.join(name).with_extension("txt"));
+    read(case).or_else(|_| read(&case.join("expected"))).unwrap()
 }
 
 fn whole(path: &Path) -> Input {
@@ -40,7 +52,7 @@ fn rows(reader: &mut dyn ProfileReader) -> Vec<String> {
 
 #[test]
 fn taus_traces_fold_to_taus_profiles() {
-    for case in cases() {
+    for_each_case(|case| {
         let files = text::TextFiles::in_folder(&case).unwrap().unwrap();
         let expected = rows(&mut text::TextReader::new(files));
         for path in [case.clone(), case.join("merged.trc")] {
@@ -48,12 +60,12 @@ fn taus_traces_fold_to_taus_profiles() {
             assert_eq!(rows(&mut folded), expected, "{path:?}");
             assert_eq!(folded.run().problems, []);
         }
-    }
+    });
 }
 
 #[test]
 fn merging_gives_the_bytes_of_tau_merge() {
-    for case in cases() {
+    for_each_case(|case| {
         let folder = scratch();
         let (trc, edf) = (folder.path().join("t.trc"), folder.path().join("t.edf"));
         assert_eq!(named("tau-trace").write_trace_folder(&whole(&case), &trc).unwrap(), []);
@@ -62,7 +74,7 @@ fn merging_gives_the_bytes_of_tau_merge() {
             fs::read_to_string(edf).unwrap(),
             fs::read_to_string(case.join("tau.edf")).unwrap()
         );
-    }
+    });
 }
 
 /// What `tau_convert` would have written without its defects.
@@ -105,13 +117,13 @@ fn converting_gives_the_text_of_tau_convert() {
         ("pv", "pv"),
         ("vampir", "vampir_fixed"),
     ];
-    for case in cases() {
+    for_each_case(|case| {
         for (format, name) in formats {
-            if format == "pv" && case.ends_with("threads") {
+            let has_threads = case.join("tautrace.0.0.1.trc").exists();
+            if format == "pv" && has_threads {
                 continue; // TAU mixes up the threads' stacks: see the next test.
             }
-            let recorded = fs::read_to_string(case.join(format!("expected/{name}.txt"))).unwrap();
-            let expected = corrected(&recorded, format);
+            let expected = corrected(&recorded(&case, name), format);
             for path in [case.clone(), case.join("merged.trc")] {
                 assert_eq!(
                     undated(&converted(format, &whole(&path))),
@@ -120,12 +132,11 @@ fn converting_gives_the_text_of_tau_convert() {
                 );
             }
         }
-    }
+    });
 }
 
 #[test]
 fn pv_keeps_a_stack_for_each_thread() {
-    let Some(case) = shared("reference/traces/threads") else { return };
     let exchanges = |text: &str| {
         let lines =
             text.lines().filter(|line| line.contains("EXCHANGE") && !line.contains("DOWNTO IDLE"));
@@ -133,8 +144,13 @@ fn pv_keeps_a_stack_for_each_thread() {
             .map(|line| line.split(' ').enumerate().filter(|w| w.0 != 4).map(|w| w.1).collect())
             .collect::<Vec<String>>()
     };
-    let right = fs::read_to_string(case.join("expected/vampir_fixed.txt")).unwrap();
-    assert_eq!(exchanges(&converted("pv", &whole(&case))), exchanges(&right));
+    let ours = fixtures::exchange();
+    for case in [Some(ours.path().to_owned()), shared("reference/traces/threads")].iter().flatten()
+    {
+        let right = exchanges(&recorded(case, "vampir_fixed"));
+        assert!(right.len() > 20);
+        assert_eq!(exchanges(&converted("pv", &whole(case))), right);
+    }
 }
 
 #[test]

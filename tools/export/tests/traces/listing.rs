@@ -49,6 +49,7 @@ fn deep_recursion_does_not_make_long_lines() {
         trace(vec![events(&many(Enter(A)).chain(many(Exit(A))).collect::<Vec<_>>())])
     };
     for format in ["text", "calls"] {
-        assert!(converted(format, &input(deep)).lines().all(|line| line.len() < 300));
+        let text = converted(format, &input(deep));
+        assert!(text.lines().count() >= 5000 && text.lines().all(|line| line.len() < 300));
     }
 }

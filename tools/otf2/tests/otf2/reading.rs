@@ -26,6 +26,24 @@ fn score_p_archives_read_as_libotf2_reads_them() {
 }
 
 #[test]
+fn a_job_that_libotf2_wrote_reads_as_libotf2_reads_it() {
+    let Some(mut python) = python_with("otf2") else { return };
+    let folder = scratch();
+    let archive = folder.path().join("archive");
+    stdout_of(python.arg(workspace().join("tools/otf2/tests/otf2/ping_pong.py")).arg(&archive));
+    let (run, events) = read_all(tau_otf2::open(&archive).unwrap(), 7);
+    assert_eq!((&run.problems, &*run.metrics[1].name), (&vec![], "PAPI_TOT_CYC"));
+    assert_eq!((&*run.processes[1].host, run.processes[1].node), ("alpha", 1));
+    assert_eq!(run.communicators[0].members, [0, 1]);
+    let main = run.regions.iter().find(|region| region.name == "main").unwrap();
+    assert_eq!((&*main.file, main.line), ("ping-pong.c", 5));
+    assert_eq!(events.iter().map(Vec::len).collect::<Vec<_>>(), [22, 22]);
+
+    let theirs = listing::by_python(&archive.join("traces.otf2"), false).unwrap();
+    listing::assert_same(&listing::of_model(&run, &events), &theirs, 2);
+}
+
+#[test]
 fn mapping_tables_and_clock_offsets_apply_as_in_libotf2() {
     let (sample, folder) = (Sample::new(1, 60), scratch());
     sample.write(folder.path());

@@ -16,7 +16,8 @@ pub fn pass(nanoseconds: i64) {
     NOW.fetch_add(nanoseconds as u64, Ordering::Relaxed);
 }
 
-/// `>a` starts the timer `a`, `<a` stops it, and a number moves the clock by that much.
+/// `>a` starts the timer `a`, `<a` stops it, `!` writes the files, and a number moves the clock by
+/// that many nanoseconds.
 pub fn run(steps: &[String]) {
     start();
     steps.iter().for_each(|step| take(step));
@@ -35,6 +36,7 @@ fn take(step: &str) {
     match step.split_at(1) {
         (">", name) => Timer::new(name).start(),
         ("<", name) => Timer::new(name).stop(),
+        ("!", "") => tau::dump(),
         _ => pass(step.parse().expect("a number of nanoseconds")),
     }
 }
