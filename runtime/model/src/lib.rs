@@ -14,6 +14,7 @@ mod run;
 mod stats;
 mod trace;
 
+pub mod call_tree;
 pub mod groups;
 pub mod input;
 pub mod metrics;
@@ -26,6 +27,7 @@ pub mod setting;
 pub mod text;
 pub mod tracefile;
 
+pub use call_tree::{CallTree, TreeNode};
 pub use display::display_with;
 pub use error::{Error, Result, too_new};
 pub use lookup::Lookup;

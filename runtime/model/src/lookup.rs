@@ -16,10 +16,16 @@ impl Lookup {
     /// The number of `key`, which `is_it` tells from others with its hash. A new key gets the next.
     #[inline]
     pub fn number(&mut self, key: impl Hash, is_it: impl Fn(usize) -> bool) -> usize {
+        self.number_by_hash(self.hasher.hash_one(key), is_it)
+    }
+
+    /// The same for a caller that hashes all its keys itself.
+    #[inline]
+    pub fn number_by_hash(&mut self, hash: u64, is_it: impl Fn(usize) -> bool) -> usize {
         if self.count as usize >= self.slots.len() / 4 * 3 {
             self.grow();
         }
-        let hash = self.hasher.hash_one(key) as u32 | 1;
+        let hash = hash as u32 | 1;
         let place = self.search(hash, is_it);
         if self.slots[place].0 == 0 {
             self.slots[place] = (hash, self.count);

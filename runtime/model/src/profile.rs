@@ -3,7 +3,7 @@
 use std::ops::{AddAssign, Index, IndexMut};
 
 use crate::metrics::Coverage;
-use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, ValueId, ValueStats};
+use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, TreeNode, ValueId, ValueStats};
 
 /// Yields the profile of one location at a time, so that a run of any size fits in memory.
 pub trait ProfileReader {
@@ -190,28 +190,6 @@ pub struct Row {
     pub totals: Totals,
     /// Whether a call was open when an unfinished process was last seen.
     pub partial: bool,
-}
-
-/// The calls of one region along one path.
-///
-/// Recursion is folded. A call to a region that is already on the path is a leaf with
-/// [`folds_to`](Self::folds_to) set: it holds those calls and their exclusive values, and the calls
-/// that they make appear under the ancestor. A node's inclusive value is always its exclusive value
-/// plus its children's inclusive values, and its `subrs` the sum of its children's calls, so the
-/// tree adds up; [`Row`] has a recursive region's true inclusive value.
-///
-/// With `TAU_CALLPATH_DEPTH=k` a call folds only to an ancestor whose last `k` regions equal its
-/// own, so a region can occur more than once on a path.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TreeNode {
-    /// An index into the tree; `None` for the root.
-    pub parent: Option<u32>,
-    /// The region.
-    pub region: RegionId,
-    /// For a recursive call, the index of the ancestor that it continues in.
-    pub folds_to: Option<u32>,
-    /// Its figures.
-    pub totals: Totals,
 }
 
 /// One of TAU's `a => b => c` rows.

@@ -10,7 +10,7 @@ mod sheet;
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -42,8 +42,8 @@ pub fn pprof_main(program: &'static str) -> ExitCode {
     }
     for remark in &remarks.texts {
         let lines: Vec<_> = remark.lines().map(|line| printable(line.as_bytes())).collect();
-        let _ =
-            writeln!(io::stderr(), "{program}: {}", String::from_utf8_lossy(&lines.join(&b'\n')));
+        let text = String::from_utf8_lossy(&lines.join(&b'\n')).into_owned();
+        let _ = writeln!(tau_text::Escaping::new(io::stderr()), "{program}: {text}");
     }
     if remarks.failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS }
 }
@@ -63,11 +63,15 @@ impl Remarks {
 }
 
 fn run(program: &'static str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
-    let out = &mut io::stdout().lock();
     // Google's flags, such as `-http`, would be read as clusters of ours.
     arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
     let options = options::parse(program, arguments).unwrap_or_else(|error| error.exit());
-    show(out, &options, remarks)
+    let mut out = io::stdout().lock();
+    // Scripts get TAU's bytes. A terminal must not obey the direction characters among them.
+    match out.is_terminal() {
+        true => show(&mut tau_text::Escaping::new(out), &options, remarks),
+        false => show(&mut out, &options, remarks),
+    }
 }
 
 fn find_source(options: &Options) -> Result<Source> {

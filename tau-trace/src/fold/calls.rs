@@ -1,9 +1,9 @@
 //! The rows and the call tree of one location, in exact integers until the end.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tau_model::{
-    Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row, Spread, Totals,
-    TreeNode,
+    CallTree, Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row,
+    Spread, Totals, TreeNode,
 };
 
 use crate::{CallStack, Frame};
@@ -45,7 +45,7 @@ impl Ended {
 }
 
 /// What nodes and rows both have; the vectors hold a value for each metric.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Sums {
     calls: u64,
     subrs: u64,
@@ -75,10 +75,10 @@ fn add_each(sums: &mut [u64], values: &[u64]) {
     sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(value));
 }
 
-struct Node {
-    parent: Option<usize>,
-    region: RegionId,
-    folds_to: Option<usize>,
+/// What a node of the tree holds while the trace is folded.
+#[derive(Default)]
+struct NodeState {
+    /// The index of its region's row.
     row: usize,
     /// The child that was entered last, which spares most look-ups.
     last_child: Option<usize>,
@@ -102,8 +102,7 @@ pub(super) struct Closed {
 
 pub(super) struct Calls {
     fold_depth: usize,
-    nodes: Vec<Node>,
-    children: FxHashMap<(usize, RegionId), usize>,
+    nodes: CallTree<RegionId, NodeState, FxBuildHasher>,
     rows: Vec<FlatRow>,
     row_of: FxHashMap<RegionId, usize>,
     /// The node of each open frame.
@@ -123,8 +122,7 @@ impl Calls {
         let zeros = vec![0; metrics.max(1)];
         let mut calls = Self {
             fold_depth: fold_depth.max(1) as usize,
-            nodes: Vec::new(),
-            children: FxHashMap::default(),
+            nodes: CallTree::default(),
             rows: Vec::new(),
             row_of: FxHashMap::default(),
             stack: CallStack::default(),
@@ -134,7 +132,7 @@ impl Calls {
             suspended: Vec::new(),
             before_suspended: 0,
         };
-        calls.add_node(None, root);
+        calls.node(None, root);
         calls
     }
 
@@ -149,12 +147,12 @@ impl Calls {
         let caller = self.stack.innermost().map(|frame| frame.data);
         let node = caller.map_or(ROOT, |caller| self.child(self.continued(caller), region));
         if let EventKind::Enter(_) = event.kind {
-            self.nodes[node].sums.calls += 1;
+            self.nodes[node].totals.sums.calls += 1;
             if let Some(caller) = caller {
-                self.rows[self.nodes[caller].row].sums.subrs += 1;
+                self.rows[self.nodes[caller].totals.row].sums.subrs += 1;
             }
         }
-        let row = &mut self.rows[self.nodes[node].row];
+        let row = &mut self.rows[self.nodes[node].totals.row];
         if row.open == 0 {
             // The pop that closes this outermost frame adds what is charged by then.
             let sums = row.sums.inclusive.iter_mut().zip(&self.charged);
@@ -177,7 +175,7 @@ impl Calls {
         let frame = self.stack.pop(event.time)?;
         let call = frame.call_times(event.time);
         let closed = Closed { frame: event.time - frame.began, call: call.inclusive };
-        let node = &mut self.nodes[frame.data];
+        let node = &mut self.nodes[frame.data].totals;
         if ends_call {
             node.sums.ended.add(Ended::call(call.inclusive, call.exclusive));
         } else {
@@ -198,7 +196,7 @@ impl Calls {
         let Some(frame) = self.stack.innermost() else {
             return self.previous.copy_from_slice(&self.readings);
         };
-        for (i, exclusive) in self.nodes[frame.data].sums.exclusive.iter_mut().enumerate() {
+        for (i, exclusive) in self.nodes[frame.data].totals.sums.exclusive.iter_mut().enumerate() {
             let step = self.readings[i].saturating_sub(self.previous[i]);
             self.previous[i] = self.readings[i];
             self.charged[i] = self.charged[i].wrapping_add(step);
@@ -208,50 +206,57 @@ impl Calls {
 
     /// The node that holds the calls made from `node`.
     fn continued(&self, node: usize) -> usize {
-        self.nodes[node].folds_to.unwrap_or(node)
+        self.nodes[node].folds_to.map_or(node, |ancestor| ancestor as usize)
     }
 
     #[inline]
     fn child(&mut self, parent: usize, region: RegionId) -> usize {
-        let last = self.nodes[parent].last_child.filter(|&last| self.nodes[last].region == region);
-        let known = last.or_else(|| self.children.get(&(parent, region)).copied());
-        let child = known.unwrap_or_else(|| self.add_node(Some(parent), region));
-        self.nodes[parent].last_child = Some(child);
+        let last = self.nodes[parent].totals.last_child;
+        let last = last.filter(|&last| self.nodes[last].region == region);
+        let child = last.unwrap_or_else(|| self.node(Some(parent as u32), region));
+        self.nodes[parent].totals.last_child = Some(child);
         child
     }
 
+    #[inline]
+    fn node(&mut self, parent: Option<u32>, region: RegionId) -> usize {
+        let count = self.nodes.len();
+        let node = self.nodes.child(parent, region) as usize;
+        if node == count {
+            self.set_up(node, region);
+        }
+        node
+    }
+
+    /// Gives a new node its row, and folds it if it is a recursive call.
     #[cold]
-    fn add_node(&mut self, parent: Option<usize>, region: RegionId) -> usize {
+    fn set_up(&mut self, node: usize, region: RegionId) {
         let sums = Sums::new(self.readings.len());
         let row = *self.row_of.entry(region).or_insert_with(|| {
             self.rows.push(FlatRow { region, open: 0, sums: sums.clone() });
             self.rows.len() - 1
         });
-        let node = self.nodes.len();
-        self.nodes.push(Node { parent, region, folds_to: None, row, last_child: None, sums });
-        self.children.extend(parent.map(|parent| ((parent, region), node)));
+        self.nodes[node].totals = NodeState { row, last_child: None, sums };
         if self.rows[row].open > 0 {
             let tail = |of| self.path(of).take(self.fold_depth).map(|n| self.nodes[n].region);
             let ancestor = self.path(node).skip(1).find(|&above| tail(above).eq(tail(node)));
-            self.nodes[node].folds_to = ancestor;
+            self.nodes[node].folds_to = ancestor.map(|ancestor| ancestor as u32);
         }
-        node
     }
 
     /// A node and its ancestors, up to the root.
     fn path(&self, node: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+        std::iter::successors(Some(node), |&node| Some(self.nodes[node].parent? as usize))
     }
 
     /// Sets the rows, the tree and what was open at `last_seen`.
     pub fn write(mut self, last_seen: u64, unfinished: bool, profile: &mut LocationProfile) {
         self.sum_up();
-        let node_id = |node: Option<usize>| node.map(|node| node as u32);
         profile.tree.extend(self.nodes.iter().map(|node| TreeNode {
-            parent: node_id(node.parent),
+            parent: node.parent,
             region: node.region,
-            folds_to: node_id(node.folds_to),
-            totals: node.sums.totals(),
+            folds_to: node.folds_to,
+            totals: node.totals.sums.totals(),
         }));
         let row =
             |row: &FlatRow| Row { region: row.region, totals: row.sums.totals(), partial: false };
@@ -261,7 +266,7 @@ impl Calls {
             profile.last_event = self.before_suspended;
             profile.stack = self.open_frames();
             for frame in &self.suspended {
-                profile.rows[self.nodes[frame.data].row].partial = unfinished;
+                profile.rows[self.nodes[frame.data].totals.row].partial = unfinished;
             }
         }
     }
@@ -270,11 +275,12 @@ impl Calls {
     fn sum_up(&mut self) {
         for index in (0..self.nodes.len()).rev() {
             let (above, below) = self.nodes.split_at_mut(index);
-            let Node { parent, row, sums, .. } = &mut below[0];
+            let TreeNode { parent, totals: NodeState { row, sums, .. }, .. } = &mut below[0];
             add_each(&mut sums.inclusive, &sums.exclusive);
             if let Some(parent) = *parent {
-                add_each(&mut above[parent].sums.inclusive, &sums.inclusive);
-                above[parent].sums.subrs += sums.calls;
+                let parent = &mut above[parent as usize].totals;
+                add_each(&mut parent.sums.inclusive, &sums.inclusive);
+                parent.sums.subrs += sums.calls;
             }
             let row = &mut self.rows[*row].sums;
             row.calls += sums.calls;

@@ -11,7 +11,6 @@ mod metrics;
 mod names;
 mod scope;
 mod summary;
-mod walk;
 
 pub mod diff;
 pub mod futures;

@@ -6,6 +6,7 @@ pub mod common;
 mod environment;
 mod launch;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -56,7 +57,8 @@ fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
         if causes.any(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("tau: {error:#}");
+        // The message may hold names from the run. If it cannot be written, the status still tells.
+        let _ = writeln!(tau_text::Escaping::new(std::io::stderr()), "tau: {error:#}");
         ExitCode::from(2)
     })
 }

@@ -24,6 +24,7 @@ pub static FORMATS: &[Format] = &[
         .warn_above(2 * GIGABYTE, "may be more than viewers that load it whole can hold")
         .read_with_a_file_per_thread(),
     trace_file("perfetto", ".pftrace", "Perfetto's protobuf, with arrows and counter tracks", timeline::perfetto)
+        .binary()
         .bytes_per_event(20)
         .warn_above(GIGABYTE / 2, "may be more than Perfetto's web viewer can hold"),
     trace_file("chrome", ".json", "Chrome's JSON", timeline::chrome)
@@ -40,7 +41,7 @@ pub static FORMATS: &[Format] = &[
     profile_folder("tau-profile", "-tau-profile", "The profile as TAU's profile.N.C.T files (a folder)", tau_profile::write, is_tau_profile),
     profile_file("folded", "", "The profile as folded stacks, for flame graphs", folded::write),
     profile_file("speedscope", ".speedscope.json", "The profile for speedscope", speedscope::write),
-    profile_file("pprof", ".pb.gz", "The profile for Google's pprof", pprof::write),
+    profile_file("pprof", ".pb.gz", "The profile for Google's pprof", pprof::write).binary(),
     profile_file("callgrind", ".callgrind", "The profile for callgrind's viewers", callgrind::write),
     profile_file("csv", "", "The profile as one table", csv::write),
     profile_folder("parquet", "-parquet", "The profile, and the trace if there is one, as Parquet tables (a folder)", parquet::write_profile, parquet::is_entry)
@@ -66,6 +67,8 @@ pub struct Format {
     pub passes: u64,
     /// For a format of profiles that can hold the trace too, what adds the trace to its folder.
     pub add_trace: Option<AddTrace>,
+    /// Whether it is a file of bytes that are not text.
+    pub is_binary: bool,
     writer: Writer,
     /// What follows the run's name in the default output. Empty means standard output.
     ending: &'static str,
@@ -137,6 +140,7 @@ impl Format {
             folder_entries,
             pair: None,
             passes: 1,
+            is_binary: false,
             add_trace: None,
             writer,
             ending,
@@ -156,6 +160,10 @@ impl Format {
 
     const fn read_with_a_file_per_thread(self) -> Self {
         Self { file_per_thread: true, ..self }
+    }
+
+    const fn binary(self) -> Self {
+        Self { is_binary: true, ..self }
     }
 
     /// The header counts the records, which takes a pass of its own.

@@ -141,7 +141,10 @@ fn notes(diff: &Diff, quote: Quote) -> Vec<String> {
     ];
     let warnings = diff.differences.iter().map(|found| {
         let (before, after) = (values(&found.before), values(&found.after));
-        format!("Warning: the runs differ in {}: {before} -> {after}", found.what)
+        match before == after {
+            true => format!("Warning: the runs within each side differ in {}: {after}", found.what),
+            false => format!("Warning: the runs differ in {}: {before} -> {after}", found.what),
+        }
     });
     notes.into_iter().flatten().chain(warnings).collect()
 }

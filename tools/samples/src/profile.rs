@@ -1,7 +1,5 @@
 //! Samples as a profile, for the tools that show and export profiles.
 
-use std::collections::HashMap;
-
 use tau_model::samples::{Frame, FrameKind, Samples, Stack};
 use tau_model::*;
 
@@ -47,10 +45,8 @@ fn location(
     regions: &[Option<RegionId>],
     run: &Run,
 ) -> LocationProfile {
-    let mut profile =
-        LocationProfile { location: stacks[0].location, ..LocationProfile::default() };
-    let (mut nodes, mut rows, mut counted) = (HashMap::new(), HashMap::new(), Vec::new());
-    for (number, stack) in stacks.iter().enumerate() {
+    let mut tree = <CallTree>::default();
+    for stack in stacks {
         let mut path = samples.paths[stack.path].clone();
         let mut native =
             stack.frames.iter().filter_map(|&frame| regions[frame as usize]).peekable();
@@ -60,25 +56,15 @@ fn location(
                 .is_some_and(|&timer| run.region(timer).function == run.region(first).function)
         });
         path.extend(native);
-        let mut parent = None;
-        for (depth, &region) in path.iter().enumerate() {
-            let exclusive = if depth + 1 == path.len() { stack.estimate } else { 0.0 };
-            let node = *nodes.entry((parent, region)).or_insert_with(|| {
-                profile.tree.push(TreeNode { parent, region, ..TreeNode::default() });
-                profile.tree.len() - 1
-            });
-            profile.tree[node].totals.measures[stack.source] +=
-                Measure { inclusive: stack.estimate, exclusive };
-            parent = Some(node as u32);
-            let row = *rows.entry(region).or_insert_with(|| {
-                counted.push(usize::MAX);
-                profile.rows.push(Row { region, ..Row::default() });
-                profile.rows.len() - 1
-            });
-            let is_outermost = std::mem::replace(&mut counted[row], number) != number;
-            let inclusive = if is_outermost { stack.estimate } else { 0.0 };
-            profile.rows[row].totals.measures[stack.source] += Measure { inclusive, exclusive };
+        let add = |totals: &mut Totals| totals.measures[stack.source].inclusive += stack.estimate;
+        if let Some(last) = tree.add_path(path, add) {
+            tree[last as usize].totals.measures[stack.source].exclusive += stack.estimate;
         }
     }
-    profile
+    LocationProfile {
+        location: stacks[0].location,
+        rows: call_tree::flat_rows(&tree, run.metrics.len()),
+        tree: tree.into_nodes(),
+        ..LocationProfile::default()
+    }
 }

@@ -1,13 +1,12 @@
 //! The `comparison` and `scaling` parts, which are about several runs.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tau_analysis::diff::{self, Diff};
 use tau_analysis::{Scope, Summary, scaling};
-use tau_model::{Problem, ProblemKind};
+use tau_model::{CallTree, Measure, Problem, ProblemKind, TreeNode};
 
 use crate::parts::Parts;
 
@@ -69,25 +68,24 @@ pub fn compare(run: &Path, baselines: &[PathBuf], parts: &mut Parts) -> Result<V
 
 /// Lays the call trees of both sides over each other, matching paths by their names.
 fn side_by_side(sides: [&[Summary]; 2]) -> Vec<SharedPath> {
-    let (mut paths, mut known) = (Vec::new(), HashMap::new());
+    let mut tree = CallTree::<&str, [Measure; 2]>::default();
     for (side, runs) in sides.into_iter().enumerate() {
         for summary in runs {
-            let mut placed = Vec::with_capacity(summary.tree.nodes.len());
-            for node in &summary.tree.nodes {
-                let (parent, name) =
-                    (node.parent.map(|p| placed[p as usize]), summary.name(node.entry));
-                let index = *known.entry((parent, name)).or_insert_with(|| {
-                    let (name, none) = (name.to_owned(), [0.0; 2]);
-                    paths.push(SharedPath { parent, name, inclusive: none, exclusive: none });
-                    paths.len() - 1
-                });
-                paths[index].inclusive[side] += node.inclusive / runs.len() as f64;
-                paths[index].exclusive[side] += node.exclusive / runs.len() as f64;
-                placed.push(index);
+            let merged = tree.merge(&summary.tree, |node| Some(summary.name(node.region.entry())));
+            for (node, index) in summary.tree.iter().zip(merged) {
+                let mean = &mut tree[index as usize].totals[side];
+                mean.inclusive += node.totals.inclusive / runs.len() as f64;
+                mean.exclusive += node.totals.exclusive / runs.len() as f64;
             }
         }
     }
-    paths
+    let row = |node: &TreeNode<&str, [Measure; 2]>| SharedPath {
+        parent: node.parent.map(|parent| parent as usize),
+        name: node.region.to_owned(),
+        inclusive: node.totals.map(|side| side.inclusive),
+        exclusive: node.totals.map(|side| side.exclusive),
+    };
+    tree.iter().map(row).collect()
 }
 
 /// Adds how `run` and the `others` scale, and returns the others' problems.

@@ -1,11 +1,11 @@
-//! What makes two runs unlike each other, besides the code.
+//! The conditions, other than the code, in which compared runs differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tau_model::ProblemKind;
 
-use crate::{Mark, Summary};
+use crate::{Mark, Summary, choices};
 
 /// A condition that is not the same in all runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,7 +21,7 @@ pub struct Difference {
 /// A run's value of a condition, or `None` if it did not record that.
 type Condition = fn(&Summary) -> Option<String>;
 
-const CONDITIONS: [(&str, Condition); 10] = [
+const CONDITIONS: [(&str, Condition); 9] = [
     ("compiler", |run| recorded(run, "Compiler")),
     ("build", |run| recorded(run, "Cargo Profile")),
     ("arguments", arguments),
@@ -29,17 +29,12 @@ const CONDITIONS: [(&str, Condition); 10] = [
     ("threads", |run| Some(run.overview.thread_count.to_string())),
     ("processor", |run| recorded(run, "CPU Type")),
     ("groups", |run| recorded(run, "Groups")),
-    ("metrics", |run| Some(listed(run.overview.metrics.iter().map(|metric| &*metric.name)))),
-    ("throttled functions", throttled),
+    ("metrics", |run| Some(choices(run.overview.metrics.iter().map(|metric| &*metric.name)))),
     ("overhead subtracted", |run| run.overview.overhead.map(|o| o.subtracted.to_string())),
 ];
 
 fn recorded(run: &Summary, key: &str) -> Option<String> {
     run.overview.metadata.get(key).map(|value| value.trim().to_owned())
-}
-
-fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    crate::error::choices(names)
 }
 
 /// The program's own path is left out: two builds never share one.
@@ -50,9 +45,26 @@ fn arguments(run: &Summary) -> Option<String> {
     Some(command[end..].trim().to_owned())
 }
 
-fn throttled(run: &Summary) -> Option<String> {
+fn throttled(run: &Summary) -> impl Iterator<Item = &str> {
     let figures = run.ran().map(|(_, entry)| &entry.figures);
-    Some(listed(figures.filter(|f| f.marks.contains(&Mark::Throttled)).map(|f| &*f.of.name)))
+    figures.filter(|f| f.marks.contains(&Mark::Throttled)).map(|f| &*f.of.name)
+}
+
+/// Lists only the functions that the sides treat differently: throttled in all runs of one side but
+/// not of the other, or in some runs of one and none of the other. A function near the threshold is
+/// throttled in some runs of both, which says nothing about the change.
+fn throttling(sides: [&[Summary]; 2]) -> Difference {
+    let mut counts = BTreeMap::<&str, [usize; 2]>::new();
+    for (side, runs) in sides.into_iter().enumerate() {
+        runs.iter().flat_map(throttled).for_each(|name| counts.entry(name).or_default()[side] += 1);
+    }
+    counts.retain(|_, count| {
+        let some_and_all = |side: usize| (count[side] > 0, count[side] == sides[side].len());
+        some_and_all(0) != some_and_all(1)
+    });
+    let list = |run| choices(throttled(run).filter(|name| counts.contains_key(name)));
+    let [before, after] = sides.map(|runs| runs.iter().map(list).collect());
+    Difference { what: "throttled functions", before, after }
 }
 
 pub(super) fn differences(before: &[Summary], after: &[Summary]) -> Vec<Difference> {
@@ -60,11 +72,11 @@ pub(super) fn differences(before: &[Summary], after: &[Summary]) -> Vec<Differen
         let [before, after] = [before, after].map(|runs| runs.iter().filter_map(value).collect());
         Difference { what, before, after }
     };
-    let varies = |found: &Difference| found.before.union(&found.after).nth(1).is_some();
-    CONDITIONS.into_iter().map(difference).filter(varies).collect()
+    let all = CONDITIONS.into_iter().map(difference).chain([throttling([before, after])]);
+    all.filter(|found| found.before.union(&found.after).nth(1).is_some()).collect()
 }
 
-/// A run that was cut short looks fast.
+/// Whether a run is complete and undamaged. One that was cut short would look fast.
 pub(super) fn is_whole(run: &Summary) -> bool {
     run.overview.partial.is_none() && run.problems.iter().all(|p| p.kind != ProblemKind::Damaged)
 }

@@ -80,20 +80,26 @@ pub(super) fn finished(
     futures: &BTreeMap<usize, FutureStats>,
     in_slow_polls: &BTreeSet<RegionId>,
 ) -> Vec<Blocker> {
-    let nodes = &summary.tree.nodes;
+    let nodes = &summary.tree;
     let was_polled =
         |entry: usize| summary.entries[entry].regions.iter().any(|id| in_slow_polls.contains(id));
-    let longest = |node: &PathNode| match futures.get(&node.entry) {
-        Some(future) if future.slow_polls > 0 => future.longest_poll.min(node.inclusive),
+    let longest = |node: &PathNode| match futures.get(&node.region.entry()) {
+        Some(future) if future.slow_polls > 0 => future.longest_poll.min(node.totals.inclusive),
         Some(_) => 0.0,
-        None => node.longest_call.filter(|_| was_polled(node.entry)).unwrap_or(0.0),
+        None => {
+            if was_polled(node.region.entry()) {
+                node.totals.longest_call
+            } else {
+                0.0
+            }
+        }
     };
     // For each slow node inside a slow poll, the entry of the innermost async function.
     let mut polled: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
     let mut longest_child = vec![0.0f64; nodes.len()];
     for node in nodes {
         let around = node.parent.and_then(|parent| polled[parent as usize]);
-        let own = Some(node.entry).filter(|entry| futures.contains_key(entry));
+        let own = Some(node.region.entry()).filter(|entry| futures.contains_key(entry));
         polled.push(own.or(around).filter(|_| longest(node) >= SLOW));
         if let Some(parent) = node.parent.filter(|_| longest(node) >= SLOW) {
             longest_child[parent as usize] = longest_child[parent as usize].max(longest(node));
@@ -103,17 +109,17 @@ pub(super) fn finished(
     for ((node, polled), longest_child) in nodes.iter().zip(polled).zip(longest_child) {
         // It is to blame unless a slow callee explains most of its longest call or poll.
         let is_own =
-            longest_child == 0.0 || node.exclusive.min(longest(node)) >= 2.0 * longest_child;
+            longest_child == 0.0 || node.totals.exclusive.min(longest(node)) >= 2.0 * longest_child;
         let Some(polled) = polled.filter(|_| is_own) else { continue };
-        let blocker = blockers.entry((node.entry, polled)).or_insert_with(|| Blocker {
-            function: summary.named(node.entry),
+        let blocker = blockers.entry((node.region.entry(), polled)).or_insert_with(|| Blocker {
+            function: summary.named(node.region.entry()),
             polled: summary.named(polled),
             slow_polls: futures[&polled].slow_polls,
             calls: 0,
             longest: 0.0,
             stuck_on: None,
         });
-        blocker.calls = blocker.calls.saturating_add(node.calls);
+        blocker.calls = blocker.calls.saturating_add(node.totals.calls);
         blocker.longest = blocker.longest.max(longest(node));
     }
     blockers.into_values().collect()

@@ -35,7 +35,7 @@ pub struct Neighbour {
 impl Calls {
     /// The `top` neighbours on each side of an entry, and how many others there are.
     pub(super) fn of(summary: &Summary, entry: usize, top: Option<usize>) -> (Self, usize) {
-        let (edges, function) = (summary.tree.edges(), summary.entries[entry].figures.clone());
+        let (edges, function) = (summary.edges(), summary.entries[entry].figures.clone());
         let mut omitted = 0;
         let mut side = |ends: fn(&Edge) -> (usize, usize)| {
             let neighbour = |edge: &Edge| Neighbour {

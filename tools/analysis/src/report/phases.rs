@@ -38,14 +38,23 @@ pub(super) fn phases(summary: &Summary) -> Result<Vec<Phase>> {
         return Err(Error("the run has no phases; mark a timer with `phase = true`".to_owned()));
     }
     let mut innermost_phase: Vec<Option<usize>> = Vec::new();
-    for node in &summary.tree.nodes {
+    for node in &summary.tree {
         let around = node.parent.and_then(|parent| innermost_phase[parent as usize]);
-        innermost_phase.push(if is_phase(node.entry) { Some(node.entry) } else { around });
-        let counts = !node.cut_short && summary.entries[node.entry].selected;
+        innermost_phase.push(if is_phase(node.region.entry()) {
+            Some(node.region.entry())
+        } else {
+            around
+        });
+        let counts = !node.region.cut_short && summary.entries[node.region.entry()].selected;
         if let Some(phase) = around.filter(|_| counts) {
-            let (calls, value) = parts.entry(phase).or_default().entry(node.entry).or_default();
-            *calls = calls.saturating_add(node.calls);
-            *value += if is_phase(node.entry) { node.inclusive } else { node.exclusive };
+            let (calls, value) =
+                parts.entry(phase).or_default().entry(node.region.entry()).or_default();
+            *calls = calls.saturating_add(node.totals.calls);
+            *value += if is_phase(node.region.entry()) {
+                node.totals.inclusive
+            } else {
+                node.totals.exclusive
+            };
         }
     }
     let phase = |(entry, parts): (usize, BTreeMap<usize, (u64, f64)>)| {

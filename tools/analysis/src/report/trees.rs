@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tau_model::call_tree;
 
-use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share, walk};
+use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share};
 
 /// One line of a tree.
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +22,10 @@ pub struct TreeRow {
     /// Their inclusive value; top-down only.
     pub inclusive: Option<f64>,
     /// The share of the total: of the inclusive value top-down, of the exclusive one bottom-up.
+    /// Neither includes idle time.
     pub share: f64,
+    /// How much of the inclusive value is idle time.
+    pub idle: f64,
     /// Whether these are recursive calls, whose callees are listed under an ancestor.
     pub recursive: bool,
     /// Whether the callers above this one were not recorded.
@@ -41,6 +45,7 @@ impl TreeRow {
             exclusive: 0.0,
             inclusive: None,
             share: 0.0,
+            idle: 0.0,
             recursive: false,
             cut_short: false,
             marks,
@@ -55,43 +60,56 @@ pub(super) fn top_down(
     min_share: f64,
     top: Option<usize>,
 ) -> (Vec<TreeRow>, usize) {
-    let nodes = &summary.tree.nodes;
-    let total: f64 = nodes.iter().map(|node| node.exclusive).sum();
-    let mut wanted: Vec<_> =
-        nodes.iter().map(|node| summary.entries[node.entry].selected).collect();
-    // A throttled function has no time of its own to show, and may be why its caller is slow.
-    let large = |node: &PathNode| {
-        let throttled = summary.entries[node.entry].figures.untimed_calls > 0;
-        let parent = node.parent.filter(|_| throttled).map(|parent| &nodes[parent as usize]);
-        share(parent.unwrap_or(node).inclusive, total) >= min_share
+    let (nodes, total) = (&summary.tree, summary.overview.total);
+    let entry = |index: usize| &summary.entries[nodes[index].region.entry()];
+    let is_idle = |index: usize| entry(index).activity == Activity::Idle;
+    // Shares leave idle time out, as they do in the ranking.
+    let idle =
+        call_tree::subtree_sums(
+            nodes,
+            |i| if is_idle(i) { nodes[i].totals.exclusive } else { 0.0 },
+        );
+    let busy = |index: usize| (nodes[index].totals.inclusive - idle[index]).max(0.0);
+    let is_large = |value: f64| share(value, total) >= min_share;
+    // An idle timer has no share, so it is shown if it is long and its caller is shown anyway.
+    let is_long_idle = |index: usize| {
+        is_idle(index)
+            && is_large(nodes[index].totals.inclusive)
+            && nodes[index].parent.is_none_or(|parent| is_large(busy(parent as usize)))
     };
-    let mut shown: Vec<_> = nodes.iter().zip(&wanted).map(|(node, &w)| w && large(node)).collect();
+
+    let all = 0..nodes.len();
+    let mut wanted: Vec<_> = all.clone().map(|i| entry(i).selected).collect();
+    let mut shown: Vec<_> =
+        all.clone().map(|i| wanted[i] && (is_large(busy(i)) || is_long_idle(i))).collect();
+    let mut size: Vec<_> = all.clone().map(busy).collect();
     for (index, node) in nodes.iter().enumerate().rev() {
-        if let Some(parent) = node.parent {
-            wanted[parent as usize] |= wanted[index];
-            shown[parent as usize] |= shown[index];
+        if let Some(parent) = node.parent.map(|parent| parent as usize) {
+            wanted[parent] |= wanted[index];
+            shown[parent] |= shown[index];
+            size[parent] = size[parent].max(size[index]);
         }
     }
-    let mut order: Vec<_> = (0..nodes.len()).collect();
-    rank_by(&mut order, |&index| nodes[index].inclusive);
-    // No path is larger than its beginning, which also comes first among equals: so the rest is a tree.
-    let beyond_top = order.iter().filter(|&&index| shown[index]).skip(top.unwrap_or(usize::MAX));
-    Vec::from_iter(beyond_top).into_iter().for_each(|&index| shown[index] = false);
-    order.sort_by_key(|&index| nodes[index].cut_short);
+    // A parent is at least as large as its children and comes first among equals, so the nodes that
+    // are kept still form a tree.
+    let mut order: Vec<_> = all.filter(|&index| shown[index]).collect();
+    rank_by(&mut order, |&index| size[index]);
+    keep_top(&mut order, top);
+    order.sort_by_key(|&index| nodes[index].region.cut_short);
     let row = |(index, depth): (usize, usize)| {
-        let node = &nodes[index];
+        let PathNode { region, totals, .. } = nodes[index];
         TreeRow {
-            calls: node.calls,
-            exclusive: node.exclusive,
-            inclusive: Some(node.inclusive),
-            share: share(node.inclusive, total),
-            recursive: node.recursive,
-            cut_short: node.cut_short,
-            ..TreeRow::new(summary, node.entry, depth)
+            calls: totals.calls,
+            exclusive: totals.exclusive,
+            inclusive: Some(totals.inclusive),
+            share: share(busy(index), total),
+            idle: idle[index],
+            recursive: region.recursive,
+            cut_short: region.cut_short,
+            ..TreeRow::new(summary, region.entry(), depth)
         }
     };
-    let walked = walk::preorder(order.into_iter(), |index| nodes[index].parent);
-    let rows: Vec<_> = walked.into_iter().filter(|&(index, _)| shown[index]).map(row).collect();
+    let rows: Vec<_> = call_tree::preorder(nodes, order.into_iter()).into_iter().map(row).collect();
     let omitted = wanted.iter().filter(|&&wanted| wanted).count() - rows.len();
     (rows, omitted)
 }
@@ -108,11 +126,11 @@ struct Climb<'a> {
 fn grouped<'a>(from: impl Iterator<Item = (&'a PathNode, &'a PathNode)>) -> Vec<Climb<'a>> {
     let mut by_entry = BTreeMap::new();
     for (calls, reached) in from {
-        let entry = reached.entry;
+        let entry = reached.region.entry();
         let climb =
             by_entry.entry(entry).or_insert(Climb { entry, from: Vec::new(), exclusive: 0.0 });
         climb.from.push((calls, reached));
-        climb.exclusive += calls.exclusive;
+        climb.exclusive += calls.totals.exclusive;
     }
     let mut climbs: Vec<_> = by_entry.into_values().collect();
     rank_by(&mut climbs, |climb| climb.exclusive);
@@ -126,11 +144,11 @@ pub(super) fn bottom_up(
     min_share: f64,
     top: Option<usize>,
 ) -> (Vec<TreeRow>, usize) {
-    let nodes = &summary.tree.nodes;
+    let nodes = &summary.tree;
     let share_of = |climb: &Climb| share(climb.exclusive, summary.overview.total);
     let counts = |node: &&PathNode| {
-        let entry = &summary.entries[node.entry];
-        entry.selected && entry.activity != Activity::Idle && !node.cut_short
+        let entry = &summary.entries[node.region.entry()];
+        entry.selected && entry.activity != Activity::Idle && !node.region.cut_short
     };
     let mut starts = grouped(nodes.iter().filter(counts).map(|node| (node, node)));
     let all = starts.len();
@@ -142,14 +160,17 @@ pub(super) fn bottom_up(
     let mut pending: Vec<_> = starts.into_iter().rev().map(|climb| (climb, 0)).collect();
     while let Some((climb, depth)) = pending.pop() {
         rows.push(TreeRow {
-            calls: climb.from.iter().fold(0, |sum, (calls, _)| calls.calls.saturating_add(sum)),
+            calls: climb
+                .from
+                .iter()
+                .fold(0, |sum, (calls, _)| calls.totals.calls.saturating_add(sum)),
             exclusive: climb.exclusive,
             share: share_of(&climb),
             ..TreeRow::new(summary, climb.entry, depth)
         });
         let higher = climb.from.iter().filter_map(|&(calls, reached)| {
             let caller = &nodes[reached.parent? as usize];
-            (summary.name(caller.entry) != tau_model::ROOT_NAME).then_some((calls, caller))
+            (summary.name(caller.region.entry()) != tau_model::ROOT_NAME).then_some((calls, caller))
         });
         let callers = grouped(higher).into_iter().filter(|caller| share_of(caller) >= min_share);
         pending.extend(callers.rev().map(|caller| (caller, depth + 1)));

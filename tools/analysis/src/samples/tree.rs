@@ -1,15 +1,13 @@
 //! The paths of timers, going on into the frames below them.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
-use tau_model::RegionId;
 use tau_model::samples::{FrameKind, Samples, Stack};
+use tau_model::{CallTree, RegionId, TreeNode, call_tree};
 
 use super::Amount;
 use crate::{keep_top, rank_by};
 
-/// A timer, or a line of a function, along one path.
+/// A row of the answer: a timer, or a line of a function, along one path.
 #[derive(Clone, Debug, Serialize)]
 pub struct Node {
     /// The index of the node above it, which comes earlier.
@@ -40,63 +38,47 @@ enum Step {
     Frame(u32),
 }
 
-struct Draft {
-    step: Step,
+#[derive(Default)]
+struct Sampled {
     amount: Amount,
     exclusive: f64,
-    children: Vec<usize>,
 }
 
 /// The `top` largest nodes in depth-first order, the larger child first, and how many are left out.
 /// The standard library's inlined functions count as the lines that call them.
 pub fn tree(samples: &Samples, stacks: &[&Stack], top: Option<usize>) -> (Vec<Node>, usize) {
     let is_shown: Vec<_> = samples.frames.iter().map(|frame| !frame.is_inlined_system()).collect();
-    let (mut drafts, mut roots, mut known) = (Vec::<Draft>::new(), Vec::new(), HashMap::new());
+    let mut tree = CallTree::<Step, Sampled>::default();
     for stack in stacks {
         let timers = samples.paths[stack.path].iter().copied().map(Step::Timer);
         let frames =
             stack.frames.iter().copied().filter(|&id| is_shown[id as usize]).map(Step::Frame);
-        let mut parent = None::<usize>;
-        for step in timers.chain(frames) {
-            let index = *known.entry((parent, step)).or_insert_with(|| {
-                let index = drafts.len();
-                parent.map_or(&mut roots, |parent| &mut drafts[parent].children).push(index);
-                drafts.push(Draft {
-                    step,
-                    amount: Amount::default(),
-                    exclusive: 0.0,
-                    children: Vec::new(),
-                });
-                index
-            });
-            drafts[index].amount.add(stack);
-            parent = Some(index);
+        if let Some(last) = tree.add_path(timers.chain(frames), |sums| sums.amount.add(stack)) {
+            tree[last as usize].totals.exclusive += stack.estimate;
         }
-        parent.into_iter().for_each(|last| drafts[last].exclusive += stack.estimate);
     }
     // A parent is as large as any child and was made before it, so it is kept if the child is.
-    let mut ranked: Vec<_> = (0..drafts.len()).collect();
-    rank_by(&mut ranked, |&index| drafts[index].amount.estimate);
+    let mut ranked: Vec<_> = (0..tree.len()).collect();
+    rank_by(&mut ranked, |&index| tree[index].totals.amount.estimate);
     let omitted = keep_top(&mut ranked, top);
-    let ranks: HashMap<_, _> = ranked.into_iter().zip(0usize..).collect();
-    let last_first = |indexes: &[usize], parent| {
-        let mut kept: Vec<_> =
-            indexes.iter().filter_map(|index| Some((*ranks.get(index)?, *index, parent))).collect();
-        kept.sort_unstable_by(|a, b| b.cmp(a));
-        kept
-    };
-    let (mut nodes, mut waiting) = (Vec::<Node>::new(), last_first(&roots, None));
-    while let Some((_, index, parent)) = waiting.pop() {
-        waiting.extend(last_first(&drafts[index].children, Some(nodes.len())));
-        let above = parent.map_or(0, |parent| nodes[parent].timer);
-        nodes.push(node(samples, &drafts[index], parent, above));
+    let (mut rows, mut row_of) = (Vec::<Node>::new(), vec![0; tree.len()]);
+    for (index, _) in call_tree::preorder(&tree, ranked.into_iter()) {
+        let parent = tree[index].parent.map(|parent| row_of[parent as usize]);
+        let above = parent.map_or(0, |parent: usize| rows[parent].timer);
+        row_of[index] = rows.len();
+        rows.push(row(samples, &tree[index], parent, above));
     }
-    (nodes, omitted)
+    (rows, omitted)
 }
 
-fn node(samples: &Samples, draft: &Draft, parent: Option<usize>, above: RegionId) -> Node {
-    let timer = if let Step::Timer(id) = draft.step { id } else { above };
-    let (kind, name, file, line, module) = match draft.step {
+fn row(
+    samples: &Samples,
+    node: &TreeNode<Step, Sampled>,
+    parent: Option<usize>,
+    above: RegionId,
+) -> Node {
+    let timer = if let Step::Timer(id) = node.region { id } else { above };
+    let (kind, name, file, line, module) = match node.region {
         Step::Timer(id) => {
             let timer = samples.run.region(id).clone();
             ("timer", timer.name, timer.file, timer.line, None)
@@ -120,7 +102,7 @@ fn node(samples: &Samples, draft: &Draft, parent: Option<usize>, above: RegionId
         line,
         timer,
         module,
-        amount: draft.amount,
-        exclusive: draft.exclusive,
+        amount: node.totals.amount,
+        exclusive: node.totals.exclusive,
     }
 }

@@ -1,8 +1,9 @@
 //! The time that each call path loses against perfect scaling.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tau_model::CallTree;
 
 use super::Chosen;
 use crate::{Activity, Named, Summary};
@@ -56,10 +57,11 @@ struct Function {
     entry: usize,
     whole: Time,
     /// By an id that the same path has in every run.
-    paths: BTreeMap<usize, Time>,
+    paths: BTreeMap<u32, Time>,
 }
 
-type PathIds<'a> = HashMap<(Option<usize>, &'a str, bool), usize>;
+/// The paths of all runs. A node has its function's name, and whether its callers are unknown.
+type PathIds<'a> = CallTree<(&'a str, bool), ()>;
 
 fn functions<'a>(run: &'a Summary, ids: &mut PathIds<'a>) -> BTreeMap<&'a str, Function> {
     let mut functions = BTreeMap::new();
@@ -68,13 +70,16 @@ fn functions<'a>(run: &'a Summary, ids: &mut PathIds<'a>) -> BTreeMap<&'a str, F
         let whole = Time { most, sum, node: None };
         functions.insert(run.name(entry), Function { entry, whole, paths: BTreeMap::new() });
     }
-    let mut id_of: Vec<usize> = Vec::new();
-    for (index, node) in run.tree.nodes.iter().enumerate() {
-        let (name, next) = (run.name(node.entry), ids.len());
-        let parent = node.parent.map(|parent| id_of[parent as usize]);
-        id_of.push(*ids.entry((parent, name, node.cut_short)).or_insert(next));
-        if let Some(function) = functions.get_mut(name).filter(|_| !node.cut_short) {
-            let time = Time { most: node.most_on_a_thread, sum: node.exclusive, node: Some(index) };
+    let id_of =
+        ids.merge(&run.tree, |node| Some((run.name(node.region.entry()), node.region.cut_short)));
+    for (index, node) in run.tree.iter().enumerate() {
+        let name = run.name(node.region.entry());
+        if let Some(function) = functions.get_mut(name).filter(|_| !node.region.cut_short) {
+            let time = Time {
+                most: node.totals.most_on_a_thread,
+                sum: node.totals.exclusive,
+                node: Some(index),
+            };
             function.paths.insert(id_of[index], time);
         }
     }
@@ -83,7 +88,7 @@ fn functions<'a>(run: &'a Summary, ids: &mut PathIds<'a>) -> BTreeMap<&'a str, F
 
 /// `ideal` is what perfect scaling multiplies a time by, from the first run to the last.
 pub(super) fn losses(runs: &[Chosen], ideal: f64) -> Vec<Loss> {
-    let mut ids = PathIds::new();
+    let mut ids = PathIds::default();
     let all: Vec<_> = runs.iter().map(|run| functions(run.summary, &mut ids)).collect();
     let last = &runs[runs.len() - 1];
     let mut losses = Vec::new();

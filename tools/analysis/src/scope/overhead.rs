@@ -1,9 +1,8 @@
 //! The time that the probes themselves add, and its subtraction.
 
-use tau_model::{FutureStats, Measure, ProbeCost, Row, Totals, TreeNode};
+use tau_model::{FutureStats, ProbeCost, Row, Totals, TreeNode, call_tree};
 
 use super::Slice;
-use crate::walk;
 
 fn timed_calls(totals: &Totals) -> f64 {
     totals.calls.saturating_sub(totals.untimed_calls) as f64
@@ -72,13 +71,8 @@ fn node_overheads(
 
 fn subtract(slice: &mut Slice, own: &[f64], row_of: impl Fn(u32) -> Option<usize>) {
     let tree = slice.tree.to_mut();
-    let mut below = own.to_vec();
-    for (index, node) in tree.iter().enumerate().rev() {
-        if let Some(parent) = node.parent {
-            below[parent as usize] += below[index];
-        }
-    }
-    let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| tree[i].region as usize);
+    let below = call_tree::subtree_sums(tree, |node| own[node]);
+    let outermost = call_tree::outermost(tree, |&region| region as usize);
     let measured = tree[0].totals.measures[0].inclusive;
     // Under mutual recursion a row holds time that the tree lists elsewhere. That loses the thread's
     // usual share, so each row starts with it, and swaps it for what its nodes really lose.
@@ -90,11 +84,11 @@ fn subtract(slice: &mut Slice, own: &[f64], row_of: impl Fn(u32) -> Option<usize
         if let Some(row) = row_of(node.region).filter(|_| outermost[index]) {
             below_row[row] += below[index] - usual_share * inclusive(&node.totals);
         }
-        reduce(&mut node.totals.measures[0], own[index], below[index]);
+        reduce(&mut node.totals, own[index], below[index]);
     }
     for ((row, &own), lost) in slice.rows.to_mut().iter_mut().zip(&slice.overhead).zip(below_row) {
         let beyond_thread = inclusive(&row.totals) - (measured - below[0]);
-        reduce(&mut row.totals.measures[0], own, lost.max(beyond_thread));
+        reduce(&mut row.totals, own, lost.max(beyond_thread));
     }
 }
 
@@ -109,12 +103,19 @@ fn estimate_flat(slice: &mut Slice, cost: ProbeCost) {
         let rows = slice.rows.to_mut().iter_mut().map(|row| &mut row.totals);
         for totals in rows.chain(slice.tree.to_mut().iter_mut().map(|node| &mut node.totals)) {
             let own = own(totals);
-            reduce(&mut totals.measures[0], own, own + totals.subrs as f64 * cost.inside);
+            reduce(totals, own, own + totals.subrs as f64 * cost.inside);
         }
     }
 }
 
-fn reduce(time: &mut Measure, own: f64, with_callees: f64) {
+/// Subtracts overhead from the times, and each call's share of it from the shortest and longest call.
+fn reduce(totals: &mut Totals, own: f64, with_callees: f64) {
+    let time = &mut totals.measures[0];
+    let measured = time.inclusive;
     time.exclusive = (time.exclusive - own).max(0.0);
     time.inclusive = (time.inclusive - with_callees).max(time.exclusive);
+    if let Some((shortest, longest)) = &mut totals.spread.range {
+        let per_call = (measured - time.inclusive) / totals.spread.count.max(1) as f64;
+        (*shortest, *longest) = ((*shortest - per_call).max(0.0), (*longest - per_call).max(0.0));
+    }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use tau_model::{LocationProfile, PathRow, RegionId, Run, Totals, TreeNode};
+use tau_model::{CallTree, LocationProfile, PathRow, RegionId, Run, Totals, TreeNode};
 
 /// The location's call tree, or else a forest with a node for each of its `a => b` rows; empty if
 /// it has neither. Exclusive values add up either way.
@@ -83,7 +83,8 @@ fn link(paths: &[&PathRow]) -> Vec<TreeNode> {
 #[derive(Default)]
 struct Forest {
     nodes: Vec<TreeNode>,
-    bare: HashMap<(Option<u32>, RegionId), u32>,
+    /// The paths of callers without figures, each with its index in `nodes`.
+    callers: CallTree<RegionId, Option<u32>>,
 }
 
 impl Forest {
@@ -94,11 +95,13 @@ impl Forest {
 
     /// The last of a chain of nodes without figures, from a root of its own.
     fn bare_path(&mut self, regions: &[RegionId]) -> Option<u32> {
-        regions.iter().fold(None, |parent, &region| {
-            let known = self.bare.get(&(parent, region)).copied();
-            let node = known.unwrap_or_else(|| self.push(parent, region, Totals::default()));
-            self.bare.insert((parent, region), node);
-            Some(node)
-        })
+        let (mut caller, mut node) = (None, None);
+        for &region in regions {
+            let index = self.callers.child(caller, region);
+            let known = self.callers[index as usize].totals;
+            node = known.or_else(|| Some(self.push(node, region, Totals::default())));
+            (caller, self.callers[index as usize].totals) = (Some(index), node);
+        }
+        node
     }
 }

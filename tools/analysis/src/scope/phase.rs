@@ -1,12 +1,10 @@
 //! Cutting a thread's profile down to what ran inside a phase.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
-use tau_model::{Row, TreeNode};
+use tau_model::{TreeNode, call_tree};
 
 use super::Slice;
-use crate::walk;
 
 /// Keeps the subtrees of the regions marked in `is_phase`, and rebuilds the rows from them.
 pub(super) fn keep_inside(slice: &mut Slice, is_phase: &[bool], metrics: usize) {
@@ -21,25 +19,8 @@ pub(super) fn keep_inside(slice: &mut Slice, is_phase: &[bool], metrics: usize) 
             kept.push(TreeNode { parent, folds_to, ..node.clone() });
         }
     }
-    let mut rows = rows_of(&kept, metrics);
+    let mut rows = call_tree::flat_rows(&kept, metrics);
     let open: Vec<_> = slice.rows.iter().filter(|row| row.partial).map(|row| row.region).collect();
     rows.iter_mut().for_each(|row| row.partial = open.contains(&row.region));
     (slice.rows, slice.tree) = (Cow::Owned(rows), Cow::Owned(kept));
-}
-
-fn rows_of(tree: &[TreeNode], metrics: usize) -> Vec<Row> {
-    let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| tree[i].region as usize);
-    let (mut rows, mut row_of) = (Vec::new(), HashMap::new());
-    for (node, is_outermost) in tree.iter().zip(outermost) {
-        let row = *row_of.entry(node.region).or_insert_with(|| {
-            rows.push(Row { region: node.region, ..Row::default() });
-            rows.len() - 1
-        });
-        let mut totals = node.totals.clone();
-        if !is_outermost {
-            (0..metrics).for_each(|metric| totals.measures[metric].inclusive = 0.0);
-        }
-        rows[row].totals += &totals;
-    }
-    rows
 }

@@ -48,8 +48,11 @@ pub struct Figures {
     pub exclusive: f64,
     /// The value with callees, in which recursion counts once.
     pub inclusive: f64,
-    /// The inclusive value of a timed call, on average; `None` if there was none.
+    /// The inclusive value divided by the number of timed calls; `None` if there was none.
     pub per_call: Option<f64>,
+    /// The inclusive value of the mean timed call, where that is known. Unlike `per_call`, it leaves
+    /// out the work that the calls launched.
+    pub mean_call: Option<f64>,
     /// The inclusive value of the shortest call, where that is known.
     pub shortest_call: Option<f64>,
     /// Likewise, of the longest.
@@ -139,6 +142,9 @@ pub(super) struct Sums {
     pub overhead: Option<f64>,
     /// How much of the overhead is no longer in the totals.
     pub subtracted: f64,
+    /// The inclusive value in the chosen metric that is not part of any call, because it is work
+    /// that the calls launched. It is negative where the calls of several timers overlap.
+    pub outside_calls: f64,
     pub partial: bool,
     pub seen: bool,
 }
@@ -148,11 +154,13 @@ impl Sums {
         self.totals += &other.totals;
         self.overhead = other.overhead.map(|o| o + self.overhead.unwrap_or(0.0)).or(self.overhead);
         self.subtracted += other.subtracted;
+        self.outside_calls += other.outside_calls;
         self.partial |= other.partial;
     }
 
     /// Removes what was counted twice in the inclusive values.
-    pub fn remove_overlap(&mut self, excess: &Measures, metrics: usize) {
+    pub fn remove_overlap(&mut self, excess: &Measures, metrics: usize, metric: usize) {
+        self.outside_calls -= excess[metric].inclusive;
         (0..metrics).for_each(|m| self.totals.measures[m].inclusive -= excess[m].inclusive);
     }
 
@@ -174,6 +182,7 @@ impl Sums {
             exclusive: measures[metric].exclusive,
             inclusive: measures[metric].inclusive,
             per_call: (timed > 0).then(|| measures[metric].inclusive / timed as f64),
+            mean_call: self.mean_call(metric, range),
             shortest_call: range.map(|(shortest, _)| shortest),
             longest_call: range.map(|(_, longest)| longest),
             call_deviation: spread.and_then(|spread| spread.deviation()),
@@ -187,6 +196,21 @@ impl Sums {
                 .collect(),
             derived: ByName::default(),
         }
+    }
+
+    /// The inclusive value holds the time of recursive calls only once, so their mean can be out of
+    /// `range`, which is that of the single calls. The true mean is then unknown.
+    fn mean_call(&self, metric: usize, range: Option<(f64, f64)>) -> Option<f64> {
+        const ROUNDING: f64 = 1e-6;
+        let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
+        let in_calls = (measures[metric].inclusive - self.outside_calls).max(0.0);
+        let Some((shortest, longest)) = range else {
+            let timed = calls.saturating_sub(untimed_calls);
+            return (timed > 0).then(|| in_calls / timed as f64);
+        };
+        let mean = in_calls / spread.count as f64;
+        let in_range = mean.max(shortest).min(longest);
+        ((mean - in_range).abs() <= ROUNDING * longest).then_some(in_range)
     }
 
     /// The share of the exclusive time that an estimate rests on. Only our run files have it by row.

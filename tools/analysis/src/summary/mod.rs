@@ -10,7 +10,7 @@ mod summarizer;
 mod tree;
 
 use serde::Serialize;
-use tau_model::{LocationId, ProbeCost, Problem, ProfileReader};
+use tau_model::{LocationId, ProbeCost, Problem, ProfileReader, call_tree};
 
 use distribution::Level;
 pub use distribution::{Across, Distribution};
@@ -20,7 +20,7 @@ pub use overview::{Overhead, Overview, Partial, Silent};
 pub use rollup::{Filter, Rollup};
 pub(crate) use rollup::{Key, Keys};
 pub use summarizer::Summarizer;
-pub use tree::{CallTree, Edge, PathNode};
+pub use tree::{Callee, Edge, PathNode, PathTotals};
 
 use crate::error::{Error, Result, choices};
 use crate::{Activity, Pattern, Scope, scope};
@@ -47,8 +47,8 @@ pub struct Summary {
     pub rollup: Rollup,
     /// The rows, in order of first appearance. Some may not have [run](Entry::regions) in scope.
     pub entries: Vec<Entry>,
-    /// The merged call tree.
-    pub tree: CallTree,
+    /// The merged call tree. It is empty if call paths were not asked for or not recorded.
+    pub tree: Vec<PathNode>,
     /// Each thread's time.
     pub threads: Vec<ThreadTime>,
     /// The user events, in order of first appearance.
@@ -170,8 +170,9 @@ impl Summary {
 
     /// The names along a node's path, outermost first and without the root.
     pub fn path(&self, node: usize) -> Vec<&str> {
-        let mut names: Vec<_> =
-            self.tree.ancestry(node).map(|node| self.name(node.entry)).collect();
+        let mut names: Vec<_> = call_tree::ancestry(&self.tree, &self.tree[node])
+            .map(|node| self.name(node.region.entry()))
+            .collect();
         if names.len() > 1 && names.last() == Some(&tau_model::ROOT_NAME) {
             names.pop();
         }
@@ -181,7 +182,7 @@ impl Summary {
 
     /// Fails, saying how to get them, if there are no call paths.
     pub(crate) fn require_paths(&self) -> Result<()> {
-        if self.tree.nodes.is_empty() {
+        if self.tree.is_empty() {
             let text = "this profile is flat; record it with TAU_CALLPATH=1 to get call paths";
             return Err(Error(text.to_owned()));
         }

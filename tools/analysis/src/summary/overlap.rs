@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tau_model::{Measures, Row, TreeNode};
+use tau_model::{Measures, Row, TreeNode, call_tree};
 
 use super::rollup::Keys;
 use crate::scope::Slice;
-use crate::walk;
 
 /// By how much the inclusive values of a key's rows, simply added, overstate the key's.
 pub(super) struct Overlap {
@@ -30,7 +29,7 @@ pub(super) fn overlaps(
     }
     rows.sort_by_key(|row| keys.of(row.region));
     let tree = if slice.whole_tree { &slice.tree[..] } else { &[] };
-    let outermost = walk::outermost(tree.len(), |i| tree[i].parent, |i| keys.of(tree[i].region));
+    let outermost = call_tree::outermost(tree, |&region| keys.of(region));
     let mut in_tree: HashMap<usize, Measures> = HashMap::new();
     for (node, _) in tree.iter().zip(&outermost).filter(|(_, is_outermost)| **is_outermost) {
         if is_shared(keys.of(node.region)) {

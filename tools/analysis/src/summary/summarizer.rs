@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tau_model::{LocationId, LocationProfile, Measure, Measures, Region, Run, ValueStats};
+use tau_model::{
+    LocationId, LocationProfile, Measure, Measures, Region, Role, Run, TreeNode, ValueStats,
+    call_tree,
+};
 
 use super::distribution::Level;
 use super::entry::Sums;
@@ -34,6 +37,8 @@ pub struct Summarizer {
     compensated: bool,
     has_paths: bool,
     has_polls: bool,
+    /// Whether any region stands for launched work.
+    has_tasks: bool,
 }
 
 impl Summarizer {
@@ -54,6 +59,7 @@ impl Summarizer {
             compensated: false,
             has_paths: false,
             has_polls: false,
+            has_tasks: false,
         })
     }
 
@@ -68,6 +74,9 @@ impl Summarizer {
         }
         self.by_thread.begin(id);
         self.add_rows(&slice, run.metrics.len());
+        if self.has_tasks {
+            self.add_launched_work(&slice.tree, run);
+        }
         self.add_thread(&slice, run, profile.location);
         if let Some(tree) = &mut self.tree {
             tree.add(&slice, &self.keys, self.slicer.metric);
@@ -89,6 +98,8 @@ impl Summarizer {
     }
 
     fn learn(&mut self, run: &Run) {
+        let new_regions = &run.regions[self.regions.len()..];
+        self.has_tasks |= new_regions.iter().any(|region| region.role == Role::Task);
         self.slicer.learn(run);
         self.keys.learn(run, &self.slicer.activities);
         self.regions.resize_with(run.regions.len(), Sums::default);
@@ -126,6 +137,24 @@ impl Summarizer {
         for &key in &self.by_thread.touched {
             let thread = self.by_thread.current[key];
             self.by_rank.add(key, thread.value, thread.took_part);
+        }
+    }
+
+    /// A task is listed under the path that launched it, and counts in the inclusive values there,
+    /// although it ran outside those calls.
+    fn add_launched_work(&mut self, tree: &[TreeNode], run: &Run) {
+        let outermost = call_tree::outermost(tree, |&region| region as usize);
+        let mut launched = vec![0.0; tree.len()];
+        for (index, node) in tree.iter().enumerate().rev() {
+            if outermost[index] {
+                self.regions[node.region as usize].outside_calls += launched[index];
+            }
+            if let Some(parent) = node.parent {
+                launched[parent as usize] += match run.region(node.region).role {
+                    Role::Task => node.totals.measures[self.slicer.metric].inclusive,
+                    _ => launched[index],
+                };
+            }
         }
     }
 
@@ -195,7 +224,7 @@ impl Summarizer {
         regions.iter().for_each(|&id| sums.merge(&self.regions[id as usize]));
         let overlap = self.overlaps.get(&index);
         if let Some((excess, _)) = overlap {
-            sums.remove_overlap(excess, run.metrics.len());
+            sums.remove_overlap(excess, run.metrics.len(), self.slicer.metric);
         }
         let place = timers.first().filter(|_| self.keys.rollup.keeps_functions()).copied();
         let mut figures = sums.figures(Named::at(name, place), &timers, run, self.slicer.metric);

@@ -1,23 +1,37 @@
-//! The call trees of all threads as one.
+//! The call trees of all threads, merged into one.
 
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
-use tau_model::Lookup;
+use tau_model::call_tree::{self, CallTree};
+use tau_model::{Lookup, TreeNode};
 
+use super::Summary;
 use super::rollup::Keys;
 use crate::scope::Slice;
-use crate::walk;
 
-/// The calls of one entry along one path, on all threads, in the chosen metric.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct PathNode {
-    /// An index into [`CallTree::nodes`].
-    pub parent: Option<u32>,
-    /// An index into [`Summary::entries`](super::Summary::entries).
-    pub entry: usize,
+/// The calls of one entry along one path, on all threads.
+pub type PathNode = TreeNode<Callee, PathTotals>;
+
+/// What a node of the merged tree stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Callee {
+    entry: u32,
     /// Whether these are recursive calls, whose own callees are listed under an ancestor.
     pub recursive: bool,
-    /// Whether this only names a caller on a path whose beginning was not recorded.
+    /// Whether the node only names a caller on a path whose beginning was not recorded.
     pub cut_short: bool,
+}
+
+impl Callee {
+    /// Its index in [`Summary::entries`].
+    pub fn entry(self) -> usize {
+        self.entry as usize
+    }
+}
+
+/// The figures of a node of the merged tree, in the chosen metric.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PathTotals {
     /// The number of calls.
     pub calls: u64,
     /// Their value without callees.
@@ -26,120 +40,101 @@ pub struct PathNode {
     pub inclusive: f64,
     /// The largest exclusive value on one thread.
     pub most_on_a_thread: f64,
-    /// The longest finished call in the run's first metric, where that is known.
-    pub longest_call: Option<f64>,
+    /// The longest finished call in the run's first metric, or 0 where that is unknown.
+    pub longest_call: f64,
 }
 
 /// All calls from one entry to another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Edge {
-    /// An index into [`Summary::entries`](super::Summary::entries).
+    /// The caller's index in [`Summary::entries`].
     pub caller: usize,
-    /// Likewise.
+    /// The callee's index.
     pub callee: usize,
     /// The number of calls.
     pub calls: u64,
-    /// The callee's exclusive value in them.
+    /// The callee's exclusive value in those calls.
     pub exclusive: f64,
-    /// Its inclusive value in those that are not inside another call of it.
+    /// The callee's inclusive value, in which recursion counts once.
     pub inclusive: f64,
 }
 
-/// The merged call tree, parents before children.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct CallTree {
-    /// Empty if call paths were not asked for or not recorded.
-    pub nodes: Vec<PathNode>,
-}
-
-impl CallTree {
+impl Summary {
     /// The call graph, in the order in which its edges first occur.
     pub fn edges(&self) -> Vec<Edge> {
-        let nodes = &self.nodes;
-        let outermost = walk::outermost(nodes.len(), |i| nodes[i].parent, |i| nodes[i].entry);
+        let outermost = call_tree::outermost(&self.tree, |callee| callee.entry());
         let (mut edges, mut known) = (Vec::<Edge>::new(), Lookup::default());
-        for (node, is_outermost) in nodes.iter().zip(outermost) {
-            let Some(parent) = node.parent.filter(|_| !node.cut_short) else { continue };
-            let (caller, callee) = (nodes[parent as usize].entry, node.entry);
+        for (node, is_outermost) in self.tree.iter().zip(outermost) {
+            let Some(parent) = node.parent.filter(|_| !node.region.cut_short) else { continue };
+            let (caller, callee) = (self.tree[parent as usize].region.entry(), node.region.entry());
             let ends = (caller, callee);
             let index = known.number(ends, |i| (edges[i].caller, edges[i].callee) == ends);
             if index == edges.len() {
                 edges.push(Edge { caller, callee, ..Edge::default() });
             }
             let edge = &mut edges[index];
-            edge.calls = edge.calls.saturating_add(node.calls);
-            edge.exclusive += node.exclusive;
-            edge.inclusive += if is_outermost { node.inclusive } else { 0.0 };
+            edge.calls = edge.calls.saturating_add(node.totals.calls);
+            edge.exclusive += node.totals.exclusive;
+            edge.inclusive += if is_outermost { node.totals.inclusive } else { 0.0 };
         }
         edges
     }
-
-    /// A node and its ancestors, innermost first.
-    pub fn ancestry(&self, node: usize) -> impl Iterator<Item = &PathNode> {
-        let parent = |node: &&PathNode| node.parent.map(|parent| &self.nodes[parent as usize]);
-        std::iter::successors(Some(&self.nodes[node]), parent)
-    }
 }
 
-/// Builds a [`CallTree`].
+/// Builds [`Summary::tree`].
 #[derive(Default)]
 pub(super) struct Merger {
-    nodes: Vec<PathNode>,
-    ids: Lookup,
-    /// Each node's exclusive value on the thread being added; zero between threads.
+    tree: CallTree<Callee, PathTotals, FxBuildHasher>,
+    /// Each node's exclusive value on the thread that is being added; zero between threads.
     on_thread: Vec<f64>,
 }
 
 impl Merger {
-    /// Above the level of functions, a call within one entry is no step on the path.
+    /// Adds one thread.
     pub fn add(&mut self, slice: &Slice, keys: &Keys, metric: usize) {
-        let mut merged: Vec<u32> = Vec::with_capacity(slice.tree.len());
-        for node in slice.tree.iter() {
-            let (entry, value) = (keys.of(node.region), node.totals.measures[metric]);
-            let parent = node.parent.map(|parent| merged[parent as usize]);
-            let within = parent.filter(|&p| {
-                !keys.rollup.keeps_functions() && self.nodes[p as usize].entry == entry
-            });
-            let cut_short = !slice.whole_tree && node.totals == Default::default();
-            let id = within
-                .unwrap_or_else(|| self.node(parent, entry, node.folds_to.is_some(), cut_short));
-            let target = &mut self.nodes[id as usize];
-            target.calls = target.calls.saturating_add(node.totals.calls);
-            target.exclusive += value.exclusive;
-            self.on_thread[id as usize] += value.exclusive;
-            if within.is_none() {
-                target.inclusive += value.inclusive;
+        // Where an entry is a whole type or module, a call within it adds no node to the path.
+        let stays_in_entry = |node: &TreeNode| {
+            let entry_of = |parent: u32| keys.of(slice.tree[parent as usize].region);
+            !keys.rollup.keeps_functions()
+                && node.parent.map(entry_of) == Some(keys.of(node.region))
+        };
+        let merged = self.tree.merge(&slice.tree, |node| {
+            (!stays_in_entry(node)).then(|| Callee {
+                entry: keys.of(node.region) as u32,
+                recursive: node.folds_to.is_some(),
+                cut_short: !slice.whole_tree && node.totals == Default::default(),
+            })
+        });
+        self.on_thread.resize(self.tree.len(), 0.0);
+        for (node, &index) in slice.tree.iter().zip(&merged) {
+            let (sums, value) =
+                (&mut self.tree[index as usize].totals, node.totals.measures[metric]);
+            sums.calls = sums.calls.saturating_add(node.totals.calls);
+            sums.exclusive += value.exclusive;
+            self.on_thread[index as usize] += value.exclusive;
+            if !stays_in_entry(node) {
+                sums.inclusive += value.inclusive;
             }
             if let Some((_, longest)) = node.totals.spread.range {
-                target.longest_call = Some(longest.max(target.longest_call.unwrap_or(0.0)));
+                sums.longest_call = sums.longest_call.max(longest);
             }
-            merged.push(id);
         }
-        for id in merged {
-            let most = &mut self.nodes[id as usize].most_on_a_thread;
-            *most = most.max(std::mem::take(&mut self.on_thread[id as usize]));
+        for index in merged {
+            let most = &mut self.tree[index as usize].totals.most_on_a_thread;
+            *most = most.max(std::mem::take(&mut self.on_thread[index as usize]));
         }
     }
 
-    fn node(&mut self, parent: Option<u32>, entry: usize, recursive: bool, cut_short: bool) -> u32 {
-        let node = PathNode { parent, entry, recursive, cut_short, ..PathNode::default() };
-        let key = |node: &PathNode| (node.parent, node.entry, node.recursive, node.cut_short);
-        let id = self.ids.number((parent, entry), |id| key(&self.nodes[id]) == key(&node));
-        if id == self.nodes.len() {
-            self.nodes.push(node);
-            self.on_thread.push(0.0);
-        }
-        id as u32
-    }
-
-    pub fn finish(mut self) -> CallTree {
-        for index in (0..self.nodes.len()).rev() {
-            let PathNode { parent, inclusive, .. } = self.nodes[index];
-            let parent = parent.map(|parent| &mut self.nodes[parent as usize]);
-            if let Some(caller) = parent.filter(|caller| caller.cut_short) {
-                caller.inclusive += inclusive;
+    /// The tree. A caller that has no figures of its own gets the inclusive value of its callees.
+    pub fn finish(self) -> Vec<PathNode> {
+        let mut nodes = self.tree.into_nodes();
+        for index in (0..nodes.len()).rev() {
+            let PathNode { parent, totals, .. } = nodes[index];
+            let parent = parent.map(|parent| &mut nodes[parent as usize]);
+            if let Some(caller) = parent.filter(|caller| caller.region.cut_short) {
+                caller.totals.inclusive += totals.inclusive;
             }
         }
-        CallTree { nodes: self.nodes }
+        nodes
     }
 }

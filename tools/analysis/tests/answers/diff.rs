@@ -116,6 +116,31 @@ fn other_conditions_are_flagged_but_another_path_is_not() {
 }
 
 #[test]
+fn only_functions_that_the_sides_throttle_differently_get_a_warning() {
+    let side = |runs: [&str; 2]| {
+        runs.map(|throttled| {
+            let mut job = Job::single(&[("a", 9, S), ("b", 9, S), ("c", 9, S)]);
+            throttled.split(' ').for_each(|name| job.region(name).throttled = true);
+            job
+        })
+    };
+    let said = |before, after| {
+        let diff = diff(&side(before), &side(after), &GATE);
+        text(|out| tau_render::diff::write_text(&diff, out, None))
+    };
+    assert!(!said(["a", "a b"], ["a b", "a"]).contains("Warning"));
+    let expected = "differ in throttled functions: \"none\" -> \"c\"\n";
+    assert_has(&said(["a", "a b"], ["a b c", "a c"]), &[expected]);
+}
+
+#[test]
+fn a_condition_that_varies_alike_on_both_sides_is_not_called_a_change() {
+    let side = [1, 2].map(|threads| Job::threads(threads, |_| vec![("f", 9, S)]));
+    let said = text(|out| tau_render::diff::write_text(&diff(&side, &side, &GATE), out, None));
+    assert_has(&said, &["the runs within each side differ in threads: \"1\", \"2\"\n"]);
+}
+
+#[test]
 fn a_debug_build_is_not_like_a_release_one() {
     let built = |profile: &str| {
         let mut job = before();

@@ -111,7 +111,7 @@ proptest! {
         let measured: f64 = stacks.iter().map(|(_, time)| time).sum();
         let total = summary.overview.total;
         prop_assert!((total + summary.overview.overhead.unwrap().time - measured).abs() < 1e-6);
-        prop_assert!((summary.tree.nodes[0].inclusive - total).abs() < 1e-6);
+        prop_assert!((summary.tree[0].totals.inclusive - total).abs() < 1e-6);
         for (_, entry) in summary.ran() {
             let (exclusive, inclusive) = (entry.figures.exclusive, entry.figures.inclusive);
             prop_assert!(0.0 <= exclusive && exclusive <= inclusive + 1e-6 && inclusive <= total + 1e-6);

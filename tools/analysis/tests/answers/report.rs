@@ -1,6 +1,6 @@
 use tau_analysis::report::{Options, Over, View, report};
 use tau_analysis::{Filter, Rollup, SummaryOptions};
-use tau_model::{Spread, ValueStats};
+use tau_model::{Role, Spread, ValueStats};
 
 use crate::job::*;
 
@@ -68,6 +68,71 @@ fn trees_run_both_ways() {
     let up = shown(&solver(), &view(View::BottomUp));
     let pack = "210 mesh::pack halo.rs:40\n20.0% 2.00 s 200 <- step\n20.0% 2.00 s 200 <- main\n10.0% 1.00 s 10 <- setup\n";
     assert_has(&up, &[pack]);
+}
+
+#[test]
+fn a_throttled_function_obeys_the_least_share_too() {
+    let mut job = Job::single(&[("main", 1, S), ("main > hash", 1000, MS)]);
+    job.change("hash", |totals| totals.untimed_calls = 900);
+    let tree = shown(&job, &Options { min_share: 0.05, ..view(View::Tree) });
+    assert!(tree.ends_with("1 main\nand 1 more row (--all)\n"), "{tree}");
+}
+
+#[test]
+fn a_function_has_one_share_in_the_ranking_and_the_trees() {
+    let mut job = Job::single(&[
+        ("main", 1, S),
+        ("main > solve", 1, 3.0 * S),
+        ("main > park", 1, 6.0 * S),
+        ("main > pause", 1, MS),
+        ("main > pause > park", 1, 2.0 * S),
+    ]);
+    job.region("park").role = Role::Idle;
+    assert_has(&shown(&job, &view(View::Flat)), &["75.0% 3.00 s 3.00 s 1 3.00 s solve"]);
+    assert_has(&shown(&job, &view(View::BottomUp)), &["75.0% 3.00 s 1 solve"]);
+    let expected = "100.0% 12.0 s 1.00 s 1 main\n75.0% 3.00 s 3.00 s 1 solve\n\
+        idle 6.00 s 6.00 s 1 park\nincl includes idle time, and incl% does not.\nand 2 more rows";
+    assert_has(&shown(&job, &Options { min_share: 0.05, ..view(View::Tree) }), &[expected]);
+}
+
+#[test]
+fn a_large_root_is_explained() {
+    let harness = |thread| if thread == 0 { vec![("", 0, S)] } else { vec![("test", 1, S)] };
+    let explanation = ".TAU application is the time outside all timers";
+    assert_has(&shown(&Job::threads(2, harness), &Options::default()), &[explanation]);
+    assert!(!shown(&solver(), &Options::default()).contains(explanation));
+}
+
+/// Says that the timer's calls on the first thread took these times, all of it their own.
+fn with_calls(job: &mut Job, name: &str, times: [u64; 2]) {
+    let squares = times.map(|time| u128::from(time).pow(2)).iter().sum();
+    let (id, rows) = (job.id(name), &mut job.0.locations[0].rows);
+    rows.iter_mut().find(|row| row.region == id).unwrap().totals.spread =
+        Spread::from_sums(2, times[0] + times[1], squares, times[0], times[1]);
+}
+
+#[test]
+fn the_mean_call_lies_between_the_shortest_and_the_longest() {
+    let across = Options { across: Some(Over::Calls), ..Options::default() };
+    let mut launcher = Job::threads(2, |thread| match thread {
+        0 => vec![("solve", 2, 400.0)],
+        _ => vec![("solve > task", 8, 100.0), ("solve > task > cell", 8, 900.0)],
+    });
+    launcher.region("task").role = Role::Task;
+    with_calls(&mut launcher, "solve", [100, 300]);
+    assert_has(&shown(&launcher, &across), &["1.40 us 2 100 ns 200 ns 300 ns 100 ns solve"]);
+
+    let mut recursive = Job::single(&[("walk", 1, 10.0), ("walk > walk", 1, 390.0)]);
+    with_calls(&mut recursive, "walk", [390, 400]);
+    assert_has(&shown(&recursive, &across), &["2 390 ns - 400 ns"]);
+
+    let mut costly = Job::single(&[("tiny", 2, 400.0)]);
+    with_calls(&mut costly, "tiny", [190, 210]);
+    costly.0.run.processes[0].probe_cost =
+        Some(tau_model::ProbeCost { inside: 50.0, ..Default::default() });
+    let mut compensated = across;
+    compensated.summary.scope.compensate = Some(true);
+    assert_has(&shown(&costly, &compensated), &["2 140 ns 150 ns 160 ns"]);
 }
 
 #[test]

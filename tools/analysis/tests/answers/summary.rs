@@ -56,7 +56,7 @@ proptest! {
                 }
                 prop_assert_eq!(summary.over_threads(entry).inclusive.max, figures.inclusive);
             }
-            let in_tree: f64 = summary.tree.nodes.iter().map(|node| node.exclusive).sum();
+            let in_tree: f64 = summary.tree.iter().map(|node| node.totals.exclusive).sum();
             prop_assert_eq!(in_tree, if flat { 0.0 } else { total });
         }
     }
@@ -209,10 +209,16 @@ fn paths_of_two_frames_give_exact_edges_and_no_invented_path() {
     let summary = job.measured();
     let name = |entry| summary.name(entry).to_owned();
     let mut edges: Vec<_> =
-        summary.tree.edges().iter().map(|e| (name(e.caller) + &name(e.callee), e.calls)).collect();
+        summary.edges().iter().map(|e| (name(e.caller) + &name(e.callee), e.calls)).collect();
     edges.sort();
     assert_eq!(edges[2..], [("ac".to_owned(), 2), ("bc".to_owned(), 3), ("cd".to_owned(), 7)]);
-    let d = summary.tree.nodes.iter().position(|node| name(node.entry) == "d").unwrap();
+    let d = summary.tree.iter().position(|node| name(node.region.entry()) == "d").unwrap();
     assert_eq!(summary.path(d), ["c", "d"]);
-    assert!(summary.tree.ancestry(d).last().unwrap().cut_short);
+    assert!(
+        tau_model::call_tree::ancestry(&summary.tree, &summary.tree[d])
+            .last()
+            .unwrap()
+            .region
+            .cut_short
+    );
 }

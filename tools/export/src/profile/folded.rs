@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use tau_model::{ProfileReader, text};
+use tau_model::{CallTree, ProfileReader, text};
 
-use super::stacks::{MergedTree, check_depth, downwards, is_thread, tree_of};
+use super::stacks::{check_depth, downwards, is_thread, tree_of};
 use crate::whole;
 
 pub fn write(
@@ -12,18 +12,18 @@ pub fn write(
     metric: usize,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let mut merged = MergedTree::default();
+    let mut merged = <CallTree>::default();
     while let Some(profile) = reader.next_profile() {
         if is_thread(&profile, reader.run()) {
-            merged.add(&tree_of(&profile, reader.run()));
+            merged.add_tree(&tree_of(&profile, reader.run()));
         }
     }
-    check_depth(&merged.nodes)?;
+    check_depth(&merged)?;
     let frames: Vec<_> = reader.run().regions.iter().map(|region| frame(&region.name)).collect();
-    for node in &merged.nodes {
+    for node in merged.iter() {
         let value = whole(node.totals.measures[metric].exclusive);
         if value > 0 {
-            let path = downwards(&merged.nodes, node);
+            let path = downwards(&merged, node);
             let stack: Vec<_> = path.iter().map(|&region| &*frames[region as usize]).collect();
             writeln!(out, "{} {value}", stack.join(";"))?;
         }

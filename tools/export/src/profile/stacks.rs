@@ -1,10 +1,9 @@
 //! The call stacks that most formats are made of.
 
-use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::io;
 
-use tau_model::{LocationProfile, RegionId, Run, TreeNode};
+use tau_model::{LocationProfile, RegionId, Run, TreeNode, call_tree};
 
 /// A location's call paths. A flat profile does not say who called whom, so there every timer is a
 /// leaf under the root, with its exclusive values.
@@ -51,8 +50,7 @@ pub(crate) fn upwards<'a>(
     tree: &'a [TreeNode],
     node: &'a TreeNode,
 ) -> impl Iterator<Item = RegionId> {
-    let parent = |node: &&TreeNode| node.parent.map(|parent| &tree[parent as usize]);
-    std::iter::successors(Some(node), parent).map(|node| node.region)
+    call_tree::ancestry(tree, node).map(|node| node.region)
 }
 
 /// The regions from the root down to `node`.
@@ -60,28 +58,6 @@ pub(crate) fn downwards(tree: &[TreeNode], node: &TreeNode) -> Vec<RegionId> {
     let mut path: Vec<_> = upwards(tree, node).collect();
     path.reverse();
     path
-}
-
-/// The sum of many trees.
-#[derive(Default)]
-pub(crate) struct MergedTree {
-    pub nodes: Vec<TreeNode>,
-    children: FxHashMap<(Option<u32>, RegionId), u32>,
-}
-
-impl MergedTree {
-    pub fn add(&mut self, tree: &[TreeNode]) {
-        let mut merged_as = Vec::<u32>::with_capacity(tree.len());
-        for node in tree {
-            let (parent, region) = (node.parent.map(|at| merged_as[at as usize]), node.region);
-            let index = *self.children.entry((parent, region)).or_insert_with(|| {
-                self.nodes.push(TreeNode { parent, region, ..TreeNode::default() });
-                (self.nodes.len() - 1) as u32
-            });
-            self.nodes[index as usize].totals += &node.totals;
-            merged_as.push(index);
-        }
-    }
 }
 
 /// Whether a location's time can be added to that of the threads. A logical track's is not theirs.

@@ -5,11 +5,16 @@ mod ranking;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use tau_model::ROOT_NAME;
 use tau_model::runfile::TRACE_FILE_KEY;
 
-use tau_analysis::report::{Body, Calls, Neighbour, Phase, Report, TreeRow};
+use tau_analysis::report::{Body, Calls, Neighbour, Phase, Report, Row, TreeRow};
 use tau_analysis::{Activity, FindingKind, Mark, Partial, ThreadTime, UserEvent, share};
 use tau_text::{Column, Table, count, line, number, percent, plural};
+
+/// What the root's exclusive time is. It completes a sentence that begins with the root's name.
+pub const ROOT_MEANING: &str = "is the time outside all timers: code that is not timed, or a main \
+    thread that waits for the others, as a test harness does.";
 
 fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
     match mark {
@@ -106,15 +111,22 @@ fn write_heading(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
+/// Whether the row is the root's, and so large that a reader will ask what it is.
+fn is_large_root(row: &Row) -> bool {
+    const LARGE_SHARE: f64 = 0.1;
+    row.figures.of.name == ROOT_NAME && row.share >= Some(LARGE_SHARE)
+}
+
 /// The findings, and the commands worth running next.
 fn advice(report: &Report) -> Vec<String> {
     let Body::Flat(rows) = &report.body else { return Vec::new() };
     let mut lines: Vec<_> = ranking::explanation(report).into_iter().collect();
+    lines.extend(rows.iter().any(is_large_root).then(|| format!("{ROOT_NAME} {ROOT_MEANING}")));
     lines.extend(report.findings.iter().map(|finding| finding.text.clone()));
     let hottest = rows.iter().find(|row| {
         // The name of launched work already says all about its callers.
         let name = &row.figures.of.name;
-        row.activity == Activity::Work && name != tau_model::ROOT_NAME && !name.ends_with("[task]")
+        row.activity == Activity::Work && name != ROOT_NAME && !name.ends_with("[task]")
     });
     let hottest = hottest
         .filter(|_| report.by == tau_analysis::Rollup::Function && report.overview.has_paths);
@@ -169,8 +181,9 @@ fn tree_table(
         };
         let after = if row.recursive { " (recursive)" } else { "" };
         let own = |figure: String| if row.cut_short { String::new() } else { figure };
+        let is_all_idle = row.idle > 0.0 && row.share == 0.0;
         table.row([
-            percent(row.share),
+            if is_all_idle { "idle".to_owned() } else { percent(row.share) },
             row.inclusive.map(|value| show(report, value)).unwrap_or_default(),
             own(show(report, row.exclusive)),
             own(count(row.calls)),
@@ -178,6 +191,9 @@ fn tree_table(
             indented(row.depth, &format!("{before}{}{after}", row.function.name)),
             row.function.place(),
         ]);
+    }
+    if rows.iter().any(|row| row.idle > 0.0) {
+        table.note("incl includes idle time, and incl% does not.");
     }
     if rows.iter().any(|row| row.cut_short) {
         table.note("… stands for callers beyond the recorded depth (TAU_CALLPATH_DEPTH).");

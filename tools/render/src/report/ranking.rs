@@ -67,7 +67,7 @@ fn has_estimates(report: &Report) -> bool {
 fn titles(report: &Report) -> Vec<&str> {
     let spread: &[&str] = match report.context.across {
         None => &["per call", "threads"],
-        Some(Over::Calls) => &["shortest", "per call", "longest", "deviation"],
+        Some(Over::Calls) => &["shortest", "mean", "longest", "deviation"],
         Some(Over::Threads) => &["threads", "min", "mean", "max", "deviation"],
         Some(Over::Ranks) => &["ranks", "min", "mean", "max", "deviation"],
     };
@@ -106,8 +106,8 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
             vec![known(figures.per_call), threads.unwrap_or_default()]
         }
         Some(Over::Calls) => {
-            let Figures { shortest_call, per_call, longest_call, call_deviation, .. } = *figures;
-            [shortest_call, per_call, longest_call, call_deviation].map(known).into()
+            let Figures { shortest_call, mean_call, longest_call, call_deviation, .. } = *figures;
+            [shortest_call, mean_call, longest_call, call_deviation].map(known).into()
         }
         Some(Over::Threads) => spread(|entry| &entry.over_threads, run.thread_count),
         Some(Over::Ranks) => spread(|entry| &entry.over_ranks, run.rank_count),
@@ -142,7 +142,8 @@ pub(super) fn explanation(report: &Report) -> Option<String> {
     };
     report.context.across.map(|across| match across {
         Over::Calls => {
-            "shortest, per call and longest are inclusive; the deviation is of exclusive values."
+            "shortest, mean and longest are of whole calls, without work that they launched on other threads; \
+            the deviation is of exclusive values."
                 .to_owned()
         }
         Over::Threads => over("threads"),

@@ -107,15 +107,15 @@ fn rows<S: Serializer>(summary: &Summary, serializer: S) -> Result<S::Ok, S::Err
 fn tree<S: Serializer>(nodes: &[PathNode], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(nodes.iter().map(|node| Node {
         parent: node.parent,
-        function: node.entry,
-        kind: match (node.recursive, node.cut_short) {
+        function: node.region.entry(),
+        kind: match (node.region.recursive, node.region.cut_short) {
             (true, _) => "recursive",
             (_, true) => "cut",
             _ => "timer",
         },
-        calls: node.calls,
-        exclusive: node.exclusive,
-        inclusive: node.inclusive,
+        calls: node.totals.calls,
+        exclusive: node.totals.exclusive,
+        inclusive: node.totals.inclusive,
     }))
 }
 
@@ -124,8 +124,8 @@ impl<'a> Profile<'a> {
         Self {
             total: summary.overview.total,
             rows: summary,
-            tree: &summary.tree.nodes,
-            edges: summary.tree.edges(),
+            tree: &summary.tree,
+            edges: summary.edges(),
             events: &summary.events,
         }
     }

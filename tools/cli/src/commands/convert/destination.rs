@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -27,6 +27,7 @@ pub struct Destination {
     /// With links followed, so that they are written through.
     target: PathBuf,
     shape: Shape,
+    is_binary: bool,
     force: bool,
     staging: TempDir,
 }
@@ -52,7 +53,7 @@ impl Destination {
         let staging = tempfile::Builder::new().prefix(".tau-convert-").tempdir_in(&beside);
         let staging = staging.map_err(|error| io::Error::from(error.kind()));
         let staging = staging.with_context(|| format!("cannot write in {}", beside.display()))?;
-        let destination = Self { path, target, shape, force, staging };
+        let destination = Self { path, target, shape, is_binary: format.is_binary, force, staging };
         destination.check()?;
         Ok(destination)
     }
@@ -120,10 +121,18 @@ impl Destination {
     /// For a writer of one file from start to end. A stream gets its bytes as they are made.
     pub fn open(&self) -> io::Result<Box<dyn Write + Send>> {
         Ok(match self.shape {
-            Shape::Stream if self.path == Path::new("-") => Box::new(io::stdout()),
-            Shape::Stream => Box::new(File::options().append(true).open(&self.path)?),
+            Shape::Stream if self.path == Path::new("-") => self.guarded(io::stdout()),
+            Shape::Stream => self.guarded(File::options().append(true).open(&self.path)?),
             _ => Box::new(File::create(self.staged())?),
         })
+    }
+
+    /// Escapes what a terminal would act on. Text in a pipe may reach one too, as through `head`.
+    fn guarded(&self, stream: impl Write + IsTerminal + Send + 'static) -> Box<dyn Write + Send> {
+        match stream.is_terminal() || !(self.is_binary || self.is_stored()) {
+            true => Box::new(tau_text::Escaping::new(stream)),
+            false => Box::new(stream),
+        }
     }
 
     /// Makes a writer's error name the user's files in place of the staged ones.
