@@ -17,27 +17,27 @@ use tau_trace::{Cut, Input};
 
 use made::{A, B, C, ROOT, raw};
 
-pub fn named(format: &str) -> &'static Format {
+fn named(format: &str) -> &'static Format {
     Format::named(format).unwrap()
 }
 
 /// What `make` returns, uncut, to be converted.
-pub fn input(make: impl Fn() -> Trace + Send + Sync + 'static) -> Input {
+fn input(make: impl Fn() -> Trace + Send + Sync + 'static) -> Input {
     Input::from_fn(move || Ok(make()), Cut::default()).unwrap()
 }
 
-pub fn converted(format: &str, input: &Input) -> String {
+fn converted(format: &str, input: &Input) -> String {
     let mut bytes = Vec::new();
     named(format).write_trace_file(input, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
 /// A name that could be taken for the structure of every format.
-pub const AWKWARD: &str = "f<extern \"C\" fn([u8; 4])>\n=> </script> \\x41 größe_計算_🦀";
+const AWKWARD: &str = "f<extern \"C\" fn([u8; 4])>\n=> </script> \\x41 größe_計算_🦀";
 
 /// Two nodes with all that a timeline can show, in whole microseconds. The second location is a
 /// logical track of node 0.
-pub fn showcase() -> Trace {
+fn showcase() -> Trace {
     use EventKind::{CollectiveBegin, CollectiveEnd, FlowIn, FlowOut, Recv, Send, Value};
     let message = |peer| Message { peer, tag: 7, bytes: 70_000, ..Message::default() };
     let metric = |value| EventKind::Metric { metric: 1, value };
