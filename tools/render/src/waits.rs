@@ -21,6 +21,10 @@ pub fn kind_name(kind: &Kind) -> &'static str {
         Kind::Barrier => "at barrier",
         Kind::Collective => "at collective",
         Kind::Dependency => "for a task",
+        Kind::Lock => "for a lock",
+        Kind::Condition => "for a signal",
+        Kind::Channel => "for a channel",
+        Kind::Device => "for a device",
     }
 }
 
@@ -35,7 +39,7 @@ fn headline(answer: &Waits) -> Option<String> {
 /// Writes the waits for people, in `width` columns if that is given.
 pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     trace_heading::write_text(&answer.overview, out)?;
-    if !answer.overview.has_links() {
+    if !answer.overview.has_links() && answer.lost == 0 {
         return writeln!(out, "{NO_LINKS}");
     } else if answer.places.is_empty() && answer.omitted == 0 {
         return writeln!(out, "Nobody waited.");
@@ -86,12 +90,13 @@ fn places_table(answer: &Waits) -> Table {
 
 /// A row, and more under it for its source place and its lesser causes.
 fn add_finding(answer: &Waits, table: &mut Table, place: &Place) {
-    let Place { lost, waits, kind, waiting_in, call, causes, .. } = place;
+    let Place { lost, waits, kind, waiting_in, call, object, causes, .. } = place;
     let describe = |cause: &Cause| {
         [culprits(answer, cause), format!("{} ({})", cause.function.name, percent(cause.share))]
     };
     let call = call.as_ref().map(|call| format!(" > {call}")).unwrap_or_default();
-    let waiting = format!("{}{call}", waiting_in.name);
+    let object = object.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    let waiting = format!("{}{call}{object}", waiting_in.name);
     let facts = [time(*lost as f64), count(*waits), kind_name(kind).to_owned(), waiting];
     let main = causes.first().map_or(["nobody".to_owned(), String::new()], describe);
     table.row(facts.into_iter().chain(main));

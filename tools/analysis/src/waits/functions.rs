@@ -1,9 +1,10 @@
-//! The functions that time is counted by. Instantiations fold into their function.
+//! Maps regions to functions. All instantiations of a generic function count as that function.
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_model::{Lookup, Paradigm, ROOT_NAME, Region, RegionId, Role, Run};
+use tau_model::{Paradigm, ROOT_NAME, Region, RegionId, Role, Run};
 
 /// A function and its source place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -26,17 +27,32 @@ impl Function {
 /// An index into [`Functions::list`].
 pub type FunctionId = u32;
 
-/// What a thread is doing when it is not waiting.
+/// What a thread is doing when it is not waiting for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
     Work,
-    Mpi,
+    /// It is inside a library that communicates or synchronises, such as MPI or a lock.
+    Communication,
+    /// It waits, but the trace does not say for whom.
+    Blocked,
     Idle,
+}
+
+impl Activity {
+    fn of(region: &Region) -> Self {
+        match (region.paradigm, region.role) {
+            (_, Role::Idle) => Self::Idle,
+            // A wait is reported under the program's innermost function, even one that only waits.
+            (Paradigm::User, _) => Self::Work,
+            _ if region.is_waiting() => Self::Communication,
+            _ => Self::Work,
+        }
+    }
 }
 
 /// What the replay needs to know of a region.
 #[derive(Clone, Copy)]
-pub struct Traits {
+pub struct RegionInfo {
     pub function: FunctionId,
     pub activity: Activity,
     pub is_root: bool,
@@ -47,15 +63,16 @@ pub struct Traits {
 }
 
 pub struct Functions {
-    /// The first region of each.
+    /// The first region of each function.
     pub list: Vec<RegionId>,
-    /// By region, followed by the three below, which stand for time that no timer covers.
-    pub traits: Vec<Traits>,
+    /// One for each region of the run, and then one for each of the three synthetic regions below,
+    /// which stand for time that no timer covers.
+    pub info: Vec<RegionInfo>,
     pub not_running: RegionId,
     pub not_recorded: RegionId,
     pub flushing: RegionId,
     regions: Arc<Vec<Region>>,
-    made_up: [Region; 3],
+    synthetic: [Region; 3],
 }
 
 /// The name and place of a region's function.
@@ -66,7 +83,7 @@ fn function_of(region: &Region) -> (&str, &str, u32) {
 
 impl Functions {
     pub fn new(run: &Run, tags: impl Fn(&Region) -> u32) -> Self {
-        let made_up = [
+        let synthetic = [
             Region { role: Role::Idle, ..Region::named("(not running)") },
             Region { role: Role::Idle, ..Region::named("(not recorded)") },
             Region::named("(writing the trace)"),
@@ -74,25 +91,22 @@ impl Functions {
         let first = run.regions.len() as RegionId;
         let mut all = Self {
             list: Vec::new(),
-            traits: Vec::new(),
+            info: Vec::new(),
             not_running: first,
             not_recorded: first + 1,
             flushing: first + 2,
             regions: Arc::clone(&run.regions),
-            made_up: made_up.clone(),
+            synthetic: synthetic.clone(),
         };
-        let mut ids = Lookup::default();
-        for (region, id) in run.regions.iter().chain(&made_up).zip(0..) {
-            let key = function_of(region);
-            let function = ids.number(key, |function| all.describe(function) == key);
-            all.list.extend((function == all.list.len()).then_some(id));
-            all.traits.push(Traits {
-                function: function as FunctionId,
-                activity: match (region.paradigm, region.role) {
-                    (Paradigm::Mpi, _) => Activity::Mpi,
-                    (_, Role::Idle) => Activity::Idle,
-                    _ => Activity::Work,
-                },
+        let mut ids = FxHashMap::default();
+        for (region, id) in run.regions.iter().chain(&synthetic).zip(0..) {
+            let function = *ids.entry(function_of(region)).or_insert_with(|| {
+                all.list.push(id);
+                all.list.len() as FunctionId - 1
+            });
+            all.info.push(RegionInfo {
+                function,
+                activity: Activity::of(region),
                 is_root: region.name == ROOT_NAME,
                 is_probe: region.role == Role::Probe,
                 tags: tags(region),
@@ -103,7 +117,9 @@ impl Functions {
 
     fn describe(&self, function: usize) -> (&str, &str, u32) {
         let id = self.list[function] as usize;
-        function_of(self.regions.get(id).unwrap_or_else(|| &self.made_up[id - self.regions.len()]))
+        function_of(
+            self.regions.get(id).unwrap_or_else(|| &self.synthetic[id - self.regions.len()]),
+        )
     }
 
     pub fn get(&self, id: FunctionId) -> Function {

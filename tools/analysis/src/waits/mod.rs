@@ -3,7 +3,6 @@
 //! Both analyses replay the trace in causal order, holding only what is in flight: [`waits`] traces
 //! each wait back to the work that caused it, and [`critical_path`] finds the chain of work that
 //! set the run's length and predicts the effect of changing it.
-//!
 
 mod causes;
 mod critical;

@@ -1,4 +1,4 @@
-//! The facts that head both answers: how much of the trace could be tied together, and how well.
+//! The facts at the top of both answers: how much of the trace was matched, and how well clocks agree.
 
 use std::collections::BTreeSet;
 

@@ -15,6 +15,8 @@ const START: u64 = 1_790_000_000_000_000_000;
 #[derive(Clone, Debug)]
 pub enum Act {
     Work(&'static str, u64),
+    /// Works in the timer that is open.
+    Pass(u64),
     Begin(&'static str),
     End(&'static str),
     /// To a rank.
@@ -34,6 +36,10 @@ pub enum Act {
     Task(Vec<u64>, &'static str, u64, u64),
     /// Blocks for a flow.
     Await(u64),
+    /// Blocks for all these flows and records that as a wait, with no timer around it.
+    Block(WaitKind, Vec<u64>),
+    /// Records a wait of this length that nobody ends.
+    TimeOut(WaitKind, u64),
 }
 
 #[derive(Clone)]
@@ -97,7 +103,14 @@ impl Job {
                 ..Process::default()
             }));
             let id = LocationId { node, context: 0, thread };
-            run.locations.push(Location { id, process: node as usize, ..Location::default() });
+            let is_track =
+                matches!(self.programs[index as usize].first(), Some(Act::Task(_, "kernel", ..)));
+            run.locations.push(Location {
+                id,
+                process: node as usize,
+                is_track,
+                ..Location::default()
+            });
         }
         let members = (0..run.processes.len() as u32).collect();
         run.communicators.push(Communicator { name: "MPI_COMM_WORLD".into(), members });
@@ -170,10 +183,14 @@ impl Simulation {
     }
 
     fn region(&mut self, name: &str) -> RegionId {
-        let role = if name == "idle" { Role::Idle } else { Role::Work };
+        let (paradigm, role) = match name {
+            "idle" => (Paradigm::User, Role::Idle),
+            "cudaStreamSynchronize" => (Paradigm::Gpu, Role::Wait),
+            _ => (Paradigm::User, Role::Work),
+        };
         let file = if name.starts_with("MPI_") { String::new() } else { format!("{name}.rs") };
         self.run.intern_region(
-            Region { role, file, line: 7, ..Region::named(name) }.with_inferred_meaning(),
+            Region { paradigm, role, file, line: 7, ..Region::named(name) }.with_inferred_meaning(),
         )
     }
 
@@ -260,6 +277,25 @@ impl Simulation {
                     s.act(&Act::FlowOut(done))
                 })
             }
+            Act::Block(kind, ref flows) => {
+                let began = self.now;
+                self.wait(flows.iter().map(|&id| Moment::Flow(id)))?;
+                flows[1..].iter().for_each(|&id| self.record(EventKind::FlowIn(id)));
+                let (length, object) = (self.now - began, Some(self.run.intern_value("SHARED")));
+                self.record(EventKind::Waited(Wait {
+                    length,
+                    kind,
+                    object,
+                    released_by: Some(flows[0]),
+                }));
+                Some(())
+            }
+            Act::TimeOut(kind, length) => {
+                self.pass(length)?;
+                self.record(EventKind::Waited(Wait { length, kind, ..Wait::default() }));
+                Some(())
+            }
+            Act::Pass(time) => self.pass(time),
             Act::Await(id) => self.call("join", |s| {
                 s.wait([Moment::Flow(id)]).map(|()| s.record(EventKind::FlowIn(id)))
             }),

@@ -4,4 +4,5 @@ mod blame;
 mod critical;
 mod damaged;
 mod job;
+mod recorded;
 mod reference;

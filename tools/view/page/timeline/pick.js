@@ -63,10 +63,12 @@ function remarks(scene, { place, time, marks }) {
   const overlay = scene.overlay?.lanes.get(place.index)?.slices ?? [];
   const [wait, pause] = [sliceAt(overlay[WAITS], time), sliceAt(marks?.pauses, time)];
   const cause = wait && scene.waits?.kinds[wait.kind];
-  const partner = cause && scene.outline.lanes[cause.partner]?.id;
+  // A lane is its own partner where the trace does not say who ended the wait.
+  const isKnown = cause && cause.partner !== place.index;
+  const partner = isKnown ? ` for ${scene.outline.lanes[cause.partner]?.id}` : "";
   return [
     pause && `${PAUSES[pause.kind]}: ${format.time(pause.end - pause.start)}.`,
-    cause && `Waits for ${partner}: ${cause.name}, ${format.time(wait.end - wait.start)}.`,
+    cause && `Waits${partner}: ${cause.name}, ${format.time(wait.end - wait.start)}.`,
     sliceAt(overlay[PATH], time) && "On the critical path.",
   ]
     .filter(Boolean)

@@ -18,7 +18,8 @@ pub struct Interval {
     pub end: u64,
     /// Why it waited.
     pub kind: Kind,
-    /// The location that it waited for, which may itself have been held up.
+    /// The location that it waited for, which may itself have been held up. It equals `location`
+    /// if the trace does not say who ended the wait.
     pub partner: u32,
 }
 
@@ -59,8 +60,11 @@ pub struct Place {
     pub kind: Kind,
     /// The program's innermost function.
     pub waiting_in: Function,
-    /// The MPI call or idle timer inside it, if there is one.
+    /// The library call or idle timer inside it, if there is one.
     pub call: Option<String>,
+    /// The name of the lock, channel or queue, if the waits were on one that has a name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
     /// The ranks that waited here.
     pub ranks: Ranges,
     /// How often.

@@ -4,26 +4,32 @@
 //! functions. Those are to blame, in proportion. The waiter's history then takes on the whole
 //! difference, so that it tells what really decided when it went on. That carries the blame along
 //! chains of waits, and clears work that only filled the time until a wait.
+//!
+//! A lock is different. How the two came to want it at the same time does not matter, so the blame
+//! goes to what the holder did during the wait.
 
 use super::history::{Entry, History, OWN};
 use crate::waits::functions::FunctionId;
-use crate::waits::replay::Join;
+use crate::waits::replay::Wait;
 
 /// Differences below this share of the largest are noise.
 const LEAST_SHARE: f64 = 1.0 / 16.0;
+/// How many causes one wait can have.
 const MOST_KEPT: usize = 16;
 
 /// How much more time the latecomer spent in one function.
 #[derive(Clone, Copy, Default)]
 struct Excess {
+    /// In the time that the two spent themselves.
     own: f64,
-    /// Over all origins, and over those where it has the same sign as that.
+    /// With the time that they took over from others in earlier waits.
     net: f64,
+    /// The sum over only those origins whose excess has the same sign as `net`.
     gross: f64,
     is_listed: bool,
 }
 
-/// The same for one origin.
+/// The excess in one function on the location `origin`.
 #[derive(Clone, Copy)]
 struct Difference {
     function: FunctionId,
@@ -31,7 +37,7 @@ struct Difference {
     excess: f64,
 }
 
-/// The comparison for one wait. Its room is kept from one to the next.
+/// The comparison for one wait. Its buffers are reused for the next.
 pub struct Blame {
     by_function: Vec<Excess>,
     listed: Vec<FunctionId>,
@@ -44,8 +50,9 @@ impl Blame {
         Self { by_function, listed: Vec::new(), differences: Vec::new() }
     }
 
-    pub fn compare(&mut self, wait: &Join, waiter: &History, latecomer: &History) {
-        let since = waiter.last_met(latecomer);
+    /// Finds what the latecomer did more of than the waiter since the two were last in step.
+    pub fn compare(&mut self, wait: &Wait, waiter: &History, latecomer: &History) {
+        let since = waiter.last_sync_with(latecomer);
         self.differences.clear();
         latecomer.between(since, wait.until, |entry, share| self.add(entry, share));
         waiter.between(since, wait.ready, |entry, share| self.add(entry, -share));
@@ -53,7 +60,15 @@ impl Blame {
         self.keep_largest();
     }
 
-    /// What turns the waiter's history into the latecomer's.
+    /// Finds what the holder of a lock did while the waiter waited for it.
+    pub fn follow_holder(&mut self, wait: &Wait, holder: &History) {
+        self.differences.clear();
+        holder.in_order_between(wait.ready, wait.until, |entry| self.add(entry, 1.0));
+        self.cancel_within_functions(wait.partner as u32);
+        self.keep_largest();
+    }
+
+    /// The entries that make the waiter's history equal to the latecomer's when added to it.
     pub fn differences(&self) -> impl Iterator<Item = Entry> {
         let entry = |&Difference { function, origin, excess }| Entry {
             function,
@@ -98,7 +113,7 @@ impl Blame {
         }
     }
 
-    /// Time that one had more of offsets the other's in the same function, whoever ran it.
+    /// Lets positive and negative excesses in the same function cancel, whichever location ran it.
     fn cancel_within_functions(&mut self, latecomer: u32) {
         let Self { by_function, listed, differences } = self;
         differences.extend(listed.iter().map(|&function| {

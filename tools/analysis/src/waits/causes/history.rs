@@ -6,11 +6,13 @@ use crate::waits::functions::FunctionId;
 
 /// The `origin` of time that a location spent itself.
 pub const OWN: u32 = u32::MAX;
-/// How many meetings with others are remembered. Nothing before the oldest is asked for.
-const MEETINGS: usize = 16;
+/// How many syncs are remembered. A sync is the end of a wait, for both the waiter and its partner.
+/// No comparison reaches back before the oldest.
+const SYNCS: usize = 16;
 /// How many entries of other origins a merged period keeps.
 const MOST_INHERITED: usize = 16;
-const LEAST_ROOM: usize = 256;
+/// A history with fewer entries than this is never compacted.
+const FIRST_LIMIT: usize = 256;
 
 /// Time in a function: the location's own, or that of the location `origin`, taken over in a wait.
 /// It is negative for work that a wait showed not to have mattered.
@@ -34,25 +36,19 @@ pub struct History {
     /// The first is empty, and only says where the second begins. Entries after the last are open.
     periods: Vec<Period>,
     /// The number of entries at which they are next compacted.
-    room: usize,
-    /// The latest times at which it ended a wait, its own or another's, as a ring. 0 is unused.
-    meetings: [u64; MEETINGS],
-    next_meeting: usize,
+    limit: usize,
+    /// The times of its latest syncs, as a ring buffer. Unused slots hold 0.
+    syncs: [u64; SYNCS],
+    next_sync: usize,
 }
 
 impl History {
     pub fn new(start: u64) -> Self {
         let periods = vec![Period { end: start, entries: 0 }];
-        Self {
-            entries: Vec::new(),
-            periods,
-            room: LEAST_ROOM,
-            meetings: [0; MEETINGS],
-            next_meeting: 0,
-        }
+        Self { entries: Vec::new(), periods, limit: FIRST_LIMIT, syncs: [0; SYNCS], next_sync: 0 }
     }
 
-    /// Fetches about what one turn reads and adds into the cache.
+    /// Prefetches about as many entries and periods as one turn of a halo exchange reads and adds.
     #[inline(always)]
     pub fn fetch_recent(&self) {
         cache::fetch_end(&self.entries, 28, 20);
@@ -63,7 +59,7 @@ impl History {
     #[inline]
     pub fn add(&mut self, entry: Entry) -> bool {
         self.entries.push(entry);
-        self.entries.len() >= self.room
+        self.entries.len() >= self.limit
     }
 
     /// Ends the open period.
@@ -74,24 +70,23 @@ impl History {
         }
     }
 
-    pub fn meet(&mut self, time: u64) {
-        if self.meetings[(self.next_meeting + MEETINGS - 1) % MEETINGS] != time {
-            self.meetings[self.next_meeting] = time;
-            self.next_meeting = (self.next_meeting + 1) % MEETINGS;
+    pub fn note_sync(&mut self, time: u64) {
+        if self.syncs[(self.next_sync + SYNCS - 1) % SYNCS] != time {
+            self.syncs[self.next_sync] = time;
+            self.next_sync = (self.next_sync + 1) % SYNCS;
         }
     }
 
     /// When the two were last in step: what came before cannot explain a wait between them now.
-    pub fn last_met(&self, other: &Self) -> u64 {
-        let newest_first =
-            (1..=MEETINGS).map(|age| (self.next_meeting + MEETINGS - age) % MEETINGS);
-        let mut times = newest_first.map(|slot| self.meetings[slot]);
-        let common = times.find(|time| other.meetings.contains(time));
-        common.unwrap_or(0).max(self.oldest_meeting()).max(other.oldest_meeting())
+    pub fn last_sync_with(&self, other: &Self) -> u64 {
+        let newest_first = (1..=SYNCS).map(|age| (self.next_sync + SYNCS - age) % SYNCS);
+        let mut times = newest_first.map(|slot| self.syncs[slot]);
+        let common = times.find(|time| other.syncs.contains(time));
+        common.unwrap_or(0).max(self.oldest_sync()).max(other.oldest_sync())
     }
 
-    fn oldest_meeting(&self) -> u64 {
-        self.meetings[self.next_meeting]
+    fn oldest_sync(&self) -> u64 {
+        self.syncs[self.next_sync]
     }
 
     /// Gives the entries between two times, each with the share of it that lies between them.
@@ -110,20 +105,40 @@ impl History {
         }
     }
 
-    /// Forgets what cannot be asked for, and if that is not enough, merges periods the more the
-    /// further they lie before `now`. `sums` is a zero for each function, and is left so.
+    /// Like [`Self::between`], for times that need not be the ends of periods. It lays a period's
+    /// entries end to end, where `between` would take the same share of each.
+    pub fn in_order_between(&self, from: u64, to: u64, mut visit: impl FnMut(&Entry)) {
+        let periods = self.periods.array_windows().rev();
+        for [before, period] in periods.take_while(|[_, period]| period.end > from) {
+            let (first, mut end) = (from.max(before.end), period.end);
+            let entries = self.entries[before.entries..period.entries].iter().rev();
+            for entry in entries.filter(|entry| entry.time > 0) {
+                let start = end.saturating_sub(entry.time as u64).max(first);
+                if start < end.min(to) {
+                    visit(&Entry { time: (end.min(to) - start) as i64, ..*entry });
+                }
+                if start == first {
+                    break;
+                }
+                end = start;
+            }
+        }
+    }
+
+    /// Drops the periods before the oldest sync. If that is not enough it merges periods, so that
+    /// older ones are longer. `sums` must hold a zero for each function, and does so afterwards.
     #[cold]
     pub fn compact(&mut self, now: u64, sums: &mut [i64]) {
-        let stale = self.periods[1..].partition_point(|period| period.end <= self.oldest_meeting());
+        let stale = self.periods[1..].partition_point(|period| period.end <= self.oldest_sync());
         let forgotten = self.periods[stale].entries;
         self.periods.drain(..stale);
         self.periods.iter_mut().for_each(|period| period.entries -= forgotten);
         self.entries.drain(..forgotten);
-        if self.entries.len() >= LEAST_ROOM.max(self.room / 2) {
+        if self.entries.len() >= FIRST_LIMIT.max(self.limit / 2) {
             self.thin_periods(now);
             self.merge_entries(sums);
         }
-        self.room = LEAST_ROOM.max(2 * self.entries.len());
+        self.limit = FIRST_LIMIT.max(2 * self.entries.len());
     }
 
     /// A period absorbs those before it until it is half as long as it is old.
@@ -150,16 +165,19 @@ impl History {
     }
 }
 
-/// Appends one entry for each function and origin among `entries`.
+/// Appends one entry for each function and origin among `entries`. The location's own functions
+/// are in the order in which they last ran.
 fn merge(entries: &[Entry], sums: &mut [i64], out: &mut Vec<Entry>) {
     let own = || entries.iter().filter(|entry| entry.origin == OWN);
     own().for_each(|entry| {
         sums[entry.function as usize] = sums[entry.function as usize].saturating_add(entry.time)
     });
-    for entry in own() {
+    let first = out.len();
+    for entry in own().rev() {
         let time = std::mem::take(&mut sums[entry.function as usize]);
         out.extend((time != 0).then_some(Entry { time, ..*entry }));
     }
+    out[first..].reverse();
     let mut inherited: Vec<Entry> = entries.iter().filter(|e| e.origin != OWN).copied().collect();
     inherited.sort_unstable_by_key(|entry| (entry.function, entry.origin));
     inherited.dedup_by(|next, kept| {
@@ -183,7 +201,7 @@ mod tests {
                 history.compact(10 * step, &mut sums);
             }
             history.cut(10 * step);
-            assert!(history.entries.len() <= LEAST_ROOM);
+            assert!(history.entries.len() <= FIRST_LIMIT);
         }
         let total = |from, to| {
             let mut total = 0.0;

@@ -6,7 +6,7 @@ use tau_model::Problem;
 
 use crate::waits::{Function, Overview};
 
-/// The chain of work that set a run's length. Times count from [`Overview::start`].
+/// The chain of work that set a run's length. Times count from [`Overview::started`].
 #[derive(Clone, Debug, Serialize)]
 pub struct CriticalPath {
     /// What the trace holds. The path is as long as the run.
@@ -83,7 +83,7 @@ pub struct Bin {
     pub end: u64,
     /// In the program's own functions.
     pub working: f64,
-    /// In MPI, but not waiting for anybody.
+    /// In MPI or another library that communicates, but not waiting for anybody.
     pub communicating: f64,
     /// Held up by another thread or rank.
     pub waiting: f64,

@@ -17,7 +17,7 @@ use self::scenarios::{Leads, Scenarios};
 use self::utilisation::{State, Utilisation};
 pub use self::what_if::WhatIf;
 use crate::waits::functions::{Activity, Functions};
-use crate::waits::replay::{Join, Need, Observer, Slice, replay};
+use crate::waits::replay::{Need, Observer, Slice, Wait, replay};
 use crate::waits::{Open, Options, Overview, aligned, share};
 
 /// How many functions get a slack and a greatest gain. Each costs time at every message.
@@ -45,7 +45,7 @@ pub fn critical_path(
     drop(finder);
 
     let overview = Overview::new(&outcome, &alignment);
-    let mut survey = Survey {
+    let mut second = SecondPass {
         on_path: vec![VecDeque::new(); locations.len()],
         is_thread: locations.iter().map(|location| !location.is_track).collect(),
         times: vec![(0, 0); functions.list.len()],
@@ -58,27 +58,27 @@ pub fn critical_path(
             outcome.end,
         ),
     };
-    stretches.iter().for_each(|stretch| survey.on_path[stretch.location].push_back(*stretch));
+    stretches.iter().for_each(|stretch| second.on_path[stretch.location].push_back(*stretch));
     let again = alignment.apply(open()?);
     if again.run.regions.len() != outcome.run.regions.len() || again.run.locations != locations {
         return Err(Error::new(&outcome.run.id, "the trace changed while it was being read"));
     }
-    replay(again, start, &functions, &alignment, &mut survey);
-    survey.scenarios.finish();
+    replay(again, start, &functions, &alignment, &mut second);
+    second.scenarios.finish();
 
     let segment = |&Stretch { location, start, end }: &Stretch| {
         let LocationId { node, context, thread } = locations[location].id;
         let (start, end) = (start - outcome.start, end - outcome.start);
         Segment { location: location as u32, node, context, thread, start, end }
     };
-    let (overall, utilisation) = survey.utilisation.shares(overview.thread_count);
+    let (overall, utilisation) = second.utilisation.shares(overview.thread_count);
     Ok(CriticalPath {
         functions: match options.lists_functions {
-            true => survey.rows(&functions, overview.wall),
+            true => second.rows(&functions, overview.wall),
             false => Vec::new(),
         },
         segments: stretches.iter().map(segment).collect(),
-        predictions: predictions(what_ifs, named, &survey.scenarios, overview.wall),
+        predictions: predictions(what_ifs, named, &second.scenarios, overview.wall),
         overall,
         utilisation,
         overview,
@@ -87,7 +87,7 @@ pub fn critical_path(
     })
 }
 
-/// The functions that each what-if names, which must be some.
+/// The functions that each what-if names. It is an error if one names none.
 fn named_functions(run: &Run, what_ifs: &[WhatIf]) -> Result<Vec<BTreeSet<String>>> {
     if what_ifs.len() > u32::BITS as usize {
         return Err(Error::new(&run.id, "at most 32 what-ifs can be tried at once"));
@@ -123,8 +123,8 @@ fn predictions(
     changes.into_iter().enumerate().map(predict).collect()
 }
 
-/// The second pass.
-struct Survey<'a> {
+/// The observer of the second pass. It sums the time on the path, and runs the scenarios.
+struct SecondPass<'a> {
     /// The stretches of the path that each location has yet to pass.
     on_path: Vec<VecDeque<Stretch>>,
     is_thread: Vec<bool>,
@@ -134,7 +134,7 @@ struct Survey<'a> {
     scenarios: Scenarios<'a>,
 }
 
-impl Survey<'_> {
+impl SecondPass<'_> {
     fn rows(&self, functions: &Functions, length: u64) -> Vec<OnPath> {
         let row = |(&(on_path, exclusive), function): (&(u64, u64), _)| {
             let examined = self.scenarios.of(function);
@@ -153,20 +153,21 @@ impl Survey<'_> {
     }
 }
 
-impl Observer for Survey<'_> {
+impl Observer for SecondPass<'_> {
     type Mark = Leads;
 
     fn spend(&mut self, location: usize, slice: &Slice) {
         let stretches = &mut self.on_path[location];
         while stretches.pop_front_if(|stretch| stretch.end <= slice.start).is_some() {}
         let touched = stretches.iter().take_while(|stretch| stretch.start < slice.end);
-        let (on_path, total) = &mut self.times[slice.frame.function as usize];
+        let (on_path, total) = &mut self.times[slice.call.function as usize];
         *on_path += touched.map(|s| s.end.min(slice.end) - s.start.max(slice.start)).sum::<u64>();
         *total = total.saturating_add(slice.length());
 
-        let state = match slice.frame.activity {
+        let state = match slice.call.activity {
             Activity::Work => Some(State::Working),
-            Activity::Mpi => Some(State::Communicating),
+            Activity::Communication => Some(State::Communicating),
+            Activity::Blocked => Some(State::Waiting),
             Activity::Idle => None,
         };
         if let Some(state) = state.filter(|_| self.is_thread[location]) {
@@ -175,15 +176,15 @@ impl Observer for Survey<'_> {
         self.scenarios.spend(location, slice);
     }
 
-    fn offer(&mut self, location: usize, _: u64, mark: &Leads) {
-        self.scenarios.offer(location, mark);
+    fn pass_point(&mut self, location: usize, _: u64, mark: &Leads) {
+        self.scenarios.pass_point(location, mark);
     }
 
-    fn join(&mut self, join: &Join, _: &Leads) {
-        if join.frame.site.is_some() && self.is_thread[join.location] {
-            self.utilisation.add(State::Waiting, join.ready, join.until);
+    fn wait(&mut self, wait: &Wait, _: &Leads) {
+        if wait.call.site.is_some() && self.is_thread[wait.location] {
+            self.utilisation.add(State::Waiting, wait.ready, wait.until);
         }
-        self.scenarios.join(join);
+        self.scenarios.wait(wait);
     }
 
     fn depend(&mut self, location: usize, slack: u64, need: &Need<Leads>) {
@@ -191,10 +192,10 @@ impl Observer for Survey<'_> {
     }
 
     fn begin_call(&mut self, location: usize, tags: u32) {
-        self.scenarios.owe_latency(location, tags);
+        self.scenarios.defer_latency(location, tags);
     }
 
     fn finish_call(&mut self, location: usize, tags: u32) {
-        self.scenarios.pay_latency(location, tags);
+        self.scenarios.add_latency(location, tags);
     }
 }

@@ -9,9 +9,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::waits::functions::{Activity, FunctionId};
-use crate::waits::replay::{Join, Noted, Observer, Slice, noted};
+use crate::waits::replay::{NoteCell, Observer, Slice, Wait, note_in};
 
-/// A path came to a location at a time.
+/// One step of a path: it has been on `location` from the time `since`.
 pub struct Hop {
     location: usize,
     since: u64,
@@ -83,25 +83,24 @@ impl PathFinder {
 }
 
 impl Observer for PathFinder {
-    type Mark = Noted<Rc<Hop>>;
+    type Mark = NoteCell<Rc<Hop>>;
 
     fn spend(&mut self, location: usize, slice: &Slice) {
-        if slice.frame.activity != Activity::Idle {
-            *self.busy.entry((location as u32, slice.frame.function)).or_default() +=
-                slice.length();
+        if slice.call.activity != Activity::Idle {
+            *self.busy.entry((location as u32, slice.call.function)).or_default() += slice.length();
             if self.longest.as_ref().is_none_or(|(end, _)| *end < slice.end) {
                 self.longest = Some((slice.end, Rc::clone(&self.paths[location])));
             }
         }
     }
 
-    fn offer(&mut self, location: usize, _: u64, mark: &Self::Mark) {
+    fn pass_point(&mut self, location: usize, _: u64, mark: &Self::Mark) {
         mark.get_or_init(|| Rc::clone(&self.paths[location]));
     }
 
-    fn join(&mut self, &Join { location, ready, until, .. }: &Join, mark: &Self::Mark) {
+    fn wait(&mut self, &Wait { location, ready, until, .. }: &Wait, mark: &Self::Mark) {
         if until > ready {
-            let before = Some(Rc::clone(noted(mark)));
+            let before = Some(Rc::clone(note_in(mark)));
             self.paths[location] = Rc::new(Hop { location, since: until, before });
         }
     }

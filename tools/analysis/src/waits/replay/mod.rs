@@ -1,9 +1,8 @@
 //! Replays a trace so that every cause comes before its effect.
 //!
-//! Locations take turns in time order, each running until it must join with others. An
+//! Locations take turns in time order, each running until it needs something from another. An
 //! [`Observer`] sees where the time of each went, and what each had to wait for.
 
-mod flows;
 mod observer;
 mod point;
 mod reader;
@@ -16,7 +15,7 @@ use std::collections::BinaryHeap;
 use tau_model::{Problem, ProblemKind, Run, Trace};
 use tau_trace::clocks::Alignment;
 
-pub use self::observer::{Frame, Join, Near, Noted, Observer, Slice, noted};
+pub use self::observer::{Call, NoteCell, Observer, Slice, Turn, Wait, note_in};
 pub use self::point::{Kind, Need};
 pub use self::reader::Counts;
 use self::reader::Reader;
@@ -90,12 +89,14 @@ struct Replay<'a, O: Observer> {
     reader: Reader<'a, O::Mark>,
     threads: Vec<Thread<O::Mark>>,
     tolerance: u64,
+    /// How many of its points each location has passed.
     points_passed: Vec<u64>,
     /// The locations that can go on, by the time of their next step.
     turns: BinaryHeap<Reverse<(u64, usize)>>,
     /// With equal times or slightly wrong clocks, an effect's turn can come before its cause's.
-    /// It is then parked with the cause's location until that has moved.
+    /// The waiter is then put in the list of the cause's location until that passes a point.
     parked: Vec<Vec<(u64, usize)>>,
+    /// For each location, the one in whose list it is parked.
     parked_on: Vec<Option<usize>>,
 }
 
@@ -113,37 +114,38 @@ impl<O: Observer> Replay<'_, O> {
         }
     }
 
-    /// A heap's first item is its next, and one of the two after it follows that.
+    /// Prefetches for the coming turns. The root of the heap is next, and one of its two children
+    /// comes after that.
     #[inline]
     fn prepare_turns(&self) {
-        let order = [Near::Next, Near::AfterNext, Near::AfterNext];
-        for (&Reverse((_, location)), near) in self.turns.iter().zip(order) {
-            self.reader.prepare(location, near);
-            self.threads[location].prepare(near);
-            self.observer.prepare(location, near);
+        let order = [Turn::Next, Turn::AfterNext, Turn::AfterNext];
+        for (&Reverse((_, location)), turn) in self.turns.iter().zip(order) {
+            self.reader.prepare(location, turn);
+            self.threads[location].prepare(turn);
+            self.observer.prepare(location, turn);
         }
     }
 
     /// Runs a location until others are due. Returns whether it passed a point.
     fn turn(&mut self, location: usize) -> bool {
         let others_due = self.turns.peek().map_or(u64::MAX, |next| next.0.0);
-        let mut offered = false;
+        let mut passed_point = false;
         loop {
-            offered |= self.run_alone(location);
-            let next_join = self.reader.steps(location).queue.front().map(|(time, _)| *time);
-            let Some(time) = next_join.or(self.reader.horizon(location)) else {
+            passed_point |= self.run_alone(location);
+            let next_await = self.reader.steps(location).queue.front().map(|(time, _)| *time);
+            let Some(time) = next_await.or(self.reader.read_until(location)) else {
                 self.threads[location].finish(self.observer);
                 return true;
             };
-            if time > others_due && (next_join.is_none() || !self.threads[location].is_joining()) {
+            if time > others_due && (next_await.is_none() || !self.threads[location].has_needs()) {
                 self.turns.push(Reverse((time, location)));
-                return offered;
-            } else if next_join.is_none() {
+                return passed_point;
+            } else if next_await.is_none() {
                 self.reader.read(location);
-            } else if let Err(cause) = self.join(location) {
+            } else if let Err(cause) = self.replay_await(location) {
                 self.parked[cause].push((time, location));
                 self.parked_on[location] = Some(cause);
-                return offered;
+                return passed_point;
             }
         }
     }
@@ -152,34 +154,35 @@ impl<O: Observer> Replay<'_, O> {
     #[inline]
     fn run_alone(&mut self, location: usize) -> bool {
         let (thread, steps) = (&mut self.threads[location], self.reader.steps(location));
-        let mut offered = false;
+        let mut passed_point = false;
         while let Some(&(time, step)) = steps.queue.front() {
             match step {
                 Step::Push(region, begins) => {
-                    let traits = &self.functions.traits[region as usize];
-                    thread.push(time, traits, begins, self.observer);
+                    let info = &self.functions.info[region as usize];
+                    thread.push(time, (region, info), begins, self.observer);
                 }
                 Step::Pop(finished) => thread.pop(time, finished, self.observer),
-                Step::Offer => {
-                    let mark = steps.marks.pop_front().expect("each offer has a mark");
-                    thread.offer(time, &mark, self.observer);
+                Step::Point => {
+                    let mark = steps.marks.pop_front().expect("each point has a mark");
+                    thread.pass_point(time, &mark, self.observer);
                     self.points_passed[location] += 1;
-                    offered = true;
+                    passed_point = true;
                 }
-                Step::Join => break,
+                Step::Await => break,
             }
             steps.queue.pop_front();
         }
-        offered
+        passed_point
     }
 
-    /// Replays the join that is a location's next step, or names a location that must go first.
+    /// Replays the `Await` that is a location's next step, or names a location that must go first.
     #[inline]
-    fn join(&mut self, location: usize) -> Result<(), usize> {
+    fn replay_await(&mut self, location: usize) -> Result<(), usize> {
         let steps = self.reader.steps(location);
         let Some(&(time, _)) = steps.queue.front() else { return Ok(()) };
         let flow = match steps.awaited.front() {
             Some(&Awaited::Flow(id)) => Some(id),
+            Some(&Awaited::Recorded(wait)) => return self.replay_recorded(location, time, &wait),
             _ => None,
         };
         let latest = time.saturating_add(self.tolerance);
@@ -198,21 +201,51 @@ impl<O: Observer> Replay<'_, O> {
             _ => need.latest().time <= latest,
         });
         match need.as_ref().and_then(|need| need.behind(&self.points_passed)) {
-            None => {
-                need.into_iter().for_each(|n| self.threads[location].join(time, n, self.observer))
-            }
+            None => need
+                .into_iter()
+                .for_each(|n| self.threads[location].add_need(time, n, self.observer)),
             // A cycle comes from a wrong match, and is broken by ignoring this one.
             Some(cause) if self.waits_for(cause, location) => {}
             Some(cause) => return Err(cause),
         }
-        self.reader.steps(location).pop_join();
+        self.reader.steps(location).pop_awaited();
         if flow.is_some() {
-            let Counts { flows, unmatched_flows, .. } = &mut self.reader.counts;
-            *(if is_matched { flows } else { unmatched_flows }) += 1;
+            self.count_flow(is_matched);
         }
         Ok(())
     }
 
+    /// Like [`Self::replay_await`], for a wait that an adapter recorded.
+    #[inline(never)]
+    fn replay_recorded(
+        &mut self,
+        location: usize,
+        time: u64,
+        wait: &tau_model::Wait,
+    ) -> Result<(), usize> {
+        let latest = time.saturating_add(self.tolerance);
+        let found = wait.released_by.and_then(|id| self.reader.need_of_flow(id, location, latest));
+        let is_matched = found.is_some();
+        let mut release = found.filter(|need| need.latest().time <= latest);
+        match release.as_ref().and_then(|need| need.behind(&self.points_passed)) {
+            Some(cause) if self.waits_for(cause, location) => release = None,
+            Some(cause) => return Err(cause),
+            None => {}
+        }
+        self.threads[location].end_recorded_wait(time, wait, release, self.observer);
+        self.reader.steps(location).pop_awaited();
+        if wait.released_by.is_some() {
+            self.count_flow(is_matched);
+        }
+        Ok(())
+    }
+
+    fn count_flow(&mut self, is_matched: bool) {
+        let Counts { flows, unmatched_flows, .. } = &mut self.reader.counts;
+        *(if is_matched { flows } else { unmatched_flows }) += 1;
+    }
+
+    /// Whether `location` is `other`, or is parked on it through any chain of locations.
     fn waits_for(&self, location: usize, other: usize) -> bool {
         std::iter::successors(Some(location), |&at| self.parked_on[at]).any(|at| at == other)
     }

@@ -3,27 +3,30 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use tau_model::ValueId;
+
 use super::point::{Kind, Need};
 use crate::waits::functions::{Activity, FunctionId};
 
-/// What is known of an open call.
+/// What the time in an open call is attributed to.
 #[derive(Clone, Copy)]
-pub struct Frame {
+pub struct Call {
     pub function: FunctionId,
     pub activity: Activity,
     /// The innermost function of the program's own. An idle worker has none.
     pub site: Option<FunctionId>,
-    /// The what-ifs that name this call or one around it, and those that name this one.
+    /// A bit for each what-if that names this call or one of its callers.
     pub tags: u32,
+    /// A bit for each what-if that names this call itself.
     pub own_tags: u32,
-    /// Whether time in it lasts just until something arrives.
-    pub(super) elastic: bool,
+    /// Whether the call lasts only until something arrives, as idle time and a blocking probe do.
+    pub(super) ends_on_arrival: bool,
 }
 
 /// A stretch of time in one innermost call.
 #[derive(Clone, Copy)]
 pub struct Slice {
-    pub frame: Frame,
+    pub call: Call,
     pub start: u64,
     pub end: u64,
 }
@@ -34,57 +37,72 @@ impl Slice {
     }
 }
 
-/// A location was `ready` to go on, and could from `until`. If those differ, it waited.
-pub struct Join {
+/// The one shape of wait: who waited, in which call, on what, and who released it.
+///
+/// Messages, collectives, flows and the waits that adapters record all become this, and the
+/// analyses see nothing else. If what was needed had already happened, `until` equals `ready`.
+pub struct Wait {
     pub location: usize,
+    pub call: Call,
+    /// When the location was ready to go on.
     pub ready: u64,
+    /// When it could go on.
     pub until: u64,
     pub kind: Kind,
-    /// The location that came last.
+    /// The name of the lock, channel or queue, where an adapter gave one.
+    pub object: Option<ValueId>,
+    /// The location that released it. If it needed several, this is the one that came last.
     pub partner: usize,
-    pub frame: Frame,
 }
 
-/// A mark that holds a `T` once its point is passed.
-pub type Noted<T> = Rc<OnceCell<T>>;
+/// A mark that is empty until the replay passes its point, and then holds a `T`.
+pub type NoteCell<T> = Rc<OnceCell<T>>;
 
 /// What the mark of a need holds.
-pub fn noted<T>(mark: &Noted<T>) -> &T {
-    mark.get().expect("needs are replayed first")
+pub fn note_in<T>(mark: &NoteCell<T>) -> &T {
+    mark.get().expect("a point is replayed before the waits that need it")
 }
 
-/// How soon a location's turn comes. What its lists hold can be fetched only once they are at hand.
+/// How soon a location will be replayed, for prefetching. Its structs are fetched two turns ahead,
+/// and the lists that they point to one turn ahead, when the pointers can be read without a stall.
 #[derive(Clone, Copy)]
-pub enum Near {
+pub enum Turn {
     Next,
     AfterNext,
 }
 
-/// An analysis. Each location's slices and waits come in order, and tile its time.
+/// An analysis. Each location's slices and waits come in order, and cover its time without a gap.
 pub trait Observer {
-    /// Where it notes something at a point, for those that depend on it. Each holds a clone of one
-    /// that was made empty, so this is a [`Noted`], or `()`.
+    /// Where the analysis leaves a note at a point, for the waits that need that point. Marks are
+    /// cloned before the point is replayed, so this is a [`NoteCell`], or `()` for no note.
     type Mark: Clone + Default;
 
+    /// The location spent a slice of time.
     fn spend(&mut self, location: usize, slice: &Slice);
 
-    fn offer(&mut self, location: usize, time: u64, mark: &Self::Mark);
+    /// The location passed a point that others may need.
+    fn pass_point(&mut self, location: usize, time: u64, mark: &Self::Mark);
 
-    /// `mark` is from the partner's point.
-    fn join(&mut self, join: &Join, mark: &Self::Mark);
+    /// A location needed another. `mark` is that of the partner's point.
+    fn wait(&mut self, wait: &Wait, mark: &Self::Mark);
 
-    /// Follows a join for each of its needs, which was met `slack` nanoseconds before `until`.
+    /// A wait timed out, or whoever ended it was not recorded. Its `partner` is the waiter itself.
+    /// The same time follows as a slice whose activity is [`Activity::Blocked`].
+    fn unreleased_wait(&mut self, _wait: &Wait) {}
+
+    /// Follows a wait, once for each of its needs. That need was met `slack` nanoseconds before
+    /// the wait's `until`.
     fn depend(&mut self, _location: usize, _slack: u64, _need: &Need<Self::Mark>) {}
 
-    /// An outermost call of a function that these what-ifs name begins. Slices from before it, and
-    /// the join that let it begin, may still follow.
+    /// An outermost call begins of a function that the what-ifs in `tags` name. Slices from before
+    /// the call, and the wait that let it begin, may still follow.
     fn begin_call(&mut self, _location: usize, _tags: u32) {}
 
     /// Such a call has ended.
     fn finish_call(&mut self, _location: usize, _tags: u32) {}
 
-    /// A location's turn is [`Near`], so what is kept for it can be fetched into the cache.
-    fn prepare(&self, _location: usize, _near: Near) {}
+    /// The location will be replayed soon, so what is kept for it can be prefetched.
+    fn prepare(&self, _location: usize, _turn: Turn) {}
 
     /// All locations have been replayed up to about this time.
     fn reach(&mut self, _time: u64) {}

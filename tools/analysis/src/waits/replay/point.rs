@@ -1,14 +1,15 @@
-//! The moments at which threads depend on each other.
+//! Points, which are the moments that other threads may depend on, and the needs that refer to them.
 //!
-//! `M` is where an analysis notes what it knows when the replay passes a point, for those that need
-//! the point. Points are copied and not shared: allocating one for each event of every exchange,
-//! and reaching it from another rank's turn, would cost more than the analysis.
+//! A send, the posting of a receive, the start of a collective and a `FlowOut` are all points. The
+//! type `M` is the observer's [`Mark`](super::Observer::Mark). Points are copied and not shared:
+//! allocating one for each event, and reading it during another rank's turn, would cost more than
+//! the analysis itself.
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use serde::Serialize;
-use tau_model::{CommunicatorId, Operation};
+use tau_model::{CommunicatorId, Operation, WaitKind};
 use tau_trace::matching::{End, Match, Part, Shape};
 
 /// Why a thread waited.
@@ -19,12 +20,33 @@ pub enum Kind {
     LateSender,
     /// A send could not end before its receive was posted.
     LateReceiver,
-    /// Another rank came later to a barrier.
+    /// Another rank or thread came later to a barrier.
     Barrier,
     /// Another rank came later to any other collective.
     Collective,
     /// Another thread's work was not finished.
     Dependency,
+    /// Another thread held a lock.
+    Lock,
+    /// A condition variable or a semaphore had not been signalled.
+    Condition,
+    /// A channel was empty, or full.
+    Channel,
+    /// A device had not finished a kernel or a copy.
+    Device,
+}
+
+impl From<WaitKind> for Kind {
+    fn from(kind: WaitKind) -> Self {
+        match kind {
+            WaitKind::Task => Self::Dependency,
+            WaitKind::Lock => Self::Lock,
+            WaitKind::Condition => Self::Condition,
+            WaitKind::Channel => Self::Channel,
+            WaitKind::Barrier => Self::Barrier,
+            WaitKind::Device => Self::Device,
+        }
+    }
 }
 
 /// A moment that others may need.
@@ -37,33 +59,33 @@ pub struct Point<M> {
     pub mark: M,
 }
 
-/// A moment at which a thread could not go on without another.
-pub struct Question<M> {
+/// The completion of a send, a receive or a collective, whose other side the matcher must find.
+pub struct Completion<M> {
     pub location: u32,
-    pub wants: Wants,
-    /// Set when matching has found what it wants, which may be nothing.
+    pub partner: Partner,
+    /// Set once it is matched. `None` inside means that it needed nothing from the other side.
     pub need: OnceCell<Option<Need<M>>>,
 }
 
-/// A send is a point for its receiver, and asks for that receiver when it completes.
+/// A send. Its start is a point for the receiver, and its completion may need the receiver.
 pub struct Sent<M> {
     pub point: Point<M>,
-    pub question: Question<M>,
+    pub completion: Completion<M>,
 }
 
-/// What goes through the matcher with an event, whose location and time it keeps as well.
-pub enum Ticket<M> {
+/// What the matcher keeps with an event and gives back with its match.
+pub enum MatchTag<M> {
     None,
     /// The number and mark of a point.
     Point(u64, M),
     Send(Rc<Sent<M>>),
-    /// How many joins of its location come before its own.
-    Question(u64),
+    /// The number of the completion among all that its location awaits.
+    Completion(u64),
 }
 
-/// Where to look for the answer to a question.
+/// Which ranks hold the other side of a completion.
 #[derive(Clone, Copy)]
-pub enum Wants {
+pub enum Partner {
     SendFrom(u32),
     ReceiveAt(u32),
     Collective { communicator: CommunicatorId, blocking: bool },
@@ -73,36 +95,36 @@ pub enum Wants {
 #[derive(Clone)]
 pub enum Need<M> {
     One(Kind, Point<M>),
-    All(Kind, Rc<Gathering<M>>),
+    All(Kind, Rc<Arrivals<M>>),
 }
 
 /// The beginnings of a collective, shared by all its ends.
-pub struct Gathering<M> {
+pub struct Arrivals<M> {
     pub latest: Point<M>,
     pub members: Vec<Point<M>>,
-    /// For the members' marks in one.
+    /// Where the observer can combine the members' marks once, for all who need them.
     pub merged: M,
     /// How many members are known to be replayed.
     passed: Cell<usize>,
 }
 
-impl<M> Question<M> {
+impl<M> Completion<M> {
     #[inline]
-    pub fn new(location: usize, wants: Wants) -> Self {
-        Self { location: location as u32, wants, need: OnceCell::new() }
+    pub fn new(location: usize, partner: Partner) -> Self {
+        Self { location: location as u32, partner, need: OnceCell::new() }
     }
 }
 
 impl<M: Clone> Point<M> {
     #[inline]
-    fn of(end: &End<Ticket<M>>) -> Option<Self> {
+    fn of(end: &End<MatchTag<M>>) -> Option<Self> {
         let End { location, time, .. } = *end;
         match &end.mark {
-            Ticket::Point(number, mark) => {
+            MatchTag::Point(number, mark) => {
                 Some(Self { location, time, number: *number, mark: mark.clone() })
             }
-            Ticket::Send(sent) => Some(sent.point.clone()),
-            Ticket::None | Ticket::Question(_) => None,
+            MatchTag::Send(sent) => Some(sent.point.clone()),
+            MatchTag::None | MatchTag::Completion(_) => None,
         }
     }
 }
@@ -117,19 +139,19 @@ impl<M> Need<M> {
     pub fn latest(&self) -> &Point<M> {
         match self {
             Self::One(_, point) => point,
-            Self::All(_, gathering) => &gathering.latest,
+            Self::All(_, arrivals) => &arrivals.latest,
         }
     }
 
-    /// A location whose replay has not yet come as far as this needs, given how many points each
-    /// has passed.
+    /// A location that has not yet been replayed up to the needed point, if there is one.
+    /// `points_passed` says how far each location has come.
     #[inline]
     pub fn behind(&self, points_passed: &[u64]) -> Option<usize> {
         let is_passed = |point: &&Point<M>| point.number < points_passed[point.location as usize];
         let point = match self {
             Self::One(_, point) => Some(point).filter(|point| !is_passed(point)),
-            Self::All(_, gathering) => {
-                let Gathering { members, passed, .. } = &**gathering;
+            Self::All(_, arrivals) => {
+                let Arrivals { members, passed, .. } = &**arrivals;
                 let newly = members[passed.get()..].iter().take_while(is_passed);
                 passed.set(passed.get() + newly.count());
                 members.get(passed.get())
@@ -141,9 +163,9 @@ impl<M> Need<M> {
 
 /// Gives `answer` the need of each end of a match that may have had to wait.
 #[inline]
-pub fn tie<M: Clone + Default>(
-    found: &Match<Ticket<M>>,
-    mut answer: impl FnMut(&End<Ticket<M>>, Option<Need<M>>),
+pub fn needs_of_match<M: Clone + Default>(
+    found: &Match<MatchTag<M>>,
+    mut answer: impl FnMut(&End<MatchTag<M>>, Option<Need<M>>),
 ) {
     match found {
         Match::Message { send, posted, recv, .. } => {
@@ -154,22 +176,22 @@ pub fn tie<M: Clone + Default>(
         Match::Collective { operation, shape, parts } => {
             let is_barrier = *operation == Operation::Barrier;
             let kind = if is_barrier { Kind::Barrier } else { Kind::Collective };
-            tie_collective(kind, *shape, parts, answer);
+            needs_of_collective(kind, *shape, parts, answer);
         }
     }
 }
 
-fn tie_collective<M: Clone + Default>(
+fn needs_of_collective<M: Clone + Default>(
     kind: Kind,
     shape: Shape,
-    parts: &[Part<Ticket<M>>],
-    mut answer: impl FnMut(&End<Ticket<M>>, Option<Need<M>>),
+    parts: &[Part<MatchTag<M>>],
+    mut answer: impl FnMut(&End<MatchTag<M>>, Option<Need<M>>),
 ) {
     let mut members = Vec::with_capacity(parts.len());
     members.extend(parts.iter().filter_map(|part| Point::of(&part.begin)));
     let Some(latest) = members.iter().max_by_key(|point| point.time).cloned() else { return };
     let (merged, passed) = Default::default();
-    let all = Need::All(kind, Rc::new(Gathering { latest, members, merged, passed }));
+    let all = Need::All(kind, Rc::new(Arrivals { latest, members, merged, passed }));
     let one = |index: usize| Point::of(&parts[index].begin).map(|point| Need::One(kind, point));
     let mut latest_so_far = 0;
     for (index, part) in parts.iter().enumerate() {

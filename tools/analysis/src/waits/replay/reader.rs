@@ -5,28 +5,30 @@
 
 use rustc_hash::FxHashMap;
 use tau_model::{Event, EventStream, Problem, Run};
-use tau_trace::cache;
 use tau_trace::matching::{End, Match, Matcher, Tally};
+use tau_trace::{RecentFlows, cache};
 
-use super::Near;
-use super::flows::Flows;
-use super::point::{Kind, Need, Ticket, Wants, tie};
+use super::Turn;
+use super::point::{Kind, MatchTag, Need, Partner, Point, needs_of_match};
 use super::steps::{Context, Exchanges, Steps};
 use crate::waits::functions::Functions;
 
-/// How many events are read at once, and how many steps may be held, over all locations.
+/// How many events are read at once, over all locations. Each location gets an equal share.
 const BATCHES: usize = 1 << 16;
+/// How many steps may be read ahead of the replay, shared out in the same way.
 const MOST_HELD: usize = 1 << 22;
+/// How many of the latest flows can be depended on, at least.
+const FLOWS_KEPT: usize = 1 << 18;
 
 struct Source<M> {
     stream: Box<dyn EventStream>,
     steps: Steps<M>,
     process: usize,
     /// Every event before this time has been read; `u64::MAX` once all have.
-    horizon: u64,
+    read_until: u64,
 }
 
-/// What was met on the way.
+/// Counts of what could and could not be matched.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub matching: Tally,
@@ -45,8 +47,8 @@ pub struct Reader<'a, M> {
     /// The locations and the exchanges of each process.
     processes: Vec<(Vec<usize>, Exchanges<M>)>,
     processes_of_node: FxHashMap<u32, Vec<usize>>,
-    matcher: Matcher<Ticket<M>>,
-    flows: Flows<M>,
+    matcher: Matcher<MatchTag<M>>,
+    flows: RecentFlows<Point<M>>,
     batch: Vec<Event>,
     batch_size: usize,
     most_held: usize,
@@ -65,7 +67,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         let source = |(index, stream): (usize, _)| {
             let process = run.locations[index].process;
             processes[process].0.push(index);
-            Source { stream, steps: Steps::new(index), process, horizon: 0 }
+            Source { stream, steps: Steps::new(index), process, read_until: 0 }
         };
         let mut reader = Self {
             counts: Counts::default(),
@@ -74,7 +76,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
             processes,
             processes_of_node,
             matcher: Matcher::new(run),
-            flows: Flows::new(),
+            flows: RecentFlows::new(FLOWS_KEPT),
             batch: Vec::new(),
             batch_size: (BATCHES / count.max(1)).clamp(64, 1024),
             most_held: (MOST_HELD / count.max(1)).clamp(512, 1 << 18),
@@ -84,10 +86,11 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         reader
     }
 
-    /// A flight recorder's trace begins with a gap, and all must be known before any matching.
+    /// Reads the first events of every location. A trace that kept only its last part begins with
+    /// a gap, and the matcher must know of all such gaps before it matches anything.
     fn begin(&mut self) {
         for location in 0..self.sources.len() {
-            while self.horizon(location).is_some()
+            while self.read_until(location).is_some()
                 && self.steps(location).queue.len() < self.batch_size / 2
             {
                 self.decode(location, false);
@@ -95,7 +98,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         }
         for (event, location, _) in self.processes.iter().flat_map(|process| &process.1.unmatched) {
             if matches!(event.kind, tau_model::EventKind::Gap(_)) {
-                self.matcher.push(*location, event, Ticket::None);
+                self.matcher.push(*location, event, MatchTag::None);
             }
         }
         (0..self.processes.len()).for_each(|process| self.match_process(process));
@@ -108,16 +111,16 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
     }
 
     #[inline(always)]
-    pub fn prepare(&self, location: usize, near: Near) {
-        match near {
-            Near::AfterNext => cache::fetch(&self.sources[location]),
-            Near::Next => self.sources[location].steps.fetch_next(),
+    pub fn prepare(&self, location: usize, turn: Turn) {
+        match turn {
+            Turn::AfterNext => cache::fetch(&self.sources[location]),
+            Turn::Next => self.sources[location].steps.fetch_next(),
         }
     }
 
     /// The time up to which a location has been read; `None` once all of it has.
-    pub fn horizon(&self, location: usize) -> Option<u64> {
-        Some(self.sources[location].horizon).filter(|&horizon| horizon != u64::MAX)
+    pub fn read_until(&self, location: usize) -> Option<u64> {
+        Some(self.sources[location].read_until).filter(|&read_until| read_until != u64::MAX)
     }
 
     /// Reads one more batch of a location.
@@ -137,7 +140,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         let source = &mut self.sources[location];
         self.batch.clear();
         source.stream.read(&mut self.batch, self.batch_size, &mut self.problems);
-        source.horizon = self.batch.last().map_or(u64::MAX, |last| last.time.min(u64::MAX - 1));
+        source.read_until = self.batch.last().map_or(u64::MAX, |last| last.time.min(u64::MAX - 1));
         let exchanges = &mut self.processes[source.process].1;
         let (functions, matcher) = (self.functions, matches_at_once.then_some(&mut self.matcher));
         let mut context = Context { functions, exchanges, matcher, flows: &mut self.flows };
@@ -146,48 +149,52 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
 
     /// Gives the matcher a process's events as far as all its threads have been read.
     fn match_process(&mut self, process: usize) {
-        let horizon = self.hindmost(process).map_or(u64::MAX, |at| self.sources[at].horizon);
+        let read_until =
+            self.least_read(process).map_or(u64::MAX, |at| self.sources[at].read_until);
         let (locations, Exchanges { unmatched, .. }) = &mut self.processes[process];
         if locations.len() > 1 {
             unmatched.sort_by_key(|(event, ..)| event.time);
         }
-        let due = unmatched.partition_point(|(event, ..)| event.time <= horizon);
-        for (event, location, ticket) in unmatched.drain(..due) {
-            self.matcher.push(location, &event, ticket);
+        let due = unmatched.partition_point(|(event, ..)| event.time <= read_until);
+        for (event, location, tag) in unmatched.drain(..due) {
+            self.matcher.push(location, &event, tag);
         }
-        self.tie_matches();
+        self.take_matches();
     }
 
     #[inline]
-    fn tie_matches(&mut self) {
+    fn take_matches(&mut self) {
         let Self { matcher, counts, sources, .. } = self;
-        let answer = |end: &End<Ticket<M>>, need| {
-            let question = match &end.mark {
-                Ticket::Send(sent) => Some(&sent.question),
-                Ticket::Question(number) => sources[end.location as usize].steps.question(*number),
-                Ticket::None | Ticket::Point(..) => None,
+        let answer = |end: &End<MatchTag<M>>, need| {
+            let completion = match &end.mark {
+                MatchTag::Send(sent) => Some(&sent.completion),
+                MatchTag::Completion(number) => {
+                    sources[end.location as usize].steps.completion(*number)
+                }
+                MatchTag::None | MatchTag::Point(..) => None,
             };
-            if let Some(question) = question {
-                question.need.get_or_init(|| need);
+            if let Some(completion) = completion {
+                completion.need.get_or_init(|| need);
             }
         };
         while let Some(found) = matcher.pop() {
             if let Match::Message { send, recv, .. } = &found {
                 counts.worst_early = counts.worst_early.max(send.time.saturating_sub(recv.time));
             }
-            tie(&found, answer);
+            needs_of_match(&found, answer);
         }
     }
 
-    fn hindmost(&self, process: usize) -> Option<usize> {
-        self.processes[process].0.iter().copied().min_by_key(|&at| self.sources[at].horizon)
+    /// The location of a process that has been read the least far.
+    fn least_read(&self, process: usize) -> Option<usize> {
+        self.processes[process].0.iter().copied().min_by_key(|&at| self.sources[at].read_until)
     }
 
     /// Reads more of a process unless it is read beyond `time` or holds all that it may.
     fn read_ahead(&mut self, process: usize, time: u64) -> bool {
-        let next = self.hindmost(process).filter(|&location| {
-            let Source { horizon, steps, .. } = &self.sources[location];
-            *horizon <= time.min(u64::MAX - 1) && steps.queue.len() < self.most_held
+        let next = self.least_read(process).filter(|&location| {
+            let Source { read_until, steps, .. } = &self.sources[location];
+            *read_until <= time.min(u64::MAX - 1) && steps.queue.len() < self.most_held
         });
         next.inspect(|&location| self.read(location)).is_some()
     }
@@ -202,44 +209,50 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         any
     }
 
-    /// What a location's next step needs, which is at `time`. Nothing after `latest` can be it.
+    /// Finds what a location's next step, which is at `time`, needs. It looks no further than `latest`.
     #[inline]
     pub fn need_of(&mut self, location: usize, time: u64, latest: u64) -> Option<Need<M>> {
         loop {
-            let question = self.sources[location].steps.awaited.front()?.question()?;
-            if let Some(need) = question.need.get() {
+            let completion = self.sources[location].steps.awaited.front()?.completion()?;
+            if let Some(need) = completion.need.get() {
                 return need.clone();
-            } else if !self.look_further(question.location as usize, question.wants, time, latest) {
+            } else if !self.look_further(
+                completion.location as usize,
+                completion.partner,
+                time,
+                latest,
+            ) {
                 return None;
             }
-            self.tie_matches();
+            self.take_matches();
         }
     }
 
-    /// Does one thing that could answer a question, and says whether there was one to do.
-    fn look_further(&mut self, location: usize, wants: Wants, time: u64, latest: u64) -> bool {
+    /// Takes one action that could get a completion matched, such as reading further on the other
+    /// side. Returns false if there is nothing left to try.
+    fn look_further(&mut self, location: usize, partner: Partner, time: u64, latest: u64) -> bool {
         let own = self.sources[location].process;
         if self.read_ahead(own, time) {
             return true;
         }
-        match wants {
-            Wants::SendFrom(node) => {
+        match partner {
+            Partner::SendFrom(node) => {
                 self.read_node_ahead(node, |_, _| latest)
                     || (self.matcher.holds_receive(own, time) && self.complete_earlier(own))
             }
-            Wants::ReceiveAt(node) => {
+            Partner::ReceiveAt(node) => {
                 let holds = |this: &Self, process| this.matcher.holds_receive(process, time);
                 let how_far =
                     |this: &Self, process| if holds(this, process) { u64::MAX } else { time };
                 let any = self.read_node_ahead(node, how_far);
                 let mut processes = self.processes_of_node.get(&node).into_iter().flatten();
                 let is_full =
-                    |&at: &usize| self.hindmost(at).and_then(|l| self.horizon(l)).is_some();
+                    |&at: &usize| self.least_read(at).and_then(|l| self.read_until(l)).is_some();
                 let cut_short = !any && processes.any(|at| holds(self, *at) && is_full(at));
                 self.counts.undecided += u64::from(cut_short);
                 any
             }
-            Wants::Collective { communicator, blocking } => {
+            Partner::Collective { communicator, blocking } => {
                 let absent = self.matcher.absent_from(communicator, blocking);
                 let read = |any, &node| self.read_node_ahead(node, |_, _| u64::MAX) | any;
                 absent.iter().fold(false, read)
@@ -250,7 +263,8 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         }
     }
 
-    /// Deals with a request that holds up a later one: by its completion if that is in reach.
+    /// Requests match in the order of their posting, so an open one blocks those after it. This
+    /// reads ahead to find its completion, and gives up on the request if that is too far away.
     fn complete_earlier(&mut self, process: usize) -> bool {
         self.read_ahead(process, u64::MAX) || self.matcher.stop_waiting(process)
     }

@@ -5,45 +5,48 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tau_model::{Event, EventKind, Message, RegionId};
-use tau_trace::cache;
 use tau_trace::matching::Matcher;
+use tau_trace::{RecentFlows, cache};
 
-use super::flows::Flows;
-use super::point::{Point, Question, Sent, Ticket, Wants};
+use super::point::{Completion, MatchTag, Partner, Point, Sent};
 use crate::waits::functions::{Activity, Functions};
 
 /// How many sends may await their completion before those already received are forgotten. A send
 /// whose request was freed never completes.
 const SPARE_SENDS: usize = 1024;
 
-/// It fits in a register. What a step needs besides is in a list of its own.
+/// One step of the replay. To keep it as small as a register, its details are in separate queues.
 #[derive(Clone, Copy)]
 pub enum Step {
-    /// With whether a call begins, and is not only resumed.
+    /// A frame opens. The flag is false if it only resumes a call.
     Push(RegionId, bool),
-    /// With whether the call is finished, and not only suspended.
+    /// A frame closes. The flag is false if its call is only suspended.
     Pop(bool),
-    /// The location's next point.
-    Offer,
+    /// The location passes its next point.
+    Point,
     /// The thread could not go on before its next [`Awaited`] came.
-    Join,
+    Await,
 }
 
+/// What a [`Step::Await`] waits for.
 pub enum Awaited<M> {
     /// The other side of a receive or a collective.
-    Answer(Question<M>),
+    Match(Completion<M>),
     /// The receiver of a send, which may have begun on another thread.
     Receiver(Rc<Sent<M>>),
+    /// The `FlowOut` with this id.
     Flow(u64),
+    /// What an adapter recorded a wait for.
+    Recorded(tau_model::Wait),
 }
 
 impl<M> Awaited<M> {
     #[inline]
-    pub fn question(&self) -> Option<&Question<M>> {
+    pub fn completion(&self) -> Option<&Completion<M>> {
         match self {
-            Self::Answer(question) => Some(question),
-            Self::Receiver(sent) => Some(&sent.question),
-            Self::Flow(_) => None,
+            Self::Match(completion) => Some(completion),
+            Self::Receiver(sent) => Some(&sent.completion),
+            Self::Flow(_) | Self::Recorded(_) => None,
         }
     }
 }
@@ -51,8 +54,9 @@ impl<M> Awaited<M> {
 /// What the locations of one process share.
 pub struct Exchanges<M> {
     /// Events not yet given to the matcher, each with its location.
-    pub unmatched: Vec<(Event, usize, Ticket<M>)>,
+    pub unmatched: Vec<(Event, usize, MatchTag<M>)>,
     open_sends: FxHashMap<u64, Rc<Sent<M>>>,
+    /// The size at which `open_sends` is next cleared of sends that were received.
     sweep_at: usize,
 }
 
@@ -63,7 +67,7 @@ impl<M> Exchanges<M> {
 
     fn open_send(&mut self, request: u64, sent: Rc<Sent<M>>) {
         if self.open_sends.len() >= self.sweep_at {
-            self.open_sends.retain(|_, send| send.question.need.get().is_none());
+            self.open_sends.retain(|_, send| send.completion.need.get().is_none());
             self.sweep_at = 2 * self.open_sends.len() + SPARE_SENDS;
         }
         self.open_sends.insert(request, sent);
@@ -72,112 +76,112 @@ impl<M> Exchanges<M> {
 
 pub struct Steps<M> {
     pub queue: VecDeque<(u64, Step)>,
-    /// The mark of each offer in the queue, and what each join awaits.
+    /// The mark of each `Point` in the queue.
     pub marks: VecDeque<M>,
+    /// What each `Await` in the queue waits for.
     pub awaited: VecDeque<Awaited<M>>,
-    /// How many joins have left the queue, and how many offers have entered it.
-    joined: u64,
+    /// How many `Await` steps have left the queue.
+    replayed_awaits: u64,
+    /// How many `Point` steps have entered it.
     points: u64,
     location: usize,
     /// The time of the last step.
     last: Option<u64>,
     /// A blocking send, which completes when its call returns.
     blocking_send: Option<Rc<Sent<M>>>,
-    /// When a probe began that no receive has followed yet. For the sender, that was the posting.
+    /// The start of a probe that no receive has followed yet. To the sender, the receive was posted then.
     probe: Option<Point<M>>,
     /// When the open flush or gap ends, unless an event comes first.
-    interlude: Option<u64>,
+    pause: Option<u64>,
 }
 
-/// What making steps reads and adds to.
+/// The state outside a location that is used while its events become steps.
 pub struct Context<'a, M> {
     pub functions: &'a Functions,
     pub exchanges: &'a mut Exchanges<M>,
     /// The matcher, if the events can go straight to it: the process has no other thread.
-    pub matcher: Option<&'a mut Matcher<Ticket<M>>>,
-    pub flows: &'a mut Flows<M>,
+    pub matcher: Option<&'a mut Matcher<MatchTag<M>>>,
+    pub flows: &'a mut RecentFlows<Point<M>>,
 }
 
 impl<M> Context<'_, M> {
     #[inline(always)]
-    fn hand_on(&mut self, event: &Event, location: usize, ticket: Ticket<M>) {
+    fn send_to_matcher(&mut self, event: &Event, location: usize, tag: MatchTag<M>) {
         match &mut self.matcher {
-            Some(matcher) => matcher.push(location, event, ticket),
-            None => self.exchanges.unmatched.push((*event, location, ticket)),
+            Some(matcher) => matcher.push(location, event, tag),
+            None => self.exchanges.unmatched.push((*event, location, tag)),
         }
     }
 }
 
 impl<M: Clone + Default> Steps<M> {
     pub fn new(location: usize) -> Self {
-        let (queue, marks, awaited, joined, points) = Default::default();
-        let (last, blocking_send, probe, interlude) = Default::default();
+        let (queue, marks, awaited, replayed_awaits, points) = Default::default();
+        let (last, blocking_send, probe, pause) = Default::default();
         Self {
             queue,
             marks,
             awaited,
-            joined,
+            replayed_awaits,
             points,
             location,
             last,
             blocking_send,
             probe,
-            interlude,
+            pause,
         }
     }
 
-    /// Fetches about what one turn takes into the cache.
+    /// Prefetches about as many steps as one turn of a halo exchange uses.
     #[inline(always)]
     pub fn fetch_next(&self) {
         cache::fetch_end(&self.queue.as_slices().0[..0], 0, 24);
         cache::fetch_end(&self.awaited.as_slices().0[..0], 0, 5);
     }
 
-    /// The question with this number, unless it has been replayed.
+    /// The completion with this number, unless it has been replayed.
     #[inline]
-    pub fn question(&self, number: u64) -> Option<&Question<M>> {
-        self.awaited.get(number.checked_sub(self.joined)? as usize)?.question()
+    pub fn completion(&self, number: u64) -> Option<&Completion<M>> {
+        self.awaited.get(number.checked_sub(self.replayed_awaits)? as usize)?.completion()
     }
 
-    /// Removes the next step, which is a join.
+    /// Removes the next step, which is an `Await`.
     #[inline]
-    pub fn pop_join(&mut self) {
+    pub fn pop_awaited(&mut self) {
         self.queue.pop_front();
         self.awaited.pop_front();
-        self.joined += 1;
+        self.replayed_awaits += 1;
     }
 
     #[inline(always)]
     pub fn add(&mut self, event: &Event, context: &mut Context<'_, M>) {
         let time = event.time;
-        if let Some(end) = self.interlude.take() {
+        if let Some(end) = self.pause.take() {
             self.step(end.min(time), Step::Pop(false));
         }
         match event.kind {
             EventKind::Enter(region) | EventKind::Resume { region, .. } => {
-                if context.functions.traits[region as usize].is_probe {
-                    self.probe = Some(self.offer(time));
+                if context.functions.info[region as usize].is_probe {
+                    self.probe = Some(self.add_point(time));
                 }
                 self.step(time, Step::Push(region, matches!(event.kind, EventKind::Enter(_))));
             }
             EventKind::Exit(region) | EventKind::Suspend(region) => {
                 let finished = matches!(event.kind, EventKind::Exit(_));
                 if let Some(send) = self.blocking_send.take()
-                    && context.functions.traits[region as usize].activity == Activity::Mpi
+                    && context.functions.info[region as usize].activity == Activity::Communication
                 {
-                    self.join(time, Awaited::Receiver(send));
+                    self.add_await(time, Awaited::Receiver(send));
                 }
                 self.step(time, Step::Pop(finished));
             }
             EventKind::Metric { .. } | EventKind::Value { .. } | EventKind::Poll(_) => {}
-            EventKind::FlowOut(id) => context.flows.insert(id, self.offer(time)),
-            EventKind::FlowIn(id) => self.join(time, Awaited::Flow(id)),
-            EventKind::Waited(wait) => {
-                wait.released_by.into_iter().for_each(|id| self.join(time, Awaited::Flow(id)));
-            }
-            EventKind::Flush(length) => self.interlude(time, length, context.functions.flushing),
+            EventKind::FlowOut(id) => context.flows.insert(id, self.add_point(time)),
+            EventKind::FlowIn(id) => self.add_await(time, Awaited::Flow(id)),
+            EventKind::Waited(wait) => self.add_await(time, Awaited::Recorded(wait)),
+            EventKind::Flush(length) => self.pause(time, length, context.functions.flushing),
             EventKind::Gap(length) => {
-                self.interlude(time, length, context.functions.not_recorded);
+                self.pause(time, length, context.functions.not_recorded);
                 self.exchange(event, context);
             }
             _ => self.exchange(event, context),
@@ -187,75 +191,84 @@ impl<M: Clone + Default> Steps<M> {
     #[inline]
     fn exchange(&mut self, event: &Event, context: &mut Context<'_, M>) {
         let (time, exchanges) = (event.time, &mut *context.exchanges);
-        let ticket = match event.kind {
+        let tag = match event.kind {
             EventKind::Send(message) => {
-                let question = Question::new(self.location, Wants::ReceiveAt(message.peer));
-                let sent = Rc::new(Sent { point: self.offer(time), question });
+                let completion = Completion::new(self.location, Partner::ReceiveAt(message.peer));
+                let sent = Rc::new(Sent { point: self.add_point(time), completion });
                 match message.request {
                     0 => self.blocking_send = Some(Rc::clone(&sent)),
                     request => exchanges.open_send(request, Rc::clone(&sent)),
                 }
-                Ticket::Send(sent)
+                MatchTag::Send(sent)
             }
             EventKind::SendComplete(request) => {
                 if let Some(send) = exchanges.open_sends.remove(&request) {
-                    self.join(time, Awaited::Receiver(send));
+                    self.add_await(time, Awaited::Receiver(send));
                 }
                 return;
             }
             EventKind::Recv(message) if message.request == 0 => {
                 return self.blocking_receive(time, message, context);
             }
-            EventKind::Recv(message) => self.ask(time, Wants::SendFrom(message.peer)),
+            EventKind::Recv(message) => self.await_match(time, Partner::SendFrom(message.peer)),
             EventKind::RecvPosted(_) | EventKind::CollectiveBegin(_) => {
                 self.probe = None;
-                let Point { number, mark, .. } = self.offer(time);
-                Ticket::Point(number, mark)
+                let Point { number, mark, .. } = self.add_point(time);
+                MatchTag::Point(number, mark)
             }
             EventKind::CollectiveEnd(of) => {
                 let blocking = of.request == 0;
-                self.ask(time, Wants::Collective { communicator: of.communicator, blocking })
+                self.await_match(
+                    time,
+                    Partner::Collective { communicator: of.communicator, blocking },
+                )
             }
-            _ => Ticket::None,
+            _ => MatchTag::None,
         };
-        context.hand_on(event, self.location, ticket);
+        context.send_to_matcher(event, self.location, tag);
     }
 
-    /// It is matched as a request posted at the step before, so that its sender can wait for that.
+    /// A blocking receive has only one event, at its end. It is matched as a request that was
+    /// posted at the previous step, so that its sender has a point to wait for. The request's
+    /// number is from the top of the range, where no real one is.
     fn blocking_receive(&mut self, time: u64, message: Message, context: &mut Context<'_, M>) {
         let (request, location) = (u64::MAX - 1 - self.location as u64, self.location);
-        let posted = self.probe.take().unwrap_or_else(|| self.offer(self.last.unwrap_or(time)));
+        let posted = self.probe.take().unwrap_or_else(|| self.add_point(self.last.unwrap_or(time)));
         let posting = Event { time: posted.time, kind: EventKind::RecvPosted(request) };
         let receiving = Event { time, kind: EventKind::Recv(Message { request, ..message }) };
-        context.hand_on(&posting, location, Ticket::Point(posted.number, posted.mark));
-        context.hand_on(&receiving, location, self.ask(time, Wants::SendFrom(message.peer)));
+        context.send_to_matcher(&posting, location, MatchTag::Point(posted.number, posted.mark));
+        context.send_to_matcher(
+            &receiving,
+            location,
+            self.await_match(time, Partner::SendFrom(message.peer)),
+        );
     }
 
-    fn interlude(&mut self, time: u64, length: u64, region: RegionId) {
+    fn pause(&mut self, time: u64, length: u64, region: RegionId) {
         self.step(time, Step::Push(region, false));
-        self.interlude = Some(time.saturating_add(length));
+        self.pause = Some(time.saturating_add(length));
     }
 
     #[inline(always)]
-    fn offer(&mut self, time: u64) -> Point<M> {
+    fn add_point(&mut self, time: u64) -> Point<M> {
         let (number, mark) = (self.points, M::default());
         self.points += 1;
         self.marks.push_back(mark.clone());
-        self.step(time, Step::Offer);
+        self.step(time, Step::Point);
         Point { location: self.location as u32, time, number, mark }
     }
 
     #[inline(always)]
-    fn ask(&mut self, time: u64, wants: Wants) -> Ticket<M> {
-        let number = self.joined + self.awaited.len() as u64;
-        self.join(time, Awaited::Answer(Question::new(self.location, wants)));
-        Ticket::Question(number)
+    fn await_match(&mut self, time: u64, partner: Partner) -> MatchTag<M> {
+        let number = self.replayed_awaits + self.awaited.len() as u64;
+        self.add_await(time, Awaited::Match(Completion::new(self.location, partner)));
+        MatchTag::Completion(number)
     }
 
     #[inline(always)]
-    fn join(&mut self, time: u64, awaited: Awaited<M>) {
+    fn add_await(&mut self, time: u64, awaited: Awaited<M>) {
         self.awaited.push_back(awaited);
-        self.step(time, Step::Join);
+        self.step(time, Step::Await);
     }
 
     #[inline(always)]

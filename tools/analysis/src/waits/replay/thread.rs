@@ -1,144 +1,177 @@
 //! Follows one location through its steps, and tells the observer where its time went.
 
-use tau_trace::cache;
+use tau_model::{Event, EventKind, RegionId, ValueId};
+use tau_trace::{CallStack, cache};
 
 use super::point::{Kind, Need};
-use super::{Frame, Join, Near, Observer, Slice};
-use crate::waits::functions::{Activity, Functions, Traits};
+use super::{Call, Observer, Slice, Turn, Wait};
+use crate::waits::functions::{Activity, Functions, RegionInfo};
 
 /// How many slices may lie between idle time and the dependency that ended it.
 const MOST_HELD: usize = 64;
 
 pub struct Thread<M> {
     location: usize,
-    /// The main thread works outside its timers; any other is taken to be idle there.
+    /// The main thread works outside its timers. Any other thread is taken to be idle there.
     is_main: bool,
-    frame: Frame,
-    callers: Vec<Frame>,
+    /// The innermost call, or "(not running)" if there is none.
+    call: Call,
+    /// Each frame holds the value of `call` that is restored when it closes.
+    stack: CallStack<Call>,
     /// The time up to which slices have been made.
     now: u64,
     /// The end of its last slice that was not idle.
     pub last_active: u64,
-    /// Idle time or a probe, and the slices since. They are kept from the observer because a task
-    /// names what it waited for only after it has begun, and a probe only in the next call.
+    /// A slice of idle time or of a probe, and the slices since then. The observer does not get
+    /// them yet, because the first may still turn out to be a wait: a task names what it needed
+    /// only after it has begun, and the message of a probe is received by the next call.
     held: Vec<Slice>,
-    /// The needs of completions that came together, as from one `MPI_Waitall`.
+    /// The needs that were met together, such as the requests of one `MPI_Waitall`.
     needs: Vec<Need<M>>,
-    /// When the first and the last of them completed.
+    /// When the first and the last of those completed.
     completed: (u64, u64),
 }
 
 impl<M: Clone> Thread<M> {
     pub fn new(location: usize, is_main: bool, start: u64, functions: &Functions) -> Self {
-        let Traits { function, activity, .. } = functions.traits[functions.not_running as usize];
-        let frame = Frame { function, activity, site: None, elastic: true, tags: 0, own_tags: 0 };
-        let (callers, held, needs) = Default::default();
-        let completed = (start, start);
-        Self {
-            location,
-            is_main,
-            frame,
-            callers,
-            now: start,
-            last_active: start,
-            held,
-            needs,
-            completed,
-        }
+        let RegionInfo { function, activity, .. } = functions.info[functions.not_running as usize];
+        let call =
+            Call { function, activity, site: None, ends_on_arrival: true, tags: 0, own_tags: 0 };
+        let (stack, held, needs) = Default::default();
+        let (now, last_active, completed) = (start, start, (start, start));
+        Self { location, is_main, call, stack, now, last_active, held, needs, completed }
     }
 
-    /// When the thread's previous step was, which is when a wait for the next would have begun.
+    /// The time of the thread's previous step, at which a wait for the next would have begun.
     pub fn ready(&self) -> u64 {
         self.now
     }
 
+    /// Starts to load what the thread's next turn will use into the processor's cache.
     #[inline(always)]
-    pub fn prepare(&self, near: Near) {
-        match near {
-            Near::AfterNext => cache::fetch(self),
-            Near::Next => {
-                cache::fetch_end(&self.callers, 3, 1);
+    pub fn prepare(&self, turn: Turn) {
+        match turn {
+            Turn::AfterNext => cache::fetch(self),
+            Turn::Next => {
+                cache::fetch_end(self.stack.frames(), 2, 1);
                 cache::fetch_end(&self.needs, 0, 2);
             }
         }
     }
 
-    pub fn is_joining(&self) -> bool {
+    /// Whether it has needs whose wait has not been reported yet.
+    pub fn has_needs(&self) -> bool {
         !self.needs.is_empty()
     }
 
+    /// Opens a frame. `begins` is false if it only resumes a call.
     #[inline]
     pub fn push(
         &mut self,
         time: u64,
-        traits: &Traits,
+        (region, info): (RegionId, &RegionInfo),
         begins: bool,
         to: &mut impl Observer<Mark = M>,
     ) {
         self.advance(time, to);
-        if begins && traits.tags & !self.frame.tags != 0 {
-            to.begin_call(self.location, traits.tags & !self.frame.tags);
+        if begins && info.tags & !self.call.tags != 0 {
+            to.begin_call(self.location, info.tags & !self.call.tags);
         }
-        let activity =
-            if traits.is_root && !self.is_main { Activity::Idle } else { traits.activity };
-        let frame = Frame {
-            function: traits.function,
+        let activity = if info.is_root && !self.is_main { Activity::Idle } else { info.activity };
+        let call = Call {
+            function: info.function,
             activity,
-            site: if activity == Activity::Work { Some(traits.function) } else { self.frame.site },
-            elastic: activity == Activity::Idle || traits.is_probe,
-            tags: self.frame.tags | traits.tags,
-            own_tags: traits.tags,
+            site: if activity == Activity::Work { Some(info.function) } else { self.call.site },
+            ends_on_arrival: activity == Activity::Idle || info.is_probe,
+            tags: self.call.tags | info.tags,
+            own_tags: info.tags,
         };
-        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let caller = std::mem::replace(&mut self.call, call);
+        self.stack.push(region, &Event { time, kind: EventKind::Enter(region) }, caller);
     }
 
+    /// Closes the innermost frame. `finished` is false if its call is only suspended.
     #[inline]
     pub fn pop(&mut self, time: u64, finished: bool, to: &mut impl Observer<Mark = M>) {
         self.advance(time, to);
-        let Some(caller) = self.callers.pop() else { return };
-        let left = std::mem::replace(&mut self.frame, caller);
-        if finished && !left.elastic {
-            self.release(to);
+        let Some(frame) = self.stack.pop(time) else { return };
+        let left = std::mem::replace(&mut self.call, frame.data);
+        if finished && !left.ends_on_arrival {
+            self.flush_held(to);
         }
-        if finished && left.tags != caller.tags {
-            to.finish_call(self.location, left.tags & !caller.tags);
+        if finished && left.tags != self.call.tags {
+            to.finish_call(self.location, left.tags & !self.call.tags);
         }
     }
 
     #[inline]
-    pub fn offer(&mut self, time: u64, mark: &M, to: &mut impl Observer<Mark = M>) {
+    pub fn pass_point(&mut self, time: u64, mark: &M, to: &mut impl Observer<Mark = M>) {
         self.advance(time, to);
-        self.release(to);
-        to.offer(self.location, time, mark);
+        self.flush_held(to);
+        to.pass_point(self.location, time, mark);
     }
 
-    /// Adds a completion. One that needs something later than those before it did not come with them.
+    /// Adds a need that was met at `time`. It joins the earlier ones in one wait, unless what it
+    /// needed happened only after the first of those had completed.
     #[inline]
-    pub fn join(&mut self, time: u64, need: Need<M>, to: &mut impl Observer<Mark = M>) {
-        if self.is_joining() && need.latest().time > self.completed.0 && time > self.completed.1 {
+    pub fn add_need(&mut self, time: u64, need: Need<M>, to: &mut impl Observer<Mark = M>) {
+        if self.has_needs() && need.latest().time > self.completed.0 && time > self.completed.1 {
             self.advance(self.completed.1, to);
         }
-        self.completed = (if self.is_joining() { self.completed.0 } else { time }, time);
+        self.completed = (if self.has_needs() { self.completed.0 } else { time }, time);
         self.needs.push(need);
     }
 
-    /// Idle time at the end is dropped: nothing waited for it.
-    pub fn finish(&mut self, to: &mut impl Observer<Mark = M>) {
-        self.advance(self.completed.1.max(self.now), to);
-        if self.held.iter().any(|slice| slice.frame.activity != Activity::Idle) {
-            self.release(to);
+    /// Ends a wait that an adapter recorded, and whose beginning is therefore known. `release` is
+    /// `None` if the trace does not say who ended it.
+    pub fn end_recorded_wait(
+        &mut self,
+        time: u64,
+        wait: &tau_model::Wait,
+        release: Option<Need<M>>,
+        to: &mut impl Observer<Mark = M>,
+    ) {
+        // Needs that were met at this same moment are part of this wait. Earlier ones are not.
+        if self.has_needs() && self.completed.0 < time {
+            self.report_wait(None, to);
+        }
+        let mut needs = std::mem::take(&mut self.needs);
+        needs.extend(release);
+
+        // The time before the wait is ordinary. A future's wait, though, can reach back into the
+        // idle time before this poll, and is then taken out of that.
+        let began = time.saturating_sub(wait.length);
+        if !self.call.ends_on_arrival && self.held.first().is_none_or(|idle| idle.end <= began) {
+            self.advance(began, to);
+            self.flush_held(to);
+        }
+        let on = (Kind::from(wait.kind), wait.object);
+        if !needs.is_empty() {
+            (self.needs, self.completed) = (needs, (time, time));
+            self.report_wait(Some(on), to);
+        } else if self.held.is_empty() && !self.call.ends_on_arrival && time > self.now {
+            self.report_unreleased_wait(time, on, to);
         }
     }
 
+    /// Idle time at the end is dropped, since nothing waited for it.
+    pub fn finish(&mut self, to: &mut impl Observer<Mark = M>) {
+        self.advance(self.completed.1.max(self.now), to);
+        if self.held.iter().any(|slice| slice.call.activity != Activity::Idle) {
+            self.flush_held(to);
+        }
+    }
+
+    /// Accounts for the time up to `time`, which the thread spent in its innermost call.
     #[inline(always)]
     fn advance(&mut self, time: u64, to: &mut impl Observer<Mark = M>) {
-        if self.is_joining() {
-            self.settle(to);
+        if self.has_needs() {
+            self.report_wait(None, to);
         }
         if time > self.now {
-            let slice = Slice { frame: self.frame, start: self.now, end: time };
+            let slice = Slice { call: self.call, start: self.now, end: time };
             self.now = time;
-            if self.held.is_empty() && !slice.frame.elastic {
+            if self.held.is_empty() && !slice.call.ends_on_arrival {
                 self.spend(&slice, to);
             } else {
                 self.hold(slice, to);
@@ -148,70 +181,101 @@ impl<M: Clone> Thread<M> {
 
     #[inline]
     fn spend(&mut self, slice: &Slice, to: &mut impl Observer<Mark = M>) {
-        if slice.frame.activity != Activity::Idle {
+        if slice.call.activity != Activity::Idle {
             self.last_active = slice.end;
         }
         to.spend(self.location, slice);
     }
 
-    /// The first slice held is always elastic, and the others never are.
+    /// The first slice held always [ends on an arrival](Call::ends_on_arrival), and no other does.
     fn hold(&mut self, slice: Slice, to: &mut impl Observer<Mark = M>) {
         match &mut self.held[..] {
             [idle]
-                if idle.frame.activity == Activity::Idle
-                    && slice.frame.activity == Activity::Idle =>
+                if idle.call.activity == Activity::Idle
+                    && slice.call.activity == Activity::Idle =>
             {
-                let frame = if slice.length() > idle.length() { slice.frame } else { idle.frame };
-                *idle = Slice { frame, start: idle.start, end: slice.end };
+                let call = if slice.length() > idle.length() { slice.call } else { idle.call };
+                *idle = Slice { call, start: idle.start, end: slice.end };
             }
-            _ if slice.frame.elastic => {
-                self.release(to);
+            _ if slice.call.ends_on_arrival => {
+                self.flush_held(to);
                 self.held.push(slice);
             }
             _ => {
                 self.held.push(slice);
                 if self.held.len() > MOST_HELD {
-                    self.release(to);
+                    self.flush_held(to);
                 }
             }
         }
     }
 
     #[inline]
-    fn release(&mut self, to: &mut impl Observer<Mark = M>) {
+    fn flush_held(&mut self, to: &mut impl Observer<Mark = M>) {
         for index in 0..self.held.len() {
             self.spend(&{ self.held[index] }, to);
         }
         self.held.clear();
     }
 
-    /// Carves the wait for the gathered needs out of the time before their completion.
-    fn settle(&mut self, to: &mut impl Observer<Mark = M>) {
+    /// Reports the one wait for all of `needs`. It lasts until the latest of them was met, and the
+    /// rest of the time up to their completion stays with the call.
+    ///
+    /// Every kind of wait takes its shape here. `recorded` is what an adapter said that it was on.
+    fn report_wait(&mut self, recorded: Option<Target>, to: &mut impl Observer<Mark = M>) {
         let mut needs = std::mem::take(&mut self.needs);
         let rank = |need: &&Need<M>| (need.latest().time, need.kind() != Kind::LateReceiver);
-        let last = needs.iter().max_by_key(rank).expect("a thread that is joining has needs");
+        let last = needs.iter().max_by_key(rank).expect("callers check that there are needs");
         let (completed, arrived) = (self.completed.0, last.latest().time.min(self.completed.0));
-        if self.frame.elastic {
+        if self.call.ends_on_arrival {
             self.advance(completed, to);
         }
-        if self.held.first().is_some_and(|elastic| arrived > elastic.end) {
-            self.release(to);
+        if self.held.first().is_some_and(|idle| arrived > idle.end) {
+            self.flush_held(to);
         }
-        let open = Slice { frame: self.frame, start: self.now, end: completed };
-        let Slice { frame, start: ready, .. } = *self.held.first().unwrap_or(&open);
+        let open = Slice { call: self.call, start: self.now, end: completed };
+        let Slice { mut call, start: ready, .. } = *self.held.first().unwrap_or(&open);
+        let (kind, object) = recorded.unwrap_or((last.kind(), None));
+        if recorded.is_some() {
+            call = charged_call(call, kind);
+        }
         let (partner, until) = (last.latest().location as usize, arrived.max(ready));
-        let join =
-            Join { location: self.location, ready, until, kind: last.kind(), partner, frame };
-        to.join(&join, &last.latest().mark);
+        let wait = Wait { location: self.location, call, ready, until, kind, object, partner };
+        to.wait(&wait, &last.latest().mark);
         for need in needs.drain(..) {
             let slack = until.saturating_sub(need.latest().time);
             to.depend(self.location, slack, &need);
         }
         self.needs = needs;
         match self.held.first_mut() {
-            Some(elastic) => elastic.start = until,
+            Some(idle) => idle.start = until,
             None => self.now = until,
         }
-        self.release(to);
+        self.flush_held(to);
     }
+
+    /// With nobody to hand it to, the critical path stays on this thread, so the wait is a slice too.
+    fn report_unreleased_wait(&mut self, until: u64, on: Target, to: &mut impl Observer<Mark = M>) {
+        let (location, ready, (kind, object)) = (self.location, self.now, on);
+        let call = charged_call(self.call, kind);
+        to.unreleased_wait(&Wait { location, call, ready, until, kind, object, partner: location });
+        let call = Call { activity: Activity::Blocked, own_tags: 0, ..call };
+        self.spend(&Slice { call, start: ready, end: until }, to);
+        self.now = until;
+    }
+}
+
+/// The kind of thing that a recorded wait was on, and the name of that thing.
+type Target = (Kind, Option<ValueId>);
+
+/// Decides whether a recorded wait in this call is lost time, which it is if the result has a site.
+fn charged_call(call: Call, kind: Kind) -> Call {
+    let site = match (call.activity, kind) {
+        // A thread that joins tasks is idle meanwhile, but is still held up by them.
+        (Activity::Idle, Kind::Dependency) => call.site,
+        // A worker that waits for its next job loses nothing.
+        (Activity::Idle, _) => None,
+        _ => call.site.or(Some(call.function)),
+    };
+    Call { site, ..call }
 }

@@ -4,17 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tau_model::{LocationId, Run};
+use tau_model::{LocationId, Run, ValueId};
 use tau_text::ranges;
 
 use super::answer::{Cause, Culprit, Place, Waits};
 
 use crate::waits::functions::{Activity, FunctionId, Functions};
-use crate::waits::replay::{Join, Kind};
+use crate::waits::replay::{Kind, Wait};
 use crate::waits::{Overview, share};
 
-/// The kind of wait, the program's function, and the call inside it.
-type Site = (Kind, FunctionId, Option<FunctionId>);
+/// The kind of wait, the program's function, the call inside it, and the name of what was waited on.
+type Site = (Kind, FunctionId, Option<FunctionId>, Option<ValueId>);
 /// A function and the location that ran it.
 type Source = (FunctionId, u32);
 
@@ -25,7 +25,7 @@ struct Blamed {
 }
 
 #[derive(Default)]
-struct Account {
+struct PlaceTotals {
     waits: u64,
     lost: u64,
     uncertain: u64,
@@ -34,67 +34,66 @@ struct Account {
     blamed: FxHashMap<Source, Blamed>,
 }
 
-pub struct Ledger {
+pub struct Totals {
     locations: usize,
-    accounts: FxHashMap<Site, Account>,
+    places: FxHashMap<Site, PlaceTotals>,
 }
 
-impl Ledger {
+impl Totals {
     pub fn new(locations: usize) -> Self {
-        Self { locations, accounts: FxHashMap::default() }
+        Self { locations, places: FxHashMap::default() }
     }
 
-    /// A wait that is shorter than the clock error has no `causes`.
-    pub fn enter(
+    /// Adds a wait, with the function, location and time of each cause. `causes` is `None` if the
+    /// wait is shorter than the clock error.
+    pub fn add(
         &mut self,
-        wait: &Join,
+        wait: &Wait,
         site: FunctionId,
         causes: Option<impl Iterator<Item = (FunctionId, u32, u64)>>,
     ) {
-        let call = (wait.frame.activity != Activity::Work).then_some(wait.frame.function);
-        let new = || Account { waiters: vec![false; self.locations], ..Account::default() };
-        let account = self.accounts.entry((wait.kind, site, call)).or_insert_with(new);
+        let is_inner = wait.call.activity != Activity::Work && wait.call.function != site;
+        let call = is_inner.then_some(wait.call.function);
+        let new = || PlaceTotals { waiters: vec![false; self.locations], ..PlaceTotals::default() };
+        let sums = self.places.entry((wait.kind, site, call, wait.object)).or_insert_with(new);
         let length = wait.until - wait.ready;
-        account.waits += 1;
-        account.lost = account.lost.saturating_add(length);
-        account.uncertain += if causes.is_some() { 0 } else { length };
-        account.waiters[wait.location] = true;
+        sums.waits += 1;
+        sums.lost = sums.lost.saturating_add(length);
+        sums.uncertain += if causes.is_some() { 0 } else { length };
+        sums.waiters[wait.location] = true;
         for (function, origin, time) in causes.into_iter().flatten() {
             let indirect = if origin as usize == wait.partner { 0 } else { time };
-            account
-                .blamed
-                .entry((function, origin))
-                .or_default()
-                .add(Blamed { lost: time, indirect });
+            sums.blamed.entry((function, origin)).or_default().add(Blamed { lost: time, indirect });
         }
     }
 
     pub fn into_answer(self, overview: Overview, run: Run, functions: &Functions) -> Waits {
-        let mut accounts: Vec<_> = self.accounts.into_iter().collect();
-        accounts.sort_by_key(|(place, account)| (Reverse(account.lost), *place));
-        let total = |of: fn(&Account) -> u64| {
-            accounts.iter().map(|a| of(&a.1)).fold(0, u64::saturating_add)
+        let mut places: Vec<_> = self.places.into_iter().collect();
+        places.sort_by_key(|(place, sums)| (Reverse(sums.lost), *place));
+        let total = |of: fn(&PlaceTotals) -> u64| {
+            places.iter().map(|a| of(&a.1)).fold(0, u64::saturating_add)
         };
-        let lost = total(|account| account.lost);
-        let place = |((kind, site, call), account): &(Site, Account)| {
-            let waiters = run.locations.iter().zip(&account.waiters).filter(|(_, waited)| **waited);
+        let lost = total(|sums| sums.lost);
+        let place = |((kind, site, call, object), sums): &(Site, PlaceTotals)| {
+            let waiters = run.locations.iter().zip(&sums.waiters).filter(|(_, waited)| **waited);
             Place {
                 kind: *kind,
                 waiting_in: functions.get(*site),
                 call: call.map(|call| functions.get(call).name),
+                object: object.map(|name| run.value_names[name as usize].clone()),
                 ranks: ranges(waiters.map(|(location, _)| location.id.node)),
-                waits: account.waits,
-                lost: account.lost,
-                below_clock_error: account.uncertain,
-                causes: causes(account.blamed.iter(), account.lost, &run, functions),
+                waits: sums.waits,
+                lost: sums.lost,
+                below_clock_error: sums.uncertain,
+                causes: causes(sums.blamed.iter(), sums.lost, &run, functions),
             }
         };
-        let all_blamed = accounts.iter().flat_map(|(_, account)| &account.blamed);
+        let all_blamed = places.iter().flat_map(|(_, sums)| &sums.blamed);
         Waits {
             lost,
             lost_share: share(lost, overview.wall.saturating_mul(overview.thread_count)),
-            below_clock_error: total(|account| account.uncertain),
-            places: accounts.iter().map(place).collect(),
+            below_clock_error: total(|sums| sums.uncertain),
+            places: places.iter().map(place).collect(),
             causes: causes(all_blamed, lost, &run, functions),
             overview,
             omitted: 0,
@@ -138,7 +137,7 @@ fn causes<'a>(
     causes
 }
 
-/// Every thread is a little late now and then. Those far below the worst are left out.
+/// Every thread is a little late now and then, so those below a tenth of the worst are left out.
 fn culprits(by_location: BTreeMap<LocationId, Blamed>) -> Vec<Culprit> {
     let worst = by_location.values().map(|blamed| blamed.lost).max().unwrap_or(0);
     let culprit = |(LocationId { node, context, thread }, Blamed { lost, .. })| {
