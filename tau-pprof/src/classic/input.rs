@@ -1,4 +1,5 @@
-//! Fills sheets: from text files with their names as they are spelled, or from the model.
+//! Reads each thread's figures, either from TAU's text files, keeping their names as written, or
+//! from any other profile.
 
 use std::collections::VecDeque;
 
@@ -111,12 +112,13 @@ impl Visitor for Filler<'_> {
         let TextState { keep_places, is_ours, ref mut ids, .. } = *self.state;
         let TimerLine { name, calls, subrs, exclusive, inclusive, .. } = *line;
         let name = *ids.get(name, || self.names.id(&spelling(name, keep_places, is_ours)));
-        let (is_borrowed, spread) = (is_ours && inclusive > 0.0, line.spread().unwrap_or_default());
+        let (show_without_calls, spread) =
+            (is_ours && inclusive > 0.0, line.spread().unwrap_or_default());
         self.sheet.add(Figures {
             name,
             is_open: false,
             is_throttled: false,
-            is_borrowed,
+            show_without_calls,
             calls,
             subrs,
             exclusive,
@@ -133,7 +135,8 @@ impl Visitor for Filler<'_> {
 
 pub(super) struct ModelInput {
     reader: Box<dyn ProfileReader>,
-    /// The chosen nodes' profiles, which must be held to be put in the chosen order.
+    /// The chosen nodes' profiles. They are buffered, so that they can be printed in the order that
+    /// the user gave.
     chosen: Option<VecDeque<LocationProfile>>,
     metric: usize,
     keep_places: bool,
@@ -144,7 +147,7 @@ pub(super) struct ModelInput {
 impl ModelInput {
     pub fn new(mut reader: Box<dyn ProfileReader>, metric: usize, options: &Options) -> Self {
         let chosen = (!options.nodes.is_empty()).then(|| of_nodes(&mut *reader, &options.nodes));
-        // Scripts count the columns of the classic table, so there is no new one unasked.
+        // Scripts count the columns of the classic table, so this column appears only on request.
         let shows_deviations = options.sort == super::options::SortKey::Deviation && metric == 0;
         let keep_places = options.keep_places;
         Self { reader, chosen, metric, keep_places, shows_deviations, region_names: Vec::new() }
@@ -176,7 +179,7 @@ fn figures(run: &Run, metric: usize, name: NameId, totals: &Totals) -> Figures {
         name,
         is_open: false,
         is_throttled: totals.untimed_calls > 0,
-        is_borrowed: measure.inclusive > 0.0,
+        show_without_calls: measure.inclusive > 0.0,
         calls: totals.calls as f64,
         subrs: totals.subrs as f64,
         exclusive: measure.exclusive / unit,

@@ -23,7 +23,7 @@ use options::Options;
 pub use options::pprof_command;
 use print::Printer;
 use sheet::{Sheet, Summary};
-use tau_input::{Source, refuse_googles};
+use tau_input::{Source, refuse_gzip};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -33,44 +33,44 @@ const FAILED: u8 = 2;
 /// The whole of the command that is called `program`.
 pub fn pprof_main(program: &'static str) -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let mut remarks = Remarks::default();
-    if let Err(error) = run(program, &arguments, &mut remarks) {
+    let mut messages = Messages::default();
+    if let Err(error) = run(program, &arguments, &mut messages) {
         if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        remarks.fail(error);
+        messages.fail(error);
     }
-    for remark in &remarks.texts {
-        let lines: Vec<_> = remark.lines().map(|line| printable(line.as_bytes())).collect();
+    for message in &messages.texts {
+        let lines: Vec<_> = message.lines().map(|line| printable(line.as_bytes())).collect();
         let text = String::from_utf8_lossy(&lines.join(&b'\n')).into_owned();
         let _ = writeln!(tau_text::Escaping::new(io::stderr()), "{program}: {text}");
     }
-    if remarks.failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS }
+    if messages.failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS }
 }
 
 /// What is said on standard error, after the tables so that it is not missed.
 #[derive(Default)]
-struct Remarks {
+struct Messages {
     texts: Vec<String>,
     failed: bool,
 }
 
-impl Remarks {
+impl Messages {
     fn fail(&mut self, cause: impl ToString) {
         self.texts.push(cause.to_string());
         self.failed = true;
     }
 }
 
-fn run(program: &'static str, arguments: &[OsString], remarks: &mut Remarks) -> Result<()> {
+fn run(program: &'static str, arguments: &[OsString], messages: &mut Messages) -> Result<()> {
     // Google's flags, such as `-http`, would be read as clusters of ours.
-    arguments.iter().try_for_each(|argument| refuse_googles(argument.as_ref()))?;
+    arguments.iter().try_for_each(|argument| refuse_gzip(argument.as_ref()))?;
     let options = options::parse(program, arguments).unwrap_or_else(|error| error.exit());
     let mut out = io::stdout().lock();
     // Scripts get TAU's bytes. A terminal must not obey the direction characters among them.
     match out.is_terminal() {
-        true => show(&mut tau_text::Escaping::new(out), &options, remarks),
-        false => show(&mut out, &options, remarks),
+        true => show(&mut tau_text::Escaping::new(out), &options, messages),
+        false => show(&mut out, &options, messages),
     }
 }
 
@@ -91,7 +91,7 @@ fn choose_metric(
     metrics: &[Metric],
     usual: usize,
     options: &Options,
-    remarks: &mut Remarks,
+    messages: &mut Messages,
 ) -> Result<usize> {
     let mut names: Vec<_> = metrics.iter().map(|metric| metric.name.as_str()).collect();
     if let Some(wanted) = &options.metric {
@@ -105,18 +105,18 @@ fn choose_metric(
     }
     let shown = names.remove(usual);
     if !names.is_empty() {
-        remarks.texts.push(format!("this is {shown}; --metric shows {}", names.join(", ")));
+        messages.texts.push(format!("this is {shown}; --metric shows {}", names.join(", ")));
     }
     Ok(usual)
 }
 
-/// An opened profile, and how to speak of it.
-struct Subject {
+/// An opened profile, with what the headings say about it.
+struct OpenProfile {
     input: Box<dyn Input>,
     is_time: bool,
     /// What follows `Reading Profile files in`.
     origin: String,
-    /// The file that was named outright, whose path is its table's title.
+    /// The path of a single file that the user named, which is then the table's title.
     single_file: Option<String>,
 }
 
@@ -125,10 +125,10 @@ fn shown(path: &Path) -> String {
     String::from_utf8_lossy(&printable(path.as_os_str().as_encoded_bytes())).into_owned()
 }
 
-impl Subject {
-    fn open(options: &Options, remarks: &mut Remarks) -> Result<Self> {
+impl OpenProfile {
+    fn open(options: &Options, messages: &mut Messages) -> Result<Self> {
         let mut choose = |metrics: &[Metric], usual| {
-            choose_metric(metrics, usual, options, remarks)
+            choose_metric(metrics, usual, options, messages)
                 .map(|m| (m, metrics[m].unit == Unit::Nanoseconds))
         };
         Ok(match find_source(options)? {
@@ -183,22 +183,22 @@ impl Subject {
     }
 }
 
-fn show(out: &mut dyn Write, options: &Options, remarks: &mut Remarks) -> Result<()> {
-    let mut subject = Subject::open(options, remarks)?;
-    let mut printer = Printer::new(out, options, subject.is_time);
-    writeln!(printer, "Reading Profile files in {}", subject.origin)?;
+fn show(out: &mut dyn Write, options: &Options, messages: &mut Messages) -> Result<()> {
+    let mut profile = OpenProfile::open(options, messages)?;
+    let mut printer = Printer::new(out, options, profile.is_time);
+    writeln!(printer, "Reading Profile files in {}", profile.origin)?;
 
     let (mut sheet, mut names) = (Sheet::default(), Names::default());
     let mut summary = Summary::new(options.extremes);
     let mut missing_nodes = BTreeSet::from_iter(&options.nodes);
     let mut is_partial = false;
-    while subject.input.next(&mut sheet, &mut names) {
+    while profile.input.next(&mut sheet, &mut names) {
         missing_nodes.remove(&sheet.location.node);
         is_partial |= sheet.is_partial;
         summary.add(&sheet.table, names.len());
-        printer.shows_deviations = subject.input.shows_deviations();
+        printer.shows_deviations = profile.input.shows_deviations();
         if !options.summary_only && !options.list {
-            subject.print_sheet(&mut printer, &mut sheet, &names)?;
+            profile.print_sheet(&mut printer, &mut sheet, &names)?;
         }
     }
     let has_sheets = summary.sheets > 0;
@@ -214,15 +214,15 @@ fn show(out: &mut dyn Write, options: &Options, remarks: &mut Remarks) -> Result
     }
     printer.flush()?;
 
-    for problem in subject.input.problems() {
-        remarks.texts.push(problem.to_string());
-        remarks.failed |= problem.kind == ProblemKind::Damaged;
+    for problem in profile.input.problems() {
+        messages.texts.push(problem.to_string());
+        messages.failed |= problem.kind == ProblemKind::Damaged;
     }
     missing_nodes
         .iter()
-        .for_each(|node| remarks.fail(format!("there is no profile of node {node}")));
-    if !has_sheets && !remarks.failed {
-        remarks.fail(format!("{}: no thread recorded anything", subject.origin));
+        .for_each(|node| messages.fail(format!("there is no profile of node {node}")));
+    if !has_sheets && !messages.failed {
+        messages.fail(format!("{}: no thread recorded anything", profile.origin));
     }
     Ok(())
 }

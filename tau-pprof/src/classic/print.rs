@@ -211,7 +211,8 @@ fn sort(order: &mut Vec<(u64, u32)>, table: &Table, names: &Names, options: &Opt
     order.extend(
         table.rows.iter().zip(0..).filter(|(row, _)| row.is_shown()).map(|(row, i)| (key(row), i)),
     );
-    // Rows that are tied stay in their own order, in which their names lie in memory.
+    // Tied rows stay in index order, which is also the order of their names in memory and so is
+    // fast to read.
     order.sort_unstable();
     for tied in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
         tied.sort_by_key(|&(_, index)| &names[table.rows[index as usize].name]);

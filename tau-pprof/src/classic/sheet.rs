@@ -12,9 +12,9 @@ pub(super) struct Figures {
     pub is_open: bool,
     /// Whether some calls were only counted. Text files say so in the name.
     pub is_throttled: bool,
-    /// Whether to show it though it has no call. Our runs give time, and no call, to the path of
-    /// a task's launcher; TAU's rows without calls are unused timers.
-    pub is_borrowed: bool,
+    /// Whether to show the row even if it has no calls. In our runs the path that launched a task
+    /// has time but no calls on the worker. In TAU's files a row without calls is an unused timer.
+    pub show_without_calls: bool,
     pub calls: f64,
     pub subrs: f64,
     pub exclusive: f64,
@@ -24,7 +24,7 @@ pub(super) struct Figures {
 
 impl Figures {
     pub fn is_shown(&self) -> bool {
-        self.calls > 0.0 || self.is_borrowed
+        self.calls > 0.0 || self.show_without_calls
     }
 
     pub fn deviation(&self) -> f64 {
@@ -44,14 +44,14 @@ impl Figures {
     fn combine(&mut self, other: &Self, with: impl Fn(f64, f64) -> f64) {
         self.is_open |= other.is_open;
         self.is_throttled |= other.is_throttled;
-        self.is_borrowed |= other.is_borrowed;
+        self.show_without_calls |= other.show_without_calls;
         self.calls = with(self.calls, other.calls);
         self.subrs = with(self.subrs, other.subrs);
         self.exclusive = with(self.exclusive, other.exclusive);
         self.inclusive = with(self.inclusive, other.inclusive);
     }
 
-    /// Keeps, of each figure, the one that `pick` picks.
+    /// Replaces each figure by `pick` of it and the other row's, such as their minimum.
     fn keep(&mut self, other: &Self, pick: fn(f64, f64) -> f64) {
         self.combine(other, pick);
         if pick(self.deviation(), other.deviation()) != self.deviation() {
@@ -68,7 +68,7 @@ pub(super) struct Table {
     pub base: f64,
 }
 
-/// One thread's timers and user events.
+/// One thread's timers and user events: all that is printed under one `NODE` heading.
 #[derive(Default)]
 pub(super) struct Sheet {
     pub location: LocationId,

@@ -10,9 +10,9 @@ pub enum Activity {
     /// The program's own computation.
     #[default]
     Work,
-    /// Communication or synchronisation: time that others decide.
+    /// Communication or synchronisation, whose length depends on other threads or ranks.
     Waiting,
-    /// Nothing. It is no part of the total that shares refer to.
+    /// The thread has nothing to do. This time is not part of the total that shares refer to.
     Idle,
 }
 

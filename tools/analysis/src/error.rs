@@ -1,11 +1,11 @@
-//! Why a question has no answer.
+//! The error type of the analyses.
 
 use std::fmt;
 
 /// The result of an analysis.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A question that the data cannot answer. The text says why, and what would help.
+/// An analysis cannot be done with this data. The text says why, and what would help.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Error(pub(crate) String);
 

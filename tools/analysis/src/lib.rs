@@ -1,6 +1,6 @@
 //! Turns profiles into findings: reports, regressions, imbalance and scaling.
 //!
-//! Every analysis reads a run one location at a time and gives a plain, serialisable answer, which
+//! Every analysis reads a run one location at a time and returns plain, serialisable data, which
 //! `tau-render` turns into text. Most start from a [`Summary`].
 //!
 //! This crate promises no Rust API: only the JSON of its answers is stable.
@@ -30,12 +30,12 @@ pub use names::{Pattern, did_you_mean};
 pub use scope::{Scope, call_paths};
 pub use summary::*;
 
-/// `part` as a share of `whole`, and 0 of nothing.
+/// `part` divided by `whole`, or 0 if `whole` is 0.
 pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
-/// Sorts `items` by falling `value`, keeping the order of equals.
+/// Sorts `items` by `value`, largest first. Equal items keep their order.
 fn rank_by<T>(items: &mut [T], value: impl Fn(&T) -> f64) {
     items.sort_by(|a, b| value(b).total_cmp(&value(a)));
 }

@@ -6,7 +6,7 @@ use tau_model::{Metric, PROCESSES_WITH_METADATA, Run, Unit};
 
 use crate::error::{Error, Result, choices};
 
-/// The index of the metric that the user chose, or else of the run's own choice.
+/// The index of the metric that the user named, or else of the run's default metric.
 pub(crate) fn choose(run: &Run, name: Option<&str>) -> Result<usize> {
     let names = || run.metrics.iter().map(|metric| metric.name.as_str());
     match name {
@@ -23,7 +23,8 @@ pub(crate) fn choose(run: &Run, name: Option<&str>) -> Result<usize> {
     }
 }
 
-/// Whether the first metric is time on the wall clock, which passes while a thread does nothing.
+/// Whether the first metric is wall-clock time. Unlike CPU time, that advances while a thread is
+/// idle.
 pub(crate) fn has_wall_time(metrics: &[Metric]) -> bool {
     metrics.first().is_some_and(|first| {
         let name = first.name.to_lowercase();
@@ -32,7 +33,7 @@ pub(crate) fn has_wall_time(metrics: &[Metric]) -> bool {
     })
 }
 
-/// A metric as answers name it.
+/// A metric's name and unit, as they appear in an answer.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct MetricInfo {
     /// Its name in the run.
@@ -50,13 +51,13 @@ impl MetricInfo {
         Self { name, unit, counted: run.partial_share(metric) }
     }
 
-    /// A value of this metric, for people.
+    /// Formats a value of this metric with its unit.
     pub fn show(&self, value: f64) -> String {
         tau_text::value(value, self.unit)
     }
 }
 
-/// Writes a unit as all JSON spells it.
+/// Serialises a unit under the name that all JSON output uses.
 pub fn unit_name<S: Serializer>(
     unit: &Unit,
     serializer: S,

@@ -34,7 +34,7 @@ impl Pattern {
         self.names(&region.name) || self.names(&region.function)
     }
 
-    /// What [`did_you_mean`] says of it among a run's functions, unless it does name one.
+    /// Suggests similar names from the run's functions, unless the pattern already matches one.
     pub fn hint_in(&self, run: &Run) -> String {
         match run.regions.iter().any(|region| self.names_region(region)) {
             true => String::new(),
@@ -43,8 +43,8 @@ impl Pattern {
     }
 }
 
-/// ` (did you mean NAME?)` if `typed` is a slip for some of `names`, or for the ends of their
-/// paths, and else nothing.
+/// ` (did you mean NAME?)` if `typed` looks like a misspelling of some of `names`, or of the ends
+/// of their paths. Otherwise an empty string.
 pub fn did_you_mean<'a>(
     typed: impl fmt::Display,
     names: impl IntoIterator<Item = &'a str>,
@@ -53,8 +53,8 @@ pub fn did_you_mean<'a>(
     let typed = typed.to_string().trim_matches('*').to_lowercase();
     let (segments, allowed) = (typed.split("::").count(), (typed.chars().count() / 3).min(3));
     let edits = |text: &str| {
-        let is_in_reach = text.len().abs_diff(typed.len()) <= 2 * allowed;
-        let edits = is_in_reach.then(|| strsim::osa_distance(&typed, &text.to_lowercase()));
+        let is_similar_length = text.len().abs_diff(typed.len()) <= 2 * allowed;
+        let edits = is_similar_length.then(|| strsim::osa_distance(&typed, &text.to_lowercase()));
         edits.filter(|&edits| edits <= allowed)
     };
     let scored = names.into_iter().map(str::trim).filter_map(|name| {
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_lead_to_the_nearest_names() {
+    fn misspellings_lead_to_the_nearest_names() {
         let names = ["mesh::Halo<T>::pack", "io::pack", "io::packs", "MPI_Send()  ", "IO Phase"];
         for (typed, meant) in [
             ("pakc", "io::pack or mesh::Halo<T>::pack"),

@@ -25,7 +25,7 @@ pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
 
 /// A profile that was found.
 pub enum Source {
-    /// TAU's text files, which `pprof` prints as they are spelled.
+    /// TAU's text files. `pprof` reads them itself, to print their names exactly as written.
     Text(TextFiles),
     /// One of our runs, or a trace.
     Model {
@@ -52,7 +52,7 @@ impl Source {
     }
 
     fn file(path: &Path) -> Result<Self> {
-        refuse_googles(path)?;
+        refuse_gzip(path)?;
         if path.extension().is_some_and(|extension| extension == "run") {
             return Err(Error::new(path, "this is one process's part of a run: name its folder"));
         }
@@ -85,8 +85,8 @@ fn nothing_in(folder: &Path) -> Error {
     Error::new(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), cause)
 }
 
-/// Points the way for somebody who wants Google's tool of the same name.
-pub fn refuse_googles(path: &Path) -> Result<()> {
+/// Fails for a gzip file, which is probably meant for Google's tool that is also called pprof.
+pub fn refuse_gzip(path: &Path) -> Result<()> {
     let mut magic = [0; 2];
     let is_read =
         path.is_file() && File::open(path).and_then(|mut f| f.read_exact(&mut magic)).is_ok();

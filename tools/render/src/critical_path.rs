@@ -63,10 +63,10 @@ fn whereabouts(path: &CriticalPath) -> String {
 fn functions_table(path: &CriticalPath) -> Table {
     let mut table = Table::new([
         Column::figure("share"),
-        Column::figure("on path"),
-        Column::figure("in all"),
+        Column::figure("time on path"),
+        Column::figure("total time"),
         Column::figure("slack"),
-        Column::figure("most gain"),
+        Column::figure("max saving"),
         Column::name("function"),
         Column::text("place"),
     ]);

@@ -7,14 +7,14 @@ use tau_analysis::Named;
 use tau_analysis::diff::{Change, Diff, Estimate, Kind, NewCalls, Verdict};
 use tau_text::{Column, Table, brief, line, number, percent, plural, safe, signed};
 
-const TITLES: [&str; 6] = ["change", "of total", "95% interval", "calls", "per call", "what"];
+const TITLES: [&str; 6] = ["change", "of total", "95% interval", "calls", "per call", "reason"];
 
 const NOISY_CLOCK: &str = "Elapsed time was too noisy, so CPU time is compared. It does not show \
     longer waits.";
 const UNSTEADY: &str = "The machine's speed varied, so functions are compared with the others of \
     their run. A change common to most of them does not show there.";
 
-/// Sets off a user's text from ours.
+/// Quotes text that comes from the measured program.
 type Quote = fn(&str) -> String;
 
 /// Writes the comparison for people, in `width` columns if that is given.
@@ -84,7 +84,7 @@ fn totals(diff: &Diff) -> Vec<String> {
 }
 
 fn outcome(diff: &Diff) -> String {
-    let limit = percent(diff.fail_over.unwrap_or(tau_analysis::diff::USUAL_THRESHOLD));
+    let limit = percent(diff.fail_over.unwrap_or(tau_analysis::diff::DEFAULT_THRESHOLD));
     let verdict = match diff.verdict {
         Verdict::Regression => format!("REGRESSION of more than {limit}"),
         Verdict::Improvement => format!("Improvement of more than {limit}"),
@@ -182,7 +182,8 @@ fn source(new: &NewCalls, quote: Quote) -> String {
     format!("{calls} from {}{}", with_place(&new.caller, quote), origin.unwrap_or_default())
 }
 
-/// A code span, in which Markdown and HTML mean nothing. Its fence outnumbers any backticks inside.
+/// A Markdown code span, in which Markdown and HTML have no effect. It is delimited by more
+/// backticks than any run of them inside.
 fn code(text: &str) -> String {
     let text = safe(text);
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -7,6 +7,9 @@ use tau_model::Unit;
 use tau_analysis::imbalance::{Diagnosis, Imbalance, Members, Reason, Uneven};
 use tau_text::{Column, Table, line, plural};
 
+/// A function is called uneven if its excess is over this share of the busiest worker's work.
+const NOTABLE_EXCESS: f64 = 0.05;
+
 /// Writes the answer for people, in `width` columns if that is given.
 pub fn write_text(answer: &Imbalance, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     heading(answer).iter().try_for_each(|text| line(out, text))?;
@@ -58,10 +61,15 @@ fn heading(answer: &Imbalance) -> Vec<String> {
 }
 
 fn table(answer: &Imbalance) -> Table {
-    let figures = ["excess", "min", "mean", "max"].map(Column::figure);
+    let figures = ["max - mean", "min", "mean", "max"].map(Column::figure);
     let slowest = words(answer, "slowest", "highest");
     let slowest = Column::text(format!("{slowest} {}s", answer.across.noun()));
-    let rest = [Column::name("function"), Column::name("place"), slowest, Column::text("on them")];
+    let rest = [
+        Column::name("function"),
+        Column::name("place"),
+        slowest,
+        Column::text("compared with the others"),
+    ];
     let mut table = Table::new(figures.into_iter().chain(rest));
     let mut add = |row: &Uneven, excess: String, slowest: String, remark: String| {
         let spread = [row.min, row.mean, row.max].map(|value| answer.metric.show(value));
@@ -99,7 +107,7 @@ fn remark(answer: &Imbalance, row: &Uneven) -> String {
 
 fn no_one_slow(answer: &Imbalance) -> String {
     let (noun, slow) = (answer.across.noun(), words(answer, "is slow", "stands out"));
-    match answer.causes.first().filter(|cause| cause.excess > 0.05 * answer.max_work) {
+    match answer.causes.first().filter(|cause| cause.excess > NOTABLE_EXCESS * answer.max_work) {
         None => format!("No {noun} {slow}."),
         Some(_) if answer.metric.unit != Unit::Nanoseconds => {
             format!("No {noun} {slow} over the whole run, but the functions above are uneven.")

@@ -13,8 +13,11 @@ pub fn write_text(answer: &Answer, out: &mut dyn Write, width: Option<usize>) ->
         }
         tau_text::line(out, &heading(source))?;
         let figures = ["share", "estimate", "samples"].map(Column::figure);
-        let names =
-            [Column::name("timer, and code in it"), Column::name("place"), Column::name("in")];
+        let names = [
+            Column::name("timer, and code in it"),
+            Column::name("place"),
+            Column::name("running in"),
+        ];
         let mut table = Table::new(figures.into_iter().chain(names));
         source.timers.iter().flatten().for_each(|timer| add_timer(source, timer, &mut table));
         add_tree(source, source.tree.as_deref().unwrap_or_default(), &mut table);
@@ -84,7 +87,7 @@ fn add_tree(source: &Source, nodes: &[Node], table: &mut Table) {
     }
 }
 
-/// Debug information has whole paths, of which the end says enough.
+/// Shortens the absolute paths of debug information to their last three components.
 fn place(file: &str, line: u32) -> String {
     let start = file.rmatch_indices('/').nth(2).filter(|_| file.starts_with(['/', '.']));
     tau_text::place(&file[start.map_or(0, |start| start.0 + 1)..], line)

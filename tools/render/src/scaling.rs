@@ -51,7 +51,8 @@ pub fn write_text(study: &Scaling, out: &mut dyn Write, width: Option<usize>) ->
 }
 
 fn losses_table(study: &Scaling, first: u64, last: u64) -> Table {
-    let figures = ["lost", "of wall", &format!("at {first}"), &format!("at {last}")];
+    let figures =
+        ["time lost", "of wall time", &format!("time at {first}"), &format!("time at {last}")];
     let rest = [Column::text("why"), Column::name("call path"), Column::name("place")];
     let mut table = Table::new(figures.map(Column::figure).into_iter().chain(rest));
     for loss in &study.losses {

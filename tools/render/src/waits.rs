@@ -75,12 +75,12 @@ fn culprits(answer: &Waits, cause: &Cause) -> String {
 
 fn places_table(answer: &Waits) -> Table {
     let mut table = Table::new([
-        Column::figure("lost"),
+        Column::figure("wait time"),
         Column::figure("waits"),
         Column::text("kind"),
         Column::name("waiting in"),
-        Column::text("for"),
-        Column::name("which was in"),
+        Column::text("waiting for"),
+        Column::name("which was running"),
     ]);
     for place in &answer.places {
         add_finding(answer, &mut table, place);
@@ -113,11 +113,11 @@ fn add_finding(answer: &Waits, table: &mut Table, place: &Place) {
 
 fn causes_table(answer: &Waits) -> Table {
     let mut table = Table::new([
-        Column::figure("caused"),
+        Column::figure("waiting caused"),
         Column::figure("share"),
-        Column::figure("via others"),
+        Column::figure("caused indirectly"),
         Column::name("function"),
-        Column::text("on"),
+        Column::text("ran on"),
         Column::text("place"),
     ]);
     for cause in &answer.causes {

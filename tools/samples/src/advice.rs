@@ -8,14 +8,25 @@ use tau_model::{Problem, ProblemKind};
 use crate::code::unnamed;
 use crate::recorded::Recorded;
 
-/// A fault is worth a sentence from this share of the samples up.
+/// CPU time without samples is reported only if it is longer than this many sampling periods.
+const LEAST_MISSING_PERIODS: f64 = 10.0;
+
+/// Less CPU time than this is not reported as missing, since the kernel may count it in coarse
+/// ticks.
+const LEAST_MISSING_NS: f64 = 3e7;
+
+/// A shortcoming that affects fewer samples than this is not reported.
+const FEWEST_SAMPLES: f64 = 3.0;
+
+/// A shortcoming is reported if it affects at least this share of the samples.
 const NOTABLE: f64 = 0.05;
 
 /// The CPU time that was used, and the part of it that samples stand for, in nanoseconds.
 #[derive(Default)]
 pub struct Coverage {
     sampled: f64,
-    /// The time in the modes that were sampled, and in kernel mode where that was not.
+    /// `visible` is the CPU time in the modes that were sampled. `hidden` is the time in kernel
+    /// mode, if that was not sampled.
     visible: f64,
     hidden: f64,
     period: f64,
@@ -24,7 +35,7 @@ pub struct Coverage {
 impl Coverage {
     pub fn add(&mut self, file: &Recorded) {
         let source = file.sources.iter().position(|source| source.name == "CPU_TIME");
-        // Lost samples have a sentence of their own.
+        // Lost samples are reported separately, and would be mistaken for missing coverage here.
         let Some((source, [user, system])) = source.zip(file.cpu_time).filter(|_| file.lost == 0)
         else {
             return;
@@ -41,8 +52,11 @@ impl Coverage {
     fn sentences(&self) -> impl Iterator<Item = String> {
         let whole = self.visible + self.hidden;
         let notable = |part: f64| {
-            (part > (2.0 * NOTABLE * whole).max(10.0 * self.period).max(3e7))
-                .then(|| percent(part / whole))
+            (part
+                > (2.0 * NOTABLE * whole)
+                    .max(LEAST_MISSING_PERIODS * self.period)
+                    .max(LEAST_MISSING_NS))
+            .then(|| percent(part / whole))
         };
         let hidden = notable(self.hidden).map(|share| {
             format!(
@@ -64,7 +78,8 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-pub fn give(samples: &mut Samples, coverage: &Coverage) {
+/// Adds a note to the run for each notable shortcoming of its samples.
+pub fn add_notes(samples: &mut Samples, coverage: &Coverage) {
     let total: f64 = samples.stacks.iter().map(|stack| stack.count as f64).sum();
     let (mut cut_short, mut by_module) = (0.0, BTreeMap::<&str, [f64; 2]>::new());
     for stack in &samples.stacks {
@@ -80,8 +95,9 @@ pub fn give(samples: &mut Samples, coverage: &Coverage) {
                 stack.count as f64;
         }
     }
-    let notable =
-        |count: f64| (count >= (NOTABLE * total).max(3.0)).then(|| percent(count / total));
+    let notable = |count: f64| {
+        (count >= (NOTABLE * total).max(FEWEST_SAMPLES)).then(|| percent(count / total))
+    };
     let problems = &samples.run.problems;
     let is_lost = |module: &str| problems.iter().any(|problem| problem.text.starts_with(module));
     let mut sentences = Vec::new();

@@ -7,9 +7,10 @@ use tau_model::runfile::{self, Place};
 use tau_model::samples::{Frame, FrameKind, Samples, Stack};
 use tau_model::*;
 
+use crate::advice;
+use crate::first_frame::first_frame;
 use crate::recorded::{Recorded, Thread};
 use crate::resolved::{Resolved, Resolver, intern};
-use crate::{advice, cut};
 
 /// A location, a source, a path and frames.
 type Key = (usize, usize, usize, Vec<u32>);
@@ -63,7 +64,7 @@ pub fn samples(folder: &Path) -> Result<Samples> {
     from_outside.sort_by_key(|(file, _)| (file.start.node, file.start.started));
     from_outside.iter().for_each(|(file, resolved)| all.add(file, resolved));
     let mut samples = all.finish();
-    advice::give(&mut samples, &coverage);
+    advice::add_notes(&mut samples, &coverage);
     Ok(samples)
 }
 
@@ -115,7 +116,7 @@ impl Assembly {
             let frames: Vec<_> = stack.iter().map(|&id| &resolved.frames[id as usize]).collect();
             let timers =
                 self.samples.paths[path][1..].iter().map(|&id| self.samples.run.region(id));
-            let first = cut::first_frame(&frames, timers);
+            let first = first_frame(&frames, timers);
             let below = stack[first.unwrap_or(0)..].iter().map(|&id| ids[id as usize]);
             let frames = (first.is_none() && !is_whole).then_some(missing).into_iter().chain(below);
             let sums = self
@@ -141,7 +142,8 @@ impl Assembly {
         }
     }
 
-    /// A file that has timers in it is spelled as they spell it, and not by the compiler's path.
+    /// The index of a frame. If its source file also has timers, their spelling of the file's path
+    /// replaces the compiler's.
     fn frame(&mut self, frame: &Frame) -> u32 {
         let mut frame = frame.clone();
         let endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
@@ -151,7 +153,8 @@ impl Assembly {
         intern(&frame, &mut self.samples.frames, &mut self.frames)
     }
 
-    /// The process whose run file goes with a file. After an `exec`, several have its id.
+    /// The recorded process that a sample file belongs to. After an `exec` several have the same
+    /// pid, so the start time decides.
     fn recorded_process(&self, file: &Recorded) -> Option<usize> {
         let (start, recorded) = (&file.start, &self.samples.run.processes[..self.places.len()]);
         let same = recorded
@@ -162,7 +165,8 @@ impl Assembly {
             .map(|found| found.0)
     }
 
-    /// The path of timers down to a node. One that the run file does not have yet gives the root.
+    /// The path of timers down to a node. A node that the run file does not hold yet is treated as
+    /// the root.
     fn path(&mut self, places: &HashMap<u32, Place>, place: u32) -> usize {
         let upwards = std::iter::successors(places.get(&place), |place| places.get(&place.parent?));
         let mut path: Vec<_> = upwards.map(|place| place.region).collect();

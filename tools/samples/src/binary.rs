@@ -11,6 +11,9 @@ use framehop::ExplicitModuleSectionInfo;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use tau_model::samples::{Frame, FrameKind};
 
+/// How much of a function's start is read to find the size of its stack frame.
+const PROLOGUE_BYTES: u64 = 128;
+
 pub type Sections = ExplicitModuleSectionInfo<Vec<u8>>;
 
 /// Where distributions install debug information.
@@ -21,11 +24,11 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 pub struct Symbols(Vec<(Range<u64>, String)>);
 
 impl Symbols {
-    /// Of several at one address the one with the plainest name stays, and one with no size reaches
-    /// to the next.
+    /// Sorts the symbols. Of several at one address, the one with the fewest leading underscores
+    /// and then the shortest name is kept. A symbol without a size extends to the next one.
     pub fn new(mut all: Vec<(Range<u64>, String)>) -> Self {
-        let ugliness = |name: &str| (name.len() - name.trim_start_matches('_').len(), name.len());
-        all.sort_by_key(|(range, name)| (range.start, ugliness(name)));
+        let preference = |name: &str| (name.len() - name.trim_start_matches('_').len(), name.len());
+        all.sort_by_key(|(range, name)| (range.start, preference(name)));
         all.dedup_by_key(|(range, _)| range.start);
         for next in 1..all.len() {
             if all[next - 1].0.is_empty() {
@@ -114,7 +117,7 @@ impl Binary {
     pub fn prologue(&self, offset: u64) -> Option<Vec<u8>> {
         let address = self.address_of(offset)?;
         let into = address - self.symbols.at(address)?.0;
-        bytes_at(&self.path, offset.checked_sub(into)?, into.min(128))
+        bytes_at(&self.path, offset.checked_sub(into)?, into.min(PROLOGUE_BYTES))
     }
 
     /// The function at an offset in the file, then those that were inlined there, each into the one
@@ -158,7 +161,8 @@ fn demangled(name: &str) -> String {
     }
 }
 
-/// Its lines would take longer to unpack than all else, and tell a program's author nothing.
+/// Whether it is part of the C library. Its line tables are skipped: they take longer to decompress
+/// than everything else, and do not help the program's author.
 fn is_c_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     ["libc.so", "libm.so", "libpthread.so", "ld-linux"].iter().any(|start| name.starts_with(start))

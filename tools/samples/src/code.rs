@@ -21,7 +21,7 @@ pub struct Module {
 enum Opened {
     Binary(Box<Binary>),
     Kernel(Symbols),
-    /// There never was more to know than its name.
+    /// It has no symbols to read, like generated code.
     Nameless,
     /// Why it cannot be read.
     Lost(&'static str),
@@ -60,11 +60,11 @@ impl Modules {
 }
 
 impl Module {
-    /// Opens it unless that has been done, and then gives its unwinding tables to `learn`.
-    pub fn open(&self, learn: impl FnOnce(Sections)) {
+    /// Opens it unless that has been done, and then gives its unwinding tables to `add_tables`.
+    pub fn open(&self, add_tables: impl FnOnce(Sections)) {
         let binary = |found: Option<(Binary, Sections)>| {
             let (binary, sections) = found?;
-            learn(sections);
+            add_tables(sections);
             Some(Opened::Binary(Box::new(binary)))
         };
         self.opened.get_or_init(|| match self.name.as_str() {

@@ -7,7 +7,7 @@ mod advice;
 mod assemble;
 mod binary;
 mod code;
-mod cut;
+mod first_frame;
 mod profile;
 mod recorded;
 mod resolved;

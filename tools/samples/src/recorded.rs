@@ -6,6 +6,12 @@ use std::path::Path;
 use tau_model::samples::Source;
 use tau_model::samples::file::{Context, MAGIC, Origin, Record, Start, VERSION, Word};
 
+/// The collector writes no record longer than this, in bytes.
+const LONGEST_RECORD: usize = 8192;
+
+/// A recorded stack is at most 64 KiB, which is this many words.
+const MOST_STACK_WORDS: usize = 8192;
+
 #[derive(Clone, Default)]
 pub struct Thread {
     pub pid: u32,
@@ -13,7 +19,7 @@ pub struct Thread {
     pub name: String,
 }
 
-/// Samples that agree in all but their number.
+/// Samples with the same thread, source, timer and stack, counted together.
 pub struct Sampled {
     pub thread: usize,
     pub source: usize,
@@ -93,8 +99,9 @@ impl Recorded {
             }
             file.length = bytes.len() - rest.len();
         }
-        // The last record may be half written, but none of a collector's is this long.
-        file.is_damaged = rest.len() > 8192 || file.cpu_time.is_some() && !rest.is_empty();
+        // A half-written last record is not damage, but a remainder longer than any record is.
+        file.is_damaged =
+            rest.len() > LONGEST_RECORD || file.cpu_time.is_some() && !rest.is_empty();
         Ok(file)
     }
 
@@ -121,10 +128,12 @@ impl Recorded {
         self.samples.len() - 1
     }
 
-    /// The word of this number and those outside it. No stack has room for more than are given.
+    /// The stack word with this number, and the words further out. The limit is more than a
+    /// recorded stack can hold.
     pub fn words(&self, innermost: u32) -> impl Iterator<Item = Word> {
         let word = |number: u32| self.words.get((number as usize).checked_sub(1)?).copied();
-        std::iter::successors(word(innermost), move |inner| word(inner.outer)).take(8192)
+        std::iter::successors(word(innermost), move |inner| word(inner.outer))
+            .take(MOST_STACK_WORDS)
     }
 }
 

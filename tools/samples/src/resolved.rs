@@ -1,5 +1,5 @@
-//! Names the frames of a file's samples, and keeps the names beside the file: the binaries that they
-//! come from are soon built anew, or are on another machine.
+//! Resolves the frames of a sample file to names, and caches them in a file beside it. The binaries
+//! that the names come from may soon be rebuilt, or may be on another machine.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -9,7 +9,7 @@ use tau_system::host::boot_id;
 
 use crate::code::Modules;
 use crate::recorded::Recorded;
-use crate::unwind::{Process, Spot, Unwinder};
+use crate::unwind::{CodeAddress, Process, Unwinder};
 
 const KINDS: [FrameKind; 3] = [FrameKind::Native, FrameKind::Inlined, FrameKind::Kernel];
 
@@ -23,8 +23,9 @@ pub struct Resolved {
     pub losses: BTreeSet<String>,
 }
 
-/// A file of names: its version, the length of the sample file, the frames, the stacks and the losses.
-type Kept = (
+/// The cache file: its version, the length of the sample file, the frames, the stacks and the
+/// losses.
+type CacheFile = (
     u32,
     usize,
     Vec<(String, String, u32, String, usize)>,
@@ -36,26 +37,29 @@ type Kept = (
 pub struct Resolver {
     modules: Modules,
     unwinder: Unwinder,
-    /// Ranks mostly run the same code.
-    named: HashMap<Spot, Vec<Frame>>,
+    /// The frames of each address seen so far. Ranks mostly run the same code, so each is resolved
+    /// once.
+    named: HashMap<CodeAddress, Vec<Frame>>,
 }
 
 impl Resolver {
-    /// Uses the names that were kept if the binaries could tell no more, or are not as they were.
+    /// Uses the cached names if they are complete, or if the binaries have changed or gone since.
     pub fn resolve(&mut self, file: &Recorded, path: &Path) -> Resolved {
         let path = path.with_extension("frames");
-        let mut kept = Resolved::load(&path, file);
-        if let Some(kept) = kept.take_if(|kept| kept.has_lines()) {
-            return kept;
+        let mut cached = Resolved::load(&path, file);
+        if let Some(cached) = cached.take_if(|cached| cached.has_lines()) {
+            return cached;
         }
         let fresh = self.unwind(file);
-        match kept {
-            Some(kept) if !fresh.losses.is_subset(&kept.losses) || kept.frames == fresh.frames => {
-                kept
+        match cached {
+            Some(cached)
+                if !fresh.losses.is_subset(&cached.losses) || cached.frames == fresh.frames =>
+            {
+                cached
             }
             _ => {
-                // A folder that cannot be written is still worth reading.
-                let _ = fresh.keep(&path, file);
+                // If the cache cannot be written, the samples can still be shown.
+                let _ = fresh.save(&path, file);
                 fresh
             }
         }
@@ -69,26 +73,29 @@ impl Resolver {
         let numbers: Vec<_> = file.modules.iter().map(number).collect();
         let process =
             Process { machine: &file.start.machine, modules: &self.modules, numbers: &numbers };
-        let (mut resolved, mut of_spot, mut ids) =
+        let (mut resolved, mut frames_at, mut ids) =
             (Resolved::default(), HashMap::new(), HashMap::new());
         for context in &file.contexts {
             let words: Vec<_> = file.words(context.stack).collect();
             let (user, is_whole) = self.unwinder.unwind(&process, context, &words);
-            let kernel = file.words(context.kernel).filter_map(|word| process.spot(word.value));
+            let kernel =
+                file.words(context.kernel).filter_map(|word| process.code_address(word.value));
             let kernel = kernel
                 .zip(0u64..)
                 .map(|((module, offset), depth)| (module, offset.saturating_sub(depth.min(1))));
             let mut stack = Vec::<u32>::new();
-            for spot in kernel.chain(user).collect::<Vec<_>>().into_iter().rev() {
+            for code_address in kernel.chain(user).collect::<Vec<_>>().into_iter().rev() {
                 stack.extend(
-                    of_spot
-                        .entry(spot)
+                    frames_at
+                        .entry(code_address)
                         .or_insert_with(|| {
-                            self.unwinder.open(&self.modules, spot.0);
-                            let module = self.modules.get(spot.0);
+                            self.unwinder.open(&self.modules, code_address.0);
+                            let module = self.modules.get(code_address.0);
                             resolved.losses.extend(module.loss());
-                            let frames =
-                                self.named.entry(spot).or_insert_with(|| module.frames(spot.1));
+                            let frames = self
+                                .named
+                                .entry(code_address)
+                                .or_insert_with(|| module.frames(code_address.1));
                             frames
                                 .iter()
                                 .map(|frame| intern(frame, &mut resolved.frames, &mut ids))
@@ -97,7 +104,7 @@ impl Resolver {
                         .iter(),
                 );
             }
-            // A row of functions without names says no more than one of them.
+            // Consecutive unnamed frames of one module are merged into one.
             stack.dedup_by(|a, b| a == b && resolved.frames[*a as usize].function.starts_with('['));
             resolved.stacks.push((stack, is_whole));
         }
@@ -128,7 +135,7 @@ impl Resolved {
                 .all(|frame| !frame.file.is_empty() || frame.function == "_start")
     }
 
-    fn keep(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {
+    fn save(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {
         let frame = |frame: &Frame| {
             let Frame { function, file, line, module, kind } = frame.clone();
             (
@@ -139,7 +146,7 @@ impl Resolved {
                 KINDS.iter().position(|&known| known == kind).unwrap_or(0),
             )
         };
-        let kept: Kept = (
+        let cached: CacheFile = (
             1,
             file.length,
             self.frames.iter().map(frame).collect(),
@@ -147,13 +154,13 @@ impl Resolved {
             self.losses.clone(),
         );
         let draft = path.with_extension(format!("{}.draft", std::process::id()));
-        let written = std::fs::write(&draft, serde_json::to_vec(&kept)?)
+        let written = std::fs::write(&draft, serde_json::to_vec(&cached)?)
             .and_then(|()| std::fs::rename(&draft, path));
         written.inspect_err(|_| _ = std::fs::remove_file(&draft))
     }
 
     fn load(path: &Path, file: &Recorded) -> Option<Self> {
-        let (version, length, frames, stacks, losses): Kept =
+        let (version, length, frames, stacks, losses): CacheFile =
             serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
         let is_sound =
             stacks.iter().flat_map(|stack| &stack.0).all(|&id| (id as usize) < frames.len());

@@ -1,7 +1,7 @@
 //! Finds the callers in a sample's stack, from the unwinding tables that every binary has.
 //!
-//! The unwinder is shown one address space for all processes, with each module at a base that
-//! follows from its number.
+//! The unwinder sees one artificial address space for all processes, in which each module's base
+//! address is computed from its number.
 
 use framehop::aarch64::{CacheAarch64, UnwindRegsAarch64, UnwinderAarch64};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
@@ -11,13 +11,14 @@ use tau_model::samples::file::{Code, Context, Word};
 use crate::binary::Sections;
 use crate::code::Modules;
 
-/// What a word or register holds that was not kept. Zero would mean the end of the stack.
+/// The value of a stack word or register that was not recorded. Zero would mean the end of the
+/// stack.
 const UNKNOWN: u64 = 1;
 const CODE: u64 = 1 << 62;
 const MOST_FRAMES: usize = 4096;
 
-/// A module among all of the run's, and an offset in it.
-pub type Spot = (usize, u64);
+/// A module's number in the run, and an offset in that module.
+pub type CodeAddress = (usize, u64);
 
 #[derive(Default)]
 pub struct Unwinder {
@@ -39,12 +40,12 @@ pub struct Process<'a> {
 }
 
 impl Process<'_> {
-    pub fn spot(&self, code: Code) -> Option<Spot> {
+    pub fn code_address(&self, code: Code) -> Option<CodeAddress> {
         Some((*self.numbers.get((code.module as usize).checked_sub(1)?)?, code.offset))
     }
 
     fn value(&self, code: Code) -> u64 {
-        self.spot(code).map_or(UNKNOWN, |(module, offset)| base(module) | offset)
+        self.code_address(code).map_or(UNKNOWN, |(module, offset)| base(module) | offset)
     }
 }
 
@@ -52,7 +53,7 @@ fn base(module: usize) -> u64 {
     CODE | (module as u64) << Code::OFFSET_BITS
 }
 
-fn spot_of(value: u64) -> Option<Spot> {
+fn code_address_of(value: u64) -> Option<CodeAddress> {
     let module = (value.checked_sub(CODE)? >> Code::OFFSET_BITS) as usize;
     Some((module, Code::new(0, value).offset))
 }
@@ -75,7 +76,7 @@ impl Unwinder {
         process: &Process,
         context: &Context,
         words: &[Word],
-    ) -> (Vec<Spot>, bool) {
+    ) -> (Vec<CodeAddress>, bool) {
         let stack = u64::from(context.stack_pointer);
         let mut read =
             |address: u64| match words.binary_search_by_key(&address, |word| word.address.into()) {
@@ -92,12 +93,14 @@ impl Unwinder {
             "x86_64" => Registers::X86(UnwindRegsX86_64::new(code, stack, frame)),
             _ => Registers::Arm(UnwindRegsAarch64::new(process.value(context.link), stack, frame)),
         };
-        let mut spots = Vec::new();
-        while let Some((module, offset)) = spot_of(code).filter(|_| spots.len() < MOST_FRAMES) {
+        let mut addresses = Vec::new();
+        while let Some((module, offset)) =
+            code_address_of(code).filter(|_| addresses.len() < MOST_FRAMES)
+        {
             // A return address is that of the instruction after the call.
-            let is_first = spots.is_empty();
+            let is_first = addresses.is_empty();
             let offset = offset.saturating_sub((!is_first).into());
-            spots.push((module, offset));
+            addresses.push((module, offset));
             self.open(process.modules, module);
             let binary = process.modules.get(module).binary();
             // Code without tables is taken to keep a frame pointer, as generated code mostly does.
@@ -125,15 +128,16 @@ impl Unwinder {
             };
             match caller {
                 Ok(Some(caller)) => code = caller,
-                end => return (spots, end.is_ok()),
+                end => return (addresses, end.is_ok()),
             }
         }
-        (spots, false)
+        (addresses, false)
     }
 }
 
-/// How far above the stack pointer an x86-64 function that begins so keeps its frame pointer, if it
-/// keeps one. The kernel does not tell the frame pointer of a thread that is blocked.
+/// The distance from the stack pointer to the frame pointer in an x86-64 function that begins with
+/// `code`, if it uses a frame pointer. This is needed because the kernel does not report the frame
+/// pointer of a blocked thread.
 fn frame_size(code: &[u8]) -> Option<u64> {
     let code = code.strip_prefix(b"\xf3\x0f\x1e\xfa").unwrap_or(code);
     // push %rbp; mov %rsp, %rbp

@@ -7,7 +7,8 @@ use tau_model::{Problem, ProblemKind};
 
 use crate::Escaping;
 
-/// Rises only when a field is removed or changes its meaning.
+/// The version of the JSON output. It increases only when a field is removed or changes its
+/// meaning.
 const VERSION: u32 = 1;
 
 /// A [`Problem`] in the shape that every command's JSON gives it.

@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use tau_model::names::{Kind, tokens};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+/// The most columns that a name takes in a sentence.
+const BRIEF_WIDTH: usize = 64;
+
 /// `name` in at most `width` columns. The least informative parts are dropped first: the modules of
 /// type arguments, then nested arguments, then all arguments, and at last the beginning of a path or
 /// the end of any other text.
@@ -31,7 +34,7 @@ pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
 
 /// A name short enough for a sentence.
 pub fn brief(name: &str) -> Cow<'_, str> {
-    shorten(name, 64)
+    shorten(name, BRIEF_WIDTH)
 }
 
 /// `…::io::read` for `…olver::io::read`, where two segments remain.

@@ -6,8 +6,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{safe, shorten};
 
+/// Indentation is reduced so that at least this many columns of a name remain.
+const LEAST_AFTER_INDENT: usize = 12;
+
 const GAP: &str = "  ";
-/// Names are never squeezed below this, even if the line then wraps.
+/// A column of names is never made narrower than this, even if the line then wraps.
 const NARROWEST_NAME: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -119,7 +122,8 @@ impl Table {
         let shown = cells.iter().zip(&self.columns).zip(widths).filter(|&(_, &width)| width > 0);
         let padded = shown.map(|((cell, column), &width)| {
             let name = cell.trim_start_matches(' ');
-            let indent = (cell.len() - name.len()).min(width.saturating_sub(name.width().min(12)));
+            let indent = (cell.len() - name.len())
+                .min(width.saturating_sub(name.width().min(LEAST_AFTER_INDENT)));
             let text = " ".repeat(indent) + &shorten(name, width - indent);
             let padding = " ".repeat(width.saturating_sub(text.width()));
             if column.kind == Kind::Figure { padding + &text } else { text + &padding }

@@ -3,10 +3,16 @@
 use serde::Serialize;
 
 use super::side::Side;
-use super::{Estimate, NewCalls, RISK, Verdict};
+use super::{Estimate, NewCalls, SIGNIFICANCE, Verdict};
 use crate::{Named, share};
 
-/// A change below this share of the total is not listed, however sure.
+/// A function with this share of a regression is listed even if its own change may be noise.
+const LARGE_PART: f64 = 0.25;
+
+/// A function whose calls have doubled is listed if it gained at least this many.
+const MANY_NEW_CALLS: f64 = 1000.0;
+
+/// A change below this share of the total is not listed, even if it is significant.
 const NEGLIGIBLE: f64 = 0.002;
 
 /// How one function changed.
@@ -15,7 +21,7 @@ pub struct Change {
     /// The function, at its later place.
     #[serde(flatten)]
     pub function: Named,
-    /// Its exclusive value. The intervals of all functions hold together.
+    /// Its exclusive value. The confidence level applies to the intervals of all functions jointly.
     pub value: Estimate,
     /// The change as a share of the total before.
     pub share: f64,
@@ -23,7 +29,7 @@ pub struct Change {
     pub calls: Estimate,
     /// Its exclusive value per timed call before, if it had such calls.
     pub per_call_before: Option<f64>,
-    /// Likewise, after.
+    /// Its exclusive value per timed call after, if it had such calls.
     pub per_call_after: Option<f64>,
     /// What kind of change it is.
     pub kind: Kind,
@@ -43,11 +49,11 @@ pub enum Kind {
     Gone,
     /// More calls explain at least three quarters of the change.
     CalledMore,
-    /// Fewer calls do.
+    /// Fewer calls explain at least three quarters of the change.
     CalledLess,
-    /// Longer calls do.
+    /// Longer calls explain at least three quarters of the change.
     Slower,
-    /// Shorter calls do.
+    /// Shorter calls explain at least three quarters of the change.
     Faster,
     /// More calls and longer ones.
     CalledMoreAndSlower,
@@ -56,14 +62,15 @@ pub enum Kind {
 }
 
 impl Change {
-    /// The risk is shared out among the functions by their size: a weighted Bonferroni correction,
-    /// under which a thousand tiny functions do not blunt the test of the one that matters.
+    /// Compares one function. The significance level is divided among the functions in proportion
+    /// to their size (a weighted Bonferroni correction), so that a thousand tiny functions do not
+    /// weaken the test of a large one.
     pub(super) fn of(name: &str, [before, after]: &[Side; 2], total: &Estimate) -> Self {
         let (old, new) = (before.function(name), after.function(name));
         let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
         let weight =
             share(mean(&old.values) + mean(&new.values), before.mean_total() + after.mean_total());
-        let risk = RISK * weight.max(1e-9);
+        let risk = SIGNIFICANCE * weight.max(1e-9);
         let value = Estimate::new(old.values, new.values, risk);
         let calls = Estimate::new(old.calls, new.calls, risk);
         let timed = Estimate::new(old.timed_calls, new.timed_calls, risk);
@@ -92,8 +99,9 @@ impl Change {
         counts_only: bool,
     ) -> bool {
         let leads =
-            verdict == Verdict::Regression && self.value.change >= 0.25 * total.change.abs();
-        let doubled = self.calls.is_sure() && self.calls.change >= self.calls.before.max(1000.0);
+            verdict == Verdict::Regression && self.value.change >= LARGE_PART * total.change.abs();
+        let doubled =
+            self.calls.is_sure() && self.calls.change >= self.calls.before.max(MANY_NEW_CALLS);
         (self.sure && (counts_only || self.share.abs() >= NEGLIGIBLE))
             || (leads && self.value.change > 0.0)
             || doubled
@@ -108,7 +116,7 @@ impl Kind {
             return Self::Gone;
         }
         let grew = if value.change == 0.0 { calls.change > 0.0 } else { value.change > 0.0 };
-        // The two factors multiply, so their logarithms tell their parts.
+        // The value is calls times value per call, so logarithms split its change between the two.
         let by_calls = (calls.after / calls.before).ln() / (value.after / value.before).ln();
         let by_calls = if value.change == 0.0 { 1.0 } else { by_calls };
         let [called, both, speed] = match grew {

@@ -1,13 +1,13 @@
-//! The difference between two sets of runs, and how sure it is.
+//! The difference between two sets of runs, with its confidence interval.
 
 use serde::Serialize;
 
 /// A figure before and after, each the trimmed mean of its side's runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Estimate {
-    /// The first side's.
+    /// The figure on the first side.
     pub before: f64,
-    /// The second side's.
+    /// The figure on the second side.
     pub after: f64,
     /// `after - before`.
     pub change: f64,

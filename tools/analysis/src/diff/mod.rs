@@ -3,8 +3,8 @@
 mod change;
 mod conditions;
 mod estimate;
-mod pace;
 mod side;
+mod slowdown;
 
 use std::collections::BTreeSet;
 
@@ -22,11 +22,12 @@ use crate::{
     summarize,
 };
 
-/// The chance that the total's interval misses, and that any function's does.
-const RISK: f64 = 0.05;
-/// The threshold of the verdict where no gate sets one.
-pub const USUAL_THRESHOLD: f64 = 0.05;
-/// The metric that stands in for wall-clock time where other programs took the processor.
+/// The significance level: the chance that the total's confidence interval is wrong, and also the
+/// chance that any function's is.
+const SIGNIFICANCE: f64 = 0.05;
+/// The threshold for the verdict when `--fail-over` is not given.
+pub const DEFAULT_THRESHOLD: f64 = 0.05;
+/// The metric that is compared instead of wall-clock time when other programs made that noisy.
 const CPU_TIME: &str = "CPU_TIME";
 
 /// How to compare.
@@ -60,13 +61,13 @@ pub struct Diff {
     pub adjusted: Option<Estimate>,
     /// The total in wall-clock time, if that was so noisy that CPU time was compared in its place.
     pub elapsed: Option<Estimate>,
-    /// The threshold of the gate, if there is one.
+    /// The threshold given with `--fail-over`, if any.
     pub fail_over: Option<f64>,
     /// The outcome.
     pub verdict: Verdict,
     /// The functions that changed, largest change first.
     pub changes: Vec<Change>,
-    /// How many more did.
+    /// How many more functions changed but are not listed.
     pub omitted: usize,
     /// How many are within noise or negligible.
     pub unchanged: usize,
@@ -84,13 +85,14 @@ pub struct Diff {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// Surely grown, by more than the threshold.
+    /// It grew significantly, by more than the threshold.
     Regression,
-    /// Surely shrunk, by more than the threshold.
+    /// It shrank significantly, by more than the threshold.
     Improvement,
-    /// Neither, and a growth beyond the threshold is ruled out as far as noise is known.
+    /// No significant change, and growth beyond the threshold is ruled out as far as the noise is
+    /// known.
     Unchanged,
-    /// Neither, but the noise could hide one.
+    /// No significant change, but the noise could hide a regression.
     Inconclusive,
     /// A run is partial, damaged or empty, so the figures prove nothing.
     Unmeasured,
@@ -141,11 +143,11 @@ fn compare_in(
     options: &Options,
 ) -> Diff {
     let mut sides = [before, after].map(|runs| Side::new(runs, quantity));
-    let total = Estimate::new(sides[0].totals(), sides[1].totals(), RISK);
+    let total = Estimate::new(sides[0].totals(), sides[1].totals(), SIGNIFICANCE);
     let runs = || before.iter().chain(after);
     let has_wall = quantity == Quantity::Chosen && runs().all(|r| r.overview.measures_wall_time());
     let wall = (has_wall && runs().any(|run| run.overview.thread_count > 1))
-        .then(|| Estimate::new(sides[0].walls(), sides[1].walls(), RISK));
+        .then(|| Estimate::new(sides[0].walls(), sides[1].walls(), SIGNIFICANCE));
     let adjusted = (metric.unit == Unit::Nanoseconds).then(|| adjust(&mut sides, &total)).flatten();
 
     let names: BTreeSet<&str> = sides.iter().flat_map(Side::names).collect();
@@ -185,20 +187,20 @@ fn compare_in(
 
 /// Scales the runs to one machine speed and gives their total, if that at least halves its noise.
 fn adjust(sides: &mut [Side; 2], total: &Estimate) -> Option<Estimate> {
-    let [old, new] = pace::paces(sides)?;
-    let scaled = |side: &Side, paces: &[f64]| {
-        side.totals().iter().zip(paces).map(|(total, pace)| total / pace).collect()
+    let [old, new] = slowdown::slowdowns(sides)?;
+    let scaled = |side: &Side, slowdowns: &[f64]| {
+        side.totals().iter().zip(slowdowns).map(|(total, slowdown)| total / slowdown).collect()
     };
-    let adjusted = Estimate::new(scaled(&sides[0], &old), scaled(&sides[1], &new), RISK);
+    let adjusted = Estimate::new(scaled(&sides[0], &old), scaled(&sides[1], &new), SIGNIFICANCE);
     (adjusted.margin() <= total.margin() / 2.0).then(|| {
-        (sides[0].paces, sides[1].paces) = (old, new);
+        (sides[0].slowdowns, sides[1].slowdowns) = (old, new);
         adjusted
     })
 }
 
 impl Options {
     fn threshold(&self) -> f64 {
-        self.fail_over.unwrap_or(USUAL_THRESHOLD)
+        self.fail_over.unwrap_or(DEFAULT_THRESHOLD)
     }
 }
 
@@ -224,8 +226,9 @@ fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Re
     }
 }
 
-/// The total may be too noisy to be sure of while the functions that changed are not. Among counts,
-/// which have no noise, one function is enough: its calls can drown in the total of the others'.
+/// Decides the verdict. The total may be too noisy to show a change that single functions show
+/// clearly, so those count too. When only call counts are compared, which have no noise, one
+/// function is enough, because its change may be tiny beside the total.
 ///
 /// `measured` are the total and the wall time, and `basis` is the total that `changes` add up to.
 fn judge(

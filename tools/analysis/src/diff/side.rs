@@ -35,7 +35,7 @@ pub(super) struct Side<'a> {
     /// Each run's total as measured.
     totals: Vec<f64>,
     /// What each run's values are divided by.
-    pub paces: Vec<f64>,
+    pub slowdowns: Vec<f64>,
 }
 
 /// One function's figures in each run; zero where it did not run.
@@ -71,7 +71,7 @@ impl<'a> Side<'a> {
             all.filter(|f| functions.contains_key(&*f.of.name)).map(|f| quantity.of(f)).sum()
         };
         let totals = runs.iter().zip(&functions).map(total).collect();
-        Self { runs, quantity, functions, callers, totals, paces: vec![1.0; runs.len()] }
+        Self { runs, quantity, functions, callers, totals, slowdowns: vec![1.0; runs.len()] }
     }
 
     /// The number of runs.
@@ -83,12 +83,12 @@ impl<'a> Side<'a> {
         self.functions.iter().flat_map(|functions| functions.keys().copied())
     }
 
-    fn paced(&self, values: Vec<f64>) -> Vec<f64> {
-        values.into_iter().zip(&self.paces).map(|(value, pace)| value / pace).collect()
+    fn scaled(&self, values: Vec<f64>) -> Vec<f64> {
+        values.into_iter().zip(&self.slowdowns).map(|(value, slowdown)| value / slowdown).collect()
     }
 
     pub fn totals(&self) -> Vec<f64> {
-        self.paced(self.totals.clone())
+        self.scaled(self.totals.clone())
     }
 
     pub fn mean_total(&self) -> f64 {
@@ -104,7 +104,7 @@ impl<'a> Side<'a> {
         let series = |of: &dyn Fn(&Figures) -> f64| found().map(|f| f.map_or(0.0, of)).collect();
         Series {
             named: found().flatten().next().map(|figures| &figures.of),
-            values: self.paced(series(&|f| self.quantity.of(f))),
+            values: self.scaled(series(&|f| self.quantity.of(f))),
             calls: series(&|f| f.calls as f64),
             timed_calls: series(&|f| f.calls.saturating_sub(f.untimed_calls) as f64),
         }
@@ -119,7 +119,7 @@ impl<'a> Side<'a> {
     }
 }
 
-/// The caller behind a function's additional calls.
+/// The caller that is responsible for a function's additional calls.
 #[derive(Clone, Debug, Serialize)]
 pub struct NewCalls {
     /// The direct caller that adds the most.

@@ -42,8 +42,9 @@ impl SlowStack {
         (!frames.is_empty()).then_some(Self { location: profile.location, frames })
     }
 
-    /// The innermost call, if it is inside a poll. Only a poll that has ended shows a function to be
-    /// async, so those of all threads count; but one `[task]` stands for closures too.
+    /// The innermost call, if it is inside a poll. A function is known to be async only once a poll
+    /// of it has ended, so ended polls on any thread count. A `[task]` timer is the exception,
+    /// since it is used for closures as well as futures.
     pub fn blocker(&self, run: &Run, futures: &BTreeMap<RegionId, FutureStats>) -> Option<Blocker> {
         let is_async =
             |region| futures.contains_key(&region) && run.region(region).role != Role::Task;
@@ -61,8 +62,9 @@ impl SlowStack {
     }
 }
 
-/// The timers that one thread ran under a future that had a slow poll there. Launched work is under
-/// its launcher too, but in none of its polls, and one `[task]` stands for closures and futures.
+/// The timers that one thread ran inside a future that had a slow poll on that thread. A task is
+/// listed under its launcher but does not run in the launcher's polls, so it counts only if it had
+/// a slow poll itself.
 pub(super) fn in_slow_polls(run: &Run, profile: &LocationProfile) -> BTreeSet<RegionId> {
     let slow = profile.futures.iter().filter(|future| future.slow_polls > 0);
     let slow: BTreeSet<_> = slow.map(|future| future.region).collect();

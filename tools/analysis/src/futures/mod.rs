@@ -12,7 +12,7 @@ use tau_model::{
 pub use blockers::Blocker;
 use blockers::SlowStack;
 
-use crate::scope::feed;
+use crate::scope::accumulate;
 use crate::{
     Error, Named, Partial, Result, Scope, Summarizer, Summary, SummaryOptions, keep_top, rank_by,
 };
@@ -58,9 +58,9 @@ pub struct AsyncFunction {
     pub elapsed: f64,
     /// The median elapsed time of a call, to within 1/16; `None` if no call has ended.
     pub p50: Option<f64>,
-    /// Likewise, the 90th percentile.
+    /// The 90th percentile, to the same precision.
     pub p90: Option<f64>,
-    /// Likewise, the 99th.
+    /// The 99th percentile, to the same precision.
     pub p99: Option<f64>,
     /// The longest poll, including the futures that it polled in turn.
     pub longest_poll: f64,
@@ -79,8 +79,8 @@ pub struct Futures {
     in_slow_polls: BTreeSet<RegionId>,
 }
 
-/// Reads all that is left in `reader`, and gives the `top` functions. Of the scope, only the choice
-/// of ranks and threads applies.
+/// Analyses all remaining profiles of `reader`, and lists the `top` functions. Only the ranks and
+/// threads of `scope` are used.
 pub fn futures(
     reader: &mut dyn ProfileReader,
     scope: &Scope,
@@ -91,7 +91,7 @@ pub fn futures(
     let options = SummaryOptions { scope: scope.clone(), paths: true, ..Default::default() };
     let new =
         |run: &Run| Ok((Summarizer::new(run, &options)?, Futures { scope, ..Futures::default() }));
-    let (summarizer, futures) = feed(reader, new, |(summarizer, futures), run, profile| {
+    let (summarizer, futures) = accumulate(reader, new, |(summarizer, futures), run, profile| {
         summarizer.add(run, profile);
         futures.add(run, profile);
     })?;
@@ -114,7 +114,8 @@ impl Futures {
         }
     }
 
-    /// `summary` is of the same locations' time, with paths. Fails if no async function was polled.
+    /// `summary` must cover the same locations, in time and with call paths. Fails if no async
+    /// function was polled.
     pub fn finish(self, run: &Run, summary: &Summary) -> Result<AsyncReport> {
         let mut by_entry: BTreeMap<usize, FutureStats> = BTreeMap::new();
         for (index, entry) in summary.ran() {
@@ -123,7 +124,8 @@ impl Futures {
             }
         }
         if by_entry.is_empty() {
-            // Only our own run files know their overhead.
+            // Only our own run files have an overhead estimate, so its absence means an imported
+            // profile.
             let advice = match summary.overview.overhead {
                 Some(_) => "",
                 None => "; TAU's text profiles do not hold polls, so name the run's own folder",

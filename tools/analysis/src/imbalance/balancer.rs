@@ -5,45 +5,52 @@ use std::collections::BTreeMap;
 use tau_model::{LocationId, LocationProfile, Run};
 
 use super::diagnosis::{Evidence, diagnose};
-use super::units::{FunctionLoad, Load, Loads, Worker, Workforce};
+use super::workers::{FunctionLoad, Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Members, Options, Uneven, Workers};
-use crate::scope::Slicer;
+use crate::scope::ScopeFilter;
 use crate::summary::Keys;
 use crate::{Activity, Error, Filter, Named, Partial, Result, Rollup, metrics, rank_by, share};
 use tau_text::ranges;
 
-/// A function whose excess is below this share of the most work is even.
+/// The main thread counts as a worker if it does this share of a typical worker's work, in the same
+/// functions.
+const MAIN_TAKES_PART: f64 = 0.05;
+
+/// A function counts as balanced if its excess is below this share of the busiest worker's work.
 const NEGLIGIBLE: f64 = 0.005;
 
 /// Compares the locations that it is given, which must come in the order of their ids.
 pub struct Balancer {
-    slicer: Slicer,
+    scope: ScopeFilter,
     keys: Keys,
     across: Option<Workers>,
-    /// This and `cpu_time` are given up at a thread that did not record them.
+    /// The index of the metric that counts instructions. It and `cpu_time` become `None` when a
+    /// thread did not record them.
     instructions: Option<usize>,
     /// The metric of CPU time, if the run has it and figures are in wall-clock time.
     cpu_time: Option<usize>,
-    /// Given up at the second rank, unless threads were asked for.
-    threads: Option<Workforce>,
+    /// The figures by thread. They are dropped when a second rank appears, unless threads were
+    /// asked for.
+    threads: Option<WorkerSet>,
     /// The first thread, held back until it is known whether it shares in the others' work.
     main: Option<(Worker, Loads)>,
-    ranks: Workforce,
-    rank: Open,
-    thread: Open,
+    ranks: WorkerSet,
+    rank: CurrentWorker,
+    thread: CurrentWorker,
     wall: f64,
 }
 
 /// The worker being read.
 #[derive(Default)]
-struct Open {
+struct CurrentWorker {
     worker: Worker,
     loads: Loads,
-    /// Each key's index in `loads`, where the entry there agrees.
+    /// Each key's index in `loads`. An index is valid only if the entry there has that key, so this
+    /// never needs clearing.
     slots: Vec<usize>,
 }
 
-impl Open {
+impl CurrentWorker {
     fn add(&mut self, key: usize, load: Load) {
         match self.loads.get_mut(self.slots[key]).filter(|(known, _)| *known == key) {
             Some((_, known)) => *known += load,
@@ -54,9 +61,9 @@ impl Open {
         }
     }
 
-    fn close_into(&mut self, workforce: &mut Workforce) {
+    fn close_into(&mut self, worker_set: &mut WorkerSet) {
         if self.worker.threads > 0 {
-            workforce.add(std::mem::take(&mut self.worker), &self.loads);
+            worker_set.add(std::mem::take(&mut self.worker), &self.loads);
         }
         self.loads.clear();
     }
@@ -66,30 +73,30 @@ impl Balancer {
     /// Fails if the run lacks the chosen metric.
     pub fn new(run: &Run, options: &Options) -> Result<Self> {
         let names = run.metrics.iter().map(|metric| metric.name.as_str());
-        let slicer = Slicer::new(run, &options.scope)?;
+        let scope = ScopeFilter::new(run, &options.scope)?;
         let cpu_time = metrics::position(names.clone(), "CPU_TIME");
         Ok(Self {
-            cpu_time: cpu_time.filter(|_| slicer.measures_wall_time()),
-            slicer,
+            cpu_time: cpu_time.filter(|_| scope.measures_wall_time()),
+            scope,
             keys: Keys::new(Rollup::Function, Filter::default()),
             across: options.across,
             instructions: metrics::position(names, "instructions"),
-            threads: (options.across != Some(Workers::Ranks)).then(Workforce::default),
+            threads: (options.across != Some(Workers::Ranks)).then(WorkerSet::default),
             main: None,
-            ranks: Workforce::default(),
-            rank: Open::default(),
-            thread: Open::default(),
+            ranks: WorkerSet::default(),
+            rank: CurrentWorker::default(),
+            thread: CurrentWorker::default(),
             wall: 0.0,
         })
     }
 
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
-        self.slicer.learn(run);
-        self.keys.learn(run, &self.slicer.activities);
+        self.scope.register_regions(run);
+        self.keys.register_regions(run, &self.scope.activities);
         self.rank.slots.resize(self.keys.keys.len(), 0);
         self.thread.slots.resize(self.keys.keys.len(), 0);
-        let Some(slice) = self.slicer.slice(run, profile, false) else { return };
+        let Some(scoped) = self.scope.apply(run, profile, false) else { return };
         let location = &run.locations[profile.location];
         let is_absent = |&mut metric: &mut usize| {
             let has = |metric: usize| {
@@ -104,14 +111,14 @@ impl Balancer {
             self.rank.close_into(&mut self.ranks);
             self.threads.take_if(|_| self.across.is_none());
         }
-        let [work, waiting, idle] = slice.by_activity(&self.slicer.activities, self.slicer.metric);
+        let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
         self.wall = self.wall.max(work + waiting + idle);
         let thread = Worker { id: location.id, process: location.process, threads: 1, work };
         let Worker { threads, work: before, .. } = self.rank.worker;
         self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
-        for row in slice.rows.iter() {
+        for row in scoped.rows.iter() {
             let measures = &row.totals.measures;
-            let value = measures[self.slicer.metric].exclusive;
+            let value = measures[self.scope.metric].exclusive;
             let load = Load {
                 value,
                 calls: row.totals.calls as f64,
@@ -139,7 +146,7 @@ impl Balancer {
 
     /// Fails unless there are at least two workers.
     pub fn finish(mut self, run: &Run) -> Result<Imbalance> {
-        self.slicer.check_found(run)?;
+        self.scope.check_found(run)?;
         let only_one = |across: Workers| {
             Error(format!("there is only one {}, so nothing to balance", across.noun()))
         };
@@ -147,36 +154,36 @@ impl Balancer {
             return Err(only_one(self.across.unwrap_or(Workers::Threads)));
         }
         self.rank.close_into(&mut self.ranks);
-        let (across, workforce, main_left_out) = self.choose_workers();
-        let count = workforce.workers.len();
+        let (across, worker_set, main_left_out) = self.choose_workers();
+        let count = worker_set.workers.len();
         if count < 2 {
             return Err(only_one(across));
         }
-        let work: f64 = workforce.workers.iter().map(|worker| worker.work).sum();
-        let threads: f64 = workforce.workers.iter().map(|worker| f64::from(worker.threads)).sum();
-        let max_work = workforce.workers.iter().map(|worker| worker.work).fold(0.0, f64::max);
+        let work: f64 = worker_set.workers.iter().map(|worker| worker.work).sum();
+        let threads: f64 = worker_set.workers.iter().map(|worker| f64::from(worker.threads)).sum();
+        let max_work = worker_set.workers.iter().map(|worker| worker.work).fold(0.0, f64::max);
         let mean_work = work / count as f64;
         let load_balance = if max_work > 0.0 { mean_work / max_work } else { 1.0 };
-        let wall = self.slicer.measures_wall_time().then_some(self.wall);
+        let wall = self.scope.measures_wall_time().then_some(self.wall);
         let parallel_efficiency = wall.map(|wall| share(work, threads * wall));
 
-        let mut causes = self.functions(run, &workforce, across, Activity::Work);
+        let mut causes = self.functions(run, &worker_set, across, Activity::Work);
         causes.retain(|cause| cause.excess > NEGLIGIBLE * max_work);
         rank_by(&mut causes, |cause| cause.excess);
-        let mut waiting = self.functions(run, &workforce, across, Activity::Waiting);
-        waiting.extend(self.functions(run, &workforce, across, Activity::Idle));
+        let mut waiting = self.functions(run, &worker_set, across, Activity::Waiting);
+        waiting.extend(self.functions(run, &worker_set, across, Activity::Idle));
         waiting.retain(|waiting| waiting.mean > NEGLIGIBLE * max_work);
         rank_by(&mut waiting, |waiting| waiting.mean);
         let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
         let evidence = Evidence {
-            metric: &run.metrics[self.slicer.metric],
+            metric: &run.metrics[self.scope.metric],
             has_cpu_time: self.cpu_time.is_some(),
             lacks_cpu_time: wall.is_some() && self.cpu_time.is_none(),
             has_instructions: self.instructions.is_some(),
         };
         Ok(Imbalance {
             run: run.id.clone(),
-            metric: crate::MetricInfo::of(run, self.slicer.metric),
+            metric: crate::MetricInfo::of(run, self.scope.metric),
             partial: Partial::of(run),
             across,
             count: count as u64,
@@ -187,16 +194,17 @@ impl Balancer {
             load_balance,
             communication_efficiency: parallel_efficiency.map(|e| (e / load_balance).min(1.0)),
             parallel_efficiency,
-            slow: diagnose(run, &workforce, across, (mean_work, max_work), evidence, is_work),
+            slow: diagnose(run, &worker_set, across, (mean_work, max_work), evidence, is_work),
             causes,
             waiting,
             omitted: 0,
         })
     }
 
-    /// Also tells whether the main thread was left out. One that only starts the workers and waits
-    /// for them, in whatever timer, would otherwise always seem the slowest.
-    fn choose_workers(&mut self) -> (Workers, Workforce, bool) {
+    /// Chooses ranks or threads, and also returns whether the main thread was left out. A main
+    /// thread that only starts the workers and waits for them would otherwise always seem the
+    /// slowest.
+    fn choose_workers(&mut self) -> (Workers, WorkerSet, bool) {
         let Some(mut threads) = self.threads.take() else {
             return (Workers::Ranks, std::mem::take(&mut self.ranks), false);
         };
@@ -210,7 +218,8 @@ impl Balancer {
         let common: f64 =
             loads.iter().filter(is_work).map(|&(key, load)| load.value.min(typical(key))).sum();
         let usual_work = threads.workers.iter().map(|w| w.work).sum::<f64>() / others as f64;
-        let left_out = self.ranks.workers.len() == 1 && others >= 2 && common < 0.05 * usual_work;
+        let left_out =
+            self.ranks.workers.len() == 1 && others >= 2 && common < MAIN_TAKES_PART * usual_work;
         if !left_out {
             threads.add(main, &loads);
         }
@@ -220,7 +229,7 @@ impl Balancer {
     fn functions(
         &self,
         run: &Run,
-        all: &Workforce,
+        all: &WorkerSet,
         across: Workers,
         activity: Activity,
     ) -> Vec<Uneven> {

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use tau_model::{Metric, Run, Unit};
 
-use super::units::{Load, Worker, Workforce};
+use super::workers::{Load, Worker, WorkerSet};
 use super::{Members, Workers};
 use crate::metrics;
 
 /// Above this load balance no worker counts as slow.
 const BALANCED: f64 = 0.95;
-/// A function below this share of the work says too little about a worker's speed.
-const TELLING: f64 = 0.02;
+/// A function below this share of the work is too small to show a worker's speed.
+const SIGNIFICANT_SHARE: f64 = 0.02;
 
 /// The slow workers, compared with the others.
 #[derive(Clone, Debug, Serialize)]
@@ -25,7 +25,8 @@ pub struct Diagnosis {
     pub ratio: Option<f64>,
     /// The most likely reason.
     pub reason: Reason,
-    /// Whether time off the processor may hide in the figures.
+    /// Whether the figures are wall-clock times without CPU times, and so may include time off the
+    /// processor.
     #[serde(skip)]
     pub lacks_cpu_time: bool,
 }
@@ -51,14 +52,14 @@ pub enum Reason {
     Unclear,
 }
 
-/// What the figures can tell of the processor.
+/// Which metrics are available to tell more work from a slower processor.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence<'a> {
     /// The metric that they are in.
     pub metric: &'a Metric,
     /// Whether every worker's CPU time is known beside its elapsed time.
     pub has_cpu_time: bool,
-    /// Whether they are elapsed times, in which time off the processor may hide.
+    /// Whether the figures are wall-clock times without CPU times.
     pub lacks_cpu_time: bool,
     /// Whether every worker's instructions were counted.
     pub has_instructions: bool,
@@ -66,7 +67,7 @@ pub(super) struct Evidence<'a> {
 
 pub(super) fn diagnose(
     run: &Run,
-    all: &Workforce,
+    all: &WorkerSet,
     across: Workers,
     (mean_work, max_work): (f64, f64),
     evidence: Evidence,
@@ -98,7 +99,7 @@ pub(super) fn diagnose(
 /// Each working function's mean load on a slow worker and on another one. Where there are more slow
 /// workers than are kept, the slowest stand for them all.
 fn compare_functions(
-    all: &Workforce,
+    all: &WorkerSet,
     threshold: f64,
     slow_count: usize,
     is_work: impl Fn(usize) -> bool,
@@ -118,16 +119,18 @@ fn compare_functions(
 
 fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> Reason {
     let Evidence { metric, has_cpu_time, lacks_cpu_time, has_instructions } = evidence;
-    // Neither a count nor the time that a thread does not run tells the speed of its processor.
-    let whatever_the_speed = match metric.unit {
+    // Counts, bytes and blocked time do not depend on the processor's speed, so they settle the
+    // reason.
+    let reason_from_metric = match metric.unit {
         Unit::Nanoseconds => {
             metrics::position([&*metric.name], "BLOCKED_TIME").map(|_| Reason::NotRunning)
         }
         Unit::Count | Unit::Bytes => Some(Reason::LongerCalls),
     };
     let (mut slow, mut others) = (Load::default(), Load::default());
-    // What the slow workers' calls would have cost at the others' speed, and what those cost for
-    // which the others set none.
+    // `at_usual_speed` is what the slow workers' calls would have cost at the other workers' speed.
+    // `apart` is the cost of functions that the others never call, so that there is no speed to
+    // compare.
     let (mut at_usual_speed, mut apart) = (0.0, 0.0);
     for &(on_slow, on_others) in functions {
         slow += on_slow;
@@ -140,7 +143,7 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> 
     let slowdown = slow.value / others.value;
     let explains = |growth: f64| growth - 1.0 >= (slowdown - 1.0) / 2.0;
     if others.value <= 0.0 {
-        let in_common = whatever_the_speed.filter(|_| apart < slow.value / 2.0);
+        let in_common = reason_from_metric.filter(|_| apart < slow.value / 2.0);
         return in_common.unwrap_or(Reason::OtherFunctions);
     } else if explains(at_usual_speed / others.value) {
         return Reason::MoreCalls;
@@ -148,7 +151,7 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> 
         return Reason::NotRunning;
     } else if explains((at_usual_speed + apart) / others.value) {
         return Reason::OtherFunctions;
-    } else if let Some(reason) = whatever_the_speed {
+    } else if let Some(reason) = reason_from_metric {
         return reason;
     }
     let slower = if whole_hosts { Reason::SlowerHost } else { Reason::SlowerCore };
@@ -156,10 +159,11 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> 
         let executes_more = explains(slow.instructions / others.instructions);
         return if executes_more { Reason::LongerCalls } else { slower };
     }
-    let telling =
-        functions.iter().filter(|(a, b)| a.calls > 0.0 && b.value >= TELLING * others.value);
+    let significant = functions
+        .iter()
+        .filter(|(a, b)| a.calls > 0.0 && b.value >= SIGNIFICANT_SHARE * others.value);
     let per_call: Vec<_> =
-        telling.map(|(a, b)| (a.value / a.calls) / (b.value / b.calls)).collect();
+        significant.map(|(a, b)| (a.value / a.calls) / (b.value / b.calls)).collect();
     match per_call[..] {
         _ if per_call.iter().any(|ratio| ratio - 1.0 < (slowdown - 1.0) / 4.0) => {
             // Another program may have taken the processor for only a part of the run.

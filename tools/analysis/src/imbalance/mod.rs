@@ -5,7 +5,7 @@
 
 mod balancer;
 mod diagnosis;
-mod units;
+mod workers;
 
 use serde::Serialize;
 use tau_model::ProfileReader;
@@ -13,7 +13,7 @@ use tau_model::ProfileReader;
 pub use balancer::Balancer;
 pub use diagnosis::{Diagnosis, Reason};
 
-use crate::scope::feed;
+use crate::scope::accumulate;
 use crate::{MetricInfo, Named, Partial, Result, Scope, keep_top};
 use tau_text::Ranges;
 
@@ -28,7 +28,7 @@ pub struct Options {
     pub top: Option<usize>,
 }
 
-/// What shares out the work.
+/// The kind of worker that the work is divided among.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Workers {
@@ -103,7 +103,7 @@ pub struct Uneven {
     pub slowest: Members,
     /// Their mean number of calls over that of all unlisted workers, if those made any.
     pub calls_ratio: Option<f64>,
-    /// Likewise, their value per call.
+    /// Their value per call divided by that of all unlisted workers.
     pub per_call_ratio: Option<f64>,
 }
 
@@ -121,9 +121,9 @@ pub struct Members {
     pub groups: Vec<(String, Ranges)>,
 }
 
-/// Reads all that is left in `reader`.
+/// Analyses all remaining profiles of `reader`.
 pub fn imbalance(reader: &mut dyn ProfileReader, options: &Options) -> Result<Imbalance> {
-    let balancer = feed(reader, |run| Balancer::new(run, options), Balancer::add)?;
+    let balancer = accumulate(reader, |run| Balancer::new(run, options), Balancer::add)?;
     let mut imbalance = balancer.finish(reader.run())?;
     imbalance.omitted = keep_top(&mut imbalance.causes, options.top);
     keep_top(&mut imbalance.waiting, options.top);

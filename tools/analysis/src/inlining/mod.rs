@@ -1,18 +1,27 @@
 //! `tau inlining`: where many calls do little work each.
 //!
-//! Each tiny function joins the caller that calls it most, so clusters are trees, each under one
-//! larger function. A utility would tie them all together, so it joins none.
+//! Each tiny function joins the caller that calls it most, so a cluster is a tree under one larger
+//! function. A utility, which has many callers, would connect all clusters, so it joins none.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tau_model::{ProfileReader, ROOT_NAME, Run, Unit};
 
-use crate::scope::feed;
+use crate::scope::accumulate;
 use crate::{
     Activity, Edge, Entry, MetricInfo, Named, Partial, Result, Scope, Summarizer, Summary,
     SummaryOptions, keep_top, metrics, rank_by, share,
 };
+
+/// The assumed cost of a call, in time.
+const CALL_NANOSECONDS: f64 = 2.0;
+
+/// The assumed cost of a call, where instructions were counted.
+const CALL_INSTRUCTIONS: f64 = 10.0;
+
+/// A function is not a utility if one caller makes more than this share of its calls.
+const DOMINANT_CALLER: f64 = 0.75;
 
 /// What counts as tiny, in the metric's unit: instructions where they were counted, else time.
 #[derive(Clone, Debug)]
@@ -107,7 +116,7 @@ pub struct Tiny {
     pub callers: usize,
 }
 
-/// Reads all that is left in `reader`.
+/// Analyses all remaining profiles of `reader`.
 pub fn inlining(reader: &mut dyn ProfileReader, options: &Options) -> Result<Inlining> {
     let new = |run: &Run| {
         let names = run.metrics.iter().map(|metric| metric.name.as_str());
@@ -117,7 +126,7 @@ pub fn inlining(reader: &mut dyn ProfileReader, options: &Options) -> Result<Inl
         let scope = Scope { metric, compensate, prefers_time: true, ..options.scope.clone() };
         Summarizer::new(run, &SummaryOptions { scope, paths: true, ..Default::default() })
     };
-    let summary = feed(reader, new, Summarizer::add)?.finish(reader.run())?;
+    let summary = accumulate(reader, new, Summarizer::add)?.finish(reader.run())?;
     let graph = Graph::new(&summary, options);
     let (mut clusters, mut utilities) = (graph.clusters(), graph.utilities());
     rank_by(&mut clusters, |cluster| cluster.saving);
@@ -177,14 +186,18 @@ impl<'a> Graph<'a> {
             {
                 Role::Large
             } else if callers.len() >= options.utility_callers.max(2)
-                && callers.iter().all(|edge| edge.calls as f64 <= 0.75 * calls as f64)
+                && callers.iter().all(|edge| edge.calls as f64 <= DOMINANT_CALLER * calls as f64)
             {
                 Role::Utility
             } else {
                 Role::Member
             }
         };
-        let usual_cost = if summary.overview.metric.unit == Unit::Nanoseconds { 2.0 } else { 10.0 };
+        let usual_cost = if summary.overview.metric.unit == Unit::Nanoseconds {
+            CALL_NANOSECONDS
+        } else {
+            CALL_INSTRUCTIONS
+        };
         let roles = summary.entries.iter().zip(&callers).map(role).collect();
         Self { summary, call_cost: options.call_cost.unwrap_or(usual_cost), callers, roles }
     }
@@ -193,7 +206,8 @@ impl<'a> Graph<'a> {
         (0..self.roles.len()).filter(move |&entry| self.roles[entry] == role)
     }
 
-    /// The head of each entry's cluster. Members that call each other in a ring take the first.
+    /// The head of each entry's cluster. If members call each other in a cycle, the first one found
+    /// is the head.
     fn heads(&self) -> Vec<usize> {
         let mut heads: Vec<Option<usize>> = vec![None; self.roles.len()];
         for start in 0..heads.len() {

@@ -1,4 +1,4 @@
-//! Finds a job's run files, and follows them from one look to the next.
+//! Finds a job's run files, and reads them repeatedly to see what has changed.
 
 use std::collections::HashMap;
 use std::fs;
@@ -24,7 +24,8 @@ impl Job {
         let path = path.map_or_else(default_folder, Path::to_owned);
         fs::metadata(&path).map_err(Error::io(&path))?;
         let cause = "it holds no run; start the program with --profile or TAU_GROUPS=all";
-        // A job goes on running whatever another tool has written beside it.
+        // `find_run` gives up if another tool has written newer files here, but our job may still
+        // be running.
         let folder = find_run(&path).or_else(|| Some(list_runs(&path).pop()?.path));
         Ok(Self { folder: folder.ok_or_else(|| Error::new(&path, cause))?, pid: None })
     }
@@ -40,7 +41,8 @@ impl Job {
         job.ok_or_else(|| Error::new(&name, cause))
     }
 
-    /// The first run that has one of these processes: all of it, if it has several.
+    /// The first run in which one of these processes is running. If several of them are, the whole
+    /// run is meant; otherwise only that process.
     fn of_any(pids: &[u32], path: Option<&Path>) -> Option<Self> {
         let mut places: Vec<_> = match path {
             Some(path) => vec![path.to_owned()],
@@ -71,8 +73,8 @@ impl Job {
     }
 }
 
-/// The folders of the run files that a process has mapped. The system may know such a file only by
-/// the name that it had as a draft.
+/// The folders of the run files that a process has mapped. `/proc` may still list such a file under
+/// the temporary name that it was created with.
 fn mapped_runs(pid: &u32) -> Vec<PathBuf> {
     let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
     let is_ours = |line: &&str| {
@@ -104,7 +106,7 @@ fn descendants(pid: u32) -> Vec<u32> {
 /// Follows a job.
 pub struct Watch {
     job: Job,
-    /// Each process at the last look, and what it did before that.
+    /// For each run file, its contents at the last poll and the interval that ended then.
     seen: HashMap<PathBuf, Seen>,
 }
 
@@ -113,7 +115,7 @@ struct Seen {
     interval: Vec<u8>,
 }
 
-/// What a job did between two looks.
+/// What a job did between two polls.
 pub struct Interval<'a> {
     run_id: String,
     /// One for each process, in order.
@@ -126,18 +128,18 @@ pub(crate) struct IntervalFile<'a> {
     pub path: PathBuf,
     pub bytes: &'a [u8],
     pub state: ProcessState,
-    /// Whether the process has recorded nothing new, so that this is its interval before.
+    /// Whether the process has recorded nothing new. `bytes` then holds its previous interval.
     pub is_old: bool,
 }
 
 impl Watch {
-    /// Has not looked yet.
+    /// Starts to watch `job`. Nothing is read until the first poll.
     pub fn new(job: Job) -> Self {
         Self { job, seen: HashMap::new() }
     }
 
-    /// What happened since the last look, or at the first one since the start.
-    pub fn look(&mut self) -> Interval<'_> {
+    /// What happened since the previous poll, or since the job's start if this is the first.
+    pub fn poll(&mut self) -> Interval<'_> {
         let (mut found, mut problems) = (Vec::new(), Vec::new());
         for (_, path) in run_files(&self.job.folder) {
             match Capture::read(&path) {
@@ -170,8 +172,8 @@ impl Watch {
 }
 
 impl Interval<'_> {
-    /// Its profile. A process that has recorded nothing new is there with its interval before,
-    /// unless it has exited while others go on.
+    /// The interval's profile. A process that has recorded nothing new appears with its previous
+    /// interval, unless it has exited while others still run.
     pub fn profile(&self) -> Profile {
         let has_exited = |file: &&IntervalFile| file.is_old && file.state == ProcessState::Finished;
         let all_exited = self.files.iter().all(|file| has_exited(&file));

@@ -8,11 +8,11 @@ use tau_text::plural;
 
 use crate::live::{Job, Watch};
 
-/// Saves what `job` does during `wait` as a run in the new folder `out`, and returns what went
-/// wrong without stopping that.
+/// Saves what `job` does during `wait` as a run in the new folder `out`. Returns the problems that
+/// did not prevent that.
 pub fn snapshot(job: &Job, out: &Path, wait: impl FnOnce()) -> Result<Vec<Problem>> {
     let mut watch = Watch::new(job.clone());
-    let first = watch.look();
+    let first = watch.poll();
     if first.files.iter().all(|file| file.state == ProcessState::Finished) {
         let cause = first.problems.first().map_or("the run has ended", |problem| &problem.text);
         return Err(Error::new(&job.folder, cause));
@@ -24,7 +24,7 @@ pub fn snapshot(job: &Job, out: &Path, wait: impl FnOnce()) -> Result<Vec<Proble
     // the wait is interrupted.
     fs::create_dir(out).and_then(|()| fs::remove_dir(out)).map_err(Error::io(out))?;
     wait();
-    let interval = watch.look();
+    let interval = watch.poll();
     let (old, new): (Vec<_>, Vec<_>) = interval.files.iter().partition(|file| file.is_old);
     let why = "it was killed, or writes only from time to time (TAU_SNAPSHOT) and has not yet";
     if new.is_empty() {

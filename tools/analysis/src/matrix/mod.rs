@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use tau_model::{LocationProfile, ProfileReader, Run};
 
-use crate::scope::feed;
+use crate::scope::accumulate;
 use crate::{Error, Partial, Result};
 use tau_text::Ranges;
 
@@ -58,7 +58,8 @@ impl Flow {
     }
 }
 
-/// Builds a [`Communication`]. Its memory follows the pairs that talk, not the square of the ranks.
+/// Builds a [`Communication`]. Its memory grows with the pairs that exchange messages, not with the
+/// square of the number of ranks.
 #[derive(Default)]
 pub struct Matrix {
     nodes: Option<Ranges>,
@@ -71,23 +72,26 @@ pub struct Matrix {
     within_block: u32,
 }
 
-/// Reads all that is left in `reader`, and keeps the messages among `nodes`, if those are given.
+/// Counts the messages in all remaining profiles of `reader`, only among `nodes` if those are
+/// given.
 pub fn matrix(reader: &mut dyn ProfileReader, nodes: Option<Ranges>) -> Result<Communication> {
     Matrix { nodes, ..Matrix::default() }.read(reader)
 }
 
 impl Matrix {
-    /// One that keeps to this many pairs, by joining neighbouring ranks into ever larger blocks.
+    /// A matrix that holds at most this many pairs. To stay within that, it joins neighbouring
+    /// ranks into ever larger blocks.
     pub fn limited_to(pairs: usize) -> Self {
         Self { limit: Some(pairs.max(1)), ..Self::default() }
     }
 
-    /// Reads all that is left in `reader`.
+    /// Adds all remaining profiles of `reader`, and finishes.
     pub fn read(self, reader: &mut dyn ProfileReader) -> Result<Communication> {
-        feed(reader, |_| Ok(self), Self::add)?.finish(reader.run())
+        accumulate(reader, |_| Ok(self), Self::add)?.finish(reader.run())
     }
 
-    /// Adds a location. TAU's events stand in for the traffic that imported profiles lack.
+    /// Adds a location. An imported profile has no message counts, so TAU's user events are used
+    /// instead.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
         let rank = run.locations[profile.location].id.node;
         for traffic in &profile.traffic {

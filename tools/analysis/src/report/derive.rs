@@ -126,7 +126,7 @@ fn operand(text: &str, metrics: &[MetricInfo]) -> std::result::Result<(Step, usi
 }
 
 impl Derived {
-    /// Whether it rests on an estimate in this row.
+    /// Whether any metric that it uses is an estimate in this row.
     pub fn is_estimate(&self, figures: &Figures) -> bool {
         let is_estimate = |name| figures.metrics.get(name).is_some_and(|v| v.counted.is_some());
         self.steps.iter().any(|step| matches!(step, Step::Metric(name) if is_estimate(name)))

@@ -26,7 +26,7 @@ use crate::{
 pub struct Options {
     /// What to add up. Call paths are read whenever the view needs them.
     pub summary: SummaryOptions,
-    /// The way to look at it.
+    /// Which view to produce.
     pub view: View,
     /// `exclusive` (the default), `inclusive`, `calls`, `per-call`, `name`, a metric or a derived one.
     pub sort: Option<String>,
@@ -42,7 +42,7 @@ pub struct Options {
     pub path: Option<String>,
 }
 
-/// The ways to look at a run.
+/// The views of a report.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum View {
     /// A ranking.
@@ -107,7 +107,7 @@ pub enum Body {
     Calls(Vec<Calls>),
     /// In order of first appearance.
     Phases(Vec<Phase>),
-    /// Likewise.
+    /// In order of first appearance.
     Events(Vec<UserEvent>),
     /// In the order of their ids.
     Threads(Vec<ThreadTime>),
@@ -116,12 +116,12 @@ pub enum Body {
 /// A row of the ranking.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
-    /// What it is, and its sums.
+    /// Its name and its sums.
     #[serde(flatten)]
     pub figures: Figures,
     /// Its primary timer's groups.
     pub groups: Vec<String>,
-    /// What its exclusive time is.
+    /// Whether its exclusive time is work, waiting or idle.
     pub activity: Activity,
     /// Its value on each thread.
     pub over_threads: Across,
@@ -133,7 +133,7 @@ pub struct Row {
     pub share: Option<f64>,
 }
 
-/// Reads all that is left in `reader`.
+/// Builds the report from all remaining profiles of `reader`.
 pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Report> {
     let paths = !matches!(options.view, View::Flat | View::Events | View::Threads);
     let summary = summarize(reader, &SummaryOptions { paths, ..options.summary.clone() })?;
@@ -154,7 +154,7 @@ pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Repor
 }
 
 impl Options {
-    /// A note for each name that picks nothing in the run.
+    /// A note for each name in the options that matches nothing in the run.
     pub fn notes(&self, run: &Run) -> Vec<Problem> {
         let names: Vec<&str> = match self.view {
             View::Events => run.value_names.iter().map(String::as_str).collect(),

@@ -1,4 +1,4 @@
-//! The call tree from the top down, and turned on its head.
+//! The call tree, top-down and bottom-up.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,13 @@ use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share};
 /// One line of a tree.
 #[derive(Clone, Debug, Serialize)]
 pub struct TreeRow {
-    /// The number of rows above it in the tree.
+    /// Its depth in the tree; 0 for a root.
     pub depth: usize,
     /// The function.
     #[serde(flatten)]
     pub function: Named,
-    /// Top-down, the calls along this path; bottom-up, those of the row at depth 0 that came so.
+    /// Top-down, the calls along this path. Bottom-up, the calls of the function at depth 0 that
+    /// came through this chain of callers.
     pub calls: u64,
     /// The exclusive value of those calls.
     pub exclusive: f64,
@@ -114,27 +115,30 @@ pub(super) fn top_down(
     (rows, omitted)
 }
 
-/// Calls of one function, followed up their paths as far as one entry.
-struct Climb<'a> {
+/// Calls of one function whose chains of callers have been followed upwards to the same entry.
+struct CallerChain<'a> {
     entry: usize,
     /// The calls, each with the ancestor that has been reached.
     from: Vec<(&'a PathNode, &'a PathNode)>,
     exclusive: f64,
 }
 
-/// `from` by the entry reached, largest first.
-fn grouped<'a>(from: impl Iterator<Item = (&'a PathNode, &'a PathNode)>) -> Vec<Climb<'a>> {
+/// Groups `from` by the entry that was reached, largest group first.
+fn grouped<'a>(from: impl Iterator<Item = (&'a PathNode, &'a PathNode)>) -> Vec<CallerChain<'a>> {
     let mut by_entry = BTreeMap::new();
     for (calls, reached) in from {
         let entry = reached.region.entry();
-        let climb =
-            by_entry.entry(entry).or_insert(Climb { entry, from: Vec::new(), exclusive: 0.0 });
-        climb.from.push((calls, reached));
-        climb.exclusive += calls.totals.exclusive;
+        let chain = by_entry.entry(entry).or_insert(CallerChain {
+            entry,
+            from: Vec::new(),
+            exclusive: 0.0,
+        });
+        chain.from.push((calls, reached));
+        chain.exclusive += calls.totals.exclusive;
     }
-    let mut climbs: Vec<_> = by_entry.into_values().collect();
-    rank_by(&mut climbs, |climb| climb.exclusive);
-    climbs
+    let mut chains: Vec<_> = by_entry.into_values().collect();
+    rank_by(&mut chains, |chain| chain.exclusive);
+    chains
 }
 
 /// The `top` selected entries, each with the chains of callers that hold `min_share` of the total,
@@ -145,30 +149,30 @@ pub(super) fn bottom_up(
     top: Option<usize>,
 ) -> (Vec<TreeRow>, usize) {
     let nodes = &summary.tree;
-    let share_of = |climb: &Climb| share(climb.exclusive, summary.overview.total);
+    let share_of = |chain: &CallerChain| share(chain.exclusive, summary.overview.total);
     let counts = |node: &&PathNode| {
         let entry = &summary.entries[node.region.entry()];
         entry.selected && entry.activity != Activity::Idle && !node.region.cut_short
     };
     let mut starts = grouped(nodes.iter().filter(counts).map(|node| (node, node)));
     let all = starts.len();
-    starts.retain(|climb| share_of(climb) >= min_share);
+    starts.retain(|chain| share_of(chain) >= min_share);
     keep_top(&mut starts, top);
     let omitted = all - starts.len();
 
     let mut rows = Vec::new();
-    let mut pending: Vec<_> = starts.into_iter().rev().map(|climb| (climb, 0)).collect();
-    while let Some((climb, depth)) = pending.pop() {
+    let mut pending: Vec<_> = starts.into_iter().rev().map(|chain| (chain, 0)).collect();
+    while let Some((chain, depth)) = pending.pop() {
         rows.push(TreeRow {
-            calls: climb
+            calls: chain
                 .from
                 .iter()
                 .fold(0, |sum, (calls, _)| calls.totals.calls.saturating_add(sum)),
-            exclusive: climb.exclusive,
-            share: share_of(&climb),
-            ..TreeRow::new(summary, climb.entry, depth)
+            exclusive: chain.exclusive,
+            share: share_of(&chain),
+            ..TreeRow::new(summary, chain.entry, depth)
         });
-        let higher = climb.from.iter().filter_map(|&(calls, reached)| {
+        let higher = chain.from.iter().filter_map(|&(calls, reached)| {
             let caller = &nodes[reached.parent? as usize];
             (summary.name(caller.region.entry()) != tau_model::ROOT_NAME).then_some((calls, caller))
         });

@@ -76,13 +76,13 @@ pub struct Source {
     pub period: Option<u64>,
     /// Whether it was sampled in kernel mode too.
     pub kernel: bool,
-    /// All that count.
+    /// All samples that the options select.
     #[serde(flatten)]
     pub amount: Amount,
     /// The innermost timers, the largest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timers: Option<Vec<Timer>>,
-    /// In their place, the tree in depth-first order.
+    /// The tree in depth-first order, if that was asked for instead of `timers`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<Node>>,
     /// How many rows are left out.
@@ -116,7 +116,7 @@ pub struct Row {
     pub line: u32,
     /// The function of a system library that was running on its behalf, if any.
     pub inside: Option<String>,
-    /// Whether the kernel was.
+    /// Whether the kernel was running on its behalf.
     pub kernel: bool,
     /// Its samples.
     #[serde(flatten)]
@@ -217,8 +217,8 @@ fn timers(samples: &Samples, stacks: &[&Stack], options: &Options) -> (Vec<Timer
     (timers, omitted)
 }
 
-/// Whether the thread had gone into the kernel, by a system call or a fault. An interrupt is not its
-/// doing, and would only split the rows.
+/// Whether the thread had entered the kernel by a system call or a fault. Interrupts do not count:
+/// the thread did not cause them, and they would only split the rows.
 fn is_in_kernel(frames: &[&Frame]) -> bool {
     let entry = frames.iter().find(|frame| frame.kind == FrameKind::Kernel);
     entry.is_some_and(|entry| {

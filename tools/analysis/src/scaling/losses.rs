@@ -8,6 +8,9 @@ use tau_model::CallTree;
 use super::Chosen;
 use crate::{Activity, Named, Summary};
 
+/// A path is serial if one thread has this share of its time.
+const SERIAL_SHARE: f64 = 0.95;
+
 /// A loss below this share of the wall time is not listed.
 const NEGLIGIBLE: f64 = 0.01;
 
@@ -21,11 +24,12 @@ pub struct Loss {
     pub path: Vec<String>,
     /// Its exclusive time on its slowest thread, at each point.
     pub times: Vec<f64>,
-    /// The last of those less what perfect scaling would have made of the first.
+    /// The time at the last point, minus the time that perfect scaling from the first point would
+    /// give.
     pub lost: f64,
     /// That as a share of the last point's wall time.
     pub share: f64,
-    /// What it looks like.
+    /// The likely reason.
     pub reason: Reason,
 }
 
@@ -119,7 +123,7 @@ fn loss(run: &Chosen, entry: usize, times: &[Time], ideal: f64) -> Option<Loss> 
     let reason = match found.activity {
         Activity::Waiting => Reason::Waiting,
         _ if only_waits => Reason::Waiting,
-        _ if time.most >= 0.95 * time.sum => Reason::Serial,
+        _ if time.most >= SERIAL_SHARE * time.sum => Reason::Serial,
         _ if time.most - mean > mean - allowed => Reason::Uneven,
         _ => Reason::Grows,
     };

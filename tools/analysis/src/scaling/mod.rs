@@ -10,6 +10,12 @@ pub use losses::{Loss, Reason};
 use crate::imbalance::Workers;
 use crate::{Activity, Error, Pattern, Result, Summary, keep_top, rank_by, share};
 
+/// Only functions with this share of the total are used to count the workers.
+const SIZEABLE: f64 = 0.01;
+
+/// How many of the largest functions are tried as the unit of work.
+const UNIT_CANDIDATES: usize = 100;
+
 /// How to read the runs.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -59,7 +65,7 @@ pub struct Point {
     pub efficiency: f64,
 }
 
-/// A run that stands for its number of workers.
+/// The run that represents all runs with the same number of workers.
 struct Chosen<'a> {
     summary: &'a Summary,
     workers: u64,
@@ -155,20 +161,22 @@ fn choose<'a>(runs: &'a [Summary], workers: &[u64]) -> Result<Vec<Chosen<'a>>> {
     Ok(chosen)
 }
 
-/// In one process, the most threads that share a piece of real work, or a pool's idle timer: that
-/// leaves out a main thread that only waits, and helpers. Otherwise, all threads.
+/// The number of workers in a run. In a single process, it is the largest number of threads that
+/// ran one sizeable function or a pool's idle timer. That leaves out helper threads and a main
+/// thread that only waits. With several ranks, it is the number of all threads.
 ///
 /// Callees count, since in a task graph only the timer around the tasks is on every worker.
 fn workers_of(run: &Summary) -> u64 {
     let shared = run.ran().map(|(_, entry)| entry).filter(|entry| {
-        let is_large = entry.figures.inclusive >= 0.01 * run.overview.total;
+        let is_large = entry.figures.inclusive >= SIZEABLE * run.overview.total;
         is_large && entry.activity != Activity::Waiting && entry.figures.of.name != ROOT_NAME
     });
     let widest = shared.map(|entry| run.over_threads(entry).exclusive.count).max();
     widest.filter(|_| run.overview.rank_count == 1).unwrap_or(run.overview.thread_count).max(1)
 }
 
-/// The heaviest function whose calls follow the work in every run, and its calls in the first.
+/// The largest function whose call count is proportional to the work in every run, and its calls in
+/// the first run.
 fn natural_unit(chosen: &[Chosen], work: &[f64]) -> Option<(String, f64)> {
     let mut candidates: Vec<_> =
         chosen[0].summary.timed().map(|(_, entry)| &entry.figures).collect();
@@ -180,6 +188,9 @@ fn natural_unit(chosen: &[Chosen], work: &[f64]) -> Option<(String, f64)> {
             all.any(|f| f.of.name == name && (f.calls as f64 - calls * work).abs() < 0.5)
         })
     };
-    let unit = candidates.into_iter().take(100).find(|f| follows(&f.of.name, f.calls as f64))?;
+    let unit = candidates
+        .into_iter()
+        .take(UNIT_CANDIDATES)
+        .find(|f| follows(&f.of.name, f.calls as f64))?;
     Some((unit.of.name.clone(), unit.calls as f64))
 }

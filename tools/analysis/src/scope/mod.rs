@@ -1,4 +1,4 @@
-//! The part of a run that a question is about, and each thread's figures cut down to it.
+//! Selects the part of a run to analyse, and reduces each thread's figures to that part.
 
 mod overhead;
 mod paths;
@@ -22,13 +22,14 @@ use tau_text::Ranges;
 pub struct Scope {
     /// The metric that figures are in.
     pub metric: Option<String>,
-    /// Whether, with no metric named, figures are in time even if the run put another in its place.
+    /// Whether to use time when no metric is named, even if the run's default metric is another
+    /// one.
     pub prefers_time: bool,
     /// Only these ranks.
     pub nodes: Option<Ranges>,
     /// Only these threads of each process.
     pub threads: Option<Ranges>,
-    /// Logical tracks in place of threads. The two never add up.
+    /// Whether to analyse logical tracks instead of threads. Their times are never added together.
     pub tracks: bool,
     /// Only what ran inside this phase, or inside any other timer of this name.
     pub phase: Option<Pattern>,
@@ -49,7 +50,7 @@ impl Scope {
         self.waiting.iter().filter(is_absent).map(note).collect()
     }
 
-    /// All threads, for a question that is about time.
+    /// All threads, measured in time.
     pub fn of_time() -> Self {
         Self { prefers_time: true, ..Self::default() }
     }
@@ -64,9 +65,10 @@ impl Scope {
 }
 
 /// One location's figures within a [`Scope`].
-pub(crate) struct Slice<'a> {
+pub(crate) struct ScopedProfile<'a> {
     pub rows: Cow<'a, [Row]>,
-    /// Empty where it is unknown, or would have had to be built and was not asked for.
+    /// The call tree. It is empty if the profile has none, or has only `a => b` rows and the caller
+    /// did not ask for paths.
     pub tree: Cow<'a, [TreeNode]>,
     /// Whether the tree holds every call under its whole path.
     pub whole_tree: bool,
@@ -80,7 +82,7 @@ pub(crate) struct Slice<'a> {
 }
 
 /// Applies a [`Scope`] to one location after another.
-pub(crate) struct Slicer {
+pub(crate) struct ScopeFilter {
     scope: Scope,
     /// The index of the chosen metric.
     pub metric: usize,
@@ -89,15 +91,15 @@ pub(crate) struct Slicer {
     /// The activity of each region seen so far.
     pub activities: Vec<Activity>,
     is_phase: Vec<bool>,
-    sliced_any: bool,
+    found_any: bool,
 }
 
-impl Slicer {
+impl ScopeFilter {
     pub fn new(run: &Run, scope: &Scope) -> Result<Self> {
         Ok(Self {
             scope: scope.clone(),
             metric: match scope.metric.as_deref() {
-                // A track is no thread, so it has only time.
+                // A track has no counters of its own, so its only metric is time.
                 None if scope.tracks || scope.prefers_time => {
                     metrics::choose(run, None).map(|_| 0)?
                 }
@@ -106,7 +108,7 @@ impl Slicer {
             has_wall_time: metrics::has_wall_time(&run.metrics),
             activities: Vec::new(),
             is_phase: Vec::new(),
-            sliced_any: false,
+            found_any: false,
         })
     }
 
@@ -115,8 +117,8 @@ impl Slicer {
         self.has_wall_time && self.metric == 0
     }
 
-    /// Takes note of the regions that are new in `run`.
-    pub fn learn(&mut self, run: &Run) {
+    /// Classifies the regions that were added to `run` since the last call.
+    pub fn register_regions(&mut self, run: &Run) {
         for region in &run.regions[self.activities.len()..] {
             let named = |pattern: &Pattern| pattern.names_region(region);
             self.activities.push(match Activity::of(region) {
@@ -127,13 +129,13 @@ impl Slicer {
         }
     }
 
-    /// The figures of a location, unless it is out of scope. The regions must have been learnt.
-    pub fn slice<'a>(
+    /// The figures of a location, or `None` if it is out of scope. Call `register_regions` first.
+    pub fn apply<'a>(
         &mut self,
         run: &Run,
         profile: &'a LocationProfile,
         wants_paths: bool,
-    ) -> Option<Slice<'a>> {
+    ) -> Option<ScopedProfile<'a>> {
         let location = &run.locations[profile.location];
         if !self.scope.admits(location) {
             return None;
@@ -146,7 +148,7 @@ impl Slicer {
         };
         let whole_tree = !profile.tree.is_empty();
         let rows = Cow::Borrowed(&profile.rows[..]);
-        let mut slice = Slice {
+        let mut scoped = ScopedProfile {
             rows,
             tree,
             whole_tree,
@@ -155,27 +157,27 @@ impl Slicer {
             compensated: false,
         };
         if self.scope.phase.is_some() {
-            phase::keep_inside(&mut slice, &self.is_phase, run.metrics.len());
-            if slice.rows.is_empty() {
+            phase::keep_inside(&mut scoped, &self.is_phase, run.metrics.len());
+            if scoped.rows.is_empty() {
                 return None;
             }
         }
         let is_worker = location.id.thread != 0 || location.is_track || polls_main(run, profile);
         if self.has_wall_time && is_worker {
-            slice.set_outside_time_apart(run);
+            scoped.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
             let asked = || setting::switch(run.processes[0].metadata("TAU_COMPENSATE")?.trim());
-            slice.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
-            overhead::estimate(&mut slice, cost, &profile.futures);
+            scoped.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
+            overhead::estimate(&mut scoped, cost, &profile.futures);
         }
-        self.sliced_any = true;
-        Some(slice)
+        self.found_any = true;
+        Some(scoped)
     }
 
     /// Fails, saying why, if nothing was in scope.
     pub fn check_found(&self, run: &Run) -> Result<()> {
-        if self.sliced_any {
+        if self.found_any {
             return Ok(());
         }
         let phases = run.regions.iter().filter(|region| region.phase).map(|r| r.name.as_str());
@@ -197,13 +199,14 @@ impl Slicer {
     }
 }
 
-/// Whether the thread runs an `async fn main`, and so belongs to an executor between its polls.
+/// Whether the thread runs an `async fn main`. Between polls it then idles in the executor, like a
+/// worker.
 fn polls_main(run: &Run, profile: &LocationProfile) -> bool {
     let mut polled = profile.futures.iter().map(|future| &run.region(future.region).function);
     polled.any(|function| function.split_once("::").is_some_and(|(_, name)| name == "main"))
 }
 
-impl Slice<'_> {
+impl ScopedProfile<'_> {
     /// How much of a metric is work, waiting and idle.
     pub fn by_activity(&self, activities: &[Activity], metric: usize) -> [f64; 3] {
         let mut sums = [0.0, 0.0, if metric == 0 { self.outside } else { 0.0 }];
@@ -214,8 +217,8 @@ impl Slice<'_> {
         sums
     }
 
-    /// A worker's root lasts as long as the thread, whether it has work or not. Left in, that
-    /// time would head every table.
+    /// Moves the root's exclusive time to `outside`. A worker's root timer runs for as long as the
+    /// thread exists, with or without work, so that time would otherwise top every table.
     fn set_outside_time_apart(&mut self, run: &Run) {
         let is_root = |region| run.region(region).name == ROOT_NAME;
         let Some(row) = self.rows.first().filter(|row| is_root(row.region)) else { return };
@@ -231,9 +234,9 @@ impl Slice<'_> {
     }
 }
 
-/// Feeds every profile of `reader` to an accumulator. That is made once the first profile has been
-/// read, since some readers know their metrics no sooner.
-pub(crate) fn feed<A>(
+/// Passes every profile of `reader` to an accumulator. The accumulator is created after the first
+/// profile has been read, because some readers do not know their metrics before that.
+pub(crate) fn accumulate<A>(
     reader: &mut dyn ProfileReader,
     new: impl FnOnce(&Run) -> Result<A>,
     add: impl Fn(&mut A, &Run, &LocationProfile),

@@ -1,46 +1,47 @@
-//! The time that the probes themselves add, and its subtraction.
+//! Estimates the time that the probes themselves add, and subtracts it if asked to.
 
 use tau_model::{FutureStats, ProbeCost, Row, Totals, TreeNode, call_tree};
 
-use super::Slice;
+use super::ScopedProfile;
 
 fn timed_calls(totals: &Totals) -> f64 {
     totals.calls.saturating_sub(totals.untimed_calls) as f64
 }
 
 /// Fills in each row's overhead, which never exceeds its exclusive time, and subtracts it if the
-/// slice is to be compensated.
-pub(super) fn estimate(slice: &mut Slice, cost: ProbeCost, futures: &[FutureStats]) {
-    if !slice.whole_tree {
-        return estimate_flat(slice, cost);
+/// profile is to be compensated.
+pub(super) fn estimate(scoped: &mut ScopedProfile, cost: ProbeCost, futures: &[FutureStats]) {
+    if !scoped.whole_tree {
+        return estimate_flat(scoped, cost);
     }
     let regions =
-        slice.rows.iter().map(|row| row.region).chain(slice.tree.iter().map(|n| n.region));
+        scoped.rows.iter().map(|row| row.region).chain(scoped.tree.iter().map(|n| n.region));
     let mut row_of = vec![None; regions.max().map_or(0, |last| last as usize + 1)];
-    slice.rows.iter().enumerate().for_each(|(i, row)| row_of[row.region as usize] = Some(i));
+    scoped.rows.iter().enumerate().for_each(|(i, row)| row_of[row.region as usize] = Some(i));
     let row_of = |region: u32| row_of.get(region as usize).copied().flatten();
 
-    let mut polls = vec![0; slice.rows.len()];
+    let mut polls = vec![0; scoped.rows.len()];
     futures
         .iter()
         .filter_map(|f| Some((row_of(f.region)?, f.polls)))
         .for_each(|(i, n)| polls[i] = n);
     let entries = |node: &TreeNode| {
-        let polled = row_of(node.region).map_or(0.0, |i| polls_in(node, &slice.rows[i], polls[i]));
+        let polled = row_of(node.region).map_or(0.0, |i| polls_in(node, &scoped.rows[i], polls[i]));
         timed_calls(&node.totals).max(polled)
     };
-    let own = node_overheads(&slice.tree, cost, entries);
+    let own = node_overheads(&scoped.tree, cost, entries);
 
-    slice.overhead = vec![0.0; slice.rows.len()];
-    for (node, own) in slice.tree.iter().zip(&own) {
-        row_of(node.region).into_iter().for_each(|row| slice.overhead[row] += own);
+    scoped.overhead = vec![0.0; scoped.rows.len()];
+    for (node, own) in scoped.tree.iter().zip(&own) {
+        row_of(node.region).into_iter().for_each(|row| scoped.overhead[row] += own);
     }
-    if slice.compensated {
-        subtract(slice, &own, row_of);
+    if scoped.compensated {
+        subtract(scoped, &own, row_of);
     }
 }
 
-/// Every poll is timed like a call. Polls are counted by function, so paths share them by time.
+/// Estimates a node's polls, each of which costs as much as a timed call. Polls are counted only
+/// per function, so they are divided among its paths in proportion to time.
 fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
     let whole = row.totals.measures[0].exclusive;
     if whole > 0.0 { polls as f64 * node.totals.measures[0].exclusive / whole } else { 0.0 }
@@ -69,39 +70,41 @@ fn node_overheads(
     (0..tree.len()).map(|index| exclusive(index) * share(pool_of(index))).collect()
 }
 
-fn subtract(slice: &mut Slice, own: &[f64], row_of: impl Fn(u32) -> Option<usize>) {
-    let tree = slice.tree.to_mut();
+fn subtract(scoped: &mut ScopedProfile, own: &[f64], row_of: impl Fn(u32) -> Option<usize>) {
+    let tree = scoped.tree.to_mut();
     let below = call_tree::subtree_sums(tree, |node| own[node]);
     let outermost = call_tree::outermost(tree, |&region| region as usize);
     let measured = tree[0].totals.measures[0].inclusive;
-    // Under mutual recursion a row holds time that the tree lists elsewhere. That loses the thread's
-    // usual share, so each row starts with it, and swaps it for what its nodes really lose.
+    // Under mutual recursion, a row's inclusive value holds time that the tree lists under other
+    // nodes. That time is taken to have the thread's average share of overhead. So each row starts
+    // with the average share, which is then replaced by the exact figure for each of its nodes.
     let usual_share = crate::share(below[0], measured);
     let inclusive = |totals: &Totals| totals.measures[0].inclusive;
     let mut below_row: Vec<_> =
-        slice.rows.iter().map(|row| usual_share * inclusive(&row.totals)).collect();
+        scoped.rows.iter().map(|row| usual_share * inclusive(&row.totals)).collect();
     for (index, node) in tree.iter_mut().enumerate() {
         if let Some(row) = row_of(node.region).filter(|_| outermost[index]) {
             below_row[row] += below[index] - usual_share * inclusive(&node.totals);
         }
         reduce(&mut node.totals, own[index], below[index]);
     }
-    for ((row, &own), lost) in slice.rows.to_mut().iter_mut().zip(&slice.overhead).zip(below_row) {
+    for ((row, &own), lost) in scoped.rows.to_mut().iter_mut().zip(&scoped.overhead).zip(below_row)
+    {
         let beyond_thread = inclusive(&row.totals) - (measured - below[0]);
         reduce(&mut row.totals, own, lost.max(beyond_thread));
     }
 }
 
 /// Without call paths, only the probes of a timer and of its direct callees are known.
-fn estimate_flat(slice: &mut Slice, cost: ProbeCost) {
+fn estimate_flat(scoped: &mut ScopedProfile, cost: ProbeCost) {
     let own = |totals: &Totals| {
         let added = timed_calls(totals) * cost.inside + totals.subrs as f64 * cost.outside;
         added.min(totals.measures[0].exclusive).max(0.0)
     };
-    slice.overhead = slice.rows.iter().map(|row| own(&row.totals)).collect();
-    if slice.compensated {
-        let rows = slice.rows.to_mut().iter_mut().map(|row| &mut row.totals);
-        for totals in rows.chain(slice.tree.to_mut().iter_mut().map(|node| &mut node.totals)) {
+    scoped.overhead = scoped.rows.iter().map(|row| own(&row.totals)).collect();
+    if scoped.compensated {
+        let rows = scoped.rows.to_mut().iter_mut().map(|row| &mut row.totals);
+        for totals in rows.chain(scoped.tree.to_mut().iter_mut().map(|node| &mut node.totals)) {
             let own = own(totals);
             reduce(totals, own, own + totals.subrs as f64 * cost.inside);
         }

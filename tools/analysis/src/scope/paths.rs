@@ -1,4 +1,5 @@
-//! What can be told of the call tree from `a => b => c` rows that do not determine it.
+//! Builds a partial call tree from TAU's `a => b => c` rows where they do not determine a whole
+//! one.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -19,7 +20,7 @@ pub fn call_paths<'a>(run: &Run, profile: &'a LocationProfile) -> Cow<'a, [TreeN
     Cow::Owned(link(&roots.iter().chain(paths).collect::<Vec<_>>()))
 }
 
-/// What the flat rows hold beyond the paths: the calls that have no recorded caller.
+/// The calls that have no recorded caller: the flat rows minus what the paths account for.
 fn roots(run: &Run, profile: &LocationProfile, paths: &[&PathRow]) -> Vec<PathRow> {
     let mut called: HashMap<RegionId, Totals> = HashMap::new();
     for path in paths {
@@ -45,7 +46,7 @@ fn callers(path: &PathRow) -> &[RegionId] {
     &path.regions[..path.regions.len() - 1]
 }
 
-/// Hangs each path under the only path that ends in its callers, where there is just one.
+/// Makes each path a child of the path that ends in its callers, if there is exactly one.
 fn link(paths: &[&PathRow]) -> Vec<TreeNode> {
     let mut ending_in: HashMap<&[RegionId], Option<usize>> = HashMap::new();
     for (index, path) in paths.iter().enumerate() {
@@ -63,7 +64,8 @@ fn link(paths: &[&PathRow]) -> Vec<TreeNode> {
     }
     let mut forest = Forest::default();
     let mut placed = vec![false; paths.len()];
-    // Paths that only lead to each other are in neither list, so all are tried again at the end.
+    // Paths that form a cycle cannot be reached from the loose ones, so every path is tried once
+    // more at the end.
     for start in loose.into_iter().chain(0..paths.len()) {
         if placed[start] {
             continue;
@@ -93,7 +95,8 @@ impl Forest {
         self.nodes.len() as u32 - 1
     }
 
-    /// The last of a chain of nodes without figures, from a root of its own.
+    /// Finds or adds a chain of nodes without figures, under a root of its own, and returns its
+    /// last node.
     fn bare_path(&mut self, regions: &[RegionId]) -> Option<u32> {
         let (mut caller, mut node) = (None, None);
         for &region in regions {

@@ -22,8 +22,8 @@ pub struct Distribution {
     pub deviation: f64,
 }
 
-/// How an entry's values vary over threads or ranks. One that only ran work launched inside the
-/// entry did not take part.
+/// How an entry's values vary over threads or ranks. A thread that only ran tasks which the entry
+/// launched does not count as taking part.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Across {
     /// Without callees.
@@ -32,17 +32,19 @@ pub struct Across {
     pub inclusive: Distribution,
 }
 
-/// Each key's value on the latest thread or rank, and over those before it.
+/// Each key's statistics over threads, or over ranks. The current thread or rank is summed
+/// separately, and is added to the statistics when the next one begins.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Level {
+pub(super) struct Statistics {
     /// How many threads or ranks have begun.
     pub count: u64,
     pub at: LocationId,
     pub current: Vec<Current>,
-    /// The keys that the latest one has.
+    /// The keys that have a value on the current thread or rank.
     pub touched: Vec<usize>,
-    /// Of exclusive and inclusive values. Empty while there is only the latest.
-    gauges: Vec<[Gauge; 2]>,
+    /// Each key's statistics of exclusive and inclusive values. Empty until the first thread or
+    /// rank ends.
+    accumulators: Vec<[Accumulator; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +55,7 @@ pub(super) struct Current {
 }
 
 impl Current {
-    fn add_to(self, [exclusive, inclusive]: &mut [Gauge; 2], at: LocationId) {
+    fn add_to(self, [exclusive, inclusive]: &mut [Accumulator; 2], at: LocationId) {
         if self.took_part {
             exclusive.add(self.value.exclusive, at);
             inclusive.add(self.value.inclusive, at);
@@ -61,14 +63,14 @@ impl Current {
     }
 }
 
-impl Level {
-    /// Ends the latest thread or rank, unless it has ended.
+impl Statistics {
+    /// Adds the current thread or rank to the statistics. A second call does nothing.
     pub fn close(&mut self) {
         if !self.touched.is_empty() {
-            self.gauges.resize(self.current.len(), Default::default());
+            self.accumulators.resize(self.current.len(), Default::default());
         }
         for key in self.touched.drain(..) {
-            std::mem::take(&mut self.current[key]).add_to(&mut self.gauges[key], self.at);
+            std::mem::take(&mut self.current[key]).add_to(&mut self.accumulators[key], self.at);
         }
     }
 
@@ -88,20 +90,22 @@ impl Level {
         current.took_part |= took_part;
     }
 
-    /// A key's values on all threads or ranks, which `name` names.
+    /// A key's distribution over all threads or ranks. `name` formats the id of the one with the
+    /// maximum.
     pub fn across(&self, key: usize, name: fn(LocationId) -> String) -> Across {
-        let mut gauges = self.gauges.get(key).copied().unwrap_or_default();
-        self.current[key].add_to(&mut gauges, self.at);
-        let [exclusive, inclusive] =
-            gauges.map(|gauge| gauge.finish(self.count, name(gauge.max_at)));
+        let mut accumulators = self.accumulators.get(key).copied().unwrap_or_default();
+        self.current[key].add_to(&mut accumulators, self.at);
+        let [exclusive, inclusive] = accumulators
+            .map(|accumulator| accumulator.finish(self.count, name(accumulator.max_at)));
         Across { exclusive, inclusive }
     }
 }
 
-/// Builds a [`Distribution`]. It is the innermost loop of every report, so it divides only at the
-/// end; summing distances from the first value keeps the deviation as precise as Welford's method.
+/// Builds a [`Distribution`]. This is the innermost loop of every report, so it divides only at the
+/// end. Summing distances from the first value keeps the deviation about as precise as Welford's
+/// method.
 #[derive(Clone, Copy, Debug, Default)]
-struct Gauge {
+struct Accumulator {
     count: u64,
     first: f64,
     distances: f64,
@@ -111,7 +115,7 @@ struct Gauge {
     max_at: LocationId,
 }
 
-impl Gauge {
+impl Accumulator {
     fn add(&mut self, value: f64, at: LocationId) {
         if self.count == 0 {
             *self = Self { first: value, min: value, max: value, max_at: at, ..Self::default() };

@@ -11,9 +11,9 @@ use crate::Activity;
 /// A function, or whatever else timers were rolled up by, on all threads in scope.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
-    /// What it is, and its sums.
+    /// Its name and its sums.
     pub figures: Figures,
-    /// What its exclusive time is.
+    /// Whether its exclusive time is work, waiting or idle.
     pub activity: Activity,
     /// A generic function's instantiations, largest first; empty for all else.
     pub instantiations: Vec<Figures>,
@@ -37,7 +37,7 @@ impl Entry {
 /// A name and its sums, in the chosen metric.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Figures {
-    /// What they are of.
+    /// The name and source place.
     #[serde(flatten)]
     pub of: Named,
     /// The number of calls, timed or not.
@@ -55,13 +55,13 @@ pub struct Figures {
     pub mean_call: Option<f64>,
     /// The inclusive value of the shortest call, where that is known.
     pub shortest_call: Option<f64>,
-    /// Likewise, of the longest.
+    /// The inclusive value of the longest call, where that is known.
     pub longest_call: Option<f64>,
     /// The standard deviation of the calls' exclusive values, where that is known.
     pub call_deviation: Option<f64>,
     /// The probes' estimated part of the exclusive time as measured, where their cost is known.
     pub overhead: Option<f64>,
-    /// Why the figures are not plain measurements.
+    /// Caveats about these figures.
     pub marks: Vec<Mark>,
     /// The values of every metric, by name.
     pub metrics: ByName<Values>,
@@ -69,7 +69,8 @@ pub struct Figures {
     pub derived: ByName<f64>,
 }
 
-/// A map of a few values, without the room for more that a [`BTreeMap`] would take in every row.
+/// A small map from names to values. Every row has some, and a [`BTreeMap`] would use much more
+/// memory.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ByName<T>(Box<[(String, T)]>);
 
@@ -116,7 +117,7 @@ pub struct Values {
     pub counted: Option<f64>,
 }
 
-/// A reservation about a row.
+/// A caveat about a row's figures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
@@ -164,7 +165,7 @@ impl Sums {
         (0..metrics).for_each(|m| self.totals.measures[m].inclusive -= excess[m].inclusive);
     }
 
-    /// The figures of `timers`, whose sums these are.
+    /// Turns the sums of `timers` into a row's figures.
     pub fn figures(&self, of: Named, timers: &[&Region], run: &Run, metric: usize) -> Figures {
         let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
         let spread = Some(spread).filter(|spread| metric == 0 && spread.count > 0);
@@ -213,14 +214,15 @@ impl Sums {
         ((mean - in_range).abs() <= ROUNDING * longest).then_some(in_range)
     }
 
-    /// The share of the exclusive time that an estimate rests on. Only our run files have it by row.
+    /// If a value is an estimate, the share of the exclusive time during which its counter ran.
+    /// Only our own run files record that for each row.
     fn counted(&self, run: &Run, metric: usize) -> Option<f64> {
         let (of_run, coverage) =
             (run.partial_share(metric)?, self.totals.measures.coverage(metric));
         let Measure { inclusive, exclusive } = self.totals.measures[metric];
         match coverage.partial_share() {
             None if coverage.enabled == 0.0 => Some(of_run),
-            // What it called may not have been counted all the time.
+            // Its own time was counted throughout, but that of its callees may not have been.
             None => (inclusive > exclusive).then_some(1.0),
             share => share,
         }

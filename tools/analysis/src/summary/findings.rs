@@ -7,6 +7,18 @@ use super::{Entry, Named, Summary};
 use crate::{Activity, share};
 use tau_text::{brief, percent, plural};
 
+/// A serial function is reported from this share of the wall time up.
+const NOTABLE_SERIAL: f64 = 0.1;
+
+/// Waiting is reported from this share of the total up.
+const NOTABLE_WAITING: f64 = 0.2;
+
+/// Overhead is reported from this share of the busy time up.
+const NOTABLE_OVERHEAD: f64 = 0.1;
+
+/// By how much a serial function may exceed the time in which no other thread worked.
+const SERIAL_TOLERANCE: f64 = 0.05;
+
 /// Something worth a look.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -14,7 +26,7 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The function that it is about.
     pub function: Named,
-    /// A sentence that says it all.
+    /// The finding as a complete sentence.
     pub text: String,
 }
 
@@ -41,21 +53,23 @@ impl Summary {
         valued.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    /// A profile has no timeline. But a function on one thread can have run alone only if it fits
-    /// into the time for which even the busiest other thread did no work; that rules out a main
-    /// thread that merely waits for the others.
+    /// Whether a function on one thread may have run while no other thread worked. A profile has no
+    /// timeline, so this checks that its time fits into the time for which even the busiest other
+    /// thread did no work. That rules out a main thread that merely waits for the others.
     pub(crate) fn can_have_run_alone(&self, entry: &Entry) -> bool {
         let own = self.over_threads(entry).exclusive.max_at;
         let others = self.threads.iter().filter(|thread| thread.id().to_string() != own);
         let busiest = others.map(|thread| thread.work).fold(0.0, f64::max);
-        self.overview.wall.is_some_and(|wall| entry.figures.exclusive <= 1.05 * (wall - busiest))
+        self.overview.wall.is_some_and(|wall| {
+            entry.figures.exclusive <= (1.0 + SERIAL_TOLERANCE) * (wall - busiest)
+        })
     }
 
     fn serial(&self) -> Option<Finding> {
         let wall = self.overview.wall.filter(|_| self.overview.measures_wall_time())?;
         let (entry, time) = self.largest(|entry| {
             let is_work = entry.activity == Activity::Work && entry.figures.of.name != ROOT_NAME;
-            let is_large = entry.figures.exclusive >= 0.1 * wall;
+            let is_large = entry.figures.exclusive >= NOTABLE_SERIAL * wall;
             let on_one = || self.over_threads(entry).exclusive.count == 1 && self.threads.len() > 1;
             (is_work && is_large && on_one() && self.can_have_run_alone(entry))
                 .then_some(entry.figures.exclusive)
@@ -77,10 +91,10 @@ impl Summary {
         let is_waiting = |entry: &Entry| entry.activity == Activity::Waiting;
         let (entry, _) = self.largest(|e| is_waiting(e).then_some(e.figures.exclusive))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
-        // A main thread that waits for its workers is as it should be.
+        // It is normal for a main thread to wait for its workers, so that alone is not reported.
         let is_shared =
             self.over_threads(entry).exclusive.count > 1 || self.overview.rank_count > 1;
-        (waiting >= 0.2 && is_shared).then(|| Finding {
+        (waiting >= NOTABLE_WAITING && is_shared).then(|| Finding {
             kind: FindingKind::Waiting,
             function,
             text: format!(
@@ -91,7 +105,8 @@ impl Summary {
     }
 
     fn distortion(&self) -> Option<Finding> {
-        let overhead = self.overview.overhead.filter(|overhead| overhead.share >= 0.1)?;
+        let overhead =
+            self.overview.overhead.filter(|overhead| overhead.share >= NOTABLE_OVERHEAD)?;
         let ProbeCost { inside, outside, throttled } = self.probe_cost;
         let timing = |Entry { figures, .. }: &Entry| {
             figures.calls.saturating_sub(figures.untimed_calls) as f64 * (inside + outside)

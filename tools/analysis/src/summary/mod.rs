@@ -12,7 +12,7 @@ mod tree;
 use serde::Serialize;
 use tau_model::{LocationId, ProbeCost, Problem, ProfileReader, call_tree};
 
-use distribution::Level;
+use distribution::Statistics;
 pub use distribution::{Across, Distribution};
 pub use entry::{ByName, Entry, Figures, Mark, Named, Values};
 pub use findings::{Finding, FindingKind};
@@ -45,7 +45,8 @@ pub struct Summary {
     pub overview: Overview,
     /// What timers were added up by.
     pub rollup: Rollup,
-    /// The rows, in order of first appearance. Some may not have [run](Entry::regions) in scope.
+    /// The rows, in order of first appearance. A row whose [`Entry::regions`] is empty did not run
+    /// in scope.
     pub entries: Vec<Entry>,
     /// The merged call tree. It is empty if call paths were not asked for or not recorded.
     pub tree: Vec<PathNode>,
@@ -56,8 +57,8 @@ pub struct Summary {
     /// What went wrong while the run was recorded or read.
     pub problems: Vec<Problem>,
     probe_cost: ProbeCost,
-    by_thread: Level,
-    by_rank: Level,
+    by_thread: Statistics,
+    by_rank: Statistics,
 }
 
 /// Where one thread's share of the chosen metric went.
@@ -77,12 +78,12 @@ pub struct ThreadTime {
     pub work: f64,
     /// Communication and synchronisation.
     pub waiting: f64,
-    /// Nothing, or nothing timed.
+    /// Time in idle timers, and a worker's time outside all timers.
     pub idle: f64,
 }
 
 impl ThreadTime {
-    /// Its numbers.
+    /// Its node, context and thread numbers.
     pub fn id(&self) -> LocationId {
         LocationId { node: self.node, context: self.context, thread: self.thread }
     }
@@ -110,9 +111,10 @@ pub struct UserEvent {
     pub sum: f64,
 }
 
-/// Reads all that is left in `reader`.
+/// Adds up all remaining profiles of `reader`.
 pub fn summarize(reader: &mut dyn ProfileReader, options: &SummaryOptions) -> Result<Summary> {
-    scope::feed(reader, |run| Summarizer::new(run, options), Summarizer::add)?.finish(reader.run())
+    scope::accumulate(reader, |run| Summarizer::new(run, options), Summarizer::add)?
+        .finish(reader.run())
 }
 
 impl Summary {
@@ -146,7 +148,8 @@ impl Summary {
         self.entries[entry].figures.of.clone()
     }
 
-    /// The index of the one entry that `pattern` names, or failing that, occurs in.
+    /// The index of the entry that `pattern` selects. An exact name is tried first, then the end of
+    /// a path, then any part of a name. Several matches are an error.
     pub fn find(&self, pattern: &Pattern) -> Result<usize> {
         let text = pattern.to_string();
         let tests: [&dyn Fn(&str) -> bool; 3] =

@@ -5,30 +5,32 @@ use std::collections::{HashMap, HashSet};
 use tau_model::{Measures, Row, TreeNode, call_tree};
 
 use super::rollup::Keys;
-use crate::scope::Slice;
+use crate::scope::ScopedProfile;
 
-/// By how much the inclusive values of a key's rows, simply added, overstate the key's.
+/// The time that is counted twice if the inclusive values of a key's rows are simply added.
 pub(super) struct Overlap {
     pub key: usize,
     /// Only the inclusive values are used.
     pub excess: Measures,
-    /// Whether the profile leaves this open, so that the largest possible excess is given.
+    /// Whether the profile does not determine the excess. The largest possible excess is then
+    /// given.
     pub is_bound: bool,
 }
 
-/// The overlap of each key for which `is_shared` says that it has several rows in the slice.
+/// The overlap of each key for which `is_shared` says that it has several rows in the profile.
 pub(super) fn overlaps(
-    slice: &Slice,
+    scoped: &ScopedProfile,
     keys: &Keys,
     metrics: usize,
     is_shared: impl Fn(usize) -> bool,
 ) -> Vec<Overlap> {
-    let mut rows: Vec<_> = slice.rows.iter().filter(|row| is_shared(keys.of(row.region))).collect();
+    let mut rows: Vec<_> =
+        scoped.rows.iter().filter(|row| is_shared(keys.of(row.region))).collect();
     if rows.is_empty() {
         return Vec::new();
     }
     rows.sort_by_key(|row| keys.of(row.region));
-    let tree = if slice.whole_tree { &slice.tree[..] } else { &[] };
+    let tree = if scoped.whole_tree { &scoped.tree[..] } else { &[] };
     let outermost = call_tree::outermost(tree, |&region| keys.of(region));
     let mut in_tree: HashMap<usize, Measures> = HashMap::new();
     for (node, _) in tree.iter().zip(&outermost).filter(|(_, is_outermost)| **is_outermost) {
@@ -39,7 +41,7 @@ pub(super) fn overlaps(
     let hidden = hidden_by_recursion(tree, &outermost, keys);
     let of_key = |rows: &[&Row]| {
         let key = keys.of(rows[0].region);
-        let is_certain = slice.whole_tree && !hidden.contains(&key);
+        let is_certain = scoped.whole_tree && !hidden.contains(&key);
         overlap(key, rows, in_tree.get(&key), is_certain, metrics)
     };
     rows.chunk_by(|a, b| keys.of(a.region) == keys.of(b.region)).map(of_key).collect()
@@ -67,8 +69,9 @@ fn overlap(
     overlap
 }
 
-/// The keys that are entered between a recursive call and the ancestor that it folds to. What
-/// that call goes on to call is inside them too, but the tree lists it elsewhere.
+/// The keys on the path from an ancestor down to a recursive call of it. The callees of that call
+/// run inside these keys too, but the tree lists them under the ancestor, so it understates these
+/// keys' inclusive values.
 fn hidden_by_recursion(tree: &[TreeNode], outermost: &[bool], keys: &Keys) -> HashSet<usize> {
     let mut hidden = HashSet::new();
     // The highest ancestor that any call at or below each node folds to.

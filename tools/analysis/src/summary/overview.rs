@@ -1,4 +1,4 @@
-//! What a run was, in a few figures.
+//! A run's totals, and a description of what is missing from it.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,10 @@ use tau_model::{Process, ProcessState, Run};
 
 use crate::MetricInfo;
 use tau_text::Ranges;
+
+/// A process is named as the first to stop if its last record came before this share of the typical
+/// process's time.
+const EARLY_SILENCE: f64 = 0.95;
 
 /// The totals of everything in scope.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -75,7 +79,7 @@ pub struct Overhead {
     pub subtracted: bool,
 }
 
-/// The ranks of a run that has no proper end.
+/// The ranks of a run that did not end normally.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Partial {
     /// Those with a process that ended without a final record.
@@ -86,7 +90,7 @@ pub struct Partial {
     pub missing: Ranges,
     /// When the typical unfinished process was last seen, in nanoseconds since the run began.
     pub last_seen: Option<f64>,
-    /// The unfinished process that fell silent well before the others.
+    /// The unfinished process whose last record is well before those of the others.
     pub first_silent: Option<Silent>,
 }
 
@@ -108,7 +112,7 @@ impl Partial {
         let ranks = |state| tau_text::ranges(in_state(state).map(|process| process.node));
         let present = tau_text::ranges(run.processes.iter().map(|process| process.node));
         let beyond = run.processes.iter().map(|process| process.node.saturating_add(1)).max();
-        // One process with a rank of its own choosing says nothing about the ranks below it.
+        // A lone process may have set its own rank, so it does not imply that lower ranks exist.
         let implied = beyond.filter(|_| present.len() > 1);
         let mut partial = Self {
             unfinished: ranks(ProcessState::Unfinished),
@@ -128,7 +132,7 @@ impl Partial {
         let since_start = |process: &Process| process.last_seen.saturating_sub(began) as f64;
         let typical = since_start(unfinished[unfinished.len() / 2]);
         self.last_seen = Some(typical);
-        if since_start(first) < 0.95 * typical {
+        if since_start(first) < EARLY_SILENCE * typical {
             let kilobytes =
                 first.metadata("Peak Memory (kB)").and_then(|kb| kb.parse::<f64>().ok());
             let peak_memory = kilobytes.map(|kilobytes| kilobytes * 1024.0);

@@ -1,4 +1,4 @@
-//! Which timers share a row.
+//! Decides which timers are added up into one row.
 
 use std::borrow::Cow;
 
@@ -116,9 +116,9 @@ impl Keys {
         self.of_region[region as usize] as usize
     }
 
-    /// Takes note of the regions that are new in `run`. Idle time never shares a row
-    /// with timers; a row is waiting only if all its timers are.
-    pub fn learn(&mut self, run: &Run, activities: &[Activity]) {
+    /// Assigns keys to the regions that were added to `run` since the last call. An idle timer
+    /// never shares a row with other timers, and a row counts as waiting only if all its timers do.
+    pub fn register_regions(&mut self, run: &Run, activities: &[Activity]) {
         for id in self.of_region.len() as RegionId..run.regions.len() as RegionId {
             let (region, activity) = (run.region(id), activities[id as usize]);
             let (name, selected) = (self.rollup.name_for(region), self.filter.admits(region));

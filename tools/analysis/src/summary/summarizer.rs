@@ -1,4 +1,5 @@
-//! The accumulator behind a [`Summary`]. Its memory follows the timers, not the rows.
+//! The accumulator behind a [`Summary`]. Its memory grows with the number of timers, but not with
+//! timers times threads.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,7 @@ use tau_model::{
     call_tree,
 };
 
-use super::distribution::Level;
+use super::distribution::Statistics;
 use super::entry::Sums;
 use super::overlap::overlaps;
 use super::rollup::{Key, Keys};
@@ -16,18 +17,19 @@ use super::{
     Entry, Figures, Mark, Named, Overhead, Overview, Partial, Rollup, Summary, SummaryOptions,
     ThreadTime, UserEvent,
 };
-use crate::scope::{Slice, Slicer};
+use crate::scope::{ScopeFilter, ScopedProfile};
 use crate::{Activity, MetricInfo, Result};
 
 /// Adds up locations, which must come in the order of their ids.
 pub struct Summarizer {
-    slicer: Slicer,
+    scope: ScopeFilter,
     keys: Keys,
     regions: Vec<Sums>,
-    /// By key, for those that have several timers.
+    /// For each key that has several timers, the inclusive values that were counted twice, and
+    /// whether that is only an upper bound.
     overlaps: BTreeMap<usize, (Measures, bool)>,
-    by_thread: Level,
-    by_rank: Level,
+    by_thread: Statistics,
+    by_rank: Statistics,
     tree: Option<Merger>,
     threads: Vec<ThreadTime>,
     events: Vec<(ValueStats, u64)>,
@@ -45,12 +47,12 @@ impl Summarizer {
     /// Fails if the run lacks the chosen metric.
     pub fn new(run: &Run, options: &SummaryOptions) -> Result<Self> {
         Ok(Self {
-            slicer: Slicer::new(run, &options.scope)?,
+            scope: ScopeFilter::new(run, &options.scope)?,
             keys: Keys::new(options.rollup, options.filter.clone()),
             regions: Vec::new(),
             overlaps: BTreeMap::new(),
-            by_thread: Level::default(),
-            by_rank: Level::default(),
+            by_thread: Statistics::default(),
+            by_rank: Statistics::default(),
             tree: options.paths.then(Merger::default),
             threads: Vec::new(),
             events: Vec::new(),
@@ -65,28 +67,28 @@ impl Summarizer {
 
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
-        self.learn(run);
+        self.register_regions(run);
         self.by_thread.close();
-        let Some(slice) = self.slicer.slice(run, profile, self.tree.is_some()) else { return };
+        let Some(scoped) = self.scope.apply(run, profile, self.tree.is_some()) else { return };
         let id = run.locations[profile.location].id;
         if self.threads.is_empty() || id.node != self.by_rank.at.node {
             self.by_rank.begin(id);
         }
         self.by_thread.begin(id);
-        self.add_rows(&slice, run.metrics.len());
+        self.add_rows(&scoped, run.metrics.len());
         if self.has_tasks {
-            self.add_launched_work(&slice.tree, run);
+            self.add_launched_work(&scoped.tree, run);
         }
-        self.add_thread(&slice, run, profile.location);
+        self.add_thread(&scoped, run, profile.location);
         if let Some(tree) = &mut self.tree {
-            tree.add(&slice, &self.keys, self.slicer.metric);
+            tree.add(&scoped, &self.keys, self.scope.metric);
         }
         for (event, stats) in &profile.values {
             let (all, threads) = &mut self.events[*event as usize];
             all.merge(stats);
             *threads += 1;
         }
-        self.compensated |= slice.compensated;
+        self.compensated |= scoped.compensated;
         self.has_paths |= !profile.tree.is_empty() || !profile.paths.is_empty();
         self.has_polls |= !profile.futures.is_empty();
     }
@@ -97,20 +99,20 @@ impl Summarizer {
         self.by_thread.touched.iter().map(|&key| (key, self.by_thread.current[key].value))
     }
 
-    fn learn(&mut self, run: &Run) {
+    fn register_regions(&mut self, run: &Run) {
         let new_regions = &run.regions[self.regions.len()..];
         self.has_tasks |= new_regions.iter().any(|region| region.role == Role::Task);
-        self.slicer.learn(run);
-        self.keys.learn(run, &self.slicer.activities);
+        self.scope.register_regions(run);
+        self.keys.register_regions(run, &self.scope.activities);
         self.regions.resize_with(run.regions.len(), Sums::default);
         self.by_thread.current.resize(self.keys.keys.len(), Default::default());
         self.by_rank.current.resize(self.keys.keys.len(), Default::default());
         self.events.resize(run.value_names.len(), Default::default());
     }
 
-    fn add_rows(&mut self, slice: &Slice, metrics: usize) {
-        let metric = self.slicer.metric;
-        for row in slice.rows.iter() {
+    fn add_rows(&mut self, scoped: &ScopedProfile, metrics: usize) {
+        let metric = self.scope.metric;
+        for row in scoped.rows.iter() {
             let sums = &mut self.regions[row.region as usize];
             sums.totals += &row.totals;
             sums.partial |= row.partial;
@@ -119,14 +121,14 @@ impl Summarizer {
             let took_part = row.totals.calls > 0 || value.exclusive > 0.0;
             self.by_thread.add(self.keys.of(row.region), value, took_part);
         }
-        for (row, &overhead) in slice.rows.iter().zip(&slice.overhead) {
+        for (row, &overhead) in scoped.rows.iter().zip(&scoped.overhead) {
             let sums = &mut self.regions[row.region as usize];
             *sums.overhead.get_or_insert(0.0) += overhead;
-            sums.subtracted += if slice.compensated { overhead } else { 0.0 };
+            sums.subtracted += if scoped.compensated { overhead } else { 0.0 };
         }
-        if self.by_thread.touched.len() < slice.rows.len() {
+        if self.by_thread.touched.len() < scoped.rows.len() {
             let is_shared = |key: usize| self.by_thread.current[key].rows > 1;
-            for overlap in overlaps(slice, &self.keys, metrics, is_shared) {
+            for overlap in overlaps(scoped, &self.keys, metrics, is_shared) {
                 let current = &mut self.by_thread.current[overlap.key];
                 current.value.inclusive -= overlap.excess[metric].inclusive;
                 let (excess, is_bound) = self.overlaps.entry(overlap.key).or_default();
@@ -151,18 +153,18 @@ impl Summarizer {
             }
             if let Some(parent) = node.parent {
                 launched[parent as usize] += match run.region(node.region).role {
-                    Role::Task => node.totals.measures[self.slicer.metric].inclusive,
+                    Role::Task => node.totals.measures[self.scope.metric].inclusive,
                     _ => launched[index],
                 };
             }
         }
     }
 
-    fn add_thread(&mut self, slice: &Slice, run: &Run, location: usize) {
-        let [work, waiting, idle] = slice.by_activity(&self.slicer.activities, self.slicer.metric);
-        let [work_time, waiting_time, idle_time] = match self.slicer.metric {
+    fn add_thread(&mut self, scoped: &ScopedProfile, run: &Run, location: usize) {
+        let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
+        let [work_time, waiting_time, idle_time] = match self.scope.metric {
             0 => [work, waiting, idle],
-            _ => slice.by_activity(&self.slicer.activities, 0),
+            _ => scoped.by_activity(&self.scope.activities, 0),
         };
         self.wall = self.wall.max(work_time + waiting_time + idle_time);
         self.busy += work_time + waiting_time;
@@ -183,8 +185,8 @@ impl Summarizer {
 
     /// Fails if nothing was in scope.
     pub fn finish(mut self, run: &Run) -> Result<Summary> {
-        self.learn(run);
-        self.slicer.check_found(run)?;
+        self.register_regions(run);
+        self.scope.check_found(run)?;
         let keys = std::mem::take(&mut self.keys.keys);
         let entries = keys.into_iter().enumerate().map(|(i, key)| self.entry(run, i, key));
         let events =
@@ -215,7 +217,7 @@ impl Summarizer {
 
     fn entry(&self, run: &Run, index: usize, key: Key) -> Entry {
         let exclusive =
-            |&id: &u32| self.regions[id as usize].totals.measures[self.slicer.metric].exclusive;
+            |&id: &u32| self.regions[id as usize].totals.measures[self.scope.metric].exclusive;
         let Key { name, mut regions, activity, selected } = key;
         regions.retain(|&id| self.regions[id as usize].seen);
         regions.sort_by(|a, b| exclusive(b).total_cmp(&exclusive(a)));
@@ -224,10 +226,10 @@ impl Summarizer {
         regions.iter().for_each(|&id| sums.merge(&self.regions[id as usize]));
         let overlap = self.overlaps.get(&index);
         if let Some((excess, _)) = overlap {
-            sums.remove_overlap(excess, run.metrics.len(), self.slicer.metric);
+            sums.remove_overlap(excess, run.metrics.len(), self.scope.metric);
         }
         let place = timers.first().filter(|_| self.keys.rollup.keeps_functions()).copied();
-        let mut figures = sums.figures(Named::at(name, place), &timers, run, self.slicer.metric);
+        let mut figures = sums.figures(Named::at(name, place), &timers, run, self.scope.metric);
         if let Some((_, true)) = overlap {
             figures.marks.push(Mark::InclusiveAtLeast);
         }
@@ -253,26 +255,26 @@ impl Summarizer {
         let figures = |&id: &u32| {
             let timer = run.region(id);
             let of = Named::at(timer.name.trim_end().to_owned(), Some(timer));
-            self.regions[id as usize].figures(of, &[timer], run, self.slicer.metric)
+            self.regions[id as usize].figures(of, &[timer], run, self.scope.metric)
         };
         regions.iter().map(figures).collect()
     }
 
     fn overview(&self, run: &Run) -> Overview {
         let sum = |part: fn(&ThreadTime) -> f64| self.threads.iter().map(part).sum::<f64>();
-        let timers = self.regions.iter().zip(&self.slicer.activities);
+        let timers = self.regions.iter().zip(&self.scope.activities);
         let counted =
             || timers.clone().filter(|(_, a)| **a != Activity::Idle).map(|(sums, _)| sums);
         let measured = self.busy + counted().map(|sums| sums.subtracted).sum::<f64>();
         let overhead = counted().filter_map(|sums| sums.overhead).reduce(|a, b| a + b);
         Overview {
             run: run.id.clone(),
-            metric: MetricInfo::of(run, self.slicer.metric),
+            metric: MetricInfo::of(run, self.scope.metric),
             metrics: (0..run.metrics.len()).map(|metric| MetricInfo::of(run, metric)).collect(),
             rank_count: self.by_rank.count,
             thread_count: self.by_thread.count,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,
-            wall: self.slicer.has_wall_time.then_some(self.wall),
+            wall: self.scope.has_wall_time.then_some(self.wall),
             total: sum(|thread| thread.work + thread.waiting),
             waiting: sum(|thread| thread.waiting),
             idle: sum(|thread| thread.idle),

@@ -7,7 +7,7 @@ use tau_model::{Lookup, TreeNode};
 
 use super::Summary;
 use super::rollup::Keys;
-use crate::scope::Slice;
+use crate::scope::ScopedProfile;
 
 /// The calls of one entry along one path, on all threads.
 pub type PathNode = TreeNode<Callee, PathTotals>;
@@ -91,22 +91,22 @@ pub(super) struct Merger {
 
 impl Merger {
     /// Adds one thread.
-    pub fn add(&mut self, slice: &Slice, keys: &Keys, metric: usize) {
+    pub fn add(&mut self, scoped: &ScopedProfile, keys: &Keys, metric: usize) {
         // Where an entry is a whole type or module, a call within it adds no node to the path.
         let stays_in_entry = |node: &TreeNode| {
-            let entry_of = |parent: u32| keys.of(slice.tree[parent as usize].region);
+            let entry_of = |parent: u32| keys.of(scoped.tree[parent as usize].region);
             !keys.rollup.keeps_functions()
                 && node.parent.map(entry_of) == Some(keys.of(node.region))
         };
-        let merged = self.tree.merge(&slice.tree, |node| {
+        let merged = self.tree.merge(&scoped.tree, |node| {
             (!stays_in_entry(node)).then(|| Callee {
                 entry: keys.of(node.region) as u32,
                 recursive: node.folds_to.is_some(),
-                cut_short: !slice.whole_tree && node.totals == Default::default(),
+                cut_short: !scoped.whole_tree && node.totals == Default::default(),
             })
         });
         self.on_thread.resize(self.tree.len(), 0.0);
-        for (node, &index) in slice.tree.iter().zip(&merged) {
+        for (node, &index) in scoped.tree.iter().zip(&merged) {
             let (sums, value) =
                 (&mut self.tree[index as usize].totals, node.totals.measures[metric]);
             sums.calls = sums.calls.saturating_add(node.totals.calls);

@@ -137,7 +137,7 @@ fn an_interval_has_its_own_allocations_even_in_an_open_recursion() {
         let watch = std::sync::Mutex::new(Watch::new(own_job()));
         // Looking allocates too, so another thread does it.
         let look = || {
-            let look = || watch.lock().unwrap().look().profile();
+            let look = || watch.lock().unwrap().poll().profile();
             std::thread::scope(|threads| threads.spawn(look).join().unwrap())
         };
         let check = || {
@@ -166,12 +166,12 @@ fn top_shows_the_last_interval_and_fits_its_window() {
         tau::scope!("serve");
         work("before", 90);
         tau::dump();
-        watch.look();
+        watch.poll();
         (0..30).for_each(|number| work(&format!("timer {number}"), 1));
         tau::scope!("stuck");
         pass(70);
         tau::dump();
-        let top = Top::of(watch.look().profile());
+        let top = Top::of(watch.poll().profile());
         assert!(top.timers.iter().all(|timer| timer.function.name != "before"));
         for height in 6..40 {
             let mut text = Vec::new();
@@ -196,7 +196,7 @@ fn collectives_keep_their_numbers_in_an_interval() {
         for _ in 0..2 {
             work("step", 1);
             tau::dump();
-            assert_eq!(watch.look().profile().locations[0].collectives, [(0, 12)]);
+            assert_eq!(watch.poll().profile().locations[0].collectives, [(0, 12)]);
         }
     });
 }

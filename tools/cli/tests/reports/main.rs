@@ -5,6 +5,7 @@ mod planted;
 mod public;
 mod shapes;
 mod specimens;
+mod terminal;
 
 use std::path::Path;
 use std::process::Command;

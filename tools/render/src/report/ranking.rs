@@ -9,7 +9,7 @@ use tau_text::{Table, count, number, percent, plural};
 /// How many instantiations are listed under their function.
 const INSTANTIATIONS: usize = 4;
 
-/// `1 of 8`; nothing if there is only one.
+/// Formats `1 of 8`, or an empty string if `all` is 1.
 pub(super) fn taking_part(some: u64, all: u64) -> String {
     if all > 1 { format!("{} of {}", count(some), count(all)) } else { String::new() }
 }
@@ -21,7 +21,8 @@ fn arguments(instantiation: &str, function: &str) -> String {
     if is_all { names::arguments(instantiation) } else { instantiation.to_owned() }
 }
 
-/// Where room `is_tight`, instantiations do not repeat their function's name.
+/// The ranking's table. If the width is limited (`is_tight`), an instantiation shows only its
+/// arguments.
 pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut Legend) -> Table {
     let mut table = function_table(report, titles(report));
     if has_estimates(report) {

@@ -8,6 +8,9 @@ use tau_text::{Ranges, count, plural, ranges};
 
 use super::{Group, Pending};
 
+/// Ranks are outliers only if this many times as many are all at one other place.
+const MAJORITY: u64 = 3;
+
 /// At most this many ranks get a sentence of their own.
 const DESCRIBED: usize = 3;
 
@@ -42,9 +45,10 @@ impl Ranks {
         }
     }
 
-    /// Ranks that are waited for and wait for nobody come first. Where everybody waits, those that
-    /// keep a collective from completing do, unless they only wait for another such rank, and then
-    /// those that wait for each other.
+    /// Picks the first of these sets that is not empty: ranks that others wait for and that wait
+    /// for nobody; ranks that are missing from a collective and do not merely wait for another
+    /// missing rank; ranks that wait for each other in a cycle; all ranks missing from a
+    /// collective; ranks that are somewhere else than most.
     pub fn suspects(&self, run: &Run, groups: &[Group]) -> Option<Suspects> {
         let (absent, mut reasons) = self.absent_from_collectives(run);
         let peers = self.0.keys().filter_map(|&rank| self.awaited_peer(rank));
@@ -57,14 +61,14 @@ impl Ranks {
             suspects = absent.iter().copied().filter(|&rank| !passes_on(rank)).collect();
         }
         if suspects.is_empty() {
-            suspects = self.circle();
+            suspects = self.cycle();
             reasons.extend((!suspects.is_empty()).then(|| "They wait in a circle.".to_owned()));
         }
         if suspects.is_empty() {
             suspects = absent;
         }
         if suspects.is_empty() {
-            return odd_ones(groups);
+            return outliers(groups);
         }
         reasons
             .extend(suspects.iter().take(DESCRIBED).filter_map(|&rank| self.describe(run, rank)));
@@ -111,7 +115,7 @@ impl Ranks {
     }
 
     /// Ranks of which each waits for a message to or from the next, and the last for the first.
-    fn circle(&self) -> BTreeSet<u32> {
+    fn cycle(&self) -> BTreeSet<u32> {
         let mut reached_from = HashMap::new();
         let chain = |start| std::iter::successors(Some(start), |&rank| self.awaited_peer(rank));
         for &start in self.0.keys() {
@@ -119,9 +123,9 @@ impl Ranks {
                 chain(start).find_map(|rank| Some(rank).zip(reached_from.insert(rank, start)));
             if let Some((first, _)) = known.filter(|&(_, from)| from == start) {
                 let rest = chain(first).skip(1).take_while(|&rank| rank != first);
-                let circle: BTreeSet<_> = rest.chain([first]).collect();
-                if !circle.iter().any(|&rank| self.is_served(rank)) {
-                    return circle;
+                let cycle: BTreeSet<_> = rest.chain([first]).collect();
+                if !cycle.iter().any(|&rank| self.has_message_waiting(rank)) {
+                    return cycle;
                 }
             }
         }
@@ -129,7 +133,7 @@ impl Ranks {
     }
 
     /// Whether the message that a rank waits for has been sent, so that the wait is about to end.
-    fn is_served(&self, rank: u32) -> bool {
+    fn has_message_waiting(&self, rank: u32) -> bool {
         matches!(self.pending(rank), Some(&Pending::Receive { peer: Some(peer), tag })
             if self.messages(peer, rank, tag, |t| t.sent) > self.messages(rank, peer, tag, |t| t.received))
     }
@@ -141,7 +145,7 @@ impl Ranks {
         matching.map(figure).fold(0, u64::saturating_add)
     }
 
-    /// The tag, unless one of two ranks has used so many that it may not have counted this one apart.
+    /// The tag, or `None` if one of the two ranks has used too many tags to count each separately.
     fn counted_tag(&self, pair: [u32; 2], tag: Option<i32>) -> Option<i32> {
         let mut traffic = pair.iter().filter_map(|rank| self.0.get(rank)).flat_map(|r| &r.traffic);
         tag.filter(|_| !traffic.any(|t| t.tag.is_none() && pair.contains(&t.peer)))
@@ -173,13 +177,14 @@ impl Ranks {
                 )
             }
             Some(_) => return None,
-            None => format!("Rank {rank} is waited for, and {}.", fate(run, rank)),
+            None => format!("Rank {rank} is waited for, and {}.", describe_state(run, rank)),
         })
     }
 }
 
-/// What can be said of a rank that is in no communication. Why it is gone cannot.
-fn fate(run: &Run, rank: u32) -> &'static str {
+/// Describes the state of a rank that is not communicating. The run does not record why a rank has
+/// ended.
+fn describe_state(run: &Run, rank: u32) -> &'static str {
     let Some(process) = run.processes.iter().find(|process| process.node == rank) else {
         return "has recorded nothing";
     };
@@ -192,15 +197,16 @@ fn fate(run: &Run, rank: u32) -> &'static str {
     }
 }
 
-/// With no waits to follow: the ranks whose main thread is not where most are.
-fn odd_ones(groups: &[Group]) -> Option<Suspects> {
+/// The ranks whose main thread is not where most others are. Used when there are no waits to
+/// follow.
+fn outliers(groups: &[Group]) -> Option<Suspects> {
     let is_main = |group: &&Group| group.threads[0].thread == 0;
     let mut mains = groups.iter().filter(is_main).map(Group::ranks);
     let most = mains.next()?;
     let others = groups.iter().filter(is_main).flat_map(|group| &group.threads);
     let others = ranges(others.map(|thread| thread.node).filter(|&rank| !most.contains(rank)));
     let reason = format!("The other {} are all at one place.", plural(most.len(), "rank"));
-    (!others.is_empty() && most.len() >= 3 * others.len())
+    (!others.is_empty() && most.len() >= MAJORITY * others.len())
         .then(|| Suspects { ranks: others, reasons: vec![reason] })
 }
 

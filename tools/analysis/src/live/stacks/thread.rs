@@ -91,7 +91,7 @@ impl Thread {
         Some(Self { node, context, thread, name, is_track, frames: frames.collect(), pending })
     }
 
-    /// Its numbers.
+    /// Its node, context and thread numbers.
     pub fn id(&self) -> LocationId {
         LocationId { node: self.node, context: self.context, thread: self.thread }
     }

@@ -32,14 +32,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let mut watch = Watch::new(self.job.find()?);
-        let mut top = Top::of(watch.look().profile());
+        let mut top = Top::of(watch.poll().profile());
         let is_watched = io::stdout().is_terminal() && io::stdin().is_terminal();
         if is_watched && !self.once && !self.output.json {
             return Ok(print_problems(&monitor(&mut watch, top, self.every)?.problems));
         }
         if top.running > 0 {
             std::thread::sleep(self.every);
-            top = Top::of(watch.look().profile());
+            top = Top::of(watch.poll().profile());
         }
         self.output.print("top", &top, &top.problems, |out, width| {
             tau_render::top::write_text(&top, out, Window { width, ..Window::default() })
@@ -73,7 +73,7 @@ fn monitor(watch: &mut Watch, mut top: Top, every: Duration) -> io::Result<Top> 
             Some(_) => {}
             None => {
                 if !paused {
-                    top = Top::of(watch.look().profile());
+                    top = Top::of(watch.poll().profile());
                 }
                 due = Instant::now() + every;
             }

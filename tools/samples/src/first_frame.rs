@@ -6,7 +6,7 @@ use tau_model::samples::{Frame, FrameKind};
 use tau_model::{Region, names};
 
 /// Functions that call a thread's own first function.
-const LAUNCHERS: [&str; 4] =
+const THREAD_STARTERS: [&str; 4] =
     ["__rust_begin_short_backtrace", "__libc_start_main", "__libc_start_call_main", "start_thread"];
 
 /// The index of the first frame to show under `timers`, if the stack reaches up to the function of
@@ -15,21 +15,23 @@ pub fn first_frame<'a>(
     stack: &[&Frame],
     timers: impl DoubleEndedIterator<Item = &'a Region>,
 ) -> Option<usize> {
-    // An inlined function has no frame without debug information. Its caller's is then the nearest.
+    // Without debug information an inlined function has no frame, so the timers of its callers are
+    // tried next.
     let of_timer =
         timers.rev().find_map(|timer| by_name(stack, timer).or_else(|| by_line(stack, timer)));
     of_timer.or_else(|| {
-        let is_launcher =
-            |frame: &&Frame| LAUNCHERS.contains(&owner_and_name(&names::path(&frame.function)).1);
-        let launcher = stack.iter().rposition(is_launcher)?;
-        let is_glue = |frame: &&&Frame| {
+        let starts_thread = |frame: &&Frame| {
+            THREAD_STARTERS.contains(&owner_and_name(&names::path(&frame.function)).1)
+        };
+        let starter = stack.iter().rposition(starts_thread)?;
+        let is_startup_code = |frame: &&&Frame| {
             frame.is_inlined_system()
                 || ["[libc", "core::ops::function"]
                     .iter()
-                    .any(|glue| frame.function.starts_with(glue))
+                    .any(|prefix| frame.function.starts_with(prefix))
         };
         Some(
-            (launcher + 1 + stack[launcher + 1..].iter().take_while(is_glue).count())
+            (starter + 1 + stack[starter + 1..].iter().take_while(is_startup_code).count())
                 .min(stack.len() - 1),
         )
     })
@@ -59,9 +61,10 @@ fn by_name(stack: &[&Frame], timer: &Region) -> Option<usize> {
         .or_else(|| stack.iter().position(is_it))
 }
 
-/// The frame that is the fewest lines past the timer's, which can only be in the same function.
+/// For a timer around a block: the frame whose line is closest after the timer's in the same file,
+/// which is in the function that holds the block.
 fn by_line(stack: &[&Frame], timer: &Region) -> Option<usize> {
-    // A function is found by its name if it is there at all.
+    // A name with a path is a function's, which `by_name` would have found if it were on the stack.
     if timer.function.contains("::") {
         return None;
     }

@@ -1,4 +1,5 @@
-//! What is remembered of the workers: a few numbers for each, and details of the slowest.
+//! The data kept about the workers: a few numbers for each, and per-function figures for the
+//! slowest.
 
 use std::ops::{AddAssign, Sub};
 
@@ -50,7 +51,7 @@ impl AddAssign for Load {
 impl Sub for Load {
     type Output = Self;
 
-    /// What rounding leaves of a difference of equal sums is nothing.
+    /// A difference that is only a rounding error becomes 0.
     fn sub(self, other: Self) -> Self {
         let less = |all: f64, part: f64| if all - part > 1e-9 * all { all - part } else { 0.0 };
         Self {
@@ -81,19 +82,19 @@ pub(super) struct FunctionLoad {
     pub ran_on: u64,
     pub min: f64,
     pub max: f64,
-    /// Indices into [`Workforce::workers`], with their calls.
+    /// Indices into [`WorkerSet::workers`], with their calls.
     pub slowest: Largest<(u32, f64)>,
 }
 
 /// All workers seen so far.
 #[derive(Default)]
-pub(super) struct Workforce {
+pub(super) struct WorkerSet {
     pub workers: Vec<Worker>,
     pub functions: Vec<FunctionLoad>,
     pub slowest: Largest<Loads>,
 }
 
-impl Workforce {
+impl WorkerSet {
     pub fn add(&mut self, worker: Worker, loads: &Loads) {
         let index = self.workers.len() as u32;
         for &(key, load) in loads {
@@ -113,26 +114,28 @@ impl Workforce {
     }
 }
 
-/// The [`KEPT`] largest of the items offered. Up to twice as many gather between culls.
+/// The [`KEPT`] largest of the items offered. The list grows to twice that size before it is
+/// trimmed.
 pub(super) struct Largest<T> {
     items: Vec<(f64, T)>,
-    /// Enough items are known to reach this.
-    bar: f64,
+    /// At least [`KEPT`] items have reached this value, so smaller ones are not stored.
+    cutoff: f64,
 }
 
 impl<T> Default for Largest<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), bar: f64::NEG_INFINITY }
+        Self { items: Vec::new(), cutoff: f64::NEG_INFINITY }
     }
 }
 
 impl<T> Largest<T> {
     fn offer(&mut self, value: f64, item: impl FnOnce() -> T) {
-        if value > self.bar {
+        if value > self.cutoff {
             self.items.push((value, item()));
         }
         if self.items.len() == 2 * KEPT {
-            self.bar = self.items.select_nth_unstable_by(KEPT - 1, |a, b| b.0.total_cmp(&a.0)).1.0;
+            self.cutoff =
+                self.items.select_nth_unstable_by(KEPT - 1, |a, b| b.0.total_cmp(&a.0)).1.0;
             self.items.truncate(KEPT);
         }
     }
@@ -144,6 +147,6 @@ impl<T> Largest<T> {
 
     /// Whether items above `threshold` may have been dropped.
     pub fn has_dropped_above(&self, threshold: f64) -> bool {
-        self.bar > threshold
+        self.cutoff > threshold
     }
 }
