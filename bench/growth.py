@@ -1,6 +1,6 @@
 """Records a traced run at two sizes, opens each with the tools, and compares what they took.
 
-Usage: growth.py FOLDER_OF_PROGRAMS [WAY=LARGER_SIZE...]
+Usage: growth.py FOLDER_OF_PROGRAMS [DIMENSION=LARGER_SIZE...]
 """
 
 import os
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
-# The ways in which `stress` can be large, and the larger of their two sizes.
+# The dimensions in which `stress` can be large, each with the larger of its two sizes.
 SIZES = {
     "calls": 20_000_000,
     "recursion": 1_000_000,
@@ -18,14 +18,15 @@ SIZES = {
     "timers": 1_000_000,
 }
 TOOLS = ["pprof", "tau report", "tau convert --to perfetto -o out.pftrace", "tau view -o out.html"]
-# Ten times the data, and half as much again for sorting and for caches that no longer hold it.
+# The most that the cost may grow: ten times for the data, and 50% more for sorting and cache
+# misses.
 TARGET = 15
-# Times below this are mostly a process's start, so they count as this much.
+# Shorter times are mostly process start-up, so they are rounded up to this.
 LEAST_SECONDS = 0.02
 
 
 def cost(programs: Path, command: str, folder: str) -> tuple[float, float]:
-    """The seconds of CPU time of a command, and its peak megabytes, which are at least ours."""
+    """A command's CPU seconds and peak megabytes. The peak is never below this script's own."""
     name, *arguments = command.split()
     settings = {"TAU_TRACE": "1", "XDG_CACHE_HOME": f"{folder}/cache"}
     process = Popen(

@@ -27,7 +27,7 @@ def lengths(tau: str, command: list[str], functions: list[str]) -> list[float]:
             analysis = [tau, "critical-path", folder, "--json", *what_ifs]
             answer = json.loads(subprocess.check_output(analysis))
         parts = [answer, *answer["predictions"][: len(functions)]]
-        # MPI's start and end vary by far more from run to run than the prediction may be off.
+        # The time of MPI's start-up and shutdown varies by much more than the error that we allow.
         ends = [row for row in answer["functions"] if row["name"].startswith(MPI_ENDS)]
         left_out = sum(row["on_path"] for row in ends)
         runs.append([(part["wall"] - left_out) / 1e6 for part in parts])

@@ -1,4 +1,5 @@
-// What the two benchmarks share: the floor, and comparisons side by side.
+// Helpers for the two C++ benchmarks. A "floor" is the time of two fenced reads of the cycle
+// counter.
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -33,7 +34,8 @@ struct Added {
     double ns, floors;
 };
 
-// What `with` costs more than `without`. They alternate, so that drift in speed cancels.
+// How much longer `with` takes than `without`. They run alternately, so that drift in the machine's
+// speed cancels out.
 template <class With, class Without> Added added(int batches, With with, Without without) {
     std::vector<double> more, floors;
     for (int i = 0; i < batches; i++) {

@@ -1,7 +1,7 @@
 // What the wrapper adds to the send of a zero-byte ping-pong. Usage: pingpong BATCHES CASE
 //
-// The rank plays against itself, since the time that a message takes between two cores varies by
-// more than is being measured.
+// The rank sends to itself, because the latency between two cores varies by more than the cost that
+// is being measured.
 #include <mpi.h>
 
 #include <cstdlib>

@@ -1,5 +1,5 @@
-//! On the heat example with every group selected: the size of a trace, and how near subtracting
-//! the measured overhead brings the times to those of a run that times only the whole.
+//! Measures two things on the heat example with every group selected: the size of a trace, and how
+//! close the times are, after subtracting the overhead, to those of a run with a single timer.
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! The examples are the programs in `src/bin`. This library only has Cargo test the manual's Rust.
+//! The examples are the programs in `src/bin`. This library exists only so that Cargo runs the
+//! manual's Rust code as doctests.
 
 #[cfg(doctest)]
 mod manual {

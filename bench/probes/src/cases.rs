@@ -1,4 +1,4 @@
-//! The runtime's own cases.
+//! The benchmarks of our own probes.
 
 use std::hint::black_box;
 use std::pin::pin;
@@ -109,8 +109,8 @@ pub fn throttled() {
     report("throttled call, over an empty call", rounds.median(|t| t(1) - t(0)), "ns", 2.0);
 }
 
-/// Each thread compares itself with the floor, which two threads slow down as well where the two
-/// CPUs are halves of one core.
+/// Each thread measures its own floor, because two threads on the hyperthreads of one core slow the
+/// floor down as well.
 pub fn threads() {
     let ratio = |count: usize| {
         let barrier = Barrier::new(count);
@@ -127,7 +127,7 @@ pub fn threads() {
     report("selected pair on two threads, against one", median(ratios), "of it", 1.05);
 }
 
-/// Fifty million events, with all the time of writing them.
+/// The cost of tracing fifty million events, including the time to write them.
 pub fn traced() {
     const PAIRS: usize = 25_000_000;
     // Each batch is long enough to fill several windows.

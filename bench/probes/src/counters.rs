@@ -20,7 +20,8 @@ const LISTS: [&str; 4] = [
     "cycles,instructions",
 ];
 
-/// A read then gives the group's counts and its two times, as scaling needs.
+/// `PERF_FORMAT_GROUP`, `PERF_FORMAT_TOTAL_TIME_ENABLED` and `PERF_FORMAT_TOTAL_TIME_RUNNING`: one
+/// read gives all counts, and the two times that are needed to scale them.
 const READ_FORMAT: u64 = 0b1011;
 
 pub fn all() {

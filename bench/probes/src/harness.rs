@@ -29,7 +29,7 @@ pub fn calling<'a>(function: impl Fn() + 'a) -> Case<'a> {
 pub struct Rounds(Vec<Vec<f64>>);
 
 impl Rounds {
-    /// Runs the cases two timers deep, so that theirs is the third.
+    /// Runs the cases inside two open timers, as in a real program.
     pub fn of(cases: &mut [Case]) -> Self {
         tau::scope!("outer");
         tau::scope!("inner");

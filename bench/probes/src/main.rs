@@ -1,13 +1,14 @@
 //! What a probe costs, side by side with two reads of the clock and with other profilers.
 //!
 //! The runtime's settings are fixed when a process starts, so this program runs itself once for
-//! each, and each of those runs measures its own floors.
+//! each set of settings. Each of those runs measures its own floors, which are the times of two
+//! clock reads.
 
 mod cases;
 mod counters;
-#[cfg(feature = "crowd")]
-mod crowd;
 mod harness;
+#[cfg(feature = "many-timers")]
+mod many_timers;
 #[cfg(feature = "peers")]
 mod peers;
 mod whole_programs;
@@ -24,8 +25,8 @@ const PARTS: &[Part] = &[
     ("peers", &[SELECTED], peers::compare),
     ("fenced", &[SELECTED], cases::fenced),
     ("fast", &[SELECTED, ("TAU_CLOCK", "fast")], cases::fast),
-    #[cfg(feature = "crowd")]
-    ("crowd", &[SELECTED], crowd::random_order),
+    #[cfg(feature = "many-timers")]
+    ("many-timers", &[SELECTED], many_timers::random_order),
     ("throttled", &[SELECTED, ("TAU_THROTTLE", "1")], cases::throttled),
     ("threads", &[SELECTED], cases::threads),
     ("trace", &[SELECTED, ("TAU_TRACE", "1")], cases::traced),

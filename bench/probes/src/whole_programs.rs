@@ -8,7 +8,8 @@ use tau_testkit::bench::{median, report};
 use crate::harness::show;
 use crate::this_program;
 
-/// Counts instructions under valgrind. The difference of two lengths of run leaves out start-up.
+/// Counts instructions under valgrind. Subtracting a short run from a long one removes the cost of
+/// start-up.
 pub fn instructions() {
     const CALLS: usize = 200_000;
     let Some(valgrind) = tau_testkit::tool("valgrind") else { return };

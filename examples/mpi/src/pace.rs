@@ -1,4 +1,5 @@
-//! Plants imbalance and speed-ups, to try `tau waits` and `tau critical-path --what-if` on.
+//! Options that add imbalance or speed a function up, for trying out `tau waits` and `tau
+//! critical-path --what-if`.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,4 @@
-//! One rank's rows of the plate, between two rows that mirror its neighbours'.
+//! One rank's rows of the plate, plus a halo row on each side that is a copy of the neighbour's.
 
 use mpi::request::WaitGuard;
 use mpi::topology::SimpleCommunicator;

@@ -10,7 +10,8 @@ fn cell(value: u64) -> u64 {
     black_box(value).rotate_left(7)
 }
 
-/// Eight events. Yielding now and then interleaves the threads, however few the cores.
+/// Makes eight trace events. It yields now and then, so that the threads interleave even on few
+/// cores.
 #[tau_profile(group = FIELD)]
 fn row(index: u64) -> u64 {
     if index.is_multiple_of(64) {

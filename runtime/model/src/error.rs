@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// The result of reading or writing a file.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A file that could not be used at all. Damage that leaves something to show is a
+/// A file could not be used at all. If a damaged file still has something to show, that is a
 /// [`Problem`](crate::Problem) instead.
 #[derive(Debug)]
 pub struct Error {

@@ -1,4 +1,4 @@
-//! What the readers of all formats do alike.
+//! Helpers that the readers of all formats share.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

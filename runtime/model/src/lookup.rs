@@ -6,14 +6,16 @@ use std::hash::{BuildHasher, Hash, RandomState};
 /// list by those numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Lookup {
-    /// A hash, which is 0 only where the slot is free, and a number. Growing hashes nothing again.
+    /// Each slot holds a key's hash and number, and a hash of 0 marks a free slot. Storing the hash
+    /// means that no key has to be hashed again when the table grows.
     slots: Vec<(u32, u32)>,
     count: u32,
     hasher: RandomState,
 }
 
 impl Lookup {
-    /// The number of `key`, which `is_it` tells from others with its hash. A new key gets the next.
+    /// Returns the number of `key`, and gives it the next number if it is new. `is_it` says whether
+    /// the key with a given number equals `key`.
     #[inline]
     pub fn number(&mut self, key: impl Hash, is_it: impl Fn(usize) -> bool) -> usize {
         self.number_by_hash(self.hasher.hash_one(key), is_it)
@@ -34,8 +36,8 @@ impl Lookup {
         self.slots[place].1 as usize
     }
 
-    /// The slot of a key, or the free one where it belongs. Slots are nearly in the order of their
-    /// hashes, so growing goes through memory once, from start to end.
+    /// The slot that holds a key, or the free slot where it belongs. Slots are almost sorted by
+    /// hash, so growing the table goes through memory in order.
     #[inline]
     fn search(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> usize {
         let mut place = ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize;

@@ -1,9 +1,9 @@
-//! The one spelling of lists of ranks, threads and CPUs: `0-3,8`. Nothing here allocates.
+//! Reads and writes lists of ranks, threads and CPUs, such as `0-3,8`. Nothing here allocates.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
-/// Shows numbers in their own order, with rising runs joined.
+/// Displays numbers in the order given, with consecutive ones joined into ranges.
 pub fn list(numbers: impl Iterator<Item = u32> + Clone) -> impl fmt::Display {
     crate::display_with(move |f| {
         let mut numbers = numbers.clone().peekable();

@@ -10,8 +10,8 @@ use crate::{Lookup, Paradigm, Role};
 /// The name of the timer that encloses everything on a thread.
 pub const ROOT_NAME: &str = ".TAU application";
 
-/// Later processes keep only their host, id and times, so that memory does not follow the
-/// several kilobytes of metadata that each rank of a large job repeats.
+/// Only this many processes keep all their metadata. Later ones keep just their host, id and times,
+/// because every rank of a large job repeats several kilobytes of it.
 pub const PROCESSES_WITH_METADATA: usize = 1024;
 
 /// An index into [`Run::regions`].
@@ -28,7 +28,8 @@ pub struct Run {
     pub id: String,
     /// What was measured. Time, where present, is first.
     pub metrics: Vec<Metric>,
-    /// The index of the metric to show unasked: 0, unless the run chose others in place of time.
+    /// The index of the metric to show by default. It is 0, unless the run asked for other metrics
+    /// in place of time.
     pub default_metric: usize,
     /// The timers. Add to them with [`Run::intern_region`]. Clones of the run share them.
     pub regions: Arc<Vec<Region>>,
@@ -161,7 +162,7 @@ impl Region {
         Self { function: name.clone(), name, ..Self::default() }
     }
 
-    /// What tells it from other regions.
+    /// The fields that identify a region.
     pub(crate) fn key(&self) -> (&[u8], &[u8], u32) {
         (self.name.as_bytes(), self.file.as_bytes(), self.line)
     }

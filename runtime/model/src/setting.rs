@@ -14,7 +14,7 @@ pub fn number(word: &str) -> Option<f64> {
     word.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
 }
 
-/// A number times the first of `units` that it ends with.
+/// Reads a number followed by one of `units`, and multiplies it by that unit's factor.
 fn with_unit(word: &str, units: &[(&str, f64)]) -> Option<f64> {
     units.iter().find_map(|(unit, factor)| Some(number(word.strip_suffix(unit)?)? * factor))
 }

@@ -8,7 +8,8 @@ fn merge_moments(a: (u64, f64, f64), b: (u64, f64, f64)) -> (u64, f64, f64) {
     (count, a.1 + step * share, a.2 + b.2 + step * step * a.0 as f64 * share)
 }
 
-/// Converting all 128 bits takes a call, which few values need.
+/// Converts to a float, with a fast path for values that fit in 64 bits. A full 128-bit conversion
+/// is a library call.
 fn to_float(value: u128) -> f64 {
     #[cold]
     #[inline(never)]
@@ -33,7 +34,8 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// From exact integer sums over `count` calls, so that no cancellation invents a deviation.
+    /// Computes the spread from exact integer sums over `count` calls. In floating point,
+    /// cancellation could show a deviation where there is none.
     #[inline]
     pub fn from_sums(count: u64, sum: u64, sum_of_squares: u128, min: u64, max: u64) -> Self {
         if count == 0 {

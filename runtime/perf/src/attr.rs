@@ -10,18 +10,18 @@ pub struct Attr {
     /// Opening the event fills this in.
     pub size: u32,
     pub config: u64,
-    /// With [`flag::FREQ`], the frequency.
+    /// The events between two samples or, with [`flag::FREQ`], the samples per second.
     pub sample_period: u64,
     pub sample_type: u64,
     pub read_format: u64,
     /// The bits of [`flag`].
     pub flags: u64,
-    /// With [`flag::WATERMARK`], bytes.
+    /// How many records wake the reader or, with [`flag::WATERMARK`], how many bytes.
     pub wakeup_events: u32,
     pub bp_type: u32,
-    /// Of a breakpoint, the address.
+    /// For a breakpoint, this is the address.
     pub config1: u64,
-    /// Of a breakpoint, the length.
+    /// For a breakpoint, this is the length.
     pub config2: u64,
     pub branch_sample_type: u64,
     pub sample_regs_user: u64,
@@ -80,7 +80,7 @@ pub mod flag {
     pub const COMM_EXEC: u64 = bit(24);
     pub const USE_CLOCKID: u64 = bit(25);
 
-    /// What leaves only user mode.
+    /// The flags that restrict counting to user mode.
     pub const USER_ONLY: u64 = EXCLUDE_KERNEL | EXCLUDE_HV;
 
     /// `precise_ip`, from 0 to 3.

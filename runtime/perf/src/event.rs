@@ -1,9 +1,15 @@
-//! An event whose name is known, and finding the form in which it opens.
+//! A perf event, and the test of whether and how it can be opened.
 
-use super::{Attr, Cause, Machine, Refusal, flag, kind};
 use tau_model::Unit;
 
-/// An event whose name is known. Whether it opens is for [`Event::settle`] to find.
+use super::{Attr, Cause, Machine, Refusal, flag, kind};
+
+/// The numbers of the software events `cpu-clock` and `task-clock`.
+const CLOCKS: [u64; 2] = [0, 1];
+/// The numbers of the software events `context-switches`, `cpu-migrations` and `cgroup-switches`.
+const KERNEL_ONLY: [u64; 3] = [3, 4, 11];
+
+/// An event whose name was recognised. [`Event::into_openable`] finds out whether it can be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     /// Its name in the usual spelling, with any modifiers.
@@ -36,7 +42,7 @@ pub enum Family {
 
 impl Event {
     pub(super) fn new(name: String, family: Family, attr: Attr) -> Self {
-        let is_clock = attr.kind == kind::SOFTWARE && attr.config <= 1;
+        let is_clock = attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config);
         let unit = if is_clock { Unit::Nanoseconds } else { Unit::Count };
         Self { name, family, unit, attrs: vec![attr], has_modes: false }
     }
@@ -70,18 +76,19 @@ impl Event {
     /// Whether it happens only in kernel mode, so that counting user mode would give zero.
     pub fn needs_kernel(&self) -> bool {
         match self.family {
-            // Context switches, migrations and switches of control group.
-            Family::Software => matches!(self.attrs[0].config, 3 | 4 | 11),
+            Family::Software => KERNEL_ONLY.contains(&self.attrs[0].config),
             Family::Tracepoint => !self.name.starts_with("syscalls:"),
             _ => false,
         }
     }
 
-    /// Opens the event once for the calling thread, after `prepare` has added what its use needs,
-    /// and returns it in the form that opened, without those additions. Unless its name says which
-    /// modes to count, an event that may not count kernel mode settles for user mode.
+    /// Tries to open the event on the calling thread, and returns it in the form that worked.
+    ///
+    /// `prepare` adds the options that the caller will open it with. They are not part of the
+    /// result. If we may not count kernel mode, the event falls back to user mode, unless its name
+    /// says which modes to count.
     #[cfg(target_os = "linux")]
-    pub fn settle(
+    pub fn into_openable(
         mut self,
         machine: &Machine,
         prepare: impl Fn(Attr) -> Attr,
@@ -97,21 +104,24 @@ impl Event {
         }
         let open = |attr| sys::open(&prepare(attr).with(flag::DISABLED), 0, -1, None).map(drop);
         let may_narrow = !self.has_modes && !self.needs_kernel();
-        let settle = |attr: Attr| match open(attr) {
+        let try_open = |attr: Attr| match open(attr) {
             Err(denied) if may_narrow && denied.kind() == std::io::ErrorKind::PermissionDenied => {
                 let narrow = attr.with(flag::USER_ONLY);
-                // Some PMUs cannot tell the modes apart, and then the permission is what is missing.
+                // Some PMUs cannot count user mode alone. For those, report the missing permission,
+                // which is the real cause.
                 let cause = |error| if self.family == Family::Other { denied } else { error };
                 open(narrow).map(|()| narrow).map_err(cause)
             }
             other => other.map(|()| attr),
         };
-        let mut opened: Vec<_> = self.attrs.iter().filter_map(|&attr| settle(attr).ok()).collect();
+        let mut opened: Vec<_> =
+            self.attrs.iter().filter_map(|&attr| try_open(attr).ok()).collect();
         if opened.is_empty() {
             // Older kernels cannot be told which kind of core a generic event is for.
             let mut plain = self.attrs[0];
             plain.config &= if self.attrs.len() > 1 { u32::MAX.into() } else { u64::MAX };
-            opened.push(settle(plain).map_err(|error| Refusal::of(&error, self.family, machine))?);
+            opened
+                .push(try_open(plain).map_err(|error| Refusal::of(&error, self.family, machine))?);
         }
         self.attrs = opened;
         Ok(self)
@@ -119,7 +129,7 @@ impl Event {
 
     /// Says that only Linux has perf events.
     #[cfg(not(target_os = "linux"))]
-    pub fn settle(self, _: &Machine, _: impl Fn(Attr) -> Attr) -> Result<Self, Refusal> {
+    pub fn into_openable(self, _: &Machine, _: impl Fn(Attr) -> Attr) -> Result<Self, Refusal> {
         Err(Refusal::new(Cause::Unsupported, "only Linux has perf events. Use CPU_TIME"))
     }
 }

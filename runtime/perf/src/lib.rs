@@ -2,7 +2,7 @@
 //!
 //! The runtime and `tau run` both use this crate. It promises no Rust API.
 //!
-//! Names resolve on any system. Only Linux has [`sys`]; elsewhere [`Event::settle`] says so.
+//! Names resolve on any system. Only Linux has [`sys`]; elsewhere [`Event::into_openable`] says so.
 
 mod attr;
 mod event;

@@ -1,31 +1,36 @@
-//! Splits a list of events, whose names may hold the very characters that separate them.
+//! Splits a list of event names. This is not trivial, because a name may itself contain the
+//! separators: `TIME:cycles:u:sched:sched_switch` is three names.
+
+use tau_model::metrics::names::{without_category, without_prefix};
 
 use super::resolve::is_modifiers;
 use super::{Cause, Event, Machine};
-use tau_model::metrics::names::{without_category, without_prefix};
 
-/// The most parts between colons that one name is tried with.
-const MOST_PARTS: usize = 12;
+/// The most colon-separated parts that one name can have.
+const MAX_PARTS: usize = 12;
 
-/// The names in a list. Commas and `|` separate them, except inside `pmu/.../`. So do colons,
-/// wherever they are not part of a known name. `is_own` knows the caller's names that are no perf
-/// events. A suffix such as `@f100` stays on its name.
+/// The names in a list. Commas and `|` separate them, except inside `pmu/.../`. Colons separate
+/// them too, unless they are part of a known name. A suffix such as `@f100` stays on its name.
+///
+/// `is_own` says whether the caller knows a name that is not a perf event, such as `TIME`.
 pub fn split(list: &str, machine: &Machine, is_own: impl Fn(&str) -> bool) -> Vec<String> {
     let mut names = Vec::new();
     for parts in items(list) {
-        // An unknown name takes the unknown parts after it, so that it is refused as a whole.
+        // Join consecutive unknown parts, so that a misspelt name is reported once and as a whole.
         let (mut rest, mut after_unknown) = (parts.as_slice(), false);
         while let Some(&first) = rest.first() {
             let known = known_length(rest, machine, &is_own);
-            let is_loose = known.is_none() && without_prefix(first, "PAPI_").is_none();
+            let is_unknown = known.is_none() && without_prefix(first, "PAPI_").is_none();
             let (taken, after) = rest.split_at(known.unwrap_or(1));
             match names.last_mut() {
-                Some(last) if after_unknown && is_loose || rest != parts && is_modifiers(first) => {
+                Some(last)
+                    if after_unknown && is_unknown || rest != parts && is_modifiers(first) =>
+                {
                     *last = format!("{last}:{first}");
                 }
                 _ => names.push(taken.join(":")),
             }
-            (rest, after_unknown) = (after, is_loose);
+            (rest, after_unknown) = (after, is_unknown);
         }
     }
     names
@@ -39,10 +44,10 @@ fn known_length(parts: &[&str], machine: &Machine, is_own: impl Fn(&str) -> bool
             let name = parts[..length].join(":");
             is_known(name.split('@').next().unwrap_or_default())
         };
-        (1..=MOST_PARTS.min(last + 1)).rev().find(is_name)
+        (1..=MAX_PARTS.min(last + 1)).rev().find(is_name)
     };
     let is_built_in = |name: &str| match Event::built_in(name, machine) {
-        // An event that this machine lacks is a name all the same.
+        // The name of an event is still a known name if this machine lacks the event.
         Some(Err(refusal)) => matches!(refusal.cause, Cause::NoPmu | Cause::Unsupported),
         found => found.is_some(),
     };
@@ -63,7 +68,8 @@ fn items(list: &str) -> Vec<Vec<&str>> {
             '/' if in_terms => in_terms = false,
             '/' => in_terms = !is_address && list[i + 1..].contains('/'),
             ':' if is_double() => {}
-            // Braces group events for perf. Here all events that fit are read together anyway.
+            // `perf` uses braces to group events. We ignore them, because we read all events
+            // together wherever they fit.
             ':' | ',' | '|' | '{' | '}' if !in_terms => {
                 parts.extend(Some(list[start..i].trim()).filter(|part| !part.is_empty()));
                 start = i + 1;

@@ -49,7 +49,7 @@ impl Machine {
     }
 
     /// `kernel.perf_event_paranoid`, which a kernel without perf events lacks.
-    pub fn paranoia(&self) -> Option<i32> {
+    pub fn paranoid_level(&self) -> Option<i32> {
         line(&self.root.join("proc/sys/kernel/perf_event_paranoid"))?.parse().ok()
     }
 
@@ -118,7 +118,7 @@ impl Pmu {
 
     /// The names of the events that it lists.
     pub fn events(&self) -> Vec<String> {
-        // The files with a dot, such as `energy-pkg.scale`, describe another.
+        // A file with a dot in its name, such as `energy-pkg.scale`, only describes another event.
         entries(&self.folder.join("events")).into_iter().filter(|e| !e.contains('.')).collect()
     }
 
@@ -127,7 +127,7 @@ impl Pmu {
         let (mut attr, events) = (Attr::new(self.kind, 0), self.folder.join("events"));
         for term in terms.split(',').map(str::trim) {
             let listed = entry(&events, term).and_then(|name| line(&events.join(name)));
-            // A listed event leaves the terms that end in `?` to the user.
+            // In a listed event, a term that ends in `?` is one that the user has to supply.
             for term in listed.as_deref().unwrap_or(term).split(',').filter(|t| !t.ends_with('?')) {
                 self.set(&mut attr, term.trim())?;
             }
@@ -152,12 +152,13 @@ impl Pmu {
             format!("{} has no event or term \"{key}\" (its terms: {terms})", self.name)
         })?;
         let value = number(value.trim()).ok_or_else(|| format!("{term} needs a number"))?;
-        deposit(attr, &format, value).ok_or_else(|| format!("{term} does not fit in {format}"))
+        set_bits(attr, &format, value).ok_or_else(|| format!("{term} does not fit in {format}"))
     }
 }
 
-/// Spreads a value over the bits that a format such as `config:0-7,32-35` names.
-fn deposit(attr: &mut Attr, format: &str, mut value: u64) -> Option<()> {
+/// Stores a value in the bits that a format such as `config:0-7,32-35` names. Returns `None` if it
+/// does not fit.
+fn set_bits(attr: &mut Attr, format: &str, mut value: u64) -> Option<()> {
     let (field, ranges) = format.split_once(':')?;
     let field = match field {
         "config" => &mut attr.config,
@@ -198,7 +199,7 @@ fn entries(folder: &Path) -> Vec<String> {
     names
 }
 
-/// The exact name of what a folder holds under this name in any case.
+/// Finds a folder's entry by name in any letter case, and returns its exact name.
 fn entry(folder: &Path, name: &str) -> Option<String> {
     entries(folder).into_iter().find(|entry| entry.eq_ignore_ascii_case(name))
 }

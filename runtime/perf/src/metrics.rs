@@ -10,10 +10,9 @@ use crate::{Cause, Event, Machine, Refusal};
 pub enum Source {
     /// The runtime itself.
     Plain(Plain),
-    /// The thread's resource usage, which has the context switches that perf shows only to the
-    /// privileged.
+    /// Context switches from `getrusage`. Counting them as a perf event needs privileges.
     Switches,
-    /// A perf event that has been [settled](Event::settle).
+    /// A perf event that came from [`into_openable`](Event::into_openable).
     Perf(Event),
 }
 
@@ -25,11 +24,11 @@ impl Source {
         }
         let event = Event::named(name, machine)?;
         let is_switches = event.name == Self::Switches.name();
-        match event.settle(machine, |attr| attr) {
+        match event.into_openable(machine, |attr| attr) {
             Err(Refusal { cause: Cause::NoPermission | Cause::Filtered, .. }) if is_switches => {
                 Ok(Self::Switches)
             }
-            settled => settled.map(Self::Perf),
+            opened => opened.map(Self::Perf),
         }
     }
 

@@ -93,10 +93,11 @@ impl Library {
         LIBRARY.get_or_init(load).as_ref()
     }
 
-    /// The event of this name, or what is wrong with its masks, or `None` if there is no such one.
+    /// Looks an event up by name. Returns `None` if there is no such event, and an error if its
+    /// unit masks are wrong.
     pub(super) fn encode(&self, name: &str) -> Option<Result<Attr, String>> {
         let name = CString::new(name).ok().filter(|_| !name.contains(','))?;
-        // The library's own idea of the structure may be longer than ours.
+        // The library's `perf_event_attr` may be longer than ours, so leave room after it.
         let mut attrs = [Attr { size: size_of::<Attr>() as u32, ..Attr::default() }; 2];
         let (attr, full_name) = (attrs.as_mut_ptr(), ptr::null_mut());
         let mut encoding = Encoding { attr, full_name, size: 0, outputs: [0; 4] };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The reason, and a sentence or two with the remedy. It does not name the event.
+/// Why an event cannot be counted, with the remedy. The text does not name the event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     /// Its kind.
@@ -63,7 +63,7 @@ impl Refusal {
         use super::Family;
 
         let errno = error.raw_os_error().unwrap_or(0);
-        let (cause, text) = match (errno, machine.paranoia()) {
+        let (cause, text) = match (errno, machine.paranoid_level()) {
             (libc::ENOSYS, None) => (Cause::Unsupported, "this kernel has no perf events".into()),
             _ if super::sys::is_filtered() => return Self::filtered(),
             (libc::EACCES | libc::EPERM, Some(level @ 2..)) => {

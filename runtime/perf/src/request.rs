@@ -2,7 +2,8 @@
 
 use tau_model::setting;
 
-/// A record of the kernel's holds less than 64 KiB, and the kernel's frames need room too.
+/// The allowed sizes of the stack copy. A perf record holds less than 64 KiB, and the kernel's
+/// frames need room too.
 const STACK_KIB: std::ops::RangeInclusive<u64> = 1..=62;
 
 const EVENTS: &str = "CPU_TIME";

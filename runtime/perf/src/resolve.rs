@@ -1,10 +1,11 @@
 //! Turns the name of an event, in any of its spellings, into what the kernel needs to open it.
 
-use super::machine::{number, raw_code};
-use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, kind};
 use tau_model::metrics::names::{Generic, PRESETS, without_category, without_prefix};
 
-/// A name of another kind gives `None`.
+use super::machine::{number, raw_code};
+use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, kind};
+
+/// The result of reading a name as one kind of event. It is `None` if the name is of another kind.
 type Found = Option<Result<Event, Refusal>>;
 
 impl Event {
@@ -58,7 +59,8 @@ fn generic(name: &str, machine: &Machine) -> Found {
     Some(Ok(event))
 }
 
-/// A generic event on one kind of core, which the upper half of its number names.
+/// A generic event for one kind of core of a hybrid CPU. The upper 32 bits of `config` select the
+/// core's PMU.
 fn on_core(generic: Generic, core: &Pmu) -> Attr {
     Attr::new(generic.kind, generic.config | u64::from(core.kind) << 32)
 }
@@ -88,6 +90,7 @@ fn raw(code: u64) -> Event {
 fn breakpoint(text: &str) -> Result<Event, Refusal> {
     let malformed = || Refusal::unknown("a breakpoint is written mem:PLACE[/LENGTH][:w|rw|x]");
     let (place, access) = text.split_once(':').unwrap_or((text, "rw"));
+    // The numbers are the `HW_BREAKPOINT_` constants of `linux/hw_breakpoint.h`.
     let accesses = [("r", 1), ("w", 2), ("rw", 3), ("wr", 3), ("x", 4)];
     let access = accesses.into_iter().find(|known| known.0.eq_ignore_ascii_case(access));
     let (access, bp_type) = access.ok_or_else(malformed)?;
@@ -163,7 +166,7 @@ fn tracepoint(name: &str, machine: &Machine) -> Found {
     let event = |(name, id)| Event::new(name, Family::Tracepoint, Attr::new(kind::TRACEPOINT, id));
     match machine.tracepoint(name) {
         Ok(found) => found.map(event).map(Ok),
-        // Native names have the same shape, but are written in capitals.
+        // libpfm4's names look the same but are in capitals, so leave such a name to libpfm4.
         Err(_) if !name.contains(char::is_lowercase) => None,
         Err(refusal) => Some(Err(refusal)),
     }
@@ -211,7 +214,7 @@ fn unknown(name: &str) -> Refusal {
     })
 }
 
-/// The fewest insertions, deletions and changes that turn one word into the other, in any case.
+/// The edit distance between two words, ignoring letter case.
 fn edits(a: &[u8], b: &[u8]) -> usize {
     let mut row: Vec<usize> = (0..=b.len()).collect();
     for (i, x) in a.iter().enumerate() {

@@ -3,7 +3,7 @@
 
 use tau_system::elf::{Symbol, Symbols};
 
-/// The address and size of each symbol of this name, unless the executable has no table of all.
+/// The address and size of each symbol with this name, or `None` if the executable is stripped.
 pub(super) fn find(name: &str) -> Option<Vec<(u64, u64)>> {
     let symbols = Symbols::read("/proc/self/exe".as_ref()).filter(|it| !it.is_stripped)?;
     // SAFETY: it only returns a number.

@@ -13,7 +13,7 @@ const CLOSE_ON_EXEC: libc::c_ulong = 8;
 /// Opens an event for a thread (0 is the caller) on a CPU (-1 is any), as a member of `leader`'s
 /// group if given. The descriptor closes on `exec`. It does not allocate.
 ///
-/// Call it only for an event that has been [settled](super::Event::settle), as a seccomp filter
+/// Call it only for an event that came from [`into_openable`](super::Event::into_openable), as a seccomp filter
 /// may otherwise kill the process.
 pub fn open(attr: &Attr, thread: i32, cpu: i32, leader: Option<BorrowedFd>) -> io::Result<OwnedFd> {
     let mut attr = Attr { size: size_of::<Attr>() as u32, ..*attr };
@@ -29,10 +29,11 @@ pub fn open(attr: &Attr, thread: i32, cpu: i32, leader: Option<BorrowedFd>) -> i
     Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
 }
 
-/// The number of a request on an event: `_IO('$', n)`, or `_IOR('$', n, __u64 *)`.
-const fn request(n: u32, reads: bool) -> libc::Ioctl {
-    if reads { libc::_IOR::<*mut u64>(b'$' as u32, n) } else { libc::_IO(b'$' as u32, n) }
-}
+/// The `PERF_EVENT_IOC_` requests of `linux/perf_event.h`.
+const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
+const DISABLE: libc::Ioctl = libc::_IO(b'$' as u32, 1);
+const SET_OUTPUT: libc::Ioctl = libc::_IO(b'$' as u32, 5);
+const ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
 
 fn check(result: i32) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
@@ -41,30 +42,32 @@ fn check(result: i32) -> io::Result<()> {
 /// Switches an event on or off.
 pub fn set_enabled(event: BorrowedFd, on: bool) -> io::Result<()> {
     // SAFETY: these requests take no pointer.
-    check(unsafe { libc::ioctl(event.as_raw_fd(), request((!on).into(), false), 0) })
+    check(unsafe { libc::ioctl(event.as_raw_fd(), if on { ENABLE } else { DISABLE }, 0) })
 }
 
 /// Makes an event write to the ring of another.
 pub fn redirect(event: BorrowedFd, to: BorrowedFd) -> io::Result<()> {
     // SAFETY: this request takes a descriptor.
-    check(unsafe { libc::ioctl(event.as_raw_fd(), request(5, false), to.as_raw_fd()) })
+    check(unsafe { libc::ioctl(event.as_raw_fd(), SET_OUTPUT, to.as_raw_fd()) })
 }
 
 /// The kernel's id of an event, which its records carry. It fails for any other descriptor.
 pub fn id_of(number: RawFd) -> io::Result<u64> {
     let mut id = 0u64;
     // SAFETY: an event writes only its id there, and no other kind of file knows this request.
-    check(unsafe { libc::ioctl(number, request(7, true), &raw mut id) }).map(|()| id)
+    check(unsafe { libc::ioctl(number, ID, &raw mut id) }).map(|()| id)
 }
 
-/// The unit in which an event is mapped.
+/// The size of a memory page, which is the unit that an event's ring is mapped in.
 pub fn page_size() -> usize {
     // SAFETY: the call takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// Whether something answers in the kernel's place. The kernel checks the flags before all else,
-/// so it calls unknown ones invalid whatever the caller's privileges.
+/// Whether a seccomp filter intercepts `perf_event_open`.
+///
+/// This makes the call with invalid flags. The kernel checks the flags before any permission, so
+/// any error other than `EINVAL` must come from a filter.
 pub(super) fn is_filtered() -> bool {
     let (attr, flags) = (std::ptr::null::<Attr>(), libc::c_ulong::MAX);
     // SAFETY: the call fails, at the latest on the null pointer, and touches no memory.
@@ -72,7 +75,8 @@ pub(super) fn is_filtered() -> bool {
     io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL)
 }
 
-/// Whether a seccomp filter kills whoever makes the call. Where there is a filter, a child tries.
+/// Whether a seccomp filter kills a process that calls `perf_event_open`. If there is a filter at
+/// all, a child process makes the call to find out.
 pub(super) fn is_fatal() -> bool {
     static FATAL: Once<bool> = Once::new();
     let has_filter = |status: String| status.lines().any(|line| line == "Seccomp:\t2");

@@ -18,8 +18,8 @@ pub fn fenced() -> u64 {
     bare()
 }
 
-/// Like [`fenced`], but later instructions need not wait for the read, so a probe's bookkeeping
-/// hides behind it. On x86-64 this is `rdtscp`: call it only after [`trusted`] said yes.
+/// Like [`fenced`], but later instructions need not wait for the read, so a probe's other work
+/// overlaps with it. On x86-64 this is `rdtscp`, so call it only if [`trusted`] returns true.
 #[inline(always)]
 pub fn ordered() -> u64 {
     #[cfg(target_arch = "x86_64")]
@@ -42,8 +42,9 @@ pub fn ordered_is_cheaper() -> bool {
     false
 }
 
-/// Whether the counter runs at one rate and agrees between cores. The processor's own flag is no
-/// proof, so on x86-64 the kernel, which tests the counter at boot, must also offer it as a clock.
+/// Whether the counter runs at a constant rate and agrees between cores. The processor's own flag
+/// for this is not reliable. So on x86-64 the kernel, which tests the counter at boot, must also
+/// offer it as a clock source.
 pub fn trusted() -> bool {
     #[cfg(target_arch = "x86_64")]
     {
@@ -59,8 +60,8 @@ pub fn trusted() -> bool {
     cfg!(target_arch = "aarch64")
 }
 
-/// The counter, read whenever the processor likes: cheaper, but a stall can be charged to the
-/// code that follows it.
+/// The counter, read without a fence. This is cheaper, but the processor may read it early, so a
+/// stall can be charged to the code that follows.
 #[inline(always)]
 pub fn bare() -> u64 {
     #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! Reads the symbol table of an executable or library, which has names that the loader lacks.
+//! Reads the symbol table of an executable or library. It has names that `dladdr` cannot find.
 
 use std::ffi::CStr;
 use std::fs::File;
@@ -34,12 +34,12 @@ pub struct Symbol {
     pub address: u64,
     /// Its length in bytes.
     pub size: u64,
-    /// Its place among the names.
+    /// The offset of its name in the string table.
     name: u32,
 }
 
 impl Symbols {
-    /// Those of a little-endian 64-bit file.
+    /// Reads the symbols of a little-endian 64-bit ELF file.
     pub fn read(path: &Path) -> Option<Self> {
         let file = File::open(path).ok()?;
         let size = file.metadata().ok()?.len();
@@ -63,7 +63,8 @@ impl Symbols {
         Some(Self { entry: number(&header[24..32]), is_stripped: whole.is_none(), all, names })
     }
 
-    /// The one that begins at an address. Of several it is the table's last, and so no local one.
+    /// The symbol that begins at an address. If there are several, this is the last in the table,
+    /// because global symbols come after local ones.
     pub fn at(&self, address: u64) -> Option<&Symbol> {
         let up_to = &self.all[..self.all.partition_point(|symbol| symbol.address <= address)];
         up_to.last().filter(|symbol| symbol.address == address)
@@ -75,7 +76,8 @@ impl Symbols {
     }
 }
 
-/// An imported function has an address too, if an executable's stub stands for it everywhere.
+/// Keeps the functions and statics that have an address. That includes an imported function whose
+/// address is that of its stub in the executable.
 fn with_address(entry: &[u8; SYMBOL]) -> Option<Symbol> {
     let (address, size) = (number(&entry[8..16]), number(&entry[16..]));
     let is_wanted = matches!(entry[4] & 0xf, STATIC | FUNCTION) && address != 0;

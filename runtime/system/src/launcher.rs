@@ -36,8 +36,8 @@ pub fn rank(text: fn(&str) -> Option<String>) -> Option<(u32, u32)> {
     launchers.find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))))
 }
 
-/// The Slurm job and step that launched this process. A batch script is in no step, and the step of
-/// an interactive shell outlasts any number of runs.
+/// The Slurm job and step that launched this process. There is none for a batch script. The step of
+/// an interactive shell is ignored, because many runs may share it.
 pub fn slurm_step(text: fn(&str) -> Option<String>) -> Option<String> {
     let step = text("SLURM_STEP_ID").filter(|_| text("SLURM_PTY_PORT").is_none())?;
     let restart = text("SLURM_RESTART_COUNT").map(|count| format!("-{count}")).unwrap_or_default();
@@ -57,8 +57,9 @@ pub fn run_id(text: fn(&str) -> Option<String>, runs: &Path) -> String {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
         return format!("run-{}-{:08x}", std::process::id(), Fnv::of(now.as_nanos()) as u32);
     };
-    // A child belongs to the run of an ancestor that records into the same folder. Looking for it
-    // leaves the program's environment as it is.
+    // A child joins the run of an ancestor that records into the same folder. We search for that
+    // ancestor rather than pass the id in a variable, so that the program's environment stays
+    // unchanged.
     let id_of = |process: Identity| {
         format!(
             "run-{}-{:08x}",
@@ -99,7 +100,7 @@ fn hydra_control_port(this: Identity) -> Option<String> {
     })
 }
 
-/// Makes an id one harmless part of a path.
+/// Turns an id into a safe folder name. If that changes it, a hash keeps different ids apart.
 fn as_folder_name(id: &str) -> String {
     let fit = |c: char| if c.is_alphanumeric() || "-_.+@".contains(c) { c } else { '_' };
     let name: String = id.chars().take(60).map(fit).collect();

@@ -1,8 +1,8 @@
 //! A value that is made at its first use, also across a fork.
 //!
-//! With the standard library's `OnceLock`, a child that is forked while another thread makes the
-//! value waits for that thread for ever. Here the state names the maker's process, so such a child
-//! makes the value itself.
+//! With the standard library's `OnceLock`, a child that is forked while another thread is
+//! initialising the value waits for that thread for ever. Here the state holds the id of the
+//! initialising process, so such a child sees that and initialises the value itself.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -10,7 +10,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-/// The states that are no process's id.
+/// The state is one of these two, or else the id of the process that is initialising the value.
 const EMPTY: u32 = 0;
 const MADE: u32 = u32::MAX;
 
@@ -50,7 +50,7 @@ impl<T> Once<T> {
         while self.state.fetch_update(Acquire, Acquire, claim).is_err() {
             match self.get() {
                 Some(value) => return value,
-                // Unlike a sleep, this is no point of cancellation.
+                // Yield rather than sleep, because a sleep is a pthread cancellation point.
                 None => std::thread::yield_now(),
             }
         }
@@ -64,7 +64,7 @@ impl<T> Once<T> {
     }
 }
 
-/// Lets the other threads go on, also after a panic.
+/// Publishes the new state when dropped, so that waiting threads go on even after a panic.
 struct Claim<'a> {
     state: &'a AtomicU32,
     leaves: u32,

@@ -1,14 +1,16 @@
-//! Reads a large job's files on a second thread, while those before them are taken apart.
+//! Reads a large job's files on a second thread, while the caller parses the earlier ones.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// So many files are read one by one, so that a small or running job is seen as it is now.
+/// This many files are read on demand before the thread starts, so that a small running job is seen
+/// in its latest state.
 const SMALL_JOB: usize = 64;
 /// Files are handed over in batches, which end at this many files or bytes.
-const BATCH: (usize, usize) = (64, 512 << 10);
+const BATCH_FILES: usize = 64;
+const BATCH_BYTES: usize = 512 << 10;
 
 /// Appends a file's bytes.
 pub type Load = fn(&Path, &mut Vec<u8>) -> io::Result<()>;
@@ -20,7 +22,7 @@ pub struct Loaded {
     pub path: PathBuf,
     /// Its contents.
     pub bytes: Vec<u8>,
-    /// Why not all of it could be.
+    /// The error, if the file could not be read to its end.
     pub error: Option<io::Error>,
 }
 
@@ -46,7 +48,7 @@ fn refill(source: &Mutex<Source>, batch: &mut Batch, most: usize) {
     let Source { paths, load } = &mut *source.lock().unwrap_or_else(PoisonError::into_inner);
     let (mut files, mut bytes) = (0, 0);
     while files < most
-        && bytes < BATCH.1
+        && bytes < BATCH_BYTES
         && let Some(path) = paths.next()
     {
         batch.resize_with(batch.len().max(files + 1), Loaded::default);
@@ -74,7 +76,7 @@ impl ReadAhead {
         if self.taken == self.batch.len() {
             match &self.thread {
                 Some((full, used)) => {
-                    // The thread ends with the files, and then has no use for it.
+                    // This fails once the thread has read the last file and ended, which is fine.
                     let _ = used.send(std::mem::take(&mut self.batch));
                     self.batch = full.recv().unwrap_or_default();
                 }
@@ -95,7 +97,7 @@ impl ReadAhead {
         let read = move || {
             loop {
                 let mut batch = returned.try_recv().unwrap_or_default();
-                refill(&source, &mut batch, BATCH.0);
+                refill(&source, &mut batch, BATCH_FILES);
                 if batch.is_empty() || deliver.send(batch).is_err() {
                     break;
                 }

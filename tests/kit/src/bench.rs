@@ -1,11 +1,14 @@
-//! What the benchmarks share: the floors that figures are ratios of, and the form of a result.
+//! Helpers for the benchmarks.
+//!
+//! Costs are given as multiples of a *floor*: the time of two reads of the cycle counter, which no
+//! timer can beat. That makes figures from different machines comparable.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use tau_system::cycles;
 
-/// The middle one of some measurements.
+/// The median of some measurements.
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
@@ -42,7 +45,7 @@ pub fn peak_megabytes() -> f64 {
     kibibytes.expect("the status holds the peak") * 1024.0 / 1e6
 }
 
-/// Prints one figure beside the most that it should be.
+/// Prints one result, its upper limit, and whether it met that target.
 pub fn report(case: &str, measured: f64, unit: &str, target: f64) {
     let verdict = if measured <= target { "met" } else { "MISSED" };
     println!("{case:<58} {measured:>9.2} {unit:<16} target {target:<6} {verdict}");

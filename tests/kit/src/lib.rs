@@ -28,7 +28,7 @@ pub fn scratch() -> TempDir {
     TempDir::new().expect("a temporary folder")
 }
 
-/// Says aloud, past the test harness's capture, that a test cannot run here.
+/// Prints that the current test cannot run here. The test harness does not capture this output.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("test").to_owned();
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {reason}");
@@ -40,7 +40,8 @@ pub fn skip_outside_ci(reason: &str) {
     skip(reason);
 }
 
-/// A path in the reference data beside the checkout, or `None`, said aloud, where it is absent.
+/// A path in the reference data beside the checkout. If it is absent, this prints a skip message
+/// and returns `None`.
 pub fn shared(relative: &str) -> Option<PathBuf> {
     let path = workspace().join("../shared").join(relative);
     if !path.exists() {
@@ -49,8 +50,8 @@ pub fn shared(relative: &str) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
-/// An installed program, or `None`, said aloud, where it is absent. `.ci/run` puts the programs
-/// that it installs on `PATH`.
+/// The path of an installed program. If it is absent, this prints a skip message and returns
+/// `None`. `.ci/run` puts the programs that it installs on `PATH`.
 pub fn tool(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found = std::env::split_paths(&path).map(|dir| dir.join(name)).find(|p| p.is_file());
@@ -60,7 +61,8 @@ pub fn tool(name: &str) -> Option<PathBuf> {
     found
 }
 
-/// A Python that can import `module`, or `None`, said aloud.
+/// A command for a Python that can import `module`. If there is none, this prints a skip message
+/// and returns `None`.
 pub fn python_with(module: &str) -> Option<Command> {
     let python = tool("python3")?;
     let import = Command::new(&python).args(["-c", &format!("import {module}")]).output();
@@ -78,10 +80,10 @@ pub fn python_with(module: &str) -> Option<Command> {
 pub fn command(program: impl AsRef<Path>, folder: &Path) -> Command {
     const SETTINGS: [&str; 7] =
         ["TAU_", "PROFILEDIR", "TRACEDIR", "OMPI_COMM_", "PMI_", "PMIX_", "SLURM_"];
-    let stand_in = std::env::var_os("TAU_TEST_PROGRAMS").zip(program.as_ref().file_name());
-    let stand_in = stand_in.map(|(folder, name)| Path::new(&folder).join(name));
-    let stand_in = stand_in.filter(|path| path.exists());
-    let mut command = Command::new(stand_in.as_deref().unwrap_or(program.as_ref()));
+    let replacement = std::env::var_os("TAU_TEST_PROGRAMS").zip(program.as_ref().file_name());
+    let replacement = replacement.map(|(folder, name)| Path::new(&folder).join(name));
+    let replacement = replacement.filter(|path| path.exists());
+    let mut command = Command::new(replacement.as_deref().unwrap_or(program.as_ref()));
     command.current_dir(folder);
     for (name, _) in std::env::vars_os() {
         if SETTINGS.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {

@@ -10,7 +10,7 @@ use crate::{TempDir, command, scratch, stdout_of, tool, workspace};
 /// The seconds after which a job is ended.
 const TIME_LIMIT: &str = "240";
 
-/// What keeps Open MPI to this host, and lets it run more ranks than there are cores.
+/// Settings that keep Open MPI on this host, and let it run more ranks than there are cores.
 pub const OPEN_MPI_SETTINGS: [(&str, &str); 12] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
@@ -51,7 +51,8 @@ pub struct Mpi {
 }
 
 impl Mpi {
-    /// Debian's Open MPI, MPICH, and MPICH with the standard ABI. What is absent is said aloud.
+    /// Debian's Open MPI, MPICH, and MPICH with the standard ABI. A skip message is printed for
+    /// each one that is not installed.
     pub fn all() -> impl Iterator<Item = Self> {
         [Kind::OpenMpi, Kind::Mpich, Kind::StandardAbi].into_iter().filter_map(|kind| {
             let own = if kind == Kind::OpenMpi { "mpiexec.openmpi" } else { "mpicc_abi" };
@@ -61,7 +62,7 @@ impl Mpi {
         })
     }
 
-    /// One for each launcher.
+    /// One MPI for each different `mpiexec`.
     pub fn launchers() -> impl Iterator<Item = Self> {
         Self::all().filter(|mpi| mpi.kind != Kind::StandardAbi)
     }
@@ -96,7 +97,7 @@ impl Mpi {
             cargo.env("CARGO_TARGET_DIR", &target).env("MPICC", self.program("mpicc"));
             stdout_of(cargo.args(arguments));
         };
-        // rsmpi's build does not notice that it is given another MPI.
+        // rsmpi is not rebuilt when `MPICC` changes, so force that.
         cargo(&["clean", "--package", "mpi-sys"]);
         ["wrappers", ""].map(|features| {
             cargo(&["build", "--no-default-features", "--features", features]);
@@ -113,24 +114,25 @@ impl fmt::Display for Mpi {
     }
 }
 
-/// A folder to build and run in. Ranks spin as they wait, so a test has one of these at a time.
+/// A folder to build and run an MPI program in. Only one job runs at a time, because waiting ranks
+/// spin and would slow each other down.
 pub struct Job {
     mpi: Mpi,
     folder: TempDir,
-    turn: Option<MutexGuard<'static, ()>>,
+    lock: Option<MutexGuard<'static, ()>>,
 }
 
 impl Job {
     /// Waits until no other job of this test program is under way.
     pub fn new(mpi: &Mpi) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
-        Self { mpi: mpi.clone(), folder: scratch(), turn }
+        static ONE_JOB: Mutex<()> = Mutex::new(());
+        let lock = Some(ONE_JOB.lock().unwrap_or_else(PoisonError::into_inner));
+        Self { mpi: mpi.clone(), folder: scratch(), lock }
     }
 
     /// Lets the next job begin, and keeps the folder.
     pub fn finish(&mut self) {
-        self.turn = None;
+        self.lock = None;
     }
 
     /// Where it runs.

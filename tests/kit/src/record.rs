@@ -7,7 +7,7 @@ use tau_model::{Event, Profile, Run, Totals};
 
 use crate::{TempDir, command, scratch, stdout_of};
 
-/// What a program left behind.
+/// The output of a recorded program.
 pub struct Recording {
     /// The folder that it ran in.
     pub folder: TempDir,
@@ -17,8 +17,8 @@ pub struct Recording {
 
 /// Runs `program` with all groups selected and these further settings.
 ///
-/// The calling test is run again in a child process, which exits in here. So call this once, and
-/// before anything else that has effects.
+/// This runs the calling test again in a child process, where this function runs `program` and
+/// exits. So call it only once in a test, and before anything that has side effects.
 pub fn record(settings: &[(&str, &str)], program: impl FnOnce()) -> Recording {
     const IN_CHILD: &str = "RECORDING_THIS_TEST";
     if std::env::var_os(IN_CHILD).is_some() {

@@ -6,8 +6,9 @@ use std::path::Path;
 use tau_model::Unit;
 use tau_model::samples::file::*;
 
-/// Writes 100 ms of one thread in `outer`, and 200 ms of another in `inner` below it. They are
-/// functions of the kernel's, which need no binary to be named. The source `faults` has no samples.
+/// Writes a sample file in which one thread spends 100 ms in `outer`, and another spends 200 ms in
+/// `inner` called from `outer`. Both are kernel functions, because those can be named without a
+/// binary. A second source, `faults`, has no samples.
 pub fn write(folder: &Path, inner: &str) {
     let source =
         |name: &str, unit, rate| Record::Source { name: name.into(), unit, rate, in_kernel: true };

@@ -1,4 +1,4 @@
-//! A number in each cell of a grid.
+//! A field: a grid with a number in each cell.
 
 use std::ops::{Add, Mul, Range, Sub};
 

@@ -25,7 +25,7 @@ pub fn solve<T: Real, const D: usize>(
     let layout = Layout::new(extents);
     let [mut heat, mut next, mut flow, mut source] = [(); 4].map(|()| Field::<T, D>::new(layout));
     source.fill(hot_spot);
-    // The scheme is stable up to 1 / 2D.
+    // The explicit scheme is stable for rates up to 1 / (2 * D).
     let rate = T::from_f64(0.4 / D as f64);
 
     for step in 1..=schedule.steps {

@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 /// How long a client waits for an order before it cancels the request.
-const PATIENCE: Duration = Duration::from_millis(25);
+const REQUEST_TIMEOUT: Duration = Duration::from_millis(25);
 
 /// Serves simulated clients. It also takes `--profile GROUPS`.
 #[derive(Parser)]
@@ -58,7 +58,8 @@ async fn client(number: u64, pool: Arc<db::Pool>, until: Instant, fixed: bool) -
         if request % 100 == 0 {
             auth::login(fixed).await;
         }
-        served += u64::from(timeout(PATIENCE, routes::get_order(&pool, request)).await.is_ok());
+        served +=
+            u64::from(timeout(REQUEST_TIMEOUT, routes::get_order(&pool, request)).await.is_ok());
         sleep(Duration::from_millis(5)).await;
     }
     served

@@ -23,7 +23,7 @@ pub struct Scheduler<'a> {
 struct Event<'a> {
     algorithms: &'a [Algorithm],
     launcher: Context,
-    /// The end of each algorithm that has ended.
+    /// For each finished algorithm, the point that later ones can depend on.
     ends: Mutex<Vec<Option<Dependency>>>,
     finished: Sender<Dependency>,
 }
@@ -41,8 +41,8 @@ impl<'a> Scheduler<'a> {
         Ok(Self { jobs, device: Device::start(threads), track: Track::new("device") })
     }
 
-    /// Takes one event through `algorithms`, of which only the first has no inputs and only the
-    /// last is no input.
+    /// Runs `algorithms` for one event. The first must be the only one without inputs, and the last
+    /// the only one that no other depends on.
     pub fn process(&self, algorithms: &'a [Algorithm]) {
         tau::scope!("event");
         let (finished, end) = channel();
@@ -52,7 +52,8 @@ impl<'a> Scheduler<'a> {
         wait_for(&end);
     }
 
-    /// Has a worker run `step` under the event's timers, with an edge from each of `after`.
+    /// Runs `step` on a worker under the event's timers, and records a dependency on each of
+    /// `after`.
     fn submit(
         &self,
         event: &Arc<Event<'a>>,

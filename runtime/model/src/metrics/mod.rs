@@ -29,7 +29,7 @@ impl Plain {
     pub const ALL: [Self; 5] =
         [Self::Time, Self::CpuTime, Self::BlockedTime, Self::AllocatedBytes, Self::Allocations];
 
-    /// Its name, then the others that are taken for it, most of which are TAU's.
+    /// Its name, followed by its aliases. Most of the aliases come from TAU.
     pub fn names(self) -> &'static [&'static str] {
         match self {
             Self::Time => &[
@@ -64,27 +64,27 @@ impl Plain {
     }
 }
 
-/// The index of the name that `wanted` means. The same spelling is preferred to another name of
-/// the same event, and that to the event in user mode alone.
+/// The index of the metric name that `wanted` means. The same spelling is the best match, then an
+/// alias of the same event, and then that event in user mode (`:u`).
 pub fn position<'a>(names: impl IntoIterator<Item = &'a str>, wanted: &str) -> Option<usize> {
-    let (letters, meaning) = (letters_of(wanted), meaning_of(wanted));
+    let (letters, meaning) = (normalised(wanted), canonical_name(wanted));
     let distance = |name: &str| {
-        let in_user_mode = || name.strip_suffix(":u").is_some_and(|n| meaning_of(n) == meaning);
-        let tests = [letters_of(name) == letters, meaning_of(name) == meaning, in_user_mode()];
+        let in_user_mode = || name.strip_suffix(":u").is_some_and(|n| canonical_name(n) == meaning);
+        let tests = [normalised(name) == letters, canonical_name(name) == meaning, in_user_mode()];
         tests.iter().position(|&same| same)
     };
     let found = names.into_iter().enumerate().filter_map(|(i, name)| Some((distance(name)?, i)));
     found.min().map(|(_, index)| index)
 }
 
-fn letters_of(name: &str) -> String {
+fn normalised(name: &str) -> String {
     let name = name.trim().to_lowercase().replace('_', "-");
     name.strip_prefix("perf::").unwrap_or(&name).to_owned()
 }
 
 /// One spelling for all the names of an event.
-fn meaning_of(name: &str) -> String {
-    let letters = letters_of(name);
+fn canonical_name(name: &str) -> String {
+    let letters = normalised(name);
     let name = letters.replace('-', "_");
     let preset = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(&name));
     let generic = match preset {

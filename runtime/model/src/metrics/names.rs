@@ -7,7 +7,8 @@ pub const SOFTWARE: u32 = 1;
 /// `PERF_TYPE_HW_CACHE`: the kind of the generic cache events.
 pub const HW_CACHE: u32 = 3;
 
-/// By number: the suffix of the kernel's constant, then perf's names.
+/// For each hardware event, in the kernel's order: the suffix of its constant, then the names that
+/// `perf` has for it.
 const HARDWARE_NAMES: [&[&str]; 10] = [
     &["CPU_CYCLES", "cycles", "cpu-cycles"],
     &["INSTRUCTIONS", "instructions"],
@@ -21,7 +22,7 @@ const HARDWARE_NAMES: [&[&str]; 10] = [
     &["REF_CPU_CYCLES", "ref-cycles"],
 ];
 
-/// Like [`HARDWARE_NAMES`]. The two that are left out count nothing.
+/// The same for software events. The two empty entries are events that count nothing.
 const SOFTWARE_NAMES: [&[&str]; 12] = [
     &["CPU_CLOCK", "cpu-clock"],
     &["TASK_CLOCK", "task-clock"],
@@ -37,7 +38,8 @@ const SOFTWARE_NAMES: [&[&str]; 12] = [
     &["CGROUP_SWITCHES", "cgroup-switches"],
 ];
 
-/// The parts of a cache event's name by number, each with its spellings, the usual one first.
+/// The three parts of a cache event's name, in the kernel's order. Each entry lists its spellings,
+/// with the usual one first.
 const CACHES: [&[&str]; 7] = [
     &["L1-dcache", "l1-d", "l1d", "l1-data"],
     &["L1-icache", "l1-i", "l1i", "l1-instruction"],

@@ -48,13 +48,15 @@ impl Code {
 pub struct Word {
     /// The number of the next word outwards, or 0.
     pub outer: u32,
-    /// Its address, counted like every stack address from a round one below the stack pointer.
+    /// Its address. Like all stack addresses here, it is relative to the stack pointer rounded
+    /// down.
     pub address: u32,
-    /// The code that it points to; with module 0, the stack address that it points to.
+    /// The code that it points to. If the module is 0, it points to the stack instead, and the
+    /// offset is a stack address.
     pub value: Code,
 }
 
-/// What a thread's native frames are worked out from.
+/// The registers and stack words that a thread's native frames are unwound from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
     /// The instruction that it was at in user mode.
@@ -71,14 +73,15 @@ pub struct Context {
     pub kernel: u32,
 }
 
-/// What samples must agree in to share a record.
+/// Where a sample came from. Samples with the same origin share one record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// The thread's number among the file's, from 0.
     pub thread: u32,
     /// The source's number among the file's, from 0.
     pub source: u32,
-    /// The run file's block of the node that was running, or 0 on a thread without timers.
+    /// The call-tree node that was running, as the position of its block in the run file. It is 0
+    /// on a thread without timers.
     pub place: u32,
     /// Where the thread was.
     pub context: Context,
@@ -102,7 +105,7 @@ pub struct Start {
     pub boot: u64,
     /// The process that sampled itself, or 0 if processes were sampled from outside.
     pub pid: u32,
-    /// For those, the MPI rank.
+    /// The MPI rank of processes that were sampled from outside.
     pub node: u32,
     /// When sampling began, in nanoseconds since 1970.
     pub started: u64,
@@ -220,7 +223,8 @@ impl Record {
         let text = |i: usize| String::from_utf8_lossy(s[i]).into_owned();
         let half = |i: usize| n[i] as u32;
         let record = match kind {
-            // A file system may leave zeros where a crash kept it from writing.
+            // After a crash, a file system may leave zeros in place of data that it had not written
+            // yet.
             0 => return None,
             1 => Self::Start(Start {
                 version: n[0],
@@ -280,8 +284,8 @@ fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     Some(digits.fold(0, |number, &byte| number << 7 | u64::from(byte & 0x7f)))
 }
 
-/// What tells a binary from another build of it: a hash of its size and its first 4 KiB, which hold
-/// the layout of its segments and, from most linkers, its build id.
+/// Identifies one build of a binary by a hash of its size and its first 4 KiB. Those hold the
+/// layout of its segments and, with most linkers, its build id.
 pub fn fingerprint(path: &Path) -> Option<u64> {
     let size = path.metadata().ok().filter(|about| about.is_file())?.len();
     let mut start = Vec::with_capacity(4096);

@@ -67,16 +67,18 @@ impl Frame {
     pub fn is_system(&self) -> bool {
         const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
         const FILES: [&str; 4] = ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/"];
-        const NAMES: [&str; 5] = ["std::", "core::", "alloc::", "tau::", "tau_model::"];
+        const NAMES: [&str; 7] =
+            ["std::", "core::", "alloc::", "tau::", "tau_model::", "tau_perf::", "tau_system::"];
         let name = self.function.trim_start_matches('<');
-        // A trait of the standard library's may be implemented for its types by anyone.
+        // The name alone does not decide, because any crate may implement a standard trait for a
+        // standard type.
         let is_named_so = || NAMES.iter().any(|start| name.starts_with(start));
         MODULES.iter().any(|start| self.module.starts_with(start))
             || FILES.iter().any(|part| self.file.contains(part))
             || is_named_so() && (self.file.is_empty() || name.len() == self.function.len())
     }
 
-    /// Whether it is a piece of the standard library that has become part of its caller.
+    /// Whether it is a standard library function that was inlined into its caller.
     pub fn is_inlined_system(&self) -> bool {
         self.kind == FrameKind::Inlined && self.is_system()
     }

@@ -1,19 +1,20 @@
-//! Keeps text from being taken for the structure of a profile.
+//! Escapes names, so that they cannot be mistaken for the syntax of a text profile.
 //!
-//! The format has no escapes of its own. We write `\xNN` for the few characters that would end a
-//! line, split a call path or open a source place, and undo it in files that we wrote.
+//! TAU's format has no escapes. We write `\xNN` for the few characters that would end a line, split
+//! a call path or start a source location. The reader undoes that only in files that we wrote.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// The ASCII character that `text` starts with an escape of.
+/// If `text` starts with the escape of an ASCII character, returns that character.
 fn escaped_at(text: &str) -> Option<char> {
     let digits = text.strip_prefix("\\x")?.get(..2)?;
     let code = u8::from_str_radix(digits, 16).ok().filter(u8::is_ascii)?;
     (!digits.starts_with('+')).then_some(char::from(code))
 }
 
-/// Writes as `\xNN` the line breaks, and each ASCII character that `special` picks given the one before it.
+/// Replaces line breaks by `\xNN`, and also each ASCII character for which `special` returns true.
+/// `special` is given the previous byte and the character.
 pub fn escaped(text: &str, special: impl Fn(u8, u8) -> bool) -> Cow<'_, str> {
     let (mut out, mut copied, mut before) = (String::new(), 0, 0);
     for (at, byte) in text.bytes().enumerate() {
@@ -53,7 +54,7 @@ pub(super) fn group(name: &str) -> Cow<'_, str> {
     escaped(name, |before, byte| b"\"|".contains(&byte) || is_arrow_or_place(before, byte))
 }
 
-/// The text that one of the functions above was given.
+/// Undoes the escapes of the functions above.
 #[cfg(feature = "import")]
 pub fn unescape(text: &str) -> String {
     let (mut out, mut rest) = (String::new(), text);

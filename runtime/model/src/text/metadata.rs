@@ -25,8 +25,8 @@ pub(super) fn unit_name(unit: Unit) -> &'static str {
     }
 }
 
-/// The metadata of one location. Hatchet takes the first value for the metric's name, and
-/// [`run_id_of`](super::run_id_of) looks at the second.
+/// The metadata of one location. The order matters: Hatchet takes the first value as the metric's
+/// name, and [`run_id_of`](super::run_id_of) reads the second.
 pub(super) fn to_xml(run: &Run, location: usize, metric: usize) -> String {
     let counted = run.partial_share(metric).map(|share| share.to_string()).unwrap_or_default();
     let metric = &run.metrics[metric];

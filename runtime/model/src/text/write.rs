@@ -95,8 +95,9 @@ fn whole(totals: &Totals, metric: usize) -> Measure {
 
 /// Makes the root's values multiples of `unit`, since Hatchet reads that one row as integers.
 ///
-/// The exclusive values must still sum to the root's inclusive value, so the other rows must sum
-/// to a multiple too: the largest of them, where it matters least, gives up the fraction.
+/// The exclusive values must still add up to the root's inclusive value, so the other rows must add
+/// up to a multiple of `unit` too. The remainder is taken from the largest row, where it matters
+/// least.
 fn make_root_whole(rows: &mut [Measure], unit: f64) {
     let Some((root, others)) = rows.split_first_mut() else { return };
     let mut below: f64 = others.iter().map(|row| row.exclusive).sum();
@@ -138,7 +139,8 @@ impl fmt::Display for TimerName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Region { name, file, line, throttled, .. } = self.0;
         f.write_str(&escape::timer(name))?;
-        // Hatchet fails on a place that follows another brace, as in `apply<main::{{closure}}>`.
+        // Hatchet cannot read a source location after a name with a brace, such as
+        // `apply<main::{{closure}}>`.
         if !file.is_empty() && !name.contains('{') {
             write!(f, " [{{{}}} {{{line},0}}]", escape::file(file))?;
         }
@@ -153,7 +155,7 @@ impl fmt::Display for GroupName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.0.map_or(groups::DEFAULT, String::as_str);
         match groups::built_in(name) {
-            // TAU's tools know MPI calls by this very word.
+            // TAU's tools recognise MPI calls by the exact group name `MPI`, without a prefix.
             Some(built_in) if name != "MPI" => write!(f, "TAU_{built_in}"),
             _ => f.write_str(&escape::group(name)),
         }

@@ -1,39 +1,43 @@
-//! Samples the process that it runs in, with a tap on each thread.
+//! Samples the process that it runs in, with a sampler on each thread.
 
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use super::collector::{Collector, Thread};
-use super::log::Log;
-use super::source::Source;
-use super::tap::{self, Tap, Target};
-use super::task::Task;
-use super::{Timers, sys};
-use crate::Request;
 use tau_model::samples::file::Start;
 use tau_system::host::Identity;
+
+use super::collector::{Collector, Thread};
+use super::sampler::{self, Sampler, Target};
+use super::source::Source;
+use super::task::Task;
+use super::writer::Writer;
+use super::{Timers, sys};
+use crate::Request;
 
 pub use super::sys::thread_id;
 
 /// The threads that [`collect`] occupies, with the caller's.
 pub const THREADS: usize = 2;
 
-/// A thread that ends sooner than this would have no sample anyway, so while threads begin in quick
-/// succession they are looked for only this often.
+/// The shortest time between two searches for new threads. A thread that lives for less than this
+/// would get no sample anyway.
 const SEARCH_PAUSE: Duration = Duration::from_millis(1);
-/// Nothing tells of the threads that one without a tap starts.
-const SEARCH_ANYWAY: Duration = Duration::from_secs(1);
-/// However much memory may be locked, no more threads than this are sampled at a time.
-const MOST_TAPS: usize = 1024;
-/// The threads beyond one for each CPU cannot all be busy, and get this much smaller rings.
-const CROWDED: usize = 4;
+/// How often to search for new threads even if none was reported. The kernel does not report a
+/// thread that was started by a thread without a sampler.
+const SEARCH_PERIOD: Duration = Duration::from_secs(1);
+/// The most threads that are sampled at once, whatever the limit on locked memory.
+const MAX_SAMPLERS: usize = 1024;
+/// When there are more threads than CPUs, they cannot all be busy. So the rings of the extra
+/// threads are smaller by this factor.
+const EXTRA_RING_DIVISOR: usize = 4;
 
 /// The runtime, as the collector sees it.
 pub trait Runtime: Timers + Sync {
-    /// Lends a thread the head of its ring, which moves with each sample, or takes it back. Only
-    /// that thread may read it: the ring goes away when the thread has ended.
+    /// Gives a thread a reference to the head of its ring, which advances with each sample. `None`
+    /// takes the reference back. Only that thread may read it, because the ring is unmapped when
+    /// the thread has ended.
     fn lend(&self, tid: u32, head: Option<&'static AtomicU64>);
 
     /// Forgets the threads that have ended.
@@ -54,8 +58,9 @@ pub trait Runtime: Timers + Sync {
 
 /// Samples until the runtime ends. It blocks the calling thread, which must not be the program's.
 ///
-/// The work is done on a further thread, which has its own descriptors. If the program's threads
-/// all end, the C library exits on the last one, and that must be one that has the program's.
+/// The work is done on a second thread, which has a file descriptor table of its own. The calling
+/// thread only waits for it. If all of the program's threads end, the C library runs `exit` on the
+/// last thread left, and that thread must be able to flush the program's files.
 pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
     let waiting = thread_id();
     let work = || {
@@ -66,13 +71,13 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
         if sources.is_empty() {
             return;
         }
-        match Log::create(folder, Start { pid: std::process::id(), ..Start::default() }) {
-            Ok((log, _)) => Inside {
-                ring_sizes: tap::ring_sizes(&sources, request.stack),
-                collector: Collector::new(sources, log, request.stack, runtime),
+        match Writer::create(folder, Start { pid: std::process::id(), ..Start::default() }) {
+            Ok((writer, _)) => Inside {
+                ring_sizes: sampler::ring_sizes(&sources, request.stack),
+                collector: Collector::new(sources, writer, request.stack, runtime),
                 runtime,
                 own: [waiting, thread_id()],
-                taps: ManuallyDrop::default(),
+                samplers: ManuallyDrop::default(),
                 cpus: std::thread::available_parallelism().map_or(1, usize::from),
                 warned: 0,
             }
@@ -87,9 +92,10 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
     }
 }
 
-/// Makes the collector ask at once whether it is time to end, if the calling thread is sampled.
+/// Wakes the collector, so that it checks at once whether to stop. This works only if the calling
+/// thread is being sampled.
 pub fn wake() {
-    sys::restate_name();
+    sys::rewrite_thread_name();
 }
 
 struct Inside<'a> {
@@ -97,11 +103,11 @@ struct Inside<'a> {
     runtime: &'a dyn Runtime,
     /// The threads that are ours.
     own: [u32; THREADS],
-    /// They outlive the collector, even in a panic: running threads go on reading the heads.
-    taps: ManuallyDrop<Vec<Tap>>,
+    /// These are never dropped, even in a panic, because running threads still read the ring heads.
+    samplers: ManuallyDrop<Vec<Sampler>>,
     ring_sizes: (usize, usize),
     cpus: usize,
-    /// How many of the collector's notes the runtime has been told.
+    /// How many of the collector's notes have been passed to the runtime.
     warned: usize,
 }
 
@@ -111,36 +117,37 @@ impl Inside<'_> {
         self.search();
         self.read_maps();
         self.runtime.began();
-        let (mut searched, mut lacks_code) = (Instant::now(), false);
+        let (mut searched, mut maps_are_stale) = (Instant::now(), false);
         while !self.runtime.is_ending() {
-            let hung_up = self.collector.wait(self.taps.iter().flat_map(Tap::files));
-            self.collector.look_if_due();
-            let has_samples = |tap: &Tap| {
-                tap.samples.head().load(std::sync::atomic::Ordering::Relaxed) != tap.samples.tail()
+            let hung_up = self.collector.wait(self.samplers.iter().flat_map(Sampler::files));
+            self.collector.poll_if_due();
+            let has_samples = |sampler: &Sampler| {
+                sampler.samples.head().load(std::sync::atomic::Ordering::Relaxed)
+                    != sampler.samples.tail()
             };
-            // A thread may have loaded a library before it had a tap.
-            if lacks_code && self.taps.iter().any(has_samples) {
+            // A thread may have loaded a library before it had a sampler.
+            if maps_are_stale && self.samplers.iter().any(has_samples) {
                 self.read_maps();
-                lacks_code = false;
+                maps_are_stale = false;
             }
-            let changes = self.collector.drain(&self.taps);
-            self.close_taps(&hung_up);
+            let changes = self.collector.drain(&self.samplers);
+            self.close_samplers(&hung_up);
             self.collector.flush_if_due();
-            let is_stale = self.taps.is_empty() || searched.elapsed() > SEARCH_ANYWAY;
-            if changes.any_began || changes.has_gap || is_stale {
+            let is_stale = self.samplers.is_empty() || searched.elapsed() > SEARCH_PERIOD;
+            if changes.any_began || changes.lost_sideband || is_stale {
                 std::thread::sleep(SEARCH_PAUSE.saturating_sub(searched.elapsed()));
-                lacks_code |= self.search() | changes.has_gap;
+                maps_are_stale |= self.search() | changes.lost_sideband;
                 searched = Instant::now();
             }
-            self.pass_notes_on();
+            self.forward_notes();
             if self.is_alone() {
                 break;
             }
         }
         let after = Self::cpu_time();
         self.collector
-            .finish(&self.taps, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
-        self.pass_notes_on();
+            .finish(&self.samplers, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
+        self.forward_notes();
     }
 
     /// The CPU time of all other threads.
@@ -149,25 +156,26 @@ impl Inside<'_> {
         [0, 1].map(|mode| all[mode].saturating_sub(own[mode]))
     }
 
-    fn pass_notes_on(&mut self) {
+    fn forward_notes(&mut self) {
         self.collector.notes[self.warned..].iter().for_each(|text| self.runtime.warn(text));
         self.warned = self.collector.notes.len();
     }
 
-    /// Whether the main thread has ended without ending the process, and all others too.
+    /// Whether all of the program's threads have ended while the process lives on. That happens
+    /// when the main thread calls `pthread_exit`.
     fn is_alone(&self) -> bool {
         let pid = std::process::id;
-        self.taps.is_empty()
+        self.samplers.is_empty()
             && self.collector.threads.keys().all(|&tid| tid == pid())
             && Identity::of(pid()).is_none()
     }
 
-    /// Closes the taps of the threads that have ended. Each has two entries in `hung_up`.
-    fn close_taps(&mut self, hung_up: &[bool]) {
+    /// Closes the samplers of the threads that have ended. Each has two entries in `hung_up`.
+    fn close_samplers(&mut self, hung_up: &[bool]) {
         let mut ended = hung_up.iter().step_by(2);
-        self.taps.retain(|tap| match (ended.next(), tap.target) {
+        self.samplers.retain(|sampler| match (ended.next(), sampler.target) {
             (Some(true), Target::Thread(tid)) => {
-                self.collector.close(tap);
+                self.collector.close(sampler);
                 self.runtime.lend(tid, None);
                 false
             }
@@ -175,10 +183,11 @@ impl Inside<'_> {
         });
     }
 
-    /// Gives each new thread a tap and forgets those that have ended. Says whether any was new.
+    /// Gives each new thread a sampler and forgets those that have ended. Says whether any was new.
     fn search(&mut self) -> bool {
         let (pid, mut any_is_new) = (std::process::id(), false);
-        // A new thread may start another before it has its tap, and nothing tells of that one.
+        // A new thread may start another one before it has a sampler, and the kernel does not
+        // report that. So search again, a few times, until nothing is new.
         for _ in 0..3 {
             let entries = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
             let mut listed: Vec<u32> =
@@ -189,10 +198,14 @@ impl Inside<'_> {
                     .note("no samples are taken: /proc does not list the threads".to_owned());
                 break;
             }
-            // Its last samples are in the ring for as long as a thread has a tap.
-            let has_tap = |tid| self.taps.iter().any(|tap| tap.target == Target::Thread(tid));
+            // Keep a thread while it has a sampler, because its last samples may still be in the
+            // ring.
+            let has_sampler =
+                |tid| self.samplers.iter().any(|sampler| sampler.target == Target::Thread(tid));
             let exists = |tid| {
-                listed.binary_search(&tid).is_ok() || has_tap(tid) || Task::of(pid, tid).exists()
+                listed.binary_search(&tid).is_ok()
+                    || has_sampler(tid)
+                    || Task::of(pid, tid).exists()
             };
             self.collector.threads.retain(|&tid, _| exists(tid));
             self.runtime.sweep(&exists);
@@ -202,39 +215,43 @@ impl Inside<'_> {
                 break;
             }
             any_is_new = true;
-            listed.into_iter().for_each(|tid| self.open_tap(pid, tid));
+            listed.into_iter().for_each(|tid| self.open_sampler(pid, tid));
         }
         any_is_new
     }
 
-    fn open_tap(&mut self, pid: u32, tid: u32) {
+    fn open_sampler(&mut self, pid: u32, tid: u32) {
         let name = Task::of(pid, tid).text("comm").trim_end_matches('\n').to_owned();
         self.collector.threads.insert(tid, Thread::new(pid, name));
-        if self.taps.len() >= MOST_TAPS {
-            return self
-                .collector
-                .note(format!("some threads are not sampled: more than {MOST_TAPS} ran at once"));
+        if self.samplers.len() >= MAX_SAMPLERS {
+            return self.collector.note(format!(
+                "some threads are not sampled: more than {MAX_SAMPLERS} ran at once"
+            ));
         }
         let (size, least) = self.ring_sizes;
-        let size = if self.taps.len() > self.cpus { least.max(size / CROWDED) } else { size };
-        match Tap::open(Target::Thread(tid), &self.collector.sources, size, least) {
-            Ok(tap) => {
+        let size = if self.samplers.len() > self.cpus {
+            least.max(size / EXTRA_RING_DIVISOR)
+        } else {
+            size
+        };
+        match Sampler::open(Target::Thread(tid), &self.collector.sources, size, least) {
+            Ok(sampler) => {
                 #[allow(unsafe_code)]
                 // SAFETY: the ring is unmapped only once its thread has ended, and the runtime lets
                 // no other thread read the head.
-                let head = unsafe { &*std::ptr::from_ref(tap.samples.head()) };
+                let head = unsafe { &*std::ptr::from_ref(sampler.samples.head()) };
                 self.runtime.lend(tid, Some(head));
-                tap.set_enabled(true);
-                self.taps.push(tap);
+                sampler.set_enabled(true);
+                self.samplers.push(sampler);
             }
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
             Err(error) => self
                 .collector
-                .note(format!("some threads are not sampled: {}", tap::explain(&error))),
+                .note(format!("some threads are not sampled: {}", sampler::explain(&error))),
         }
     }
 
-    /// Learns where the process has code now.
+    /// Reads the process's current executable mappings.
     fn read_maps(&mut self) {
         let maps = std::fs::read("/proc/thread-self/maps").unwrap_or_default();
         let executable = |line| {
@@ -248,7 +265,12 @@ impl Inside<'_> {
         };
         for (range, offset, path) in maps.split(|&byte| byte == b'\n').filter_map(executable) {
             let pid = std::process::id();
-            if !self.collector.spaces.get(&pid).is_some_and(|space| space.has(&range, offset)) {
+            if !self
+                .collector
+                .address_spaces
+                .get(&pid)
+                .is_some_and(|space| space.has(&range, offset))
+            {
                 self.collector.map(pid, range, offset, path);
             }
         }

@@ -1,34 +1,39 @@
 //! Takes samples, with no signal and without stopping or waking any thread.
 //!
-//! The kernel copies a thread's registers and the top of its stack into a ring. A thread of ours
-//! empties the rings, keeps the few words of each stack that unwinding needs, and appends them to
-//! the sample file. It also looks in `/proc` at the threads that are blocked.
+//! For each sample, the kernel copies a thread's registers and the top of its stack into a ring
+//! buffer. Our collector thread empties the rings, keeps only the stack words that unwinding needs,
+//! and appends them to the sample file. The kernel does not sample a blocked thread, so the
+//! collector also polls the threads in `/proc`.
 //!
-//! [`inside`] samples the process that it runs in, and knows its timers. [`Outside`] samples the
-//! processes that a thread starts.
+//! [`inside`] samples the process that it runs in, and attributes each sample to the running timer.
+//! [`Outside`] samples the child processes of a thread, as `tau run` needs.
 
+mod address_space;
 mod blocked;
 mod collector;
 pub mod inside;
-mod log;
 mod outside;
 mod record;
 mod ring;
+mod sampler;
 mod source;
-mod space;
 mod sys;
-mod tap;
 mod task;
+mod writer;
 
 pub use outside::Outside;
 
-/// The place of a thread that only waits for the collector, whose samples are not kept.
+/// What [`Timers::place`] returns for a thread that is only waiting for the collector. Its samples
+/// are dropped.
 pub const LEFT_OUT: u32 = u32::MAX;
 
-/// What the samples of a process are tied to its timers by.
+/// Tells the collector which timer was running when a sample was taken.
 pub trait Timers {
-    /// The place of the node that a thread was in when the sample at `position` of its ring was
-    /// taken, or with no position the one that it is in now. It is 0 outside all timers, and `None`
-    /// if that is no longer known. Positions are asked for in order.
+    /// The call-tree node that thread `tid` was in, given as the position of the node's block in
+    /// the run file.
+    ///
+    /// `position` is where the sample is in the thread's ring, and `None` asks for the current
+    /// node. Positions are asked for in increasing order. The result is 0 outside all timers, and
+    /// `None` if the node is no longer known.
     fn place(&self, tid: u32, position: Option<u64>) -> Option<u32>;
 }

@@ -6,16 +6,17 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
-use super::collector::Collector;
-use super::log::Log;
-use super::source::Source;
-use super::tap::{self, Tap, Target};
-use super::{Timers, sys};
-use crate::Request;
 use tau_model::samples::file::Start;
 use tau_system::host::kernel_text;
 
-/// Sampling from outside, which goes on until this is finished.
+use super::collector::Collector;
+use super::sampler::{self, Sampler, Target};
+use super::source::Source;
+use super::writer::Writer;
+use super::{Timers, sys};
+use crate::Request;
+
+/// Samples child processes until [`finish`](Self::finish) is called.
 pub struct Outside {
     /// Closing it tells the collector to end.
     signal: PipeWriter,
@@ -31,8 +32,9 @@ impl Timers for NoTimers {
 }
 
 impl Outside {
-    /// Samples what the calling thread starts from now on, into the folder of a run.
-    /// `notes` are kept with the samples. If nothing can be sampled, the sentences say why.
+    /// Starts to sample every process that the calling thread starts from now on. The samples and
+    /// `notes` go into `folder`, which is a run's. If nothing can be sampled, the error lists the
+    /// reasons.
     pub fn begin(
         request: Request,
         mut notes: Vec<String>,
@@ -47,17 +49,18 @@ impl Outside {
             if sources.is_empty() {
                 return (notes, None);
             }
-            let taps =
-                open_taps(parent, &sources, request.stack).map_err(|error| tap::explain(&error));
-            let log = |taps| match Log::create(&folder, Start { node, ..Start::default() }) {
-                Ok(created) => Ok((taps, created)),
-                Err(error) => Err(format!("{}: {error}", folder.display())),
-            };
-            match taps.and_then(log) {
-                Ok((taps, (log, path))) => {
-                    let mut collector = Collector::new(sources, log, request.stack, &NoTimers);
+            let samplers = open_samplers(parent, &sources, request.stack)
+                .map_err(|error| sampler::explain(&error));
+            let writer =
+                |samplers| match Writer::create(&folder, Start { node, ..Start::default() }) {
+                    Ok(created) => Ok((samplers, created)),
+                    Err(error) => Err(format!("{}: {error}", folder.display())),
+                };
+            match samplers.and_then(writer) {
+                Ok((samplers, (writer, path))) => {
+                    let mut collector = Collector::new(sources, writer, request.stack, &NoTimers);
                     notes.into_iter().for_each(|text| collector.note(text));
-                    collect(&mut collector, &taps, &ended, || _ = tell.send(()));
+                    collect(&mut collector, &samplers, &ended, || _ = tell.send(()));
                     (collector.notes, Some(path))
                 }
                 Err(why) => ([notes, vec![format!("no samples are taken: {why}")]].concat(), None),
@@ -68,7 +71,7 @@ impl Outside {
         if began.recv().is_ok() { Ok(outside) } else { Err(outside.finish(false)) }
     }
 
-    /// Ends the file, which is removed unless it is to be kept, and returns what went wrong.
+    /// Stops sampling and returns the warnings. The sample file is removed unless `keep` is set.
     pub fn finish(self, keep: bool) -> Vec<String> {
         drop(self.signal);
         let (notes, path) = self.collector.join().unwrap_or_default();
@@ -80,47 +83,56 @@ impl Outside {
     }
 }
 
-/// A tap on each CPU, with rings as large as may be locked for all of them.
-fn open_taps(parent: u32, sources: &[Source], stack: u32) -> io::Result<Vec<Tap>> {
+/// Opens a sampler on each CPU. The rings are made smaller until they all fit within the limit on
+/// locked memory.
+fn open_samplers(parent: u32, sources: &[Source], stack: u32) -> io::Result<Vec<Sampler>> {
     let online = kernel_text("/sys/devices/system/cpu/online");
     let cpus: Vec<u32> = tau_model::ranges::parse(&online).flatten().flatten().collect();
     if cpus.is_empty() {
         return Err(io::Error::other("/sys does not list the CPUs"));
     }
-    let (mut size, least) = tap::ring_sizes(sources, stack);
+    let (mut size, least) = sampler::ring_sizes(sources, stack);
     loop {
-        let open = |&cpu| Tap::open(Target::Offspring { parent, cpu }, sources, size, size);
+        let open = |&cpu| Sampler::open(Target::Descendants { parent, cpu }, sources, size, size);
         match cpus.iter().map(open).collect() {
             Err(_) if size > least => size /= 2,
-            taps => return taps,
+            samplers => return samplers,
         }
     }
 }
 
-fn collect(collector: &mut Collector, taps: &[Tap], ended: &PipeReader, began: impl FnOnce()) {
+fn collect(
+    collector: &mut Collector,
+    samplers: &[Sampler],
+    ended: &PipeReader,
+    began: impl FnOnce(),
+) {
     let before = sys::cpu_time(libc::RUSAGE_CHILDREN);
     collector.flush_if_due();
     began();
-    // A thread's last samples can follow the news of its end, so it is forgotten a round later.
-    let mut dying = Vec::new();
-    while !collector.wait([ended.as_fd()].into_iter().chain(taps.iter().flat_map(Tap::files)))[0] {
-        collector.look_if_due();
-        let changes = collector.drain(taps);
-        if changes.has_gap {
+    // A thread's last samples can arrive after the record of its exit, so the thread is forgotten
+    // one round later.
+    let mut ended_last_round = Vec::new();
+    while !collector
+        .wait([ended.as_fd()].into_iter().chain(samplers.iter().flat_map(Sampler::files)))[0]
+    {
+        collector.poll_if_due();
+        let changes = collector.drain(samplers);
+        if changes.lost_sideband {
             let text =
                 "processes began faster than they could be followed, so some frames are unknown";
             collector.note(text.to_owned());
         }
-        for tid in std::mem::replace(&mut dying, changes.ended) {
+        for tid in std::mem::replace(&mut ended_last_round, changes.ended) {
             let pid = collector.threads.remove(&tid).map(|thread| thread.pid);
             if let Some(pid) =
                 pid.filter(|&pid| collector.threads.values().all(|other| other.pid != pid))
             {
-                collector.spaces.remove(&pid);
+                collector.address_spaces.remove(&pid);
             }
         }
         collector.flush_if_due();
     }
     let after = sys::cpu_time(libc::RUSAGE_CHILDREN);
-    collector.finish(taps, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
+    collector.finish(samplers, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
 }

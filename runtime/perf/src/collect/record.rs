@@ -21,11 +21,12 @@ const FORK: u32 = 7;
 const SAMPLE: u32 = 9;
 const LOST_SAMPLES: u32 = 13;
 
-/// In a header's `misc`: the processor's mode, its value for user mode, and that of an `exec`.
+/// Bits of a header's `misc` field: the mask of the CPU mode, its value for user mode, and the flag
+/// that marks a name change as caused by `exec`.
 const MODE: u16 = 7;
 const USER: u16 = 2;
 const COMM_EXEC: u16 = 1 << 13;
-/// The entries of a call chain from here up are marks, not addresses.
+/// `PERF_CONTEXT_MAX`: call-chain entries from this value up are markers, not addresses.
 const CONTEXT_MAX: u64 = 4095u64.wrapping_neg();
 
 /// The registers to ask for, from `asm/perf_regs.h`. They arrive in the order of their bits: the
@@ -39,18 +40,19 @@ const REGISTERS: u64 = if cfg!(target_arch = "x86_64") {
     0
 };
 
-/// What all events share, so that their records can be told apart and put in order.
+/// Sets the options that all events share, so that their records can be told apart and sorted by
+/// time.
 fn common(attr: Attr) -> Attr {
     Attr { sample_type: IDENTIFIER | TID | TIME, clockid: libc::CLOCK_MONOTONIC, ..attr }
         .with(flag::SAMPLE_ID_ALL | flag::USE_CLOCKID)
 }
 
-/// An event that tells of new threads, names and code.
-pub fn for_news(attr: Attr) -> Attr {
+/// Sets up an event for side-band records, which report new threads, names and code mappings.
+pub fn for_sideband(attr: Attr) -> Attr {
     common(attr).with(flag::TASK | flag::COMM | flag::COMM_EXEC | flag::MMAP | flag::USER_ONLY)
 }
 
-/// An event that takes samples, each with `stack` bytes of its thread's stack.
+/// Sets up an event to take samples, each with `stack` bytes of the thread's stack.
 pub fn for_samples(attr: Attr, stack: u32) -> Attr {
     let mut attr = common(attr).with(flag::EXCLUDE_CALLCHAIN_USER);
     attr.sample_type |= IP;
@@ -65,7 +67,7 @@ pub fn for_samples(attr: Attr, stack: u32) -> Attr {
     attr
 }
 
-/// A thread's state in user mode. What is unknown is 0.
+/// A thread's registers in user mode. An unknown register is 0.
 #[derive(Clone, Copy, Default)]
 pub struct Registers {
     pub code: u64,
@@ -82,7 +84,7 @@ pub struct Sample {
 }
 
 /// What a record says.
-pub enum News {
+pub enum Payload {
     /// A sample of the event with this id, for [`Entry::sample`] to read.
     Sample(u64),
     Code {
@@ -107,7 +109,7 @@ pub enum News {
     Ended {
         tid: u32,
     },
-    /// Records that found no room in the ring.
+    /// The number of records that were lost because the ring was full.
     Lost(u64),
     /// Samples that the hardware dropped.
     Discarded(u64),
@@ -156,27 +158,27 @@ impl<'a> Entry<'a> {
         self.word(if self.kind == SAMPLE { 4 } else { self.words - 2 })
     }
 
-    pub fn news(&self) -> News {
+    pub fn payload(&self) -> Payload {
         let (first, second) = self.halves(1);
         match self.kind {
-            SAMPLE => News::Sample(self.word(1)),
+            SAMPLE => Payload::Sample(self.word(1)),
             MMAP => {
                 let [start, length, offset] = [2, 3, 4].map(|index| self.word(index));
-                News::Code { pid: first, start, length, offset, path: self.text(5) }
+                Payload::Code { pid: first, start, length, offset, path: self.text(5) }
             }
             COMM => {
                 let name = String::from_utf8_lossy(&self.text(2)).into_owned();
-                News::Name { pid: first, tid: second, name, is_exec: self.misc & COMM_EXEC != 0 }
+                Payload::Name { pid: first, tid: second, name, is_exec: self.misc & COMM_EXEC != 0 }
             }
             FORK => {
                 let (tid, parent_tid) = self.halves(2);
-                News::Began { pid: first, tid, parent_pid: second, parent_tid }
+                Payload::Began { pid: first, tid, parent_pid: second, parent_tid }
             }
-            EXIT => News::Ended { tid: self.halves(2).0 },
-            LOST => News::Lost(self.word(2)),
-            LOST_SAMPLES => News::Discarded(self.word(1)),
-            THROTTLE => News::Throttled,
-            _ => News::Other,
+            EXIT => Payload::Ended { tid: self.halves(2).0 },
+            LOST => Payload::Lost(self.word(2)),
+            LOST_SAMPLES => Payload::Discarded(self.word(1)),
+            THROTTLE => Payload::Throttled,
+            _ => Payload::Other,
         }
     }
 

@@ -55,7 +55,7 @@ impl Ring {
         self.control(HEAD)
     }
 
-    /// The position up to which records have been given back.
+    /// The position up to which records have been consumed.
     pub fn tail(&self) -> u64 {
         self.control(TAIL).load(Ordering::Relaxed)
     }

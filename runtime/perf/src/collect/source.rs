@@ -1,32 +1,38 @@
 //! Turns the list of sources into events that open here.
 
-use super::record;
-use crate::Request;
-use crate::{Attr, Event, Machine, flag, kind};
 use tau_model::Unit;
 use tau_model::samples::file::{Rate, Record};
 use tau_system::host::kernel_text;
 
+use super::record;
+use crate::Request;
+use crate::{Attr, Event, Machine, flag, kind};
+
 const SECOND: u64 = 1_000_000_000;
-/// Looking at every thread in `/proc` more often than this would keep a core busy.
-const MOST_LOOKS: u64 = 5000;
+/// The most polls per second. Polling every thread in `/proc` more often would keep a core busy.
+const MAX_POLL_RATE: u64 = 5000;
+/// The shortest period that the kernel's sampling timer supports.
+const MIN_PERIOD_NS: u64 = 10_000;
+/// The samples per second to expect from an event that is sampled once in so many occurrences.
+const GUESSED_RATE: u64 = 2000;
+
 /// `PERF_COUNT_SW_DUMMY`, which counts nothing.
 pub fn dummy() -> Attr {
     Attr::new(kind::SOFTWARE, 9)
 }
 
-/// Which of a thread's time, or what else, a source samples.
+/// What a source samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A perf event, as CPU time is too.
+    /// A perf event. CPU time is one of these.
     Event,
     /// The time that a thread is blocked.
     Blocked,
-    /// All its time.
+    /// Wall-clock time, whether the thread is running or blocked.
     Real,
 }
 
-const OWN: [(&str, Kind, &[&str]); 3] = [
+const TIME_SOURCES: [(&str, Kind, &[&str]); 3] = [
     ("CPU_TIME", Kind::Event, &["cputime"]),
     ("BLOCKTIME", Kind::Blocked, &["blocktime", "blockedtime"]),
     ("REALTIME", Kind::Real, &["realtime", "time", "walltime", "wallclock"]),
@@ -44,12 +50,13 @@ pub struct Source {
 }
 
 impl Source {
-    /// The sources that can be sampled. `note` is told of the others.
+    /// Returns the requested sources that can be sampled here. Calls `note` with the reason for
+    /// each one that cannot.
     pub fn all(request: &Request, note: &mut dyn FnMut(String)) -> Vec<Self> {
         let (machine, mut sources) = (Machine::this(), Vec::<Self>::new());
         let limit = kernel_text("/proc/sys/kernel/perf_event_max_sample_rate").trim().parse();
         let limit = limit.unwrap_or(u64::MAX).max(1);
-        for item in crate::split(&request.events, &machine, |name| own(name).is_some()) {
+        for item in crate::split(&request.events, &machine, |name| time_source(name).is_some()) {
             match Self::named(&item, request, limit, &machine) {
                 Ok(source) if sources.iter().any(|known| known.name == source.name) => {
                     note(format!("{item} is ignored: {} is sampled already", source.name));
@@ -66,18 +73,18 @@ impl Source {
             Some((name, rate)) => (name.trim(), parse_rate(rate)?),
             None => (item, Rate::Frequency(request.rate)),
         };
-        let own = own(name);
+        let own = time_source(name);
         let kind = own.map_or(Kind::Event, |own| own.1);
-        // Blocked time needs no samples from the kernel, but like all else its news of threads.
+        // Blocked time needs no samples from the kernel. But it does need the side-band records
+        // about threads, so perf events must work for it too.
         let event = Event::named(own.map_or(name, |_| "task-clock"), machine);
         let event = event.map_err(|refusal| refusal.text)?;
-        let limit = if kind == Kind::Event { limit } else { limit.min(MOST_LOOKS) };
+        let limit = if kind == Kind::Event { limit } else { limit.min(MAX_POLL_RATE) };
         let is_clock = event.unit == Unit::Nanoseconds;
         let rate = match rate {
             Rate::Frequency(frequency) => Rate::Frequency(frequency.min(limit)),
-            // The kernel's timer goes no lower than 10 µs.
             Rate::Period(period) if is_clock => {
-                Rate::Period(period.max(SECOND / limit).max(10_000))
+                Rate::Period(period.max(SECOND / limit).max(MIN_PERIOD_NS))
             }
             period => period,
         };
@@ -89,7 +96,7 @@ impl Source {
             };
             record::for_samples(attr, request.stack)
         };
-        let event = event.settle(machine, prepare).map_err(|refusal| refusal.text)?;
+        let event = event.into_openable(machine, prepare).map_err(|refusal| refusal.text)?;
         let attrs = event.attrs.iter().filter(|_| kind != Kind::Blocked).map(|&attr| prepare(attr));
         let name = own.map_or(event.name.as_str(), |own| own.0).to_owned();
         Ok(Self { name, kind, unit: event.unit, rate, attrs: attrs.collect() })
@@ -104,10 +111,10 @@ impl Source {
     }
 
     /// About how many samples the kernel takes of a busy thread in a second.
-    pub fn pace(&self) -> u64 {
+    pub fn samples_per_second(&self) -> u64 {
         match self.rate {
             _ if self.attrs.is_empty() => 0,
-            Rate::Period(_) if self.unit != Unit::Nanoseconds => 2000,
+            Rate::Period(_) if self.unit != Unit::Nanoseconds => GUESSED_RATE,
             _ => SECOND / self.period().max(1),
         }
     }
@@ -118,10 +125,10 @@ impl Source {
     }
 }
 
-/// The usual name and the kind of a source that is no perf event.
-fn own(name: &str) -> Option<(&'static str, Kind)> {
+/// The usual name and the kind of the time source that `name` means, if it means one.
+fn time_source(name: &str) -> Option<(&'static str, Kind)> {
     let name = name.trim().to_ascii_lowercase().replace(['_', '-'], "");
-    OWN.iter().find(|own| own.2.contains(&name.as_str())).map(|own| (own.0, own.1))
+    TIME_SOURCES.iter().find(|own| own.2.contains(&name.as_str())).map(|own| (own.0, own.1))
 }
 
 fn parse_rate(text: &str) -> Result<Rate, String> {

@@ -19,7 +19,8 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
         (time.tv_sec, time.tv_nsec) = (most.as_secs() as _, most.subsec_nanos() as _);
         libc::ppoll(entries.as_mut_ptr(), entries.len() as _, &raw const time, ptr::null())
     };
-    // A program that lowers `ulimit -n` below their number must not make the collector spin.
+    // `ppoll` fails if the program lowers `ulimit -n` below the number of files. Sleep instead, so
+    // that the collector does not spin.
     if result < 0 {
         std::thread::sleep(most.min(Duration::from_millis(10)));
     }
@@ -28,8 +29,9 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
 
 /// Does `work` on a new thread, and waits for it.
 ///
-/// A thread of the standard library's would use up one of the program's thread ids. It would also
-/// take a lock as it starts, and a child that is forked just then could never start a thread.
+/// This does not use `std::thread`, for two reasons. That would use up a `ThreadId` and so change
+/// the ids that the program sees. It also takes a lock as the thread starts, and a child that is
+/// forked at that moment could never start a thread.
 pub fn on_another_thread(name: &CStr, work: &(dyn Fn() + Sync)) -> io::Result<()> {
     const STACK: usize = 2 << 20;
     type Job<'a> = (&'a CStr, &'a (dyn Fn() + Sync));
@@ -85,21 +87,24 @@ pub fn file_size_limit() -> u64 {
     limit.rlim_cur
 }
 
-/// Gives a new thread, which owns no descriptor, an empty table of them for itself. The program can
-/// then neither see, close nor inherit what the thread opens.
+/// Gives the calling thread an empty file descriptor table of its own. The program can then neither
+/// see, close nor inherit what the thread opens. The thread must not own any descriptor yet.
 pub fn use_own_descriptors() {
     const CLOSE_RANGE_UNSHARE: u32 = 2;
     // SAFETY: the other threads keep their table, and this one never uses a descriptor of theirs.
     if unsafe { libc::syscall(libc::SYS_close_range, 0u32, u32::MAX, CLOSE_RANGE_UNSHARE) } == 0
         || unshare_and_close()
     {
-        // Whatever this thread may print must not go into one of its files.
+        // Fill descriptors 0 to 2, so that nothing this thread prints can go into a sample file.
         (0..3).for_each(|_| _ = File::open("/dev/null").map(File::into_raw_fd));
     }
 }
 
-/// The same before Linux 5.9, and says whether it worked. A copy that stayed open would keep the
-/// program's pipes from ending, so the table is copied only where it can be listed.
+/// The fallback for kernels before 5.9: copies the table and closes every descriptor in the copy.
+/// Returns whether that worked.
+///
+/// A descriptor left open in the copy would keep the program's pipes from reaching their end. So
+/// nothing is copied unless the descriptors can be listed.
 fn unshare_and_close() -> bool {
     let list = || std::fs::read_dir("/proc/thread-self/fd");
     // SAFETY: the call takes no pointer, and the other threads keep their table.
@@ -108,7 +113,7 @@ fn unshare_and_close() -> bool {
     }
     // SAFETY: the table is this thread's, which owns none of its descriptors.
     let close = |number: i32| _ = unsafe { libc::close(number) };
-    // This makes room for the listing in a full table.
+    // Listing the descriptors needs a free one, and the table may be full.
     close(0);
     let entries = list().into_iter().flatten().flatten();
     let open: Vec<i32> =
@@ -117,8 +122,9 @@ fn unshare_and_close() -> bool {
     true
 }
 
-/// Gives this thread the name that it has, which the kernel tells of in the thread's ring.
-pub fn restate_name() {
+/// Sets this thread's name to its current value. The kernel reports that in the thread's side-band
+/// ring, which wakes the collector.
+pub fn rewrite_thread_name() {
     let mut name = [0u8; 16];
     // SAFETY: the first call writes at most 16 bytes, the last a zero, and the second reads them.
     unsafe {

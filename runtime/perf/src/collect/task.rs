@@ -1,22 +1,23 @@
-//! What `/proc` tells of a thread. Looking there does not wake it.
+//! Reads a thread's state from `/proc`, which does not wake the thread.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::record::Registers;
 use tau_system::host::kernel_text;
+
+use super::record::Registers;
 
 /// A thread's folder in `/proc`.
 pub struct Task(String);
 
-/// What a thread was doing when it was looked at.
+/// What a thread was doing when it was polled.
 pub enum State {
     /// It was on a CPU, or waiting for one.
     Running,
     /// It was blocked, with this line in its `syscall` file.
     Blocked(String),
-    /// It has ended, or may not be looked at.
-    Hidden,
+    /// It has ended, or we have no permission to read its state.
+    Unreadable,
 }
 
 impl Task {
@@ -32,7 +33,7 @@ impl Task {
         std::path::Path::new(&self.0).exists()
     }
 
-    /// Whether it still has its memory, and the kernel does not let this process look at it.
+    /// Whether the thread is still alive, but we have no permission to read its state.
     pub fn is_forbidden(&self) -> bool {
         let read = std::fs::read(format!("{}/syscall", self.0));
         read.is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
@@ -42,12 +43,13 @@ impl Task {
     pub fn state(&self) -> State {
         match self.text("syscall") {
             line if line.starts_with("running") => State::Running,
-            line if registers(&line).stack == 0 => State::Hidden,
+            line if registers(&line).stack == 0 => State::Unreadable,
             line => State::Blocked(line),
         }
     }
 
-    /// The nanoseconds that it has run or waited for a CPU, where the kernel keeps them.
+    /// The nanoseconds that the thread has spent running or waiting for a CPU, if the kernel keeps
+    /// that figure.
     pub fn runnable_time(&self) -> Option<u64> {
         let text = self.text("schedstat");
         let mut times = text.split(' ').map(|time| time.parse::<u64>().ok());
@@ -65,14 +67,15 @@ impl Task {
         );
     }
 
-    /// Its functions in the kernel, innermost first. Only the administrator is told.
+    /// The thread's kernel stack, innermost function first. Only root may read it.
     pub fn kernel_functions(&self) -> Vec<String> {
         let name = |line: &str| Some(line.split_once("] ")?.1.split_once('+')?.0.to_owned());
         self.text("stack").lines().filter_map(name).collect()
     }
 }
 
-/// The line of a blocked thread ends with its stack pointer and its instruction pointer.
+/// Reads the stack pointer and the instruction pointer from the end of a blocked thread's `syscall`
+/// file.
 pub fn registers(line: &str) -> Registers {
     let number = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).unwrap_or(0);
     let mut last = line.split_whitespace().rev().map(number);

@@ -1,4 +1,4 @@
-//! Linux says it all in `/proc`.
+//! Host and process information on Linux, from `/proc`.
 
 use std::io::Write;
 

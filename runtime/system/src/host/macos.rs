@@ -1,4 +1,4 @@
-//! macOS answers through `sysctl` and `libproc`.
+//! Host and process information on macOS, from `sysctl` and `libproc`.
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;

@@ -1,4 +1,4 @@
-//! What tells one process on one host from every other, and whether it still runs.
+//! Identifies a process and its host, and finds out whether the process is still running.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,12 +15,13 @@ mod system;
 pub use system::kernel_setting;
 pub use system::name;
 
-/// The start of a file of the Linux kernel's, in one read, or nothing.
+/// The start of a file in `/proc` or `/sys`, or an empty string if it cannot be read. It takes one
+/// `read` call.
 pub fn kernel_text(path: &str) -> String {
     with_kernel_text(path, str::to_owned)
 }
 
-/// Lends what [`kernel_text`] gives, without allocating.
+/// Like [`kernel_text`], but passes the text to `take` without allocating.
 pub fn with_kernel_text<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
     let mut buffer = [0; 2048];
     let length = File::open(path).and_then(|mut file| file.read(&mut buffer)).unwrap_or(0);
@@ -47,7 +48,8 @@ pub struct Identity {
     pub pid: u32,
     /// Its parent's.
     pub parent: u32,
-    /// When it began, on a clock of the system's. With the id, this is never reused.
+    /// When it started, in the system's own unit. A process id can be reused, but the pair of id
+    /// and start time cannot.
     pub born: u64,
 }
 

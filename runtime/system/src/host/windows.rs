@@ -1,4 +1,4 @@
-//! Windows answers through a process's handle.
+//! Host and process information on Windows.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
@@ -44,7 +44,8 @@ pub fn name() -> String {
     String::from_utf16_lossy(&name[..if found == 0 { 0 } else { length as usize }])
 }
 
-/// Boots have no id. A process's birth is a date, which tells them apart as well.
+/// Windows has no boot id, so use the host's name. That is enough, because start times are dates
+/// here and so differ between boots.
 pub(super) fn boot() -> String {
     name()
 }

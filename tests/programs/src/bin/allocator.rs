@@ -39,7 +39,7 @@ fn boxes() {
     (0..1000).for_each(|i| drop(std::hint::black_box(Box::new(i))));
 }
 
-/// The first probe of the child is the one under the allocator's lock.
+/// Forks a child whose very first timer starts while the allocator's lock is held.
 #[cfg(unix)]
 fn fork() {
     // SAFETY: there is no other thread but the runtime's, and each pointer is to a local.

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use tau::tau_profile;
 
-/// Takes a time that goes with `steps`. It waits for a chain of divisions, since the speed of a
-/// lighter loop depends on where in the program its code lies.
+/// Takes a time proportional to `steps`. The loop is a chain of dependent divisions, because the
+/// speed of a lighter loop would depend on the alignment of its code.
 #[collapse_debuginfo(yes)]
 macro_rules! spin {
     ($steps:expr) => {{
@@ -41,7 +41,7 @@ fn ten(steps: u64) {
 #[tau_profile]
 #[inline(never)]
 fn fat(steps: u64) {
-    // Rounds of uneven length cannot fall in with the samples.
+    // The rounds differ in length, so that they cannot fall into step with the sampling period.
     for share in (50..150).map(|round| steps / 10_000 * round / 10) {
         seventy(share);
         twenty(share);
@@ -102,7 +102,7 @@ fn read_zeros(time: Duration) {
     }
 }
 
-/// How many steps take this long when the thread is not held up.
+/// How many steps take this long when the thread is not preempted.
 fn steps_in(time: Duration) -> u64 {
     let trial = |_| {
         let began = Instant::now();

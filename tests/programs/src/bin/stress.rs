@@ -1,5 +1,7 @@
-//! A program that is large in one way, which the first argument names and the second measures.
-//! It prints a result that recording must not change.
+//! A program that is large in one dimension, such as threads or timers.
+//!
+//! Usage: `stress DIMENSION SIZE`. It prints a result that must be the same with and without
+//! recording.
 
 use std::fs::File;
 use std::hint::black_box;
@@ -35,7 +37,7 @@ fn chain(left: u64) -> u64 {
     if left > 1 { black_box(chain(left - 1)) + 1 } else { work(left) }
 }
 
-/// All are alive, and inside a timer, at one moment.
+/// Runs `count` threads that are all inside a timer at the same moment.
 fn threads(count: u64) -> u64 {
     let all = Barrier::new(count as usize);
     let body = || {
@@ -55,14 +57,14 @@ fn mixed(count: u64) -> u64 {
     timers(count / 50) + calls(count) + threads(4)
 }
 
-/// Works while it holds every descriptor that it can get, and counts those too.
-fn hoard(count: u64) -> u64 {
+/// Works while it has opened as many files as it can. Their number is part of the result.
+fn holding_all_descriptors(count: u64) -> u64 {
     let open = || File::open(std::env::current_exe().unwrap()).ok();
     let files: Vec<_> = std::iter::from_fn(open).collect();
     mixed(count) + files.len() as u64
 }
 
-/// Says when it has begun, and goes on after a line of input.
+/// Prints a line when it has begun, and waits for a line of input before it goes on.
 fn paused(count: u64) -> u64 {
     let before = calls(count);
     println!("ready");
@@ -84,9 +86,9 @@ fn main() {
         "timers" => timers(size),
         "threads" => threads(size),
         "mixed" => mixed(size),
-        "hoard" => hoard(size),
+        "all-descriptors" => holding_all_descriptors(size),
         "paused" => paused(size),
-        other => panic!("there is no way `{other}`"),
+        other => panic!("there is no program `{other}`"),
     };
     println!("{result}");
 }

@@ -14,7 +14,8 @@ enum Step {
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    // Few distinct lengths keep most exits on the hot path; long ones overflow a sum of squares.
+    // Using few distinct durations keeps most exits on the fast path. The long one overflows a
+    // 64-bit sum of squares.
     let step = prop_oneof![
         10 => proptest::char::range('a', 'd').prop_map(Step::Start),
         11 => Just(Step::Stop),

@@ -6,7 +6,7 @@ use tau_testkit::{stdout_of, workspace};
 
 use crate::*;
 
-/// A copy of the fixture, in which `keep` decides on each line of source.
+/// A copy of the fixture, with the source lines that `keep` rejects left blank.
 fn fixture(name: &str, keep: fn(&str) -> bool) -> PathBuf {
     let from = workspace().join("tests/programs/fixtures/release");
     let to = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);

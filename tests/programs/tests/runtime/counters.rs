@@ -19,11 +19,12 @@ fn run(script: &str, metrics: &str) -> Ran {
     Ran { folder, output }
 }
 
-/// Like [`run`], for a program that must succeed, unless the first metric cannot be had here.
+/// Like [`run`], for a program that must succeed. Skips the test if the first metric cannot be
+/// counted here.
 fn counting(script: &str, metrics: &str) -> Option<Ran> {
     let machine = Machine::this();
     let event = Event::named(metrics.split(',').next().unwrap(), &machine).unwrap();
-    event.settle(&machine, |attr| attr).map_err(|why| tau_testkit::skip(&why.text)).ok()?;
+    event.into_openable(&machine, |attr| attr).map_err(|why| tau_testkit::skip(&why.text)).ok()?;
     let ran = run(script, metrics);
     assert!(ran.output.status.success(), "{}: {}", ran.output.status, ran.stderr());
     Some(ran)
@@ -162,7 +163,7 @@ fn threads_that_end_give_their_counters_back() {
 
 #[test]
 fn most_descriptors_are_left_to_the_program() {
-    let script = "ulimit -n 64; \"$0\" crowd";
+    let script = "ulimit -n 64; \"$0\" many-threads";
     let Some(ran) = counting(script, &format!("{WRITES},faults,minor-faults")) else { return };
     let alone: u32 = run(script, "").stdout().parse().unwrap();
     assert_eq!(ran.stdout(), (alone - 16).to_string());
@@ -205,10 +206,10 @@ fn counts_outlive_a_kill() {
     }
 }
 
-/// Runs `hopping` with the pretended PMU, which counts the 10,000 page faults of `leaf`.
-fn hopping(script: &str) -> Option<Ran> {
+/// Runs `migrating` with the fake PMU, which counts the 10,000 page faults of `leaf`.
+fn migrating(script: &str) -> Option<Ran> {
     counting("true", "faults")?;
-    let ran = run(&format!("export PRETEND_PMU=1; {script}"), "TIME,cycles,instructions");
+    let ran = run(&format!("export FAKE_PMU=1; {script}"), "TIME,cycles,instructions");
     if ran.output.status.code() == Some(77) {
         tau_testkit::skip("it needs CPUs 0 and 1");
         return None;
@@ -218,7 +219,7 @@ fn hopping(script: &str) -> Option<Ran> {
 
 #[test]
 fn a_counter_that_runs_part_of_the_time_is_scaled_and_marked() {
-    let Some(ran) = hopping("\"$0\" hopping") else { return };
+    let Some(ran) = migrating("\"$0\" migrating") else { return };
     let profile = ran.profile();
     let leaf = &rows(&profile)["counters::programs::leaf"].measures;
     for metric in [1, 2] {
@@ -246,7 +247,7 @@ fn the_two_kinds_of_core_of_a_hybrid_cpu_add_up() {
         std::fs::write(pmu.join("cpus"), cpus).unwrap();
     }
     let mount = format!("--bind {} /sys/bus/event_source/devices", devices.path().display());
-    let Some(ran) = after_mounting(&mount, "hopping").and_then(|s| hopping(&s)) else { return };
+    let Some(ran) = after_mounting(&mount, "migrating").and_then(|s| migrating(&s)) else { return };
     let leaf = &rows(&ran.profile())["counters::programs::leaf"].measures;
     let share = leaf.coverage(1).partial_share().unwrap_or(1.0);
     assert!(share > 0.9 && (9999.0..10_500.0).contains(&(leaf[1].exclusive * share)), "{leaf:?}");
@@ -254,9 +255,9 @@ fn the_two_kinds_of_core_of_a_hybrid_cpu_add_up() {
 
 #[test]
 fn a_real_pmu_counts_a_known_loop_alone_and_taking_turns() {
-    let crowd = "cycles,branches,branch-misses,cache-references,cache-misses,L1-dcache-loads,\
+    let many_events = "cycles,branches,branch-misses,cache-references,cache-misses,L1-dcache-loads,\
                  L1-dcache-load-misses,dTLB-load-misses,iTLB-load-misses,branches:u,cycles:u";
-    for others in ["", crowd] {
+    for others in ["", many_events] {
         let Some(ran) = counting("\"$0\" loops", &format!("instructions:u,{others}")) else {
             return;
         };
@@ -288,11 +289,11 @@ fn each_reason_for_a_missing_metric_has_its_own_message() {
         says("PAPI_TOT_CYC is not recorded: this machine has no hardware counters");
         expected.retain(|name| *name != "PAPI_TOT_CYC");
     }
-    if machine.paranoia() >= Some(2) {
+    if machine.paranoid_level() >= Some(2) {
         says("migrations is not recorded: no permission: kernel.perf_event_paranoid is");
         expected.retain(|name| *name != "cpu-migrations");
     }
-    if machine.paranoia() <= Some(2) {
+    if machine.paranoid_level() <= Some(2) {
         assert_eq!(names(&profile), expected);
         assert_nested(&profile, expected.len() - 2, 10.0);
     } else {

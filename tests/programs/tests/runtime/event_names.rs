@@ -1,4 +1,4 @@
-//! The names of events, against perf's own reading of them and against made-up machines.
+//! Checks the parsing of event names against `perf` itself, and on made-up machines.
 
 use std::path::Path;
 use std::process::Command;
@@ -44,13 +44,13 @@ fn names_mean_what_they_mean_to_perf() {
                   Data-TLB-read-access r1a8:u cs:k instructions:upp mem:4096 mem:0x1000/8:w \
                   mem:0x1000:x";
     // perf refuses the cache events that no CPU has.
-    let is_absurd = |name: &str| {
+    let is_impossible = |name: &str| {
         name.starts_with("L1-icache-store")
             || ["iTLB-", "branch-"].iter().any(|cache| {
                 name.strip_prefix(cache).is_some_and(|rest| rest.starts_with(['s', 'p']))
             })
     };
-    let names = Generic::all().map(Generic::name).filter(|name| !is_absurd(name));
+    let names = Generic::all().map(Generic::name).filter(|name| !is_impossible(name));
     let names: Vec<_> = names.chain(others.split(' ').map(String::from)).collect();
     let root = tau_testkit::scratch();
     for name in names {

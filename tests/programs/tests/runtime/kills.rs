@@ -68,7 +68,8 @@ fn a_killed_trace_folds_to_the_same_open_timers() {
     assert_eq!(partial(&folded), partial(&ran.profile()));
 }
 
-/// The writer fills and reuses its window, and a flight recorder all its slots, between the passes.
+/// Between the two passes the writer fills and reuses its buffer. With `TAU_TRACE_KEEP=last` it
+/// also overwrites the whole file.
 #[test]
 fn a_trace_that_is_being_written_reads_the_same_in_each_pass() {
     for keep in ["TAU_TRACE_LIMIT=1G", "TAU_TRACE_LIMIT=2M TAU_TRACE_KEEP=last"] {
@@ -164,7 +165,7 @@ fn a_kill_keeps_the_last_snapshot() {
 #[test]
 fn a_killed_trace_ends_at_the_last_snapshot_too() {
     let folder = tau_testkit::scratch();
-    let mut command = scenario(folder.path(), "dictated", "TAU_SNAPSHOT=1h TAU_TRACE=1");
+    let mut command = scenario(folder.path(), "from-stdin", "TAU_SNAPSHOT=1h TAU_TRACE=1");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut size_after = |steps: String| {
         writeln!(child.stdin.as_mut().unwrap(), "{steps}").unwrap();

@@ -1,4 +1,4 @@
-//! Runs the scenarios, and checks what they leave behind.
+//! Runs the programs in `src/bin`, and checks the files that they write.
 
 mod accounting;
 mod api;
@@ -40,7 +40,8 @@ fn seeded(cases: u32) -> Config {
     }
 }
 
-/// A scenario, with its arguments and settings given as lists of words.
+/// The command that runs a scenario. `arguments` and the `NAME=value` settings are separated by
+/// spaces.
 fn scenario(folder: &Path, arguments: &str, settings: &str) -> Command {
     program(SCENARIO, folder, arguments, settings)
 }

@@ -83,7 +83,8 @@ fn an_unwritable_folder_gives_one_warning() {
     );
 }
 
-/// A limit on the size of files fails as a full disk does, and would kill a careless writer too.
+/// A limit on the file size makes writes fail as a full disk does. It also raises `SIGXFSZ`, which
+/// must not kill the program.
 #[test]
 fn a_full_disk_gives_one_warning_and_keeps_what_fitted() {
     let folder = tau_testkit::scratch();
@@ -101,7 +102,7 @@ fn a_full_disk_gives_one_warning_and_keeps_what_fitted() {
 
 #[test]
 fn a_removed_folder_is_made_again() {
-    let ran = Ran::new("vandal", "TAU_PROFILE=1 PROFILEDIR=out");
+    let ran = Ran::new("removed-folder", "TAU_PROFILE=1 PROFILEDIR=out");
     assert_eq!(ran.stderr(), "");
     assert_eq!(rows(&read(&ran.folder.path().join("out")))["outer"].subrs, 2000);
 }

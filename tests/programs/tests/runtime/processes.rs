@@ -115,7 +115,7 @@ fn no_probe_is_a_point_of_cancellation() {
 #[test]
 fn the_runtimes_threads_end_with_the_last_of_a_forked_childs() {
     for settings in ["TAU_SNAPSHOT=60s", "TAU_SAMPLING=1", "TAU_SNAPSHOT=60s TAU_SAMPLING=1"] {
-        let ran = Ran::new("abandoned", settings);
+        let ran = Ran::new("main-ends-first", settings);
         assert_eq!(rows(&ran.profile())["late"].calls, 1, "{settings}");
         assert!(ran.folder.path().join("profile.0.1.1").exists(), "{settings}");
     }
@@ -133,7 +133,8 @@ fn a_warning_that_cannot_be_written_kills_no_program() {
     const WARNS: &str = "TAU_PROFILE=1 TAU_CLOCK=sundial";
     let folder = tau_testkit::scratch();
     let (_, closed_pipe) = std::io::pipe().unwrap();
-    let status = scenario(folder.path(), "like-c", WARNS).stderr(closed_pipe).status().unwrap();
+    let status =
+        scenario(folder.path(), "default-sigpipe", WARNS).stderr(closed_pipe).status().unwrap();
     assert!(status.success(), "{status}");
 
     std::fs::write(folder.path().join("log"), vec![0; 2 << 20]).unwrap();

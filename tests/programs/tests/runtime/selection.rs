@@ -5,7 +5,7 @@ use crate::*;
 const ALL: &str = "ASSIGN,DOMAINMAP,FIELD,IO,IO | Checkpoint,LAYOUT,MESSAGE,PETE,SPARSE,USER,USER1,\
                    USER4,UTILITY,VIZ,region";
 
-/// The timers of the scenario that ran, but for `main`, which runs under every selection.
+/// The names of the timers that ran, except for `main`, which runs under every selection.
 fn selected(flags: &str, settings: &str) -> String {
     let ran = Ran::new(&format!("groups {flags}"), settings);
     assert_eq!(ran.stderr(), "");

@@ -50,8 +50,8 @@ fn an_installation_of_tau_and_settings_that_are_off_get_no_hint() {
     assert_eq!(Ran::new("distinct 1", &format!("{EVERYTHING} {others}")).stderr(), "");
 }
 
-/// A name that is not known gets a hint only if it is near one that is. So each is tried with a
-/// letter missing too, which must lead back to it.
+/// An unknown name gets a hint only if it is close to a known one. So each setting is given with
+/// its first letter missing, and the hint must name the setting.
 #[test]
 fn every_setting_in_the_manual_is_known() {
     let manual =
@@ -60,8 +60,8 @@ fn every_setting_in_the_manual_is_known() {
     let names: Vec<_> = names.collect();
     assert!(names.len() > 10);
     for name in names {
-        let slip = format!("TAU_{}", &name[1..]);
-        let hint = format!("tau: {slip} is ignored: did you mean TAU_{name}?\n");
-        assert_eq!(Ran::new("nothing", &format!("{slip}=1")).stderr(), hint);
+        let misspelt = format!("TAU_{}", &name[1..]);
+        let hint = format!("tau: {misspelt} is ignored: did you mean TAU_{name}?\n");
+        assert_eq!(Ran::new("nothing", &format!("{misspelt}=1")).stderr(), hint);
     }
 }

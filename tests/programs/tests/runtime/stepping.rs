@@ -45,9 +45,10 @@ struct Program {
 
 impl Program {
     fn start(folder: &Path) -> Self {
-        // The script takes the place of the system's clock, which has run since the start.
+        // The scripted clock replaces the system clock, which has been running since the process
+        // started. So the first step jumps well ahead of it.
         let settings = "TAU_TRACE=1 TAU_SNAPSHOT=off TAU_CLOCK=system";
-        let mut command = scenario(folder, "dictated", settings);
+        let mut command = scenario(folder, "from-stdin", settings);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
         let mut program = Self { child, answers, paths: Default::default() };
@@ -57,12 +58,12 @@ impl Program {
         program
     }
 
-    fn dictate(&mut self, steps: &str) {
+    fn send(&mut self, steps: &str) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{steps}\n").as_bytes()).unwrap();
     }
 
     fn run(&mut self, steps: &str) {
-        self.dictate(steps);
+        self.send(steps);
         self.answers.read_line(&mut String::new()).unwrap();
     }
 
@@ -70,7 +71,8 @@ impl Program {
         self.paths.each_ref().map(|path| fs::read(path).unwrap())
     }
 
-    /// Leaves the run file's first chunk and the trace's window all but full.
+    /// Almost fills the run file's first chunk and the trace buffer, so that the next steps make
+    /// both grow.
     fn fill(&mut self) {
         let used = |run: &[u8]| u64::from_le_bytes(run.as_chunks().0[header::LENGTH]);
         for i in 0.. {
@@ -92,14 +94,16 @@ impl Program {
     }
 }
 
-/// Each state that the files go through until the timer `end` is defined.
+/// Single-steps the program until it defines the timer `end`, and returns each state that its files
+/// went through.
 fn states(program: &Program) -> Vec<[Vec<u8>; 2]> {
     let files = program.paths.each_ref().map(|path| fs::File::open(path).unwrap());
     let mut buffers = [vec![0; 3 * SLOT], vec![0; 3 * SLOT]];
     let mut states = vec![program.files()];
     loop {
         assert!(debugger::step(program.child.id() as i32));
-        // No reader looks past the header of a window that is being emptied.
+        // Readers ignore the contents of a trace buffer while it is being emptied, so only a change
+        // of its header counts.
         let [old_run, old_trace] = states.last().unwrap();
         let old_header = &old_trace[..segment::BYTES];
         if u32::from(old_header[segment::THREAD_AND_FLAGS * 8 + 4]) & segment::EMPTYING != 0 {
@@ -127,7 +131,7 @@ fn a_kill_at_any_instruction_leaves_files_that_agree() {
     program.fill();
     let before = read(folder.path());
     let attached = debugger::attach(program.child.id() as i32);
-    program.dictate(">a 5 >b 7 <b 3 >b 20000 >a 1 <a <b 2 <a >end");
+    program.send(">a 5 >b 7 <b 3 >b 20000 >a 1 <a <b 2 <a >end");
     let states = if attached { states(&program) } else { Vec::new() };
     program.child.kill().and_then(|()| program.child.wait()).unwrap();
     if !attached {

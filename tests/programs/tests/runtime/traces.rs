@@ -1,4 +1,5 @@
-//! The runtime adds up in place and `tau-trace` from events, so each checks the other.
+//! The runtime computes a profile as the program runs, and `tau-trace` computes one from the trace.
+//! They share no code, so each checks the other.
 
 use proptest::prelude::*;
 use tau_model::{EventKind, ProblemKind};
@@ -21,7 +22,7 @@ pub fn assert_trace_folds_to_profile(ran: &Ran) {
             side.rows.sort_by_key(|row| row.region);
             side.traffic.sort_by_key(|traffic| (traffic.peer, traffic.tag));
             side.values.sort_by_key(|value| value.0);
-            // The limit of a slow poll is in nanoseconds.
+            // The threshold for a slow poll is in nanoseconds, so it cannot be applied to ticks.
             side.futures.iter_mut().for_each(|future| future.slow_polls = 0);
         }
         assert_eq!((own.rows.len(), own.tree.len()), (folded.rows.len(), folded.tree.len()));

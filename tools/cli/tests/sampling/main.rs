@@ -22,7 +22,7 @@ impl Folder {
     fn new() -> Option<Self> {
         let machine = Machine::this();
         let event = Event::named("task-clock", &machine);
-        let opened = event.and_then(|event| event.settle(&machine, |attr| attr));
+        let opened = event.and_then(|event| event.into_openable(&machine, |attr| attr));
         opened.map_err(|refusal| skip(&refusal.text)).ok().map(|_| Self(scratch()))
     }
 

@@ -150,7 +150,7 @@ fn kernel_frames_follow_the_call_that_caused_them() {
 #[test]
 fn an_unprivileged_user_samples_user_mode_and_is_told_of_the_rest() {
     let Some(folder) = Folder::new() else { return };
-    if Machine::this().paranoia() != Some(2) {
+    if Machine::this().paranoid_level() != Some(2) {
         return skip("kernel.perf_event_paranoid is not 2");
     }
     fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o777)).unwrap();

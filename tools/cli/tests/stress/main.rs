@@ -135,7 +135,7 @@ fn a_deleted_folder_costs_only_the_trace() {
 
 #[test]
 fn a_program_that_holds_every_descriptor_loses_only_part_of_the_trace() {
-    let run = Stressed::by_script(r#"ulimit -n 64; "$0" hoard 50000"#);
+    let run = Stressed::by_script(r#"ulimit -n 64; "$0" all-descriptors 50000"#);
     assert_says(&run.warnings, "Too many open files (os error 24); the trace is not whole");
     assert_says(&run.warnings, "some threads were not traced");
     assert_says(&run.open_with_tools(), "were dropped");

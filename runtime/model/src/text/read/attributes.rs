@@ -1,7 +1,8 @@
 //! The keys and values in a file's metadata.
 //!
-//! TAU's XML is one flat list with few tags, and no reader may refuse a profile over it, so this
-//! is a forgiving scan rather than a parser. Nested attributes are listed beside the others.
+//! TAU's XML is one flat list with few tags, and bad metadata must never make a profile unreadable.
+//! So this is a forgiving scan rather than an XML parser. Nested attributes are listed with the
+//! others.
 
 use std::borrow::Cow;
 

@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use tau_system::read_ahead::{Loaded, ReadAhead};
+
 use super::parse::{Damage, Header, Parser, Visitor};
 use crate::text::{METRIC_FOLDER_PREFIX, location_of};
 use crate::{Error, LocationId, Metric, Problem, ProblemKind, Result, Unit};
-use tau_system::read_ahead::{Loaded, ReadAhead};
 
 /// The largest file that is read; each is held in memory while it is parsed.
 const LARGEST_FILE: u64 = 1 << 30;
@@ -195,7 +196,7 @@ impl TextFiles {
         &self.sets[metric].prefix
     }
 
-    /// Whether this is one file that was named outright.
+    /// Whether the user named one single file.
     pub fn is_single(&self) -> bool {
         self.is_single
     }
@@ -221,7 +222,8 @@ impl TextFiles {
         Queue(ReadAhead::new(paths, load))
     }
 
-    /// Shows `visitor` all that can be read of the next file in `queue`, which is one of `metric`.
+    /// Passes everything that can be read of the next file in `queue` to `visitor`. The file must
+    /// belong to `metric`.
     pub fn visit(
         &self,
         queue: &mut Queue,

@@ -8,12 +8,12 @@ use crate::{Region, groups, names};
 
 /// Remembers what was made of each name.
 ///
-/// The files of a run list mostly the same names in the same order, so the name that followed
-/// the last one before is tried first. That replaces nearly all hashing by one comparison.
+/// The files of a run mostly list the same names in the same order. So the name that came next in
+/// the previous file is tried first, which replaces nearly all hashing by one comparison.
 #[derive(Debug)]
 pub struct NameCache<T> {
     entries: Vec<Entry<T>>,
-    /// The names end to end, in the order in which they will be compared.
+    /// All the names in one buffer, in the order in which they will be compared.
     names: Vec<u8>,
     by_name: HashMap<Box<[u8]>, usize>,
     last: usize,
@@ -90,8 +90,8 @@ fn split_groups(groups: &str) -> impl Iterator<Item = &str> {
     groups.split('|').map(str::trim).filter(|group| !group.is_empty())
 }
 
-/// Whether a row repeats time that the timers' rows hold too: samples, and the calls of a timer
-/// split by call site or by argument.
+/// Whether a row's time is already included in other rows. That is so for samples, and for the
+/// calls of a timer split by call site or by argument.
 pub(super) fn repeats_time(groups: &str) -> bool {
     const GROUPS: [&str; 5] =
         ["TAU_SAMPLE", "TAU_UNWIND", "TAU_CALLSITE", "TAU_PARAM", "TAU_DERIVED"];

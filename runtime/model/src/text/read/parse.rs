@@ -1,4 +1,5 @@
-//! The syntax of one file. Nothing is copied, and nothing is allocated from a count in the file.
+//! Parses one text profile without copying it. A count in the file never decides the size of an
+//! allocation, so a damaged file cannot exhaust memory.
 
 use memchr::memchr;
 
@@ -143,7 +144,7 @@ impl<'a> Parser<'a> {
         Some(format!("the file is cut after {found} of {declared} timers, before `0 aggregates`"))
     }
 
-    /// Skips the lines on single calls that old files have after a row.
+    /// Skips the per-call lines that old files have after a row.
     #[inline]
     fn skip_unquoted(&mut self, lines: u64) {
         for _ in 0..lines {
@@ -179,7 +180,8 @@ impl<'a> Parser<'a> {
 
 impl Header<'_> {
     fn read_own_attributes(&mut self) {
-        /// Our own keys come before the process's, so the rest need not be looked at.
+        /// How many metadata entries to search for our own keys, which are written before all
+        /// others.
         const OWN_KEYS: usize = 12;
         for (key, value) in attributes::of(self.metadata).take(OWN_KEYS) {
             match &*key {

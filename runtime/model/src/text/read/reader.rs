@@ -77,7 +77,8 @@ enum Meaning {
 /// Where a region's or a path's row is in the profile being built.
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    /// The number of locations when it was last used; the slot is empty unless that is current.
+    /// The number of the location that last used this slot. For any other location, the slot counts
+    /// as empty.
     stamp: usize,
     index: usize,
     /// The metric whose file gives its counts, which every metric's file repeats.
@@ -150,8 +151,8 @@ impl Visitor for Builder {
         totals.measures[self.metric] +=
             Measure { inclusive: line.inclusive * scale, exclusive: line.exclusive * scale };
         if slot.counted_in == self.metric {
-            totals.calls = totals.calls.saturating_add(nearest(line.calls));
-            totals.subrs = totals.subrs.saturating_add(nearest(line.subrs));
+            totals.calls = totals.calls.saturating_add(round_count(line.calls));
+            totals.subrs = totals.subrs.saturating_add(round_count(line.subrs));
         }
         if let Some(spread) = line.spread().filter(|_| self.metric == 0) {
             totals.spread.merge(&spread.scaled(scale));
@@ -192,12 +193,12 @@ impl Builder {
     }
 }
 
-/// Rounds a count, which is fractional only in files of means.
-fn nearest(count: f64) -> u64 {
+/// Rounds a count. Counts are fractional only in files that hold means over threads.
+fn round_count(count: f64) -> u64 {
     (count + 0.499_999) as u64
 }
 
-/// The slot of `key`, which becomes `fresh` unless this location has used it.
+/// Returns the slot of `key`, after setting it to `fresh` if this location has not used it yet.
 fn claim(slots: &mut Vec<Slot>, key: usize, fresh: Slot) -> Slot {
     if slots.len() <= key {
         slots.resize(key + 1, Slot::default());
@@ -218,7 +219,8 @@ fn regions_of(run: &mut Run, line: &TimerLine, is_ours: bool) -> Vec<RegionId> {
     if name.contains(" => ") {
         return name.split(" => ").map(|frame| run.intern_region(region_of(frame, ""))).collect();
     }
-    // A path may have named the region first, and only its own row has its groups.
+    // A call path may have defined this region already, but only the region's own row lists its
+    // groups.
     let region = region_of(&name, &groups);
     let id = run.intern_region(region.clone());
     let known = run.region_mut(id);
@@ -244,13 +246,16 @@ fn put_root_first(run: &mut Run, rows: &mut Vec<Row>) {
         Some(root) => rows[..=root].rotate_right(1),
         None => {
             let region = run.intern_region(Region::named(ROOT_NAME));
-            rows.insert(0, Row { region, totals: around(rows, run.metrics.len()), partial: false });
+            rows.insert(
+                0,
+                Row { region, totals: enclosing_totals(rows, run.metrics.len()), partial: false },
+            );
         }
     }
 }
 
 /// The figures of a timer that does nothing but make the outermost calls in `rows`.
-fn around(rows: &[Row], metrics: usize) -> Totals {
+fn enclosing_totals(rows: &[Row], metrics: usize) -> Totals {
     let mut sum = Totals::default();
     rows.iter().for_each(|row| sum += &row.totals);
     let mut totals =

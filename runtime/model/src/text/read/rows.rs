@@ -32,8 +32,8 @@ impl TimerLine<'_> {
     }
 }
 
-/// The sum of squared distances from the mean. The file's sum of squares has 16 digits, so a
-/// difference in its last two is rounding, and no deviation.
+/// The sum of squared distances from the mean. The file gives the sum of squares to 16 digits, so a
+/// difference in the last two digits is treated as rounding and gives 0.
 fn squares_about(mean: f64, count: f64, sum_of_squares: f64) -> f64 {
     let squares = sum_of_squares - mean * mean * count;
     if squares <= sum_of_squares * 1e-14 { 0.0 } else { squares }
@@ -89,9 +89,9 @@ pub(super) fn numbers<const N: usize>(text: &[u8]) -> Option<[f64; N]> {
     words.next().is_none().then_some(values)
 }
 
-/// The timer's row that `text` starts with and the text after its line, if the row is spelled as
-/// nearly all are: no quote in the name, single spaces, plain decimals. It reads each byte once,
-/// and gives what [`timer_line`] would.
+/// A fast path for [`timer_line`], which reads each byte once. Returns the row that `text` starts
+/// with, and the text after that line. It handles only the usual spelling: no quote in the name,
+/// single spaces and plain decimals.
 #[inline(always)]
 pub(super) fn usual_timer_line(text: &[u8]) -> Option<(TimerLine<'_>, &[u8])> {
     let (name, text) = until_quote(text.strip_prefix(b"\"")?)?;
@@ -130,8 +130,9 @@ fn decimal(text: &[u8]) -> Option<(f64, &[u8])> {
     Some(((value * POWERS[decimals] + low) as f64 / POWERS[decimals] as f64, rest))
 }
 
-/// The value and length of the one to eight digits that `text` starts with, and the rest. All
-/// eight bytes are looked at together, since a loop would mispredict its end on every number.
+/// Reads the one to eight digits that `text` starts with, and returns their value, their number and
+/// the rest. All eight bytes are handled at once, because the end of a loop would be mispredicted
+/// for every number.
 #[inline(always)]
 fn digits(text: &[u8]) -> Option<(u64, usize, &[u8])> {
     const EACH: u64 = u64::MAX / 0xff;

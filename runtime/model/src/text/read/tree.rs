@@ -1,14 +1,15 @@
 //! Rebuilds the call tree from `a => b => c` rows, where they determine one.
 //!
-//! A row of `k` regions tells a caller by its last `k - 1` regions: its *context*. The rows
-//! determine the tree if each context that makes calls is reached in one way only, recursion aside.
+//! In the row `a => b => c`, the caller is identified by `a => b`, which we call its *context*. The
+//! rows determine the tree if, apart from recursion, each context that makes calls is reached by
+//! only one path.
 
 use std::collections::HashMap;
 
 use crate::{PathRow, RegionId, Row, TreeNode};
 
-/// The call tree of `rows`, whose first is the root. It is empty if `paths` leave it open, are
-/// incomplete, or skip frames as the rows of phases do.
+/// Builds the call tree. The first of `rows` is the root. The result is empty if `paths` are
+/// ambiguous or incomplete, or if they skip frames as the rows of phases do.
 pub(super) fn from_paths(rows: &[Row], paths: &[PathRow], metrics: usize) -> Vec<TreeNode> {
     let tree = rows.first().and_then(|root| unfold(root, paths));
     let mut tree = tree.filter(|tree| agrees(tree, rows)).unwrap_or_default();
@@ -69,7 +70,7 @@ fn unfold(root: &Row, paths: &[PathRow]) -> Option<Vec<TreeNode>> {
     (tree.len() == paths.len() + 1).then_some(tree)
 }
 
-/// Whether the tree holds just the calls that the flat rows count, made and received.
+/// Whether the tree has the same numbers of calls and subroutine calls as the flat rows.
 fn agrees(tree: &[TreeNode], rows: &[Row]) -> bool {
     let mut counts = HashMap::<RegionId, (u128, u128)>::new();
     for node in tree {

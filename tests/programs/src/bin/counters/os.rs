@@ -1,4 +1,4 @@
-//! The system calls of these programs, and a PMU for machines that have none.
+//! The system calls of these programs, and a fake PMU for machines without hardware counters.
 #![allow(unsafe_code)]
 
 use std::ffi::c_long;
@@ -40,7 +40,7 @@ pub fn work(count: usize) {
     }
 }
 
-/// Executes this even number of instructions.
+/// Executes exactly this many instructions. The number must be even.
 pub fn execute(instructions: usize) {
     // SAFETY: the loop changes only its own register and the flags.
     unsafe {
@@ -114,9 +114,9 @@ pub fn filter_perf(kills: bool) {
     }
 }
 
-/// Takes the place of the C library's `syscall`. With `PRETEND_PMU` set, a generic hardware event
-/// counts page faults, and only on CPU 0, or on CPU 1 if it names PMU 10. The kernel then reports
-/// it as running for part of the time, just as it does for a counter that takes turns.
+/// Replaces the C library's `syscall`, to fake a PMU. With `FAKE_PMU` set, a generic hardware event
+/// counts page faults instead, and only on CPU 0, or on CPU 1 if it names PMU 10. The kernel then
+/// reports that it ran for part of the time, as it does for a multiplexed counter.
 ///
 /// # Safety
 /// As for the system call.
@@ -134,7 +134,7 @@ unsafe extern "C" fn syscall(
     // attribute, which begins with the type, the size and the config.
     unsafe {
         let is_open = number == libc::SYS_perf_event_open && a != 0;
-        if is_open && !libc::getenv(c"PRETEND_PMU".as_ptr()).is_null() && *(a as *const u32) == 0 {
+        if is_open && !libc::getenv(c"FAKE_PMU".as_ptr()).is_null() && *(a as *const u32) == 0 {
             let config = (a as *mut u64).add(1);
             c = usize::from(*config >> 32 == 10);
             (*(a as *mut u32), *config) = (1, 2);

@@ -24,7 +24,7 @@ pub fn run(arguments: &[String]) {
             (0..100).for_each(|_| std::thread::spawn(leaf).join().unwrap());
             println!("{}", descriptors());
         }
-        "crowd" => crowd(),
+        "many-threads" => many_threads(),
         "fork" => fork(),
         "polls" => polls(),
         "closing" => closing(),
@@ -40,7 +40,7 @@ pub fn run(arguments: &[String]) {
             scope!("loop");
             os::execute(10_000_000);
         }),
-        "hopping" => (0..200).for_each(|i| {
+        "migrating" => (0..200).for_each(|i| {
             os::move_to(i % 2);
             leaf();
         }),
@@ -53,7 +53,7 @@ pub fn run(arguments: &[String]) {
     }
 }
 
-/// It and `inner` call each other.
+/// `outer` and `inner` call each other.
 #[tau_profile]
 fn outer(depth: u32) {
     work(300);
@@ -84,7 +84,7 @@ fn files() -> Vec<File> {
 }
 
 /// Prints how many files it can open while 40 threads are alive.
-fn crowd() {
+fn many_threads() {
     let barrier = Barrier::new(41);
     let one_at_a_time = std::sync::Mutex::new(());
     std::thread::scope(|threads| {
@@ -136,8 +136,8 @@ fn polls() {
     while poll() && std::thread::scope(|threads| threads.spawn(&mut poll).join().unwrap()) {}
 }
 
-/// Closes every descriptor as a daemon would, twice. The second time its own files take their
-/// numbers, and must be left alone.
+/// Closes every descriptor twice, as a daemon would. After the second time, the program's own files
+/// reuse the numbers, and the runtime must not touch them.
 fn closing() {
     let thread = || {
         leaf();
@@ -155,7 +155,7 @@ fn closing() {
     }
 }
 
-/// Makes short calls while other threads want its CPU.
+/// Makes short calls while other threads compete for the same CPU.
 fn contended() {
     os::move_to(0);
     for _ in 0..3 {

@@ -1,8 +1,8 @@
-//! Programs with planted faults, for the reports to find.
+//! Programs with deliberate performance problems, which the reports are expected to find.
 //!
-//! Usage: `planted real|scripted PROGRAM [NUMBER...]`. A real program does arithmetic, and is
-//! recorded if the environment says so. A scripted one starts recording itself, and only moves a
-//! clock of each thread's own, so its times are exact on any machine.
+//! Usage: `planted real|scripted PROGRAM [NUMBER...]`. With `real`, a program does arithmetic, and
+//! is recorded if the environment says so. With `scripted`, it starts recording itself and only
+//! advances a fake clock for each thread, so its times are exact on any machine.
 
 mod programs;
 
@@ -16,7 +16,7 @@ thread_local! {
     static NOW: Cell<u64> = const { Cell::new(1 << 40) };
 }
 
-/// Takes `units` microseconds if scripted, and otherwise a time in proportion.
+/// Advances the scripted clock by `units` microseconds, or does a proportional amount of real work.
 fn work(units: u64) {
     if IS_SCRIPTED.get() == Some(&true) {
         NOW.set(NOW.get() + units * 1000);

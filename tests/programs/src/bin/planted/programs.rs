@@ -9,7 +9,8 @@ use tau::{Timer, tau_profile};
 
 use crate::{in_parallel, work};
 
-/// With `slower` 0 and `refreshes` 1 a step is 1,000 units. Each further one of either adds 1%.
+/// A step takes 1,000 units when `slower` is 0 and `refreshes` is 1. Adding one to either makes it
+/// 1% longer.
 #[tau_profile]
 pub fn solver(steps: u64, slower: u64, refreshes: u64) {
     (0..steps).for_each(|_| step(slower, refreshes));
@@ -68,7 +69,7 @@ fn cell(slowdown: u64) {
     work(1000 * slowdown);
 }
 
-/// One rank of a job whose ranks all meet at 400 ms.
+/// One rank of a job whose ranks all finish their collective at 400 ms.
 #[tau_profile]
 pub fn rank(node: u32, cells: u64, slowdown: u64) {
     tau::set_node(node);
@@ -211,7 +212,7 @@ async fn hang(node: u32) {
         0 => Pending::Collective { communicator },
         _ => Pending::Receive { peer: Some(0), tag: Some(7) },
     }));
-    // A dump notes the peak memory.
+    // Writing the files also records the peak memory.
     tau::dump();
     println!("stuck");
     std::io::stdin().lines().next();

@@ -49,8 +49,8 @@ pub fn interleaved() {
     drop((dropped, task(1)));
 }
 
-/// A call waits 100 for its wake and 20 more for its poll, then wakes itself and waits 3. Another
-/// is dropped 4,000 after its wake.
+/// One future is woken after 100 ns and polled 20 ns later. It then wakes itself and is polled 3 ns
+/// later. A second future is dropped 4,000 ns after it was woken.
 pub fn ready() {
     #[tau_profile(name = "call")]
     async fn call(waker: &Cell<Option<Waker>>) {

@@ -3,7 +3,7 @@
 mod api;
 mod endings;
 mod futures;
-mod hostile;
+mod hazards;
 mod os;
 mod processes;
 mod random;
@@ -15,7 +15,7 @@ fn main() {
     let number = || arguments[1].parse().expect("a number");
     match arguments[0].as_str() {
         "script" => script::run(&arguments[1..]),
-        "dictated" => script::dictated(),
+        "from-stdin" => script::from_stdin(),
         "random" => random::run(number(), arguments.get(2).map_or(300, |n| n.parse().unwrap())),
         "rank" => ranks::run(number() as u32),
         "groups" => api::groups(),
@@ -41,16 +41,16 @@ fn main() {
         "end" => endings::end(&arguments[1]),
         "forever" => endings::forever(),
         "hang" => endings::hang(),
-        "destructors" => hostile::destructors(),
-        "signals" => hostile::signals(),
-        "errno" => hostile::errno(),
-        "vandal" => hostile::vandal(),
+        "destructors" => hazards::destructors(),
+        "signals" => hazards::signals(),
+        "errno" => hazards::errno(),
+        "removed-folder" => hazards::removed_folder(),
         #[cfg(unix)]
-        "cancelled" => hostile::cancelled(),
+        "cancelled" => hazards::cancelled(),
         #[cfg(unix)]
-        "abandoned" => hostile::abandoned(),
+        "main-ends-first" => hazards::main_ends_first(),
         #[cfg(unix)]
-        "like-c" => os::die_of_closed_pipes(),
+        "default-sigpipe" => os::restore_default_sigpipe(),
         other => panic!("there is no scenario {other}"),
     }
 }

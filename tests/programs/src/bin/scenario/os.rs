@@ -46,8 +46,9 @@ mod unix {
         unsafe { libc::kill(pid, SIGKILL) };
     }
 
-    /// Lets a write to a closed pipe kill the program, as it does one in C.
-    pub fn die_of_closed_pipes() {
+    /// Restores the default action of `SIGPIPE`, so that a write to a closed pipe kills the program
+    /// as it would a C program.
+    pub fn restore_default_sigpipe() {
         // SAFETY: no handler is installed.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     }
@@ -110,7 +111,8 @@ mod windows {
     }
 }
 
-/// Asks for a trace from inside, since the environment would start the recording before `main`.
+/// Turns tracing on from inside the program. Setting the variable outside would start the recording
+/// before `main` has installed the scripted clock.
 pub fn ask_for_trace() {
     // SAFETY: it is called first, while there is one thread.
     unsafe { std::env::set_var("TAU_TRACE", "1") };

@@ -25,7 +25,8 @@ pub fn run(seed: u64, steps: u32) {
         let mut random = Random(seed * 3 + thread);
         std::thread::spawn(move || (0..steps).for_each(|_| act(&mut random, 5, false)))
     });
-    // A scope would not wait for their roots to end.
+    // Join the threads explicitly. A scope would not wait for the thread-local destructors that
+    // stop their root timers.
     threads.into_iter().for_each(|thread| thread.join().unwrap());
     drop(std::mem::take(&mut *FUTURES.lock().unwrap()));
 }

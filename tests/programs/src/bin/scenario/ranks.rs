@@ -1,4 +1,5 @@
-//! One rank of an MPI job that needs no MPI: under the scripted clock, each knows what the others do.
+//! One rank of a simulated MPI job. The clock is scripted, so each rank can work out the others'
+//! timing without communicating.
 
 use tau::__private::adapter::{self, Collective, EventKind, Message, Operation, Pending};
 use tau::scope;

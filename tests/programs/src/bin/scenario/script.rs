@@ -23,8 +23,8 @@ pub fn run(steps: &[String]) {
     steps.iter().for_each(|step| take(step));
 }
 
-/// Takes the steps from its input, and answers each line with an empty one.
-pub fn dictated() {
+/// Reads steps from standard input, and prints an empty line after each line is done.
+pub fn from_stdin() {
     start();
     for line in std::io::stdin().lines() {
         line.unwrap().split_whitespace().for_each(take);

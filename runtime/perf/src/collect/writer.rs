@@ -11,13 +11,13 @@ use tau_model::samples::file::{self, Code, Origin, Record, Start, Word};
 use tau_system::Fnv;
 use tau_system::host::{self, boot_id};
 
-/// The size that a file never reaches, unless `ulimit -f` is lower.
+/// The largest size of a sample file, unless `ulimit -f` is lower.
 const LIMIT: u64 = 256 << 20;
-/// How many words are remembered, so that stacks can share them.
-const REMEMBERED: usize = 100_000;
+/// How many stack words are cached, so that later stacks can refer to them without repeating them.
+const MAX_CACHED_WORDS: usize = 100_000;
 
-pub struct Log<W = File> {
-    /// It is gone once a write has failed.
+pub struct Writer<W = File> {
+    /// This becomes `None` when a write fails.
     out: Option<W>,
     limit: u64,
     written: u64,
@@ -31,8 +31,8 @@ pub struct Log<W = File> {
     random: u64,
 }
 
-impl Log {
-    /// Creates a file in a run's folder. `start` need only say who is sampled.
+impl Writer {
+    /// Creates a sample file in a run's folder. The caller sets only `pid` or `node` in `start`.
     pub fn create(folder: &Path, start: Start) -> io::Result<(Self, PathBuf)> {
         let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let (boot, pid) = (boot_id(), std::process::id());
@@ -42,8 +42,8 @@ impl Log {
         let out = File::create_new(&path)?;
         let machine = std::env::consts::ARCH.to_owned();
         let host = host::name();
-        let mut log = Self::new(out, LIMIT.min(super::sys::file_size_limit()).max(1));
-        log.add(&Record::Start(Start {
+        let mut writer = Self::new(out, LIMIT.min(super::sys::file_size_limit()).max(1));
+        writer.add(&Record::Start(Start {
             version: file::VERSION,
             boot,
             started,
@@ -51,11 +51,11 @@ impl Log {
             host,
             ..start
         }));
-        Ok((log, path))
+        Ok((writer, path))
     }
 }
 
-impl<W: Write> Log<W> {
+impl<W: Write> Writer<W> {
     fn new(out: W, limit: u64) -> Self {
         Self {
             out: Some(out),
@@ -75,7 +75,7 @@ impl<W: Write> Log<W> {
         record.write(&mut self.buffer);
     }
 
-    /// A number that looks random.
+    /// The next number of a xorshift generator.
     pub fn random(&mut self) -> u64 {
         self.random ^= self.random << 13;
         self.random ^= self.random >> 7;
@@ -83,17 +83,18 @@ impl<W: Write> Log<W> {
         self.random
     }
 
-    /// Only one sample in this many is kept. It grows fourfold each time that half of the remaining
-    /// room is used, so each such stage lasts twice as long as the one before.
-    pub fn thinning(&self) -> u64 {
+    /// Only one sample in this many is kept, so that the file stays within its limit. The factor
+    /// grows fourfold whenever half of the remaining space is used up. Each stage therefore lasts
+    /// twice as long as the one before.
+    pub fn downsampling(&self) -> u64 {
         let room = self.limit.saturating_sub(self.written + self.buffer.len() as u64).max(1);
         1 << (2 * (self.limit / room).ilog2()).min(40)
     }
 
-    /// Whether to keep the next sample, and then for how many it stands.
-    pub fn admit(&mut self) -> Option<u64> {
-        let thinning = self.thinning();
-        (self.random() >> 16).is_multiple_of(thinning).then_some(thinning)
+    /// Decides whether to keep the next sample. If so, returns how many samples it stands for.
+    pub fn keep_next(&mut self) -> Option<u64> {
+        let downsampling = self.downsampling();
+        (self.random() >> 16).is_multiple_of(downsampling).then_some(downsampling)
     }
 
     pub fn sample(&mut self, origin: Origin, weight: u64) {
@@ -101,9 +102,9 @@ impl<W: Write> Log<W> {
         *sums = (sums.0 + 1, sums.1.saturating_add(weight));
     }
 
-    /// The number of a word, which is written if it is new.
+    /// Returns the number of a stack word, and writes the word if it is new.
     pub fn word(&mut self, word: Word) -> u32 {
-        if self.words.len() >= REMEMBERED {
+        if self.words.len() >= MAX_CACHED_WORDS {
             self.words.clear();
         }
         *self.words.entry(word).or_insert_with(|| {
@@ -113,12 +114,13 @@ impl<W: Write> Log<W> {
         })
     }
 
-    /// The number of the innermost of some frames, which come innermost first.
+    /// Writes a list of frames, given innermost first, and returns the number of the innermost.
     pub fn frames(&mut self, frames: impl DoubleEndedIterator<Item = Code>) -> u32 {
         frames.rfold(0, |outer, value| self.word(Word { outer, address: 0, value }))
     }
 
-    /// The number of the module that is at `path` now, which is written if it is new.
+    /// Returns the number of the executable or library that is now at `path`, and writes its record
+    /// if it is new.
     pub fn module(&mut self, path: &[u8]) -> u32 {
         let path = if path.is_empty() || path == b"//anon" { b"[generated code]" } else { path };
         let of_file = || file::fingerprint(OsStr::from_bytes(path).as_ref());
@@ -161,15 +163,18 @@ mod tests {
     #[test]
     fn a_long_run_stays_within_the_limit_and_keeps_its_shares() {
         const SAMPLES: u64 = 400_000;
-        let mut log = Log::new(Vec::new(), 200_000);
+        let mut writer = Writer::new(Vec::new(), 200_000);
         for i in 0..SAMPLES {
-            if let Some(weight) = log.admit() {
-                log.sample(Origin { place: (i * 2 / SAMPLES) as u32, ..Origin::default() }, weight);
-                log.flush().expect("there is room");
+            if let Some(weight) = writer.keep_next() {
+                writer.sample(
+                    Origin { place: (i * 2 / SAMPLES) as u32, ..Origin::default() },
+                    weight,
+                );
+                writer.flush().expect("there is room");
             }
         }
-        assert!(log.thinning() >= 64);
-        let (bytes, mut halves) = (log.out.expect("no write failed"), [0, 0]);
+        assert!(writer.downsampling() >= 64);
+        let (bytes, mut halves) = (writer.out.expect("no write failed"), [0, 0]);
         let mut rest = &bytes[file::MAGIC.len()..];
         while let Some(Record::Samples { origin, weight, .. }) = Record::read(&mut rest) {
             halves[origin.place as usize] += weight;

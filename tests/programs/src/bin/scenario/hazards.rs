@@ -1,4 +1,4 @@
-//! Places where a profiler is apt to crash, hang or change the program.
+//! Situations in which a profiler is likely to crash, hang or change the program's behaviour.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -6,7 +6,8 @@ use tau::{scope, tau_profile};
 
 use crate::os;
 
-/// Values in thread-locals that were made before and after the thread's first timer.
+/// Runs timers in the destructors of thread-locals that were created before and after the thread's
+/// first timer.
 pub fn destructors() {
     struct Timed;
     impl Drop for Timed {
@@ -27,7 +28,8 @@ pub fn destructors() {
     touch();
 }
 
-/// A timed handler interrupts timers, the making of new ones and the allocator. Prints the calls.
+/// A signal handler with a timer interrupts running timers, the creation of new ones, and the
+/// allocator. Prints the total number of calls.
 pub fn signals() {
     static HANDLED: AtomicU64 = AtomicU64::new(0);
     #[tau_profile(name = "shared")]
@@ -48,7 +50,8 @@ pub fn signals() {
     println!("{}", calls + HANDLED.load(Ordering::Relaxed));
 }
 
-/// Probes that grow and write files leave `errno` and the next descriptor as they were.
+/// Checks that probes which grow and write files change neither `errno` nor the next free
+/// descriptor.
 pub fn errno() {
     std::fs::remove_dir_all("tau-runs").unwrap();
     let check = || {
@@ -63,8 +66,8 @@ pub fn errno() {
     println!("{}", os::next_descriptor());
 }
 
-/// Removes its own output folder and moves elsewhere, then goes on.
-pub fn vandal() {
+/// Removes its own output folder, changes its working directory, and goes on recording.
+pub fn removed_folder() {
     scope!("outer");
     std::fs::remove_dir_all("out").unwrap();
     std::env::set_current_dir("/").unwrap();
@@ -88,7 +91,7 @@ pub fn cancelled() {
 
 /// A child's main thread ends before its worker, as with `pthread_exit`, and nothing calls `exit`.
 #[cfg(unix)]
-pub fn abandoned() {
+pub fn main_ends_first() {
     use std::thread::{sleep, spawn};
     use std::time::Duration;
 

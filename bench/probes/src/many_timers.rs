@@ -8,17 +8,17 @@ use tau_testkit::bench::report;
 use crate::harness::*;
 
 /// Five thousand empty functions with these attributes. Each has a site and a row of its own.
-macro_rules! crowd {
-    ($attributes:tt) => { crowd!($attributes in [0 1 2 3 4]) };
-    ($attributes:tt in [$($a:literal)*]) => { [$(crowd!($attributes $a in [0 1 2 3 4 5 6 7 8 9])),*].concat() };
+macro_rules! functions {
+    ($attributes:tt) => { functions!($attributes in [0 1 2 3 4]) };
+    ($attributes:tt in [$($a:literal)*]) => { [$(functions!($attributes $a in [0 1 2 3 4 5 6 7 8 9])),*].concat() };
     ($attributes:tt $a:literal in [$($b:literal)*]) => {
-        [$(crowd!($attributes $a $b in [0 1 2 3 4 5 6 7 8 9])),*].concat()
+        [$(functions!($attributes $a $b in [0 1 2 3 4 5 6 7 8 9])),*].concat()
     };
     ($attributes:tt $a:literal $b:literal in [$($c:literal)*]) => {
-        [$(crowd!($attributes $a $b $c in [0 1 2 3 4 5 6 7 8 9])),*].concat()
+        [$(functions!($attributes $a $b $c in [0 1 2 3 4 5 6 7 8 9])),*].concat()
     };
     ($attributes:tt $a:literal $b:literal $c:literal in [$($d:literal)*]) => {
-        [$(crowd!($attributes one $a * 1000 + $b * 100 + $c * 10 + $d)),*]
+        [$(functions!($attributes one $a * 1000 + $b * 100 + $c * 10 + $d)),*]
     };
     ([$($attribute:meta)?] one $number:expr) => {{
         $(#[$attribute])?
@@ -44,10 +44,11 @@ fn at_random<'a>(functions: Vec<fn()>) -> Case<'a> {
 
 pub fn random_order() {
     #[cfg(not(clippy))]
-    let (untimed, timed) = (crowd!([]), crowd!([tau_profile(group = USER)]));
-    // They are all alike, so Clippy is spared most of them.
+    let (untimed, timed) = (functions!([]), functions!([tau_profile(group = USER)]));
+    // The functions are all alike, so give Clippy only a few of them to check.
     #[cfg(clippy)]
-    let (untimed, timed) = (crowd!([] 0 in [0]), crowd!([tau_profile(group = USER)] 0 in [0]));
+    let (untimed, timed) =
+        (functions!([] 0 in [0]), functions!([tau_profile(group = USER)] 0 in [0]));
     let rounds = Rounds::of(&mut [calling(fenced_floor), at_random(untimed), at_random(timed)]);
     show("one of 5,000 functions at random, not timed", rounds.ns(1), "ns");
     report("the same, timed", rounds.ratio(2, 0), "fenced floors", 2.0);

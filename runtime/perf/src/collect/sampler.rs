@@ -1,4 +1,4 @@
-//! The events and rings of one thread, or of a family of threads on one CPU.
+//! A sampler: the perf events and rings for one thread, or for a tree of processes on one CPU.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -12,38 +12,50 @@ use crate::{Attr, flag, sys};
 
 /// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
 const FORMAT_LOST: u64 = 1 << 4;
+const ANY_CPU: i32 = -1;
 
-/// Whom a tap is on.
+/// The sizes of the side-band rings. One for a CPU is larger, because many processes share it.
+const THREAD_SIDEBAND_BYTES: usize = 16 << 10;
+const CPU_SIDEBAND_BYTES: usize = 128 << 10;
+/// Roughly the size of a sample without its copy of the stack.
+const SAMPLE_OVERHEAD_BYTES: usize = 256;
+/// The limits on the size of a ring of samples.
+const MAX_RING_SAMPLES: u64 = 4096;
+const MAX_RING_BYTES: usize = 4 << 20;
+
+/// Which threads a sampler samples.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {
     Thread(u32),
-    /// The programs that `parent` starts from now on, and all that those start, while on `cpu`.
-    Offspring {
+    /// The programs that `parent` starts from now on and their descendants, while they run on
+    /// `cpu`.
+    Descendants {
         parent: u32,
         cpu: u32,
     },
 }
 
-pub struct Tap {
+pub struct Sampler {
     pub target: Target,
-    /// News of threads and code has a ring of its own, so that a flood of samples loses none, and
-    /// so that it can wake the collector at once.
-    pub news: Ring,
+    /// The side-band records, which report threads and code mappings. They have their own ring, so
+    /// that a flood of samples cannot push them out and so that each can wake the collector at
+    /// once.
+    pub sideband: Ring,
     pub samples: Ring,
     /// Each event that takes samples: its id, its source, and what it was opened as.
     events: Vec<(u64, usize, Attr, File)>,
-    /// The lost samples that its ring has told of.
+    /// How many lost samples the ring has reported so far.
     pub lost: Cell<u64>,
 }
 
-impl Tap {
-    /// Opens the events, switched off. The ring of samples gets `size` bytes, or where no more
-    /// memory may be locked as few as `least`.
+impl Sampler {
+    /// Opens the events in the disabled state. The ring of samples gets `size` bytes. If that much
+    /// memory cannot be locked, it gets less, but at least `least`.
     pub fn open(target: Target, sources: &[Source], size: usize, least: usize) -> io::Result<Self> {
-        let (tid, cpu, flags, news_size) = match target {
-            Target::Thread(tid) => (tid, -1, 0, 16 << 10),
-            Target::Offspring { parent, cpu } => {
-                (parent, cpu as i32, flag::INHERIT | flag::ENABLE_ON_EXEC, 128 << 10)
+        let (tid, cpu, flags, sideband_size) = match target {
+            Target::Thread(tid) => (tid, ANY_CPU, 0, THREAD_SIDEBAND_BYTES),
+            Target::Descendants { parent, cpu } => {
+                (parent, cpu as i32, flag::INHERIT | flag::ENABLE_ON_EXEC, CPU_SIDEBAND_BYTES)
             }
         };
         let open =
@@ -54,10 +66,10 @@ impl Tap {
                 size,
             )
         };
-        let news = ring(record::for_news(dummy()), news_size, 1)?;
-        let (keeper, mut size) = (record::for_samples(dummy().with(flag::USER_ONLY), 8), size);
+        let sideband = ring(record::for_sideband(dummy()), sideband_size, 1)?;
+        let (ring_owner, mut size) = (record::for_samples(dummy().with(flag::USER_ONLY), 8), size);
         let samples = loop {
-            match ring(keeper, size, size / 2) {
+            match ring(ring_owner, size, size / 2) {
                 Err(_) if size > least => size /= 2,
                 mapped => break mapped?,
             }
@@ -75,24 +87,25 @@ impl Tap {
                 events.push((sys::id_of(event.as_raw_fd())?, index, attr, event.into()));
             }
         }
-        Ok(Self { target, news, samples, events, lost: Cell::new(0) })
+        Ok(Self { target, sideband, samples, events, lost: Cell::new(0) })
     }
 
     pub fn set_enabled(&self, on: bool) {
         let events = self.events.iter().map(|event| event.3.as_fd());
-        [self.news.event()]
+        [self.sideband.event()]
             .into_iter()
             .chain(events)
             .for_each(|event| _ = sys::set_enabled(event, on));
     }
 
-    /// The source and the form of the event with this id.
+    /// The source index and the attributes of the event with this id.
     pub fn event(&self, id: u64) -> Option<(usize, &Attr)> {
         self.events.iter().find(|event| event.0 == id).map(|event| (event.1, &event.2))
     }
 
-    /// The lost samples that its ring has not told of, as it does so only before the next sample.
-    pub fn untold_losses(&self) -> u64 {
+    /// How many samples were lost without a report. The kernel reports a loss only together with
+    /// the next sample, so the last loss may never be reported.
+    pub fn unreported_losses(&self) -> u64 {
         let lost = |mut event: &File| {
             let mut count_and_lost = [[0; 8]; 2];
             let _ = event.read(count_and_lost.as_flattened_mut());
@@ -102,7 +115,7 @@ impl Tap {
     }
 
     pub fn rings(&self) -> [&Ring; 2] {
-        [&self.news, &self.samples]
+        [&self.sideband, &self.samples]
     }
 
     pub fn files(&self) -> [BorrowedFd<'_>; 2] {
@@ -110,15 +123,23 @@ impl Tap {
     }
 }
 
-/// The size of a ring that holds a tenth of a second of a busy thread's samples, within reason, and
-/// the least size that is of use.
+/// Returns the preferred and the smallest useful size of a ring of samples. The preferred size
+/// holds a tenth of a second of a busy thread's samples, within fixed limits.
 pub fn ring_sizes(sources: &[Source], stack: u32) -> (usize, usize) {
-    let (pace, record) = (sources.iter().map(Source::pace).sum::<u64>(), stack as usize + 256);
-    let least = if pace == 0 { 1 } else { (3 * record).next_power_of_two() };
-    (((pace / 10).min(1 << 12) as usize * record).next_power_of_two().clamp(least, 4 << 20), least)
+    let (samples_per_second, record) = (
+        sources.iter().map(Source::samples_per_second).sum::<u64>(),
+        stack as usize + SAMPLE_OVERHEAD_BYTES,
+    );
+    let least = if samples_per_second == 0 { 1 } else { (3 * record).next_power_of_two() };
+    (
+        ((samples_per_second / 10).min(MAX_RING_SAMPLES) as usize * record)
+            .next_power_of_two()
+            .clamp(least, MAX_RING_BYTES),
+        least,
+    )
 }
 
-/// Why a tap did not open, though its events did when they were tried, and the remedy.
+/// Explains why a sampler could not be opened although its events are supported, and what to do.
 pub fn explain(error: &io::Error) -> String {
     match error.raw_os_error().unwrap_or(0) {
         libc::EPERM | libc::ENOMEM => {

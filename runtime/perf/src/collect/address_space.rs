@@ -1,25 +1,26 @@
 //! Where a process has its code, and which words of a stack are worth keeping.
 
-use super::record::Registers;
 use tau_model::samples::file::{Code, Context, Word};
 
-/// Stack addresses count from a multiple of this below the stack pointer.
+use super::record::Registers;
+
+/// Stack addresses are stored relative to the stack pointer rounded down to a multiple of this.
 const STACK_ORIGIN: u64 = 1 << 18;
 
 #[derive(Clone, Copy)]
 struct Mapping {
     start: u64,
     end: u64,
-    /// What is at its start.
+    /// The module and offset at the start of the mapping.
     code: Code,
 }
 
 /// A process's executable mappings, in order.
 #[derive(Clone, Default)]
-pub struct Space(Vec<Mapping>);
+pub struct AddressSpace(Vec<Mapping>);
 
-impl Space {
-    /// Adds a mapping in place of whatever it covers.
+impl AddressSpace {
+    /// Adds a mapping, and removes the parts of older ones that it overlaps.
     pub fn map(&mut self, start: u64, end: u64, code: Code) {
         let first = self.0.partition_point(|known| known.end <= start);
         let last = self.0.partition_point(|known| known.start < end).max(first);
@@ -34,7 +35,7 @@ impl Space {
         );
     }
 
-    /// Whether just this mapping is known.
+    /// Whether exactly this mapping is already known.
     pub fn has(&self, range: &std::ops::Range<u64>, offset: u64) -> bool {
         let known = self.0.get(self.0.partition_point(|known| known.start < range.start));
         known.is_some_and(|known| (known.start..known.end) == *range && known.code.offset == offset)
@@ -52,9 +53,12 @@ impl Space {
         (mapping.start <= address).then(|| mapping.at(address))
     }
 
-    /// Reduces a thread's state to what unwinding needs: the words of `stack` that point to code,
-    /// and those that point to just below such a word, as a saved frame pointer does. None of the
-    /// program's data is among them. `keep` numbers each word, from the outermost in.
+    /// Reduces a thread's state to what unwinding needs, so that none of the program's data is
+    /// stored.
+    ///
+    /// Two kinds of stack word are kept: those that point to code, and those that point to just
+    /// below such a word, as a saved frame pointer does. `keep` is called with each of them,
+    /// outermost first, and returns its number.
     pub fn reduce(
         &self,
         registers: Registers,
@@ -62,7 +66,7 @@ impl Space {
         mut keep: impl FnMut(Word) -> u32,
     ) -> Context {
         let origin = registers.stack - registers.stack % STACK_ORIGIN;
-        // No address on the stack comes out as 0.
+        // Add 8 so that no stack address becomes 0, which means "unknown".
         let relative = |address: u64| (address - origin + 8) as u32;
         let length = stack.len() as u64 * 8;
         let is_frame = |pointer: u64| {
@@ -106,7 +110,7 @@ mod tests {
     proptest! {
         #[test]
         fn the_latest_mapping_of_an_address_counts(ranges in prop::collection::vec((0..60u64, 1..20u64), 0..12)) {
-            let (mut space, mut plain) = (Space::default(), [None; 80]);
+            let (mut space, mut plain) = (AddressSpace::default(), [None; 80]);
             for (module, (start, length)) in (1..).zip(ranges) {
                 space.map(start, start + length, Code::new(module, 100));
                 (0..length).for_each(|i| plain[(start + i) as usize] = Some(Code::new(module, 100 + i)));
@@ -117,7 +121,8 @@ mod tests {
 
     #[test]
     fn none_of_the_programs_data_is_kept() {
-        let (mut space, top, mut kept) = (Space::default(), 5 * STACK_ORIGIN + 64, Vec::new());
+        let (mut space, top, mut kept) =
+            (AddressSpace::default(), 5 * STACK_ORIGIN + 64, Vec::new());
         space.map(0x1000, 0x2000, Code::new(1, 0));
         let stack = [u64::from_ne_bytes(*b"password"), top + 32, 0x1010, top + 24, 7, 0x1020];
         space.reduce(Registers { stack: top, ..Registers::default() }, &stack, |word| {
