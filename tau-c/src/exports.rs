@@ -122,7 +122,7 @@ extern "C" fn tau_c_init(argc: c_int, argv: *mut Text, remove_flag: c_int) -> c_
     let given = unsafe { std::slice::from_raw_parts(argv, argc as usize) }.to_vec();
     let word = |text: &Text| OsStr::from_bytes(text.bytes().unwrap_or_default()).to_owned();
     let apply = || {
-        let (groups, others) = tau::__private::split_arguments(given.iter().map(word));
+        let (groups, others) = tau::__private::split_arguments("--profile", given.iter().map(word));
         tau::select(&groups?);
         early::wake();
         Some(others)

@@ -111,10 +111,10 @@ impl Dependency {
 }
 
 #[cfg(feature = "std")]
-pub fn apply_flag(_: &str) {
+pub fn apply_flag(flag: &str, _: &str) {
     use std::io::Write;
-    let warning = "--profile has no effect: this program was built without tau's feature `enable`";
-    let _ = writeln!(std::io::stderr(), "tau: {warning}");
+    let warning = "has no effect: this program was built without tau's feature `enable`";
+    let _ = writeln!(std::io::stderr(), "tau: {flag} {warning}");
 }
 
 #[inline(always)]

@@ -1,7 +1,8 @@
 //! The name under which the crate being compiled knows the runtime.
 //!
-//! Only its manifest says so. A TOML library would be built by every user, profiling or not, and
-//! all that is needed here is which keys have which strings.
+//! An attribute has no `$crate`, and the compiler does not tell it the path by which it was named,
+//! so only the manifest says whether the dependency is renamed. A TOML library would be built by
+//! every user, profiling or not, and all that is needed here is which keys have which strings.
 
 use std::cell::RefCell;
 use std::fs;
@@ -17,6 +18,10 @@ pub fn runtime_name() -> String {
     type Version = (PathBuf, Option<SystemTime>);
     thread_local!(static LAST: RefCell<Option<(Version, String)>> = const { RefCell::new(None) });
 
+    // `cargo tau` adds the runtime to crates whose manifests do not have it.
+    if let Ok(name) = std::env::var("CARGO_TAU_CRATE") {
+        return name;
+    }
     let Some(folder) = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from) else {
         return LIBRARY.to_owned();
     };
@@ -35,10 +40,7 @@ pub fn runtime_name() -> String {
 /// The key of the dependency on the runtime, if the package in `folder` renames it.
 fn renamed(folder: &Path) -> Option<String> {
     let package = read(folder);
-    // `cargo tau` says so outright in its copies of manifests.
-    let stated = package.iter().find(|entry| entry.path == ["package", "metadata", "tau", "crate"]);
-    if let Some(key) = stated.map(|entry| entry.value.clone()).or_else(|| renaming(&package, false))
-    {
+    if let Some(key) = renaming(&package, false) {
         return Some(key);
     }
     let named_root = package.iter().find(|entry| entry.path == ["package", "workspace"]);

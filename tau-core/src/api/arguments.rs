@@ -6,12 +6,15 @@ use std::ffi::OsString;
 const EVERYTHING: &str = "all";
 
 /// Returns the groups that the flags name, if there is a flag, and all the other arguments.
-pub fn split(arguments: impl Iterator<Item = OsString>) -> (Option<String>, Vec<OsString>) {
+pub fn split(
+    flag: &str,
+    arguments: impl Iterator<Item = OsString>,
+) -> (Option<String>, Vec<OsString>) {
     let mut arguments = arguments.peekable();
     let mut others: Vec<OsString> = arguments.next().into_iter().collect();
     let mut lists = Vec::new();
     while let Some(argument) = arguments.next_if(|argument| argument != "--") {
-        match argument.to_str().and_then(|text| text.strip_prefix("--profile")) {
+        match argument.to_str().and_then(|text| text.strip_prefix(flag)) {
             Some("") => {
                 let list = arguments.next_if(|word| word.to_str().is_some_and(is_group_list));
                 lists.push(list.map_or(EVERYTHING.into(), |list| list.to_string_lossy().into()));
@@ -46,9 +49,18 @@ mod tests {
             ("app --profiles io --profile-dir x", None, "app --profiles io --profile-dir x"),
             ("--profile io", None, "--profile io"),
         ] {
-            let (found, others) = super::split(line.split(' ').map(Into::into));
+            let (found, others) = super::split("--profile", line.split(' ').map(Into::into));
             assert_eq!(found.as_deref(), groups, "{line}");
             assert_eq!(others.join(" ".as_ref()), rest, "{line}");
         }
+    }
+
+    #[test]
+    fn under_another_name_the_programs_own_profile_is_left() {
+        let line = ["app", "--profile", "prod", "--tau", "io"].map(Into::into);
+        assert_eq!(
+            super::split("--tau", line.clone().into_iter()),
+            (Some("io".into()), line[..3].into())
+        );
     }
 }

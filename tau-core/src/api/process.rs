@@ -14,9 +14,19 @@ use crate::imp;
 /// `Cli::parse_from(tau::init())`. A build without profiling takes the flag too, and warns.
 #[cfg(feature = "std")]
 pub fn init() -> std::vec::Vec<std::ffi::OsString> {
-    let (groups, others) = super::arguments::split(std::env::args_os());
+    init_with_flag("--profile")
+}
+
+/// Like [`init`], for a program that has a `--profile` of its own: `flag` takes its place.
+///
+/// ```
+/// let arguments = tau::init_with_flag("--tau"); // `app --tau io+field --profile prod`
+/// ```
+#[cfg(feature = "std")]
+pub fn init_with_flag(flag: &str) -> std::vec::Vec<std::ffi::OsString> {
+    let (groups, others) = super::arguments::split(flag, std::env::args_os());
     if let Some(groups) = groups {
-        imp::apply_flag(&groups);
+        imp::apply_flag(flag, &groups);
     }
     others
 }

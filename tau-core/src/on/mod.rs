@@ -28,7 +28,7 @@ pub use probe::future::carry_future;
 pub use probe::timer::Timer;
 pub use probe::track;
 pub use process::metrics::count_allocation;
-pub use process::{select, select as apply_flag};
+pub use process::select;
 
 pub mod plumbing {
     pub use super::base::clock::script_clock;
@@ -39,4 +39,8 @@ pub mod plumbing {
 
     /// Whether the runtime is compiled in.
     pub const ENABLED: bool = true;
+}
+
+pub fn apply_flag(_flag: &str, groups: &str) {
+    select(groups);
 }

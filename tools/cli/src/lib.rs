@@ -36,7 +36,9 @@ pub fn tau_main() -> ExitCode {
 
 /// The whole of the `cargo tau` command.
 pub fn cargo_tau_main() -> ExitCode {
-    exit_status(cargo::run(std::env::args_os().skip(1).collect()))
+    let mut arguments = std::env::args_os();
+    let program = arguments.next().unwrap_or_default();
+    exit_status(cargo::run(program.as_ref(), arguments.collect()))
 }
 
 /// Ends as the parser would, but points to the `other` program if the subcommand is one of its.

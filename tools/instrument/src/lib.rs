@@ -1,16 +1,16 @@
 //! Instruments and indexes the source of a Cargo workspace.
 //!
-//! A [`Workspace`] is read into a [`Project`], which has parsed each file once and decided which
-//! functions to time. From there, [`Project::compile`] builds an instrumented shadow copy, and
-//! [`Database`] holds what the [`browse`]rs show.
+//! A [`Build`] runs Cargo on the real [`Workspace`], with the [`wrapper`] around the compiler,
+//! which inserts the timers. A [`Project`] has parsed every file and decided which functions to
+//! time, and a [`Database`] holds what the source browsers show of it.
 //!
 //! This crate promises no Rust API.
 
 pub mod browse;
 pub mod database;
-pub mod embedded;
+pub mod wrapper;
 
-mod compile;
+mod build;
 mod outline;
 mod paths;
 mod plan;
@@ -18,11 +18,10 @@ mod program;
 mod project;
 mod resolve;
 mod rewrite;
-mod shadow;
 mod workspace;
 
-pub use compile::{Build, Built};
+pub use build::{Build, Census, Settings, Toolchain};
 pub use database::Database;
 pub use plan::Reason;
-pub use project::{Census, Options, Project};
+pub use project::{Options, Project};
 pub use workspace::Workspace;

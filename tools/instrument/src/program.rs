@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use tau_model::selection::matches;
 
-use crate::outline::{Function, Module, Outline};
+use crate::outline::{Function, Include, Module, Outline};
 use crate::paths::{folder_of, normalize};
 use crate::workspace::{Target, Workspace};
 
@@ -14,6 +15,7 @@ use crate::workspace::{Target, Workspace};
 const PARSER_STACK: usize = 1 << 30;
 
 pub(crate) struct Program {
+    /// In the order of their paths.
     pub files: Vec<SourceFile>,
     /// For each package, itself and those that it depends on, directly or not.
     pub visible: Vec<HashSet<usize>>,
@@ -46,13 +48,22 @@ pub(crate) struct Place {
 }
 
 impl Program {
+    /// Reads every crate of the workspace.
     pub fn read(workspace: &Workspace) -> Result<Self> {
-        let packages =
-            workspace.packages.iter().enumerate().filter(|(_, package)| package.is_timed());
+        let packages = workspace.packages.iter().enumerate();
         let roots =
-            packages.flat_map(|(index, p)| p.programs().map(move |t| Place::of_root(index, t)));
-        let mut wave: Vec<_> = roots.collect();
+            packages.flat_map(|(index, p)| p.targets.iter().map(move |t| Place::of_root(index, t)));
+        Self::read_from(workspace, roots.collect())
+    }
 
+    /// Reads one crate, given the indices of its package and its target.
+    pub fn read_crate(workspace: &Workspace, package: usize, target: usize) -> Result<Self> {
+        let target = &workspace.packages[package].targets[target];
+        Self::read_from(workspace, vec![Place::of_root(package, target)])
+    }
+
+    /// Follows the modules of these roots, one level at a time.
+    fn read_from(workspace: &Workspace, mut wave: Vec<Place>) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK).build()?;
         let mut files = HashMap::<PathBuf, SourceFile>::new();
         let mut visited = HashSet::new();
@@ -86,6 +97,42 @@ impl Program {
     pub fn functions(&self) -> impl Iterator<Item = (&SourceFile, &Function)> {
         self.files.iter().flat_map(|file| file.outline.functions.iter().map(move |f| (file, f)))
     }
+
+    /// Every file with its part of `items`, which has one item for each function.
+    pub fn by_file<'a, T>(
+        &'a self,
+        mut items: &'a [T],
+    ) -> impl Iterator<Item = (&'a SourceFile, &'a [T])> {
+        self.files.iter().map(move |file| {
+            let own;
+            (own, items) = items.split_at(file.outline.functions.len());
+            (file, own)
+        })
+    }
+
+    pub fn has_async(&self) -> bool {
+        self.functions().any(|(_, function)| function.is_async)
+    }
+
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.files.binary_search_by(|file| file.place.path.as_path().cmp(path)).is_ok()
+    }
+
+    /// The files whose text a macro may include by a path that cannot be pointed at the original.
+    pub fn files_read_as_data(&self) -> impl Iterator<Item = &SourceFile> {
+        let includes = self
+            .files
+            .iter()
+            .flat_map(|file| file.outline.includes.iter().map(move |it| (file, it)));
+        let patterns: Vec<_> = includes
+            .filter(|(_, include)| include.literal.is_none())
+            .map(|(file, include)| file.included_path(include).to_string_lossy().into_owned())
+            .collect();
+        self.files.iter().filter(move |file| {
+            let path = file.place.path.to_string_lossy();
+            patterns.iter().any(|pattern| matches(pattern, '*', &path))
+        })
+    }
 }
 
 impl SourceFile {
@@ -117,21 +164,23 @@ impl SourceFile {
         self.roots.iter().all(|root| *root == self.place.path)
     }
 
-    /// The files that it includes, and whether as data.
-    pub fn includes(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        let folder = folder_of(&self.place.path);
-        self.outline.includes.iter().map(|i| (normalize(&folder.join(&i.path)), i.as_data))
+    /// The absolute path that one of its includes means.
+    pub fn included_path(&self, include: &Include) -> PathBuf {
+        match &include.path {
+            Some(path) => normalize(&folder_of(&self.place.path).join(path)),
+            None => self.place.path.clone(),
+        }
     }
 }
 
 impl Place {
     fn of_root(package: usize, target: &Target) -> Self {
-        let path = normalize(&target.src_path);
+        let path = target.root.clone();
         Self {
             package,
-            module: vec![target.name.replace('-', "_")],
-            is_2015: target.edition == "2015",
-            is_test: target.is_test(),
+            module: vec![target.name.clone()],
+            is_2015: target.is_2015,
+            is_test: target.is_test,
             root: path.clone(),
             children: folder_of(&path).to_owned(),
             path,
@@ -163,12 +212,8 @@ impl Place {
 impl Program {
     /// A program of one file, which is a module of the crate `krate`.
     pub fn of_text(text: &str) -> Self {
-        let target = Target {
-            name: "krate".into(),
-            kind: Vec::new(),
-            src_path: "/lib.rs".into(),
-            edition: "2024".into(),
-        };
+        let target =
+            Target { name: "krate".into(), root: "/lib.rs".into(), is_2015: false, is_test: false };
         Self {
             files: vec![SourceFile::new(Place::of_root(0, &target), text.to_owned())],
             visible: vec![[0].into()],

@@ -1,22 +1,20 @@
 //! A workspace that has been read, with a decision for each of its functions.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use tau_model::ProfileReader;
 
-use crate::compile::Built;
 use crate::database::{Tally, probe_cost};
-use crate::plan::refine;
-use crate::plan::{self, Config, Decision, Memory, Pattern, Reason};
+use crate::plan::{self, Config, Decision, Failures, Memory, Pattern, Reason, refine};
 use crate::program::Program;
-use crate::shadow::Shadow;
 use crate::workspace::Workspace;
 
 /// What the command line adds to `tau.toml`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     /// The dependencies to instrument too.
     pub also: Vec<String>,
@@ -24,8 +22,18 @@ pub struct Options {
     pub loops: Vec<String>,
     /// One of TAU's selection files.
     pub select_file: Option<PathBuf>,
-    /// Arguments, such as `--offline`, for any Cargo command that resolves dependencies.
+    /// Cargo's options, such as `--offline`, that bear on how dependencies are resolved.
     pub resolving: Vec<OsString>,
+}
+
+impl Options {
+    /// The workspace's `tau.toml`, with these options added.
+    pub(crate) fn config(&self, workspace: &Workspace) -> Result<Config> {
+        let select_file = self.select_file.as_ref().map(|file| workspace.current_folder.join(file));
+        let mut config = Config::read(&workspace.root, select_file.as_deref())?;
+        config.loops.0.extend(self.loops.iter().cloned().map(Pattern::from));
+        Ok(config)
+    }
 }
 
 /// A workspace that has been read, with a decision for each of its functions.
@@ -34,42 +42,50 @@ pub struct Project {
     pub workspace: Workspace,
     pub(crate) program: Program,
     pub(crate) memory: Memory,
+    pub(crate) failures: Failures,
+    /// For each function, whether it is tiny or thin.
+    pub(crate) small: Vec<Option<Reason>>,
     pub(crate) decisions: Vec<Decision>,
     config: Config,
-    small: Vec<Option<Reason>>,
-}
-
-/// How many functions there are of each kind.
-#[derive(Default)]
-pub struct Census {
-    /// The number that are timed.
-    pub timed: u64,
-    /// The number of crates that those are in.
-    pub crates: u64,
-    /// The number that are not, for each reason.
-    pub skipped: BTreeMap<Reason, u64>,
 }
 
 impl Project {
     /// Reads the source, and decides as the last build did.
     pub fn read(mut workspace: Workspace, options: &Options) -> Result<Self> {
-        let mut config = Config::read(&workspace.root, options.select_file.as_deref())?;
-        config.loops.0.extend(options.loops.iter().cloned().map(Pattern::from));
         if !options.also.is_empty() {
-            let resolved = Shadow::resolve(&workspace, &options.resolving)?;
-            workspace.take_in(&options.also, &resolved)?;
+            let resolved = workspace.resolve(&options.resolving)?;
+            workspace.add_dependencies(&options.also, &resolved)?;
         }
-        let program = Program::read(&workspace)?;
-        let memory = Memory::read(&workspace.output);
-        let small = plan::find_small(&program);
-        let mut project = Self { workspace, program, memory, decisions: Vec::new(), config, small };
+        let (program, memory) = (Program::read(&workspace)?, Memory::read(&workspace.output));
+        Self::new(workspace, options, program, memory)
+    }
+
+    pub(crate) fn new(
+        workspace: Workspace,
+        options: &Options,
+        program: Program,
+        memory: Memory,
+    ) -> Result<Self> {
+        let config = options.config(&workspace)?;
+        let (failures, small) = (Failures::read(&workspace.output), plan::find_small(&program));
+        let decisions = Vec::new();
+        let mut project = Self { workspace, program, memory, failures, small, decisions, config };
         project.decide();
         Ok(project)
     }
 
     pub(crate) fn decide(&mut self) {
-        let Self { workspace, program, config, memory, small, .. } = self;
-        self.decisions = plan::decide(workspace, program, config, memory, small);
+        let Self { workspace, program, config, memory, small, .. } = &*self;
+        self.decisions = plan::decide(workspace, program, config, memory, small, &self.untouched());
+    }
+
+    /// The files that are built as they are.
+    pub(crate) fn untouched(&self) -> HashSet<PathBuf> {
+        let files = self.program.files.iter();
+        let failed =
+            files.filter(|file| file.error.is_some() || self.failures.cause(file).is_some());
+        let files = failed.chain(self.program.files_read_as_data());
+        files.map(|file| file.place.path.clone()).collect()
     }
 
     /// Times what is tiny or thin here but not in another version of the program, so that an edit
@@ -83,19 +99,13 @@ impl Project {
         self.decide();
     }
 
-    /// Times again what an earlier build left out by [`Project::refine`].
-    pub fn unrefine(&mut self) {
-        if std::mem::take(&mut self.memory.is_refined) {
-            self.decide();
-        }
-    }
-
-    /// Leaves out the functions that this profile, or an earlier one, shows not to be worth a timer.
-    pub fn refine(&mut self, reader: &mut dyn ProfileReader) {
+    /// Notes, for the next refined build, the functions that this profile or an earlier one shows
+    /// not to be worth a timer.
+    pub fn refine(mut self, reader: &mut dyn ProfileReader) -> Result<()> {
         let tally = Tally::of(reader);
         let run = reader.run();
         let (keys, observed): (Vec<_>, Vec<_>) =
-            tally.per_timer(run, self).into_iter().map(|(key, o)| (key.to_owned(), o)).unzip();
+            tally.per_timer(run, &self).into_iter().map(|(key, o)| (key.to_owned(), o)).unzip();
         let cost = probe_cost(run);
         let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
         for key in &keys {
@@ -104,42 +114,34 @@ impl Project {
         self.memory.not_worth_timing.extend(left_out.into_iter().map(|index| keys[index].clone()));
         let often_timed = keys.into_iter().zip(observed).filter(|(_, it)| it.is_often_timed());
         self.memory.often_timed = often_timed.map(|(key, _)| key).collect();
-        self.memory.is_refined = true;
-        self.decide();
-    }
-
-    /// Counts the functions of the crates that a build took in.
-    pub fn census(&self, built: &Built) -> Census {
-        let (mut census, mut crates) = (Census::default(), HashSet::new());
-        for ((file, function), decision) in self.program.functions().zip(&self.decisions) {
-            let root = file.roots.iter().find(|root| built.roots.contains(*root));
-            if root.is_none() || (function.is_test || file.place.is_test) && !built.has_tests {
-                continue;
-            }
-            if let Some(reason) = decision.skipped {
-                *census.skipped.entry(reason).or_default() += 1;
-            } else {
-                census.timed += 1;
-                crates.insert(root);
-            }
-        }
-        Census { crates: crates.len() as u64, ..census }
+        self.memory.write(&self.workspace.output)
     }
 
     /// What the user should know: files built as they are, and requests that had no effect.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = self.workspace.notes.clone();
-        for file in &self.program.files {
+        [self.workspace.notes.clone(), self.notes_on_files(), self.notes_on_requests()].concat()
+    }
+
+    pub(crate) fn notes_on_files(&self) -> Vec<String> {
+        let read_as_data: HashSet<_> =
+            self.program.files_read_as_data().map(|f| &f.place.path).collect();
+        let notes = self.program.files.iter().filter_map(|file| {
+            let reason = match (&file.error, self.failures.cause(file)) {
+                (Some(error), _) => format!("it cannot be parsed: {error}"),
+                (_, Some(cause)) => format!("it fails with timers: {cause}"),
+                _ if read_as_data.contains(&file.place.path) => {
+                    "a macro may include its text".into()
+                }
+                _ => return None,
+            };
             let shown = self.workspace.shown(&file.place.path).display();
-            if let Some(error) = &file.error {
-                notes
-                    .push(format!("{shown} is built as it is, since it cannot be parsed: {error}"));
-            } else if let Some(cause) = self.memory.failure_of(file) {
-                notes.push(format!(
-                    "{shown} is built as it is, since it fails with timers: {cause}"
-                ));
-            }
-        }
+            Some(format!("{shown} is built as it is, since {reason}"))
+        });
+        notes.collect()
+    }
+
+    pub(crate) fn notes_on_requests(&self) -> Vec<String> {
+        let mut notes = Vec::new();
         for pattern in self.config.patterns() {
             let mut functions = self.program.functions();
             let shown = |path| self.workspace.shown(path).to_string_lossy();

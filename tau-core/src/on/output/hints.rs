@@ -23,7 +23,8 @@ pub fn report_selection() {
         return note(hint.to_owned());
     }
     if !sites.clone().any(|site| site.kind != Kind::Value) {
-        if process::settings::get().sampling.is_none() {
+        // `cargo tau` speaks for all of its programs, many of which are tests with nothing to do.
+        if process::settings::get().sampling.is_none() && !cfg!(tau_built_in) {
             note("no timer ran: mark functions with #[tau_profile], or use `cargo tau`".to_owned());
         }
         return;

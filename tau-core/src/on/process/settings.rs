@@ -13,9 +13,6 @@ use super::sites::ALL;
 use super::variables;
 use crate::on::base::clock::Source;
 
-/// Lines of `NAME=value` that `cargo tau` compiles in. Each stands in for a variable that is unset.
-const BUILT_IN: Option<&str> = option_env!("TAU_BUILT_IN_SETTINGS");
-
 /// The smallest limit on a trace's size: room for a few threads' windows and a few segments.
 const MIN_TRACE_LIMIT: u64 = 512 << 10;
 
@@ -92,7 +89,22 @@ fn variable(name: &str) -> Option<OsString> {
 
 /// The names and values of the settings that were compiled in.
 pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
-    BUILT_IN.unwrap_or_default().lines().filter_map(|line| line.split_once('='))
+    built_in_text().unwrap_or_default().lines().filter_map(|line| line.split_once('='))
+}
+
+/// Lines of `NAME=value` that `cargo tau` links in. Each stands in for a variable that is unset.
+/// `None` means that this process is a step of a build, and must not record.
+#[cfg_attr(tau_built_in, allow(unsafe_code))]
+fn built_in_text() -> Option<&'static str> {
+    // SAFETY: only `cargo tau` sets this `cfg`, and it links a function of this name and type.
+    #[cfg(tau_built_in)]
+    unsafe extern "Rust" {
+        safe fn __tau_built_in_settings() -> Option<&'static str>;
+    }
+    #[cfg(tau_built_in)]
+    return __tau_built_in_settings();
+    #[cfg(not(tau_built_in))]
+    Some("")
 }
 
 /// Whether a variable is set to anything but off.
@@ -102,6 +114,7 @@ fn is_given(name: &str) -> bool {
 
 /// The groups that the environment asks to record, if it asks.
 pub fn requested_groups() -> Option<String> {
+    built_in_text()?;
     let asked = text("TAU_GROUPS").is_some()
         || is_given("TAU_SAMPLING")
         || text("TAU_SAMPLING").is_none() && text("TAU_SAMPLE_EVENTS").is_some()

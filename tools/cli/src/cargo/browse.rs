@@ -8,7 +8,7 @@ use tau_instrument::Database;
 use tau_instrument::browse::{self, Browser};
 use tau_instrument::database::Tally;
 
-use super::instrumented::latest_run;
+use super::runs::latest_run;
 use crate::common::Output;
 
 #[derive(clap::Args)]

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use tau_instrument::Project;
 
 use super::arguments::Verb;
-use super::instrumented::{Job, read, recorded_run, workspace_in};
+use super::job::{Job, workspace_in};
 use super::revision::Repository;
+use super::runs::recorded_run;
 use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
 
@@ -79,7 +80,7 @@ impl Compare {
             workspace.output = top.join(name).join("build");
             // Both read the same input files: those that the user sees.
             workspace.current_folder = std::env::current_dir()?;
-            read(flags, &cargo, workspace)
+            Project::read(workspace, &flags.options(&cargo))
         };
         let (mut old, mut new) = (read_copy("old", &commits[0])?, read_copy("new", &commits[1])?);
         for file in repository.prefix.ancestors().flat_map(|at| SETTINGS.map(|name| at.join(name)))
@@ -94,45 +95,40 @@ impl Compare {
         }
         old.time_as_much_as(&new);
         new.time_as_much_as(&old);
-        let build = |project: Project, revision, commit: &str| {
-            say(&format!("building {revision} ({})", &commit[..12]));
-            let runs = project.workspace.output.with_file_name("runs");
-            Side::new(revision, Job::build(verb, flags, &cargo, project)?, runs)
+        let side = |project: Project, revision, commit: &str| -> Result<Side> {
+            let mut job = Job::new(verb, flags, &cargo, || Ok(project.workspace.clone()))?;
+            job.build.as_mut().map(|build| build.follow(&project)).transpose()?;
+            let side =
+                Side { revision, job, folder: project.workspace.output.with_file_name("runs") };
+            remove_earlier_runs(&side.folder)
+                .with_context(|| format!("cannot empty {}", side.folder.display()))?;
+            say(&format!(
+                "building {revision} ({}), and running it once to warm up",
+                &commit[..12]
+            ));
+            side.run(0)?;
+            project.notes().iter().for_each(|note| say(note));
+            Ok(side)
         };
-        let sides = [build(old, &self.before, &commits[0])?, build(new, &self.after, &commits[1])?];
+        let sides = [side(old, &self.before, &commits[0])?, side(new, &self.after, &commits[1])?];
 
-        let times = tau_text::plural(self.runs.into(), "time");
-        say(&format!("running each {times}, in turns, after one run to warm up"));
+        say(&format!("running each {}, in turns", tau_text::plural(self.runs.into(), "time")));
         let mut runs = [Vec::new(), Vec::new()];
-        for round in 0..=self.runs {
+        for round in 1..=self.runs {
             // Each goes first as often as the other, so that a drift of the machine favours neither.
             for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
-                let run = sides[index].run(round)?;
-                runs[index].extend((round > 0).then_some(run));
+                runs[index].push(sides[index].run(round)?);
             }
         }
         self.diff.run(&runs[0], &runs[1])
     }
 }
 
-impl<'a> Side<'a> {
-    fn new(revision: &'a str, job: Job<'a>, folder: PathBuf) -> Result<Self> {
-        if !job.built.status.success() {
-            if !job.built.has_shown_its_error() {
-                // Only this shows the compiler's errors.
-                job.command(&folder, "failed").status()?;
-            }
-            bail!("{revision} does not build");
-        }
-        remove_earlier_runs(&folder)
-            .with_context(|| format!("cannot empty {}", folder.display()))?;
-        Ok(Self { revision, job, folder })
-    }
-
+impl Side<'_> {
     /// Runs it once, and returns the run's folder. Its output is shown only if it fails.
     fn run(&self, round: u32) -> Result<PathBuf> {
         let id = format!("round-{round}");
-        let mut command = self.job.command(&self.folder, &id);
+        let mut command = self.job.command(&self.folder, &id)?;
         // It is what a comparison falls back on where other programs take the processor.
         let is_chosen = command.get_envs().any(|(name, _)| name == METRICS);
         if !is_chosen && crate::environment::variable(METRICS).is_none() {

@@ -3,20 +3,24 @@
 mod arguments;
 mod browse;
 mod compare;
+mod flags;
 mod instrumented;
+mod job;
 mod list;
 mod revision;
+mod runs;
+mod sampler;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use tau_instrument::{Options, Project, Workspace};
+use tau_instrument::{Options, Project, Workspace, wrapper};
 
 use self::arguments::{CargoArguments, Verb};
-use self::instrumented::Flags;
+use self::flags::Flags;
 
 /// Profiles a Cargo workspace without editing it.
 #[derive(Parser)]
@@ -39,12 +43,23 @@ enum Command {
     #[command(override_usage = "cargo tau bench [OPTIONS] [CARGO OPTIONS] [-- ARGUMENTS]")]
     #[command(after_help = "Example:\n  cargo tau bench --bench search --also memchr")]
     Bench(Flags),
+    /// Run the tests with cargo-nextest, as one recorded run
+    #[command(subcommand, after_help = "Example:\n  cargo tau nextest run -p parser")]
+    Nextest(Nextest),
     /// Build two commits, run them in turns, and report what changed
     Compare(compare::Compare),
     /// Show each function as timed or skipped, with the reason
     List(list::List),
     /// Browse the source: calls, types, files or generics
     Browse(browse::Browse),
+}
+
+#[derive(clap::Subcommand)]
+enum Nextest {
+    /// Run the tests, as one recorded run
+    #[command(override_usage = "cargo tau nextest run [OPTIONS] [NEXTEST OPTIONS] [-- ARGUMENTS]")]
+    #[command(after_help = "Example:\n  cargo tau nextest run -p parser")]
+    Run(Flags),
 }
 
 /// The command line as it is defined.
@@ -58,8 +73,15 @@ pub fn own_arguments(arguments: &[OsString]) -> Vec<OsString> {
     arguments::split(arguments).0
 }
 
-/// `arguments` start with `tau` when Cargo is the caller.
-pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+/// `arguments` start with `tau` when Cargo calls this program as its subcommand. Cargo also calls it
+/// around the compiler and around programs that are sampled.
+pub fn run(program: &Path, arguments: Vec<OsString>) -> Result<ExitCode> {
+    if program.ends_with(wrapper::NAME) {
+        return wrapper::run(arguments).map(crate::launch::end_as);
+    }
+    if let Some(command) = arguments.strip_prefix(&[sampler::ARGUMENT.into()]) {
+        return sampler::run(command);
+    }
     let arguments = arguments.strip_prefix(&["tau".into()]).unwrap_or(&arguments);
     let (command, cargo) = parse(arguments);
     match command {
@@ -67,6 +89,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Build(flags) => instrumented::run(Verb::Build, &flags, &cargo),
         Command::Test(flags) => instrumented::run(Verb::Test, &flags, &cargo),
         Command::Bench(flags) => instrumented::run(Verb::Bench, &flags, &cargo),
+        Command::Nextest(Nextest::Run(flags)) => instrumented::run(Verb::Nextest, &flags, &cargo),
         Command::Compare(compare) => compare.run(),
         Command::List(list) => list.run(),
         Command::Browse(browse) => browse.run(),
@@ -116,7 +139,7 @@ struct ProjectArgs {
 
 impl ProjectArgs {
     fn read(&self) -> Result<Project> {
-        let workspace = Workspace::find(".".as_ref(), self.manifest_path.as_deref())?;
+        let workspace = Workspace::find(".".as_ref(), self.manifest_path.as_deref(), &[])?;
         let project = Project::read(workspace, &self.selection.options())?;
         project.notes().iter().for_each(|note| say(note));
         Ok(project)

@@ -112,7 +112,7 @@ fn an_empty_listing_says_so() {
 fn mistakes_are_named() {
     let project = Project::new(FILES);
     assert!(project.expect("run --refine", 2).1.contains("--refine needs a run"));
-    assert!(project.expect("run --locked", 2).1.contains("--locked"));
+    assert!(project.expect("run --locked", 101).1.contains("--locked"));
     project.write("//- ws/crates/bare/src/lib.rs\nfn a() {}\nfn b( {}\n");
     assert!(
         project

@@ -1,4 +1,4 @@
-//! One workspace with everything in it. The steps share it, since each first build compiles the runtime.
+//! One workspace with everything in it. The steps share it, and so its builds.
 
 use std::fs;
 
@@ -27,7 +27,7 @@ fn a_workspace_is_profiled_without_edits() {
     ranks_form_one_traced_run(&project);
     loops_and_dependencies_can_be_timed(&project);
     assert_eq!(project.git("status --porcelain"), "");
-    assert_eq!(fs::read_dir(project.folder.join("target")).unwrap().count(), 1, "only target/tau");
+    assert!(!project.folder.join("target/debug").exists(), "the usual builds are left alone");
     an_error_of_the_users_is_shown_as_it_is(&project);
 }
 
@@ -36,7 +36,7 @@ fn the_first_run_is_exact(project: &Project) {
     let expected = "[\"--profile\", \"io\", \"--trace\"]\ntrue true 9 6\nfrom afar\ncrates/app/src/../elsewhere/odd.rs:3 8\n";
     assert_eq!(stdout, expected);
     for piece in [
-        "crates/app/src/shared.rs is built as it is",
+        "crates/app/src/strict.rs is built as it is",
         "1 const fn, 1 inside macros, 1 excluded",
         "overhead",
         "Next",
@@ -56,6 +56,7 @@ fn the_first_run_is_exact(project: &Project) {
         (STEP, 6),
         ("app::main", 1),
         ("app::odd::place", 1),
+        ("app::shared::count", 1),
         ("app::solver::frequent", 300_000),
         ("app::solver::insisted", 9),
         ("app::solver::save", 1),
@@ -183,7 +184,7 @@ fn loops_and_dependencies_can_be_timed(project: &Project) {
         .find(|region| region.groups.iter().any(|g| g == "itoa"))
         .unwrap();
     assert!(
-        !from_itoa.file.contains("shadow") && fs::exists(&from_itoa.file).unwrap(),
+        !from_itoa.file.contains("target") && fs::exists(&from_itoa.file).unwrap(),
         "{}",
         from_itoa.file
     );

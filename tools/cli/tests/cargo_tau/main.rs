@@ -1,5 +1,6 @@
 //! `cargo tau`, used as its users use it, on projects made for the purpose.
 
+mod alike;
 mod browse;
 mod compare;
 mod everything;
@@ -7,3 +8,4 @@ mod pools;
 mod project;
 mod published;
 mod sampling;
+mod toolchains;

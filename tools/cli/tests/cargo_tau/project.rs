@@ -42,6 +42,8 @@ impl Project {
         {
             command.env_remove(name);
         }
+        // All the tests share one build of the runtime, as a user's workspaces do.
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command.env("CARGO_PROFILE_DEV_DEBUG", "false").args(line.split(' '));
         command
     }

@@ -1,6 +1,6 @@
 //! Published crates, whose tests must not notice the timers, and whose calls Callgrind counts too.
 //!
-//! One is checked always. `cargo test -p cargo-tau --test cargo_tau -- --ignored` checks the others.
+//! `scripts/slow` runs those that are ignored here, and `bench/run published` checks 30 more briefly.
 
 use std::collections::{BTreeSet, HashMap};
 use std::process::{Command, Output};
@@ -36,6 +36,16 @@ fn outcome(command: &mut Command) -> BTreeSet<String> {
         line.starts_with("test ") && line.contains(" ... ") || line.starts_with("warning")
     };
     text.lines().filter(is_kept).map(str::to_owned).collect()
+}
+
+#[test]
+fn a_lock_file_with_an_old_libc_is_kept() {
+    let project = fetch("similar", "2.7.0");
+    let lock = || std::fs::read_to_string(project.folder.join("Cargo.lock")).unwrap();
+    let before = lock();
+    assert!(before.contains("name = \"libc\"\nversion = \"0.2.1"));
+    project.expect("build --locked", 0);
+    assert_eq!(lock(), before);
 }
 
 fn check(name: &str, version: &str, targets: &str) -> Project {
@@ -119,7 +129,6 @@ fn regex_syntax() {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
 fn arrayvec() {
     let project = check("arrayvec", "0.7.9", "--tests");
     check_counts(&project, "--test tests", 20);

@@ -168,7 +168,7 @@ pub struct Call {
 impl Database {
     /// The database of the workspace that `folder` is in.
     pub fn of_workspace(folder: &Path) -> anyhow::Result<Self> {
-        Ok(Self::of(&Project::read(Workspace::find(folder, None)?, &Options::default())?))
+        Ok(Self::of(&Project::read(Workspace::find(folder, None, &[])?, &Options::default())?))
     }
 
     /// The database of a project.

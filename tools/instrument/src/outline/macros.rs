@@ -5,32 +5,20 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use super::body::COMPLAINTS;
 use super::items::Collector;
 use super::{
-    Function, Include, Macro, each_level, holds_loop, is_punct, is_word, last_name, name_of,
+    Function, Macro, each_level, holds_loop, includes, is_punct, is_word, last_name, name_of,
 };
 
 impl Collector<'_> {
     pub(super) fn read_macro(&mut self, call: &syn::Macro) {
-        self.add_include(&last_name(&call.path), call.tokens.clone());
+        self.outline.includes.extend(includes::find(&last_name(&call.path), &call.tokens));
         each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
     }
 
-    /// Notes the file that a macro reads, if it is one that does.
-    fn add_include(&mut self, name: &str, input: TokenStream) {
-        if matches!(name, "include" | "include_str" | "include_bytes")
-            && let Ok(path) = syn::parse2::<syn::LitStr>(input)
-        {
-            self.outline.includes.push(Include { path: path.value(), as_data: name != "include" });
-        }
-    }
-
-    /// Finds what can be found in a macro's input: functions to count, includes, and modules, as in
+    /// Finds what can be found in a macro's input: functions to count, and modules, as in
     /// `cfg_if!`, whose files can be instrumented.
     fn search_macro(&mut self, tokens: &[TokenTree]) {
         for (index, token) in tokens.iter().enumerate() {
             match &tokens[index + 1..] {
-                [bang, TokenTree::Group(input), ..] if is_punct(bang, '!') => {
-                    self.add_include(&token.to_string(), input.stream());
-                }
                 [TokenTree::Ident(name), end, ..]
                     if is_word(token, "mod") && is_punct(end, ';') =>
                 {

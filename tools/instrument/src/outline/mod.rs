@@ -4,6 +4,7 @@
 
 mod attributes;
 mod body;
+mod includes;
 mod items;
 mod launch;
 mod legacy;
@@ -116,11 +117,13 @@ pub struct Module {
     pub is_test: bool,
 }
 
-/// An `include!`, `include_str!` or `include_bytes!` of a literal path.
-#[derive(Debug)]
+/// A macro's use that may put the text of a Rust file into the program.
+#[derive(Debug, PartialEq)]
 pub struct Include {
-    pub path: String,
-    pub as_data: bool,
+    /// The path from this file's folder, with `*` for what is not known. `None` is this very file.
+    pub path: Option<String>,
+    /// Where the path is written, if it is a literal that can be replaced.
+    pub literal: Option<Range<usize>>,
 }
 
 /// A `macro_rules!`.

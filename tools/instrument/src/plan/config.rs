@@ -8,6 +8,7 @@ use serde::Deserialize;
 use tau_model::selection::{self, Selection};
 
 use super::Pattern;
+use crate::paths::digest;
 
 const FILE: &str = "tau.toml";
 
@@ -44,6 +45,9 @@ pub(crate) struct Config {
     select_file: Option<PathBuf>,
     #[serde(skip)]
     selection: Selection,
+    /// A digest of the files that it was read from.
+    #[serde(skip)]
+    pub digest: String,
 }
 
 impl Config {
@@ -61,6 +65,8 @@ impl Config {
         if let Some(file) = select_file.or(named.as_deref()) {
             config.selection = Selection::read(file)?;
         }
+        let files = [Some(path.as_path()), select_file.or(named.as_deref())];
+        config.digest = digest(files.map(|file| std::fs::read(file?).ok()));
         Ok(config)
     }
 

@@ -1,21 +1,20 @@
-//! What one build leaves for the next, so that the next is incremental.
+//! What one build leaves for the next.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::paths::write_if_changed;
+use crate::paths::{digest, load, load_all, save};
 use crate::program::SourceFile;
 
-const FILE: &str = "memory.json";
+const MEMORY_FILE: &str = "memory.json";
+const FAILURES_FOLDER: &str = "failures";
 
-#[derive(Default, Serialize, Deserialize)]
+/// What `--refine` has learnt from profiles.
+#[derive(Clone, Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Memory {
-    /// The files that did not build instrumented, by path.
-    failures: BTreeMap<String, Failure>,
     /// The keys of the functions that profiles have shown not to be worth a timer. They outlive
     /// an unrefined build, because a refined run says nothing more about them.
     pub not_worth_timing: BTreeSet<String>,
@@ -25,22 +24,13 @@ pub(crate) struct Memory {
     pub is_refined: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Failure {
-    /// Of the file's text and our version: once either changes, it is tried again.
-    hash: u64,
-    cause: String,
-}
-
 impl Memory {
-    /// What cannot be read is found out again.
-    pub fn read(folder: &Path) -> Self {
-        let saved = std::fs::read(folder.join(FILE)).ok();
-        saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    pub fn read(output: &Path) -> Self {
+        load(&output.join(MEMORY_FILE)).unwrap_or_default()
     }
 
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        write_if_changed(&folder.join(FILE), serde_json::to_vec_pretty(self)?)
+    pub fn write(&self, output: &Path) -> Result<()> {
+        save(&output.join(MEMORY_FILE), self)
     }
 
     pub fn leaves_out(&self, key: &str) -> bool {
@@ -50,20 +40,43 @@ impl Memory {
     pub fn times_often(&self, key: &str) -> bool {
         self.is_refined && self.often_timed.contains(key)
     }
+}
 
-    pub fn failure_of(&self, file: &SourceFile) -> Option<&str> {
-        let failure = self.failures.get(&*file.place.path.to_string_lossy())?;
-        (failure.hash == hash(&file.text)).then_some(&failure.cause)
+/// The files that did not compile with timers.
+#[derive(Default)]
+pub(crate) struct Failures(BTreeMap<PathBuf, Failure>);
+
+#[derive(Serialize, Deserialize)]
+struct Failure {
+    /// A digest of the file's text and of the runtime. Once either changes, it is tried again.
+    version: String,
+    cause: String,
+}
+
+impl Failures {
+    pub fn read(output: &Path) -> Self {
+        Self(load_all(&output.join(FAILURES_FOLDER)).collect())
     }
 
-    pub fn note_failure(&mut self, file: &SourceFile, cause: &str) {
-        let failure = Failure { hash: hash(&file.text), cause: cause.to_owned() };
-        self.failures.insert(file.place.path.to_string_lossy().into_owned(), failure);
+    /// Saves the failures of these files. Each has a file of its own, since the compilers of
+    /// several crates may do this at once.
+    pub fn write(&self, output: &Path, files: &[SourceFile]) -> Result<()> {
+        let mut failures = files.iter().filter_map(|file| self.0.get_key_value(&file.place.path));
+        failures
+            .try_for_each(|entry| save(&output.join(FAILURES_FOLDER).join(digest(entry.0)), &entry))
+    }
+
+    pub fn cause(&self, file: &SourceFile) -> Option<&str> {
+        let failure = self.0.get(&file.place.path)?;
+        (failure.version == version(file)).then_some(&failure.cause)
+    }
+
+    pub fn add(&mut self, file: &SourceFile, cause: &str) {
+        let failure = Failure { version: version(file), cause: cause.to_owned() };
+        self.0.insert(file.place.path.clone(), failure);
     }
 }
 
-fn hash(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (text, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
-    hasher.finish()
+fn version(file: &SourceFile) -> String {
+    digest((&file.text, tau_bundle::FINGERPRINT))
 }

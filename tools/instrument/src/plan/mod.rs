@@ -8,21 +8,21 @@ pub(crate) mod refine;
 mod small;
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use config::Config;
-pub(crate) use memory::Memory;
+pub(crate) use memory::{Failures, Memory};
 pub(crate) use pattern::Pattern;
 pub(crate) use small::find as find_small;
 
-use crate::embedded;
 use crate::outline::{Form, Function, Looping, Statement};
 use crate::program::{Program, SourceFile};
 use crate::workspace::Workspace;
 
 /// Why a function is not timed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// It is plainly tiny.
@@ -84,15 +84,16 @@ pub(crate) struct ScopeDecision {
     pub is_left_out: bool,
 }
 
-/// One decision for each of [`Program::functions`], given what [`find_small`] says of them.
+/// One decision for each of [`Program::functions`], given what [`find_small`] says of them and
+/// which files are built as they are.
 pub(crate) fn decide(
     workspace: &Workspace,
     program: &Program,
     config: &Config,
     memory: &Memory,
     small: &[Option<Reason>],
+    untouched: &HashSet<PathBuf>,
 ) -> Vec<Decision> {
-    let untouched = untouched_files(program, memory);
     let mut namesakes = HashMap::<String, u32>::new();
     let mut numbered = |name: String| {
         let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
@@ -129,23 +130,12 @@ pub(crate) fn decide(
             ScopeDecision { is_left_out: leaves_out(&key), key, place: place.clone() }
         };
         // In another package, a macro of that name is somebody else's.
-        let has_scopes = workspace.packages[file.place.package].uses(embedded::RUNTIME);
+        let has_scopes = workspace.packages[file.place.package].uses(tau_bundle::RUNTIME);
         let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
         let is_often_timed = memory.times_often(&key);
         Decision { path, key, skipped, groups, times_loops, is_often_timed, scopes }
     };
     program.functions().zip(small).map(decide).collect()
-}
-
-/// The files that are built as they are: those that did not build instrumented, and those whose
-/// text the program itself reads.
-pub(crate) fn untouched_files(program: &Program, memory: &Memory) -> HashSet<std::path::PathBuf> {
-    let failed = program
-        .files
-        .iter()
-        .filter(|file| file.error.is_some() || memory.failure_of(file).is_some());
-    let data = program.files.iter().flat_map(SourceFile::includes).filter(|&(_, as_data)| as_data);
-    failed.map(|file| file.place.path.clone()).chain(data.map(|(path, _)| path)).collect()
 }
 
 fn distinct<'a>(groups: impl Iterator<Item = &'a str>) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line
-//! break is inserted, so every line keeps its number.
+//! break is inserted, so every line keeps its number. Each change names [`RUNTIME_CRATE`], by which
+//! the wrapper tells that a diagnostic quotes a changed line.
 
 #[cfg(test)]
 mod tests;
@@ -8,7 +9,7 @@ use std::ops::Range;
 
 use crate::outline::{Form, Function, Launch, Launched};
 use crate::plan::{Decision, Reason};
-use crate::program::SourceFile;
+use crate::program::{Program, SourceFile};
 
 /// The name under which instrumented crates know the runtime.
 pub const RUNTIME_CRATE: &str = "__tau";
@@ -16,7 +17,7 @@ pub const RUNTIME_CRATE: &str = "__tau";
 pub const RAYON_CRATE: &str = "__tau_rayon";
 
 /// Each timed `async fn` takes twice the steps of the compiler's limit of 128.
-const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
+const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] /*__tau*/ ";
 
 /// What the rest of the workspace means for a file.
 #[derive(Clone, Copy)]
@@ -26,7 +27,12 @@ pub struct Context {
 }
 
 /// `decisions` are those of the file's functions.
-pub fn rewrite(file: &SourceFile, decisions: &[Decision], context: Context) -> String {
+pub fn rewrite(
+    program: &Program,
+    file: &SourceFile,
+    decisions: &[Decision],
+    context: Context,
+) -> String {
     // The 2015 edition reads a leading `::` as the crate's own root.
     let root = if file.place.is_2015 { "" } else { "::" };
     let mut edits = Edits { insertions: Vec::new(), root, context };
@@ -35,6 +41,13 @@ pub fn rewrite(file: &SourceFile, decisions: &[Decision], context: Context) -> S
     }
     for (function, decision) in file.outline.functions.iter().zip(decisions) {
         edits.instrument(function, decision);
+    }
+    for include in &file.outline.includes {
+        let path = file.included_path(include);
+        // From here the path would lead to the rewritten file. An absolute one leads to the real one.
+        if let Some(literal) = include.literal.as_ref().filter(|_| program.has_file(&path)) {
+            edits.surround(literal, format!("{path:?}/*{RUNTIME_CRATE} "), " */");
+        }
     }
     let mut text = edits.apply(&file.text);
     if file.roots.contains(&file.place.path) {
@@ -89,7 +102,7 @@ impl Edits {
         }
         for scope in decision.scopes.iter().filter(|scope| scope.is_left_out) {
             // What it names stays in use, so that no warning appears.
-            self.surround(&scope.place.bytes, "if false {".to_owned(), "}");
+            self.surround(&scope.place.bytes, format!("if false /*{RUNTIME_CRATE}*/ {{"), "}");
         }
         for found in function.body.loops.iter().filter(|_| decision.times_loops) {
             let suffix = format!(" [loop {}]", found.line);

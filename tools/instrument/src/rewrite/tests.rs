@@ -5,7 +5,8 @@ use super::*;
 use crate::program::Program;
 
 fn rewritten(text: &str) -> String {
-    let file = &Program::of_text(text).files[0];
+    let program = Program::of_text(text);
+    let file = &program.files[0];
     let everything = |_| Decision {
         path: String::new(),
         key: String::new(),
@@ -16,7 +17,7 @@ fn rewritten(text: &str) -> String {
         scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
-    rewrite(file, &decisions, Context { has_async: false, has_rayon: true })
+    rewrite(&program, file, &decisions, Context { has_async: false, has_rayon: true })
 }
 
 /// The result with each kind of insertion as one sign.

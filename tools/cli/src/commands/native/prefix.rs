@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tau_instrument::embedded;
 
 use super::build;
 use crate::environment::cache_folder;
@@ -46,11 +45,11 @@ pub fn package_file() -> String {
          Cflags: {}\n\
          Libs: {}\n\
          Libs.private: -lpthread -ldl -lm\n\
-         # sources {:016x}\n",
+         # sources {}\n",
         env!("CARGO_PKG_VERSION"),
         compiler_flags("${prefix}"),
         linker_flags("${prefix}", false),
-        embedded::fingerprint(),
+        tau_bundle::FINGERPRINT,
     )
 }
 
@@ -61,7 +60,7 @@ impl Prefix {
         if let Some(installed) = program.ancestors().nth(2).filter(|folder| is_complete(folder)) {
             return Ok(Self(installed.to_owned()));
         }
-        let name = format!("{}-{:016x}", std::env::consts::ARCH, embedded::fingerprint());
+        let name = format!("{}-{}", std::env::consts::ARCH, tau_bundle::FINGERPRINT);
         let cache =
             cache_folder().context("set HOME or XDG_CACHE_HOME, to keep the libraries under")?;
         let folder = cache.join(name);

@@ -1,0 +1,93 @@
+//! A Cargo command that builds with timers, or that takes samples where it cannot.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+use tau_instrument::{Build, Project, Toolchain, Workspace};
+
+use super::arguments::{CargoArguments, Verb};
+use super::flags::Flags;
+use super::runs::latest_run;
+use super::{sampler, say};
+
+pub struct Job<'a> {
+    pub verb: Verb,
+    pub flags: &'a Flags,
+    pub cargo: &'a CargoArguments,
+    pub workspace: Workspace,
+    /// `None` if the toolchain is too old for the runtime.
+    pub build: Option<Build>,
+}
+
+/// The workspace that Cargo would use in `folder`.
+pub fn workspace_in(folder: &Path, cargo: &CargoArguments) -> Result<Workspace> {
+    let manifest = cargo.path("--manifest-path");
+    let mut workspace = Workspace::find(folder, manifest.as_deref(), &cargo.for_resolving())?;
+    if let Some(target) = cargo.path("--target-dir") {
+        workspace.output = std::path::absolute(target)?.join("tau");
+    }
+    Ok(workspace)
+}
+
+impl<'a> Job<'a> {
+    /// `find` gives the workspace. It runs while the compiler is asked for its version.
+    pub fn new(
+        verb: Verb,
+        flags: &'a Flags,
+        cargo: &'a CargoArguments,
+        find: impl FnOnce() -> Result<Workspace>,
+    ) -> Result<Self> {
+        let (workspace, toolchain) = thread::scope(|scope| {
+            let toolchain =
+                scope.spawn(|| Toolchain::find(&env::current_dir()?, &cargo.values("--config")));
+            (find(), toolchain.join().expect("it does not panic"))
+        });
+        let (workspace, toolchain) = (workspace?, toolchain?);
+        if toolchain.is_too_old() {
+            say(&format!(
+                "timers need Rust 1.{} and this is {}, so the build is plain: its samples show where the time goes, but count no calls",
+                tau_bundle::OLDEST_RUST,
+                toolchain.version()
+            ));
+            workspace.prepare_output()?;
+            return Ok(Self { verb, flags, cargo, workspace, build: None });
+        }
+        let options = flags.options(cargo);
+        if flags.refine {
+            let run = latest_run(&workspace)
+                .context("--refine needs a run to learn from: run once without it")?;
+            Project::read(workspace.clone(), &options)?
+                .refine(&mut *tau_input::open(Some(&run))?)?;
+        }
+        let build = Build::new(workspace.clone(), &toolchain, options, flags.for_build(verb))?;
+        if build.needs_runtime() && !cargo.is_quiet() {
+            say(&format!(
+                "the first build with Rust {} also compiles the runtime, for all workspaces",
+                toolchain.version()
+            ));
+        }
+        Ok(Self { verb, flags, cargo, workspace, build: Some(build) })
+    }
+
+    /// The command that the user asked for, recording as the run `id` in `folder`.
+    pub fn command(&self, folder: &Path, id: &str) -> Result<Command> {
+        let mut command = match &self.build {
+            Some(build) => build.cargo(self.verb.words()),
+            None => self.workspace.cargo(self.verb.words()),
+        };
+        if self.build.is_none() && self.verb != Verb::Build {
+            sampler::attach(&mut command, self.flags, &self.workspace.output)?;
+        }
+        if self.flags.sample.is_set() || self.build.is_none() {
+            // Samples need the debug information for their lines and inlined functions.
+            let lines =
+                [("CARGO_PROFILE_RELEASE_DEBUG", "1"), ("CARGO_PROFILE_RELEASE_STRIP", "false")];
+            command.envs(lines.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        }
+        command.args(self.cargo.passed_on()).envs(self.flags.settings());
+        command.env("PROFILEDIR", folder).env("TAU_RUN_ID", id);
+        Ok(command)
+    }
+}

@@ -1,0 +1,117 @@
+//! What `cargo tau` tells the wrappers of one build, and what they tell each other and it.
+//!
+//! Cargo stands between them, so all of it goes through files and the environment.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::paths::{digest, load, make_once, save};
+use crate::plan::{Memory, Reason};
+use crate::program::Program;
+use crate::project::{Options, Project};
+use crate::workspace::Workspace;
+
+/// How the names of all the variables below begin.
+pub const VARIABLE_PREFIX: &str = "CARGO_TAU_";
+/// The variable that names the folder of the [`Request`].
+pub const REQUEST_VARIABLE: &str = "CARGO_TAU_REQUEST";
+/// The variable that holds [`Request::plan`]. Each instrumented crate is recorded as depending on
+/// it, so Cargo compiles those again when it changes.
+pub const PLAN_VARIABLE: &str = "CARGO_TAU_PLAN";
+
+const REQUEST_FILE: &str = "request.json";
+const ANALYSIS_FILE: &str = "analysis.json";
+
+/// The variable that is set while a package from outside the workspace is to be instrumented. Each
+/// such crate depends on it, so `--also` makes Cargo compile again only what it names.
+pub fn also_variable(package: &str) -> String {
+    format!("{VARIABLE_PREFIX}ALSO_{}", package.replace('-', "_"))
+}
+
+/// What one command wants built.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    /// A folder that lasts as long as the command, and holds this request.
+    pub folder: PathBuf,
+    pub workspace: Workspace,
+    pub options: Options,
+    pub memory: Memory,
+    /// Lines of `NAME=value`: the settings that hold unless a program's environment says otherwise.
+    pub built_in: String,
+    pub mpi: bool,
+    /// The folder that keeps this toolchain's builds of the runtime.
+    pub cache: PathBuf,
+    /// The target that the compiler runs on.
+    pub host: String,
+    pub users_wrapper: Option<PathBuf>,
+    /// A digest of all that decides how a crate is instrumented, apart from the source.
+    pub plan: String,
+}
+
+/// What the whole workspace says about each file. One crate alone cannot tell how deep in the
+/// program its functions lie.
+#[derive(Serialize, Deserialize)]
+pub struct Analysis {
+    pub files: BTreeMap<PathBuf, FileAnalysis>,
+    pub has_async: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileAnalysis {
+    /// A digest of its text, which a build script may yet change.
+    pub text: String,
+    /// Its module's path in the first crate that uses it.
+    pub module: Vec<String>,
+    /// For each of its functions, whether it is tiny or thin.
+    pub small: Vec<Option<Reason>>,
+}
+
+impl Request {
+    pub fn read(folder: &Path) -> Option<Self> {
+        load(&folder.join(REQUEST_FILE))
+    }
+
+    pub fn write(&self) -> Result<()> {
+        save(&self.folder.join(REQUEST_FILE), self)
+    }
+
+    /// The file that keeps the notes on requests that had no effect, for later builds that compile
+    /// nothing.
+    pub fn notes_file(&self) -> PathBuf {
+        self.workspace.output.join("notes.json")
+    }
+
+    /// The first wrapper that needs the analysis makes it, so a build with nothing to compile reads
+    /// no source.
+    pub fn analysis(&self) -> Result<Analysis> {
+        let path = self.folder.join(ANALYSIS_FILE);
+        make_once(&path, || {
+            let (workspace, program) = (self.workspace.clone(), Program::read(&self.workspace)?);
+            self.set_analysis(&Project::new(
+                workspace,
+                &self.options,
+                program,
+                self.memory.clone(),
+            )?)
+        })?;
+        load(&path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn set_analysis(&self, project: &Project) -> Result<()> {
+        save(&self.notes_file(), &project.notes_on_requests())?;
+        save(&self.folder.join(ANALYSIS_FILE), &Analysis::of(project))
+    }
+}
+
+impl Analysis {
+    fn of(project: &Project) -> Self {
+        let files = project.program.by_file(&project.small).map(|(file, small)| {
+            let (text, module) = (digest(&file.text), file.place.module.clone());
+            (file.place.path.clone(), FileAnalysis { text, module, small: small.to_vec() })
+        });
+        Self { files: files.collect(), has_async: project.program.has_async() }
+    }
+}

@@ -1,0 +1,83 @@
+//! Runs the compiler and holds its messages back, since they may be about our insertions.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+
+use crate::paths::normalize;
+use crate::rewrite::RUNTIME_CRATE;
+
+/// How a run of the compiler ended, and the lines that it wrote to standard error.
+pub struct Outcome {
+    pub status: ExitStatus,
+    lines: Vec<Vec<u8>>,
+}
+
+/// An error that is not a lint's.
+pub struct CompilerError {
+    pub message: String,
+    /// The files that it points at.
+    pub files: Vec<PathBuf>,
+}
+
+impl Outcome {
+    /// With `announces`, Cargo hears at once of each file that the compiler has finished, and can
+    /// start on the crates that need only this one's metadata.
+    pub fn of(mut command: Command, announces: bool) -> io::Result<Self> {
+        let mut child = command.stderr(Stdio::piped()).spawn()?;
+        let mut lines = Vec::new();
+        for line in BufReader::new(child.stderr.take().expect("it was piped")).split(b'\n') {
+            let line = line?;
+            if !line.starts_with(br#"{"$message_type":"artifact""#) {
+                lines.push(line);
+            } else if announces {
+                write_line(&line);
+            }
+        }
+        Ok(Self { status: child.wait()?, lines })
+    }
+
+    /// Passes the messages on to Cargo.
+    pub fn show(&self) {
+        self.lines.iter().for_each(|line| write_line(line));
+    }
+
+    /// Whether a message quotes a line that we have changed. Each change names the runtime.
+    pub fn quotes_an_insertion(&self) -> bool {
+        self.lines.iter().any(|line| String::from_utf8_lossy(line).contains(RUNTIME_CRATE))
+    }
+
+    pub fn errors(&self) -> Vec<CompilerError> {
+        let is_lint =
+            |it: &Diagnostic| it.code.as_ref().is_some_and(|code| !code.code.starts_with('E'));
+        let diagnostics = self.lines.iter().filter_map(|line| serde_json::from_slice(line).ok());
+        let errors = diagnostics.filter(|it: &Diagnostic| {
+            it.level == DiagnosticLevel::Error
+                && !is_lint(it)
+                && !it.message.starts_with("aborting due to")
+        });
+        errors
+            .map(|error| CompilerError { files: files_of(&error), message: error.message })
+            .collect()
+    }
+}
+
+pub fn write_line(line: &[u8]) {
+    let _ = io::stderr().write_all(&[line, b"\n"].concat());
+}
+
+/// The files that an error points at, through any macros. Its notes count where they show why a
+/// future is not `Send`, which a timer in another file can be the cause of.
+fn files_of(error: &Diagnostic) -> Vec<PathBuf> {
+    let notes = error.children.iter().filter(|_| error.message.contains("between threads"));
+    let spans = error.spans.iter().chain(notes.flat_map(|note| &note.spans));
+    let callers = |span| {
+        std::iter::successors(Some(span), |span: &&DiagnosticSpan| {
+            Some(&span.expansion.as_ref()?.span)
+        })
+    };
+    let absolute = |span: &DiagnosticSpan| std::path::absolute(&span.file_name).ok();
+    spans.flat_map(callers).filter_map(absolute).map(|file| normalize(&file)).collect()
+}

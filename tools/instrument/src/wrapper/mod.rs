@@ -1,0 +1,177 @@
+//! The program that Cargo calls in place of the compiler.
+//!
+//! Cargo builds the real workspace, with its own lock file, features and profiles. For a crate that
+//! is to be timed, the wrapper shows the compiler rewritten copies of the crate's files, and adds a
+//! runtime that was built beforehand. Nothing else sees the copies.
+
+mod diagnostics;
+mod invocation;
+mod link;
+mod overlay;
+mod own_packages;
+mod runtime;
+mod timed;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::DependencyKind;
+
+use self::invocation::Invocation;
+use crate::build::{PLAN_VARIABLE, REQUEST_VARIABLE, Request, also_variable};
+use crate::paths::{digest, normalize};
+use crate::workspace::{Dependency, Package, Target, Workspace, same_name};
+
+/// The name under which `cargo-tau` acts as the wrapper.
+pub const NAME: &str = "tau-rustc-wrapper";
+
+/// One crate that Cargo wants compiled.
+struct Unit<'a> {
+    request: &'a Request,
+    /// The call as Cargo made it.
+    plain: Invocation,
+    package: String,
+    /// The package's folder.
+    folder: PathBuf,
+    /// The crate's root file, absolute and normalised.
+    root: PathBuf,
+}
+
+/// Runs the compiler. `words` are the compiler's path and its arguments.
+pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
+    ensure!(!words.is_empty(), "{NAME} is for Cargo to call");
+    let request = env::var_os(REQUEST_VARIABLE).and_then(|folder| Request::read(folder.as_ref()));
+    let users_wrapper = request.as_ref().and_then(|request| request.users_wrapper.clone());
+    let words: Vec<_> = users_wrapper.map(OsString::from).into_iter().chain(words).collect();
+    let run_plainly = || {
+        let status = invocation::command(&words).env("TAU_PROFILE", "0").status();
+        status.with_context(|| format!("cannot start {}", words[0].display()))
+    };
+    let Some(unit) = request.as_ref().and_then(|request| Unit::new(request, &words)) else {
+        return run_plainly();
+    };
+    if unit.plain.crate_name() == "rayon" {
+        link::note_rayons_core(&unit.plain);
+    }
+    let variable = |name: &str| (name.to_owned(), env::var(name).ok());
+    let mut variables = vec![variable(&also_variable(&unit.package))];
+    let status = match unit.compile() {
+        None => run_plainly()?,
+        Some(Ok(status)) => {
+            variables.push(variable(PLAN_VARIABLE));
+            status
+        }
+        Some(Err(error)) => {
+            say(&format!("{} is built as it is, since {error:#}", unit.plain.crate_name()));
+            // No plan is empty, so the next build tries again.
+            variables.push((PLAN_VARIABLE.to_owned(), Some(String::new())));
+            run_plainly()?
+        }
+    };
+    if status.success() {
+        depend_on(&unit.plain.dependency_file(), &variables)?;
+    }
+    Ok(status)
+}
+
+impl<'a> Unit<'a> {
+    /// `None` for anything but a crate of our build. A test or a build script may run a Cargo of its
+    /// own, which inherits the wrapper.
+    fn new(request: &'a Request, words: &[OsString]) -> Option<Self> {
+        let plain = Invocation::parse(words)?;
+        let inside = plain.out_folder().strip_prefix(&request.workspace.output).ok()?;
+        // Before a crate's own folder, the path may hold a target, a profile, `build` and a package.
+        let is_nested =
+            inside.starts_with("tmp") || inside.iter().rev().skip(1).any(|it| it == "out");
+        let (package, folder) =
+            (env::var("CARGO_PKG_NAME").ok()?, env::var_os("CARGO_MANIFEST_DIR")?);
+        let root = normalize(&std::path::absolute(plain.root()).ok()?);
+        (!is_nested).then(|| Self { request, plain, package, folder: folder.into(), root })
+    }
+
+    fn is_library(&self) -> bool {
+        (self.plain.has_type("lib") || self.plain.has_type("rlib")) && !self.plain.is_test()
+    }
+
+    /// Compiles it with timers or with our runtime, unless it needs neither.
+    fn compile(&self) -> Option<Result<ExitStatus>> {
+        if own_packages::includes(self) {
+            return Some(self.with_scratch(|scratch| own_packages::compile(self, scratch)));
+        }
+        // A program cannot have the runtime both in itself and in a Rust library that it loads.
+        let (workspace, target) = self.find_target().filter(|_| !self.plain.has_type("dylib"))?;
+        Some(self.with_scratch(|scratch| timed::compile(self, workspace, target, scratch)))
+    }
+
+    /// The workspace with this crate in it, and the indices of its package and target there.
+    fn find_target(&self) -> Option<(Workspace, (usize, usize))> {
+        let Request { workspace, options, .. } = self.request;
+        if let Some(package) = workspace.package_at(&self.folder) {
+            let is_this = |it: &Target| it.root == self.root && it.name == self.plain.crate_name();
+            let target = workspace.packages[package].targets.iter().position(is_this)?;
+            return Some((workspace.clone(), (package, target)));
+        }
+        let is_named = options.also.iter().any(|name| same_name(name, &self.package));
+        (is_named && self.is_library() && !tau_bundle::has(&self.package)).then(|| {
+            let mut workspace = workspace.clone();
+            workspace.packages.push(self.as_package());
+            let package = workspace.packages.len() - 1;
+            (workspace, (package, 0))
+        })
+    }
+
+    /// What the call itself says about a package that Cargo could not describe.
+    fn as_package(&self) -> Package {
+        let (name, root) = (self.plain.crate_name().to_owned(), self.root.clone());
+        let is_2015 = self.plain.value("--edition").is_none_or(|edition| edition == "2015");
+        let runtime = Dependency {
+            name: tau_bundle::RUNTIME.into(),
+            path: None,
+            kind: DependencyKind::Normal,
+        };
+        Package {
+            name: self.package.clone(),
+            folder: self.folder.clone(),
+            targets: vec![Target { name, root, is_2015, is_test: false }],
+            dependencies: self.plain.dependency("tau").map(|_| runtime).into_iter().collect(),
+            is_member: false,
+        }
+    }
+
+    /// Runs `work` with an empty folder, whose path is the same in every build of this crate.
+    fn with_scratch(&self, work: impl FnOnce(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {
+        let folder = self
+            .request
+            .workspace
+            .output
+            .join("scratch")
+            .join(digest(self.plain.dependency_file()));
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        let result = work(&folder);
+        let _ = fs::remove_dir_all(&folder);
+        result
+    }
+}
+
+/// Tells Cargo to compile the crate again once any of these variables has another value.
+fn depend_on(dependency_file: &Path, variables: &[(String, Option<String>)]) -> Result<()> {
+    let line = |(name, value): &(String, Option<String>)| match value {
+        Some(value) => format!("\n# env-dep:{name}={value}\n"),
+        None => format!("\n# env-dep:{name}\n"),
+    };
+    let lines: String = variables.iter().map(line).collect();
+    let file = fs::File::options().append(true).open(dependency_file);
+    file.and_then(|mut file| file.write_all(lines.as_bytes()))
+        .with_context(|| format!("cannot write {}", dependency_file.display()))
+}
+
+/// Cargo shows this as it shows a warning: now, and again whenever it finds the crate up to date.
+fn say(note: &str) {
+    diagnostics::write_line(format!("tau: {}", tau_text::safe(note)).as_bytes());
+}

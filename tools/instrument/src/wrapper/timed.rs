@@ -1,0 +1,176 @@
+//! Compiles a crate with timers, and without them in any file that they break.
+
+use std::fs;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+
+use anyhow::Result;
+
+use super::diagnostics::{CompilerError, Outcome};
+use super::link::Link;
+use super::overlay::Overlay;
+use super::{Unit, say};
+use crate::build::Census;
+use crate::paths::digest;
+use crate::program::Program;
+use crate::project::Project;
+use crate::rewrite::{self, RUNTIME_CRATE, rewrite};
+use crate::workspace::Workspace;
+
+struct Compilation<'a> {
+    unit: &'a Unit<'a>,
+    scratch: &'a Path,
+    project: Project,
+    link: Link<'a>,
+    context: rewrite::Context,
+}
+
+/// `workspace` has the unit's package and target at these indices.
+pub fn compile(
+    unit: &Unit,
+    workspace: Workspace,
+    target: (usize, usize),
+    scratch: &Path,
+) -> Result<ExitStatus> {
+    let mut link = Link::new(unit.request, &unit.plain)?;
+    let (project, has_async) = read(unit, workspace, target)?;
+    let context = rewrite::Context { has_async, has_rayon: link.add_rayon() };
+    let mut compilation = Compilation { unit, scratch, project, link, context };
+    let status = compilation.run()?;
+    if status.success() {
+        let project = &compilation.project;
+        project.failures.write(&project.workspace.output, &project.program.files)?;
+        Census::record(unit.request, project, unit.plain.is_test())?;
+        project.notes_on_files().iter().for_each(|note| say(note));
+    }
+    Ok(status)
+}
+
+/// Reads the crate as it is now, after its build script has run, and decides what to time. It also
+/// returns whether the workspace has an `async fn`.
+fn read(
+    unit: &Unit,
+    workspace: Workspace,
+    (package, target): (usize, usize),
+) -> Result<(Project, bool)> {
+    let analysis = unit.request.analysis()?;
+    let mut program = Program::read_crate(&workspace, package, target)?;
+    for file in &mut program.files {
+        if let Some(known) = analysis.files.get(&file.place.path) {
+            file.place.module.clone_from(&known.module);
+        }
+    }
+    let has_async = analysis.has_async || program.has_async();
+    let mut project =
+        Project::new(workspace, &unit.request.options, program, unit.request.memory.clone())?;
+    let small = project.program.by_file(&project.small).flat_map(|(file, alone)| {
+        let known = analysis.files.get(&file.place.path).filter(|it| it.text == digest(&file.text));
+        known.map_or(alone, |known| &known.small)
+    });
+    project.small = small.copied().collect();
+    project.decide();
+    Ok((project, has_async))
+}
+
+impl Compilation<'_> {
+    /// Whatever happens, the user sees the messages that the source gets as it is written.
+    fn run(&mut self) -> Result<ExitStatus> {
+        let mut outcome = self.compile_with_timers(false)?;
+        // A compiler that was killed has found no fault.
+        if outcome.status.success() && !outcome.quotes_an_insertion()
+            || outcome.status.code().is_none()
+        {
+            outcome.show();
+            return Ok(outcome.status);
+        }
+        let original = self.check_original()?;
+        if !original.status.success() {
+            let shown = if outcome.status.success() { outcome } else { original };
+            shown.show();
+            return Ok(shown.status);
+        }
+        let mut has_lints = true;
+        while !outcome.status.success() {
+            let errors = outcome.errors();
+            if !self.blame(&errors) && !(has_lints && errors.is_empty()) {
+                return self.compile_as_it_is(&errors);
+            }
+            has_lints = false;
+            outcome = self.compile_with_timers(true)?;
+        }
+        original.show();
+        Ok(outcome.status)
+    }
+
+    fn compile_with_timers(&self, allows_lints: bool) -> Result<Outcome> {
+        let top = self.scratch.join("overlay");
+        let _ = fs::remove_dir_all(&top);
+        let mut overlay = Overlay::new(top);
+        let Project { program, decisions, .. } = &self.project;
+        let untouched = self.project.untouched();
+        for (file, decisions) in program.by_file(decisions) {
+            let text = rewrite(program, file, decisions, self.context);
+            if text != file.text && !untouched.contains(&file.place.path) {
+                overlay.replace(&file.place.path, text)?;
+            }
+        }
+        let mut invocation = overlay.redirect(&self.unit.plain)?;
+        self.link.apply(&mut invocation);
+        if allows_lints {
+            invocation.allow_lints();
+        }
+        let mut command = invocation.command(self.scratch)?;
+        // This tells the attribute under which name the crate knows the runtime.
+        command.env("CARGO_TAU_CRATE", RUNTIME_CRATE);
+        let outcome = Outcome::of(command, true)?;
+        if outcome.status.success() {
+            overlay.restore_paths(&invocation.dependency_file())?;
+        }
+        Ok(outcome)
+    }
+
+    /// Has the compiler look at the source as it is written, without generating code.
+    fn check_original(&self) -> Result<Outcome> {
+        let mut invocation = self.unit.plain.clone();
+        invocation.replace("--emit", |_| Some("metadata".into()));
+        invocation.replace("--out-dir", |_| Some(self.scratch.to_string_lossy().into()));
+        invocation
+            .replace("-C", |it| it.starts_with("incremental=").then(|| format!("{it}-original")));
+        let mut command = invocation.command(self.scratch)?;
+        command.stdout(Stdio::null());
+        Ok(Outcome::of(command, false)?)
+    }
+
+    /// The last resort, for errors that name no file with timers, such as the linker's.
+    fn compile_as_it_is(&mut self, errors: &[CompilerError]) -> Result<ExitStatus> {
+        let cause = errors.first().map_or("the compiler failed", |error| &error.message);
+        let cause = cause.lines().next().unwrap_or_default();
+        let status = self.unit.plain.command(self.scratch)?.status()?;
+        if status.success() {
+            say(&format!(
+                "{} is built as it is, since it fails with timers: {cause}",
+                self.unit.plain.crate_name()
+            ));
+        }
+        self.project.program.files.clear();
+        self.project.small.clear();
+        self.project.decide();
+        Ok(status)
+    }
+
+    /// Leaves the files that the errors point at as they are. It returns whether any had timers.
+    fn blame(&mut self, errors: &[CompilerError]) -> bool {
+        let untouched = self.project.untouched();
+        let Project { program, failures, .. } = &mut self.project;
+        let mut has_blamed = false;
+        for file in program.files.iter().filter(|file| !untouched.contains(&file.place.path)) {
+            if let Some(error) = errors.iter().find(|error| error.files.contains(&file.place.path))
+            {
+                failures.add(file, &error.message);
+                has_blamed = true;
+            }
+        }
+        self.project.decide();
+        has_blamed
+    }
+}
