@@ -187,7 +187,7 @@ fn is_named_as_a_wait(function: &str) -> bool {
     const WORDS: [&str; 4] = ["barrier", "wait", "waitall", "taskwait"];
     let path = names::path(function);
     let path = path.split('[').next().unwrap_or_default();
-    let own = path.rsplit(':').next().unwrap_or_default();
+    let own = path.rsplit("::").next().unwrap_or_default();
     own.split(|c: char| !c.is_alphanumeric())
         .any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
 }
@@ -218,6 +218,7 @@ mod tests {
             ("app::halo::send", "IO MESSAGE", (User, Role::Transfer)),
             ("barrier enter/exit [OpenMP]", "", (User, Role::Wait)),
             ("void pool::wait_all(std::size_t)", "", (User, Role::Wait)),
+            ("OpenMP_IMPLICIT_BARRIER: [OPENMP] compute", "", (User, Role::Wait)),
             ("Barrier make(Wait)", "", (User, Role::Work)),
             ("wait::Queue::push", "", (User, Role::Work)),
             ("awaited", "", (User, Role::Work)),

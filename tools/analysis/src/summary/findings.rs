@@ -119,11 +119,13 @@ impl Summary {
         let remedy = match entry.figures.untimed_calls {
             _ if entry.is_phase => "A phase is never throttled, so mark a longer stretch as one.",
             0 if is_throttling => {
-                "Raise TAU_THROTTLE_PERCALL and lower TAU_THROTTLE_NUMCALLS until it is throttled, or leave it untimed."
+                "Raise TAU_THROTTLE_PERCALL and lower TAU_THROTTLE_NUMCALLS until it is throttled, or remove its timer."
             }
-            0 => "Record with TAU_THROTTLE=1, or leave it untimed.",
-            _ if counting(entry) > timing(entry) => "It is throttled already, so leave it untimed.",
-            _ => "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed.",
+            0 => "Record with TAU_THROTTLE=1, or remove its timer.",
+            _ if counting(entry) > timing(entry) => {
+                "It is throttled already, and only counting its calls costs that much. Remove its timer, as with `#[tau_profile(skip)]`."
+            }
+            _ => "Lower TAU_THROTTLE_NUMCALLS, or remove its timer.",
         };
         Some(Finding {
             kind: FindingKind::Overhead,

@@ -89,8 +89,8 @@ fn throttling_is_advised_only_where_it_is_off() {
 fn the_function_whose_probes_cost_most_is_blamed() {
     // In this run 30 counted calls cost as much as a timed one.
     for (counted, blamed, remedy) in [
-        (400_000, "tiny", "throttled already, so leave it untimed."),
-        (200_000, "small", "Lower TAU_THROTTLE_NUMCALLS, or leave it untimed."),
+        (400_000, "tiny", "Remove its timer, as with `#[tau_profile(skip)]`."),
+        (200_000, "small", "Lower TAU_THROTTLE_NUMCALLS, or remove its timer."),
     ] {
         let calls = [("", 0, MS), ("tiny", counted + 100, MS), ("small", 10_005, MS)];
         let mut job = Job::single(&calls);
