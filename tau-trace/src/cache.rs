@@ -1,7 +1,7 @@
-//! Asks the processor for memory a little before it is used.
+//! Prefetches memory into the processor's cache.
 //!
-//! A merge or a replay goes from location to location. With hundreds of them, what it kept of one
-//! has left the cache by its next turn, and waiting for that line by line takes much of the time.
+//! A merge or a replay switches from location to location. With hundreds of them, a location's
+//! state has left the cache by its next turn, and the cache misses would take much of the time.
 
 const LINE: usize = 64;
 

@@ -52,7 +52,7 @@ impl<S: Batches> Events<S> {
         Self { stream: Some(stream), batch: Vec::new(), next: 0, limit, problems: Vec::new() }
     }
 
-    /// The next event, which stays the next.
+    /// The next event, without consuming it.
     #[inline]
     pub fn peek(&mut self) -> Option<&S::Item> {
         if self.next == self.batch.len() {
@@ -61,14 +61,15 @@ impl<S: Batches> Events<S> {
         self.batch.get(self.next)
     }
 
-    /// Starts to load an event that is soon to be next. The processor cannot foresee that among
+    /// Prefetches the event that is three ahead. The processor's own prefetcher cannot follow
     /// hundreds of streams.
     #[inline(always)]
     pub(crate) fn fetch_ahead(&self) {
         crate::cache::fetch_line(self.batch.as_ptr().wrapping_add(self.next + 3).cast());
     }
 
-    /// Gives up to `count` more events to `visit`, and none only at the end.
+    /// Gives up to `count` more events to `visit`. It gives at least one unless the stream has
+    /// ended.
     #[inline]
     pub(crate) fn visit(&mut self, count: usize, visit: impl FnMut(&S::Item)) {
         self.peek();
@@ -138,7 +139,8 @@ pub(crate) fn wrap_streams<S: EventStream + 'static>(
     trace.streams = streams.map(|(i, stream)| Box::new(wrap(&trace.run, i, stream)) as _).collect();
 }
 
-/// Notes that something happened `count` times, if it did. A stream may do so after each batch.
+/// Adds `count` to the problem with this text, unless `count` is 0. A stream may call this after
+/// each batch.
 pub fn count_problem(
     problems: &mut Vec<Problem>,
     kind: ProblemKind,

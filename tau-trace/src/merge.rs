@@ -13,8 +13,9 @@ const LARGEST_BATCH: usize = 512;
 /// The key of a stream that has ended.
 const ENDED: u64 = u64::MAX;
 
-/// Packs a stream's next time above its index, so that one comparison orders streams and breaks
-/// ties. Times count from `base`, and all that are too far ahead to fit count as `far`.
+/// Packs a stream's next time and its index into one integer, so that one comparison orders streams
+/// and breaks ties. Times count from `base`. A time that is too far ahead to fit becomes `far`, and
+/// the tree is rebuilt with a new base when such a key wins.
 #[derive(Clone, Copy)]
 struct Keys {
     base: u64,
@@ -79,7 +80,7 @@ impl<S: Batches> Merge<S> {
         self.winner = winners.get(1).copied().unwrap_or(ENDED);
     }
 
-    /// Gives the next `count` items to `visit`. Those of a lone stream play no matches.
+    /// Gives up to `count` more items to `visit`. A single stream bypasses the tournament.
     #[inline]
     pub(crate) fn visit(&mut self, count: usize, mut visit: impl FnMut(usize, &S::Item)) {
         if let [only] = &mut self.streams[..] {

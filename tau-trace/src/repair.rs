@@ -70,11 +70,12 @@ struct Repaired {
     root: RegionId,
     defined: Defined,
     last_seen: u64,
-    /// Whether open frames are a surprise. A killed process is a problem of the run already.
+    /// Whether the process ended normally, so that frames left open are reported. If it was killed,
+    /// the run has a problem that says so already.
     finished: bool,
     time: u64,
     stack: Vec<RegionId>,
-    /// Whether the open root is one that the source does not have.
+    /// Whether the open root was added here because the source has none.
     root_added: bool,
     /// Regions that were closed early, and whose own exits are thus still to come.
     closed_early: Vec<RegionId>,
@@ -106,7 +107,8 @@ impl Repaired {
         }
     }
 
-    /// Follows an event that can stay in its place, as nearly all can.
+    /// The fast path. If the event needs no repair other than to its time, this applies it to the
+    /// stack and returns true.
     #[inline]
     fn accept(&mut self, event: &mut Event) -> bool {
         if event.time < self.time {
@@ -129,7 +131,7 @@ impl Repaired {
     }
 
     /// Appends what takes the place of an event that was not accepted.
-    fn mend(&mut self, event: Event, out: &mut Vec<Event>) {
+    fn repair_event(&mut self, event: Event, out: &mut Vec<Event>) {
         match Step::of(&event.kind) {
             _ if !self.defined.covers(&event.kind) => self.repairs.undefined += 1,
             Step::Push(region) => {
@@ -137,14 +139,14 @@ impl Repaired {
                 self.stack.extend([self.root, region]);
                 out.extend([Event { kind: EventKind::Enter(self.root), ..event }, event]);
             }
-            Step::Pop(region) => self.mend_exit(region, event, out),
+            Step::Pop(region) => self.repair_exit(region, event, out),
             Step::Stay => out.push(event),
         }
     }
 
-    fn mend_exit(&mut self, region: RegionId, exit: Event, out: &mut Vec<Event>) {
-        if let Some(owed) = self.closed_early.iter().rposition(|&early| early == region) {
-            self.closed_early.remove(owed);
+    fn repair_exit(&mut self, region: RegionId, exit: Event, out: &mut Vec<Event>) {
+        if let Some(index) = self.closed_early.iter().rposition(|&early| early == region) {
+            self.closed_early.remove(index);
             return;
         }
         let mut open = self.stack.iter().rev().take(SEARCHED_FRAMES);
@@ -163,13 +165,13 @@ impl Repaired {
     }
 
     fn repair_from(&mut self, start: usize, out: &mut Vec<Event>) {
-        let Some(sound) = out[start..].iter_mut().position(|event| !self.accept(event)) else {
+        let Some(accepted) = out[start..].iter_mut().position(|event| !self.accept(event)) else {
             return;
         };
-        let rest = out.split_off(start + sound);
-        self.mend(rest[0], out);
+        let rest = out.split_off(start + accepted);
+        self.repair_event(rest[0], out);
         for mut event in rest.into_iter().skip(1) {
-            if self.accept(&mut event) { out.push(event) } else { self.mend(event, out) }
+            if self.accept(&mut event) { out.push(event) } else { self.repair_event(event, out) }
         }
     }
 
@@ -184,7 +186,8 @@ impl Repaired {
         out.extend(self.stack.iter().rev().map(|&r| Event { time, kind: EventKind::Suspend(r) }));
     }
 
-    /// Runs after each batch, since a cut may never read the stream to its end.
+    /// Reports the repairs so far. This runs after each batch, because a cut may never read the
+    /// stream to its end.
     fn report(&mut self, problems: &mut Vec<Problem>) {
         use ProblemKind::{Damaged, Repaired};
         let Repairs { backward, crossed, unentered, unclosed, undefined } =

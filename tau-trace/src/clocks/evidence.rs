@@ -1,4 +1,4 @@
-//! What messages and collectives prove about clocks: each ended after it began.
+//! Collects constraints on the clocks: a message cannot be received before it was sent.
 
 use rustc_hash::FxHashMap;
 use tau_model::{Operation, Run};
@@ -12,40 +12,42 @@ pub struct Sample {
     pub delay: f64,
 }
 
-/// The messages from one clock to another that a straight correction could break first: the lower
-/// convex hull of all of them. It stays small however many there are.
+/// The lower convex hull of the messages from one clock to another, with the time sent as x and the
+/// delay as y. A linear correction that is valid for these is valid for all the messages, and the
+/// hull stays small however many there are.
 #[derive(Clone, Debug, Default)]
 pub struct Hull {
     samples: Vec<Sample>,
     /// How many there were when it was last made convex.
-    tight: usize,
+    convex_size: usize,
 }
 
 impl Hull {
     pub fn add(&mut self, sample: Sample) {
+        const LEAST_BATCH: usize = 16;
         self.samples.push(sample);
-        if self.samples.len() > 2 * self.tight + 16 {
-            self.tighten();
+        if self.samples.len() > 2 * self.convex_size + LEAST_BATCH {
+            self.make_convex();
         }
     }
 
-    pub fn tighten(&mut self) {
+    pub fn make_convex(&mut self) {
         let all = &mut self.samples;
         all.sort_by(|a, b| a.sent.total_cmp(&b.sent).then(a.delay.total_cmp(&b.delay)));
         all.dedup_by_key(|sample| sample.sent);
         let mut kept = 0;
         for next in 0..all.len() {
-            while kept >= 2 && !dips(all[kept - 2], all[kept - 1], all[next]) {
+            while kept >= 2 && !is_below(all[kept - 2], all[kept - 1], all[next]) {
                 kept -= 1;
             }
             all[kept] = all[next];
             kept += 1;
         }
         all.truncate(kept);
-        self.tight = kept;
+        self.convex_size = kept;
     }
 
-    /// In the order sent, once it is tightened. Never empty.
+    /// Never empty. After [`Self::make_convex`] they are in the order in which they were sent.
     pub fn samples(&self) -> &[Sample] {
         &self.samples
     }
@@ -62,7 +64,7 @@ impl Hull {
 }
 
 /// Whether `b` lies below the line from `a` to `c`.
-fn dips(a: Sample, b: Sample, c: Sample) -> bool {
+fn is_below(a: Sample, b: Sample, c: Sample) -> bool {
     (b.delay - a.delay) * (c.sent - a.sent) < (c.delay - a.delay) * (b.sent - a.sent)
 }
 
@@ -73,11 +75,11 @@ pub struct Link {
     pub hull: Hull,
 }
 
-/// Tightened links, in a fixed order.
+/// Makes each hull convex, and sorts the links by their clocks.
 pub fn links(hulls: FxHashMap<(usize, usize), Hull>) -> Vec<Link> {
     let mut links: Vec<_> =
         hulls.into_iter().map(|((from, to), hull)| Link { from, to, hull }).collect();
-    links.iter_mut().for_each(|link| link.hull.tighten());
+    links.iter_mut().for_each(|link| link.hull.make_convex());
     links.sort_by_key(|link| (link.from, link.to));
     links
 }
@@ -114,11 +116,12 @@ impl Evidence {
     }
 
     fn collective(&mut self, shape: Shape, parts: &[Part<()>]) {
-        // All with all would take the square of the ranks. The one that came last says the most,
-        // and even with wrong clocks it can be told: it spent the least time inside.
+        // A constraint for every pair of ranks would be quadratic. The rank that arrived last gives
+        // the tightest ones, and it can be found even with wrong clocks, because it spent the least
+        // time inside.
         let inside = |&index: &usize| parts[index].end.time.saturating_sub(parts[index].begin.time);
         let last = (0..parts.len()).min_by_key(inside).unwrap_or(0);
-        let (hears_from, tells) = match shape {
+        let (sender, receiver) = match shape {
             Shape::All => (Some(last), Some(last)),
             Shape::FromRoot(root) => (Some(root), None),
             Shape::ToRoot(root) => (None, Some(root)),
@@ -128,7 +131,7 @@ impl Evidence {
             }
             Shape::Uncertain | Shape::Free => return,
         };
-        // Of neighbours on one host, the first to end and the last to begin say all.
+        // Among consecutive ranks on one host, only the first to end and the last to begin matter.
         let mut rest = parts;
         while let Some(first) = rest.first() {
             let on_host = rest.iter().take_while(|p| self.host(&p.end) == self.host(&first.end));
@@ -136,10 +139,10 @@ impl Evidence {
             (neighbours, rest) = rest.split_at(on_host.count());
             let end = neighbours.iter().map(|part| &part.end).min_by_key(|end| end.time);
             let begin = neighbours.iter().map(|part| &part.begin).max_by_key(|begin| begin.time);
-            if let (Some(from), Some(end)) = (hears_from, end) {
+            if let (Some(from), Some(end)) = (sender, end) {
                 self.between_hosts(&parts[from].begin, end);
             }
-            if let (Some(begin), Some(to)) = (begin, tells) {
+            if let (Some(begin), Some(to)) = (begin, receiver) {
                 self.between_hosts(begin, &parts[to].end);
             }
         }
@@ -149,7 +152,8 @@ impl Evidence {
         self.places[end.location as usize].1
     }
 
-    /// A host's first process stands for all of its own, which keeps the links few.
+    /// Adds a constraint between the first processes of two hosts. Using those for all their ranks
+    /// keeps the number of links small.
     fn between_hosts(&mut self, begin: &End<()>, end: &End<()>) {
         self.note(self.host(begin), begin, self.host(end), end);
     }

@@ -1,4 +1,4 @@
-//! The events that matching needs, in an order that it can take.
+//! Reads the events of messages and collectives in an order that the matcher accepts.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,8 +12,8 @@ use crate::{Merge, read_ahead};
 /// How many events a process gives in one turn. Its requests and channels stay in the cache for
 /// that long, while in strict time order each event would belong to another process.
 const TURN: usize = 64;
-/// How many events are decoded at once to find those among them.
-const SIFTED: usize = 64;
+/// How many events are decoded at once while looking for those of messages and collectives.
+const BATCH: usize = 64;
 
 /// The threads of one process.
 struct Process {
@@ -35,7 +35,8 @@ pub fn each_exchange(mut trace: Trace, mut visit: impl FnMut(usize, &Event)) {
     let mut turn = |process: usize, is_first: bool| {
         let Process { locations, events } = &mut processes[process];
         let mut last = None;
-        // A flight recorder's threads begin with gaps, which must be known before any matching.
+        // In a trace that kept only its last part, each thread begins with a gap. The matcher must
+        // know of all those gaps before it matches anything.
         events.visit(if is_first { locations.len() } else { TURN }, |stream, event| {
             last = Some(event.time);
             visit(locations[stream], event);
@@ -48,15 +49,15 @@ pub fn each_exchange(mut trace: Trace, mut visit: impl FnMut(usize, &Event)) {
     }
 }
 
-/// A stream without the other events.
+/// A stream with only the events that the matcher uses.
 struct Communication(Box<dyn EventStream>);
 
 impl EventStream for Communication {
     fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        let (wanted, mut batch) = (out.len() + limit.max(1), Vec::with_capacity(2 * SIFTED));
+        let (wanted, mut batch) = (out.len() + limit.max(1), Vec::with_capacity(2 * BATCH));
         while out.len() < wanted {
             batch.clear();
-            self.0.read(&mut batch, SIFTED, problems);
+            self.0.read(&mut batch, BATCH, problems);
             if batch.is_empty() {
                 return;
             }

@@ -6,15 +6,17 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::evidence::{Hull, Link, Sample, links};
-use super::solve::{Line, MOST_DRIFT, corrected, fastest, settle, worst_violation};
+use super::solve::{Line, MOST_DRIFT, corrected, fastest, make_causal, worst_violation};
 
 /// Hosts are numbered by their first process, so these lists have unused entries.
 pub struct Estimate {
     pub lines: Vec<Line>,
-    /// For each host, the first host with which it has messages both ways, directly or not, and
-    /// the most that its corrected clock can differ from that one's.
+    /// For each host, its reference and the most that its corrected clock can differ from the
+    /// reference. The reference is the first host with which it has messages both ways, directly or
+    /// through others.
     pub bounds: Vec<(usize, f64)>,
-    /// The same for two hosts with direct messages both ways, lower number first.
+    /// The most that two hosts with direct messages both ways can differ. The lower number is
+    /// first.
     pub direct: FxHashMap<(usize, usize), f64>,
 }
 
@@ -29,20 +31,23 @@ pub fn estimate(between_processes: &[Link], hosts: &[usize]) -> Estimate {
     let mut lines = vec![Line::default(); hosts.len()];
     if worst_violation(&links, &lines) > 0.0 {
         guess_drifts(&links, &mut lines);
-        settle(&links, &mut lines);
+        make_causal(&links, &mut lines);
         centre(&links, &mut lines);
-        settle(&links, &mut lines);
+        make_causal(&links, &mut lines);
     }
-    // The first and last message may have been slow by chance, so the bound is taken near them.
-    // A straight line within it at 10% and at 90% of the way is within 1.25 times it at the ends.
-    let doubt = |link: &Link| {
+    // The first and the last message may have been slow by chance, so the error is bounded at 10%
+    // and at 90% of the way between them. A linear error that is within a bound at those two points
+    // is within 1.25 times the bound at the ends.
+    let error_bound = |link: &Link| {
         let near_ends = [0.1, 0.9].map(|share| corrected(link, link.hull.part_way(share), &lines));
         1.25 * near_ends[0].max(near_ends[1])
     };
-    let bounds = ranges(&links, lines.len(), doubt);
+    let bounds = ranges(&links, lines.len(), error_bound);
     Estimate {
         bounds: bounds.iter().map(|range| (range.reference, range.up.max(range.down))).collect(),
-        direct: two_way(&links).map(|(a, b)| ((a.from, a.to), doubt(a).max(doubt(b)))).collect(),
+        direct: two_way(&links)
+            .map(|(a, b)| ((a.from, a.to), error_bound(a).max(error_bound(b))))
+            .collect(),
         lines,
     }
 }
@@ -55,13 +60,14 @@ fn two_way(links: &[Link]) -> impl Iterator<Item = (&Link, &Link)> {
     })
 }
 
-/// Chains the relative drifts of pairs of hosts, along the pairs that fix them best.
+/// Gives each host a first drift. It multiplies the relative rates of pairs of hosts along a
+/// spanning tree of the pairs whose rates are most certain.
 fn guess_drifts(links: &[Link], lines: &mut [Line]) {
     let mut neighbours = vec![Vec::new(); lines.len()];
     for (out, back) in two_way(links) {
-        let (rate, vagueness) = relative_rate(out.hull.samples(), back.hull.samples());
-        neighbours[out.from].push((out.to, vagueness, rate));
-        neighbours[out.to].push((out.from, vagueness, 1.0 / rate));
+        let (rate, uncertainty) = relative_rate(out.hull.samples(), back.hull.samples());
+        neighbours[out.from].push((out.to, uncertainty, rate));
+        neighbours[out.to].push((out.from, uncertainty, 1.0 / rate));
     }
     let mut done = vec![false; lines.len()];
     for reference in 0..lines.len() {
@@ -71,16 +77,16 @@ fn guess_drifts(links: &[Link], lines: &mut [Line]) {
             if !std::mem::replace(&mut done[host], true) {
                 let rate = f64::from_bits(rate);
                 lines[host].drift = (rate - 1.0).clamp(-MOST_DRIFT, MOST_DRIFT);
-                next.extend(neighbours[host].iter().map(|&(other, vagueness, relative)| {
-                    Reverse((vagueness.to_bits(), other, (rate * relative).to_bits()))
+                next.extend(neighbours[host].iter().map(|&(other, uncertainty, relative)| {
+                    Reverse((uncertainty.to_bits(), other, (rate * relative).to_bits()))
                 }));
             }
         }
     }
 }
 
-/// The factor from the second clock's rate to the first's that makes the fastest round trip
-/// longest, and how loosely the messages fix it.
+/// Estimates the rate of the first clock relative to the second, as the one that makes the fastest
+/// round trip longest. Returns that rate and its uncertainty.
 fn relative_rate(out: &[Sample], back: &[Sample]) -> (f64, f64) {
     let round_trip = |drift: f64| {
         let out = out.iter().map(|s| s.delay + drift * s.sent);
@@ -88,15 +94,18 @@ fn relative_rate(out: &[Sample], back: &[Sample]) -> (f64, f64) {
         out.fold(f64::INFINITY, f64::min) + back.fold(f64::INFINITY, f64::min)
     };
     let (mut low, mut high) = (-MOST_DRIFT, MOST_DRIFT);
-    for _ in 0..80 {
+    // A ternary search. Each step keeps two thirds, so these steps reach the precision of `f64`.
+    const STEPS: usize = 80;
+    for _ in 0..STEPS {
         let (a, b) = (low + (high - low) / 3.0, high - (high - low) / 3.0);
         if round_trip(a) < round_trip(b) { low = a } else { high = b }
     }
+    // A search that ends at the edge of the range has found nothing.
     let fixed = low.abs() < 0.99 * MOST_DRIFT;
     let drift = if fixed && round_trip(0.0) < 0.0 { low } else { 0.0 };
     let span = |samples: &[Sample]| samples[samples.len() - 1].sent - samples[0].sent;
-    let vagueness = round_trip(low).abs() / (span(out).min(span(back)) + 1.0);
-    (1.0 / (1.0 - drift), if fixed { vagueness } else { f64::INFINITY })
+    let uncertainty = round_trip(low).abs() / (span(out).min(span(back)) + 1.0);
+    (1.0 / (1.0 - drift), if fixed { uncertainty } else { f64::INFINITY })
 }
 
 /// Moves each offset to the middle of what the messages allow, keeping each reference's clock.

@@ -1,8 +1,8 @@
 //! Aligns the clocks of a job's processes after the fact, from its messages and collectives.
 //!
-//! Each clock gets an offset and a drift. Hosts are estimated first; then single processes are
-//! moved only as far as their messages demand, since each scales its host's cycle counter by a
-//! calibration of its own.
+//! Each clock gets an offset and a drift. The clocks of the hosts are estimated first. Processes on
+//! one host can still differ, because each calibrates the cycle counter by itself, so each is then
+//! moved as far as its own messages require.
 
 mod evidence;
 mod exchanges;
@@ -24,7 +24,7 @@ use crate::start_time;
 /// How far two finished processes on one host may disagree, in nanoseconds.
 const ON_ONE_HOST: u64 = 1000;
 
-/// The corrections for a run's clocks, and how much doubt they leave.
+/// The corrections for a run's clocks, and the errors that may remain.
 #[derive(Clone, Debug, Default)]
 pub struct Alignment {
     origin: u64,
@@ -33,7 +33,7 @@ pub struct Alignment {
     /// The least error between any two processes.
     floor: u64,
     /// By how much a message can still arrive before it was sent.
-    residue: u64,
+    worst_violation: u64,
 }
 
 /// One process's clock. Errors are in nanoseconds.
@@ -59,8 +59,8 @@ fn hosts(run: &Run) -> Vec<usize> {
         .collect()
 }
 
-/// Whether [`align`] is worth its pass over the trace: the run has several hosts, or a process
-/// that did not live to calibrate its clock over the whole run.
+/// Whether [`align`] is worth its pass over the trace. It is if the run has several hosts, or a
+/// process that ended before it could calibrate its clock over the whole run.
 pub fn needed(run: &Run) -> bool {
     let unfinished = run.processes.iter().any(|process| process.state != ProcessState::Finished);
     hosts(run).iter().any(|&host| host != 0) || (unfinished && run.processes.len() > 1)
@@ -84,7 +84,7 @@ pub fn align(mut trace: Trace) -> Alignment {
     let links = evidence.finish();
     let estimate = hosts::estimate(&links, &hosts);
     let mut lines: Vec<Line> = hosts.iter().map(|&host| estimate.lines[host]).collect();
-    solve::settle(&links, &mut lines);
+    solve::make_causal(&links, &mut lines);
     let apart = |a: Line, b: Line| {
         let at_ends = [0.0, end.saturating_sub(origin) as f64].map(|t| (a.at(t) - b.at(t)).abs());
         at_ends[0].max(at_ends[1]).ceil() as u64
@@ -98,8 +98,14 @@ pub fn align(mut trace: Trace) -> Alignment {
         moved: apart(line, Line::default()),
     };
     let clocks = lines.iter().zip(&hosts).map(clock).collect();
-    let residue = solve::worst_violation(&links, &lines).ceil() as u64;
-    Alignment { origin, clocks, direct: estimate.direct, floor: ON_ONE_HOST.max(residue), residue }
+    let worst_violation = solve::worst_violation(&links, &lines).ceil() as u64;
+    Alignment {
+        origin,
+        clocks,
+        direct: estimate.direct,
+        floor: ON_ONE_HOST.max(worst_violation),
+        worst_violation,
+    }
 }
 
 impl Alignment {
@@ -166,18 +172,18 @@ impl Alignment {
 
     fn notes(&self) -> impl Iterator<Item = Problem> {
         let time = |ns: u64| tau_text::time(ns as f64);
-        let doubt = match self.uncertainty() {
+        let remaining = match self.uncertainty() {
             Some(error) => format!("they now agree within {}", time(error)),
             None => "some hosts have no messages both ways, so what remains is unknown".to_owned(),
         };
         let moved = self.largest_correction();
         let moved =
-            (moved > 0).then(|| format!("clocks were moved by up to {}; {doubt}", time(moved)));
-        let residue = (self.residue > 0).then(|| {
-            let by = time(self.residue);
+            (moved > 0).then(|| format!("clocks were moved by up to {}; {remaining}", time(moved)));
+        let worst_violation = (self.worst_violation > 0).then(|| {
+            let by = time(self.worst_violation);
             format!("a clock jumped or changed speed: messages can still arrive up to {by} early")
         });
-        moved.into_iter().chain(residue).map(|text| Problem::new(ProblemKind::Note, text))
+        moved.into_iter().chain(worst_violation).map(|text| Problem::new(ProblemKind::Note, text))
     }
 }
 

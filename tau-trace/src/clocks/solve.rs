@@ -1,17 +1,19 @@
 //! Finds corrections under which no message arrives before it was sent.
 //!
-//! With the drifts fixed, each link only bounds a difference of two offsets, and shortest paths
-//! solve that exactly. Where they cannot, a cycle of messages goes back in time, and the drifts are
-//! moved just past the point where it no longer does.
+//! With the drifts fixed, each link bounds the difference of two offsets, and a shortest-path
+//! search solves such constraints exactly. If it finds a negative cycle there is no solution, and
+//! the drifts are changed just enough to remove that cycle.
 
 use super::evidence::{Link, Sample};
 
-/// Crystals are within about 100 parts in a million; NTP slews by at most 500.
+/// The largest drift that is considered. Quartz clocks are within about 100 parts in a million, and
+/// NTP changes their rate by at most 500.
 pub const MOST_DRIFT: f64 = 1e-3;
-/// Corrected messages are given this many nanoseconds, so that rounding cannot undo them.
+/// A corrected message takes at least this many nanoseconds, so that rounding cannot make it
+/// negative.
 const MARGIN: f64 = 6.0;
 /// About how many samples may be looked at in the search for drifts.
-const EFFORT: usize = 100_000_000;
+const MOST_SAMPLES_VISITED: usize = 100_000_000;
 const ROUNDS_PER_CLOCK: usize = 500;
 
 /// What to add to a clock: `offset` at the origin, and `drift` more with each nanosecond.
@@ -43,31 +45,32 @@ pub fn worst_violation(links: &[Link], lines: &[Line]) -> f64 {
     links.iter().map(|link| -fastest(link, lines).1).fold(0.0, f64::max)
 }
 
-/// Changes `lines` only as far as the links demand. If no straight lines will do, the worst
-/// violation is made small.
-pub fn settle(links: &[Link], lines: &mut [Line]) {
+/// Changes `lines` just enough that no message arrives before it was sent. If no linear corrections
+/// can do that, it makes the worst violation small.
+pub fn make_causal(links: &[Link], lines: &mut [Line]) {
     let untouched = lines.iter().all(|line| *line == Line::default());
     if untouched && worst_violation(links, lines) == 0.0 {
         return;
     }
     let first_guess = lines.to_vec();
     let size = lines.len() + links.iter().map(|link| link.hull.samples().len()).sum::<usize>();
-    for _ in 0..(EFFORT / size).clamp(1, ROUNDS_PER_CLOCK * lines.len()) {
+    for _ in 0..(MOST_SAMPLES_VISITED / size).clamp(1, ROUNDS_PER_CLOCK * lines.len()) {
         match delay_receivers(links, lines, MARGIN) {
             Ok(()) => return,
-            Err(cycle) if bend(&cycle, lines) => {}
+            Err(cycle) if adjust_drifts(&cycle, lines) => {}
             Err(_) => break,
         }
     }
     lines.copy_from_slice(&first_guess);
+    // Allow a violation, and raise it by a quarter each time until there is a solution.
     let mut allowed = 0.0;
     while delay_receivers(links, lines, -allowed).is_err() {
         allowed = allowed * 1.25 + 1.0;
     }
 }
 
-/// Raises offsets until every message takes at least `least`, by Bellman and Ford's method. If
-/// none can, it leaves them and gives a cycle of links that is to blame.
+/// Raises offsets until every message takes at least `least`, by the Bellman-Ford algorithm. If
+/// that is impossible, it changes nothing and returns a negative cycle of links.
 fn delay_receivers<'a>(
     links: &'a [Link],
     lines: &mut [Line],
@@ -111,10 +114,10 @@ fn cycle_in<'a>(raised_by: &[Option<&'a Link>]) -> Option<Vec<&'a Link>> {
     None
 }
 
-/// Moves the drifts the shortest way to where the cycle's fastest messages add up to no less than
-/// nothing, and half as far again, so that the search ends inside the feasible region.
-/// Returns whether any possible drifts could do that.
-fn bend(cycle: &[&Link], lines: &mut [Line]) -> bool {
+/// Changes the drifts so that the times of the cycle's fastest messages no longer have a negative
+/// sum. It takes 1.5 times the smallest such step, so that the search ends inside the feasible
+/// region and not on its edge. Returns whether any drifts within [`MOST_DRIFT`] could do that.
+fn adjust_drifts(cycle: &[&Link], lines: &mut [Line]) -> bool {
     let mut gradient = vec![0.0; lines.len()];
     let mut shortfall = 0.0;
     for link in cycle {

@@ -80,7 +80,7 @@ fn add_each(sums: &mut [u64], values: &[u64]) {
 struct NodeState {
     /// The index of its region's row.
     row: usize,
-    /// The child that was entered last, which spares most look-ups.
+    /// The child that was entered last. Trying it first avoids most hash look-ups.
     last_child: Option<usize>,
     sums: Sums,
 }
@@ -107,11 +107,14 @@ pub(super) struct Calls {
     row_of: FxHashMap<RegionId, usize>,
     /// The node of each open frame.
     stack: CallStack<usize>,
-    /// Each metric's latest reading, its reading at the last push or pop, and all that was charged.
+    /// Each metric's latest reading.
     readings: Vec<u64>,
+    /// Its reading at the last push or pop.
     previous: Vec<u64>,
+    /// How much of it has been added to nodes so far.
     charged: Vec<u64>,
-    /// The frames closed by the latest unbroken series of `Suspend`s at one time, innermost first.
+    /// The frames that the latest `Suspend` events closed, all at one time, innermost first. If the
+    /// trace ends with them, they are the calls that were still open.
     suspended: Vec<Frame<usize>>,
     /// The time of the last push or pop before that series.
     before_suspended: u64,
@@ -154,7 +157,8 @@ impl Calls {
         }
         let row = &mut self.rows[self.nodes[node].totals.row];
         if row.open == 0 {
-            // The pop that closes this outermost frame adds what is charged by then.
+            // A row's inclusive value grows by what is charged while its outermost frame is open.
+            // So subtract the total now, and add it again when that frame closes.
             let sums = row.sums.inclusive.iter_mut().zip(&self.charged);
             sums.for_each(|(sum, &charged)| *sum = sum.wrapping_sub(charged));
         }

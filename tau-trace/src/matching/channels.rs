@@ -25,12 +25,12 @@ pub struct Receive<T> {
     pub may_lack_send: bool,
 }
 
-/// At most one of these holds anything.
+/// The unmatched sends or receives of one envelope. At least one of the two queues is empty.
 struct Channel<T> {
     sends: VecDeque<(End<T>, Message)>,
     receives: VecDeque<Receive<T>>,
     /// Whether both ranks are in the trace. If not, nothing is kept for the other end.
-    is_whole: bool,
+    has_both_ends: bool,
 }
 
 pub struct Channels<T> {
@@ -53,7 +53,7 @@ impl<T> Channels<T> {
                 return receive.take(send, message, found);
             }
         }
-        match channel.is_whole {
+        match channel.has_both_ends {
             true => channel.sends.push_back((send, message)),
             false => found.tally.unmatched_sends += 1,
         }
@@ -62,7 +62,7 @@ impl<T> Channels<T> {
     #[inline(always)]
     pub fn receive(&mut self, node: u32, receive: Receive<T>, of: &Message, found: &mut Found<T>) {
         let channel = self.channel(of.peer, node, of);
-        if !channel.is_whole {
+        if !channel.has_both_ends {
             found.tally.unmatched_receives += 1;
         } else if channel.sends.is_empty() {
             channel.receives.push_back(receive);
@@ -102,14 +102,14 @@ impl<T> Channels<T> {
         let idle = || Channel {
             sends: VecDeque::new(),
             receives: VecDeque::new(),
-            is_whole: self.nodes.contains(&from) && self.nodes.contains(&to),
+            has_both_ends: self.nodes.contains(&from) && self.nodes.contains(&to),
         };
         self.channels.entry(envelope).or_insert_with(idle)
     }
 }
 
 impl<T> Receive<T> {
-    /// If it cannot, it counts as unmatched.
+    /// Whether this receive can be that of `send`. If not, the receive is counted as unmatched.
     #[inline]
     fn can_take(&self, send: &End<T>, found: &mut Found<T>) -> bool {
         let too_late = self.may_lack_send && send.time > self.recv.time;

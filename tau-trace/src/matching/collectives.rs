@@ -1,4 +1,4 @@
-//! Gathers each rank's nth collective on a communicator.
+//! Matches collectives: the nth collective of each rank on a communicator is the same one.
 
 use std::collections::VecDeque;
 
@@ -6,6 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tau_model::{Collective, CommunicatorId, Operation, Run};
 
 use super::{End, Found, Match, Part, Shape};
+
+/// Only this many unfinished collectives reserve memory for all their ranks. One rank can be very
+/// many collectives ahead of the others.
+const PREALLOCATED: usize = 16;
 
 pub struct Collectives<T> {
     communicators: Vec<Communicator<T>>,
@@ -20,7 +24,7 @@ struct Communicator<T> {
 
 struct Member {
     rank: u32,
-    /// How many it has ended of each series.
+    /// How many non-blocking and blocking collectives it has ended.
     ended: [u64; 2],
 }
 
@@ -69,8 +73,7 @@ impl<T> Collectives<T> {
         let Some(position) = number.checked_sub(series.closed) else { return };
         if position as usize == series.open.len() {
             let root = of.root.and_then(|node| members.get(&node)).map(|root| root.rank);
-            // A rank that is far ahead of the others must not reserve room for all of them.
-            let parts = Vec::with_capacity(if series.open.len() < 16 { size } else { 0 });
+            let parts = Vec::with_capacity(if series.open.len() < PREALLOCATED { size } else { 0 });
             series.open.push_back(Instance { operation: of.operation, root, parts, arrived: 0 });
         }
         let instance = &mut series.open[position as usize];
@@ -95,18 +98,19 @@ impl<T> Collectives<T> {
         series[usize::from(blocking)].close_oldest(members.len(), to)
     }
 
-    /// For each node that has partners, how many collectives of each series only they have ended.
-    pub fn arrears(&self) -> FxHashMap<u32, [u64; 2]> {
-        let mut arrears = FxHashMap::<u32, [u64; 2]>::default();
+    /// For each node, how many non-blocking and blocking collectives others have ended and it has
+    /// not. A node that shares no communicator with another is left out.
+    pub fn backlog(&self) -> FxHashMap<u32, [u64; 2]> {
+        let mut backlog = FxHashMap::<u32, [u64; 2]>::default();
         for Communicator { members, series } in &self.communicators {
             for (&node, member) in members.iter().filter(|_| members.len() > 1) {
-                let sums = arrears.entry(node).or_default();
+                let sums = backlog.entry(node).or_default();
                 for ((sum, series), ended) in sums.iter_mut().zip(series).zip(member.ended) {
                     *sum += series.closed + series.open.len() as u64 - ended;
                 }
             }
         }
-        arrears
+        backlog
     }
 
     pub fn drain(&mut self, found: &mut Found<T>) {

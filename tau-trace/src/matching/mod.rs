@@ -65,7 +65,7 @@ pub enum Match<T> {
     },
 }
 
-/// Whose beginning each part of a collective needs before it can end.
+/// Which ranks must have begun a collective before each rank can end it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// Each needs all: a barrier or an allreduce.
@@ -105,7 +105,7 @@ pub fn concerns(kind: &EventKind) -> bool {
     of_messages || matches!(kind, CollectiveBegin(_) | CollectiveEnd(_) | Gap(_))
 }
 
-/// What one process has begun and not yet handed on.
+/// The non-blocking operations of one process that have not been matched yet.
 struct Process<T> {
     receives: Requests<T, Message>,
     collectives: Requests<T, Collective>,
@@ -132,7 +132,7 @@ pub struct Matcher<T> {
     found: Found<T>,
 }
 
-/// The matches not yet taken, and the count of all.
+/// The matches that have not been popped yet, and the counts over all matches.
 struct Found<T> {
     matches: VecDeque<Match<T>>,
     tally: Tally,
@@ -164,7 +164,7 @@ impl<T> Matcher<T> {
         match event.kind {
             EventKind::Send(message) => return self.send(node, end, message),
             EventKind::RecvPosted(request) => return open.receives.open(request, end),
-            EventKind::Recv(message) => match open.receives.complete_in_turn(message.request) {
+            EventKind::Recv(message) => match open.receives.complete_oldest(message.request) {
                 None => open.receives.complete(message.request, end, message),
                 posted => return self.receive(posted, end, &message),
             },
@@ -186,39 +186,44 @@ impl<T> Matcher<T> {
             }
             _ => return,
         }
-        self.hand_on(process);
+        self.match_completed(process);
     }
 
-    /// The next match. One may come well after its last event: see [`Self::stop_waiting`].
+    /// The next match. One may come well after its last event: see [`Self::skip_open_request`].
     #[inline]
     pub fn pop(&mut self) -> Option<Match<T>> {
         self.found.matches.pop_front()
     }
 
-    /// Settles what is still open at the end of the trace. More matches may follow.
+    /// Ends the trace: whatever is still open is matched if it can be, and is otherwise counted as
+    /// unmatched. More matches may follow.
     pub fn finish(&mut self) {
         for process in 0..self.processes.len() {
-            while self.stop_waiting(process) {}
+            while self.skip_open_request(process) {}
         }
         self.channels.drain(&mut self.found.tally);
         self.collectives.drain(&mut self.found);
         self.found.tally.incomplete_collectives += self.never_ended();
     }
 
-    /// The fewest collectives that explain those begun and ended by no rank, as at a kill. Only an
-    /// end names its communicator, so ranks are taken to be in the same ones.
+    /// Counts the collectives that were begun but that no rank ended, as when a job is killed. Only
+    /// the end of a collective names its communicator, so the ranks are assumed to be in the same
+    /// collectives, which gives the smallest possible count.
     fn never_ended(&self) -> u64 {
-        let mut open: Vec<_> =
-            self.processes.iter().map(|it| (0, [it.collectives.count_aside() as u64, 0])).collect();
+        let mut open: Vec<_> = self
+            .processes
+            .iter()
+            .map(|it| (0, [it.collectives.count_skipped() as u64, 0]))
+            .collect();
         for location in &self.locations {
             let (node, [_, blocking]) = &mut open[location.process];
             *node = location.node;
             *blocking += u64::from(location.begun.is_some());
         }
-        let arrears = self.collectives.arrears();
+        let backlog = self.collectives.backlog();
         let most = |series: usize| {
             let beyond = |(node, open): &(u32, [u64; 2])| {
-                open[series].checked_sub(arrears.get(node)?[series])
+                open[series].checked_sub(backlog.get(node)?[series])
             };
             open.iter().filter_map(beyond).max().unwrap_or(0)
         };
@@ -230,18 +235,19 @@ impl<T> Matcher<T> {
         self.found.tally
     }
 
-    /// Whether a receive that the process posted by `time` has yet to be matched in its turn.
+    /// Whether the process has a receive, posted no later than `time`, that is not matched yet.
     pub fn holds_receive(&self, process: usize, time: u64) -> bool {
         self.processes[process].receives.oldest().is_some_and(|posted| posted <= time)
     }
 
-    /// A request says what it is only when it completes, and until then holds up those that the
-    /// process began later. This takes the oldest such request to be unrelated to them, as happens
-    /// anyway after some thousands. Returns whether there was one.
-    pub fn stop_waiting(&mut self, process: usize) -> bool {
+    /// The sender and tag of a request are known only when it completes, so an open request blocks
+    /// the matching of those that the process began later. This assumes that the oldest open
+    /// request is unrelated to them, and lets them go ahead. The same happens by itself once it
+    /// blocks some thousands. Returns whether there was an open request.
+    pub fn skip_open_request(&mut self, process: usize) -> bool {
         let open = &mut self.processes[process];
-        let any = open.receives.set_aside() | open.collectives.set_aside();
-        self.hand_on(process);
+        let any = open.receives.skip_oldest() | open.collectives.skip_oldest();
+        self.match_completed(process);
         any
     }
 
@@ -250,12 +256,13 @@ impl<T> Matcher<T> {
         self.collectives.absent(communicator, blocking)
     }
 
-    /// Gives that collective as it is, without them. Returns whether there was one.
+    /// Turns that collective into a match without those nodes. Returns whether there was one.
     pub fn close_collective(&mut self, communicator: CommunicatorId, blocking: bool) -> bool {
         self.collectives.close_oldest(communicator, blocking, &mut self.found)
     }
 
-    /// Whether a node's record has a hole here, so that its side of an exchange is missing.
+    /// Whether the events of a node were dropped at this time, so that its side of an exchange is
+    /// missing.
     #[inline]
     fn in_gap(&self, node: u32, time: u64) -> bool {
         !self.gaps.is_empty() && self.gaps.get(&node).is_some_and(|gap| gap.contains(&time))
@@ -283,8 +290,8 @@ impl<T> Matcher<T> {
         self.channels.receive(node, receive, message, &mut self.found);
     }
 
-    /// Passes on the completed requests whose turn has come.
-    fn hand_on(&mut self, process: usize) {
+    /// Matches the completed requests that no earlier open request blocks.
+    fn match_completed(&mut self, process: usize) {
         while let Some((posted, recv, message)) = self.processes[process].receives.next() {
             self.receive(posted, recv, &message);
         }

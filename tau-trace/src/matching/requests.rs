@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::End;
 
-/// How many completed requests one open request may hold up. A receive that is posted at the start
-/// of a run, for a signal to stop, must not make us keep every message after it.
-const MOST_HELD_UP: usize = 4096;
+/// How many completed requests one open request may block. A program may post a receive at its
+/// start for a signal to stop, and that must not make us keep every later message.
+const MOST_BLOCKED: usize = 4096;
 
 enum Entry<T, D> {
     Open(u64, End<T>),
@@ -16,24 +16,27 @@ enum Entry<T, D> {
     Cancelled,
 }
 
-/// `D` is what the completion says the request was.
+/// The requests of one process, in the order in which it began them. `D` is the message or
+/// collective that a request turns out to be when it completes.
 pub struct Requests<T, D> {
     queue: VecDeque<Entry<T, D>>,
-    /// How many entries have left the front of the queue, and how many in it are not open.
+    /// How many entries have left the front of the queue.
     passed: u64,
-    held_up: usize,
-    /// Where open requests are, counting from the first ever, up to `indexed`. It is filled only
-    /// when one completes out of turn, which is rare.
+    /// How many entries in the queue are complete or cancelled.
+    blocked: usize,
+    /// The number of each open request, counted from the first that was ever queued. It covers the
+    /// numbers below `indexed`, and is filled only when a request completes out of order, which is
+    /// rare.
     index: FxHashMap<u64, u64>,
     indexed: u64,
-    /// Open requests that no longer hold up any.
-    aside: FxHashMap<u64, End<T>>,
+    /// Open requests that were taken out of the queue, so that they block nothing.
+    skipped: FxHashMap<u64, End<T>>,
 }
 
 impl<T, D> Requests<T, D> {
     pub fn new() -> Self {
-        let (queue, index, aside) = Default::default();
-        Self { queue, passed: 0, held_up: 0, index, indexed: 0, aside }
+        let (queue, index, skipped) = Default::default();
+        Self { queue, passed: 0, blocked: 0, index, indexed: 0, skipped }
     }
 
     #[inline(always)]
@@ -41,12 +44,13 @@ impl<T, D> Requests<T, D> {
         self.queue.push_back(Entry::Open(request, begin));
     }
 
-    /// A request that was never opened, as with a blocking call, takes its turn now.
+    /// Completes a request. One that was never opened, as with a blocking call, goes to the back of
+    /// the queue.
     #[inline(always)]
     pub fn complete(&mut self, request: u64, end: End<T>, details: D) {
-        self.held_up += 1;
+        self.blocked += 1;
         let Some(position) = self.find(request) else {
-            let begin = if self.aside.is_empty() { None } else { self.aside.remove(&request) };
+            let begin = if self.skipped.is_empty() { None } else { self.skipped.remove(&request) };
             return self.queue.push_back(Entry::Complete(begin, end, details));
         };
         let entry = &mut self.queue[position];
@@ -55,10 +59,11 @@ impl<T, D> Requests<T, D> {
         }
     }
 
-    /// If this is the oldest request and holds up none, takes it out and returns its beginning.
+    /// The fast path of [`Self::complete`]. If this request is the oldest and blocks no other, this
+    /// takes it out and returns its beginning.
     #[inline(always)]
-    pub fn complete_in_turn(&mut self, request: u64) -> Option<End<T>> {
-        let is_alone = self.held_up == 0 && self.index.is_empty() && request != 0;
+    pub fn complete_oldest(&mut self, request: u64) -> Option<End<T>> {
+        let is_alone = self.blocked == 0 && self.index.is_empty() && request != 0;
         let is_it = |entry: &mut _| matches!(entry, Entry::Open(first, _) if *first == request);
         let Entry::Open(_, begin) = self.queue.pop_front_if(|entry| is_alone && is_it(entry))?
         else {
@@ -71,26 +76,27 @@ impl<T, D> Requests<T, D> {
     /// Returns whether the request was open here.
     pub fn cancel(&mut self, request: u64) -> bool {
         let Some(position) = self.find(request) else {
-            return self.aside.remove(&request).is_some();
+            return self.skipped.remove(&request).is_some();
         };
         self.queue[position] = Entry::Cancelled;
-        self.held_up += 1;
+        self.blocked += 1;
         true
     }
 
-    /// The next completed request in turn: its beginning if it had one, its end, and what it was.
+    /// Takes the next completed request that nothing blocks. Returns its beginning if it had one,
+    /// its end, and its details.
     #[inline]
     pub fn next(&mut self) -> Option<(Option<End<T>>, End<T>, D)> {
-        while self.held_up > 0 {
+        while self.blocked > 0 {
             if matches!(self.queue.front(), Some(Entry::Open(..))) {
-                if self.held_up <= MOST_HELD_UP {
+                if self.blocked <= MOST_BLOCKED {
                     break;
                 }
-                self.set_aside();
+                self.skip_oldest();
                 continue;
             }
             self.passed += 1;
-            self.held_up -= 1;
+            self.blocked -= 1;
             if let Some(Entry::Complete(begin, end, details)) = self.queue.pop_front() {
                 return Some((begin, end, details));
             }
@@ -98,7 +104,7 @@ impl<T, D> Requests<T, D> {
         None
     }
 
-    /// When the open request that holds up all others began.
+    /// When the oldest request began, if it is still open and so blocks all the others.
     pub fn oldest(&self) -> Option<u64> {
         match self.queue.front() {
             Some(Entry::Open(_, begin)) => Some(begin.time),
@@ -106,22 +112,23 @@ impl<T, D> Requests<T, D> {
         }
     }
 
-    /// Takes that request out of the order, and returns whether there was one.
-    pub fn set_aside(&mut self) -> bool {
+    /// Takes that request out of the queue, and returns whether there was one.
+    pub fn skip_oldest(&mut self) -> bool {
         let front = self.queue.pop_front_if(|entry| matches!(entry, Entry::Open(..)));
         let Some(Entry::Open(request, begin)) = front else { return false };
         self.passed += 1;
         self.index.remove(&request);
-        self.aside.insert(request, begin);
+        self.skipped.insert(request, begin);
         true
     }
 
-    /// How many open requests have been taken out of the order.
-    pub fn count_aside(&self) -> usize {
-        self.aside.len()
+    /// How many open requests have been taken out of the queue.
+    pub fn count_skipped(&self) -> usize {
+        self.skipped.len()
     }
 
-    /// The position of an open request, which is about to stop being open.
+    /// The position of an open request. It leaves the index, so the caller must complete or cancel
+    /// it.
     #[inline]
     fn find(&mut self, request: u64) -> Option<usize> {
         match self.queue.front() {

@@ -28,7 +28,7 @@ enum Meaning {
 }
 
 impl Archive {
-    /// What opens it as a trace.
+    /// Returns a function that opens the archive as a repaired trace.
     pub fn reopen(self) -> crate::Reopen {
         Box::new(move || Ok(crate::repair(self.clone().into_trace())))
     }
@@ -101,10 +101,11 @@ fn define(edf: &Edf, run: &mut Run) -> Arc<[Meaning]> {
 #[derive(Default)]
 struct Decoder {
     meanings: Arc<[Meaning]>,
-    /// The last event, if it is an entry or exit: TAU writes their metrics after them, and the
-    /// model has them before.
+    /// Whether the last event is an entry or an exit. TAU writes metric readings after those, and
+    /// the model wants them before.
     takes_metrics: bool,
-    /// How many of a user event's three records have been seen: 0, the value, 0.
+    /// TAU writes a user event as three records, with 0, the value and 0. This is how many of them
+    /// have been seen.
     value_records: u8,
     flush_began: Option<u64>,
     /// The time of the last record, if it was a marker.

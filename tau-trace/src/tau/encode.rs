@@ -61,7 +61,8 @@ fn define(run: &Run) -> Edf {
 struct Encoder {
     first_value: u32,
     first_metric: u32,
-    /// The time of the last event, between the thread's first and last record.
+    /// The time of the last event. It is `None` before the thread's first record and after its
+    /// last.
     time: Option<u64>,
     /// Readings that wait for their entry or exit, which TAU writes first.
     readings: Vec<Record>,
@@ -108,7 +109,7 @@ impl Encoder {
         }
     }
 
-    /// Writes what still waits, now that time has moved on.
+    /// Writes the pending readings and the end of a flush, now that time has moved on.
     #[inline]
     fn catch_up(&mut self, now: u64, out: &mut Vec<Record>) {
         if !self.readings.is_empty() {

@@ -51,7 +51,7 @@ pub(super) enum Bytes {
     Parts(Arc<Mutex<File>>, VecDeque<Range<u64>>),
 }
 
-/// The records of one thread as they are in the file, but for those that have no definition.
+/// The records of one thread as they are in the file. Those without a definition are skipped.
 #[derive(Clone)]
 pub(crate) struct RecordStream {
     path: PathBuf,
@@ -117,7 +117,8 @@ impl RecordStream {
         let bytes = &left[..left.len().min(limit * self.layout.map_or(0, Layout::size))];
         self.used += bytes.len();
         crate::cache::fetch(bytes);
-        // The usual layout is named, so that the loop is compiled for it.
+        // The usual layout is passed as a constant, so that the compiler specialises the loop for
+        // it.
         self.undefined += match self.layout {
             Some(Layout::USUAL) => pass_on(Layout::USUAL, bytes, &self.ids, &mut take),
             Some(other) => pass_on(other, bytes, &self.ids, &mut take),

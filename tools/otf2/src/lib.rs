@@ -1,7 +1,7 @@
 //! Reads and writes OTF2 archives, in pure Rust.
 //!
-//! [`open`] gives a [`Trace`](tau_model::Trace) of an archive from Score-P or from [`Writer`].
-//! OTF2 documents its C API and not its bytes, so the tests keep its own readers as the judges.
+//! [`open`] gives a [`Trace`](tau_model::Trace) of an archive from Score-P or from [`Writer`]. OTF2
+//! documents its C API but not its bytes, so the tests check our files with its own readers.
 //!
 //! This crate promises no Rust API.
 

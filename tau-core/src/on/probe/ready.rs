@@ -66,7 +66,7 @@ impl Watch {
     }
 
     fn begin_poll(&mut self, task: &Waker) -> Waker {
-        self.stop_waiting();
+        self.skip_open_request();
         let alarm = self.alarm.upgrade().filter(|alarm| alarm.task.will_wake(task));
         let alarm = alarm.unwrap_or_else(|| {
             let alarm = Alarm { woken: Arc::clone(&self.woken), task: task.clone() };
@@ -84,7 +84,7 @@ impl Watch {
         }
     }
 
-    fn stop_waiting(&mut self) {
+    fn skip_open_request(&mut self) {
         if let woken @ 1.. = self.woken.swap(0, Relaxed) {
             self.ticks += clock::now().saturating_sub(woken);
         }
@@ -93,7 +93,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.stop_waiting();
+        self.skip_open_request();
         adapter::value_of(|| region::ready_of(self.region), self.ticks as f64 * clock::tick_ns());
     }
 }

@@ -54,7 +54,8 @@ fn add(functions: &mut BTreeMap<RegionId, Function>, run: &Run, profile: &Locati
         functions.entry(row.region).or_default().own += &row.totals;
     }
     let tree = tree_of(profile, run);
-    // A node without figures only stands for a caller of one of TAU's short paths.
+    // TAU's call paths can be cut to their last few callers. A node without figures stands only for
+    // such a caller, and is no call itself.
     for node in tree.iter().filter(|node| node.totals != Totals::default()) {
         if let Some(parent) = node.parent {
             let caller = functions.entry(tree[parent as usize].region).or_default();

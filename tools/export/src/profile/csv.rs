@@ -55,13 +55,13 @@ fn record<'a>(run: &'a Run, profile: &LocationProfile, row: &Row, metric: usize)
         node: location.id.node,
         context: location.id.context,
         thread: location.id.thread,
-        thread_name: inert(&location.name),
-        name: inert(&region.name),
-        function: inert(&region.function),
-        groups: inert(&region.groups.join("|")).into_owned(),
-        file: inert(&region.file),
+        thread_name: escape_formula(&location.name),
+        name: escape_formula(&region.name),
+        function: escape_formula(&region.function),
+        groups: escape_formula(&region.groups.join("|")).into_owned(),
+        file: escape_formula(&region.file),
         line: region.line,
-        metric: inert(&run.metrics[metric].name),
+        metric: escape_formula(&run.metrics[metric].name),
         unit: unit_name(run.metrics[metric].unit),
         calls: row.totals.calls,
         subrs: row.totals.subrs,
@@ -75,8 +75,9 @@ fn record<'a>(run: &'a Run, profile: &LocationProfile, row: &Row, metric: usize)
     }
 }
 
-/// Text that no spreadsheet runs as a formula. Dropping one leading `'` gives the original.
-fn inert(text: &str) -> Cow<'_, str> {
+/// Escapes text that a spreadsheet would run as a formula. Dropping one leading `'` gives the
+/// original.
+fn escape_formula(text: &str) -> Cow<'_, str> {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r', '\'']) {
         return Cow::Owned(format!("'{text}"));
     }

@@ -31,8 +31,8 @@ pub fn write(
     Ok(())
 }
 
-/// A name that readers take for one frame. They split at `;`, and read a name that ends like
-/// `step 3` as the first value of a differential flame graph.
+/// Escapes a name so that readers take it for one frame. They split at `;`, and would read the
+/// number at the end of `step 3` as the first value of a differential flame graph.
 fn frame(name: &str) -> String {
     let name = text::escaped(name, |_, byte| matches!(byte, b';' | b'\t'));
     let is_number =

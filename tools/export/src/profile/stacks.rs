@@ -60,7 +60,8 @@ pub(crate) fn downwards(tree: &[TreeNode], node: &TreeNode) -> Vec<RegionId> {
     path
 }
 
-/// Whether a location's time can be added to that of the threads. A logical track's is not theirs.
+/// Whether a location is a thread. The time of a logical track must not be added to that of
+/// threads.
 pub(crate) fn is_thread(profile: &LocationProfile, run: &Run) -> bool {
     !run.locations[profile.location].is_track
 }

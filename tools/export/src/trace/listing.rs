@@ -39,7 +39,7 @@ impl Columns {
     }
 }
 
-/// `name` on one line, with nothing in it that a terminal would obey.
+/// `name` with its control characters escaped, so that it is one line and safe on a terminal.
 fn printable(name: &str) -> String {
     tau_text::safe(name).into_owned()
 }

@@ -1,4 +1,5 @@
-//! A buffer for writers that make a few dozen bytes at a time, a hundred million times.
+//! A fast text and byte buffer for the trace writers, which append a few dozen bytes for each
+//! event.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -6,7 +7,8 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 
 const BUFFERED: usize = 256 * 1024;
 
-/// Appending cannot fail; [`Output::end_record`] is where bytes leave and errors show.
+/// Appending cannot fail. Bytes are written out, and errors are reported, by
+/// [`Output::end_record`].
 pub struct Output {
     pub bytes: Vec<u8>,
     full: SyncSender<Vec<u8>>,
@@ -14,8 +16,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// Lets `fill` write to `sink`. The system's part of writing costs about as much as making
-    /// the bytes, so another thread does it.
+    /// Calls `fill`, and writes what it appends to `sink`. The system calls cost about as much as
+    /// formatting does, so a second thread makes them.
     pub fn to<T>(
         sink: &mut (dyn Write + Send),
         fill: impl FnOnce(&mut Self) -> io::Result<T>,
@@ -76,7 +78,8 @@ impl Output {
         self.aligned::<WIDTH>(number / one).put(".").padded(&[b'0'; PLACES], number % one)
     }
 
-    /// Appends fixed lengths and takes some back, which needs no loop and no call to `memcpy`.
+    /// Writes a number, padded on the left with `fill`. It appends blocks of a fixed size and then
+    /// truncates, which needs no loop and no call to `memcpy`.
     #[inline(always)]
     fn padded<const WIDTH: usize>(&mut self, fill: &[u8; WIDTH], number: u64) -> &mut Self {
         const { assert!(WIDTH <= 16) };
@@ -111,10 +114,12 @@ impl Output {
     }
 }
 
-/// Writes numbers as [`Output::aligned`] does, and faster if each is close above the one before.
+/// Writes a rising series of numbers as [`Output::aligned`] would. It keeps the text of the last
+/// one, so that usually only the last four digits must be formatted.
 #[derive(Default)]
 pub(super) struct Rising<const WIDTH: usize> {
-    /// A multiple of 10,000 with its text, or 0.
+    /// The last number that was formatted in full, rounded down to a multiple of 10,000. `text`
+    /// holds that number.
     base: u64,
     text: [u8; 24],
     length: usize,
@@ -144,8 +149,9 @@ impl<const WIDTH: usize> Rising<WIDTH> {
     }
 }
 
-/// A byte for each of the eight digits of `number`, the first in the lowest. Each step splits all
-/// parts in two at once; the multiplications divide by 100 and by 10.
+/// The eight decimal digits of `number`, one in each byte, with the first digit in the lowest byte.
+/// It splits the number into two groups of four digits, then four of two, then eight of one,
+/// working on all groups at once. `* 10_486 >> 20` divides by 100, and `* 103 >> 10` by 10.
 #[inline(always)]
 const fn eight_digits(number: u64) -> u64 {
     let fours = (number / 10_000) | (number % 10_000) << 32;

@@ -37,8 +37,9 @@ impl Clock {
     }
 }
 
-/// What to add to a location's ticks, as measured at some moments. Like libotf2, we follow the
-/// line through the two nearest, also before the first and after the last.
+/// The offsets of a location's clock, which were measured at a few moments. Like libotf2, we
+/// interpolate between the two nearest measurements, and extrapolate before the first and after the
+/// last.
 #[derive(Default)]
 pub struct Offsets(Vec<(u64, i64)>);
 

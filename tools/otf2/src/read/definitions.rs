@@ -165,7 +165,8 @@ fn metric_class(f: &mut Fields<'_>) -> Option<MetricClass> {
     Some(MetricClass { members, occurrence: f.byte()? })
 }
 
-/// A property whose value is text. Values were only text before the type was added behind them.
+/// Reads a property whose value is text. Old archives have only the text, and newer ones add a type
+/// and a typed value after it.
 fn text_property(f: &mut Fields<'_>) -> Option<Property> {
     let (name, old_value) = (f.narrow()?, f.narrow()?);
     match f.byte() {

@@ -23,7 +23,7 @@ use self::records::{Contents, Records};
 use crate::anchor::Anchor;
 use crate::format::{chunk, ours};
 
-/// A timestamp and a push or pop.
+/// The usual size of an event in the file: a timestamp, and an entry or exit.
 const USUAL_EVENT_BYTES: usize = 12;
 /// How much of all event files together is in memory, unless there are very many.
 const BUFFERED_BYTES: usize = 16 << 20;

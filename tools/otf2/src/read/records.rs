@@ -113,7 +113,8 @@ impl Records {
         }
         loop {
             self.offset = end - rest.0.len() as u64;
-            // Nearly every event follows a time, and taking both at once spares a hard branch.
+            // Nearly every event follows a timestamp. Taking both at once avoids a branch that is
+            // often mispredicted.
             if let ([event::TIME, after @ ..], Contents::Events) = (rest.0, self.contents)
                 && let Some((time, after)) = after.split_at_checked(8)
                 && visit(event::TIME, Fields(time)).is_some()

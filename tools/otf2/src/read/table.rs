@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-/// Ids are nearly always 0, 1, 2..., and are looked up for every event. A stray large one must
-/// not cost memory.
+/// A map from ids. They are nearly always 0, 1, 2..., and are looked up for every event, so those
+/// go into a vector. A large id goes into a hash map, where it costs no extra memory.
 pub struct Table<T> {
     dense: Vec<Option<T>>,
     sparse: HashMap<u32, T>,

@@ -198,7 +198,7 @@ impl Definitions {
         }
     }
 
-    /// A counter in this unit, or with none a user event.
+    /// Defines a counter in this unit, or a user event if `unit` is `None`.
     fn metric_member(&mut self, id: u32, name: &str, unit: Option<Unit>) {
         let source = if name.starts_with("PAPI_") { metric::FROM_PAPI } else { metric::FROM_USER };
         let (mode, of_type) = match unit {

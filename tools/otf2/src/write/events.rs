@@ -13,7 +13,7 @@ use crate::format::{UNDEFINED, chunk, event, ours, value};
 
 /// Readers hold one chunk for each location, so the smallest size serves them best.
 pub const CHUNK_SIZE: usize = chunk::SMALLEST;
-/// More than one event takes with its timestamps, its attributes and 255 counters.
+/// An upper bound on the bytes of one event, with its timestamps, its attributes and 255 counters.
 const LONGEST_EVENT: usize = 3000;
 
 /// What the definitions say about a location's events, or about all of them.
@@ -76,7 +76,8 @@ impl EventFile {
         self.chunks.finish().map(|()| summary)
     }
 
-    /// Moves on to `time`, never back, with room for one event.
+    /// Advances to `time` unless that is earlier than the last event, and makes sure that the chunk
+    /// has room for one more event.
     #[inline]
     fn advance(&mut self, time: u64) -> io::Result<()> {
         let new_chunk = self.chunks.make_room(LONGEST_EVENT)?;
@@ -201,7 +202,8 @@ impl EventFile {
         if self.message([event::RECV, event::IRECV], message, layout) {
             self.summary.receives += 1;
         } else if message.request != 0 {
-            // Its posting is written already, and every request must end.
+            // The posting of this receive has been written already, and OTF2 requires every request
+            // to end.
             self.next().byte(event::REQUEST_CANCELLED).wide(message.request);
         }
     }

@@ -40,8 +40,8 @@ pub struct PathFinder {
     paths: Vec<Rc<Hop>>,
     /// The path that ends latest so far, and when.
     longest: Option<(u64, Rc<Hop>)>,
-    /// The time of each function on each location.
-    busy: FxHashMap<(u32, FunctionId), u64>,
+    /// The time of each function on each location. The key is `location << 32 | function`.
+    busy: FxHashMap<u64, u64>,
 }
 
 impl PathFinder {
@@ -71,7 +71,8 @@ impl PathFinder {
     /// The functions that took longest on any one location.
     pub fn heaviest(&self, count: usize) -> Vec<FunctionId> {
         let mut most = Vec::new();
-        for (&(_, function), &time) in &self.busy {
+        for (&key, &time) in &self.busy {
+            let function = key as FunctionId;
             most.resize(most.len().max(function as usize + 1), None);
             most[function as usize] = most[function as usize].max(Some(time));
         }
@@ -87,9 +88,13 @@ impl Observer for PathFinder {
 
     fn spend(&mut self, location: usize, slice: &Slice) {
         if slice.call.activity != Activity::Idle {
-            *self.busy.entry((location as u32, slice.call.function)).or_default() += slice.length();
-            if self.longest.as_ref().is_none_or(|(end, _)| *end < slice.end) {
-                self.longest = Some((slice.end, Rc::clone(&self.paths[location])));
+            let key = (location as u64) << 32 | u64::from(slice.call.function);
+            *self.busy.entry(key).or_default() += slice.length();
+            let path = &self.paths[location];
+            match &mut self.longest {
+                Some((end, _)) if *end >= slice.end => {}
+                Some((end, longest)) if Rc::ptr_eq(longest, path) => *end = slice.end,
+                longest => *longest = Some((slice.end, Rc::clone(path))),
             }
         }
     }

@@ -63,6 +63,9 @@ impl<'a> Scenarios<'a> {
         }
         // A faster function does not make the network faster.
         let tags = if call.activity == Activity::Work { call.tags } else { call.own_tags };
+        if tags == 0 {
+            return;
+        }
         let mut together = 1.0;
         for (index, what_if) in tagged(self.what_ifs, tags) {
             leads[index] += length - length / what_if.speedup;
@@ -79,6 +82,9 @@ impl<'a> Scenarios<'a> {
 
     pub fn add_latency(&mut self, location: usize, tags: u32) {
         let due = self.deferred[location] & tags;
+        if due == 0 {
+            return;
+        }
         self.deferred[location] &= !due;
         for (index, what_if) in tagged(self.what_ifs, due) {
             self.leads[location][index] -= what_if.latency_ns as f64;

@@ -256,7 +256,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
                 let absent = self.matcher.absent_from(communicator, blocking);
                 let read = |any, &node| self.read_node_ahead(node, |_, _| u64::MAX) | any;
                 absent.iter().fold(false, read)
-                    || (!blocking && self.stop_waiting_on(&absent))
+                    || (!blocking && self.skip_open_requests_of(&absent))
                     || self.matcher.close_collective(communicator, blocking)
                     || (!blocking && self.complete_earlier(own))
             }
@@ -266,12 +266,12 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
     /// Requests match in the order of their posting, so an open one blocks those after it. This
     /// reads ahead to find its completion, and gives up on the request if that is too far away.
     fn complete_earlier(&mut self, process: usize) -> bool {
-        self.read_ahead(process, u64::MAX) || self.matcher.stop_waiting(process)
+        self.read_ahead(process, u64::MAX) || self.matcher.skip_open_request(process)
     }
 
-    fn stop_waiting_on(&mut self, nodes: &[u32]) -> bool {
+    fn skip_open_requests_of(&mut self, nodes: &[u32]) -> bool {
         let processes = nodes.iter().filter_map(|node| self.processes_of_node.get(node)).flatten();
-        processes.fold(false, |any, &process| self.matcher.stop_waiting(process) | any)
+        processes.fold(false, |any, &process| self.matcher.skip_open_request(process) | any)
     }
 
     /// Like [`Self::need_of`], for a flow into a location.

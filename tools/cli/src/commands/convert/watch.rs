@@ -1,4 +1,4 @@
-//! Watches over long work: shows its progress, and clears up if it is interrupted.
+//! Shows the progress of long work, and removes its temporary files if it is interrupted.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -23,20 +23,20 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// By a count that the work raises by about `total`.
+    /// Progress as a percentage, from a count that the work will raise by about `total`.
     pub fn events(count: Arc<AtomicU64>, total: u64) -> Self {
         let from = count.load(Relaxed);
         let amount = Box::new(move || percent(count.load(Relaxed) - from, total));
         Self { verb: "converting", amount }
     }
 
-    /// By a count of threads, whose number is not known.
+    /// Progress as the number of threads done, where the total is not known.
     pub fn threads(count: Arc<AtomicU64>) -> Self {
         let amount = Box::new(move || tau_text::plural(count.load(Relaxed), "thread"));
         Self { verb: "converting", amount }
     }
 
-    /// For work of unknown length.
+    /// Progress as the seconds that have passed, for work of unknown length.
     pub fn seconds(verb: &'static str) -> Self {
         let began = Instant::now();
         Self { verb, amount: Box::new(move || format!("{} s", began.elapsed().as_secs())) }
@@ -47,12 +47,12 @@ impl Progress {
     }
 }
 
-/// The total is an estimate, so the work is never said to be done.
+/// The total is an estimate, so this never shows more than 99%.
 fn percent(done: u64, total: u64) -> String {
     format!("{}%", (done * 100 / total.max(1)).min(99))
 }
 
-/// Follows an analysis that reads a trace as often as it needs.
+/// The progress of an analysis that reads a trace several times.
 #[derive(Clone, Default)]
 pub struct Passes {
     number: Arc<AtomicU64>,

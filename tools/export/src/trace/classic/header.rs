@@ -1,4 +1,4 @@
-//! What the headers of `tau_convert`'s formats say, which takes a pass of its own.
+//! The totals in the headers of `tau_convert`'s formats. Finding them takes a pass over the trace.
 
 use std::cmp::Reverse;
 use std::io;
@@ -20,7 +20,7 @@ pub(super) struct Header {
     pub first: u64,
     pub last: u64,
     occurs: Vec<bool>,
-    /// The second pass.
+    /// The trace, opened again for the pass that writes the records.
     pub trace: Records,
 }
 
@@ -61,12 +61,12 @@ impl Header {
         used.into_iter()
     }
 
-    /// Something for each definition, given its number.
+    /// Calls `make` for each definition, with its number, and collects the results.
     pub fn for_definitions<T>(&self, make: impl Fn(u64, &Definition) -> T) -> Vec<T> {
         (1..).zip(&self.trace.edf.definitions).map(|(number, d)| make(number, d)).collect()
     }
 
-    /// Something for each stream, given its node and thread.
+    /// Calls `make` for each stream, with its node and thread, and collects the results.
     pub fn for_places<T>(&self, make: impl Fn(u32, u32) -> T) -> Vec<T> {
         self.trace.places.iter().map(|&(node, thread)| make(node, thread)).collect()
     }
@@ -95,6 +95,7 @@ fn changed() -> io::Error {
 
 /// A day since 1970 as TAU spells it, such as `Dec-25-2026`.
 fn date(mut day: u64) -> String {
+    // TAU writes July in lower case.
     const MONTHS: [&str; 12] =
         ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
     let (mut year, mut month) = (1970u32, 0);

@@ -10,7 +10,7 @@ use tau_trace::RecentFlows;
 use tau_trace::count_problem;
 use tau_trace::matching::{Match, Matcher};
 
-/// How many ends of each kind are sure to be remembered while they wait for their other ends.
+/// How many receives, and how many flows, are remembered at least until their other ends are found.
 const REMEMBERED: usize = 100_000;
 
 type Draw<'a> = dyn FnMut(Point, Mark) + 'a;
@@ -90,7 +90,7 @@ impl Arrows {
         }
     }
 
-    /// Gives up on all but the latest `kept` receives.
+    /// Draws the oldest unmatched receives without arrows, until only `kept` are left.
     fn draw_unmatched(&mut self, kept: usize, draw: &mut Draw) {
         while self.receives.len() > kept
             && let Some((_, (at, message))) = self.receives.pop_first()

@@ -32,14 +32,14 @@ struct Point {
     time: u64,
 }
 
-/// A mark's end of the arrow with this number.
+/// Which end of an arrow a mark is, with the number of that arrow.
 #[derive(Clone, Copy)]
 enum Arrow {
     Tail(u64),
     Head(u64),
 }
 
-/// Something that takes no time.
+/// An instant event, such as a send or the end of a collective.
 struct Mark<'a> {
     name: &'a str,
     figures: &'a [(&'static str, i64)],
