@@ -129,6 +129,8 @@ impl EventKind {
 /// A wait needs no frame of its own. One in a region whose role is [`Idle`](crate::Role::Idle) is
 /// a worker's wait for its next job and counts as idle time, unless its kind is [`WaitKind::Task`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// Without its padding it fits beside the tag of `EventKind`. Otherwise every event would grow.
+#[repr(Rust, packed(4))]
 pub struct Wait {
     /// How many nanoseconds before the event the wait began.
     pub length: u64,
@@ -223,4 +225,10 @@ impl Operation {
         ];
         ALL.get(usize::from(number)).copied()
     }
+}
+
+#[test]
+fn an_event_takes_six_words() {
+    // Readers copy events in batches, so their size sets the speed of every pass over a trace.
+    assert_eq!(size_of::<Event>(), 48);
 }

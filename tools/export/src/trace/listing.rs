@@ -92,7 +92,7 @@ fn describe(kind: &EventKind, run: &Run, regions: &[String], out: &mut Output) {
         EventKind::FlowOut(id) => write!(out, "flow out {id}"),
         EventKind::FlowIn(id) => write!(out, "flow in {id}"),
         EventKind::Waited(wait) => {
-            write!(out, "waited {} ns on {}", wait.length, wait.kind.name());
+            write!(out, "waited {} ns on {}", { wait.length }, wait.kind.name());
             if let Some(object) = wait.object {
                 write!(out, " {}", printable(&run.value_names[object as usize]));
             }

@@ -69,7 +69,7 @@ fn describe(run: &Run, kind: EventKind) -> String {
         Poll(PollOutcome::Pending) => "poll pending 0".to_owned(),
         Poll(PollOutcome::Ready(age)) => format!("poll ready {age}"),
         Poll(PollOutcome::Cancelled(age)) => format!("poll cancelled {age}"),
-        Waited(wait) => format!("waited {}", wait.length),
+        Waited(wait) => format!("waited {}", { wait.length }),
         Flush(_) => "Flush".to_owned(),
         Gap(_) => "Gap".to_owned(),
     }

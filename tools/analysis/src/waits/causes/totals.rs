@@ -63,7 +63,12 @@ impl Totals {
         sums.waiters[wait.location] = true;
         for (function, origin, time) in causes.into_iter().flatten() {
             let indirect = if origin as usize == wait.partner { 0 } else { time };
-            sums.blamed.entry((function, origin)).or_default().add(Blamed { lost: time, indirect });
+            let more = Blamed { lost: time, indirect };
+            // The cause is nearly always known, and then this is faster than `entry`.
+            match sums.blamed.get_mut(&(function, origin)) {
+                Some(blamed) => blamed.add(more),
+                None => drop(sums.blamed.insert((function, origin), more)),
+            }
         }
     }
 

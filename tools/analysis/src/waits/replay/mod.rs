@@ -224,7 +224,8 @@ impl<O: Observer> Replay<'_, O> {
         wait: &tau_model::Wait,
     ) -> Result<(), usize> {
         let latest = time.saturating_add(self.tolerance);
-        let found = wait.released_by.and_then(|id| self.reader.need_of_flow(id, location, latest));
+        let flow = wait.released_by;
+        let found = flow.and_then(|id| self.reader.need_of_flow(id, location, latest));
         let is_matched = found.is_some();
         let mut release = found.filter(|need| need.latest().time <= latest);
         match release.as_ref().and_then(|need| need.behind(&self.points_passed)) {
@@ -234,7 +235,7 @@ impl<O: Observer> Replay<'_, O> {
         }
         self.threads[location].end_recorded_wait(time, wait, release, self.observer);
         self.reader.steps(location).pop_awaited();
-        if wait.released_by.is_some() {
+        if flow.is_some() {
             self.count_flow(is_matched);
         }
         Ok(())
