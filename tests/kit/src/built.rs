@@ -14,11 +14,13 @@ fn profile_folder() -> PathBuf {
     test.ancestors().nth(2).expect("tests run from target/PROFILE/deps").to_owned()
 }
 
-/// The path of a program of another package of the workspace. The first call builds it, if it is
-/// missing or out of date.
-///
-/// For a program of the test's own package, use `env!("CARGO_BIN_EXE_name")` instead.
+/// The path of one of the workspace's programs. The first call builds it, if it is missing or out
+/// of date.
 pub fn binary(name: &str) -> PathBuf {
+    // Cargo has already built the programs of the test's own package, and names them in variables.
+    if let Some(path) = env::var_os(format!("CARGO_BIN_EXE_{name}")) {
+        return path.into();
+    }
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let folder = profile_folder();
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);

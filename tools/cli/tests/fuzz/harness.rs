@@ -33,11 +33,7 @@ pub fn capped(folder: &Path, line: &str) -> Command {
     let mut words = line.split(' ');
     let mut shell = command("sh", folder);
     shell.env_remove("RUST_BACKTRACE").args(["-c", &format!("{CAPS}; exec \"$0\" \"$@\"")]);
-    match words.next().expect("a program") {
-        "tau" => shell.arg(env!("CARGO_BIN_EXE_tau")),
-        other => shell.arg(binary(other)),
-    };
-    shell.args(words);
+    shell.arg(binary(words.next().expect("a program"))).args(words);
     shell
 }
 
