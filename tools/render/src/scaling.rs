@@ -50,18 +50,22 @@ pub fn write_text(study: &Scaling, out: &mut dyn Write, width: Option<usize>) ->
     tau_text::omitted(out, study.omitted)
 }
 
+/// Why a call path stops scaling, in a few words.
+pub fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Serial => "serial",
+        Reason::Uneven => "uneven",
+        Reason::Grows => "repeated or contended",
+        Reason::Waiting => "communicating or waiting",
+    }
+}
+
 fn losses_table(study: &Scaling, first: u64, last: u64) -> Table {
     let figures =
         ["time lost", "of wall time", &format!("time at {first}"), &format!("time at {last}")];
     let rest = [Column::text("why"), Column::name("call path"), Column::name("place")];
     let mut table = Table::new(figures.map(Column::figure).into_iter().chain(rest));
     for loss in &study.losses {
-        let why = match loss.reason {
-            Reason::Serial => "serial",
-            Reason::Uneven => "uneven",
-            Reason::Grows => "repeated or contended",
-            Reason::Waiting => "communicating or waiting",
-        };
         let frames = &loss.path[loss.path.len().saturating_sub(FRAMES)..];
         let above = if frames.len() < loss.path.len() { "… > " } else { "" };
         table.row([
@@ -69,7 +73,7 @@ fn losses_table(study: &Scaling, first: u64, last: u64) -> Table {
             percent(loss.share),
             time(loss.times[0]),
             time(loss.times[loss.times.len() - 1]),
-            why.to_owned(),
+            reason_name(loss.reason).to_owned(),
             format!("{above}{}", frames.join(" > ")),
             loss.function.place(),
         ]);

@@ -11,7 +11,7 @@ mod units;
 pub use json::{ProblemJson, write_json};
 pub use phrases::{line, omitted, place, plural};
 pub use ranges::{Ranges, ranges};
-pub use shorten::{brief, shorten};
+pub use shorten::{brief, shorten, without_argument_paths};
 pub use table::{Column, Table};
 pub use terminal::{Escaping, safe};
 pub use units::{bytes, count, number, percent, signed, time, value};

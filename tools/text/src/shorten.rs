@@ -50,7 +50,7 @@ fn is_path(name: &str) -> bool {
 }
 
 /// `name` without the modules of whatever is in brackets: `Vec<core::Cell>` gives `Vec<Cell>`.
-fn without_argument_paths(name: &str) -> String {
+pub fn without_argument_paths(name: &str) -> String {
     let (mut text, mut word_start) = (String::new(), None);
     for token in tokens(name) {
         let start = text.len();

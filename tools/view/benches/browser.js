@@ -1,6 +1,6 @@
 // Times the page in Chromium, and prints the milliseconds. Arguments: a view, and an address.
 
-import { launch, settled } from "../tests/browser/chromium.js";
+import { launch, settled } from "../tests/browser/launch.js";
 
 const [view, url] = process.argv.slice(2);
 const browser = await launch();

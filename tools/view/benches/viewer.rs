@@ -8,6 +8,7 @@ mod fixtures;
 
 use std::hint::black_box;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use tau_model::{Event, EventKind, Metric, Region};
@@ -29,11 +30,11 @@ fn open(run: &Path, cache: Option<&Path>) -> Viewer {
 }
 
 /// The milliseconds that `benches/browser.js` measures on a served run, if there is a browser.
-fn in_browser(viewer: &'static Viewer, case: &str) -> Option<Vec<f64>> {
+fn in_browser(viewer: Arc<Viewer>, case: &str) -> Option<Vec<f64>> {
     let (node, chromium) = (tool("node")?, tool("chromium")?);
     let server = Server::bind(0).unwrap();
     let mut script = command(node, Path::new(env!("CARGO_MANIFEST_DIR")));
-    script.env("CHROMIUM", chromium).args(["benches/browser.js", case, &server.url()]);
+    script.env("BROWSER_PROGRAM", chromium).args(["benches/browser.js", case, &server.url()]);
     std::thread::spawn(move || server.serve(viewer));
     Some(serde_json::from_str(&stdout_of(&mut script)).unwrap())
 }
@@ -81,7 +82,7 @@ fn long_trace(events: u64) {
         tau_trace::Merge::new(streams).for_each(|event| _ = black_box(event));
     });
     let (_, first) = timed(|| open(&run, Some(&cache)));
-    let (viewer, second) = timed(|| &*Box::leak(Box::new(open(&run, Some(&cache)))));
+    let (viewer, second) = timed(|| Arc::new(open(&run, Some(&cache))));
     report(&format!("view: open {events} events of OTF2"), first / merging, "x merging", 3.0);
     report("view: open them again", second, "s", 1.0);
     // The waits are found in the background, which would compete with the browser.
@@ -97,11 +98,11 @@ fn long_trace(events: u64) {
 fn wide_profile(size: u32) {
     let folder = scratch();
     fixtures::flat(folder.path(), size, |rank| {
-        let time = |timer: u32| u64::from(1 + (rank * 31 + timer * 17) % 97 + 9000 / (timer + 1));
+        let time = |timer: u32| f64::from(1 + (rank * 31 + timer * 17) % 97 + 9000 / (timer + 1));
         (0..size).map(|timer| (format!("app::stage_{timer}"), 10, time(timer))).collect()
     });
     let (viewer, opening) = timed(|| open(&folder.path().join("MULTI__TIME"), None));
-    if let Some(times) = in_browser(Box::leak(Box::new(viewer)), "nodes") {
+    if let Some(times) = in_browser(viewer.into(), "nodes") {
         let case = format!("view: {size} ranks x {size} timers, until Nodes is drawn");
         report(&case, opening + times[0] / 1e3, "s", 2.0);
     }

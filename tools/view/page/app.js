@@ -1,38 +1,23 @@
-// The frame around the views: the tabs, the shared controls and the keys.
+// The layout of the page: the header, the tabs, the current view and the side panel.
 
-import { part } from "#data";
+import { Controls } from "#controls";
+import { forgetFailures, ServerError } from "#data";
 import { Details } from "#details";
 import { html } from "#html";
-import { metric, run, thread, threadTitle } from "#run";
-import { onChange, refresh, state, update } from "#state";
-import { Empty, Link } from "#ui/parts";
+import { problems, run } from "#run";
+import { onChange, state, update } from "#state";
+import { startTheme } from "#theme";
+import { protectDoubleClicks, useShortcuts } from "#ui/input";
 import { hideTip } from "#ui/tooltip";
-import { Compare } from "#views/compare";
-import { Functions } from "#views/functions";
-import { Matrix } from "#views/matrix";
-import { Nodes } from "#views/nodes";
-import { Overview } from "#views/overview";
-import { Source } from "#views/source";
-import { Timeline } from "#views/timeline";
-import { CallTree } from "#views/tree";
+import { Link } from "#ui/widgets";
+import { VIEWS } from "#views/index";
 import { render } from "preact";
-import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
-
-const VIEWS = [
-  { key: "overview", title: "Overview", View: Overview },
-  { key: "nodes", title: "Nodes", View: Nodes },
-  { key: "functions", title: "Functions", View: Functions },
-  { key: "tree", title: "Call tree", View: CallTree },
-  { key: "timeline", title: "Timeline", View: Timeline },
-  { key: "matrix", title: "Communication", View: Matrix },
-  { key: "compare", title: "Compare", View: Compare },
-  { key: "source", title: "Source", View: Source },
-];
+import { useErrorBoundary, useLayoutEffect, useMemo, useState } from "preact/hooks";
 
 const KEYS = [
-  ["1 – 8", "Go to a view"],
-  ["/", "Search"],
-  ["Esc", "Clear the search, then the selection"],
+  [`1 – ${VIEWS.length}`, "Go to a view"],
+  ["/", "Search; Enter leaves the search box"],
+  ["Esc", "Clear the search, then the selection, then the thread"],
   ["↑ ↓ ← →", "Move in a table, flame graph or heat map; fold and unfold"],
   ["Enter", "Flame graph: zoom to the box (or double-click)"],
   ["W S, Ctrl+wheel", "Timeline: zoom"],
@@ -42,74 +27,65 @@ const KEYS = [
   ["?", "This list"],
 ];
 
-/** A list of more threads than this is no help; they are chosen in the Nodes view. */
-const LISTED_THREADS = 512;
-
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-
-/** @param {boolean} dark */
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-  refresh();
+/** @param {{onError: (error: Error) => void, children: import("preact").ComponentChildren}} props */
+function Catch({ onError, children }) {
+  const [error] = useErrorBoundary((thrown) => onError(thrown));
+  return error ? null : children;
 }
 
 /**
- * @param {string} label
- * @param {keyof import("#state").State} field
- * @param {string} value
- * @param {string[][]} options each a value and a title
+ * Shows a message in place of its children if they throw. They are tried again when the state
+ * changes, or when the user asks. Each attempt gets a new `Catch`, because Preact lets an error
+ * through a boundary that is still recovering from the one before.
+ * @param {{children: import("preact").ComponentChildren}} props
  */
-function menu(label, field, value, options) {
-  /** @param {{currentTarget: HTMLSelectElement}} event */
-  const choose = (event) => update({ [field]: event.currentTarget.value, root: "" });
-  return html`<select aria-label=${label} title=${label} value=${value} onChange=${choose}>
-    ${options.map(([key, title]) => html`<option value=${key}>${title}</option>`)}
-  </select>`;
-}
-
-function Controls() {
-  const threads = run.threads.filter(({ id }, i) => i < LISTED_THREADS || id === state.thread);
-  const threadOptions = [["", "All threads"], ...threads.map((one) => [one.id, threadTitle(one)])];
-  const metricOptions = run.metrics.map(({ name, counted }) => [
-    name,
-    counted === null ? name : `${name} (estimate, ${Math.floor(100 * counted)}% counted)`,
-  ]);
-  const colourOptions = ["function", "group"].map((key) => [key, `Colour by ${key}`]);
-  const dark = document.documentElement.dataset.theme === "dark";
-  /** @param {{currentTarget: HTMLInputElement}} event */
-  const search = (event) => update({ search: event.currentTarget.value });
-  return html`<div class="controls">
-    <input id="search" type="search" placeholder="Search functions  /" aria-label="Search"
-      spellcheck=${false} value=${state.search} onInput=${search} />
-    ${run.threads.length > 1 && menu("Thread", "thread", thread() < 0 ? "" : state.thread, threadOptions)}
-    ${(run.metrics.length > 1 || run.metrics[0].name !== "TIME") && menu("Metric", "metric", run.metrics[metric()].name, metricOptions)}
-    ${menu("Colour", "colour", state.colour, colourOptions)}
-    <button class="icon" aria-label="Light or dark" title="Light or dark"
-      onClick=${() => setTheme(!dark)}>◐</button>
-    <button class="icon" aria-label="Keys" title="Keys" popovertarget="keys">?</button>
+function ErrorBoundary({ children }) {
+  const [failure, setFailure] = useState({ count: 0, message: "", state: {} });
+  /** @param {Error} error */
+  const onError = (error) => {
+    if (!(error instanceof ServerError)) console.error(error);
+    setFailure({ count: failure.count + 1, message: error.message, state });
+  };
+  if (failure.state !== state) {
+    return html`<${Catch} key=${failure.count} onError=${onError}>${children}<//>`;
+  }
+  return html`<div class="empty" role="alert">
+    <h2>This cannot be shown</h2>
+    <p>${failure.message}</p>
+    <button class="button" onClick=${() => update({})}>Try again</button>
   </div>`;
 }
 
-/** @param {{children: import("preact").ComponentChildren}} props */
-function Guarded({ children }) {
-  const [error] = useErrorBoundary(reportError);
-  return error ? html`<${Empty} title="This cannot be shown">${error.message}<//>` : children;
+/** Closes or clears one thing each time it is called. */
+function escape() {
+  const popover = /** @type {HTMLElement | null} */ (document.querySelector(":popover-open"));
+  document.getElementById("search")?.blur();
+  if (popover) popover.hidePopover();
+  else if (state.search) update({ search: "" });
+  else if (state.fn || state.range || state.arrow || state.root) {
+    update({ fn: "", range: "", arrow: "", root: "" });
+  } else update({ thread: "" });
 }
 
+const SHORTCUTS = {
+  escape,
+  "/": () => document.getElementById("search")?.focus(),
+  "?": () => document.getElementById("keys")?.togglePopover(),
+  ...Object.fromEntries(VIEWS.map(({ key }, i) => [i + 1, () => update({ view: key })])),
+};
+
 function App() {
-  const [, setTurn] = useState(0);
-  useLayoutEffect(() => onChange(() => setTurn((turn) => turn + 1)), []);
+  const [, setRenderCount] = useState(0);
+  useLayoutEffect(() => onChange(() => setRenderCount((count) => count + 1)), []);
+  useMemo(forgetFailures, [state]);
+  useShortcuts(SHORTCUTS);
   const current = VIEWS.find(({ key }) => key === state.view) ?? VIEWS[0];
-  useLayoutEffect(hideTip, [current, state.tab]);
-  const warnings = part("problems")?.length ?? 0;
+  useLayoutEffect(hideTip, [current, state.tab, state.thread, state.time]);
+  const badge =
+    problems.length > 0 && html`<span class="badge" title="Warnings">${problems.length}</span>`;
   const tab = (/** @type {typeof current} */ { key, title }) =>
     html`<${Link} to=${{ view: key }} aria-current=${key === current.key ? "page" : undefined}>
-      ${title}
-      ${
-        key === "overview" &&
-        warnings > 0 &&
-        html`<span class="badge" title="Warnings">${warnings}</span>`
-      }
+      ${title}${key === "overview" && badge}
     <//>`;
   const icon = document.querySelector("link[rel=icon]")?.getAttribute("href");
   return html`<header class="top">
@@ -119,8 +95,11 @@ function App() {
     </header>
     <nav aria-label="Views">${VIEWS.map(tab)}</nav>
     <div class="workspace">
-      <main><${Guarded} key=${current.key}><${current.View} /><//></main>
-      ${state.fn && html`<${Guarded}><${Details} /><//>`}
+      <main><${ErrorBoundary} key=${current.key}><${current.View} /><//></main>
+      ${
+        state.fn &&
+        html`<aside aria-label="Selected function"><${ErrorBoundary}><${Details} /><//></aside>`
+      }
     </div>
     <div id="keys" popover="auto">
       <h2>Keys</h2>
@@ -130,27 +109,8 @@ function App() {
     </div>`;
 }
 
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  const typing = event.target instanceof Element && event.target.matches("input, select");
-  if (event.key === "Escape" && !document.querySelector(":popover-open")) {
-    document.getElementById("search")?.blur();
-    update(state.search ? { search: "" } : { fn: "", range: "", root: "" });
-  } else if (typing || event.ctrlKey || event.metaKey || event.altKey) {
-    return;
-  } else if (event.key === "/") {
-    event.preventDefault();
-    document.getElementById("search")?.focus();
-  } else if (event.key === "?") {
-    document.getElementById("keys")?.togglePopover();
-  } else if (/^[1-8]$/.test(event.key)) {
-    update({ view: VIEWS[Number(event.key) - 1].key });
-  }
-}
-
-addEventListener("keydown", onKey);
-systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
-setTheme(systemIsDark.matches);
+startTheme();
+protectDoubleClicks();
 const root = document.body.appendChild(document.createElement("div"));
 root.id = "app";
 render(html`<${App} />`, root);

@@ -6,14 +6,14 @@
 import { functionNamed, run } from "#run";
 import { state } from "#state";
 
-/** Darkened, it would look like the first hue. */
+/** This hue gets no darker tone, which would look like the first hue. */
 const CYAN = 0x99ddff;
 const HUES = [0x77aadd, 0xee8866, 0x44bb99, 0xeedd88, 0xffaabb, CYAN, 0xbbcc33, 0xb39ddb];
 
 /** For the root, for idle time, and for all that is too small to name. */
 export const NEUTRAL = "#b9c0ca";
-/** Text on any of these colours. */
-export const INK = "#14181f";
+/** The colour of text that is drawn on any of these colours. */
+export const LABEL_COLOUR = "#14181f";
 
 /**
  * @param {number} from a colour as 0xRRGGBB
@@ -33,7 +33,7 @@ const PALETTE = [
 ];
 
 /** @param {number} rank */
-export const nth = (rank) => PALETTE[rank % PALETTE.length];
+const nth = (rank) => PALETTE[rank % PALETTE.length];
 
 /** @param {Iterable<string>} names in the order in which they get colours */
 function palette(names) {
@@ -45,7 +45,7 @@ function palette(names) {
 }
 
 /** @param {RunFunction} one */
-const isNeutral = (one) => one.root || one.activity === "idle";
+const isNeutral = (one) => one.root || one.idle;
 
 const byCost = run.functions.filter((one) => !isNeutral(one)).sort((a, b) => b.cost - a.cost);
 const functionColour = palette(byCost.map((entry) => entry.name));

@@ -1,17 +1,19 @@
-// The side panel about the selected function.
+// The side panel, which describes the selected function or native frame.
 
 import { colourOf } from "#colours";
+import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
-import { shortened, visible } from "#names";
-import { amount, functionNamed, functionOf, isTimed, profile, run, scope } from "#run";
+import { printable, shortName } from "#names";
+import { amount, countsInTotal, functionNamed, functionOf, metric } from "#run";
+import { profile, run, scope, thread } from "#run";
 import { state, update } from "#state";
-import { Facts, Link, Name, Swatch } from "#ui/parts";
+import { Facts, Link, Loading, Name, Swatch } from "#ui/widgets";
+import { VIEWS } from "#views/index";
+import { selectedFrame } from "#views/samples";
 
-/** The most rows in a list. */
-const LISTED = 30;
-
-const ELSEWHERE = { nodes: "Nodes", tree: "Call tree", timeline: "Timeline", source: "Source" };
+/** The most rows in a list of callers, callees or instantiations. */
+const MAX_ROWS = 30;
 
 /**
  * @param {string} title
@@ -19,28 +21,34 @@ const ELSEWHERE = { nodes: "Nodes", tree: "Call tree", timeline: "Timeline", sou
  */
 function list(title, items) {
   if (items.length === 0) return null;
-  const shown = items.toSorted((a, b) => b.inclusive - a.inclusive).slice(0, LISTED);
+  const shown = items.toSorted((a, b) => b.inclusive - a.inclusive).slice(0, MAX_ROWS);
   const item = (/** @type {typeof items[0]} */ { name, of = name, calls, inclusive }) =>
     html`<li><${Link} to=${{ fn: of }}>
       <${Name} name=${name} of=${of} />
       <span class="muted">${format.count(calls)}×</span><span>${amount(inclusive)}</span>
     <//></li>`;
-  const more = items.length - LISTED;
-  return html`<h3>${title}</h3>
+  const more = items.length - MAX_ROWS;
+  return html`<section>
+    <h3>${title}</h3>
     <ul aria-label=${title}>${shown.map(item)}</ul>
-    ${more > 0 && html`<p class="muted">and ${format.plural(more, "smaller one")}</p>`}`;
+    ${more > 0 && html`<p class="muted">and ${format.plural(more, "smaller one")}</p>`}
+  </section>`;
 }
 
 /**
- * @param {Profile} figures
- * @param {Row} row
+ * The selected function's figures in a profile, or undefined if it has none there.
+ * @param {string} title
+ * @param {Profile | undefined} figures
  */
-function about({ total, edges }, row) {
+function figuresIn(title, figures) {
+  const row = figures?.rows.find((one) => functionOf(one) === state.fn);
+  if (!figures || !row) return undefined;
   const withShare = (/** @type {number} */ value) =>
-    html`${amount(value)} <span class="muted">${isTimed(row) && format.percent(value / total)}</span>`;
+    html`${amount(value)}${" "}
+      <span class="muted">${countsInTotal(row) && format.percent(value / figures.total)}</span>`;
   /** @type {(own: "caller" | "callee", other: "caller" | "callee") => Parameters<typeof list>[1]} */
   const neighbours = (own, other) =>
-    edges
+    figures.edges
       .filter((edge) => edge[own] === row.function)
       .map((edge) => ({ ...edge, name: run.functions[edge[other]].name }));
   const instantiations = row.children.map((one) => ({
@@ -48,37 +56,75 @@ function about({ total, edges }, row) {
     name: one.name ?? "",
     of: state.fn,
   }));
-  return html`<h3>${scope()}</h3>
-    <${Facts} rows=${[
-      ["Exclusive", withShare(row.exclusive)],
-      ["Inclusive", withShare(row.inclusive)],
-      ["Calls", format.count(row.calls)],
-      row.per_call !== null && ["Per call", amount(row.per_call)],
-      !!row.range && ["Shortest call", amount(row.range[0])],
-      !!row.range && ["Longest call", amount(row.range[1])],
-      ["Group", run.functions[row.function].group],
-    ]} />
+  return html`<section>
+      <h3>${title}</h3>
+      <${Facts} rows=${[
+        ["Exclusive", withShare(row.exclusive)],
+        ["Inclusive", withShare(row.inclusive)],
+        ["Calls", format.count(row.calls)],
+        row.per_call !== null && ["Per call", amount(row.per_call)],
+        !!row.range && ["Shortest call", amount(row.range[0])],
+        !!row.range && ["Longest call", amount(row.range[1])],
+        ["Group", run.functions[row.function].group],
+      ]} />
+    </section>
     ${list("Instantiations", instantiations)}
     ${list("Callers", neighbours("callee", "caller"))}
     ${list("Callees", neighbours("caller", "callee"))}`;
 }
 
-export function Details() {
-  const [name, figures] = [state.fn, profile()];
-  const known = functionNamed(name);
-  const row = figures?.rows.find((one) => functionOf(one) === name);
-  const link = (/** @type {string[]} */ [view, title]) =>
-    view !== state.view && html`<${Link} class="button" to=${{ view, file: "" }}>${title}<//>`;
-  const absent = html`<p class="muted">No timer of this name ran${state.thread && " on this thread"}.</p>`;
-  return html`<aside aria-label="Selected function">
+function functionFigures() {
+  const [onThreads, onTracks] = [profile(), part("tracks")];
+  if (!onThreads || onTracks === undefined) return html`<${Loading} />`;
+  const found = figuresIn(scope(), onThreads);
+  if (thread() >= 0 && !found && functionNamed(state.fn)) {
+    return html`<p class="muted">
+      It did not run on this thread. <${Link} to=${{ thread: "" }}>Show all threads<//>
+    </p>`;
+  }
+  const tracks = thread() < 0 && figuresIn("All logical tracks", onTracks?.[metric()]);
+  return found || tracks
+    ? [found, tracks]
+    : html`<p class="muted">This run has no timer of this name.</p>`;
+}
+
+/** @type {(name: string, place: string, rest: unknown) => unknown} */
+function heading(name, place, rest) {
+  return html`<section>
     <header>
-      <${Swatch} colour=${colourOf(name)} />
-      <h2>${shortened(name).last}</h2>
-      <button class="icon" aria-label="Close" onClick=${() => update({ fn: "" })}>×</button>
+      <${Swatch} colour=${colourOf(state.fn)} />
+      <h2>${shortName(name).slice(1).join("")}</h2>
+      <button class="icon" aria-label="Close"
+        onClick=${() => update({ fn: "", file: state.file })}>×</button>
     </header>
-    <code class="full">${visible(name)}</code>
-    ${known?.file && html`<p class="muted place">${format.place(known)}</p>`}
-    <div class="links">${Object.entries(ELSEWHERE).map(link)}</div>
-    ${figures && (row ? about(figures, row) : absent)}
-  </aside>`;
+    <code class="full">${printable(name)}</code>
+    ${place && html`<p class="muted place">${place}</p>`} ${rest}
+  </section>`;
+}
+
+/** @param {NonNullable<ReturnType<typeof selectedFrame>>} frame */
+function frameDetails({ place, inclusive, exclusive, samples, total, unit }) {
+  const withShare = (/** @type {number} */ value) =>
+    html`${format.inUnit(value, unit)} <span class="muted">${format.percent(value / total)}</span>`;
+  return html`${heading(state.frame, place, null)}
+    <section>
+      <h3>${scope()}, estimated</h3>
+      <${Facts} rows=${[
+        ["Exclusive", withShare(exclusive)],
+        ["Inclusive", withShare(inclusive)],
+        ["Samples", format.count(samples)],
+        ["In the timer", html`<${Link} to=${{ frame: "" }}><${Name} name=${state.fn} /><//>`],
+      ]} />
+    </section>`;
+}
+
+export function Details() {
+  const frame = selectedFrame();
+  if (frame) return frameDetails(frame);
+  const known = functionNamed(state.fn);
+  const links = VIEWS.filter(({ key, showsSelection }) => showsSelection && key !== state.view).map(
+    ({ key, title }) => html`<${Link} class="button" to=${{ view: key, file: "" }}>${title}<//>`,
+  );
+  return html`${heading(state.fn, known ? format.place(known) : "", html`<div class="links">${links}</div>`)}
+    ${functionFigures()}`;
 }

@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Formats numbers, with their units.
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat("en-US", {
@@ -65,7 +65,7 @@ export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "
 export const place = ({ file, line }) => (file && line ? `${file}:${line}` : file);
 
 /**
- * A moment, with as many digits as tell it from one that is `step` nanoseconds away.
+ * A point in time, with enough digits to tell it from one that is `step` nanoseconds away.
  * @param {number} nanoseconds
  * @param {number} step
  * @param {number} largest the latest moment shown with it, which chooses the unit

@@ -4,8 +4,8 @@ import { column, load, part } from "#data";
 import * as format from "#format";
 import { state } from "#state";
 
-/** @type {Run} */
-export const run = await load("run");
+/** @type {[Run, Problem[]]} */
+export const [run, problems] = await Promise.all([load("run"), load("problems")]);
 
 /** Each function's index in `run.functions`, by name. */
 export const functions = new Map(run.functions.map(({ name }, index) => [name, index]));
@@ -20,10 +20,10 @@ export const functionNamed = (name) => run.functions[functions.get(name) ?? -1];
 export const functionOf = (row) => run.functions[row.function].name;
 
 /**
- * Whether a row is part of the total, as idle time is not.
+ * Whether a row is part of the total that shares refer to. Idle time is not.
  * @param {{function: number}} row
  */
-export const isTimed = (row) => run.functions[row.function].activity !== "idle";
+export const countsInTotal = (row) => !run.functions[row.function].idle;
 
 /** The index of the chosen metric. */
 export function metric() {
@@ -37,7 +37,7 @@ export const thread = () => run.threads.findIndex(({ id }) => id === state.threa
 /** @param {Thread} thread */
 export const threadTitle = ({ id, name }) => (name ? `${id} ${name}` : id);
 
-/** What the figures on screen are of. */
+/** Names the threads that the figures on screen cover. */
 export const scope = () =>
   thread() < 0 ? "All threads" : `Thread ${threadTitle(run.threads[thread()])}`;
 
@@ -78,7 +78,7 @@ export function profile() {
 }
 
 /**
- * What a file knows of a thread that it had no room to describe in full.
+ * A flat profile of a thread whose full profile did not fit into the written file.
  * @param {number} thread
  * @returns {Profile | undefined}
  */
@@ -96,9 +96,9 @@ function profileInCells(thread) {
     marks: [],
     children: [],
   }));
-  const total = rows.filter(isTimed).reduce((all, row) => all + row.exclusive, 0);
+  const total = rows.filter(countsInTotal).reduce((all, row) => all + row.exclusive, 0);
   return { total, rows, tree: [], edges: [], events: [] };
 }
 
 /** Whether the selected thread's tree and events are missing from this file. */
-export const isAbridged = () => isPartOfRun() && part(`profile/${state.thread}`) === null;
+export const lacksThreadDetail = () => isPartOfRun() && part(`profile/${state.thread}`) === null;

@@ -1,221 +1,417 @@
-// The shapes of the parts that the Rust side sends. Times are in nanoseconds.
+// Generated from the Rust types by src/types.rs. Times are in nanoseconds.
 
 type Parts = {
-  profile: Profile[];
-  problems: Problem[];
-  futures: Future[];
+  run: Run;
+  problems: Array<Problem>;
+  profile: Array<Profile>;
+  tracks: Array<Profile>;
+  [thread: `profile/${string}`]: Array<Profile>;
+  futures: Array<AsyncRow>;
   matrix: Traffic;
+  samples: Sampled;
+  [thread: `samples/${string}`]: Sampled;
   timeline: Outline;
   waits: Waits;
-  comparison: Comparison[];
+  [layer: `${string}/levels`]: Array<number>;
+  [layer: `${string}/level/${number}`]: SentWindow;
+  [range: `calls/totals/${string}`]: RangeTotals;
+  comparison: Comparisons;
   scaling: Scaling;
   source: Database;
-  samples: Sampled[];
-  [sampledThread: `samples/${string}`]: Sampled[];
-  [thread: `profile/${string}`]: Profile[];
-  [levels: `${string}/levels`]: number[];
-  [text: `source/${number}`]: string;
+  [file: `source/${number}`]: string;
 };
 
-// The run: src/profile/facts.rs and src/parts.rs.
+/**
+ * A row of the `futures` part.
+ */
+type AsyncRow = { name: string, calls: number, cancelled: number, polls: number, slow_polls: number, busy: number, suspended: number, ready: number | null, p50: number | null, p99: number | null, longest_poll: number, };
 
-type Unit = "ns" | "count" | "bytes";
-type Place = { file: string; line: number };
-type Label = { name: string; function: string };
-type Thread = { id: string; node: number; name: string; host: string };
-type Problem = { kind: string; text: string };
-type Finding = { topic: string; text: string; evidence: Record<string, string> };
+/**
+ * The shares of the threads' time between `start` and `end`.
+ */
+type Bin = { start: number, end: number, working: number, communicating: number, waiting: number, idle: number, };
 
-type RunFunction = Place & {
-  name: string;
-  group: string;
-  activity: "work" | "waiting" | "idle";
-  root: boolean;
-  cost: number;
-};
+/**
+ * An edge of the call graph.
+ */
+type Call = { caller: number, callee: number,
+/**
+ * Whether the callee was only guessed from its name.
+ */
+guessed: boolean,
+/**
+ * How often the run made this call, if it was measured.
+ */
+calls: number | null, };
 
-type Run = {
-  id: string;
-  program: string;
-  wall: number | null;
-  overhead: number | null;
-  processes: number;
-  nodes: number;
-  thread_count: number;
-  location_count: number;
-  facts: [string, string][];
-  metadata: [string, string][];
-  metrics: { name: string; unit: Unit; counted: number | null }[];
-  default_metric: number;
-  functions: RunFunction[];
-  threads: Thread[];
-  findings: Finding[];
-};
+/**
+ * How one function changed.
+ */
+type Change = { name: string,
+/**
+ * Its exclusive value.
+ */
+value: Estimate,
+/**
+ * The change as a share of the baseline's total.
+ */
+share: number, calls: Estimate, kind: string, new_calls: NewCalls | null, };
 
-// Figures in one metric: src/profile/figures.rs. A function is an index into `Run.functions`.
+type Comparison = { metric: string, unit: Unit,
+/**
+ * The ids of the baseline's runs.
+ */
+baselines: Array<string>, total: Estimate, wall: Estimate | null, verdict: Verdict, changes: Array<Change>,
+/**
+ * How many functions changed too little to be listed.
+ */
+unchanged: number, tree: Array<SharedPath>, };
 
-type Spread = Record<"count" | "min" | "mean" | "mean_of_all" | "max" | "deviation", number>;
-type Cost = { calls: number; exclusive: number; inclusive: number };
+/**
+ * The `comparison` part.
+ */
+type Comparisons = {
+/**
+ * One for each metric that all the runs have.
+ */
+by_metric: Array<Comparison>,
+/**
+ * Sentences on what else differs between the runs.
+ */
+notices: Array<string>, names: Names, };
+
+/**
+ * A number of calls, and their value without and with their callees.
+ */
+type Cost = { calls: number, exclusive: number, inclusive: number, };
+
+/**
+ * The `source` part. Files and functions are referred to by their indexes.
+ */
+type Database = {
+/**
+ * The path of each file within the workspace.
+ */
+files: Array<string>, functions: Array<SourceFunction>, timers: Array<TimerPlace>, traits: Array<Trait>, calls: Array<Call>, names: Names, };
+
+/**
+ * All calls from one function to another.
+ */
+type Edge = { caller: number, callee: number, calls: number, exclusive: number, inclusive: number, };
+
+/**
+ * A figure's mean in the baseline and its value in this run.
+ */
+type Estimate = { before: number, after: number, change: number, };
+
+/**
+ * A sentence on the overview, and the state of the page that shows its evidence.
+ */
+type Finding = { topic: string, text: string,
+/**
+ * Fields of `page/state.js`. All others are reset.
+ */
+evidence: { [key in string]: string }, };
+
+type Implementor = { name: string, file: number, line: number, };
+
+type Instantiation = { name: string, cost: Cost, };
+
+/**
+ * A timer's name, and that of its function, by which the views select and colour it.
+ */
+type Label = { name: string, function: string, };
+
+/**
+ * A thread or track in the timeline.
+ */
+type Lane = { role: LaneRole,
+/**
+ * How many rows of calls it has.
+ */
+depth: number, counters: Array<string>, id: string, node: number, name: string, host: string, };
+
+/**
+ * How a lane's time counts in the profile of a range.
+ */
+type LaneRole = "main" | "worker" | "track";
+
+/**
+ * Rows of marks, as flat lists of numbers that `page/timeline/marks.js` decodes.
+ */
+type LaneWindow = { slices: Array<Array<MarkNumber>>, pauses: Array<MarkNumber>, arrows: Array<MarkNumber>, counters: Array<Array<MarkNumber>>, };
+
+/**
+ * A call path that takes longer than perfect scaling allows.
+ */
+type Loss = { name: string, caller: string,
+/**
+ * Its time at each point.
+ */
+times: Array<number>, lost: number, reason: string, };
+
+/**
+ * A reason why a row's figures are not plain measurements.
+ */
 type Mark = "partial" | "throttled" | "estimated" | "overhead" | "inclusive_at_least" | "no_call";
 
-type Row = Cost & {
-  function: number;
-  name?: string;
-  per_call: number | null;
-  range: [number, number] | null;
-  marks: Mark[];
-  spread?: Spread;
-  children: Row[];
-};
+/**
+ * A JSON number that has no fraction where it needs none.
+ */
+type MarkNumber = number | number;
 
-type TreeNode = Cost & {
-  parent: number | null;
-  function: number;
-  kind: "timer" | "recursive" | "cut";
-};
+type Metric = { name: string, unit: Unit,
+/**
+ * If its values are estimates, the share of the time for which it was counted.
+ */
+counted: number | null, };
 
+/**
+ * The short forms of a part's names. A name that is all head is left out.
+ */
+type Names = Array<[string, ShortName]>;
+
+/**
+ * The caller that adds the most calls, and how many it adds.
+ */
+type NewCalls = { caller: string, calls: number, };
+
+type NodeKind = "timer" | "recursive" | "cut";
+
+/**
+ * The `timeline` part: all that the page needs to lay the lanes out.
+ */
+type Outline = { duration: number, events: number, lanes: Array<Lane>, labels: Array<Label>, kinds: Array<SliceKind>, };
+
+/**
+ * What one rank sent to another.
+ */
+type Pair = { from: number, to: number, messages: number, bytes: number, };
+
+/**
+ * One function's part in the critical path.
+ */
+type PathShare = { name: string, on_path: number, share: number,
+/**
+ * How much shorter the run would be if it took no time.
+ */
+most_gain: number | null, };
+
+/**
+ * Something that went wrong while the run was recorded or read.
+ */
+type Problem = { kind: string, text: string, };
+
+/**
+ * Some threads' figures in one metric. A function is an index into the run's list of them.
+ */
 type Profile = {
-  total: number;
-  rows: Row[];
-  tree: TreeNode[];
-  edges: (Cost & { caller: number; callee: number })[];
-  events: ({ name: string } & Record<"count" | "min" | "mean" | "max" | "deviation", number>)[];
-};
+/**
+ * What shares refer to.
+ */
+total: number, rows: Array<Row>,
+/**
+ * Parents come before their children.
+ */
+tree: Array<TreeNode>, edges: Array<Edge>, events: Array<UserEvent>, };
 
-// src/samples.rs.
+/**
+ * For each role of lane and each kind of slice, the slices begun in a range and the time covered.
+ */
+type RangeTotals = { main: Totals, worker: Totals, track: Totals, };
 
-type Sampled = { name: string; unit: Unit; tree: SampledNode[] };
-type SampledNode = Place &
-  Label & {
-    parent: number | null;
-    kind: "timer" | "native" | "inlined" | "kernel" | "missing";
-    module: string | null;
-    samples: number;
-    estimate: number;
-    exclusive: number;
-  };
+/**
+ * A function, or one of its instantiations.
+ */
+type Row = { function: number,
+/**
+ * For an instantiation, its name.
+ */
+name?: string, per_call: number | null,
+/**
+ * The shortest call and the longest.
+ */
+range: [number, number] | null, marks: Array<Mark>, spread?: Spread, children: Array<Row>, calls: number, exclusive: number, inclusive: number, };
 
-// From tau-report.
+/**
+ * What the run was, and the lists that the other parts refer to.
+ */
+type Run = { id: string, program: string, wall: number | null, overhead: number | null, processes: number, nodes: number, thread_count: number, location_count: number, facts: Array<[string, string]>, metadata: Array<[string, string]>, metrics: Array<Metric>, default_metric: number, functions: Array<RunFunction>, threads: Array<Thread>, findings: Array<Finding>, names: Names, };
 
-type Pair = { from: number; to: number; messages: number; bytes: number };
-/** Each end of a pair is the first of `block` ranks. */
-type Traffic = { block: number; pairs: Pair[] };
+type RunFunction = { name: string, file: string, line: number, group: string,
+/**
+ * Whether its time is left out of the total.
+ */
+idle: boolean, root: boolean,
+/**
+ * Its exclusive value in the first metric. The costliest functions get the clearest colours.
+ */
+cost: number, instantiations: Array<string>, };
 
-type Future = { name: string } & Record<"p50" | "p99" | "ready", number | null> &
-  Record<
-    "calls" | "cancelled" | "polls" | "busy" | "suspended" | "longest_poll" | "slow_polls",
-    number
-  >;
+/**
+ * The samples of one event, such as CPU time.
+ */
+type SampleSource = { name: string, unit: Unit,
+/**
+ * Parents come before their children.
+ */
+tree: Array<SampledNode>, };
 
-type Estimate = { before: number; after: number; change: number };
+/**
+ * The samples of some threads.
+ */
+type Sampled = { sources: Array<SampleSource>, names: Names, };
 
-type Change = {
-  name: string;
-  value: Estimate;
-  share: number;
-  calls: Estimate;
-  kind: string;
-  new_calls: { caller: { name: string }; calls: number } | null;
-};
-
-type Diff = {
-  metric: { name: string; unit: Unit };
-  before: string[];
-  total: Estimate;
-  wall: Estimate | null;
-  verdict: "regression" | "improvement" | "unchanged" | "inconclusive" | "unmeasured";
-  changes: Change[];
-  unchanged: number;
-  differences: { what: string; before: string[]; after: string[] }[];
-};
-
-type Comparison = {
-  diff: Diff;
-  tree: { parent: number | null; name: string; inclusive: number[]; exclusive: number[] }[];
-};
-
-type Loss = {
-  name: string;
-  path: string[];
-  times: number[];
-  lost: number;
-  reason: "serial" | "uneven" | "grows" | "waiting";
-};
+/**
+ * A timer, or a line of a native function, on one call path.
+ */
+type SampledNode = { parent: number | null, kind: "timer" | "native" | "inlined" | "kernel" | "missing",
+/**
+ * The name of a native function ends with its line, where that is known.
+ */
+name: string,
+/**
+ * The function of the timer that it is, or that it ran in.
+ */
+function: string, file: string, line: number, module: string | null, samples: number,
+/**
+ * The inclusive value that the samples stand for.
+ */
+estimate: number, exclusive: number, };
 
 type Scaling = {
-  across: string;
-  points: ({ run: string } & Record<"worker_count" | "wall" | "speed_up" | "efficiency", number>)[];
-  losses: Loss[];
-};
+/**
+ * What the workers are: `ranks` or `threads`.
+ */
+across: string, points: Array<ScalingPoint>, losses: Array<Loss>, notices: Array<string>, names: Names, };
 
-// The timeline: src/timeline.
+/**
+ * The run that stands for one number of workers.
+ */
+type ScalingPoint = { run: string, workers: number, wall: number, speed_up: number, efficiency: number, };
 
-type Lane = Thread & { depth: number; counters: string[] };
-
-type Outline = {
-  duration: number;
-  events: number;
-  lanes: Lane[];
-  labels: Label[];
-  kinds: { region: number; caller: number | null; recursive: boolean; resumed: boolean }[];
-};
-
+/**
+ * What some lanes hold in a range of time.
+ */
 type SentWindow = {
-  pixel: number;
-  first: number;
-  lanes: { slices: number[][]; pauses: number[]; arrows: number[]; counters: number[][] }[];
-};
+/**
+ * Marks closer than this many nanoseconds are bundled.
+ */
+pixel: number, first: number, lanes: Array<LaneWindow>, };
 
-type WaitCause = {
-  kind: string;
-  lost: number;
-  waiting_in: { name: string };
-  call: string | null;
-  causes: { name: string }[];
-};
+/**
+ * A call path in either run. Each pair is its mean value in the baseline and its value in this run.
+ */
+type SharedPath = { parent: number | null, name: string, inclusive: [number, number], exclusive: [number, number], };
 
-type PathShare = {
-  name: string;
-  on_path: number;
-  share: number;
-  most_gain: number | null;
-};
+/**
+ * A name as its path, head and tail. The page cuts the path first and the tail last, since the
+ * tail is what tells the name from similar ones.
+ */
+type ShortName = [string, string, string];
 
-type Bin = Record<"start" | "end" | "working" | "communicating" | "waiting" | "idle", number>;
+/**
+ * What a slice stands for. The time of each kind within a range is enough to give that range's
+ * profile: a slice's time is taken from its caller's exclusive time, and added to its own inclusive time
+ * unless the region is already open.
+ */
+type SliceKind = { region: number, caller: number | null,
+/**
+ * Whether its region is already open.
+ */
+recursive: boolean,
+/**
+ * Whether any instantiation of its function is already open.
+ */
+in_same_function: boolean,
+/**
+ * Whether it continues a call that was counted earlier.
+ */
+resumed: boolean, };
 
-type Waits = {
-  findings: Finding[];
-  kinds: { name: string; partner: number }[];
-  causes: WaitCause[];
-  path: PathShare[];
-  utilisation: Bin[];
-  matrix: Traffic | null;
-};
+type SourceFunction = { path: string,
+/**
+ * The name of its timer. It is empty if it has none and another function's has its name.
+ */
+timer: string, file: number, line: number, end_line: number, generic: boolean,
+/**
+ * Why `cargo tau` does not time it.
+ */
+skipped: string | null, cost: Cost | null, instantiations: Array<Instantiation>, };
 
-// The program database of tau-source. Files and functions are named by their indices.
+/**
+ * A function's exclusive value over the threads that ran it.
+ */
+type Spread = { count: number, min: number, mean: number,
+/**
+ * The mean over all threads, including those that did not run it.
+ */
+mean_of_all: number, max: number, deviation: number, };
 
-type SourceFunction = {
-  path: string;
-  file: number;
-  line: number;
-  end_line: number;
-  generic: boolean;
-  skipped: string | null;
-  cost: Cost | null;
-  instantiations: { name: string; cost: Cost }[];
-};
+/**
+ * A thread or a logical track.
+ */
+type Thread = { id: string, node: number, name: string, host: string, };
 
-type Trait = {
-  path: string;
-  file: number | null;
-  line: number;
-  supertraits: string[];
-  implementors: { type: string; file: number; line: number }[];
-};
+/**
+ * Where one of the run's functions is. A `scope!` or a loop is inside a function of the source.
+ */
+type TimerPlace = { name: string, file: number, line: number, };
 
-type Database = {
-  files: { path: string; module: string; lines: number }[];
-  functions: SourceFunction[];
-  traits: Trait[];
-  calls: { caller: number; callee: number; guessed: boolean; calls: number | null }[];
-};
+/**
+ * The number of slices begun and the time covered, by kind.
+ */
+type Totals = Record<number, [number, number]>;
+
+/**
+ * The communication matrix.
+ */
+type Traffic = {
+/**
+ * Each end of a pair is the first of this many ranks.
+ */
+block: number, pairs: Array<Pair>, };
+
+type Trait = { path: string,
+/**
+ * `None` if it is defined outside the workspace.
+ */
+file: number | null, line: number, supertraits: Array<string>, implementors: Array<Implementor>, };
+
+type TreeNode = { parent: number | null, function: number, kind: NodeKind, calls: number, exclusive: number, inclusive: number, };
+
+/**
+ * The unit of a metric.
+ */
+type Unit = "ns" | "count" | "bytes";
+
+type UserEvent = { name: string, count: number, min: number, mean: number, max: number, deviation: number, };
+
+type Verdict = "regression" | "improvement" | "unchanged" | "inconclusive" | "unmeasured";
+
+/**
+ * The waits of one kind in one function.
+ */
+type WaitCause = { kind: string, lost: number, waiting_in: string,
+/**
+ * The MPI call or idle timer inside `waiting_in`, or empty.
+ */
+call: string,
+/**
+ * The function that caused most of it, or empty.
+ */
+caused_by: string, };
+
+/**
+ * What a slice in the row of waits stands for.
+ */
+type WaitKind = { name: string, partner: number, };
+
+/**
+ * The part `waits`.
+ */
+type Waits = { findings: Array<Finding>, kinds: Array<WaitKind>, causes: Array<WaitCause>, path: Array<PathShare>, utilisation: Array<Bin>,
+/**
+ * The communication matrix, which the profiles that TAU writes beside a trace may lack.
+ */
+matrix: Traffic | null, };

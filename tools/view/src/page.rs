@@ -1,18 +1,19 @@
 //! Assembles the HTML page from its modules, which are embedded as they are written.
 //!
 //! Each module is a `data:` address in an import map, and each part of a run's data is compressed
-//! and in Base64. So no text from a run is ever parsed as HTML, but for the escaped title.
+//! and in Base64. So no text from a run is ever parsed as HTML, except the escaped title.
 
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use base64::write::EncoderWriter;
 use flate2::{Compression, write::GzEncoder};
+use include_dir::{Dir, include_dir};
 
-/// The path under `page/` and the text of each of the page's files.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/page_files.rs"));
+/// Cargo notices when one of these files changes, but not when a file is only added.
+static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/page");
 
-/// How every page begins, by which an earlier report is known.
+/// The text that every page begins with. It identifies an earlier report.
 pub const SIGNATURE: &str = r#"<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -39,12 +40,12 @@ pub fn served(title: &str) -> io::Result<Vec<u8>> {
     Ok(page)
 }
 
-/// Writes the page. With `parts` it is whole, and is forbidden to reach any server.
+/// Writes the page. With `parts` it is self-contained, and may not connect to any server.
 pub fn write(title: &str, parts: Option<&[(&str, &[u8])]>, out: &mut dyn Write) -> io::Result<()> {
     let (nonce, title) = (secret()?, title.replace('&', "&amp;").replace('<', "&lt;"));
     let connect = if parts.is_some() { "'none'" } else { "'self'" };
     let joined = |wanted: fn(&str) -> bool| -> String {
-        FILES.iter().filter(|(path, _)| wanted(path)).map(|(_, text)| *text).collect()
+        files(&PAGE).into_iter().filter(|(path, _)| wanted(path)).map(|(_, text)| text).collect()
     };
     write!(
         out,
@@ -76,10 +77,16 @@ pub fn write(title: &str, parts: Option<&[(&str, &[u8])]>, out: &mut dyn Write) 
     Ok(())
 }
 
+/// The path and the text of each file in a folder and its subfolders.
+fn files(folder: &'static Dir) -> Vec<(&'static str, &'static str)> {
+    let own = folder.files().filter_map(|file| file.path().to_str().zip(file.contents_utf8()));
+    own.chain(folder.dirs().flat_map(files)).collect()
+}
+
 /// Maps `#views/nodes` to `page/views/nodes.js`, as `imports` in `package.json` does for the type
 /// checker.
 fn import_map() -> serde_json::Value {
-    let modules = FILES.iter().filter_map(|&(path, text)| {
+    let modules = files(&PAGE).into_iter().filter_map(|(path, text)| {
         let own_name = format!("#{}", path.strip_suffix(".js")?);
         let library = LIBRARIES.iter().find(|(file, _)| *file == path);
         let text = BASE64_STANDARD.encode(format!("{text}\n//# sourceURL={path}"));

@@ -1,9 +1,9 @@
-//! The pieces of data that the page asks for by name. `page/types.d.ts` has their shapes.
+//! The pieces of data that the page asks for by name. `types.rs` lists them with their types.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tau_analysis::matrix::{Communication, Matrix, Pair};
+use tau_analysis::matrix::{self, Communication, Matrix};
 use tau_model::{Problem, ProblemKind, Run};
 
 /// Parts by name.
@@ -50,8 +50,44 @@ impl FromIterator<(String, Vec<u8>)> for Parts {
     }
 }
 
+/// The name of an enum's variant in JSON, with spaces for its underscores.
+pub fn words(variant: &impl Serialize) -> String {
+    let json = serde_json::to_value(variant).unwrap_or_default();
+    json.as_str().unwrap_or_default().replace('_', " ")
+}
+
+/// The unit of a metric.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Ns,
+    Count,
+    Bytes,
+}
+
+impl From<tau_model::Unit> for Unit {
+    fn from(unit: tau_model::Unit) -> Self {
+        match unit {
+            tau_model::Unit::Nanoseconds => Self::Ns,
+            tau_model::Unit::Count => Self::Count,
+            tau_model::Unit::Bytes => Self::Bytes,
+        }
+    }
+}
+
+/// A number of calls, and their value without and with their callees.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Cost {
+    pub calls: u64,
+    pub exclusive: f64,
+    pub inclusive: f64,
+}
+
 /// A thread or a logical track.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Thread {
     id: String,
     node: u32,
@@ -73,10 +109,21 @@ impl Thread {
 
 /// The communication matrix.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Traffic {
-    /// How many ranks each end of a pair stands for.
+    /// Each end of a pair is the first of this many ranks.
     block: u32,
     pairs: Vec<Pair>,
+}
+
+/// What one rank sent to another.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Pair {
+    from: u32,
+    to: u32,
+    messages: u64,
+    bytes: u64,
 }
 
 impl Traffic {
@@ -88,15 +135,19 @@ impl Traffic {
 
 impl From<Communication> for Traffic {
     fn from(Communication { block, pairs, .. }: Communication) -> Self {
-        Self { block, pairs }
+        let pair =
+            |matrix::Pair { from, to, messages, bytes, .. }| Pair { from, to, messages, bytes };
+        Self { block, pairs: pairs.into_iter().map(pair).collect() }
     }
 }
 
 /// A sentence on the overview, and the state of the page that shows its evidence.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Finding {
     pub topic: &'static str,
     pub text: String,
+    /// Fields of `page/state.js`. All others are reset.
     pub evidence: BTreeMap<&'static str, String>,
 }
 
@@ -112,10 +163,12 @@ impl Finding {
     }
 }
 
-/// A [`Problem`] as the `problems` part holds it.
+/// Something that went wrong while the run was recorded or read.
 #[derive(Serialize, Deserialize)]
-struct Warning {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Problem"))]
+pub struct Warning {
     #[serde(with = "Kind")]
+    #[cfg_attr(test, ts(as = "String"))]
     kind: ProblemKind,
     text: String,
 }

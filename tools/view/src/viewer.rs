@@ -11,7 +11,7 @@ use tau_trace::Source;
 use crate::parts::Parts;
 use crate::source::Sources;
 use crate::timeline::Timeline;
-use crate::{comparison, page, profile, samples};
+use crate::{comparison, page, profile, samples, scaling};
 
 /// What to show.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Options {
     pub baselines: Vec<PathBuf>,
     /// Runs of the same problem on other numbers of threads or ranks.
     pub scaling: Vec<PathBuf>,
+    /// The number of workers of `run` and then of each of `scaling`. If empty, the runs tell.
+    pub workers: Vec<u64>,
     /// A folder in the Cargo workspace to browse. By default it is the current one, if any of its
     /// functions ran.
     pub workspace: Option<PathBuf>,
@@ -45,27 +47,28 @@ impl Viewer {
         let given = options.run.clone().unwrap_or_else(tau_input::default_folder);
         let reader = tau_input::open(Some(&given))?;
         let title = reader.run().id.clone();
-        // Later questions must go to this run, even when a newer one has appeared beside it.
-        let is_it = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
-        let pinned = runfile::find_run(&given).filter(is_it);
-        // The trace of a run of ours has no place beside any other profile.
+        // Later requests must read this same run, even if a newer one has appeared in its folder.
+        let is_this_run =
+            |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it.ends_with(&title));
+        let own_run = runfile::find_run(&given).filter(is_this_run);
+        // If the profile is another tool's, a trace of ours in the same folder does not belong to it.
         let source = tau_trace::find(&tau_input::trace_or_default(
-            pinned.as_deref().or(options.run.as_deref()),
+            own_run.as_deref().or(options.run.as_deref()),
         ))
-        .filter(|source| pinned.is_some() || !matches!(source, Source::Run(_)));
+        .filter(|source| own_run.is_some() || !matches!(source, Source::Run(_)));
         let (timeline, mut parts) = read(reader, source, options)?;
         let mut problems = parts.problems()?;
-        if let Some(run) = &pinned {
+        if let Some(run) = &own_run {
             let mut of_samples = samples::read(run, &mut parts)?;
             of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
             problems.append(&mut of_samples);
         }
-        let path = pinned.unwrap_or(given);
+        let path = own_run.unwrap_or(given);
         if !options.baselines.is_empty() {
-            problems.extend(comparison::compare(&path, &options.baselines, &mut parts)?);
+            problems.extend(comparison::add(&path, &options.baselines, &mut parts)?);
         }
         if !options.scaling.is_empty() {
-            problems.extend(comparison::scale(&path, &options.scaling, &mut parts)?);
+            problems.extend(scaling::add(&path, &options.scaling, &options.workers, &mut parts)?);
         }
         parts.set_problems(&problems);
         let sources = match &options.workspace {
@@ -93,7 +96,7 @@ impl Viewer {
         Ok(match name.split_once('/').unwrap_or((name, "")) {
             ("profile", id) => profile::thread(&mut *self.reread()?, id)?.get(name).map(Vec::from),
             ("source", "") => {
-                self.sources().map(|s| serde_json::to_vec(&s.database())).transpose()?
+                self.sources().map(|s| serde_json::to_vec(&s.program())).transpose()?
             }
             ("source", file) => {
                 let text = file.parse().ok().and_then(|file| self.sources()?.text(file));
@@ -144,11 +147,11 @@ fn read(
                 Timeline::open(source, trace, options.cache.as_deref(), read_profile)?;
             return Ok((Some(timeline), parts));
         }
-        // A run of ours refuses only if it was not traced: it reports damage as problems.
+        // Opening one of our runs fails only if it was not traced. Its damage is in its problems.
         None | Some((Err(_), Source::Run(_))) => None,
         Some((Err(error), _)) => Some(Problem::new(ProblemKind::Damaged, error.to_string())),
     };
-    let (mut parts, mut problems) = read_profile()?;
+    let profile::Overall { mut parts, mut problems, .. } = read_profile()?;
     problems.extend(damage);
     parts.set_problems(&problems);
     Ok((None, parts))

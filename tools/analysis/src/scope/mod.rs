@@ -162,8 +162,7 @@ impl ScopeFilter {
                 return None;
             }
         }
-        let is_worker = location.id.thread != 0 || location.is_track || polls_main(run, profile);
-        if self.has_wall_time && is_worker {
+        if self.has_wall_time && is_worker(run, profile) {
             scoped.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
@@ -197,6 +196,12 @@ impl ScopeFilter {
             }
         }))
     }
+}
+
+/// Whether the time that a location spends outside all timers counts as idle.
+pub fn is_worker(run: &Run, profile: &LocationProfile) -> bool {
+    let location = &run.locations[profile.location];
+    location.id.thread != 0 || location.is_track || polls_main(run, profile)
 }
 
 /// Whether the thread runs an `async fn main`. Between polls it then idles in the executor, like a

@@ -107,7 +107,8 @@ fn the_printed_address_serves_the_run() {
         let url = BufReader::new(server.stdout.take()?).lines().next()?.ok()?;
         let (host, path) = url.strip_prefix("http://")?.split_once('/')?;
         let mut stream = TcpStream::connect(host).ok()?;
-        write!(stream, "GET /{path}run HTTP/1.1\r\nHost: {host}\r\n\r\n").ok()?;
+        write!(stream, "GET /{path}run HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")
+            .ok()?;
         let mut response = String::new();
         stream.read_to_string(&mut response).ok().map(|_| response)
     };
@@ -115,4 +116,38 @@ fn the_printed_address_serves_the_run() {
     server.kill().unwrap();
     server.wait().unwrap();
     assert!(response.unwrap().contains("\"app::main\""));
+}
+
+#[test]
+fn the_advice_to_give_workers_can_be_followed() {
+    let folder = project();
+    let scaling = ["-o", "-", "--scaling", "."];
+    assert!(refusal(folder.path(), &scaling).contains("--workers"));
+    let page = stdout_of(view(folder.path(), &scaling).args(["--workers", "2,1"]));
+    assert!(page.contains("\"part/scaling\""));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_browser_is_not_given_the_token() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = project();
+    let (browser, pipe) = (folder.path().join("browser"), folder.path().join("pipe"));
+    stdout_of(Command::new("mkfifo").arg(&pipe));
+    fs::write(&browser, "#!/bin/sh\necho \"$1\" >pipe\n").unwrap();
+    fs::set_permissions(&browser, fs::Permissions::from_mode(0o755)).unwrap();
+    let mut serve = view(folder.path(), &[]);
+    serve.env("BROWSER", browser).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut server = serve.spawn().unwrap();
+    let printed = BufReader::new(server.stdout.take().unwrap()).lines().next();
+    // If no browser was started, this line gives the advice on SSH, and nobody writes to the pipe.
+    let said = BufReader::new(server.stderr.take().unwrap()).lines().next();
+    let given = said.filter(|line| line.as_ref().is_ok_and(|line| line.contains("serving")));
+    let given = given.map(|_| fs::read_to_string(pipe).unwrap());
+    server.kill().unwrap();
+    server.wait().unwrap();
+    let (printed, given) = (printed.unwrap().unwrap(), given.unwrap());
+    let (host, token) = printed.trim_end_matches('/').rsplit_once('/').unwrap();
+    assert!(given.starts_with(host) && !given.contains(token), "{given}");
 }

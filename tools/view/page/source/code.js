@@ -3,10 +3,12 @@
 import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
-import { absence, select, timerOf } from "#source/program";
+import { whyNoFigures, select } from "#source/program";
 import { useSize } from "#ui/canvas";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useScroll } from "#ui/scroll";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
+/** The height of a line in pixels, as in `style/source.css`. */
 const LINE = 19;
 
 const KEYWORDS =
@@ -34,7 +36,7 @@ function colouredLines(text) {
     .trimEnd()
     .matchAll(TOKEN)) {
     const kind = Object.keys(groups).find((name) => groups[name]);
-    token.split("\n").forEach((piece, i) => {
+    token.split(/\r?\n/).forEach((piece, i) => {
       if (i > 0) lines.push([]);
       const line = lines[lines.length - 1];
       const last = line.at(-1);
@@ -58,7 +60,7 @@ function margin(database, one) {
     format.count(cost.calls),
   ];
   return html`<button class="margin" onClick=${() => select(database, one)}>
-    ${figures ? figures.map((text) => html`<b>${text}</b>`) : html`<em>${absence(one)}</em>`}
+    ${figures ? figures.map((text) => html`<b>${text}</b>`) : html`<em>${whyNoFigures(one)}</em>`}
   </button>`;
 }
 
@@ -71,17 +73,18 @@ export function Code({ database, file, line, text }) {
   );
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const { height } = useSize(ref);
-  const [top, setTop] = useState(0);
   useLayoutEffect(() => {
-    const y = (line - 1) * LINE;
+    const [y, top] = [(line - 1) * LINE, ref.current?.scrollTop ?? 0];
     if (height > 0 && (y < top || y > top + height * 0.7)) ref.current?.scrollTo(0, y - 4 * LINE);
   }, [line, height > 0]);
+  // The position is kept for each line that was asked for, so that a new selection is shown.
+  const { top, onScroll } = useScroll(ref, `Source ${file} ${line}`, height > 0);
 
   const first = Math.floor(top / LINE);
   const row = (/** @type {typeof lines[0]} */ pieces, /** @type {number} */ i) => {
     const number = first + i + 1;
     const inside = own.findLast((one) => one.cost && one.line <= number && number <= one.end_line);
-    const borderColor = inside && colourOf(timerOf(database, inside));
+    const borderColor = inside && colourOf(inside.timer);
     return html`<div class=${number === line ? "current" : ""}>
       ${margin(
         database,
@@ -93,7 +96,7 @@ export function Code({ database, file, line, text }) {
   };
   const size = { height: `${lines.length * LINE}px`, paddingTop: `${first * LINE}px` };
   return html`<div class="code" ref=${ref} tabindex="0" role="region" aria-label="Source text"
-    onScroll=${() => setTop(ref.current?.scrollTop ?? 0)}>
+    onScroll=${onScroll}>
     <header><span class="margin"><b>Exclusive</b><b>Inclusive</b><b>Calls</b></span></header>
     <div style=${size}>${lines.slice(first, first + Math.ceil(height / LINE) + 2).map(row)}</div>
   </div>`;

@@ -4,21 +4,13 @@ import { part } from "#data";
 import { html } from "#html";
 import { sum } from "#maths";
 import { Code } from "#source/code";
-import { absence, costColumn, focusOf, select, timerOf } from "#source/program";
-import { matches, state, update } from "#state";
-import { Empty, Loading, Name, Panel } from "#ui/parts";
+import { whyNoFigures, costColumn, functionAt, placeToShow, select } from "#source/program";
+import { matches, searchText } from "#search";
+import { update } from "#state";
+import { Empty, FilePath, Loading, Name, NoSource, Panel } from "#ui/widgets";
 import { table } from "#ui/table";
 
 /** @typedef {{name: string, file: number, cost: Partial<Cost> | null, one?: SourceFunction, children: Item[]}} Item */
-
-/** @param {Database} database */
-function placeOnScreen(database) {
-  const [, path, line] = /^(.*?)(?::(\d+))?$/s.exec(state.file) ?? [];
-  const file = database.files.findIndex((one) => one.path === path);
-  return file >= 0
-    ? { file, line: Number(line ?? 1) }
-    : (focusOf(database) ?? { file: 0, line: 1 });
-}
 
 /**
  * @param {Database} database
@@ -27,14 +19,14 @@ function placeOnScreen(database) {
 function itemsOf({ files, functions }) {
   const members = files.map(() => /** @type {Item[]} */ ([]));
   for (const one of functions) {
-    if (matches(one.path) || matches(files[one.file].path)) {
+    if (matches(one.path) || (one.timer && matches(one.timer)) || matches(files[one.file])) {
       members[one.file].push({ name: one.path, file: one.file, cost: one.cost, one, children: [] });
     }
   }
   const items = members.map((children, file) => {
     const ran = children.some(({ cost }) => cost);
     const cost = ran ? { exclusive: sum(children, ({ cost }) => cost?.exclusive ?? 0) } : null;
-    return { name: files[file].path, file, cost, children };
+    return { name: files[file], file, cost, children };
   });
   return items.filter(({ name, children }) => children.length > 0 || matches(name));
 }
@@ -52,13 +44,14 @@ function text(database, file, line) {
 
 /** @param {Database} database */
 export function files(database) {
-  const { file, line } = placeOnScreen(database);
+  const place = placeToShow(database);
+  const current = place && functionAt(database.functions, place);
   /** @type {(name: string, item: Item) => import("preact").ComponentChildren} */
   const show = (name, { one }) =>
     one
-      ? html`<${Name} name=${name} of=${timerOf(database, one)} plain=${!one.cost} />
-          ${!one.cost && html`<span class="tag" title=${absence(one)}>${absence(one).split(":")[0]}</span>`}`
-      : html`<span title=${name}>${name}</span>`;
+      ? html`<${Name} name=${name} of=${one.timer} plain=${!one.cost} />
+          ${!one.cost && html`<span class="tag" title=${whyNoFigures(one)}>${whyNoFigures(one).split(":")[0]}</span>`}`
+      : html`<${FilePath} path=${name} />`;
   const list = table({
     label: "Files and functions",
     rows: itemsOf(database),
@@ -66,8 +59,8 @@ export function files(database) {
     sort: "-Exclusive",
     keyOf: (item) => item.one ?? item.file,
     childrenOf: (item) => item.children,
-    startsOpen: (item) => item.file === file || state.search !== "",
-    isSelected: (item) => item.file === file && item.one?.line === line,
+    startsOpen: (item) => item.file === place?.file || searchText() !== "",
+    isSelected: (item) => item.one !== undefined && item.one === current,
     onSelect: (item) => (item.one ? select(database, item.one) : update({ file: item.name })),
     columns: [
       { title: "File and function", value: (item) => item.name, show, text: true, folds: true },
@@ -76,6 +69,12 @@ export function files(database) {
   });
   return html`<div class="beside">
     <div class="list">${list}</div>
-    <${Panel} title=${database.files[file].path} class="grows">${text(database, file, line)}<//>
+    ${
+      place
+        ? html`<${Panel} title=${html`<${FilePath} path=${database.files[place.file]} />`} class="grows">
+            ${text(database, place.file, place.line)}
+          <//>`
+        : html`<${NoSource} />`
+    }
   </div>`;
 }

@@ -2,25 +2,22 @@
 
 import * as format from "#format";
 import { html } from "#html";
-import { absence, costColumn, focusOf, select, timerOf } from "#source/program";
-import { matches, state } from "#state";
-import { Name } from "#ui/parts";
+import { whyNoFigures, costColumn, functionAt, placeToShow, select } from "#source/program";
+import { matches } from "#search";
+import { Name, NoSource } from "#ui/widgets";
 import { table } from "#ui/table";
 
 /** The distance between the middles of two boxes, in pixels. */
-const PITCH = 56;
+const BOX_SPACING = 56;
 
-/** @typedef {Database["calls"][0]} Call */
-
-/** @type {(database: Database, one: SourceFunction) => import("preact").ComponentChildren} */
-const nameOf = (database, one) =>
-  html`<${Name} name=${one.path} of=${timerOf(database, one)} plain=${!one.cost} />`;
+/** @type {(one: SourceFunction) => import("preact").ComponentChildren} */
+const nameOf = (one) => html`<${Name} name=${one.path} of=${one.timer} plain=${!one.cost} />`;
 
 /** @type {(database: Database, one: SourceFunction, note?: string) => unknown} */
 function box(database, one, note = "") {
-  const cost = one.cost ? `${format.time(one.cost.inclusive)} in all` : absence(one);
+  const cost = one.cost ? `${format.time(one.cost.inclusive)} inclusive` : whyNoFigures(one);
   return html`<button class="box" onClick=${() => select(database, one)}>
-    ${nameOf(database, one)}
+    ${nameOf(one)}
     <span class="muted">${note}${cost}</span>
   </button>`;
 }
@@ -37,10 +34,10 @@ function side(database, calls, end) {
       : call.guessed
         ? "guessed · "
         : "";
-  const height = Math.max(1, calls.length) * PITCH;
+  const height = Math.max(1, calls.length) * BOX_SPACING;
   const [outer, inner] = end === "caller" ? [0, 60] : [60, 0];
   const curve = (/** @type {Call} */ call, /** @type {number} */ i) => {
-    const [y, middle] = [(i + 0.5) * PITCH, height / 2];
+    const [y, middle] = [(i + 0.5) * BOX_SPACING, height / 2];
     const kind = call.calls !== null ? "measured" : call.guessed ? "guessed" : "";
     return html`<path class=${kind} d=${`M${outer} ${y}C30 ${y} 30 ${middle} ${inner} ${middle}`} />`;
   };
@@ -56,11 +53,12 @@ function side(database, calls, end) {
 
 /** @param {Database} database */
 export function graph(database) {
-  const { files, functions } = database;
-  const placed = functions.find((one) => `${files[one.file].path}:${one.line}` === state.file);
-  const focus = placed && timerOf(database, placed) === state.fn ? placed : focusOf(database);
-  if (!focus) return html`<p class="none">The workspace has no functions.</p>`;
-  const id = functions.indexOf(focus);
+  const { functions } = database;
+  if (functions.length === 0) return html`<p class="none">The workspace has no functions.</p>`;
+  const place = placeToShow(database);
+  const focus =
+    place && (functionAt(functions, place) ?? functions.find((one) => one.file === place.file));
+  const id = focus && functions.indexOf(focus);
   const calls = (/** @type {"caller" | "callee"} */ own) =>
     database.calls
       .filter((call) => call[own] === id)
@@ -76,20 +74,23 @@ export function graph(database) {
       {
         title: "Function",
         value: (one) => one.path,
-        show: (_, one) => nameOf(database, one),
+        show: (_, one) => nameOf(one),
         text: true,
       },
       costColumn("Inclusive", "inclusive", (one) => one.cost),
     ],
   });
-  return html`<div class="beside">
-    <div class="list">${list}</div>
-    <div class="graph">
+  const drawing =
+    focus &&
+    html`<div class="graph">
       <div>
         ${side(database, calls("callee"), "caller")}
         <div class="focus">${box(database, focus)}</div>
         ${side(database, calls("caller"), "callee")}
       </div>
-    </div>
+    </div>`;
+  return html`<div class="beside">
+    <div class="list">${list}</div>
+    ${drawing ?? html`<${NoSource} />`}
   </div>`;
 }

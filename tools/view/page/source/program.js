@@ -1,30 +1,39 @@
-// Ties the program database to the selection.
+// Connects the workspace's functions with the selected function and the file on screen.
 
 import * as format from "#format";
-import { run } from "#run";
 import { state, update } from "#state";
 import { figure } from "#ui/columns";
 
-const namesByPlace = new Map(run.functions.map((one) => [format.place(one), one.name]));
+/** @typedef {{file: number, line: number}} SourcePlace */
 
 /**
- * The name under which the run knows a function, which a hand-placed timer may have chosen.
+ * The place that the Source view should show: the one in the address, else that of the selected
+ * function, else that of the costliest function. Undefined if the selected function has no source.
  * @param {Database} database
- * @param {SourceFunction} one
+ * @returns {SourcePlace | undefined}
  */
-export function timerOf({ files }, { path, file, line, cost }) {
-  return (cost && namesByPlace.get(`${files[file].path}:${line}`)) || path;
+export function placeToShow({ files, functions, timers }) {
+  const [, path, line] = /^(.*?)(?::(\d+))?$/s.exec(state.file) ?? [];
+  const file = files.indexOf(path);
+  if (file >= 0) return { file, line: Number(line ?? 1) };
+  if (state.fn) {
+    const timer = timers.find(({ name }) => name === state.fn);
+    return timer ?? functions.find((one) => one.timer === state.fn);
+  }
+  const cost = (/** @type {SourceFunction} */ one) => one.cost?.exclusive ?? -1;
+  return functions.toSorted((a, b) => cost(b) - cost(a))[0] ?? { file: 0, line: 1 };
 }
 
 /**
- * The selected function, or else the costliest.
- * @param {Database} database
- * @returns {SourceFunction | undefined}
+ * The innermost function whose text includes a place.
+ * @param {SourceFunction[]} functions
+ * @param {SourcePlace} place
  */
-export function focusOf(database) {
-  const cost = (/** @type {SourceFunction} */ one) => one.cost?.exclusive ?? -1;
-  const named = database.functions.filter((one) => timerOf(database, one) === state.fn);
-  return (named.length > 0 ? named : database.functions).toSorted((a, b) => cost(b) - cost(a))[0];
+export function functionAt(functions, { file, line }) {
+  const around = functions.filter(
+    (one) => one.file === file && one.line <= line && line <= one.end_line,
+  );
+  return around.sort((a, b) => a.line - b.line).at(-1);
 }
 
 /**
@@ -32,15 +41,15 @@ export function focusOf(database) {
  * @param {SourceFunction} one
  */
 export function select(database, one) {
-  update({ fn: timerOf(database, one), file: `${database.files[one.file].path}:${one.line}` });
+  update({ fn: one.timer, file: `${database.files[one.file]}:${one.line}` });
 }
 
 /**
- * Why a function has no figures.
+ * Why a function has no figures, or "" if it has some.
  * @param {SourceFunction} one
  */
-export function absence({ cost, skipped }) {
-  return cost ? "" : skipped ? `not timed: ${skipped.replaceAll("_", " ")}` : "never ran";
+export function whyNoFigures({ cost, skipped }) {
+  return cost ? "" : skipped ? `not timed: ${skipped}` : "never ran";
 }
 
 /**

@@ -1,6 +1,7 @@
 // Zooming, panning and selecting, by mouse and by keys.
 
-import { update } from "#state";
+import { state, update } from "#state";
+import { arrowAt, encodeArrow, selectedArrow } from "#timeline/arrows";
 import { pick } from "#timeline/pick";
 import * as geometry from "#timeline/scene";
 import { pointOf } from "#ui/canvas";
@@ -10,8 +11,11 @@ const { GUTTER, RULER } = geometry;
 /** @import {Scene} from "#timeline/scene" */
 
 /** A press that moves less than this many pixels is a click. */
-const CLICK = 4;
-const KEY_ZOOM = 1.5;
+const MIN_DRAG = 4;
+/** One key press zooms by this factor, or moves by this share of the screen. */
+const [KEY_ZOOM, KEY_PAN] = [1.5, 0.15];
+/** A click this close to the left edge, in pixels, folds or unfolds the lane. */
+const FOLD_WIDTH = 24;
 
 /** @type {(outline: Outline, from: number, length: number) => void} */
 export function show({ duration }, from, length) {
@@ -36,8 +40,13 @@ function pan({ outline }, screens) {
   show(outline, from + screens * (to - from), to - from);
 }
 
-/** @param {Scene} scene */
-export function zoomToSelection({ outline }) {
+/** @param {Outline} outline */
+export function zoomToSelection(outline) {
+  const arrow = selectedArrow(outline);
+  if (arrow) {
+    const flight = Math.abs(arrow.arrived - arrow.sent);
+    show(outline, Math.min(arrow.sent, arrow.arrived) - flight, 3 * flight);
+  }
   const area = geometry.selection(outline);
   if (area && area.to > area.from) show(outline, area.from, area.to - area.from);
 }
@@ -45,43 +54,58 @@ export function zoomToSelection({ outline }) {
 /** @param {number[]} numbers from, to, first lane, end lane */
 const rangeOf = (numbers) => numbers.map(Math.round).join();
 
+/** Whether the pointer has moved since it was last pressed. The click that follows is then none. */
+let dragged = false;
+
 /**
- * Follows the pointer from a press until its release.
+ * Reports the pointer's moves from a press until its release.
  * @param {PointerEvent} press
  * @param {(point: import("#ui/canvas").Point) => void} onDrag
- * @param {() => void} onClick
  */
-export function follow(press, onDrag, onClick) {
+export function trackDrag(press, onDrag) {
   if (press.button !== 0) return;
   const target = /** @type {HTMLElement} */ (press.currentTarget);
   const listening = new AbortController();
   const { signal } = listening;
-  let moved = false;
+  dragged = false;
   /** @param {PointerEvent} event */
   const move = (event) => {
-    moved ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) >= CLICK;
-    if (moved) onDrag(pointOf(event));
+    const distance = Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY);
+    dragged ||= distance >= MIN_DRAG;
+    if (dragged) onDrag(pointOf(event));
   };
   target.setPointerCapture(press.pointerId);
   target.addEventListener("pointermove", move, { signal });
-  target.addEventListener("pointerup", () => moved || onClick(), { signal });
   target.addEventListener("lostpointercapture", () => listening.abort(), { signal });
 }
 
 /**
+ * Makes a click handler that ignores the end of a drag and the second click of a double-click.
+ * @param {(point: import("#ui/canvas").Point) => void} action
+ */
+export const onSingleClick = (action) => (/** @type {MouseEvent} */ event) => {
+  if (!dragged && event.detail < 2) action(pointOf(event));
+};
+
+/**
+ * The canvas's event handlers, and the timeline's keyboard shortcuts.
  * @param {Scene} scene
- * @param {{current: number | undefined}} pointer where the pointer is, across the canvas
+ * @param {import("#timeline/arrows").Line[]} arrows
+ * @param {{current: number | undefined}} pointer the x coordinate of the pointer
  * @param {(lane: number) => void} fold
  */
-export function gestures(scene, pointer, fold) {
+export function gestures(scene, arrows, pointer, fold) {
   const lanes = scene.places.length;
   /** @param {{x: number, y: number}} point */
   const click = (point) => {
+    const arrow = point.x >= GUTTER && arrowAt(arrows, point);
+    if (arrow) return update({ arrow: encodeArrow(arrow) });
     const picked = pick(scene, point);
-    if (!picked) return update({ range: "" });
+    if (!picked) return update({ range: "", arrow: "" });
     const { place, time, slice } = picked;
-    if (point.x < 24) return fold(place.index);
-    if (point.x < GUTTER) return update({ thread: place.lane.id });
+    if (point.x < FOLD_WIDTH) return fold(place.index);
+    if (point.x < GUTTER)
+      return update({ thread: place.lane.id === state.thread ? "" : place.lane.id });
     const fn = slice ? geometry.labelOf(scene.outline, slice.kind).function : "";
     const inside = slice ? Math.max(slice.start, Math.min(slice.end - 1, time)) : time;
     return update({ fn, range: rangeOf([inside, inside, place.index, place.index + 1]) });
@@ -105,7 +129,7 @@ export function gestures(scene, pointer, fold) {
         range: rangeOf([from, to, ...(start.y < RULER ? [0, lanes] : [first, last + 1])]),
       });
     };
-    follow(event, drag, () => click(start));
+    trackDrag(event, drag);
   };
   /** @param {WheelEvent} event */
   const onWheel = (event) => {
@@ -117,28 +141,23 @@ export function gestures(scene, pointer, fold) {
     } else return;
     event.preventDefault();
   };
-  /** @param {KeyboardEvent} event */
-  const onKeyDown = (event) => {
-    /** @type {[string[], () => void][]} */
-    const actions = [
-      [["w", "+", "="], () => zoom(scene, KEY_ZOOM, pointer.current)],
-      [["s", "-"], () => zoom(scene, 1 / KEY_ZOOM, pointer.current)],
-      [["a", "arrowleft"], () => pan(scene, -0.15)],
-      [["d", "arrowright"], () => pan(scene, 0.15)],
-      [["f"], () => zoomToSelection(scene)],
-      [["0"], () => update({ time: "" })],
-      [["r"], () => update({ range: rangeOf([scene.from, scene.to, 0, lanes]) })],
-    ];
-    const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action[1]();
-  };
+  const zoomIn = () => zoom(scene, KEY_ZOOM, pointer.current);
+  const zoomOut = () => zoom(scene, 1 / KEY_ZOOM, pointer.current);
+  const [panLeft, panRight] = [-KEY_PAN, KEY_PAN].map((screens) => () => pan(scene, screens));
   return {
-    onPointerDown,
-    onWheel,
-    onKeyDown,
-    onPointerMove: (/** @type {PointerEvent} */ event) => (pointer.current = pointOf(event).x),
-    onPointerLeave: () => (pointer.current = undefined),
+    shortcuts: {
+      ...{ w: zoomIn, "+": zoomIn, "=": zoomIn, s: zoomOut, "-": zoomOut },
+      ...{ a: panLeft, arrowleft: panLeft, d: panRight, arrowright: panRight },
+      f: () => zoomToSelection(scene.outline),
+      0: () => update({ time: "" }),
+      r: () => update({ range: rangeOf([scene.from, scene.to, 0, lanes]) }),
+    },
+    handlers: {
+      onPointerDown,
+      onClick: onSingleClick(click),
+      onWheel,
+      onPointerMove: (/** @type {PointerEvent} */ event) => (pointer.current = pointOf(event).x),
+      onPointerLeave: () => (pointer.current = undefined),
+    },
   };
 }

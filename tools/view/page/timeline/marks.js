@@ -1,4 +1,4 @@
-// The marks of a window of the timeline, as `src/timeline/marks.rs` sends them.
+// Decodes the marks (slices, arrows and counter values) that `src/timeline/marks.rs` sends.
 
 import { partitionPoint } from "#maths";
 
@@ -31,7 +31,8 @@ function slices(numbers) {
 }
 
 /**
- * Marks that are a point in time, each given as its distance from the one before, and more.
+ * Decodes marks that are points in time. Each has `fields` numbers, of which the first is the time
+ * since the previous mark.
  * @template T
  * @param {number[]} numbers
  * @param {number} fields

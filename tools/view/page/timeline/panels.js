@@ -2,83 +2,36 @@
 
 import * as format from "#format";
 import { html } from "#html";
-import { sum } from "#maths";
 import { threadTitle } from "#run";
-import { matches, state, update } from "#state";
-import { finestDetail, momentOf, tallyOf } from "#timeline/layers";
+import { matches } from "#search";
+import { state, update } from "#state";
+import { selectedArrow } from "#timeline/arrows";
+import { zoomToSelection } from "#timeline/gestures";
+import { describeArrow } from "#timeline/pick";
+import { momentOf } from "#timeline/queries";
+import { rangeProfile } from "#timeline/range";
 import { stackAt } from "#timeline/marks";
 import { labelOf, shows } from "#timeline/scene";
 import { figure, name, selecting, share } from "#ui/columns";
-import { Panel } from "#ui/parts";
+import { Facts, Loading, Panel } from "#ui/widgets";
 import { table } from "#ui/table";
 
-/** @import {Area, Tally} from "#timeline/layers" */
+/** @import {Area} from "#timeline/queries" */
 
-/**
- * Adds up the time of each kind of slice by timer.
- * @param {Outline} outline
- * @param {Tally} tally
- */
-function profileOf({ kinds, labels }, tally) {
-  /** @type {Map<number, Label & {calls: number, inclusive: number, exclusive: number}>} */
-  const rows = new Map();
-  const rowOf = (/** @type {number} */ region) => {
-    const row = rows.get(region) ?? { ...labels[region], calls: 0, inclusive: 0, exclusive: 0 };
-    rows.set(region, row);
-    return row;
-  };
-  for (const [kind, [begun, time]] of Object.entries(tally)) {
-    const { region, caller, recursive, resumed } = kinds[Number(kind)];
-    const row = rowOf(region);
-    row.calls += resumed ? 0 : begun;
-    row.inclusive += recursive ? 0 : time;
-    row.exclusive += time;
-    if (caller !== null) rowOf(caller).exclusive -= time;
-  }
-  return Array.from(rows.values(), (row) => ({ ...row, exclusive: Math.max(0, row.exclusive) }));
-}
-
-/** @type {(outline: Outline, area: Area) => unknown} */
-function rangeProfile(outline, area) {
-  const rows = profileOf(outline, tallyOf(area) ?? {});
-  const total = sum(rows, (row) => row.exclusive);
-  const title = `${format.time(area.to - area.from)} on ${format.plural(area.end - area.first, "thread")}`;
-  const estimated = finestDetail() > 0 && html`<span class="tag">estimated from summaries</span>`;
-  return html`<${Panel} title=${title} aside=${estimated} class="wide">
-    ${table({
-      label: "Profile of the range",
-      rows: rows.filter((row) => matches(row.name)),
-      sort: "-Exclusive",
-      ...selecting((/** @type {typeof rows[0]} */ row) => row.function),
-      columns: [
-        name(
-          "Function",
-          (row) => row.name,
-          (row) => row.function,
-        ),
-        share(
-          "Share",
-          (row) => row.exclusive / total,
-          (row) => row.function,
-        ),
-        figure("Exclusive", (row) => row.exclusive, format.time),
-        figure("Inclusive", (row) => row.inclusive, format.time),
-        figure("Calls", (row) => row.calls, format.count, "Calls begun in the range"),
-      ],
-    })}
-  <//>`;
-}
+const closeButton = () =>
+  html`<button class="icon" aria-label="Clear the selection"
+    onClick=${() => update({ range: "", arrow: "" })}>×</button>`;
 
 /** @type {(outline: Outline, area: Area) => unknown} */
 function callStack(outline, { from, first, end }) {
   const selected = outline.lanes.findIndex(({ id }) => id === state.thread);
   const lane = selected >= first && selected < end ? selected : first;
-  const stack = stackAt(momentOf(from, lane)?.lanes.get(lane), from);
+  const moment = momentOf(from, lane);
+  const stack = stackAt(moment?.lanes.get(lane), from);
   const rows = stack.map((slice) => ({ ...slice, ...labelOf(outline, slice.kind) }));
   const title = `Call stack of ${threadTitle(outline.lanes[lane])} at ${format.moment(from, 1)}`;
-  const close = html`<button class="icon" aria-label="Clear the selection"
-    onClick=${() => update({ range: "" })}>×</button>`;
-  return html`<${Panel} title=${title} aside=${close}>
+  if (!moment) return html`<${Panel} title=${title} aside=${closeButton()}><${Loading} /><//>`;
+  return html`<${Panel} title=${title} aside=${closeButton()}>
     ${table({
       label: "Call stack",
       rows,
@@ -96,24 +49,39 @@ function callStack(outline, { from, first, end }) {
   <//>`;
 }
 
+/** @type {(outline: Outline, arrow: import("#timeline/marks").Arrow) => unknown} */
+function arrowDetails(outline, arrow) {
+  const { title, rows } = describeArrow(outline, arrow);
+  const times = [
+    ["Sent at", format.moment(arrow.sent, 1)],
+    ["Arrived at", format.moment(arrow.arrived, 1)],
+  ];
+  const zoom = html`<button class="button" onClick=${() => zoomToSelection(outline)}>Zoom to it</button>`;
+  const { sent, sender } = arrow;
+  return html`<${Panel} title=${title} aside=${zoom}>
+      <div class="padded"><${Facts} rows=${[...rows, ...times]} /></div>
+    <//>
+    ${callStack(outline, { from: sent, to: sent, first: sender, end: sender + 1 })}`;
+}
+
 /** @param {Waits} waits */
 function waitsAndPath({ causes, path }) {
   const causeTable = table({
     label: "Waits",
-    rows: causes,
+    rows: causes.filter((row) => [row.waiting_in, row.call, row.caused_by].some(matches)),
     sort: "-Lost",
-    ...selecting((/** @type {WaitCause} */ row) => row.waiting_in.name),
+    ...selecting((/** @type {WaitCause} */ row) => row.waiting_in),
     columns: [
       figure("Lost", (row) => row.lost, format.time, "Summed over the threads that waited"),
-      { title: "Kind", value: (row) => row.kind.replace("_", " "), text: true, width: 130 },
-      name("Waiting in", (row) => row.waiting_in.name),
-      name("Call", (row) => row.call ?? ""),
-      name("Caused by", (row) => row.causes[0]?.name ?? ""),
+      { title: "Kind", value: (row) => row.kind, text: true, width: 130 },
+      name("Waiting in", (row) => row.waiting_in),
+      name("Call", (row) => row.call),
+      name("Caused by", (row) => row.caused_by),
     ],
   });
   const pathTable = table({
     label: "Critical path",
-    rows: path.filter((row) => row.on_path > 0),
+    rows: path.filter((row) => matches(row.name)),
     sort: "-Time",
     ...selecting((/** @type {PathShare} */ row) => row.name),
     columns: [
@@ -124,7 +92,12 @@ function waitsAndPath({ causes, path }) {
         (row) => row.name,
       ),
       figure("Time", (row) => row.on_path, format.time),
-      figure("Most gain", (row) => row.most_gain, format.time, "If it took no time at all"),
+      figure(
+        "Saved if free",
+        (row) => row.most_gain,
+        format.time,
+        "How much shorter the run would be if this took no time",
+      ),
     ],
   });
   return html`${causes.length > 0 && html`<${Panel} title="Waits" class="wide">${causeTable}<//>`}
@@ -133,6 +106,8 @@ function waitsAndPath({ causes, path }) {
 
 /** @param {{outline: Outline, waits: Waits | null | undefined, area: Area | undefined}} props */
 export function Panels({ outline, waits, area }) {
+  const arrow = selectedArrow(outline);
+  if (arrow) return html`<div class="below">${arrowDetails(outline, arrow)}</div>`;
   if (area) {
     return html`<div class="below">
       ${area.to > area.from && rangeProfile(outline, area)} ${callStack(outline, area)}

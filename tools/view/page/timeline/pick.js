@@ -1,4 +1,4 @@
-// What is under the pointer.
+// Finds what is under the pointer in the timeline, and describes it.
 
 import * as format from "#format";
 import { threadTitle } from "#run";
@@ -36,11 +36,11 @@ export function pick(scene, { x, y }) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {Outline} outline
  * @param {import("#timeline/marks").Arrow} arrow
- * @returns {Tip}
+ * @returns {{title: string, rows: string[][]}}
  */
-function arrowTip({ outline: { lanes } }, arrow) {
+export function describeArrow({ lanes }, arrow) {
   const ends = `from ${lanes[arrow.sender].id} to ${lanes[arrow.receiver].id}`;
   const delay = format.time(arrow.arrived - arrow.sent);
   if (arrow.tag === null) return { title: `Hand-off ${ends}`, rows: [["Taken up after", delay]] };
@@ -55,7 +55,7 @@ function arrowTip({ outline: { lanes } }, arrow) {
 }
 
 /**
- * What else is true of a lane at a moment.
+ * Sentences on any pause, wait or critical path at the picked time.
  * @param {Scene} scene
  * @param {NonNullable<ReturnType<typeof pick>>} picked
  */
@@ -88,7 +88,7 @@ export function tipAt(scene, arrows, point) {
   const title = threadTitle(place.lane);
   if (point.x < GUTTER) return { title, note: place.lane.host };
   const arrow = arrowAt(arrows, point);
-  if (arrow) return arrowTip(scene, arrow);
+  if (arrow) return describeArrow(scene.outline, arrow);
   const sample = marks?.counters[track]?.findLast((one) => one.time <= time);
   if (sample && track < place.tracks) {
     return { title: place.lane.counters[track], rows: [["Value", format.number(sample.last)]] };

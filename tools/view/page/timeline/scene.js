@@ -1,4 +1,4 @@
-// Where everything on the timeline is.
+// The geometry of the timeline: where its lanes are, and which time each pixel stands for.
 
 import { clamp, partitionPoint, sum } from "#maths";
 import { numbersIn, state } from "#state";
@@ -8,7 +8,7 @@ export const [GUTTER, RULER] = [168, 24];
 /** The heights of a row of calls, of the strip above a lane's calls, and of a counter's track. */
 export const [ROW, STRIP, TRACK] = [18, 7, 30];
 /** The shortest time that fills the screen, in nanoseconds. */
-const SHORTEST = 10;
+const MIN_SPAN = 10;
 
 /**
  * @typedef {object} Place
@@ -31,7 +31,8 @@ const SHORTEST = 10;
  * @property {number} width of the canvas
  * @property {number} scroll
  * @property {import("#timeline/marks").Window | undefined} calls
- * @property {import("#timeline/marks").Window | undefined} overlay
+ * @property {import("#timeline/marks").Window | undefined} overlay the arrows, waits and critical path
+ * @property {boolean} isLoading whether `calls` or `overlay` is still that of an earlier zoom
  */
 
 /** @param {"arrows" | "waits" | "path" | "counters" | "tables"} feature */
@@ -77,8 +78,8 @@ export function laneAt(places, y) {
  * @param {number} duration
  */
 export function within(from, length, duration) {
-  const whole = Math.max(duration, SHORTEST);
-  const kept = Math.round(clamp(length, SHORTEST, whole));
+  const whole = Math.max(duration, MIN_SPAN);
+  const kept = Math.round(clamp(length, MIN_SPAN, whole));
   const start = Math.round(clamp(from, 0, whole - kept));
   return { from: start, to: start + kept };
 }
@@ -92,7 +93,7 @@ export function timeOnScreen({ duration }) {
 /**
  * The selection: a range, or with `from` equal to `to` a moment.
  * @param {Outline} outline
- * @returns {import("#timeline/layers").Area | undefined}
+ * @returns {import("#timeline/queries").Area | undefined}
  */
 export function selection({ duration, lanes }) {
   const numbers = numbersIn(state.range, 4)?.map(Math.round);
@@ -103,7 +104,10 @@ export function selection({ duration, lanes }) {
   return { from, to, first, end };
 }
 
-/** @param {Scene} scene the nanoseconds in a pixel of which are returned */
+/**
+ * The nanoseconds in one pixel.
+ * @param {Scene} scene
+ */
 export const pixelOf = ({ from, to, width }) => (to - from) / Math.max(1, width - GUTTER);
 
 /** @type {(scene: Scene, time: number) => number} */

@@ -1,12 +1,12 @@
-// A canvas that fills its box, and what the drawings on it share.
+// A canvas that fills its parent element, and helpers for drawing on it.
 
-import { INK } from "#colours";
+import { LABEL_COLOUR } from "#colours";
 import { html } from "#html";
-import { shortened } from "#names";
+import { shortName } from "#names";
 import { hideTip, showTip } from "#ui/tooltip";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-/** @typedef {CanvasRenderingContext2D} Pen */
+/** @typedef {CanvasRenderingContext2D} Context */
 /** @typedef {{width: number, height: number}} Size */
 /** @typedef {{x: number, y: number} & Size} Point a place on a canvas of some size */
 
@@ -14,7 +14,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
  * A colour of the current theme.
  * @param {string} name
  */
-export const themed = (name) =>
+export const themeColour = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /**
@@ -61,7 +61,7 @@ export function showTipAt(event, placeIn, tip) {
 /**
  * @param {{
  *   label: string,
- *   draw: (pen: Pen, size: Size) => void,
+ *   draw: (ctx: Context, size: Size) => void,
  *   tip?: (point: Point) => import("#ui/tooltip").Tip | undefined,
  * } & import("preact").JSX.HTMLAttributes<HTMLCanvasElement>} props
  */
@@ -69,14 +69,14 @@ export function Canvas({ label, draw, tip, ...rest }) {
   const ref = useRef(/** @type {HTMLCanvasElement | null} */ (null));
   const size = useSize(ref);
   useLayoutEffect(() => {
-    const pen = ref.current?.getContext("2d");
-    if (!pen || !size.width || !size.height) return;
-    pen.canvas.width = Math.round(size.width * devicePixelRatio);
-    pen.canvas.height = Math.round(size.height * devicePixelRatio);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11px ${themed("sans")}`;
-    pen.textBaseline = "middle";
-    draw(pen, size);
+    const ctx = ref.current?.getContext("2d");
+    if (!ctx || !size.width || !size.height) return;
+    ctx.canvas.width = Math.round(size.width * devicePixelRatio);
+    ctx.canvas.height = Math.round(size.height * devicePixelRatio);
+    ctx.scale(devicePixelRatio, devicePixelRatio);
+    ctx.font = `11px ${themeColour("sans")}`;
+    ctx.textBaseline = "middle";
+    draw(ctx, size);
   });
   /** @param {MouseEvent} event */
   const hover = (event) => showTip(event, event.buttons ? undefined : tip?.(pointOf(event)));
@@ -84,50 +84,69 @@ export function Canvas({ label, draw, tip, ...rest }) {
     onMouseLeave=${hideTip} onBlur=${hideTip} ...${rest} />`;
 }
 
+const MIN_LABEL_WIDTH = 24;
+
 /** @type {Map<string, number>} */
-const widths = new Map();
+const textWidths = new Map();
+
+/** @type {(ctx: Context, text: string) => number} */
+function widthOf(ctx, text) {
+  if (!textWidths.has(text)) textWidths.set(text, ctx.measureText(text).width);
+  return textWidths.get(text) ?? 0;
+}
+
+/**
+ * The start of `text` and an ellipsis in about `room` pixels, or "" if too little would be left.
+ * @type {(ctx: Context, text: string, room: number) => string}
+ */
+function truncate(ctx, text, room) {
+  const letters = Math.floor((text.length * room) / widthOf(ctx, text)) - 2;
+  return letters >= 2 ? `${text.slice(0, letters)}…` : "";
+}
 
 /**
  * The longest form of a name that fits in `room` pixels.
- * @param {Pen} pen
+ * @param {Context} ctx
  * @param {string} name
  * @param {number} room
+ * @param {string} of the function of an instantiation, which is shown if the types do not fit
+ * @returns {string}
  */
-export function fitted(pen, name, room) {
-  const { forms, last } = shortened(name);
-  for (const form of forms) {
-    if (!widths.has(form)) widths.set(form, pen.measureText(form).width);
-    if ((widths.get(form) ?? 0) <= room) return form;
-  }
-  const letters = Math.floor((last.length * room) / (widths.get(last) ?? 1)) - 2;
-  return letters < 2 ? "" : `${last.slice(0, letters)}…`;
+export function fitName(ctx, name, room, of = name) {
+  const [path, head, tail] = shortName(name);
+  const whole = [path + head + tail, head + tail].find((form) => widthOf(ctx, form) <= room);
+  if (whole !== undefined) return whole;
+  const start = tail && truncate(ctx, head, room - widthOf(ctx, tail));
+  if (start) return start + tail;
+  return of === name ? truncate(ctx, head + tail, room) : fitName(ctx, of, room);
 }
 
 /**
  * Writes a name into a coloured box, if there is room.
- * @param {Pen} pen
+ * @param {Context} ctx
  * @param {string} name
  * @param {number} x
  * @param {number} middle
  * @param {number} width
+ * @param {string} [of] see `fitName`
  */
-export function labelBox(pen, name, x, middle, width) {
-  if (width < 24) return;
-  pen.fillStyle = INK;
-  pen.fillText(fitted(pen, name, width - 8), x + 4, middle + 0.5);
+export function labelBox(ctx, name, x, middle, width, of) {
+  if (width < MIN_LABEL_WIDTH) return;
+  ctx.fillStyle = LABEL_COLOUR;
+  ctx.fillText(fitName(ctx, name, width - 8, of), x + 4, middle + 0.5);
 }
 
 /**
- * Fills with diagonal stripes.
- * @param {Pen} pen
+ * A fill style of diagonal stripes.
+ * @param {Context} ctx
  * @param {string} colour
  */
-export function hatching(pen, colour) {
+export function hatching(ctx, colour) {
   const tile = new OffscreenCanvas(6, 6);
-  const tilePen = tile.getContext("2d");
-  if (!tilePen) return colour;
-  tilePen.strokeStyle = colour;
-  tilePen.lineWidth = 1.3;
-  tilePen.stroke(new Path2D("M-1 1L1 -1M-1 7L7 -1M5 7L7 5"));
-  return pen.createPattern(tile, "repeat") ?? colour;
+  const tileContext = tile.getContext("2d");
+  if (!tileContext) return colour;
+  tileContext.strokeStyle = colour;
+  tileContext.lineWidth = 1.3;
+  tileContext.stroke(new Path2D("M-1 1L1 -1M-1 7L7 -1M5 7L7 5"));
+  return ctx.createPattern(tile, "repeat") ?? colour;
 }

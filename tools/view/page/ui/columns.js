@@ -4,7 +4,7 @@ import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
 import { state, update } from "#state";
-import { Bar, Name } from "#ui/parts";
+import { Bar, Name } from "#ui/widgets";
 
 /** @import {Column} from "#ui/table" */
 
@@ -56,7 +56,7 @@ export function name(title, value, functionOf = value) {
  */
 export function selecting(functionOf) {
   return {
-    isSelected: (/** @type {Row} */ row) => functionOf(row) === state.fn,
+    isSelected: (/** @type {Row} */ row) => state.fn !== "" && functionOf(row) === state.fn,
     onSelect: (/** @type {Row} */ row) => update({ fn: functionOf(row) }),
   };
 }

@@ -2,36 +2,40 @@
 
 import { html } from "#html";
 import { largest, sum } from "#maths";
-import { matches, state, update } from "#state";
-import { Canvas, labelBox, pointOf, showTipAt, themed, useSize } from "#ui/canvas";
+import { matches } from "#search";
+import { state, update } from "#state";
+import { Canvas, labelBox, pointOf, showTipAt, themeColour, useSize } from "#ui/canvas";
+import { useScroll } from "#ui/scroll";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
-/** @import {Pen, Point, Size} from "#ui/canvas" */
+/** @import {Context, Point, Size} from "#ui/canvas" */
 
-const ROW = 21;
+/** The smallest and largest height of a row, and the padding around the canvas, in pixels. */
+const [MIN_ROW, MAX_ROW, PADDING] = [21, 30, 12];
 /** Browsers limit the height of a canvas. Deeper boxes are reached by zooming. */
-const DEEPEST = 300;
+const MAX_DEPTH = 300;
 /** Boxes with less than this share of the width are not laid out. */
-const NARROWEST = 1 / 4000;
+const MIN_SHARE = 1 / 4000;
 
 /**
  * @typedef {object} Frame
  * @property {number} id
  * @property {string} name
- * @property {string} function
+ * @property {string} function the function of the timer that it is, or that it ran in
+ * @property {boolean} [native] whether it is a sampled frame and not a timer
  * @property {number} value its width, with its children
  * @property {Frame | undefined} parent
  * @property {Frame[]} children
  */
 
-/** @typedef {{frame: Frame, depth: number, left: number, width: number}} Box shares of the width */
+/** @typedef {{frame: Frame, depth: number, left: number, width: number}} Box its `left` and `width` are shares of the full width */
 
 /**
  * @template {Frame} F
  * @typedef {object} Options
  * @property {string} label
  * @property {F[]} frames by id, the root first
- * @property {boolean} rises whether the root is at the bottom
+ * @property {boolean} rootAtBottom whether the root is at the bottom
  * @property {(frame: F) => string} colour
  * @property {(frame: F) => import("#ui/tooltip").Tip} tip
  */
@@ -42,9 +46,20 @@ const NARROWEST = 1 / 4000;
  */
 export const flameGraph = (options) => html`<${Flame} ...${options} />`;
 
+/** @param {Frame} frame */
+const nativeName = (frame) => (frame.native ? frame.name : "");
+
+/** @param {Frame} frame */
+export const isSelected = (frame) =>
+  frame.function === state.fn && nativeName(frame) === state.frame;
+
+/** @param {Frame | undefined} frame */
+export const select = (frame) =>
+  update({ fn: frame?.function ?? "", frame: frame ? nativeName(frame) : "" });
+
 /**
- * Links nodes, which come parents first, into frames. A forest, as where TAU cut its paths short,
- * gets the root that `above` makes from its trees.
+ * Links nodes, which come parents first, into frames. If there are several roots, as when TAU cut
+ * its call paths short, `above` makes a common root for them.
  * @template {{parent: number | null}} Node
  * @template {{name: string, function: string, value: number}} Extra
  * @param {Node[]} nodes
@@ -73,10 +88,10 @@ export function framesOf(nodes, describe, above) {
  */
 function layOut(focus) {
   const path = [focus];
-  for (let up = focus.parent; up && path.length < DEEPEST / 2; up = up.parent) path.unshift(up);
+  for (let up = focus.parent; up && path.length < MAX_DEPTH / 2; up = up.parent) path.unshift(up);
   /** @type {Box[]} */
   const boxes = path.map((frame, depth) => ({ frame, depth, left: 0, width: 1 }));
-  for (let i = boxes.length - 1; i < boxes.length && boxes[i].depth < DEEPEST; i++) {
+  for (let i = boxes.length - 1; i < boxes.length && boxes[i].depth < MAX_DEPTH; i++) {
     const { frame, depth, width } = boxes[i];
     // Rounded figures can add up to more than their parent.
     const whole = Math.max(
@@ -86,7 +101,7 @@ function layOut(focus) {
     let left = boxes[i].left;
     for (const child of frame.children.toSorted((a, b) => b.value - a.value)) {
       const share = (width * child.value) / whole;
-      if (share >= NARROWEST) boxes.push({ frame: child, depth: depth + 1, left, width: share });
+      if (share >= MIN_SHARE) boxes.push({ frame: child, depth: depth + 1, left, width: share });
       left += share;
     }
   }
@@ -107,35 +122,39 @@ function neighbour(boxes, from, way) {
 }
 
 /** @param {Options<Frame>} options */
-function Flame({ label, frames, rises, colour, tip }) {
+function Flame({ label, frames, rootAtBottom, colour, tip }) {
   const focus = frames[Number(state.root)] ?? frames[0];
   const boxes = useMemo(() => layOut(focus), [focus]);
   const [cursor, setCursor] = useState(focus);
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
-  const room = useSize(scroller).height - 24;
+  const room = useSize(scroller).height - 2 * PADDING;
   const rows = largest(boxes, (box) => box.depth) + 1;
-  const row = Math.max(ROW, Math.min(30, Math.floor(room / rows)));
-  useLayoutEffect(() => scroller.current?.scrollTo(0, rises ? rows * row : 0), [rises, rows, row]);
+  const row = Math.max(MIN_ROW, Math.min(MAX_ROW, Math.floor(room / rows)));
+  useLayoutEffect(
+    () => scroller.current?.scrollTo(0, rootAtBottom ? rows * row : 0),
+    [rootAtBottom, rows, row],
+  );
+  const { onScroll } = useScroll(scroller, label, room > 0);
 
   /** @type {(box: Box, size: Size) => {x: number, y: number, w: number}} */
   const place = ({ left, width, depth }, size) => ({
     x: left * size.width,
-    y: (rises ? rows - 1 - depth : depth) * row,
+    y: (rootAtBottom ? rows - 1 - depth : depth) * row,
     w: Math.max(0.5, width * size.width - 1),
   });
-  /** @type {(pen: Pen, size: Size) => void} */
-  const draw = (pen, size) => {
-    pen.strokeStyle = themed("text");
-    pen.lineWidth = 2;
+  /** @type {(ctx: Context, size: Size) => void} */
+  const draw = (ctx, size) => {
+    ctx.strokeStyle = themeColour("text");
+    ctx.lineWidth = 2;
     for (const box of boxes) {
       const [{ x, y, w }, { frame }] = [place(box, size), box];
-      pen.globalAlpha = matches(frame.name) ? 1 : 0.25;
-      pen.beginPath();
-      pen.roundRect(x, y, w, row - 1, 2);
-      pen.fillStyle = colour(frame);
-      pen.fill();
-      labelBox(pen, frame.name, x + 1, y + (row - 1) / 2, w);
-      if (frame.function === state.fn) pen.strokeRect(x + 1, y + 1, w - 2, row - 3);
+      ctx.globalAlpha = matches(frame.name) ? 1 : 0.25;
+      ctx.beginPath();
+      ctx.roundRect(x, y, w, row - 1, 2);
+      ctx.fillStyle = colour(frame);
+      ctx.fill();
+      labelBox(ctx, frame.name, x + 1, y + (row - 1) / 2, w);
+      if (isSelected(frame)) ctx.strokeRect(x + 1, y + 1, w - 2, row - 3);
     }
   };
   /** @param {Point} point */
@@ -144,26 +163,27 @@ function Flame({ label, frames, rises, colour, tip }) {
       const { x, y, w } = place(box, point);
       return point.x >= x && point.x <= x + w + 1 && point.y >= y && point.y < y + row;
     })?.frame;
-  const select = (/** @type {Frame | undefined} */ frame) => {
+  const choose = (/** @type {Frame | undefined} */ frame) => {
     setCursor(frame ?? focus);
-    update({ fn: frame?.function ?? "" });
+    select(frame);
   };
   const zoom = (/** @type {Frame} */ frame) => update({ root: frame.id ? String(frame.id) : "" });
   /** @param {KeyboardEvent} event */
   const onKeyDown = (event) => {
     /** @type {Record<string, Parameters<typeof neighbour>[2]>} */
     const ways = {
-      ArrowUp: rises ? "child" : "parent",
-      ArrowDown: rises ? "parent" : "child",
+      ArrowUp: rootAtBottom ? "child" : "parent",
+      ArrowDown: rootAtBottom ? "parent" : "child",
       ArrowLeft: -1,
       ArrowRight: 1,
     };
-    const from = boxes.find((box) => box.frame.id === cursor.id) ?? boxes[0];
+    const selected = boxes.filter((box) => isSelected(box.frame));
+    const from = selected.find((box) => box.frame.id === cursor.id) ?? selected[0] ?? boxes[0];
     if (event.key === "Enter") zoom(from.frame);
     if (!ways[event.key]) return;
     event.preventDefault();
     const box = neighbour(boxes, from, ways[event.key]) ?? from;
-    select(box.frame);
+    choose(box.frame);
     showTipAt(event, (size) => place(box, size), tip(box.frame));
   };
   /** @param {Point} point */
@@ -171,16 +191,18 @@ function Flame({ label, frames, rises, colour, tip }) {
     const frame = frameAt(point);
     return frame && tip(frame);
   };
-  // The first click of a double one opens the side panel, which moves the boxes.
-  const onClick = (/** @type {MouseEvent} */ event) =>
-    event.detail === 2 ? zoom(cursor) : select(frameAt(pointOf(event)));
-  return html`<div class="flame ${rises ? "rises" : ""}" ref=${scroller}>
+  const onClick = (/** @type {MouseEvent} */ event) => {
+    if (event.detail < 2) choose(frameAt(pointOf(event)));
+  };
+  const onDblClick = () => zoom(cursor);
+  return html`<div class="flame ${rootAtBottom ? "root-at-bottom" : ""}" ref=${scroller}
+    onScroll=${onScroll}>
     <${Canvas} label=${label} tabindex="0" style=${{ height: `${rows * row}px` }} tip=${tipAt}
-      ...${{ draw, onClick, onKeyDown }} />
+      ...${{ draw, onClick, onDblClick, onKeyDown }} />
   </div>`;
 }
 
-/** Says how to zoom, or offers the way back. */
+/** Says how to zoom in, or offers to zoom out. */
 export function ZoomHint() {
   return state.root
     ? html`<button class="button" onClick=${() => update({ root: "" })}>Show everything</button>`

@@ -3,10 +3,10 @@
 import { heat } from "#colours";
 import { html } from "#html";
 import { clamp } from "#maths";
-import { Canvas, fitted, pointOf, showTipAt, themed } from "#ui/canvas";
+import { Canvas, fitName, pointOf, showTipAt, themeColour } from "#ui/canvas";
 import { useState } from "preact/hooks";
 
-/** @import {Pen, Point, Size} from "#ui/canvas" */
+/** @import {Context, Point, Size} from "#ui/canvas" */
 
 const TOP = 40;
 const MARGIN = 16;
@@ -48,12 +48,12 @@ function cellSize({ rows, columns, gutter, square }, { width, height }) {
 }
 
 /**
- * Where several cells share a pixel, the hottest is drawn, so that no outlier is lost.
- * @param {Pen} pen
+ * Where several cells share a pixel, the largest value is drawn, so that no outlier is lost.
+ * @param {Context} ctx
  * @param {Options} options
  * @param {{w: number, h: number}} cell
  */
-function drawCells(pen, { rows, columns, gutter, forEach, text }, { w, h }) {
+function drawCells(ctx, { rows, columns, gutter, forEach, text }, { w, h }) {
   const across = Math.max(1, Math.floor(columns.count * Math.min(1, w)));
   const down = Math.max(1, Math.floor(rows.count * Math.min(1, h)));
   const shares = new Float32Array(across * down).fill(-1);
@@ -65,49 +65,49 @@ function drawCells(pen, { rows, columns, gutter, forEach, text }, { w, h }) {
   });
   const [dx, dy] = [(w * columns.count) / across, (h * rows.count) / down];
   const [gapX, gapY] = [Number(w > 8), Number(h > 8)];
-  const none = themed("sunken");
-  pen.textAlign = "center";
+  const none = themeColour("sunken");
+  ctx.textAlign = "center";
   // A large grid is mostly empty, and has no gaps to leave between its cells.
   const isSolid = gapX + gapY === 0;
-  pen.fillStyle = none;
-  if (isSolid) pen.fillRect(gutter, TOP, Math.round(across * dx), Math.round(down * dy));
+  ctx.fillStyle = none;
+  if (isSolid) ctx.fillRect(gutter, TOP, Math.round(across * dx), Math.round(down * dy));
   shares.forEach((share, at) => {
     if (share < 0 && isSolid) return;
     const [row, column] = [Math.floor(at / across), at % across];
     const [x, y] = [Math.round(column * dx), Math.round(row * dy)];
     const [right, bottom] = [Math.round((column + 1) * dx), Math.round((row + 1) * dy)];
-    pen.fillStyle = share < 0 ? none : heat(share);
-    pen.fillRect(gutter + x, TOP + y, right - x - gapX, bottom - y - gapY);
+    ctx.fillStyle = share < 0 ? none : heat(share);
+    ctx.fillRect(gutter + x, TOP + y, right - x - gapX, bottom - y - gapY);
     if (text && share >= 0 && w >= 56 && h >= 14) {
-      pen.fillStyle = share > 0.55 ? "#111" : "#fff";
-      pen.fillText(text(row, column), gutter + x + w / 2, TOP + y + h / 2, w - 6);
+      ctx.fillStyle = share > 0.55 ? "#111" : "#fff";
+      ctx.fillText(text(row, column), gutter + x + w / 2, TOP + y + h / 2, w - 6);
     }
   });
 }
 
 /**
- * @param {Pen} pen
+ * @param {Context} ctx
  * @param {Options} options
  * @param {{w: number, h: number}} cell
  */
-function drawAxes(pen, { rows, columns, gutter }, { w, h }) {
-  pen.fillStyle = themed("muted");
-  pen.textAlign = "center";
-  pen.fillText(columns.title, gutter + (w * columns.count) / 2, 12);
-  const room = pen.measureText(columns.label(columns.count - 1)).width + 20;
+function drawAxes(ctx, { rows, columns, gutter }, { w, h }) {
+  ctx.fillStyle = themeColour("muted");
+  ctx.textAlign = "center";
+  ctx.fillText(columns.title, gutter + (w * columns.count) / 2, 12);
+  const room = ctx.measureText(columns.label(columns.count - 1)).width + 20;
   for (let i = 0; i < columns.count; i += Math.ceil(room / w)) {
-    pen.fillText(columns.label(i), gutter + (i + 0.5) * w, TOP - 10);
+    ctx.fillText(columns.label(i), gutter + (i + 0.5) * w, TOP - 10);
   }
-  pen.textAlign = "right";
-  pen.fillText(rows.title, gutter - 8, 12);
-  pen.fillStyle = themed("text");
+  ctx.textAlign = "right";
+  ctx.fillText(rows.title, gutter - 8, 12);
+  ctx.fillStyle = themeColour("text");
   for (let i = 0; i < rows.count; i += Math.ceil(13 / h)) {
-    pen.fillText(fitted(pen, rows.label(i), gutter - 16), gutter - 8, TOP + (i + 0.5) * h);
+    ctx.fillText(fitName(ctx, rows.label(i), gutter - 16), gutter - 8, TOP + (i + 0.5) * h);
   }
-  pen.strokeStyle = themed("text");
+  ctx.strokeStyle = themeColour("text");
   const [row, column] = [rows.selected ?? -1, columns.selected ?? -1];
-  if (row >= 0) pen.strokeRect(gutter - 0.5, TOP + row * h - 0.5, w * columns.count, h);
-  if (column >= 0) pen.strokeRect(gutter + column * w - 0.5, TOP - 0.5, w, h * rows.count);
+  if (row >= 0) ctx.strokeRect(gutter - 0.5, TOP + row * h - 0.5, w * columns.count, h);
+  if (column >= 0) ctx.strokeRect(gutter + column * w - 0.5, TOP - 0.5, w, h * rows.count);
 }
 
 /** @param {Options} options */
@@ -115,14 +115,14 @@ function HeatMap(options) {
   const { rows, columns, gutter } = options;
   const [cursor, setCursor] = useState([0, -1]);
   /**
-   * @param {Pen} pen
+   * @param {Context} ctx
    * @param {Size} size
    */
-  const draw = (pen, size) => {
+  const draw = (ctx, size) => {
     const cell = cellSize(options, size);
     if (cell.w <= 0 || cell.h <= 0) return;
-    drawCells(pen, options, cell);
-    drawAxes(pen, options, cell);
+    drawCells(ctx, options, cell);
+    drawAxes(ctx, options, cell);
   };
   /** @param {Point} point */
   const cellAt = (point) => {

@@ -2,7 +2,7 @@
 
 import { html } from "#html";
 import { largest, ticks } from "#maths";
-import { tipped } from "#ui/tooltip";
+import { withTooltip } from "#ui/tooltip";
 
 const [WIDTH, HEIGHT] = [420, 250];
 const [LEFT, RIGHT, TOP, BOTTOM] = [64, 400, 16, 210];
@@ -37,7 +37,7 @@ export function Plot({ label, noun, workers, series, show }) {
     /** @type {(value: number, i: number) => unknown} */
     const point = (value, i) =>
       html`<circle cx=${x(i)} cy=${y(value)} r="4.5" style=${{ fill: colour }}
-        ...${tipped(() => ({ title: name, rows: [[`${workers[i]} ${noun}`, show(value)]] }))} />`;
+        ...${withTooltip(() => ({ title: name, rows: [[`${workers[i]} ${noun}`, show(value)]] }))} />`;
     return html`<polyline class=${ideal ? "ideal" : ""} style=${{ stroke: colour }}
         points=${values.map((value, i) => `${x(i)},${y(value)}`).join(" ")} />
       ${!ideal && values.map(point)}`;

@@ -1,13 +1,16 @@
-// A sortable table whose rows may fold. Only the rows on screen are made, so any number is fine.
+// A sortable table whose rows may fold. Only the rows on screen are rendered, so it can be long.
 
 import { html } from "#html";
 import { clamp, largest, sum } from "#maths";
-import { state, update } from "#state";
+import { searchText } from "#search";
+import { recall, refresh, remember, state, update } from "#state";
 import { useSize } from "#ui/canvas";
+import { useScroll } from "#ui/scroll";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
+/** The height of a row, in pixels. */
 const ROW = 26;
-/** The least room for a name, and the width of a digit. */
+/** The smallest width of a column of names, and the width of a digit, in pixels. */
 const [NAME_WIDTH, DIGIT] = [130, 8];
 
 /**
@@ -31,12 +34,12 @@ const [NAME_WIDTH, DIGIT] = [130, 8];
  * @property {(Column<Row> | false)[]} columns
  * @property {string} [sort] the title of a column, after a minus sign to sort downwards
  * @property {boolean} [main] whether its order is kept in the address
- * @property {(row: Row) => unknown} [keyOf] what tells a row from the others between drawings
+ * @property {(row: Row) => unknown} [keyOf] identifies a row from one rendering to the next
  * @property {(row: Row) => Row[]} [childrenOf]
  * @property {(row: Row) => boolean} [startsOpen]
  * @property {(row: Row) => boolean} [isSelected]
  * @property {(row: Row) => void} [onSelect]
- * @property {import("preact").ComponentChildren} [pinned] stays under the titles
+ * @property {import("preact").ComponentChildren} [pinned] rows that stay under the titles when it scrolls
  */
 
 /**
@@ -95,9 +98,9 @@ function linesOf({ rows, childrenOf }, order, isOpen) {
  */
 function heading({ title, text, help }, sort, setSort) {
   const order = sort === title ? "ascending" : sort === `-${title}` ? "descending" : undefined;
-  const falls = order ? order === "ascending" : !text;
+  const descends = order ? order === "ascending" : !text;
   return html`<div role="columnheader" aria-sort=${order} class=${text ? "text" : "figure"}>
-    <button title=${help} onClick=${() => setSort(falls ? `-${title}` : title)}>${title}</button>
+    <button title=${help} onClick=${() => setSort(descends ? `-${title}` : title)}>${title}</button>
   </div>`;
 }
 
@@ -122,7 +125,7 @@ function cell(column, { row, depth, open }, toggle) {
 }
 
 /**
- * A column's width, which grows to fit its largest figure: one that is cut would read as another.
+ * A column's width, which grows to fit its largest figure, since a clipped number would be misread.
  * @template Row
  * @param {Column<Row>} column
  * @param {Row[]} rows
@@ -135,15 +138,37 @@ function widthOf({ width, text, value, show = String }, rows) {
 }
 
 /**
+ * The line that the arrow keys move from, or -1. It is the selected row. Where several rows or none
+ * are selected, it is the one that was last chosen in this table.
+ * @template Row
+ * @param {Line<Row>[]} lines
+ * @param {Options<Row>} options
+ * @param {{index: number, key: unknown}} chosen
+ */
+function cursorOf(lines, { keyOf = (row) => row, isSelected }, chosen) {
+  const moved = lines.findIndex(({ row }) => keyOf(row) === chosen.key);
+  const last = moved < 0 ? chosen.index : moved;
+  if (lines[last] && (!isSelected || isSelected(lines[last].row))) return last;
+  const selected = lines.findIndex(({ row }) => isSelected?.(row));
+  return selected < 0 ? moved : selected;
+}
+
+/**
  * @template Row
  * @param {Options<Row>} options
  */
 function Table(options) {
   const { label, keyOf = (row) => row, startsOpen, isSelected, onSelect } = options;
   const columns = options.columns.filter((column) => column !== false);
-  const [ownSort, setOwnSort] = useState("");
-  const sort = (options.main ? state.sort : ownSort) || (options.sort ?? "");
-  const setSort = options.main ? (/** @type {string} */ sort) => update({ sort }) : setOwnSort;
+  const chosenSort = (options.main ? state.sort : recall(`sort ${label}`)) ?? "";
+  const hasColumn = columns.some(({ title }) => title === chosenSort.replace(/^-/, ""));
+  const sort = hasColumn ? chosenSort : (options.sort ?? "");
+  /** @param {string} sort */
+  const setSort = (sort) => {
+    if (options.main) return update({ sort });
+    remember(`sort ${label}`, sort);
+    return refresh();
+  };
   const [folds, setFolds] = useState(/** @type {Map<unknown, boolean>} */ (new Map()));
   const isOpen = (/** @type {Row} */ row) => folds.get(keyOf(row)) ?? startsOpen?.(row) ?? false;
   const toggle = (/** @type {Row} */ row) => setFolds(new Map(folds).set(keyOf(row), !isOpen(row)));
@@ -159,8 +184,8 @@ function Table(options) {
 
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const { height } = useSize(ref);
-  const [top, setTop] = useState(0);
-  const [cursor, setCursor] = useState(-1);
+  const [chosen, setChosen] = useState({ index: -1, key: /** @type {unknown} */ (undefined) });
+  const cursor = useMemo(() => cursorOf(lines, options, chosen), [lines, chosen]);
   /** @param {number} index */
   const reveal = (index) => {
     const box = ref.current;
@@ -169,14 +194,15 @@ function Table(options) {
       (box.firstElementChild?.clientHeight ?? 0) + (index + 1) * ROW - box.clientHeight;
     box.scrollTop = clamp(box.scrollTop, hidden, index * ROW);
   };
+  // A row that was selected elsewhere is scrolled into view.
   useLayoutEffect(() => {
-    const selected = lines.findIndex(({ row }) => isSelected?.(row));
-    if (selected >= 0) reveal(selected);
-  }, []);
+    if (cursor >= 0) reveal(cursor);
+  }, [state.fn, state.frame, state.thread, state.file]);
+  const { top, onScroll } = useScroll(ref, label, height > 0);
 
   /** @param {number} index */
   const choose = (index) => {
-    setCursor(index);
+    setChosen({ index, key: keyOf(lines[index].row) });
     reveal(index);
     onSelect?.(lines[index].row);
   };
@@ -188,8 +214,8 @@ function Table(options) {
       ArrowUp: -1,
       PageDown: page,
       PageUp: -page,
-      Home: -1e9,
-      End: 1e9,
+      Home: -lines.length,
+      End: lines.length,
     };
     const line = lines[cursor];
     if (event.key in steps && lines.length > 0) {
@@ -213,7 +239,7 @@ function Table(options) {
   return html`<div class="table" ref=${ref} role="treegrid" aria-label=${label} tabindex="0"
     aria-rowcount=${lines.length + 1} style=${style} onKeyDown=${onKeyDown}
     aria-activedescendant=${cursor < 0 ? undefined : `${label} ${cursor}`.replaceAll(" ", "-")}
-    onScroll=${() => setTop(ref.current?.scrollTop ?? 0)}>
+    onScroll=${onScroll}>
     <div class="head" role="rowgroup">
       <div role="row">${columns.map((column) => heading(column, sort, setSort))}</div>
       ${options.pinned}
@@ -228,6 +254,6 @@ function Table(options) {
         </div>`,
       )}
     </div>
-    ${lines.length === 0 && html`<p class="none">${state.search ? "Nothing matches the search." : "None."}</p>`}
+    ${lines.length === 0 && html`<p class="none">${searchText() ? "Nothing matches the search." : "None."}</p>`}
   </div>`;
 }

@@ -1,7 +1,7 @@
-// The one tooltip, which follows the pointer or the keyboard's place.
+// The page's only tooltip. It appears at the pointer, or at the item chosen with the keyboard.
 
 import { html } from "#html";
-import { visible } from "#names";
+import { printable } from "#names";
 import { render } from "preact";
 
 /** @typedef {{title: string, rows?: (string[] | false)[], note?: string}} Tip */
@@ -20,7 +20,7 @@ export function showTip({ clientX, clientY }, tip) {
   if (!tip) return;
   const rows = (tip.rows ?? []).filter((row) => row !== false);
   render(
-    html`<strong>${visible(tip.title)}</strong>
+    html`<strong>${printable(tip.title)}</strong>
       <dl>${rows.map(([label, value]) => html`<dt>${label}</dt><dd>${value}</dd>`)}</dl>
       ${tip.note && html`<p>${tip.note}</p>`}`,
     element,
@@ -39,7 +39,7 @@ export function hideTip() {
  * The properties that give an element a tooltip.
  * @param {() => Tip} tip
  */
-export function tipped(tip) {
+export function withTooltip(tip) {
   return {
     onPointerMove: (/** @type {PointerEvent} */ event) => showTip(event, tip()),
     onPointerLeave: hideTip,

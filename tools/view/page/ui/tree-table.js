@@ -1,18 +1,20 @@
 // A tree of frames as a table that unfolds.
 
 import { html } from "#html";
-import { matches, state } from "#state";
-import { selecting, share } from "#ui/columns";
-import { Name } from "#ui/parts";
+import { matches, searchText } from "#search";
+import { state } from "#state";
+import { share } from "#ui/columns";
+import { isSelected, select } from "#ui/flame";
+import { Name } from "#ui/widgets";
 import { table } from "#ui/table";
 
 /** @import {Frame} from "#ui/flame" */
 
 /** A branch with at least this share of the whole is unfolded at first. */
-const UNFOLDED = 0.05;
+const UNFOLDED_SHARE = 0.05;
 
 /**
- * The frames that `wanted` holds for, and those above them.
+ * The frames that are `wanted`, and all their ancestors.
  * @param {Frame[]} frames
  * @param {(frame: Frame) => boolean} wanted
  */
@@ -33,10 +35,10 @@ function leadingTo(frames, wanted) {
 export function treeTable(frames, tag, figures) {
   const [root] = frames;
   const { found, above } = leadingTo(frames, (frame) =>
-    state.search ? matches(frame.name) : frame.function === state.fn,
+    searchText() ? matches(frame.name) : isSelected(frame),
   );
   const shown = (/** @type {Frame} */ frame) =>
-    !state.search || found.has(frame) || above.has(frame);
+    !searchText() || found.has(frame) || above.has(frame);
   /** @type {(name: string, frame: F) => import("preact").ComponentChildren} */
   const title = (name, frame) => html`<${Name} name=${name} of=${frame.function} />${tag(frame)}`;
   return table({
@@ -46,8 +48,9 @@ export function treeTable(frames, tag, figures) {
     sort: "-Inclusive",
     keyOf: (frame) => `${state.thread} ${state.samples} ${frame.id}`,
     childrenOf: (frame) => /** @type {F[]} */ (frame.children).filter(shown),
-    startsOpen: (frame) => above.has(frame) || frame.value >= root.value * UNFOLDED,
-    ...selecting((/** @type {F} */ frame) => frame.function),
+    startsOpen: (frame) => above.has(frame) || frame.value >= root.value * UNFOLDED_SHARE,
+    isSelected,
+    onSelect: select,
     columns: [
       { title: "Call path", value: (frame) => frame.name, show: title, text: true, folds: true },
       share(

@@ -6,10 +6,11 @@ import * as format from "#format";
 import { html } from "#html";
 import { largest, sum } from "#maths";
 import { metric, run } from "#run";
-import { matches, state } from "#state";
+import { matches } from "#search";
+import { state } from "#state";
 import { figure, name, selecting } from "#ui/columns";
 import { flameGraph, framesOf, ZoomHint } from "#ui/flame";
-import { Choice, chosen, Empty, Loading, Name, Scale } from "#ui/parts";
+import { Choice, chosen, Empty, Loading, Name, Notices, Scale } from "#ui/widgets";
 import { table } from "#ui/table";
 import { scalingView } from "#views/scaling";
 
@@ -34,28 +35,23 @@ const VERDICTS = {
 const change = (value, show) =>
   html`<span class=${value > 0 ? "worse" : value < 0 ? "better" : ""}>${format.signed(value, show)}</span>`;
 
-/** @type {(diff: Diff, show: Show) => unknown} */
-function summary({ total, wall, verdict, before, differences }, show) {
-  /** @type {(title: string, estimate: Estimate) => unknown} */
-  const tile = (title, estimate) =>
+/** @type {(comparison: Comparison, show: Show) => unknown} */
+function summary({ total, wall, verdict, baselines }, show) {
+  /** @type {(title: string, estimate: Estimate, show: Show) => unknown} */
+  const tile = (title, estimate, show) =>
     html`<div><dt>${title}</dt><dd>
       ${show(estimate.before)} → ${show(estimate.after)}${" "}
       <small>${change(estimate.change / estimate.before, format.percent)}</small>
     </dd></div>`;
   const [word, kind] = VERDICTS[verdict];
-  const known = (/** @type {string[]} */ values) => values.join(", ") || "unknown";
   return html`<dl class="tiles">
-      <div><dt>Against ${before.join(", ")}</dt><dd class=${kind}>${word}</dd></div>
-      ${tile("Total", total)} ${wall && tile("Wall time", wall)}
-    </dl>
-    ${differences.map(
-      (one) =>
-        html`<p class="notice">The runs differ in ${one.what}: ${known(one.before)} → ${known(one.after)}</p>`,
-    )}`;
+      <div><dt>Against ${baselines.join(", ")}</dt><dd class=${kind}>${word}</dd></div>
+      ${tile("Total", total, show)} ${wall && tile("Wall time", wall, format.time)}
+    </dl>`;
 }
 
 /** @type {(comparison: Comparison, show: Show) => unknown} */
-function changes({ diff }, show) {
+function changes(diff, show) {
   /** @type {(title: string, value: (row: Change) => number, show: Show) => import("#ui/table").Column<Change>} */
   const signed = (title, value, show) => ({
     title,
@@ -65,7 +61,7 @@ function changes({ diff }, show) {
   });
   /** @type {(count: number, row: Change) => import("preact").ComponentChildren} */
   const newCalls = (count, { new_calls: calls }) =>
-    html`${format.count(count)} from\u00a0<${Name} name=${calls?.caller.name} plain />`;
+    html`${format.count(count)} from\u00a0<${Name} name=${calls?.caller} plain />`;
   return html`${summary(diff, show)}
     ${table({
       label: "Changes",
@@ -80,7 +76,7 @@ function changes({ diff }, show) {
         figure("After", (row) => row.value.after, show, "Exclusive"),
         figure("Calls before", (row) => row.calls.before),
         figure("Calls after", (row) => row.calls.after),
-        { title: "What", value: (row) => row.kind.replaceAll("_", " "), text: true, width: 170 },
+        { title: "What", value: (row) => row.kind, text: true, width: 170 },
         {
           title: "New calls",
           value: (row) => row.new_calls?.calls ?? null,
@@ -102,8 +98,10 @@ function flame({ tree }, show, side) {
     tree,
     (node) => ({ ...node, function: node.name, value: node.inclusive[side] }),
     (roots) => {
-      const inclusive = [0, 1].map((i) => sum(roots, (root) => root.inclusive[i]));
-      return { parent: null, name: "All", inclusive, exclusive: [0, 0] };
+      const total = (/** @type {number} */ i) => sum(roots, (root) => root.inclusive[i]);
+      /** @type {SharedPath} */
+      const all = { parent: null, name: "All", inclusive: [total(0), total(1)], exclusive: [0, 0] };
+      return all;
     },
   );
   if (frames.length === 0) return html`<p class="none">These profiles have no call paths.</p>`;
@@ -119,7 +117,7 @@ function flame({ tree }, show, side) {
     ${flameGraph({
       label: "Differential flame graph",
       frames,
-      rises: false,
+      rootAtBottom: false,
       colour: (frame) => diverging(growth(frame.exclusive) / most),
       tip: (frame) => ({
         title: frame.name,
@@ -131,7 +129,7 @@ function flame({ tree }, show, side) {
     })}`;
 }
 
-/** @type {(comparisons: Comparison[] | null, tab: string) => unknown} */
+/** @type {(comparisons: Comparisons | null, tab: string) => unknown} */
 function compared(comparisons, tab) {
   if (!comparisons) {
     return html`<${Empty} title="Nothing to compare with" commands=${["tau view NEW --baseline OLD"]}>
@@ -140,12 +138,11 @@ function compared(comparisons, tab) {
     <//>`;
   }
   const wanted = run.metrics[metric()].name;
-  const comparison = comparisons.find(({ diff }) => diff.metric.name === wanted);
+  const comparison = comparisons.by_metric.find((one) => one.metric === wanted);
   if (!comparison) return html`<p class="none">The baseline did not record ${wanted}.</p>`;
-  const show = (/** @type {number} */ value) => format.inUnit(value, comparison.diff.metric.unit);
-  return tab === "table"
-    ? changes(comparison, show)
-    : flame(comparison, show, Number(tab === "after"));
+  const show = (/** @type {number} */ value) => format.inUnit(value, comparison.unit);
+  return html`<${Notices} texts=${comparisons.notices} />
+    ${tab === "table" ? changes(comparison, show) : flame(comparison, show, Number(tab === "after"))}`;
 }
 
 export function Compare() {

@@ -3,10 +3,10 @@
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, functionOf, isAbridged, isTimed, profile, run, scope } from "#run";
-import { matches } from "#state";
+import { amount, functionOf, lacksThreadDetail, countsInTotal, profile, run, scope } from "#run";
+import { matches, searchText } from "#search";
 import { figure, name, selecting, share } from "#ui/columns";
-import { Abridged, Choice, chosen, Empty, Loading, Name } from "#ui/parts";
+import { NotInFile, Choice, chosen, Empty, Loading, Name } from "#ui/widgets";
 import { table } from "#ui/table";
 
 /** @import {Column} from "#ui/table" */
@@ -30,7 +30,7 @@ const nameOf = (row) => row.name ?? functionOf(row);
 function title(name, row) {
   const tags = row.marks.map((mark) => MARKS[mark]);
   if (row.children.length > 1) tags.unshift([`×${row.children.length}`, "Instantiations"]);
-  if (run.functions[row.function].activity === "idle") tags.push(["idle", "Not part of the total"]);
+  if (!countsInTotal(row)) tags.push(["idle", "Not part of the total"]);
   return html`<${Name} name=${name} of=${functionOf(row)} />
     ${tags.map(([text, help]) => html`<span class="tag" title=${help}>${text}</span>`)}`;
 }
@@ -43,17 +43,18 @@ function basics({ rows, total }) {
   const found = (/** @type {Row} */ row) => matches(nameOf(row));
   return {
     label: "Functions",
-    rows: rows.filter((row) => found(row) || row.children.some(found)),
+    rows: rows.filter(found),
     keyOf: (row) => `${row.function} ${row.name}`,
     childrenOf: (row) => row.children,
-    startsOpen: (row) => !found(row),
+    // A search for a type opens the function, so that its instantiations can be seen.
+    startsOpen: (row) => !nameOf(row).toLowerCase().includes(searchText()),
     sort: "-Exclusive",
     ...selecting((/** @type {Row} */ row) => functionOf(row)),
     columns: [
       { title: "Function", value: nameOf, show: title, text: true, folds: true, least: 280 },
       share(
         "Share",
-        (/** @type {Row} */ row) => (isTimed(row) ? row.exclusive / total : null),
+        (/** @type {Row} */ row) => (countsInTotal(row) ? row.exclusive / total : null),
         functionOf,
       ),
       figure("Exclusive", (row) => row.exclusive, amount, "Without callees"),
@@ -71,7 +72,7 @@ function basics({ rows, total }) {
  */
 export function profileTable(figures, label, limit) {
   const options = basics(figures);
-  const timed = options.rows.filter(isTimed).sort((a, b) => b.exclusive - a.exclusive);
+  const timed = options.rows.filter(countsInTotal).sort((a, b) => b.exclusive - a.exclusive);
   return table({ ...options, label, rows: limit ? timed.slice(0, limit) : options.rows });
 }
 
@@ -99,7 +100,7 @@ function timers(figures) {
 
 /** @param {Profile} figures */
 function events({ events: rows }) {
-  if (isAbridged()) return html`<${Abridged} />`;
+  if (lacksThreadDetail()) return html`<${NotInFile} />`;
   if (rows.length === 0) {
     return html`<${Empty} title="No user events" commands=${['tau::event!("Iterations", count);']}>
       A user event collects the values of anything that your program counts or measures.
@@ -136,7 +137,7 @@ function futures() {
     rows: rows.filter((row) => matches(row.name)),
     main: true,
     sort: "-Busy",
-    ...selecting((/** @type {Future} */ row) => row.name),
+    ...selecting((/** @type {AsyncRow} */ row) => row.name),
     columns: [
       name("Async function", (row) => row.name),
       figure("Calls", (row) => row.calls),

@@ -1,4 +1,4 @@
-// Who sent how much to whom.
+// The messages and bytes that each rank sent to each other rank.
 
 import { part } from "#data";
 import * as format from "#format";
@@ -8,12 +8,12 @@ import { run, thread } from "#run";
 import { update } from "#state";
 import { figure } from "#ui/columns";
 import { heatMap } from "#ui/heatmap";
-import { Choice, chosen, Empty, Loading, Panel, Scale } from "#ui/parts";
+import { Choice, chosen, Empty, Loading, Panel, Scale } from "#ui/widgets";
 import { table } from "#ui/table";
 
 const TABS = { bytes: "Bytes", messages: "Messages" };
 
-/** @param {number} rank */
+/** @param {number | undefined} rank */
 const selectRank = (rank) =>
   update({ thread: run.threads.find(({ node }) => node === rank)?.id ?? "" });
 
@@ -81,24 +81,28 @@ export function Matrix() {
         ["Bytes", format.bytes(pairOf(row, column)?.bytes ?? 0)],
       ],
     }),
-    onSelect: (row) => selectRank(row * block),
+    onSelect: (row) => selectRank(row === selected ? undefined : row * block),
   });
   const rank = selected === undefined ? undefined : selected * block;
   const own =
     rank === undefined ? pairs : pairs.filter(({ from, to }) => from === rank || to === rank);
+  const close =
+    rank !== undefined &&
+    html`<button class="icon" aria-label="Show all ranks"
+      onClick=${() => selectRank(undefined)}>×</button>`;
   const messages = sum(pairs, (pair) => pair.messages);
   const bytes = sum(pairs, (pair) => pair.bytes);
   return html`<div class="toolbar">
       <${Choice} field="tab" choices=${TABS} />
       <span class="muted">
         ${format.plural(messages, "message")}, ${format.bytes(bytes)}
-        ${block > 1 && ` · ${block} ranks share a cell; tau matrix --nodes looks closer`}
+        ${block > 1 && ` · ${block} ranks share a cell; tau matrix --nodes shows single ranks`}
       </span>
       <${Scale} low=${show(0)} high=${show(most)} />
     </div>
     <div class="beside">
       ${grid}
-      <${Panel} title=${rank === undefined ? "All pairs" : `Rank ${ranks(rank)}`}>
+      <${Panel} title=${rank === undefined ? "All pairs" : `Rank ${ranks(rank)}`} aside=${close}>
         ${pairTable(own, ranks, block > 1 ? 100 : 64)}
       <//>
     </div>`;

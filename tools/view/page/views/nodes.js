@@ -7,6 +7,7 @@ import { largest, sum } from "#maths";
 import {
   amount,
   cells,
+  countsInTotal,
   functionOf,
   functions,
   profile,
@@ -16,28 +17,29 @@ import {
   threadTitle,
   wholeProfile,
 } from "#run";
-import { matches, state, update } from "#state";
+import { matches, searchText } from "#search";
+import { state, update } from "#state";
 import { heatMap } from "#ui/heatmap";
-import { Histogram } from "#ui/histogram";
-import { Bar, Choice, chosen, Loading, Name, Panel, Scale, Swatch } from "#ui/parts";
+import { binsOf, Histogram } from "#ui/histogram";
+import { Bar, Choice, chosen, Loading, Name, Panel, Scale, Swatch } from "#ui/widgets";
 import { table } from "#ui/table";
-import { tipped } from "#ui/tooltip";
+import { withTooltip } from "#ui/tooltip";
 import { profileTable } from "#views/functions";
 import { useMemo } from "preact/hooks";
 
 const TABS = { bars: "Bars", heat: "Heat map", histogram: "Histogram" };
 const MEASURES = { exclusive: "Exclusive", inclusive: "Inclusive", calls: "Calls" };
 /** With more threads than this, the view opens as a heat map. */
-const MOST_BARS = 128;
+const MAX_BARS = 128;
 /** How many functions get a part of each bar, and how many a row of the heat map. */
-const [STACKED, MAPPED] = [16, 40];
+const [MAX_STACKED, MAX_MAPPED] = [16, 40];
 
-/** @typedef {{thread: number, values: Float64Array, total: number}} Line */
+/** @typedef {{thread: number, values: Float64Array, total: number, busy: number}} Line */
 /** @typedef {{names: string[], lines: Line[], show: (value: number) => string}} Grid */
 
 /**
- * The values of some functions on every thread, with each thread's total over all that match the
- * search.
+ * The values of some functions on every thread. A line's `total` covers these and all functions that
+ * match the search. Its `busy` is what shares refer to: all functions, without idle time.
  * @param {NonNullable<ReturnType<typeof cells>>} source
  * @param {string[]} names
  * @returns {Line[]}
@@ -45,48 +47,49 @@ const [STACKED, MAPPED] = [16, 40];
 function linesOf({ starts, owners, values }, names) {
   const columns = new Int32Array(run.functions.length).fill(-1);
   names.forEach((name, column) => (columns[functions.get(name) ?? -1] = column));
-  const counted = run.functions.map(({ name }) => matches(name));
+  const counted = run.functions.map(({ name }, index) => columns[index] >= 0 || matches(name));
   return run.threads.map((_, thread) => {
-    const line = { thread, values: new Float64Array(names.length), total: 0 };
+    const line = { thread, values: new Float64Array(names.length), total: 0, busy: 0 };
     for (let cell = starts[thread]; cell < starts[thread + 1]; cell++) {
       if (columns[owners[cell]] >= 0) line.values[columns[owners[cell]]] = values[cell];
       if (counted[owners[cell]]) line.total += values[cell];
+      if (!run.functions[owners[cell]].idle) line.busy += values[cell];
     }
     return line;
   });
 }
 
 /**
- * The functions that match the search, the largest first.
+ * The functions that match the search, and the selected one, the largest first.
  * @param {keyof Cost} measure
  */
 function ranked(measure) {
   /** @type {{function: number, size: number, spread?: Spread}[]} */
   const all = run.functions.map(({ cost }, index) => ({ function: index, size: cost }));
-  // Those left as they are ran on logical tracks only, which are no part of the run's profile.
+  // A function that ran only on logical tracks has no row, and keeps its cost as its size.
   for (const row of wholeProfile()?.rows ?? []) all[row.function] = { ...row, size: row[measure] };
-  const found = all.filter((one) => one.size > 0 && matches(functionOf(one)));
+  const found = all.filter(
+    (one) => functionOf(one) === state.fn || (one.size > 0 && matches(functionOf(one))),
+  );
   return found.sort((a, b) => b.size - a.size);
 }
 
 /**
  * @param {string} where
  * @param {string[]} names
- * @param {ArrayLike<number>} values
- * @param {number} total
- * @param {number} scale
+ * @param {{values: ArrayLike<number>, total: number, busy: number}} line
+ * @param {number} scale the value that fills the whole width
  */
-function stack(where, names, values, total, scale) {
+function stack(where, names, { values, total, busy }, scale) {
   /** @type {(name: string, value: number) => unknown} */
   const segment = (name, value) => {
     const style = {
       width: `${(value / scale) * 100}%`,
       background: name ? colourOf(name) : undefined,
     };
-    const rows = [
-      [where, amount(value)],
-      ["Share", format.percent(value / total)],
-    ];
+    const index = functions.get(name);
+    const hasShare = index !== undefined && busy > 0 && countsInTotal({ function: index });
+    const rows = [[where, amount(value)], hasShare && ["Share", format.percent(value / busy)]];
     /** @param {MouseEvent} event */
     const select = (event) => {
       event.stopPropagation();
@@ -94,7 +97,7 @@ function stack(where, names, values, total, scale) {
     };
     const kind = `${name ? "" : "rest"} ${state.fn && name !== state.fn ? "dim" : ""}`;
     return html`<i class=${kind} style=${style} onClick=${select}
-      ...${tipped(() => ({ title: name || "All other functions", rows }))} />`;
+      ...${withTooltip(() => ({ title: name || "All other functions", rows }))} />`;
   };
   const rest = total - sum(Array.from(values), (value) => value);
   return html`<div class="stack">
@@ -123,21 +126,22 @@ function byThread(columns) {
 
 /** @param {Grid} grid */
 function bars({ names, lines }) {
-  const spreads = ranked("exclusive").map((row) => row.spread);
+  const spreads = new Map(ranked("exclusive").map((row) => [functionOf(row), row.spread]));
   const statistics = /** @type {const} */ ([
     ["Mean", "mean_of_all"],
     ["Deviation", "deviation"],
   ]).map(([title, field]) => ({
     title,
-    values: spreads.slice(0, names.length).map((spread) => spread?.[field] ?? 0),
-    total: sum(spreads, (spread) => spread?.[field] ?? 0),
+    values: names.map((name) => spreads.get(name)?.[field] ?? 0),
+    total: sum(spreads.values(), (spread) => spread?.[field] ?? 0),
+    busy: title === "Mean" ? (wholeProfile()?.total ?? 0) / run.thread_count : 0,
   }));
   const scale = largest([...lines, ...statistics], (line) => line.total);
   const pinned = statistics.map(
-    ({ title, values, total }) => html`<div role="row" class="pinned">
+    ({ title, ...line }) => html`<div role="row" class="pinned">
       <div role="gridcell" class="text">${title}</div>
-      <div role="gridcell" class="text">${stack(title, names, values, total, scale)}</div>
-      <div role="gridcell" class="figure">${title === "Mean" && amount(total)}</div>
+      <div role="gridcell" class="text">${stack(title, names, line, scale)}</div>
+      <div role="gridcell" class="figure">${title === "Mean" && amount(line.total)}</div>
     </div>`,
   );
   const item = (/** @type {string} */ name) =>
@@ -153,8 +157,7 @@ function bars({ names, lines }) {
       {
         title: "Exclusive, by function",
         value: (line) => line.values[Math.max(0, names.indexOf(state.fn))] ?? 0,
-        show: (_, line) =>
-          stack(run.threads[line.thread].id, names, line.values, line.total, scale),
+        show: (_, line) => stack(run.threads[line.thread].id, names, line, scale),
         help: "Sorts by the selected function",
         text: true,
       },
@@ -164,8 +167,8 @@ function bars({ names, lines }) {
   return html`<ul class="legend" aria-label="Legend">
       ${names.map(item)}
       ${
-        spreads.length > names.length &&
-        html`<li><${Swatch} colour="var(--rest)" />${format.plural(spreads.length - names.length, "other")}</li>`
+        spreads.size > names.length &&
+        html`<li><${Swatch} colour="var(--rest)" />${format.plural(spreads.size - names.length, "other")}</li>`
       }
     </ul>
     ${threads}`;
@@ -202,22 +205,38 @@ function heat({ names, lines, show }) {
 }
 
 /** @param {Grid} grid of one function */
-function histogram({ names: [name], lines, show }) {
+function binned({ lines }) {
   const items = lines.map((line) => ({ name: run.threads[line.thread].id, value: line.values[0] }));
-  return html`<${Panel} title=${html`Threads by <${Name} name=${name} />`} class="grows">
-    <${Histogram} items=${items} colour=${colourOf(name)} show=${show} />
-  <//>`;
+  const bins = binsOf(items);
+  return { bins, selected: state.bin ? bins[Number(state.bin)] : undefined };
 }
 
 /** @param {Grid} grid of one function */
-function acrossThreads({ names: [name], lines, show }) {
+function histogram(grid) {
+  const [{ names, show }, { bins, selected }] = [grid, binned(grid)];
+  const onSelect = (/** @type {number} */ index) =>
+    update({ fn: names[0], bin: bins[index] === selected ? "" : String(index) });
+  return html`<${Panel} title=${html`Threads by <${Name} name=${names[0]} />`} class="grows">
+    <${Histogram} colour=${colourOf(names[0])} ...${{ bins, selected, show, onSelect }} />
+  <//>`;
+}
+
+/**
+ * Lists every thread, or only those in the selected bar of the histogram.
+ * @param {Grid} grid of one function
+ */
+function acrossThreads(grid) {
+  const [{ names, lines, show }, bin] = [grid, state.bin && binned(grid).selected];
+  const [name] = names;
+  const inBin = bin && new Set(bin.items.map((item) => item.name));
+  const where = bin ? `from ${show(bin.low)} to ${show(bin.high)}` : "on every thread";
   const most = largest(lines, (line) => line.values[0]);
   const colour = functions.has(name) ? colourOf(name) : NEUTRAL;
   const title = MEASURES[chosen("measure", MEASURES)];
-  return html`<${Panel} title=${html`<${Name} name=${name} /> on every thread`}>
+  return html`<${Panel} title=${html`<${Name} name=${name} /> ${where}`}>
     ${table({
       label: "One function on every thread",
-      rows: lines,
+      rows: inBin ? lines.filter((line) => inBin.has(run.threads[line.thread].id)) : lines,
       sort: "Thread",
       ...byThread([
         {
@@ -252,15 +271,15 @@ function useGrid(measure, names) {
 }
 
 export function Nodes() {
-  const tab = state.tab || run.threads.length <= MOST_BARS ? chosen("tab", TABS) : "heat";
+  const tab = state.tab || run.threads.length <= MAX_BARS ? chosen("tab", TABS) : "heat";
   const measure = chosen("measure", MEASURES);
   // Only exclusive values add up, so only they are stacked.
   const upper = tab === "bars" ? "exclusive" : measure;
   const found = ranked(upper).map(functionOf);
   const one = functions.has(state.fn) ? [state.fn] : found.slice(0, 1);
-  const names = { bars: found.slice(0, STACKED), heat: found.slice(0, MAPPED), histogram: one }[
-    tab
-  ];
+  const limit = tab === "bars" ? MAX_STACKED : MAX_MAPPED;
+  const names =
+    tab === "histogram" ? one : found.filter((name, i) => i < limit || name === state.fn);
   const [grid, single] = [useGrid(upper, names), useGrid(measure, one)];
   if (!grid || !single || !wholeProfile()) return html`<${Loading} />`;
   const left = run.location_count - run.threads.length;
@@ -272,7 +291,7 @@ export function Nodes() {
       </span>
       ${tab === "heat" && html`<${Scale} low="0" high="each function's largest" />`}
     </div>
-    ${names.length > 0 ? { bars, heat, histogram }[tab](grid) : html`<p class="none">Nothing matches the search.</p>`}
+    ${names.length > 0 ? { bars, heat, histogram }[tab](grid) : html`<p class="none">${searchText() ? "Nothing matches the search." : "All values are zero."}</p>`}
     ${
       (functions.has(state.fn) || thread() >= 0) &&
       html`<div class="below">

@@ -5,14 +5,17 @@ import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
 import { sum } from "#maths";
-import { visible } from "#names";
-import { amount, isTimed, profile, run, wholeProfile } from "#run";
-import { state } from "#state";
-import { Facts, Link, Loading, Panel, Swatch } from "#ui/parts";
-import { tipped } from "#ui/tooltip";
+import { printable } from "#names";
+import { amount, countsInTotal, problems, profile, run, thread, wholeProfile } from "#run";
+import { exactly, state } from "#state";
+import { Facts, Link, Loading, Panel, Swatch } from "#ui/widgets";
+import { withTooltip } from "#ui/tooltip";
+import { useScroll } from "#ui/scroll";
 import { profileTable } from "#views/functions";
+import { useRef } from "preact/hooks";
 
-const HOTTEST = 10;
+/** How many functions and groups the overview lists. */
+const [MAX_FUNCTIONS, MAX_GROUPS] = [10, 12];
 
 /** @param {number} share */
 const roughly = (share) => (share < 0.001 ? "< 0.1%" : `≈ ${format.percent(share)}`);
@@ -33,10 +36,9 @@ function tiles({ rows }) {
   return html`<dl class="tiles">${all.map(tile)}</dl>`;
 }
 
-/** @param {Problem[]} problems */
-function warnings(problems) {
+function warnings() {
   const item = (/** @type {Problem} */ { kind, text }) =>
-    html`<li><span class="tag ${kind}">${kind}</span><span>${visible(text)}</span></li>`;
+    html`<li><span class="tag ${kind}">${kind}</span><span>${printable(text)}</span></li>`;
   return html`<${Panel} title="Warnings" class="warnings">
     <ul class="sentences">${problems.map(item)}</ul>
   <//>`;
@@ -46,8 +48,8 @@ function findings() {
   const waits = part("waits");
   const all = [...run.findings, ...(waits?.findings ?? [])];
   const item = (/** @type {Finding} */ { topic, text, evidence }) =>
-    html`<li><${Link} to=${{ thread: "", ...evidence }}>
-      <span class="tag">${topic}</span><span>${visible(text)}</span><span class="more">Show →</span>
+    html`<li><${Link} to=${exactly({ metric: run.metrics[0].name, ...evidence })}>
+      <span class="tag">${topic}</span><span>${printable(text)}</span><span class="more">Show →</span>
     <//></li>`;
   return html`<${Panel} title="Findings">
     <ul class="sentences" aria-label="Findings">
@@ -62,7 +64,7 @@ function findings() {
 function groups({ rows, total }) {
   /** @type {Map<string, number>} */
   const sums = new Map();
-  for (const row of rows.filter(isTimed)) {
+  for (const row of rows.filter(countsInTotal)) {
     const { group } = run.functions[row.function];
     sums.set(group, (sums.get(group) ?? 0) + row.exclusive);
   }
@@ -74,26 +76,32 @@ function groups({ rows, total }) {
   parts.sort((a, b) => b.value - a.value);
   const segment = (/** @type {typeof parts[0]} */ { title, colour, value }) =>
     html`<i style=${{ width: `${(value / total) * 100}%`, background: colour }}
-      ...${tipped(() => ({ title, rows: [["Exclusive", amount(value)]] }))} />`;
+      ...${withTooltip(() => ({ title, rows: [["Exclusive", amount(value)]] }))} />`;
   const item = (/** @type {typeof parts[0]} */ { title, colour, value }) =>
     html`<li><${Swatch} colour=${colour} />${title}
       <span class="muted">${format.percent(value / total)}</span></li>`;
   return html`<${Panel} title="By group">
     <div class="padded"><div class="stack">${parts.map(segment)}</div></div>
-    <ul class="legend" aria-label="Groups">${parts.slice(0, 12).map(item)}</ul>
+    <ul class="legend" aria-label="Groups">${parts.slice(0, MAX_GROUPS).map(item)}</ul>
   <//>`;
 }
 
 export function Overview() {
-  const [whole, figures, problems] = [wholeProfile(), profile(), part("problems")];
-  if (!whole || !figures || !problems) return html`<${Loading} />`;
+  const [whole, figures] = [wholeProfile(), profile()];
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  const { onScroll } = useScroll(
+    ref,
+    "Overview",
+    Boolean(whole && figures && part("waits") !== undefined),
+  );
+  if (!whole || !figures) return html`<${Loading} />`;
   const all = html`<${Link} to=${{ view: "functions" }}>All functions →<//>`;
-  const title = `Hottest functions${state.thread && ` on thread ${state.thread}`}`;
-  return html`<div class="overview">
+  const title = `Hottest functions${thread() < 0 ? "" : ` on thread ${state.thread}`}`;
+  return html`<div class="overview" ref=${ref} onScroll=${onScroll}>
     ${tiles(whole)}
     <div class="column">
-      ${problems.length > 0 && warnings(problems)} ${findings()}
-      <${Panel} title=${title} aside=${all}>${profileTable(figures, "Hottest functions", HOTTEST)}<//>
+      ${problems.length > 0 && warnings()} ${findings()}
+      <${Panel} title=${title} aside=${all}>${profileTable(figures, "Hottest functions", MAX_FUNCTIONS)}<//>
     </div>
     <div class="column">
       ${groups(figures)}

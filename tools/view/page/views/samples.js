@@ -4,11 +4,12 @@ import { colourOf } from "#colours";
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
+import { sum } from "#maths";
 import { thread } from "#run";
 import { state, update } from "#state";
 import { figure } from "#ui/columns";
-import { flameGraph, framesOf } from "#ui/flame";
-import { Empty, Loading } from "#ui/parts";
+import { flameGraph, framesOf, isSelected } from "#ui/flame";
+import { Empty, Loading } from "#ui/widgets";
 import { treeTable } from "#ui/tree-table";
 import { useMemo } from "preact/hooks";
 
@@ -25,14 +26,14 @@ const COLOURS = { native: "#c9d3e0", inlined: "#dde3ec", kernel: "#e8cfae", miss
 
 /** The name of the source on screen, or "" for measured figures. */
 export const chosenSource = () =>
-  part("samples")?.find(({ name }) => name === state.samples)?.name ?? "";
+  part("samples")?.sources.find(({ name }) => name === state.samples)?.name ?? "";
 
 /** Chooses between measured figures and each source's samples, if the run has any. */
 export function SourceChoice() {
-  const names = part("samples")?.map(({ name }) => name);
+  const names = part("samples")?.sources.map(({ name }) => name);
   const button = (/** @type {string} */ name) =>
     html`<button aria-pressed=${name === chosenSource()}
-      onClick=${() => update({ samples: name, root: "" })}>
+      onClick=${() => update({ samples: name })}>
       ${name ? `Samples of ${name}` : "Timers"}
     </button>`;
   return names && html`<div class="choice" role="group">${["", ...names].map(button)}</div>`;
@@ -42,21 +43,43 @@ export function SourceChoice() {
 function framesIn(tree) {
   return framesOf(
     tree,
-    (node) => ({
-      ...node,
-      name: node.kind !== "timer" && node.line ? `${node.name}:${node.line}` : node.name,
-      value: node.estimate,
-    }),
+    (node) => ({ ...node, native: node.kind !== "timer", value: node.estimate }),
     ([root]) => root,
   );
 }
 
+/** The samples of the selected thread or of all; undefined while they load. */
+const samplesInScope = () => part(thread() < 0 ? "samples" : `samples/${state.thread}`);
+
+/** The figures of the selected native frame, summed over all its paths within the selected timer. */
+export function selectedFrame() {
+  const source = state.frame && samplesInScope()?.sources.find((one) => one.name === state.samples);
+  if (!source) return undefined;
+  const frames = framesIn(source.tree);
+  const selected = frames.filter(isSelected);
+  if (selected.length === 0) return undefined;
+  // A recursive call is already part of the inclusive figures of the call around it.
+  const outermost = selected.filter((frame) => {
+    let above = frame.parent;
+    while (above && !isSelected(above)) above = above.parent;
+    return !above;
+  });
+  return {
+    place: format.place(selected[0]) || (selected[0].module ?? ""),
+    exclusive: sum(selected, (frame) => frame.exclusive),
+    inclusive: sum(outermost, (frame) => frame.value),
+    samples: sum(outermost, (frame) => frame.samples),
+    total: frames[0].value,
+    unit: source.unit,
+  };
+}
+
 /** @param {{tab: string}} props */
 export function SampledTree({ tab }) {
-  const sources = part(thread() < 0 ? "samples" : `samples/${state.thread}`);
-  const source = sources?.find(({ name }) => name === state.samples);
+  const samples = samplesInScope();
+  const source = samples?.sources.find(({ name }) => name === state.samples);
   const frames = useMemo(() => framesIn(source?.tree ?? []), [source]);
-  if (sources === undefined) return html`<${Loading} />`;
+  if (samples === undefined) return html`<${Loading} />`;
   if (!source || frames.length === 0) {
     const commands = ["TAU_SAMPLE_RATE=2000 tau run --sample -- ./app"];
     return html`<${Empty} title="No samples" commands=${commands}>
@@ -76,14 +99,14 @@ export function SampledTree({ tab }) {
   return flameGraph({
     label: "Flame graph",
     frames,
-    rises: tab === "flame",
+    rootAtBottom: tab === "flame",
     colour: ({ kind, function: of }) => (kind === "timer" ? colourOf(of) : COLOURS[kind]),
     tip: (frame) => ({
       title: frame.name,
       rows: [
         ["Estimate", `${amount(frame.value)} (${format.percent(frame.value / frames[0].value)})`],
         ["Samples", format.count(frame.samples)],
-        ["In", frame.file ? `${frame.file}:${frame.line}` : (frame.module ?? "")],
+        ["In", format.place(frame) || (frame.module ?? "")],
       ],
       note: NOTES[frame.kind],
     }),

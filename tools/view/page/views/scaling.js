@@ -3,34 +3,27 @@
 import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
-import { matches } from "#state";
+import { matches } from "#search";
 import { figure, name, selecting } from "#ui/columns";
-import { Empty, Panel } from "#ui/parts";
+import { Empty, Notices, Panel } from "#ui/widgets";
 import { Plot } from "#ui/plot";
 import { table } from "#ui/table";
 
 /** How many of the paths that stop scaling get a line. */
-const PLOTTED = 5;
-
-const REASONS = {
-  serial: "serial",
-  uneven: "uneven",
-  grows: "repeated or contended",
-  waiting: "communicating or waiting",
-};
+const MAX_PLOTTED = 5;
 
 /** @param {number} factor */
 const times = (factor) => `${Number(factor.toFixed(2))}×`;
 
 /** @param {Scaling} scaling */
 function plots({ across, points, losses }) {
-  const workers = points.map((point) => point.worker_count);
+  const workers = points.map((point) => point.workers);
   /** @type {(field: "speed_up" | "efficiency", ideal: number[]) => import("#ui/plot").Series[]} */
   const against = (field, ideal) => [
     { name: "Ideal", colour: "var(--muted)", values: ideal, ideal: true },
     { name: "Measured", colour: "var(--accent)", values: points.map((point) => point[field]) },
   ];
-  const paths = losses.filter((loss) => matches(loss.name)).slice(0, PLOTTED);
+  const paths = losses.filter((loss) => matches(loss.name)).slice(0, MAX_PLOTTED);
   /** @type {(label: string, series: import("#ui/plot").Series[], show: typeof times) => unknown} */
   const plot = (label, series, show) =>
     html`<${Panel} title=${label}><${Plot} noun=${across} ...${{ label, workers, series, show }} /><//>`;
@@ -72,7 +65,7 @@ export function scalingView(scaling) {
     sort: "Workers",
     columns: [
       { title: "Run", value: (point) => point.run, text: true },
-      figure("Workers", (point) => point.worker_count, format.number),
+      figure("Workers", (point) => point.workers, format.number),
       figure("Wall time", (point) => point.wall, format.time),
       figure("Speed-up", (point) => point.speed_up, times),
       figure("Efficiency", (point) => point.efficiency, format.percent),
@@ -85,17 +78,17 @@ export function scalingView(scaling) {
     ...selecting((/** @type {Loss} */ loss) => loss.name),
     columns: [
       name("Function", (loss) => loss.name),
-      name("Called from", (loss) => loss.path.at(-2) ?? ""),
+      name("Called from", (loss) => loss.caller),
       figure(
         "Lost",
         (loss) => loss.lost,
         format.time,
         "Against perfect scaling, in the largest run",
       ),
-      { title: "Why", value: (loss) => REASONS[loss.reason], text: true, width: 180 },
+      { title: "Why", value: (loss) => loss.reason, text: true, width: 180 },
     ],
   });
-  return html`${plots(scaling)}
+  return html`<${Notices} texts=${scaling.notices} />${plots(scaling)}
     <div class="below grows">
       <${Panel} title="Runs">${runs}<//><${Panel} title="Time lost" class="wide">${losses}<//>
     </div>`;

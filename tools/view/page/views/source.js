@@ -4,10 +4,10 @@ import { part } from "#data";
 import { html } from "#html";
 import { files } from "#source/files";
 import { graph } from "#source/graph";
-import { absence, costColumn, timerOf } from "#source/program";
-import { matches } from "#state";
+import { whyNoFigures, costColumn } from "#source/program";
+import { matches } from "#search";
 import { selecting } from "#ui/columns";
-import { Choice, chosen, Empty, Link, Loading, Name } from "#ui/parts";
+import { Choice, chosen, Empty, FilePath, Link, Loading, Name } from "#ui/widgets";
 import { table } from "#ui/table";
 
 const TABS = { files: "Files", graph: "Call graph", traits: "Traits", generics: "Instantiations" };
@@ -35,9 +35,9 @@ function tree(database, title, items, figures) {
   const show = (name, { timer, tag, cost }) =>
     html`<${Name} name=${name} of=${timer} plain=${!cost} />${tag && html`<span class="tag">${tag}</span>`}`;
   const place = (/** @type {Item} */ { file, line }) =>
-    file === null ? null : `${database.files[file].path}:${line}`;
+    file === null ? null : `${database.files[file]}:${line}`;
   const link = (/** @type {string} */ file) =>
-    html`<${Link} to=${{ tab: "files", file }}>${file}<//>`;
+    html`<${Link} to=${{ tab: "files", file }}><${FilePath} path=${file} /><//>`;
   return {
     label: title,
     rows: items.filter((item) => [item, ...item.children].some(({ name }) => matches(name))),
@@ -63,7 +63,7 @@ function traits(database) {
     const children = [
       ...above.map((one) => item(one, "supertrait")),
       ...below.map((one) => item(one, "subtrait")),
-      ...trait.implementors.map((one) => ({ ...one, name: one.type, tag: "impl", children: [] })),
+      ...trait.implementors.map((one) => ({ ...one, tag: "impl", children: [] })),
     ];
     return { ...item(trait, trait.file === null ? "defined elsewhere" : ""), children };
   });
@@ -76,10 +76,10 @@ function generics(database) {
   const items = database.functions
     .filter((one) => one.generic)
     .map((one) => {
-      const timer = timerOf(database, one);
+      const { timer } = one;
       const common = { timer, tag: "", file: null, line: 0, children: [] };
       const children = one.instantiations.map((row) => ({ ...common, ...row }));
-      return { ...one, name: one.path, timer, tag: absence(one), children };
+      return { ...one, name: one.path, timer, tag: whyNoFigures(one), children };
     });
   const costOf = (/** @type {Item} */ item) => item.cost;
   const figures = [

@@ -8,20 +8,22 @@ import { state, update } from "#state";
 import { arrowsOf } from "#timeline/arrows";
 import { draw } from "#timeline/draw";
 import { gestures, zoom, zoomToSelection } from "#timeline/gestures";
-import { finestDetail, isBusy, windowOf } from "#timeline/layers";
+import { finestDetail, windowOf } from "#timeline/queries";
 import { Panels } from "#timeline/panels";
 import { tipAt } from "#timeline/pick";
 import * as geometry from "#timeline/scene";
 import { Utilisation } from "#timeline/utilisation";
 import { Canvas, useSize } from "#ui/canvas";
-import { Choice, chosen, Empty, Loading, Swatch } from "#ui/parts";
+import { useShortcuts } from "#ui/input";
+import { useScroll } from "#ui/scroll";
+import { Choice, chosen, Empty, Loading, Swatch } from "#ui/widgets";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 /** @import {Scene} from "#timeline/scene" */
 
 const TABS = { nested: "Nested", compact: "Compact" };
 /** With more lanes than this, each opens as one row. */
-const MOST_NESTED = 12;
+const MAX_NESTED_LANES = 12;
 
 const FEATURES = /** @type {const} */ ([
   ["arrows", "Arrows", "text"],
@@ -31,7 +33,10 @@ const FEATURES = /** @type {const} */ ([
   ["tables", "Tables", "muted"],
 ]);
 
-/** @param {Scene} scene of which only what it has can be switched off */
+/**
+ * A button to hide each layer that the trace has.
+ * @param {Scene} scene
+ */
 function switches({ outline, waits }) {
   const isLinked = Boolean(waits?.path.length);
   const counters = outline.lanes.some((lane) => lane.counters.length > 0);
@@ -50,9 +55,9 @@ function switches({ outline, waits }) {
 /**
  * @param {Scene} scene
  * @param {keyof typeof TABS} tab
- * @param {number} arrowsLeft
+ * @param {number} omittedArrows
  */
-function toolbar(scene, tab, arrowsLeft) {
+function toolbar(scene, tab, omittedArrows) {
   const area = geometry.selection(scene.outline);
   const facts = [
     format.plural(scene.outline.events, "event"),
@@ -60,14 +65,15 @@ function toolbar(scene, tab, arrowsLeft) {
     !state.thread &&
       geometry.hasManyCounters(scene.outline.lanes) &&
       "select a thread for its counters",
-    arrowsLeft > 0 && `zoom in for ${format.count(arrowsLeft)} more arrows`,
+    omittedArrows > 0 && `zoom in for ${format.count(omittedArrows)} more arrows`,
   ];
-  return html`<div class="toolbar">
+  return html`<div class="toolbar" aria-busy=${scene.waits === undefined}>
     <${Choice} field="tab" choices=${TABS} value=${tab} />
     ${switches(scene)}
+    ${scene.isLoading && html`<span class="tag loading">Loading…</span>`}
     <span class="muted brief">${facts.filter(Boolean).join(" · ")}</span>
     <div class="choice hint" role="group">
-      ${area && area.to > area.from && html`<button onClick=${() => zoomToSelection(scene)}>Selection</button>`}
+      ${area && area.to > area.from && html`<button onClick=${() => zoomToSelection(scene.outline)}>Selection</button>`}
       <button aria-label="Zoom out" title="S, or Ctrl+wheel" onClick=${() => zoom(scene, 0.5)}>−</button>
       <button aria-label="Zoom in" title="W, or Ctrl+wheel" onClick=${() => zoom(scene, 2)}>+</button>
       <button onClick=${() => update({ time: "" })}>All</button>
@@ -91,12 +97,15 @@ function sceneOf(outline, places, { width, height }, scroll) {
   const calls = ready ? windowOf("calls", area, pixel) : undefined;
   const overlay = ready && waits ? windowOf("waits", area, pixel) : undefined;
   const shown = places.slice(first, last + 1);
-  return { outline, waits, places, shown, ...span, width, scroll, calls, overlay };
+  const isLoading = !calls?.isCurrent || overlay?.isCurrent === false;
+  const marks = { calls: calls?.window, overlay: overlay?.window, isLoading };
+  return { outline, waits, places, shown, ...span, width, scroll, ...marks };
 }
 
 /** @param {{outline: Outline}} props */
 function Lanes({ outline }) {
-  const tab = state.tab || outline.lanes.length <= MOST_NESTED ? chosen("tab", TABS) : "compact";
+  const tab =
+    state.tab || outline.lanes.length <= MAX_NESTED_LANES ? chosen("tab", TABS) : "compact";
   const [flipped, setFlipped] = useState(/** @type {number[]} */ ([]));
   const places = useMemo(
     () => geometry.placesOf(outline.lanes, (lane) => flipped.includes(lane) !== (tab === "nested")),
@@ -108,20 +117,22 @@ function Lanes({ outline }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
   const pointer = useRef(/** @type {number | undefined} */ (undefined));
   const size = useSize(scroller);
-  const [scroll, setScroll] = useState(0);
   useLayoutEffect(() => scroller.current?.focus(), []);
   useLayoutEffect(() => {
     const place = places.find(({ lane }) => lane.id === state.thread);
-    const hidden = place && (place.top < scroll || place.top + place.height > scroll + size.height);
+    const top = scroller.current?.scrollTop ?? 0;
+    const bottom = top + size.height - geometry.RULER;
+    const hidden = place && (place.top < top || place.top + place.height > bottom);
     if (hidden && size.height > 0) scroller.current?.scrollTo(0, place.top);
-  }, [state.thread, size.height > 0]);
+  }, [state.thread, size.height]);
+  const { top: scroll, onScroll } = useScroll(scroller, "Timeline", size.height > 0);
 
   const scene = sceneOf(outline, places, size, scroll);
   const arrows = arrowsOf(scene);
-  const { onKeyDown, ...byPointer } = gestures(scene, pointer, fold);
+  const { shortcuts, handlers } = gestures(scene, arrows.lines, pointer, fold);
+  useShortcuts(shortcuts);
   const height = `${geometry.RULER + sum(places, (place) => place.height)}px`;
-  return html`<div class="contents" onKeyDown=${onKeyDown}>
-      ${toolbar(scene, tab, arrows.left)}
+  return html`${toolbar(scene, tab, arrows.omitted)}
       ${
         finestDetail() > 0 &&
         html`<p class="notice">
@@ -130,15 +141,14 @@ function Lanes({ outline }) {
       </p>`
       }
       <${Utilisation} scene=${scene} />
-      <div class="lanes" ref=${scroller} tabindex="0" aria-busy=${isBusy() || !scene.calls}
-        onScroll=${() => setScroll(scroller.current?.scrollTop ?? 0)}>
+      <div class="lanes" ref=${scroller} tabindex="0" aria-busy=${scene.isLoading}
+        onScroll=${onScroll}>
         <div style=${{ height }}>
-          <${Canvas} label="Timeline" style=${{ height: `${size.height}px` }} ...${byPointer}
-            draw=${(/** @type {import("#ui/canvas").Pen} */ pen) => draw(pen, scene, arrows.lines, size.height)}
+          <${Canvas} label="Timeline" style=${{ height: `${size.height}px` }} ...${handlers}
+            draw=${(/** @type {import("#ui/canvas").Context} */ ctx) => draw(ctx, scene, arrows.lines, size.height)}
             tip=${(/** @type {import("#ui/canvas").Point} */ point) => tipAt(scene, arrows.lines, point)} />
         </div>
       </div>
-    </div>
     <${Panels} outline=${outline} waits=${scene.waits} area=${geometry.selection(outline)} />`;
 }
 

@@ -3,12 +3,14 @@
 import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, functionOf, isAbridged, profile, scope } from "#run";
+import { amount, functionOf, lacksThreadDetail, profile, scope } from "#run";
 import { sum } from "#maths";
 import { figure } from "#ui/columns";
 import { flameGraph, framesOf, ZoomHint } from "#ui/flame";
-import { Abridged, Choice, chosen, Empty, Loading } from "#ui/parts";
+import { NotInFile, Choice, chosen, Empty, Loading } from "#ui/widgets";
 import { treeTable } from "#ui/tree-table";
+import { state } from "#state";
+import { part } from "#data";
 import { chosenSource, SampledTree, SourceChoice } from "#views/samples";
 import { useMemo } from "preact/hooks";
 
@@ -53,13 +55,13 @@ function measuredTable(frames) {
 
 /**
  * @param {Frame[]} frames
- * @param {boolean} rises
+ * @param {boolean} rootAtBottom
  */
-function graph(frames, rises) {
+function graph(frames, rootAtBottom) {
   return flameGraph({
     label: "Flame graph",
     frames,
-    rises,
+    rootAtBottom,
     colour: (frame) => colourOf(frame.function),
     tip: (frame) => ({
       title: frame.name,
@@ -74,6 +76,7 @@ function graph(frames, rises) {
 }
 
 export function CallTree() {
+  if (state.samples && part("samples") === undefined) return html`<${Loading} />`;
   const [tab, source] = [chosen("tab", TABS), chosenSource()];
   return html`<div class="toolbar">
       <${Choice} field="tab" choices=${TABS} />
@@ -89,7 +92,7 @@ function MeasuredTree({ tab }) {
   const tree = profile()?.tree;
   const frames = useMemo(() => framesIn(tree ?? []), [tree]);
   if (!tree) return html`<${Loading} />`;
-  if (isAbridged()) return html`<${Abridged} />`;
+  if (lacksThreadDetail()) return html`<${NotInFile} />`;
   if (frames.length === 0) {
     const commands = ["TAU_CALLPATH=1 TAU_CALLPATH_DEPTH=100 ./app"];
     return html`<${Empty} title="No call paths" commands=${commands}>

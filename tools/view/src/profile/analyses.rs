@@ -1,6 +1,7 @@
-//! The analyses besides the summary, and the findings of all, each with a view of its evidence.
+//! Runs the analyses of async functions, messages and imbalance, and collects the overview's findings.
 
-use tau_analysis::futures::{Blocker, Futures};
+use serde::Serialize;
+use tau_analysis::futures::{AsyncFunction, Blocker, Futures};
 use tau_analysis::imbalance::{self, Balancer, Imbalance};
 use tau_analysis::matrix::Matrix;
 use tau_analysis::{Activity, FindingKind, Summary};
@@ -9,8 +10,46 @@ use tau_text::{percent, plural, time};
 
 use crate::parts::{Finding, Parts, Traffic};
 
-/// An uneven function is a finding if evening it out would save this share of the most work.
+/// An uneven function is a finding if evening it out would save this share of the busiest worker's work.
 const NOTABLE_EXCESS: f64 = 0.05;
+
+/// A row of the `futures` part.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AsyncRow<'a> {
+    name: &'a str,
+    calls: u64,
+    cancelled: u64,
+    polls: u64,
+    slow_polls: u64,
+    busy: f64,
+    suspended: f64,
+    ready: Option<f64>,
+    p50: Option<f64>,
+    p99: Option<f64>,
+    longest_poll: f64,
+}
+
+impl<'a> AsyncRow<'a> {
+    fn of(function: &'a AsyncFunction) -> Self {
+        let AsyncFunction { calls, cancelled, polls, slow_polls, longest_poll, .. } = *function;
+        let AsyncFunction { busy, suspended, ready, p50, p99, .. } = *function;
+        let name = &function.function.name;
+        Self {
+            name,
+            calls,
+            cancelled,
+            polls,
+            slow_polls,
+            busy,
+            suspended,
+            ready,
+            p50,
+            p99,
+            longest_poll,
+        }
+    }
+}
 
 pub struct Analyses {
     futures: Futures,
@@ -33,12 +72,12 @@ impl Analyses {
         self.balancer.add(run, profile);
     }
 
-    /// An analysis fails where the run has nothing for it, and then adds nothing.
+    /// Adds the parts and returns the findings. An analysis that does not apply to the run is skipped.
     pub fn finish(self, run: &Run, summary: &Summary, parts: &mut Parts) -> Vec<Finding> {
         let mut findings: Vec<_> = hottest(summary).into_iter().chain(reported(summary)).collect();
         findings.extend(self.balancer.finish(run).ok().as_ref().and_then(uneven));
         if let Ok(futures) = self.futures.finish(run, summary) {
-            parts.json("futures", &futures.functions);
+            parts.json("futures", &futures.functions.iter().map(AsyncRow::of).collect::<Vec<_>>());
             findings.extend(futures.blockers.first().map(blocking));
         }
         if let Ok(communication) = self.matrix.finish(run) {
@@ -75,7 +114,7 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
 }
 
 fn uneven(imbalance: &Imbalance) -> Option<Finding> {
-    // What only one worker does, such as `main`, is no fault unless that worker is the slower for it.
+    // A function that only one worker runs, such as `main`, matters only if it makes that one slow.
     let mut causes = imbalance.causes.iter().filter(|c| c.ran_on > 1 || imbalance.slow.is_some());
     let cause = causes.next().filter(|c| c.excess > NOTABLE_EXCESS * imbalance.max_work)?;
     let text = format!(

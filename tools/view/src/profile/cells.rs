@@ -5,9 +5,10 @@ use tau_model::{LocationProfile, Measure, RegionId};
 
 use crate::parts::Parts;
 
-/// The most cells, over all metrics. Past it, every second thread is dropped, again and again.
-const LIMIT: usize = 4_000_000;
+/// The most cells, over all metrics. Each time it is exceeded, every second thread is dropped.
+const MAX_CELLS: usize = 4_000_000;
 
+/// One location's cells.
 struct Line {
     location: usize,
     calls: Vec<(RegionId, u64)>,
@@ -21,12 +22,12 @@ impl Line {
     }
 }
 
-/// Collects an even choice of the locations: all of them, unless the run is huge.
+/// Collects the figures of all locations, or of evenly spaced ones if the run is huge.
 #[derive(Default)]
 pub struct Cells {
     lines: Vec<Line>,
     size: usize,
-    /// A location is kept if it has none of these bits.
+    /// A location is kept if its index has none of these bits set.
     skipped_bits: usize,
 }
 
@@ -43,7 +44,7 @@ impl Cells {
         };
         self.size += line.size();
         self.lines.push(line);
-        if self.size > LIMIT && self.lines.len() > 1 {
+        if self.size > MAX_CELLS && self.lines.len() > 1 {
             self.skipped_bits = self.skipped_bits << 1 | 1;
             self.lines.retain(|line| line.location & self.skipped_bits == 0);
             self.size = self.lines.iter().map(Line::size).sum();

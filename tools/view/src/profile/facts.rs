@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Serialize, Serializer};
-use tau_analysis::{Activity, MetricInfo, Named, Summary};
+use serde::Serialize;
+use tau_analysis::{Activity, Summary};
 use tau_model::{ROOT_NAME, Run, groups};
 
-use crate::parts::{Finding, Thread};
+use crate::names::Names;
+use crate::parts::{Finding, Thread, Unit};
 
-/// The metadata that the overview shows unasked, with its titles.
+/// The keys of the metadata that the overview always shows, each with its title.
 const FACTS: [(&str, &str); 7] = [
     ("Command Line", "Command"),
     ("Local Time", "Started"),
@@ -19,7 +20,9 @@ const FACTS: [(&str, &str); 7] = [
     ("Groups", "Groups"),
 ];
 
+/// What the run was, and the lists that the other parts refer to.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Run"))]
 pub struct Facts<'a> {
     id: &'a str,
     program: &'a str,
@@ -31,31 +34,36 @@ pub struct Facts<'a> {
     location_count: usize,
     facts: Vec<(&'a str, String)>,
     metadata: &'a [(String, String)],
-    metrics: &'a [MetricInfo],
+    metrics: Vec<Metric<'a>>,
     default_metric: usize,
-    functions: Functions<'a>,
+    functions: Vec<Function<'a>>,
     threads: Vec<Thread>,
     findings: Vec<Finding>,
-}
-
-struct Functions<'a>(&'a Run, &'a [&'a Summary]);
-
-impl Serialize for Functions<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(run, summaries) = *self;
-        serializer.collect_seq((0..summaries[0].entries.len()).map(|i| function(run, summaries, i)))
-    }
+    names: Names,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Metric<'a> {
+    name: &'a str,
+    unit: Unit,
+    /// If its values are estimates, the share of the time for which it was counted.
+    counted: Option<f64>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "RunFunction"))]
 struct Function<'a> {
-    #[serde(flatten)]
-    named: &'a Named,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
     group: &'a str,
-    activity: Activity,
+    /// Whether its time is left out of the total.
+    idle: bool,
     root: bool,
-    /// Its exclusive value in the first metric, by which colours are given out.
+    /// Its exclusive value in the first metric. The costliest functions get the clearest colours.
     cost: f64,
+    instantiations: Vec<&'a str>,
 }
 
 impl<'a> Facts<'a> {
@@ -81,9 +89,16 @@ impl<'a> Facts<'a> {
             location_count: run.locations.len(),
             facts: facts.chain(hosts(run)).filter(|(_, value)| !value.is_empty()).collect(),
             metadata: first.map_or(&[], |process| &process.metadata),
-            metrics: &overview.metrics,
+            metrics: (overview.metrics.iter())
+                .map(|m| Metric { name: &m.name, unit: m.unit.into(), counted: m.counted })
+                .collect(),
             default_metric: run.default_metric,
-            functions: Functions(run, summaries),
+            functions: (0..summaries[0].entries.len())
+                .map(|i| function(run, summaries, i))
+                .collect(),
+            names: Names::of(
+                run.regions.iter().flat_map(|r| [r.name.trim_end(), r.function.trim_end()]),
+            ),
             threads: locations.map(|location| Thread::of(run, location)).collect(),
             findings,
         }
@@ -95,11 +110,14 @@ fn function<'a>(run: &'a Run, summaries: &[&'a Summary], index: usize) -> Functi
     let entry = entries.find(|e| !e.regions.is_empty()).unwrap_or(&summaries[0].entries[index]);
     let group = entry.groups(run).first().map_or(groups::DEFAULT, |group| groups::canonical(group));
     Function {
-        named: &entry.figures.of,
+        name: &entry.figures.of.name,
+        file: &entry.figures.of.file,
+        line: entry.figures.of.line,
         group,
-        activity: entry.activity,
+        idle: entry.activity == Activity::Idle,
         root: entry.figures.of.name == ROOT_NAME,
         cost: entry.figures.exclusive,
+        instantiations: entry.instantiations.iter().map(|one| one.of.name.as_str()).collect(),
     }
 }
 

@@ -1,11 +1,10 @@
-//! The `profile` parts: what `tau-report` makes of the whole run, or of one thread.
+//! The `profile` parts: the figures of `tau report` for the whole run, or for one thread.
 
-use serde::{Serialize, Serializer};
-use tau_analysis::{
-    Distribution, Edge, Figures, Mark, PathNode, Scope, Summarizer, Summary, SummaryOptions,
-    UserEvent,
-};
+use serde::Serialize;
+use tau_analysis::{Distribution, Figures, Scope, Summarizer, Summary, SummaryOptions};
 use tau_model::{LocationProfile, Run};
+
+use crate::parts::Cost;
 
 /// A summarizer for each of the run's metrics, over its threads or else over its logical tracks.
 pub fn summarizers(run: &Run, tracks: bool) -> tau_analysis::Result<Vec<Summarizer>> {
@@ -16,7 +15,7 @@ pub fn summarizers(run: &Run, tracks: bool) -> tau_analysis::Result<Vec<Summariz
     run.metrics.iter().map(summarizer).collect()
 }
 
-/// A metric that only later ranks have got no summarizer, and is left out.
+/// A metric that the first rank lacks has no summarizer, so it is left out of the list of metrics.
 pub fn finish(summarizers: Vec<Summarizer>, run: &Run) -> tau_analysis::Result<Vec<Summary>> {
     let metrics = summarizers.len();
     let finish = |summarizer: Summarizer| {
@@ -36,97 +35,175 @@ pub fn alone(run: &Run, profile: &LocationProfile) -> tau_analysis::Result<Vec<S
 
 /// Some threads' figures in one metric. A function is an index into the run's list of them.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Profile<'a> {
     /// What shares refer to.
     total: f64,
-    #[serde(serialize_with = "rows")]
-    rows: &'a Summary,
-    #[serde(serialize_with = "tree")]
-    tree: &'a [PathNode],
+    rows: Vec<Row<'a>>,
+    /// Parents come before their children.
+    tree: Vec<TreeNode>,
     edges: Vec<Edge>,
-    events: &'a [UserEvent],
+    events: Vec<UserEvent<'a>>,
 }
 
+/// A function, or one of its instantiations.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Row<'a> {
     function: usize,
     /// For an instantiation, its name.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     name: Option<&'a str>,
-    calls: u64,
-    exclusive: f64,
-    inclusive: f64,
+    #[serde(flatten)]
+    cost: Cost,
     per_call: Option<f64>,
+    /// The shortest call and the longest.
     range: Option<(f64, f64)>,
-    marks: &'a [Mark],
+    marks: Vec<Mark>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    spread: Option<Distribution>,
+    #[cfg_attr(test, ts(optional))]
+    spread: Option<Spread>,
     children: Vec<Row<'a>>,
+}
+
+/// A reason why a row's figures are not plain measurements.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+enum Mark {
+    Partial,
+    Throttled,
+    Estimated,
+    Overhead,
+    InclusiveAtLeast,
+    NoCall,
+}
+
+/// A function's exclusive value over the threads that ran it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Spread {
+    count: u64,
+    min: f64,
+    mean: f64,
+    /// The mean over all threads, including those that did not run it.
+    mean_of_all: f64,
+    max: f64,
+    deviation: f64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct TreeNode {
+    parent: Option<u32>,
+    function: usize,
+    kind: NodeKind,
+    #[serde(flatten)]
+    cost: Cost,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+enum NodeKind {
+    Timer,
+    Recursive,
+    Cut,
+}
+
+/// All calls from one function to another.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Edge {
+    caller: usize,
+    callee: usize,
+    #[serde(flatten)]
+    cost: Cost,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct UserEvent<'a> {
+    name: &'a str,
+    count: u64,
+    min: f64,
+    mean: f64,
+    max: f64,
+    deviation: f64,
 }
 
 impl<'a> Row<'a> {
     fn new(function: usize, figures: &'a Figures) -> Self {
+        let Figures { calls, exclusive, inclusive, per_call, .. } = *figures;
+        let marks = figures.marks.iter().map(|mark| match mark {
+            tau_analysis::Mark::Partial => Mark::Partial,
+            tau_analysis::Mark::Throttled => Mark::Throttled,
+            tau_analysis::Mark::Estimated => Mark::Estimated,
+            tau_analysis::Mark::Overhead => Mark::Overhead,
+            tau_analysis::Mark::InclusiveAtLeast => Mark::InclusiveAtLeast,
+            tau_analysis::Mark::NoCall => Mark::NoCall,
+        });
         Self {
             function,
             name: None,
-            calls: figures.calls,
-            exclusive: figures.exclusive,
-            inclusive: figures.inclusive,
-            per_call: figures.per_call,
+            cost: Cost { calls, exclusive, inclusive },
+            per_call,
             range: figures.shortest_call.zip(figures.longest_call),
-            marks: &figures.marks,
+            marks: marks.collect(),
             spread: None,
             children: Vec::new(),
         }
     }
 }
 
-#[derive(Serialize)]
-struct Node {
-    parent: Option<u32>,
-    function: usize,
-    kind: &'static str,
-    calls: u64,
-    exclusive: f64,
-    inclusive: f64,
-}
-
-fn rows<S: Serializer>(summary: &Summary, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(summary.ran().map(|(function, entry)| {
-        let instantiations = entry.instantiations.iter();
-        Row {
-            spread: (summary.threads.len() > 1).then(|| summary.over_threads(entry).exclusive),
-            children: instantiations
-                .map(|of| Row { name: Some(&of.of.name), ..Row::new(function, of) })
-                .collect(),
-            ..Row::new(function, &entry.figures)
-        }
-    }))
-}
-
-fn tree<S: Serializer>(nodes: &[PathNode], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(nodes.iter().map(|node| Node {
-        parent: node.parent,
-        function: node.region.entry(),
-        kind: match (node.region.recursive, node.region.cut_short) {
-            (true, _) => "recursive",
-            (_, true) => "cut",
-            _ => "timer",
-        },
-        calls: node.totals.calls,
-        exclusive: node.totals.exclusive,
-        inclusive: node.totals.inclusive,
-    }))
+impl From<Distribution> for Spread {
+    fn from(
+        Distribution { count, min, mean, mean_of_all, max, deviation, .. }: Distribution,
+    ) -> Self {
+        Self { count, min, mean, mean_of_all, max, deviation }
+    }
 }
 
 impl<'a> Profile<'a> {
     pub fn of(summary: &'a Summary) -> Self {
+        let rows = summary.ran().map(|(function, entry)| Row {
+            spread: (summary.threads.len() > 1)
+                .then(|| summary.over_threads(entry).exclusive.into()),
+            children: (entry.instantiations.iter())
+                .map(|one| Row { name: Some(&one.of.name), ..Row::new(function, one) })
+                .collect(),
+            ..Row::new(function, &entry.figures)
+        });
+        let tree = summary.tree.iter().map(|node| TreeNode {
+            parent: node.parent,
+            function: node.region.entry(),
+            kind: match (node.region.recursive, node.region.cut_short) {
+                (true, _) => NodeKind::Recursive,
+                (_, true) => NodeKind::Cut,
+                _ => NodeKind::Timer,
+            },
+            cost: Cost {
+                calls: node.totals.calls,
+                exclusive: node.totals.exclusive,
+                inclusive: node.totals.inclusive,
+            },
+        });
+        let edges = summary.edges().into_iter().map(|edge| Edge {
+            caller: edge.caller,
+            callee: edge.callee,
+            cost: Cost { calls: edge.calls, exclusive: edge.exclusive, inclusive: edge.inclusive },
+        });
+        let events = summary.events.iter().map(|event| {
+            let tau_analysis::UserEvent { ref name, count, min, mean, max, deviation, .. } = *event;
+            UserEvent { name, count, min, mean, max, deviation }
+        });
         Self {
             total: summary.overview.total,
-            rows: summary,
-            tree: &summary.tree,
-            edges: summary.edges(),
-            events: &summary.events,
+            rows: rows.collect(),
+            tree: tree.collect(),
+            edges: edges.collect(),
+            events: events.collect(),
         }
     }
 }

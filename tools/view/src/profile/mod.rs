@@ -6,14 +6,17 @@ mod facts;
 mod figures;
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
 use tau_analysis::Summary;
-use tau_model::{LocationProfile, Problem, ProblemKind, ProfileReader, Run};
+use tau_model::{LocationId, LocationProfile, Problem, ProblemKind, ProfileReader, Run};
 
 use crate::parts::Parts;
 use analyses::Analyses;
+#[cfg(test)]
+pub use analyses::AsyncRow;
 use cells::Cells;
-use facts::Facts;
-use figures::Profile;
+pub use facts::Facts;
+pub use figures::Profile;
 
 /// A written file holds the full profiles of single threads until they come to this many rows.
 const EMBEDDED_ROWS: usize = 50_000;
@@ -26,20 +29,32 @@ pub fn is_single(parts: &Parts) -> bool {
     parts.get(SINGLE) == Some(b"true")
 }
 
-/// The parts about the whole run, and its problems.
-pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
+/// What one pass over a run's profile gives.
+pub struct Overall {
+    pub parts: Parts,
+    pub problems: Vec<Problem>,
+    /// The locations whose time outside all timers is idle.
+    pub workers: FxHashSet<LocationId>,
+}
+
+/// Makes the parts about the whole run.
+pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
     let mut next = reader.next_profile();
     let reason = || reader.run().problems.first().map_or(String::new(), |p| format!(": {p}"));
     next.as_ref().with_context(|| format!("the run holds no profile{}", reason()))?;
     let mut threads = figures::summarizers(reader.run(), false)?;
     let mut tracks = figures::summarizers(reader.run(), true)?;
     let (mut cells, mut analyses) = (Cells::default(), Analyses::new(reader.run())?);
+    let mut workers = FxHashSet::default();
     while let Some(profile) = next {
         let run = reader.run();
         let own = if run.locations[profile.location].is_track { &mut tracks } else { &mut threads };
         own.iter_mut().for_each(|summarizer| summarizer.add(run, &profile));
         cells.add(&profile, own);
         analyses.add(run, &profile);
+        if tau_analysis::is_worker(run, &profile) {
+            workers.insert(run.locations[profile.location].id);
+        }
         drop(profile);
         next = reader.next_profile();
     }
@@ -55,10 +70,11 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<(Parts, Vec<Problem>)> {
     let findings = analyses.finish(run, summary, &mut parts);
     parts.json("run", &Facts::new(run, &firsts, cells.locations(), findings));
     parts.json("profile", &threads.iter().map(Profile::of).collect::<Vec<_>>());
+    parts.json("tracks", &tracks.iter().map(Profile::of).collect::<Vec<_>>());
     cells.write(&firsts, run.regions.len(), &mut parts);
     let partial = summary.overview.partial.iter().map(|partial| partial.sentence());
     let partial = partial.map(|text| Problem::new(ProblemKind::Partial, text));
-    Ok((parts, partial.chain(run.problems.iter().cloned()).collect()))
+    Ok(Overall { parts, problems: partial.chain(run.problems.iter().cloned()).collect(), workers })
 }
 
 fn add_thread(run: &Run, profile: &LocationProfile, parts: &mut Parts) -> Result<()> {

@@ -14,7 +14,7 @@ const HAND_OFFS: usize = 1 << 19;
 /// A lane and a time.
 type End = (u32, u64);
 
-/// Each arrow goes into the lanes of both its ends, so that either shows it alone.
+/// Adds each arrow to the lanes of both its ends, so that it shows when only one is on screen.
 pub fn add(trace: Trace, origin: u64, lanes: &mut [LaneBuilder], out: &mut Writer) {
     let mut draw = |(sender, sent): End, (receiver, arrived): End, message: Option<Message>| {
         let [sent, arrived] = [sent, arrived].map(|time| time.saturating_sub(origin));
@@ -62,8 +62,8 @@ struct HandOffs {
 enum Start {
     No,
     HasInputs,
-    /// The hand-off from its launcher comes next. That is older than its inputs, and an arrow from
-    /// there to every task would bury those of the task graph.
+    /// The next event is the hand-off from the task's launcher. It gets no arrow, because an arrow
+    /// from the launcher to every task would hide the arrows from the tasks' inputs.
     EnteredWithInputs,
 }
 
@@ -76,7 +76,7 @@ impl HandOffs {
         }
     }
 
-    /// Takes note of an event, and gives the start of the hand-off from another lane that it ends.
+    /// Records an event. If it ends a hand-off from another lane, returns where that started.
     #[inline]
     fn start_of(&mut self, event: EventKind, here: End) -> Option<End> {
         let lane = &mut self.lanes[here.0 as usize];

@@ -11,12 +11,12 @@ use tempfile::NamedTempFile;
 use super::layer::Layer;
 use super::store::Writer;
 
-/// The size that older indexes are cut down to whenever one is added.
+/// Before an index is added, the oldest ones are removed until the rest fit in this size.
 const SIZE_LIMIT: u64 = 4 << 30;
 /// An unfinished index this old was left by a process that was killed.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 
-/// The place of one run's indexes.
+/// Where one run's indexes are kept.
 pub struct Cache {
     folder: PathBuf,
     key: u64,
@@ -24,7 +24,7 @@ pub struct Cache {
 
 impl Cache {
     /// The entry for the run at `path`. It changes whenever a file in or beside the run does, and
-    /// with every build of this program, whose analyses it holds.
+    /// with every build of this program, because an index holds the analyses' results.
     pub fn of(folder: &Path, path: &Path) -> io::Result<Self> {
         let path = path.canonicalize()?;
         let top = path.parent().filter(|_| path.is_file()).unwrap_or(&path);
@@ -32,7 +32,7 @@ impl Cache {
         (&path, stamp(&std::env::current_exe()?)).hash(&mut hasher);
         for child in children(top) {
             let files = if child.is_dir() { children(&child) } else { vec![child] };
-            for file in files.iter().filter(|file| file.is_file() && !is_unrelated(file, folder)) {
+            for file in files.iter().filter(|file| file.is_file() && !is_own_output(file, folder)) {
                 (file, stamp(file)).hash(&mut hasher);
             }
         }
@@ -79,7 +79,7 @@ impl Cache {
     }
 }
 
-/// Finds a layer in the cache or makes it there; without a usable cache, in a nameless file.
+/// Finds a layer in the cache or makes it there; without a usable cache, in a temporary file.
 pub fn layer(
     cache: Option<&Cache>,
     name: &str,
@@ -97,7 +97,7 @@ pub fn layer(
 }
 
 /// Whether a file near a run is the viewer's own output.
-fn is_unrelated(file: &Path, cache: &Path) -> bool {
+fn is_own_output(file: &Path, cache: &Path) -> bool {
     file.starts_with(cache) || file.extension().is_some_and(|end| end == "html")
 }
 

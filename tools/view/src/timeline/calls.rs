@@ -3,54 +3,68 @@
 use std::io;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Serialize, Serializer};
-use tau_model::{Event, EventKind, Problem, ProblemKind, Region, RegionId, Run, Trace};
+use tau_model::{Event, EventKind, LocationId, Problem, ProblemKind, Region, RegionId, Run, Trace};
 use tau_trace::{CallStack, Events};
 
-use super::layer::{Lane, LaneBuilder};
+use super::layer::{Lane, LaneBuilder, LaneRole};
 use super::marks::{Sample, Slice};
 use super::store::Writer;
 use crate::parts::Thread;
 
-/// Calls nested deeper than this are left in their ancestor.
+/// Calls nested deeper than this are not shown. Their time counts as their ancestor's.
 const DEPTH_LIMIT: usize = 128;
 /// The most counter tracks in one lane.
 const COUNTER_LIMIT: usize = 32;
+/// The kinds of pause, as `page/timeline/pick.js` lists them.
+const PAUSE_TO_FLUSH: u32 = 0;
+const PAUSE_OF_DROPPED_EVENTS: u32 = 1;
 
 /// What a slice stands for. The time of each kind within a range is enough to give that range's
-/// profile: a slice's time leaves its caller's exclusive time, and adds to its own inclusive time
+/// profile: a slice's time is taken from its caller's exclusive time, and added to its own inclusive time
 /// unless the region is already open.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SliceKind"))]
 struct Kind {
     region: RegionId,
     caller: Option<RegionId>,
+    /// Whether its region is already open.
     recursive: bool,
-    /// Whether it goes on with a call that was counted earlier.
+    /// Whether any instantiation of its function is already open.
+    in_same_function: bool,
+    /// Whether it continues a call that was counted earlier.
     resumed: bool,
 }
 
+/// A thread or track in the timeline.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Lane"))]
 struct LaneOutline {
     #[serde(flatten)]
     thread: Thread,
+    role: LaneRole,
+    /// How many rows of calls it has.
     depth: usize,
     counters: Vec<String>,
 }
 
 /// The `timeline` part: all that the page needs to lay the lanes out.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Outline {
     pub duration: u64,
     events: u64,
     lanes: Vec<LaneOutline>,
     #[serde(serialize_with = "labels")]
+    #[cfg_attr(test, ts(as = "Vec<Label<'static>>"))]
     labels: Arc<Vec<Region>>,
     kinds: Vec<Kind>,
 }
 
 /// A timer's name, and that of its function, by which the views select and colour it.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Label<'a> {
     name: &'a str,
     function: &'a str,
@@ -67,6 +81,19 @@ pub struct Calls {
     pub outline: Outline,
     pub lanes: Vec<Lane>,
     pub problems: Vec<Problem>,
+    ids: Vec<LocationId>,
+}
+
+impl Calls {
+    /// Changes the role of the threads that the profile counts as workers.
+    pub fn mark_workers(&mut self, workers: &FxHashSet<LocationId>) {
+        for (index, id) in self.ids.iter().enumerate() {
+            if self.lanes[index].role == LaneRole::Main && workers.contains(id) {
+                self.lanes[index].role = LaneRole::Worker;
+                self.outline.lanes[index].role = LaneRole::Worker;
+            }
+        }
+    }
 }
 
 /// Indexes a repaired trace.
@@ -75,43 +102,60 @@ pub fn index(mut trace: Trace, out: &mut Writer) -> io::Result<Calls> {
     let Trace { mut run, streams, .. } = trace;
     let labels = Arc::clone(&run.regions);
     let mut outline = Outline { duration: 0, events: 0, lanes: vec![], labels, kinds: vec![] };
-    let mut kinds = Kinds::default();
+    let mut kinds = Kinds::new(&run);
     let mut lanes = Vec::new();
     for (location, stream) in streams.into_iter().enumerate() {
-        let mut walker = Walker::new(&mut kinds, out);
+        let mut indexer = LaneIndexer::new(&mut kinds, out);
         let mut events = Events::new(stream);
         for Event { time, kind } in events.by_ref() {
-            walker.add(time.saturating_sub(origin), kind);
+            indexer.add(time.saturating_sub(origin), kind);
             outline.events += 1;
         }
         events.finish(&mut run);
-        walker.report_limits(&mut run);
-        outline.duration = outline.duration.max(walker.now);
+        indexer.report_limits(&mut run);
+        outline.duration = outline.duration.max(indexer.now);
+        if run.locations[location].is_track {
+            indexer.lane.role = LaneRole::Track;
+        }
         outline.lanes.push(LaneOutline {
+            role: indexer.lane.role,
             thread: Thread::of(&run, location),
-            depth: walker.lane.slices.len(),
-            counters: walker.counters.iter().map(|counter| counter.name(&run)).collect(),
+            depth: indexer.lane.slices.len(),
+            counters: indexer.counters.iter().map(|counter| counter.name(&run)).collect(),
         });
-        lanes.push(walker.lane.finish(out)?);
+        lanes.push(indexer.lane.finish(out)?);
     }
     outline.kinds = kinds.all;
-    Ok(Calls { outline, lanes, problems: run.problems })
+    let ids = run.locations.iter().map(|location| location.id).collect();
+    Ok(Calls { outline, lanes, ids, problems: run.problems })
 }
 
-#[derive(Default)]
+/// Gives each distinct [`Kind`] a number.
 struct Kinds {
     all: Vec<Kind>,
-    numbers: FxHashMap<(u64, bool, bool), u32>,
+    numbers: FxHashMap<(u64, [bool; 3]), u32>,
+    /// For each region, the first region of the same function.
+    functions: Vec<RegionId>,
 }
 
 impl Kinds {
+    fn new(run: &Run) -> Self {
+        let mut firsts = FxHashMap::default();
+        let regions = run.regions.iter().zip(0..);
+        let functions = regions.map(|(region, id)| *firsts.entry(&region.function).or_insert(id));
+        Self { all: Vec::new(), numbers: FxHashMap::default(), functions: functions.collect() }
+    }
+
     #[inline]
     fn number(&mut self, kind: Kind) -> u32 {
         let edge = u64::from(kind.caller.unwrap_or(u32::MAX)) << 32 | u64::from(kind.region);
-        *self.numbers.entry((edge, kind.recursive, kind.resumed)).or_insert_with(|| {
-            self.all.push(kind);
-            self.all.len() as u32 - 1
-        })
+        *self
+            .numbers
+            .entry((edge, [kind.recursive, kind.in_same_function, kind.resumed]))
+            .or_insert_with(|| {
+                self.all.push(kind);
+                self.all.len() as u32 - 1
+            })
     }
 }
 
@@ -131,7 +175,7 @@ impl Counter {
 }
 
 /// Turns the events of one location into marks.
-struct Walker<'a> {
+struct LaneIndexer<'a> {
     kinds: &'a mut Kinds,
     out: &'a mut Writer,
     lane: LaneBuilder,
@@ -145,7 +189,7 @@ struct Walker<'a> {
     values_left_out: u64,
 }
 
-impl<'a> Walker<'a> {
+impl<'a> LaneIndexer<'a> {
     fn new(kinds: &'a mut Kinds, out: &'a mut Writer) -> Self {
         Self {
             kinds,
@@ -171,8 +215,8 @@ impl<'a> Walker<'a> {
             EventKind::Metric { metric, value } => {
                 self.sample(Counter::Metric(metric), value as f64)
             }
-            EventKind::Flush(length) => self.pause(0, length),
-            EventKind::Gap(length) => self.pause(1, length),
+            EventKind::Flush(length) => self.pause(PAUSE_TO_FLUSH, length),
+            EventKind::Gap(length) => self.pause(PAUSE_OF_DROPPED_EVENTS, length),
             _ => {}
         }
     }
@@ -186,8 +230,11 @@ impl<'a> Walker<'a> {
             return;
         }
         let caller = open.last().map(|frame| frame.region);
-        let recursive = open.iter().any(|frame| frame.region == region);
-        let kind = self.kinds.number(Kind { region, caller, recursive, resumed });
+        let function_of = |region: RegionId| self.kinds.functions.get(region as usize);
+        let in_same_function =
+            open.iter().any(|frame| function_of(frame.region) == function_of(region));
+        let recursive = in_same_function && open.iter().any(|frame| frame.region == region);
+        let kind = self.kinds.number(Kind { region, caller, recursive, in_same_function, resumed });
         if self.lane.slices.len() == open.len() {
             self.lane.slices.push(Default::default());
         }

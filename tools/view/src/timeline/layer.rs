@@ -1,4 +1,4 @@
-//! A layer of the timeline: the rows of every lane in one file, and the questions it answers.
+//! A layer of the timeline: the rows of every lane in one file, and the queries on them.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::marks::{Arrow, Mark, Number, Sample, Slice};
-use super::row::{Row, RowBuilder, Tally};
+use super::row::{Row, RowBuilder, Totals};
 use super::store::{Extent, Store, Writer};
 use crate::parts::Parts;
 
@@ -16,13 +16,37 @@ use crate::parts::Parts;
 const WINDOW_PIXELS: u64 = 120_000;
 /// The width in pixels that the coarsest summary in a written file is made for.
 const SCREEN: u64 = 1500;
-/// The marks of summaries that a written file holds: so many for each lane, within these bounds.
+/// How many marks a written file holds: this many for each lane, within the bounds of `MARKS`.
 const MARKS_PER_LANE: u64 = 10_000;
 const MARKS: RangeInclusive<u64> = 40_000..=500_000;
+
+/// How a lane's time counts in the profile of a range.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum LaneRole {
+    /// All of it counts.
+    #[default]
+    Main,
+    /// Its time outside all timers is idle.
+    Worker,
+    /// It is a logical track, which is not added to the threads.
+    Track,
+}
+
+/// For each role of lane and each kind of slice, the slices begun in a range and the time covered.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RangeTotals {
+    main: Totals,
+    worker: Totals,
+    track: Totals,
+}
 
 /// The rows of one thread or track, while they are written.
 #[derive(Default)]
 pub struct LaneBuilder {
+    pub role: LaneRole,
     pub slices: Vec<RowBuilder<Slice>>,
     pub pauses: RowBuilder<Slice>,
     pub arrows: RowBuilder<Arrow>,
@@ -35,6 +59,7 @@ impl LaneBuilder {
             rows.into_iter().map(|row| row.finish(out)).collect()
         }
         Ok(Lane {
+            role: self.role,
             slices: all(self.slices, out)?,
             pauses: self.pauses.finish(out)?,
             arrows: self.arrows.finish(out)?,
@@ -46,6 +71,7 @@ impl LaneBuilder {
 /// The rows of one thread or track.
 #[derive(Serialize, Deserialize)]
 pub struct Lane {
+    pub role: LaneRole,
     slices: Vec<Row<Slice>>,
     pauses: Row<Slice>,
     arrows: Row<Arrow>,
@@ -67,7 +93,7 @@ struct Directory {
     parts: BTreeMap<String, Extent>,
 }
 
-/// An index that is ready for questions.
+/// An index that is ready for queries.
 pub struct Layer {
     store: Store,
     directory: Directory,
@@ -75,7 +101,8 @@ pub struct Layer {
 
 /// What some lanes hold in a range of time.
 #[derive(Serialize)]
-struct Window {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SentWindow"))]
+pub struct Window {
     /// Marks closer than this many nanoseconds are bundled.
     pixel: u64,
     first: usize,
@@ -84,7 +111,9 @@ struct Window {
     marks: u64,
 }
 
+/// Rows of marks, as flat lists of numbers that `page/timeline/marks.js` decodes.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct LaneWindow {
     slices: Vec<Vec<Number>>,
     pauses: Vec<Number>,
@@ -93,29 +122,40 @@ struct LaneWindow {
 }
 
 /// Reads the same range from many rows, and counts the marks.
-struct Cutter<'a> {
+struct WindowReader<'a> {
     store: &'a Store,
     range: Range<u64>,
     pixel: u64,
     marks: u64,
 }
 
-impl Cutter<'_> {
+impl WindowReader<'_> {
     fn row<M: Mark>(&mut self, row: &Row<M>) -> io::Result<Vec<Number>> {
+        Ok(self.numbers(row.window(self.store, &self.range, self.pixel)?))
+    }
+
+    fn arrows(&mut self, row: &Row<Arrow>) -> io::Result<Vec<Number>> {
+        let mut arrows = row.window(self.store, &self.range, self.pixel)?;
+        arrows.retain(|arrow| arrow.at <= self.range.end);
+        arrows.extend(row.in_flight(self.store, self.range.end)?);
+        Ok(self.numbers(arrows))
+    }
+
+    fn numbers<M: Mark>(&mut self, marks: Vec<M>) -> Vec<Number> {
         let (mut numbers, mut after) = (Vec::new(), 0);
-        for mark in row.window(self.store, &self.range, self.pixel)? {
-            mark.show(after, &mut numbers);
+        for mark in marks {
+            mark.to_numbers(after, &mut numbers);
             after = mark.end();
             self.marks += 1;
         }
-        Ok(numbers)
+        numbers
     }
 
     fn lane(&mut self, lane: &Lane) -> io::Result<LaneWindow> {
         Ok(LaneWindow {
             slices: lane.slices.iter().map(|row| self.row(row)).collect::<io::Result<_>>()?,
             pauses: self.row(&lane.pauses)?,
-            arrows: self.row(&lane.arrows)?,
+            arrows: self.arrows(&lane.arrows)?,
             counters: lane.counters.iter().map(|row| self.row(row)).collect::<io::Result<_>>()?,
         })
     }
@@ -148,10 +188,10 @@ impl Layer {
         parts.map(|(name, &extent)| Ok((name.clone(), self.store.read(extent)?))).collect()
     }
 
-    /// Answers `window/FROM/TO/PIXEL/FIRST/END` and `tally/FROM/TO/FIRST/END`, which are about
+    /// Answers `window/FROM/TO/PIXEL/FIRST/END` and `totals/FROM/TO/FIRST/END`, which are about
     /// the lanes `FIRST..END`.
-    pub fn answer(&self, question: &str) -> io::Result<Option<Vec<u8>>> {
-        let (verb, numbers) = question.split_once('/').unwrap_or_default();
+    pub fn answer(&self, query: &str) -> io::Result<Option<Vec<u8>>> {
+        let (verb, numbers) = query.split_once('/').unwrap_or_default();
         let numbers: Vec<u64> =
             numbers.split('/').map(str::parse).collect::<Result<_, _>>().unwrap_or_default();
         let lanes = |first: u64, end: u64| {
@@ -164,8 +204,8 @@ impl Layer {
                 let pixel = pixel.max(self.finest_pixel(to - from, lanes.clone(), WINDOW_PIXELS));
                 serde_json::to_vec(&self.window(from..to, pixel, lanes)?)?
             }
-            ("tally", &[from, to, first, end]) if from <= to => {
-                serde_json::to_vec(&self.tally(from..to, lanes(first, end))?.0)?
+            ("totals", &[from, to, first, end]) if from <= to => {
+                serde_json::to_vec(&self.totals(from..to, lanes(first, end))?)?
             }
             _ => return Ok(None),
         }))
@@ -189,24 +229,29 @@ impl Layer {
     }
 
     fn window(&self, range: Range<u64>, pixel: u64, lanes: Range<usize>) -> io::Result<Window> {
-        let mut cutter = Cutter { store: &self.store, range, pixel, marks: 0 };
+        let mut reader = WindowReader { store: &self.store, range, pixel, marks: 0 };
         let first = lanes.start;
-        let lanes = self.directory.lanes[lanes].iter().map(|lane| cutter.lane(lane));
+        let lanes = self.directory.lanes[lanes].iter().map(|lane| reader.lane(lane));
         let lanes = lanes.collect::<io::Result<_>>()?;
-        Ok(Window { pixel, first, lanes, marks: cutter.marks })
+        Ok(Window { pixel, first, lanes, marks: reader.marks })
     }
 
-    fn tally(&self, range: Range<u64>, lanes: Range<usize>) -> io::Result<Tally> {
-        let mut tally = Tally::default();
-        for row in self.directory.lanes[lanes].iter().flat_map(|lane| &lane.slices) {
-            row.tally(&self.store, &range, &mut tally)?;
+    fn totals(&self, range: Range<u64>, lanes: Range<usize>) -> io::Result<RangeTotals> {
+        let mut all = RangeTotals::default();
+        for lane in &self.directory.lanes[lanes] {
+            let totals = match lane.role {
+                LaneRole::Main => &mut all.main,
+                LaneRole::Worker => &mut all.worker,
+                LaneRole::Track => &mut all.track,
+            };
+            lane.slices.iter().try_for_each(|row| row.add_totals(&self.store, &range, totals))?;
         }
-        Ok(tally)
+        Ok(all)
     }
 
     /// Adds the whole layer for a written file: summaries, each four times as fine as the one
-    /// before, as far as there is room. Single marks take half the room of bundles, so up to twice
-    /// as many of them go in as they are.
+    /// before, as far as there is room. A single mark takes half the room of a bundle, so a
+    /// layer with up to twice the budget is embedded whole.
     pub fn embed(&self, name: &str, parts: &mut Parts) -> io::Result<()> {
         let Directory { duration, ref lanes, .. } = self.directory;
         let budget = (MARKS_PER_LANE * lanes.len() as u64).clamp(*MARKS.start(), *MARKS.end());

@@ -1,6 +1,7 @@
-//! The things drawn on a timeline, and how neighbours too close to tell apart become one.
+//! The things drawn on a timeline, called marks. Marks too close to tell apart are merged into
+//! one, called a bundle.
 
-use super::store::{put, take};
+use super::store::{put_varint, take_varint};
 
 /// Something on a row of the timeline. Times count from the start of the trace.
 pub trait Mark: Copy {
@@ -10,24 +11,30 @@ pub trait Mark: Copy {
     fn start(&self) -> u64;
     fn end(&self) -> u64;
 
-    /// Takes in the mark that follows it.
-    fn absorb(&mut self, next: &Self);
+    /// The earliest time at which any of it is drawn.
+    fn visible_from(&self) -> u64 {
+        self.start()
+    }
+
+    /// Merges the next mark into this one.
+    fn merge(&mut self, next: &Self);
 
     /// Appends its bytes; `after` is the end of the mark before it.
     fn write(&self, after: u64, out: &mut Vec<u8>);
     fn read(after: u64, bytes: &mut &[u8]) -> Self;
 
     /// Appends the numbers that `page/timeline/marks.js` reads.
-    fn show(&self, after: u64, out: &mut Vec<Number>);
+    fn to_numbers(&self, after: u64, out: &mut Vec<Number>);
 
     /// What it adds to the profile of a range, if anything.
-    fn tally(&self) -> Option<(u32, u64)> {
+    fn kind_and_time(&self) -> Option<(u32, u64)> {
         None
     }
 }
 
 /// A JSON number that has no fraction where it needs none.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "MarkNumber"))]
 #[serde(untagged)]
 pub enum Number {
     Whole(u64),
@@ -44,7 +51,7 @@ pub struct Slice {
     pub count: u64,
     /// The time between the slices of a bundle.
     pub idle: u64,
-    /// By how much time `kind` leads in a running majority vote (Boyer and Moore).
+    /// The counter of the Boyer-Moore majority vote, weighted by time, that chooses a bundle's `kind`.
     lead: u64,
 }
 
@@ -66,7 +73,7 @@ impl Mark for Slice {
     }
 
     #[inline]
-    fn absorb(&mut self, next: &Self) {
+    fn merge(&mut self, next: &Self) {
         if self.kind == next.kind {
             self.lead = self.lead.saturating_add(next.lead);
         } else {
@@ -81,31 +88,38 @@ impl Mark for Slice {
 
     #[inline]
     fn write(&self, after: u64, out: &mut Vec<u8>) {
-        put(out, self.start.saturating_sub(after));
-        put(out, self.end - self.start);
-        put(out, u64::from(self.kind) << 1 | u64::from(self.count > 1));
+        put_varint(out, self.start.saturating_sub(after));
+        put_varint(out, self.end - self.start);
+        put_varint(out, u64::from(self.kind) << 1 | u64::from(self.count > 1));
         if self.count > 1 {
-            [self.count, self.idle, self.lead].into_iter().for_each(|number| put(out, number));
+            [self.count, self.idle, self.lead]
+                .into_iter()
+                .for_each(|number| put_varint(out, number));
         }
     }
 
     #[inline]
     fn read(after: u64, bytes: &mut &[u8]) -> Self {
-        let start = after.saturating_add(take(bytes));
-        let (end, kind) = (start.saturating_add(take(bytes)), take(bytes));
+        let start = after.saturating_add(take_varint(bytes));
+        let (end, kind) = (start.saturating_add(take_varint(bytes)), take_varint(bytes));
         let slice = Self::new(start, end, (kind >> 1) as u32);
         if kind & 1 == 0 {
             return slice;
         }
-        Self { count: take(bytes), idle: take(bytes), lead: take(bytes), ..slice }
+        Self {
+            count: take_varint(bytes),
+            idle: take_varint(bytes),
+            lead: take_varint(bytes),
+            ..slice
+        }
     }
 
-    fn show(&self, after: u64, out: &mut Vec<Number>) {
+    fn to_numbers(&self, after: u64, out: &mut Vec<Number>) {
         let (gap, length) = (self.start.saturating_sub(after), self.end - self.start);
         out.extend([gap, length, self.kind.into(), self.count, self.idle].map(Number::Whole));
     }
 
-    fn tally(&self) -> Option<(u32, u64)> {
+    fn kind_and_time(&self) -> Option<(u32, u64)> {
         Some((self.kind, self.end - self.start))
     }
 }
@@ -137,6 +151,10 @@ impl Arrow {
 impl Mark for Arrow {
     const PIXELS: u64 = 12;
 
+    fn visible_from(&self) -> u64 {
+        self.at.saturating_sub(self.since_sent.max(self.since_arrived))
+    }
+
     fn start(&self) -> u64 {
         self.at
     }
@@ -145,23 +163,23 @@ impl Mark for Arrow {
         self.at
     }
 
-    fn absorb(&mut self, next: &Self) {
+    fn merge(&mut self, next: &Self) {
         self.count = self.count.saturating_add(next.count);
     }
 
     fn write(&self, after: u64, out: &mut Vec<u8>) {
-        self.numbers(after).into_iter().for_each(|number| put(out, number));
+        self.numbers(after).into_iter().for_each(|number| put_varint(out, number));
     }
 
     fn read(after: u64, rest: &mut &[u8]) -> Self {
         let [gap, since_sent, since_arrived, sender, receiver, bytes, tag, count] =
-            std::array::from_fn(|_| take(rest));
+            std::array::from_fn(|_| take_varint(rest));
         let (at, sender, receiver) = (after.saturating_add(gap), sender as u32, receiver as u32);
         let tag = tag.checked_sub(1).map(|tag| tag as i32);
         Self { at, since_sent, since_arrived, sender, receiver, bytes, tag, count }
     }
 
-    fn show(&self, after: u64, out: &mut Vec<Number>) {
+    fn to_numbers(&self, after: u64, out: &mut Vec<Number>) {
         out.extend(self.numbers(after).map(Number::Whole));
     }
 }
@@ -192,7 +210,7 @@ impl Mark for Sample {
         self.time
     }
 
-    fn absorb(&mut self, next: &Self) {
+    fn merge(&mut self, next: &Self) {
         (self.min, self.max, self.last) =
             (self.min.min(next.min), self.max.max(next.max), next.last);
     }
@@ -200,20 +218,20 @@ impl Mark for Sample {
     /// Round numbers have zeros in their low bytes, so swapping the bytes makes them short.
     fn write(&self, after: u64, out: &mut Vec<u8>) {
         let last = self.last.to_bits();
-        put(out, self.time.saturating_sub(after));
+        put_varint(out, self.time.saturating_sub(after));
         for bits in [last, self.min.to_bits() ^ last, self.max.to_bits() ^ last] {
-            put(out, bits.swap_bytes());
+            put_varint(out, bits.swap_bytes());
         }
     }
 
     fn read(after: u64, bytes: &mut &[u8]) -> Self {
-        let time = after.saturating_add(take(bytes));
-        let [last, min, max] = std::array::from_fn(|_| take(bytes).swap_bytes());
+        let time = after.saturating_add(take_varint(bytes));
+        let [last, min, max] = std::array::from_fn(|_| take_varint(bytes).swap_bytes());
         let [last, min, max] = [last, min ^ last, max ^ last].map(f64::from_bits);
         Self { time, min, max, last }
     }
 
-    fn show(&self, after: u64, out: &mut Vec<Number>) {
+    fn to_numbers(&self, after: u64, out: &mut Vec<Number>) {
         out.push(Number::Whole(self.time.saturating_sub(after)));
         out.extend([self.min, self.max, self.last].map(Number::Real));
     }
@@ -234,9 +252,7 @@ impl<M: Mark> Bundler<M> {
     #[inline]
     pub fn add(&mut self, mark: M) {
         match self.marks.last_mut() {
-            Some(last) if mark.end().saturating_sub(last.start()) < self.width => {
-                last.absorb(&mark)
-            }
+            Some(last) if mark.end().saturating_sub(last.start()) < self.width => last.merge(&mark),
             _ => self.marks.push(mark),
         }
     }

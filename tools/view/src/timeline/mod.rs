@@ -1,4 +1,4 @@
-//! The timeline: an index on disk, from which any window of any trace is read in a moment.
+//! The timeline: an index on disk, from which any window of any trace can be read quickly.
 //!
 //! It has two layers. That of the calls is made when a trace is opened. That of the messages, waits
 //! and critical path needs further passes, so it is made when the page first asks for it.
@@ -12,18 +12,21 @@ mod row;
 mod store;
 mod waits;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
+use rustc_hash::FxHashSet;
 use tau_analysis::waits::Open;
-use tau_model::{Problem, ProcessState, Trace};
+use tau_model::{ProcessState, Trace};
 use tau_trace::{Reopen, Source, clocks};
 
 use crate::parts::Parts;
+use crate::profile::Overall;
 use cache::Cache;
 use layer::Layer;
+#[cfg(test)]
+pub use {calls::Outline, layer::RangeTotals, layer::Window, waits::WaitsPart};
 
 /// Smaller traces are indexed too quickly to be worth a place in the cache.
 const CACHED_EVENTS: u64 = 500_000;
@@ -38,7 +41,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Indexes a snapshot's first pass, or finds its index in the folder `caches`.
+    /// Indexes a trace, or finds its index in the folder `caches`. `snapshot` reads it again.
     ///
     /// `profile` makes the run's other parts meanwhile. They are kept with the index, since for
     /// some sources they too take a pass over the trace.
@@ -46,7 +49,7 @@ impl Timeline {
         source: Source,
         (snapshot, trace): (Reopen, Trace),
         caches: Option<&Path>,
-        profile: impl FnOnce() -> Result<(Parts, Vec<Problem>)>,
+        profile: impl FnOnce() -> Result<Overall>,
     ) -> Result<(Self, Parts)> {
         let is_over = trace.run.processes.iter().all(|p| p.state != ProcessState::Running);
         let caches = caches.filter(|_| is_over && trace.estimated_events >= CACHED_EVENTS);
@@ -61,8 +64,9 @@ impl Timeline {
                 let profile = profile();
                 (calls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), profile)
             });
-            let (calls, (mut parts, mut problems)) = (calls?, profile?);
-            let known: HashSet<_> = problems.iter().map(|problem| problem.text.clone()).collect();
+            let (mut calls, Overall { mut parts, mut problems, workers }) = (calls?, profile?);
+            calls.mark_workers(&workers);
+            let known: FxHashSet<_> = problems.iter().map(|problem| problem.text.clone()).collect();
             problems.extend(calls.problems.into_iter().filter(|new| !known.contains(&new.text)));
             parts.set_problems(&problems);
             parts.json("timeline", &calls.outline);
@@ -72,17 +76,17 @@ impl Timeline {
         Ok((Self { source, snapshot, cache, calls, waits: OnceLock::new() }, parts))
     }
 
-    /// Answers `waits` and `LAYER/QUESTION`: see [`Layer::answer`].
+    /// Returns the parts `waits` and `LAYER/QUERY`. See [`Layer::answer`] for the queries.
     pub fn answer(&self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(match name.split_once('/').unwrap_or((name, "")) {
-            ("calls", question) => self.calls.answer(question)?,
+            ("calls", query) => self.calls.answer(query)?,
             ("waits", "") => self.waits()?.parts()?.get(name).map(Vec::from),
-            ("waits", question) => self.waits()?.answer(question)?,
+            ("waits", query) => self.waits()?.answer(query)?,
             _ => None,
         })
     }
 
-    /// Adds what a written file needs in place of answers.
+    /// Adds the parts that a written file uses in place of queries.
     pub fn embed(&self, parts: &mut Parts) -> Result<()> {
         self.calls.embed("calls", parts)?;
         self.waits()?.embed("waits", parts)?;
@@ -100,12 +104,12 @@ impl Timeline {
     }
 }
 
-/// `trace` on one clock. If it is from several hosts, that takes a pass of its own.
+/// Aligns the clocks of `trace`. If it is from several hosts, this takes an extra pass.
 fn aligned(trace: Trace, open: Open<'_>) -> Result<Trace> {
     if clocks::needed(&trace.run) { Ok(clocks::align(trace).apply(open()?)) } else { Ok(trace) }
 }
 
-/// A path in or beside which the trace's files are.
+/// The trace's folder, or one of its files.
 fn place_of(source: &Source) -> Option<&Path> {
     match source {
         Source::Run(path) | Source::Otf2(path) => Some(path),

@@ -1,7 +1,7 @@
 //! One row of marks on disk, under a tree of summaries.
 //!
-//! A leaf holds [`LEAF`] marks. Every node holds its marks bundled to one [`GRAIN`]th of its own
-//! length, and their totals by kind. A window is answered by the highest nodes whose bundles are
+//! A leaf holds [`LEAF_SIZE`] marks. Every node holds its marks merged into about
+//! [`BUNDLES_PER_NODE`] bundles, and their totals by kind. A window is answered by the highest nodes whose bundles are
 //! no wider than a pixel, so its cost follows the number of pixels, however uneven the trace is.
 
 use std::io;
@@ -11,18 +11,23 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::marks::{Bundler, Mark, Slice, decode, encode};
-use super::store::{Extent, Store, Writer, put, take};
+use super::marks::{Arrow, Bundler, Mark, Slice, decode, encode};
+use super::store::{Extent, Store, Writer, put_varint, take_varint};
 
-const LEAF: u32 = 1024;
-const GRAIN: u64 = 64;
+const LEAF_SIZE: u32 = 1024;
+const BUNDLES_PER_NODE: u64 = 64;
 const FAN_OUT: usize = 8;
+/// Arrows in flight beyond this number are bundled, so that they are counted but not sent.
+const MAX_IN_FLIGHT: usize = 256;
 
 /// The number of slices begun and the time covered, by kind.
-#[derive(Debug, Default, PartialEq)]
-pub struct Tally(pub FxHashMap<u32, (u64, u64)>);
+#[derive(Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Totals(
+    #[cfg_attr(test, ts(type = "Record<number, [number, number]>"))] FxHashMap<u32, (u64, u64)>,
+);
 
-impl Tally {
+impl Totals {
     #[inline]
     pub fn add(&mut self, kind: u32, count: u64, time: u64) {
         let total = self.0.entry(kind).or_default();
@@ -31,14 +36,18 @@ impl Tally {
 
     fn add_encoded(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
-            self.add(take(&mut bytes) as u32, take(&mut bytes), take(&mut bytes));
+            self.add(
+                take_varint(&mut bytes) as u32,
+                take_varint(&mut bytes),
+                take_varint(&mut bytes),
+            );
         }
     }
 
     fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         let numbers = self.0.iter().flat_map(|(&kind, &(count, time))| [kind.into(), count, time]);
-        numbers.for_each(|number| put(&mut bytes, number));
+        numbers.for_each(|number| put_varint(&mut bytes, number));
         bytes
     }
 }
@@ -47,27 +56,29 @@ impl Tally {
 struct Node {
     start: u64,
     end: u64,
-    /// Empty but in a leaf.
+    /// In a leaf, the earliest time at which any of its marks is drawn.
+    visible_from: u64,
+    /// Only a leaf has these.
     marks: Extent,
     bundles: Extent,
-    tally: Extent,
+    totals: Extent,
 }
 
 impl Node {
     fn spanning(start: u64, end: u64) -> Self {
         let none = Extent::default();
-        Self { start, end, marks: none, bundles: none, tally: none }
+        Self { start, end, visible_from: start, marks: none, bundles: none, totals: none }
     }
 
-    fn grain(&self) -> u64 {
-        self.end.saturating_sub(self.start) / GRAIN
+    fn bundle_width(&self) -> u64 {
+        self.end.saturating_sub(self.start) / BUNDLES_PER_NODE
     }
 }
 
 /// Takes the marks of a row in order. It keeps one leaf in memory, encoded.
 pub struct RowBuilder<M> {
     bytes: Vec<u8>,
-    held: u32,
+    buffered: u32,
     start: u64,
     end: u64,
     row: Row<M>,
@@ -76,7 +87,7 @@ pub struct RowBuilder<M> {
 impl<M> Default for RowBuilder<M> {
     fn default() -> Self {
         let row = Row { levels: vec![Vec::new()], count: 0, marks: PhantomData };
-        Self { bytes: Vec::new(), held: 0, start: 0, end: 0, row }
+        Self { bytes: Vec::new(), buffered: 0, start: 0, end: 0, row }
     }
 }
 
@@ -88,36 +99,37 @@ impl<M: Mark> RowBuilder<M> {
 
     #[inline]
     pub fn push(&mut self, mark: M, out: &mut Writer) {
-        if self.held == 0 {
+        if self.buffered == 0 {
             (self.start, self.end) = (mark.start(), 0);
         }
         mark.write(self.end, &mut self.bytes);
         self.end = mark.end();
-        self.held += 1;
-        if self.held == LEAF {
+        self.buffered += 1;
+        if self.buffered == LEAF_SIZE {
             self.close_leaf(out);
         }
     }
 
-    /// Writes the marks in hand.
+    /// Writes the buffered marks as a leaf.
     #[inline(never)]
     pub fn close_leaf(&mut self, out: &mut Writer) {
-        if self.held == 0 {
+        if self.buffered == 0 {
             return;
         }
         let mut leaf = Node::spanning(self.start, self.end);
-        let (mut bundler, mut tally) = (Bundler::<M>::new(leaf.grain()), Tally::default());
+        let (mut bundler, mut totals) = (Bundler::<M>::new(leaf.bundle_width()), Totals::default());
         for mark in decode::<M>(&self.bytes) {
+            leaf.visible_from = leaf.visible_from.min(mark.visible_from());
             bundler.add(mark);
-            if let Some((kind, time)) = mark.tally() {
-                tally.add(kind, 1, time);
+            if let Some((kind, time)) = mark.kind_and_time() {
+                totals.add(kind, 1, time);
             }
         }
         leaf.marks = out.append(&self.bytes);
         leaf.bundles = out.append(&encode(&bundler.marks));
-        leaf.tally = out.append(&tally.encode());
+        leaf.totals = out.append(&totals.encode());
         self.row.levels[0].push(leaf);
-        self.row.count += u64::from(std::mem::take(&mut self.held));
+        self.row.count += u64::from(std::mem::take(&mut self.buffered));
         self.bytes.clear();
     }
 
@@ -136,13 +148,13 @@ impl<M: Mark> RowBuilder<M> {
 
     fn parent(children: &[Node], store: &Store, out: &mut Writer) -> io::Result<Node> {
         let mut node = Node::spanning(children[0].start, children[children.len() - 1].end);
-        let (mut bundler, mut tally) = (Bundler::<M>::new(node.grain()), Tally::default());
+        let (mut bundler, mut totals) = (Bundler::<M>::new(node.bundle_width()), Totals::default());
         for child in children {
             decode(&store.read(child.bundles)?).for_each(|mark| bundler.add(mark));
-            tally.add_encoded(&store.read(child.tally)?);
+            totals.add_encoded(&store.read(child.totals)?);
         }
         node.bundles = out.append(&encode(&bundler.marks));
-        node.tally = out.append(&tally.encode());
+        node.totals = out.append(&totals.encode());
         Ok(node)
     }
 }
@@ -174,7 +186,7 @@ impl<M: Mark> Row<M> {
         let width = pixel.saturating_mul(M::PIXELS);
         let mut bundler = Bundler::new(width);
         let (mut before, mut after) = (None, None);
-        let coarse_enough = |node: &Node| width > 0 && node.grain() <= width;
+        let coarse_enough = |node: &Node| width > 0 && node.bundle_width() <= width;
         for node in self.cover(&self.with_neighbours(range), coarse_enough) {
             let block = if coarse_enough(node) { node.bundles } else { node.marks };
             for mark in decode::<M>(&store.read(block)?) {
@@ -219,20 +231,45 @@ impl<M: Mark> Row<M> {
     }
 }
 
+impl Row<Arrow> {
+    /// The arrows that have been sent by `time` and arrive after it. A row is in the order of
+    /// arrival, so these can be anywhere in the rest of it.
+    pub fn in_flight(&self, store: &Store, time: u64) -> io::Result<Vec<Arrow>> {
+        let mut found = Vec::<Arrow>::new();
+        let leaves = self.levels.first().into_iter().flatten();
+        for leaf in leaves.filter(|leaf| leaf.visible_from <= time && time < leaf.end) {
+            let bytes = store.read(leaf.marks)?;
+            for arrow in decode::<Arrow>(&bytes).filter(|a| a.visible_from() <= time && time < a.at)
+            {
+                match found.get_mut(MAX_IN_FLIGHT - 1) {
+                    Some(last) => last.merge(&arrow),
+                    None => found.push(arrow),
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
 impl Row<Slice> {
     /// Adds the exact time within `range`, and the slices that begin in it.
-    pub fn tally(&self, store: &Store, range: &Range<u64>, tally: &mut Tally) -> io::Result<()> {
+    pub fn add_totals(
+        &self,
+        store: &Store,
+        range: &Range<u64>,
+        totals: &mut Totals,
+    ) -> io::Result<()> {
         let inside = |node: &Node| range.start <= node.start && node.end < range.end;
         for node in self.cover(range, inside) {
             if inside(node) {
-                tally.add_encoded(&store.read(node.tally)?);
+                totals.add_encoded(&store.read(node.totals)?);
                 continue;
             }
             for slice in decode::<Slice>(&store.read(node.marks)?) {
                 let time = slice.end.min(range.end).saturating_sub(slice.start.max(range.start));
                 let begun = range.contains(&slice.start);
                 if time > 0 || begun {
-                    tally.add(slice.kind, begun.into(), time);
+                    totals.add(slice.kind, begun.into(), time);
                 }
             }
         }
@@ -286,14 +323,14 @@ mod tests {
             let last = slices.iter().position(|s| s.start > range.end).unwrap_or(slices.len() - 1);
             prop_assert_eq!(&row.window(&store, &range, 0).unwrap(), &slices[first..=last]);
 
-            let mut tally = Tally::default();
-            row.tally(&store, &range, &mut tally).unwrap();
+            let mut totals = Totals::default();
+            row.add_totals(&store, &range, &mut totals).unwrap();
             for kind in 0..5 {
                 let of_kind = || slices.iter().filter(|s| s.kind == kind);
                 let clip = |time: u64| time.clamp(range.start, range.end);
                 let time: u64 = of_kind().map(|s| clip(s.end) - clip(s.start)).sum();
                 let begun = of_kind().filter(|s| range.contains(&s.start)).count() as u64;
-                prop_assert_eq!(tally.0.get(&kind).copied().unwrap_or_default(), (begun, time));
+                prop_assert_eq!(totals.0.get(&kind).copied().unwrap_or_default(), (begun, time));
             }
 
             let pixel = end / 100 + 1;
@@ -303,6 +340,34 @@ mod tests {
             prop_assert!(bundles.iter().all(|b| b.count == 1 || b.end - b.start < pixel));
             prop_assert_eq!(bundles.iter().map(|b| b.count).sum::<u64>(), slices.len() as u64);
             prop_assert_eq!(busy(&bundles), busy(&slices));
+        }
+    }
+
+    #[test]
+    fn every_arrow_in_flight_is_counted_however_late_it_arrives() {
+        let mut out = Writer::new(tempfile::tempfile().unwrap());
+        let mut builder = RowBuilder::default();
+        // Every tenth arrow is sent at time 0, and the others arrive at once.
+        for at in 1..=5000 {
+            let since_sent = if at % 10 == 0 { at } else { 0 };
+            let (sender, receiver, tag) = (0, 1, None);
+            let arrow = Arrow {
+                at,
+                since_sent,
+                since_arrived: 0,
+                sender,
+                receiver,
+                bytes: 0,
+                tag,
+                count: 1,
+            };
+            builder.push(arrow, &mut out);
+        }
+        let (row, store) = (builder.finish(&mut out).unwrap(), out.flush().unwrap());
+        for (time, expected) in [(5, 500), (4000, 100), (5000, 0)] {
+            let arrows = row.in_flight(&store, time).unwrap();
+            assert_eq!(arrows.iter().map(|arrow| arrow.count).sum::<u64>(), expected);
+            assert_eq!(arrows.len(), MAX_IN_FLIGHT.min(expected as usize));
         }
     }
 

@@ -88,7 +88,7 @@ fn read_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
 
 /// Appends a number in seven-bit groups, the lowest first.
 #[inline]
-pub fn put(out: &mut Vec<u8>, mut value: u64) {
+pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -96,9 +96,9 @@ pub fn put(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-/// Takes a number written by [`put`]. The end of the bytes reads as zeros.
+/// Takes a number written by [`put_varint`]. The end of the bytes reads as zeros.
 #[inline]
-pub fn take(bytes: &mut &[u8]) -> u64 {
+pub fn take_varint(bytes: &mut &[u8]) -> u64 {
     let (mut value, mut shift) = (0, 0u32);
     while let [byte, rest @ ..] = *bytes {
         *bytes = rest;

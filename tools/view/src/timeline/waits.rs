@@ -1,9 +1,9 @@
-//! The layer of messages, waits and the critical path, from `tau-waits` and the message matcher.
+//! The layer of messages, waits and the critical path, from the wait analysis and the message matcher.
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_analysis::waits::{Bin, CriticalPath, Interval, OnPath, Open, Options, Waits};
+use tau_analysis::waits::{CriticalPath, Interval, Open, Options, Waits};
 use tau_text::{percent, time};
 use tau_trace::Source;
 
@@ -12,16 +12,17 @@ use super::store::Writer;
 use super::{aligned, arrows};
 use crate::parts::{Finding, Parts, Traffic};
 
-/// The rows of each lane.
+/// The indexes of each lane's two rows.
 const WAITS: usize = 0;
 const PATH: usize = 1;
-/// The stretches of the utilisation strip.
+/// The number of time bins in the utilisation strip.
 const BINS: usize = 400;
-/// Waits that cost less than this share of the threads' time are no finding.
-const NOTABLE: f64 = 0.02;
+/// Waits that cost less than this share of the threads' time are not listed as a finding.
+const NOTABLE_SHARE: f64 = 0.02;
 
 /// What a slice in the row of waits stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "WaitKind"))]
 struct Kind {
     name: &'static str,
     partner: u32,
@@ -29,17 +30,54 @@ struct Kind {
 
 /// The part `waits`.
 #[derive(Default, Serialize)]
-struct Answers {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Waits"))]
+pub struct WaitsPart {
     findings: Vec<Finding>,
     kinds: Vec<Kind>,
-    causes: Vec<tau_analysis::waits::Place>,
-    path: Vec<OnPath>,
+    causes: Vec<WaitCause>,
+    path: Vec<PathShare>,
     utilisation: Vec<Bin>,
     /// The communication matrix, which the profiles that TAU writes beside a trace may lack.
     matrix: Option<Traffic>,
 }
 
-impl Answers {
+/// The waits of one kind in one function.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct WaitCause {
+    kind: &'static str,
+    lost: u64,
+    waiting_in: String,
+    /// The MPI call or idle timer inside `waiting_in`, or empty.
+    call: String,
+    /// The function that caused most of it, or empty.
+    caused_by: String,
+}
+
+/// One function's part in the critical path.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct PathShare {
+    name: String,
+    on_path: u64,
+    share: f64,
+    /// How much shorter the run would be if it took no time.
+    most_gain: Option<u64>,
+}
+
+/// The shares of the threads' time between `start` and `end`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Bin {
+    start: u64,
+    end: u64,
+    working: f64,
+    communicating: f64,
+    waiting: f64,
+    idle: f64,
+}
+
+impl WaitsPart {
     fn parts(&self) -> Parts {
         let mut parts = Parts::default();
         parts.json("waits", self);
@@ -70,7 +108,7 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
             lane.slices[WAITS].push_span(start, end, number, &mut out);
         }
     })?;
-    // Among threads that nothing ties together, it would only be the one that ends last.
+    // Without messages or hand-offs, the critical path would just be the thread that ends last.
     let has_path = waits.overview.has_links();
     let path = tau_analysis::waits::critical_path(
         open,
@@ -92,22 +130,39 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
     }
 
     let findings = findings(&waits, &path);
-    let (causes, utilisation) = (waits.places, path.utilisation);
-    let answers = Answers { findings, kinds, causes, path: path.functions, utilisation, matrix };
+    let causes = waits.places.into_iter().map(|place| WaitCause {
+        kind: tau_render::waits::kind_name(&place.kind),
+        lost: place.lost,
+        waiting_in: place.waiting_in.name,
+        call: place.call.unwrap_or_default(),
+        caused_by: place.causes.into_iter().next().map(|c| c.function.name).unwrap_or_default(),
+    });
+    let on_path = path.functions.into_iter().filter(|one| one.on_path > 0).map(|one| PathShare {
+        name: one.function.name,
+        on_path: one.on_path,
+        share: one.share,
+        most_gain: one.most_gain,
+    });
+    let bins = path.utilisation.into_iter().map(|bin| {
+        let tau_analysis::waits::Bin { start, end, working, communicating, waiting, idle } = bin;
+        Bin { start, end, working, communicating, waiting, idle }
+    });
+    let (causes, path, utilisation) = (causes.collect(), on_path.collect(), bins.collect());
+    let answers = WaitsPart { findings, kinds, causes, path, utilisation, matrix };
     let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
     Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
 }
 
-/// An empty layer whose one finding is why there is no other, so that the calls can still be seen.
+/// An empty layer whose only finding is the error, so that the calls can still be seen.
 pub fn failed(error: &anyhow::Error, out: Writer) -> Result<Layer> {
     let text = format!("Waits and the critical path could not be found: {error:#}.");
     let findings = vec![Finding::new("Waits", text, "timeline", "")];
-    Ok(Layer::finish(out, 0, Vec::new(), &Answers { findings, ..Answers::default() }.parts())?)
+    Ok(Layer::finish(out, 0, Vec::new(), &WaitsPart { findings, ..WaitsPart::default() }.parts())?)
 }
 
 fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
     let available = waits.overview.wall as f64 * waits.overview.thread_count as f64;
-    let notable = waits.places.iter().filter(|found| found.lost as f64 > NOTABLE * available);
+    let notable = waits.places.iter().filter(|found| found.lost as f64 > NOTABLE_SHARE * available);
     let lost = notable.take(3).map(|found| {
         let cause = found.causes.first().map(|cause| {
             let (name, share) = (&cause.function.name, percent(cause.share));
@@ -122,7 +177,10 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
             tau_render::waits::kind_name(&found.kind)
         );
         let function = found.causes.first().map_or(name, |cause| &cause.function.name);
+        let culprit = found.causes.first().and_then(|cause| cause.culprits.first());
+        let thread = culprit.map(|one| format!("{}.{}.{}", one.node, one.context, one.thread));
         Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
+            .with("thread", thread.unwrap_or_default())
     });
     let longest =
         path.functions.first().filter(|_| path.overview.thread_count > 1).map(|on_path| {
@@ -137,5 +195,5 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
                 format!("{name} is {share} of the critical path.{}", gain.unwrap_or_default());
             Finding::new("Critical path", text, "timeline", name)
         });
-    lost.chain(longest).map(|finding| finding.with("range", "")).collect()
+    lost.chain(longest).collect()
 }

@@ -10,6 +10,10 @@ view("the matrix", "job file", "view=matrix", async (viewer) => {
   assert.equal(tip, "Rank 0 → rank 1 Messages 10 Bytes 9.77 KiB");
   await viewer.click("Messages");
   assert.equal(await viewer.text(".scale"), "0 10");
+  for (const thread of ["0.0.0", null]) {
+    await viewer.page.mouse.click(...(await viewer.point("Communication matrix", () => [204, 80])));
+    await viewer.expectState({ thread });
+  }
 });
 
 view("a comparison", "job file", "view=compare", async (viewer) => {
@@ -20,6 +24,26 @@ view("a comparison", "job file", "view=compare", async (viewer) => {
   const tip = await viewer.tipAt("Differential flame graph", ({ width }) => [width * 0.3, 75]);
   assert.match(tip, /^sim::solve Inclusive 500 ms → 700 ms \(\+200 ms\)/);
 });
+
+view("unlike runs are named as such", "unlike file", "view=compare", async (viewer) => {
+  const programs = "These runs are of different programs: one, two.";
+  assert.equal(
+    await viewer.text(".notice"),
+    `${programs} The runs differ in arguments: none → --fast`,
+  );
+  await viewer.click("Scaling");
+  assert.equal(await viewer.text(".notice"), programs);
+  assert.deepEqual(await viewer.table("Runs", "Workers"), ["1", "8"]);
+});
+
+view(
+  "a function without source opens none",
+  "job served",
+  "view=source&fn=MPI_Send()",
+  async (viewer) => {
+    assert.match(await viewer.text(".empty"), /^Not in this workspace MPI_Send\(\) has no source/);
+  },
+);
 
 view("scaling", "scaled file", "view=compare", async (viewer) => {
   assert.deepEqual(await viewer.table("Runs", "Workers", "Wall time", "Speed-up", "Efficiency"), [
@@ -41,7 +65,10 @@ view("the source browsers", "job served", "view=source", async (viewer) => {
   );
   assert.match(await viewer.text(".code"), /<\/script> stays text.* never ran 10 fn unused/);
   await viewer.click("Call graph");
-  assert.match(await viewer.text("[aria-label='Static callers']"), /main 20 calls · 1.20 s in all/);
+  assert.match(
+    await viewer.text("[aria-label='Static callers']"),
+    /main 20 calls · 1.20 s inclusive/,
+  );
   assert.match(await viewer.text("[aria-label='Static callees']"), /unused never ran/);
   await viewer.click("Traits");
   const traits = await viewer.table("Trait", "Trait", "Place");
@@ -74,5 +101,7 @@ view(
     assert.ok((await lightness()) < 50);
     await click("Light or dark");
     assert.ok((await lightness()) > 200);
+    await click("Light or dark");
+    await page.emulateMedia({ colorScheme: "light" });
   },
 );

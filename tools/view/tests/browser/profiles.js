@@ -1,7 +1,7 @@
 // The views of a profile. `tests/view/fixtures.rs` says where the numbers come from.
 
 import assert from "node:assert/strict";
-import { settled } from "./chromium.js";
+import { settled } from "./launch.js";
 import { HOSTILE, view } from "./viewer.js";
 
 view("findings lead to their evidence", "job file", "", async (viewer) => {
@@ -12,8 +12,7 @@ view("findings lead to their evidence", "job file", "", async (viewer) => {
     "500 ms",
     "200 ms",
   ]);
-  await viewer.page.goBack();
-  await settled(viewer.page);
+  await viewer.back();
   assert.equal(await viewer.text("nav [aria-current]"), "Overview");
 });
 
@@ -39,7 +38,7 @@ view("the table sorts, searches and is linked", "job file", "view=functions", as
   await viewer.click(/^Inclusive/);
   await viewer.page.getByRole("treegrid").focus();
   await viewer.press("ArrowDown");
-  await viewer.page.waitForURL(/fn=sim/);
+  await viewer.expectState({ fn: /^sim/ });
   await viewer.page.reload();
   await settled(viewer.page);
   const sorted = await viewer.table("Functions", "Function", "Inclusive");
@@ -62,9 +61,7 @@ view("async figures", "service file", "", async (viewer) => {
   assert.deepEqual(await viewer.table("Async functions", ...columns), [
     "1 | 15.0 ms | 30.0 ms | 2 | 1",
   ]);
-  await viewer.page.evaluate(() => (location.hash = "view=timeline&range=0,45e6,0,1"));
-  await viewer.page.getByText("45.0 ms on 1 thread").waitFor();
-  await settled(viewer.page);
+  await viewer.go("view=timeline&range=0,45e6,0,1");
   const rows = await viewer.table("Profile of the range", "Function", "Exclusive", "Calls");
   assert.equal(rows[1], "sim::solve | 15.0 ms | 1", "a resumed call is counted once");
 });
@@ -104,6 +101,41 @@ view("a thousand ranks, in two metrics", "wide file", "view=nodes&fn=compute", a
   assert.equal(slowest, "700.0.0 | 900,000");
 });
 
+view(
+  "a histogram's bar lists its threads",
+  "wide file",
+  "view=nodes&tab=histogram",
+  async (viewer) => {
+    await viewer.click(/to 900 ms: 1 thread$/);
+    assert.deepEqual(await viewer.table("One function on every thread", "Thread"), ["700.0.0"]);
+    await viewer.click("700.0.0", "gridcell");
+    await viewer.expectState({ fn: "compute", thread: "700.0.0" });
+  },
+);
+
+view(
+  "a histogram of inexact values",
+  "named file",
+  "view=nodes&tab=histogram&fn=inexact",
+  async (viewer) => {
+    assert.equal(await viewer.text(".histogram ol"), "2 1");
+  },
+);
+
+view("bars sort by a small function", "named file", "view=nodes&fn=stage_19", async (viewer) => {
+  await viewer.click(/^Exclusive, by function/);
+  assert.deepEqual((await viewer.table("Threads", "Thread")).slice(2), ["2.0.0", "1.0.0", "0.0.0"]);
+  assert.match(await viewer.text(".legend [aria-pressed=true]"), /^stage_ ?19$/);
+});
+
+view("the menu of threads says where it ends", "crowded served", "", async (viewer) => {
+  const menu = viewer.page.getByLabel("Thread", { exact: true });
+  await menu.selectOption("4000.0.0");
+  await viewer.expectState({ thread: "4000.0.0" });
+  await menu.selectOption({ label: "4 more: choose in Nodes…" });
+  await viewer.expectState({ view: "nodes", tab: "bars" });
+});
+
 view("instantiations fold", "wide served", "view=functions&thread=3.0.0", async (viewer) => {
   await viewer.page.locator(".fold[data-open=false]").click();
   await settled(viewer.page);
@@ -128,7 +160,7 @@ view("empty views say what to do", "wide file", "view=functions&tab=async", asyn
 
 view("a mangled address does no harm", "job served", "", async (viewer) => {
   const junk = "tab=x&fn=x&thread=9&metric=x&sort=x&root=-1&time=9,1&range=-5,1e99,7,0&file=:";
-  await viewer.page.evaluate((hash) => (location.hash = hash), junk);
+  await viewer.go(`${junk}&bin=99&arrow=1,2,3,4,5&frame=x`);
   for (const key of "23456781") {
     await viewer.press(key);
     assert.doesNotMatch(await viewer.text("main"), /cannot be shown|NaN|undefined/);

@@ -1,7 +1,7 @@
 // Samples in the call tree.
 
 import assert from "node:assert/strict";
-import { view } from "./viewer.js";
+import { HOSTILE, view } from "./viewer.js";
 
 const rows = (viewer) => viewer.table("Call tree", "Call path", "Inclusive", "Samples");
 
@@ -11,7 +11,7 @@ view("the samples of a source", "sampled file", "view=tree&tab=table", async (vi
     ".TAU applicationtimer | 300 ms | 300",
     "[unknown callers]missing | 300 ms | 300",
     "outerkernel | 300 ms | 300",
-    "</script><…><!--kernel | 200 ms | 200",
+    `${HOSTILE}kernel | 200 ms | 200`,
   ]);
   await viewer.click("Icicle");
   const tip = await viewer.tipAt("Flame graph", ({ width }) => [width * 0.3, 105]);
@@ -19,6 +19,20 @@ view("the samples of a source", "sampled file", "view=tree&tab=table", async (vi
   await viewer.click("Samples of faults");
   assert.match(await viewer.text(".empty"), /No samples/);
 });
+
+view(
+  "a native frame can be selected",
+  "sampled file",
+  "view=tree&tab=table&samples=CPU_TIME",
+  async (viewer) => {
+    await viewer.click(/outer/, "gridcell");
+    assert.match(
+      await viewer.text("[aria-selected=true]"),
+      /^outer kernel [^a-z]+ ms [^a-z]+ ms 300$/,
+    );
+    assert.match(await viewer.text("aside"), /^outer .* Exclusive 100 ms 33.3% Inclusive 300 ms/);
+  },
+);
 
 view(
   "one thread's samples",

@@ -1,7 +1,7 @@
 // The timeline, which must say the same in a file as from the server.
 
 import assert from "node:assert/strict";
-import { settled } from "./chromium.js";
+import { settled } from "./launch.js";
 import { HOSTILE, view } from "./viewer.js";
 
 const GUTTER = 168;
@@ -28,7 +28,10 @@ for (const name of ["job file", "job served"]) {
     "view=timeline&time=0,120e6",
     async (viewer) => {
       const tip = (share, y) => viewer.tipAt("Timeline", at(share, y));
-      assert.match(await tip(0.2, RANK_0), /^sim::solve Duration 50.0 ms .* On the critical path/);
+      assert.match(
+        await tip(0.2, RANK_0),
+        /^sim::solve<Square> Duration 50.0 ms .* On the critical path/,
+      );
       assert.ok((await tip(0.47, RANK_0)).startsWith(`${HOSTILE} Duration 8.00 ms`));
       assert.equal(await tip(0.6, COUNTER), "Residual Value 10");
       assert.match(
@@ -68,37 +71,73 @@ for (const name of ["job file", "job served"]) {
       const stack = await viewer.table("Call stack", "Function", "Open for", "Duration");
       assert.deepEqual(stack.slice(1), [
         "sim::main | 25.0 ms | 600 ms",
-        "sim::solve | 25.0 ms | 50.0 ms",
+        "sim::solve<Square> | 25.0 ms | 50.0 ms",
       ]);
     },
   );
 }
 
 view("keys and the mouse zoom, pan and select", "job served", "view=timeline", async (viewer) => {
-  const shows = (span) =>
-    viewer.page.waitForURL((url) => decodeURIComponent(url.hash).includes(span));
   await viewer.page.mouse.move(0, 0);
   await viewer.press("w");
-  await shows("time=100000000,500000000");
+  await viewer.expectState({ time: "100000000,500000000" });
   await viewer.press("d");
-  await shows("time=160000000,560000000");
+  await viewer.expectState({ time: "160000000,560000000" });
   await viewer.press("0");
   await drag(viewer, at(0.25, 10), at(0.5, 10));
   assert.match(await viewer.text(".below h2"), /^150 ms on 2 threads/);
   await viewer.press("f", "Escape");
   await viewer.page.keyboard.down("Shift");
-  await drag(viewer, at(0.1, RANK_0), ({ width }) => [width + 400, RANK_0]);
+  await drag(viewer, at(0.1, RANK_0), at(0.6, RANK_0));
+  await drag(viewer, at(0.1, RANK_0), at(0.9, RANK_0));
   await viewer.page.keyboard.up("Shift");
-  await shows("time=0,");
+  await viewer.expectState({ time: /^0,/ });
   await viewer.page.keyboard.down("Control");
   await viewer.page.mouse.move(...(await viewer.point("Timeline", at(0, RANK_0))));
   await viewer.page.mouse.wheel(0, -100);
   await viewer.page.keyboard.up("Control");
-  await viewer.page.waitForURL(/time=0%2C(99|100)\d{6}\b/);
+  await viewer.expectState({ time: /^0,(99|100)\d{6}$/ });
   await viewer.page.mouse.click(...(await viewer.point("Timeline", at(0.4, RANK_1))));
   await settled(viewer.page);
   assert.equal(await viewer.text("aside .full"), "MPI_Recv()");
   assert.equal((await viewer.table("Call stack", "Function")).at(-1), "MPI_Recv()");
+});
+
+for (const name of ["late file", "late served"]) {
+  view(
+    "arrows that arrive off screen are drawn",
+    name,
+    "view=timeline&time=0,6e6",
+    async (viewer) => {
+      for (const tag of [1, 2, 3, 4, 5]) {
+        const tip = await viewer.tipAt("Timeline", at(tag / 6 + 0.003, RANK_0));
+        assert.match(tip, new RegExp(`^Message .* Tag ${tag} `));
+      }
+    },
+  );
+}
+
+view("a message can be selected", "job served", "view=timeline&time=0,120e6", async (viewer) => {
+  const [x, y] = await viewer.point("Timeline", at(51 / 120, (RANK_0 + RANK_1) / 2));
+  await viewer.page.mouse.click(x + 6, y);
+  await settled(viewer.page);
+  assert.match(
+    await viewer.text(".below"),
+    /^Message from 0.0.0 to 1.0.0 .* Tag 7 .* Sent at 50.0/,
+  );
+  assert.equal((await viewer.table("Call stack", "Function")).at(-1), "MPI_Send()");
+  await viewer.click("Zoom to it");
+  await viewer.expectState({ time: "48000000,54000000" });
+  await viewer.press("Escape");
+  await viewer.expectState({ arrow: null });
+});
+
+const ELSEWHERE = "time=0,10&search=none&hide=waits,path&range=0,5,0,1&thread=1.0.0";
+
+view("a finding's link starts afresh", "job file", ELSEWHERE, async (viewer) => {
+  await viewer.click(/is spent waiting in/, "link");
+  const cleared = { time: null, search: null, hide: null, range: null };
+  await viewer.expectState({ view: "timeline", fn: "sim::solve", thread: "0.0.0", ...cleared });
 });
 
 view("a hand-off has an arrow", "tasks file", "view=timeline&tab=compact", async (viewer) => {

@@ -1,21 +1,27 @@
-// The viewer as a user meets it. Any error, or any request to another place, fails the test.
+// Helpers that use the viewer as a person does. Any error, or a request to another site, fails a test.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { launch, settled } from "./chromium.js";
+import { inspect } from "node:util";
+import { launch, settled } from "./launch.js";
 
 export const HOSTILE = '</script><img src=x onerror="window.attacked=1"><!--';
 
-const pages = JSON.parse(process.env.PAGES);
+/** How long to wait for something that should happen, in milliseconds. */
+const TIMEOUT = 15_000;
+
+export const pages = JSON.parse(process.env.PAGES);
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
-page.setDefaultTimeout(60_000);
+const viewport = { width: 1400, height: 900 };
+const page = await browser.newPage({ viewport });
+page.setDefaultTimeout(TIMEOUT);
 after(() => browser.close());
 
 let faults = [];
+let allowed = [];
 page.on("pageerror", (error) => faults.push(error.stack));
 page.on("console", (message) => {
-  if (message.type() === "error" && !message.text().includes("404")) faults.push(message.text());
+  if (message.type() === "error") faults.push(message.text());
 });
 page.on("request", (request) => {
   const own = [...Object.values(pages), "data:"].some((url) => request.url().startsWith(url));
@@ -32,6 +38,40 @@ const viewer = {
       await page.keyboard.press(key);
       await settled(page);
     }
+  },
+
+  /** Goes to an address within the page, without loading it again. */
+  async go(address) {
+    await page.evaluate((hash) => (location.hash = hash), address);
+    await settled(page);
+  },
+
+  async back() {
+    await page.evaluate(
+      () =>
+        new Promise((done) => {
+          addEventListener("popstate", () => done(), { once: true });
+          history.back();
+        }),
+    );
+    await settled(page);
+  },
+
+  /** Waits until the address has these fields. Each is a text, a pattern, or null for none. */
+  async expectState(fields) {
+    const differs = (given) =>
+      Object.entries(fields).some(([key, value]) =>
+        value instanceof RegExp ? !value.test(given.get(key) ?? "") : given.get(key) !== value,
+      );
+    for (const deadline = Date.now() + TIMEOUT; ; await settled(page)) {
+      const hash = await page.evaluate(() => location.hash);
+      if (!differs(new URLSearchParams(hash.slice(1)))) return settled(page);
+      assert.ok(Date.now() < deadline, `${hash} lacks ${inspect(fields)}`);
+    }
+  },
+
+  allowError(pattern) {
+    allowed.push(pattern);
   },
 
   async click(name, role = "button") {
@@ -76,12 +116,16 @@ const viewer = {
 /** A test that starts on one of the pages, at an address. */
 export function view(title, name, address, body) {
   test(`${title} (${name})`, async () => {
-    faults = [];
     await page.goto("about:blank");
+    await page.setViewportSize(viewport);
+    [faults, allowed] = [[], []];
     await page.goto(`${pages[name]}#${address}`);
     await settled(page);
     await body(viewer);
-    assert.deepEqual(faults, []);
+    assert.deepEqual(
+      faults.filter((text) => !allowed.some((one) => one.test(text))),
+      [],
+    );
     assert.equal(await page.evaluate(() => window.attacked), undefined);
   });
 }

@@ -15,9 +15,9 @@ fn an_index_is_reused_until_it_or_its_trace_changes() {
     let (run, cache) = (folder.path().join("run"), folder.path().join("cache"));
     let options = Options { cache: Some(cache.clone()), ..options(&run) };
     let open = || {
-        let tally = Viewer::open(&options).unwrap().answer("calls/tally/1000/3000/0/1").unwrap();
-        let tally: serde_json::Value = serde_json::from_slice(&tally.unwrap()).unwrap();
-        assert_eq!(tally["2"], serde_json::json!([2, 1200]));
+        let totals = Viewer::open(&options).unwrap().answer("calls/totals/1000/3000/0/1").unwrap();
+        let totals: serde_json::Value = serde_json::from_slice(&totals.unwrap()).unwrap();
+        assert_eq!(totals["main"]["2"], serde_json::json!([2, 1200]));
         let entries = fs::read_dir(&cache).unwrap().map(Result::unwrap);
         entries.map(|e| (e.path(), e.metadata().unwrap().ino())).collect::<Vec<(PathBuf, u64)>>()
     };

@@ -13,7 +13,7 @@ pub const HOSTILE: &str = "</script><img src=x onerror=\"window.attacked=1\"><!-
 const TIMERS: [(&str, &str, u32); 7] = [
     (ROOT_NAME, "DEFAULT", 0),
     ("sim::main", "DEFAULT", 1),
-    ("sim::solve", "FIELD", 6),
+    ("sim::solve<Square>", "FIELD", 6),
     ("MPI_Send()", "MESSAGE", 0),
     ("MPI_Recv()", "MESSAGE", 0),
     ("sim::tick", "FIELD", 0),
@@ -33,9 +33,10 @@ pub fn empty_run(ranks: u32, metrics: Vec<Metric>) -> Run {
 
 fn add_timers(run: &mut Run) {
     for (name, group, line) in TIMERS {
+        let function = names::without_arguments(name).into_owned();
         let (groups, file) = (vec![group.to_owned()], if line > 0 { "src/main.rs" } else { "" });
         run.intern_region(
-            Region { groups, file: file.into(), line, ..Region::named(name) }
+            Region { groups, function, file: file.into(), line, ..Region::named(name) }
                 .with_inferred_meaning(),
         );
     }
@@ -118,6 +119,24 @@ pub fn hand_off(folder: &Path) {
     });
 }
 
+/// An OTF2 trace in which rank 0 sends tag N at N ms, for N from 1 to 5. Rank 1 receives them all
+/// 100 ms after the start.
+pub fn late_messages(folder: &Path) {
+    let mut run = empty_run(2, vec![Metric::time()]);
+    add_timers(&mut run);
+    write_trace(folder, &run, |rank, script| {
+        script.now += rank as u64 * 100 * MS;
+        for tag in 1..=5 {
+            let message = Message { peer: 1 - rank as u32, tag, ..Message::default() };
+            script.now += MS;
+            script.call(3 + rank as RegionId, |s| {
+                s.mark(if rank == 0 { EventKind::Send(message) } else { EventKind::Recv(message) });
+                s.now += 1;
+            });
+        }
+    });
+}
+
 /// An OTF2 trace of one thread that makes a call of 600 ns in each of `calls` microseconds.
 pub fn ticking(folder: &Path, calls: u64) {
     let mut run = empty_run(1, vec![Metric::time()]);
@@ -152,13 +171,26 @@ pub fn service(folder: &Path) {
 
 /// Flat TAU profiles with two metrics. `timers` gives each rank's names, calls and milliseconds; a
 /// millisecond takes 1,000 instructions.
-pub fn flat(folder: &Path, ranks: u32, timers: impl Fn(u32) -> Vec<(String, u64, u64)>) {
+pub fn flat(folder: &Path, ranks: u32, timers: impl Fn(u32) -> Vec<(String, u64, f64)>) {
+    flat_with_metadata(folder, ranks, &[], timers);
+}
+
+/// Like [`flat`], with these keys and values in every rank's metadata.
+pub fn flat_with_metadata(
+    folder: &Path,
+    ranks: u32,
+    metadata: &[(&str, &str)],
+    timers: impl Fn(u32) -> Vec<(String, u64, f64)>,
+) {
     let instructions = Metric { name: "PAPI_TOT_INS".into(), unit: Unit::Count };
     let mut run = empty_run(ranks, vec![Metric::time(), instructions]);
-    let mut row = |name: &str, calls: u64, inclusive: u64, exclusive: u64| {
+    for process in &mut run.processes {
+        process.metadata.extend(metadata.iter().map(|&(key, value)| (key.into(), value.into())));
+    }
+    let mut row = |name: &str, calls: u64, inclusive: f64, exclusive: f64| {
         let measure = |unit: u64| Measure {
-            inclusive: (inclusive * unit) as f64,
-            exclusive: (exclusive * unit) as f64,
+            inclusive: inclusive * unit as f64,
+            exclusive: exclusive * unit as f64,
         };
         let mut measures = Measures::from(measure(MS));
         measures[1] = measure(1000);
@@ -167,7 +199,7 @@ pub fn flat(folder: &Path, ranks: u32, timers: impl Fn(u32) -> Vec<(String, u64,
     };
     let profile = |rank: u32| {
         let timers = timers(rank);
-        let mut rows = vec![row(ROOT_NAME, 1, timers.iter().map(|timer| timer.2).sum(), 0)];
+        let mut rows = vec![row(ROOT_NAME, 1, timers.iter().map(|timer| timer.2).sum(), 0.0)];
         rows.extend(timers.iter().map(|(name, calls, time)| row(name, *calls, *time, *time)));
         LocationProfile { location: rank as usize, rows, ..LocationProfile::default() }
     };
@@ -204,8 +236,13 @@ trait Shape: Named { fn area(&self) -> f64; }
 struct Square(f64);
 impl Named for Square {}
 impl Shape for Square { fn area(&self) -> f64 { self.0 * self.0 } }
+#[path = "a/rather/long/path/of/folders/that/cannot/fit/into/the/list/of/files/innermost.rs"]
+mod innermost;
 "#;
-    fs::create_dir_all(folder.join("src")).unwrap();
+    let deep =
+        folder.join("src/a/rather/long/path/of/folders/that/cannot/fit/into/the/list/of/files");
+    fs::create_dir_all(&deep).unwrap();
+    fs::write(deep.join("innermost.rs"), "").unwrap();
     fs::write(folder.join("Cargo.toml"), MANIFEST).unwrap();
     fs::write(folder.join("src/main.rs"), MAIN).unwrap();
 }

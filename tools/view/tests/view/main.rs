@@ -1,4 +1,4 @@
-//! The viewer through its front doors: the server, and the page in a browser.
+//! The viewer as users reach it: through the server, and through the page in a browser.
 
 mod browser;
 mod cache;
@@ -14,9 +14,8 @@ fn options(run: &Path) -> Options {
 }
 
 /// Serves a run until the tests end.
-fn serve(options: &Options) -> &'static Server {
-    let viewer = Viewer::open(options).unwrap();
+fn serve(viewer: Viewer) -> &'static Server {
     let server: &Server = Box::leak(Box::new(Server::bind(0).unwrap()));
-    std::thread::spawn(move || server.serve(&viewer));
+    std::thread::spawn(move || server.serve(viewer.into()));
     server
 }

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Shutdown, TcpStream};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use tau_testkit::{TempDir, scratch};
-use tau_view::{Options, Server};
+use tau_view::{Options, Server, Viewer};
 
 use crate::{fixtures, options, serve};
 
@@ -23,7 +23,8 @@ impl Client {
         fixtures::job(&folder.path().join("run"), 50);
         fixtures::workspace(folder.path());
         let workspace = Some(folder.path().to_owned());
-        let server = serve(&Options { workspace, ..options(&folder.path().join("run")) });
+        let options = Options { workspace, ..options(&folder.path().join("run")) };
+        let server = serve(Viewer::open(&options).unwrap());
         Self { server, home: path_of(&server.url()), _folder: folder }
     }
 
@@ -79,40 +80,43 @@ fn the_host_must_be_this_machine_on_any_port() {
 }
 
 #[test]
-fn an_invitation_works_once() {
+fn a_one_time_url_works_once() {
     let client = Client::new();
-    let invitation = path_of(&client.server.invitation().unwrap());
-    assert!(client.get(&invitation, "localhost").contains(&client.home));
-    assert_eq!(status(&client.get(&invitation, "localhost")), "403");
+    let path = path_of(&client.server.one_time_url().unwrap());
+    assert!(client.get(&path, "localhost").contains(&client.home));
+    assert_eq!(status(&client.get(&path, "localhost")), "403");
 }
 
 #[test]
 fn only_parts_and_the_workspaces_modules_are_served() {
     let client = Client::new();
-    assert!(client.part("source/0").contains("fn solve"));
+    assert!(client.part("source/1").contains("fn solve"));
     let manifest = client._folder.path().join("Cargo.toml").display().to_string();
-    for name in ["source/1", "source/../Cargo.toml", "../Cargo.toml", "traces.otf2", &manifest] {
-        assert_eq!(status(&client.part(name)), "404", "{name}");
+    for name in ["source/2", "source/../Cargo.toml", "../Cargo.toml", "traces.otf2", &manifest] {
+        assert_eq!(status(&client.part(name)), "204", "{name}");
     }
     let post = format!("POST {} HTTP/1.1\r\nHost: localhost\r\n\r\n", client.home);
     assert_eq!(status(&client.send(post.as_bytes())), "405");
 }
 
 #[test]
-fn odd_questions_and_damaged_requests_get_an_answer() {
+fn odd_queries_and_damaged_requests_leave_the_server_working() {
     let client = Client::new();
     let config = ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), ..Default::default() };
     let number = prop_oneof![0..3u64, 0..700_000_000u64, Just(u64::MAX)];
     let input =
-        ("(calls|waits)/(window|tally)", prop::collection::vec(number, 4..6), any::<[u8; 2]>());
+        ("(calls|waits)/(window|totals)", prop::collection::vec(number, 4..6), any::<[u8; 2]>());
     let outcome = TestRunner::new(config).run(&input, |(verb, numbers, [place, byte])| {
         let name = numbers.iter().fold(verb, |name, number| format!("{name}/{number}"));
-        prop_assert!(["200", "404"].contains(&status(&client.part(&name))));
+        prop_assert!(["200", "204"].contains(&status(&client.part(&name))));
         let mut request =
             format!("GET {}{name} HTTP/1.1\r\nHost: localhost\r\n\r\n", client.home).into_bytes();
         let place = usize::from(place) % request.len();
         request[place] = byte;
-        prop_assert!(client.send(&request).starts_with("HTTP/1.1 "));
+        // A request whose end is damaged is incomplete, and gets no answer.
+        let answer = client.send(&request);
+        prop_assert!(answer.is_empty() || answer.starts_with("HTTP/1."));
+        prop_assert!(status(&client.part("run")) == "200");
         Ok(())
     });
     outcome.unwrap();

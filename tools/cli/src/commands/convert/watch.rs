@@ -1,6 +1,5 @@
 //! Shows the progress of long work, and removes its temporary files if it is interrupted.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -8,51 +7,67 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 use tau_model::Trace;
 
+/// How often the progress and the signals are looked at.
 const TICK: Duration = Duration::from_millis(100);
 /// Work that takes less than this shows no progress.
 const QUIET: Duration = Duration::from_millis(500);
+/// How often an interrupted command tries to remove its unfinished output.
+const REMOVAL_ATTEMPTS: usize = 100;
 
-/// What is being done, and how far it has come.
+/// A progress bar, and a function that copies the work's counters into it.
 pub struct Progress {
-    verb: &'static str,
-    amount: Box<dyn Fn() -> String + Send>,
+    bar: ProgressBar,
+    update: Box<dyn Fn(&ProgressBar) + Send>,
 }
 
 impl Progress {
-    /// Progress as a percentage, from a count that the work will raise by about `total`.
-    pub fn events(count: Arc<AtomicU64>, total: u64) -> Self {
-        let from = count.load(Relaxed);
-        let amount = Box::new(move || percent(count.load(Relaxed) - from, total));
-        Self { verb: "converting", amount }
+    fn new(
+        verb: &'static str,
+        amount: &str,
+        update: impl Fn(&ProgressBar) + Send + 'static,
+    ) -> Self {
+        let style = ProgressStyle::with_template(&format!("tau: {{prefix}}: {amount}"));
+        let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
+        Self { bar: bar.with_prefix(verb), update: Box::new(update) }
     }
 
-    /// Progress as the number of threads done, where the total is not known.
+    /// For work that raises `count` by about `total`.
+    pub fn events(count: Arc<AtomicU64>, total: u64) -> Self {
+        let from = count.load(Relaxed);
+        let update = move |bar: &ProgressBar| set_share(bar, count.load(Relaxed) - from, total);
+        Self::new("converting", "{pos:>2}% {bar:30}", update)
+    }
+
+    /// For work that counts threads, whose number is not known.
     pub fn threads(count: Arc<AtomicU64>) -> Self {
-        let amount = Box::new(move || tau_text::plural(count.load(Relaxed), "thread"));
-        Self { verb: "converting", amount }
+        Self::new("converting", "thread {human_pos}", move |bar| {
+            bar.set_position(count.load(Relaxed))
+        })
     }
 
     /// Progress as the seconds that have passed, for work of unknown length.
     pub fn seconds(verb: &'static str) -> Self {
-        let began = Instant::now();
-        Self { verb, amount: Box::new(move || format!("{} s", began.elapsed().as_secs())) }
+        Self::new(verb, "{elapsed}", ProgressBar::tick)
     }
 
     pub fn named(self, verb: &'static str) -> Self {
-        Self { verb, ..self }
+        self.bar.set_prefix(verb);
+        self
     }
 }
 
-/// The total is an estimate, so this never shows more than 99%.
-fn percent(done: u64, total: u64) -> String {
-    format!("{}%", (done * 100 / total.max(1)).min(99))
+/// The total is an estimate, so the bar stops at 99%.
+fn set_share(bar: &ProgressBar, done: u64, total: u64) {
+    bar.set_length(100);
+    bar.set_position((done * 100 / total.max(1)).min(99));
 }
 
-/// The progress of an analysis that reads a trace several times.
+/// Counts the passes of an analysis that reads a trace several times, and the events of each.
 #[derive(Clone, Default)]
 pub struct Passes {
     number: Arc<AtomicU64>,
@@ -70,11 +85,10 @@ impl Passes {
 
     pub fn progress(&self) -> Progress {
         let Self { number, read, total } = self.clone();
-        let amount = move || {
-            let [number, read, total] = [&number, &read, &total].map(|count| count.load(Relaxed));
-            format!("pass {number}, {}", percent(read, total))
-        };
-        Progress { verb: "analysing", amount: Box::new(amount) }
+        Progress::new("analysing", "pass {msg}, {pos:>2}% {bar:30}", move |bar| {
+            bar.set_message(number.load(Relaxed).to_string());
+            set_share(bar, read.load(Relaxed), total.load(Relaxed));
+        })
     }
 }
 
@@ -90,7 +104,6 @@ pub fn during<T>(
         flag::register_usize(number, Arc::clone(&signal), number as usize)?;
         flag::register_conditional_default(number, Arc::clone(&over))?;
     }
-    let progress = progress.filter(|_| io::stderr().is_terminal());
     let (working, ended) = mpsc::channel();
     let result = std::thread::scope(|scope| {
         scope.spawn(|| watch(ended, &signal, scratch, progress));
@@ -108,18 +121,21 @@ fn watch(
     progress: Option<Progress>,
 ) {
     let began = Instant::now();
-    let show = |text: &str| {
-        if progress.is_some() && began.elapsed() > QUIET {
-            let _ = write!(io::stderr(), "\r{text}\x1b[K");
-        }
-    };
     while signal.load(Relaxed) == 0 && ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-        progress.iter().for_each(|p| show(&format!("tau: {}: {}", p.verb, (p.amount)())));
+        if let Some(Progress { bar, update }) =
+            progress.as_ref().filter(|_| began.elapsed() > QUIET)
+        {
+            // This target draws nothing unless standard error is a terminal.
+            if bar.is_hidden() {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            update(bar);
+        }
     }
-    show("");
+    progress.inspect(|progress| progress.bar.finish_and_clear());
     if let (number @ 1.., Some(scratch)) = (signal.load(Relaxed), scratch) {
         // The work goes on meanwhile, and may make a file in a folder that was just emptied.
-        let _ = (0..100).find(|_| std::fs::remove_dir_all(scratch).is_ok());
+        let _ = (0..REMOVAL_ATTEMPTS).find(|_| std::fs::remove_dir_all(scratch).is_ok());
         let _ = low_level::emulate_default_handler(number as i32);
     }
 }

@@ -1,6 +1,5 @@
-//! The command of the viewer.
+//! `tau view`.
 
-mod browser;
 mod output;
 
 use std::io::{self, IsTerminal, Write};
@@ -11,7 +10,7 @@ use anyhow::{Context, Result};
 use tau_view::{Options, Server, Viewer};
 
 use crate::common::{RunArg, print_problems};
-use crate::environment::cache_folder;
+use crate::environment::{cache_folder, variable};
 use output::Output;
 
 #[derive(clap::Subcommand)]
@@ -41,6 +40,10 @@ pub struct View {
     /// Plot scaling over these runs too, which had other numbers of threads or ranks
     #[arg(long, value_name = "RUN", num_args = 1..)]
     scaling: Vec<PathBuf>,
+    /// The numbers of threads or ranks, of RUN and then of each --scaling run, as in 8,1,2,4
+    /// [default: from the runs]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',', requires = "scaling")]
+    workers: Vec<u64>,
     /// The Cargo workspace to show the source of [default: the current one, if it is the run's]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
@@ -71,6 +74,7 @@ impl View {
             run: self.run.path().map(Path::to_owned),
             baselines: self.baseline.clone(),
             scaling: self.scaling.clone(),
+            workers: self.workers.clone(),
             workspace: self.workspace.clone(),
             cache: cache_folder().map(|folder| folder.join("view")),
         })
@@ -87,14 +91,24 @@ impl View {
         let port = self.port.unwrap_or(0);
         let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
         let viewer = self.open()?;
-        let status = print_problems(viewer.problems());
+        print_problems(viewer.problems());
         writeln!(io::stdout(), "{}", server.url())?;
-        if self.no_open || !browser::open(&server.invitation()?) {
+        if self.no_open || !open_browser(&server.one_time_url()?) {
             let port = server.port();
             eprintln!("tau: from another machine, first run: ssh -L {port}:127.0.0.1:{port} HOST");
         }
         eprintln!("tau: serving until you press Ctrl-C");
-        server.serve(&viewer);
-        Ok(status)
+        match server.serve(viewer.into()).context("cannot serve the run")? {}
+    }
+}
+
+/// Starts `$BROWSER` or the desktop's browser, and returns whether that worked.
+fn open_browser(url: &str) -> bool {
+    // Without a desktop, as over SSH, the system's opener would start a text browser or nothing.
+    let has_desktop = cfg!(any(windows, target_os = "macos"))
+        || variable("DISPLAY").or_else(|| variable("WAYLAND_DISPLAY")).is_some();
+    match variable("BROWSER") {
+        Some(browser) => open::with_detached(url, browser).is_ok(),
+        None => has_desktop && open::that_detached(url).is_ok(),
     }
 }

@@ -1,4 +1,4 @@
-//! Puts a report in place whole or not at all, and over nothing but an earlier report.
+//! Writes a report atomically, and refuses to overwrite any file that is not an earlier report.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -54,7 +54,7 @@ impl Output {
             Self::Stream(mut out) => buffered(&mut out),
             Self::File(path) => {
                 let failed = || format!("cannot write {}", path.display());
-                // Made like any new file, and not for its owner alone.
+                // A temporary file would be readable by its owner alone. This one gets the usual mode.
                 let folder = path.parent().unwrap_or(&path);
                 let staged = tempfile::Builder::new().make_in(folder, |new| File::create_new(new));
                 let mut staged = staged.with_context(failed)?;

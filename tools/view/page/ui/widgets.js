@@ -1,8 +1,8 @@
-// The small pieces that views are made of.
+// Small components that several views use.
 
 import { colourOf, heat } from "#colours";
 import { html } from "#html";
-import { shortened, visible } from "#names";
+import { printable, shortName } from "#names";
 import { addressOf, state, update } from "#state";
 
 /** @typedef {import("preact").ComponentChildren} Children */
@@ -15,12 +15,31 @@ export const Swatch = ({ colour }) => html`<i class="swatch" style=${{ backgroun
  * @param {{name: string, of?: string, plain?: boolean}} props
  */
 export function Name({ name, of = name, plain }) {
-  const { path, last } = shortened(name);
-  return html`<span class="name" title=${visible(name)}>
+  const [path, head, tail] = shortName(name);
+  // However long the tail is, the first few letters of the head stay. Half a `ch` is a narrow letter.
+  const maxWidth = `calc(100% - ${Math.min(head.length, 20) * 0.45}ch)`;
+  return html`<span class="name" title=${printable(name)}>
     ${!plain && html`<${Swatch} colour=${colourOf(of)} />`}
-    <span class="path"><bdi>${path}</bdi></span><span class="last">${last}</span>
+    <span class="path"><bdi>${path}</bdi></span>
+    <span class="own"><span class="start">${head}</span><span class="tail" style=${{ maxWidth }}>${tail}</span></span>
   </span>`;
 }
+
+/**
+ * A file's path. Where it does not fit, its folders are cut and its name stays.
+ * @param {{path: string}} props
+ */
+export function FilePath({ path }) {
+  const start = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1;
+  return html`<span class="name" title=${path}>
+    <span class="path"><bdi>${path.slice(0, start)}</bdi></span>
+    <span class="own"><span class="start">${path.slice(start)}</span></span>
+  </span>`;
+}
+
+/** @param {{texts: string[]}} props */
+export const Notices = ({ texts }) =>
+  texts.map((text) => html`<p class="notice">${printable(text)}</p>`);
 
 /** @param {{to: Partial<import("#state").State>, children: Children, class?: string}} props */
 export function Link({ to, children, ...rest }) {
@@ -34,7 +53,7 @@ export function Link({ to, children, ...rest }) {
 }
 
 /**
- * The choice that a part of the state names, or else the first.
+ * The key in `choices` that a field of the state names, or else the first key.
  * @template {string} Key
  * @param {keyof import("#state").State} field
  * @param {Record<Key, string>} choices
@@ -45,7 +64,7 @@ export function chosen(field, choices) {
 }
 
 /**
- * A row of buttons that set a part of the state.
+ * A row of buttons that set a field of the state.
  * @param {{field: keyof import("#state").State, choices: Record<string, string>, value?: string}} props
  */
 export function Choice({ field, choices, value = chosen(field, choices) }) {
@@ -99,10 +118,15 @@ export function Empty({ title, commands, children }) {
   </div>`;
 }
 
-export const Abridged = () =>
+export const NotInFile = () =>
   html`<${Empty} title="Not in this file" commands=${["tau view"]}>
     The run is too large for a file to describe every thread in full. Choose all threads, or serve
     the run.
   <//>`;
 
 export const Loading = () => html`<div class="empty loading" aria-busy="true">Loading…</div>`;
+
+export const NoSource = () =>
+  html`<${Empty} title="Not in this workspace">
+    <${Name} name=${state.fn} plain /> has no source here. Choose a function from the list.
+  <//>`;

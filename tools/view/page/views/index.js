@@ -1,0 +1,22 @@
+// The list of views, in the order of their tabs and of the number keys that open them.
+
+import { Compare } from "#views/compare";
+import { Functions } from "#views/functions";
+import { Matrix } from "#views/matrix";
+import { Nodes } from "#views/nodes";
+import { Overview } from "#views/overview";
+import { Source } from "#views/source";
+import { Timeline } from "#views/timeline";
+import { CallTree } from "#views/tree";
+
+/** The side panel links to the views that have `showsSelection`. */
+export const VIEWS = [
+  { key: "overview", title: "Overview", View: Overview },
+  { key: "nodes", title: "Nodes", View: Nodes, showsSelection: true },
+  { key: "functions", title: "Functions", View: Functions },
+  { key: "tree", title: "Call tree", View: CallTree, showsSelection: true },
+  { key: "timeline", title: "Timeline", View: Timeline, showsSelection: true },
+  { key: "matrix", title: "Communication", View: Matrix },
+  { key: "compare", title: "Compare", View: Compare },
+  { key: "source", title: "Source", View: Source, showsSelection: true },
+];
