@@ -102,6 +102,8 @@ fn browser_tests(script: &str) -> Option<Command> {
 
 /// Writes each run as a file in `folder` and serves it too, and runs the tests on those pages.
 fn run_on(mut tests: Command, folder: &Path, runs: Vec<(&str, Options)>) {
+    // In this package's folder, each viewer would parse the whole checkout to look for its source.
+    std::env::set_current_dir(std::env::temp_dir()).unwrap();
     let mut pages = BTreeMap::new();
     for (name, options) in runs {
         let (viewer, path) = (Viewer::open(&options).unwrap(), folder.join(format!("{name}.html")));
