@@ -7,8 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use tau::__private::adapter::{self, Token};
 
+use crate::panics::contained;
+use crate::text::escaped;
 use crate::timer::{self, Timer};
-use crate::{contained, early};
 
 /// A C string that the program has passed, which is valid during the call.
 #[derive(Clone, Copy)]
@@ -28,13 +29,6 @@ impl Text {
     fn name(&self) -> Cow<'_, str> {
         escaped(self.bytes().filter(|name| !name.is_empty()).unwrap_or(b"(no name)"))
     }
-}
-
-/// Bytes that are not UTF-8 become `\xNN`, so that different names stay different.
-pub fn escaped(bytes: &[u8]) -> Cow<'_, str> {
-    let pieces =
-        || bytes.utf8_chunks().map(|c| format!("{}{}", c.valid(), c.invalid().escape_ascii()));
-    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(pieces().collect()), Cow::Borrowed)
 }
 
 type Handle = Option<&'static Timer>;
@@ -64,7 +58,7 @@ extern "C" fn tau_c_begin(timer: Handle) -> Token {
 
 #[unsafe(no_mangle)]
 extern "C" fn tau_c_end(call: Token) {
-    early::end(call);
+    adapter::end(call);
 }
 
 #[unsafe(no_mangle)]
@@ -74,7 +68,7 @@ extern "C" fn tau_c_start(timer: Handle) {
 
 #[unsafe(no_mangle)]
 extern "C" fn tau_c_stop(timer: Handle) {
-    timer.inspect(|timer| early::stop(timer.inner));
+    timer.inspect(|timer| adapter::stop(timer.inner));
 }
 
 #[unsafe(no_mangle)]
@@ -83,14 +77,14 @@ extern "C" fn tau_c_start_named(name: Text) {
         let timer = timer::named(&name.name());
         match adapter::is_selected(timer) {
             true => timer.start(),
-            false => _ = early::remember(timer, true),
+            false => adapter::start_when_selected(timer),
         }
     });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tau_c_stop_named(name: Text) {
-    contained(|| early::stop(timer::named(&name.name())));
+    contained(|| adapter::stop(timer::named(&name.name())));
 }
 
 #[unsafe(no_mangle)]
@@ -122,9 +116,8 @@ extern "C" fn tau_c_init(argc: c_int, argv: *mut Text, remove_flag: c_int) -> c_
     let given = unsafe { std::slice::from_raw_parts(argv, argc as usize) }.to_vec();
     let word = |text: &Text| OsStr::from_bytes(text.bytes().unwrap_or_default()).to_owned();
     let apply = || {
-        let (groups, others) = tau::__private::split_arguments("--profile", given.iter().map(word));
+        let (groups, others) = adapter::split_arguments("--profile", given.iter().map(word));
         tau::select(&groups?);
-        early::wake();
         Some(others)
     };
     let Some(others) = contained(apply).flatten().filter(|_| remove_flag != 0) else { return argc };

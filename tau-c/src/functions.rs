@@ -1,19 +1,20 @@
 //! The hooks that `-finstrument-functions` calls at the entry and the exit of every function.
 //!
-//! They hold no lock of their own and never ask for the loader's main one: the program's functions
+//! They take no lock of their own, nor the loader's main lock. That is because the program's functions
 //! also run while a library is being loaded, and in a child that was forked at any moment.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 
-use tau::__private::{Description, Probe, Site, adapter};
+use tau::__private::adapter::{self, Definition, Kind, Paradigm, Role};
 
 use crate::list::List;
-use crate::{contained, symbols};
+use crate::panics::contained;
+use crate::symbols;
 
 const BUCKETS: usize = 8192;
 
-/// Timers with the addresses of their functions. Threads that race to add one add equal ones.
+/// Timers with the addresses of their functions. If two threads race to add one, both add the same timer.
 type Timers = List<(usize, tau::Timer)>;
 
 static KNOWN: [Timers; BUCKETS] = [const { List::new() }; BUCKETS];
@@ -25,9 +26,9 @@ thread_local! {
 
 #[inline]
 fn timer_of(function: usize) -> Option<&'static tau::Timer> {
-    static SITE: Site = Site::new("", "", 3, "", 0);
-    let anything = || Description { site: &SITE, closure: "", compute_name: None };
-    if !Probe::new(&SITE, anything).is_selected() || adapter::is_inside() || NAMING.get() {
+    // This probe is in no group, so it is selected whenever anything is. It also starts the runtime.
+    let always = tau::__adapter_probe!(Kind::Value, "", "", Paradigm::User, Role::Work);
+    if !always.is_selected() || adapter::is_inside() || NAMING.get() {
         return None;
     }
     let bucket = &KNOWN[(function >> 4 ^ function >> 17) % BUCKETS];
@@ -37,11 +38,11 @@ fn timer_of(function: usize) -> Option<&'static tau::Timer> {
 
 #[cold]
 fn define(function: usize, bucket: &Timers) -> Option<&'static tau::Timer> {
-    let _undisturbed = adapter::Undisturbed::begin();
+    let _no_cancel = adapter::NoCancelGuard::begin();
     NAMING.set(true);
     let timer = contained(|| {
         let name = symbols::name_of(function);
-        &bucket.add((function, adapter::define_timer(&name, &name, "", ("", 0), 0))).1
+        &bucket.add((function, adapter::define(&Definition::new(Kind::Timer, &name)))).1
     });
     NAMING.set(false);
     timer

@@ -11,19 +11,13 @@
 //! this crate compiles the runtime in.
 #![cfg(all(any(target_os = "linux", target_os = "macos"), target_endian = "little", not(tau_off)))]
 
-mod early;
 mod exports;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod functions;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod list;
+mod panics;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod symbols;
+mod text;
 mod timer;
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// Runs work that is more than a probe, and keeps a panic from reaching C.
-fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).ok()
-}

@@ -1,4 +1,4 @@
-//! A list that only grows, and has no lock to wait for or for a forked child to inherit.
+//! A list that only grows. It is lock-free, so a forked child can never inherit it locked.
 #![allow(unsafe_code)]
 
 use std::ptr;

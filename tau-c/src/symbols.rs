@@ -8,8 +8,8 @@ use std::ptr;
 
 use tau_system::elf::Symbols;
 
-use crate::exports::escaped;
 use crate::list::List;
+use crate::text::escaped;
 
 /// The tables that have been read, each with its file.
 static TABLES: List<(PathBuf, Symbols)> = List::new();
@@ -29,7 +29,7 @@ pub fn name_of(function: usize) -> String {
     }
 }
 
-/// The file that holds an address, and what loading has added to the addresses in it.
+/// The file that holds an address, and the offset at which it was loaded.
 fn object_at(address: usize) -> Option<(PathBuf, usize)> {
     struct Search(usize, Option<(PathBuf, usize)>);
     extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {

@@ -3,18 +3,14 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tau::__private::adapter::{self, Token};
+use tau::__private::adapter::{self, Definition, Kind, Token};
 use tau_model::groups::{BUILT_IN, DEFAULT};
-
-use crate::early;
-
-const TIMER: u8 = 0;
-const VALUE: u8 = 3;
 
 /// What a macro keeps in its static variable.
 pub struct Timer {
     pub inner: tau::Timer,
-    /// Whether no call of it has been passed over yet.
+    /// True until its first unselected call. Only that call is remembered, in case it is the call of
+    /// `main` and `TAU_PROFILE_INIT` goes on to select it.
     is_new: AtomicBool,
 }
 
@@ -28,7 +24,7 @@ impl Timer {
         (name, type_name): (&str, &str),
         groups: u64,
         signature: &str,
-        place: (&str, u32),
+        (file, line): (&str, u32),
     ) -> &'static Self {
         let name = name.trim_end();
         let detail = Some(type_name.trim()).filter(|given| !given.is_empty());
@@ -36,17 +32,18 @@ impl Timer {
             Some(detail) => format!("{name} {detail}"),
             None => name.to_owned(),
         };
-        Self::keep(adapter::define_timer(&full, name, &group_names(groups), place, TIMER))
+        let (groups, timer) = (&group_names(groups), Definition::new(Kind::Timer, &full));
+        Self::keep(adapter::define(&Definition { function: name, groups, file, line, ..timer }))
     }
 
     pub fn event(name: &str) -> &'static Self {
-        Self::keep(adapter::define_timer(name, name, "", ("", 0), VALUE))
+        Self::keep(adapter::define(&Definition::new(Kind::Value, name)))
     }
 
     #[inline]
     pub fn begin(&'static self) -> Token {
         match adapter::begin(self.inner) {
-            0 if self.take_first_call() => early::remember(self.inner, false),
+            0 if self.take_first_call() => adapter::begin_when_selected(self.inner),
             token => token,
         }
     }
@@ -55,7 +52,7 @@ impl Timer {
     pub fn start(&'static self) {
         self.inner.start();
         if self.take_first_call() && !adapter::is_selected(self.inner) {
-            early::remember(self.inner, true);
+            adapter::start_when_selected(self.inner);
         }
     }
 
@@ -67,7 +64,7 @@ impl Timer {
 
 /// The timer that `TAU_START` and `TAU_STOP` mean by a name, which is in the group USER.
 pub fn named(name: &str) -> tau::Timer {
-    adapter::define_timer(name, name, "USER", ("", 0), TIMER)
+    adapter::define(&Definition { groups: "USER", ..Definition::new(Kind::Timer, name) })
 }
 
 /// The `[with T = float]` that ends the signature of a template's instantiation.

@@ -27,17 +27,15 @@
 //! it. With the feature, nothing is recorded until the flag or the environment asks.
 #![cfg_attr(not(feature = "std"), no_std)]
 
+mod adapter;
 mod api;
+mod definition;
+mod imp;
 mod macros;
-
 #[cfg(not(tau_on))]
 mod off;
 #[cfg(tau_on)]
 mod on;
-#[cfg(not(tau_on))]
-use off as imp;
-#[cfg(tau_on)]
-use on as imp;
 
 pub use api::*;
 #[doc(hidden)]
@@ -47,5 +45,14 @@ pub use tau_macros::tau_profile;
 /// What the macros expand to, and what our own adapters use. None of it is a stable API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::imp::plumbing::*;
+    pub use crate::definition::Kind;
+    #[cfg(tau_on)]
+    pub use crate::imp::hidden::*;
+    pub use crate::imp::{ComputeName, ENABLED};
+    pub use crate::macros::probe::Probe;
+
+    /// The interface for adapters.
+    pub mod adapter {
+        pub use crate::adapter::*;
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use tau::__private::ENABLED;
-use tau::__private::bridge::SharedCall;
+use tau::__private::adapter::SharedCall;
 use tau::Timer;
 use tracing_core::Subscriber;
 use tracing_core::span::Id;
@@ -19,7 +19,7 @@ use crate::{SLOTS, slot_of};
 
 pub struct Calls(Box<[Slot]>);
 
-/// It fills a cache line, so that threads do not fight over their neighbours'.
+/// It fills a cache line, so that threads that use neighbouring slots do not slow each other.
 #[derive(Default)]
 #[repr(align(64))]
 struct Slot {

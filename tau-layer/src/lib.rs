@@ -21,7 +21,7 @@ mod timers;
 
 use std::fmt;
 
-use tau::__private::bridge::{self, SharedCall};
+use tau::__private::adapter::{self, SharedCall};
 use tracing_core::field::{Field, Visit};
 use tracing_core::span::{Attributes, Id};
 use tracing_core::{Event, Metadata, Subscriber};
@@ -70,9 +70,9 @@ impl Layer {
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
     #[inline]
     fn on_new_span(&self, span: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        if bridge::is_recording() {
+        if adapter::is_recording() {
             let timer = self.timers.of_span(span.metadata(), self.group_of(span).as_deref());
-            if bridge::is_selected(timer) {
+            if adapter::is_selected(timer) {
                 self.calls.insert(id, timer, &context);
             }
         }
@@ -96,7 +96,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
 
     #[inline]
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        if self.event_values && bridge::is_recording() {
+        if self.event_values && adapter::is_recording() {
             event.record(&mut Numbers { timers: &self.timers, event: event.metadata() });
         }
     }
@@ -139,7 +139,7 @@ impl Visit for Numbers<'_> {
     fn record_f64(&mut self, field: &Field, value: f64) {
         // The bridge from the `log` crate adds the source line as a field.
         if field.name() != "log.line" {
-            bridge::value(self.timers.of_field(self.event, field.name()), value);
+            adapter::value(self.timers.of_field(self.event, field.name()), value);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use tau::__private::bridge::define_timer;
+use tau::__private::adapter::{self, Definition, Kind};
 use tau::Timer;
 use tracing_core::Metadata;
 
@@ -17,18 +17,14 @@ const SEARCH: usize = 32;
 /// How many values of the grouping field get timers of their own, over all call sites.
 const MAX_VALUES: usize = 1000;
 
-/// The kinds of thing that `define_timer` makes.
-const TIMER: u8 = 0;
-const USER_EVENT: u8 = 3;
-
 /// A table that only grows, and is read with no lock.
 pub struct Timers {
     slots: Box<[Slot]>,
     values: AtomicUsize,
 }
 
-/// Only the thread that takes it sets the entry. So none waits for another, which a forked child
-/// would do for ever.
+/// Only the thread that takes the slot sets its entry, so no thread ever waits for another. In a forked
+/// child such a wait would never end.
 #[derive(Default)]
 struct Slot {
     is_taken: AtomicBool,
@@ -49,17 +45,17 @@ impl Timers {
 
     #[inline]
     pub fn of_span(&self, site: &'static Metadata<'static>, group: Option<&str>) -> Timer {
-        let by_target = || Some(define(site, site.name(), None, TIMER));
+        let by_target = || Some(define(site, site.name(), None, Kind::Timer));
         let by_field = |group| {
             let known = self.values.fetch_add(1, Relaxed);
-            (known < MAX_VALUES).then(|| define(site, site.name(), Some(group), TIMER))
+            (known < MAX_VALUES).then(|| define(site, site.name(), Some(group), Kind::Timer))
         };
         let timer = group.and_then(|group| self.find(site, group, || by_field(group)));
         timer.or_else(|| self.find(site, "", by_target)).expect("every target has a timer")
     }
 
     pub fn of_field(&self, site: &'static Metadata<'static>, field: &str) -> Timer {
-        let define = || Some(define(site, field, None, USER_EVENT));
+        let define = || Some(define(site, field, None, Kind::Value));
         self.find(site, field, define).expect("every field has a user event")
     }
 
@@ -95,14 +91,15 @@ impl Timers {
 }
 
 #[cold]
-fn define(site: &Metadata<'_>, name: &str, group: Option<&str>, kind: u8) -> Timer {
+fn define(site: &Metadata<'_>, name: &str, group: Option<&str>, kind: Kind) -> Timer {
     let function = format!("{}::{name}", site.target());
     let (name, groups) = match group {
         Some(group) => (format!("{function} [{group}]"), group.to_owned()),
         None => (function.clone(), groups_of(site.target())),
     };
-    let place = (site.file().unwrap_or_default(), site.line().unwrap_or_default());
-    define_timer(&name, &function, &groups, place, kind)
+    let (file, line) = (site.file().unwrap_or_default(), site.line().unwrap_or_default());
+    let (function, groups) = (&function, &groups);
+    adapter::define(&Definition { function, groups, file, line, ..Definition::new(kind, &name) })
 }
 
 /// A target and each module around it, so that selecting `app` takes in `app::db`.

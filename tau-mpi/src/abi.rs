@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use crate::library;
+use crate::symbols;
 
 pub struct Abi {
     /// Whether it is one of those below. If not, no argument may be looked at.
@@ -57,12 +57,12 @@ pub fn abi() -> &'static Abi {
 }
 
 fn detect() -> Abi {
-    // The standard ABI comes before the names, because MPICH serves both.
+    // The standard ABI is tested before the library's name, because MPICH can provide either ABI.
     open_mpi().unwrap_or_else(|| {
-        if library::has_standard_abi() {
+        if symbols::has_standard_abi() {
             return STANDARD;
         }
-        let version = library::version();
+        let version = symbols::version();
         Abi { is_known: MPICH_FAMILY.iter().any(|name| version.contains(name)), ..MPICH }
     })
 }
@@ -70,9 +70,9 @@ fn detect() -> Abi {
 /// Open MPI's handles are the addresses of its objects.
 fn open_mpi() -> Option<Abi> {
     Some(Abi {
-        comm_world: library::address_of(c"ompi_mpi_comm_world")?,
-        comm_null: library::address_of(c"ompi_mpi_comm_null")?,
-        byte: library::address_of(c"ompi_mpi_byte")?,
+        comm_world: symbols::address_of(c"ompi_mpi_comm_world")?,
+        comm_null: symbols::address_of(c"ompi_mpi_comm_null")?,
+        byte: symbols::address_of(c"ompi_mpi_byte")?,
         status_length: 6,
         ..STANDARD
     })

@@ -8,11 +8,10 @@ use std::ffi::c_int;
 use tau::__private::adapter::{self, Collective, EventKind, Operation, Pending};
 
 use crate::arguments::{Buffer, Handle, Handles, Ints};
+use crate::call::{Code, SUCCESS, blocked};
 use crate::communicators::Communicator;
 use crate::library::bytes;
-use crate::messages::blocked;
 use crate::requests::{self, Work};
-use crate::{Code, SUCCESS};
 
 /// The part of a buffer that belongs to each rank.
 #[derive(Clone, Copy)]
@@ -134,7 +133,7 @@ fn record_size(part: &Collective) {
 pub fn run(operation: Operation, flow: Flow, comm: Handle, call: impl FnOnce() -> Code) -> Code {
     let begin = |known: &Communicator| {
         adapter::count_collective(known.id(comm));
-        adapter::trace(EventKind::CollectiveBegin(0));
+        adapter::record(EventKind::CollectiveBegin(0));
     };
     let known = Communicator::known(comm).inspect(begin);
     let pending = known.as_ref().map(|known| Pending::Collective { communicator: known.id(comm) });
@@ -145,7 +144,7 @@ pub fn run(operation: Operation, flow: Flow, comm: Handle, call: impl FnOnce() -
     } else {
         known.map(|known| without_data(operation, known.id(comm)))
     };
-    part.inspect(|&part| adapter::trace(EventKind::CollectiveEnd(part)));
+    part.inspect(|&part| adapter::record(EventKind::CollectiveEnd(part)));
     code
 }
 

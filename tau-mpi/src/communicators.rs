@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tau::__private::adapter::{self, Operation};
+use tau::__private::adapter;
 use tau_model::CommunicatorId;
 use tau_system::Fnv;
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles};
-use crate::{Code, after, collectives, library, lifetime, lock};
+use crate::call::lock;
+use crate::{library, world};
 
 const WORLD_KEY: u64 = 1;
 /// Stands for the parent where the members have different ones, or none was seen.
@@ -85,7 +86,7 @@ impl Communicator {
         static WORLD: OnceLock<CommunicatorId> = OnceLock::new();
         match self {
             Self::World => *WORLD.get_or_init(|| {
-                let members: Vec<_> = (0..lifetime::rank_and_size().1).collect();
+                let members: Vec<_> = (0..world::rank_and_size().1).collect();
                 adapter::define_communicator(WORLD_KEY, "MPI_COMM_WORLD", &members)
             }),
             Self::Derived(derived) => *derived.id.get_or_init(|| {
@@ -111,7 +112,7 @@ impl Communicator {
     /// which arguments are read, so MPI is asked: `comm` may have been freed and reused unseen.
     pub fn rank_and_size(&self, comm: Handle) -> Option<(u32, u32)> {
         match self {
-            Self::World => Some(lifetime::rank_and_size()),
+            Self::World => Some(world::rank_and_size()),
             Self::Derived(_) if library::is_inter(comm) => None,
             Self::Derived(_) => library::rank_and_size(comm),
         }
@@ -129,38 +130,24 @@ fn register(comm: Handle, parent: u64, ranks: Arc<Ranks>) -> Communicator {
     Communicator::Derived(derived)
 }
 
-fn adopt(parent: u64, new: Handles) -> Option<()> {
+/// Records the communicator `new`, which is a copy of `parent` and cannot be asked about yet.
+pub fn register_copy(parent: Handle, new: Handle) -> Option<()> {
+    register(new, Communicator::valid(parent)?.key(), Ranks::of(parent)?);
+    Some(())
+}
+
+/// Records a communicator that a call has just made, unless it is `MPI_COMM_NULL`. There is no `parent`
+/// where the members have different ones.
+pub fn register_new(parent: Option<Handle>, new: Handles) -> Option<()> {
+    let parent = match parent {
+        Some(parent) => Communicator::valid(parent)?.key(),
+        None => NO_PARENT,
+    };
     let comm = new.get(0).filter(|comm| comm.key() != abi().comm_null)?;
     register(comm, parent, Ranks::of(comm)?);
     Some(())
 }
 
-/// A call that all of `parent` makes.
-pub fn create(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    let call = || create_among_some(parent, new, call);
-    collectives::synchronise(Operation::CreateHandle, parent, call)
-}
-
-/// A call that only the new members make.
-pub fn create_among_some(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || adopt(Communicator::valid(parent)?.key(), new))
-}
-
-/// A call that joins two groups, each of which has a parent of its own.
-pub fn connect(new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || adopt(NO_PARENT, new))
-}
-
-/// A copy that may not be asked about before its request is complete.
-pub fn copy_later(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || {
-        register(new.get(0)?, Communicator::valid(parent)?.key(), Ranks::of(parent)?);
-        Some(())
-    })
-}
-
-pub fn free(comm: Handles, call: impl FnOnce() -> Code) -> Code {
-    // Forgotten first: once it is free, another thread may be given the same handle.
-    comm.get(0).and_then(|comm| lock(&BY_HANDLE).remove(&comm.key()));
-    call()
+pub fn forget(comm: Handle) {
+    lock(&BY_HANDLE).remove(&comm.key());
 }

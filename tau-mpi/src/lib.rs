@@ -19,33 +19,16 @@ mod wrap;
 
 mod abi;
 mod arguments;
+mod call;
 mod collectives;
 mod communicators;
+mod constructors;
 mod library;
 mod lifetime;
 mod messages;
+mod receive;
 mod requests;
+mod symbols;
 mod table;
 mod transfers;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// What an MPI function returns.
-type Code = std::ffi::c_int;
-
-const SUCCESS: Code = 0;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Makes a call, and records something only if it succeeds. The arguments of a call that failed
-/// may be invalid, and asking MPI about them would raise a second error.
-#[inline]
-fn after(call: impl FnOnce() -> Code, record: impl FnOnce() -> Option<()>) -> Code {
-    let code = call();
-    if code == SUCCESS {
-        record();
-    }
-    code
-}
+mod world;

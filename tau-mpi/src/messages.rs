@@ -5,13 +5,14 @@ use std::ffi::c_int;
 use std::sync::Mutex;
 
 use tau::__private::adapter::{self, EventKind, Message, Pending};
-use tau_model::CommunicatorId;
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles, Ints, Statuses};
+use crate::call::{Code, after, blocked, lock};
 use crate::communicators::Communicator;
+use crate::library;
+use crate::receive::Receive;
 use crate::requests::{self, Work};
-use crate::{Code, after, library, lock};
 
 /// The receives of messages that a probe has matched, by the handle of the message.
 static MATCHED: Mutex<BTreeMap<usize, Receive>> = Mutex::new(BTreeMap::new());
@@ -23,14 +24,6 @@ pub struct To(pub c_int, pub Handle, pub c_int, pub c_int);
 /// What a receive or probe is called with: source and tag.
 #[derive(Clone, Copy)]
 pub struct From(pub c_int, pub c_int);
-
-/// A receive whose message is yet to come.
-#[derive(Clone)]
-pub struct Receive {
-    communicator: Communicator,
-    id: CommunicatorId,
-    pub pending: Pending,
-}
 
 impl To {
     #[inline]
@@ -61,25 +54,6 @@ impl From {
         let (pending, id) = (self.pending(&communicator)?, communicator.id(comm));
         Some(Receive { communicator, id, pending })
     }
-}
-
-impl Receive {
-    #[inline]
-    pub fn complete(&self, status: Statuses, request: u64) -> Option<()> {
-        let (peer, tag) = (self.communicator.world_rank(status.source())?, status.tag());
-        let bytes = library::bytes_in(status);
-        adapter::received(Message { peer, tag, communicator: Some(self.id), bytes, request });
-        Some(())
-    }
-}
-
-/// Makes a call that may block, and says meanwhile what it waits for.
-#[inline]
-pub fn blocked(pending: Option<Pending>, call: impl FnOnce() -> Code) -> Code {
-    adapter::set_pending(pending);
-    let code = call();
-    adapter::set_pending(None);
-    code
 }
 
 #[inline]

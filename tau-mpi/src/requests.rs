@@ -7,8 +7,9 @@ use std::sync::Mutex;
 use tau::__private::adapter::{self, Collective, EventKind, Message, Pending};
 
 use crate::arguments::{Handles, Ints, Statuses};
-use crate::messages::{Receive, blocked};
-use crate::{Code, SUCCESS, after, library, lock};
+use crate::call::{Code, SUCCESS, after, blocked, lock};
+use crate::library;
+use crate::receive::Receive;
 
 static REQUESTS: Mutex<Requests> =
     Mutex::new(Requests { open: BTreeMap::new(), persistent: BTreeMap::new(), latest: 0 });
@@ -53,13 +54,13 @@ impl Open {
         is_there && open.remove(&self.handle).is_some()
     }
 
-    /// Records its end where no status is needed, which is for all but a receive.
+    /// Records the end of a send or a collective. That of a receive needs its status.
     fn end(&self) {
         match self.work {
-            Work::Send(_) => adapter::trace(EventKind::SendComplete(self.number)),
+            Work::Send(_) => adapter::record(EventKind::SendComplete(self.number)),
             Work::Collective(collective) => {
                 let collective = Collective { request: self.number, ..collective };
-                adapter::trace(EventKind::CollectiveEnd(collective));
+                adapter::record(EventKind::CollectiveEnd(collective));
             }
             Work::Receive(_) => {}
         }
@@ -69,7 +70,7 @@ impl Open {
         let was_there = self.forget();
         match &self.work {
             Work::Send(_) | Work::Receive(_) if library::was_cancelled(status) => {
-                adapter::trace(EventKind::Cancelled(self.number));
+                adapter::record(EventKind::Cancelled(self.number));
             }
             Work::Receive(receive) => _ = receive.complete(status, self.number),
             _ if was_there => self.end(),
@@ -90,7 +91,8 @@ fn open(handle: usize, work: Work, began: u64) {
         Work::Collective(_) => EventKind::CollectiveBegin(number),
     };
     adapter::record_at(began, event);
-    // Libraries give one and the same handle to all requests that are complete at once.
+    // Libraries reuse one handle for all requests that complete immediately, so an earlier request with
+    // this handle is over.
     earlier.inspect(Open::end);
 }
 
@@ -117,7 +119,7 @@ pub fn start(count: c_int, requests: Handles, call: impl FnOnce() -> Code) -> Co
     let began = adapter::stamp();
     let before: Vec<_> = keys(count, requests).collect();
     after(call, || {
-        // Open MPI may put a new request in the place of one that is still busy inside.
+        // Open MPI may replace a persistent request that it is still using internally with a new one.
         for (before, handle) in before.into_iter().zip(keys(count, requests)) {
             let mut known = lock(&REQUESTS);
             let Some(work) = known.persistent.remove(&before) else { continue };

@@ -10,16 +10,17 @@
 
 use std::ffi::c_int;
 
-use tau::__private::adapter::{self, Operation};
+use tau::__private::adapter::Operation;
 
 use crate::arguments::{Buffer, Handle, Handles, Ints, Statuses};
+use crate::call::Code;
 use crate::collectives::Blocks::{Counted, Equal, Typed};
 use crate::collectives::Flow;
-use crate::library::Function;
 use crate::messages::{From, To};
 use crate::requests::{Batch, Completes};
+use crate::symbols::Function;
 use crate::transfers::Transfer::{Accumulate, Get, Put, Read, Write};
-use crate::{Code, collectives, communicators, lifetime, messages, requests, transfers};
+use crate::{collectives, constructors, lifetime, messages, requests, transfers, world};
 
 wrappers! { always:
     MPI_Init(argc, argv) => lifetime::initialise;
@@ -27,27 +28,28 @@ wrappers! { always:
     MPI_Abort(comm, code) => |call| lifetime::abort(code, call);
 }
 
-// What lives longer than a call is followed even while MESSAGE is not selected, as it may be later.
+// Communicators and persistent requests are tracked even while MESSAGE is not selected, because it may
+// be selected later.
 wrappers! { ready:
-    MPI_Comm_dup(comm, new) => |call| communicators::create(comm, new, call);
+    MPI_Comm_dup(comm, new) => |call| constructors::create(comm, new, call);
     MPI_Comm_dup_with_info | MPI_Comm_create | MPI_Cart_sub | MPI_Intercomm_merge(comm, how, new)
-        => |call| communicators::create(comm, new, call);
-    MPI_Comm_split(comm, colour, key, new) => |call| communicators::create(comm, new, call);
+        => |call| constructors::create(comm, new, call);
+    MPI_Comm_split(comm, colour, key, new) => |call| constructors::create(comm, new, call);
     MPI_Comm_split_type(comm, kind, key, info, new)
-        => |call| communicators::create(comm, new, call);
+        => |call| constructors::create(comm, new, call);
     MPI_Cart_create | MPI_Graph_create(comm, size, shape, links, reorder, new)
-        => |call| communicators::create(comm, new, call);
+        => |call| constructors::create(comm, new, call);
     MPI_Dist_graph_create(comm, n, sources, degrees, targets, weights, info, reorder, new)
-        => |call| communicators::create(comm, new, call);
+        => |call| constructors::create(comm, new, call);
     MPI_Dist_graph_create_adjacent(
         comm, ins, sources, in_weights, outs, targets, out_weights, info, reorder, new
-    ) => |call| communicators::create(comm, new, call);
+    ) => |call| constructors::create(comm, new, call);
     MPI_Comm_create_group(comm, group, tag, new)
-        => |call| communicators::create_among_some(comm, new, call);
-    MPI_Comm_idup(comm, new, request) => |call| communicators::copy_later(comm, new, call);
+        => |call| constructors::create_among_some(comm, new, call);
+    MPI_Comm_idup(comm, new, request) => |call| constructors::copy_later(comm, new, call);
     MPI_Intercomm_create(comm, leader, bridge, other_leader, tag, new)
-        => |call| communicators::connect(new, call);
-    MPI_Comm_free | MPI_Comm_disconnect(old) => |call| communicators::free(old, call);
+        => |call| constructors::connect(new, call);
+    MPI_Comm_free | MPI_Comm_disconnect(old) => |call| constructors::free(old, call);
 
     MPI_Send_init | MPI_Bsend_init | MPI_Rsend_init | MPI_Ssend_init(
         data, count, datatype, to, tag, comm, request

@@ -3,7 +3,8 @@
 use std::ffi::c_int;
 
 use crate::arguments::{Handle, Statuses};
-use crate::{Code, after, library};
+use crate::call::{Code, after};
+use crate::library;
 
 #[derive(Clone, Copy)]
 pub enum Transfer {

@@ -1,19 +1,21 @@
 //! The macros that turn the rows of `table` into functions.
 
-/// A probe of the group MESSAGE that has no place in the source.
-macro_rules! probe {
-    ($name:expr, $kind:expr) => {{
-        use tau::__private::{Description, Probe, Site};
-        static SITE: Site = Site::new("MESSAGE", $name, $kind, "", 0);
-        Probe::new(&SITE, || Description { site: &SITE, closure: "", compute_name: None })
+/// The probe of the MPI function with this name.
+macro_rules! timer {
+    ($name:ident) => {{
+        use tau::__private::adapter::{Kind, Paradigm, Role};
+        const ROLE: Role = Role::of_mpi_call(stringify!($name).split_at("MPI_".len()).1);
+        const NAME: &str = concat!(stringify!($name), "()");
+        tau::__adapter_probe!(Kind::Timer, "MESSAGE", NAME, Paradigm::Mpi, ROLE)
     }};
 }
 
-/// A user event, for use in a call that is being recorded.
+/// The probe of a user event, for use in a call that is being recorded.
 macro_rules! event {
-    ($name:expr) => {
-        probe!($name, 3)
-    };
+    ($name:expr) => {{
+        use tau::__private::adapter::{Kind, Paradigm, Role};
+        tau::__adapter_probe!(Kind::Value, "MESSAGE", $name, Paradigm::Mpi, Role::Work)
+    }};
 }
 
 /// The type of the parameter with this name. One that is only passed on is a machine word, which
@@ -61,8 +63,8 @@ macro_rules! collectives {
 }
 
 macro_rules! wrapper {
-    (@runs selected $probe:expr) => { $probe.is_selected() && lifetime::is_ready() };
-    (@runs ready $probe:expr) => { lifetime::is_ready() };
+    (@runs selected $probe:expr) => { $probe.is_selected() && world::is_ready() };
+    (@runs ready $probe:expr) => { world::is_ready() };
     (@runs always $probe:expr) => { true };
     (@may_skip selected) => { true };
     (@may_skip $other:ident) => { false };
@@ -88,10 +90,11 @@ macro_rules! wrapper {
 
             #[inline(always)]
             fn probe() -> tau::__private::Probe {
-                probe!(concat!(stringify!($name), "()"), 0)
+                timer!($name)
             }
 
-            // Apart, so that a call that is not recorded needs no frame: two tests and a jump.
+            // This is a separate function, so that a call that is not recorded needs no stack frame. It
+            // then costs two tests and a jump.
             #[inline(never)]
             extern "C-unwind" fn recorded($($parameter: type_of!($parameter)),*) -> Code {
                 let real = real(REAL.find().unwrap_or_else(|| REAL.missing()));
@@ -103,7 +106,7 @@ macro_rules! wrapper {
             }
 
             match REAL.if_found() {
-                Some(address) if wrapper!(@may_skip $when) && adapter::is_off(probe()) => {
+                Some(address) if wrapper!(@may_skip $when) && probe().is_off() => {
                     real(address)($($parameter),*)
                 }
                 _ => recorded($($parameter),*),

@@ -3,10 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::ThreadPool;
-use tau::__private::bridge;
 use tau::{Context, Dependency};
 
-use crate::launch::{Ends, is_recording, on_worker, register_pool};
+use crate::launch::{Ends, begin_idle, is_recording, on_worker, register_pool};
 
 /// [`rayon::join`], with both closures under the timers that are open here.
 #[inline]
@@ -40,7 +39,7 @@ fn join_on_worker<RA: Send, RB: Send>(
             let result = a();
             let stolen = b_began.load(Ordering::Relaxed)
                 || rayon_core::current_thread_has_pending_tasks() == Some(false);
-            (result, stolen.then(|| bridge::wait(true)))
+            (result, stolen.then(|| begin_idle(true)))
         },
         |job| {
             b_began.store(true, Ordering::Relaxed);

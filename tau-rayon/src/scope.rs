@@ -2,10 +2,9 @@
 
 use std::ops::Deref;
 
-use tau::__private::bridge;
 use tau::Context;
 
-use crate::launch::{Ends, is_recording, on_worker};
+use crate::launch::{Ends, begin_idle, is_recording, on_worker};
 
 /// A [`rayon::Scope`] whose [`spawn`](Self::spawn) carries the open timers along.
 pub struct Scope<'a, 'scope> {
@@ -58,9 +57,9 @@ pub fn scope<'scope, R: Send>(body: impl FnOnce(&Scope<'_, 'scope>) -> R + Send)
 pub fn in_place_scope<'scope, R>(body: impl FnOnce(&Scope<'_, 'scope>) -> R) -> R {
     let ends = &Ends::new();
     let (result, _wait) = rayon::in_place_scope(|inner| {
-        (body(&Scope { inner, ends }), is_recording().then(|| bridge::wait(on_worker())))
+        (body(&Scope { inner, ends }), is_recording().then(|| begin_idle(on_worker())))
     });
-    ends.meet();
+    ends.draw_edges();
     result
 }
 

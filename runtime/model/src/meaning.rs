@@ -149,9 +149,9 @@ impl Region {
 }
 
 impl Role {
-    /// The role of the MPI function whose name is `MPI_` followed by `call`. It does not allocate,
-    /// so the MPI adapter can use it to state the roles of its regions.
-    pub fn of_mpi_call(call: &str) -> Self {
+    /// The role of the MPI function whose name is `MPI_` followed by `call`. The MPI adapter
+    /// evaluates it at compile time to state the roles of its regions.
+    pub const fn of_mpi_call(call: &str) -> Self {
         // The first of these that the name contains decides.
         const PARTS: [(&str, Role); 15] = [
             ("file_", Role::Io),
@@ -170,14 +170,38 @@ impl Role {
             ("recv", Role::Transfer),
             ("wait", Role::Wait),
         ];
-        let call = call.split(['(', ' ']).next().unwrap_or_default();
-        let contains = |part: &str| {
-            call.as_bytes().windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()))
-        };
-        match call {
-            "Probe" | "Mprobe" => Self::Probe,
-            _ => PARTS.iter().find(|(part, _)| contains(part)).map_or(Self::Work, |found| found.1),
+        // A `const fn` can use no iterators, so these are plain loops.
+        let mut length = 0;
+        while length < call.len() && !matches!(call.as_bytes()[length], b'(' | b' ') {
+            length += 1;
         }
+        let call = call.as_bytes().split_at(length).0;
+        if matches!(call, b"Probe" | b"Mprobe") {
+            return Self::Probe;
+        }
+        let mut index = 0;
+        while index < PARTS.len() {
+            let (part, role) = PARTS[index];
+            let mut rest = call;
+            while let Some((start, _)) = rest.split_at_checked(part.len()) {
+                if equal_in_lower_case(start, part.as_bytes()) {
+                    return role;
+                }
+                rest = rest.split_at(1).1;
+            }
+            index += 1;
+        }
+        Self::Work
+    }
+}
+
+/// `eq_ignore_ascii_case`, which is not `const` in Rust 1.88. The second text is in lower case.
+const fn equal_in_lower_case(text: &[u8], lower: &[u8]) -> bool {
+    match (text, lower) {
+        ([a, text @ ..], [b, lower @ ..]) => {
+            a.to_ascii_lowercase() == *b && equal_in_lower_case(text, lower)
+        }
+        _ => text.is_empty() && lower.is_empty(),
     }
 }
 

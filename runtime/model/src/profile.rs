@@ -61,6 +61,8 @@ pub struct LocationProfile {
     pub values: Vec<(ValueId, ValueStats)>,
     /// The async functions that were polled here.
     pub futures: Vec<FutureStats>,
+    /// The waits that adapters recorded here. Only a run file has them: a trace has each as an event.
+    pub waits: Vec<WaitStats>,
     /// Point-to-point messages, by peer and tag.
     pub traffic: Vec<Traffic>,
     /// How many collectives were entered on each communicator.
@@ -230,6 +232,34 @@ pub struct FutureStats {
     pub elapsed: f64,
     /// How that time is distributed over the calls.
     pub elapsed_histogram: Histogram,
+}
+
+/// The waits of one call path on one object that were ended from one place. Times are in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct WaitStats {
+    /// The path that waited, as an index into [`LocationProfile::tree`].
+    pub node: u32,
+    /// What kind of thing it waited on.
+    pub kind: crate::WaitKind,
+    /// The name of that thing, where it is known.
+    pub object: Option<ValueId>,
+    /// Who ended the waits, where that is known.
+    pub releaser: Option<Releaser>,
+    /// The number of waits.
+    pub count: u64,
+    /// Their total time, which is part of the node's exclusive time.
+    pub time: f64,
+    /// The longest of them.
+    pub longest: f64,
+}
+
+/// The thread that let a waiting one go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releaser {
+    /// An index into [`Run::locations`].
+    pub location: usize,
+    /// Its innermost timer at that moment.
+    pub region: RegionId,
 }
 
 /// The messages exchanged with one peer under one tag.

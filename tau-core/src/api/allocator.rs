@@ -12,8 +12,8 @@ use crate::imp::count_allocation;
 /// static ALLOCATOR: tau::Allocator<std::alloc::System> = tau::Allocator::new(std::alloc::System);
 /// ```
 ///
-/// A reallocation counts as one allocation of its new size. Timers cost about twice as much while
-/// they read these metrics. Compiled out, this is the allocator itself.
+/// A reallocation counts as one allocation of its new size. Each amount is added to the running
+/// timer, so timers cost no more. Compiled out, this is the allocator itself.
 #[derive(Debug)]
 pub struct Allocator<A>(A);
 

@@ -4,8 +4,9 @@ use core::fmt;
 #[cfg(feature = "std")]
 use std::{ops::Range, time::Instant};
 
+use super::context::Dependency;
+use super::timer::Timer;
 use crate::imp::track as imp;
-use crate::{Dependency, Timer};
 
 /// A timeline for work that no one thread does: a device's, or a request's that starts on one
 /// thread and ends on another.

@@ -1,6 +1,7 @@
 //! The macros that users call. They are the same in both builds: `site` holds all that differs.
 
 pub mod async_fn;
+pub mod probe;
 mod site;
 
 /// Times from here to the end of the enclosing block.
@@ -88,10 +89,10 @@ macro_rules! timer {
 #[macro_export]
 macro_rules! timed {
     ($name:literal, group = $($group:ident)|+, $future:expr $(,)?) => {
-        $crate::__site!(::core::stringify!($($group)|+), $name, 0).future($future)
+        $crate::__site!(::core::stringify!($($group)|+), $name, $crate::__private::Kind::Timer).future($future)
     };
     ($name:literal, $future:expr $(,)?) => {
-        $crate::__site!("", $name, 0).future($future)
+        $crate::__site!("", $name, $crate::__private::Kind::Timer).future($future)
     };
 }
 
@@ -108,13 +109,13 @@ macro_rules! timed {
 #[macro_export]
 macro_rules! event {
     ($name:literal, $value:expr $(, group = $($group:ident)|+)? $(,)?) => {{
-        let site = $crate::__site!(::core::stringify!($($($group)|+)?), $name, 3);
+        let site = $crate::__site!(::core::stringify!($($($group)|+)?), $name, $crate::__private::Kind::Value);
         if site.is_selected() {
             site.value($value as f64);
         }
     }};
     ($name:expr, $value:expr $(, group = $($group:ident)|+)? $(,)?) => {{
-        let site = $crate::__site!(::core::stringify!($($($group)|+)?), "", 3);
+        let site = $crate::__site!(::core::stringify!($($($group)|+)?), "", $crate::__private::Kind::Value);
         if site.is_selected() {
             site.named_value(::core::convert::AsRef::<str>::as_ref(&$name), $value as f64);
         }
@@ -130,7 +131,7 @@ macro_rules! event {
 #[macro_export]
 macro_rules! send {
     ($peer:expr, $tag:expr, $bytes:expr $(,)?) => {{
-        let site = $crate::__site!("MESSAGE", "", 3);
+        let site = $crate::__site!("MESSAGE", "", $crate::__private::Kind::Value);
         if site.is_selected() {
             site.sent($peer as u32, $tag as i32, $bytes as u64);
         }
@@ -142,7 +143,7 @@ macro_rules! send {
 #[macro_export]
 macro_rules! recv {
     ($peer:expr, $tag:expr, $bytes:expr $(,)?) => {{
-        let site = $crate::__site!("MESSAGE", "", 3);
+        let site = $crate::__site!("MESSAGE", "", $crate::__private::Kind::Value);
         if site.is_selected() {
             site.received($peer as u32, $tag as i32, $bytes as u64);
         }
@@ -168,17 +169,17 @@ macro_rules! profiling {
     };
 }
 
-/// The number of the kind of site that `phase = ..` asks for.
+/// The kind of site that `phase = ..` asks for.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kind {
     (numbered) => {
-        2
+        $crate::__private::Kind::NumberedPhase
     };
     () => {
-        0
+        $crate::__private::Kind::Timer
     };
     ($phase:expr) => {
-        if $phase { 1 } else { 0 }
+        if $phase { $crate::__private::Kind::Phase } else { $crate::__private::Kind::Timer }
     };
 }

@@ -1,13 +1,13 @@
 //! A call site, and what `#[tau_profile]` expands to. This code lands in users' crates, of any
 //! edition and under any lints: it names no item, allows no lint and uses only absolute paths.
 //!
-//! The kinds of site are 0 for a timer, 1 for a phase, 2 for a numbered phase and 3 for a value.
+//! The attribute and `cargo tau` give a site's kind as an index into `Kind::ALL`.
 
 /// A `Probe` for this place in this instantiation.
 ///
 /// A `static` is shared by all instantiations of a function, but a closure is not: its address is
 /// the key under which the runtime finds the timer, and the type name of a closure inside it spells
-/// the instantiation out. A linker can merge two such closures only if they say the same.
+/// the instantiation out. A linker can merge two such closures only if they return the same.
 #[cfg(tau_on)]
 #[doc(hidden)]
 #[macro_export]
@@ -18,7 +18,7 @@ macro_rules! __site {
         let describe = || $crate::__private::Description {
             site: {
                 static SITE: $crate::__private::Site =
-                    $crate::__private::Site::new($groups, $name, $kind, ::core::file!(), ::core::line!());
+                    $crate::__private::site($kind, $groups, $name, ::core::file!(), ::core::line!());
                 &SITE
             },
             closure: $crate::__private::type_name_of(|| ()),
@@ -34,9 +34,9 @@ macro_rules! __site {
 #[macro_export]
 macro_rules! __site {
     ($groups:expr, $name:expr, $kind:expr $(, $compute:expr)?) => {{
-        const _: (&str, u8) = ($name, $kind);
+        const _: (&str, $crate::__private::Kind) = ($name, $kind);
         $(let _: $crate::__private::ComputeName = $compute;)?
-        $crate::__private::Probe
+        $crate::__private::Probe::OFF
     }};
 }
 
@@ -46,10 +46,11 @@ macro_rules! __site {
 #[macro_export]
 macro_rules! __time_fn {
     ($groups:tt, $name:tt) => {
-        let _scope = $crate::__site!($groups, $name, 0).compact_scope();
+        let _scope =
+            $crate::__site!($groups, $name, $crate::__private::Kind::Timer).compact_scope();
     };
     ($groups:tt, $name:tt, $kind:tt) => {
-        let _scope = $crate::__site!($groups, $name, $kind).scope();
+        let _scope = $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).scope();
     };
 }
 
@@ -67,7 +68,7 @@ macro_rules! __time_fn {
 #[macro_export]
 macro_rules! __time_future {
     ($groups:tt, $name:tt, $kind:tt, $future:expr) => {
-        $crate::__site!($groups, $name, $kind).future($future)
+        $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).future($future)
     };
 }
 

@@ -3,7 +3,7 @@
 #[cfg(feature = "std")]
 use std::{ops::Range, time::Instant};
 
-use super::{Dependency, Timer};
+use super::handles::{Dependency, Timer};
 
 #[derive(Clone, Copy)]
 pub struct Track;

@@ -1,46 +1,49 @@
-//! The runtime. `docs/architecture.md` explains it; `probe::fast` is the hot path.
+//! The runtime. `docs/architecture.md` explains it, and `probes::fast` is the hot path.
 //!
-//! - `base`: cells, memory, tables, clocks and the operating system.
-//! - `probe`: what instrumented code calls.
-//! - `record`: one thread's call tree, figures and trace.
-//! - `gauge`: one thread's readings of the metrics other than time.
-//! - `process`: what all threads share, under one lock.
-//! - `output`: the files.
-//! - `sampling`: which node each sample belongs to.
-//! - `meeting`: the other copies of the runtime in the process.
+//! The modules are layers, listed here from the bottom up. Each uses only those above it in this
+//! list, which `tests/layers.rs` checks.
 //!
-//! Probes may run in signal handlers, allocators and destructors. So once recording has begun
-//! nothing that a probe reaches uses the allocator, and a thread inside the runtime ignores probes.
+//! 1. `system`: the operating system, the clock, mapped memory and the settings.
+//! 2. `storage`: the files, and the definitions that all threads share under one lock.
+//! 3. `recording`: one thread's call tree, figures and trace.
+//! 4. `probes`: the hot and slow paths, and the selection of call sites.
+//! 5. `lifecycle`: start-up, `fork`, the background threads and the exit.
+//! 6. `interface`: what the public API and the adapters call. It starts the runtime on first use,
+//!    or forwards each call to another copy of the runtime.
+//!
+//! Probes may run in signal handlers, allocators and destructors. So once recording has begun,
+//! nothing that a probe reaches uses the allocator, and a thread ignores probes while it is inside
+//! the runtime.
 
-mod base;
-mod gauge;
-mod meeting;
-mod output;
-mod probe;
-mod process;
-mod record;
-mod sampling;
+mod interface;
+mod lifecycle;
+mod probes;
+mod recording;
+mod storage;
+mod system;
 
-pub use meeting::{dump, metadata, set_node};
-pub use probe::context::{Context, Dependency};
-pub use probe::fast::{Token, end};
-pub use probe::future::carry_future;
-pub use probe::timer::Timer;
-pub use probe::track;
-pub use process::metrics::count_allocation;
-pub use process::select;
+pub use interface::context::{
+    Context, Dependency, Task, is_recording, is_tracing, register_thread,
+};
+pub use interface::entry::{apply_flag, dump, metadata, select, set_node};
+pub use interface::future::{Timed, carry_future};
+pub use interface::probe::Probe;
+pub use interface::quantity::count_allocation;
+pub use interface::shared_call::SharedCall;
+pub use interface::timer::Timer;
+pub use interface::{adapter, track};
+pub use probes::mode::end;
+pub use probes::site::ComputeName;
+pub use storage::region::Token;
 
-pub mod plumbing {
-    pub use super::base::clock::script_clock;
-    pub use super::probe::adapter;
-    pub use super::probe::bridge;
-    pub use super::probe::site::{ComputeName, Description, Probe, Site, type_name_of};
-    pub use crate::api::arguments::split as split_arguments;
-
-    /// Whether the runtime is compiled in.
-    pub const ENABLED: bool = true;
+/// What the macros and the tests need when the runtime is compiled in.
+pub mod hidden {
+    pub use super::interface::probe::{adapter_site, site};
+    pub use super::probes::compact::CompactScope;
+    pub use super::probes::site::{Description, Site, type_name_of};
+    pub use super::storage::process::times_locked;
+    pub use super::system::clock::script_clock;
 }
 
-pub fn apply_flag(_flag: &str, groups: &str) {
-    select(groups);
-}
+/// Whether the runtime is compiled in.
+pub const ENABLED: bool = true;

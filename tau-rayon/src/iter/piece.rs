@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use tau::__private::bridge::{self, Task};
+use tau::__private::adapter::{self, Task};
 use tau::Context;
 
 use crate::launch::{Ends, register_pool};
@@ -38,7 +38,7 @@ impl<'a> Launch<'a> {
     pub fn begin(self) -> Piece<'a> {
         register_pool();
         let index = TASKS.try_with(|tasks| {
-            let task = bridge::task(self.launcher);
+            let task = adapter::task(self.launcher);
             let mut tasks = tasks.borrow_mut();
             tasks.push((task, false));
             tasks.len() - 1

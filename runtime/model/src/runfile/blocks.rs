@@ -1,6 +1,6 @@
 //! Cuts a run file into its header and blocks. Nothing here can fail on any input.
 
-use super::layout::{ALIGN, MAGIC, VERSION, halves, header};
+use super::layout::{ALIGN, MAGIC, VERSION, halves, header, kind, measures, quantity};
 
 /// The header or one block.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ impl<'a> Block<'a> {
         let block = Self { place: 0, bytes };
         match block.word(header::VERSION) {
             _ if !bytes.starts_with(&MAGIC) => Err("it is not a run file".to_owned()),
-            VERSION => Ok(block),
+            1..=VERSION => Ok(block),
             0 => Err("its header has no version".to_owned()),
             version => Err(crate::error::too_new(version, VERSION)),
         }
@@ -32,6 +32,24 @@ impl<'a> Block<'a> {
     pub fn word(self, index: usize) -> u64 {
         let bytes = self.bytes.get(index * 8..).and_then(|rest| rest.first_chunk());
         bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    }
+
+    /// For a measures or quantity block: each metric's index in the run, and where its words begin.
+    /// `counters` and `metrics` give the indexes of the process's counters and of all its metrics.
+    pub fn metric_words<'b>(
+        self,
+        counters: &'b [usize],
+        metrics: &[usize],
+    ) -> impl Iterator<Item = (usize, usize)> + use<'b> {
+        let is_quantity = self.kind() == kind::QUANTITY;
+        let number = usize::try_from(self.word(quantity::METRIC)).ok().filter(|_| is_quantity);
+        let quantity = number.and_then(|number| Some((*metrics.get(number)?, quantity::FIGURES)));
+        let counters = if is_quantity { &[] } else { counters };
+        counters
+            .iter()
+            .copied()
+            .zip((measures::FIGURES..).step_by(measures::STRIDE))
+            .chain(quantity)
     }
 
     pub fn float(self, index: usize) -> f64 {

@@ -12,9 +12,6 @@ const MAX_RANKS: usize = 1 << 24;
 /// The same for all of a run's communicators together, since a few bytes can list millions.
 const MAX_MEMBERS: usize = 1 << 26;
 
-/// The most metrics that one process is read with, besides time.
-const MAX_METRICS: usize = 64;
-
 /// The definitions of a run, growing as its processes are read.
 pub struct Definitions {
     /// The run so far.
@@ -52,12 +49,15 @@ impl Definitions {
             kind::COMMUNICATOR => {
                 ids.communicators.insert(block.word(2), self.communicator(block));
             }
-            kind::METRIC if ids.metrics.len() < MAX_METRICS => {
+            kind::METRIC if ids.metrics.len() < metric::MOST => {
                 let index = self.metric(block);
                 if !ids.metrics.contains(&index) {
                     self.recorders[index - 1].push(ids.process as u32);
                 }
                 ids.metrics.push(index);
+                if block.word(metric::FLAGS) & metric::QUANTITY == 0 {
+                    ids.counters.push(index);
+                }
                 if ids.process == 0 && block.word(metric::FLAGS) & metric::REPLACES_TIME != 0 {
                     self.run.default_metric = index;
                 }
@@ -91,6 +91,7 @@ impl Definitions {
             let listed = groups::split(&group_list);
             let mut groups = Vec::with_capacity(listed.clone().count());
             groups.extend(listed.map(groups::canonical).map(str::to_owned));
+            let (paradigm, role) = region::meaning_in(block.word(region::FLAGS));
             let region = Region {
                 function: if function.is_empty() { &*name } else { &*function }.to_owned(),
                 name: name.into_owned(),
@@ -99,13 +100,11 @@ impl Definitions {
                 line,
                 phase: has(region::PHASE),
                 throttled: false,
-                role: match (has(region::TASK), has(region::IDLE)) {
-                    (true, _) => Role::Task,
-                    (_, true) => Role::Idle,
-                    _ => Role::Work,
-                },
-                paradigm: crate::Paradigm::User,
+                paradigm,
+                role,
             };
+            // This changes nothing that an adapter has stated. It applies to version 1, and to the
+            // program's own timers.
             self.run.intern_region(region.with_inferred_meaning())
         };
         match self.previous.get_mut(index) {
@@ -137,7 +136,7 @@ impl Definitions {
                 blocks.extend((block.kind() == kind::METRIC).then_some(block));
             });
         }
-        blocks.into_iter().take(MAX_METRICS).for_each(|block| _ = self.metric(block));
+        blocks.into_iter().take(metric::MOST).for_each(|block| _ = self.metric(block));
     }
 
     /// Names the metrics that only some of the processes recorded.
@@ -184,6 +183,8 @@ pub struct Ids {
     communicators: HashMap<u64, CommunicatorId>,
     /// For each metric block, its index in [`Run::metrics`].
     pub(crate) metrics: Vec<usize>,
+    /// The same for those that are counters.
+    pub(super) counters: Vec<usize>,
     /// The index in [`Run::processes`].
     pub process: usize,
     /// The indexes of its threads in [`Run::locations`].

@@ -4,8 +4,9 @@
 
 /// The first eight bytes.
 pub const MAGIC: [u8; 8] = *b"TAU-RUN\n";
-/// The format version. It changes only when an older reader would get wrong figures.
-pub const VERSION: u64 = 1;
+/// The format version that is written. It changes only when an older reader would get wrong figures.
+/// All versions from 1 on can be read.
+pub const VERSION: u64 = 2;
 /// Blocks begin at multiples of this many bytes, and refer to each other in this unit.
 pub const ALIGN: usize = 64;
 /// The name of the folder that holds one folder for each run.
@@ -106,6 +107,8 @@ pub mod kind {
     pub const METRIC: u32 = 9;
     /// See [`measures`](super::measures).
     pub const MEASURES: u32 = 10;
+    /// See [`quantity`](super::quantity).
+    pub const QUANTITY: u32 = 11;
 }
 
 /// The kinds of problem, by their number in a file.
@@ -119,7 +122,9 @@ pub const UNITS: [crate::Unit; 3] =
 /// A timer or the name of a user event, numbered from 0 in file order; 0 is the root. Its strings
 /// are the name, the function, the file and the groups.
 pub mod region {
-    /// The bits below.
+    use crate::{Paradigm, Role};
+
+    /// The bits below, and the [`meaning`].
     pub const FLAGS: usize = 1;
     /// The source line.
     pub const LINE: usize = 2;
@@ -127,10 +132,26 @@ pub mod region {
     pub const VALUE: u64 = 1;
     /// It is a phase.
     pub const PHASE: u64 = 2;
-    /// It is work launched by another thread.
-    pub const TASK: u64 = 4;
-    /// It is idle time.
-    pub const IDLE: u64 = 8;
+    /// In version 1 only: it is work launched by another thread.
+    const TASK: u64 = 4;
+    /// In version 1 only: it is idle time.
+    const IDLE: u64 = 8;
+
+    /// The bits of `FLAGS` that hold a paradigm and a role, which are its second and third byte.
+    pub const fn meaning(paradigm: Paradigm, role: Role) -> u64 {
+        (paradigm.code() as u64) << 8 | (role.code() as u64) << 16
+    }
+
+    /// The paradigm and role in a `FLAGS` word of any version. Unknown codes read as the defaults.
+    pub fn meaning_in(flags: u64) -> (Paradigm, Role) {
+        let [_, paradigm, role, ..] = flags.to_le_bytes();
+        let role = match (flags & TASK != 0, flags & IDLE != 0) {
+            (true, _) => Role::Task,
+            (_, true) => Role::Idle,
+            _ => Role::from_code(role).unwrap_or_default(),
+        };
+        (Paradigm::from_code(paradigm).unwrap_or_default(), role)
+    }
 }
 
 /// A thread or logical track. Its strings are the name and the CPU affinity.
@@ -197,10 +218,14 @@ pub mod metric {
     pub const FLAGS: usize = 2;
     /// It was asked for in place of time.
     pub const REPLACES_TIME: u64 = 1;
+    /// It is a quantity, with blocks of its own. All other metrics are counters.
+    pub const QUANTITY: u64 = 2;
+    /// The most metrics that one process has.
+    pub const MOST: usize = 64;
 }
 
-/// A node's metrics other than time. While the node's inclusive time of the same name is open, an
-/// inclusive value lacks the sum of the thread's exclusive values.
+/// A node's counters, in file order. While a call is open, each inclusive value is too low by the sum
+/// of all of the thread's exclusive values. The node's inclusive time says whether one is.
 pub mod measures {
     /// The thread's number, and the node's block.
     pub const OWNER: usize = 1;
@@ -222,7 +247,30 @@ pub mod measures {
     pub const RUNNING: usize = 5;
 }
 
-/// A thread's figures about one thing other than a call path.
+/// One quantity of one node. A node to which none of it was added may have no such block.
+///
+/// The figures are laid out like the first three of a counter in [`measures`], and mean the same.
+/// The inclusive ones are kept only if the node is cyclic.
+pub mod quantity {
+    use super::measures;
+
+    /// Its length in words.
+    pub const WORDS: usize = 8;
+    /// The thread's number, and the node's block.
+    pub const OWNER: usize = measures::OWNER;
+    /// The number of the metric.
+    pub const METRIC: usize = 2;
+    /// Where the figures begin.
+    pub const FIGURES: usize = 3;
+    /// The exclusive value.
+    pub const EXCLUSIVE: usize = FIGURES + measures::EXCLUSIVE;
+    /// The value as the region's outermost activation.
+    pub const INCLUSIVE: usize = FIGURES + measures::INCLUSIVE;
+    /// The value as the outermost activation of its call-path row.
+    pub const PATH_INCLUSIVE: usize = FIGURES + measures::PATH_INCLUSIVE;
+}
+
+/// A thread's figures about one thing other than a timer's time.
 pub mod row {
     use crate::Pending;
 
@@ -250,6 +298,24 @@ pub mod row {
     /// Figures: 0 for none, 1 send, 2 receive, 3 collective; the peer or communicator; the tag.
     /// All ones means any.
     pub const PENDING: u32 = 7;
+    /// Key: the node's block, and the region that names the object plus one, or 0. Figures: [`wait`].
+    pub const WAIT: u32 = 8;
+    /// One more than the highest kind.
+    pub const KINDS: usize = WAIT as usize + 1;
+
+    /// The figures of a [`WAIT`] row.
+    pub mod wait {
+        /// The number of waits.
+        pub const COUNT: usize = 0;
+        /// Their total time.
+        pub const TIME: usize = 1;
+        /// The longest.
+        pub const LONGEST: usize = 2;
+        /// The code of the [`WaitKind`](crate::WaitKind).
+        pub const KIND: usize = 3;
+        /// The number of the thread that ended them, and its innermost region plus one; or 0.
+        pub const RELEASER: usize = 4;
+    }
 
     /// The figures of a [`PENDING`] row.
     #[inline]

@@ -32,6 +32,7 @@ pub struct ProcessFile<'a> {
 struct Thread<'a> {
     definition: Option<Block<'a>>,
     nodes: Vec<Block<'a>>,
+    /// Its measures and quantity blocks.
     measures: Vec<Block<'a>>,
     rows: Vec<Block<'a>>,
 }
@@ -46,7 +47,7 @@ impl<'a> ProcessFile<'a> {
             let owner = |word| halves(block.word(word)).0;
             match block.kind() {
                 kind::NODE => threads.entry(owner(node::OWNER)).or_default().nodes.push(block),
-                kind::MEASURES => {
+                kind::MEASURES | kind::QUANTITY => {
                     threads.entry(owner(measures::OWNER)).or_default().measures.push(block);
                 }
                 kind::ROW => threads.entry(owner(row::OWNER)).or_default().rows.push(block),
@@ -118,10 +119,13 @@ impl<'a> ProcessFile<'a> {
 
         let run = &mut definitions.run;
         self.report_losses(name, run);
-        for (own, &metric) in ids.metrics.iter().enumerate() {
+        for (&metric, first) in
+            ids.counters.iter().zip((measures::FIGURES..).step_by(measures::STRIDE))
+        {
             let mut coverage = metrics::Coverage::default();
             let blocks = self.threads.values().flat_map(|thread| &thread.measures);
-            blocks.for_each(|&block| coverage += tree::coverage(block, own));
+            let blocks = blocks.filter(|block| block.kind() == kind::MEASURES);
+            blocks.for_each(|&block| coverage += tree::coverage(block, first));
             run.add_coverage(metric, coverage);
         }
         let ranks = halves(self.header.word(header::PID_AND_RANKS)).1;
@@ -202,6 +206,15 @@ impl<'a> ProcessFile<'a> {
             profile.location = location;
             profile.paths = paths::rows(&tree, run, path_depth);
             rows::read(&thread.rows, ids, self.scale, &mut profile);
+            if with_trees {
+                let location_of = |number| {
+                    let threads = &run.locations[ids.locations.clone()];
+                    let index = threads.binary_search_by_key(&number, |it| it.id.thread).ok()?;
+                    Some(ids.locations.start + index)
+                };
+                let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
+                profile.waits = thread.rows.iter().filter_map(wait).collect();
+            }
             for row in profile.rows.iter().filter(|row| row.totals.untimed_calls > 0) {
                 run.region_mut(row.region).throttled = true;
             }

@@ -3,9 +3,11 @@
 //! The file holds exclusive times. Inclusive ones are sums of those, so they add up wherever the
 //! writer was stopped; only a recursive region needs the inclusive time that was recorded for it.
 
+use std::collections::BTreeMap;
+
 use super::blocks::Block;
 use super::definitions::Ids;
-use super::layout::{halves, measures, node};
+use super::layout::{halves, kind, measures, node};
 use super::time::TimeScale;
 use crate::metrics::Coverage;
 use crate::*;
@@ -29,7 +31,8 @@ pub struct Node<'a> {
 struct Others<'a> {
     /// With the subtree's sum as inclusive.
     measures: Measures,
-    block: Option<Block<'a>>,
+    /// For a cyclic node: each metric's index in the run, its block, and where its words begin.
+    stored: Vec<(usize, Block<'a>, usize)>,
 }
 
 impl Node<'_> {
@@ -119,13 +122,10 @@ pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
     nodes.iter().map(event).max().unwrap_or(0)
 }
 
-fn measure(block: Block, metric: usize, word: usize) -> u64 {
-    block.word(measures::FIGURES + metric * measures::STRIDE + word)
-}
-
-pub fn coverage(block: Block, metric: usize) -> Coverage {
+/// For how long the counter whose words begin at `first` was counted.
+pub fn coverage(block: Block, first: usize) -> Coverage {
     let [enabled, running] =
-        [measures::ENABLED, measures::RUNNING].map(|word| measure(block, metric, word) as f64);
+        [measures::ENABLED, measures::RUNNING].map(|word| block.word(first + word) as f64);
     // A writer that was stopped between the two has not missed anything.
     Coverage { enabled, running: running.min(enabled) }
 }
@@ -189,23 +189,29 @@ impl<'a> Tree<'a> {
         Self { nodes, scale, now, last_event: last_event(blocks, scale), metrics: Vec::new() }
     }
 
-    /// Adds the metrics other than time.
+    /// The index of the node whose block is at `place`.
+    pub fn index_of(&self, place: u32) -> Option<usize> {
+        self.nodes.binary_search_by_key(&place, |node| node.block.place).ok()
+    }
+
+    /// Adds the metrics other than time, from the thread's measures and quantity blocks.
     pub fn add_metrics(&mut self, blocks: &[Block<'a>], ids: &Ids) {
-        self.metrics = ids.metrics.iter().map(|&metric| (metric, 0)).collect();
+        let mut totals: BTreeMap<usize, u64> =
+            ids.metrics.iter().map(|&metric| (metric, 0)).collect();
         for &block in blocks {
-            let place = halves(block.word(measures::OWNER)).1;
-            let Ok(i) = self.nodes.binary_search_by_key(&place, |n| n.block.place) else {
-                continue;
-            };
+            let Some(i) = self.index_of(halves(block.word(measures::OWNER)).1) else { continue };
+            let is_cyclic = self.nodes[i].is_cyclic();
             let others = self.nodes[i].others.get_or_insert_default();
-            others.block = Some(block);
-            for (own, (metric, total)) in self.metrics.iter_mut().enumerate() {
-                let value = measure(block, own, measures::EXCLUSIVE);
-                *total = total.wrapping_add(value);
+            for (metric, first) in block.metric_words(&ids.counters, &ids.metrics) {
+                let value = block.word(first + measures::EXCLUSIVE);
+                totals.entry(metric).and_modify(|total| *total = total.wrapping_add(value));
                 let value = Measure { inclusive: value as f64, exclusive: value as f64 };
-                others.measures.set(*metric, value, coverage(block, own));
+                let counted = (block.kind() == kind::MEASURES).then(|| coverage(block, first));
+                others.measures.set(metric, value, counted.unwrap_or_default());
+                others.stored.extend(is_cyclic.then_some((metric, block, first)));
             }
         }
+        self.metrics = totals.into_iter().collect();
         for &(metric, _) in &self.metrics {
             for i in (1..self.nodes.len()).rev() {
                 let Node { parent, ref others, .. } = self.nodes[i];
@@ -240,12 +246,15 @@ impl<'a> Tree<'a> {
             min: word(node::MIN),
             max: word(node::MAX),
         };
-        if let Some(block) = node.others.as_ref().filter(|_| cyclic).and_then(|others| others.block)
-        {
-            for (own, &(metric, total)) in self.metrics.iter().enumerate() {
+        if cyclic {
+            let stored = node.others.as_ref().map_or(&[][..], |others| &others.stored);
+            for &(metric, total) in &self.metrics {
+                let words = stored.iter().find(|words| words.0 == metric);
+                let value =
+                    words.map_or(0, |&(_, block, first)| block.word(first + other_recorded));
                 let open = if self.scale.is_open(recorded) { total } else { 0 };
-                let value = measure(block, own, other_recorded).wrapping_add(open);
-                sums.others[metric].inclusive = not_negative(value).min(total) as f64;
+                sums.others[metric].inclusive =
+                    not_negative(value.wrapping_add(open)).min(total) as f64;
             }
         }
         if node.open {
@@ -326,7 +335,7 @@ impl<'a> Tree<'a> {
     }
 
     fn polls(&self) -> Vec<FutureStats> {
-        let mut futures = std::collections::BTreeMap::<RegionId, FutureStats>::new();
+        let mut futures = BTreeMap::<RegionId, FutureStats>::new();
         for node in self.nodes.iter().filter(|node| node.block.word(node::POLLS) > 0) {
             let stats = futures.entry(node.region).or_default();
             let longest = self.scale.span(node.block.word(node::LONGEST_POLL));

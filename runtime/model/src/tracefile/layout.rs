@@ -7,8 +7,8 @@ use crate::{EventKind, Message, PollOutcome};
 
 /// The first eight bytes of a slot that holds a segment.
 pub const MAGIC: [u8; 8] = *b"TAU-TRC\n";
-/// The format version.
-pub const VERSION: u64 = 1;
+/// The format version that is written. All versions from 1 on can be read.
+pub const VERSION: u64 = 2;
 /// The size of a slot. It is a multiple of every system's page size.
 pub const SLOT: usize = 64 << 10;
 /// No record is longer.

@@ -32,7 +32,7 @@ impl Segment {
     fn at(file: &File, offset: u64) -> io::Result<Option<Self>> {
         let Some(bytes) = head(file, offset)? else { return Ok(None) };
         let (thread, flags) = halves(word(&bytes, header::THREAD_AND_FLAGS));
-        Ok((word(&bytes, header::VERSION) == VERSION).then(|| Self {
+        Ok((1..=VERSION).contains(&word(&bytes, header::VERSION)).then(|| Self {
             offset,
             thread,
             sequence: word(&bytes, header::SEQUENCE),

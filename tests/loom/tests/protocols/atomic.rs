@@ -25,7 +25,7 @@ real::thread_local!(static MODEL: RefCell<Model> = RefCell::default());
 /// Runs `test` once for each way in which its threads can go.
 pub fn explore(test: fn()) {
     loom::model(move || {
-        crate::on::sys::unmap_all();
+        crate::on::os::unmap_all();
         let spare = (0..160).map(|_| Rc::default()).collect();
         MODEL.set(Model { spare, ..Model::default() });
         test();

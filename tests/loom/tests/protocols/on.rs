@@ -2,26 +2,28 @@
 //! has only memory.
 #![allow(dead_code, reason = "only the protocols are used")]
 
-#[path = "../../../../tau-core/src/on/base/cell.rs"]
+#[path = "../../../../tau-core/src/on/system/cell.rs"]
 pub mod cell;
-#[path = "../../../../tau-core/src/on/base/memory.rs"]
+#[path = "../../../../tau-core/src/on/system/memory.rs"]
 pub mod memory;
-#[path = "../../../../tau-core/src/on/output/store.rs"]
+#[path = "../../../../tau-core/src/on/storage/store.rs"]
 pub mod store;
-#[path = "../../../../tau-core/src/on/base/table.rs"]
+#[path = "../../../../tau-core/src/on/system/table.rs"]
 pub mod table;
 
-pub mod base {
-    pub use super::{cell, memory, place, sys};
+pub mod system {
+    pub use super::{cell, file_path, memory, os};
 }
 
-pub fn cold_path() {}
+pub mod hint {
+    pub fn cold_path() {}
+}
 
-pub mod place {
+pub mod file_path {
     #[derive(Clone, Copy)]
-    pub enum Place {}
+    pub enum FilePath {}
 
-    impl Place {
+    impl FilePath {
         pub fn open(&self) -> real::io::Result<real::fs::File> {
             match *self {}
         }
@@ -29,7 +31,7 @@ pub mod place {
 }
 
 #[allow(unsafe_code)]
-pub mod sys {
+pub mod os {
     use real::cell::RefCell;
     use real::fs::File;
     use real::io;

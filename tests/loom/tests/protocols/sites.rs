@@ -18,7 +18,7 @@ fn a_site_that_is_not_selected_never_seems_to_be() {
         let site = new_site();
         let probe = spawn(move || assert!(!site.is_on(|| false)));
         site.set(None);
-        site.settle();
+        site.mark_decided();
         probe.join().unwrap();
     });
 }
@@ -34,7 +34,7 @@ fn a_probe_that_finds_a_site_armed_finds_the_runtime_ready() {
         });
         runtime.set(1);
         site.set(Some(|runtime, ()| Some(runtime.get())));
-        site.settle();
+        site.mark_decided();
         probe.join().unwrap();
     });
 }

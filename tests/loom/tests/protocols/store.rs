@@ -5,7 +5,7 @@ use real::vec::Vec;
 use tau_model::runfile::layout::{ALIGN, halves, header, kind};
 
 use crate::atomic::explore;
-use crate::on::memory::GRAIN;
+use crate::on::memory::MAP_UNIT;
 use crate::on::store::Store;
 
 /// The text of each metadata block. The blocks must end exactly where the header says.
@@ -47,7 +47,7 @@ fn a_copy_holds_whole_blocks_in_order() {
 #[test]
 fn so_it_does_while_the_file_gains_a_chunk() {
     /// Leaves room for one block after the header and the chunk's own entry.
-    const FILLER: usize = GRAIN - header::WORDS * 8 - 2 * ALIGN;
+    const FILLER: usize = MAP_UNIT - header::WORDS * 8 - 2 * ALIGN;
     explore(|| {
         let mut store = Store::new(None).unwrap();
         let blanks = " ".repeat(FILLER - 28);

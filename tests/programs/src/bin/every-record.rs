@@ -79,7 +79,7 @@ fn messages(node: u32) {
     let cancelled = [EventKind::RecvPosted(2), EventKind::Cancelled(2)];
     let broadcast = [EventKind::CollectiveBegin(3), EventKind::CollectiveEnd(part(3))];
     adapter::count_collective(communicator);
-    [own, cancelled, broadcast].concat().into_iter().for_each(adapter::trace);
+    [own, cancelled, broadcast].concat().into_iter().for_each(adapter::record);
     if node == 1 {
         adapter::set_pending(Some(Pending::Receive { peer: Some(0), tag: Some(7) }));
         std::process::abort();

@@ -209,6 +209,11 @@ impl Draft {
                 self.set(new.place, row::FIGURES + 4, rest.squares.to_bits());
                 self.count_from(new, old, [row::FIGURES])
             }
+            row::WAIT => self.count_from(
+                new,
+                old,
+                [row::wait::COUNT, row::wait::TIME].map(|i| row::FIGURES + i),
+            ),
             _ => self.count_from(new, old, row::FIGURES..row::WORDS),
         }
     }

@@ -38,23 +38,23 @@ fn exchange(rank: u32, world: u32, waits_for: i64) {
         Message { peer, tag: 7, communicator: Some(world), bytes: 4096, request }
     };
     for peer in peers.clone() {
-        adapter::trace(EventKind::RecvPosted(message(peer, 10).request));
-        adapter::sent(message(peer, 20));
+        adapter::record(EventKind::RecvPosted(message(peer, 10).request));
+        adapter::record(EventKind::Send(message(peer, 20)));
     }
     scope!("MPI_Waitall()", group = MESSAGE);
     pass(waits_for + LATENCY);
     for peer in peers {
-        adapter::received(message(peer, 10));
-        adapter::trace(EventKind::SendComplete(message(peer, 20).request));
+        adapter::record(EventKind::Recv(message(peer, 10)));
+        adapter::record(EventKind::SendComplete(message(peer, 20).request));
     }
 }
 
 fn sum(communicator: u32) {
     scope!("MPI_Allreduce()", group = MESSAGE);
     adapter::count_collective(communicator);
-    adapter::trace(EventKind::CollectiveBegin(0));
+    adapter::record(EventKind::CollectiveBegin(0));
     pass(LATENCY);
     let operation = Operation::Allreduce;
     let sum = Collective { operation, communicator, root: None, sent: 8, received: 8, request: 0 };
-    adapter::trace(EventKind::CollectiveEnd(sum));
+    adapter::record(EventKind::CollectiveEnd(sum));
 }

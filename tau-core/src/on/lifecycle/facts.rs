@@ -1,0 +1,43 @@
+//! What a run records about its process and host.
+
+use crate::on::system::clock::{self, Source};
+use crate::on::system::{os, settings, variables};
+
+/// The metadata that is known at the start.
+pub fn gather() -> Vec<(String, String)> {
+    let [system, release, machine] = os::uname();
+    let path =
+        |path: std::io::Result<std::path::PathBuf>| path.unwrap_or_default().display().to_string();
+    let arguments: Vec<_> = std::env::args_os().map(|a| a.to_string_lossy().into_owned()).collect();
+    let facts = [
+        ("Hostname", tau_system::host::name()),
+        ("OS Name", system),
+        ("OS Release", release),
+        ("OS Machine", machine),
+        ("CPU Type", os::cpu_type()),
+        ("CPU Cores", os::cpu_count().to_string()),
+        ("CWD", path(std::env::current_dir())),
+        ("Executable", path(std::env::current_exe())),
+        ("Command Line", arguments.join(" ")),
+        ("pid", std::process::id().to_string()),
+        ("Clock", clock_name().to_owned()),
+        ("Compiler", env!("TAU_COMPILER").to_owned()),
+        ("Cargo Profile", env!("TAU_CARGO_PROFILE").to_owned()),
+        ("TAU Version", concat!("TAU for Rust ", env!("CARGO_PKG_VERSION")).to_owned()),
+    ];
+    let settings = variables::all()
+        .map(|(name, value)| (name.to_ascii_uppercase(), value.to_string_lossy().into_owned()));
+    let built_in = settings::built_in().map(|(name, value)| (name, value.to_owned()));
+    let facts = facts.into_iter().chain(built_in).filter(|(_, value)| !value.is_empty());
+    facts.map(|(key, value)| (key.to_owned(), value)).chain(settings).collect()
+}
+
+fn clock_name() -> &'static str {
+    match clock::source() {
+        Source::Fenced => "cycle counter, fenced",
+        Source::Fast => "cycle counter, fast",
+        Source::System if clock::is_scripted() => "scripted",
+        Source::System if settings::get().clock == Source::System => "system",
+        Source::System => "system (the cycle counter cannot be trusted here)",
+    }
+}

@@ -1,0 +1,65 @@
+//! Gives the process its rank, and explains when a program's MPI calls were not recorded.
+
+use std::ffi::CString;
+
+use tau_model::groups;
+use tau_model::runfile::layout::{header, pair};
+
+use crate::on::recording::local::{self, IgnoreProbes};
+use crate::on::storage::files;
+use crate::on::storage::process::{self, HEADER};
+use crate::on::system::cell::Flag;
+use crate::on::system::settings::ALL_GROUPS;
+use crate::on::system::{loader, os};
+
+/// Whether the wrappers have seen MPI start.
+static WRAPPED: Flag = Flag::new();
+
+/// Sets the process's node number, and renames its run file to match.
+pub fn set_node(node: u32) {
+    if !local::is_inside() {
+        let _guards = (os::NoCancelGuard::begin(), IgnoreProbes::begin());
+        let _files = process::lock_files();
+        local::with_process(|process| process.node = Some(node));
+        files::move_to(node);
+    }
+}
+
+/// Takes the rank that MPI itself reports, in place of the launcher's. `ranks` is 0 if it is unknown.
+pub fn started(library: &str, rank: u32, ranks: u32) {
+    WRAPPED.set(true);
+    local::with_process(|process| process.metadata("MPI Library", &library));
+    if ranks > 0 {
+        set_node(rank);
+        let word = pair(std::process::id(), ranks);
+        HEADER.get().inspect(|words| words[header::PID_AND_RANKS].set(word));
+    }
+}
+
+/// The MPI library that is loaded.
+pub fn library() -> Option<CString> {
+    loader::library(&["libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_cray", "libmpi_gnu"])
+}
+
+/// The warning for a user who selected these groups, if MPI calls are missing from the recording.
+pub fn hint(selected: &str) -> Option<&'static str> {
+    let wants = |name: &str| name.eq_ignore_ascii_case(ALL_GROUPS) || groups::same(name, "MESSAGE");
+    if !groups::split(selected).any(wants) || !loader::mpi_was_initialised(&library()?) {
+        return None;
+    }
+    // Open MPI's Fortran bindings bypass the wrappers, and so does MPICH's `mpi_f08`.
+    let has_fortran = loader::library(&["libmpi_mpifh", "libmpifort", "libmpichfort"]).is_some();
+    let bypasses = loader::library(&["libmpi_mpifh"]).is_some();
+    match WRAPPED.get() {
+        true if bypasses => Some("MPI calls that are made from Fortran are not recorded"),
+        true => None,
+        false if has_fortran => Some(
+            "no MPI call was recorded: calls from Fortran cannot be, except with MPICH's \
+             `use mpi` or mpif.h, and others need `tau run --mpi`",
+        ),
+        false => Some(
+            "this program used MPI, but its calls were not recorded: start it with \
+             `tau run --mpi`, or add `use tau_mpi as _;`",
+        ),
+    }
+}

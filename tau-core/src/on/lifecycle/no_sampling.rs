@@ -1,0 +1,18 @@
+//! Stands in for `sampling` on systems where no samples are taken.
+
+use crate::on::recording::problems;
+use crate::on::system::settings;
+
+pub fn start() {
+    if settings::get().sampling.is_some() {
+        problems::report(tau_model::ProblemKind::Note, tau_perf::ONLY_ON_LINUX);
+    }
+}
+
+pub fn threads() -> u64 {
+    0
+}
+
+pub fn start_in_child() {}
+pub fn finish() {}
+pub fn forget() {}

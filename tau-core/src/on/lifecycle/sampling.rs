@@ -1,0 +1,119 @@
+//! Starts and ends the thread that collects this process's samples.
+
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use tau_model::ProblemKind;
+use tau_perf::collect::Timers;
+use tau_perf::collect::inside::{self, Runtime};
+
+use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
+use crate::on::recording::{local, problems};
+use crate::on::storage::files;
+use crate::on::system::{os, settings};
+
+const IDLE: u8 = 0;
+const STARTING: u8 = 1;
+const RUNNING: u8 = 2;
+const ENDING: u8 = 3;
+
+static STATE: AtomicU8 = AtomicU8::new(IDLE);
+
+/// Begins to sample if that was asked for.
+///
+/// The kernel can take some 20 ms to open a machine's first event. At the default rate that loses
+/// only a few samples, so the program is not held up. With other settings, this waits for the collector.
+pub fn start() {
+    let Some(request) = &settings::get().sampling else { return };
+    os::stay_loaded();
+    start_in_child();
+    if !request.is_default() {
+        // The wait has a limit, because the collector may need a lock of the loader or the allocator
+        // that this thread holds.
+        wait_while(STARTING, Duration::from_millis(250));
+    }
+}
+
+/// Starts the collector without waiting for it. A forked child may call this inside the allocator.
+pub fn start_in_child() {
+    if settings::get().sampling.is_some() {
+        STATE.store(STARTING, SeqCst);
+        if !os::spawn(collect) {
+            STATE.store(IDLE, SeqCst);
+            Callbacks.warn("no samples are taken: no thread could be started");
+        }
+    }
+}
+
+/// Waits for the last samples to be written.
+pub fn finish() {
+    if STATE.fetch_update(SeqCst, SeqCst, |state| (state != IDLE).then_some(ENDING)).is_ok() {
+        // This thread's further samples are of the exit, and are left out.
+        local::moved_to(&LEAVING);
+        local::set_sample_tracker(&UNTRACKED);
+        inside::wake();
+        wait_while(ENDING, Duration::from_secs(5));
+    }
+}
+
+/// How many threads the collector has.
+pub fn threads() -> u64 {
+    if STATE.load(SeqCst) == IDLE { 0 } else { inside::THREADS as u64 }
+}
+
+/// Resets the state in a forked child, which has neither the collector's threads nor its rings.
+pub fn forget() {
+    STATE.store(IDLE, SeqCst);
+    sample_tracker::forget_all();
+    local::set_sample_tracker(&UNTRACKED);
+}
+
+fn wait_while(state: u8, most: Duration) {
+    let since = Instant::now();
+    while STATE.load(SeqCst) == state && since.elapsed() < most {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
+fn collect() {
+    Callbacks.hide_thread();
+    if let Some(request) = &settings::get().sampling {
+        inside::collect(request, files::folders().0, &Callbacks);
+    }
+    STATE.store(IDLE, SeqCst);
+}
+
+/// What the collector needs from the runtime.
+struct Callbacks;
+
+impl Timers for Callbacks {
+    fn place(&self, tid: u32, position: Option<u64>) -> Option<u32> {
+        sample_tracker::find(tid).map_or(Some(0), |tracker| tracker.place(position))
+    }
+}
+
+impl Runtime for Callbacks {
+    fn lend(&self, tid: u32, head: Option<&'static AtomicU64>) {
+        sample_tracker::claim(tid).inspect(|tracker| tracker.set_ring(head));
+    }
+
+    fn sweep(&self, exists: &dyn Fn(u32) -> bool) {
+        sample_tracker::sweep(exists);
+    }
+
+    fn warn(&self, text: &str) {
+        problems::report(ProblemKind::Note, text);
+    }
+
+    fn began(&self) {
+        let _ = STATE.compare_exchange(STARTING, RUNNING, SeqCst, SeqCst);
+    }
+
+    fn is_ending(&self) -> bool {
+        STATE.load(SeqCst) == ENDING
+    }
+
+    fn hide_thread(&self) {
+        local::mark_as_runtime_thread();
+    }
+}

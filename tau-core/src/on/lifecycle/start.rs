@@ -1,0 +1,111 @@
+//! Starts the recording.
+
+use tau_model::ProblemKind;
+use tau_system::Once;
+
+use super::{exit, facts, fork, sampling, snapshot};
+use crate::on::probes::{mode, overhead, selection};
+use crate::on::recording::counters::plan;
+use crate::on::recording::local::IgnoreProbes;
+use crate::on::recording::problems;
+use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
+use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::upcalls::{UPCALLS, Upcalls};
+use crate::on::storage::process::{self, HEADER, Process};
+use crate::on::storage::{files, region, state};
+use crate::on::system::{clock, os, settings, variables};
+
+/// Starts recording if the environment asks for it, and returns whether this call did so. Only the
+/// first call reads the environment.
+pub fn start_if_asked() -> bool {
+    static CHECKED: Once<()> = Once::new();
+    if CHECKED.get().is_some() {
+        return false;
+    }
+    let mut groups = None;
+    {
+        let (_no_cancel, _ignore) = (os::NoCancelGuard::begin(), IgnoreProbes::begin());
+        CHECKED.get_or_init(|| {
+            // Even asleep the runtime takes its lock, which a fork must not leave held.
+            fork::install_handlers();
+            groups = settings::requested_groups();
+            if groups.is_none() && variables::misspellings().count() > 0 {
+                install_exit_handler();
+            }
+        });
+    }
+    let Some(groups) = groups else { return false };
+    select(&groups);
+    // Freeing the string must not count as a call of an instrumented allocator.
+    let _ignore = IgnoreProbes::begin();
+    drop(groups);
+    true
+}
+
+/// Selects `groups`, and starts recording unless that has happened.
+pub fn select(groups: &str) {
+    let _no_cancel = os::NoCancelGuard::begin();
+    {
+        let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
+        if state::is_asleep() {
+            begin();
+        }
+        let process = &mut *process::lock();
+        if state::is_recording() && selection::select(Some(groups), process) {
+            process.metadata("Groups", &groups);
+        }
+    }
+    // This makes the thread's root begin now, and not at its first timer.
+    drop(RecorderGuard::enter());
+}
+
+fn begin() {
+    let settings = settings::get();
+    UPCALLS.get_or_init(|| Upcalls { open_files: open_files_in_child, clock_changed });
+    clock::start(settings.clock);
+    mode::choose(settings);
+    // This allocates, which is how a `tau::Allocator` makes itself known before the next line.
+    let facts = facts::gather();
+    let refusals = plan::choose(ALLOCATOR_IS_WRAPPED.get());
+    {
+        let mut process = process::lock();
+        process.began = clock::now();
+        region::define_root(&mut process);
+        facts.iter().for_each(|(key, value)| process.metadata(key, value));
+    }
+    files::open(overhead::costs);
+    for warning in settings.warnings.iter().chain(&refusals) {
+        problems::report(ProblemKind::Note, warning);
+    }
+    install_exit_handler();
+    if snapshot::period().is_some() {
+        os::stay_loaded();
+    }
+    snapshot::start();
+    sampling::start();
+    state::start_recording();
+}
+
+fn install_exit_handler() {
+    static INSTALLED: Once<()> = Once::new();
+    INSTALLED.get_or_init(|| os::at_exit(exit::at_exit, exit::after_other_threads));
+}
+
+fn clock_changed(process: &mut Process) {
+    mode::choose(settings::get());
+    selection::update_all(process);
+}
+
+/// Gives a forked child files of its own, at its first probe. So a child that only calls `exec`
+/// leaves nothing behind. That probe may be inside the allocator, so nothing here allocates.
+fn open_files_in_child() {
+    if HEADER.get().is_none() {
+        let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
+        if HEADER.get().is_none() {
+            process::lock().metadata("pid", &std::process::id());
+            files::open(overhead::costs);
+            snapshot::start();
+            sampling::start_in_child();
+        }
+    }
+}

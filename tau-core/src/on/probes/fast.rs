@@ -1,0 +1,157 @@
+//! The hot path: entering and leaving a timer that this thread has used here before.
+//!
+//! A thread's call stack is its path through its call tree, and each node holds the state of its
+//! open call, so there is no stack to push. Anything unusual fails one of a few comparisons and
+//! goes to `slow`, which can do everything that is done here.
+//!
+//! Each function reads the clock as early as it can: the lookups then run while the processor
+//! waits for the read. Between `take` and `put` a signal handler's probes are ignored.
+
+use super::slow::{self, Callee};
+use crate::on::recording::local::Local;
+use crate::on::recording::node::{Node, Span};
+use crate::on::storage::process::SLOW_POLL;
+use crate::on::storage::region::Token;
+use crate::on::system::clock::Clock;
+use crate::on::system::hint::cold_path;
+
+/// What a copy of the hot path does besides timing.
+pub trait Features {
+    const TRACE: bool;
+    const THROTTLE: bool;
+    const SAMPLE: bool;
+}
+
+/// Counts a call if its timer is throttled, and returns whether it is.
+#[inline(always)]
+pub fn count(caller: &Node, callee: impl Callee) -> bool {
+    let node = caller.children.get(callee.key()).filter(|node| node.is_throttled());
+    node.inspect(|node| node.untimed.add(1)).is_some()
+}
+
+/// Counts a call of a throttled timer, or begins any other.
+pub fn count_or_enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
+    if count(local.top(), callee) {
+        return 0;
+    }
+    enter_uncounted::<C, F, S>(local, callee)
+}
+
+/// This case is not rare. It is marked cold so that a throttled call falls straight through, and the
+/// extra jump costs a timed call little beside its two reads of the clock.
+#[cold]
+#[inline(never)]
+fn enter_uncounted<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
+    enter::<C, F, S>(local, callee)
+}
+
+/// Begins a call.
+#[inline(never)]
+pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
+    let caller = local.take();
+    // With thousands of timers, both the site and this entry miss the cache. The clock's fence waits
+    // for the site's miss anyway, so starting this one now hides it.
+    caller.children.prefetch(callee.key());
+    let now = C::now();
+    if let Some(node) = caller.children.get(callee.key())
+        && let token @ 1.. = node.fast_token.get()
+        && (!F::THROTTLE || node.calls.get_as_writer() < node.review_at.get_as_writer())
+        && (!F::SAMPLE || local.sample_tracker().moves_to(node))
+        && (!F::TRACE || local.trace_writer().enter(node.trace_code.get(), now))
+    {
+        node.calls.add(1);
+        local.put(open(caller, node, now));
+        return token;
+    }
+    cold_path();
+    slow::enter(caller, callee, now)
+}
+
+/// Ends a call.
+pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
+    let node = local.take();
+    let now = C::now();
+    let (span, exclusive) =
+        (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
+    // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
+    // gives a huge span, and so ends up in the slow path too.
+    if node.fast_token.get() == token
+        && span.inclusive >= node.min.get_as_writer()
+        && span.inclusive <= node.max.get_as_writer()
+        && let Some(square) = span.exclusive.checked_mul(span.exclusive)
+        && let Some(squares) = node.squares_low.get_as_writer().checked_add(square)
+        && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
+        && (!F::TRACE || local.trace_writer().exit(now))
+    {
+        node.squares_low.set(squares);
+        return local.put(close(node, span, exclusive, now));
+    }
+    cold_path();
+    slow::exit(local, token, node, now);
+}
+
+/// Begins a poll of a call that was counted earlier.
+pub fn resume<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Option<Token> {
+    let caller = local.take();
+    let now = C::now();
+    if let Some(node) = caller.children.get(callee.key())
+        && let token @ 1.. = node.fast_token.get()
+        && (!F::SAMPLE || local.sample_tracker().moves_to(node))
+    {
+        node.carried_calls.add(1);
+        local.put(open(caller, node, now));
+        return Some(token);
+    }
+    cold_path();
+    local.put(caller);
+    None
+}
+
+/// Leaves a frame whose call is unfinished: a poll of a future, or an entry into a span.
+pub fn suspend<C: Clock, F: Features, const POLL: bool>(
+    local: &Local,
+    token: Token,
+) -> Option<Span> {
+    let node = local.take();
+    let now = C::now();
+    let (span, exclusive) =
+        (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
+    let longest =
+        if POLL { node.longest_poll.get_as_writer().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
+    if node.fast_token.get() == token
+        && span.inclusive <= longest
+        && span.exclusive <= span.inclusive
+        && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
+    {
+        node.polls.add(POLL.into());
+        node.carried_calls.sub(1);
+        node.carried_time.sub(span.exclusive);
+        local.put(close(node, span, exclusive, now));
+        return Some(span);
+    }
+    cold_path();
+    local.put(node);
+    None
+}
+
+/// Makes `node` run in place of `caller`, and returns it.
+#[inline(always)]
+fn open(caller: &'static Node, node: &'static Node, now: u64) -> &'static Node {
+    let exclusive = node.exclusive.get_as_writer();
+    node.caller.set(caller);
+    node.base.set(exclusive);
+    node.start.set(now);
+    caller.exclusive.add(now);
+    node.exclusive.set(exclusive.wrapping_sub(now));
+    node
+}
+
+/// Stops `node` with `exclusive` as its new total, makes its caller run again, and returns that.
+#[inline(always)]
+fn close(node: &'static Node, span: Span, exclusive: u64, now: u64) -> &'static Node {
+    node.exclusive.set(exclusive);
+    node.inclusive.add(span.inclusive);
+    let caller = node.caller.get();
+    caller.exclusive.sub(now);
+    caller
+}

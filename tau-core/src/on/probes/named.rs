@@ -1,0 +1,82 @@
+//! Timers whose names are made at run time. A region stands for each, with no call site to go through.
+
+use super::early::{self, Call};
+use super::mode::{self, mode};
+use super::selection;
+use super::site::Site;
+use crate::definition::Definition;
+use crate::on::recording::{local, thread};
+use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
+
+/// The region with this name and the groups and place of `site`.
+pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
+    let known = region::find(&name, site.kind, site.file, site.line).ok();
+    known.or_else(|| local::with_process(|process| region::intern(process, &name, &name, site))?)
+}
+
+/// The region with this definition. A new one gets a site of its own, which follows the selection.
+pub fn define(definition: &Definition) -> Option<&'static Region> {
+    let Definition { kind, name, function, groups, file, line, paradigm, role } = *definition;
+    let find = || region::find(&name, kind, file, line).ok();
+    find().or_else(|| {
+        local::with_process(|process| {
+            find().or_else(|| {
+                let (groups, file) = (process.arena.text(groups)?, process.arena.text(file)?);
+                let info =
+                    SiteInfo { file, line, paradigm, role, ..SiteInfo::new(kind, groups, "") };
+                // It is decided on at once, so the function for its first call is never used.
+                let site = process.arena.keep(Site::new(info, |_, _| 0))?;
+                selection::register(site, process);
+                region::intern(process, &name, &function, &site.info)
+            })
+        })?
+    })
+}
+
+/// One of the regions that are derived from `timer`.
+#[inline]
+pub fn derived(timer: &Region, which: Derived) -> Option<&'static Region> {
+    timer.derived(which).or_else(|| local::with_process(|process| timer.derive(which, process))?)
+}
+
+/// Begins a call if the timer is selected. The token ends it.
+#[inline]
+pub fn begin(region: &'static Region) -> Token {
+    if region.site.selected.acquire() { (mode().start)(region) } else { 0 }
+}
+
+/// Notes that the site has calls that are started by hand.
+#[inline]
+pub fn mark_by_hand(site: &SiteInfo) {
+    // Testing first keeps threads from writing to one cache line all the time.
+    if !site.by_hand.get() {
+        site.by_hand.set(true);
+    }
+}
+
+/// Ends a call that was started by hand.
+#[inline]
+pub fn stop(region: &Region) {
+    // The start of an untimed call opened nothing, so its stop must close nothing.
+    let is_untimed = region.excluded || region.throttled.get() && thread::has_throttled(region);
+    if !is_untimed {
+        mode::end(region.token());
+    }
+}
+
+/// Begins those of this thread's remembered calls whose timers are now selected.
+pub fn begin_early_calls() {
+    early::replace_each(|call| {
+        let token = match call {
+            Call::AtSite(describe) => describe().site.begin(describe),
+            Call::Scope(region) => begin(region),
+            Call::ByHand(region) if region.site.selected.acquire() => {
+                mark_by_hand(region.site);
+                begin(region);
+                return None;
+            }
+            Call::ByHand(_) | Call::Timed(_) => 0,
+        };
+        Some(if token == 0 { call } else { Call::Timed(token) })
+    });
+}

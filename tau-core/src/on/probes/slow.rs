@@ -1,0 +1,86 @@
+//! Enters and leaves timers in every case that the hot path does not handle.
+
+use super::site::Describe;
+use super::{early, instantiation};
+use crate::on::recording::calls::{Closing, Opening};
+use crate::on::recording::local::{self, Local};
+use crate::on::recording::node::{Node, Span};
+use crate::on::recording::thread::RecorderGuard;
+use crate::on::storage::process;
+use crate::on::storage::region::{self, Region, Token};
+use crate::on::system::clock;
+use crate::on::system::table::Key;
+
+/// How a probe identifies its timer: by its call site, or by a region.
+pub trait Callee: Copy {
+    /// The key under which a node keeps its child for this timer.
+    fn key(self) -> Key;
+
+    fn region(self) -> Option<&'static Region>;
+}
+
+impl Callee for Describe {
+    #[inline(always)]
+    fn key(self) -> Key {
+        Key::new(self as usize as u64)
+    }
+
+    fn region(self) -> Option<&'static Region> {
+        instantiation::region_of(self)
+    }
+}
+
+impl Callee for &'static Region {
+    #[inline(always)]
+    fn key(self) -> Key {
+        Key::of(self)
+    }
+
+    fn region(self) -> Option<&'static Region> {
+        Some(self)
+    }
+}
+
+/// Begins a call. The hot path has taken `caller` and read `now`.
+#[inline(never)]
+pub fn enter<S: Callee>(caller: &'static Node, callee: S, now: u64) -> Token {
+    let Some(recorder) = RecorderGuard::taken(caller) else { return 0 };
+    let (node, now) = match caller.children.get(callee.key()) {
+        Some(node) => (node, now),
+        None => match callee.region().and_then(|region| recorder.child(callee.key(), region)) {
+            Some(node) => (node, clock::now()),
+            None => return process::count_missed(0),
+        },
+    };
+    if recorder.throttles(node) {
+        node.untimed.add(1);
+        return 0;
+    }
+    recorder.open(node, now, Opening::Call).map_or(0, |()| node.region().token())
+}
+
+/// Begins a call of the next iteration of a numbered phase.
+pub fn enter_numbered<S: Callee>(_: &Local, callee: S) -> Token {
+    let Some(recorder) = RecorderGuard::enter() else { return 0 };
+    let begin = || {
+        let phase = callee.region().filter(|phase| !phase.excluded)?;
+        let number = recorder.timer(phase)?.next_iteration();
+        let name = tau_model::display_with(|f| write!(f, "{} [{number}]", phase.name));
+        let iteration = local::with_process(|process| {
+            region::intern(process, &name, &phase.function, phase.site)
+        })??;
+        recorder.open_region(iteration, clock::now(), Opening::Call)
+    };
+    begin().unwrap_or(0)
+}
+
+/// Ends a call. The hot path has taken `top` and read `now`.
+#[inline(never)]
+pub fn exit(local: &Local, token: Token, top: &'static Node, now: u64) {
+    let Some(token) = early::take_token(token) else { return local.put(top) };
+    if let Some(recorder) = RecorderGuard::taken(top)
+        && recorder.unwind_to(token, now)
+    {
+        recorder.close(now, Closing::End(Span::ZERO));
+    }
+}

@@ -1,0 +1,139 @@
+//! A thread's figures that belong to no call path: user events, futures and messages.
+
+use tau_model::runfile::layout::{kind, pair, row};
+use tau_model::{CommunicatorId, EventKind, Histogram, Message, PollOutcome, ValueStats};
+
+use super::calls::Closing;
+use super::node::Span;
+use super::problems;
+use super::recorder::Recorder;
+use super::row::{Figures, Row};
+use crate::on::storage::process::{self, SLOW_POLL};
+use crate::on::storage::region::Region;
+use crate::on::system::clock;
+use crate::on::system::table::Key;
+
+/// The most pairs of peer and tag that get a row each on one thread. The limit is needed because some
+/// programs give every message a new tag.
+const MAX_TAGS: u32 = 4096;
+
+impl Recorder {
+    #[inline]
+    fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+        self.rows[kind as usize].get(row_key(subject, detail))
+    }
+
+    #[inline]
+    fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+        self.known_row(kind, subject, detail).or_else(|| self.new_row(kind, subject, detail))
+    }
+
+    #[inline]
+    fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
+        self.row(kind, subject, detail).map(|row| &row.figures)
+    }
+
+    #[cold]
+    fn new_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+        let row = Row::default();
+        row.key.set(pair(subject, detail));
+        self.add_row(kind, row_key(subject, detail), row)
+    }
+
+    /// Puts a row into the run file, and into its kind's table under `key`.
+    pub(super) fn add_row(&self, kind: u32, key: Key, row: Row) -> Option<&'static Row> {
+        row.owner.set(pair(self.number?, kind));
+        let process = &mut *process::lock();
+        let row = process.store.as_mut()?.add(kind::ROW, row, |row| &row.header)?;
+        self.rows[kind as usize].insert(key, row, &mut process.arena).map(|()| row)
+    }
+
+    /// Adds one value of a user event.
+    #[inline]
+    pub fn value(&self, name: &Region, value: f64) -> Option<()> {
+        if !value.is_finite() {
+            problems::not_a_number(name);
+            return None;
+        }
+        let [count, min, max, mean, squares, ..] = self.figures(row::VALUE, name.id, 0)?;
+        let mut stats = ValueStats {
+            count: count.get(),
+            min: min.float(),
+            max: max.float(),
+            mean: mean.float(),
+            squares: squares.float(),
+        };
+        stats.add(value);
+        min.set_float(stats.min);
+        max.set_float(stats.max);
+        mean.set_float(stats.mean);
+        squares.set_float(stats.squares);
+        count.set(stats.count);
+        if self.is_tracing() {
+            self.trace(clock::now(), &EventKind::Value { name: name.id, value });
+        }
+        Some(())
+    }
+
+    /// Closes the innermost frame, which is a poll of a call that had `so_far` before it.
+    pub fn end_poll(&self, now: u64, outcome: PollOutcome, so_far: Span) -> Span {
+        let node = self.top();
+        let now = self.trace(self.not_backwards(now), &EventKind::Poll(outcome));
+        let pending = outcome == PollOutcome::Pending;
+        let span = self.close(now, if pending { Closing::Suspend } else { Closing::End(so_far) });
+        let polled = !matches!(outcome, PollOutcome::Cancelled(_));
+        if polled {
+            node.polls.add(1);
+            node.longest_poll.set(node.longest_poll.get().max(span.inclusive));
+        }
+        let region = node.region().id;
+        if let Some([slow, completed, cancelled, busy, all_elapsed, ..]) =
+            self.figures(row::FUTURE, region, 0)
+        {
+            slow.add(u64::from(polled && span.inclusive > SLOW_POLL.get()));
+            if let PollOutcome::Ready(elapsed) | PollOutcome::Cancelled(elapsed) = outcome {
+                if polled { completed } else { cancelled }.add(1);
+                busy.add(so_far.inclusive.wrapping_add(span.inclusive));
+                all_elapsed.add(elapsed);
+                let bucket = Histogram::bucket_of(elapsed);
+                if let Some(counts) = self.figures(row::HISTOGRAM, region, bucket as u32 / 8) {
+                    counts[bucket % 8].add(1);
+                }
+            }
+        }
+        span
+    }
+
+    /// Adds one end of a message; `event` is its `Send` or `Recv`.
+    #[inline]
+    pub fn message(&self, message: &Message, event: &EventKind) {
+        let (peer, tag) = (message.peer, message.tag as u32);
+        let row = self.known_row(row::TRAFFIC, peer, tag).or_else(|| {
+            if self.rows[row::TRAFFIC as usize].length() == MAX_TAGS {
+                return self.row(row::OTHER_TRAFFIC, peer, 0);
+            }
+            self.new_row(row::TRAFFIC, peer, tag)
+        });
+        let first = if matches!(event, EventKind::Send(_)) { 0 } else { 2 };
+        if let Some(Row { figures, .. }) = row {
+            figures[first].add(1);
+            figures[first + 1].add(message.bytes);
+        }
+    }
+
+    pub fn collective(&self, communicator: CommunicatorId) -> Option<()> {
+        self.figures(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
+    }
+
+    #[cold]
+    pub fn add_pending_row(&self) -> Option<&'static Row> {
+        self.row(row::PENDING, 0, 0).inspect(|&row| self.pending.set(Some(row)))
+    }
+}
+
+/// The key within one kind's table. One bit is flipped because keys 0 and 1 are the same key, and
+/// subjects 0 and 1 are common. No region, rank or communicator is as high as 2³¹.
+#[inline]
+fn row_key(subject: u32, detail: u32) -> Key {
+    Key::new(pair(subject ^ 1 << 31, detail))
+}

@@ -1,0 +1,176 @@
+//! The thread-local state that the hot path reads: which node the thread is at, and whether it is
+//! inside the runtime.
+//!
+//! One pointer says both. It points to the innermost open node, or to a placeholder that sends
+//! every probe to the slow path. No thread-local here has a destructor, so probes also work in the
+//! destructors of other thread-locals.
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use super::node::Node;
+use super::sample_tracker::{SampleTracker, UNTRACKED};
+use super::trace_writer::TraceWriter;
+use crate::on::storage::process::{self, Process};
+use crate::on::system::cell::{Function, LocalRef};
+
+/// The placeholder of a thread that has no recorder yet.
+pub(super) static NO_RECORDER: Node = Node::placeholder();
+/// The placeholder while a probe runs. Another probe can then come only from a signal handler, and
+/// is counted as missed.
+static IN_PROBE: Node = Node::placeholder();
+/// The placeholder while the runtime does work of its own. Probes that this reaches, such as those
+/// in an instrumented allocator, are not the program's calls, and are ignored without being counted.
+static IN_RUNTIME: Node = Node::placeholder();
+static NO_TRACE: TraceWriter = TraceWriter::closed();
+
+/// What the hot path needs of the running thread.
+pub struct Local {
+    top: LocalRef<Node>,
+    trace_writer: LocalRef<TraceWriter>,
+    sample_tracker: LocalRef<SampleTracker>,
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            top: LocalRef::new(&NO_RECORDER),
+            trace_writer: LocalRef::new(&NO_TRACE),
+            sample_tracker: LocalRef::new(&UNTRACKED),
+        }
+    };
+    static IS_RUNTIME_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Local {
+    #[inline(always)]
+    pub fn top(&self) -> &'static Node {
+        self.top.get()
+    }
+
+    #[inline(always)]
+    pub fn trace_writer(&self) -> &'static TraceWriter {
+        self.trace_writer.get()
+    }
+
+    #[inline(always)]
+    pub fn sample_tracker(&self) -> &'static SampleTracker {
+        self.sample_tracker.get()
+    }
+
+    /// Enters the runtime. Returns the innermost node, which [`put`](Self::put) restores.
+    #[inline(always)]
+    pub fn take(&self) -> &'static Node {
+        let top = self.top.get();
+        self.top.set(&IN_PROBE);
+        compiler_fence(Ordering::SeqCst);
+        top
+    }
+
+    /// Leaves the runtime with `top` as the innermost node.
+    #[inline(always)]
+    pub fn put(&self, top: &'static Node) {
+        compiler_fence(Ordering::SeqCst);
+        self.top.set(top);
+    }
+}
+
+/// Calls `function` with the running thread's state.
+///
+/// The hot path's callers look the thread-local up, not the hot path itself. The compiler treats the
+/// lookup as a function call, for which the hot path would have to save registers.
+#[inline(always)]
+pub fn call<A, R>(function: Function<Local, A, R>, argument: A) -> R {
+    LOCAL.with(|local| function(local, argument))
+}
+
+#[inline(always)]
+pub fn top() -> &'static Node {
+    LOCAL.with(Local::top)
+}
+
+#[inline(always)]
+pub(super) fn take() -> &'static Node {
+    LOCAL.with(Local::take)
+}
+
+#[inline(always)]
+pub(super) fn put(top: &'static Node) {
+    LOCAL.with(|local| local.put(top));
+}
+
+pub(super) fn set_trace_writer(writer: Option<&'static TraceWriter>) {
+    LOCAL.with(|local| local.trace_writer.set(writer.unwrap_or(&NO_TRACE)));
+}
+
+pub fn set_sample_tracker(tracker: &'static SampleTracker) {
+    LOCAL.with(|local| local.sample_tracker.set(tracker));
+}
+
+/// Tells the sample tracker that `node` runs from now on. The hot path does this for itself.
+#[inline(always)]
+pub fn moved_to(node: &'static Node) {
+    let tracker = LOCAL.with(Local::sample_tracker);
+    if !ptr::eq(tracker, &UNTRACKED) && !tracker.moves_to(node) {
+        // A signal handler's probes must not make marks at the same time.
+        let _ignore = IgnoreProbes::as_missed();
+        tracker.mark_and_move_to(node);
+    }
+}
+
+/// Whether this thread is inside the runtime, and so ignores probes.
+#[inline]
+pub fn is_inside() -> bool {
+    ptr::eq(top(), &IN_PROBE) || ptr::eq(top(), &IN_RUNTIME)
+}
+
+/// Passes `result` on for a probe that is ignored because the thread is inside the runtime. If the
+/// probe interrupted another one, it is counted as missed.
+pub fn ignore<T>(result: T) -> T {
+    if ptr::eq(top(), &IN_PROBE) { process::count_missed(result) } else { result }
+}
+
+/// Keeps this thread, which the runtime has started, out of the recording.
+pub fn mark_as_runtime_thread() {
+    IS_RUNTIME_THREAD.set(true);
+    put(&IN_RUNTIME);
+}
+
+pub fn is_runtime_thread() -> bool {
+    IS_RUNTIME_THREAD.get()
+}
+
+/// Makes this thread ignore probes until it is dropped.
+pub struct IgnoreProbes(&'static Node);
+
+impl IgnoreProbes {
+    /// For work that may reach the program's code, such as its allocator.
+    pub fn begin() -> Self {
+        let top = take();
+        put(&IN_RUNTIME);
+        Self(top)
+    }
+
+    /// For work that runs none of the program's code. Any probe then comes from a signal handler,
+    /// and is counted as missed.
+    pub fn as_missed() -> Self {
+        Self(take())
+    }
+}
+
+impl Drop for IgnoreProbes {
+    fn drop(&mut self) {
+        put(self.0);
+    }
+}
+
+/// Runs `work` under the process's lock. It returns `None` in a signal handler that has interrupted
+/// the lock's holder.
+pub fn with_process<T>(work: impl FnOnce(&mut Process) -> T) -> Option<T> {
+    if process::is_locked_here() {
+        return process::count_missed(None);
+    }
+    let _ignore = IgnoreProbes::as_missed();
+    Some(work(&mut process::lock()))
+}

@@ -1,0 +1,28 @@
+//! What one thread records. Only that thread writes to any of it, so none of it needs a lock.
+//!
+//! `recorder` holds the state. The modules that add methods to it each handle one concern.
+
+pub mod calls;
+pub mod counters;
+pub mod figures;
+pub mod lane;
+pub mod local;
+mod metering;
+pub mod node;
+mod node_metrics;
+pub mod path_switch;
+pub mod problems;
+pub mod quantities;
+pub mod recorder;
+mod recursion;
+pub mod row;
+#[cfg_attr(not(target_os = "linux"), path = "no_sample_tracker.rs")]
+pub mod sample_tracker;
+pub mod thread;
+pub mod thread_pool;
+mod throttle;
+pub mod trace_writer;
+pub mod tracing;
+mod tree;
+pub mod upcalls;
+pub mod waits;

@@ -1,0 +1,143 @@
+//! Adds quantities, such as allocated bytes, to the node that is running.
+//!
+//! Unlike counters, quantities cost timers nothing. An amount goes straight into the node's
+//! exclusive value, and readers sum subtrees for the inclusive ones. Only cyclic timers, which are
+//! on the slow path anyway, store their inclusive values.
+
+use std::iter::successors;
+
+use tau_model::EventKind;
+use tau_model::runfile::layout::{kind, pair, quantity};
+
+use super::node::Node;
+use super::node_metrics::{Amount, Total};
+use super::recorder::{NodeList, Recorder};
+use crate::on::storage::process;
+use crate::on::system::cell::{Flag, Word};
+
+/// Whether the program's global allocator is a `tau::Allocator`.
+pub static ALLOCATOR_IS_WRAPPED: Flag = Flag::new();
+
+/// The inclusive words of a flat row and of a call-path row.
+const INCLUSIVE: [usize; 2] = [quantity::INCLUSIVE, quantity::PATH_INCLUSIVE];
+
+impl Recorder {
+    /// Adds `value` of the quantity with this number to the innermost node.
+    #[inline]
+    pub fn add_quantity(&self, metric: u32, value: u64) {
+        let Some(amount) = self.amount(self.top(), metric) else { return };
+        amount.words[quantity::EXCLUSIVE].add(value);
+        amount.total.value.add(value);
+        if self.is_tracing() {
+            // The next entry or exit must be preceded by the new total, which the slow path writes.
+            self.trace_writer.block_hot_path(true);
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_quantities(&self) -> bool {
+        self.totals.get().is_some()
+    }
+
+    fn totals(&self) -> impl Iterator<Item = &'static Total> + use<> {
+        successors(self.totals.get(), |total| total.next)
+    }
+
+    /// Traces the totals that have changed. Call it just before a frame opens or closes.
+    #[inline(never)]
+    pub(super) fn trace_quantities(&self, now: u64) {
+        if !self.is_tracing() {
+            return;
+        }
+        self.trace_writer.block_hot_path(false);
+        for total in self.totals().filter(|total| total.value.get() != total.traced.get()) {
+            total.traced.set(total.value.get());
+            self.trace(now, &EventKind::Metric { metric: total.metric, value: total.value.get() });
+        }
+    }
+
+    /// Starts or ends the inclusive values of a cyclic node, for the rows of which the call is the
+    /// outermost. The thread's total is subtracted at the start and added at the end.
+    #[inline(never)]
+    pub(super) fn update_inclusive_amounts(
+        &self,
+        node: &'static Node,
+        is_outermost: [bool; 2],
+        opened: bool,
+    ) {
+        for (word, _) in INCLUSIVE.into_iter().zip(is_outermost).filter(|row| row.1) {
+            for total in self.totals() {
+                let value = total.value.get();
+                let change = if opened { value.wrapping_neg() } else { value };
+                self.amount(node, total.metric).inspect(|amount| amount.words[word].add(change));
+            }
+        }
+    }
+
+    /// Gives inclusive values to timers that are about to become cyclic. `open` holds the node of
+    /// each one's open call. So far each of their nodes' values has been the sum of its subtree.
+    pub(super) fn begin_inclusive_amounts(
+        &self,
+        open: impl Iterator<Item = &'static Node> + Clone,
+    ) {
+        if !self.has_quantities() || open.clone().next().is_none() {
+            return;
+        }
+        open.clone().for_each(|node| node.detail().timer.becoming_cyclic.set(true));
+        for NodeList { node, .. } in successors(self.nodes_with_amounts.get(), |list| list.next) {
+            for above in node.path().filter(|above| above.detail().timer.becoming_cyclic.get()) {
+                for amount in amounts_of(node) {
+                    let Some(sum) = self.amount(above, amount.total.metric) else { continue };
+                    let value = amount.words[quantity::EXCLUSIVE].get();
+                    INCLUSIVE.into_iter().for_each(|word| sum.words[word].add(value));
+                }
+            }
+        }
+        for node in open {
+            node.detail().timer.becoming_cyclic.set(false);
+            self.update_inclusive_amounts(node, [true; 2], true);
+        }
+    }
+
+    #[inline]
+    fn amount(&self, node: &'static Node, metric: u32) -> Option<&'static Amount> {
+        let known = amounts_of(node).find(|amount| amount.total.metric == metric);
+        known.or_else(|| self.new_amount(node, metric))
+    }
+
+    #[cold]
+    fn new_amount(&self, node: &'static Node, metric: u32) -> Option<&'static Amount> {
+        let (thread, detail) = (self.number?, node.detail());
+        let make = || {
+            let process = &mut *process::lock();
+            let total = self.totals().find(|total| total.metric == metric).or_else(|| {
+                let (value, traced) = (Word::new(0), Word::new(0));
+                let total = Total { metric, value, traced, next: self.totals.get() };
+                process.arena.keep(total).inspect(|&total| self.totals.set(Some(total)))
+            })?;
+            let block = Block::default();
+            block.0[quantity::OWNER].set(pair(thread, detail.place));
+            block.0[quantity::METRIC].set(metric.into());
+            let block = process.store.as_mut()?.add(kind::QUANTITY, block, |block| &block.0[0])?;
+            let next = detail.amounts.get();
+            if next.is_none() {
+                let list = NodeList { node, next: self.nodes_with_amounts.get() };
+                self.nodes_with_amounts.set(Some(process.arena.keep(list)?));
+            }
+            let amount = process.arena.keep(Amount { words: &block.0, total, next })?;
+            detail.amounts.set(Some(amount));
+            Some(amount)
+        };
+        self.uncounted(make).or_else(|| process::count_missed(None))
+    }
+}
+
+/// A quantity block of the run file.
+#[derive(Default)]
+#[repr(C, align(64))]
+struct Block([Word; quantity::WORDS]);
+
+#[inline]
+fn amounts_of(node: &Node) -> impl Iterator<Item = &'static Amount> + use<> {
+    successors(node.detail().amounts.get(), |amount| amount.next)
+}

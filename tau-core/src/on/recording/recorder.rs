@@ -1,0 +1,133 @@
+//! All that one thread or one lane of a track records, and its stack of open calls.
+//!
+//! Exactly one node of a thread runs at any time, and is charged that time as exclusive. A node
+//! holds the state of its innermost open call. Only when it is entered again while it is open does
+//! a [`SavedFrame`] keep the state of the outer call.
+
+use tau_model::runfile::layout::row;
+
+use super::counters::plan;
+use super::counters::reader::CounterReader;
+use super::node::{Node, TimerState};
+use super::node_metrics::Total;
+use super::row::Row;
+use super::trace_writer::TraceWriter;
+use crate::on::storage::process::{self, Process};
+use crate::on::system::cell::{Link, Ref, Word};
+use crate::on::system::table::Table;
+
+/// When its thread ends, a recorder may pass to a new thread.
+#[repr(align(128))]
+pub struct Recorder {
+    pub trace_writer: TraceWriter,
+    /// The thread's counters. A lane has none, and nor has a run that records only time.
+    pub(super) counters: Link<CounterReader>,
+    /// The first of the quantities that have been added on this thread.
+    pub(super) totals: Link<Total>,
+    pub(super) nodes_with_amounts: Link<NodeList>,
+    /// The thread's number, or `None` for a recorder that is not in the run file.
+    pub number: Option<u32>,
+    /// The innermost open node. While the thread is outside the runtime, `local` holds it instead.
+    pub(super) top: Ref<Node>,
+    /// The placeholder that is the root's caller.
+    pub(super) outside: &'static Node,
+    /// The placeholder child for every timer that a selection file excludes.
+    pub(super) excluded: &'static Node,
+    /// Every node, by its parent's number and its region.
+    pub(super) nodes: Table<Node>,
+    pub(super) timers: Table<TimerState>,
+    /// One table for each kind of row, so that rows of different kinds can never share a key.
+    pub(super) rows: [Table<Row>; row::KINDS],
+    /// The row of the pending communication, once there has been one.
+    pub pending: Link<Row>,
+    /// The calls that entered a node that was already open, innermost first.
+    pub(super) reentries: Link<SavedFrame>,
+    spare_frames: Link<SavedFrame>,
+}
+
+pub struct NodeList {
+    pub node: &'static Node,
+    pub next: Option<&'static NodeList>,
+}
+
+/// An entry in a list of calls that will continue later.
+pub struct SavedFrame {
+    pub node: Ref<Node>,
+    pub caller: Ref<Node>,
+    /// The start of a call that was re-entered, or the inclusive time so far of a suspended one.
+    pub time: Word,
+    /// Its exclusive time so far.
+    pub exclusive: Word,
+    pub next: Link<SavedFrame>,
+}
+
+impl Recorder {
+    pub fn new(number: Option<u32>, process: &mut Process) -> Option<&'static Self> {
+        let outside = process.arena.keep(Node::placeholder())?;
+        let excluded = process.arena.keep(Node::placeholder())?;
+        excluded.throttle();
+        let trace_writer = TraceWriter::new(number, plan::get().is_some(), process);
+        process.arena.keep(Self {
+            trace_writer,
+            counters: Link::none(),
+            totals: Link::none(),
+            nodes_with_amounts: Link::none(),
+            number,
+            top: Ref::new(outside),
+            outside,
+            excluded,
+            nodes: Table::new(),
+            timers: Table::new(),
+            rows: Default::default(),
+            pending: Link::none(),
+            reentries: Link::none(),
+            spare_frames: Link::none(),
+        })
+    }
+
+    #[inline]
+    pub fn top(&self) -> &'static Node {
+        self.top.get()
+    }
+
+    /// Does work of the runtime's own, and leaves the page faults and other events that it causes
+    /// out of the counters.
+    #[inline]
+    pub(super) fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self.counters.get() {
+            Some(counters) => counters.leave_out(work),
+            None => work(),
+        }
+    }
+
+    /// The open calls, innermost first and the root last.
+    pub fn stack(&self) -> impl Iterator<Item = &'static Node> + use<> {
+        let mut reentry = self.reentries.get();
+        let callers = std::iter::successors(Some(self.top()), move |node| {
+            let Some(frame) = reentry.filter(|frame| std::ptr::eq(frame.node.get(), *node)) else {
+                return Some(node.caller.get());
+            };
+            reentry = frame.next.get();
+            Some(frame.caller.get())
+        });
+        callers.take_while(|node| node.is_real())
+    }
+
+    /// Returns an unused frame for `node`. It fails only when memory runs out.
+    pub fn new_frame(&self, node: &'static Node) -> Option<&'static SavedFrame> {
+        let Some(frame) = self.spare_frames.get() else {
+            let (node, caller) = (Ref::new(node), Ref::new(node));
+            let (time, exclusive, next) = Default::default();
+            let frame = SavedFrame { node, caller, time, exclusive, next };
+            return process::lock().arena.keep(frame).or_else(|| process::count_missed(None));
+        };
+        self.spare_frames.set(frame.next.get());
+        frame.node.set(node);
+        Some(frame)
+    }
+
+    pub fn free_frame(&self, frame: &'static SavedFrame) {
+        frame.next.set(self.spare_frames.get());
+        self.spare_frames.set(Some(frame));
+    }
+}

@@ -1,0 +1,179 @@
+//! Connects the running thread to its recorder: at its first probe, at its end, and across a fork.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ops::Deref;
+use std::ptr;
+
+use super::calls::Opening;
+use super::local::{self, IgnoreProbes, NO_RECORDER};
+use super::node::Node;
+use super::recorder::{Recorder, SavedFrame};
+use super::sample_tracker;
+use super::thread_pool::{self, ThreadProfile};
+use super::upcalls::UPCALLS;
+use crate::on::storage::region::{ROOT, Region};
+use crate::on::storage::{process, state};
+use crate::on::system::table::Key;
+use crate::on::system::{clock, os};
+
+thread_local! {
+    static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+    static PROFILE: Cell<Option<&'static ThreadProfile>> = const { Cell::new(None) };
+    /// In a forked child: the calls that were open at the fork, outermost first, and its time.
+    static INHERITED: Cell<Option<(Option<&'static SavedFrame>, u64)>> = const { Cell::new(None) };
+}
+
+/// This thread's recorder, for work that needs neither its stack nor the lock.
+#[inline]
+pub fn recorder() -> Option<&'static Recorder> {
+    RECORDER.get()
+}
+
+/// Whether this thread has throttled a timer.
+pub fn has_throttled(region: &Region) -> bool {
+    let timer = RECORDER.get().and_then(|recorder| recorder.timers.get(Key::of(region)));
+    timer.is_some_and(|timer| timer.throttled.get())
+}
+
+/// Gives access to this thread's recorder. The thread is inside the runtime until this is dropped.
+pub struct RecorderGuard(&'static Recorder);
+
+impl RecorderGuard {
+    /// Enters the runtime, and gives the thread a recorder if it has none. Returns `None` if the
+    /// thread is inside already, or if nothing is being recorded.
+    #[inline]
+    pub fn enter() -> Option<Self> {
+        Self::taken(local::take())
+    }
+
+    /// Like [`enter`](Self::enter), after `Local::take` has returned `top`.
+    #[inline]
+    pub fn taken(top: &'static Node) -> Option<Self> {
+        match RECORDER.get() {
+            Some(recorder) if top.is_real() => {
+                recorder.top.set(top);
+                Some(Self(recorder))
+            }
+            _ => Self::at_placeholder(top),
+        }
+    }
+
+    #[cold]
+    fn at_placeholder(top: &'static Node) -> Option<Self> {
+        let is_first_probe = ptr::eq(top, &NO_RECORDER) && state::is_recording();
+        let recorder = is_first_probe.then(begin_thread).flatten();
+        if recorder.is_none() {
+            local::put(top);
+        }
+        recorder.map(Self).or_else(|| local::ignore(None))
+    }
+}
+
+impl Deref for RecorderGuard {
+    type Target = Recorder;
+
+    #[inline]
+    fn deref(&self) -> &Recorder {
+        self.0
+    }
+}
+
+impl Drop for RecorderGuard {
+    #[inline]
+    fn drop(&mut self) {
+        local::moved_to(self.0.top());
+        local::put(self.0.top());
+    }
+}
+
+fn attach(recorder: Option<&'static Recorder>) {
+    RECORDER.set(recorder);
+    local::set_trace_writer(recorder.map(|recorder| &recorder.trace_writer));
+}
+
+/// Gives this thread a recorder, and opens its root.
+fn begin_thread() -> Option<&'static Recorder> {
+    let _no_cancel = os::NoCancelGuard::begin();
+    (UPCALLS.get()?.open_files)();
+    PROFILE.set(thread_pool::acquire(at_thread_exit));
+    let recorder = PROFILE.get()?.recorder;
+    local::set_sample_tracker(sample_tracker::for_this_thread());
+    recorder.start_counters();
+    let (inherited, now) = INHERITED.take().unwrap_or_else(|| (None, clock::now()));
+    recorder.open_region(&ROOT, now, Opening::Call)?;
+    recorder.reopen(inherited, now);
+    attach(Some(recorder));
+    Some(recorder)
+}
+
+/// Ends this thread's open calls, and takes its recorder from it.
+pub fn end_thread() -> Option<()> {
+    RECORDER.get()?;
+    let recorder = RecorderGuard::enter()?;
+    recorder.close_all(clock::now());
+    recorder.stop_counters();
+    attach(None);
+    std::mem::forget(recorder);
+    local::put(&NO_RECORDER);
+    Some(())
+}
+
+extern "C" fn at_thread_exit(_: *mut c_void) {
+    // On some systems this is still called after the recording has ended. It must then do nothing,
+    // because the files are being written.
+    if state::is_recording()
+        && let Some(profile) = end_thread().and(PROFILE.take())
+    {
+        local::with_process(|process| thread_pool::release(profile, process));
+    }
+}
+
+/// Runs `calls` on a temporary recorder that is not in the run file.
+pub fn with_scratch_recorder<T>(calls: impl FnOnce() -> T) -> Option<T> {
+    let (_restore, own) = (IgnoreProbes::begin(), RECORDER.get());
+    let recorder = Recorder::new(None, &mut process::lock())?;
+    recorder.start_counters();
+    recorder.open_region(&ROOT, clock::now(), Opening::Call)?;
+    attach(Some(recorder));
+    local::put(recorder.top());
+    let result = calls();
+    local::take();
+    recorder.stop_counters();
+    attach(own);
+    Some(result)
+}
+
+/// A copy of this thread's open calls below the root, for a child that is about to be forked.
+///
+/// The child cannot read them from the nodes. Those are in a file that it shares with its parent,
+/// which has moved on by the time the child runs.
+pub struct CallsAtFork(Option<&'static SavedFrame>);
+
+impl CallsAtFork {
+    pub fn copy() -> Self {
+        if let Some((frames, _)) = INHERITED.get() {
+            return Self(frames);
+        }
+        Self(RECORDER.get().and_then(|_| RecorderGuard::enter()).and_then(|recorder| {
+            recorder.save_path(recorder.stack().filter(|node| node.detail().parent.is_some()))
+        }))
+    }
+
+    /// Frees the copy, in the parent.
+    pub fn discard(mut self) {
+        while let Some((frame, recorder)) = self.0.zip(RECORDER.get()) {
+            self.0 = frame.next.get();
+            recorder.free_frame(frame);
+        }
+    }
+
+    /// Makes the child's first probe start a recorder of its own, with these calls open since `now`.
+    pub fn inherit(self, ignore: IgnoreProbes, now: u64) {
+        attach(None);
+        PROFILE.set(None);
+        INHERITED.set(Some((self.0, now)));
+        std::mem::forget(ignore);
+        local::put(&NO_RECORDER);
+    }
+}

@@ -1,0 +1,139 @@
+//! Hands profiles to threads, and takes them back for reuse when the threads end.
+
+use std::ffi::c_void;
+use std::fmt::Display;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tau_model::ranges;
+use tau_model::runfile::layout::{kind, pair, thread as layout};
+use tau_system::Fnv;
+
+use super::recorder::Recorder;
+use crate::on::storage::process::{self, Process};
+use crate::on::system::cell::{Flag, Link, Word};
+use crate::on::system::os::{self, ThreadExit};
+
+/// This many threads get a profile each. Later ones continue the profile of one that has ended, so
+/// that memory and files grow only with the number of threads that are alive at once.
+const DISTINCT_THREADS: u32 = 16;
+
+/// How many ended threads are searched for one of the same name.
+const SEARCH: usize = 64;
+
+struct Pool {
+    /// The last number given out. The main thread has 0.
+    last_number: u32,
+    main_is_known: bool,
+    /// The profiles of ended threads.
+    free: Link<ThreadProfile>,
+    exit: Option<ThreadExit>,
+}
+
+impl Pool {
+    const fn new(exit: Option<ThreadExit>) -> Self {
+        Self { last_number: 0, main_is_known: false, free: Link::none(), exit }
+    }
+
+    /// The pool is used only under the process's lock, so its own mutex is never contended, nor
+    /// held across a fork.
+    fn get(_locked: &Process) -> MutexGuard<'static, Self> {
+        static POOL: Mutex<Pool> = Mutex::new(Pool::new(None));
+        POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes a free profile, of a thread with the same name if there is one.
+    fn reuse(&self, name_hash: u64) -> Option<&'static ThreadProfile> {
+        let links = std::iter::successors(Some(&self.free), |link| Some(&link.get()?.next_free));
+        let has_name =
+            |link: &&Link<ThreadProfile>| link.get().is_some_and(|it| it.name_hash == name_hash);
+        let link = links.take(SEARCH).find(has_name).unwrap_or(&self.free);
+        let profile = link.get()?;
+        link.set(profile.next_free.get());
+        if profile.name_hash != name_hash && !profile.shared.get() {
+            profile.shared.set(true);
+            profile.flags.add(pair(0, layout::SHARED));
+        }
+        Some(profile)
+    }
+}
+
+/// A recorder, with what is needed to pass it to another thread.
+pub struct ThreadProfile {
+    pub recorder: &'static Recorder,
+    /// The word of its thread block that holds the number and flags.
+    flags: &'static Word,
+    name_hash: u64,
+    /// Whether threads of different names have used it.
+    shared: Flag,
+    next_free: Link<ThreadProfile>,
+}
+
+/// Returns a profile for the calling thread, which is inside the runtime, and arranges for `at_end`
+/// to be called when the thread ends.
+pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProfile> {
+    let mut buffer = [0; 64];
+    let (is_main, name) = (os::is_main_thread(), os::thread_name(&mut buffer));
+    let mut process = process::lock();
+    let mut pool = Pool::get(&process);
+    let is_main = is_main && !pool.main_is_known;
+    pool.main_is_known |= is_main;
+    let must_reuse = !is_main && pool.last_number >= DISTINCT_THREADS;
+    let profile = match must_reuse.then(|| pool.reuse(Fnv::of(name))).flatten() {
+        Some(profile) => profile,
+        None => {
+            pool.last_number += u32::from(!is_main);
+            let (number, name) = if is_main { (0, "main") } else { (pool.last_number, name) };
+            new_profile(&mut process, number, 0, name, &ranges::list(os::affinity()))?
+        }
+    };
+    pool.exit = pool.exit.or_else(|| ThreadExit::new(at_end));
+    let exit = pool.exit;
+    drop((pool, process));
+    exit.inspect(|exit| exit.arm());
+    Some(profile)
+}
+
+/// Takes back the profile of a thread that has ended.
+pub fn release(profile: &'static ThreadProfile, process: &Process) {
+    let pool = Pool::get(process);
+    profile.next_free.set(pool.free.get());
+    pool.free.set(Some(profile));
+}
+
+/// Returns a recorder for a new lane of a track.
+pub fn new_lane(name: &str, process: &mut Process) -> Option<&'static Recorder> {
+    let mut pool = Pool::get(process);
+    pool.last_number += 1;
+    Some(new_profile(process, pool.last_number, layout::TRACK, name, &"")?.recorder)
+}
+
+/// Makes a forked child forget its parent's threads.
+pub fn forget_all(process: &Process) {
+    let mut pool = Pool::get(process);
+    *pool = Pool::new(pool.exit);
+}
+
+/// Cancels the calls at the ends of threads.
+pub fn stop(process: &Process) {
+    Pool::get(process).exit.take().into_iter().for_each(ThreadExit::cancel);
+}
+
+/// Defines a thread or a lane in the run file.
+fn new_profile(
+    process: &mut Process,
+    number: u32,
+    flags: u32,
+    name: &str,
+    affinity: &dyn Display,
+) -> Option<&'static ThreadProfile> {
+    let store = process.store.as_mut()?;
+    let block = store.add_text(kind::THREAD, [pair(number, flags), 0], &[&name, affinity])?;
+    let profile = ThreadProfile {
+        recorder: Recorder::new(Some(number), process)?,
+        flags: &block[layout::NUMBER_AND_FLAGS],
+        name_hash: Fnv::of(name),
+        shared: Flag::new(),
+        next_free: Link::none(),
+    };
+    process.arena.keep(profile)
+}

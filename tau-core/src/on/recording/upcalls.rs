@@ -1,0 +1,14 @@
+//! The two things that recording needs from the layers above it. Start-up supplies them.
+
+use tau_system::Once;
+
+use crate::on::storage::process::Process;
+
+pub struct Upcalls {
+    /// Gives a forked child files of its own, unless it has them.
+    pub open_files: fn(),
+    /// Switches the probes to the clock that is now in use.
+    pub clock_changed: fn(&mut Process),
+}
+
+pub static UPCALLS: Once<Upcalls> = Once::new();

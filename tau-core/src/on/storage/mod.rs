@@ -1,0 +1,14 @@
+//! The files, and the definitions that all threads share.
+//!
+//! No file is kept open, because a program may close or reuse any descriptor, or run out of them.
+
+pub mod files;
+pub mod metrics;
+mod names;
+mod problems;
+pub mod process;
+pub mod region;
+pub mod state;
+pub mod store;
+pub mod text_profiles;
+pub mod trace_file;

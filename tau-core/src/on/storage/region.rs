@@ -1,0 +1,243 @@
+//! The process's regions: its timers and the names of its user events. Each is made once and is
+//! never freed.
+
+use std::fmt::{self, Display};
+
+use tau_model::runfile::layout::{kind, region as layout};
+use tau_model::{READY_SUFFIX, ROOT_NAME, display_with};
+use tau_system::Fnv;
+
+pub use super::names::{Function, Name};
+use super::process::Process;
+use crate::definition::{Kind, Paradigm, Role};
+use crate::on::system::cell::{Flag, Link};
+use crate::on::system::memory::pieces_of;
+use crate::on::system::settings;
+use crate::on::system::table::{Key, Table};
+
+/// Identifies the timer of a call that must be ended. It is 0 if the call is not being timed.
+pub type Token = u32;
+
+/// What is known about a call site. All the regions that the site makes share it.
+pub struct SiteInfo {
+    pub kind: Kind,
+    pub paradigm: Paradigm,
+    pub role: Role,
+    /// Whether its groups are selected now, and whether they ever were.
+    pub selected: Flag,
+    pub was_selected: Flag,
+    /// Whether a selection file excludes its only instantiation.
+    pub excluded: Flag,
+    /// Whether any of its calls is ended by `Timer::stop`, and not by a scope.
+    pub by_hand: Flag,
+    /// Whether its calls are futures, which are timed poll by poll.
+    pub polled: Flag,
+    pub groups: &'static str,
+    /// If it is empty, the regions are named after the enclosing function.
+    pub name: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+}
+
+impl SiteInfo {
+    /// A site of the program's own work, with no place in the source.
+    pub const fn new(kind: Kind, groups: &'static str, name: &'static str) -> Self {
+        Self {
+            kind,
+            paradigm: Paradigm::User,
+            role: Role::Work,
+            selected: Flag::new(),
+            was_selected: Flag::new(),
+            excluded: Flag::new(),
+            by_hand: Flag::new(),
+            polled: Flag::new(),
+            groups: if groups.is_empty() { tau_model::groups::DEFAULT } else { groups },
+            name,
+            file: "",
+            line: 0,
+        }
+    }
+
+    /// Whether it times calls, and not values, launched tasks or idle time.
+    pub fn times_calls(&self) -> bool {
+        self.kind != Kind::Value && !matches!(self.role, Role::Task | Role::Idle)
+    }
+}
+
+/// A timer, or the name of a user event.
+pub struct Region {
+    /// Its number in the run file.
+    pub id: u32,
+    pub name: &'static str,
+    /// The name that all instantiations of a generic function share.
+    pub function: &'static str,
+    pub site: &'static SiteInfo,
+    /// Whether a selection file excludes it.
+    pub excluded: bool,
+    /// Whether some thread has throttled it.
+    pub throttled: Flag,
+    /// In a copy of the runtime that forwards its calls, the primary copy's region for the same
+    /// timer. That copy may lay regions out differently, so this one only passes the pointer back.
+    pub in_primary: Link<Region>,
+    /// Indexed by [`Derived`].
+    derived: [Link<Region>; 3],
+}
+
+/// A region that the runtime makes for a timer of the program's.
+#[derive(Clone, Copy)]
+pub enum Derived {
+    /// The timer of the work that it hands to other threads.
+    Task,
+    /// The timer of the time that its calls spend in a track's queue.
+    Queued,
+    /// The user event that holds how long each of its futures was ready to be polled.
+    Ready,
+}
+
+/// The role keeps the root from being throttled. The run file has the root as plain work.
+static ROOT_SITE: SiteInfo = SiteInfo { role: Role::Task, ..SiteInfo::new(Kind::Timer, "", "") };
+static CALIBRATION_SITE: SiteInfo = SiteInfo::new(Kind::Timer, "", "");
+
+/// The timer that encloses everything on a thread.
+pub static ROOT: Region = Region::new(0, ROOT_NAME, &ROOT_SITE);
+/// The timer of placeholder nodes, which are in no tree.
+pub static NO_REGION: Region = Region::new(u32::MAX - 1, "", &ROOT_SITE);
+/// The timer with which the cost of a probe is measured. It is never in the run file.
+pub static CALIBRATION: Region = Region::new(1, "", &CALIBRATION_SITE);
+
+/// Only the holder of the process's lock writes to these tables, but any thread may read them.
+/// The first is keyed by a hash of the name, file and line.
+static BY_NAME: Table<Region> = Table::new();
+static BY_TOKEN: Table<Region> = Table::new();
+
+impl Region {
+    const fn new(id: u32, name: &'static str, site: &'static SiteInfo) -> Self {
+        Self {
+            id,
+            name,
+            function: name,
+            site,
+            excluded: false,
+            throttled: Flag::new(),
+            in_primary: Link::none(),
+            derived: [const { Link::none() }; 3],
+        }
+    }
+
+    #[inline]
+    pub fn token(&self) -> Token {
+        self.id + 1
+    }
+
+    pub fn is_task(&self) -> bool {
+        self.site.role == Role::Task && self.id != ROOT.id
+    }
+
+    /// One of its derived regions, if that has been made.
+    #[inline]
+    pub fn derived(&self, which: Derived) -> Option<&'static Region> {
+        self.derived[which as usize].get()
+    }
+
+    /// Makes one of its derived regions.
+    pub fn derive(&self, which: Derived, process: &mut Process) -> Option<&'static Region> {
+        let SiteInfo { groups, file, line, paradigm, .. } = *self.site;
+        let timer = SiteInfo { file, line, ..SiteInfo::new(Kind::Timer, groups, "") };
+        let (suffix, site) = match which {
+            Derived::Task if self.id == ROOT.id => {
+                ("[task]", SiteInfo { role: Role::Task, ..timer })
+            }
+            Derived::Task => (" [task]", SiteInfo { role: Role::Task, ..timer }),
+            Derived::Queued => (" [queued]", SiteInfo { paradigm, role: Role::Idle, ..timer }),
+            Derived::Ready => (READY_SUFFIX, SiteInfo::new(Kind::Value, "", "")),
+        };
+        let stems = match which {
+            _ if self.id == ROOT.id => ["", ""],
+            Derived::Ready => [self.name, self.name],
+            _ => [self.name, self.function],
+        };
+        let [name, function] = stems.map(|stem| display_with(move |f| write!(f, "{stem}{suffix}")));
+        let site = process.arena.keep(site)?;
+        self.derived[which as usize].set(intern(process, &name, &function, site));
+        self.derived(which)
+    }
+}
+
+impl Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.site.file {
+            "" => write!(f, "`{}`", self.name),
+            file => write!(f, "`{}` ({file}:{})", self.name, self.site.line),
+        }
+    }
+}
+
+/// It needs the lock, because a table that is growing can hide an entry from other threads.
+pub fn of_token(token: Token, _locked: &Process) -> Option<&'static Region> {
+    BY_TOKEN.get(Key::new(token.into()))
+}
+
+/// Defines the root as region 0, unless that has been done.
+pub fn define_root(process: &mut Process) {
+    if process.regions == 0
+        && process.define_kept(kind::REGION, [0, 0], [ROOT_NAME, "", "", "DEFAULT"]).is_some()
+    {
+        process.regions = 1;
+    }
+}
+
+/// Looks up the region with this name and place. If there is none, returns the key that it would have.
+pub fn find(name: &dyn Display, kind: Kind, file: &str, line: u32) -> Result<&'static Region, Key> {
+    let is_value = kind == Kind::Value;
+    // All values of one name are one event, wherever they are recorded.
+    let (file, line) = if is_value { ("", 0) } else { (file, line) };
+    let mut key = Fnv::of(format_args!("{name}\0{file}\0{line}{is_value}"));
+    while let Some(region) = BY_NAME.get(Key::new(key)) {
+        if displays_as(name, region.name)
+            && (is_value || (region.site.file, region.site.line) == (file, line))
+        {
+            return Ok(region);
+        }
+        key = key.wrapping_add(1);
+    }
+    Err(Key::new(key))
+}
+
+fn displays_as(value: &dyn Display, text: &str) -> bool {
+    let mut rest = Some(text);
+    pieces_of(value, |piece| rest = rest.and_then(|rest| rest.strip_prefix(piece)));
+    rest == Some("")
+}
+
+/// Returns the region with this name at `site`, and defines it first if it is new.
+pub fn intern(
+    process: &mut Process,
+    name: &dyn Display,
+    function: &dyn Display,
+    site: &'static SiteInfo,
+) -> Option<&'static Region> {
+    let key = match find(name, site.kind, site.file, site.line) {
+        Ok(region) => return Some(region),
+        Err(key) => key,
+    };
+    define_root(process);
+    let name = process.arena.text(name)?;
+    let function = if displays_as(function, name) { name } else { process.arena.text(function)? };
+    let flags = match site.kind {
+        Kind::Timer => 0,
+        Kind::Phase | Kind::NumberedPhase => layout::PHASE,
+        Kind::Value => layout::VALUE,
+    };
+    let flags = flags | layout::meaning(site.paradigm, site.role);
+    let lists = settings::if_read().and_then(|settings| settings.select_file.as_ref());
+    let excluded =
+        site.times_calls() && lists.is_some_and(|lists| !lists.allows_routine(&[name, function]));
+    let region = Region { function, excluded, ..Region::new(process.regions, name, site) };
+    let region = process.arena.keep(region)?;
+    let shared_name = if function == name { "" } else { function };
+    let strings = [name, shared_name, site.file, site.groups];
+    process.define_kept(kind::REGION, [flags, site.line.into()], strings)?;
+    process.regions += 1;
+    BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena)?;
+    BY_NAME.insert(key, region, &mut process.arena).map(|()| region)
+}

@@ -1,0 +1,28 @@
+//! Whether this copy of the runtime is asleep, recording or finished.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+const ASLEEP: u8 = 0;
+const RECORDING: u8 = 1;
+const FINISHED: u8 = 2;
+
+static STATE: AtomicU8 = AtomicU8::new(ASLEEP);
+
+#[inline]
+pub fn is_recording() -> bool {
+    STATE.load(Ordering::Acquire) == RECORDING
+}
+
+/// Whether recording has yet to begin.
+pub fn is_asleep() -> bool {
+    STATE.load(Ordering::Acquire) == ASLEEP
+}
+
+pub fn start_recording() {
+    STATE.store(RECORDING, Ordering::Release);
+}
+
+/// Ends the recording, and returns whether there was one.
+pub fn stop_recording() -> bool {
+    STATE.compare_exchange(RECORDING, FINISHED, Ordering::AcqRel, Ordering::Acquire).is_ok()
+}

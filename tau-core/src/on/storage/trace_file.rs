@@ -1,0 +1,152 @@
+//! The process's trace file, which is a series of slots. Each thread writes into one slot, its
+//! *window*. When that is full, it is copied to another slot as a finished *segment*.
+
+use std::fs::File;
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::atomic::{Ordering, fence};
+
+use tau_model::runfile::layout::header as run_header;
+use tau_model::tracefile::layout::{SLOT, header};
+use tau_system::Fnv;
+
+use super::store::Header;
+use crate::on::system::cell::Link;
+use crate::on::system::file_path::FilePath;
+use crate::on::system::memory::{Arena, Buffer, Slot, Space};
+use crate::on::system::os;
+use crate::on::system::settings::{self, Keep};
+use crate::on::system::table::{Key, Table};
+
+pub struct TraceFile {
+    pub path: FilePath,
+    /// Whether windows are mapped from the file. Otherwise snapshots and the exit write them.
+    mapped: bool,
+    /// The slots in the file, and the most that it may have.
+    slots: u64,
+    max_slots: u64,
+    /// Whether a full file reuses its oldest slots, and the last one that it reused.
+    pub is_ring: bool,
+    reused: u64,
+    windows: Table<Window>,
+    window_count: u64,
+    latest_window: Option<&'static Window>,
+    /// Whether some thread could not be given a window.
+    pub lacks_a_thread: bool,
+}
+
+struct Window {
+    slot: &'static Slot,
+    index: u64,
+    earlier: Link<Window>,
+}
+
+impl TraceFile {
+    /// Creates the file in `folder`. If that fails, each later write does too, and says so.
+    pub fn create(folder: &'static Path, run: &Header) -> Self {
+        let [boot, started] = [run_header::BOOT, run_header::STARTED].map(|word| run[word].get());
+        let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
+        let path = FilePath::new(folder, format_args!("{}-{unique:08x}.trace", std::process::id()));
+        let limits = settings::get().trace.as_ref();
+        Self {
+            path,
+            mapped: path
+                .create()
+                .is_ok_and(|file| settings::get().snapshots.period_for(&file).is_none()),
+            slots: 0,
+            max_slots: limits.map_or(0, |limits| limits.limit / SLOT as u64),
+            is_ring: limits.is_some_and(|limits| limits.keep == Keep::Last),
+            reused: u64::MAX,
+            windows: Table::new(),
+            window_count: 0,
+            latest_window: None,
+            lacks_a_thread: false,
+        }
+    }
+
+    /// Returns a new slot or, in a full ring, the oldest one that is not a window.
+    pub fn next_slot(&mut self) -> Option<u64> {
+        if self.slots < self.max_slots {
+            self.slots += 1;
+            return Some(self.slots - 1);
+        }
+        let mut ring = (1..=self.slots).map(|step| self.reused.wrapping_add(step) % self.slots);
+        let oldest = ring.find(|index| self.windows.get(Key::new(index + 1)).is_none());
+        self.reused = oldest.filter(|_| self.is_ring)?;
+        Some(self.reused)
+    }
+
+    /// A window for a new thread, unless the file has no room for one.
+    pub fn window(&mut self, arena: &mut Arena) -> Option<&'static Slot> {
+        let window = self.new_window(arena);
+        self.lacks_a_thread |= window.is_none();
+        window
+    }
+
+    fn new_window(&mut self, arena: &mut Arena) -> Option<&'static Slot> {
+        // A ring must keep two slots for finished segments.
+        if self.is_ring && self.window_count + 2 >= self.max_slots {
+            return None;
+        }
+        let index = self.next_slot()?;
+        let space = if self.mapped {
+            self.path.open().and_then(|file| Space::in_file(&file, index * SLOT as u64, SLOT)).ok()
+        } else {
+            Space::anonymous(SLOT)
+        };
+        let slot = space?.into_slot()?;
+        if self.reused == index {
+            slot.clear(0);
+        }
+        let window = arena.keep(Window { slot, index, earlier: Link::none() })?;
+        self.windows.insert(Key::new(index + 1), window, arena)?;
+        window.earlier.set(self.latest_window.replace(window));
+        self.window_count += 1;
+        Some(slot)
+    }
+
+    /// Returns a function that writes the windows that are not mapped. Call it outside the lock.
+    pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
+        let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));
+        move || {
+            if latest.is_none() && path.exists() {
+                return Ok(());
+            }
+            let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
+            for window in std::iter::successors(latest, |window| window.earlier.get()) {
+                let mut head = [0; header::BYTES];
+                window.slot.view().copy_to(&mut bytes);
+                fence(Ordering::Acquire);
+                window.slot.view().copy_to(&mut head);
+                // If its thread began a new segment meanwhile, the old one has been saved.
+                if bytes.starts_with(&head) {
+                    write_slot(&file, window.index, &mut [IoSlice::new(&bytes)])?;
+                }
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Copies a full window to the slot at `index`. The header goes first: if a kill cuts the copy short,
+/// readers see that it has the same number as the window, and read the window instead.
+pub fn write_segment(path: &FilePath, index: u64, bytes: &[u8; SLOT]) -> io::Result<()> {
+    let (head, records) = bytes.split_at(header::BYTES);
+    let mut head: [u8; header::BYTES] = head.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
+    head[header::THREAD_AND_FLAGS * 8 + 4] &= !(header::WINDOW as u8);
+    write_slot(&path.open()?, index, &mut [IoSlice::new(&head), IoSlice::new(records)])
+}
+
+fn write_slot(mut file: &File, index: u64, mut parts: &mut [IoSlice]) -> io::Result<()> {
+    os::check_file_size((index + 1) * SLOT as u64)?;
+    file.seek(SeekFrom::Start(index * SLOT as u64))?;
+    while !parts.is_empty() {
+        match file.write_vectored(parts) {
+            Ok(0) => return Err(io::ErrorKind::StorageFull.into()),
+            Ok(written) => IoSlice::advance_slices(&mut parts, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The clock: the cycle counter where it can be trusted, and otherwise the system's.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Instant;
+
+use tau_system::{Once, cycles};
+
+use super::cell::Word;
+
+/// Which clock is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The cycle counter, after earlier instructions have finished.
+    Fenced,
+    /// The cycle counter, with no wait.
+    Fast,
+    /// The system's monotonic clock, or a test's.
+    System,
+}
+
+/// A clock that the hot path is compiled for.
+pub trait Clock {
+    fn now() -> u64;
+}
+
+pub struct Fenced;
+/// Replaces `Fenced` on processors where [`cycles::ordered_is_cheaper`].
+pub struct Ordered;
+pub struct Fast;
+pub struct System;
+
+impl Clock for Fenced {
+    #[inline(always)]
+    fn now() -> u64 {
+        cycles::fenced()
+    }
+}
+
+impl Clock for Ordered {
+    #[inline(always)]
+    fn now() -> u64 {
+        cycles::ordered()
+    }
+}
+
+impl Clock for Fast {
+    #[inline(always)]
+    fn now() -> u64 {
+        cycles::bare()
+    }
+}
+
+impl Clock for System {
+    #[inline(always)]
+    fn now() -> u64 {
+        SCRIPT.get().map_or_else(system_ticks, |read| read())
+    }
+}
+
+static SOURCE: AtomicU8 = AtomicU8::new(Source::System as u8);
+static SCRIPT: Once<fn() -> u64> = Once::new();
+/// The moment at which the clock started, and its reading then.
+static ORIGIN: Once<(Instant, u64)> = Once::new();
+/// The system clock's reading at the origin. It is far from zero, so that a total from which the
+/// clock has been subtracted is clearly negative (see `docs/run-file.md`).
+static SYSTEM_ORIGIN: Word = Word::new(1 << 40);
+static TICK_NS: Word = Word::new(1f64.to_bits());
+
+/// Makes the runtime read `read`, in nanoseconds from 2⁴⁰ up, so that tests can expect exact times.
+/// Call it before recording starts.
+pub fn script_clock(read: fn() -> u64) {
+    SCRIPT.get_or_init(|| read);
+}
+
+pub fn is_scripted() -> bool {
+    SCRIPT.get().is_some()
+}
+
+fn system_ticks() -> u64 {
+    let elapsed = ORIGIN.get().map_or(0, |origin| origin.0.elapsed().as_nanos() as u64);
+    SYSTEM_ORIGIN.get().wrapping_add((elapsed as f64 / tick_ns()) as u64)
+}
+
+/// Chooses the clock. Its rate is known after the first [`calibrate`].
+pub fn start(wanted: Source) {
+    if wanted != Source::System && !is_scripted() && cycles::trusted() {
+        SOURCE.store(wanted as u8, Ordering::Relaxed);
+    }
+    ORIGIN.get_or_init(|| together(Instant::now));
+}
+
+pub fn source() -> Source {
+    match SOURCE.load(Ordering::Relaxed) {
+        0 => Source::Fenced,
+        1 => Source::Fast,
+        _ => Source::System,
+    }
+}
+
+#[inline]
+pub fn now() -> u64 {
+    match source() {
+        Source::Fenced => Fenced::now(),
+        Source::Fast => Fast::now(),
+        Source::System => System::now(),
+    }
+}
+
+/// Reads another clock and ours at the same moment. Of a few tries, it takes the one in which the
+/// two reads were closest.
+pub fn together<T>(read: impl Fn() -> T) -> (T, u64) {
+    let attempt = || {
+        let (before, other, after) = (now(), read(), now());
+        let width = after.wrapping_sub(before);
+        (width, other, before.wrapping_add(width / 2))
+    };
+    let best = (0..3).fold(attempt(), |best, _| std::cmp::min_by_key(best, attempt(), |a| a.0));
+    (best.1, best.2)
+}
+
+/// The length of a tick in nanoseconds.
+#[inline]
+pub fn tick_ns() -> f64 {
+    TICK_NS.float()
+}
+
+/// Measures the counter's rate over all the time since the start.
+pub fn calibrate() {
+    if let Some(&(origin, origin_tick)) = ORIGIN.get().filter(|_| source() != Source::System) {
+        let (instant, tick) = together(Instant::now);
+        if tick > origin_tick && instant > origin {
+            TICK_NS.set_float((instant - origin).as_nanos() as f64 / (tick - origin_tick) as f64);
+        }
+    }
+}
+
+/// Gives up the cycle counter for the system's clock, which goes on from `tick` at the same rate.
+pub fn fall_back(tick: u64) {
+    if source() != Source::System {
+        let elapsed = system_ticks().wrapping_sub(SYSTEM_ORIGIN.get());
+        let expected = ORIGIN.get().map_or(0, |origin| origin.1).wrapping_add(elapsed);
+        SYSTEM_ORIGIN.set(tick.max(expected).wrapping_sub(elapsed));
+        SOURCE.store(Source::System as u8, Ordering::Release);
+    }
+}
+
+/// Converts an instant to nanoseconds. Unlike a conversion to ticks, this gives the same number for
+/// the same instant every time. The origin is in the middle of the range, so any instant fits.
+#[inline]
+pub fn nanoseconds_of(instant: Instant) -> u64 {
+    static FIRST: Once<Instant> = Once::new();
+    let first = *FIRST.get_or_init(|| instant);
+    match instant.checked_duration_since(first) {
+        Some(after) => (1u64 << 63).saturating_add(after.as_nanos() as u64),
+        None => (1u64 << 63).saturating_sub((first - instant).as_nanos() as u64),
+    }
+}

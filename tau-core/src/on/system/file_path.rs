@@ -1,0 +1,112 @@
+//! The paths of the runtime's files. Unlike the standard library's, they work without the allocator.
+
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::{MAIN_SEPARATOR, Path};
+
+use super::memory::Buffer;
+use super::os::{self, Native};
+
+/// A file with a short name, in an absolute folder.
+#[derive(Clone, Copy)]
+pub struct FilePath {
+    folder: &'static Path,
+    /// The name, padded with zeros.
+    name: [u8; 48],
+}
+
+impl FilePath {
+    pub fn new(folder: &'static Path, name: impl Display) -> Self {
+        let mut bytes = [0; 48];
+        let fits = write!(&mut bytes[..], "{name}").is_ok();
+        debug_assert!(fits);
+        Self { folder, name: bytes }
+    }
+
+    fn name(&self) -> &str {
+        str::from_utf8(&self.name).unwrap_or_default().trim_end_matches('\0')
+    }
+
+    /// The same name in another folder.
+    pub fn moved_to(self, folder: &'static Path) -> Self {
+        Self { folder, ..self }
+    }
+
+    fn native<T>(&self, call: impl FnOnce(Native) -> io::Result<T>) -> io::Result<T> {
+        with_native(self.folder, self.name(), call)
+    }
+
+    /// Opens the file to read and write it.
+    pub fn open(&self) -> io::Result<File> {
+        self.native(|path| os::open(path, false))
+    }
+
+    /// Creates the file, which must not exist, and its folder if that is missing.
+    pub fn create(&self) -> io::Result<File> {
+        let create = || self.native(|path| os::open(path, true));
+        create().or_else(|error| match error.kind() {
+            ErrorKind::NotFound => create_folders(self.folder).and_then(|()| create()),
+            _ => Err(error),
+        })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.native(|path| Ok(os::exists(path))).unwrap_or(false)
+    }
+
+    /// Removes the file, if it is there and can be removed.
+    pub fn remove(&self) {
+        let _ = self.native(os::remove);
+    }
+
+    /// Renames the file, in place of any that has the new name.
+    pub fn replace(&self, old: &Self) -> io::Result<()> {
+        self.native(|from| old.native(|to| os::replace(from, to)))
+    }
+
+    /// Renames the file, or fails with `AlreadyExists`.
+    pub fn rename_if_free(&self, new: &Self) -> io::Result<()> {
+        self.native(|from| new.native(|to| os::rename_if_free(from, to)))
+    }
+
+    /// Makes a symbolic link to the file.
+    pub fn link_from(&self, link: &Self) -> io::Result<()> {
+        self.native(|target| link.native(|link| os::symlink(target, link)))
+    }
+}
+
+impl Display for FilePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{MAIN_SEPARATOR}{}", self.folder.display(), self.name())
+    }
+}
+
+/// Creates a folder and those above it. Other processes may be doing the same.
+fn create_folders(folder: &Path) -> io::Result<()> {
+    let create = || match with_native(folder, "", os::create_folder) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        result => result,
+    };
+    create().or_else(|error| match (error.kind(), folder.parent()) {
+        (ErrorKind::NotFound, Some(parent)) => create_folders(parent).and_then(|()| create()),
+        _ => Err(error),
+    })
+}
+
+fn with_native<T>(
+    folder: &Path,
+    name: &str,
+    call: impl FnOnce(Native) -> io::Result<T>,
+) -> io::Result<T> {
+    let units = os::encode(folder, name).chain([0]);
+    let length = units.clone().count();
+    // A probe in a signal handler may have little stack.
+    let (mut short, mut long) = ([0; 256], None);
+    let room = match short.get_mut(..length) {
+        Some(room) => room,
+        None => &mut long.insert(Buffer::new(length)?)[..],
+    };
+    room.iter_mut().zip(units).for_each(|(place, unit)| *place = unit);
+    call(Native::new(room).ok_or(ErrorKind::InvalidFilename)?)
+}

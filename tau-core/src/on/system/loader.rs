@@ -1,0 +1,133 @@
+//! The executable and the libraries that are loaded, and the copies of the runtime in them.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::{ptr, slice};
+
+/// The version of the table that copies of the runtime call each other through. Copies ignore the
+/// notes of other versions. Adding entries to the end of the table does not change it.
+pub const TABLE_VERSION: u32 = 2;
+
+/// The header of our ELF note: the lengths of its name and contents, its type, and its name. The
+/// contents are the distance from there to the table, which needs no relocation.
+const NOTE: [u32; 4] = [4, 4, TABLE_VERSION, u32::from_le_bytes(*b"TAU\0")];
+
+/// Emits the note that leads other copies of the runtime to the static `$table`.
+macro_rules! emit_note {
+    ($table:ident) => {
+        // SAFETY: this adds data to another section, and no instruction.
+        unsafe {
+            std::arch::asm!(
+                ".pushsection .note.tau, \"a\", %note",
+                ".balign 4",
+                ".long 4, 4, {version}",
+                ".asciz \"TAU\"",
+                ".hidden {table}",
+                ".long {table} - .",
+                ".popsection",
+                version = const $crate::on::system::loader::TABLE_VERSION,
+                table = sym $table,
+                options(nomem, nostack, preserves_flags),
+            );
+        }
+    };
+}
+pub(crate) use emit_note;
+
+/// The executable or a loaded library.
+struct Object<'a>(&'a libc::dl_phdr_info);
+
+impl Object<'_> {
+    /// Its path, which is empty for the executable.
+    fn name(&self) -> &CStr {
+        let name = self.0.dlpi_name;
+        // SAFETY: the loader gives a C string, which lives as long as the object.
+        if name.is_null() { c"" } else { unsafe { CStr::from_ptr(name) } }
+    }
+
+    /// The addresses of the tables of the runtime copies in it.
+    fn tables(&self) -> impl Iterator<Item = usize> {
+        // SAFETY: the loader gives this many program headers.
+        let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
+        let notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE);
+        notes.filter(|header| header.p_vaddr % 4 == 0 && header.p_memsz > 0).flat_map(|header| {
+            let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let start = ptr::with_exposed_provenance::<u32>(start);
+            // SAFETY: notes are loaded with their object, are aligned, and never change.
+            let words = unsafe { slice::from_raw_parts(start, header.p_memsz as usize / 4) };
+            words.windows(5).filter(|note| note[..4] == NOTE).map(|note| {
+                let place = ptr::from_ref(&note[4]).addr();
+                place.wrapping_add_signed(note[4] as i32 as isize)
+            })
+        })
+    }
+}
+
+/// Visits the objects in load order, until `visit` returns a value. None of them is
+/// unloaded meanwhile.
+fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(&Object) -> bool;
+    extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a description, and the pointer that it was given below.
+        unsafe { (*visit.cast::<Visit>())(&Object(&*info)).into() }
+    }
+    let mut answer = None;
+    let mut visit: Visit = &mut |object| {
+        answer = visit(object);
+        answer.is_some()
+    };
+    // SAFETY: `step` takes the pointer for what it is, and only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+    answer
+}
+
+/// Keeps a library that is loaded from ever being unloaded.
+fn pin(name: &CStr) -> *mut c_void {
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: the name is a C string, and `RTLD_NOLOAD` loads nothing.
+    unsafe { libc::dlopen(name.as_ptr(), flags) }
+}
+
+/// The table of the copy that was loaded first, unless that is `own`. Its library stays loaded.
+pub fn first_table_unless(own: usize) -> Option<usize> {
+    let (first, name) = find(|object| {
+        let first = object.tables().next()?;
+        Some((first != own).then(|| (first, object.name().to_owned())))
+    })??;
+    if !name.is_empty() {
+        pin(&name);
+    }
+    Some(first)
+}
+
+/// Whether this table is in a library, and not in the executable.
+pub fn is_in_library(table: usize) -> bool {
+    find(|executable| Some(executable.tables().all(|other| other != table))) == Some(true)
+}
+
+/// Visits the table of every copy. Each stays loaded during its visit.
+pub fn for_each_table(mut visit: impl FnMut(usize)) {
+    find(|object| {
+        object.tables().for_each(&mut visit);
+        None::<()>
+    });
+}
+
+/// The path of a loaded library whose file name starts with one of these.
+pub fn library(prefixes: &[&str]) -> Option<CString> {
+    find(|object| {
+        let file = object.name().to_bytes().rsplit(|&byte| byte == b'/').next()?;
+        let matches = prefixes.iter().any(|prefix| file.starts_with(prefix.as_bytes()));
+        matches.then(|| object.name().to_owned())
+    })
+}
+
+/// Asks an MPI library whether it was ever initialised, which MPI allows at any time.
+pub fn mpi_was_initialised(mpi: &CStr) -> bool {
+    let (library, mut flag) = (pin(mpi), 0);
+    // SAFETY: the library is open or the handle is null, which means any, and the standard
+    // gives the function this type.
+    let ask: Option<extern "C" fn(&mut c_int) -> c_int> =
+        unsafe { std::mem::transmute(libc::dlsym(library, c"PMPI_Initialized".as_ptr())) };
+    ask.is_some_and(|ask| ask(&mut flag) == 0 && flag != 0)
+}

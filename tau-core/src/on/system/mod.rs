@@ -1,0 +1,18 @@
+//! The bottom layer: the operating system, the clock, memory that needs no allocator, and the
+//! settings. Most of the runtime's `unsafe` code is here.
+
+pub mod cell;
+pub mod clock;
+pub mod file_path;
+pub mod hint;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_loader.rs"
+)]
+pub mod loader;
+pub mod memory;
+pub mod os;
+pub mod settings;
+pub mod spelling;
+pub mod table;
+pub mod variables;

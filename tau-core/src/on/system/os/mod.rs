@@ -1,0 +1,70 @@
+//! All that the runtime needs from the operating system, under the same names on each.
+//!
+//! Only `uname` and `cpu_type` use the allocator.
+#![allow(unsafe_code)]
+
+use std::fmt::Display;
+use std::io;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+mod types;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(target_os = "macos")]
+pub use macos::*;
+pub use types::*;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Puts `errno` back when dropped: a probe may sit between a failed call and its check.
+pub struct ErrnoGuard(i32);
+
+impl ErrnoGuard {
+    pub fn new() -> Self {
+        Self(io::Error::last_os_error().raw_os_error().unwrap_or(0))
+    }
+}
+
+impl Drop for ErrnoGuard {
+    fn drop(&mut self) {
+        set_errno(self.0);
+    }
+}
+
+/// Held around the runtime's work with files. It keeps `errno`, and holds off `pthread_cancel`,
+/// which would end the thread in an `open` or `write` of ours, perhaps with a lock held.
+pub struct NoCancelGuard {
+    cancel_state: i32,
+    _errno: ErrnoGuard,
+}
+
+impl NoCancelGuard {
+    /// The protection lasts until the result is dropped.
+    pub fn begin() -> Self {
+        Self { _errno: ErrnoGuard::new(), cancel_state: swap_cancel_state(NO_CANCEL) }
+    }
+}
+
+impl Drop for NoCancelGuard {
+    fn drop(&mut self) {
+        swap_cancel_state(self.cancel_state);
+    }
+}
+
+/// Shows an error as its own `Display` does, but without allocating.
+pub fn cause(error: &io::Error) -> impl Display {
+    tau_model::display_with(move |f| match error.raw_os_error() {
+        Some(code) => describe(code, f),
+        None => error.kind().fmt(f),
+    })
+}

@@ -1,0 +1,117 @@
+//! Finds the MPI library's own functions, and asks what library it is.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_int};
+use std::io::Write;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Where to look when a plugin or an interpreter has loaded MPI privately.
+const LIBRARIES: [&CStr; 7] = [
+    c"libmpi.so.40",
+    c"libmpi.so.12",
+    c"libmpich.so.12",
+    c"libmpi_abi.so.1",
+    c"libmpi_abi.so.0",
+    c"libmpi_cray.so.12",
+    c"libmpi.so",
+];
+
+/// More than any implementation's longest version text or name.
+const TEXT_LENGTH: usize = 16384;
+
+pub fn address_of(symbol: &CStr) -> Option<usize> {
+    // SAFETY: the name ends in a zero, and `RTLD_NOLOAD` runs no code.
+    let open =
+        |name: &CStr| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    let private = LIBRARIES.into_iter().map(open).filter(|library| !library.is_null());
+    [libc::RTLD_DEFAULT].into_iter().chain(private).find_map(|library| {
+        // SAFETY: the library is open, and the name ends in a zero.
+        let address = unsafe { libc::dlsym(library, symbol.as_ptr()) };
+        (!address.is_null()).then(|| address.expose_provenance())
+    })
+}
+
+/// A function of the library, which is looked up at its first use.
+pub struct Function {
+    name: &'static CStr,
+    address: AtomicUsize,
+}
+
+impl Function {
+    /// `name` ends in a zero.
+    pub const fn new(name: &'static str) -> Self {
+        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("no zero") };
+        Self { name, address: AtomicUsize::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn if_found(&self) -> Option<usize> {
+        Some(self.address.load(Relaxed)).filter(|&address| address != 0)
+    }
+
+    #[inline]
+    pub fn find(&self) -> Option<usize> {
+        self.if_found().or_else(|| self.look_up())
+    }
+
+    #[cold]
+    fn look_up(&self) -> Option<usize> {
+        address_of(self.name).inspect(|&address| self.address.store(address, Relaxed))
+    }
+
+    /// Ends a program whose call cannot be passed on, as the loader does for a missing symbol.
+    #[cold]
+    pub fn missing(&self) -> ! {
+        let _ = writeln!(
+            std::io::stderr(),
+            "tau: cannot find {}: the program must load MPI as a shared library \
+             (if the linker dropped it, link with -Wl,--no-as-needed)",
+            self.name.to_string_lossy()
+        );
+        std::process::exit(127)
+    }
+}
+
+/// Calls `PMPI_name`, and gives `Some(())` if it is there and succeeds.
+macro_rules! ask {
+    ($name:ident($($argument:expr => $type:ty),*)) => {{
+        static FUNCTION: $crate::symbols::Function = $crate::symbols::Function::new(concat!("PMPI_", stringify!($name), "\0"));
+        let call = |address| {
+            // SAFETY: these are the function's parameters in the standard. Each pointer is to
+            // enough room, and each handle is one that MPI has accepted or just given.
+            let function = unsafe {
+                std::mem::transmute::<usize, extern "C" fn($($type),*) -> c_int>(address)
+            };
+            function($($argument),*)
+        };
+        (FUNCTION.find().map(call) == Some($crate::call::SUCCESS)).then_some(())
+    }};
+}
+
+/// Calls a function whose last parameter is the place for its answer.
+macro_rules! answer {
+    ($name:ident($($argument:expr => $type:ty),*) -> $answer:ty) => {{
+        let mut answer = <$answer>::default();
+        ask!($name($($argument => $type,)* &raw mut answer => *mut $answer)).map(|()| answer)
+    }};
+}
+
+pub(crate) use {answer, ask};
+
+pub fn has_standard_abi() -> bool {
+    let mut major = 0;
+    answer!(Abi_get_version(&raw mut major => *mut c_int) -> c_int).is_some() && major >= 1
+}
+
+pub fn first_line(fill: impl FnOnce(*mut u8) -> Option<c_int>) -> String {
+    let mut text = vec![0; TEXT_LENGTH];
+    fill(text.as_mut_ptr());
+    let line = text.split(|byte| b"\0\n".contains(byte)).next().unwrap_or_default();
+    String::from_utf8_lossy(line).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// What the library calls itself.
+pub fn version() -> String {
+    first_line(|text| answer!(Get_library_version(text => *mut u8) -> c_int))
+}
