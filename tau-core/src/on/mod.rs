@@ -1,7 +1,7 @@
 //! The runtime. `docs/architecture.md` explains it, and `probes::fast` is the hot path.
 //!
-//! The modules are layers, listed here from the bottom up. Each uses only those above it in this
-//! list, which `tests/layers.rs` checks.
+//! The modules are layers, listed here from the bottom up. Each uses only those with a lower
+//! number, which `tests/layers.rs` checks.
 //!
 //! 1. `system`: the operating system, the clock, mapped memory and the settings.
 //! 2. `storage`: the files, and the definitions that all threads share under one lock.

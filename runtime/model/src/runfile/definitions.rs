@@ -207,6 +207,15 @@ impl Ids {
         self.lookup(local, true)
     }
 
+    /// The indexes in [`Run::metrics`] of its quantities.
+    #[cfg(feature = "import")]
+    pub(crate) fn quantities(&self) -> impl Iterator<Item = u32> {
+        self.metrics
+            .iter()
+            .filter(|index| !self.counters.contains(index))
+            .map(|&index| index as u32)
+    }
+
     pub(crate) fn communicator(&self, local: u64) -> Option<CommunicatorId> {
         self.communicators.get(&local).copied()
     }

@@ -10,6 +10,8 @@ mod operands;
 mod segments;
 #[cfg(feature = "import")]
 mod stream;
+#[cfg(feature = "import")]
+mod totals;
 
 #[cfg(feature = "import")]
 pub use open::{TraceIndex, open_trace, open_trace_in_ticks};

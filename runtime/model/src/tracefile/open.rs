@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::layout::{SLOT, VERSION};
 use super::segments::{self, Segment};
 use super::stream::{Source, Stream};
+use super::totals::WithTotals;
 use crate::runfile::{TRACE_FILE_KEY, each_process};
 use crate::*;
 
@@ -73,7 +74,11 @@ impl TraceIndex {
     /// Starts a pass over the trace.
     pub fn trace(&self) -> Trace {
         let stream = |(source, segments): &(Arc<Source>, Vec<Segment>)| {
-            Box::new(Stream::new(Arc::clone(source), segments.clone())) as _
+            let stream = Stream::new(Arc::clone(source), segments.clone());
+            match source.ids.quantities().next() {
+                Some(_) => Box::new(WithTotals::new(stream, source.ids.quantities())) as _,
+                None => Box::new(stream) as _,
+            }
         };
         // A thread's last segment is partly empty, and a record takes about three bytes.
         let full = self.locations.iter().map(|(_, segments)| segments.len().saturating_sub(1));

@@ -1,5 +1,7 @@
 //! Calls C, which calls back. It is built as a program and as a library.
 
+mod everything;
+
 #[cfg(feature = "linked")]
 use tau_c as _;
 
@@ -20,6 +22,9 @@ pub extern "C" fn drive() {
     kernel(back);
     kernel(back);
     timer.stop();
+    if std::env::var_os("USE_EVERYTHING").is_some() {
+        everything::run();
+    }
 }
 
 pub fn main() {

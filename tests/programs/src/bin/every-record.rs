@@ -8,10 +8,14 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use tau::__private::adapter::{self, Collective, EventKind, Message, Operation, Pending};
+use tau::__private::adapter::{Definition, Kind, Paradigm, Quantity, Role, Unit, WaitKind};
 use tau::{event, scope, tau_profile, timer};
+
+static CELLS: Quantity = Quantity::new("CELLS", Unit::Count);
 
 #[tau_profile(group = FIELD)]
 fn descend<T>(depth: u32) {
+    CELLS.add(10);
     if depth > 0 {
         descend::<T>(depth - 1);
     }
@@ -62,6 +66,17 @@ fn timers() {
     worker.unwrap().join().unwrap().met();
 }
 
+fn wait() {
+    let timer = Definition::new(Kind::Timer, "lock");
+    let _scope =
+        adapter::define(&Definition { paradigm: Paradigm::Lock, role: Role::Wait, ..timer })
+            .scope();
+    let (start, lock) =
+        (adapter::begin_wait(), adapter::define(&Definition::new(Kind::Value, "QUEUE")));
+    let holder = std::thread::Builder::new().name("holder".into()).spawn(adapter::release);
+    adapter::end_wait(start, WaitKind::Lock, Some(lock), holder.unwrap().join().ok());
+}
+
 fn messages(node: u32) {
     scope!("exchange", group = MESSAGE);
     let communicator = adapter::define_communicator(1, "MPI_COMM_WORLD", &[0, 1]);
@@ -89,9 +104,11 @@ fn messages(node: u32) {
 fn main() {
     let node = std::env::args().nth(1).and_then(|node| node.parse().ok()).expect("a node");
     adapter::mpi_started("none", node, 2);
+    CELLS.define();
     scope!("main");
     if node == 0 {
         timers();
+        wait();
     }
     messages(node);
 }

@@ -1,6 +1,7 @@
 //! Runs the programs in `src/bin`, and checks the files that they write.
 
 mod accounting;
+mod adapters;
 mod api;
 mod builds;
 #[cfg(target_os = "linux")]

@@ -1,5 +1,6 @@
 //! Small programs with known answers. The first argument names one.
 
+mod adapters;
 mod api;
 mod endings;
 mod futures;
@@ -27,6 +28,8 @@ fn main() {
         "tiny" => api::tiny(number()),
         "deep" => api::deep(number()),
         "distinct" => api::distinct(number()),
+        "waits" => adapters::waits(),
+        "locks-taken" => adapters::locks_taken(),
         "nothing" => {}
         "interleaved" => futures::interleaved(),
         "ready" => futures::ready(),

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use tau::__private::adapter::{Quantity, Unit};
 use tau::Timer;
 
 static NOW: AtomicU64 = AtomicU64::new(1 << 40);
+static WRITTEN: Quantity = Quantity::new("WRITTEN", Unit::Bytes);
 
 /// Starts recording everything, with the scripted clock.
 pub fn start() {
@@ -16,7 +18,8 @@ pub fn pass(nanoseconds: i64) {
     NOW.fetch_add(nanoseconds as u64, Ordering::Relaxed);
 }
 
-/// `>a` starts the timer `a`, `<a` stops it, `!` writes the files, and a number moves the clock by
+/// `>a` starts the timer `a`, `<a` stops it, `!` writes the files, `$5` adds 5 to the quantity
+/// `WRITTEN`, and a number moves the clock by
 /// that many nanoseconds.
 pub fn run(steps: &[String]) {
     start();
@@ -36,6 +39,7 @@ fn take(step: &str) {
     match step.split_at(1) {
         (">", name) => Timer::new(name).start(),
         ("<", name) => Timer::new(name).stop(),
+        ("$", amount) => WRITTEN.add(amount.parse().expect("an amount")),
         ("!", "") => tau::dump(),
         _ => pass(step.parse().expect("a number of nanoseconds")),
     }
