@@ -59,7 +59,9 @@ proptest! {
     #[test]
     fn quantities_are_exact_under_recursion_and_in_the_trace(steps in steps(), depth in 1..4) {
         let settings = format!("TAU_CLOCK=system TAU_TRACE=1 TAU_CALLPATH=1 TAU_CALLPATH_DEPTH={depth}");
-        let ran = Ran::new(&format!("script {}", steps.join(" ")), &settings);
+        // The script takes the place of the system's clock, which has run since the start, so it first
+        // moves ahead of that.
+        let ran = Ran::new(&format!("script 100000000000 {}", steps.join(" ")), &settings);
         assert_eq!(ran.profile().run.metrics[1].name, "WRITTEN");
         assert_eq!(amounts(&ran.profile()), simulate(&steps, 0));
         traces::assert_trace_folds_to_profile(&ran);
@@ -79,7 +81,7 @@ proptest! {
         let [earlier, later] = [&steps[..from], &steps[from..to]].map(|part| {
             writeln!(child.stdin.as_ref().unwrap(), "{}", part.join(" ")).unwrap();
             answers.read_line(&mut String::new()).unwrap();
-            Capture::take(&runfile::find_run(folder.path()).unwrap().join("0.0.run")).unwrap()
+            Capture::read(&runfile::find_run(folder.path()).unwrap().join("0.0.run")).unwrap()
         });
         child.wait().unwrap();
         let interval = tau_testkit::scratch();

@@ -11,6 +11,8 @@ use crate::script::{self, pass};
 /// waits 7 ns for a channel, and nothing is known of the other side.
 pub fn waits() {
     script::start();
+    // The system's clock has run since the start, and the script's must not be behind it.
+    pass(100_000_000_000);
     let lock = adapter::define(&Definition::new(Kind::Value, "QUEUE"));
     let acquire = Definition::new(Kind::Timer, "acquire");
     let acquire = Definition { paradigm: Paradigm::Lock, role: Role::Wait, ..acquire };
