@@ -10,6 +10,7 @@ use crate::on::probes::early::{self, Call};
 use crate::on::probes::site::{Describe, Site};
 use crate::on::probes::{instantiation, named, selection};
 use crate::on::recording::local::{self, Local};
+use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::{Region, SiteInfo, Token};
 use crate::on::storage::state;
 
@@ -117,8 +118,10 @@ impl Probe {
 /// Records a value. Its name is not looked up in a signal handler that has interrupted the runtime.
 #[inline]
 pub(super) fn record_value(name: impl FnOnce() -> Option<&'static Region>, value: f64) {
-    if local::is_inside() {
-        return local::ignore(());
+    // Only the primary has recorders, so the common case needs no test of which copy this is.
+    if let Some(recorder) = RecorderGuard::enter() {
+        name().and_then(|name| recorder.value(name, value));
+    } else if !local::is_inside() && !table::is_primary() {
+        table::value(name().and_then(forwarding::handle_of), value);
     }
-    table::value(name().and_then(forwarding::handle_of), value);
 }

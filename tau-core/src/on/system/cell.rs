@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
@@ -147,22 +147,22 @@ impl<T: Sync> Ref<T> {
 /// A [`Ref`] for a thread-local. It holds a pointer, because in Rust 1.88 the constant that
 /// initialises a thread-local may not hold a reference to anything changeable.
 #[repr(transparent)]
-pub struct LocalRef<T: 'static>(Cell<*const T>);
+pub struct LocalRef<T: 'static>(Cell<NonNull<T>>);
 
 impl<T> LocalRef<T> {
     pub const fn new(target: &'static T) -> Self {
-        Self(Cell::new(target))
+        Self(Cell::new(NonNull::new(ptr::from_ref(target).cast_mut()).unwrap()))
     }
 
     #[inline(always)]
     pub fn get(&self) -> &'static T {
         // SAFETY: only `&'static T`s are ever stored.
-        unsafe { &*self.0.get() }
+        unsafe { self.0.get().as_ref() }
     }
 
     #[inline(always)]
     pub fn set(&self, target: &'static T) {
-        self.0.set(target);
+        self.0.set(target.into());
     }
 }
 
