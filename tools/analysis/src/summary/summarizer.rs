@@ -145,10 +145,11 @@ impl Summarizer {
     /// A task is listed under the path that launched it, and counts in the inclusive values there,
     /// although it ran outside those calls.
     fn add_launched_work(&mut self, tree: &[TreeNode], run: &Run) {
-        let outermost = call_tree::outermost(tree, |&region| region as usize);
         let mut launched = vec![0.0; tree.len()];
         for (index, node) in tree.iter().enumerate().rev() {
-            if outermost[index] {
+            // Few nodes have tasks below them, so this is cheaper than `call_tree::outermost`.
+            let mut callers = call_tree::ancestry(tree, node).skip(1);
+            if launched[index] > 0.0 && callers.all(|caller| caller.region != node.region) {
                 self.regions[node.region as usize].outside_calls += launched[index];
             }
             if let Some(parent) = node.parent {
