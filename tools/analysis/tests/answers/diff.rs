@@ -254,7 +254,7 @@ fn noise_that_could_hide_a_regression_is_said_to() {
     let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
     let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
     assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
-    let said = text(|out| tau_render::diff::write_text(&unsure[0], out, None));
+    let said = text(|out| tau_render::diff::write_text(unsure[0], out, None));
     assert_has(&said, &["Too noisy to rule out a regression of 5.0%", "add runs, or use"]);
 
     let time_alone = [1.0, 1.5, 2.0].map(|seconds| Job::single(&[("solve", 1, seconds * S)]));
