@@ -27,7 +27,7 @@ fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, Stri
             let text = fs::read_to_string(&path).unwrap();
             let code = text.split("#[cfg(test)]").next().unwrap().lines();
             let code: Vec<_> = code.map(|line| line.split("//").next().unwrap()).collect();
-            into.insert(name, code.join("\n"));
+            into.insert(name, code.join("\n").replace("pub(in crate::on)", "pub"));
         }
     }
 }
@@ -88,7 +88,8 @@ fn graph_of(modules: &BTreeMap<Module, String>) -> Graph {
 
 fn graph_of_crate(name: &str) -> Graph {
     let mut modules = BTreeMap::new();
-    read_modules(&tau_testkit::workspace().join(name).join("src"), &Vec::new(), &mut modules);
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src");
+    read_modules(&source, &Vec::new(), &mut modules);
     graph_of(&modules)
 }
 

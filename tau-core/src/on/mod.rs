@@ -38,11 +38,11 @@ pub use storage::region::Token;
 
 /// What the macros and the tests need when the runtime is compiled in.
 pub mod hidden {
-    pub use super::interface::probe::{adapter_site, site};
-    pub use super::probes::compact::CompactScope;
-    pub use super::probes::site::{Description, Site, type_name_of};
-    pub use super::storage::process::times_locked;
-    pub use super::system::clock::script_clock;
+    pub use crate::on::interface::probe::{adapter_site, site};
+    pub use crate::on::probes::compact::CompactScope;
+    pub use crate::on::probes::site::{Description, Site, type_name_of};
+    pub use crate::on::storage::process::times_locked;
+    pub use crate::on::system::clock::script_clock;
 }
 
 /// Whether the runtime is compiled in.

@@ -213,6 +213,10 @@ impl<'a> Tree<'a> {
         }
         self.metrics = totals.into_iter().collect();
         for &(metric, _) in &self.metrics {
+            // A node with no block for a quantity gets an explicit zero, like one with a counter.
+            for node in &mut self.nodes {
+                node.others.get_or_insert_default().measures[metric] += Measure::default();
+            }
             for i in (1..self.nodes.len()).rev() {
                 let Node { parent, ref others, .. } = self.nodes[i];
                 let below = others.as_ref().map_or(0.0, |others| others.measures[metric].inclusive);

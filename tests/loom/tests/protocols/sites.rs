@@ -5,7 +5,7 @@ use loom::thread::spawn;
 use crate::atomic::{explore, shared};
 use crate::on::cell::{Hook, Word};
 
-/// A site, whose functions read what the runtime set up before it armed the site.
+/// A site, whose functions read what the runtime set up before it turned the site on.
 type Site = Hook<Word, (), Option<u64>>;
 
 fn new_site() -> &'static Site {

@@ -140,3 +140,22 @@ fn tracks_and_quantities_take_the_lock_only_for_what_is_new() {
     assert_eq!(rows[ROOT_NAME].measures[1].exclusive, 16_000.0);
     assert!((1..500).contains(&ran.stdout().parse::<u32>().unwrap()), "{}", ran.stdout());
 }
+
+#[test]
+fn the_sample_of_version_2_keeps_its_meanings_quantities_and_waits() {
+    let folder = tau_testkit::workspace().join("tools/cli/tests/formats/version-2");
+    let profile = Profile::collect(&mut runfile::open_profile(&folder).unwrap());
+    let (run, main) = (&profile.run, &profile.locations[0]);
+    assert!(run.problems.iter().all(|problem| problem.kind != tau_model::ProblemKind::Damaged));
+    let cells = run.metrics.iter().position(|metric| metric.name == "CELLS").unwrap();
+    let added = rows(&profile)["every_record::descend<f64>"].measures[cells];
+    assert_eq!((added.exclusive, added.inclusive), (60.0, 60.0));
+    let [wait] = main.waits[..] else { panic!("{:?}", main.waits) };
+    let waiter = run.region(main.tree[wait.node as usize].region);
+    assert_eq!((&*waiter.name, waiter.paradigm, waiter.role), ("lock", Paradigm::Lock, Role::Wait));
+    assert_eq!(run.value_names[wait.object.unwrap() as usize], "QUEUE");
+    assert_eq!(run.locations[wait.releaser.unwrap().location].name, "holder");
+    let mut streams = runfile::open_trace(&folder).unwrap().streams;
+    let events = tau_trace::Events::new(streams.remove(0));
+    assert_eq!(events.filter(|event| matches!(event.kind, EventKind::Waited(_))).count(), 1);
+}
