@@ -6,7 +6,6 @@
 //!
 //! This crate promises no Rust API.
 
-pub mod browse;
 pub mod database;
 pub mod wrapper;
 
@@ -22,6 +21,6 @@ mod workspace;
 
 pub use build::{Build, Census, Settings, Toolchain};
 pub use database::Database;
-pub use plan::Reason;
+pub use plan::{Pattern, Reason};
 pub use project::{Options, Project};
 pub use workspace::Workspace;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
+use tau_browse::Browser;
 use tau_instrument::Database;
-use tau_instrument::browse::{self, Browser};
 use tau_instrument::database::Tally;
 
 use super::runs::latest_run;
@@ -85,9 +85,9 @@ impl Browse {
         }
         self.output.print("browse", &listing, &problems, |out, width| {
             if self.dot {
-                browse::write_dot(&listing, out)
+                tau_browse::write_dot(&listing, out)
             } else {
-                browse::write_text(&listing, out, width)
+                tau_browse::write_text(&listing, out, width)
             }
         })
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tau_instrument::browse::Browser;
+use tau_browse::Browser;
 use tau_instrument::{Database, Reason};
 use tau_text::{Column, Table};
 

@@ -12,9 +12,7 @@ use tau_testkit::{command, scratch, stdout_of, tool, workspace};
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     let top = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut install = command(env!("CARGO_BIN_EXE_tau"), top);
-    // Optimising the libraries would take most of the time of these tests.
-    install.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
-    stdout_of(install.env("XDG_CACHE_HOME", top).args(["config", "--install", "installed"]));
+    stdout_of(install.args(["config", "--install", "installed"]));
     let _ = std::fs::remove_dir_all(top.join("moved"));
     std::fs::rename(top.join("installed"), top.join("moved")).unwrap();
     top.join("moved")
@@ -50,13 +48,16 @@ fn each_way_to_get_the_flags_builds_a_program_that_records() {
 }
 
 #[test]
-fn without_cargo_the_first_use_says_what_to_do() {
+fn the_first_use_needs_no_toolchain() {
     let folder = scratch();
     let mut config = command(env!("CARGO_BIN_EXE_tau"), folder.path());
-    config.args(["config", "--libs"]).env("PATH", "").env("XDG_CACHE_HOME", folder.path());
-    let output = config.output().unwrap();
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("tau config --install"));
+    config.args(["config", "--prefix"]).env_remove("CARGO");
+    let prefix = PathBuf::from(
+        stdout_of(config.env("PATH", "").env("XDG_CACHE_HOME", folder.path())).trim(),
+    );
+    assert!(prefix.starts_with(folder.path()));
+    let library = |prefix: &Path| std::fs::read(prefix.join("lib/libtau_mpi.so")).unwrap();
+    assert!(library(&prefix).starts_with(b"\x7fELF") && library(&prefix) == library(&INSTALLED));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use config::Config;
 pub(crate) use memory::{Failures, Memory};
-pub(crate) use pattern::Pattern;
+pub use pattern::Pattern;
 pub(crate) use small::find as find_small;
 
 use crate::outline::{Form, Function, Looping, Statement};

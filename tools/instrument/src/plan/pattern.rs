@@ -6,7 +6,7 @@ use tau_model::selection::matches;
 /// A path such as `Stencil::apply` or `solver::*_step`, or a file such as `src/io/*.rs`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "String")]
-pub(crate) struct Pattern(String);
+pub struct Pattern(String);
 
 /// It also takes a name as reports print it, and a file as Windows writes it.
 impl From<String> for Pattern {

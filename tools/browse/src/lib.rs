@@ -1,5 +1,7 @@
 //! The browsers of the program database. Each gives a forest of [`Node`]s, so all of them print
 //! as text, JSON and DOT in the same way.
+//!
+//! This crate promises no Rust API.
 
 mod render;
 mod views;
@@ -9,7 +11,7 @@ use serde::Serialize;
 pub use render::{write_dot, write_text};
 pub use views::Browser;
 
-use crate::plan::Reason;
+use tau_instrument::Reason;
 
 /// What a browser shows.
 #[derive(Debug, Serialize)]

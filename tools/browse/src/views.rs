@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Kind, Listing, Node};
-use crate::database::{Call, Cost, Database, Function, Trait};
-use crate::plan::{Pattern, Reason};
+use tau_instrument::database::{Call, Cost, Database, Function, Trait};
+use tau_instrument::{Pattern, Reason};
 
 /// A way into the database.
 pub struct Browser<'a> {

@@ -1,21 +1,19 @@
-//! The libraries for C, C++ and MPI programs, which `cargo install` does not deliver.
-
-mod build;
-mod prefix;
+//! `tau config`, and the preloading of the MPI wrappers.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use tau_native::Prefix;
 
-use prefix::Prefix;
+use crate::environment::cache_folder;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the flags that build a C or C++ program with TAU.h
     ///
-    /// The first use builds the libraries with Cargo, and keeps them in ~/.cache/tau.
+    /// The first use unpacks the libraries into ~/.cache/tau.
     #[command(
         arg_required_else_help = true,
         after_help = "Examples:\n  \
@@ -39,7 +37,7 @@ pub struct Config {
     /// Print the folder that holds include/ and lib/
     #[arg(long, conflicts_with_all = ["cflags", "libs"])]
     prefix: bool,
-    /// Copy tau, the libraries and the header into a folder, where they need no Rust toolchain
+    /// Copy tau, the libraries and the header into a folder, for all users to share
     #[arg(long, value_name = "FOLDER", exclusive = true)]
     install: Option<PathBuf>,
 }
@@ -47,17 +45,20 @@ pub struct Config {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Config(config) = self;
-        let prefix = Prefix::find()?;
-        let mut words = Vec::new();
         if let Some(folder) = &config.install {
-            prefix.install(folder)?;
-            words.push(format!("installed in {}", folder.display()));
+            tau_native::install(folder)?;
+            writeln!(io::stdout(), "installed in {}", folder.display())?;
+            return Ok(ExitCode::SUCCESS);
         }
+        let prefix = Prefix::find(cache_folder())?;
+        let mut words = Vec::new();
         words.extend(config.prefix.then(|| prefix.folder().display().to_string()));
         if config.cflags || config.libs {
             let folder = as_one_word(&prefix)?;
-            words.extend(config.cflags.then(|| prefix::compiler_flags(folder)));
-            words.extend(config.libs.then(|| prefix::linker_flags(folder, config.link_statically)));
+            words.extend(config.cflags.then(|| tau_native::compiler_flags(folder)));
+            words.extend(
+                config.libs.then(|| tau_native::linker_flags(folder, config.link_statically)),
+            );
         }
         writeln!(io::stdout(), "{}", words.join(" "))?;
         Ok(ExitCode::SUCCESS)
@@ -67,10 +68,10 @@ impl Command {
 /// Makes `program` load the MPI wrappers, after whatever else it preloads.
 pub fn preload_mpi(program: &mut std::process::Command) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "MPI calls can be recorded only on Linux");
-    let prefix = Prefix::find()?;
+    let prefix = Prefix::find(cache_folder())?;
     let mut libraries = std::env::var_os("LD_PRELOAD").unwrap_or_default();
     libraries.push(if libraries.is_empty() { "" } else { ":" });
-    libraries.push(format!("{}/lib/{}", as_one_word(&prefix)?, prefix::shared("tau_mpi")));
+    libraries.push(tau_native::preloaded_library(as_one_word(&prefix)?));
     program.env("LD_PRELOAD", libraries);
     Ok(())
 }
