@@ -179,12 +179,14 @@ impl Package {
         let is_any = |target: &cargo_metadata::Target, kinds: &[TargetKind]| {
             kinds.iter().any(|kind| target.kind.contains(kind))
         };
-        let is_instrumented = !tau_bundle::has(&package.name)
-            && !package.targets.iter().any(|target| is_any(target, &[ProcMacro]));
-        // Of a dependency, Cargo builds only the library.
-        let left_out =
-            if is_member { &[CustomBuild][..] } else { &[CustomBuild, Bin, Example, Test, Bench] };
-        let targets = package.targets.iter().filter(|t| is_instrumented && !is_any(t, left_out));
+        let is_program = |target: &&cargo_metadata::Target| {
+            // Of a dependency, Cargo builds only the library.
+            let is_built = is_member || !is_any(target, &[Bin, Example, Test, Bench]);
+            is_built
+                && !is_any(target, &[CustomBuild, ProcMacro])
+                && !tau_bundle::has(&package.name)
+        };
+        let targets = package.targets.iter().filter(is_program);
         let target = |target: &cargo_metadata::Target| Target {
             name: target.name.replace('-', "_"),
             root: normalize(target.src_path.as_ref()),
