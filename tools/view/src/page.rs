@@ -77,7 +77,8 @@ pub fn write(title: &str, parts: Option<&[(&str, &[u8])]>, out: &mut dyn Write) 
     Ok(())
 }
 
-/// The path and the text of each file in a folder and its subfolders.
+/// The path and the text of each file in a folder and its subfolders. A folder's files are in
+/// alphabetical order, so later style sheets override earlier ones.
 fn files(folder: &'static Dir) -> Vec<(&'static str, &'static str)> {
     let own = folder.files().filter_map(|file| file.path().to_str().zip(file.contents_utf8()));
     own.chain(folder.dirs().flat_map(files)).collect()

@@ -106,5 +106,5 @@ export function rangeProfile(outline, area) {
   const rows = totals && rowsOf(outline, totals, threads ? ["main", "worker"] : ["track"]);
   const estimated = finestDetail() > 0 && html`<span class="tag">estimated from summaries</span>`;
   return html`<${Panel} title=${`${format.time(area.to - area.from)} on ${where}`}
-    aside=${estimated} class="wide">${rows ? rangeTable(rows) : html`<${Loading} />`}<//>`;
+    aside=${estimated} class="wider">${rows ? rangeTable(rows) : html`<${Loading} />`}<//>`;
 }

@@ -6,7 +6,7 @@ import { settled } from "./launch.js";
 import { pages, view } from "./viewer.js";
 
 /** The random actions in each tab. */
-const ACTIONS = Number(process.env.TAU_TEST_WALK ?? 1);
+const ACTIONS = Number(process.env.WALK_ACTIONS);
 
 const KEYS = "w s a d r f 0 Enter Escape ArrowUp ArrowDown ArrowLeft ArrowRight End".split(" ");
 const TARGETS = "main :is(canvas, button, .body > *, .stack > i, .code .margin), aside li a";

@@ -1,6 +1,4 @@
 //! Makes the runs that `tests/browser` looks at, as files and behind servers.
-//!
-//! The browser is Chromium, or the program that `TAU_TEST_BROWSER` names, such as `firefox-esr`.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -86,17 +84,15 @@ fn fixture_runs(top: &Path) -> Vec<(&'static str, Options)> {
 }
 
 /// The command that runs a script of `tests/browser`, or `None` if a tool for that is missing.
-fn browser_tests(script: &str) -> Option<Command> {
+fn browser_tests(script: &str, browser: &str) -> Option<Command> {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let browser = std::env::var("TAU_TEST_BROWSER").unwrap_or("chromium".to_owned());
-    let (node, browser) = (tool("node")?, tool(&browser)?);
+    let (node, browser) = (tool("node")?, tool(browser)?);
     if !package.join("node_modules/playwright-core").exists() {
         skip_outside_ci("Playwright is not installed: run tools/view/check-page");
         return None;
     }
     let mut tests = command(node, package);
     tests.args(["--test-reporter=tap", script]).env("BROWSER_PROGRAM", browser);
-    tests.envs(std::env::var_os("TAU_TEST_WALK").map(|actions| ("TAU_TEST_WALK", actions)));
     Some(tests)
 }
 
@@ -120,15 +116,14 @@ fn run_on(mut tests: Command, folder: &Path, runs: Vec<(&str, Options)>) {
     assert!(report.contains("# fail 0") && !report.contains("# pass 0"));
 }
 
-#[test]
-fn every_view_shows_the_right_numbers() {
-    let Some(tests) = browser_tests("tests/browser/fixtures.js") else { return };
+fn check_fixtures(browser: &str) {
+    let Some(tests) = browser_tests("tests/browser/fixtures.js", browser) else { return };
     let folder = scratch();
     run_on(tests, folder.path(), fixture_runs(folder.path()));
 }
 
-#[test]
-fn real_runs_agree_with_the_commands_and_survive_a_random_walk() {
+/// The walk makes this many random `actions` in each tab.
+fn check_examples(browser: &str, actions: u32) {
     const EXAMPLES: [(&str, &str); 4] = [
         ("heat", "--steps 4 --size 8 --checkpoint-every 2"),
         ("service", "--seconds 1"),
@@ -142,7 +137,7 @@ fn real_runs_agree_with_the_commands_and_survive_a_random_walk() {
         ("path", "critical-path"),
         ("async", "async"),
     ];
-    let Some(mut tests) = browser_tests("tests/browser/examples.js") else { return };
+    let Some(mut tests) = browser_tests("tests/browser/examples.js", browser) else { return };
     let (folder, tau) = (scratch(), binary("tau"));
     let (mut runs, mut answers) = (Vec::new(), serde_json::json!({}));
     for (name, arguments) in EXAMPLES {
@@ -168,6 +163,34 @@ fn real_runs_agree_with_the_commands_and_survive_a_random_walk() {
     runs.push(("released", options(&workspace().join("tools/cli/tests/formats/version-1"))));
     let path = folder.path().join("answers.json");
     fs::write(&path, answers.to_string()).unwrap();
-    tests.env("ANSWERS", path);
+    tests.env("ANSWERS", path).env("WALK_ACTIONS", actions.to_string());
     run_on(tests, folder.path(), runs);
+}
+
+#[test]
+fn every_view_shows_the_right_numbers() {
+    check_fixtures("chromium");
+}
+
+#[test]
+fn real_runs_agree_with_the_commands_and_survive_a_random_walk() {
+    check_examples("chromium", 1);
+}
+
+#[test]
+#[ignore = "slow: scripts/slow runs it"]
+fn real_runs_survive_a_long_random_walk() {
+    check_examples("chromium", 10);
+}
+
+#[test]
+#[ignore = "slow: scripts/slow runs it"]
+fn firefox_shows_the_same_numbers() {
+    check_fixtures("firefox-esr");
+}
+
+#[test]
+#[ignore = "slow: scripts/slow runs it"]
+fn firefox_survives_the_random_walk() {
+    check_examples("firefox-esr", 1);
 }
