@@ -1,4 +1,4 @@
-//! The arguments and the manner of printing that all commands share.
+//! The arguments and the output helpers that all commands share.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -61,7 +61,7 @@ pub struct Limit {
 }
 
 impl Limit {
-    /// Whether small rows are left out unasked, as they are for people.
+    /// Whether small rows are left out, as they are by default in text.
     pub fn is_brief(&self, json: bool) -> bool {
         !(self.all || json)
     }
@@ -109,7 +109,7 @@ impl Output {
         Ok(print_problems(problems))
     }
 
-    /// The same for a text whose heading names the ranks that are unfinished or missing.
+    /// Like [`Self::print`], for a text whose heading names the unfinished or missing ranks.
     pub fn print_headed(
         &self,
         command: &str,
@@ -123,18 +123,18 @@ impl Output {
     }
 }
 
-/// Prints the problems of a run that has just ended, below its report. That report's heading has
-/// named what is partial, and a process that finished has itself warned of what it noted.
+/// Prints the problems of a run that has just ended, below its report. It leaves out those that
+/// the report's heading has named, and those that the processes have printed themselves.
 pub fn print_closing_problems(run: &Run, problems: &[Problem]) {
     let has_warned = run.processes.iter().all(|process| process.state == ProcessState::Finished);
-    let is_news = |problem: &&Problem| match problem.kind {
+    let is_new = |problem: &&Problem| match problem.kind {
         ProblemKind::Damaged => true,
-        // No process can know what the others recorded.
+        // No process has printed this one, because none knows what the others recorded.
         ProblemKind::Lost if problem.text.contains(" was recorded by only ") => true,
         ProblemKind::Partial => !run.problems.contains(problem),
         _ => !(has_warned && run.problems.contains(problem)),
     };
-    print_problems(&problems.iter().filter(is_news).cloned().collect::<Vec<_>>());
+    print_problems(&problems.iter().filter(is_new).cloned().collect::<Vec<_>>());
 }
 
 /// Prints a run's problems on standard error, damage first. The status is 2 if there is damage, and
@@ -144,7 +144,7 @@ pub fn print_problems(problems: &[Problem]) -> ExitCode {
     let (damage, others): (Vec<_>, Vec<_>) =
         problems.iter().partition(|problem| problem.kind == ProblemKind::Damaged);
     let mut err = io::stderr().lock();
-    // With standard error closed there is nobody left to tell, and the status still says it.
+    // If standard error is closed, the exit status still reports the damage.
     for problem in damage.iter().chain(&others).take(SHOWN) {
         let _ = writeln!(err, "tau: {}", tau_text::safe(&problem.to_string()));
     }

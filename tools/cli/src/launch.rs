@@ -1,4 +1,4 @@
-//! Runs a recorded program and outlives it, so that its run can be reported however it ends.
+//! Runs a recorded program as a child, so that its run can be reported however it ends.
 
 #[cfg(unix)]
 mod signals;
@@ -37,7 +37,7 @@ fn exit_code(status: ExitStatus) -> ExitCode {
 }
 
 /// Ends as the program did: by the same signal, or else with the status returned. Shells and
-/// launchers tell the two apart; a loop in a script stops at an interrupt only then.
+/// launchers tell the two apart: Ctrl-C stops a script's loop only if the child dies of the signal.
 pub fn end_as(status: ExitStatus) -> ExitCode {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {

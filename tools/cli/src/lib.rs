@@ -28,20 +28,20 @@ fn definition() -> clap::Command {
     <Tau as clap::CommandFactory>::command()
 }
 
-/// The whole of the `tau` command.
+/// The entry point of `tau`.
 pub fn tau_main() -> ExitCode {
     let tau = Tau::try_parse().unwrap_or_else(|error| refuse(error, &cargo::definition()));
     exit_status(tau.command.run())
 }
 
-/// The whole of the `cargo tau` command.
+/// The entry point of `cargo tau`.
 pub fn cargo_tau_main() -> ExitCode {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();
     exit_status(cargo::run(program.as_ref(), arguments.collect()))
 }
 
-/// Ends as the parser would, but points to the `other` program if the subcommand is one of its.
+/// Exits with clap's error, or with a hint if the subcommand belongs to the `other` program.
 fn refuse(error: clap::Error, other: &clap::Command) -> ! {
     let word = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
     let Some(word) = word.filter(|word| other.find_subcommand(word).is_some()) else {

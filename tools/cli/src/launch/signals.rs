@@ -1,4 +1,4 @@
-//! Passes on to a program the signals that are sent to the process that waits for it.
+//! Forwards the signals that `tau` receives to the program that it is running.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -14,13 +14,13 @@ const RELAYED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
 /// The program's process id; before it has one, 0 or the negative of a signal that is waiting.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 
-/// Handles the relayed signals until it is dropped. It holds what was done about them before.
+/// Handles the relayed signals until it is dropped. It holds their previous actions.
 pub struct Relay([libc::sigaction; RELAYED.len()]);
 
 impl Relay {
     /// Begins before the program starts, so that no signal can end us and leave it running.
     pub fn new(program: &mut Command) -> Self {
-        die_with_us(program);
+        kill_when_parent_dies(program);
         PROGRAM.store(0, SeqCst);
         let relaying = action(relay as extern "C" fn(_, _, _) as libc::sighandler_t);
         Self(RELAYED.map(|signal| {
@@ -74,7 +74,7 @@ extern "C" fn relay(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     let sender = unsafe { (*info).si_pid() };
     let keep_waiting = |program: i32| (program <= 0).then_some(-signal);
     if let Err(program) = PROGRAM.fetch_update(SeqCst, SeqCst, keep_waiting) {
-        // The terminal's keys, which have no sender, reach the program by themselves.
+        // The terminal sends Ctrl-C and Ctrl-\ to the program too. Such a signal has no sender.
         let is_key = sender == 0 && matches!(signal, SIGINT | SIGQUIT);
         if !is_key && sender != program {
             send(program, signal);
@@ -82,8 +82,8 @@ extern "C" fn relay(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     }
 }
 
-/// SIGKILL cannot be relayed, so Linux is asked to send it on.
-fn die_with_us(program: &mut Command) {
+/// SIGKILL cannot be relayed, so Linux is asked to kill the program when we die.
+fn kill_when_parent_dies(program: &mut Command) {
     #[cfg(target_os = "linux")]
     // SAFETY: between fork and exec the closure makes one system call, which touches no memory.
     unsafe {

@@ -120,12 +120,12 @@ pub fn hand_off(folder: &Path) {
 }
 
 /// An OTF2 trace in which rank 0 sends tag N at N ms, for N from 1 to 5. Rank 1 receives them all
-/// 100 ms after the start.
+/// 10 ms after they were sent.
 pub fn late_messages(folder: &Path) {
     let mut run = empty_run(2, vec![Metric::time()]);
     add_timers(&mut run);
     write_trace(folder, &run, |rank, script| {
-        script.now += rank as u64 * 100 * MS;
+        script.now += rank as u64 * 10 * MS;
         for tag in 1..=5 {
             let message = Message { peer: 1 - rank as u32, tag, ..Message::default() };
             script.now += MS;

@@ -1,4 +1,4 @@
-//! `tau events`: the metrics that there are, and which of them can be recorded here.
+//! `tau events`: lists the metrics, and says which of them can be recorded on this machine.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -63,7 +63,8 @@ impl Row {
 impl Events {
     pub fn run(self) -> Result<ExitCode> {
         let (machine, mut notes) = (Machine::this(), Vec::new());
-        let (mut events, many) = (usual(&machine), numerous(&machine, &mut notes));
+        let (mut events, many) =
+            (usual(&machine), tracepoints_and_native_events(&machine, &mut notes));
         let lists_all = self.all || !self.names.is_empty();
         let omitted = if lists_all { 0 } else { many.len() };
         events.extend(many.into_iter().filter(|_| lists_all));
@@ -81,7 +82,7 @@ impl Events {
         Ok(status)
     }
 
-    /// For each name, the event that it is, or failing that, those whose names hold it.
+    /// For each given name, the event of that name, or else all whose names contain it.
     fn chosen(&self, known: &[Row], machine: &Machine) -> Vec<Row> {
         let mut rows = Vec::new();
         for name in self.names.iter().flat_map(|list| metrics::split(list, machine)) {
@@ -127,7 +128,7 @@ fn usual(machine: &Machine) -> Vec<Row> {
 }
 
 /// The tracepoints and the native events, of which there can be thousands.
-fn numerous(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
+fn tracepoints_and_native_events(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
     let mut rows = Vec::new();
     if !cfg!(target_os = "linux") {
         return rows;
@@ -154,8 +155,8 @@ fn numerous(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
     rows
 }
 
-/// Opens each event. Past the first few, a tracepoint fares like the last of its sort: the kernel
-/// asks more privilege for all but those of system calls.
+/// Tries to open each event. After the first few tracepoints, each gets the result of the last one
+/// of its sort. There are two sorts, since those of system calls need less privilege than the rest.
 fn try_each(rows: &mut [Row], machine: &Machine) {
     let (mut tried, mut last) = (0, [None, None]);
     for row in rows {

@@ -1,7 +1,7 @@
 //! One script that completes all the programs.
 
-/// Cargo's completion for bash knows nothing of other packages' subcommands, so this goes in front
-/// of it. Its completion for zsh calls `_cargo-tau` by itself.
+/// Cargo's completion for bash does not know other packages' subcommands, so this function wraps
+/// it. Cargo's completion for zsh calls `_cargo-tau` by itself.
 const BASH_HOOK: &str = r#"
 complete -p cargo &>/dev/null || _completion_loader cargo &>/dev/null || true
 [[ $(complete -p cargo 2>/dev/null) =~ -F\ ([^ ]+) && ${BASH_REMATCH[1]} != _tau_or_cargo ]] &&
@@ -35,7 +35,7 @@ pub fn script(shell: Shell) -> String {
         program = match (shell, program.get_name()) {
             // For bash, a hyphen in the name would break the completion of subcommands.
             (Shell::Bash, "cargo-tau") => program.name("cargo_tau"),
-            // Fish adds up what it is told of a command, so it can be told of `cargo tau` outright.
+            // Fish merges all completions of a command, so ours can be added to `cargo` directly.
             (Shell::Fish, "cargo-tau") => {
                 let cargo = clap::Command::new("cargo").disable_help_subcommand(true);
                 cargo.subcommand(program.name("tau"))

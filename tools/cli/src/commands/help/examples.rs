@@ -1,4 +1,4 @@
-//! The commands that `--help` shows are commands that the programs take.
+//! Checks that the programs accept the example commands that `--help` shows.
 
 use std::ffi::OsString;
 
@@ -26,7 +26,7 @@ fn uses(line: &str) -> Vec<(String, Vec<String>)> {
     words.split(is_end).filter_map(of_command).collect()
 }
 
-/// Why the programs would refuse a line, for each use that they would.
+/// The error for each use in a line that the programs would reject.
 fn faults(line: &str) -> Vec<String> {
     let fault = |(name, arguments): (String, Vec<String>)| {
         let mut arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();

@@ -7,7 +7,7 @@ use std::path::Path;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-/// Returns how many there are.
+/// Writes all pages into `folder`, and returns their number.
 pub fn write_all(folder: &Path) -> io::Result<u64> {
     fs::create_dir_all(folder)?;
     let commands = super::commands();
@@ -36,7 +36,7 @@ fn write(command: &clap::Command, man: &Man, out: &mut dyn Write) -> io::Result<
     verbatim("EXAMPLES", end.trim_start_matches("Examples:").trim_start_matches("Example:"), out)
 }
 
-/// A section whose lines stay as they are.
+/// Writes a section whose lines are not reflowed.
 fn verbatim(title: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
     let mut roff = Roff::new();
     roff.control("SH", [title]).control("nf", []);

@@ -1,4 +1,4 @@
-//! Shell completions and manual pages, made from the definitions that `--help` is made from.
+//! Shell completions and manual pages, generated from the same definitions as `--help`.
 
 mod completions;
 #[cfg(test)]

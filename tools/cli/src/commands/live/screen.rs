@@ -1,4 +1,4 @@
-//! The terminal, taken over for a full-screen display and given back when dropped.
+//! A full-screen display in the terminal. The terminal is restored when it is dropped.
 
 use std::io::{self, Write};
 use std::time::Instant;
@@ -48,7 +48,7 @@ impl Screen {
                 style::Print(line)
             )?;
         }
-        // In one piece, so that nothing flickers.
+        // The frame is written with one call, so that it does not flicker.
         io::stdout().write_all(&frame).and_then(|()| io::stdout().flush())
     }
 
@@ -75,7 +75,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // If the terminal is gone, there is nothing to give back.
+        // If the terminal is gone, there is nothing to restore.
         let (leave, wrap) = (terminal::LeaveAlternateScreen, terminal::EnableLineWrap);
         let _ = execute!(io::stdout(), cursor::Show, wrap, leave);
         let _ = terminal::disable_raw_mode();

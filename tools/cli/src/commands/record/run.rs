@@ -74,7 +74,7 @@ impl Run {
         }
         let ranks = rank.map(|(_, ranks)| ranks);
         let launch = Launch { program: &self.command[0], folder, id, ranks, began, status };
-        // The program's status is ours, whatever becomes of the summary.
+        // We exit with the program's status, even if the summary fails.
         if let Err(error) = launch.summarize() {
             say(&error);
         }
@@ -100,7 +100,7 @@ impl Run {
     }
 
     /// Begins to sample the command, if that is asked for and it cannot do so itself. The run's id
-    /// is then settled here.
+    /// is then chosen here.
     fn sample_from_outside(
         &self,
         folder: &Path,
@@ -119,8 +119,8 @@ impl Run {
         Outside::begin(setting, &runs.join(id.as_deref().unwrap_or_default()), node).map(Some)
     }
 
-    /// The folder to record into. It is absolute, since the command may change its own, and made
-    /// now, so that a mistake in it does not cost a whole run.
+    /// The folder to record into. It is absolute, since the command may change directory. It is
+    /// created now, so that a bad path is reported before the run and not after it.
     fn folder(&self) -> Result<PathBuf> {
         let folder = self.output.clone().or_else(profile_folder);
         let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
@@ -134,7 +134,7 @@ fn say(error: &anyhow::Error) {
     let _ = writeln!(io::stderr(), "tau: {}", tau_text::safe(&format!("{error:#}")));
 }
 
-/// Reports a program that could not be started, with a shell's status for that.
+/// Reports a program that could not be started, with the exit status that a shell would give.
 fn not_started(error: &anyhow::Error) -> ExitCode {
     say(error);
     let is_missing =

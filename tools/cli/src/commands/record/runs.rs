@@ -17,7 +17,7 @@ use crate::common::{Output, duration};
 
 /// A process on another host cannot be asked whether it still runs. It is taken to have died once
 /// it has been silent for this long.
-const SILENCE: Duration = Duration::from_secs(24 * 3600);
+const MAX_SILENCE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("old").multiple(true))]
@@ -58,7 +58,7 @@ struct Entry {
     removed: bool,
     #[serde(skip)]
     may_be_running: bool,
-    /// The folder of a trace that `TRACEDIR` kept apart.
+    /// The trace's folder, if `TRACEDIR` put it elsewhere.
     #[serde(skip)]
     trace_elsewhere: Option<PathBuf>,
 }
@@ -102,7 +102,7 @@ fn age(instant: u64) -> Duration {
     (SystemTime::UNIX_EPOCH + Duration::from_nanos(instant)).elapsed().unwrap_or_default()
 }
 
-/// The size of the files in a folder. A run has no deeper ones.
+/// The size of the files in a folder. A run has no subfolders.
 fn size(folder: &Path) -> u64 {
     let files = folder.read_dir().into_iter().flatten().flatten();
     files.filter_map(|file| file.metadata().ok()).map(|about| about.len()).sum()
@@ -113,7 +113,7 @@ fn may_be_running(process: &Process) -> bool {
     match process.state {
         ProcessState::Finished => false,
         ProcessState::Running => true,
-        ProcessState::Unfinished => !is_here() && age(process.last_seen) < SILENCE,
+        ProcessState::Unfinished => !is_here() && age(process.last_seen) < MAX_SILENCE,
     }
 }
 

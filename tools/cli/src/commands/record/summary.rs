@@ -1,5 +1,5 @@
-//! What `tau run` says when the program has ended. It goes to standard error: the output is the
-//! program's.
+//! The summary that `tau run` prints when the program has ended. It goes to standard error, since
+//! standard output belongs to the program.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -16,10 +16,10 @@ use crate::commands::samples;
 use crate::common::{print_closing_problems, print_problems};
 
 const ROWS: usize = 8;
-/// A larger job's nodes should not stand idle while one rank reads all their files.
-const MOST_RANKS: u32 = 256;
+/// A larger job gets no summary, because its nodes would be idle while one rank read their files.
+const MAX_RANKS: u32 = 256;
 /// How long rank 0 waits for the other ranks to end.
-const PATIENCE: Duration = Duration::from_secs(3);
+const WAIT_FOR_RANKS: Duration = Duration::from_secs(3);
 
 /// A command that has ended.
 pub struct Launch<'a> {
@@ -40,7 +40,7 @@ impl Launch<'_> {
         let here = std::env::current_dir().unwrap_or_default();
         let shown = path.strip_prefix(here).unwrap_or(&path).to_string_lossy();
         writeln!(err, "tau: recorded {}", tau_text::safe(&shown))?;
-        if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {
+        if self.ranks.is_some_and(|ranks| ranks > MAX_RANKS) {
             return Ok(());
         }
         let size = err.is_terminal().then(terminal_size::terminal_size).flatten();
@@ -49,14 +49,14 @@ impl Launch<'_> {
             print_problems(&samples::summarize(&path, &mut err, width)?.unwrap_or_default());
             return Ok(());
         }
-        // A launcher ends the job when a rank fails, and must hear of that at once.
+        // A failed rank exits at once, so that the launcher can end the job.
         let waits = self.ranks.is_some() && self.status.success();
         let (options, since) =
             (report::Options { top: Some(ROWS), ..Default::default() }, Instant::now());
         loop {
             let mut reader = runfile::open_profile(&path)?;
             let report = report::report(&mut reader, &options)?;
-            if !waits || is_complete(reader.run()) || since.elapsed() > PATIENCE {
+            if !waits || is_complete(reader.run()) || since.elapsed() > WAIT_FOR_RANKS {
                 tau_render::report::write_text(&report, &mut err, width)?;
                 let with_samples = samples::summarize(&path, &mut err, width)?;
                 let run = reader.run();
@@ -71,7 +71,7 @@ impl Launch<'_> {
         let began = self.began.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64;
         let runs = runfile::list_runs(&self.folder);
         let named = runs.iter().find(|run| Some(&run.id) == self.id.as_ref());
-        // The runtime chooses a job's id, and changes one that is no plain name for a folder.
+        // The runtime chooses a job's id, and changes an id that is not a plain folder name.
         let is_plain = |id: &String| id.chars().all(|c| c.is_alphanumeric() || c == '-');
         let may_differ = !self.id.as_ref().is_some_and(is_plain);
         let begun = || runs.iter().find(|run| may_differ && run.started >= began);

@@ -11,7 +11,7 @@ use tau_model::{Problem, setting};
 use crate::common::{Limit, Output, SCOPE, Within};
 use crate::environment::variable;
 
-/// What every ranking of functions takes: how much to give, in what form, and of which part.
+/// The options of every ranking of functions: its length, its format, and the part of the run.
 #[derive(clap::Args)]
 pub struct Ranking {
     #[command(flatten)]
@@ -66,7 +66,7 @@ impl Ranking {
         self.limit.top(self.output.json)
     }
 
-    /// Prints an answer, whose form for people is `text`, and its problems.
+    /// Prints an answer as JSON or through `text`, and then its problems.
     pub fn print<T: Serialize>(
         &self,
         command: &str,
@@ -78,7 +78,7 @@ impl Ranking {
     }
 }
 
-/// Parses one of some words into its value.
+/// A parser that accepts each of a list of words, and gives the value listed with it.
 pub fn one_of<T: Copy + Send + Sync + 'static>(
     choices: &'static [(&'static str, T)],
 ) -> impl TypedValueParser<Value = T> {

@@ -79,8 +79,8 @@ fn newest(folder: &Path, count: usize) -> anyhow::Result<Vec<PathBuf>> {
 }
 
 impl DiffFlags {
-    /// Compares the runs and prints the answer. The status is 1 if the gate fails, and 2 if the runs
-    /// could not be measured.
+    /// Compares the runs and prints the answer. The status is 1 if `--fail-over` is exceeded, and
+    /// 2 if the runs could not be measured.
     pub fn run(self, before: &[PathBuf], after: &[PathBuf]) -> anyhow::Result<ExitCode> {
         let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
         let prints_markdown = self.markdown.is_some() && file.is_none();
@@ -106,7 +106,7 @@ impl DiffFlags {
             true => tau_render::diff::write_markdown(&diff, out),
             false => tau_render::diff::write_text(&diff, out, width),
         };
-        // A gate's status must survive a closed pipe, as in `tau diff ... | head`.
+        // The status of `--fail-over` must survive a closed pipe, as in `tau diff ... | head`.
         match (self.ranking.output.print("diff", &diff, &problems, text), diff.exit_status()) {
             (printed, 0) => printed,
             (_, status) => Ok(ExitCode::from(status)),

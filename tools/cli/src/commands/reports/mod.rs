@@ -48,7 +48,7 @@ impl Command {
     }
 }
 
-/// The answer of `analysis` on a run, and the run's problems. Where there is no answer they are
+/// Runs `analysis`, and returns its answer and the run's problems. If it fails, the problems are
 /// printed at once, since they may be the reason.
 fn read<T>(
     run: Option<&Path>,
@@ -57,7 +57,7 @@ fn read<T>(
     read_noting(run, analysis, |_| Vec::new())
 }
 
-/// The same, with `notes` on the options among the problems.
+/// Like [`read`], but adds `notes` about the options to the problems.
 fn read_noting<T>(
     run: Option<&Path>,
     analysis: impl FnOnce(&mut dyn ProfileReader) -> tau_analysis::Result<T>,

@@ -1,4 +1,4 @@
-//! Samples: asking for them, taking them of a program that cannot itself, and showing them.
+//! The `--sample` flag of the commands that record, and `tau samples`.
 
 mod outside;
 

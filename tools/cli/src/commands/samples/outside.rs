@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-/// Sampling of all that this thread starts.
+/// Samples every process that this thread starts.
 pub struct Outside {
     #[cfg(target_os = "linux")]
     collector: tau_perf::collect::Outside,
