@@ -5,7 +5,7 @@ import { settled } from "./launch.js";
 import { view } from "./viewer.js";
 
 view("Back undoes a zoom, and colours keep it", "job file", "view=tree", async (viewer) => {
-  await viewer.page.mouse.dblclick(...(await viewer.point("Flame graph", () => [200, 75])));
+  await viewer.doubleClick(...(await viewer.point("Flame graph", () => [200, 75])));
   await viewer.expectState({ root: "2" });
   await viewer.page.getByLabel("Colour").selectOption("group");
   await viewer.expectState({ root: "2", colour: "group" });
@@ -72,12 +72,9 @@ view("arrow keys move from the selected row", "job file", "view=functions", asyn
 });
 
 view("a double-click is not caught by the panel", "job file", "view=tree", async (viewer) => {
-  // This box is where the panel opens, and the panel's link to Nodes ends up under the pointer.
+  // This box is where the panel opens.
   const [x, y] = await viewer.point("Flame graph", ({ width }) => [width * 0.8, 75]);
-  await viewer.page.mouse.click(x, y);
-  await viewer.page.locator("aside").waitFor();
-  await viewer.page.mouse.down({ clickCount: 2 });
-  await viewer.page.mouse.up({ clickCount: 2 });
+  await viewer.doubleClick(x, y);
   await viewer.expectState({ view: "tree", fn: "MPI_Recv()", root: /\d/ });
 });
 

@@ -1,6 +1,7 @@
 // The communication matrix, comparisons, the source browsers and the themes.
 
 import assert from "node:assert/strict";
+import { isFirefox } from "./launch.js";
 import { view } from "./viewer.js";
 
 view("the matrix", "job file", "view=matrix", async (viewer) => {
@@ -104,4 +105,5 @@ view(
     await click("Light or dark");
     await page.emulateMedia({ colorScheme: "light" });
   },
+  { skip: isFirefox && "Firefox cannot be told to change the system's theme" },
 );

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { inspect } from "node:util";
-import { launch, settled } from "./launch.js";
+import { isFirefox, launch, settled } from "./launch.js";
 
 export const HOSTILE = '</script><img src=x onerror="window.attacked=1"><!--';
 
@@ -44,6 +44,26 @@ const viewer = {
   async go(address) {
     await page.evaluate((hash) => (location.hash = hash), address);
     await settled(page);
+  },
+
+  /** A double-click, with the page drawn again between its two clicks. */
+  async doubleClick(x, y) {
+    await page.mouse.click(x, y);
+    await settled(page);
+    if (!isFirefox) {
+      await page.mouse.down({ clickCount: 2 });
+      return page.mouse.up({ clickCount: 2 });
+    }
+    // Firefox's driver cannot mark a click as a second one, so the events are made in the page.
+    return page.evaluate(
+      ([clientX, clientY]) => {
+        const init = { clientX, clientY, detail: 2, bubbles: true, cancelable: true };
+        for (const type of ["mousedown", "click", "dblclick"]) {
+          document.elementFromPoint(clientX, clientY).dispatchEvent(new MouseEvent(type, init));
+        }
+      },
+      [x, y],
+    );
   },
 
   async back() {
@@ -114,8 +134,8 @@ const viewer = {
 };
 
 /** A test that starts on one of the pages, at an address. */
-export function view(title, name, address, body) {
-  test(`${title} (${name})`, async () => {
+export function view(title, name, address, body, options = {}) {
+  test(`${title} (${name})`, options, async () => {
     await page.goto("about:blank");
     await page.setViewportSize(viewport);
     [faults, allowed] = [[], []];
