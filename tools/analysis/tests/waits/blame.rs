@@ -220,7 +220,7 @@ fn the_text_names_place_rank_and_cause() {
     for part in [
         "4 ranks, 150 ms; 60 messages matched, 0 unmatched; clocks agree within 1",
         "apply on rank 1 causes 100",
-        "late sender  exchange > MPI_Waitall()  rank 1  apply (100",
+        "late sender  exchange > MPI_Waitall()  rank 1       apply (100",
         "exchange.rs:7",
         "apply.rs:7",
     ] {
