@@ -49,6 +49,9 @@ fn decide(site: &'static Site) -> bool {
     }
     entry::ensure_started();
     local::with_process(|process| selection::register(site, process));
+    if !table::is_primary() {
+        table::site_reached(site.info.groups.into(), site.info.times_calls());
+    }
     site.enter.get().is_some()
 }
 

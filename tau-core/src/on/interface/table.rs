@@ -15,7 +15,7 @@ use tau_model::{EventKind, ProblemKind, Unit, WaitKind};
 use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
-use crate::definition::Kind;
+use crate::definition::{Definition, Kind};
 use crate::on::lifecycle::{exit, mpi, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
 use crate::on::probes::resumable::{self, PollEnd, Progress};
@@ -218,6 +218,13 @@ entries! {
         if let Some(recorder) = RecorderGuard::enter() {
             recorder.waited((began, clock::now()), kind, object, release);
         }
+    }
+
+    /// Tells the primary of a call site in another copy, so that its hints at the exit know the groups.
+    fn site_reached(groups: Text, times_calls: bool) {
+        let kind = if times_calls { Kind::Timer } else { Kind::Value };
+        let definition = Definition { groups: groups.text(), ..Definition::new(kind, "") };
+        local::with_process(|process| named::add_site(&definition, process));
     }
 }
 

@@ -6,6 +6,7 @@ use super::selection;
 use super::site::Site;
 use crate::definition::Definition;
 use crate::on::recording::{local, thread};
+use crate::on::storage::process::Process;
 use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
 /// The region with this name and the groups and place of `site`.
@@ -16,21 +17,26 @@ pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
 
 /// The region with this definition. A new one gets a site of its own, which follows the selection.
 pub fn define(definition: &Definition) -> Option<&'static Region> {
-    let Definition { kind, name, function, groups, file, line, paradigm, role } = *definition;
+    let Definition { kind, name, function, file, line, .. } = *definition;
     let find = || region::find(&name, kind, file, line).ok();
     find().or_else(|| {
         local::with_process(|process| {
             find().or_else(|| {
-                let (groups, file) = (process.arena.text(groups)?, process.arena.text(file)?);
-                let info =
-                    SiteInfo { file, line, paradigm, role, ..SiteInfo::new(kind, groups, "") };
-                // It is decided on at once, so the function for its first call is never used.
-                let site = process.arena.keep(Site::new(info, |_, _| 0))?;
-                selection::register(site, process);
-                region::intern(process, &name, &function, &site.info)
+                let site = add_site(definition, process)?;
+                region::intern(process, &name, &function, site)
             })
         })?
     })
+}
+
+/// Makes a site that follows the selection, but that no probe calls through.
+pub fn add_site(definition: &Definition, process: &mut Process) -> Option<&'static SiteInfo> {
+    let Definition { kind, groups, file, line, paradigm, role, .. } = *definition;
+    let (groups, file) = (process.arena.text(groups)?, process.arena.text(file)?);
+    let info = SiteInfo { file, line, paradigm, role, ..SiteInfo::new(kind, groups, "") };
+    let site = process.arena.keep(Site::new(info, |_, _| 0))?;
+    selection::register(site, process);
+    Some(&site.info)
 }
 
 /// One of the regions that are derived from `timer`.
