@@ -1,10 +1,10 @@
-//! The body of an `async fn`, which moves into a future that times its polls.
+//! Moves the body of an `async fn` into a future that times its polls.
 //!
-//! The parameters move with it, and must still be dropped last to first. The runtime's macro
-//! captures the leading ones whole and in that order, which costs the future no further copy.
-//! That cannot work for a pattern, and would change the warnings about a name that is unused or
-//! `mut`. So from the first such parameter on, each gets a hidden name and a `let`, as in the
-//! compiler's own lowering.
+//! The parameters move with the body, and must still be dropped from last to first. The runtime's
+//! macro captures the leading parameters whole and in that order, which adds no copy to the future.
+//! That cannot work for a parameter that is a pattern, and it would change the compiler's warnings
+//! about a name that is unused or `mut`. So from the first such parameter on, each gets a hidden
+//! name and a `let` in the body. The compiler lowers an `async fn` in the same way.
 
 use proc_macro::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
@@ -14,7 +14,7 @@ use crate::tokens::{
     split_outer_attributes, visible, word,
 };
 
-/// The statements that replace `statements`. The parameter `list` is changed to go with them.
+/// Returns the statements that replace `statements`, and changes the parameter `list` to match.
 pub fn time_body(
     probe: &Probe,
     list: &mut TokenTree,
@@ -54,7 +54,7 @@ pub fn time_body(
     [allowance, probe.async_body(diverges, captured, bindings, body)].concat()
 }
 
-/// Whether there is a `.name =` at any depth.
+/// Whether the tokens contain an assignment to a field, `.name =`, at any depth.
 fn assigns_to_field(tokens: &[TokenTree]) -> bool {
     let is_assignment =
         |w: &[TokenTree]| is_punct(&w[0], '.') && is_punct(&w[2], '=') && !is_punct(&w[3], '=');
@@ -62,8 +62,10 @@ fn assigns_to_field(tokens: &[TokenTree]) -> bool {
         || tokens.iter().any(|token| assigns_to_field(&contents(token)))
 }
 
-/// `self` cannot be bound anew, and the compiler forgets that the `Drop` of a captured value reads
-/// its fields. Anywhere else an `allow` is avoided, since it is an error under a `forbid`.
+/// Returns `#![allow(unused_assignments)]`, for a method that takes `mut self` and assigns to a
+/// field. `self` cannot be rebound with `let`, so the future captures it. The compiler then warns
+/// that the assignment is unused, even if the value's `Drop` reads the field. We add an `allow`
+/// only in this case, because it is an error where the user has a `forbid`.
 fn allow_assignments() -> Vec<TokenTree> {
     let attribute: TokenStream =
         "#![allow(unused_assignments)]".parse().expect("it is valid tokens");
@@ -73,7 +75,7 @@ fn allow_assignments() -> Vec<TokenTree> {
 struct Parameter<'a> {
     attributes: &'a [TokenTree],
     pattern: &'a [TokenTree],
-    /// The colon, the type and the comma, as far as there are any.
+    /// The colon, the type and the comma. Any of them may be missing.
     rest: &'a [TokenTree],
 }
 
@@ -106,14 +108,17 @@ impl<'a> Parameter<'a> {
         receiver.or_else(|| self.name().filter(|name| is_bare && mentions(body, name)))
     }
 
-    /// A name that the body cannot see. Documentation shows it, so it is the user's if possible.
+    /// Makes a hygienic name for the parameter, which the body cannot see. Rustdoc shows this name,
+    /// so it is spelt like the user's own where there is one.
     fn hidden_name(&self, index: usize) -> TokenTree {
         let name = self.name().map_or_else(|| format!("__arg{index}"), |name| name.to_string());
         let place = self.pattern.first().map_or_else(Span::call_site, TokenTree::span);
         ident(&name, Span::mixed_site().located_at(place))
     }
 
-    /// What a pattern leaves behind is dropped right after what it binds, hence the first `let`.
+    /// Returns the `let` statements that bind the user's pattern inside the future. The first one
+    /// moves the whole argument in, so that any parts that the pattern does not bind are dropped
+    /// right after those that it does.
     fn bindings(&self, hidden: &TokenTree, body: &[TokenTree]) -> Vec<TokenTree> {
         let span = hidden.span();
         let binding = |pattern: &[TokenTree]| {
@@ -122,7 +127,8 @@ impl<'a> Parameter<'a> {
         };
         let whole = binding(&[ident("mut", span), hidden.clone()]);
         match self.name() {
-            // Binding this name would draw a lint for having no effect.
+            // Binding an unused name that starts with `_` would trigger a lint about a statement
+            // with no effect.
             Some(name) if name.to_string().starts_with('_') && !mentions(body, &name) => {
                 [whole, binding(&code("_", span))].concat()
             }
@@ -142,7 +148,8 @@ fn mentions(body: &[TokenTree], name: &TokenTree) -> bool {
     })
 }
 
-/// The number of tokens before the first `:` that is no part of a `::`, or before the comma.
+/// The length of a parameter's pattern: the tokens before the first `:` that is not part of a `::`,
+/// or before the comma if there is no such colon.
 fn pattern_length(tokens: &[TokenTree]) -> usize {
     let starts_separator = |index: usize| {
         matches!(&tokens[index], TokenTree::Punct(p) if p.as_char() == ':' && p.spacing() == Spacing::Joint)

@@ -1,7 +1,7 @@
 //! The attribute on an `impl`, a trait or an inline module.
 //!
-//! A container only copies its attribute to each member, after the member's own attributes. So
-//! `cfg`, `async_trait` and an overriding `tau_profile` all have their turn first.
+//! Such a container only copies its attribute to each member, after the member's own attributes.
+//! That way `cfg`, `async_trait` and a member's own `tau_profile` are all expanded first.
 
 use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 

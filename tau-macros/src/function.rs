@@ -46,7 +46,8 @@ pub fn instrument(function: &Item, settings: &Settings) -> Result<TokenStream, E
         statements
     } else {
         let guard = if names_future(output) { probe.construction_guard() } else { probe.guard() };
-        // Lints object to items that follow a statement, so the guard stays out of their block.
+        // Lints warn about an item that follows a statement. So a body that declares items gets a
+        // block of its own, with the guard before it.
         if statements.iter().any(may_start_item) {
             [guard, vec![group(Delimiter::Brace, statements.to_vec(), body.span())]].concat()
         } else {
@@ -85,8 +86,8 @@ fn names_future(output: &[TokenTree]) -> bool {
     any_leaf(output, |token| word(token).is_some_and(|word| word.ends_with("Future")))
 }
 
-/// The statements with their final `async` block timed, if they end in `async {..}`,
-/// `async {..}.boxed()` or `Box::pin(async {..})`, as `async_trait`'s methods do.
+/// If the statements end in `async {..}`, `async {..}.boxed()` or `Box::pin(async {..})`, as
+/// `async_trait`'s methods do, returns them with that `async` block timed.
 fn time_returned_future(probe: &Probe, statements: &[TokenTree]) -> Option<Vec<TokenTree>> {
     let is_boxing = |method| is_word(method, "boxed") || is_word(method, "boxed_local");
     match statements {
@@ -111,7 +112,8 @@ fn time_final_async_block(probe: &Probe, tokens: &[TokenTree]) -> Option<Vec<Tok
     let (block, head) = tokens.split_last()?;
     let keyword = head.len().checked_sub(1 + usize::from(is_word(head.last()?, "move")))?;
     let (before, future) = tokens.split_at(keyword);
-    // After anything else, such as the bars of a closure, the block is not the function's value.
+    // The block is the function's value only if it starts a statement. It may instead be the body
+    // of a closure, for example.
     let starts_expression = before
         .last()
         .is_none_or(|previous| is_punct(previous, ';') || is_group(previous, Delimiter::Brace));

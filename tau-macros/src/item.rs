@@ -1,4 +1,4 @@
-//! Just enough of an item's outline to instrument it: attributes, header and body.
+//! Parses an item just far enough to instrument it: into attributes, header and body.
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
@@ -43,8 +43,8 @@ impl Item {
         item
     }
 
-    /// The members of an `impl`, trait or module. One that is not a function or a container may
-    /// come in several pieces.
+    /// Splits the body of an `impl`, trait or module into its members. A member that is neither a
+    /// function nor a container may be split into several pieces.
     pub fn split(mut tokens: &[TokenTree]) -> Vec<Self> {
         let mut items = Vec::new();
         while !tokens.is_empty() {
@@ -121,7 +121,7 @@ impl Item {
     }
 }
 
-/// The braces that `token` is, or holds as a `$body:block` fragment.
+/// Returns the block, if `token` is one or is a `$body:block` fragment that holds one.
 fn as_block(token: &TokenTree) -> Option<TokenTree> {
     let [only] = <[TokenTree; 1]>::try_from(visible([token.clone()])).ok()?;
     is_group(&only, Delimiter::Brace).then_some(only)
@@ -134,7 +134,8 @@ fn ends_item(tokens: &[TokenTree], start: usize, index: usize) -> bool {
         let last = visible([token.clone()]).pop();
         return last.is_some_and(|last| is_punct(&last, ';') || as_block(&last).is_some());
     }
-    // Braces in a signature hold a const argument, or the input of a macro that gives a type.
+    // Braces do not always end the item. In a signature they may hold a const argument, or the
+    // input of a macro that expands to a type. The next token tells which it is.
     let goes_on = |next: &TokenTree| {
         is_punct(next, '>')
             || is_punct(next, ',')
@@ -144,7 +145,8 @@ fn ends_item(tokens: &[TokenTree], start: usize, index: usize) -> bool {
     is_punct(token, ';') || as_block(token).is_some() && !tokens.get(index + 1).is_some_and(goes_on)
 }
 
-/// The arguments, if these are the brackets of `#[tau_profile]` under any path.
+/// If these are the brackets of a `#[tau_profile]` attribute, with any path before its name,
+/// returns the attribute's arguments.
 fn profile_arguments(brackets: &TokenTree) -> Option<TokenStream> {
     let mut path = visible(contents(brackets));
     let arguments = path.pop_if(|last| is_group(last, Delimiter::Parenthesis));

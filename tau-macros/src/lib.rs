@@ -1,8 +1,8 @@
 //! The `tau_profile` attribute of TAU for Rust. Use it through the `tau-profiler` crate.
 //!
-//! There is one expansion, whether or not profiling is compiled in: it calls hidden macros of the
-//! runtime, and those hold the switch. Bodies are never parsed, so half-typed code stays
-//! half-typed and errors stay where the user wrote them.
+//! The attribute expands to the same code whether or not profiling is compiled in. That code calls
+//! hidden macros of the runtime, and only those differ. Function bodies are never parsed, so
+//! editors keep working on unfinished code, and errors point to where the user wrote them.
 
 mod async_fn;
 mod container;
@@ -34,13 +34,14 @@ use tokens::Error;
 pub fn tau_profile(arguments: TokenStream, input: TokenStream) -> TokenStream {
     let mut item = Item::new(input);
     let further = item.take_profile_attributes();
-    // The item outlives an error, so that its uses do not fail too.
+    // Emit the item even after an error, so that the code that uses it does not fail too.
     expand(arguments, further, &item)
         .unwrap_or_else(|error| error.into_tokens().into_iter().chain(item.to_tokens()).collect())
 }
 
-/// `further` holds the arguments of the item's other `tau_profile` attributes, which is how an
-/// enclosing item hands its own down. Merging them here is what rules out a second probe.
+/// `further` holds the arguments of the item's other `tau_profile` attributes, such as the one that
+/// an enclosing item has copied to it. They are all merged here, so that the function gets only one
+/// probe.
 fn expand(
     arguments: TokenStream,
     further: Vec<TokenStream>,

@@ -1,8 +1,9 @@
-//! The name under which the crate being compiled knows the runtime.
+//! Finds the name under which the crate being compiled knows the runtime.
 //!
 //! An attribute has no `$crate`, and the compiler does not tell it the path by which it was named,
-//! so only the manifest says whether the dependency is renamed. A TOML library would be built by
-//! every user, profiling or not, and all that is needed here is which keys have which strings.
+//! so only the manifest says whether the dependency is renamed. We read the manifest by hand,
+//! because every user would have to build a TOML library even with profiling off, and we need only
+//! to know which keys have which string values.
 
 use std::cell::RefCell;
 use std::fs;
@@ -14,7 +15,8 @@ const LIBRARY: &str = "tau";
 const MANIFEST: &str = "Cargo.toml";
 
 pub fn runtime_name() -> String {
-    /// An editor's macro server lives on while packages alternate and manifests change.
+    /// The key of the cache: a package's folder, and the time its manifest was modified. An editor
+    /// keeps one macro server running for many packages, and while manifests are edited.
     type Version = (PathBuf, Option<SystemTime>);
     thread_local!(static LAST: RefCell<Option<(Version, String)>> = const { RefCell::new(None) });
 
@@ -58,7 +60,7 @@ fn renaming(entries: &[Entry], of_workspace: bool) -> Option<String> {
     })
 }
 
-/// A value that is no table, with the keys that lead to it.
+/// A value other than a table, with the keys that lead to it.
 struct Entry {
     path: Vec<String>,
     value: String,
@@ -69,7 +71,8 @@ impl Entry {
         self.path.first().is_some_and(|table| table == "workspace")
     }
 
-    /// The dependency and the field of it that this sets, if any.
+    /// If this entry sets a field of a dependency, returns the names of the dependency and the
+    /// field.
     fn dependency(&self) -> Option<(&str, &str)> {
         let [.., table, key, field] = self.path.as_slice() else { return None };
         table.ends_with("dependencies").then_some((key, field))

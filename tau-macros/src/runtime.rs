@@ -6,7 +6,8 @@ use crate::manifest;
 use crate::settings::Settings;
 use crate::tokens::{code, group, ident, punct, spanned, string};
 
-/// A name that starts with a space is one that the runtime appends to the function's own.
+/// The suffix for a timer that covers only the construction of a future. The leading space tells
+/// the runtime to append it to the function's name.
 const CONSTRUCTION_ONLY: &str = " [construction]";
 
 /// The path of something that the runtime exports.
@@ -17,7 +18,8 @@ pub fn path(name: &str, span: Span) -> Vec<TokenTree> {
 /// The timer of one function.
 pub struct Probe<'a> {
     settings: &'a Settings,
-    /// The function's name. A call that starts there gives the row its file and line.
+    /// The span of the function's name. The generated macro call has this span, so the timer gets
+    /// the function's file and line.
     span: Span,
 }
 
@@ -31,7 +33,7 @@ impl<'a> Probe<'a> {
         self.guard_named("")
     }
 
-    /// The same for a function that returns a future whose polls cannot be timed.
+    /// Like `guard`, for a function that returns a future whose polls cannot be timed.
     pub fn construction_guard(&self) -> Vec<TokenTree> {
         self.guard_named(CONSTRUCTION_ONLY)
     }
@@ -74,6 +76,7 @@ impl<'a> Probe<'a> {
             spanned(Literal::u8_unsuffixed(settings.phase.unwrap_or_default() as u8), span),
         ];
         // Lints read the source text of a function's last expression, and expect it to end in `}`.
+        // So the call's parentheses get the span of the last operand.
         let end = operands.last().map_or(span, TokenTree::span);
         if !operands.is_empty() {
             arguments.push(punct(',', span));

@@ -4,7 +4,8 @@ use proc_macro::{Span, TokenStream, TokenTree};
 
 use crate::tokens::{Error, code, is_punct, punct, string, visible, word};
 
-/// Whether a timer splits the profile below it. The numbers are the runtime's.
+/// Whether a timer is a phase, which splits the profile below it. The numbers must match those that
+/// the runtime's macros expect.
 #[derive(Clone, Copy, Default)]
 pub enum Phase {
     #[default]
@@ -13,7 +14,7 @@ pub enum Phase {
     Numbered = 2,
 }
 
-/// What one attribute asks for. What it leaves unset, an enclosing attribute may fill in.
+/// The settings of one attribute. Those left unset may come from an enclosing attribute.
 #[derive(Default)]
 pub struct Settings {
     /// The names, joined by `|`.
@@ -59,7 +60,7 @@ impl Settings {
         if repeated { Err(Error::new(span, format!("`{keyword}` is given twice"))) } else { Ok(()) }
     }
 
-    /// These settings, with `outer`'s where they have none.
+    /// Fills in the settings that are unset from those of `outer`.
     pub fn or(self, outer: Self) -> Self {
         Self {
             groups: self.groups.or(outer.groups),
@@ -131,7 +132,7 @@ fn phase(value: &[TokenTree], keyword: Span) -> Result<Phase, Error> {
     }
 }
 
-/// What stands between the quotes of a plain or raw string literal, escapes unresolved.
+/// The text between the quotes of a plain or raw string literal. Escapes are left as written.
 fn string_contents(token: &TokenTree) -> Option<String> {
     let TokenTree::Literal(literal) = token else { return None };
     let text = literal.to_string();

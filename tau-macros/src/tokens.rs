@@ -23,7 +23,7 @@ impl Error {
     }
 }
 
-/// Fixed text without brackets, as tokens at `span`.
+/// Turns fixed text, which must have no brackets, into tokens at `span`.
 pub fn code(text: &str, span: Span) -> Vec<TokenTree> {
     let stream: TokenStream = text.parse().expect("fixed text is valid tokens");
     stream.into_iter().map(|token| spanned(token, span)).collect()

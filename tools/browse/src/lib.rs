@@ -25,7 +25,7 @@ pub struct Listing {
 /// One line of a listing. Times are in nanoseconds.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Node {
-    /// What it is, or what it is to its parent.
+    /// The kind of item, or its relation to its parent node.
     pub kind: Kind,
     /// Its full name.
     pub name: String,
@@ -33,7 +33,7 @@ pub struct Node {
     pub file: String,
     /// Its line there, or 0.
     pub line: u32,
-    /// Its calls; for a caller or callee, those along that edge.
+    /// The number of calls. For a caller or callee, only the calls along that edge are counted.
     pub calls: Option<u64>,
     /// The time in it, or in its functions.
     pub exclusive: Option<f64>,
@@ -43,7 +43,7 @@ pub struct Node {
     pub skipped: Option<Reason>,
     /// Whether the function is timed, and the run never called it.
     pub never_ran: bool,
-    /// Whether only a name suggests the edge to its parent.
+    /// Whether the edge to its parent is guessed from a name alone.
     pub guessed: bool,
     /// The function's text, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -54,7 +54,7 @@ fn add_rows(table: &mut Table, node: &Node, depth: usize) {
 /// Writes a graph for Graphviz. Guessed edges are dashed, and what never ran is grey.
 pub fn write_dot(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
     let mut graph = Graph::default();
-    // The top level goes first, since that is where a function has its figures.
+    // Add the top-level nodes first, because only they carry a function's times.
     listing.nodes.iter().for_each(|node| _ = graph.id_of(node));
     listing.nodes.iter().for_each(|node| graph.add_edges(node));
     writeln!(out, "digraph {{\n  rankdir=LR;\n  node [shape=box];")?;

@@ -6,7 +6,7 @@ use super::{Kind, Listing, Node};
 use tau_instrument::database::{Call, Cost, Database, Function, Trait};
 use tau_instrument::{Pattern, Reason};
 
-/// A way into the database.
+/// A database with a filter. Each method makes one kind of listing from it.
 pub struct Browser<'a> {
     /// The database.
     pub database: &'a Database,
@@ -125,7 +125,7 @@ impl Browser<'_> {
         })
     }
 
-    /// Those of them whose bodies are known.
+    /// Like `picked`, but without the functions inside macros, whose bodies are not known.
     fn functions(&self) -> impl Iterator<Item = (usize, &Function)> {
         self.picked().filter(|(_, function)| function.skipped != Some(Reason::InMacro))
     }
@@ -163,7 +163,7 @@ impl Browser<'_> {
             .filter(|f| f.cost.is_some() && f.implements.as_deref() == name)
             .collect();
         for implementor in &found.implementors {
-            // A method belongs to the last `impl` of its trait before it.
+            // A method belongs to the nearest `impl` of its trait above it in the file.
             let block_of = |method: &Function| {
                 let before = found
                     .implementors
@@ -227,7 +227,7 @@ fn sum(times: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     times.flatten().reduce(|a, b| a + b)
 }
 
-/// Gives whatever holds functions their exclusive time.
+/// Sets the exclusive time of each file, module and type to the sum over its functions.
 fn with_sums(mut node: Node) -> Node {
     node.children = node.children.into_iter().map(with_sums).collect();
     if node.kind != Kind::Function {

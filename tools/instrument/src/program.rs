@@ -11,7 +11,8 @@ use crate::outline::{Function, Include, Module, Outline};
 use crate::paths::{folder_of, normalize};
 use crate::workspace::{Target, Workspace};
 
-/// The parser recurses on long chains of operators and calls. Untouched stack costs nothing.
+/// The stack size of the parsing threads. The parser recurses on long chains of operators and
+/// calls, and stack that is never touched uses no memory.
 const PARSER_STACK: usize = 1 << 30;
 
 pub(crate) struct Program {
@@ -26,13 +27,14 @@ pub(crate) struct SourceFile {
     pub text: String,
     /// Empty if the file could not be parsed.
     pub outline: Outline,
-    /// Why it could not be.
+    /// Why the file could not be parsed.
     pub error: Option<String>,
     /// The root files of the crates that it is part of.
     pub roots: Vec<PathBuf>,
 }
 
-/// Where a file stands in the first crate that was found to use it.
+/// A file's position among the modules of a crate. If several crates use the file, this is for the
+/// first that was found.
 #[derive(Clone)]
 pub(crate) struct Place {
     pub path: PathBuf,
@@ -118,7 +120,8 @@ impl Program {
         self.files.binary_search_by(|file| file.place.path.as_path().cmp(path)).is_ok()
     }
 
-    /// The files whose text a macro may include by a path that cannot be pointed at the original.
+    /// The files that a macro may include as text, by a path that we cannot rewrite to refer to the
+    /// original file.
     pub fn files_read_as_data(&self) -> impl Iterator<Item = &SourceFile> {
         let includes = self
             .files
@@ -136,7 +139,8 @@ impl Program {
 }
 
 impl SourceFile {
-    /// `None` if there is no such text: whether that matters is for the compiler to say.
+    /// Returns `None` if the file is missing or is not text. The compiler reports that, if it
+    /// matters.
     fn read(place: Place) -> Option<Self> {
         let text = place.path.is_file().then(|| std::fs::read_to_string(&place.path).ok())??;
         Some(Self::new(place, text))

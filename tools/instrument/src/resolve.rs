@@ -17,8 +17,8 @@ pub(crate) struct Resolver<'a> {
 
 pub(crate) struct Resolution {
     pub candidates: Vec<usize>,
-    /// Whether scope settles it: one function of the caller's own module or type, or of the
-    /// module or type that the call names.
+    /// Whether the target is certain. It is if exactly one function fits, and that is in the
+    /// caller's own module or type, or in the module or type that the call names.
     pub is_certain: bool,
 }
 
@@ -87,7 +87,8 @@ fn distance(caller: Entry, callee: &Callee, (file, function): Entry) -> Option<(
             return None;
         }
         Callee::Method { on_self: true, .. } if is_own_method => Fit::Scope,
-        // Nearness says nothing about the type of a value.
+        // We do not know the receiver's type, and a method near the caller is no more likely than
+        // any other.
         Callee::Method { .. } => return Some((Fit::Name, 0)),
         Callee::Path { qualifier, .. } => match qualifier.as_deref() {
             None if is_free && same_file && function.modules == own.modules => Fit::Scope,

@@ -1,11 +1,13 @@
-//! Tells our arguments from Cargo's and from the program's, which may come in any order.
+//! Separates our own arguments from Cargo's and the program's. Ours and Cargo's may be mixed in any
+//! order.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::flags::Flags;
 
-/// Cargo's options that take a value, which may then look like anything, and nextest's `-E` and `-P`.
+/// The options that take a value: Cargo's, and nextest's `-E` and `-P`. We need to know them so
+/// that a value is not mistaken for an option or for the program's first argument.
 const TAKE_VALUES: &str = "-p --package --exclude --bin --example --test --bench -F --features \
     --profile --target --target-dir --artifact-dir --manifest-path --lockfile-path -j --jobs \
     --color --config --message-format -Z -E -P";
@@ -14,7 +16,7 @@ fn takes_value(option: &str) -> bool {
     TAKE_VALUES.split(' ').any(|known| known == option)
 }
 
-/// The Cargo commands that we stand in for.
+/// The Cargo commands that `cargo tau` wraps.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Run,
@@ -25,7 +27,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    /// The subcommand, which is spelt alike for Cargo and for us.
+    /// The words of the subcommand, which are the same for `cargo` and `cargo tau`.
     pub fn words(self) -> &'static [&'static str] {
         match self {
             Self::Run => &["run"],
@@ -41,16 +43,16 @@ impl Verb {
     }
 }
 
-/// What is not ours on the command line of a [`Verb`].
+/// The arguments of a [`Verb`] that are meant for Cargo or for the program.
 #[derive(Debug, Default)]
 pub struct CargoArguments {
-    /// Each with its value, if that is a word of its own.
+    /// Cargo's options. Each is one word, or two if its value is a separate word.
     options: Vec<Vec<OsString>>,
     /// The program's arguments, with their `--` if they have one.
     trailing: Vec<OsString>,
 }
 
-/// Splits off our own arguments, the subcommand first.
+/// Returns our own arguments, starting with the subcommand, and the remaining arguments.
 pub fn split(arguments: &[OsString]) -> (Vec<OsString>, CargoArguments) {
     let verbs = [Verb::Run, Verb::Build, Verb::Test, Verb::Bench, Verb::Nextest];
     let mut cargo = CargoArguments::default();
@@ -87,7 +89,8 @@ pub fn split(arguments: &[OsString]) -> (Vec<OsString>, CargoArguments) {
     (ours, cargo)
 }
 
-/// `-rpsim` as `-r`, `-p` and `sim`; `None` for any other kind of word.
+/// Splits the first option off a cluster of short ones: `-rpsim` becomes `-r` and `-psim`, and
+/// `-psim` becomes `-p` and `sim`. Returns `None` for any other kind of word.
 fn short_options(word: &str) -> Option<Vec<OsString>> {
     let letters = word.strip_prefix('-').filter(|rest| rest.len() > 1 && !rest.starts_with('-'))?;
     let (letter, rest) = letters.split_at_checked(1)?;
@@ -130,14 +133,15 @@ impl CargoArguments {
         self.options.iter().filter(|option| is_kept(name_of(option))).flatten().cloned().collect()
     }
 
-    /// The options that bear on how dependencies are resolved.
+    /// The options that affect how dependencies are resolved.
     pub fn for_resolving(&self) -> Vec<OsString> {
         self.options_where(|name| {
             ["--config", "--offline", "--frozen", "--locked", "-Z"].contains(&name)
         })
     }
 
-    /// All of the arguments, except the two that the workspace has been made from.
+    /// The arguments to pass on to Cargo. `--manifest-path` and `--target-dir` are left out,
+    /// because the `Workspace` already accounts for them.
     pub fn passed_on(&self) -> Vec<OsString> {
         let options =
             self.options_where(|name| !["--manifest-path", "--target-dir"].contains(&name));

@@ -17,7 +17,8 @@ use super::{Command, say};
 use crate::commands::reports::diff::DiffFlags;
 
 const METRICS: &str = "TAU_METRICS";
-/// The files that Cargo takes from the current folder and those above it, and not from a commit.
+/// Cargo reads these files from the current folder and those above it. So both commits are built
+/// with the user's copies, and not with their own.
 const SETTINGS: [&str; 4] =
     ["rust-toolchain.toml", "rust-toolchain", ".cargo/config.toml", ".cargo/config"];
 const WRONG_COMMAND: &str =
@@ -72,13 +73,14 @@ impl Compare {
         let repository = Repository::here()?;
         let commits = [repository.commit(&self.before)?, repository.commit(&self.after)?];
         let top = workspace_in(".".as_ref(), &cargo)?.prepare_output()?.join("compare");
-        // Names of one length keep the two programs' paths, and so their memory, laid out alike.
+        // The names `old` and `new` have the same length, so that the paths in the two programs do
+        // too, and their memory is laid out alike.
         let read_copy = |name: &str, commit: &str| {
             let tree = top.join(name).join("tree");
             repository.copy(commit, &tree)?;
             let mut workspace = workspace_in(&tree.join(&repository.prefix), &cargo)?;
             workspace.output = top.join(name).join("build");
-            // Both read the same input files: those that the user sees.
+            // Run both in the user's current folder, so that they read the same input files.
             workspace.current_folder = std::env::current_dir()?;
             Project::read(workspace, &flags.options(&cargo))
         };
@@ -115,7 +117,8 @@ impl Compare {
         say(&format!("running each {}, in turns", tau_text::plural(self.runs.into(), "time")));
         let mut runs = [Vec::new(), Vec::new()];
         for round in 1..=self.runs {
-            // Each goes first as often as the other, so that a drift of the machine favours neither.
+            // Alternate which commit runs first, so that a drift in the machine's speed favours
+            // neither.
             for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
                 runs[index].push(sides[index].run(round)?);
             }
@@ -129,7 +132,8 @@ impl Side<'_> {
     fn run(&self, round: u32) -> Result<PathBuf> {
         let id = format!("round-{round}");
         let mut command = self.job.command(&self.folder, &id)?;
-        // It is what a comparison falls back on where other programs take the processor.
+        // Record CPU time too, unless the user chose the metrics. The comparison falls back on it
+        // when other programs were competing for the processor.
         let is_chosen = command.get_envs().any(|(name, _)| name == METRICS);
         if !is_chosen && crate::environment::variable(METRICS).is_none() {
             command.env(METRICS, "TIME,CPU_TIME");

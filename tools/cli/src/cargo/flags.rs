@@ -7,10 +7,12 @@ use super::arguments::{CargoArguments, Verb};
 use crate::commands::samples::SampleFlag;
 use crate::environment::cache_folder;
 
-/// What every instrumented program does unless its environment says otherwise. TAU's own limits
-/// for throttling, 100,000 calls and 10 µs, would let a short run drown in timers before they act,
-/// and would then take the rows of functions that are well worth one. Calls that stay timed are
-/// then too long for the clock's fence to matter.
+/// The settings of every instrumented program, unless its environment says otherwise.
+///
+/// TAU throttles a function after 100,000 calls that average under 10 µs. With every function
+/// timed, a short run would be dominated by overhead before that took effect, and functions that
+/// are worth timing would then be throttled. So both limits are lower here. The calls that stay
+/// timed are long enough that reading the clock without a fence does no harm.
 const DEFAULTS: [(&str, &str); 5] = [
     ("TAU_CLOCK", "fast"),
     ("TAU_PROFILE", "1"),
@@ -66,7 +68,8 @@ impl Flags {
     }
 
     pub fn for_build(&self, verb: Verb) -> Settings {
-        // For a single run the environment carries the flags, since building them in costs a rebuild.
+        // Only `build` compiles the flags into the program. The other commands pass them in the
+        // environment, because changing a built-in setting causes a rebuild.
         let mut built_in = DEFAULTS.map(|(name, value)| (name, value.to_owned())).to_vec();
         built_in.extend(self.settings().into_iter().filter(|_| verb == Verb::Build));
         Settings { built_in, mpi: self.mpi, refine: self.refine, cache: cache_folder() }

@@ -20,7 +20,8 @@ use crate::{common, launch};
 
 /// How many functions the closing report shows.
 const REPORTED: usize = 12;
-/// Its width in a log, where whole generic names would make it unreadable.
+/// The report's width when there is no terminal. Without a limit, long generic names would make it
+/// unreadable.
 const LOG_WIDTH: usize = 160;
 
 /// The share of overhead above which the report suggests `--refine`.
@@ -30,7 +31,8 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     let job = Job::new(verb, flags, cargo, || workspace_in(".".as_ref(), cargo))?;
     let (folder, id) = (runs_folder(&job.workspace)?, launch::run_id());
     let mut command = job.command(&folder, &id)?;
-    // Under a launcher each rank has its own `cargo tau`, and only the runtime finds a shared id.
+    // Under an MPI launcher, each rank runs its own `cargo tau`, and each would make up a different
+    // id. Leave it to the runtime, which finds an id that all ranks share.
     let rank = tau_system::launcher::rank(variable).map(|(rank, _)| rank);
     if rank.is_some() && variable("TAU_RUN_ID").is_none() {
         command.env_remove("TAU_RUN_ID");
@@ -47,7 +49,7 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
         if verb == Verb::Build {
             program.inspect(|program| say_how_to_run(&job, program));
         } else if cargo.has(&["--no-run"]) {
-            // Cargo has named the programs.
+            // Nothing ran, and Cargo has already printed the programs' paths.
         } else if rank.is_some() {
             say("next: `tau report` or `tau imbalance`, once every rank has ended");
         } else if let Err(error) = run.and_then(|run| report(&run, flags)) {
@@ -91,7 +93,7 @@ fn say_what_is_timed(job: &Job) {
     }
 }
 
-/// Helps with a command line that Cargo may have refused because it was meant for us.
+/// Prints a hint about options, in case Cargo failed on one that the user meant for `cargo tau`.
 fn say_whose_options_are_whose(cargo: &CargoArguments, status: ExitStatus) {
     /// Cargo's status for a command line that it cannot parse.
     const USAGE: i32 = 1;
@@ -123,13 +125,13 @@ fn say_how_to_run(job: &Job, program: &Path) {
     });
 }
 
-/// A path from the current folder, if it is inside it.
+/// Shows a path relative to the current folder, if it is inside that folder.
 fn near(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
-/// Prints on standard error, since standard output is the program's.
+/// Prints the closing report. It goes to standard error, since standard output is the program's.
 fn report(run: &Path, flags: &Flags) -> Result<()> {
     let mut err = io::stderr().lock();
     let width = Some(terminal_size::terminal_size().map_or(LOG_WIDTH, |(width, _)| width.0.into()));

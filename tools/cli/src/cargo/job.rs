@@ -1,4 +1,5 @@
-//! A Cargo command that builds with timers, or that takes samples where it cannot.
+//! A Cargo command that builds with timers. If the toolchain is too old for timers, it makes a
+//! plain build and samples that.
 
 use std::path::Path;
 use std::process::Command;

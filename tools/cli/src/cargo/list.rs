@@ -103,7 +103,7 @@ impl Listing<'_> {
     }
 }
 
-/// Counts as `604 tiny, 31 const fn`.
+/// Formats the counts, as in `604 tiny, 31 const fn`.
 pub fn reasons(counts: &BTreeMap<Reason, u64>) -> String {
     let parts = counts
         .iter()

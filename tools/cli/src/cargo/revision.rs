@@ -18,7 +18,7 @@ impl Repository {
         Ok(Self { top: ask("--show-toplevel")?, prefix: ask("--show-prefix")? })
     }
 
-    /// The full name of the commit that `revision` means.
+    /// The full hash of the commit that `revision` names.
     pub fn commit(&self, revision: &str) -> Result<String> {
         let mut git = Command::new("git");
         git.args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
@@ -52,7 +52,7 @@ fn copy(repository: &Path, commit: &str, folder: &Path, index: &Path) -> Result<
     let submodules = entries
         .split('\0')
         .filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'));
-    // One that is not checked out here cannot be needed to build here either.
+    // Skip submodules that are not checked out: the user's own build does without them.
     for (commit, path) in submodules.filter(|(_, path)| repository.join(path).join(".git").exists())
     {
         let index = index.with_added_extension(path.replace('/', "-"));

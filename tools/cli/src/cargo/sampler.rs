@@ -16,8 +16,8 @@ use crate::environment::variable;
 /// The first argument that makes `cargo-tau` act as the runner.
 pub const ARGUMENT: &str = "--run-with-samples";
 
-/// Makes `cargo` run its programs with samples, or says why none can be taken. `scratch` is a
-/// folder for the trial.
+/// Makes `cargo` run its programs with samples, or says why none can be taken. To find out, it
+/// starts a trial sampler, which writes under `scratch`.
 pub fn attach(cargo: &mut Command, flags: &Flags, scratch: &Path) -> Result<()> {
     let given = |name: &str| flags.settings().into_iter().find(|setting| setting.0 == name);
     let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));

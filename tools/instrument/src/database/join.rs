@@ -7,8 +7,8 @@ use tau_model::Run;
 use super::{Call, Cost, Database, Instantiation, Tally};
 
 impl Database {
-    /// Gives the functions their times. Between timed functions, the run's edges take the place
-    /// of guesses wherever the caller ran.
+    /// Adds the run's times to the functions, and its calls to the call graph. If a caller ran and
+    /// its callee is timed, the run shows whether that call happened, so a guessed edge is dropped.
     pub fn join(&mut self, run: &Run, tally: &Tally) {
         self.measured = true;
         let functions = tally.functions_of_regions(run, self);

@@ -18,10 +18,12 @@ use crate::project::{Options, Project};
 use crate::resolve::Resolver;
 use crate::workspace::Workspace;
 
-/// A call whose name fits more functions than this is left out: a guess would be noise.
+/// A call whose name fits more functions than this is left out of the call graph, because the
+/// guesses would mostly be wrong.
 const MAX_GUESSES: usize = 6;
 
-/// So is one with a name that the standard library uses everywhere.
+/// Names that are common in the standard library. A call of one is left out of the call graph,
+/// unless its target is certain.
 const COMMON: &str = "as_bytes as_mut as_ref as_slice as_str clear clone cmp collect contains count \
     default deref drop eq extend filter find first flush fmt from get get_mut hash insert into \
     into_iter is_empty iter iter_mut join last len map max min new next parse pop push read remove \
@@ -87,7 +89,7 @@ pub struct Function {
     pub cost: Option<Cost>,
     /// The rows of a generic function, the costliest first.
     pub instantiations: Vec<Instantiation>,
-    /// Whether its row may have any name.
+    /// Whether the user put `tau_profile` on it, in which case its timer may have any name.
     #[serde(skip)]
     timed_by_hand: bool,
 }
@@ -159,9 +161,9 @@ pub struct Call {
     pub caller: usize,
     /// The function that is called.
     pub callee: usize,
-    /// Whether only a name suggests it.
+    /// Whether the call is guessed from a name alone.
     pub guessed: bool,
-    /// How often the run took it, if it did.
+    /// How often the run made this call, if it did.
     pub calls: Option<u64>,
 }
 

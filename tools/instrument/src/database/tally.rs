@@ -19,7 +19,8 @@ pub struct Tally {
     pub(super) edges: HashMap<(RegionId, RegionId), u64>,
     /// The time of each region that lies inside another instantiation of the same function.
     pub(super) nested: HashMap<RegionId, f64>,
-    /// What `--refine` goes by, without the overhead in the calls' length.
+    /// The figures that `--refine` uses. The timers' overhead is subtracted from their inclusive
+    /// times.
     observed: BTreeMap<RegionId, Observed>,
     /// The time of all threads inside timers.
     pub(crate) busy: f64,
@@ -50,7 +51,8 @@ impl Tally {
     }
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
-        // A loop's or a task's timer stands between a function and what it calls.
+        // The timer of a loop or a task may lie between a function and its callees. Skip it, so
+        // that edges join functions.
         let is_function = |region| run.region(region).is_call() && !is_loop(run.region(region));
         let mut callers = Vec::<Option<RegionId>>::with_capacity(tree.len());
         for node in tree {
@@ -104,8 +106,8 @@ impl Tally {
         }
     }
 
-    /// What is known of each timer that ran, by its key.
-    /// Phases are not among them, since they shape the whole profile.
+    /// The figures of each timer that ran, by its key. Phases are left out, so that `--refine`
+    /// never removes one: they give the whole profile its structure.
     pub(crate) fn per_timer<'a>(
         &self,
         run: &Run,
@@ -155,20 +157,21 @@ impl Tally {
                 name.map(|name| name.trim_start_matches("r#")) == Some(function.name())
                     || function.timed_by_hand && function.line == region.line
             };
-            // The nearest, since the file may have been edited after the run.
+            // Choose the function nearest to the recorded line, since the file may have been edited
+            // after the run.
             let distance = |id: &&usize| {
                 let Function { line, end_line, .. } = database.functions[**id];
                 region.line.abs_diff(region.line.clamp(line, end_line))
             };
             ids.iter().filter(fits).min_by_key(distance).copied()
         };
-        // A task bears the name of its launcher, but is no call of it.
+        // A task has the name of the function that launched it, but is not a call of that function.
         let timers = self.regions.keys().filter(|&&region| run.region(region).is_call());
         timers.filter_map(|&region| Some((region, find(run.region(region))?))).collect()
     }
 }
 
-/// What a timer costs in this run, or else on a usual machine.
+/// The cost of a timer as this run measured it, or else typical values in nanoseconds.
 pub(crate) fn probe_cost(run: &Run) -> ProbeCost {
     let measured = run.processes.iter().find_map(|process| process.probe_cost);
     measured.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 })

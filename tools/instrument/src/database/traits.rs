@@ -39,7 +39,8 @@ fn named(path: String) -> Trait {
     Trait { path, file: None, line: 0, supertraits: Vec::new(), implementors: Vec::new() }
 }
 
-/// The trait that a path written in `module` means: the nearest whose path ends like it.
+/// Finds the trait that the path `written` refers to in `module`, and adds it if it is unknown. If
+/// several traits fit the path, the one defined nearest to `module` is chosen.
 fn find_or_add(traits: &mut Vec<Trait>, written: &str, module: &str) -> usize {
     let names: Vec<_> =
         written.split("::").filter(|name| !["crate", "self", "super"].contains(name)).collect();

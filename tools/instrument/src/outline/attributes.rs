@@ -20,7 +20,7 @@ pub enum ByHand {
     #[default]
     Unsaid,
     Timed,
-    /// It depends on a `cfg_attr`.
+    /// Timed only if the condition of a `cfg_attr` holds.
     MaybeTimed,
     Skipped,
 }
@@ -61,8 +61,9 @@ pub fn is_harnessed(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| matches!(&*last_name(attribute.path()), "test" | "bench"))
 }
 
-/// The attribute that turns an `async fn` into one that blocks on its body, as `#[tokio::main]`
-/// does. An async `main` must have one, whatever its name.
+/// Finds the attribute that turns an `async fn` into a function that blocks on its body, as
+/// `#[tokio::main]` does. An async `main` must have such an attribute, so there the first one is
+/// taken, whatever its name.
 pub fn executor(attributes: &[Attribute], is_main: bool) -> Option<&Attribute> {
     let blocks = |attribute: &&Attribute| {
         let mut found = is_main;
@@ -95,7 +96,8 @@ pub fn inline(attributes: &[Attribute]) -> Inline {
     found
 }
 
-/// What holds for an item inside others for which `outer` holds.
+/// What the user's `tau_profile` attributes say about an item. If it has none, it inherits `outer`
+/// from the items around it.
 pub fn by_hand(attributes: &[Attribute], outer: ByHand) -> ByHand {
     let mut found = outer;
     each(attributes, &mut |meta, conditional| {

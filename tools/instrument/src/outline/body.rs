@@ -23,12 +23,13 @@ pub struct Body {
     pub launches: Vec<Launch>,
 }
 
-/// The most that a body's loops do.
+/// How much work a body's loops do. The busiest loop decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Looping {
     #[default]
     None,
-    /// They step on until a test fails, as over the blanks in a text, and compute nothing.
+    /// The loops only advance until a test fails, as when skipping white space, and do no
+    /// arithmetic.
     Steps,
     Works,
 }
@@ -36,9 +37,10 @@ pub enum Looping {
 #[derive(Debug)]
 pub struct Call {
     pub callee: Callee,
-    /// How many loops are around it. A closure counts as one, as iterators take them.
+    /// How many loops enclose it. A closure counts as a loop, because it is often passed to an
+    /// iterator.
     pub loops: u32,
-    /// Whether it only makes an error or a panic's message, and so is rare.
+    /// Whether it only builds an error or a panic message, and so rarely runs.
     pub is_for_error: bool,
 }
 
@@ -82,7 +84,7 @@ struct Reader {
     is_for_error: bool,
 }
 
-/// Macros that evaluate most of their input only when something is wrong, or is being looked into.
+/// Macros that evaluate most of their input only on an error, or when debug logging is on.
 pub(super) const COMPLAINTS: [&str; 9] =
     ["panic", "unreachable", "todo", "unimplemented", "bail", "anyhow", "error", "debug", "trace"];
 
@@ -222,7 +224,7 @@ impl<'ast> Visit<'ast> for Reader {
     }
 }
 
-/// Whether it is arithmetic, other than a step by a constant.
+/// Whether it is arithmetic, other than adding or subtracting a literal.
 fn computes(binary: &syn::ExprBinary) -> bool {
     use syn::BinOp::*;
     match binary.op {

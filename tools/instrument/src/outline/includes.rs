@@ -4,7 +4,8 @@ use proc_macro2::{TokenStream, TokenTree};
 
 use super::{Include, holds_word, is_punct, is_word};
 
-/// Macros that take a file's name as mere text, or that include it as code.
+/// Macros that never include a file as text. To them a file's name is just a string, or, for
+/// `include!`, the name of code.
 const READ_NO_TEXT: [&str; 12] = [
     "assert",
     "debug_assert",
@@ -20,14 +21,15 @@ const READ_NO_TEXT: [&str; 12] = [
     "write",
 ];
 
-/// What a use of the macro `name`, and the macros in its input, may include.
+/// Finds the files that a call of the macro `name`, or a macro in its input, may include.
 pub fn find(name: &str, input: &TokenStream) -> Vec<Include> {
     let mut found = Vec::new();
     search(name, input, name == "macro_rules", &mut found);
     found
 }
 
-/// In a macro's definition, a path is relative to the file that uses the macro, so it is left alone.
+/// Adds the includes in `input` to `found`. Inside a macro's definition, a path is relative to the
+/// file that uses the macro, so such a path is not marked for rewriting.
 fn search(name: &str, input: &TokenStream, is_definition: bool, found: &mut Vec<Include>) {
     let tokens: Vec<_> = input.clone().into_iter().collect();
     if matches!(name, "include_str" | "include_bytes") {

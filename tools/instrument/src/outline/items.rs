@@ -16,7 +16,7 @@ pub struct Collector<'a> {
     around: Surroundings,
 }
 
-/// What the enclosing items mean for an item.
+/// The context that an item inherits from the items that enclose it.
 #[derive(Clone, Default)]
 struct Surroundings {
     modules: Vec<String>,
@@ -52,7 +52,8 @@ impl<'a> Collector<'a> {
         [self.around.scope.as_slice(), &[name_of(name)]].concat()
     }
 
-    /// A function with only what its name and surroundings say.
+    /// Makes a `Function` from a name and the current context. The other fields have their
+    /// defaults.
     pub(super) fn function_named(&self, name: &syn::Ident) -> Function {
         let line = line_of(name.span());
         Function {
@@ -122,7 +123,8 @@ impl<'a> Collector<'a> {
                 let end = before.unwrap_or(block.brace_token.span.open()).byte_range().end;
                 Form::Statement(self.past_comment(inner, end))
             }
-            // After an executor's attribute, ours would time the wait for the body as work.
+            // Put our attribute before one such as `#[tokio::main]`. After it, ours would time the
+            // blocking wrapper, and count the time spent waiting as work.
             ByHand::Unsaid if sig.asyncness.is_some() => {
                 let executor = attributes::executor(attrs, self.is_main(sig));
                 Form::Attribute(executor.map_or_else(start, |it| bytes_of(it).start))
@@ -131,7 +133,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// The first position from `end` on that a `//!` comment does not swallow.
+    /// Returns `end`, or the start of the next line if `attribute` is a `//!` comment. Text
+    /// inserted on that line would become part of the comment.
     fn past_comment(&self, attribute: Option<&Attribute>, end: usize) -> usize {
         let start = attribute.map(|attribute| attribute.pound_token.span.byte_range().start);
         if start.is_some_and(|start| self.code[start..].starts_with("//")) {

@@ -1,4 +1,4 @@
-//! Calls that hand work to another thread or task, told by their names and shapes.
+//! Finds calls that hand work to another thread or task, judging by their names and arguments.
 
 use std::ops::Range;
 
@@ -6,7 +6,8 @@ use syn::Expr;
 
 use super::{Callee, bytes_of};
 
-/// An expression that should carry its launcher's path with it.
+/// An expression whose work runs elsewhere, and should be recorded under the call path that
+/// launched it.
 #[derive(Debug)]
 pub struct Launch {
     pub kind: Launched,
@@ -21,7 +22,7 @@ pub enum Launched {
     ScopedClosure,
     Future,
     ParallelIterator,
-    /// The path `rayon::join` or `rayon::spawn`, of which the adapter has its own.
+    /// The path `rayon::join` or `rayon::spawn`, which is replaced by the adapter's version.
     RayonFunction,
 }
 
@@ -35,7 +36,8 @@ pub fn find(call: &Expr, callee: &Callee) -> Vec<Launch> {
         Callee::Method { .. } => None,
     };
     let arguments = match call {
-        // One that is stored or returned may have its type written out, so it must stay as it is.
+        // Wrap a parallel iterator only where a method is called on it directly. One that is stored
+        // or returned may have its type written out, and wrapping would change that type.
         Expr::MethodCall(call) if starts_parallel_iterator(&call.receiver) => {
             return vec![Launch {
                 kind: Launched::ParallelIterator,

@@ -1,6 +1,6 @@
-//! Makes the syntax of the 2015 and 2018 editions readable to a parser that knows only today's.
+//! Rewrites the syntax of the 2015 and 2018 editions so that a parser of today's Rust accepts it.
 //!
-//! The tokens that were there keep their positions, and only those positions are ever used.
+//! The original tokens keep their positions. The positions of inserted tokens are never used.
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
 

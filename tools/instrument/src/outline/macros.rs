@@ -1,4 +1,4 @@
-//! What can be told of macros and their input, which are only tokens.
+//! Inspects the definitions and inputs of macros, which are unparsed tokens.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -14,8 +14,8 @@ impl Collector<'_> {
         each_level(&call.tokens, &mut |tokens| self.search_macro(tokens));
     }
 
-    /// Finds what can be found in a macro's input: functions to count, and modules, as in
-    /// `cfg_if!`, whose files can be instrumented.
+    /// Searches a macro's input for functions, so that they can be counted, and for `mod name;`
+    /// declarations, as in `cfg_if!`, so that their files can be instrumented.
     fn search_macro(&mut self, tokens: &[TokenTree]) {
         for (index, token) in tokens.iter().enumerate() {
             match &tokens[index + 1..] {

@@ -1,4 +1,4 @@
-//! The one parse of a source file: all that the instrumenter and the browsers need to know of it.
+//! Parses a source file once, into an outline of all that the instrumenter and the browsers need.
 //!
 //! Positions are byte offsets into the file as it is on disk.
 
@@ -42,7 +42,7 @@ pub struct Function {
     pub name: String,
     /// The inline modules around it.
     pub modules: Vec<String>,
-    /// Those modules, and the functions and types around it.
+    /// The names of all the items around it: inline modules, functions and types.
     pub scope: Vec<String>,
     /// The type or trait that it is a member of.
     pub owner: Option<String>,
@@ -51,7 +51,7 @@ pub struct Function {
     /// The lines of its name and of its closing brace.
     pub line: u32,
     pub end_line: u32,
-    /// How many arguments a call as a method passes, if it has a `self`.
+    /// The number of its parameters besides `self`, or `None` if it has no `self`.
     pub method_arguments: Option<usize>,
     pub is_generic: bool,
     pub is_async: bool,
@@ -66,12 +66,12 @@ pub struct Function {
 /// How a function can be timed, or why it cannot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
-    /// By a statement at this position.
+    /// Insert a statement at this position.
     Statement(usize),
-    /// By the attribute at this position. That handles futures, and merges with a `tau_profile`
-    /// of the user's that a `cfg_attr` may or may not leave there.
+    /// Insert the attribute at this position. Unlike a statement, it can time a future, and it
+    /// merges with a user's `tau_profile` that depends on a `cfg_attr`.
     Attribute(usize),
-    /// It has the attribute already, which one at this position can switch off.
+    /// The user has put the attribute on it. To switch that off, insert another at this position.
     TimedByHand(usize),
     SkippedByHand,
     Const,
@@ -112,7 +112,7 @@ pub struct Module {
     /// The inline modules around it, and the folder that each stands for.
     pub modules: Vec<String>,
     pub folders: Vec<String>,
-    /// What `#[path]` says, under any configuration.
+    /// The values of its `#[path]` attributes, including those under any `cfg_attr`.
     pub paths: Vec<String>,
     pub is_test: bool,
 }
@@ -137,7 +137,7 @@ pub struct Macro {
 }
 
 impl Outline {
-    /// The error names the line and the cause.
+    /// Parses a file's text. An error names the line and the cause.
     pub fn parse(text: &str) -> Result<Self, String> {
         let start = start_of_code(text);
         if is_only_data(text) {
@@ -151,7 +151,8 @@ impl Outline {
 
     fn parse_from(text: &str, start: usize) -> Result<Self, String> {
         let at = |span: Span, cause: String| format!("line {}: {cause}", span.start().line);
-        // Blanks in place of what the compiler skips keep every offset and line as it is.
+        // Replace the byte-order mark and the shebang with spaces, so that offsets and line numbers
+        // stay the same.
         let blank = text[..start].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
         let code = blank.collect::<String>() + &text[start..];
         let tokens = code.parse::<TokenStream>().map_err(|e| at(e.span(), e.to_string()))?;
@@ -168,7 +169,8 @@ impl Outline {
     }
 }
 
-/// Whether it can hold nothing that an outline has. Generated tables are often most of a crate.
+/// Whether the text has no keyword that could add to an outline, so that it need not be parsed.
+/// This saves time on generated tables, which are often most of a crate.
 fn is_only_data(text: &str) -> bool {
     !text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
         matches!(word, "fn" | "mod" | "impl" | "trait" | "struct" | "enum" | "union" | "type")

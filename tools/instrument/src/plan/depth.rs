@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 
-/// Up to this many calls from an entry point, functions give a profile its structure.
+/// A function within this many calls of an entry point never counts as deep, because such functions
+/// give a profile its structure.
 const TOP_LEVELS: u32 = 3;
 
-/// One loop is usually a program's main loop, and a second may be a sweep around that.
+/// A function inside this many nested loops counts as called very often. Two are not enough: one is
+/// usually the program's main loop, and another may repeat that for several inputs.
 const MANY_LOOPS: u32 = 3;
 
 /// A call that may be made, and how many loops of its caller are around it.
@@ -15,7 +17,7 @@ pub struct Edge {
     pub loops: u32,
 }
 
-/// How a function may be called by code that is not seen.
+/// How a function may be called from outside the source that we have read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     /// Once, by the system or a test harness.
@@ -40,7 +42,10 @@ pub fn find_deep(edges: &[Vec<Edge>], origins: &[Origin]) -> Vec<bool> {
     deep
 }
 
-/// Takes each function once all its callers are taken, which never reaches a recursion or what it calls.
+/// For each function, whether it is inside many loops, or in or below a recursion.
+///
+/// It visits the functions in topological order, callers first, and adds up the loops around each.
+/// Those that are never visited are part of a recursion or are called from one.
 fn repeated(edges: &[Vec<Edge>], origins: &[Origin]) -> Vec<bool> {
     let (mut callers, mut loops) = (vec![0; edges.len()], vec![0; edges.len()]);
     edges.iter().flatten().for_each(|edge| callers[edge.callee] += 1);

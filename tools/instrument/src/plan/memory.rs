@@ -1,4 +1,4 @@
-//! What one build leaves for the next.
+//! The state that one build saves for the next.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,12 +15,13 @@ const FAILURES_FOLDER: &str = "failures";
 /// What `--refine` has learnt from profiles.
 #[derive(Clone, Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Memory {
-    /// The keys of the functions that profiles have shown not to be worth a timer. They outlive
-    /// an unrefined build, because a refined run says nothing more about them.
+    /// The keys of the functions that profiles have shown not to be worth a timer. They are kept
+    /// even by a build without `--refine`, because a refined run does not time these functions and
+    /// so could not find them again.
     pub not_worth_timing: BTreeSet<String>,
     /// The keys of the functions that the last profile showed to be timed often.
     pub often_timed: BTreeSet<String>,
-    /// Whether the build goes by those two.
+    /// Whether the build uses the two sets above.
     pub is_refined: bool,
 }
 
@@ -48,7 +49,8 @@ pub(crate) struct Failures(BTreeMap<PathBuf, Failure>);
 
 #[derive(Serialize, Deserialize)]
 struct Failure {
-    /// A digest of the file's text and of the runtime. Once either changes, it is tried again.
+    /// A digest of the file's text and of the runtime. If either changes, the file is tried with
+    /// timers again.
     version: String,
     cause: String,
 }

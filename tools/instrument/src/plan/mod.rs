@@ -25,7 +25,7 @@ use crate::workspace::Workspace;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// It is plainly tiny.
+    /// It does only a few nanoseconds of work, including its callees.
     Tiny,
     /// It does next to nothing but call others, deep inside loops or a recursion.
     Thin,
@@ -39,9 +39,9 @@ pub enum Reason {
     MarkedSkip,
     /// `tau.toml` or a selection file excludes it.
     Excluded,
-    /// A profile showed that timing it costs more than it tells.
+    /// A profile showed that its timer costs too much for what it shows.
     Refined,
-    /// Its file is built as it is.
+    /// Its file is compiled unchanged, without timers.
     FileAsItIs,
 }
 
@@ -70,7 +70,8 @@ pub(crate) struct Decision {
     pub skipped: Option<Reason>,
     pub groups: Vec<String>,
     pub times_loops: bool,
-    /// Whether it gets the attribute's probe, which times a call sooner than the compact one.
+    /// Whether it gets the attribute's probe, which is faster than the compact probe for a timed
+    /// call.
     pub is_often_timed: bool,
     /// One for each `scope!` in it.
     pub scopes: Vec<ScopeDecision>,
@@ -84,8 +85,8 @@ pub(crate) struct ScopeDecision {
     pub is_left_out: bool,
 }
 
-/// One decision for each of [`Program::functions`], given what [`find_small`] says of them and
-/// which files are built as they are.
+/// Makes one decision for each of [`Program::functions`]. `small` is the result of [`find_small`],
+/// and `untouched` holds the files that are compiled without timers.
 pub(crate) fn decide(
     workspace: &Workspace,
     program: &Program,
@@ -129,7 +130,7 @@ pub(crate) fn decide(
             let key = numbered(format!("{key} {}", &file.text[place.bytes.clone()]));
             ScopeDecision { is_left_out: leaves_out(&key), key, place: place.clone() }
         };
-        // In another package, a macro of that name is somebody else's.
+        // In a package that does not depend on the runtime, `scope!` is some other crate's macro.
         let has_scopes = workspace.packages[file.place.package].uses(tau_bundle::RUNTIME);
         let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
         let is_often_timed = memory.times_often(&key);

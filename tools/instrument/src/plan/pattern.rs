@@ -8,7 +8,7 @@ use tau_model::selection::matches;
 #[serde(from = "String")]
 pub struct Pattern(String);
 
-/// It also takes a name as reports print it, and a file as Windows writes it.
+/// Also accepts a function's name as reports print it, and a path with Windows backslashes.
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
         let text = text.trim().trim_end_matches("()").replace('\\', "/");
@@ -23,7 +23,8 @@ impl std::fmt::Display for Pattern {
 }
 
 impl Pattern {
-    /// A pattern may stand for any run of whole names in the path, or of folders in the file's.
+    /// Whether the pattern matches consecutive whole segments of the function's path. A pattern for
+    /// files is matched against `file` in the same way.
     pub fn matches(&self, path: &str, file: &str) -> bool {
         let is_file = self.0.contains('/') || self.0.ends_with(".rs");
         let (between, text) = if is_file { ("/", file) } else { ("::", path) };

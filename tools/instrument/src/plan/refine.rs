@@ -1,4 +1,7 @@
-//! Uses a profile to find the functions whose timers cost more than they tell.
+//! Uses a profile to find the functions whose timers cost too much for what they show.
+//!
+//! The hottest functions and the largest callers always keep their timers. The others keep theirs,
+//! cheapest first, until a budget of overhead is spent.
 
 use std::ops::AddAssign;
 
@@ -10,14 +13,16 @@ const BUDGET: f64 = 0.001;
 /// A timer that costs no more than this share stays even when the budget is spent.
 const NEGLIGIBLE: f64 = 0.000_02;
 
-/// A call of this many nanoseconds is worth a row, whatever its timer costs...
+/// A function keeps its timer regardless of cost only if its calls average this many nanoseconds.
 const WORTH_A_ROW: f64 = 1_000.0;
-/// ...if the function takes this share of the run's time...
+/// A function is hot if its exclusive time is at least this share of the run's time.
 const HOT: f64 = 0.01;
-/// ...and is one of this many hottest, or of twice as many and that long without its callees.
+/// This many of the hottest functions keep their timers. So do as many again, if their calls reach
+/// `WORTH_A_ROW` in exclusive time alone.
 const HOTTEST: usize = 5;
-/// So is one where this share of the run's time divides among callees, since their time is its own
-/// once the short ones have lost their timers; and one that heads a chain with this share.
+/// A caller also keeps its timer in two cases. In the first, it takes this share of the run's time
+/// apart from its largest callee: once its short callees are untimed, their time counts as its own.
+/// In the second, it takes this share in all, and no other function merely wraps it.
 const LARGE: f64 = 0.05;
 
 /// A caller counts as wrapping a callee that takes this share of its time.
@@ -30,19 +35,20 @@ const OFTEN: f64 = 1_000.0;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Observed {
     pub calls: f64,
-    /// The time in it and under it. Throttled calls count as taking none: they were found to be
-    /// short, and the others say nothing about them, being a recursion's outermost and longest.
+    /// The time in it and its callees. Throttled calls count as taking no time. They are known to
+    /// be short, and cannot be estimated from the timed calls, which in a recursion are the
+    /// outermost and longest.
     pub inclusive: f64,
     /// The time in the function itself.
     pub exclusive: f64,
-    /// The inclusive time, apart from its largest callee's. A mere wrapper has none.
+    /// The inclusive time minus that of its largest callee. For a mere wrapper it is about zero.
     pub divided: f64,
     /// The inclusive time under callers that merely wrap it.
     pub wrapped: f64,
 }
 
 impl Observed {
-    /// What a row says, before its call paths are known.
+    /// Takes the figures from a flat profile's row. Those that need call paths are added later.
     pub fn of(totals: &Totals) -> Self {
         let (calls, time) = (totals.calls as f64, totals.measures[0]);
         Self { calls, inclusive: time.inclusive, exclusive: time.exclusive, ..Self::default() }
@@ -57,8 +63,9 @@ impl Observed {
         self.calls >= OFTEN && self.per_call() >= WORTH_A_ROW
     }
 
-    /// Whether it is the outermost of a chain of wrappers, or in none. The compiler inlines the
-    /// others into that one, so a sampling profiler shows their time under its name.
+    /// Whether its calls are long enough, and most of its time is not under a wrapper. The compiler
+    /// inlines a chain of wrappers into the outermost one, so that is the name under which a
+    /// sampling profiler shows their time.
     fn heads_a_chain(&self) -> bool {
         self.per_call() >= WORTH_A_ROW && self.wrapped < self.inclusive / 2.0
     }
@@ -89,7 +96,8 @@ pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let large = worth_a_row().filter(|&i| is_large(&functions[i]));
     let kept: Vec<usize> = hottest.map(|(_, i)| i).chain(large).collect();
 
-    // The cheapest timers come first, so that the budget buys the most rows.
+    // Spend the budget on the outermost wrappers first, and otherwise on the cheapest timers, so
+    // that as many functions as possible stay timed.
     order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
     order.sort_by_key(|&index| !functions[index].heads_a_chain());
     let mut left = BUDGET * total;

@@ -1,5 +1,8 @@
-//! Which functions do only a few nanoseconds of work, which a timer would dwarf and would keep from
-//! being inlined. A tiny one is that with all that it calls, a thin one apart from what it calls.
+//! Finds the functions that do only a few nanoseconds of work. A timer would cost far more than
+//! they do, and would keep them from being inlined.
+//!
+//! A *tiny* function is that small even with its callees. A *thin* function is that small by
+//! itself, but may call larger ones.
 
 use std::collections::HashMap;
 
@@ -9,10 +12,11 @@ use crate::outline::{Call, Form, Function, Inline, Looping, Macro};
 use crate::program::Program;
 use crate::resolve::{Resolution, Resolver};
 
-/// The most expressions that a tiny function has, and a thin one.
+/// The most expressions that a tiny function may have. `THIN` is the same for a thin function.
 const TINY: u32 = 60;
 const THIN: u32 = 250;
-/// A function that steps over input and is called from this many places mostly finds nothing to do.
+/// A function that only skips over input counts as thin if it is called from this many places,
+/// since most such calls find nothing to skip.
 const MANY_CALLERS: usize = 4;
 
 /// Functions of the standard library that take a few instructions whatever they are given.
@@ -25,10 +29,10 @@ const CHEAP: &str = "abs add and_then as_* borrow borrow_mut cast ceil checked_*
     to_ascii_* to_bits to_?e_bytes trailing_* transmute try_from try_into unwrap unwrap_or* \
     wrapping_* zero zip";
 
-/// Those whose time grows with what they are given, although the list above covers their names.
+/// Functions that match a pattern in `CHEAP`, but whose time grows with their input.
 const EXCEPTIONS: &str = "from_iter from_reader from_slice from_str from_utf8 from_utf8_lossy from_fn from_file from_path";
 
-/// Those that hide a loop or a wait.
+/// Functions of the standard library that loop or wait.
 const SLOW: &str = "all any collect contains count extend* fill find* flush fold \
     for_each join lock position product read* recv* reduce retain sleep sort* sum to_vec try_fold \
     try_for_each wait* write*";
@@ -64,7 +68,8 @@ pub fn find(program: &Program) -> Vec<Option<Reason>> {
     (0..works.len()).map(reason).collect()
 }
 
-/// For each macro that the program defines, whether it only steers what it is given, as `try!` does.
+/// For each macro that the program defines, whether it is cheap. A cheap macro only adds control
+/// flow around its input, as `try!` does.
 struct Macros<'a>(HashMap<&'a str, bool>);
 
 impl<'a> Macros<'a> {
@@ -91,12 +96,13 @@ impl<'a> Macros<'a> {
 /// What a function does itself, apart from the functions of the program that it calls.
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
-    /// Its author has measured or believes that it is small, and its callees keep their own timers.
+    /// It is short and marked `#[inline]`, so we trust its author that it is small. Its callees
+    /// keep their own timers.
     MeantForInlining,
     Little {
         is_short: bool,
     },
-    /// It is short, and has a loop that only steps on.
+    /// It is short, and its loops only skip over input.
     Steps,
     Unknown,
 }
@@ -114,7 +120,8 @@ impl Work {
                 let is_slow = !is_certain && is_listed(SLOW, name);
                 hides_loop |= is_slow && candidates.is_empty();
                 is_known &= !(is_slow || candidates.is_empty() || candidates == [id]);
-                // Among namesakes, it far more likely hands on to another than recurses.
+                // If the name fits several functions, including this one, the call is far more
+                // likely to go to one of the others than to be a recursion.
                 candidates.retain(|&callee| is_certain || callee != id);
                 edges.extend(candidates.into_iter().map(|callee| Edge { callee, loops: *loops }));
             }
@@ -135,7 +142,8 @@ impl Work {
     }
 }
 
-/// Starting from none, a function that is part of a recursion never becomes tiny.
+/// Marks each short function whose callees are all tiny, and repeats until nothing changes. Short
+/// functions start out unmarked, so those in a recursion never become tiny.
 fn find_tiny(works: &[Work], edges: &[Vec<Edge>]) -> Vec<bool> {
     let mut tiny: Vec<_> = works.iter().map(|&work| work == Work::MeantForInlining).collect();
     let is_short = |id: &usize| works[*id] == Work::Little { is_short: true };
