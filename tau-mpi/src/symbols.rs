@@ -89,7 +89,7 @@ macro_rules! ask {
     }};
 }
 
-/// Calls a function whose last parameter is the place for its answer.
+/// Calls a function that returns its result through its last parameter.
 macro_rules! answer {
     ($name:ident($($argument:expr => $type:ty),*) -> $answer:ty) => {{
         let mut answer = <$answer>::default();

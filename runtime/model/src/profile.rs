@@ -206,8 +206,8 @@ pub struct PathRow {
 /// A poll at least this long, in nanoseconds, blocks its worker.
 pub const SLOW_POLL_NS: u64 = 10_000_000;
 
-/// After an async timer's name, names the user event that has a value for each of its ended calls:
-/// the nanoseconds for which the call had been woken and not yet polled.
+/// An async timer's name plus this suffix is the name of a user event. That event has one value for
+/// each ended call: the nanoseconds that the call spent woken but not yet polled.
 pub const READY_SUFFIX: &str = " [ready ns]";
 
 /// The polls of one async function on one location, and the calls that ended there. Times are in
@@ -234,7 +234,8 @@ pub struct FutureStats {
     pub elapsed_histogram: Histogram,
 }
 
-/// The waits of one call path on one object that were ended from one place. Times are in nanoseconds.
+/// The sum of the waits that have the same call path, object and releaser. Times are in
+/// nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WaitStats {
     /// The path that waited, as an index into [`LocationProfile::tree`].
@@ -267,7 +268,7 @@ pub struct Releaser {
 pub struct Traffic {
     /// The peer's world rank.
     pub peer: u32,
-    /// The tag, or `None` for all tags beyond those that are kept apart.
+    /// The tag. Only so many tags are counted separately, and `None` stands for all the rest.
     pub tag: Option<i32>,
     /// Messages sent to it.
     pub sent: u64,

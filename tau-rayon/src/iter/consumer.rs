@@ -1,4 +1,4 @@
-//! The consumer's end, for a pipeline that pushes its items through us.
+//! Wraps rayon's consumers, for pipelines that push their items to a consumer.
 
 use rayon::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer};
 
@@ -60,7 +60,8 @@ impl<T, F: Folder<T>> Folder<T> for Running<'_, F> {
 
 impl<T, R: Reducer<T>> Reducer<T> for Launched<'_, R> {
     fn reduce(self, left: T, right: T) -> T {
-        // With no result and nothing to call, as in `for_each`, there is no work to show.
+        // If both the result and the reducer are zero-sized, as in `for_each`, the reduction does
+        // no work and is not timed.
         let _piece = (size_of::<T>() + size_of::<R>() > 0).then(|| self.1.begin());
         self.0.reduce(left, right)
     }

@@ -96,7 +96,7 @@ struct FlatRow {
 #[derive(Clone, Copy)]
 pub(super) struct Closed {
     pub frame: u64,
-    /// With the call's earlier frames.
+    /// The inclusive time of the whole call, including its earlier frames.
     pub call: u64,
 }
 
@@ -116,7 +116,7 @@ pub(super) struct Calls {
     /// The frames that the latest `Suspend` events closed, all at one time, innermost first. If the
     /// trace ends with them, they are the calls that were still open.
     suspended: Vec<Frame<usize>>,
-    /// The time of the last push or pop before that series.
+    /// The time of the last push or pop before those `Suspend` events.
     before_suspended: u64,
 }
 

@@ -88,8 +88,9 @@ impl Project {
         files.map(|file| file.place.path.clone()).collect()
     }
 
-    /// Times what is tiny or thin here but not in another version of the program, so that an edit
-    /// does not make a function seem new or gone.
+    /// Also times the functions that are tiny or thin here but not in `other`, another version of
+    /// the program. Otherwise a small edit could make a function seem new or removed in a
+    /// comparison.
     pub fn time_as_much_as(&mut self, other: &Self) {
         let timed = other.decisions.iter().filter(|decision| decision.skipped.is_none());
         let timed: HashSet<_> = timed.map(|decision| &decision.path).collect();

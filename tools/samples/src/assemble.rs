@@ -24,7 +24,7 @@ struct Assembly {
     /// The source files of the timers.
     files: HashSet<String>,
     paths: HashMap<Vec<RegionId>, usize>,
-    /// Their counts and weights.
+    /// The count and the weight of the samples with each key.
     stacks: HashMap<Key, (u64, f64)>,
     /// The processes that sampled themselves, by host and id.
     self_sampled: Vec<(String, u32)>,
@@ -87,7 +87,7 @@ impl Assembly {
         let own = (file.start.pid != 0).then(|| self.recorded_process(file)).flatten();
         let places =
             own.map(|process| std::mem::take(&mut self.places[process])).unwrap_or_default();
-        // A thread has its latest name, and the location that its timers have.
+        // Each thread takes its latest name. If it has timers, it also takes their location.
         let threads: HashMap<_, _> =
             file.threads.iter().map(|thread| (thread.tid, thread)).collect();
         let timed = file

@@ -128,8 +128,8 @@ impl Recorded {
         self.samples.len() - 1
     }
 
-    /// The stack word with this number, and the words further out. The limit is more than a
-    /// recorded stack can hold.
+    /// The words of a stack, from the one numbered `innermost` outwards. The limit on their number
+    /// is never reached by a stack that was really recorded.
     pub fn words(&self, innermost: u32) -> impl Iterator<Item = Word> {
         let word = |number: u32| self.words.get((number as usize).checked_sub(1)?).copied();
         std::iter::successors(word(innermost), move |inner| word(inner.outer))

@@ -10,7 +10,8 @@ use super::process::ProcessFile;
 use crate::*;
 use tau_system::read_ahead::{Loaded, ReadAhead};
 
-/// A buffer larger than this is not kept for the next file, while the caller works on this one's.
+/// A buffer up to this size is reused for the next file. A larger one is freed, so that it does not
+/// take up memory while the caller works on the profiles.
 const KEPT_BYTES: usize = 16 << 20;
 
 /// Enough of a run file for its metrics, which come before its metadata.
@@ -84,7 +85,7 @@ pub fn each_process(
 struct Files {
     folder: PathBuf,
     files: ReadAhead,
-    /// The files after the first whose metrics are known before they are read.
+    /// The files, other than the first, whose metrics `foresee_metrics` reads in advance.
     foreseen: Vec<PathBuf>,
     definitions: Definitions,
     in_ticks: bool,
@@ -111,8 +112,9 @@ impl Files {
         })
     }
 
-    /// Commands choose their metric before they read on, and the first process may lack it. Opening
-    /// every file twice would slow the reading of the largest jobs.
+    /// Reads the metrics of the first few processes in advance. Commands choose their metric before
+    /// they read any further, and the first process may lack it. Only a few files are read, because
+    /// opening every file twice would slow down the largest jobs.
     fn foresee_metrics(&mut self) {
         let mut head = Vec::new();
         for path in std::mem::take(&mut self.foreseen) {

@@ -53,7 +53,8 @@ pub fn select(groups: &str) {
     if !local::is_inside() {
         ensure_started();
         table::select(groups.into());
-        // The primary has begun its own remembered calls.
+        // The primary has just started timing the early calls that it remembered. Any other copy
+        // must do that for its own.
         if !table::is_primary() {
             named::begin_early_calls();
         }

@@ -1,7 +1,7 @@
 //! The slow path of calls that are suspended and resumed: futures, and the spans of `tracing`.
 //!
-//! Each stretch of such a call is a frame on the thread that runs it. The call is counted in its
-//! first frame, and its length is noted in its last.
+//! Each time such a call runs, it is a frame on the thread that runs it. The call is counted in its
+//! first frame, and its total length is recorded in its last.
 
 use std::mem;
 
@@ -33,7 +33,7 @@ pub enum PollEnd {
     Cancelled,
 }
 
-/// Opens another frame of a call that has had the time `so_far`.
+/// Opens another frame of a suspended call. `so_far` is the time of its earlier frames.
 pub fn resume(region: &'static Region, so_far: Span) -> Option<Token> {
     RecorderGuard::enter()?.open_region(region, clock::now(), Opening::Poll(so_far))
 }
@@ -69,7 +69,7 @@ pub fn pause(token: Token, span: &mut Span) -> bool {
     is_open
 }
 
-/// Ends a call that has no open frame, and has had the time `whole`.
+/// Ends a call that has no open frame. `whole` is the time of all its frames.
 #[inline]
 pub fn finish(region: &'static Region, whole: Span) {
     let Some(recorder) = RecorderGuard::enter() else { return };

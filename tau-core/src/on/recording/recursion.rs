@@ -93,8 +93,8 @@ pub fn is_outermost(node: &'static Node, opened: bool) -> [bool; 2] {
     }
 }
 
-/// For a node's flat row and then its call-path row: the row's count of open calls, and the word that
-/// holds this node's part of the row's inclusive time.
+/// Returns a pair of words for the node's flat row, and another for its call-path row. Each pair is
+/// the row's count of open calls, and this node's part of the row's inclusive time.
 #[inline]
 fn counters(node: &'static Node) -> [(&'static Word, &'static Word); 2] {
     let first = node.detail().first_of_row.get().unwrap_or_else(|| find_first_of_row(node));

@@ -122,7 +122,7 @@ impl SampleTracker {
         is_unchanged
     }
 
-    /// Gives the thread a ring in which nothing has been written yet, or, once it has ended, none.
+    /// Sets the thread's ring, which must still be empty. `None` means that the thread has ended.
     pub fn set_ring(&self, head: Option<&'static AtomicU64>) {
         self.head.set(head.unwrap_or(&NO_RING));
         if head.is_none() {
@@ -150,8 +150,8 @@ impl SampleTracker {
         self.node.set(node);
     }
 
-    /// For the collector: the run file's place of the node that the sample at `position` belongs to.
-    /// Without a position, that of the running node.
+    /// Tells the collector which node the sample at `position` belongs to, as the node's place in
+    /// the run file. Without a position, it returns the place of the running node.
     pub fn place(&self, position: Option<u64>) -> Option<u32> {
         // These are read in the reverse of the order in which the thread writes them.
         let (present, seen) = (self.running_place(), self.seen.acquire());

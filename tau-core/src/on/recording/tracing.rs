@@ -11,7 +11,8 @@ use crate::on::system::memory::Slot;
 use crate::on::system::settings::{self, Keep};
 use crate::on::system::{clock, os};
 
-/// The most open frames that a segment lists for a reader that lacks the segments before it.
+/// A segment lists the frames that are open at its start, so that it can be read without the
+/// segments before it. This is the most that it lists.
 const MAX_LISTED_FRAMES: usize = 2000;
 
 impl Recorder {

@@ -117,7 +117,8 @@ impl RunFiles {
         self.file.ok_or(io::ErrorKind::NotFound.into())
     }
 
-    /// Takes `path` as the run file's, and links to it from beside a trace that is elsewhere.
+    /// Makes `path` the run file's path. If the trace is in another folder, it also puts a link to
+    /// the run file there.
     fn use_path(&mut self, path: FilePath) {
         self.beside_trace().inspect(FilePath::remove);
         self.file = Some(path);

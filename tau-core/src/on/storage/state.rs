@@ -1,4 +1,4 @@
-//! Whether this copy of the runtime is asleep, recording or finished.
+//! Whether this copy of the runtime has yet to start (is asleep), is recording, or has finished.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 

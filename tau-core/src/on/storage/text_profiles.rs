@@ -41,7 +41,8 @@ fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         _ => {}
     }
     match File::create_new(path) {
-        // Another job in this folder has just begun its own, and the two must not be mixed.
+        // Another job in this folder has just created this file. Leave it, so that the two jobs'
+        // data is not mixed.
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         file => file?.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)),
     }

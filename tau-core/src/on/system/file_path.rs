@@ -101,7 +101,7 @@ fn with_native<T>(
 ) -> io::Result<T> {
     let units = os::encode(folder, name).chain([0]);
     let length = units.clone().count();
-    // A probe in a signal handler may have little stack.
+    // Only short paths go on the stack, because a probe in a signal handler may have little of it.
     let (mut short, mut long) = ([0; 256], None);
     let room = match short.get_mut(..length) {
         Some(room) => room,

@@ -76,7 +76,7 @@ fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
         answer = visit(object);
         answer.is_some()
     };
-    // SAFETY: `step` takes the pointer for what it is, and only during this call.
+    // SAFETY: `step` casts the pointer back to its real type, and uses it only during this call.
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
     answer
 }

@@ -1,4 +1,5 @@
-//! The names of the settings in the environment: which there are, and what is wrong with others.
+//! The names of the settings in the environment, and warnings about names that are misspelt or
+//! unsupported.
 
 use tau_system::Once;
 use tau_system::environment::PREFIX;

@@ -101,7 +101,8 @@ pub struct Uneven {
     pub excess: f64,
     /// The workers that are nearer to the maximum than to the mean.
     pub slowest: Members,
-    /// Their mean number of calls over that of all unlisted workers, if those made any.
+    /// The mean number of calls on the `slowest` workers, divided by that on the other workers.
+    /// `None` if those made no calls.
     pub calls_ratio: Option<f64>,
     /// Their value per call divided by that of all unlisted workers.
     pub per_call_ratio: Option<f64>,

@@ -115,7 +115,7 @@ struct Selection {
 }
 
 impl Selection {
-    /// The same for another command, after a space.
+    /// These options as text for a suggested command, each with a space before it.
     fn as_arguments(&self) -> String {
         let also = (!self.also.is_empty()).then(|| format!(" --also {}", self.also.join(",")));
         let select = self.select.as_ref().map(|file| format!(" --select {file:?}"));

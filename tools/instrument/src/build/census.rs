@@ -73,7 +73,8 @@ impl Census {
                 && is_wanted(record)
                 && record.root.exists()
         });
-        // A file's record from a test, which has more functions, then replaces the other.
+        // Put test builds last. They see more of a file's functions, so their record of it replaces
+        // the other.
         records.sort_by_key(|record| record.is_test);
         let (mut census, mut files, mut crates) =
             (Self::default(), BTreeMap::new(), BTreeSet::new());

@@ -1,6 +1,6 @@
-//! What `cargo tau` tells the wrappers of one build, and what they tell each other and it.
+//! The data that `cargo tau` and the compiler wrappers of one build share.
 //!
-//! Cargo stands between them, so all of it goes through files and the environment.
+//! The wrappers are started by Cargo, so all of it goes through files and the environment.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -21,7 +21,8 @@ impl Toolchain {
         let build =
             Config::load_with_cwd(folder).context("cannot read Cargo's configuration")?.build;
         let (mut wrapper, mut rustc) = (build.rustc_wrapper, build.rustc);
-        // Such an option beats the files of the configuration, but not the compiler's variables.
+        // A `--config` option overrides the configuration files, but not the environment variables
+        // that choose the compiler.
         for given in
             settings.iter().filter_map(|setting| read_setting(&folder.join(setting), setting))
         {

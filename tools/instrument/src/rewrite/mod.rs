@@ -1,6 +1,6 @@
-//! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line
-//! break is inserted, so every line keeps its number. Each change names [`RUNTIME_CRATE`], by which
-//! the wrapper tells that a diagnostic quotes a changed line.
+//! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line break
+//! is inserted, so every line keeps its number. Each insertion contains the name [`RUNTIME_CRATE`],
+//! so the wrapper can tell when a diagnostic quotes a changed line.
 
 #[cfg(test)]
 mod tests;
@@ -16,10 +16,11 @@ pub const RUNTIME_CRATE: &str = "__tau";
 /// The same for its adapter for rayon.
 pub const RAYON_CRATE: &str = "__tau_rayon";
 
-/// Each timed `async fn` takes twice the steps of the compiler's limit of 128.
+/// A timed `async fn` uses up twice as much of the compiler's recursion limit, which is 128 by
+/// default. So the limit is raised.
 const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] /*__tau*/ ";
 
-/// What the rest of the workspace means for a file.
+/// What the rewriting of a file needs to know about the rest of the workspace.
 #[derive(Clone, Copy)]
 pub struct Context {
     pub has_async: bool,
@@ -44,14 +45,16 @@ pub fn rewrite(
     }
     for include in &file.outline.includes {
         let path = file.included_path(include);
-        // From here the path would lead to the rewritten file. An absolute one leads to the real one.
+        // A relative path would lead to the rewritten copy, so replace it with the absolute path of
+        // the real file.
         if let Some(literal) = include.literal.as_ref().filter(|_| program.has_file(&path)) {
             edits.surround(literal, format!("{path:?}/*{RUNTIME_CRATE} "), " */");
         }
     }
     let mut text = edits.apply(&file.text);
     if file.roots.contains(&file.place.path) {
-        // This links the runtime even where nothing is timed, and keeps the dependencies in use.
+        // This links the runtime even where nothing is timed, and avoids warnings about an unused
+        // dependency.
         for name in &[RUNTIME_CRATE, RAYON_CRATE][..=usize::from(context.has_rayon)] {
             text += &match file.place.is_2015 {
                 true => format!("\nextern crate {name};\n"),
@@ -63,7 +66,7 @@ pub fn rewrite(
 }
 
 struct Edits {
-    /// At one position they go in the order of their ranks.
+    /// Each is a position, a rank and a text. Those at one position are inserted in order of rank.
     insertions: Vec<(usize, isize, String)>,
     root: &'static str,
     context: Context,
@@ -101,7 +104,8 @@ impl Edits {
             Form::TimedByHand(_) | Form::SkippedByHand => {}
         }
         for scope in decision.scopes.iter().filter(|scope| scope.is_left_out) {
-            // What it names stays in use, so that no warning appears.
+            // Disable the scope but keep its text, so that the names in it do not become unused and
+            // cause warnings.
             self.surround(&scope.place.bytes, format!("if false /*{RUNTIME_CRATE}*/ {{"), "}");
         }
         for found in function.body.loops.iter().filter(|_| decision.times_loops) {

@@ -68,8 +68,8 @@ pub fn write_line(line: &[u8]) {
     let _ = io::stderr().write_all(&[line, b"\n"].concat());
 }
 
-/// The files that an error points at, through any macros. Its notes count where they show why a
-/// future is not `Send`, which a timer in another file can be the cause of.
+/// The files that an error points at, including through macros. If a future is not `Send`, the
+/// files in the error's notes count too, because a timer in one of those may be the cause.
 fn files_of(error: &Diagnostic) -> Vec<PathBuf> {
     let notes = error.children.iter().filter(|_| error.message.contains("between threads"));
     let spans = error.spans.iter().chain(notes.flat_map(|note| &note.spans));

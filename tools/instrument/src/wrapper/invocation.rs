@@ -21,8 +21,8 @@ pub struct Invocation {
     is_too_long: bool,
 }
 
-/// The command `words`, without the variables that are meant for us alone. A cache such as sccache
-/// would take them for a reason to compile again.
+/// Makes a command of `words`, without the environment variables that only the wrapper needs. A
+/// cache such as sccache would recompile whenever they changed.
 pub fn command(words: &[OsString]) -> Command {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);

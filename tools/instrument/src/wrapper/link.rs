@@ -109,7 +109,8 @@ impl<'a> Link<'a> {
 /// The extension of the file that says which `rayon_core` a build of rayon uses.
 const CORE_NOTE: &str = "core";
 
-/// Notes, while rayon itself is compiled, what its adapter will need. Later calls do not name it.
+/// While rayon itself is being compiled, saves which `rayon_core` it uses. The adapter needs that,
+/// and Cargo's later calls of the compiler do not name it.
 pub fn note_rayons_core(rayon: &Invocation) {
     if let (Some(core), Some(suffix)) =
         (rayon.dependency("rayon_core"), rayon.codegen("extra-filename"))

@@ -7,8 +7,8 @@ pub use tau::*;
 #[cfg(with_mpi)]
 use tau_mpi as _;
 
-/// The runtime calls this for the settings that hold where the environment is silent. With `None`
-/// it records nothing, whatever the environment says.
+/// The runtime calls this to get the defaults of the settings that the environment does not set. If
+/// it returns `None`, nothing is recorded, whatever the environment says.
 #[unsafe(no_mangle)]
 fn __tau_built_in_settings() -> Option<&'static str> {
     (!is_part_of_the_build()).then_some(env!("BUILT_IN_SETTINGS"))

@@ -67,7 +67,8 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
         }
         Some(Err(error)) => {
             say(&format!("{} is built as it is, since {error:#}", unit.plain.crate_name()));
-            // No plan is empty, so the next build tries again.
+            // Record an empty plan. A real plan is never empty, so the next build compiles this
+            // crate again.
             variables.push((PLAN_VARIABLE.to_owned(), Some(String::new())));
             run_plainly()?
         }
@@ -124,7 +125,7 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// What the call itself says about a package that Cargo could not describe.
+    /// Describes the package from the compiler's arguments, for when Cargo could not describe it.
     fn as_package(&self) -> Package {
         let (name, root) = (self.plain.crate_name().to_owned(), self.root.clone());
         let is_2015 = self.plain.value("--edition").is_none_or(|edition| edition == "2015");

@@ -43,7 +43,8 @@ impl Overlay {
             _ => self.top.clone(),
         };
         if real.is_symlink() {
-            // It stays a link, so that `..` leads from it to where it really does.
+            // Keep it a symbolic link, so that `..` leads to the same folder as it does outside the
+            // overlay.
             let target = self.folder(&real.canonicalize()?)?;
             let _ = fs::remove_file(&folder);
             symlink(&target, &folder)?;
@@ -73,8 +74,8 @@ impl Overlay {
         let mut redirected = plain.clone();
         redirected.set_root(&self.path_of(&root));
 
-        // The last mapping that fits is used. The user's own may fit the overlay by accident, so
-        // they are repeated after ours, for the real names.
+        // The compiler uses the last path mapping that matches. The user's own mappings may match
+        // the overlay by accident, so they are repeated after ours, for the real names.
         let is_relative = plain.root().is_relative();
         let base = if is_relative { self.path_of(&here) } else { self.top.clone() };
         redirected.add(REMAP, format!("{}={}", base.display(), if is_relative { "" } else { "/" }));

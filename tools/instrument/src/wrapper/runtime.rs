@@ -13,8 +13,9 @@ use super::invocation::Invocation;
 use crate::build::Request;
 use crate::paths::{digest, folder_of, make_once, write_if_changed};
 
-/// The settings that all the crates of a program must agree on, by how their values begin. Others,
-/// such as `target-cpu`, still apply to the probes, which are compiled into the user's crates.
+/// The compiler options that all the crates of a program must agree on, each with the prefixes of
+/// the values that matter. Other options, such as `target-cpu`, still apply to the probes, which
+/// are compiled into the user's crates.
 const SHARED_SETTINGS: [(&str, &[&str]); 4] = [
     ("--sysroot", &[""]),
     ("--cfg", &["tau_off"]),
@@ -76,7 +77,8 @@ impl Runtime {
     pub fn adapter(&self, package: &str) -> Result<PathBuf> {
         let (name, source) =
             (package.replace('-', "_"), tau_bundle::files(package, "src").collect::<Vec<_>>());
-        // It fits only the very build of the runtime that it was compiled against.
+        // An adapter works only with the exact build of the runtime that it was compiled against,
+        // so its key is a digest of those libraries.
         let mut libraries = files_in(&self.folder)?;
         libraries.sort();
         let key = digest(
@@ -173,12 +175,12 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     files.with_context(|| format!("cannot read {}", folder.display()))
 }
 
-/// Makes `folder` appear all at once, with what `write` puts into a draft of it.
+/// Creates `folder` atomically: `write` fills a temporary folder, which is then renamed.
 fn fill(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let draft = tempfile::tempdir_in(folder_of(folder))?;
     write(draft.path())?;
     let renamed = fs::rename(draft.path(), folder);
-    // Where there are no locks, another process may have been first.
+    // On a file system without locks, another process may have created the folder first.
     if folder.exists() {
         Ok(())
     } else {
@@ -215,7 +217,7 @@ fn build(
                 if !built.target.kind.contains(&TargetKind::CustomBuild) =>
             {
                 for file in &built.filenames {
-                    // The compiler finds a library by the crate's name, whatever follows that.
+                    // The compiler finds a library by the crate's name, and ignores any suffix.
                     let name = built.target.name.replace('-', "_");
                     let extension = file.extension().unwrap_or_default();
                     fs::copy(file, folder.join(format!("lib{name}-{key}.{extension}")))?;

@@ -73,10 +73,11 @@ fn read(
 }
 
 impl Compilation<'_> {
-    /// Whatever happens, the user sees the messages that the source gets as it is written.
+    /// Compiles the crate. Whatever happens, the user sees only the diagnostics of the original
+    /// source.
     fn run(&mut self) -> Result<ExitStatus> {
         let mut outcome = self.compile_with_timers(false)?;
-        // A compiler that was killed has found no fault.
+        // If the compiler was killed, the failure is not due to the timers.
         if outcome.status.success() && !outcome.quotes_an_insertion()
             || outcome.status.code().is_none()
         {
@@ -158,7 +159,8 @@ impl Compilation<'_> {
         Ok(status)
     }
 
-    /// Leaves the files that the errors point at as they are. It returns whether any had timers.
+    /// Turns timers off in the files that the errors point at. Returns whether any of them had
+    /// timers.
     fn blame(&mut self, errors: &[CompilerError]) -> bool {
         let untouched = self.project.untouched();
         let Project { program, failures, .. } = &mut self.project;

@@ -16,7 +16,7 @@ pub const ALLOCATOR_METRICS: [Plain; 2] = [Plain::AllocatedBytes, Plain::Allocat
 /// The counters that each thread reads.
 pub struct Plan {
     pub sources: Vec<Source>,
-    /// The number of each among all the metrics in the run file.
+    /// The number of each counter among all the metrics in the run file.
     pub numbers: Vec<u32>,
     pub groups: Vec<Members>,
     /// The indexes in `sources` of the counters that are not perf events.

@@ -73,7 +73,7 @@ unsafe extern "system" {
 
 /// The path of `name` in the absolute `folder`, or of the folder itself if the name is empty.
 pub fn encode(folder: &Path, name: &str) -> impl Iterator<Item = Unit> + Clone {
-    // Only with these beginnings may a path be longer than 260 units.
+    // A path may be longer than 260 UTF-16 units only if it has one of these prefixes.
     let (verbatim, dropped) = match folder.components().next() {
         Some(Component::Prefix(prefix)) => match prefix.kind() {
             Prefix::Disk(_) => (r"\\?\", 0),
