@@ -10,7 +10,7 @@ use crate::settings::Settings;
 use crate::tokens::{Error, contents, group, punct, split_inner_attributes};
 use crate::{function, runtime};
 
-pub fn hand_down(container: &Item, settings: &Settings) -> Result<TokenStream, Error> {
+pub fn copy_to_members(container: &Item, settings: &Settings) -> Result<TokenStream, Error> {
     if let Some(name) = &settings.name {
         return Err(Error::new(name.span(), "`name` names one function: put it on that function"));
     }

@@ -57,6 +57,6 @@ fn expand(
         )),
         _ if settings.skip => Ok(item.to_tokens()),
         Kind::Function => function::instrument(item, &settings),
-        Kind::Container => container::hand_down(item, &settings),
+        Kind::Container => container::copy_to_members(item, &settings),
     }
 }

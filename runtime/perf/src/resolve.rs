@@ -202,7 +202,7 @@ fn has_libpfm() -> bool {
 
 fn unknown(name: &str) -> Refusal {
     let known = Generic::all().map(Generic::name).chain(PRESETS.iter().map(|p| p.0.to_owned()));
-    let distance = |known: &String| edits(known.as_bytes(), name.as_bytes());
+    let distance = |known: &String| tau_system::spelling::distance(known, name);
     let near = known.map(|known| (distance(&known), known)).min().filter(|near| near.0 <= 2);
     Refusal::unknown(match near {
         Some((_, near)) => format!("no event has this name; the nearest is {near}"),
@@ -212,18 +212,4 @@ fn unknown(name: &str) -> Refusal {
         None if has_libpfm() || !cfg!(target_os = "linux") => "no event has this name".to_owned(),
         None => "no event has this name, and libpfm4 is not installed for native names".to_owned(),
     })
-}
-
-/// The edit distance between two words, ignoring letter case.
-fn edits(a: &[u8], b: &[u8]) -> usize {
-    let mut row: Vec<usize> = (0..=b.len()).collect();
-    for (i, x) in a.iter().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
-        for (j, y) in b.iter().enumerate() {
-            let changed = diagonal + usize::from(!x.eq_ignore_ascii_case(y));
-            diagonal = row[j + 1];
-            row[j + 1] = changed.min(diagonal + 1).min(row[j] + 1);
-        }
-    }
-    row[b.len()]
 }

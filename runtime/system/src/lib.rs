@@ -14,6 +14,7 @@ pub mod environment;
 pub mod host;
 pub mod launcher;
 pub mod read_ahead;
+pub mod spelling;
 
 pub use fnv::Fnv;
 pub use once::Once;

@@ -19,7 +19,7 @@ mod resolve;
 mod rewrite;
 mod workspace;
 
-pub use build::{Build, Census, Settings, Toolchain};
+pub use build::{Build, FunctionCounts, Settings, Toolchain};
 pub use database::Database;
 pub use plan::{Pattern, Reason};
 pub use project::{Options, Project};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tau_model::ProfileReader;
 
 use crate::database::{Tally, probe_cost};
-use crate::plan::{self, Config, Decision, Failures, Memory, Pattern, Reason, refine};
+use crate::plan::{self, Config, Decision, Failures, Pattern, Reason, Refinement, refine};
 use crate::program::Program;
 use crate::workspace::Workspace;
 
@@ -41,7 +41,7 @@ pub struct Project {
     /// The workspace.
     pub workspace: Workspace,
     pub(crate) program: Program,
-    pub(crate) memory: Memory,
+    pub(crate) refinement: Refinement,
     pub(crate) failures: Failures,
     /// For each function, whether it is tiny or thin.
     pub(crate) small: Vec<Option<Reason>>,
@@ -56,27 +56,30 @@ impl Project {
             let resolved = workspace.resolve(&options.resolving)?;
             workspace.add_dependencies(&options.also, &resolved)?;
         }
-        let (program, memory) = (Program::read(&workspace)?, Memory::read(&workspace.output));
-        Self::new(workspace, options, program, memory)
+        let (program, refinement) =
+            (Program::read(&workspace)?, Refinement::read(&workspace.output));
+        Self::new(workspace, options, program, refinement)
     }
 
     pub(crate) fn new(
         workspace: Workspace,
         options: &Options,
         program: Program,
-        memory: Memory,
+        refinement: Refinement,
     ) -> Result<Self> {
         let config = options.config(&workspace)?;
         let (failures, small) = (Failures::read(&workspace.output), plan::find_small(&program));
         let decisions = Vec::new();
-        let mut project = Self { workspace, program, memory, failures, small, decisions, config };
+        let mut project =
+            Self { workspace, program, refinement, failures, small, decisions, config };
         project.decide();
         Ok(project)
     }
 
     pub(crate) fn decide(&mut self) {
-        let Self { workspace, program, config, memory, small, .. } = &*self;
-        self.decisions = plan::decide(workspace, program, config, memory, small, &self.untouched());
+        let Self { workspace, program, config, refinement, small, .. } = &*self;
+        self.decisions =
+            plan::decide(workspace, program, config, refinement, small, &self.untouched());
     }
 
     /// The files that are built as they are.
@@ -110,12 +113,14 @@ impl Project {
         let cost = probe_cost(run);
         let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
         for key in &keys {
-            self.memory.not_worth_timing.remove(key);
+            self.refinement.not_worth_timing.remove(key);
         }
-        self.memory.not_worth_timing.extend(left_out.into_iter().map(|index| keys[index].clone()));
+        self.refinement
+            .not_worth_timing
+            .extend(left_out.into_iter().map(|index| keys[index].clone()));
         let often_timed = keys.into_iter().zip(observed).filter(|(_, it)| it.is_often_timed());
-        self.memory.often_timed = often_timed.map(|(key, _)| key).collect();
-        self.memory.write(&self.workspace.output)
+        self.refinement.often_timed = often_timed.map(|(key, _)| key).collect();
+        self.refinement.write(&self.workspace.output)
     }
 
     /// What the user should know: files built as they are, and requests that had no effect.

@@ -129,7 +129,7 @@ impl Definitions {
 
     /// Adds the metrics of a process that is yet to be read, from the start of its file.
     #[cfg(feature = "import")]
-    pub(super) fn foresee_metrics(&mut self, head: &[u8]) {
+    pub(super) fn read_metrics_in_advance(&mut self, head: &[u8]) {
         let mut blocks = Vec::new();
         if Block::header(head).is_ok() {
             super::blocks::each_block(head, |block| {

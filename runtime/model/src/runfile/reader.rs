@@ -38,7 +38,7 @@ impl RunReader {
         let mut reader = Self { files: Files::open(folder, in_ticks)?, ready: Default::default() };
         reader.read_process();
         reader.files.require_a_process()?;
-        reader.files.foresee_metrics();
+        reader.files.read_metrics_in_advance();
         Ok(reader)
     }
 
@@ -85,7 +85,7 @@ pub fn each_process(
 struct Files {
     folder: PathBuf,
     files: ReadAhead,
-    /// The files, other than the first, whose metrics `foresee_metrics` reads in advance.
+    /// The files, other than the first, whose metrics `read_metrics_in_advance` reads in advance.
     foreseen: Vec<PathBuf>,
     definitions: Definitions,
     in_ticks: bool,
@@ -115,13 +115,13 @@ impl Files {
     /// Reads the metrics of the first few processes in advance. Commands choose their metric before
     /// they read any further, and the first process may lack it. Only a few files are read, because
     /// opening every file twice would slow down the largest jobs.
-    fn foresee_metrics(&mut self) {
+    fn read_metrics_in_advance(&mut self) {
         let mut head = Vec::new();
         for path in std::mem::take(&mut self.foreseen) {
             head.clear();
             // What cannot be read is reported when its turn comes.
             let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
-            self.definitions.foresee_metrics(&head);
+            self.definitions.read_metrics_in_advance(&head);
         }
     }
 

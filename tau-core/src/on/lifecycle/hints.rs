@@ -8,7 +8,7 @@ use crate::on::probes::selection;
 use crate::on::recording::problems;
 use crate::on::storage::process::{self, HEADER};
 use crate::on::system::settings::{self, ALL_GROUPS};
-use crate::on::system::spelling::nearest;
+use tau_system::spelling::nearest;
 
 /// Reports each selected group that no probe belongs to. Only the run's first process does: the
 /// others would say the same, or were never meant to reach those probes.

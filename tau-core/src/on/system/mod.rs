@@ -13,6 +13,5 @@ pub mod loader;
 pub mod memory;
 pub mod os;
 pub mod settings;
-pub mod spelling;
 pub mod table;
 pub mod variables;

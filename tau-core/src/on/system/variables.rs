@@ -5,7 +5,7 @@ use tau_system::Once;
 use tau_system::environment::PREFIX;
 pub use tau_system::environment::{prefixed as all, variable as get};
 
-use super::spelling::nearest;
+use tau_system::spelling::nearest;
 
 /// Every setting, without the prefix.
 const KNOWN: &[&str] = &[

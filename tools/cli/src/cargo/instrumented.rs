@@ -82,13 +82,14 @@ fn say_what_is_timed(job: &Job) {
     if job.cargo.is_quiet() {
         return;
     }
-    let census = build.census(!matches!(job.verb, Verb::Run | Verb::Build));
-    let functions = tau_text::plural(census.timed, "function");
-    let (crates, output) = (tau_text::plural(census.crates, "crate"), near(&job.workspace.output));
+    let counts = build.counts(!matches!(job.verb, Verb::Run | Verb::Build));
+    let functions = tau_text::plural(counts.timed, "function");
+    let (crates, output) =
+        (tau_text::plural(counts.crates, "crate"), from_here(&job.workspace.output));
     say(&format!("{functions} in {crates} timed (sources untouched; built in {output})"));
-    if !census.skipped.is_empty() {
+    if !counts.skipped.is_empty() {
         let (reasons, selection) =
-            (list::reasons(&census.skipped), job.flags.selection.as_arguments());
+            (list::reasons(&counts.skipped), job.flags.selection.as_arguments());
         say(&format!("skipped {reasons}; see `cargo tau list --skipped{selection}`"));
     }
 }
@@ -114,7 +115,7 @@ fn say_how_to_run(job: &Job, program: &Path) {
     if job.cargo.is_quiet() {
         return;
     }
-    let program = near(program);
+    let program = from_here(program);
     let records = "it records where it is run or in PROFILEDIR";
     say(&match (&job.build, job.flags.mpi) {
         (None, _) => format!("next: `tau run --sample -- {program}`"),
@@ -126,7 +127,7 @@ fn say_how_to_run(job: &Job, program: &Path) {
 }
 
 /// Shows a path relative to the current folder, if it is inside that folder.
-fn near(path: &Path) -> String {
+fn from_here(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }

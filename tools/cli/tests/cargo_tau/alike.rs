@@ -90,6 +90,7 @@ fn tests_doctests_and_examples_are_recorded(project: &Project) {
         "{stdout}{stderr}"
     );
     assert_eq!(calls(&project.latest_run())["sub::total"], 3);
+    assert_eq!(calls(&project.latest_run())["app::main"], 1, "a test's child is in the run");
     assert!(project.folder.join("sub/written-by-a-test").exists());
     project.expect("run -p sub --example small", 0);
     assert_eq!(calls(&project.latest_run())["small::main"], 1);

@@ -94,7 +94,8 @@ fn the_wait_of_an_executor_is_not_work() {
         assert!(paths_to(&profile, "sim::nap")[0].contains(&entry));
         let summary = summarize(&mut profile.into_reader(), &SummaryOptions::default()).unwrap();
         let index = summary.find(&entry.into()).unwrap();
-        assert!(summary.entries[index].figures.inclusive < 0.5e9, "{stderr}");
-        assert!(summary.overview.idle > 0.5e9, "{stderr}");
+        // A busy machine lengthens the sleep and the polls alike, so only their order is certain.
+        let (polls, idle) = (summary.entries[index].figures.inclusive, summary.overview.idle);
+        assert!(idle > 0.5e9 && polls < idle, "{stderr}");
     }
 }

@@ -8,7 +8,7 @@ use std::fs;
 
 use tau_testkit::{binary, command, scratch, workspace};
 
-const VERSIONS: [&str; 1] = ["version-1"];
+const VERSIONS: [&str; 2] = ["version-1", "version-2"];
 
 #[test]
 fn a_run_of_every_version_opens_whole() {

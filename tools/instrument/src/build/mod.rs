@@ -1,6 +1,6 @@
 //! Sets Cargo up to build the real workspace with our [wrapper](crate::wrapper) around the compiler.
 
-mod census;
+mod counts;
 mod request;
 mod toolchain;
 
@@ -11,12 +11,12 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-pub use census::Census;
+pub use counts::FunctionCounts;
 pub(crate) use request::*;
 pub use toolchain::Toolchain;
 
 use crate::paths::{digest, load, put_in_place, save, symlink};
-use crate::plan::Memory;
+use crate::plan::Refinement;
 use crate::project::{Options, Project};
 use crate::workspace::{self, Package, Workspace, same_name};
 use crate::wrapper;
@@ -50,9 +50,9 @@ impl Build {
         let output = workspace.prepare_output()?.to_owned();
         let config = options.config(&workspace)?;
         add_dependencies(&mut workspace, &options)?;
-        let memory = Memory { is_refined: settings.refine, ..Memory::read(&output) };
-        memory.write(&output)?;
-        let memory = if settings.refine { memory } else { Memory::default() };
+        let refinement = Refinement { is_refined: settings.refine, ..Refinement::read(&output) };
+        refinement.write(&output)?;
+        let refinement = if settings.refine { refinement } else { Refinement::default() };
         link_wrapper(&output)?;
 
         let built_in = settings.built_in.iter().map(|(name, value)| format!("{name}={value}\n"));
@@ -62,7 +62,7 @@ impl Build {
             instrumenter,
             &config.digest,
             &options.loops,
-            &memory,
+            &refinement,
             &built_in,
             settings.mpi,
         ));
@@ -81,7 +81,7 @@ impl Build {
             mpi: settings.mpi,
             workspace,
             options,
-            memory,
+            refinement,
             built_in,
             plan,
         };
@@ -118,15 +118,15 @@ impl Build {
     }
 
     /// Counts the functions of the crates that Cargo has built.
-    pub fn census(&self, with_tests: bool) -> Census {
-        Census::of(&self.request, with_tests)
+    pub fn counts(&self, with_tests: bool) -> FunctionCounts {
+        FunctionCounts::of(&self.request, with_tests)
     }
 
     /// The requests that had no effect, once Cargo has built everything.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = self.request.workspace.notes.clone();
         notes.extend(load::<Vec<String>>(&self.request.notes_file()).unwrap_or_default());
-        let built = self.census(true).packages;
+        let built = self.counts(true).packages;
         let also = self.request.options.also.iter();
         let unmatched = also.filter(|name| !built.iter().any(|package| same_name(package, name)));
         notes.extend(

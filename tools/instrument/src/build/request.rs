@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{digest, load, make_once, save};
-use crate::plan::{Memory, Reason};
+use crate::plan::{Reason, Refinement};
 use crate::program::Program;
 use crate::project::{Options, Project};
 use crate::workspace::Workspace;
@@ -38,7 +38,7 @@ pub struct Request {
     pub folder: PathBuf,
     pub workspace: Workspace,
     pub options: Options,
-    pub memory: Memory,
+    pub refinement: Refinement,
     /// Lines of `NAME=value`: the settings that hold unless a program's environment says otherwise.
     pub built_in: String,
     pub mpi: bool,
@@ -94,7 +94,7 @@ impl Request {
                 workspace,
                 &self.options,
                 program,
-                self.memory.clone(),
+                self.refinement.clone(),
             )?)
         })?;
         load(&path).with_context(|| format!("cannot read {}", path.display()))

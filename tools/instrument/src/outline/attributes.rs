@@ -9,7 +9,7 @@ use super::{holds_word, last_name};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Inline {
     #[default]
-    Unsaid,
+    Unspecified,
     Asked,
     Never,
 }
@@ -18,7 +18,7 @@ pub enum Inline {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum ByHand {
     #[default]
-    Unsaid,
+    Unspecified,
     Timed,
     /// Timed only if the condition of a `cfg_attr` holds.
     MaybeTimed,
@@ -87,7 +87,7 @@ pub fn is_test(attributes: &[Attribute]) -> bool {
 }
 
 pub fn inline(attributes: &[Attribute]) -> Inline {
-    let mut found = Inline::Unsaid;
+    let mut found = Inline::Unspecified;
     each(attributes, &mut |meta, _| {
         if meta.path().is_ident("inline") {
             found = if has_argument(meta, "never") { Inline::Never } else { Inline::Asked };

@@ -78,21 +78,21 @@ impl Body {
 struct Reader {
     body: Body,
     /// Above zero in a macro's input or a constant, where no text may be inserted.
-    frozen: u32,
+    no_insertions: u32,
     awaits: u32,
     loops: u32,
     is_for_error: bool,
 }
 
 /// Macros that evaluate most of their input only on an error, or when debug logging is on.
-pub(super) const COMPLAINTS: [&str; 9] =
+pub(super) const ERROR_MACROS: [&str; 9] =
     ["panic", "unreachable", "todo", "unimplemented", "bail", "anyhow", "error", "debug", "trace"];
 
 impl Reader {
-    fn while_frozen(&mut self, visit: impl FnOnce(&mut Self)) {
-        self.frozen += 1;
+    fn without_insertions(&mut self, visit: impl FnOnce(&mut Self)) {
+        self.no_insertions += 1;
         visit(self);
-        self.frozen -= 1;
+        self.no_insertions -= 1;
     }
 
     fn repeatedly(&mut self, expression: &Expr) {
@@ -128,7 +128,7 @@ impl Reader {
         });
         self.repeatedly(whole);
         // A timer cannot stay open across an `await`; the loops inside this one may still get theirs.
-        if self.awaits == awaits && self.frozen == 0 {
+        if self.awaits == awaits && self.no_insertions == 0 {
             let start = label.map_or(keyword.byte_range(), bytes_of).start;
             let end = block.brace_token.span.close().byte_range().end;
             self.body.loops.truncate(outer_loops);
@@ -152,7 +152,7 @@ impl Reader {
             },
             _ => return,
         };
-        if self.frozen == 0 {
+        if self.no_insertions == 0 {
             self.body.launches.extend(launch::find(expression, &callee));
         }
         self.body.calls.push(Call { callee, loops: self.loops, is_for_error: self.is_for_error });
@@ -178,7 +178,7 @@ impl<'ast> Visit<'ast> for Reader {
             Expr::Loop(e) => {
                 self.read_loop(expression, e.label.as_ref(), e.loop_token.span, &e.body)
             }
-            Expr::Const(_) => self.while_frozen(|this| visit::visit_expr(this, expression)),
+            Expr::Const(_) => self.without_insertions(|this| visit::visit_expr(this, expression)),
             Expr::Binary(binary) if self.body.looping == Looping::Steps && computes(binary) => {
                 self.note_looping(Looping::Works);
                 visit::visit_expr(self, expression);
@@ -200,9 +200,9 @@ impl<'ast> Visit<'ast> for Reader {
         let hides_await = name.ends_with("select") || name.ends_with("join");
         self.awaits += u32::from(hides_await || holds_word(&call.tokens, "await"));
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        self.for_error_if(COMPLAINTS.contains(&&*name), |this| {
+        self.for_error_if(ERROR_MACROS.contains(&&*name), |this| {
             this.body.macros.extend((!this.is_for_error).then_some(name));
-            this.while_frozen(|this| match &arguments {
+            this.without_insertions(|this| match &arguments {
                 Ok(all) => all.iter().for_each(|argument| this.visit_expr(argument)),
                 Err(_) => match call.parse_body_with(Block::parse_within) {
                     Ok(all) => all.iter().for_each(|statement| this.visit_stmt(statement)),
@@ -216,7 +216,7 @@ impl<'ast> Visit<'ast> for Reader {
     fn visit_stmt_macro(&mut self, statement: &'ast syn::StmtMacro) {
         let path = &statement.mac.path;
         let is_ours = path.segments.len() == 1 || path.segments[0].ident == "tau";
-        if is_ours && last_name(path) == "scope" && self.frozen == 0 {
+        if is_ours && last_name(path) == "scope" && self.no_insertions == 0 {
             let line = line_of(path.segments[0].ident.span());
             self.body.scopes.push(Statement { bytes: bytes_of(statement), line });
         }

@@ -6,7 +6,7 @@ use super::{Include, holds_word, is_punct, is_word};
 
 /// Macros that never include a file as text. To them a file's name is just a string, or, for
 /// `include!`, the name of code.
-const READ_NO_TEXT: [&str; 12] = [
+const NOT_INCLUDING_TEXT: [&str; 12] = [
     "assert",
     "debug_assert",
     "concat",
@@ -35,9 +35,12 @@ fn search(name: &str, input: &TokenStream, is_definition: bool, found: &mut Vec<
     if matches!(name, "include_str" | "include_bytes") {
         return found.extend(include_of(input, &tokens, is_definition));
     }
-    if !name.is_empty() && !READ_NO_TEXT.iter().any(|known| name.starts_with(known)) {
+    if !name.is_empty() && !NOT_INCLUDING_TEXT.iter().any(|known| name.starts_with(known)) {
         // Any other macro may hand a file's name on to `include_str!`.
-        let paths = tokens.iter().filter_map(string_of).filter(|text| text.ends_with(".rs"));
+        let paths = tokens
+            .iter()
+            .filter_map(string_of)
+            .filter(|text| text.ends_with(".rs") && !text.contains('*'));
         found.extend(paths.map(|path| Include { path: Some(path), literal: None }));
     }
     for (index, token) in tokens.iter().enumerate() {
@@ -92,6 +95,7 @@ mod tests {
             (r#"include_str!(concat!("../", file!()));"#, Some((None, false))),
             (r#"show_source!(first, "a.rs");"#, Some((Some("a.rs"), false))),
             (r#"include_str!(concat!(env!("OUT_DIR"), "/a.rs"));"#, None),
+            (r#"glob!("*.rs", check);"#, None),
             (r#"assert_eq!(file!(), "a.rs");"#, None),
             (r#"cfg_if! { if #[cfg(a)] { #[path = "a.rs"] mod a; } }"#, None),
         ] {

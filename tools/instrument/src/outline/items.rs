@@ -95,7 +95,7 @@ impl<'a> Collector<'a> {
         self.inside(name_of(&sig.ident), attrs, |this| {
             let around = &mut this.around;
             (around.owner, around.implements, around.is_generic) = (None, None, false);
-            around.by_hand = ByHand::Unsaid;
+            around.by_hand = ByHand::Unspecified;
             this.visit_block(block);
         });
     }
@@ -117,7 +117,7 @@ impl<'a> Collector<'a> {
             ByHand::Skipped => Form::SkippedByHand,
             ByHand::Timed => Form::TimedByHand(start()),
             _ if is_low_level => Form::LowLevel,
-            ByHand::Unsaid if !is_about_futures => {
+            ByHand::Unspecified if !is_about_futures => {
                 let inner = attrs.iter().rfind(|attr| matches!(attr.style, AttrStyle::Inner(_)));
                 let before = inner.map(|attribute| attribute.bracket_token.span.close());
                 let end = before.unwrap_or(block.brace_token.span.open()).byte_range().end;
@@ -125,7 +125,7 @@ impl<'a> Collector<'a> {
             }
             // Put our attribute before one such as `#[tokio::main]`. After it, ours would time the
             // blocking wrapper, and count the time spent waiting as work.
-            ByHand::Unsaid if sig.asyncness.is_some() => {
+            ByHand::Unspecified if sig.asyncness.is_some() => {
                 let executor = attributes::executor(attrs, self.is_main(sig));
                 Form::Attribute(executor.map_or_else(start, |it| bytes_of(it).start))
             }

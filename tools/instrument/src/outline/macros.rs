@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::body::COMPLAINTS;
+use super::body::ERROR_MACROS;
 use super::items::Collector;
 use super::{
     Function, Macro, each_level, holds_loop, includes, is_punct, is_word, last_name, name_of,
@@ -63,7 +63,7 @@ impl Macro {
             let is_other = ["if", "match", "return", "into", "from"].contains(&&*name);
             let is_macro = !is_other && tokens.next_if(|next| is_punct(next, '!')).is_some();
             let Some(TokenTree::Group(input)) = tokens.peek() else { continue };
-            if name == "Err" || is_macro && COMPLAINTS.contains(&&*name) {
+            if name == "Err" || is_macro && ERROR_MACROS.contains(&&*name) {
                 tokens.next();
             } else if is_macro {
                 self.uses.push(name);

@@ -2,9 +2,9 @@
 
 mod config;
 mod depth;
-mod memory;
 mod pattern;
 pub(crate) mod refine;
+mod refinement;
 mod small;
 
 use std::collections::{HashMap, HashSet};
@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use config::Config;
-pub(crate) use memory::{Failures, Memory};
 pub use pattern::Pattern;
+pub(crate) use refinement::{Failures, Refinement};
 pub(crate) use small::find as find_small;
 
 use crate::outline::{Form, Function, Looping, Statement};
@@ -91,13 +91,13 @@ pub(crate) fn decide(
     workspace: &Workspace,
     program: &Program,
     config: &Config,
-    memory: &Memory,
+    refinement: &Refinement,
     small: &[Option<Reason>],
     untouched: &HashSet<PathBuf>,
 ) -> Vec<Decision> {
-    let mut namesakes = HashMap::<String, u32>::new();
+    let mut times_seen = HashMap::<String, u32>::new();
     let mut numbered = |name: String| {
-        let number = namesakes.entry(name.clone()).and_modify(|n| *n += 1).or_default();
+        let number = times_seen.entry(name.clone()).and_modify(|n| *n += 1).or_default();
         format!("{name} {number}")
     };
     let decide = |((file, function), small): ((&SourceFile, &Function), &Option<Reason>)| {
@@ -109,7 +109,7 @@ pub(crate) fn decide(
             function.body.looping != Looping::None && config.times_loops_of(&path, &shown);
         let is_untouched = untouched.contains(&file.place.path);
         let is_wanted = config.insists_on(&path, &shown);
-        let leaves_out = |key: &str| !is_untouched && !is_wanted && memory.leaves_out(key);
+        let leaves_out = |key: &str| !is_untouched && !is_wanted && refinement.leaves_out(key);
         let skipped = match function.form {
             Form::TimedByHand(_) => leaves_out(&key).then_some(Reason::Refined),
             Form::SkippedByHand => Some(Reason::MarkedSkip),
@@ -133,7 +133,7 @@ pub(crate) fn decide(
         // In a package that does not depend on the runtime, `scope!` is some other crate's macro.
         let has_scopes = workspace.packages[file.place.package].uses(tau_bundle::RUNTIME);
         let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
-        let is_often_timed = memory.times_often(&key);
+        let is_often_timed = refinement.times_often(&key);
         Decision { path, key, skipped, groups, times_loops, is_often_timed, scopes }
     };
     program.functions().zip(small).map(decide).collect()

@@ -14,11 +14,11 @@ const BUDGET: f64 = 0.001;
 const NEGLIGIBLE: f64 = 0.000_02;
 
 /// A function keeps its timer regardless of cost only if its calls average this many nanoseconds.
-const WORTH_A_ROW: f64 = 1_000.0;
+const LONG_CALL_NS: f64 = 1_000.0;
 /// A function is hot if its exclusive time is at least this share of the run's time.
 const HOT: f64 = 0.01;
 /// This many of the hottest functions keep their timers. So do as many again, if their calls reach
-/// `WORTH_A_ROW` in exclusive time alone.
+/// `LONG_CALL_NS` in exclusive time alone.
 const HOTTEST: usize = 5;
 /// A caller also keeps its timer in two cases. In the first, it takes this share of the run's time
 /// apart from its largest callee: once its short callees are untimed, their time counts as its own.
@@ -60,14 +60,14 @@ impl Observed {
 
     /// Whether it has many calls, which are too long to be throttled.
     pub fn is_often_timed(&self) -> bool {
-        self.calls >= OFTEN && self.per_call() >= WORTH_A_ROW
+        self.calls >= OFTEN && self.per_call() >= LONG_CALL_NS
     }
 
     /// Whether its calls are long enough, and most of its time is not under a wrapper. The compiler
     /// inlines a chain of wrappers into the outermost one, so that is the name under which a
     /// sampling profiler shows their time.
-    fn heads_a_chain(&self) -> bool {
-        self.per_call() >= WORTH_A_ROW && self.wrapped < self.inclusive / 2.0
+    fn is_outermost_wrapper(&self) -> bool {
+        self.per_call() >= LONG_CALL_NS && self.wrapped < self.inclusive / 2.0
     }
 }
 
@@ -85,12 +85,12 @@ impl AddAssign for Observed {
 pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.sort_by(|&a, &b| functions[b].exclusive.total_cmp(&functions[a].exclusive));
-    let worth_a_row = || order.iter().copied().filter(|&i| functions[i].per_call() >= WORTH_A_ROW);
+    let worth_a_row = || order.iter().copied().filter(|&i| functions[i].per_call() >= LONG_CALL_NS);
     let hot = worth_a_row().filter(|&i| functions[i].exclusive >= HOT * total).take(2 * HOTTEST);
-    let is_long_itself = |i: usize| functions[i].exclusive >= WORTH_A_ROW * functions[i].calls;
+    let is_long_itself = |i: usize| functions[i].exclusive >= LONG_CALL_NS * functions[i].calls;
     let hottest = hot.enumerate().filter(|&(place, i)| place < HOTTEST || is_long_itself(i));
     let is_large = |function: &Observed| {
-        let chain = if function.heads_a_chain() { function.inclusive } else { 0.0 };
+        let chain = if function.is_outermost_wrapper() { function.inclusive } else { 0.0 };
         function.divided.max(chain) >= LARGE * total
     };
     let large = worth_a_row().filter(|&i| is_large(&functions[i]));
@@ -99,7 +99,7 @@ pub fn leave_out(functions: &[Observed], total: f64, timer: f64) -> Vec<usize> {
     // Spend the budget on the outermost wrappers first, and otherwise on the cheapest timers, so
     // that as many functions as possible stay timed.
     order.sort_by(|&a, &b| functions[a].calls.total_cmp(&functions[b].calls));
-    order.sort_by_key(|&index| !functions[index].heads_a_chain());
+    order.sort_by_key(|&index| !functions[index].is_outermost_wrapper());
     let mut left = BUDGET * total;
     order.retain(|index| {
         let cost = functions[*index].calls * timer;

@@ -30,7 +30,7 @@ impl<'a> Link<'a> {
         let source = [("lib.rs", include_str!("link_crate.rs").as_bytes())];
         let mpi = request.mpi.then(|| link.share(&link.runtime.adapter("tau-mpi")?)).transpose()?;
         let externs = link.runtime.externs()?;
-        let library = link.runtime.companion(
+        let library = link.runtime.workspace_crate(
             RUNTIME_CRATE,
             &digest((&settings, &mpi)),
             &source,
@@ -59,7 +59,7 @@ impl<'a> Link<'a> {
         let (tau, panic) = (&self.crates[0].1, self.plain.codegen("panic"));
         let key = digest((&rayon, fs::metadata(&rayon).ok()?.modified().ok()?, tau, panic));
         let source: Vec<_> = tau_bundle::files("tau-rayon", "src").collect();
-        let library = self.runtime.companion(RAYON_CRATE, &key, &source, |rustc| {
+        let library = self.runtime.workspace_crate(RAYON_CRATE, &key, &source, |rustc| {
             let crates = [("tau", tau), ("rayon", &rayon), ("rayon_core", &core)];
             rustc.args(crates.map(|(name, file)| extern_option(name, file)));
             let search = self.plain.values("-L").filter(|path| path.starts_with("dependency="));

@@ -95,7 +95,7 @@ impl Runtime {
 
     /// The library of a small crate that is particular to this workspace. It is compiled unless that
     /// has been done with the same `key`.
-    pub fn companion(
+    pub fn workspace_crate(
         &self,
         name: &str,
         key: &str,

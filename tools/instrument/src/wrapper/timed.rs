@@ -10,7 +10,7 @@ use super::diagnostics::{CompilerError, Outcome};
 use super::link::Link;
 use super::overlay::Overlay;
 use super::{Unit, say};
-use crate::build::Census;
+use crate::build::FunctionCounts;
 use crate::paths::digest;
 use crate::program::Program;
 use crate::project::Project;
@@ -40,7 +40,7 @@ pub fn compile(
     if status.success() {
         let project = &compilation.project;
         project.failures.write(&project.workspace.output, &project.program.files)?;
-        Census::record(unit.request, project, unit.plain.is_test())?;
+        FunctionCounts::record(unit.request, project, unit.plain.is_test())?;
         project.notes_on_files().iter().for_each(|note| say(note));
     }
     Ok(status)
@@ -62,7 +62,7 @@ fn read(
     }
     let has_async = analysis.has_async || program.has_async();
     let mut project =
-        Project::new(workspace, &unit.request.options, program, unit.request.memory.clone())?;
+        Project::new(workspace, &unit.request.options, program, unit.request.refinement.clone())?;
     let small = project.program.by_file(&project.small).flat_map(|(file, alone)| {
         let known = analysis.files.get(&file.place.path).filter(|it| it.text == digest(&file.text));
         known.map_or(alone, |known| &known.small)
@@ -93,7 +93,8 @@ impl Compilation<'_> {
         let mut has_lints = true;
         while !outcome.status.success() {
             let errors = outcome.errors();
-            if !self.blame(&errors) && !(has_lints && errors.is_empty()) {
+            let is_only_lints = has_lints && errors.is_empty();
+            if !self.blame(&errors) && !is_only_lints {
                 return self.compile_as_it_is(&errors);
             }
             has_lints = false;

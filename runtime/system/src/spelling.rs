@@ -1,8 +1,7 @@
-//! Suggests the word that the user probably meant.
+//! Suggests the word that the user probably meant. The runtime may link no library for this.
 
 /// The candidate of which `name` is most likely a misspelling or an abbreviation.
 pub fn nearest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
-    let letters = |word: &str| word.to_lowercase().chars().take(100).collect::<Vec<_>>();
     let name = letters(name);
     let scored = candidates.iter().map(|&candidate| {
         let other = letters(candidate);
@@ -12,6 +11,17 @@ pub fn nearest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
     });
     let near = scored.filter(|&(score, ..)| score <= name.len().div_ceil(3));
     near.min().map(|(.., nearest)| nearest)
+}
+
+/// The edit distance between two words, ignoring letter case.
+pub fn distance(a: &str, b: &str) -> usize {
+    edits(&letters(a), &letters(b))
+}
+
+fn letters(word: &str) -> Vec<char> {
+    /// The time that [`edits`] takes grows with the square of this.
+    const LONGEST: usize = 100;
+    word.to_lowercase().chars().take(LONGEST).collect()
 }
 
 /// The Levenshtein distance.

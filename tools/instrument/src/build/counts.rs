@@ -12,11 +12,11 @@ use crate::paths::{digest, load_all, save};
 use crate::plan::Reason;
 use crate::project::Project;
 
-const FOLDER: &str = "census";
+const FOLDER: &str = "counts";
 
 /// How many functions there are of each kind.
 #[derive(Default)]
-pub struct Census {
+pub struct FunctionCounts {
     /// The number that are timed.
     pub timed: u64,
     /// The number of crates that those are in.
@@ -36,7 +36,7 @@ struct Record {
     files: BTreeMap<PathBuf, Vec<Option<Reason>>>,
 }
 
-impl Census {
+impl FunctionCounts {
     /// Records the one crate that `project` holds.
     pub(crate) fn record(request: &Request, project: &Project, is_test: bool) -> Result<()> {
         let Some(first) = project.program.files.first() else { return Ok(()) };
@@ -76,19 +76,19 @@ impl Census {
         // Put test builds last. They see more of a file's functions, so their record of it replaces
         // the other.
         records.sort_by_key(|record| record.is_test);
-        let (mut census, mut files, mut crates) =
+        let (mut counts, mut files, mut crates) =
             (Self::default(), BTreeMap::new(), BTreeSet::new());
         for record in records {
             if record.files.values().flatten().any(Option::is_none) {
                 crates.insert(record.root);
             }
-            census.packages.insert(record.package);
+            counts.packages.insert(record.package);
             files.extend(record.files);
         }
         for skipped in files.into_values().flatten() {
             *skipped
-                .map_or(&mut census.timed, |reason| census.skipped.entry(reason).or_default()) += 1;
+                .map_or(&mut counts.timed, |reason| counts.skipped.entry(reason).or_default()) += 1;
         }
-        Self { crates: crates.len() as u64, ..census }
+        Self { crates: crates.len() as u64, ..counts }
     }
 }

@@ -14,7 +14,7 @@ const FAILURES_FOLDER: &str = "failures";
 
 /// What `--refine` has learnt from profiles.
 #[derive(Clone, Default, Hash, Serialize, Deserialize)]
-pub(crate) struct Memory {
+pub(crate) struct Refinement {
     /// The keys of the functions that profiles have shown not to be worth a timer. They are kept
     /// even by a build without `--refine`, because a refined run does not time these functions and
     /// so could not find them again.
@@ -25,7 +25,7 @@ pub(crate) struct Memory {
     pub is_refined: bool,
 }
 
-impl Memory {
+impl Refinement {
     pub fn read(output: &Path) -> Self {
         load(&output.join(MEMORY_FILE)).unwrap_or_default()
     }
