@@ -39,6 +39,8 @@ pub(crate) struct Package {
     pub targets: Vec<Target>,
     pub dependencies: Vec<Dependency>,
     pub is_member: bool,
+    /// Whether its library is a `dylib`, which is never timed.
+    pub has_dylib: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +81,7 @@ impl Workspace {
             notes: Vec::new(),
         };
         workspace.follow_path_dependencies();
+        workspace.keep_the_runtime_out_of_dylibs();
         Ok(workspace)
     }
 
@@ -136,6 +139,32 @@ impl Workspace {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
 
+    /// Builds a package with no timers, and so with no runtime.
+    pub(crate) fn leave_untimed(&mut self, package: usize, reason: &str) {
+        let package = &mut self.packages[package];
+        if !std::mem::take(&mut package.targets).is_empty() {
+            self.notes.push(format!("{} is built as it is, since {reason}", package.name));
+        }
+    }
+
+    /// The compiler refuses a program in which two `dylib` crates each hold a copy of the runtime.
+    fn keep_the_runtime_out_of_dylibs(&mut self) {
+        let dylibs: Vec<_> =
+            (0..self.packages.len()).filter(|&it| self.packages[it].has_dylib).collect();
+        for &dylib in &dylibs {
+            self.notes.push(format!(
+                "{} is built as it is, since it is a dylib",
+                self.packages[dylib].name
+            ));
+            let mut linked = Vec::from_iter(self.visible_from(dylib));
+            linked.sort();
+            for package in linked.into_iter().filter(|it| dylibs.len() > 1 && !dylibs.contains(it))
+            {
+                self.leave_untimed(package, "it is part of one of several dylibs");
+            }
+        }
+    }
+
     fn follow_path_dependencies(&mut self) {
         // One answer of Cargo's describes all the members of another workspace.
         let mut described = HashMap::new();
@@ -175,7 +204,7 @@ impl Workspace {
 
 impl Package {
     fn new(package: &cargo_metadata::Package, is_member: bool) -> Self {
-        use TargetKind::{Bench, Bin, CustomBuild, Example, ProcMacro, Test};
+        use TargetKind::{Bench, Bin, CustomBuild, DyLib, Example, ProcMacro, Test};
         let is_any = |target: &cargo_metadata::Target, kinds: &[TargetKind]| {
             kinds.iter().any(|kind| target.kind.contains(kind))
         };
@@ -183,7 +212,7 @@ impl Package {
             // Of a dependency, Cargo builds only the library.
             let is_built = is_member || !is_any(target, &[Bin, Example, Test, Bench]);
             is_built
-                && !is_any(target, &[CustomBuild, ProcMacro])
+                && !is_any(target, &[CustomBuild, DyLib, ProcMacro])
                 && !tau_bundle::has(&package.name)
         };
         let targets = package.targets.iter().filter(is_program);
@@ -204,6 +233,7 @@ impl Package {
             targets: targets.map(target).collect(),
             dependencies: package.dependencies.iter().map(dependency).collect(),
             is_member,
+            has_dylib: package.targets.iter().any(|target| is_any(target, &[DyLib])),
         }
     }
 

@@ -41,6 +41,11 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
         true => build(command)?,
         false => (launch::run(command)?, None),
     };
+    if job.build.as_ref().is_some_and(|build| build.needs_retry()) {
+        say("building again, with fewer crates timed");
+        drop(job);
+        return run(verb, flags, cargo);
+    }
     let run = recorded_run(&folder, &id);
     if !status.success() && run.is_err() {
         say_whose_options_are_whose(cargo, status);
@@ -155,7 +160,16 @@ fn report(run: &Path, flags: &Flags) -> Result<()> {
     }
     let selection = flags.selection.as_arguments();
     writeln!(err, "More: tau view  |  cargo tau browse calls{selection}  |  --loops FUNCTION")?;
-    let run = reader.run();
+    let (path, run) = (run, reader.run());
+    if !std::path::absolute(tau_input::default_folder())
+        .is_ok_and(|it| path.starts_with(it.join(runfile::layout::RUNS_FOLDER)))
+    {
+        writeln!(
+            err,
+            "From this folder, give those commands the run: {}",
+            tau_text::safe(&from_here(path))
+        )?;
+    }
     common::print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
     Ok(())
 }

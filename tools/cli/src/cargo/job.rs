@@ -87,6 +87,10 @@ impl<'a> Job<'a> {
                 [("CARGO_PROFILE_RELEASE_DEBUG", "1"), ("CARGO_PROFILE_RELEASE_STRIP", "false")];
             command.envs(lines.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         }
+        // Criterion would otherwise keep timed runs as the baseline of plain ones.
+        if env::var_os("CRITERION_HOME").is_none() {
+            command.env("CRITERION_HOME", self.workspace.output.join("criterion"));
+        }
         command.args(self.cargo.passed_on()).envs(self.flags.settings());
         command.env("PROFILEDIR", folder).env("TAU_RUN_ID", id);
         Ok(command)

@@ -152,3 +152,63 @@ fn a_library_for_c_with_an_adapter_has_one_runtime() {
     let metadata = &profile.run.processes[0].metadata;
     assert!(metadata.contains(&("Cargo Profile".into(), "debug".into())), "{metadata:?}");
 }
+
+const FREESTANDING: &str = r#"//- ws/Cargo.toml
+[package]
+name = "firmware"
+edition = "2024"
+
+[lib]
+crate-type = ["staticlib"]
+
+[dependencies]
+part = { path = "part" }
+
+[profile.dev]
+panic = "abort"
+//- ws/src/lib.rs
+#![no_std]
+pub use part::total;
+
+#[panic_handler]
+fn stop(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}
+//- ws/part/Cargo.toml
+[package]
+name = "part"
+edition = "2024"
+//- ws/part/src/lib.rs
+#![no_std]
+pub fn total(end: u64) -> u64 {
+    (0..end).sum()
+}
+"#;
+
+#[test]
+fn a_crate_with_its_own_panic_handler_builds_with_a_note() {
+    let (_, stderr) = Project::new(FREESTANDING).expect("build", 0);
+    assert!(stderr.contains("part is built as it is") && !stderr.contains("E0152"), "{stderr}");
+}
+
+#[test]
+fn two_dylibs_with_libraries_of_their_own_build() {
+    let package = |name: &str, rest: &str, file: &str, code: &str| {
+        let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n{rest}");
+        format!("//- {name}/Cargo.toml\n{manifest}\n//- {name}/src/{file}\n{code}\n")
+    };
+    let uses = "[dependencies]\na.path = '../a'\nb.path = '../b'";
+    let mut files =
+        package("ws", uses, "main.rs", "fn main() { print!(\"{}\", a::total() + b::total()) }");
+    for name in ["a", "b"] {
+        let rest =
+            format!("[lib]\ncrate-type = ['dylib']\n[dependencies]\nin{name}.path = '../in{name}'");
+        files += &package(name, &rest, "lib.rs", &format!("pub use in{name}::total;"));
+        files +=
+            &package(&format!("in{name}"), "", "lib.rs", "pub fn total() -> u64 { (0..4).sum() }");
+    }
+    let project = Project::new(&files);
+    let (stdout, stderr) = project.expect("run", 0);
+    assert!(stdout == "12" && stderr.contains("ina is built as it is"), "{stdout}{stderr}");
+    assert_eq!(calls(&project.latest_run()), [("ws::main", 1)].into());
+}

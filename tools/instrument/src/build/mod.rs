@@ -15,7 +15,7 @@ pub use counts::FunctionCounts;
 pub(crate) use request::*;
 pub use toolchain::Toolchain;
 
-use crate::paths::{digest, load, put_in_place, save, symlink};
+use crate::paths::{digest, load, load_all, put_in_place, save, symlink};
 use crate::plan::Refinement;
 use crate::project::{Options, Project};
 use crate::workspace::{self, Package, Workspace, same_name};
@@ -50,6 +50,16 @@ impl Build {
         let output = workspace.prepare_output()?.to_owned();
         let config = options.config(&workspace)?;
         add_dependencies(&mut workspace, &options)?;
+        let untimed = output.join(UNTIMED_FOLDER);
+        let reason = format!(
+            "a crate with its own panic handler uses it (delete {} to try again)",
+            untimed.display()
+        );
+        for name in load_all::<String>(&untimed) {
+            if let Some(package) = workspace.packages.iter().position(|it| it.name == name) {
+                workspace.leave_untimed(package, &reason);
+            }
+        }
         let refinement = Refinement { is_refined: settings.refine, ..Refinement::read(&output) };
         refinement.write(&output)?;
         let refinement = if settings.refine { refinement } else { Refinement::default() };
@@ -100,6 +110,11 @@ impl Build {
         self.request.write()
     }
 
+    /// Whether Cargo has failed in a way that a new `Build` will avoid.
+    pub fn needs_retry(&self) -> bool {
+        self.request.folder.join(RETRY_FILE).exists()
+    }
+
     /// Whether the runtime has yet to be built for this toolchain.
     pub fn needs_runtime(&self) -> bool {
         !self.request.cache.exists()
@@ -111,8 +126,8 @@ impl Build {
         let mut command = workspace.cargo(subcommand);
         command.env("RUSTC_WRAPPER", workspace.output.join(wrapper::NAME));
         command.env(REQUEST_VARIABLE, folder).env(PLAN_VARIABLE, plan);
-        let outsiders = workspace.packages.iter().filter(|package| !package.is_member);
-        let names = outsiders.map(|package| &package.name).chain(&options.also);
+        let timed = workspace.packages.iter().filter(|package| !package.targets.is_empty());
+        let names = timed.map(|package| &package.name).chain(&options.also);
         command.envs(names.map(|name| (also_variable(name), "1")));
         command
     }

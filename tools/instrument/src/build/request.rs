@@ -22,11 +22,16 @@ pub const REQUEST_VARIABLE: &str = "CARGO_TAU_REQUEST";
 /// it, so Cargo compiles those again when it changes.
 pub const PLAN_VARIABLE: &str = "CARGO_TAU_PLAN";
 
+/// The folder in the output folder that names the packages which cannot link the runtime.
+pub const UNTIMED_FOLDER: &str = "untimed";
+/// The file in the request's folder that asks for Cargo to be run again.
+pub const RETRY_FILE: &str = "retry";
+
 const REQUEST_FILE: &str = "request.json";
 const ANALYSIS_FILE: &str = "analysis.json";
 
-/// The variable that is set while a package from outside the workspace is to be instrumented. Each
-/// such crate depends on it, so `--also` makes Cargo compile again only what it names.
+/// The variable that is set while a package is to be instrumented. Each of its crates depends on
+/// it, so `--also` makes Cargo compile again only what it names.
 pub fn also_variable(package: &str) -> String {
     format!("{VARIABLE_PREFIX}ALSO_{}", package.replace('-', "_"))
 }
@@ -82,6 +87,14 @@ impl Request {
     /// nothing.
     pub fn notes_file(&self) -> PathBuf {
         self.workspace.output.join("notes.json")
+    }
+
+    /// Notes that these packages must be built without the runtime, and that Cargo must be run again
+    /// for that.
+    pub fn forbid_runtime(&self, packages: impl IntoIterator<Item = String>) -> Result<()> {
+        let folder = self.workspace.output.join(UNTIMED_FOLDER);
+        packages.into_iter().try_for_each(|name| save(&folder.join(&name), &name))?;
+        save(&self.folder.join(RETRY_FILE), &())
     }
 
     /// The first wrapper that needs the analysis makes it, so a build with nothing to compile reads

@@ -1,6 +1,5 @@
 //! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line break
-//! is inserted, so every line keeps its number. Each insertion contains the name [`RUNTIME_CRATE`],
-//! so the wrapper can tell when a diagnostic quotes a changed line.
+//! is inserted, so every line keeps its number.
 
 #[cfg(test)]
 mod tests;
@@ -18,7 +17,7 @@ pub const RAYON_CRATE: &str = "__tau_rayon";
 
 /// A timed `async fn` uses up twice as much of the compiler's recursion limit, which is 128 by
 /// default. So the limit is raised.
-const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] /*__tau*/ ";
+const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
 
 /// What the rewriting of a file needs to know about the rest of the workspace.
 #[derive(Clone, Copy)]
@@ -48,7 +47,7 @@ pub fn rewrite(
         // A relative path would lead to the rewritten copy, so replace it with the absolute path of
         // the real file.
         if let Some(literal) = include.literal.as_ref().filter(|_| program.has_file(&path)) {
-            edits.surround(literal, format!("{path:?}/*{RUNTIME_CRATE} "), " */");
+            edits.surround(literal, format!("{path:?}/* "), " */");
         }
     }
     let mut text = edits.apply(&file.text);
@@ -106,7 +105,7 @@ impl Edits {
         for scope in decision.scopes.iter().filter(|scope| scope.is_left_out) {
             // Disable the scope but keep its text, so that the names in it do not become unused and
             // cause warnings.
-            self.surround(&scope.place.bytes, format!("if false /*{RUNTIME_CRATE}*/ {{"), "}");
+            self.surround(&scope.place.bytes, "if false {".to_owned(), "}");
         }
         for found in function.body.loops.iter().filter(|_| decision.times_loops) {
             let suffix = format!(" [loop {}]", found.line);

@@ -44,9 +44,20 @@ impl Outcome {
         self.lines.iter().for_each(|line| write_line(line));
     }
 
-    /// Whether a message quotes a line that we have changed. Each change names the runtime.
-    pub fn quotes_an_insertion(&self) -> bool {
-        self.lines.iter().any(|line| String::from_utf8_lossy(line).contains(RUNTIME_CRATE))
+    fn mentions(&self, words: &[&str]) -> bool {
+        let lines = self.lines.iter().map(|line| String::from_utf8_lossy(line));
+        lines.into_iter().any(|line| words.iter().all(|word| line.contains(word)))
+    }
+
+    /// Whether a message points into the source. Its offsets and quotes are then those of our copy.
+    pub fn points_at_source(&self) -> bool {
+        self.mentions(&[r#""byte_start""#])
+    }
+
+    /// Whether the crate's own panic handler clashes with that of the standard library, which the
+    /// runtime has brought in through a timed dependency.
+    pub fn has_two_panic_handlers(&self) -> bool {
+        self.mentions(&["E0152", RUNTIME_CRATE])
     }
 
     pub fn errors(&self) -> Vec<CompilerError> {

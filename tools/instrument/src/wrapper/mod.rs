@@ -140,6 +140,7 @@ impl<'a> Unit<'a> {
             targets: vec![Target { name, root, is_2015, is_test: false }],
             dependencies: self.plain.dependency("tau").map(|_| runtime).into_iter().collect(),
             is_member: false,
+            has_dylib: false,
         }
     }
 

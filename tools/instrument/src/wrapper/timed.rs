@@ -78,13 +78,16 @@ impl Compilation<'_> {
     fn run(&mut self) -> Result<ExitStatus> {
         let mut outcome = self.compile_with_timers(false)?;
         // If the compiler was killed, the failure is not due to the timers.
-        if outcome.status.success() && !outcome.quotes_an_insertion()
+        if outcome.status.success() && !outcome.points_at_source()
             || outcome.status.code().is_none()
         {
             outcome.show();
             return Ok(outcome.status);
         }
         let original = self.check_original()?;
+        if original.has_two_panic_handlers() && self.forbid_runtime()? {
+            return Ok(original.status);
+        }
         if !original.status.success() {
             let shown = if outcome.status.success() { outcome } else { original };
             shown.show();
@@ -102,6 +105,22 @@ impl Compilation<'_> {
         }
         original.show();
         Ok(outcome.status)
+    }
+
+    /// Has the next build leave the runtime out of all that this crate uses. It returns false for
+    /// a package that the workspace does not list.
+    fn forbid_runtime(&self) -> Result<bool> {
+        let request = self.unit.request;
+        let Some(package) = request.workspace.package_at(&self.unit.folder) else {
+            return Ok(false);
+        };
+        let used = request.workspace.visible_from(package).into_iter();
+        request.forbid_runtime(used.map(|index| request.workspace.packages[index].name.clone()))?;
+        say(&format!(
+            "{} has its own panic handler, so it cannot use timed libraries",
+            self.unit.package
+        ));
+        Ok(true)
     }
 
     fn compile_with_timers(&self, allows_lints: bool) -> Result<Outcome> {
