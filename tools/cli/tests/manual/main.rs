@@ -26,11 +26,13 @@ const NOT_RUN: [&str; 11] = [
 ];
 
 /// What is run in place of some words.
-const STAND_INS: [(&str, &str); 7] = [
+const STAND_INS: [(&str, &str); 8] = [
     ("tau-runs/job-88123", "results"),
     ("tau imbalance", "tau imbalance results"),
     ("target/debug/", ""),
     ("--for 5s", "--for 1s"),
+    // Counts do not depend on how busy the machine is.
+    ("--runs 7 --fail-over", "--runs 2 --counts-only --fail-over"),
     ("cargo run -p tau-examples --bin task-graph --", "task-graph"),
     ("/opt/tau", "$PWD/opt"),
     (" && flamegraph.pl heat.folded > heat.svg", ""),
