@@ -189,6 +189,7 @@ pub fn total(end: u64) -> u64 {
 fn a_crate_with_its_own_panic_handler_builds_with_a_note() {
     let (_, stderr) = Project::new(FREESTANDING).expect("build", 0);
     assert!(stderr.contains("part is built as it is") && !stderr.contains("E0152"), "{stderr}");
+    assert!(stderr.contains("0 functions in 0 crates timed"), "{stderr}");
 }
 
 #[test]

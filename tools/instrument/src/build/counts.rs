@@ -58,8 +58,9 @@ impl FunctionCounts {
     /// Adds up the crates that have been built as the request asks.
     pub(crate) fn of(request: &Request, with_tests: bool) -> Self {
         let is_wanted = |record: &Record| {
-            let is_member = |p: &crate::workspace::Package| p.name == record.package;
-            request.workspace.packages.iter().any(is_member)
+            let is_timed =
+                |p: &crate::workspace::Package| p.name == record.package && !p.targets.is_empty();
+            request.workspace.packages.iter().any(is_timed)
                 || request
                     .options
                     .also
