@@ -8,6 +8,7 @@ const STACK_KIB: std::ops::RangeInclusive<u64> = 1..=62;
 
 const EVENTS: &str = "CPU_TIME";
 const RATE: u64 = 300;
+const DEFAULT_STACK_KIB: u64 = 16;
 
 /// What to sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,12 +19,19 @@ pub struct Request {
     pub rate: u64,
     /// How many bytes of its stack each sample looks at.
     pub stack: u32,
+    /// How many ranks of the job run on this host, and so share its locked memory.
+    pub ranks_on_host: u32,
 }
 
 impl Request {
     /// Whether it asks for the default source at the default rate.
     pub fn is_default(&self) -> bool {
         self.events == EVENTS && self.rate == RATE
+    }
+
+    /// Whether the user has asked for nothing that needs more memory than the defaults do.
+    pub fn has_default_cost(&self) -> bool {
+        self.is_default() && u64::from(self.stack) <= DEFAULT_STACK_KIB << 10
     }
 
     /// Reads the `TAU_SAMPLE_` variables, and adds a warning for each that makes no sense.
@@ -45,7 +53,8 @@ impl Request {
         Self {
             events: variable("TAU_SAMPLE_EVENTS").unwrap_or_else(|| EVENTS.to_owned()),
             rate: rate.unwrap_or(RATE),
-            stack: (stack_kib.unwrap_or(16) << 10) as u32,
+            stack: (stack_kib.unwrap_or(DEFAULT_STACK_KIB) << 10) as u32,
+            ranks_on_host: tau_system::launcher::ranks_on_host(variable),
         }
     }
 }

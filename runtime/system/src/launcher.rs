@@ -36,6 +36,21 @@ pub fn rank(text: fn(&str) -> Option<String>) -> Option<(u32, u32)> {
     launchers.find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))))
 }
 
+/// How many ranks of this process's job run on its host. It is 1 if the launcher does not say.
+pub fn ranks_on_host(text: impl Fn(&str) -> Option<String>) -> u32 {
+    const COUNTS: [&str; 5] = [
+        "OMPI_COMM_WORLD_LOCAL_SIZE",
+        "MPI_LOCALNRANKS",
+        "MV2_COMM_WORLD_LOCAL_SIZE",
+        "PALS_LOCAL_SIZE",
+        "SLURM_STEP_TASKS_PER_NODE",
+    ];
+    // Slurm lists its hosts, as in `128(x3),64`. The first has about as many ranks as any other.
+    let number = |name| text(name)?.split(['(', ',']).next()?.parse::<u32>().ok();
+    let flux = || number("FLUX_JOB_SIZE")?.checked_div(number("FLUX_JOB_NNODES")?);
+    COUNTS.into_iter().find_map(number).or_else(flux).unwrap_or(1).max(1)
+}
+
 /// The Slurm job and step that launched this process. There is none for a batch script. The step of
 /// an interactive shell is ignored, because many runs may share it.
 pub fn slurm_step(text: fn(&str) -> Option<String>) -> Option<String> {

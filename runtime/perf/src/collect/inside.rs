@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tau_model::samples::file::Start;
 use tau_system::host::Identity;
 
+use super::budget::{Budget, Limits, Scope};
 use super::collector::{Collector, Thread};
 use super::sampler::{self, Sampler, Target};
 use super::source::Source;
@@ -29,9 +30,11 @@ const SEARCH_PAUSE: Duration = Duration::from_millis(1);
 const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 /// The most threads that are sampled at once, whatever the limit on locked memory.
 const MAX_SAMPLERS: usize = 1024;
-/// When there are more threads than CPUs, they cannot all be busy. So the rings of the extra
-/// threads are smaller by this factor.
-const EXTRA_RING_DIVISOR: usize = 4;
+/// Once half of the locked memory is taken, a thread gets a sampler only after it has used this
+/// much CPU time. Hundreds of idle threads then leave the rest to those that work.
+const BUSY_AFTER: Duration = Duration::from_millis(5);
+/// The shortest time between two checks of the threads that have no sampler yet.
+const BUSY_CHECK_PAUSE: Duration = Duration::from_millis(20);
 
 /// The runtime, as the collector sees it.
 pub trait Runtime: Timers + Sync {
@@ -73,7 +76,8 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
         }
         match Writer::create(folder, Start { pid: std::process::id(), ..Start::default() }) {
             Ok((writer, _)) => Inside {
-                ring_sizes: sampler::ring_sizes(&sources, request.stack),
+                budget: Budget::new(request, &sources, Scope::Thread, Limits::of_this_process()),
+                waiting: Vec::new(),
                 collector: Collector::new(sources, writer, request.stack, runtime),
                 runtime,
                 own: [waiting, thread_id()],
@@ -105,7 +109,9 @@ struct Inside<'a> {
     own: [u32; THREADS],
     /// These are never dropped, even in a panic, because running threads still read the ring heads.
     samplers: ManuallyDrop<Vec<Sampler>>,
-    ring_sizes: (usize, usize),
+    budget: Budget,
+    /// The threads that have no sampler yet, for want of locked memory.
+    waiting: Vec<u32>,
     cpus: usize,
     /// How many of the collector's notes have been passed to the runtime.
     warned: usize,
@@ -118,6 +124,7 @@ impl Inside<'_> {
         self.read_maps();
         self.runtime.began();
         let (mut searched, mut maps_are_stale) = (Instant::now(), false);
+        let mut checked = searched;
         while !self.runtime.is_ending() {
             let hung_up = self.collector.wait(self.samplers.iter().flat_map(Sampler::files));
             self.collector.poll_if_due();
@@ -138,6 +145,10 @@ impl Inside<'_> {
                 std::thread::sleep(SEARCH_PAUSE.saturating_sub(searched.elapsed()));
                 maps_are_stale |= self.search() | changes.lost_sideband;
                 searched = Instant::now();
+            }
+            if !self.waiting.is_empty() && checked.elapsed() > BUSY_CHECK_PAUSE {
+                maps_are_stale |= self.admit_busy_threads();
+                checked = Instant::now();
             }
             self.forward_notes();
             if self.is_alone() {
@@ -215,26 +226,48 @@ impl Inside<'_> {
                 break;
             }
             any_is_new = true;
-            listed.into_iter().for_each(|tid| self.open_sampler(pid, tid));
+            listed.into_iter().for_each(|tid| self.add_thread(pid, tid));
         }
         any_is_new
     }
 
-    fn open_sampler(&mut self, pid: u32, tid: u32) {
+    fn locked(&self) -> usize {
+        self.samplers.iter().map(|sampler| sampler.locked).sum()
+    }
+
+    fn add_thread(&mut self, pid: u32, tid: u32) {
         let name = Task::of(pid, tid).text("comm").trim_end_matches('\n').to_owned();
         self.collector.threads.insert(tid, Thread::new(pid, name));
-        if self.samplers.len() >= MAX_SAMPLERS {
-            return self.collector.note(format!(
-                "some threads are not sampled: more than {MAX_SAMPLERS} ran at once"
-            ));
+        let has_room = self.samplers.len() <= self.cpus || self.locked() < self.budget.total / 2;
+        if !(has_room && self.open_sampler(tid)) {
+            self.waiting.push(tid);
         }
-        let (size, least) = self.ring_sizes;
-        let size = if self.samplers.len() > self.cpus {
-            least.max(size / EXTRA_RING_DIVISOR)
-        } else {
-            size
-        };
-        match Sampler::open(Target::Thread(tid), &self.collector.sources, size, least) {
+    }
+
+    /// Gives a sampler to each waiting thread that has worked. Says whether any got one.
+    fn admit_busy_threads(&mut self) -> bool {
+        let (mut waiting, before) = (std::mem::take(&mut self.waiting), self.samplers.len());
+        waiting.retain(|&tid| match sys::thread_cpu_time(tid) {
+            Some(time) if time < BUSY_AFTER => true,
+            Some(_) if !self.open_sampler(tid) => {
+                self.collector.note(format!(
+                    "some threads are not sampled: samples take only a share of `ulimit -l`, and \
+                     follow at most {MAX_SAMPLERS} threads. Raise that limit"
+                ));
+                true
+            }
+            _ => false,
+        });
+        self.waiting = waiting;
+        self.samplers.len() > before
+    }
+
+    /// Returns false if the budget has no room for another sampler now.
+    fn open_sampler(&mut self, tid: u32) -> bool {
+        let room = self.budget.for_next_thread(self.locked(), self.samplers.len(), self.cpus);
+        let Some(room) = room.filter(|_| self.samplers.len() < MAX_SAMPLERS) else { return false };
+        let open = |sizes| Sampler::open(Target::Thread(tid), &self.collector.sources, sizes);
+        match sampler::largest_that_opens(self.budget.within(room), open) {
             Ok(sampler) => {
                 #[allow(unsafe_code)]
                 // SAFETY: the ring is unmapped only once its thread has ended, and the runtime lets
@@ -249,6 +282,7 @@ impl Inside<'_> {
                 .collector
                 .note(format!("some threads are not sampled: {}", sampler::explain(&error))),
         }
+        true
     }
 
     /// Reads the process's current executable mappings.

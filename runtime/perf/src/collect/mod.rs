@@ -10,6 +10,7 @@
 
 mod address_space;
 mod blocked;
+mod budget;
 mod collector;
 pub mod inside;
 mod outside;

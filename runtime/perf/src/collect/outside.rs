@@ -7,8 +7,8 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 
 use tau_model::samples::file::Start;
-use tau_system::host::kernel_text;
 
+use super::budget::{Budget, Limits, Scope};
 use super::collector::Collector;
 use super::sampler::{self, Sampler, Target};
 use super::source::Source;
@@ -49,8 +49,8 @@ impl Outside {
             if sources.is_empty() {
                 return (notes, None);
             }
-            let samplers = open_samplers(parent, &sources, request.stack)
-                .map_err(|error| sampler::explain(&error));
+            let samplers =
+                open_samplers(parent, &sources, &request).map_err(|error| sampler::explain(&error));
             let writer =
                 |samplers| match Writer::create(&folder, Start { node, ..Start::default() }) {
                     Ok(created) => Ok((samplers, created)),
@@ -83,22 +83,14 @@ impl Outside {
     }
 }
 
-/// Opens a sampler on each CPU. The rings are made smaller until they all fit within the limit on
-/// locked memory.
-fn open_samplers(parent: u32, sources: &[Source], stack: u32) -> io::Result<Vec<Sampler>> {
-    let online = kernel_text("/sys/devices/system/cpu/online");
-    let cpus: Vec<u32> = tau_model::ranges::parse(&online).flatten().flatten().collect();
-    if cpus.is_empty() {
-        return Err(io::Error::other("/sys does not list the CPUs"));
-    }
-    let (mut size, least) = sampler::ring_sizes(sources, stack);
-    loop {
-        let open = |&cpu| Sampler::open(Target::Descendants { parent, cpu }, sources, size, size);
-        match cpus.iter().map(open).collect() {
-            Err(_) if size > least => size /= 2,
-            samplers => return samplers,
-        }
-    }
+/// Opens a sampler on each CPU that this thread, and so the program, may use.
+fn open_samplers(parent: u32, sources: &[Source], request: &Request) -> io::Result<Vec<Sampler>> {
+    let cpus = sys::allowed_cpus()?;
+    let budget = Budget::new(request, sources, Scope::Cpu, Limits::of_this_process());
+    sampler::largest_that_opens(budget.within(budget.total / cpus.len().max(1)), |sizes| {
+        let open = |&cpu| Sampler::open(Target::Descendants { parent, cpu }, sources, sizes);
+        cpus.iter().map(open).collect()
+    })
 }
 
 fn collect(

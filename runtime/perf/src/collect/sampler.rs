@@ -5,23 +5,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
+use super::budget::Sizes;
 use super::record;
 use super::ring::Ring;
 use super::source::{Source, dummy};
-use crate::{Attr, flag, sys};
+use crate::{Attr, flag, kind, sys};
 
 /// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
 const FORMAT_LOST: u64 = 1 << 4;
 const ANY_CPU: i32 = -1;
-
-/// The sizes of the side-band rings. One for a CPU is larger, because many processes share it.
-const THREAD_SIDEBAND_BYTES: usize = 16 << 10;
-const CPU_SIDEBAND_BYTES: usize = 128 << 10;
-/// Roughly the size of a sample without its copy of the stack.
-const SAMPLE_OVERHEAD_BYTES: usize = 256;
-/// The limits on the size of a ring of samples.
-const MAX_RING_SAMPLES: u64 = 4096;
-const MAX_RING_BYTES: usize = 4 << 20;
 
 /// Which threads a sampler samples.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,48 +38,58 @@ pub struct Sampler {
     events: Vec<(u64, usize, Attr, File)>,
     /// How many lost samples the ring has reported so far.
     pub lost: Cell<u64>,
+    /// The bytes that its rings lock.
+    pub locked: usize,
 }
 
 impl Sampler {
-    /// Opens the events in the disabled state. The ring of samples gets `size` bytes. If that much
-    /// memory cannot be locked, it gets less, but at least `least`.
-    pub fn open(target: Target, sources: &[Source], size: usize, least: usize) -> io::Result<Self> {
-        let (tid, cpu, flags, sideband_size) = match target {
-            Target::Thread(tid) => (tid, ANY_CPU, 0, THREAD_SIDEBAND_BYTES),
+    /// Opens the events in the disabled state.
+    pub fn open(target: Target, sources: &[Source], sizes: Sizes) -> io::Result<Self> {
+        let (tid, cpu, flags) = match target {
+            Target::Thread(tid) => (tid, ANY_CPU, 0),
             Target::Descendants { parent, cpu } => {
-                (parent, cpu as i32, flag::INHERIT | flag::ENABLE_ON_EXEC, CPU_SIDEBAND_BYTES)
+                (parent, cpu as i32, flag::INHERIT | flag::ENABLE_ON_EXEC)
             }
         };
-        let open =
-            |attr: Attr| sys::open(&attr.with(flags | flag::DISABLED), tid as i32, cpu, None);
-        let ring = |attr: Attr, size: usize, wake_at: usize| {
-            Ring::map(
-                open(Attr { wakeup_events: wake_at as u32, ..attr }.with(flag::WATERMARK))?,
-                size,
-            )
+        let open = |attr: Attr, wake_at: usize, leader: Option<BorrowedFd>| {
+            let attr = Attr { wakeup_events: wake_at as u32, ..attr };
+            let attr = attr.with(flags | flag::DISABLED | flag::WATERMARK);
+            let open = |attr| sys::open(&attr, tid as i32, cpu, leader);
+            open(Attr { read_format: FORMAT_LOST, ..attr }).or_else(|_| open(attr))
         };
-        let sideband = ring(record::for_sideband(dummy()), sideband_size, 1)?;
-        let (ring_owner, mut size) = (record::for_samples(dummy().with(flag::USER_ONLY), 8), size);
-        let samples = loop {
-            match ring(ring_owner, size, size / 2) {
-                Err(_) if size > least => size /= 2,
-                mapped => break mapped?,
+        let sideband = Ring::map(open(record::for_sideband(dummy()), 1, None)?, sizes.sideband)?;
+
+        // Before Linux 6.2, a thread's hardware and software events are in different contexts, and
+        // only events of one context can share a ring. So the ring belongs to the first event,
+        // which is a hardware one if there is any. A software event moves to that context by
+        // joining that event's group.
+        let mut wanted: Vec<_> = (sources.iter().enumerate())
+            .flat_map(|(index, source)| source.attrs.iter().map(move |&attr| (index, attr)))
+            .collect();
+        wanted.sort_by_key(|(_, attr)| {
+            [kind::SOFTWARE, kind::TRACEPOINT, kind::BREAKPOINT].contains(&attr.kind)
+        });
+        let (mut samples, mut events, wake_at) = (None::<Ring>, Vec::new(), sizes.samples / 2);
+        for (index, attr) in wanted {
+            let attr = Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
+            let mut event = match open(attr, wake_at, None) {
+                // Each of a hybrid CPU's events opens only on its own kind of core.
+                Err(_) if cpu >= 0 && sources[index].attrs.len() > 1 => continue,
+                opened => opened?,
+            };
+            match &samples {
+                None => samples = Some(Ring::map(event.try_clone()?, sizes.samples)?),
+                Some(ring) if sys::redirect(event.as_fd(), ring.event()).is_ok() => {}
+                Some(ring) => {
+                    event = open(attr, wake_at, Some(ring.event()))?;
+                    sys::redirect(event.as_fd(), ring.event())?;
+                }
             }
-        };
-        let mut events = Vec::new();
-        for (index, source) in sources.iter().enumerate() {
-            for &attr in &source.attrs {
-                let event =
-                    match open(Attr { read_format: FORMAT_LOST, ..attr }).or_else(|_| open(attr)) {
-                        // Each of a hybrid CPU's events opens only on its own kind of core.
-                        Err(_) if cpu >= 0 && source.attrs.len() > 1 => continue,
-                        opened => opened?,
-                    };
-                sys::redirect(event.as_fd(), samples.event())?;
-                events.push((sys::id_of(event.as_raw_fd())?, index, attr, event.into()));
-            }
+            events.push((sys::id_of(event.as_raw_fd())?, index, attr, event.into()));
         }
-        Ok(Self { target, sideband, samples, events, lost: Cell::new(0) })
+        let placeholder = || open(record::for_samples(dummy().with(flag::USER_ONLY), 8), 1, None);
+        let samples = samples.map_or_else(|| Ring::map(placeholder()?, sizes.samples), Ok)?;
+        Ok(Self { target, sideband, samples, events, lost: Cell::new(0), locked: sizes.locked })
     }
 
     pub fn set_enabled(&self, on: bool) {
@@ -123,29 +125,27 @@ impl Sampler {
     }
 }
 
-/// Returns the preferred and the smallest useful size of a ring of samples. The preferred size
-/// holds a tenth of a second of a busy thread's samples, within fixed limits.
-pub fn ring_sizes(sources: &[Source], stack: u32) -> (usize, usize) {
-    let (samples_per_second, record) = (
-        sources.iter().map(Source::samples_per_second).sum::<u64>(),
-        stack as usize + SAMPLE_OVERHEAD_BYTES,
-    );
-    let least = if samples_per_second == 0 { 1 } else { (3 * record).next_power_of_two() };
-    (
-        ((samples_per_second / 10).min(MAX_RING_SAMPLES) as usize * record)
-            .next_power_of_two()
-            .clamp(least, MAX_RING_BYTES),
-        least,
-    )
+/// Calls `open` with ever smaller sizes for as long as the kernel has no memory to lock. Other
+/// processes of the user may have taken it.
+pub fn largest_that_opens<T>(
+    sizes: impl Iterator<Item = Sizes>,
+    open: impl FnMut(Sizes) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut opened = Err(io::Error::from_raw_os_error(libc::ENOMEM));
+    for attempt in sizes.map(open) {
+        opened = attempt;
+        let error = opened.as_ref().err().and_then(io::Error::raw_os_error);
+        if !matches!(error, Some(libc::EPERM | libc::ENOMEM)) {
+            break;
+        }
+    }
+    opened
 }
 
 /// Explains why a sampler could not be opened although its events are supported, and what to do.
 pub fn explain(error: &io::Error) -> String {
     match error.raw_os_error().unwrap_or(0) {
-        libc::EPERM | libc::ENOMEM => {
-            "no more memory may be locked for samples. Raise `ulimit -l` or \
-             kernel.perf_event_mlock_kb, or lower TAU_SAMPLE_STACK"
-        }
+        libc::EPERM | libc::ENOMEM => "no more memory may be locked for samples. Raise `ulimit -l`",
         libc::EMFILE | libc::ENFILE => "no more files may be open. Raise `ulimit -n`",
         _ => return error.to_string(),
     }

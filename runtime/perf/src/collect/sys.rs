@@ -87,6 +87,45 @@ pub fn file_size_limit() -> u64 {
     limit.rlim_cur
 }
 
+/// The bytes that `ulimit -l` allows to be locked.
+pub fn locked_memory_limit() -> usize {
+    let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is a valid place for the result.
+    unsafe { libc::getrlimit64(libc::RLIMIT_MEMLOCK, &raw mut limit) };
+    limit.rlim_cur.try_into().unwrap_or(usize::MAX)
+}
+
+/// How many CPUs the host has online.
+pub fn online_cpus() -> usize {
+    // The C library's count may be that of the allowed CPUs, so ask the kernel.
+    let online = tau_system::host::kernel_text("/sys/devices/system/cpu/online");
+    tau_model::ranges::parse(&online).flatten().flatten().count().max(1)
+}
+
+/// The CPUs that the calling thread may run on.
+pub fn allowed_cpus() -> io::Result<Vec<u32>> {
+    const MAX_CPUS: u32 = 1 << 14;
+    const BITS: u32 = libc::c_ulong::BITS;
+    let mut mask: [libc::c_ulong; (MAX_CPUS / BITS) as usize] = [0; (MAX_CPUS / BITS) as usize];
+    // SAFETY: the call writes at most the given number of bytes to `mask`.
+    if unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((0..MAX_CPUS).filter(|cpu| mask[(cpu / BITS) as usize] >> (cpu % BITS) & 1 != 0).collect())
+}
+
+/// The CPU time that a thread of this process has used, unless it has ended.
+pub fn thread_cpu_time(tid: u32) -> Option<Duration> {
+    // This is the kernel's `MAKE_THREAD_CPUCLOCK(tid, CPUCLOCK_SCHED)`.
+    let clock = (!tid << 3 | 6) as libc::clockid_t;
+    // SAFETY: zeros are a valid time, and a valid place for the result.
+    let (result, time) = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        (libc::clock_gettime(clock, &raw mut time), time)
+    };
+    (result == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
 /// Gives the calling thread an empty file descriptor table of its own. The program can then neither
 /// see, close nor inherit what the thread opens. The thread must not own any descriptor yet.
 pub fn use_own_descriptors() {
