@@ -15,7 +15,7 @@ SIZES = {
     "recursion": 1_000_000,
     "threads": 1_000,
     "chain": 100_000,
-    "timers": 1_000_000,
+    "timers": 100_000,
 }
 TOOLS = ["pprof", "tau report", "tau convert --to perfetto -o out.pftrace", "tau view -o out.html"]
 # The most that the cost may grow: ten times for the data, and 50% more for sorting and cache

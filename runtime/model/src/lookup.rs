@@ -36,6 +36,13 @@ impl Lookup {
         self.slots[place].1 as usize
     }
 
+    /// The number of a key, if it has one.
+    pub fn find_by_hash(&self, hash: u64, is_it: impl Fn(usize) -> bool) -> Option<usize> {
+        let place = (self.count > 0).then(|| self.search(hash as u32 | 1, is_it))?;
+        let (known, number) = self.slots[place];
+        (known != 0).then_some(number as usize)
+    }
+
     /// The slot that holds a key, or the free slot where it belongs. Slots are almost sorted by
     /// hash, so growing the table goes through memory in order.
     #[inline]

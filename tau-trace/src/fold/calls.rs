@@ -1,6 +1,7 @@
 //! The rows and the call tree of one location, in exact integers until the end.
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tau_model::call_tree::path_budget;
 use tau_model::{
     CallTree, Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row,
     Spread, Totals, TreeNode,
@@ -82,6 +83,10 @@ struct NodeState {
     row: usize,
     /// The child that was entered last. Trying it first avoids most hash look-ups.
     last_child: Option<usize>,
+    /// How many levels it is below the root's child `[folded paths]`, if it is in that subtree.
+    folded_level: Option<u8>,
+    /// Whether one of its calls has found no room in the tree.
+    folds_callees: bool,
     sums: Sums,
 }
 
@@ -102,6 +107,8 @@ pub(super) struct Closed {
 
 pub(super) struct Calls {
     fold_depth: usize,
+    /// The region `[folded paths]`, if the recording kept a tree within its budget.
+    folded_paths: Option<RegionId>,
     nodes: CallTree<RegionId, NodeState, FxBuildHasher>,
     rows: Vec<FlatRow>,
     row_of: FxHashMap<RegionId, usize>,
@@ -121,10 +128,16 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    pub fn new(root: RegionId, metrics: usize, fold_depth: u32) -> Self {
+    pub fn new(
+        root: RegionId,
+        folded_paths: Option<RegionId>,
+        metrics: usize,
+        fold_depth: u32,
+    ) -> Self {
         let zeros = vec![0; metrics.max(1)];
         let mut calls = Self {
             fold_depth: fold_depth.max(1) as usize,
+            folded_paths,
             nodes: CallTree::default(),
             rows: Vec::new(),
             row_of: FxHashMap::default(),
@@ -217,9 +230,33 @@ impl Calls {
     fn child(&mut self, parent: usize, region: RegionId) -> usize {
         let last = self.nodes[parent].totals.last_child;
         let last = last.filter(|&last| self.nodes[last].region == region);
-        let child = last.unwrap_or_else(|| self.node(Some(parent as u32), region));
+        let child = last.unwrap_or_else(|| {
+            let parent = self.folded_caller(parent, region).unwrap_or(parent);
+            self.node(Some(parent as u32), region)
+        });
         self.nodes[parent].totals.last_child = Some(child);
         child
+    }
+
+    /// The node that stands for `parent` as a caller, if a call of `region` has no room below `parent`.
+    fn folded_caller(&mut self, parent: usize, region: RegionId) -> Option<usize> {
+        let (folded_paths, state) = (self.folded_paths?, &self.nodes[parent].totals);
+        let has_room = match state.folded_level {
+            Some(level) => level < 2,
+            None => {
+                let is_small = self.nodes.len() < path_budget(self.rows.len());
+                (is_small && !state.folds_callees)
+                    || parent == ROOT
+                    || !self.row_of.contains_key(&region)
+                    || self.nodes.has_child(parent as u32, &region)
+            }
+        };
+        if has_room {
+            return None;
+        }
+        self.nodes[parent].totals.folds_callees = true;
+        let folded_paths = self.node(Some(ROOT as u32), folded_paths);
+        Some(self.node(Some(folded_paths as u32), self.nodes[parent].region))
     }
 
     #[inline]
@@ -240,8 +277,13 @@ impl Calls {
             self.rows.push(FlatRow { region, open: 0, sums: sums.clone() });
             self.rows.len() - 1
         });
-        self.nodes[node].totals = NodeState { row, last_child: None, sums };
-        if self.rows[row].open > 0 {
+        let folded_level = match self.nodes[node].parent {
+            Some(0) if Some(region) == self.folded_paths => Some(0),
+            Some(parent) => self.nodes[parent as usize].totals.folded_level.map(|level| level + 1),
+            None => None,
+        };
+        self.nodes[node].totals = NodeState { row, folded_level, sums, ..NodeState::default() };
+        if self.rows[row].open > 0 && folded_level.is_none() {
             let tail = |of| self.path(of).take(self.fold_depth).map(|n| self.nodes[n].region);
             let ancestor = self.path(node).skip(1).find(|&above| tail(above).eq(tail(node)));
             self.nodes[node].folds_to = ancestor.map(|ancestor| ancestor as u32);
@@ -279,7 +321,8 @@ impl Calls {
     fn sum_up(&mut self) {
         for index in (0..self.nodes.len()).rev() {
             let (above, below) = self.nodes.split_at_mut(index);
-            let TreeNode { parent, totals: NodeState { row, sums, .. }, .. } = &mut below[0];
+            let TreeNode { parent, totals: NodeState { row, sums, folded_level, .. }, .. } =
+                &mut below[0];
             add_each(&mut sums.inclusive, &sums.exclusive);
             if let Some(parent) = *parent {
                 let parent = &mut above[parent as usize].totals;
@@ -287,6 +330,9 @@ impl Calls {
                 parent.sums.subrs += sums.calls;
             }
             let row = &mut self.rows[*row].sums;
+            if *folded_level == Some(0) {
+                row.inclusive.clone_from(&sums.inclusive);
+            }
             row.calls += sums.calls;
             row.ended.add(sums.ended);
             add_each(&mut row.exclusive, &sums.exclusive);

@@ -6,6 +6,7 @@
 mod calls;
 mod tallies;
 
+use tau_model::call_tree::FOLDED_NAME;
 use tau_model::{
     Event, EventKind, EventStream, LocationProfile, PollOutcome, ProcessState, ProfileReader, Run,
     Trace,
@@ -57,7 +58,9 @@ impl Folder {
     /// A folder for any location of a repaired trace's run.
     pub fn new(run: &Run, fold_depth: u32) -> Self {
         let root = root_of(run).expect("a repaired trace has a root");
-        let calls = Calls::new(root, run.metrics.len(), fold_depth);
+        let folded_paths = run.regions.iter().position(|region| region.name == FOLDED_NAME);
+        let calls =
+            Calls::new(root, folded_paths.map(|id| id as u32), run.metrics.len(), fold_depth);
         Self { calls, tallies: Tallies::default(), poll: None }
     }
 

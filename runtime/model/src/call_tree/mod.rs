@@ -9,6 +9,14 @@ use std::ops::{Deref, DerefMut};
 
 use crate::{Lookup, RegionId, Row, Totals};
 
+/// The name of the root's child that holds the calls for which a thread's tree had no room.
+pub const FOLDED_NAME: &str = "[folded paths]";
+
+/// How many nodes the tree of a thread that has run this many timers may have before new paths fold.
+pub fn path_budget(timers: usize) -> usize {
+    (16_384 + 32 * timers).min(131_072)
+}
+
 /// The calls of one region along one path.
 ///
 /// Recursion is folded. A call to a region that is already on the path is a leaf with
@@ -19,6 +27,11 @@ use crate::{Lookup, RegionId, Row, Totals};
 ///
 /// With `TAU_CALLPATH_DEPTH=k` a call folds only to an ancestor whose last `k` regions equal its
 /// own, so a region can occur more than once on a path.
+///
+/// A recorded tree has a [budget](path_budget). Once a call finds no room below a node, that and all
+/// further new calls from the node are at the path `root > [folded paths] > caller > callee`, and so is
+/// everything that they call. The two middle nodes have no calls or exclusive values. A child of the
+/// root and a timer's first node always have room. A [`Row`] is exact all the same.
 ///
 /// A profile uses the default type parameters. A tool may identify regions in another way (`R`),
 /// such as by name or as native frames, and may keep other figures (`T`).
@@ -60,6 +73,13 @@ impl<R: Eq + Hash, T: Default, S: BuildHasher> CallTree<R, T, S> {
             self.nodes.push(TreeNode { parent, region, folds_to: None, totals: T::default() });
         }
         index as u32
+    }
+
+    /// Whether `parent` has a node for `region`.
+    pub fn has_child(&self, parent: u32, region: &R) -> bool {
+        let is_it =
+            |at: usize| self.nodes[at].parent == Some(parent) && self.nodes[at].region == *region;
+        self.index.find_by_hash(self.hasher.hash_one((parent, region)), is_it).is_some()
     }
 
     /// Calls `add` on the figures of each node along `path`, which begins at a root, and returns the

@@ -206,7 +206,8 @@ pub mod node {
     pub const LONGEST_POLL: usize = 21;
     /// With [`CYCLIC`]: the time as the outermost activation of its call-path row, *running*.
     pub const PATH_INCLUSIVE: usize = 22;
-    /// In `LINKS`: the region takes part in recursion, so its subtree is not its inclusive time.
+    /// In `LINKS`: the region takes part in recursion or has callees that were folded, so its subtree
+    /// is not its inclusive time.
     pub const CYCLIC: u64 = 1 << 63;
 }
 

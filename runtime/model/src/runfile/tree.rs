@@ -41,6 +41,11 @@ impl Node<'_> {
         self.block.word(node::LINKS) & node::CYCLIC != 0 && self.parent.is_some()
     }
 
+    /// Whether it has an open call. The nodes above a folded pair are on the running path without one.
+    fn has_open_call(&self) -> bool {
+        self.open && has_had_calls(self.block)
+    }
+
     fn other_measures(&self) -> Measures {
         self.others.as_ref().map(|others| others.measures.clone()).unwrap_or_default()
     }
@@ -120,6 +125,11 @@ pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
         }
     };
     nodes.iter().map(event).max().unwrap_or(0)
+}
+
+/// Whether a call has ended in a node, or is open in it.
+pub fn has_had_calls(block: Block) -> bool {
+    block.word(node::CALLS).wrapping_add(block.word(node::CARRIED_CALLS)) as i64 > 0
 }
 
 /// For how long the counter whose words begin at `first` was counted.
@@ -261,7 +271,7 @@ impl<'a> Tree<'a> {
                     not_negative(value.wrapping_add(open)).min(total) as f64;
             }
         }
-        if node.open {
+        if node.has_open_call() {
             let own = u128::from(not_negative(node.exclusive.wrapping_sub(word(node::BASE))));
             let length = self.now.saturating_sub(word(node::START));
             sums.squares = sums.squares.saturating_add(own * own);
@@ -297,9 +307,10 @@ impl<'a> Tree<'a> {
             let Node { parent, region, folds_to, .. } = *node;
             TreeNode { parent, region, folds_to, totals: self.totals(&sums) }
         };
-        let frame = |node: &Node| OpenFrame {
-            region: node.region,
-            open_for: self.scale.span(self.now.saturating_sub(node.block.word(node::START))),
+        let frame = |node: &Node| {
+            let start = node.has_open_call().then(|| node.block.word(node::START));
+            let ticks = self.now.saturating_sub(start.unwrap_or(self.last_event));
+            OpenFrame { region: node.region, open_for: self.scale.span(ticks) }
         };
         let tree = if with_tree { self.nodes.iter().map(tree_node).collect() } else { Vec::new() };
         LocationProfile {

@@ -11,20 +11,23 @@ use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
 /// The region with this name and the groups and place of `site`.
 pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
-    let known = region::find(&name, site.kind, site.file, site.line).ok();
-    known.or_else(|| local::with_process(|process| region::intern(process, &name, &name, site))?)
+    region::find_bounded(&name, site.kind, site.file, site.line).map_or_else(
+        |name| local::with_process(|process| region::intern(process, name, name, site))?,
+        Some,
+    )
 }
 
 /// The region with this definition. A new one gets a site of its own, which follows the selection.
 pub fn define(definition: &Definition) -> Option<&'static Region> {
     let Definition { kind, name, function, file, line, .. } = *definition;
-    let find = || region::find(&name, kind, file, line).ok();
-    find().or_else(|| {
-        local::with_process(|process| {
-            find().or_else(|| {
+    let find = || region::find_bounded(&name, kind, file, line);
+    find().ok().or_else(|| {
+        local::with_process(|process| match find() {
+            Ok(region) => Some(region),
+            Err(name) => {
                 let site = add_site(definition, process)?;
-                region::intern(process, &name, &function, site)
-            })
+                region::intern(process, name, &function, site)
+            }
         })?
     })
 }

@@ -3,6 +3,7 @@
 //! Everything here runs under the process's lock.
 
 use tau_model::groups;
+use tau_system::Fnv;
 
 use super::mode::mode;
 use super::site::{Describe, Site};
@@ -13,6 +14,7 @@ use crate::on::storage::region::SiteInfo;
 use crate::on::storage::state;
 use crate::on::system::cell::{Flag, Link};
 use crate::on::system::settings::{self, ALL_GROUPS};
+use crate::on::system::table::{Key, Table};
 
 /// The head of the list of the sites that have been reached.
 static LATEST: Link<Site> = Link::none();
@@ -41,9 +43,21 @@ pub fn select(groups: Option<&str>, process: &mut Process) -> bool {
         return false;
     }
     process.was_reselected |= process.selected_groups.is_some() && groups.is_some();
-    process.selected_groups = groups.and_then(|groups| process.arena.text(groups));
+    process.selected_groups = groups.and_then(|groups| keep(groups, process));
     update_all(process);
     true
+}
+
+/// Returns a copy of a list of groups that is never freed. A program may switch between a few lists
+/// for ever, so each is copied only once.
+fn keep(groups: &str, process: &mut Process) -> Option<&'static str> {
+    static LISTS: Table<&'static str> = Table::new();
+    let key = Key::new(Fnv::of(groups));
+    LISTS.get(key).copied().or_else(|| {
+        let arena = &mut process.arena;
+        let copy = arena.text(groups)?;
+        LISTS.insert(key, arena.keep(copy)?, arena).map(|()| copy)
+    })
 }
 
 /// Applies the present selection and mode to every site.

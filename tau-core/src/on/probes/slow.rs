@@ -66,9 +66,11 @@ pub fn enter_numbered<S: Callee>(_: &Local, callee: S) -> Token {
         let phase = callee.region().filter(|phase| !phase.excluded)?;
         let number = recorder.timer(phase)?.next_iteration();
         let name = tau_model::display_with(|f| write!(f, "{} [{number}]", phase.name));
-        let iteration = local::with_process(|process| {
-            region::intern(process, &name, &phase.function, phase.site)
-        })??;
+        let site = phase.site;
+        let define =
+            |name| local::with_process(|it| region::intern(it, name, &phase.function, site))?;
+        let iteration = region::find_bounded(&name, site.kind, site.file, site.line)
+            .map_or_else(define, Some)?;
         recorder.open_region(iteration, clock::now(), Opening::Call)
     };
     begin().unwrap_or(0)

@@ -11,6 +11,9 @@ use crate::on::storage::process::Process;
 use crate::on::storage::region::{Derived, Region};
 use crate::on::system::table::{Key, Table};
 
+/// Names can come from data, so past this many tracks all new names share one.
+const MAX_TRACKS: u32 = 1000;
+
 /// Tracks by the hash of their name.
 static TRACKS: Table<Track> = Table::new();
 
@@ -23,6 +26,8 @@ pub struct Track {
 
 impl Track {
     pub fn named(name: &str) -> Option<&'static Self> {
+        let is_new = || TRACKS.get(Key::new(Fnv::of(name))).is_none();
+        let name = if TRACKS.length() >= MAX_TRACKS && is_new() { "[other tracks]" } else { name };
         let key = Key::new(Fnv::of(name));
         let create = |process: &mut Process| {
             let running = Lanes::new(process.arena.text(name)?);

@@ -5,6 +5,7 @@
 pub mod calls;
 pub mod counters;
 pub mod figures;
+mod folding;
 pub mod lane;
 pub mod local;
 mod metering;

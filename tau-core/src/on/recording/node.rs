@@ -81,6 +81,12 @@ pub struct Detail {
     pub parent: Option<&'static Node>,
     /// For a recursive call, the ancestor that it continues in.
     pub folds_to: Option<&'static Node>,
+    pub position: Position,
+    /// Whether one of its calls has found no room in the tree. Its new callees are then folded too.
+    pub folds_callees: Flag,
+    /// Its newest child, and the child of its parent that was made before it.
+    pub(super) latest_child: Link<Node>,
+    pub(super) earlier_sibling: Option<&'static Node>,
     /// Its place in the run file.
     pub place: u32,
     /// Its number in its recorder, from 1.
@@ -101,16 +107,27 @@ pub struct Detail {
     pub row_open: Word,
 }
 
+/// Where a node is in a tree that may have outgrown its budget. See [`tau_model::TreeNode`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    /// It is on a whole path from the root.
+    OnPath,
+    /// It is `[folded paths]` itself.
+    FoldedPaths,
+    /// It is a child of that, and stands for a caller.
+    FoldedCaller,
+    /// It is a child of such a caller, and holds the calls of one pair of caller and callee.
+    FoldedCallee,
+}
+
 /// What a thread knows of one timer over all its paths.
 pub struct TimerState {
     pub region: &'static Region,
     /// Its latest node; the others follow through [`Detail::earlier`].
     pub latest: Link<Node>,
-    /// Whether it takes part in recursion, and so can be open more than once. Only the slow path
-    /// can account for that.
+    /// Whether its inclusive time is not that of its subtrees, because it takes part in recursion or
+    /// has callees that were folded. Only the slow path can account for that.
     pub cyclic: Flag,
-    /// Set while it is being made cyclic.
-    pub becoming_cyclic: Flag,
     /// The number of its open calls. It is kept only if the timer is cyclic.
     pub open: Word,
     pub throttled: Flag,
@@ -207,6 +224,15 @@ impl Node {
         std::iter::successors(Some(self), |node| node.detail().parent)
     }
 
+    /// This node and all that are below it.
+    pub fn subtree(&'static self) -> impl Iterator<Item = &'static Node> + Clone {
+        std::iter::successors(Some(self), move |node| {
+            let above = node.path().take_while(|above| !std::ptr::eq(*above, self));
+            let next_sibling = || { above }.find_map(|above| above.detail().earlier_sibling);
+            node.detail().latest_child.get().or_else(next_sibling)
+        })
+    }
+
     /// The time of its open call, while that is the innermost.
     #[inline(always)]
     pub fn span_until(&self, now: u64) -> Span {
@@ -251,6 +277,10 @@ impl Detail {
             timer,
             parent,
             folds_to,
+            position: Position::OnPath,
+            folds_callees: Flag::new(),
+            latest_child: Link::none(),
+            earlier_sibling: None,
             place: 0,
             number: 0,
             depth: 0,
@@ -271,7 +301,6 @@ impl TimerState {
             region,
             latest: Link::none(),
             cyclic: Flag::new(),
-            becoming_cyclic: Flag::new(),
             open: Word::new(0),
             throttled: Flag::new(),
             late_stops: Word::new(0),

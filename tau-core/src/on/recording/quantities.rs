@@ -11,7 +11,7 @@ use tau_model::runfile::layout::{kind, pair, quantity};
 
 use super::node::Node;
 use super::node_metrics::{Amount, Total};
-use super::recorder::{NodeList, Recorder};
+use super::recorder::Recorder;
 use crate::on::storage::process;
 use crate::on::system::cell::{Flag, Word};
 
@@ -74,29 +74,20 @@ impl Recorder {
         }
     }
 
-    /// Gives inclusive values to timers that are about to become cyclic. `open` holds the node of
-    /// each one's open call. So far each of their nodes' values has been the sum of its subtree.
-    pub(super) fn begin_inclusive_amounts(
-        &self,
-        open: impl Iterator<Item = &'static Node> + Clone,
-    ) {
-        if !self.has_quantities() || open.clone().next().is_none() {
+    /// Gives inclusive values to a timer that is about to become cyclic, and whose open call is at
+    /// `open`. So far each of its nodes' values has been the sum of its subtree.
+    pub(super) fn begin_inclusive_amounts(&self, open: &'static Node) {
+        if !self.has_quantities() {
             return;
         }
-        open.clone().for_each(|node| node.detail().timer.becoming_cyclic.set(true));
-        for NodeList { node, .. } in successors(self.nodes_with_amounts.get(), |list| list.next) {
-            for above in node.path().filter(|above| above.detail().timer.becoming_cyclic.get()) {
-                for amount in amounts_of(node) {
-                    let Some(sum) = self.amount(above, amount.total.metric) else { continue };
-                    let value = amount.words[quantity::EXCLUSIVE].get();
-                    INCLUSIVE.into_iter().for_each(|word| sum.words[word].add(value));
-                }
+        for node in open.detail().timer.nodes() {
+            for amount in node.subtree().flat_map(amounts_of) {
+                let Some(sum) = self.amount(node, amount.total.metric) else { continue };
+                let value = amount.words[quantity::EXCLUSIVE].get();
+                INCLUSIVE.into_iter().for_each(|word| sum.words[word].add(value));
             }
         }
-        for node in open {
-            node.detail().timer.becoming_cyclic.set(false);
-            self.update_inclusive_amounts(node, [true; 2], true);
-        }
+        self.update_inclusive_amounts(open, [true; 2], true);
     }
 
     #[inline]
@@ -120,10 +111,6 @@ impl Recorder {
             block.0[quantity::METRIC].set(metric.into());
             let block = process.store.as_mut()?.add(kind::QUANTITY, block, |block| &block.0[0])?;
             let next = detail.amounts.get();
-            if next.is_none() {
-                let list = NodeList { node, next: self.nodes_with_amounts.get() };
-                self.nodes_with_amounts.set(Some(process.arena.keep(list)?));
-            }
             let amount = process.arena.keep(Amount { words: &block.0, total, next })?;
             detail.amounts.set(Some(amount));
             Some(amount)

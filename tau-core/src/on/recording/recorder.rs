@@ -24,7 +24,6 @@ pub struct Recorder {
     pub(super) counters: Link<CounterReader>,
     /// The first of the quantities that have been added on this thread.
     pub(super) totals: Link<Total>,
-    pub(super) nodes_with_amounts: Link<NodeList>,
     /// The thread's number, or `None` for a recorder that is not in the run file.
     pub number: Option<u32>,
     /// The innermost open node. While the thread is outside the runtime, `local` holds it instead.
@@ -35,6 +34,10 @@ pub struct Recorder {
     pub(super) excluded: &'static Node,
     /// Every node, by its parent's number and its region.
     pub(super) nodes: Table<Node>,
+    /// The node `[folded paths]`, once the tree has outgrown its budget.
+    pub(super) folded_paths: Link<Node>,
+    /// How many entries in the nodes' tables of children lead to another node's child.
+    pub(super) cross_links: Word,
     pub(super) timers: Table<TimerState>,
     /// One table for each kind of row, so that rows of different kinds can never share a key.
     pub(super) rows: [Table<Row>; row::KINDS],
@@ -43,11 +46,6 @@ pub struct Recorder {
     /// The calls that entered a node that was already open, innermost first.
     pub(super) reentries: Link<SavedFrame>,
     spare_frames: Link<SavedFrame>,
-}
-
-pub struct NodeList {
-    pub node: &'static Node,
-    pub next: Option<&'static NodeList>,
 }
 
 /// An entry in a list of calls that will continue later.
@@ -71,12 +69,13 @@ impl Recorder {
             trace_writer,
             counters: Link::none(),
             totals: Link::none(),
-            nodes_with_amounts: Link::none(),
             number,
             top: Ref::new(outside),
             outside,
             excluded,
             nodes: Table::new(),
+            folded_paths: Link::none(),
+            cross_links: Word::new(0),
             timers: Table::new(),
             rows: Default::default(),
             pending: Link::none(),

@@ -31,10 +31,25 @@ impl Recorder {
             { same_timer }.find(|node| same_regions(node.detail().parent, Some(parent), callers));
         let depth = folds_to.unwrap_or(nearest).detail().depth;
         let cycle = parent.path().take_while(move |node| node.detail().depth >= depth);
-        let new = cycle.filter(|node| !node.detail().timer.cyclic.get());
-        self.begin_inclusive_amounts(new.clone());
-        new.for_each(make_cyclic);
+        cycle.for_each(|open| self.make_cyclic(open));
         folds_to
+    }
+
+    /// Makes the timer of a node cyclic, unless it is. A timer that is not yet cyclic must have its
+    /// one open call at that node.
+    pub(super) fn make_cyclic(&self, open: &'static Node) {
+        let timer = open.detail().timer;
+        if timer.cyclic.get() {
+            return;
+        }
+        self.begin_inclusive_amounts(open);
+        timer.cyclic.set(true);
+        for node in timer.nodes() {
+            node.fast_token.set(0);
+            node.path_inclusive.set(node.inclusive.get());
+        }
+        open_cyclic(open, open.start.get());
+        timer.nodes().for_each(|node| node.links.add(CYCLIC));
     }
 }
 
@@ -44,18 +59,6 @@ fn same_regions(a: Option<&'static Node>, b: Option<&'static Node>, count: u32) 
         node.into_iter().flat_map(Node::path).take(count as usize).map(|node| node.region().id)
     };
     ends(a).eq(ends(b))
-}
-
-/// Makes a timer cyclic. Until now it had one open call at most, and that is at `open`.
-fn make_cyclic(open: &'static Node) {
-    let timer = open.detail().timer;
-    timer.cyclic.set(true);
-    for node in timer.nodes() {
-        node.fast_token.set(0);
-        node.path_inclusive.set(node.inclusive.get());
-    }
-    open_cyclic(open, open.start.get());
-    timer.nodes().for_each(|node| node.links.add(CYCLIC));
 }
 
 /// Counts a new call of a cyclic timer. If it is a row's outermost call, starts that row's inclusive time.

@@ -3,14 +3,15 @@
 use tau_model::runfile::layout::{kind, node::CYCLIC, pair};
 use tau_model::tracefile::layout::short_enter;
 
-use super::node::{Detail, Node, TimerState};
+use super::folding;
+use super::node::{Detail, Node, Position, TimerState};
 use super::recorder::Recorder;
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::Region;
 use crate::on::system::table::Key;
 
 impl Recorder {
-    /// Returns the innermost node's child for `region`, and makes `key` find it from now on.
+    /// Returns the innermost node's child for `region`, and as a rule makes `key` find it from now on.
     #[inline]
     pub fn child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
         self.top().children.get(key).or_else(|| self.link_child(key, region))
@@ -24,21 +25,37 @@ impl Recorder {
     fn find_or_add_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
         let (top, timer) = (self.top(), self.timer(region)?);
         let parent = top.fold_target();
-        let edge = Key::new(pair(parent.detail().number, region.token()));
-        let known = self.nodes.get(edge);
-        let folds_to = known.map_or_else(|| self.close_cycle(parent, timer), |_| None);
-        let mut process = process::lock();
-        let child = match known {
-            Some(child) => child,
-            None if region.excluded => self.excluded,
-            None => self.new_node(parent, timer, folds_to, &mut process)?,
-        };
-        if known.is_none() {
-            self.nodes.insert(edge, child, &mut process.arena)?;
+        if parent.detail().position == Position::FoldedCaller {
+            // A worker has taken on a launcher's folded path, and what it calls may leave this subtree.
+            self.make_cyclic(parent);
         }
-        top.children.insert(key, child, &mut process.arena)?;
-        process.refresh_calibration();
+        let child = match self.nodes.get(edge(parent, timer)) {
+            Some(known) => known,
+            None if region.excluded => self.excluded,
+            None if self.has_room(parent, timer) => self.child_of(parent, timer)?,
+            None => self.child_of(self.folded_caller(parent)?, timer)?,
+        };
+        if self.may_link(top, child) {
+            let mut process = process::lock();
+            top.children.insert(key, child, &mut process.arena)?;
+            process.refresh_calibration();
+        }
         Some(child)
+    }
+
+    /// Returns the child of `parent` for a timer, and adds it first if it is new.
+    pub(super) fn child_of(
+        &self,
+        parent: &'static Node,
+        timer: &'static TimerState,
+    ) -> Option<&'static Node> {
+        self.nodes.get(edge(parent, timer)).or_else(|| {
+            let is_on_path = parent.detail().position == Position::OnPath;
+            let folds_to = is_on_path.then(|| self.close_cycle(parent, timer)).flatten();
+            let process = &mut *process::lock();
+            let child = self.new_node(parent, timer, folds_to, process)?;
+            self.nodes.insert(edge(parent, timer), child, &mut process.arena).map(|()| child)
+        })
     }
 
     pub fn timer(&self, region: &'static Region) -> Option<&'static TimerState> {
@@ -65,6 +82,8 @@ impl Recorder {
             path_hash: (above.path_hash.rotate_left(26) ^ u64::from(region.token()))
                 .wrapping_mul(0x9e37_79b9_7f4a_7c15),
             earlier: timer.latest.get(),
+            position: folding::position_under(parent, timer),
+            earlier_sibling: above.latest_child.get(),
             ..Detail::new(timer, Some(parent).filter(|parent| parent.is_real()), folds_to)
         })?;
         let node = Node::new(detail);
@@ -86,6 +105,15 @@ impl Recorder {
         };
         detail.measures.set(self.new_measures(detail.place, process));
         timer.latest.set(Some(node));
+        detail.parent.inspect(|parent| parent.detail().latest_child.set(Some(node)));
+        if detail.position == Position::FoldedPaths {
+            self.folded_paths.set(Some(node));
+        }
         Some(node)
     }
+}
+
+/// The key of a node among all of its recorder's.
+fn edge(parent: &Node, timer: &TimerState) -> Key {
+    Key::new(pair(parent.detail().number, timer.region.token()))
 }

@@ -3,6 +3,7 @@
 //! No file is kept open, because a program may close or reuse any descriptor, or run out of them.
 
 pub mod files;
+mod metadata;
 pub mod metrics;
 mod names;
 mod problems;

@@ -7,9 +7,10 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tau_model::runfile::layout::{header, kind};
+use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, SLOW_POLL_NS};
 
+use super::metadata::{MAX_KEYS, Metadata};
 use super::problems::Problems;
 use super::store::{Header, Store};
 use super::trace_file::TraceFile;
@@ -23,6 +24,7 @@ pub struct Process {
     pub store: Option<Store>,
     pub trace: Option<TraceFile>,
     problems: Problems,
+    metadata: Metadata,
     /// How many regions and metrics have been defined.
     pub regions: u32,
     pub metrics: u32,
@@ -52,6 +54,7 @@ static PROCESS: Mutex<Process> = Mutex::new(Process {
     store: None,
     trace: None,
     problems: Problems::new(),
+    metadata: Metadata::new(),
     regions: 0,
     metrics: 0,
     selected_groups: None,
@@ -182,7 +185,11 @@ impl Process {
     }
 
     pub fn metadata(&mut self, key: &str, value: &dyn Display) {
-        self.define(kind::METADATA, [0, 0], &[&key, value]);
+        if self.metadata.set(key, value, self.store.as_mut(), &mut self.arena).is_none() {
+            let text =
+                "a value of metadata was left out: memory ran out, or there are more keys than";
+            self.report(ProblemKind::Lost, &format_args!("{text} {MAX_KEYS}"));
+        }
     }
 
     /// Records a problem in the run file. The exit warns of it.
@@ -201,6 +208,7 @@ impl Process {
     pub fn install(&mut self, mut store: Store) {
         let definitions = std::iter::successors(self.first_definition, |known| known.next.get());
         definitions.for_each(|definition| _ = definition.write_to(&mut store));
+        self.metadata.write_all(&mut store);
         HEADER.set(Some(store.header));
         self.store = Some(store);
         self.calibrate();

@@ -4,16 +4,24 @@
 use std::fmt::{self, Display};
 
 use tau_model::runfile::layout::{kind, region as layout};
-use tau_model::{READY_SUFFIX, ROOT_NAME, display_with};
+use tau_model::{ProblemKind, READY_SUFFIX, ROOT_NAME, display_with};
 use tau_system::Fnv;
 
 pub use super::names::{Function, Name};
 use super::process::Process;
 use crate::definition::{Kind, Paradigm, Role};
-use crate::on::system::cell::{Flag, Link};
+use crate::on::system::cell::{Flag, Link, Word};
 use crate::on::system::memory::pieces_of;
 use crate::on::system::settings;
 use crate::on::system::table::{Key, Table};
+
+/// The name that stands for every new one that is made at run time, once there are too many.
+const OTHER_NAMES: &str = "[other names]";
+/// The number of regions, and the total length of their names, at which there are too many.
+const MAX_REGIONS: u32 = 100_000;
+const MAX_NAME_BYTES: u64 = 16 << 20;
+
+static NAME_BYTES: Word = Word::new(0);
 
 /// Identifies the timer of a call that must be ended. It is 0 if the call is not being timed.
 pub type Token = u32;
@@ -203,6 +211,22 @@ pub fn find(name: &dyn Display, kind: Kind, file: &str, line: u32) -> Result<&'s
     Err(Key::new(key))
 }
 
+/// Like [`find`], for a name that is made at run time. If there is no region, returns the name to
+/// define one under. Such names can come from data, so past a limit all new ones are [`OTHER_NAMES`].
+pub fn find_bounded<'a>(
+    name: &'a dyn Display,
+    kind: Kind,
+    file: &str,
+    line: u32,
+) -> Result<&'static Region, &'a dyn Display> {
+    find(name, kind, file, line).or_else(|_| {
+        if BY_NAME.length() < MAX_REGIONS && NAME_BYTES.get() < MAX_NAME_BYTES {
+            return Err(name);
+        }
+        find(&OTHER_NAMES, kind, file, line).or(Err(&OTHER_NAMES))
+    })
+}
+
 fn displays_as(value: &dyn Display, text: &str) -> bool {
     let mut rest = Some(text);
     pieces_of(value, |piece| rest = rest.and_then(|rest| rest.strip_prefix(piece)));
@@ -222,7 +246,12 @@ pub fn intern(
     };
     define_root(process);
     let name = process.arena.text(name)?;
-    let function = if displays_as(function, name) { name } else { process.arena.text(function)? };
+    if name == OTHER_NAMES {
+        let text = "too many names were made at run time, so further ones are counted together as";
+        process.report(ProblemKind::Note, &format_args!("{text} `{OTHER_NAMES}`"));
+    }
+    let is_own_function = name == OTHER_NAMES || displays_as(function, name);
+    let function = if is_own_function { name } else { process.arena.text(function)? };
     let flags = match site.kind {
         Kind::Timer => 0,
         Kind::Phase | Kind::NumberedPhase => layout::PHASE,
@@ -238,6 +267,7 @@ pub fn intern(
     let strings = [name, shared_name, site.file, site.groups];
     process.define_kept(kind::REGION, [flags, site.line.into()], strings)?;
     process.regions += 1;
+    NAME_BYTES.add(name.len() as u64);
     BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena)?;
     BY_NAME.insert(key, region, &mut process.arena).map(|()| region)
 }

@@ -115,11 +115,9 @@ impl Store {
 
     /// Adds a block of at least `count` words. The second is `owner`, and the rest are zero.
     pub fn add_words(&mut self, kind: u32, owner: u64, count: usize) -> Option<&'static [Word]> {
-        let length = (count * 8).next_multiple_of(ALIGN);
-        self.next_place(length)?;
-        let block: &[Word] = self.free.slice(length / 8, Word::default)?;
+        let block = self.take_words(count * 8)?;
         block[1].set(owner);
-        self.publish(&block[0], kind, length);
+        self.publish(&block[0], kind, size_of_val(block));
         Some(block)
     }
 
@@ -130,25 +128,17 @@ impl Store {
         words: [u64; 2],
         strings: &[&dyn Display],
     ) -> Option<&'static [Word]> {
-        let text: usize = strings.iter().map(|string| 4 + length_of(string)).sum();
-        let length = u32::try_from((24 + text).next_multiple_of(ALIGN)).ok()? as usize;
-        self.next_place(length)?;
-        let block: &[Word] = self.free.slice(length / 8, Word::default)?;
-        block[1].set(words[0]);
-        block[2].set(words[1]);
-        let mut at = 24;
-        let mut put = |bytes: &[u8]| {
-            for &byte in bytes {
-                block.get(at / 8).inspect(|word| word.add(u64::from(byte) << (at % 8 * 8)));
-                at += 1;
-            }
-        };
-        for string in strings {
-            put(&(length_of(string) as u32).to_le_bytes());
-            pieces_of(string, |piece| put(piece.as_bytes()));
-        }
-        self.publish(&block[0], kind, length);
+        let block = self.take_words(text_block_length(strings))?;
+        write_text(block, kind, words, strings);
+        self.publish(&block[0], kind, size_of_val(block));
         Some(block)
+    }
+
+    /// Takes the room for a block of at least `length` bytes.
+    fn take_words(&mut self, length: usize) -> Option<&'static [Word]> {
+        let length = u32::try_from(length.next_multiple_of(ALIGN)).ok()? as usize;
+        self.next_place(length)?;
+        Some(self.free.slice(length / 8, Word::default)?)
     }
 
     /// Makes a finished block visible to readers, who stop at a first word that is zero.
@@ -156,6 +146,34 @@ impl Store {
         first_word.publish(pair(kind, length as u32));
         self.header[header::LENGTH].publish(self.used() as u64);
     }
+}
+
+/// The bytes that a text block with these strings needs.
+pub fn text_block_length(strings: &[&dyn Display]) -> usize {
+    24 + strings.iter().map(|string| 4 + length_of(string)).sum::<usize>()
+}
+
+/// Turns a padding block into a text block.
+pub fn write_text(block: &[Word], kind: u32, words: [u64; 2], strings: &[&dyn Display]) {
+    block[1].set(words[0]);
+    block[2].set(words[1]);
+    block[3..].iter().for_each(|word| word.set(0));
+    let mut at = 24;
+    let mut put = |bytes: &[u8]| {
+        for &byte in bytes {
+            block.get(at / 8).inspect(|word| word.add(u64::from(byte) << (at % 8 * 8)));
+            at += 1;
+        }
+    };
+    for string in strings {
+        put(&(length_of(string) as u32).to_le_bytes());
+        pieces_of(string, |piece| put(piece.as_bytes()));
+    }
+    set_kind(block, kind);
+}
+
+pub fn set_kind(block: &[Word], kind: u32) {
+    block[0].publish(pair(kind, size_of_val(block) as u32));
 }
 
 fn private(length: usize) -> io::Result<Space> {

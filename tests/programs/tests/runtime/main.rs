@@ -3,6 +3,7 @@
 mod accounting;
 mod adapters;
 mod api;
+mod bounds;
 mod builds;
 #[cfg(target_os = "linux")]
 mod counters;

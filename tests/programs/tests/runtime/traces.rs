@@ -16,7 +16,8 @@ pub fn assert_trace_folds_to_profile(ran: &Ran) {
     let profile = Profile::collect(&mut runfile::open_profile_in_ticks(&ran.run_folder()).unwrap());
     assert!(rows(&profile).len() > 1, "nothing was recorded");
     let folded = folded(ran.folder.path());
-    assert_eq!((&folded.run.problems, folded.locations.len()), (&vec![], profile.locations.len()));
+    let faults = folded.run.problems.iter().filter(|problem| problem.kind != ProblemKind::Note);
+    assert_eq!((Vec::from_iter(faults), folded.locations.len()), (vec![], profile.locations.len()));
     for (mut own, mut folded) in profile.locations.into_iter().zip(folded.locations) {
         for side in [&mut own, &mut folded] {
             side.rows.sort_by_key(|row| row.region);

@@ -6,6 +6,7 @@ mod phase;
 
 use std::borrow::Cow;
 
+use tau_model::call_tree::FOLDED_NAME;
 use tau_model::{
     Location, LocationProfile, Problem, ProblemKind, ProfileReader, ROOT_NAME, Row, Run, TreeNode,
     setting,
@@ -72,6 +73,8 @@ pub(crate) struct ScopedProfile<'a> {
     pub tree: Cow<'a, [TreeNode]>,
     /// Whether the tree holds every call under its whole path.
     pub whole_tree: bool,
+    /// Whether the tree outgrew its budget, so that some calls are not under their callers.
+    pub has_folded_paths: bool,
     /// The time that a thread other than the main one spent outside all timers. The root's row and
     /// node do not include it.
     pub outside: f64,
@@ -152,6 +155,10 @@ impl ScopeFilter {
             rows,
             tree,
             whole_tree,
+            has_folded_paths: profile
+                .tree
+                .iter()
+                .any(|node| node.parent == Some(0) && run.region(node.region).name == FOLDED_NAME),
             outside: 0.0,
             overhead: Vec::new(),
             compensated: false,

@@ -41,7 +41,7 @@ pub(super) fn overlaps(
     let hidden = hidden_by_recursion(tree, &outermost, keys);
     let of_key = |rows: &[&Row]| {
         let key = keys.of(rows[0].region);
-        let is_certain = scoped.whole_tree && !hidden.contains(&key);
+        let is_certain = scoped.whole_tree && !scoped.has_folded_paths && !hidden.contains(&key);
         overlap(key, rows, in_tree.get(&key), is_certain, metrics)
     };
     rows.chunk_by(|a, b| keys.of(a.region) == keys.of(b.region)).map(of_key).collect()

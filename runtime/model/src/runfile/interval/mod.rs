@@ -164,7 +164,8 @@ impl Draft {
     /// start is treated as one that was resumed then: it has time, but is not counted again.
     fn node(&mut self, new: Block, old: Block, earlier: &Capture, was_open: bool) -> bool {
         let total = |index| earlier.scale.total(old.word(index), earlier.now);
-        let if_open = |value: u64| if was_open { value } else { 0 };
+        let has_open_call = was_open && super::tree::has_had_calls(old);
+        let if_open = |value: u64| if has_open_call { value } else { 0 };
         let exclusive = total(node::EXCLUSIVE);
         let open_exclusive = if_open(exclusive.wrapping_sub(old.word(node::BASE)));
         let open_inclusive = if_open(earlier.now.saturating_sub(old.word(node::START)));

@@ -4,6 +4,7 @@ mod adapters;
 mod api;
 mod endings;
 mod futures;
+mod growth;
 mod hazards;
 mod os;
 mod processes;
@@ -28,6 +29,9 @@ fn main() {
         "tiny" => api::tiny(number()),
         "deep" => api::deep(number()),
         "distinct" => api::distinct(number()),
+        "walk" => growth::walk(number()),
+        "repeat" => growth::repeat(number()),
+        "long-names" => growth::long_names(number()),
         "waits" => adapters::waits(),
         "locks-taken" => adapters::locks_taken(),
         "nothing" => {}

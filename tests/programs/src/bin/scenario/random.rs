@@ -11,10 +11,10 @@ static FUTURES: Mutex<Vec<Pin<Box<dyn Future<Output = ()> + Send>>>> = Mutex::ne
 /// The latest place at which work was launched.
 static LAUNCHER: Mutex<Option<tau::Context>> = Mutex::new(None);
 
-struct Random(u64);
+pub struct Random(pub u64);
 
 impl Random {
-    fn below(&mut self, bound: u64) -> u64 {
+    pub fn below(&mut self, bound: u64) -> u64 {
         self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.0 >> 33) % bound
     }

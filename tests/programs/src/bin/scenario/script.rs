@@ -6,7 +6,7 @@ use tau::__private::adapter::{Quantity, Unit};
 use tau::Timer;
 
 static NOW: AtomicU64 = AtomicU64::new(1 << 40);
-static WRITTEN: Quantity = Quantity::new("WRITTEN", Unit::Bytes);
+pub static WRITTEN: Quantity = Quantity::new("WRITTEN", Unit::Bytes);
 
 /// Starts recording everything, with the scripted clock.
 pub fn start() {
