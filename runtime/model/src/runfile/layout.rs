@@ -109,6 +109,9 @@ pub mod kind {
     pub const MEASURES: u32 = 10;
     /// See [`quantity`](super::quantity).
     pub const QUANTITY: u32 = 11;
+    /// Text with no strings: the number of a region that is *partly counted*. Its call site was
+    /// switched off for stretches of the run, so its count is only a lower bound.
+    pub const PARTLY_COUNTED: u32 = 12;
 }
 
 /// The kinds of problem, by their number in a file.
@@ -177,7 +180,7 @@ pub mod node {
     pub const EXCLUSIVE: usize = 2;
     /// The exclusive time from which the latest call counts its own.
     pub const BASE: usize = 3;
-    /// When the latest call began.
+    /// When the latest timed call began, with [`NOT_OPEN`].
     pub const START: usize = 4;
     /// With [`CYCLIC`]: the time as the region's outermost activation, *running*.
     pub const INCLUSIVE: usize = 9;
@@ -209,6 +212,9 @@ pub mod node {
     /// In `LINKS`: the region takes part in recursion or has callees that were folded, so its subtree
     /// is not its inclusive time.
     pub const CYCLIC: u64 = 1 << 63;
+    /// In `START`: the node has no timed call open, though it may have a counted one. Only a run that
+    /// may count calls or takes samples sets it.
+    pub const NOT_OPEN: u64 = 1 << 63;
 }
 
 /// A metric other than time, numbered from 0 in file order. Its string is the name.
@@ -301,8 +307,21 @@ pub mod row {
     pub const PENDING: u32 = 7;
     /// Key: the node's block, and the region that names the object plus one, or 0. Figures: [`wait`].
     pub const WAIT: u32 = 8;
+    /// Key: the blocks of the innermost timed node and of the innermost node, which are equal if no
+    /// counted call was open. Figures: [`looks`].
+    pub const LOOKS: u32 = 9;
+    /// Key: a node's block. Figure: the longest of its counted calls that looks have seen, in ticks.
+    pub const LONG_CALL: u32 = 10;
     /// One more than the highest kind.
-    pub const KINDS: usize = WAIT as usize + 1;
+    pub const KINDS: usize = LONG_CALL as usize + 1;
+
+    /// The figures of a [`LOOKS`] row. A look's weight is the ticks since the look before it.
+    pub mod looks {
+        /// The number of looks that found the thread running or ready to run, and then their weight.
+        pub const RUNNING: usize = 0;
+        /// The number that found it blocked, and then their weight.
+        pub const BLOCKED: usize = 2;
+    }
 
     /// The figures of a [`WAIT`] row.
     pub mod wait {
