@@ -41,6 +41,23 @@ pub fn value(name: Timer, value: f64) {
     name.0.value(value);
 }
 
+/// Whether a field of this name holds a secret, and so must not be recorded.
+pub fn is_secret(_name: &str) -> bool {
+    #[cfg(tau_on)]
+    return tau_model::secrets::is_secret(_name);
+    #[cfg(not(tau_on))]
+    false
+}
+
+/// Text from the program's data, such as a path or a field's value, without its passwords and
+/// tokens. All such text must go through this before it becomes part of a name.
+pub fn hide_secrets(text: &str) -> impl core::fmt::Display {
+    #[cfg(tau_on)]
+    return tau_model::secrets::hide("", text);
+    #[cfg(not(tau_on))]
+    text
+}
+
 /// Gives this thread a profile now, so that it has one even if it never gets work.
 #[inline]
 pub fn register_thread() {

@@ -51,7 +51,7 @@ impl Layer {
     /// Other spans are grouped by their target.
     #[must_use]
     pub fn group_by_field(self, name: &'static str) -> Self {
-        Self { group_field: Some(name), ..self }
+        Self { group_field: Some(name).filter(|name| !adapter::is_secret(name)), ..self }
     }
 
     /// Records each numeric field of an event as the user event `TARGET::FIELD`.
@@ -138,8 +138,10 @@ struct Numbers<'a> {
 impl Visit for Numbers<'_> {
     fn record_f64(&mut self, field: &Field, value: f64) {
         // The bridge from the `log` crate adds the source line as a field.
-        if field.name() != "log.line" {
-            adapter::value(self.timers.of_field(self.event, field.name()), value);
+        if field.name() != "log.line"
+            && let Some(name) = self.timers.of_field(self.event, field.name())
+        {
+            adapter::value(name, value);
         }
     }
 

@@ -54,9 +54,11 @@ impl Timers {
         timer.or_else(|| self.find(site, "", by_target)).expect("every target has a timer")
     }
 
-    pub fn of_field(&self, site: &'static Metadata<'static>, field: &str) -> Timer {
-        let define = || Some(define(site, field, None, Kind::Value));
-        self.find(site, field, define).expect("every field has a user event")
+    /// A field whose name is a secret's has no user event.
+    pub fn of_field(&self, site: &'static Metadata<'static>, field: &str) -> Option<Timer> {
+        let define =
+            || (!adapter::is_secret(field)).then(|| define(site, field, None, Kind::Value));
+        self.find(site, field, define)
     }
 
     /// The timer that was defined for `site` and `detail`, by `define` if this is the first time or
@@ -92,9 +94,10 @@ impl Timers {
 
 #[cold]
 fn define(site: &Metadata<'_>, name: &str, group: Option<&str>, kind: Kind) -> Timer {
+    let group = group.map(|value| adapter::hide_secrets(value).to_string());
     let function = format!("{}::{name}", site.target());
     let (name, groups) = match group {
-        Some(group) => (format!("{function} [{group}]"), group.to_owned()),
+        Some(group) => (format!("{function} [{group}]"), group),
         None => (function.clone(), groups_of(site.target())),
     };
     let (file, line) = (site.file().unwrap_or_default(), site.line().unwrap_or_default());

@@ -22,6 +22,7 @@ pub mod names;
 pub mod ranges;
 pub mod runfile;
 pub mod samples;
+pub mod secrets;
 pub mod selection;
 pub mod setting;
 pub mod text;

@@ -84,6 +84,29 @@ fn a_target_selects_the_modules_in_it_and_a_field_overrides_it() {
 }
 
 #[test]
+fn no_secret_in_a_field_is_recorded() {
+    let recording = record(&[], || {
+        install(tau_layer::layer().group_by_field("to").with_event_values());
+        for to in ["db://me:hunter2@host", "/a?token=hunter2"] {
+            info_span!(target: "app", "call", to).in_scope(|| info!(password = 1234, rows = 1));
+        }
+    });
+    let expected = ["1 app::call [/a?token=***]", "1 app::call [db://me:***@host]"];
+    assert_eq!(calls(&recording), expected);
+    assert_eq!(recording.profile.run.value_names, ["layer::rows"]);
+    assert!(!format!("{:?}", recording.profile.run).contains("hunter2"));
+}
+
+#[test]
+fn a_secret_field_groups_nothing() {
+    let recording = record(&[], || {
+        install(tau_layer::layer().group_by_field("api_key"));
+        info_span!(target: "app", "call", api_key = "hunter2").in_scope(|| ());
+    });
+    assert_eq!(calls(&recording), ["1 app::call"]);
+}
+
+#[test]
 fn a_field_with_endless_values_makes_no_endless_timers() {
     let recording = record(&[], || {
         install(tau_layer::layer().group_by_field("id"));

@@ -69,6 +69,7 @@ fn process_of(threads: &[Thread], metadata: &[Option<(&str, &str)>]) -> Process 
     };
     process.host = process.metadata("Hostname").unwrap_or_default().to_owned();
     process.pid = process.metadata("pid").and_then(|pid| pid.parse().ok()).unwrap_or(0);
+    process.hide_secrets();
     process
 }
 

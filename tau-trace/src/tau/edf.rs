@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use tau_model::{Error, Problem, ProblemKind, Result};
+use tau_model::{Error, Problem, ProblemKind, Result, secrets};
 
 /// The comment that tells our files, whose names have escapes, from TAU's.
 const SIGNATURE: &str = "# Written by TAU for Rust";
@@ -179,6 +179,15 @@ impl Edf {
                 .split_once(" | ")
                 .filter(|_| stored && definition.class() == Class::Value)
         })
+    }
+
+    /// Hides the secrets in the definitions that hold metadata.
+    pub(crate) fn hide_secrets(&mut self) {
+        let hide = |(key, value)| format!("{key} | {}", secrets::as_read(key, value, None));
+        let names: Vec<_> = self.metadata().map(|item| item.map(hide)).collect();
+        for (definition, name) in self.definitions.iter_mut().zip(names) {
+            name.into_iter().for_each(|name| definition.name = name);
+        }
     }
 }
 

@@ -8,9 +8,11 @@ use crate::events::count_problem;
 use crate::repair::STEPPED_BACK;
 
 impl Archive {
-    /// The records of the threads that `keeps` picks. Only times that step back are changed.
+    /// The records of the threads that `keeps` picks. Only secrets, and times that step back, are
+    /// changed.
     pub fn into_records(mut self, keeps: impl Fn(LocationId) -> bool) -> Records {
         self.threads.retain(|thread| keeps(thread.id));
+        self.edf.hide_secrets();
         let mut run = Run::default();
         run.problems = self.problems;
         let definitions = self.edf.definitions.iter().zip(0..);

@@ -115,6 +115,7 @@ impl<'a> ProcessFile<'a> {
             }
         }
         keep_latest_values(&mut process.metadata);
+        process.hide_secrets();
         process.host = process.metadata("Hostname").unwrap_or_default().to_owned();
 
         let run = &mut definitions.run;

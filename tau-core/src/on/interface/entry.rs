@@ -73,7 +73,8 @@ pub fn set_node(node: u32) {
 pub fn metadata(key: &str, value: &dyn Display) {
     let _ignore = IgnoreProbes::begin();
     // The value's `Display` is the program's own code, which must not run under the lock.
-    table::metadata(key.into(), value.to_string().as_str().into());
+    let value = tau_model::secrets::hide(key, &value.to_string()).to_string();
+    table::metadata(key.into(), value.as_str().into());
 }
 
 pub fn dump() {

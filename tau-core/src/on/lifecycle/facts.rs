@@ -1,5 +1,7 @@
 //! What a run records about its process and host.
 
+use tau_model::secrets;
+
 use crate::on::system::clock::{self, Source};
 use crate::on::system::{os, settings, variables};
 
@@ -18,18 +20,22 @@ pub fn gather() -> Vec<(String, String)> {
         ("CPU Cores", os::cpu_count().to_string()),
         ("CWD", path(std::env::current_dir())),
         ("Executable", path(std::env::current_exe())),
-        ("Command Line", arguments.join(" ")),
+        (secrets::COMMAND_LINE, secrets::command_line(&arguments)),
         ("pid", std::process::id().to_string()),
         ("Clock", clock_name().to_owned()),
         ("Compiler", env!("TAU_COMPILER").to_owned()),
         ("Cargo Profile", env!("TAU_CARGO_PROFILE").to_owned()),
         ("TAU Version", concat!("TAU for Rust ", env!("CARGO_PKG_VERSION")).to_owned()),
     ];
-    let settings = variables::all()
-        .map(|(name, value)| (name.to_ascii_uppercase(), value.to_string_lossy().into_owned()));
+    let settings = variables::settings();
     let built_in = settings::built_in().map(|(name, value)| (name, value.to_owned()));
     let facts = facts.into_iter().chain(built_in).filter(|(_, value)| !value.is_empty());
-    facts.map(|(key, value)| (key.to_owned(), value)).chain(settings).collect()
+    let all = facts.map(|(key, value)| (key.to_owned(), value)).chain(settings);
+    let hide = |(key, value): (String, String)| {
+        let value = secrets::hide(&key, &value).to_string();
+        (key, value)
+    };
+    all.map(hide).collect()
 }
 
 fn clock_name() -> &'static str {

@@ -1,5 +1,7 @@
 //! Timers whose names are made at run time. A region stands for each, with no call site to go through.
 
+use tau_model::secrets;
+
 use super::early::{self, Call};
 use super::mode::{self, mode};
 use super::selection;
@@ -11,6 +13,7 @@ use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
 /// The region with this name and the groups and place of `site`.
 pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
+    let name = secrets::hide_in_name(name);
     region::find_bounded(&name, site.kind, site.file, site.line).map_or_else(
         |name| local::with_process(|process| region::intern(process, name, name, site))?,
         Some,
@@ -20,6 +23,7 @@ pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
 /// The region with this definition. A new one gets a site of its own, which follows the selection.
 pub fn define(definition: &Definition) -> Option<&'static Region> {
     let Definition { kind, name, function, file, line, .. } = *definition;
+    let (name, function) = (secrets::hide_in_name(name), secrets::hide_in_name(function));
     let find = || region::find_bounded(&name, kind, file, line);
     find().ok().or_else(|| {
         local::with_process(|process| match find() {

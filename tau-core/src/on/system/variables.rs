@@ -2,9 +2,8 @@
 //! unsupported.
 
 use tau_system::Once;
-use tau_system::environment::PREFIX;
-pub use tau_system::environment::{prefixed as all, variable as get};
-
+pub use tau_system::environment::variable as get;
+use tau_system::environment::{PREFIX, prefixed as all};
 use tau_system::spelling::nearest;
 
 /// Every setting, without the prefix.
@@ -59,6 +58,14 @@ const ORIGINAL_TAU: &[(&str, &str)] = &[
         "",
     ),
 ];
+
+/// Our settings that are set, with their values. Other variables with the prefix may belong to the
+/// program and hold anything, so they are never stored.
+pub fn settings() -> impl Iterator<Item = (String, String)> {
+    let all = all().map(|(name, value)| (name.to_ascii_uppercase(), value));
+    all.filter(|(name, _)| KNOWN.contains(&&name[PREFIX.len()..]))
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+}
 
 /// The variables that have the prefix but are not spelt exactly as a setting is. The environment is
 /// searched only once.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tau_model::ProblemKind;
+use tau_model::{ProblemKind, secrets};
 
 use crate::{Mark, Summary, choices};
 
@@ -39,10 +39,9 @@ fn recorded(run: &Summary, key: &str) -> Option<String> {
 
 /// The program's own path is left out: two builds never share one.
 fn arguments(run: &Summary) -> Option<String> {
-    let command = recorded(run, "Command Line")?;
-    let program = recorded(run, "Executable").filter(|program| command.starts_with(program));
-    let end = program.map_or_else(|| command.find(' ').unwrap_or(command.len()), |p| p.len());
-    Some(command[end..].trim().to_owned())
+    let (command, executable) =
+        (recorded(run, secrets::COMMAND_LINE)?, recorded(run, "Executable"));
+    Some(secrets::arguments_of(&command, executable.as_deref()).to_owned())
 }
 
 fn throttled(run: &Summary) -> impl Iterator<Item = &str> {

@@ -5,6 +5,7 @@ mod counters;
 mod pprof;
 mod run;
 mod runs;
+mod secrets;
 
 use std::path::Path;
 use std::process::{Child, Command, Stdio};

@@ -69,14 +69,16 @@ fn process(definitions: &Definitions, group: u32, node: u32) -> Process {
     let text = |id: u32| definitions.text(id).to_owned();
     let number = |key| number(definitions, &group.properties, key);
     let metadata = group.properties.iter().map(|&(name, value)| (text(name), text(value)));
-    Process {
+    let mut process = Process {
         node: number(ours::NODE).unwrap_or(node),
         context: number(ours::CONTEXT).unwrap_or(0),
         pid: number("pid").unwrap_or(0),
         host: definitions.tree_nodes.get(group.tree_node).copied().map(text).unwrap_or_default(),
         metadata: metadata.filter(|(key, _)| key != ours::NODE && key != ours::CONTEXT).collect(),
         ..Process::default()
-    }
+    };
+    process.hide_secrets();
+    process
 }
 
 fn thread(all: &Definitions, id: u64, position: u32, of: &Process, process: usize) -> Location {

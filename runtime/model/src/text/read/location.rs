@@ -43,6 +43,7 @@ pub(super) fn add_location(run: &mut Run, id: LocationId, header: &Header) {
             let text = format!("node {} had not finished when its profile was written", id.node);
             run.report(Problem::new(ProblemKind::Partial, text));
         }
+        process.hide_secrets();
         run.processes.push(process);
     }
     run.locations.push(Location { process: run.processes.len() - 1, ..location });

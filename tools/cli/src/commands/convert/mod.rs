@@ -32,6 +32,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Convert(convert) = self;
+        if !convert.with_arguments {
+            tau_model::secrets::withhold_arguments();
+        }
         let problems = match convert.to.needs_trace() {
             true if convert.samples => {
                 bail!("samples have no timeline: choose a format of profiles, such as folded")
@@ -63,6 +66,9 @@ pub struct Convert {
     /// Write the samples, under their timers, in place of the measured profile
     #[arg(long)]
     samples: bool,
+    /// Keep the program's arguments, which are otherwise left out of the output
+    #[arg(long)]
+    with_arguments: bool,
     #[command(flatten)]
     part: Part,
 }

@@ -47,6 +47,9 @@ pub struct DiffFlags {
     /// Write Markdown for a pull request: to FILE, or in place of the text
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     markdown: Option<PathBuf>,
+    /// Keep the program's arguments, which are otherwise left out of the Markdown
+    #[arg(long, requires = "markdown")]
+    with_arguments: bool,
     #[command(flatten)]
     ranking: Ranking,
     #[command(flatten)]
@@ -86,6 +89,9 @@ impl DiffFlags {
         let prints_markdown = self.markdown.is_some() && file.is_none();
         if prints_markdown && self.ranking.output.json {
             bail!("with --json, --markdown needs a file to write to");
+        }
+        if self.markdown.is_some() && !self.with_arguments {
+            tau_model::secrets::withhold_arguments();
         }
         let (scope, mut problems) =
             (Scope { metric: self.metric.metric, ..self.ranking.scope() }, Vec::new());

@@ -34,6 +34,9 @@ pub struct View {
     /// Put the source text into the file too
     #[arg(long, requires = "output")]
     with_source: bool,
+    /// Keep the program's arguments, which are otherwise left out of the file
+    #[arg(long, requires = "output")]
+    with_arguments: bool,
     /// Compare with this earlier run; give it again for more runs of the same baseline
     #[arg(long, value_name = "RUN")]
     baseline: Vec<PathBuf>,
@@ -82,6 +85,9 @@ impl View {
 
     fn write(&self, path: &Path) -> Result<ExitCode> {
         let output = Output::new(path)?;
+        if !self.with_arguments {
+            tau_model::secrets::withhold_arguments();
+        }
         let viewer = self.open()?;
         output.write(|out| viewer.write(self.with_source, out))?;
         Ok(print_problems(viewer.problems()))
