@@ -73,7 +73,7 @@ entries! {
         announce_selection();
     }
     fn select(groups: Text) {
-        if !local::is_inside() {
+        if local::may_lock() && !local::is_inside() {
             start::start_if_asked();
             start::select(groups.text());
             announce_selection();

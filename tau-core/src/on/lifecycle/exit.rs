@@ -21,6 +21,7 @@ const MAX_WARNINGS: usize = 10;
 
 pub extern "C" fn at_exit() {
     let _no_cancel = os::NoCancelGuard::begin();
+    local::notice_fork();
     if state::is_asleep() && !local::is_inside() {
         // A misspelt setting may be why nothing was recorded.
         let _ignore = IgnoreProbes::begin();
@@ -72,7 +73,7 @@ fn mark_finished(words: &Header) {
 }
 
 pub fn dump() {
-    if state::is_recording() && !local::is_inside() {
+    if local::may_lock() && state::is_recording() && !local::is_inside() {
         drop(RecorderGuard::enter());
         let (_no_cancel, _ignore, _files) =
             (os::NoCancelGuard::begin(), IgnoreProbes::begin(), process::lock_files());

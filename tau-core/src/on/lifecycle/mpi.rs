@@ -17,7 +17,7 @@ static WRAPPED: Flag = Flag::new();
 
 /// Sets the process's node number, and renames its run file to match.
 pub fn set_node(node: u32) {
-    if !local::is_inside() {
+    if local::may_lock() && !local::is_inside() {
         let _guards = (os::NoCancelGuard::begin(), IgnoreProbes::begin());
         let _files = process::lock_files();
         local::with_process(|process| process.node = Some(node));

@@ -41,6 +41,7 @@ impl Launch {
     /// The calling thread's present path, with no flow.
     #[inline]
     pub fn here() -> Self {
+        local::notice_fork();
         let innermost = || match local::top() {
             top if top.is_real() => Some(top),
             _ => Some(RecorderGuard::enter()?.top()),

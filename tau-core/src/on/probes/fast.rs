@@ -6,6 +6,9 @@
 //!
 //! Each function reads the clock as early as it can: the lookups then run while the processor
 //! waits for the read. Between `take` and `put` a signal handler's probes are ignored.
+//!
+//! In a forked child the nodes are still the parent's, which goes on changing them. So each function
+//! checks `fork_page` before it writes to a node or follows a pointer in one.
 
 use super::slow::{self, Callee};
 use crate::on::recording::local::Local;
@@ -13,6 +16,7 @@ use crate::on::recording::node::{Node, Span};
 use crate::on::storage::process::SLOW_POLL;
 use crate::on::storage::region::Token;
 use crate::on::system::clock::Clock;
+use crate::on::system::fork_page;
 use crate::on::system::hint::cold_path;
 
 /// What a copy of the hot path does besides timing.
@@ -25,6 +29,9 @@ pub trait Features {
 /// Counts a call if its timer is throttled, and returns whether it is.
 #[inline(always)]
 pub fn count(caller: &Node, callee: impl Callee) -> bool {
+    if !fork_page::is_settled() {
+        return false;
+    }
     let node = caller.children.get(callee.key()).filter(|node| node.is_throttled());
     node.inspect(|node| node.untimed.add(1)).is_some()
 }
@@ -51,9 +58,10 @@ pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Toke
     let caller = local.take();
     // With thousands of timers, both the site and this entry miss the cache. The clock's fence waits
     // for the site's miss anyway, so starting this one now hides it.
-    caller.children.prefetch(callee.key());
+    let search = caller.children.begin_search(callee.key());
     let now = C::now();
-    if let Some(node) = caller.children.get(callee.key())
+    if fork_page::is_settled()
+        && let Some(node) = search.finish()
         && let token @ 1.. = node.fast_token.get()
         && (!F::THROTTLE || node.calls.get_as_writer() < node.review_at.get_as_writer())
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
@@ -75,7 +83,7 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
         (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
     // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
     // gives a huge span, and so ends up in the slow path too.
-    if node.fast_token.get() == token
+    if node.fast_token.get() & fork_page::mask() == token
         && span.inclusive >= node.min.get_as_writer()
         && span.inclusive <= node.max.get_as_writer()
         && let Some(square) = span.exclusive.checked_mul(span.exclusive)
@@ -94,7 +102,8 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
 pub fn resume<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Option<Token> {
     let caller = local.take();
     let now = C::now();
-    if let Some(node) = caller.children.get(callee.key())
+    if fork_page::is_settled()
+        && let Some(node) = caller.children.get(callee.key())
         && let token @ 1.. = node.fast_token.get()
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
     {
@@ -118,7 +127,7 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
         (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
     let longest =
         if POLL { node.longest_poll.get_as_writer().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
-    if node.fast_token.get() == token
+    if node.fast_token.get() & fork_page::mask() == token
         && span.inclusive <= longest
         && span.exclusive <= span.inclusive
         && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))

@@ -42,7 +42,7 @@ pub fn select(groups: Option<&str>, process: &mut Process) -> bool {
     if process.selected_groups == groups {
         return false;
     }
-    process.was_reselected |= process.selected_groups.is_some() && groups.is_some();
+    process.has_unseen_starts |= process.selected_groups.is_some() && groups.is_some();
     process.selected_groups = groups.and_then(|groups| keep(groups, process));
     update_all(process);
     true

@@ -5,7 +5,7 @@ use super::{early, instantiation};
 use crate::on::recording::calls::{Closing, Opening};
 use crate::on::recording::local::{self, Local};
 use crate::on::recording::node::{Node, Span};
-use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::process;
 use crate::on::storage::region::{self, Region, Token};
 use crate::on::system::clock;
@@ -44,6 +44,7 @@ impl Callee for &'static Region {
 /// Begins a call. The hot path has taken `caller` and read `now`.
 #[inline(never)]
 pub fn enter<S: Callee>(caller: &'static Node, callee: S, now: u64) -> Token {
+    let (caller, now) = thread::past_any_fork(caller, now);
     let Some(recorder) = RecorderGuard::taken(caller) else { return 0 };
     let (node, now) = match caller.children.get(callee.key()) {
         Some(node) => (node, now),
@@ -80,6 +81,7 @@ pub fn enter_numbered<S: Callee>(_: &Local, callee: S) -> Token {
 #[inline(never)]
 pub fn exit(local: &Local, token: Token, top: &'static Node, now: u64) {
     let Some(token) = early::take_token(token) else { return local.put(top) };
+    let (top, now) = thread::past_any_fork(top, now);
     if let Some(recorder) = RecorderGuard::taken(top)
         && recorder.unwind_to(token, now)
     {

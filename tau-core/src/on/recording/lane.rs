@@ -216,6 +216,7 @@ impl LaneCall {
 }
 
 fn enter_runtime() -> Option<IgnoreProbes> {
+    local::notice_fork();
     if local::is_inside() {
         return local::ignore(None);
     }

@@ -12,8 +12,11 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use super::node::Node;
 use super::sample_tracker::{SampleTracker, UNTRACKED};
 use super::trace_writer::TraceWriter;
+use super::upcalls::AFTER_FORK;
 use crate::on::storage::process::{self, Process};
 use crate::on::system::cell::{Function, LocalRef};
+use crate::on::system::fork_page;
+use crate::on::system::hint::cold_path;
 
 /// The placeholder of a thread that has no recorder yet.
 pub(super) static NO_RECORDER: Node = Node::placeholder();
@@ -165,10 +168,27 @@ impl Drop for IgnoreProbes {
     }
 }
 
-/// Runs `work` under the process's lock. It returns `None` in a signal handler that has interrupted
-/// the lock's holder.
+/// Makes a forked child leave its parent's recording, if it has not yet. Every way into the runtime
+/// that writes to a node or takes a lock begins with this.
+#[inline(always)]
+pub fn notice_fork() {
+    if !fork_page::is_settled() {
+        cold_path();
+        AFTER_FORK.get().inspect(|after_fork| after_fork());
+    }
+}
+
+/// Whether this thread may take the locks. It may not in a fault's handler that has interrupted their
+/// holder, nor in a child that was forked while another thread held one.
+pub fn may_lock() -> bool {
+    notice_fork();
+    !process::holds_either_lock() && fork_page::is_adopted()
+}
+
+/// Runs `work` under the process's lock, or returns `None` if that cannot be taken.
 pub fn with_process<T>(work: impl FnOnce(&mut Process) -> T) -> Option<T> {
-    if process::is_locked_here() {
+    notice_fork();
+    if process::is_locked_here() || !fork_page::is_adopted() {
         return process::count_missed(None);
     }
     let _ignore = IgnoreProbes::as_missed();

@@ -9,6 +9,7 @@ use super::local::with_process;
 use super::upcalls::UPCALLS;
 use crate::on::storage::process::HEADER;
 use crate::on::storage::region::Region;
+use crate::on::storage::state;
 use crate::on::system::clock::{self, Source};
 
 #[cold]
@@ -17,6 +18,10 @@ pub fn report(kind: ProblemKind, text: impl Display) {
 }
 
 pub fn overlap(stopped: &Region, inner: &Region) {
+    // During the exit no call begins, so the stop of a recursive one seems to be that of an outer one.
+    if !state::is_recording() {
+        return;
+    }
     report(
         ProblemKind::Repaired,
         format_args!("timers overlap: {stopped} was stopped before {inner}, which ended with it"),
@@ -24,8 +29,8 @@ pub fn overlap(stopped: &Region, inner: &Region) {
 }
 
 pub fn stopped_while_not_running(timer: &Region) {
-    // After a change of selection this is no mistake: the timer may have been off when it started.
-    if with_process(|process| process.was_reselected) == Some(false) {
+    // This is no mistake if the timer may have been off when it started, as all are during the exit.
+    if with_process(|process| process.has_unseen_starts) == Some(false) && state::is_recording() {
         report(
             ProblemKind::Repaired,
             format_args!("{timer} was stopped while it was not running on that thread"),

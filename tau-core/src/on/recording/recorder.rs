@@ -114,15 +114,24 @@ impl Recorder {
 
     /// Returns an unused frame for `node`. It fails only when memory runs out.
     pub fn new_frame(&self, node: &'static Node) -> Option<&'static SavedFrame> {
-        let Some(frame) = self.spare_frames.get() else {
-            let (node, caller) = (Ref::new(node), Ref::new(node));
-            let (time, exclusive, next) = Default::default();
-            let frame = SavedFrame { node, caller, time, exclusive, next };
-            return process::lock().arena.keep(frame).or_else(|| process::count_missed(None));
-        };
+        let frame = self.spare_frames.get().or_else(|| self.add_spare_frames())?;
         self.spare_frames.set(frame.next.get());
         frame.node.set(node);
         Some(frame)
+    }
+
+    /// Makes several frames at once, because taking the lock costs two system calls.
+    #[cold]
+    fn add_spare_frames(&self) -> Option<&'static SavedFrame> {
+        let unused = || {
+            let (time, exclusive, next) = Default::default();
+            let (node, caller) = (Ref::new(self.outside), Ref::new(self.outside));
+            SavedFrame { node, caller, time, exclusive, next }
+        };
+        let frames = process::lock().arena.slice(32, unused);
+        let frames: &'static [_] = frames.or_else(|| process::count_missed(None))?;
+        frames.iter().for_each(|frame| self.free_frame(frame));
+        self.spare_frames.get()
     }
 
     pub fn free_frame(&self, frame: &'static SavedFrame) {

@@ -13,7 +13,7 @@ use tau_perf::collect::inside::thread_id;
 use super::node::Node;
 use crate::on::storage::process;
 use crate::on::system::cell::{HalfWord, Link, Ref, Word};
-use crate::on::system::settings;
+use crate::on::system::{os, settings};
 
 /// The most marks that can wait for the collector. Samples that would need more are lost.
 const MARKS: usize = 1024;
@@ -94,6 +94,9 @@ pub fn sweep(exists: &dyn Fn(u32) -> bool) {
 
 /// Makes a forked child forget its parent's trackers.
 pub fn forget_all() {
+    let heads =
+        all().map(|tracker| tracker.head.get()).filter(|&head| !std::ptr::eq(head, &NO_RING));
+    heads.for_each(|head| os::fill_hole(head.as_ptr().addr()));
     LATEST.set(None);
 }
 

@@ -14,8 +14,9 @@ use super::thread_pool::{self, ThreadProfile};
 use super::upcalls::UPCALLS;
 use crate::on::storage::region::{ROOT, Region};
 use crate::on::storage::{process, state};
+use crate::on::system::hint::cold_path;
 use crate::on::system::table::Key;
-use crate::on::system::{clock, os};
+use crate::on::system::{clock, fork_page, os};
 
 thread_local! {
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
@@ -27,7 +28,20 @@ thread_local! {
 /// This thread's recorder, for work that needs neither its stack nor the lock.
 #[inline]
 pub fn recorder() -> Option<&'static Recorder> {
-    RECORDER.get()
+    RECORDER.get().filter(|_| fork_page::is_settled())
+}
+
+/// Returns what the hot path has taken and read, unless this is a child that has yet to leave its parent's
+/// recording. It then leaves that, and takes and reads both again.
+#[inline(always)]
+pub fn past_any_fork(top: &'static Node, now: u64) -> (&'static Node, u64) {
+    if fork_page::is_settled() {
+        return (top, now);
+    }
+    cold_path();
+    local::put(top);
+    local::notice_fork();
+    (local::take(), clock::now())
 }
 
 /// Whether this thread has throttled a timer.
@@ -44,10 +58,11 @@ impl RecorderGuard {
     /// thread is inside already, or if nothing is being recorded.
     #[inline]
     pub fn enter() -> Option<Self> {
+        local::notice_fork();
         Self::taken(local::take())
     }
 
-    /// Like [`enter`](Self::enter), after `Local::take` has returned `top`.
+    /// Like [`enter`](Self::enter), after [`past_any_fork`] has returned `top`.
     #[inline]
     pub fn taken(top: &'static Node) -> Option<Self> {
         match RECORDER.get() {
@@ -94,7 +109,7 @@ fn attach(recorder: Option<&'static Recorder>) {
 
 /// Gives this thread a recorder, and opens its root.
 fn begin_thread() -> Option<&'static Recorder> {
-    let _no_cancel = os::NoCancelGuard::begin();
+    let _uninterrupted = (os::SignalsHeld::begin(), os::NoCancelGuard::begin());
     (UPCALLS.get()?.open_files)();
     PROFILE.set(thread_pool::acquire(at_thread_exit));
     let recorder = PROFILE.get()?.recorder;
@@ -148,6 +163,7 @@ pub fn with_scratch_recorder<T>(calls: impl FnOnce() -> T) -> Option<T> {
 ///
 /// The child cannot read them from the nodes. Those are in a file that it shares with its parent,
 /// which has moved on by the time the child runs.
+#[derive(Default)]
 pub struct CallsAtFork(Option<&'static SavedFrame>);
 
 impl CallsAtFork {
@@ -158,6 +174,13 @@ impl CallsAtFork {
         Self(RECORDER.get().and_then(|_| RecorderGuard::enter()).and_then(|recorder| {
             recorder.save_path(recorder.stack().filter(|node| node.detail().parent.is_some()))
         }))
+    }
+
+    /// The best that a child can do afterwards: the calls on the path of `top`, which lacks recursive ones.
+    pub fn on_path(top: &'static Node) -> Self {
+        let below_root = top.path().filter(|node| node.detail().parent.is_some());
+        let inherited = INHERITED.get().and_then(|(frames, _)| frames);
+        Self(inherited.or_else(|| RECORDER.get()?.save_path(below_root)))
     }
 
     /// Frees the copy, in the parent.

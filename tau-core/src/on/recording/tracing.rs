@@ -56,7 +56,7 @@ impl Recorder {
 
 /// Copies a full window to a slot of its own, and returns false if the trace must end instead.
 fn save(window: &Slot) -> bool {
-    let _no_cancel = os::NoCancelGuard::begin();
+    let _uninterrupted = (os::SignalsHeld::begin(), os::NoCancelGuard::begin());
     let mut process = process::lock();
     process.refresh_calibration();
     let Some(trace) = &mut process.trace else { return false };

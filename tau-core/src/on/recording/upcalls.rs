@@ -1,4 +1,4 @@
-//! The two things that recording needs from the layers above it. Start-up supplies them.
+//! What recording needs from the layers above it. Start-up supplies them.
 
 use tau_system::Once;
 
@@ -12,3 +12,7 @@ pub struct Upcalls {
 }
 
 pub static UPCALLS: Once<Upcalls> = Once::new();
+
+/// Makes a child leave its parent's recording, if the fork handlers could not. It is apart from the
+/// others because it is needed before recording starts too.
+pub static AFTER_FORK: Once<fn()> = Once::new();

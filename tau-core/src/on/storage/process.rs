@@ -1,11 +1,13 @@
 //! What all threads share, under the process's lock. Only cold paths take it.
 //!
 //! There is a second lock for work on whole files. A thread that needs both takes that one first.
+//! Signals wait while a thread holds either, so only the handler of a fault can interrupt a holder.
 
 use std::cell::Cell;
 use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::LocalKey;
 
 use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, SLOW_POLL_NS};
@@ -16,7 +18,7 @@ use super::store::{Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::memory::Arena;
-use crate::on::system::{clock, os};
+use crate::on::system::{clock, fork_page, os};
 
 pub struct Process {
     pub arena: Arena,
@@ -30,8 +32,8 @@ pub struct Process {
     pub metrics: u32,
     /// The selected groups, or `None` while nothing is recorded.
     pub selected_groups: Option<&'static str>,
-    /// Whether the selection has changed since recording began.
-    pub was_reselected: bool,
+    /// Whether a call may end that was not seen to begin, as after a change of the selection.
+    pub has_unseen_starts: bool,
     /// The node that the program set.
     pub node: Option<u32>,
     /// The tick at which this process began to record.
@@ -58,7 +60,7 @@ static PROCESS: Mutex<Process> = Mutex::new(Process {
     regions: 0,
     metrics: 0,
     selected_groups: None,
-    was_reselected: false,
+    has_unseen_starts: false,
     node: None,
     began: 0,
     first_definition: None,
@@ -70,12 +72,23 @@ static PROCESS: Mutex<Process> = Mutex::new(Process {
 static FILES: Mutex<()> = Mutex::new(());
 
 thread_local! {
-    /// Whether this thread holds the process's lock or waits for it. Signal handlers check this.
+    /// Whether this thread holds the process's lock or waits for it, and the same for the lock on files.
     static LOCKING: Cell<bool> = const { Cell::new(false) };
+    static LOCKING_FILES: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The run file's header, which can be used without the lock.
-pub static HEADER: Link<Header> = Link::none();
+pub static HEADER: HeaderLink = HeaderLink(Link::none());
+
+pub struct HeaderLink(Link<Header>);
+
+impl HeaderLink {
+    /// There is none in a forked child until it has a run file of its own.
+    #[inline]
+    pub fn get(&self) -> Option<&'static Header> {
+        self.0.get().filter(|_| fork_page::is_adopted())
+    }
+}
 
 /// A poll that takes more ticks than this is a slow one.
 pub static SLOW_POLL: Word = Word::new(u64::MAX);
@@ -92,26 +105,51 @@ pub struct Locked {
     _locking: Locking,
 }
 
-/// Clears `LOCKING`. It is dropped after the lock is released.
-struct Locking(#[expect(dead_code, reason = "it is kept to be dropped")] os::NoCancelGuard);
+/// The lock on files.
+pub struct FilesLocked {
+    _guard: MutexGuard<'static, ()>,
+    _locking: Locking,
+}
 
-impl Drop for Locking {
-    fn drop(&mut self) {
-        LOCKING.set(false);
+/// What a thread holds from before it takes a lock until after it has released it.
+struct Locking {
+    flag: &'static LocalKey<Cell<bool>>,
+    _no_cancel: os::NoCancelGuard,
+    _signals: os::SignalsHeld,
+}
+
+impl Locking {
+    fn begin(flag: &'static LocalKey<Cell<bool>>) -> Self {
+        let (_signals, _no_cancel) = (os::SignalsHeld::begin(), os::NoCancelGuard::begin());
+        flag.set(true);
+        Self { flag, _no_cancel, _signals }
     }
 }
 
-/// Whether this thread holds the process's lock, as it may when a signal handler interrupts it.
+impl Drop for Locking {
+    fn drop(&mut self) {
+        self.flag.set(false);
+    }
+}
+
+/// Whether this thread holds the process's lock.
 pub fn is_locked_here() -> bool {
     LOCKING.get()
 }
 
+pub fn holds_either_lock() -> bool {
+    LOCKING.get() || LOCKING_FILES.get()
+}
+
 /// Takes the lock on a thread that already ignores probes. Others use `local::with_process`.
 pub fn lock() -> Locked {
-    let _locking = Locking(os::NoCancelGuard::begin());
-    LOCKING.set(true);
-    let process = PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+    let _locking = Locking::begin(&LOCKING);
+    let mut process = PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
     TIMES_LOCKED.add(1);
+    if !fork_page::is_adopted() {
+        // This is a forked child, and the files are its parent's.
+        (process.store, process.trace) = (None, None);
+    }
     Locked { process, _locking }
 }
 
@@ -120,8 +158,9 @@ pub fn times_locked() -> u64 {
     TIMES_LOCKED.get()
 }
 
-pub fn lock_files() -> MutexGuard<'static, ()> {
-    FILES.lock().unwrap_or_else(PoisonError::into_inner)
+pub fn lock_files() -> FilesLocked {
+    let _locking = Locking::begin(&LOCKING_FILES);
+    FilesLocked { _guard: FILES.lock().unwrap_or_else(PoisonError::into_inner), _locking }
 }
 
 /// Whether no thread holds either lock.
@@ -199,7 +238,7 @@ impl Process {
 
     /// Makes a forked child stop using its parent's files. Its own recording begins at `now`.
     pub fn forget_files(&mut self, now: u64) {
-        HEADER.set(None);
+        HEADER.0.set(None);
         (self.store, self.trace, self.problems) = (None, None, Problems::new());
         self.began = now;
     }
@@ -209,7 +248,7 @@ impl Process {
         let definitions = std::iter::successors(self.first_definition, |known| known.next.get());
         definitions.for_each(|definition| _ = definition.write_to(&mut store));
         self.metadata.write_all(&mut store);
-        HEADER.set(Some(store.header));
+        HEADER.0.set(Some(store.header));
         self.store = Some(store);
         self.calibrate();
     }

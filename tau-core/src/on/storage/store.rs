@@ -21,7 +21,9 @@ pub struct Store {
     /// The file that new chunks are mapped from. Without one they are private memory, and the file
     /// is only ever written whole.
     pub mapped_from: Option<FilePath>,
-    /// That file's device and inode. If it is removed, another process may take its name.
+    /// Whether it began as a mapped file, so that a forked child shares at least its first chunks.
+    pub is_shared: bool,
+    /// The file's device and inode. If it is removed, another process may take its name.
     identity: Option<(u64, u64)>,
     free: Space,
     /// The bytes in all chunks.
@@ -55,7 +57,16 @@ impl Store {
         let first = Chunk::place(&mut free, view).ok_or(io::ErrorKind::OutOfMemory)?;
         let mapped_from = file.map(|(_, path)| path);
         let identity = file.and_then(|(file, _)| identity_of(file));
-        Ok(Self { header, mapped_from, identity, free, capacity: MAP_UNIT, first, last: first })
+        Ok(Self {
+            header,
+            mapped_from,
+            is_shared: file.is_some(),
+            identity,
+            free,
+            capacity: MAP_UNIT,
+            first,
+            last: first,
+        })
     }
 
     pub fn contents(&self) -> Contents {
@@ -188,12 +199,17 @@ impl Chunk {
 }
 
 impl Contents {
+    /// The mapping of each chunk.
+    pub fn views(self) -> impl Iterator<Item = View> {
+        let chunks = std::iter::successors(Some(self.1), |chunk| chunk.next.get());
+        chunks.map(|chunk| chunk.view)
+    }
+
     /// The file's bytes as they are now.
     pub fn copy(self) -> io::Result<Buffer<u8>> {
         let length = (self.0[header::LENGTH].acquire() as usize).max(size_of::<Header>());
         let mut bytes = Buffer::new(length)?;
-        let chunks = std::iter::successors(Some(self.1), |chunk| chunk.next.get());
-        chunks.fold(&mut bytes[..], |rest, chunk| chunk.view.copy_to(rest));
+        self.views().fold(&mut bytes[..], |rest, view| view.copy_to(rest));
         // Blocks may have been added since the length was read.
         bytes[header::LENGTH * 8..][..8].copy_from_slice(&(length as u64).to_le_bytes());
         Ok(bytes)

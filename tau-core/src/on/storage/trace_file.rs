@@ -105,6 +105,12 @@ impl TraceFile {
         Some(slot)
     }
 
+    /// The windows that are mapped from the file.
+    pub fn mapped_windows(&self) -> impl Iterator<Item = &'static Slot> + use<> {
+        let latest = self.latest_window.filter(|_| self.mapped);
+        std::iter::successors(latest, |window| window.earlier.get()).map(|window| window.slot)
+    }
+
     /// Returns a function that writes the windows that are not mapped. Call it outside the lock.
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
         let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));

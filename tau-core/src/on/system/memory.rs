@@ -93,6 +93,28 @@ impl View {
         }
         rest
     }
+
+    pub fn copy(self) -> io::Result<Buffer<u8>> {
+        let mut bytes = Buffer::new(self.length)?;
+        self.copy_to(&mut bytes);
+        Ok(bytes)
+    }
+
+    /// Makes a forked child stop sharing the mapping with its parent. It then begins with `contents`, and
+    /// the rest of those is returned.
+    ///
+    /// # Safety
+    /// The process has one thread. `contents` are a copy of the mapping's, unless it holds only plain bytes.
+    pub unsafe fn unshare(self, contents: &[u8]) -> &[u8] {
+        let start = ptr::with_exposed_provenance_mut::<u8>(self.start);
+        let (own, rest) = contents.split_at(self.length.min(contents.len()));
+        // SAFETY: this is a whole mapping of ours, and the caller promises the rest.
+        unsafe {
+            os::map_private_at(start, self.length);
+            start.copy_from_nonoverlapping(own.as_ptr(), own.len());
+        }
+        rest
+    }
 }
 
 /// Zeroed numbers that are needed for a while, and are given back to the system when dropped.

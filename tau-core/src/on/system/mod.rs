@@ -4,6 +4,7 @@
 pub mod cell;
 pub mod clock;
 pub mod file_path;
+pub mod fork_page;
 pub mod hint;
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),

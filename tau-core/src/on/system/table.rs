@@ -68,13 +68,18 @@ impl<T: Sync> Table<T> {
         }
     }
 
-    /// The entry at a byte offset, which is taken modulo the table's size.
+    /// The address of the entry at a byte offset, which is taken modulo the table's size.
+    #[inline(always)]
+    fn address(&self, offset: u32) -> *const Entry {
+        let offset = offset & self.mask.load(Acquire);
+        self.entries.load(Acquire).wrapping_byte_add(offset as usize)
+    }
+
     #[inline(always)]
     fn entry(&self, offset: u32) -> &'static Entry {
-        let offset = offset & self.mask.load(Acquire);
         // SAFETY: `mask` was read first and tables only grow, so `entries` has at least as many
         // entries as it covers; it is a multiple of their size, and they are never freed.
-        unsafe { &*self.entries.load(Acquire).byte_add(offset as usize) }
+        unsafe { &*self.address(offset) }
     }
 
     /// The entry that holds `key`, or the free one where it would go, trying from `offset` on.
@@ -93,32 +98,21 @@ impl<T: Sync> Table<T> {
     /// The value under `key`. While the table grows, a reader other than its writer may miss it.
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&'static T> {
-        let (key, offset) = (key.0.get(), first_offset(key.0.get()));
-        let first = self.entry(offset);
-        let value = if first.key.acquire() == key {
-            first.value.load(Relaxed).cast::<T>()
-        } else {
-            cold_path();
-            self.search(key, offset).ok()?.value.load(Acquire).cast::<T>()
-        };
-        // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never 0,
-        // which free entries have.
-        unsafe {
-            std::hint::assert_unchecked(!value.is_null());
-            Some(&*value)
-        }
+        Search { table: self, key, first: self.address(first_offset(key.0.get())) }.finish()
     }
 
-    /// Prefetches the entry where `key` belongs.
+    /// The first half of [`get`](Self::get). It prefetches the entry where `key` belongs, and reads
+    /// nothing but the table's own two words.
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        let _entry = ptr::from_ref(self.entry(first_offset(key.0.get())));
+    pub fn begin_search(&self, key: Key) -> Search<'_, T> {
+        let first = self.address(first_offset(key.0.get()));
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has the instruction, which changes nothing.
         unsafe {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(_entry.cast());
+            _mm_prefetch::<_MM_HINT_T0>(first.cast());
         }
+        Search { table: self, key, first }
     }
 
     pub fn length(&self) -> u32 {
@@ -159,6 +153,33 @@ impl<T: Sync> Table<T> {
         self.entries.store(larger.entries.into_inner(), Release);
         self.mask.store(larger.mask.into_inner(), Release);
         Some(())
+    }
+}
+
+/// A search that knows the first entry to try.
+pub struct Search<'a, T: Sync + 'static> {
+    table: &'a Table<T>,
+    key: Key,
+    first: *const Entry,
+}
+
+impl<T: Sync> Search<'_, T> {
+    #[inline(always)]
+    pub fn finish(self) -> Option<&'static T> {
+        // SAFETY: this is the address of an entry, as in `Table::entry`.
+        let (key, first) = (self.key.0.get(), unsafe { &*self.first });
+        let value = if first.key.acquire() == key {
+            first.value.load(Relaxed).cast::<T>()
+        } else {
+            cold_path();
+            self.table.search(key, first_offset(key)).ok()?.value.load(Acquire).cast::<T>()
+        };
+        // SAFETY: `insert` stores a `&'static T` before it publishes a key, and a key is never 0,
+        // which free entries have.
+        unsafe {
+            std::hint::assert_unchecked(!value.is_null());
+            Some(&*value)
+        }
     }
 }
 

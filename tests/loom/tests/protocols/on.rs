@@ -58,6 +58,8 @@ pub mod os {
 
     pub unsafe fn unmap(_: *mut u8, _: usize) {}
 
+    pub unsafe fn map_private_at(_: *mut u8, _: usize) {}
+
     pub fn map_file(_: &File, _: u64, _: usize) -> io::Result<*mut u8> {
         Err(io::ErrorKind::Unsupported.into())
     }

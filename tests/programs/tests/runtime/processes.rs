@@ -44,6 +44,36 @@ fn a_forked_child_is_a_new_context_with_counts_of_its_own() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_child_never_writes_to_its_parents_run_however_it_was_forked() {
+    for how in ["signal", "_Fork", "clone"] {
+        for settings in [EVERYTHING, "TAU_TRACE=1", "TAU_METRICS=TIME,page-faults"] {
+            let ran = Ran::new(&format!("unprepared-fork {how}"), settings);
+            let profile = ran.profile();
+            let (parent, children) = profile.locations.split_at(1);
+            let parent = rows_of(&profile, parent);
+            assert_eq!(parent["work"].calls.to_string(), ran.stdout(), "{how} {settings}");
+            assert_eq!((parent["around"].calls, parent.len()), (10, 3 + 10 * 400), "{how}");
+            assert_eq!(children.len(), 10, "{how} {settings}");
+            for child in children.chunks(1).map(|child| rows_of(&profile, child)) {
+                assert_eq!((child["child 399"].calls, child["around"].calls), (5, 0), "{how}");
+                // The signal may come between the test of the loop and its call.
+                assert!((2000..=2001).contains(&child["work"].calls), "{how} {settings}");
+            }
+            assert_eq!(ran.stderr(), "", "{how} {settings}");
+            if settings.contains("TRACE") {
+                traces::assert_trace_folds_to_profile(&ran);
+            }
+        }
+    }
+}
+
+#[test]
+fn threads_that_are_busy_at_the_exit_cause_no_warning() {
+    (0..30).for_each(|_| assert_eq!(Ran::new("busy-at-exit", EVERYTHING).stderr(), ""));
+}
+
+#[test]
 fn a_spawned_child_joins_its_parents_run() {
     let ran = Ran::new("spawn", EVERYTHING);
     assert_eq!(listing(&ran.run_folder()), ["0.0.run", "0.1.run"]);

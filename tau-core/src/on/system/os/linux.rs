@@ -120,3 +120,11 @@ pub fn memory() -> [u64; 3] {
         [peak, shared, sum(pages, &["Private_Clean", "Private_Dirty"])]
     })
 }
+
+/// Has the kernel zero a static in every forked child. The static must fill whole pages, and be zero
+/// when the program is loaded.
+pub fn zero_in_children<T>(pages: &'static T) {
+    let start = std::ptr::from_ref(pages).cast_mut().cast();
+    // SAFETY: this changes no memory of this process, and a child finds the static as it was at first.
+    unsafe { libc::madvise(start, size_of::<T>(), libc::MADV_WIPEONFORK) };
+}

@@ -92,3 +92,6 @@ pub fn memory() -> [u64; 3] {
     // Unlike other systems, macOS gives it in bytes.
     [usage.ru_maxrss as u64 >> 10, 0, 0]
 }
+
+/// Only `fork` makes a child here, and its handler does this.
+pub fn zero_in_children<T>(_: &'static T) {}

@@ -1,5 +1,6 @@
 //! What Linux and macOS have in common.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
 use std::fmt;
 use std::fs::File;
@@ -9,6 +10,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[cfg(target_os = "linux")]
 use super::linux as specific;
@@ -161,6 +163,26 @@ pub unsafe fn unmap(start: *mut u8, length: usize) {
     unsafe { libc::munmap(start.cast(), length) };
 }
 
+/// Replaces a part of a mapping with zeroed private memory.
+///
+/// # Safety
+/// The range is whole pages of a mapping of ours, and no other thread exists.
+pub unsafe fn map_private_at(start: *mut u8, length: usize) {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
+    // SAFETY: the caller's promise.
+    unsafe { libc::mmap(start.cast(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+}
+
+/// Maps a page of zeros at `address`, if nothing is there. A child does not inherit the pages of perf
+/// events, but a probe that the fork interrupted may be about to read one.
+#[cfg(target_os = "linux")]
+pub fn fill_hole(address: usize) {
+    let page = ptr::without_provenance_mut(address & !(tau_perf::sys::page_size() - 1));
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: without `MAP_FIXED` the address is only a hint, so no existing memory is affected.
+    unsafe { libc::mmap(page, 1, libc::PROT_READ, flags, -1, 0) };
+}
+
 fn set_of(signals: &[c_int]) -> libc::sigset_t {
     // SAFETY: zeros are a valid set, to which alone the calls write.
     unsafe {
@@ -185,15 +207,62 @@ fn is_pending(signal: c_int) -> bool {
     unsafe { libc::sigpending(&raw mut pending) == 0 && libc::sigismember(&pending, signal) == 1 }
 }
 
-/// Runs `action` with all signals blocked. Threads that it starts inherit that mask.
-fn without_signals<T>(action: impl FnOnce() -> T) -> T {
+fn all_signals() -> libc::sigset_t {
     let mut all = set_of(&[]);
     // SAFETY: the pointer is to a set.
     unsafe { libc::sigfillset(&raw mut all) };
-    let before = set_mask(libc::SIG_SETMASK, &all);
+    all
+}
+
+/// Runs `action` with all signals blocked. Threads that it starts inherit that mask.
+fn without_signals<T>(action: impl FnOnce() -> T) -> T {
+    let before = set_mask(libc::SIG_SETMASK, &all_signals());
     let result = action();
     set_mask(libc::SIG_SETMASK, &before);
     result
+}
+
+thread_local! {
+    /// How many [`SignalsHeld`] this thread has, and its mask from before the first.
+    static HELD: Cell<u32> = const { Cell::new(0) };
+    static MASK_BEFORE: Cell<Option<libc::sigset_t>> = const { Cell::new(None) };
+}
+
+/// Delays this thread's signals until it is dropped, so that no handler forks or exits halfway through
+/// the runtime's work. Faults are not delayed, because the kernel would then kill the program.
+pub struct SignalsHeld(());
+
+impl SignalsHeld {
+    pub fn begin() -> Self {
+        use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        if HELD.get() == 0 {
+            let mut signals = all_signals();
+            for fault in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS] {
+                // SAFETY: the pointer is to a set.
+                unsafe { libc::sigdelset(&raw mut signals, fault) };
+            }
+            MASK_BEFORE.set(Some(set_mask(libc::SIG_BLOCK, &signals)));
+        }
+        HELD.set(HELD.get() + 1);
+        Self(())
+    }
+}
+
+impl Drop for SignalsHeld {
+    fn drop(&mut self) {
+        HELD.set(HELD.get() - 1);
+        if let Some(before) = MASK_BEFORE.get().filter(|_| HELD.get() == 0) {
+            set_mask(libc::SIG_SETMASK, &before);
+        }
+    }
+}
+
+static MAY_SPAWN: AtomicBool = AtomicBool::new(true);
+
+/// Makes [`spawn`] fail from now on. The C library cannot start a thread in a child that it did not
+/// prepare with its own fork handlers.
+pub fn forbid_threads() {
+    MAY_SPAWN.store(false, Ordering::Relaxed);
 }
 
 /// Starts a thread that none of the program's signals go to, and returns whether that worked.
@@ -203,6 +272,9 @@ pub fn spawn(body: fn()) -> bool {
         // SAFETY: the argument is the function that `spawn` was given.
         unsafe { std::mem::transmute::<*mut c_void, fn()>(body)() };
         ptr::null_mut()
+    }
+    if !MAY_SPAWN.load(Ordering::Relaxed) {
+        return false;
     }
     // SAFETY: `thread` is a valid place for the result, and is detached only if it was created.
     without_signals(|| unsafe {

@@ -110,3 +110,21 @@ pub fn main_ends_first() {
     spawn(move || (sleep(Duration::from_secs(30)), os::kill(child)));
     os::wait(child);
 }
+
+/// Exits while other threads start and stop timers, some of them recursively.
+pub fn busy_at_exit() {
+    static ROUNDS: AtomicU64 = AtomicU64::new(0);
+    let [outer, inner] = ["outer", "inner"].map(tau::Timer::new);
+    for _ in 0..2 {
+        std::thread::spawn(move || {
+            loop {
+                [outer, inner, outer].iter().for_each(|timer| timer.start());
+                [outer, inner, outer].iter().for_each(|timer| timer.stop());
+                ROUNDS.fetch_add(1, Ordering::Relaxed);
+            }
+        });
+    }
+    while ROUNDS.load(Ordering::Relaxed) < 100 {
+        std::thread::yield_now();
+    }
+}

@@ -3,6 +3,8 @@
 mod adapters;
 mod api;
 mod endings;
+#[cfg(target_os = "linux")]
+mod forks;
 mod futures;
 mod growth;
 mod hazards;
@@ -43,6 +45,9 @@ fn main() {
         "short-threads" => processes::short_threads(number()),
         "thread-id" => println!("{:?}", std::thread::spawn(|| {}).thread().id()),
         "fork" => processes::fork(),
+        #[cfg(target_os = "linux")]
+        "unprepared-fork" => forks::unprepared(&arguments[1]),
+        "busy-at-exit" => hazards::busy_at_exit(),
         "spawn" => processes::spawn(),
         "node" => processes::node(number() as u32),
         "end" => endings::end(&arguments[1]),

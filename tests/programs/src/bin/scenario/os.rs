@@ -31,6 +31,21 @@ mod unix {
         unsafe { libc::fork() }
     }
 
+    /// Forks with `fork`, or without its handlers: with `_Fork` where there is one, or a bare `clone`.
+    #[cfg(target_os = "linux")]
+    pub fn fork_by(how: &str) -> i32 {
+        // SAFETY: the function has this type and `None` is null. The callers' children use only the
+        // runtime and the allocator, which no other thread is in.
+        unsafe {
+            let bare = libc::dlsym(libc::RTLD_DEFAULT, c"_Fork".as_ptr());
+            match (how, std::mem::transmute::<*mut _, Option<extern "C" fn() -> i32>>(bare)) {
+                ("fork", _) => split(),
+                ("_Fork", Some(bare)) => bare(),
+                _ => libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) as i32,
+            }
+        }
+    }
+
     /// Forks. The child runs `child` and exits; the parent gets its id.
     pub fn fork(child: impl FnOnce()) -> i32 {
         let pid = split();

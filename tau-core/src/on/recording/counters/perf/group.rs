@@ -172,7 +172,7 @@ impl Group {
 
     /// Closes the group in a forked child, which inherits the descriptors but not the mapped pages.
     pub fn close_inherited(&self) {
-        self.events.iter().for_each(|open| open.page.forget());
+        self.events.iter().for_each(|open| open.page.forget_inherited());
         self.close();
     }
 }

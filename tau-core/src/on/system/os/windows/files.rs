@@ -234,3 +234,9 @@ pub unsafe fn unmap(start: *mut u8, _length: usize) {
     // SAFETY: the caller's promise.
     unsafe { VirtualFree(start, 0, RELEASE) };
 }
+
+/// Only a forked child needs this, and there is none here.
+///
+/// # Safety
+/// It does nothing.
+pub unsafe fn map_private_at(_start: *mut u8, _length: usize) {}

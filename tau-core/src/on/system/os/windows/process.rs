@@ -181,3 +181,18 @@ pub fn memory() -> [u64; 3] {
     unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) };
     [counters.sizes[0] as u64 >> 10, 0, 0]
 }
+
+/// There is no fork here.
+pub fn zero_in_children<T>(_: &'static T) {}
+
+/// No signal handler interrupts a thread here.
+pub struct SignalsHeld;
+
+impl SignalsHeld {
+    pub fn begin() -> Self {
+        Self
+    }
+}
+
+/// Only a forked child needs this.
+pub fn forbid_threads() {}

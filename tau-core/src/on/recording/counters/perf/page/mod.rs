@@ -129,7 +129,15 @@ impl Mapping {
         }
     }
 
-    pub fn forget(&self) {
+    /// Forgets the page in a forked child, which does not inherit it.
+    pub fn forget_inherited(&self) {
+        if self.is_mapped() {
+            crate::on::system::os::fill_hole(self.0.load(Relaxed).addr());
+            self.forget();
+        }
+    }
+
+    fn forget(&self) {
         self.0.store(ptr::null_mut(), Relaxed);
     }
 }
