@@ -14,7 +14,12 @@ use tau_model::text;
 /// run or another tool's files.
 pub fn default_folder() -> PathBuf {
     let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let of_cargo = || cargo_folder(&env::current_dir().ok()?, setting("CARGO_TARGET_DIR"));
+    let of_cargo = || {
+        let here = env::current_dir().ok()?;
+        // This reads `CARGO_TARGET_DIR` as well as Cargo's configuration files.
+        let config = cargo_config2::Config::load_with_cwd(&here).ok();
+        cargo_folder(&here, config.and_then(|config| config.build.target_dir))
+    };
     setting("PROFILEDIR").or_else(of_cargo).unwrap_or_else(|| PathBuf::from("."))
 }
 

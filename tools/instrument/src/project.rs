@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 /// What the command line adds to `tau.toml`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
-    /// The dependencies to instrument too.
+    /// The dependencies to instrument too, each as `NAME` or `NAME@VERSION`.
     pub also: Vec<String>,
     /// Patterns of the functions whose loops are timed.
     pub loops: Vec<String>,
@@ -58,7 +58,8 @@ impl Project {
         }
         let (program, refinement) =
             (Program::read(&workspace)?, Refinement::read(&workspace.output));
-        Self::new(workspace, options, program, refinement)
+        let small = plan::find_small(&program);
+        Self::new(workspace, options, program, refinement, small)
     }
 
     pub(crate) fn new(
@@ -66,10 +67,10 @@ impl Project {
         options: &Options,
         program: Program,
         refinement: Refinement,
+        small: Vec<Option<Reason>>,
     ) -> Result<Self> {
         let config = options.config(&workspace)?;
-        let (failures, small) = (Failures::read(&workspace.output), plan::find_small(&program));
-        let decisions = Vec::new();
+        let (failures, decisions) = (Failures::read(&workspace.output), Vec::new());
         let mut project =
             Self { workspace, program, refinement, failures, small, decisions, config };
         project.decide();

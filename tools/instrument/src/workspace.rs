@@ -34,12 +34,14 @@ pub struct Workspace {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Package {
     pub name: String,
+    pub version: String,
     pub folder: PathBuf,
     /// The crates that run as part of the user's programs, the library first.
     pub targets: Vec<Target>,
     pub dependencies: Vec<Dependency>,
     pub is_member: bool,
-    /// Whether its library is a `dylib`, which is never timed.
+    /// Whether its library is a `dylib`. That is never timed, because a program cannot have the
+    /// runtime both in itself and in a Rust library that it loads.
     pub has_dylib: bool,
 }
 
@@ -104,7 +106,7 @@ impl Workspace {
         resolved: &[Package],
     ) -> Result<()> {
         for name in names {
-            let named: Vec<_> = resolved.iter().filter(|p| same_name(&p.name, name)).collect();
+            let named: Vec<_> = resolved.iter().filter(|package| package.is(name)).collect();
             ensure!(!named.is_empty(), "--also {name}: the workspace has no such dependency");
             ensure!(!tau_bundle::has(&named[0].name), "--also {name}: that is the profiler itself");
             for package in named {
@@ -121,14 +123,18 @@ impl Workspace {
         self.packages.iter().position(|package| package.folder == folder)
     }
 
+    /// The indices of all versions of a package.
+    pub(crate) fn packages_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        (0..self.packages.len()).filter(move |&index| self.packages[index].name == name)
+    }
+
     /// The indices of a package and of those that it depends on, directly or not.
     pub(crate) fn visible_from(&self, package: usize) -> HashSet<usize> {
         let (mut found, mut open) = (HashSet::from([package]), vec![package]);
         while let Some(index) = open.pop() {
             let is_linked = |d: &&Dependency| index == package || d.kind == DependencyKind::Normal;
             for dependency in self.packages[index].dependencies.iter().filter(is_linked) {
-                let named = self.packages.iter().position(|other| other.name == dependency.name);
-                open.extend(named.filter(|&named| found.insert(named)));
+                open.extend(self.packages_named(&dependency.name).filter(|&it| found.insert(it)));
             }
         }
         found
@@ -229,6 +235,7 @@ impl Package {
         };
         Self {
             name: package.name.to_string(),
+            version: package.version.to_string(),
             folder: folder_of(package.manifest_path.as_ref()).to_owned(),
             targets: targets.map(target).collect(),
             dependencies: package.dependencies.iter().map(dependency).collect(),
@@ -237,10 +244,31 @@ impl Package {
         }
     }
 
+    /// Whether `--also` with this value means it.
+    pub fn is(&self, wanted: &str) -> bool {
+        is_wanted(wanted, &self.name, &self.version)
+    }
+
     /// Whether it depends on the package of this name.
     pub fn uses(&self, name: &str) -> bool {
         self.dependencies.iter().any(|dependency| dependency.name == name)
     }
+}
+
+/// The name in a value of `--also`.
+pub(crate) fn name_in(wanted: &str) -> &str {
+    wanted.split('@').next().unwrap_or_default()
+}
+
+/// Whether a value of `--also` means this package. As in Cargo, `name@1` and `name@1.2` both mean
+/// version 1.2.3.
+pub(crate) fn is_wanted(wanted: &str, name: &str, version: &str) -> bool {
+    let fits = |(_, start): (&str, &str)| {
+        version
+            .strip_prefix(start)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '+']))
+    };
+    same_name(name_in(wanted), name) && wanted.split_once('@').is_none_or(fits)
 }
 
 /// Whether two names mean one package. People write `-` and `_` for each other.

@@ -11,7 +11,7 @@ use crate::*;
 use tau_system::host::{Identity, boot_id};
 
 /// The metadata that is kept for every process, however many there are.
-const OWN_KEYS: [&str; 2] = ["Hostname", super::TRACE_FILE_KEY];
+const OWN_KEYS: [&str; 3] = ["Executable", "Hostname", super::TRACE_FILE_KEY];
 
 /// One process's run file, cut into blocks.
 pub struct ProcessFile<'a> {

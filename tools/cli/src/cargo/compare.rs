@@ -98,19 +98,23 @@ impl Compare {
         old.time_as_much_as(&new);
         new.time_as_much_as(&old);
         let side = |project: Project, revision, commit: &str| -> Result<Side> {
-            let mut job = Job::new(verb, flags, &cargo, || Ok(project.workspace.clone()))?;
-            job.build.as_mut().map(|build| build.follow(&project)).transpose()?;
-            let side =
-                Side { revision, job, folder: project.workspace.output.with_file_name("runs") };
-            remove_earlier_runs(&side.folder)
-                .with_context(|| format!("cannot empty {}", side.folder.display()))?;
+            let folder = project.workspace.output.with_file_name("runs");
+            remove_earlier_runs(&folder)
+                .with_context(|| format!("cannot empty {}", folder.display()))?;
             say(&format!(
                 "building {revision} ({}), and running it once to warm up",
                 &commit[..12]
             ));
-            side.run(0)?;
-            project.notes().iter().for_each(|note| say(note));
-            Ok(side)
+            loop {
+                let mut job = Job::new(verb, flags, &cargo, || Ok(project.workspace.clone()))?;
+                job.build.as_mut().map(|build| build.follow(&project)).transpose()?;
+                let side = Side { revision, job, folder: folder.clone() };
+                let warm_up = side.run(0);
+                if !side.job.needs_retry() {
+                    project.notes().iter().for_each(|note| say(note));
+                    return warm_up.map(|_| side);
+                }
+            }
         };
         let sides = [side(old, &self.before, &commits[0])?, side(new, &self.after, &commits[1])?];
 

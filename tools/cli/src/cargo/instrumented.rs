@@ -1,5 +1,6 @@
 //! `cargo tau run`, `build`, `test`, `bench` and `nextest run`.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
@@ -7,6 +8,7 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use anyhow::{Context, Result};
 use cargo_metadata::Message;
 use tau_analysis::report;
+use tau_instrument::FunctionCounts;
 use tau_model::runfile;
 
 use super::arguments::{CargoArguments, Verb};
@@ -37,12 +39,11 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     if rank.is_some() && variable("TAU_RUN_ID").is_none() {
         command.env_remove("TAU_RUN_ID");
     }
-    let (status, program) = match verb == Verb::Build && !cargo.has(&["--message-format"]) {
+    let (status, mut built) = match verb == Verb::Build && !cargo.has(&["--message-format"]) {
         true => build(command)?,
-        false => (launch::run(command)?, None),
+        false => (launch::run(command)?, Built::default()),
     };
-    if job.build.as_ref().is_some_and(|build| build.needs_retry()) {
-        say("building again, with fewer crates timed");
+    if job.needs_retry() {
         drop(job);
         return run(verb, flags, cargo);
     }
@@ -50,9 +51,10 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     if !status.success() && run.is_err() {
         say_whose_options_are_whose(cargo, status);
     } else if rank.is_none_or(|rank| rank == 0) {
-        say_what_is_timed(&job);
+        built.files.extend(run.iter().flat_map(|run| programs_of(run)));
+        say_what_is_timed(&job, &built.files);
         if verb == Verb::Build {
-            program.inspect(|program| say_how_to_run(&job, program));
+            built.first_program.inspect(|program| say_how_to_run(&job, program));
         } else if cargo.has(&["--no-run"]) {
             // Nothing ran, and Cargo has already printed the programs' paths.
         } else if rank.is_some() {
@@ -65,29 +67,50 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     Ok(launch::end_as(status))
 }
 
-/// Runs `cargo build`, and returns the first program that it made.
-fn build(mut cargo: Command) -> Result<(ExitStatus, Option<PathBuf>)> {
+/// What a command built for the user.
+#[derive(Default)]
+struct Built {
+    /// The programs and libraries.
+    files: BTreeSet<PathBuf>,
+    first_program: Option<PathBuf>,
+}
+
+/// Runs `cargo build`.
+fn build(mut cargo: Command) -> Result<(ExitStatus, Built)> {
     cargo.arg("--message-format=json-render-diagnostics").stdout(Stdio::piped());
     let mut child = cargo.spawn().context("cannot start cargo")?;
-    let mut program = None;
+    let mut built = Built::default();
     for message in Message::parse_stream(BufReader::new(child.stdout.take().expect("it was piped")))
     {
         match message {
-            Ok(Message::CompilerArtifact(built)) => program = program.or(built.executable),
+            Ok(Message::CompilerArtifact(artifact)) if !artifact.target.is_custom_build() => {
+                // Cargo leaves what the user did not ask for in `deps`.
+                let is_asked_for =
+                    |file: &Path| !file.parent().is_some_and(|it| it.ends_with("deps"));
+                let files = artifact.filenames.into_iter().map(PathBuf::from);
+                let program = artifact.executable.map(PathBuf::from);
+                built.files.extend(files.filter(|file| is_asked_for(file)).chain(program.clone()));
+                built.first_program = built.first_program.or(program);
+            }
             Ok(Message::TextLine(line)) => _ = writeln!(io::stdout(), "{line}"),
             _ => {}
         }
     }
-    Ok((child.wait()?, program.map(Into::into)))
+    Ok((child.wait()?, built))
 }
 
-fn say_what_is_timed(job: &Job) {
+/// The programs that took part in a run.
+fn programs_of(run: &Path) -> Vec<PathBuf> {
+    let processes = runfile::each_process(run, false, |_, _, _| {}).map(|run| run.processes);
+    let programs = processes.iter().flatten().filter_map(|it| it.metadata("Executable"));
+    programs.map(PathBuf::from).collect()
+}
+
+fn say_what_is_timed(job: &Job, programs: &BTreeSet<PathBuf>) {
     let Some(build) = &job.build else { return };
-    build.notes().iter().for_each(|note| say(note));
-    if job.cargo.is_quiet() {
-        return;
-    }
-    let counts = build.counts(!matches!(job.verb, Verb::Run | Verb::Build));
+    let counts = FunctionCounts::of(programs);
+    build.notes(counts.as_ref()).iter().for_each(|note| say(note));
+    let Some(counts) = counts.filter(|_| !job.cargo.is_quiet()) else { return };
     let functions = tau_text::plural(counts.timed, "function");
     let (crates, output) =
         (tau_text::plural(counts.crates, "crate"), from_here(&job.workspace.output));

@@ -72,6 +72,15 @@ impl<'a> Job<'a> {
         Ok(Self { verb, flags, cargo, workspace, build: Some(build) })
     }
 
+    /// Whether Cargo has failed in a way that a new job will avoid. If so, it tells the user.
+    pub fn needs_retry(&self) -> bool {
+        let needs_retry = self.build.as_ref().is_some_and(Build::needs_retry);
+        if needs_retry {
+            say("building again, with fewer crates timed");
+        }
+        needs_retry
+    }
+
     /// The command that the user asked for, recording as the run `id` in `folder`.
     pub fn command(&self, folder: &Path, id: &str) -> Result<Command> {
         let mut command = match &self.build {

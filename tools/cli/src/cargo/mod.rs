@@ -106,7 +106,7 @@ fn parse(arguments: &[OsString]) -> (Command, CargoArguments) {
 /// Which code is instrumented, beyond what `tau.toml` says.
 #[derive(clap::Args)]
 struct Selection {
-    /// Instrument this dependency too
+    /// Instrument this dependency too, given as NAME or NAME@VERSION
     #[arg(long, value_name = "CRATE", value_delimiter = ',')]
     also: Vec<String>,
     /// Follow one of TAU's selection files

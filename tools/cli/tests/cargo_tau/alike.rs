@@ -5,7 +5,7 @@ use std::process::Output;
 
 use tau_testkit::stdout_of;
 
-use crate::project::{Project, calls};
+use crate::project::{Project, calls, paths_to};
 
 const FILES: &str = include_str!("projects/alike.txt");
 
@@ -92,7 +92,8 @@ fn tests_doctests_and_examples_are_recorded(project: &Project) {
     assert_eq!(calls(&project.latest_run())["sub::total"], 3);
     assert_eq!(calls(&project.latest_run())["app::main"], 1, "a test's child is in the run");
     assert!(project.folder.join("sub/written-by-a-test").exists());
-    project.expect("run -p sub --example small", 0);
+    let (_, stderr) = project.expect("run -p sub --example small", 0);
+    assert!(stderr.contains("2 functions in 2 crates timed"), "it has only `sub`: {stderr}");
     assert_eq!(calls(&project.latest_run())["small::main"], 1);
 }
 
@@ -112,6 +113,88 @@ fn a_target_and_link_time_optimisation_work(project: &Project) {
     let metadata = &profile.run.processes[0].metadata;
     let build = metadata.iter().filter(|(key, _)| key == "Cargo Profile").map(|(_, value)| value);
     assert!(build.eq(["release"]), "{metadata:?}");
+}
+
+#[test]
+fn code_keeps_its_columns_and_a_macro_writes_beside_the_real_file() {
+    let project = Project::new(include_str!("projects/places.txt"));
+    let (stdout, stderr) = project.expect("run", 0);
+    assert!(!stderr.contains("built as it is"), "{stderr}");
+    for (file, text) in [("src/new.txt", "new"), ("src/made/deep/inner.txt", "inner")] {
+        assert_eq!(fs::read_to_string(project.folder.join(file)).unwrap(), text);
+    }
+    assert!(stdout.starts_with("src/main.rs:1:13\n"), "{stdout}");
+    assert_eq!(stdout, texts(project.command(env!("CARGO"), "run -q").output().unwrap()).0);
+
+    let profile = project.latest_run();
+    let line_of =
+        |name: &str| profile.run.regions.iter().find(|it| it.name == name).map(|it| it.line);
+    for (name, line) in [
+        ("app::main", 1),
+        ("app::Grid::a", 13),
+        ("app::Grid::b", 13),
+        ("app::Grid::c", 13),
+        ("app::Grid::d", 18),
+        ("app::Grid::e", 20),
+        ("app::Grid::f", 24),
+        ("app::first [loop 33]", 33),
+        ("app::documented::a", 2),
+        ("app::documented::b", 2),
+        ("app::documented::c [loop 2]", 2),
+        ("old::a", 1),
+    ] {
+        assert_eq!(line_of(name), Some(line), "{name}");
+    }
+    assert!(paths_to(&profile, "app::launched")[0].contains(&"app::first"));
+}
+
+/// A package in `folder`, whose manifest ends in `rest`.
+fn package(folder: &str, name: &str, rest: &str, file: &str, code: &str) -> String {
+    let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n{rest}");
+    format!("//- {folder}/Cargo.toml\n{manifest}\n//- {folder}/src/{file}\n{code}\n")
+}
+
+#[test]
+fn two_versions_of_a_crate_have_their_own_rows() {
+    let uses = "[dependencies]\none = { package = 'twin', version = '1' }\n\
+        two = { package = 'twin', version = '2' }\n[build-dependencies]\nhelper.path = '../helper'";
+    let main = "fn main() {\n _ = (one::total(), two::total(), two::total());\n\
+        let mut context = std::task::Context::from_waker(std::task::Waker::noop());\n\
+        _ = std::pin::pin!(two::later()).poll(&mut context);\n}";
+    let code =
+        "pub fn total() -> u64 {\n (0..4).sum()\n}\npub async fn later() {\n loop { break }\n}";
+    let mut files = package("ws", "ws", uses, "main.rs", main);
+    files += &package("helper", "helper", "", "lib.rs", code);
+    files += "//- ws/build.rs\nfn main() { helper::total(); }\n\
+        //- ws/.cargo/config.toml\nbuild.target-dir = '../built'\n\
+        source.crates-io.replace-with = 'own'\nsource.own.directory = '../vendor'\n";
+    for version in ["1.0.3", "2.1.0"] {
+        let folder = format!("vendor/{version}");
+        files += &package(&folder, "twin", &format!("version = '{version}'"), "lib.rs", code);
+        files += &format!("//- {folder}/.cargo-checksum.json\n{{\"files\":{{}}}}\n");
+    }
+    let project = Project::new(&files);
+    let run = |also: &str, timed: &str| {
+        let (_, stderr) = project.expect(&format!("run --also {also}"), 0);
+        assert!(stderr.contains(timed) && !stderr.contains("built as it is"), "{stderr}");
+        crate::project::latest_run(&project.folder.with_file_name("built/tau"))
+    };
+    let both = run("twin", "5 functions in 3 crates timed");
+    let names = ["twin::total [1.0.3]", "twin::total [2.1.0]", "twin::later [2.1.0]"];
+    assert_eq!(
+        names.map(|name| calls(&both).remove(name)),
+        [1, 2, 1].map(Some),
+        "{:?}",
+        calls(&both)
+    );
+    let browsed = project.json("browse calls total --also twin").to_string();
+    assert!(browsed.contains("\"calls\":2"), "{browsed}");
+
+    let one = run("twin@1.0", "3 functions in 2 crates timed");
+    assert_eq!(calls(&one), [("twin::total", 1), ("ws::main", 1)].into());
+    assert!(project.expect("run --also twin@1.0.30", 2).1.contains("no such dependency"));
+    let report = stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), "report --json"));
+    assert!(report.contains("twin::total"), "{report}");
 }
 
 const PLUGIN: &str = r#"//- ws/Cargo.toml
@@ -148,7 +231,7 @@ fn a_library_for_c_with_an_adapter_has_one_runtime() {
     stdout_of(cc.arg(tau_testkit::workspace().join("tau-c/include")));
     stdout_of(project.command("./a.out", "-").env("LD_LIBRARY_PATH", "target/tau/debug"));
     let profile = crate::project::latest_run(&project.folder);
-    assert_eq!(crate::project::paths_to(&profile, "by hand")[0][..2], ["plugin::total", "in C"]);
+    assert_eq!(paths_to(&profile, "by hand")[0][..2], ["plugin::total", "in C"]);
     let metadata = &profile.run.processes[0].metadata;
     assert!(metadata.contains(&("Cargo Profile".into(), "debug".into())), "{metadata:?}");
 }
@@ -162,42 +245,35 @@ edition = "2024"
 crate-type = ["staticlib"]
 
 [dependencies]
-part = { path = "part" }
+part = { path = "../part" }
+older = { package = "part", path = "../older" }
 
 [profile.dev]
 panic = "abort"
 //- ws/src/lib.rs
 #![no_std]
-pub use part::total;
+pub use {older::total as older_total, part::total};
 
 #[panic_handler]
 fn stop(_: &core::panic::PanicInfo) -> ! {
     loop {}
 }
-//- ws/part/Cargo.toml
-[package]
-name = "part"
-edition = "2024"
-//- ws/part/src/lib.rs
-#![no_std]
-pub fn total(end: u64) -> u64 {
-    (0..end).sum()
-}
 "#;
 
 #[test]
 fn a_crate_with_its_own_panic_handler_builds_with_a_note() {
-    let (_, stderr) = Project::new(FREESTANDING).expect("build", 0);
+    let code = "#![no_std]\npub fn total(end: u64) -> u64 {\n (0..end).sum()\n}";
+    let parts = [("part", "version = '2.0.0'"), ("older", "version = '1.0.0'")];
+    let parts = parts.map(|(folder, version)| package(folder, "part", version, "lib.rs", code));
+    let (_, stderr) = Project::new(&(parts.concat() + FREESTANDING)).expect("build", 0);
+    assert_eq!(stderr.matches("building again").count(), 1, "{stderr}");
     assert!(stderr.contains("part is built as it is") && !stderr.contains("E0152"), "{stderr}");
     assert!(stderr.contains("0 functions in 0 crates timed"), "{stderr}");
 }
 
 #[test]
 fn two_dylibs_with_libraries_of_their_own_build() {
-    let package = |name: &str, rest: &str, file: &str, code: &str| {
-        let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n{rest}");
-        format!("//- {name}/Cargo.toml\n{manifest}\n//- {name}/src/{file}\n{code}\n")
-    };
+    let package = |name: &str, rest: &str, file, code: &str| package(name, name, rest, file, code);
     let uses = "[dependencies]\na.path = '../a'\nb.path = '../b'";
     let mut files =
         package("ws", uses, "main.rs", "fn main() { print!(\"{}\", a::total() + b::total()) }");

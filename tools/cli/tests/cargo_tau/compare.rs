@@ -52,3 +52,44 @@ fn a_function_that_is_called_more_fails_the_gate() {
     assert!(project.expect("compare HEAD HEAD -- cargo run", 2).1.contains("after `--` comes"));
     assert_eq!(project.git("status --porcelain"), "?? input\n");
 }
+
+const WITH_FIRMWARE: &str = r#"//- ws/Cargo.toml
+[package]
+name = "sim"
+edition = "2024"
+
+[dependencies]
+firmware = { path = "firmware" }
+//- ws/src/main.rs
+fn main() {}
+//- ws/firmware/Cargo.toml
+[package]
+name = "firmware"
+edition = "2024"
+
+[dependencies]
+part = { path = "../part" }
+//- ws/firmware/src/lib.rs
+#![no_std]
+use part as _;
+
+#[panic_handler]
+fn stop(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}
+//- ws/part/Cargo.toml
+[package]
+name = "part"
+edition = "2024"
+//- ws/part/src/lib.rs
+#![no_std]
+"#;
+
+#[test]
+fn a_crate_with_its_own_panic_handler_is_built_again() {
+    let Some(_) = tau_testkit::tool("git") else { return };
+    let project = Project::new(WITH_FIRMWARE);
+    project.commit();
+    let (_, stderr) = project.expect("compare HEAD HEAD --runs 1 --counts-only -- run", 0);
+    assert_eq!(stderr.matches("building again").count(), 2, "{stderr}");
+}

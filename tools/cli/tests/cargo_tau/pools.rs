@@ -24,7 +24,7 @@ fn iterates() -> Vec<(usize, u64)> {
 }
 
 fn joins() -> (u64, u64) {
-    rayon::join(|| cell(1), || cell(2))
+    rayon::join(|| cell(1), || cell(column!().into()))
 }
 
 fn scopes() {
@@ -40,7 +40,7 @@ fn main() {
 fn rayons_work_appears_under_its_launcher() {
     let project = Project::new(FILES);
     let (stdout, stderr) = project.expect("run", 0);
-    assert_eq!(stdout, "200 (1, 2) ()\n");
+    assert_eq!(stdout, "200 (1, 37) ()\n");
     assert!(!stderr.contains("built as it is"), "{stderr}");
     let profile = project.latest_run();
     assert_eq!(calls(&profile)["sim::cell"], 206);

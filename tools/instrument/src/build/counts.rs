@@ -1,18 +1,21 @@
-//! How many functions were timed and skipped. The wrapper leaves a record of each crate, which
-//! holds for as long as Cargo does not compile that crate again.
+//! How many functions are timed and skipped in the programs of one command.
+//!
+//! The wrapper leaves a record beside each crate that it compiles, with the crates that it links.
+//! Following those from the programs leaves out what only the build uses, and what earlier commands
+//! built.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Request;
-use crate::paths::{digest, load_all, save};
+use crate::paths::{folder_of, load, save};
 use crate::plan::Reason;
 use crate::project::Project;
 
-const FOLDER: &str = "counts";
+const EXTENSION: &str = "timed";
 
 /// How many functions there are of each kind.
 #[derive(Default)]
@@ -23,73 +26,90 @@ pub struct FunctionCounts {
     pub crates: u64,
     /// The number that are not, for each reason.
     pub skipped: BTreeMap<Reason, u64>,
-    pub(crate) packages: BTreeSet<String>,
+    /// The name and version of each package that was instrumented.
+    pub(crate) packages: BTreeSet<(String, String)>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Record {
-    plan: String,
-    package: String,
-    root: PathBuf,
-    is_test: bool,
-    /// For each function of each file, why it is skipped if it is.
-    files: BTreeMap<PathBuf, Vec<Option<Reason>>>,
+/// What is known of one compiled crate.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// Its package's name and version.
+    pub package: (String, String),
+    pub root: PathBuf,
+    /// The files of the libraries that it links.
+    pub links: Vec<PathBuf>,
+    /// For each function of each file, why it is skipped if it is. It is empty for a plain build.
+    pub files: Functions,
 }
 
-impl FunctionCounts {
-    /// Records the one crate that `project` holds.
-    pub(crate) fn record(request: &Request, project: &Project, is_test: bool) -> Result<()> {
-        let Some(first) = project.program.files.first() else { return Ok(()) };
+pub(crate) type Functions = BTreeMap<PathBuf, Vec<Option<Reason>>>;
+
+impl Record {
+    /// The functions of the one crate that `project` holds.
+    pub fn functions(project: &Project, is_test: bool) -> Functions {
         let files = project.program.by_file(&project.decisions).map(|(file, decisions)| {
             let functions = file.outline.functions.iter().zip(decisions);
             let built = functions.filter(|(f, _)| is_test || !(f.is_test || file.place.is_test));
             (file.place.path.clone(), built.map(|(_, decision)| decision.skipped).collect())
         });
-        let record = Record {
-            plan: request.plan.clone(),
-            package: project.workspace.packages[first.place.package].name.clone(),
-            root: first.roots[0].clone(),
-            is_test,
-            files: files.collect(),
-        };
-        save(&request.workspace.output.join(FOLDER).join(digest((&record.root, is_test))), &record)
+        files.collect()
     }
 
-    /// Adds up the crates that have been built as the request asks.
-    pub(crate) fn of(request: &Request, with_tests: bool) -> Self {
-        let is_wanted = |record: &Record| {
-            let is_timed =
-                |p: &crate::workspace::Package| p.name == record.package && !p.targets.is_empty();
-            request.workspace.packages.iter().any(is_timed)
-                || request
-                    .options
-                    .also
-                    .iter()
-                    .any(|name| crate::workspace::same_name(name, &record.package))
-        };
-        let mut records: Vec<Record> = load_all(&request.workspace.output.join(FOLDER)).collect();
-        records.retain(|record| {
-            record.plan == request.plan
-                && (with_tests || !record.is_test)
-                && is_wanted(record)
-                && record.root.exists()
-        });
-        // Put test builds last. They see more of a file's functions, so their record of it replaces
-        // the other.
-        records.sort_by_key(|record| record.is_test);
+    /// Saves it beside the compiler's dependency file, which is named after the crate.
+    pub fn save(&self, dependency_file: &Path) -> Result<()> {
+        save(&dependency_file.with_extension(EXTENSION), self)
+    }
+
+    /// The record of a program or library that the compiler wrote.
+    fn of(output: &Path) -> Option<Self> {
+        let stem = output.file_stem()?.to_str()?;
+        let of_library = stem.strip_prefix("lib").filter(|_| output.extension().is_some());
+        load(&output.with_file_name(of_library.unwrap_or(stem)).with_extension(EXTENSION))
+    }
+}
+
+/// The compiler's output of which `program` is a link or a copy. Cargo makes those to give programs
+/// names without a hash.
+fn original_of(program: &Path) -> Option<PathBuf> {
+    let identity = |file: &Path| fs::metadata(file).ok().map(|it| (it.len(), it.modified().ok()));
+    let (wanted, folder) = (identity(program)?, folder_of(program));
+    let name = program.file_stem()?.to_str()?.split('-').next()?;
+    let entries = [folder.join("deps"), folder.to_owned()].into_iter().flat_map(fs::read_dir);
+    let mut files = entries.flatten().flatten().map(|entry| entry.path());
+    files.find(|file| {
+        file.file_name().is_some_and(|it| it.to_string_lossy().starts_with(name))
+            && identity(file) == Some(wanted)
+            && Record::of(file).is_some()
+    })
+}
+
+impl FunctionCounts {
+    /// Adds up the crates in these programs or libraries. It returns `None` if Cargo built none of
+    /// them, as with doctests.
+    pub fn of(programs: &BTreeSet<PathBuf>) -> Option<Self> {
+        let mut open: Vec<_> = programs.iter().filter_map(|it| original_of(it)).collect();
+        let mut seen = BTreeSet::from_iter(open.clone());
         let (mut counts, mut files, mut crates) =
-            (Self::default(), BTreeMap::new(), BTreeSet::new());
-        for record in records {
+            (Self::default(), Functions::new(), BTreeSet::new());
+        while let Some(output) = open.pop() {
+            let Some(record) = Record::of(&output) else { continue };
+            open.extend(record.links.into_iter().filter(|link| seen.insert(link.clone())));
             if record.files.values().flatten().any(Option::is_none) {
                 crates.insert(record.root);
             }
-            counts.packages.insert(record.package);
-            files.extend(record.files);
+            counts.packages.extend((!record.files.is_empty()).then_some(record.package));
+            for (path, functions) in record.files {
+                // A test build has more of a file's functions than a library does.
+                let known = files.entry(path).or_default();
+                if functions.len() > known.len() {
+                    *known = functions;
+                }
+            }
         }
         for skipped in files.into_values().flatten() {
             *skipped
                 .map_or(&mut counts.timed, |reason| counts.skipped.entry(reason).or_default()) += 1;
         }
-        Self { crates: crates.len() as u64, ..counts }
+        (!seen.is_empty()).then_some(Self { crates: crates.len() as u64, ..counts })
     }
 }

@@ -12,13 +12,14 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 pub use counts::FunctionCounts;
+pub(crate) use counts::{Functions, Record};
 pub(crate) use request::*;
 pub use toolchain::Toolchain;
 
 use crate::paths::{digest, load, load_all, put_in_place, save, symlink};
 use crate::plan::Refinement;
 use crate::project::{Options, Project};
-use crate::workspace::{self, Package, Workspace, same_name};
+use crate::workspace::{self, Package, Workspace, is_wanted, name_in, same_name};
 use crate::wrapper;
 
 /// What a build puts into the programs, besides the timers.
@@ -56,7 +57,7 @@ impl Build {
             untimed.display()
         );
         for name in load_all::<String>(&untimed) {
-            if let Some(package) = workspace.packages.iter().position(|it| it.name == name) {
+            for package in Vec::from_iter(workspace.packages_named(&name)) {
                 workspace.leave_untimed(package, &reason);
             }
         }
@@ -127,26 +128,26 @@ impl Build {
         command.env("RUSTC_WRAPPER", workspace.output.join(wrapper::NAME));
         command.env(REQUEST_VARIABLE, folder).env(PLAN_VARIABLE, plan);
         let timed = workspace.packages.iter().filter(|package| !package.targets.is_empty());
-        let names = timed.map(|package| &package.name).chain(&options.also);
-        command.envs(names.map(|name| (also_variable(name), "1")));
+        let also = options.also.iter().map(|wanted| name_in(wanted));
+        for name in timed.map(|package| &*package.name).chain(also) {
+            // The value changes whenever other versions of the package are timed.
+            let versions = options.also.iter().filter(|wanted| same_name(name_in(wanted), name));
+            let versions = Vec::from_iter(versions.filter_map(|wanted| wanted.split_once('@')));
+            command.env(also_variable(name), digest((versions, self.request.has_namesake(name))));
+        }
         command
     }
 
-    /// Counts the functions of the crates that Cargo has built.
-    pub fn counts(&self, with_tests: bool) -> FunctionCounts {
-        FunctionCounts::of(&self.request, with_tests)
-    }
-
-    /// The requests that had no effect, once Cargo has built everything.
-    pub fn notes(&self) -> Vec<String> {
+    /// The requests that had no effect, once Cargo has built the programs that `counts` are of.
+    pub fn notes(&self, counts: Option<&FunctionCounts>) -> Vec<String> {
         let mut notes = self.request.workspace.notes.clone();
         notes.extend(load::<Vec<String>>(&self.request.notes_file()).unwrap_or_default());
-        let built = self.counts(true).packages;
-        let also = self.request.options.also.iter();
-        let unmatched = also.filter(|name| !built.iter().any(|package| same_name(package, name)));
-        notes.extend(
-            unmatched.map(|name| format!("--also {name} matches no library that was built")),
-        );
+        let Some(FunctionCounts { packages, .. }) = counts else { return notes };
+        for wanted in &self.request.options.also {
+            if !packages.iter().any(|(name, version)| is_wanted(wanted, name, version)) {
+                notes.push(format!("--also {wanted} matches no library in the program"));
+            }
+        }
         notes
     }
 }
@@ -171,7 +172,7 @@ fn add_dependencies(workspace: &mut Workspace, options: &Options) -> Result<()> 
     if options.also.is_empty() {
         return Ok(());
     }
-    let path = workspace.output.join("dependencies.json");
+    let path = workspace.output.join("also.json");
     let key = || {
         digest((
             fs::read(workspace.root.join("Cargo.lock")).ok(),
@@ -185,9 +186,8 @@ fn add_dependencies(workspace: &mut Workspace, options: &Options) -> Result<()> 
             // Cargo cannot answer offline unless it has downloaded even what this build does not
             // need. The wrapper then knows the packages by name, and analyses each alone.
             let Ok(mut packages) = workspace.resolve(&options.resolving) else { return Ok(()) };
-            packages
-                .retain(|package| options.also.iter().any(|name| same_name(name, &package.name)));
-            if options.also.iter().all(|name| packages.iter().any(|p| same_name(name, &p.name))) {
+            packages.retain(|package| options.also.iter().any(|wanted| package.is(wanted)));
+            if options.also.iter().all(|wanted| packages.iter().any(|package| package.is(wanted))) {
                 save(&path, &(key(), &packages))?;
             }
             packages

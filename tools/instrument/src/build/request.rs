@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{digest, load, make_once, save};
-use crate::plan::{Reason, Refinement};
+use crate::plan::{Reason, Refinement, find_small};
 use crate::program::Program;
 use crate::project::{Options, Project};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, same_name};
 
 /// How the names of all the variables below begin.
 pub const VARIABLE_PREFIX: &str = "CARGO_TAU_";
@@ -89,8 +89,23 @@ impl Request {
         self.workspace.output.join("notes.json")
     }
 
+    /// Whether several versions of this package may be timed, so that their rows need telling apart.
+    pub fn has_namesake(&self, package: &str) -> bool {
+        let known = self.workspace.packages.iter().filter(|it| same_name(&it.name, package));
+        match known.filter(|it| !it.targets.is_empty()).count() {
+            // Cargo could not describe the packages that `--also` names.
+            0 => {
+                let lock = std::fs::read_to_string(self.workspace.root.join("Cargo.lock"));
+                let names = lock.iter().flat_map(|text| text.lines());
+                let names = names.filter_map(|line| line.strip_prefix("name = "));
+                names.filter(|name| same_name(name.trim_matches('"'), package)).count() > 1
+            }
+            count => count > 1,
+        }
+    }
+
     /// Notes that these packages must be built without the runtime, and that Cargo must be run again
-    /// for that.
+    /// for that. Each new run has fewer timed packages, so the runs come to an end.
     pub fn forbid_runtime(&self, packages: impl IntoIterator<Item = String>) -> Result<()> {
         let folder = self.workspace.output.join(UNTIMED_FOLDER);
         packages.into_iter().try_for_each(|name| save(&folder.join(&name), &name))?;
@@ -103,12 +118,8 @@ impl Request {
         let path = self.folder.join(ANALYSIS_FILE);
         make_once(&path, || {
             let (workspace, program) = (self.workspace.clone(), Program::read(&self.workspace)?);
-            self.set_analysis(&Project::new(
-                workspace,
-                &self.options,
-                program,
-                self.refinement.clone(),
-            )?)
+            let (small, refinement) = (find_small(&program), self.refinement.clone());
+            self.set_analysis(&Project::new(workspace, &self.options, program, refinement, small)?)
         })?;
         load(&path).with_context(|| format!("cannot read {}", path.display()))
     }

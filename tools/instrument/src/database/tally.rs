@@ -148,10 +148,9 @@ impl Tally {
         }
         let find = |region: &Region| {
             let ids = by_file.get(&normalize(&database.root.join(&region.file)))?;
-            let name = region
-                .function
-                .rsplit_once("::")
-                .map(|(_, name)| name.trim_end_matches(" [construction]"));
+            // The brackets after a name hold its crate's version, or say what part of it is timed.
+            let name = region.function.rsplit_once("::").filter(|_| !is_loop(region));
+            let name = name.and_then(|(_, name)| name.split(" [").next());
             let fits = |id: &&usize| {
                 let function = &database.functions[**id];
                 name.map(|name| name.trim_start_matches("r#")) == Some(function.name())

@@ -1,11 +1,13 @@
-//! Inserts timers into a file's text. Nothing is printed back from a syntax tree and no line break
-//! is inserted, so every line keeps its number.
+//! Inserts timers into a file's text. Nothing is printed back from a syntax tree, and the code keeps
+//! its lines and columns.
 
+mod columns;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
+use self::columns::Edit;
 use crate::outline::{Form, Function, Launch, Launched};
 use crate::plan::{Decision, Reason};
 use crate::program::{Program, SourceFile};
@@ -14,6 +16,8 @@ use crate::program::{Program, SourceFile};
 pub const RUNTIME_CRATE: &str = "__tau";
 /// The same for its adapter for rayon.
 pub const RAYON_CRATE: &str = "__tau_rayon";
+/// The same for the macros that edit code without moving it.
+pub const EDIT_CRATE: &str = "__tau_edit";
 
 /// A timed `async fn` uses up twice as much of the compiler's recursion limit, which is 128 by
 /// default. So the limit is raised.
@@ -21,9 +25,11 @@ const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
 
 /// What the rewriting of a file needs to know about the rest of the workspace.
 #[derive(Clone, Copy)]
-pub struct Context {
+pub struct Context<'a> {
     pub has_async: bool,
     pub has_rayon: bool,
+    /// What is added to each function's name, as in ` [1.0.3]` for one of two versions of a crate.
+    pub label: &'a str,
 }
 
 /// `decisions` are those of the file's functions.
@@ -33,24 +39,7 @@ pub fn rewrite(
     decisions: &[Decision],
     context: Context,
 ) -> String {
-    // The 2015 edition reads a leading `::` as the crate's own root.
-    let root = if file.place.is_2015 { "" } else { "::" };
-    let mut edits = Edits { insertions: Vec::new(), root, context };
-    if file.is_only_a_root() && context.has_async && !file.outline.sets_recursion_limit {
-        edits.insert(file.outline.start, RECURSION_LIMIT.to_owned());
-    }
-    for (function, decision) in file.outline.functions.iter().zip(decisions) {
-        edits.instrument(function, decision);
-    }
-    for include in &file.outline.includes {
-        let path = file.included_path(include);
-        // A relative path would lead to the rewritten copy, so replace it with the absolute path of
-        // the real file.
-        if let Some(literal) = include.literal.as_ref().filter(|_| program.has_file(&path)) {
-            edits.surround(literal, format!("{path:?}/* "), " */");
-        }
-    }
-    let mut text = edits.apply(&file.text);
+    let mut text = Edits::of(program, file, decisions, context).apply(file);
     if file.roots.contains(&file.place.path) {
         // This links the runtime even where nothing is timed, and avoids warnings about an unused
         // dependency.
@@ -64,30 +53,67 @@ pub fn rewrite(
     text
 }
 
-struct Edits {
-    /// Each is a position, a rank and a text. Those at one position are inserted in order of rank.
-    insertions: Vec<(usize, isize, String)>,
-    root: &'static str,
-    context: Context,
+/// Changes only the file's includes, for a file that gets no timers.
+pub fn redirect_includes(program: &Program, file: &SourceFile, context: Context) -> String {
+    Edits::of(program, file, &[], Context { has_async: false, ..context }).apply(file)
 }
 
-impl Edits {
-    fn insert(&mut self, position: usize, text: String) {
-        self.insertions.push((position, 0, text));
+struct Edits<'a> {
+    list: Vec<Edit>,
+    root: &'static str,
+    context: Context<'a>,
+}
+
+impl<'a> Edits<'a> {
+    fn of(
+        program: &Program,
+        file: &SourceFile,
+        decisions: &[Decision],
+        context: Context<'a>,
+    ) -> Self {
+        // The 2015 edition reads a leading `::` as the crate's own root.
+        let root = if file.place.is_2015 { "" } else { "::" };
+        let mut edits = Self { list: Vec::new(), root, context };
+        if file.is_only_a_root() && context.has_async && !file.outline.sets_recursion_limit {
+            edits.insert(file.outline.start, RECURSION_LIMIT.to_owned());
+        }
+        for (function, decision) in file.outline.functions.iter().zip(decisions) {
+            edits.instrument(function, decision);
+        }
+        for include in &file.outline.includes {
+            let path = file.included_path(include);
+            // A relative path would lead to the rewritten copy, so replace it with the absolute path
+            // of the real file.
+            if let Some(literal) = include.literal.clone().filter(|_| program.has_file(&path)) {
+                edits.replace(literal, format!("{path:?}"));
+            }
+        }
+        edits
     }
 
-    /// At one position, inner ranges close first and outer ones open first.
+    fn insert(&mut self, position: usize, text: String) {
+        self.list.push(Edit::insertion(position, text));
+    }
+
     fn surround(&mut self, range: &Range<usize>, before: String, after: &str) {
-        let length = range.len() as isize;
-        self.insertions.push((range.start, isize::MAX - length, before));
-        self.insertions.push((range.end, isize::MIN + length, after.to_owned()));
+        self.list.push(Edit { range: range.clone(), before, after: Some(after.to_owned()) });
+    }
+
+    fn replace(&mut self, range: Range<usize>, text: String) {
+        self.list.push(Edit { range, before: text, after: None });
     }
 
     fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
         let kind = if decision.is_often_timed { ",0" } else { "" };
-        let guard = |suffix: &str| format!("{runtime}::__time_fn!({groups:?},{suffix:?}{kind});");
+        let label = self.context.label;
+        let guard =
+            |suffix: &str| format!("{runtime}::__time_fn!({groups:?},\"{label}{suffix}\"{kind});");
+        // A name that starts with a space is added to the function's own. The attribute keeps that
+        // form from users, and takes it only with the space as an escape.
+        let name = label.strip_prefix(' ').map(|rest| format!(",name=\"\\x20{rest}\""));
+        let name = name.unwrap_or_default();
         match function.form {
             Form::Const | Form::LowLevel | Form::InMacro => return,
             Form::Attribute(position) | Form::TimedByHand(position)
@@ -98,7 +124,10 @@ impl Edits {
             _ if decision.skipped.is_some() => {}
             Form::Statement(position) => self.insert(position, guard("")),
             Form::Attribute(position) => {
-                self.insert(position, format!("#[{runtime}::tau_profile(group={groups:?})] "));
+                self.insert(
+                    position,
+                    format!("#[{runtime}::tau_profile(group={groups:?}{name})] "),
+                );
             }
             Form::TimedByHand(_) | Form::SkippedByHand => {}
         }
@@ -120,8 +149,8 @@ impl Edits {
             Launched::Future => format!("{RUNTIME_CRATE}::carry_future"),
             _ if !self.context.has_rayon => return,
             Launched::RayonFunction => {
-                let prefix = RAYON_CRATE.trim_end_matches("rayon");
-                return self.surround(&launch.bytes, format!("{}{prefix}", self.root), "");
+                let first_word = launch.bytes.start..launch.bytes.start + "rayon".len();
+                return self.replace(first_word, format!("{}{RAYON_CRATE}", self.root));
             }
             Launched::ScopedClosure => format!("{RAYON_CRATE}::carry_scoped"),
             Launched::ParallelIterator => format!("{RAYON_CRATE}::carry_iterator"),
@@ -129,15 +158,7 @@ impl Edits {
         self.surround(&launch.bytes, format!("{}{function}(", self.root), ")");
     }
 
-    fn apply(mut self, text: &str) -> String {
-        self.insertions.sort_by_key(|&(position, rank, _)| (position, rank));
-        let mut result = String::new();
-        let mut copied = 0;
-        for (position, _, insertion) in &self.insertions {
-            result += &text[copied..*position];
-            result += insertion;
-            copied = *position;
-        }
-        result + &text[copied..]
+    fn apply(self, file: &SourceFile) -> String {
+        columns::apply(&file.text, file.outline.start, self.root, self.list)
     }
 }

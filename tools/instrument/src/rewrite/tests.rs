@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::program::Program;
 
-fn rewritten(text: &str) -> String {
+fn with_edits(text: &str, apply: impl Fn(Edits, &SourceFile) -> String) -> String {
     let program = Program::of_text(text);
     let file = &program.files[0];
     let everything = |_| Decision {
@@ -17,12 +17,17 @@ fn rewritten(text: &str) -> String {
         scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
-    rewrite(&program, file, &decisions, Context { has_async: false, has_rayon: true })
+    let context = Context { has_async: false, has_rayon: true, label: "" };
+    apply(Edits::of(&program, file, &decisions, context), file)
 }
 
-/// The result with each kind of insertion as one sign.
+fn rewritten(text: &str) -> String {
+    with_edits(text, |edits, file| edits.apply(file))
+}
+
+/// The code that the compiler ends up with, with each kind of insertion as one sign.
 fn signs(text: &str) -> String {
-    rewritten(text)
+    with_edits(text, |edits, _| columns::in_place(text, &edits.list))
         .replace("::__tau::__time_fn!(\"g\",\"\");", "§")
         .replace("#[::__tau::tau_profile(group=\"g\")] ", "¶")
         .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\");", "∞")
@@ -92,6 +97,14 @@ fn launched_work_carries_its_launcher() {
 }
 
 #[test]
+fn formatted_code_needs_no_macro_unless_it_launches_work() {
+    let text = "fn a() { // Why.\n    b()\n}\nfn b() {}\npub async fn c() {\n    a()\n}\n";
+    assert!(!rewritten(text).contains(EDIT_CRATE));
+    let launches = rewritten("impl A {\n    fn a() {\n        thread::spawn(b);\n    }\n}");
+    assert!(launches.starts_with("impl A {#[::__tau_edit::item((3 23 3 24["), "{launches}");
+}
+
+#[test]
 fn brackets_nested_without_end_are_refused() {
     let text = format!("fn a() {{ {}{} }}", "(".repeat(100_000), ")".repeat(100_000));
     assert_eq!(
@@ -114,7 +127,8 @@ proptest! {
         }
         let text = characters.concat();
         let result = rewritten(&text);
-        prop_assert_eq!(result.matches('\n').count(), text.matches('\n').count());
+        let code = result.strip_suffix("\nuse ::__tau_edit::items as _T;\n").unwrap_or(&result);
+        prop_assert_eq!(code.matches('\n').count(), text.matches('\n').count());
         let parses = |text: &str| Program::of_text(text).files[0].error.is_none();
         prop_assert_eq!(parses(&result), parses(&text), "{}", result);
     }

@@ -34,6 +34,11 @@ pub fn command(words: &[OsString]) -> Command {
     command
 }
 
+/// A path as the compiler writes it in its dependency file.
+pub fn escaped(path: &Path) -> String {
+    path.to_string_lossy().replace(' ', "\\ ")
+}
+
 impl Invocation {
     /// `None` if this is not how Cargo compiles a crate. It also asks the compiler questions, and
     /// so do build scripts.
@@ -151,12 +156,15 @@ impl Invocation {
         self.out_folder().join(format!("{}{suffix}.d", self.crate_name()))
     }
 
+    /// The files of the crate's direct dependencies.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
+        self.values("--extern").filter_map(|it| Some(Path::new(it.split_once('=')?.1)))
+    }
+
     /// The file of the direct dependency whose crate has this name, however it is renamed.
     pub fn dependency(&self, name: &str) -> Option<&Path> {
         let prefix = format!("lib{name}-");
-        let mut files =
-            self.values("--extern").filter_map(|it| Some(Path::new(it.split_once('=')?.1)));
-        files.find(|file| {
+        self.dependencies().find(|file| {
             file.file_name().is_some_and(|file| file.to_string_lossy().starts_with(&prefix))
         })
     }

@@ -9,7 +9,7 @@ use super::invocation::Invocation;
 use super::runtime::{Runtime, extern_option, files_in};
 use crate::build::Request;
 use crate::paths::{digest, folder_of, write_if_changed};
-use crate::rewrite::{RAYON_CRATE, RUNTIME_CRATE};
+use crate::rewrite::{EDIT_CRATE, RAYON_CRATE, RUNTIME_CRATE};
 
 /// The runtime, as one call of the compiler needs it.
 pub struct Link<'a> {
@@ -68,6 +68,16 @@ impl<'a> Link<'a> {
             rustc.args(panic.map(|strategy| format!("-Cpanic={strategy}")));
         });
         library.ok()
+    }
+
+    /// Adds the macros that edit code without moving it, unless the crate has them already.
+    pub fn add_edit_macros(&mut self) -> Result<()> {
+        if self.crates.iter().any(|(name, _)| *name == EDIT_CRATE) {
+            return Ok(());
+        }
+        let for_host = self.plain.value("--target").is_none_or(|it| it == self.request.host);
+        let linker = self.plain.codegen("linker").filter(|_| for_host);
+        self.add(EDIT_CRATE, &self.runtime.edit_macros(linker)?)
     }
 
     /// Makes a library known to the crate by `name`.

@@ -22,9 +22,9 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::DependencyKind;
 
 use self::invocation::Invocation;
-use crate::build::{PLAN_VARIABLE, REQUEST_VARIABLE, Request, also_variable};
+use crate::build::{Functions, PLAN_VARIABLE, REQUEST_VARIABLE, Record, Request, also_variable};
 use crate::paths::{digest, normalize};
-use crate::workspace::{Dependency, Package, Target, Workspace, same_name};
+use crate::workspace::{Dependency, Package, Target, Workspace, is_wanted};
 
 /// The name under which `cargo-tau` acts as the wrapper.
 pub const NAME: &str = "tau-rustc-wrapper";
@@ -35,6 +35,7 @@ struct Unit<'a> {
     /// The call as Cargo made it.
     plain: Invocation,
     package: String,
+    version: String,
     /// The package's folder.
     folder: PathBuf,
     /// The crate's root file, absolute and normalised.
@@ -59,22 +60,23 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
     }
     let variable = |name: &str| (name.to_owned(), env::var(name).ok());
     let mut variables = vec![variable(&also_variable(&unit.package))];
-    let status = match unit.compile() {
-        None => run_plainly()?,
-        Some(Ok(status)) => {
+    let (status, files) = match unit.compile() {
+        None => (run_plainly()?, Functions::new()),
+        Some(Ok(compiled)) => {
             variables.push(variable(PLAN_VARIABLE));
-            status
+            compiled
         }
         Some(Err(error)) => {
             say(&format!("{} is built as it is, since {error:#}", unit.plain.crate_name()));
             // Record an empty plan. A real plan is never empty, so the next build compiles this
             // crate again.
             variables.push((PLAN_VARIABLE.to_owned(), Some(String::new())));
-            run_plainly()?
+            (run_plainly()?, Functions::new())
         }
     };
     if status.success() {
         depend_on(&unit.plain.dependency_file(), &variables)?;
+        unit.record(files)?;
     }
     Ok(status)
 }
@@ -91,20 +93,34 @@ impl<'a> Unit<'a> {
         let (package, folder) =
             (env::var("CARGO_PKG_NAME").ok()?, env::var_os("CARGO_MANIFEST_DIR")?);
         let root = normalize(&std::path::absolute(plain.root()).ok()?);
-        (!is_nested).then(|| Self { request, plain, package, folder: folder.into(), root })
+        let version = env::var("CARGO_PKG_VERSION").ok()?;
+        (!is_nested).then(|| Self { request, plain, package, version, folder: folder.into(), root })
     }
 
+    /// Whether it is a library that is only linked statically into Rust programs.
     fn is_library(&self) -> bool {
-        (self.plain.has_type("lib") || self.plain.has_type("rlib")) && !self.plain.is_test()
+        let has_type = |name| self.plain.has_type(name);
+        (has_type("lib") || has_type("rlib")) && !has_type("dylib") && !self.plain.is_test()
+    }
+
+    /// Saves what the crate holds and links. A procedural macro is no part of any program.
+    fn record(&self, files: Functions) -> Result<()> {
+        if self.plain.has_type("proc-macro") {
+            return Ok(());
+        }
+        let package = (self.package.clone(), self.version.clone());
+        let links = self.plain.dependencies().map(Path::to_owned).collect();
+        Record { package, root: self.root.clone(), links, files }
+            .save(&self.plain.dependency_file())
     }
 
     /// Compiles it with timers or with our runtime, unless it needs neither.
-    fn compile(&self) -> Option<Result<ExitStatus>> {
+    fn compile(&self) -> Option<Result<(ExitStatus, Functions)>> {
         if own_packages::includes(self) {
-            return Some(self.with_scratch(|scratch| own_packages::compile(self, scratch)));
+            let status = self.with_scratch(|scratch| own_packages::compile(self, scratch));
+            return Some(status.map(|status| (status, Functions::new())));
         }
-        // A program cannot have the runtime both in itself and in a Rust library that it loads.
-        let (workspace, target) = self.find_target().filter(|_| !self.plain.has_type("dylib"))?;
+        let (workspace, target) = self.find_target()?;
         Some(self.with_scratch(|scratch| timed::compile(self, workspace, target, scratch)))
     }
 
@@ -116,7 +132,7 @@ impl<'a> Unit<'a> {
             let target = workspace.packages[package].targets.iter().position(is_this)?;
             return Some((workspace.clone(), (package, target)));
         }
-        let is_named = options.also.iter().any(|name| same_name(name, &self.package));
+        let is_named = options.also.iter().any(|it| is_wanted(it, &self.package, &self.version));
         (is_named && self.is_library() && !tau_bundle::has(&self.package)).then(|| {
             let mut workspace = workspace.clone();
             workspace.packages.push(self.as_package());
@@ -136,6 +152,7 @@ impl<'a> Unit<'a> {
         };
         Package {
             name: self.package.clone(),
+            version: self.version.clone(),
             folder: self.folder.clone(),
             targets: vec![Target { name, root, is_2015, is_test: false }],
             dependencies: self.plain.dependency("tau").map(|_| runtime).into_iter().collect(),
@@ -145,7 +162,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Runs `work` with an empty folder, whose path is the same in every build of this crate.
-    fn with_scratch(&self, work: impl FnOnce(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {
+    fn with_scratch<T>(&self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let folder = self
             .request
             .workspace
@@ -157,6 +174,10 @@ impl<'a> Unit<'a> {
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let result = work(&folder);
         let _ = fs::remove_dir_all(&folder);
+        // Only a dependency can bring a procedural macro.
+        if self.plain.dependencies().next().is_some() {
+            let _ = overlay::leave_links(&folder.join(overlay::OVERLAY), &self.folder);
+        }
         result
     }
 }

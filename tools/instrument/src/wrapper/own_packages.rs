@@ -10,9 +10,10 @@ use std::process::ExitStatus;
 use anyhow::Result;
 
 use super::Unit;
+use super::invocation::escaped;
 use super::link::Link;
-use super::overlay::Overlay;
-use crate::paths::folder_of;
+use super::overlay::{OVERLAY, Overlay};
+use crate::paths::{folder_of, write_if_changed};
 use crate::rewrite::RUNTIME_CRATE;
 
 const ADAPTERS: [&str; 2] = ["tau-rayon", "tau-layer"];
@@ -25,7 +26,7 @@ pub fn includes(unit: &Unit) -> bool {
 
 pub fn compile(unit: &Unit, scratch: &Path) -> Result<ExitStatus> {
     let mut link = Link::new(unit.request, &unit.plain)?;
-    let mut overlay = Overlay::new(scratch.join("overlay"));
+    let mut overlay = Overlay::new(scratch.join(OVERLAY));
     let mut invocation = overlay.redirect(&unit.plain)?;
     invocation.allow_lints();
     if ADAPTERS.contains(&unit.package.as_str()) {
@@ -42,8 +43,7 @@ pub fn compile(unit: &Unit, scratch: &Path) -> Result<ExitStatus> {
     let status = invocation.command(scratch)?.status()?;
     // The files that were read need not exist in the workspace's version.
     let dependency_file = invocation.dependency_file();
-    let [file, root] =
-        [&dependency_file, &unit.root].map(|it| it.to_string_lossy().replace(' ', "\\ "));
-    crate::paths::write_if_changed(&dependency_file, format!("{file}: {root}\n"))?;
+    let rule = format!("{}: {}\n", escaped(&dependency_file), escaped(&unit.root));
+    write_if_changed(&dependency_file, rule)?;
     Ok(status)
 }

@@ -1,5 +1,6 @@
 //! Builds the runtime once for each toolchain and target, and keeps it for all workspaces.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use cargo_metadata::{Message, TargetKind};
 use super::invocation::Invocation;
 use crate::build::Request;
 use crate::paths::{digest, folder_of, make_once, write_if_changed};
+use crate::rewrite::EDIT_CRATE;
 
 /// The compiler options that all the crates of a program must agree on, each with the prefixes of
 /// the values that matter. Other options, such as `target-cpu`, still apply to the probes, which
@@ -93,6 +95,21 @@ impl Runtime {
         Ok(folder.join(format!("lib{name}-{key}.rlib")))
     }
 
+    /// The procedural macros that edit code without moving it. They are cached too.
+    pub fn edit_macros(&self, linker: Option<&str>) -> Result<PathBuf> {
+        let source = [("lib.rs", include_str!("edit_crate.rs").as_bytes())];
+        let key = digest((source, folder_of(&self.cached).file_name()));
+        let [folder, cached] =
+            [&self.folder, &self.cached].map(|it| it.with_file_name(format!("{EDIT_CRATE}-{key}")));
+        through_cache(&folder, &cached, |draft| {
+            self.compile(EDIT_CRATE, &key, &source, draft, |rustc| {
+                rustc.args(["--crate-type=proc-macro", "--extern=proc_macro", "-Cstrip=debuginfo"]);
+                rustc.args(linker.map(|linker| format!("-Clinker={linker}")));
+            })
+        })?;
+        Ok(folder.join(format!("{DLL_PREFIX}{EDIT_CRATE}-{key}{DLL_SUFFIX}")))
+    }
+
     /// The library of a small crate that is particular to this workspace. It is compiled unless that
     /// has been done with the same `key`.
     pub fn workspace_crate(
@@ -123,18 +140,15 @@ impl Runtime {
             .iter()
             .try_for_each(|(file, text)| write_if_changed(&work.path().join(file), text))?;
         let mut rustc = Command::new(&self.compiler);
-        rustc.arg(work.path().join("lib.rs")).arg("--out-dir").arg(out).args(&self.options);
-        rustc.args([
-            "--crate-name",
-            name,
-            "--crate-type=rlib",
-            "--edition=2024",
-            "--cap-lints=allow",
-            "-O",
-        ]);
+        rustc.arg(work.path().join("lib.rs")).arg("--out-dir").arg(out);
+        rustc.args(["--crate-name", name, "--edition=2024", "--cap-lints=allow", "-O"]);
         rustc.args([format!("-Cmetadata={key}"), format!("-Cextra-filename=-{key}")]);
         rustc.arg(format!("-Ldependency={}", self.folder.display()));
         rustc.arg(format!("--remap-path-prefix={}={name}", work.path().display()));
+        // The macros run inside the compiler, so they are not built for the program's target.
+        if name != EDIT_CRATE {
+            rustc.arg("--crate-type=rlib").args(&self.options);
+        }
         configure(&mut rustc);
         let output = rustc.output().context("cannot start the compiler")?;
         ensure!(

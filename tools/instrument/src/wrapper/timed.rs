@@ -4,17 +4,18 @@ use std::fs;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::diagnostics::{CompilerError, Outcome};
 use super::link::Link;
-use super::overlay::Overlay;
+use super::overlay::{OVERLAY, Overlay};
 use super::{Unit, say};
-use crate::build::FunctionCounts;
+use crate::build::{Functions, Record, Request};
 use crate::paths::digest;
+use crate::plan;
 use crate::program::Program;
 use crate::project::Project;
-use crate::rewrite::{self, RUNTIME_CRATE, rewrite};
+use crate::rewrite::{self, EDIT_CRATE, RUNTIME_CRATE, redirect_includes, rewrite};
 use crate::workspace::Workspace;
 
 struct Compilation<'a> {
@@ -22,28 +23,33 @@ struct Compilation<'a> {
     scratch: &'a Path,
     project: Project,
     link: Link<'a>,
-    context: rewrite::Context,
+    context: rewrite::Context<'a>,
+    /// Whether the crate had to be built without any timers.
+    is_plain: bool,
 }
 
-/// `workspace` has the unit's package and target at these indices.
+/// `workspace` has the unit's package and target at these indices. It also returns the functions
+/// that were compiled.
 pub fn compile(
     unit: &Unit,
     workspace: Workspace,
     target: (usize, usize),
     scratch: &Path,
-) -> Result<ExitStatus> {
+) -> Result<(ExitStatus, Functions)> {
     let mut link = Link::new(unit.request, &unit.plain)?;
     let (project, has_async) = read(unit, workspace, target)?;
-    let context = rewrite::Context { has_async, has_rayon: link.add_rayon() };
-    let mut compilation = Compilation { unit, scratch, project, link, context };
+    let has_namesake = unit.request.has_namesake(&unit.package);
+    let label = &if has_namesake { format!(" [{}]", unit.version) } else { String::new() };
+    let context = rewrite::Context { has_async, has_rayon: link.add_rayon(), label };
+    let mut compilation = Compilation { unit, scratch, project, link, context, is_plain: false };
     let status = compilation.run()?;
-    if status.success() {
-        let project = &compilation.project;
-        project.failures.write(&project.workspace.output, &project.program.files)?;
-        FunctionCounts::record(unit.request, project, unit.plain.is_test())?;
-        project.notes_on_files().iter().for_each(|note| say(note));
+    if !status.success() || compilation.is_plain {
+        return Ok((status, Functions::new()));
     }
-    Ok(status)
+    let project = &compilation.project;
+    project.failures.write(&project.workspace.output, &project.program.files)?;
+    project.notes_on_files().iter().for_each(|note| say(note));
+    Ok((status, Record::functions(project, unit.plain.is_test())))
 }
 
 /// Reads the crate as it is now, after its build script has run, and decides what to time. It also
@@ -61,14 +67,13 @@ fn read(
         }
     }
     let has_async = analysis.has_async || program.has_async();
-    let mut project =
-        Project::new(workspace, &unit.request.options, program, unit.request.refinement.clone())?;
-    let small = project.program.by_file(&project.small).flat_map(|(file, alone)| {
+    let alone = plan::find_small(&program);
+    let small = program.by_file(&alone).flat_map(|(file, alone)| {
         let known = analysis.files.get(&file.place.path).filter(|it| it.text == digest(&file.text));
         known.map_or(alone, |known| &known.small)
     });
-    project.small = small.copied().collect();
-    project.decide();
+    let (small, Request { options, refinement, .. }) = (small.copied().collect(), unit.request);
+    let project = Project::new(workspace, options, program, refinement.clone(), small)?;
     Ok((project, has_async))
 }
 
@@ -123,15 +128,21 @@ impl Compilation<'_> {
         Ok(true)
     }
 
-    fn compile_with_timers(&self, allows_lints: bool) -> Result<Outcome> {
-        let top = self.scratch.join("overlay");
+    fn compile_with_timers(&mut self, allows_lints: bool) -> Result<Outcome> {
+        let top = self.scratch.join(OVERLAY);
         let _ = fs::remove_dir_all(&top);
         let mut overlay = Overlay::new(top);
         let Project { program, decisions, .. } = &self.project;
         let untouched = self.project.untouched();
         for (file, decisions) in program.by_file(decisions) {
-            let text = rewrite(program, file, decisions, self.context);
-            if text != file.text && !untouched.contains(&file.place.path) {
+            let text = match untouched.contains(&file.place.path) {
+                true => redirect_includes(program, file, self.context),
+                false => rewrite(program, file, decisions, self.context),
+            };
+            if text != file.text {
+                if text.contains(EDIT_CRATE) {
+                    self.link.add_edit_macros()?;
+                }
                 overlay.replace(&file.place.path, text)?;
             }
         }
@@ -144,6 +155,7 @@ impl Compilation<'_> {
         // This tells the attribute under which name the crate knows the runtime.
         command.env("CARGO_TAU_CRATE", RUNTIME_CRATE);
         let outcome = Outcome::of(command, true)?;
+        overlay.move_new_files().context("cannot move the files that a macro wrote")?;
         if outcome.status.success() {
             overlay.restore_paths(&invocation.dependency_file())?;
         }
@@ -173,9 +185,7 @@ impl Compilation<'_> {
                 self.unit.plain.crate_name()
             ));
         }
-        self.project.program.files.clear();
-        self.project.small.clear();
-        self.project.decide();
+        self.is_plain = true;
         Ok(status)
     }
 
