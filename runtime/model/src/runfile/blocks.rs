@@ -1,11 +1,11 @@
-//! Cuts a run file into its header and blocks. Nothing here can fail on any input.
+//! Splits a run file into its header and blocks. No input can make this panic.
 
 use super::layout::{ALIGN, MAGIC, VERSION, halves, header, kind, measures, quantity};
 
 /// The header or one block.
 #[derive(Clone, Copy)]
 pub struct Block<'a> {
-    /// Its offset in the file over [`ALIGN`], by which other blocks refer to it.
+    /// Its offset in the file divided by [`ALIGN`]. Other blocks refer to it by this number.
     pub place: u32,
     pub bytes: &'a [u8],
 }
@@ -27,7 +27,7 @@ impl<'a> Block<'a> {
         halves(self.word(0)).0
     }
 
-    /// A word, or 0 past the end, where a later release may add more.
+    /// The word at an index. Past the block's end it is 0, so that a later release can add words.
     #[inline]
     pub fn word(self, index: usize) -> u64 {
         let bytes = self.bytes.get(index * 8..).and_then(|rest| rest.first_chunk());
@@ -78,7 +78,7 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Visits the whole blocks of a file, and returns the offset at which they end.
+/// Visits each complete block of a file, and returns the offset at which the last one ends.
 pub fn each_block<'a>(file: &'a [u8], mut visit: impl FnMut(Block<'a>)) -> usize {
     let mut offset = header::WORDS * 8;
     loop {

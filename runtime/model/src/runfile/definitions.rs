@@ -1,4 +1,5 @@
-//! Unites what each process defines under its own numbers into the definitions of one run.
+//! Merges the definitions of all processes, each of which numbers them in its own way, into those
+//! of one run.
 
 use std::collections::HashMap;
 
@@ -6,28 +7,28 @@ use super::blocks::Block;
 use super::layout::{PROBLEMS, UNITS, kind, metric, region};
 use crate::*;
 
-/// The most members that one communicator is read with.
+/// The limit on the members that are read for one communicator.
 const MAX_RANKS: usize = 1 << 24;
 
-/// The same for all of a run's communicators together, since a few bytes can list millions.
+/// The limit for all of a run's communicators together, since a few bytes can list millions.
 const MAX_MEMBERS: usize = 1 << 26;
 
 /// The definitions of a run, growing as its processes are read.
 pub struct Definitions {
     /// The run so far.
     pub run: Run,
-    /// The id of each region block of the process read last. Ranks mostly define the same in the
-    /// same order.
+    /// The id of each region block of the previous process. They are tried first, because ranks
+    /// mostly define the same regions in the same order.
     previous: Vec<u32>,
     communicators: HashMap<u64, CommunicatorId>,
-    /// How many members those have together.
+    /// The number of members of all communicators together.
     members: usize,
     /// For each metric after time, the indexes of the processes that recorded it.
     recorders: Vec<Vec<u32>>,
 }
 
 impl Definitions {
-    /// No definitions yet.
+    /// Starts a run that has no definitions yet.
     pub fn new(run_id: impl Into<String>) -> Self {
         let run = Run::new(run_id, vec![Metric::time()]);
         let (previous, recorders) = (Vec::new(), Vec::new());
@@ -127,7 +128,7 @@ impl Definitions {
         )
     }
 
-    /// Adds the metrics of a process that is yet to be read, from the start of its file.
+    /// Adds the metrics of a process that will be read later. They are at the start of its file.
     #[cfg(feature = "import")]
     pub(super) fn read_metrics_in_advance(&mut self, head: &[u8]) {
         let mut blocks = Vec::new();
@@ -139,7 +140,7 @@ impl Definitions {
         blocks.into_iter().take(metric::MOST).for_each(|block| _ = self.metric(block));
     }
 
-    /// Names the metrics that only some of the processes recorded.
+    /// Reports the metrics that only some of the processes recorded.
     #[cfg(feature = "import")]
     pub(super) fn report_uneven_metrics(&mut self) {
         let all = self.run.processes.len();
@@ -175,7 +176,7 @@ impl Definitions {
     }
 }
 
-/// What one process's own numbers are in the whole run.
+/// Maps the numbers that one process uses to the ids of the whole run.
 #[derive(Clone, Debug, Default)]
 pub struct Ids {
     /// For each region block, whether it names a user event, and its id.

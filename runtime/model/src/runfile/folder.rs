@@ -20,8 +20,8 @@ pub struct RunFolder {
     pub started: u64,
 }
 
-/// The folder of the run that `path` names: itself, or the newest run in it, unless another tool
-/// has written its profile there since.
+/// The folder of the run that `path` means. That is `path` itself or the newest run in it, unless
+/// another tool has since written its own profile there.
 pub fn find_run(path: &Path) -> Option<PathBuf> {
     match first_file(path) {
         Some(_) => Some(path.to_owned()),
@@ -29,8 +29,8 @@ pub fn find_run(path: &Path) -> Option<PathBuf> {
     }
 }
 
-/// Whether another tool wrote a profile in `folder` after `run` began. Text files of ours only
-/// repeat a run.
+/// Whether another tool wrote a profile in `folder` after `run` began. Our own text profiles do not
+/// count, because they are only a copy of a run.
 fn is_superseded(run: &Path, folder: &Path) -> bool {
     let Ok(Some(files)) = TextFiles::in_folder(folder) else { return false };
     let began = run.metadata().and_then(|about| about.modified());
@@ -83,8 +83,8 @@ fn first_file(folder: &Path) -> Option<PathBuf> {
     usual.exists().then_some(usual).or_else(other).or_else(|| sample_files(folder).pop())
 }
 
-/// The start time in a file's header, or else the time at which the file last changed, so that a
-/// damaged or too new run is reported and not passed over for an older one.
+/// The start time in a file's header. If that cannot be read, it is the time of the file's last
+/// change, so that an unreadable run is reported and not passed over for an older one.
 fn start_time(path: &Path) -> u64 {
     let mut bytes = [0; header::WORDS * 8];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));

@@ -27,7 +27,7 @@ pub fn file_name(node: u32, context: u32) -> String {
     display_file_name(node, context).to_string()
 }
 
-/// The same, for those who must not allocate.
+/// The same name, for code that must not allocate.
 pub fn display_file_name(node: u32, context: u32) -> impl std::fmt::Display {
     crate::display_with(move |f| write!(f, "{node}.{context}.run"))
 }
@@ -82,7 +82,8 @@ pub mod flag {
     pub const CALL_PATHS: u64 = 8;
 }
 
-/// A block's first word pairs one of these with its length in bytes. A zero word ends the file.
+/// The kinds of block. A block's first word holds its kind and its length in bytes. A zero word
+/// ends the file.
 ///
 /// A *text* block has two more words, then strings, each a 32-bit length and UTF-8 bytes.
 pub mod kind {
@@ -169,8 +170,9 @@ pub mod thread {
 
 /// A node of a thread's call tree. Words that are not named here are the writer's scratch space.
 ///
-/// A word marked *running* has the clock subtracted when an interval begins and added when it
-/// ends. It is therefore far below zero exactly while one is open, and is right after every store.
+/// In a word that is marked *running*, the clock's reading is subtracted when an interval begins
+/// and added when it ends. So the word is far below zero exactly while an interval is open, and a
+/// reader can work out the total at any moment.
 pub mod node {
     /// Its length in words.
     pub const WORDS: usize = 24;
@@ -178,7 +180,8 @@ pub mod node {
     pub const CALLS: usize = 1;
     /// Exclusive time, *running*.
     pub const EXCLUSIVE: usize = 2;
-    /// The exclusive time from which the latest call counts its own.
+    /// The node's exclusive time when the latest call began, from which that call's own is worked
+    /// out.
     pub const BASE: usize = 3;
     /// When the latest timed call began, with [`NOT_OPEN`].
     pub const START: usize = 4;
@@ -192,7 +195,8 @@ pub mod node {
     pub const MAX: usize = 12;
     /// Calls that were only counted.
     pub const UNTIMED: usize = 14;
-    /// Exclusive time brought in by resumed calls, less that taken away by suspended ones.
+    /// The exclusive time that resumed calls had before they came here, minus that of calls that
+    /// were suspended here.
     pub const CARRIED_TIME: usize = 15;
     /// The thread's number, and the region.
     pub const OWNER: usize = 16;
@@ -201,7 +205,7 @@ pub mod node {
     pub const LINKS: usize = 17;
     /// The high half of the sum of squares.
     pub const SQUARES_HIGH: usize = 18;
-    /// Resumptions less suspensions.
+    /// The number of calls that were resumed here, minus the number that were suspended here.
     pub const CARRIED_CALLS: usize = 19;
     /// Polls of a future.
     pub const POLLS: usize = 20;
@@ -231,8 +235,9 @@ pub mod metric {
     pub const MOST: usize = 64;
 }
 
-/// A node's counters, in file order. While a call is open, each inclusive value is too low by the sum
-/// of all of the thread's exclusive values. The node's inclusive time says whether one is.
+/// A node's counters, in the order of their metric blocks. While a call is open, each inclusive
+/// value is too low by the sum of all of the thread's exclusive values. The node's inclusive time
+/// shows whether a call is open.
 pub mod measures {
     /// The thread's number, and the node's block.
     pub const OWNER: usize = 1;
@@ -250,7 +255,7 @@ pub mod measures {
     pub const COUNTED: usize = 3;
     /// Of a hardware counter: the exclusive nanoseconds for which it was meant to count.
     pub const ENABLED: usize = 4;
-    /// And those for which it did.
+    /// Of a hardware counter: the exclusive nanoseconds for which it really counted.
     pub const RUNNING: usize = 5;
 }
 
@@ -350,7 +355,7 @@ pub mod row {
         [kind, word(subject), word(tag.map(i32::cast_unsigned))]
     }
 
-    /// Undoes [`figures_of`]. Any figure beyond 32 bits means any.
+    /// The reverse of [`figures_of`]. A figure that does not fit in 32 bits means any peer or tag.
     #[inline]
     pub fn pending_of([kind, subject, tag]: [u64; 3]) -> Option<Pending> {
         let (subject, tag) = (subject.try_into().ok(), tag.try_into().ok().map(u32::cast_signed));

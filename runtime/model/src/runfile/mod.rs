@@ -1,4 +1,4 @@
-//! The run file: one for each process, updated in place, and whole at any instant.
+//! The run file. Each process has one and updates it in place, and it can be read at any moment.
 
 mod blocks;
 mod definitions;

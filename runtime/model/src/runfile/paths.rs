@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::tree::{Node, Outermost, Sums, Tree};
 use crate::{PathRow, RegionId, Run};
 
-/// The call-path rows to `depth` regions, if asked for, and a `phase => timer` row for each timer
-/// if any phase ran. The root is then a phase too, as in TAU.
+/// Makes the rows of call paths up to `depth` regions long, if a depth is given. If any phase ran,
+/// it also makes a `phase => timer` row for each timer, and the root counts as a phase, as in TAU.
 pub fn rows(tree: &Tree, run: &Run, depth: Option<u32>) -> Vec<PathRow> {
     let is_phase = |node: &&Node| node.parent.is_none() || run.region(node.region).phase;
     let upwards = |node| {

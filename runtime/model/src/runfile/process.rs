@@ -13,7 +13,7 @@ use tau_system::host::{Identity, boot_id};
 /// The metadata that is kept for every process, however many there are.
 const OWN_KEYS: [&str; 3] = ["Executable", "Hostname", super::TRACE_FILE_KEY];
 
-/// One process's run file, cut into blocks.
+/// One process's run file, split into blocks.
 pub struct ProcessFile<'a> {
     header: Block<'a>,
     /// The blocks that belong to no thread.
@@ -38,7 +38,7 @@ struct Thread<'a> {
 }
 
 impl<'a> ProcessFile<'a> {
-    /// Cuts up the bytes of a run file, or says why they cannot be read at all.
+    /// Splits a run file into blocks, or says why it cannot be read at all.
     pub fn parse(bytes: &'a [u8]) -> std::result::Result<Self, String> {
         let header = Block::header(bytes)?;
         let mut definitions = Vec::new();
@@ -73,7 +73,7 @@ impl<'a> ProcessFile<'a> {
         self.header.word(header::FLAGS) & bit != 0
     }
 
-    /// The present for a process that is seen running, and otherwise its last record.
+    /// The present time if the process is still running, and otherwise the time of its last record.
     fn last_tick(&self) -> u64 {
         let nodes = self.threads.values().map(|thread| tree::last_event(&thread.nodes, self.scale));
         let recorded = nodes.fold(self.header.word(header::LAST_SEEN), u64::max);
@@ -173,7 +173,7 @@ impl<'a> ProcessFile<'a> {
         }
     }
 
-    /// Every node, by the place of its block.
+    /// Every node, by the position of its block in the file.
     #[cfg(feature = "import")]
     pub fn places(&self, ids: &Ids) -> std::collections::HashMap<u32, super::Place> {
         let mut places = std::collections::HashMap::new();

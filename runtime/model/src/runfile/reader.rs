@@ -119,13 +119,14 @@ impl Files {
         let mut head = Vec::new();
         for path in std::mem::take(&mut self.foreseen) {
             head.clear();
-            // What cannot be read is reported when its turn comes.
+            // An error is reported later, when the whole file is read.
             let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
             self.definitions.read_metrics_in_advance(&head);
         }
     }
 
-    /// Defines and visits the next process whose file can be read.
+    /// Finds the next process whose file can be read, adds its definitions to the run, and visits
+    /// it.
     fn next<T>(&mut self, visit: impl FnOnce(&ProcessFile, Ids, &mut Run) -> T) -> Option<T> {
         while let Some(Loaded { path, bytes, error }) = self.files.next() {
             match error.as_ref().map_or_else(|| ProcessFile::parse(bytes), |e| Err(e.to_string())) {
@@ -163,7 +164,7 @@ impl Files {
     }
 }
 
-/// Names the ranks that left no file, and those that have no final record.
+/// Reports the ranks that left no file, and those that have no final record.
 fn report_absences(run: &mut Run) {
     let nodes = |wanted: &dyn Fn(ProcessState) -> bool| {
         let processes = run.processes.iter().filter(|process| wanted(process.state));

@@ -13,7 +13,7 @@ pub struct TimeScale {
 const FRACTION_BITS: u32 = 42;
 
 impl TimeScale {
-    /// A rate that no clock has is taken for one tick a nanosecond.
+    /// An impossible `tick_ns`, as in a damaged file, is replaced by one nanosecond.
     pub(crate) fn new(started: u64, started_tick: u64, tick_ns: f64) -> Self {
         let tick_ns = if (1e-6..1e6).contains(&tick_ns) { tick_ns } else { 1.0 };
         let tick_fixed = (tick_ns * (1u64 << FRACTION_BITS) as f64) as i64;
@@ -33,8 +33,9 @@ impl TimeScale {
         self.started.wrapping_add(((since * i128::from(self.tick_fixed)) >> FRACTION_BITS) as u64)
     }
 
-    /// Whether a *running* word holds an open interval. Such a word is at least the clock's first
-    /// reading below zero; a clock that steps back can take a closed one only slightly below.
+    /// Whether a *running* word (see `layout::node`) holds an open interval. Such a word is below
+    /// zero by at least the clock's first reading. A clock that steps back can make a closed word
+    /// negative too, but only slightly.
     pub(crate) fn is_open(&self, word: u64) -> bool {
         (word as i64) < -((self.started_tick / 2) as i64)
     }

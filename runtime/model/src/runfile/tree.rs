@@ -1,7 +1,7 @@
 //! Turns one thread's node blocks into its call tree, flat rows and open stack.
 //!
-//! The file holds exclusive times. Inclusive ones are sums of those, so they add up wherever the
-//! writer was stopped; only a recursive region needs the inclusive time that was recorded for it.
+//! The file holds exclusive times, and inclusive times are sums of those. So they add up wherever
+//! the writer was stopped. Only a recursive region needs a recorded inclusive time.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ pub struct Node<'a> {
 /// A node's metrics other than time.
 #[derive(Default)]
 struct Others<'a> {
-    /// With the subtree's sum as inclusive.
+    /// The inclusive values here are the sums over its subtree.
     measures: Measures,
     /// For a cyclic node: each metric's index in the run, its block, and where its words begin.
     stored: Vec<(usize, Block<'a>, usize)>,
@@ -111,14 +111,15 @@ pub enum Outermost {
     OfPath,
 }
 
-/// When a timer last started or stopped, or a little before: probes store when a call starts but
-/// not when it ends, which is at least its own exclusive time later.
+/// A lower bound for the time at which a timer last started or stopped. Probes store only when a
+/// call starts, and it ends at least its own exclusive time after that.
 pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
     let event = |block: &Block| {
         let (start, exclusive) = (block.word(node::START), block.word(node::EXCLUSIVE));
         let own = exclusive.wrapping_sub(block.word(node::BASE));
         if scale.is_open(exclusive) {
-            // The word holds the time until the node last began to run, less that moment.
+            // The call is open, so the word is its exclusive time so far minus the tick at which it
+            // last began to run.
             start.max(own.wrapping_neg())
         } else {
             start.saturating_add((own as i64).max(0) as u64)
@@ -136,15 +137,16 @@ pub fn has_had_calls(block: Block) -> bool {
 pub fn coverage(block: Block, first: usize) -> Coverage {
     let [enabled, running] =
         [measures::ENABLED, measures::RUNNING].map(|word| block.word(first + word) as f64);
-    // A writer that was stopped between the two has not missed anything.
+    // The second is the larger only if the writer was stopped between storing the two.
     Coverage { enabled, running: running.min(enabled) }
 }
 
 /// Marks the node that is running, if the thread has not ended.
 ///
-/// A writer that was stopped between two stores, or that moved on while it was read, shows no
-/// running node or several. The one begun last is then taken, and those that seem to run make up
-/// the difference to the root's own record of the thread's time.
+/// If the writer was stopped between two stores, or kept writing while the file was read, no node
+/// or several may seem to be running. The one that began last is then marked. The times of those
+/// that seem to run are corrected so that all times add up to the thread's time, which the root
+/// records.
 fn find_running(nodes: &mut [Node], scale: TimeScale, now: u64) {
     let whole = nodes.first().map(|root| root.block.word(node::INCLUSIVE));
     let Some(whole) = whole.filter(|&word| scale.is_open(word)) else { return };
@@ -162,7 +164,7 @@ fn find_running(nodes: &mut [Node], scale: TimeScale, now: u64) {
 }
 
 impl<'a> Tree<'a> {
-    /// Reads the nodes that hang together, counting open timers up to `now`.
+    /// Reads the nodes that are connected to the root, counting open timers up to `now`.
     pub fn read(blocks: &[Block<'a>], ids: &Ids, scale: TimeScale, now: u64) -> Self {
         let mut nodes: Vec<Node> = Vec::with_capacity(blocks.len());
         for &block in blocks {
@@ -297,7 +299,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// All of a profile that comes from the nodes, but for the call-path rows.
+    /// The parts of a profile that come from the nodes, except for the call-path rows.
     pub fn profile(&self, unfinished: bool, with_tree: bool) -> LocationProfile {
         let tree_node = |node: &Node| {
             let mut sums = self.sums(node, Outermost::OfRegion);

@@ -1,7 +1,7 @@
 //! The bytes of a trace file, and the writing of one record. `docs/run-file.md` describes them.
 //!
 //! Each record holds the ticks since the one before. No record begins with a zero byte, so a
-//! segment ends at the first zero and needs no length that a kill could leave stale.
+//! segment ends at the first zero. A stored length could be out of date after a kill.
 
 use crate::{EventKind, Message, PollOutcome};
 
@@ -28,7 +28,8 @@ pub mod header {
     pub const SEQUENCE: usize = 3;
     /// The tick that its first record counts from.
     pub const TIME: usize = 4;
-    /// The thread writes into this very slot, so it beats a copy with the same number.
+    /// This slot is the thread's *window*, the one that it is writing into. It is newer than a
+    /// saved copy with the same sequence number.
     pub const WINDOW: u32 = 1;
     /// The thread's later events were dropped.
     pub const CUT: u32 = 2;
@@ -81,8 +82,8 @@ pub mod kind {
     pub const EXIT_3: u8 = 32;
 }
 
-/// A short entry into `region` after no ticks, as a little-endian number; or 0 if there is none.
-/// Its length is its tag plus two.
+/// The short record for entering `region` with a tick count of zero, as a little-endian number. It
+/// is 0 if the region's number is too large. The record's length in bytes is its tag plus two.
 pub const fn short_enter(region: u32) -> u32 {
     match region {
         0..0x100 => region << 16 | tag::ENTER_3,
@@ -149,7 +150,7 @@ impl Record {
                 let release = wait.released_by.map_or(0, |id| id.wrapping_add(1));
                 long(kind::WAITED, &[wait.length, of, object, release])
             }
-            // A reader finds the gaps itself, so a gap is only ever written as the pause it was.
+            // A reader works out gaps from missing segments, so a gap is written only as a pause.
             EventKind::Flush(length) | EventKind::Gap(length) => long(kind::FLUSH, &[length]),
         }
     }

@@ -1,5 +1,5 @@
-//! The trace file: one for each process, made of equal slots that each hold one segment of one
-//! thread's events. Its definitions are in the process's run file.
+//! The trace file. Each process has one, made of slots of equal size. A slot holds one segment of
+//! one thread's events. The definitions are in the process's run file.
 
 pub mod layout;
 #[cfg(feature = "import")]

@@ -11,7 +11,8 @@ use super::totals::WithTotals;
 use crate::runfile::{TRACE_FILE_KEY, each_process};
 use crate::*;
 
-/// How much of a running job's flight recorders is copied to memory, ahead of being overwritten.
+/// The most bytes of a running job's flight recorders that are copied to memory before the job
+/// overwrites them.
 const MOST_HELD_BYTES: usize = 1 << 30;
 
 /// Opens the trace of the run in `folder`.
@@ -92,9 +93,10 @@ impl TraceIndex {
     }
 }
 
-/// A trace file beside the run file beats the path that it was written to, so runs can be moved.
+/// Finds a trace file. One beside the run file is preferred to the path that it was written to, so
+/// that runs can be moved.
 fn locate(folder: &Path, written_to: &Path) -> PathBuf {
-    // The path may be one of Windows, wherever it is read.
+    // The run may have been recorded on Windows, whatever system reads it.
     let name = written_to.to_str().and_then(|path| path.rsplit(['/', '\\']).next());
     let beside = folder.join(name.unwrap_or_default());
     if beside.exists() || !written_to.is_file() { beside } else { written_to.to_owned() }

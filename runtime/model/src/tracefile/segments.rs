@@ -10,7 +10,7 @@ use crate::ProcessState;
 use crate::input::read_at;
 use crate::runfile::layout::halves;
 
-/// How often a slot is copied before its writer is taken to be too fast.
+/// How often to try copying a slot that its writer keeps changing, before giving up.
 const ATTEMPTS: usize = 8;
 
 /// Where a segment is, and what its header says.
@@ -21,9 +21,10 @@ pub struct Segment {
     pub sequence: u64,
     pub time: u64,
     pub flags: u32,
-    /// Whether it lists its open frames, as those do whose slots will be used again.
+    /// Whether it is part of a flight recorder's ring, whose slots are reused. Such a segment lists
+    /// its open frames.
     in_ring: bool,
-    /// Its slot up to the last record, if that could change before it is read.
+    /// A copy of its slot up to the last record, if the slot could change before it is read.
     pub held: Option<Arc<[u8]>>,
 }
 
@@ -51,15 +52,15 @@ impl Segment {
         self.flags & header::EMPTYING != 0
     }
 
-    /// Whether its slot still holds it. If so, it held it during any read before this.
+    /// Whether its slot still holds this segment. If so, all earlier reads of the slot were valid.
     pub fn is_intact(&self, file: &File) -> io::Result<bool> {
         let mark = |it: &Self| (it.thread, it.sequence, it.is_emptying());
         let same = |now: Self| mark(&now) == mark(self);
         Ok(Self::at(file, self.offset)?.is_some_and(same))
     }
 
-    /// It with a copy of its slot, unless that was given to another meanwhile. A slot that the file
-    /// cuts short is not copied, so that reading it reports the cut.
+    /// Adds a copy of the slot to the segment, or returns `None` if the slot was reused meanwhile.
+    /// A truncated slot is not copied, so that the later read reports the damage.
     fn hold(self, file: &File) -> io::Result<Option<Self>> {
         let mut bytes = vec![0; SLOT];
         let is_whole = read_at(file, self.offset, &mut bytes)? == SLOT;
@@ -69,7 +70,7 @@ impl Segment {
     }
 }
 
-/// A slot's header and the byte after it, if it has the magic.
+/// A slot's header and the byte after it, if the slot begins with [`MAGIC`].
 fn head(file: &File, offset: u64) -> io::Result<Option<[u8; header::BYTES + 1]>> {
     let mut bytes = [0; header::BYTES + 1];
     let is_whole = read_at(file, offset, &mut bytes)? == bytes.len();
@@ -99,7 +100,8 @@ pub fn of_threads(
 ) -> io::Result<HashMap<u32, Vec<Segment>>> {
     let mut threads = HashMap::<u32, Vec<Segment>>::new();
     let mut add = |segment: Segment| threads.entry(segment.thread).or_default().push(segment);
-    // The windows come first: whatever is older than a window has been saved by then.
+    // Read the threads' windows first. Any segment older than a window has been saved by then, so
+    // none is missed.
     for offset in offsets(file)?.take_while(|_| state != ProcessState::Finished) {
         window_at(file, offset)?.into_iter().for_each(&mut add);
     }
@@ -119,14 +121,15 @@ pub fn of_threads(
     for segments in threads.values_mut() {
         segments.sort_by_key(|segment| (segment.sequence, !segment.is_window()));
         if let Some(at) = segments.iter().position(Segment::is_emptying) {
-            // Nothing is missing: the copy that was just saved stands in for the window.
+            // The thread has just saved its window and is clearing it, so use the saved copy as the
+            // window.
             let last = segments.remove(at).sequence;
             segments.retain(|segment| segment.sequence <= last);
             segments.last_mut().into_iter().for_each(|saved| saved.flags |= header::WINDOW);
         }
         segments.dedup_by_key(|segment| segment.sequence);
-        // A window that was not mapped is as old as the run file's last snapshot, which may lack
-        // the definitions for what was saved since.
+        // A window that is not memory-mapped is written together with the run file's snapshot.
+        // Segments that were saved later may use definitions that the snapshot lacks, so drop them.
         let window = segments.iter().position(Segment::is_window);
         segments.truncate(window.map_or(usize::MAX, |window| window + 1));
     }

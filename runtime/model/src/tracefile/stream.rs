@@ -118,7 +118,7 @@ impl Stream {
         (self.at, self.tick) = (at, tick);
     }
 
-    /// Does whatever `short_records` stopped at.
+    /// Handles what `short_records` cannot: a long record, or the end of the buffer or the segment.
     fn step(&mut self, out: &mut Vec<Event>, problems: &mut Vec<Problem>) -> io::Result<()> {
         if self.buffer.is_empty() {
             return self.next_segment(out, problems);
@@ -206,7 +206,8 @@ impl Stream {
         self.fill(header::BYTES)
     }
 
-    /// Leaves all frames, and says that the events from here to the tick `until` are missing.
+    /// Closes all open frames, and reports that the events from here to the tick `until` are
+    /// missing.
     fn gap(&mut self, until: u64, out: &mut Vec<Event>, problems: &mut Vec<Problem>) {
         let scale = self.source.scale;
         let (time, end) = (scale.instant(self.tick), scale.instant(until.max(self.tick)));
@@ -230,8 +231,8 @@ impl Stream {
         }
     }
 
-    /// Ends the frames that are still open where the profile ends them. Those of a process without
-    /// a final record stay open, as in its profile.
+    /// Closes the frames that are still open, at the time at which the profile closes them. If the
+    /// process has no final record they stay open, as they do in its profile.
     fn end(&mut self, out: &mut Vec<Event>) {
         if self.source.state != ProcessState::Finished {
             self.stack.clear();

@@ -19,7 +19,8 @@ impl<S> WithTotals<S> {
 
 impl<S: EventStream> EventStream for WithTotals<S> {
     fn read(&mut self, out: &mut Vec<Event>, limit: usize, problems: &mut Vec<Problem>) {
-        // Appending nothing would mean the end, and a batch may hold nothing but totals.
+        // The caller takes an empty batch for the end of the stream, so read on if a batch held
+        // only totals.
         let start = out.len();
         while out.len() == start {
             self.inner.read(&mut self.batch, limit.div_ceil(1 + self.totals.len()), problems);

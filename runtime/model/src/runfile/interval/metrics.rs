@@ -14,7 +14,8 @@ const INCLUSIVE: [(usize, usize); 2] =
 const SUMS: [usize; 4] =
     [measures::EXCLUSIVE, measures::COUNTED, measures::ENABLED, measures::RUNNING];
 
-/// Tells a process's metrics apart: whether it is a quantity, and its number among its like.
+/// Identifies a metric in one process: whether it is a quantity, and its number among the
+/// quantities or the counters.
 type Metric = (bool, u64);
 
 /// Each metric in a block, with its first word. Blocks of other kinds have none.
@@ -48,8 +49,8 @@ fn subtree_sums(blocks: &HashMap<u32, Block>) -> BTreeMap<(u32, Metric), u64> {
     sums
 }
 
-/// Subtracts `earlier`. The inclusive value of an open call is stored less its thread's total, so it
-/// must also be corrected for that total, which in an interval starts again from zero.
+/// Subtracts `earlier`. The stored inclusive value of an open call has its thread's total
+/// subtracted. That total starts again from zero in an interval, so the value is corrected for it.
 pub fn subtract(later: &Capture, earlier: &Capture, were_open: &HashSet<u32>, file: &mut Draft) {
     let (before, after) = (earlier.blocks(), later.blocks());
     let subtrees = subtree_sums(&before);

@@ -47,7 +47,7 @@ impl Capture {
         halves(self.header().word(header::PID_AND_RANKS)).0
     }
 
-    /// Whether this is a later state of the process that `earlier` is of.
+    /// Whether this and `earlier` are copies from the same process, and this is the later one.
     pub fn continues(&self, earlier: &Self) -> bool {
         (self.pid(), self.scale.started) == (earlier.pid(), earlier.scale.started)
     }
@@ -199,10 +199,10 @@ impl Draft {
         called || was_open || new.word(node::EXCLUSIVE) != old.word(node::EXCLUSIVE)
     }
 
-    /// Subtracts a row, and returns whether it still says anything.
+    /// Subtracts a row, and returns whether anything is left in it.
     fn row(&mut self, new: Block, old: Block) -> bool {
         match halves(new.word(row::OWNER)).1 {
-            // These say where a thread is, not what it did.
+            // These hold a thread's present state and not a sum, so they are kept as they are.
             row::PENDING | row::COLLECTIVES => true,
             row::VALUE => {
                 let rest = values_since(values(new), values(old));
@@ -219,7 +219,7 @@ impl Draft {
         }
     }
 
-    /// Blanks the nodes in and below which nothing happened.
+    /// Removes each node if nothing happened in it or in any node below it.
     fn prune(&mut self, nodes: &[(Block, bool)]) {
         let mut needed = HashSet::new();
         for &(block, changed) in nodes.iter().rev() {
@@ -247,7 +247,8 @@ fn values(block: Block) -> ValueStats {
     ValueStats { count: block.word(row::FIGURES), min, max, mean, squares }
 }
 
-/// What must be merged with `first` to give `all`, but for the extremes.
+/// The statistics of the values in `all` that are not in `first`. The minimum and maximum cannot be
+/// subtracted.
 fn values_since(all: ValueStats, first: ValueStats) -> ValueStats {
     let count = all.count.saturating_sub(first.count);
     let share = count as f64 / all.count as f64;
