@@ -15,6 +15,7 @@ mod stats;
 mod trace;
 
 pub mod call_tree;
+pub mod division;
 pub mod groups;
 pub mod input;
 pub mod metrics;

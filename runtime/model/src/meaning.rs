@@ -130,9 +130,8 @@ impl Region {
 
     /// Infers the paradigm and role from the name and groups, unless either was stated.
     ///
-    /// This is the only place that does so, and only readers call it. TAU's files and runs of
-    /// version 1 state neither. Nor do a program's own timers in any run, and `docs/reports.md`
-    /// promises that their names and groups can make them count as waiting.
+    /// This is the only place that does so, and only the readers of files that state no meaning
+    /// call it: TAU's files, OTF2 archives and runs of version 1.
     #[must_use]
     pub fn with_inferred_meaning(mut self) -> Self {
         if (self.paradigm, self.role) == (Paradigm::User, Role::Work) {
@@ -140,9 +139,17 @@ impl Region {
                 (self.paradigm, self.role) = (Paradigm::Mpi, Role::of_mpi_call(call));
             } else if is_named_as_a_wait(&self.function) {
                 self.role = Role::Wait;
-            } else if is_in_message_group(&self) {
-                self.role = Role::Transfer;
             }
+        }
+        self.with_meaning_of_groups()
+    }
+
+    /// Takes a timer that the user put in group MESSAGE for a transfer, unless it has a stated meaning.
+    #[must_use]
+    pub fn with_meaning_of_groups(mut self) -> Self {
+        if (self.paradigm, self.role) == (Paradigm::User, Role::Work) && is_in_message_group(&self)
+        {
+            self.role = Role::Transfer;
         }
         self
     }

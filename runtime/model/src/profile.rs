@@ -74,6 +74,20 @@ pub struct LocationProfile {
     pub pending: Option<Pending>,
     /// When a timer last started or stopped here, in nanoseconds since 1970, or 0.
     pub last_event: u64,
+    /// How many samples interrupted the thread.
+    pub samples: u64,
+}
+
+impl LocationProfile {
+    /// Whether the time that it spends outside all timers counts as idle. That holds for all but a
+    /// main thread, and for a main thread that runs an `async fn main`, which idles between polls.
+    pub fn is_worker(&self, run: &Run) -> bool {
+        let location = &run.locations[self.location];
+        let mut polled = self.futures.iter().map(|future| &run.region(future.region).function);
+        location.id.thread != 0
+            || location.is_track
+            || polled.any(|path| path.split_once("::").is_some_and(|(_, name)| name == "main"))
+    }
 }
 
 /// The inclusive and exclusive value of one metric.
@@ -97,10 +111,28 @@ impl AddAssign for Measure {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measures {
     first: Measure,
-    rest: Vec<(Measure, Coverage)>,
+    first_variance: f64,
+    /// Each further metric's value, coverage and variance.
+    rest: Vec<(Measure, Coverage, f64)>,
 }
 
 impl Measures {
+    /// The variance of a metric's exclusive value, if that was estimated from looks or samples, and
+    /// otherwise 0.
+    pub fn variance(&self, metric: usize) -> f64 {
+        match metric.checked_sub(1) {
+            None => self.first_variance,
+            Some(i) => self.rest.get(i).map_or(0.0, |rest| rest.2),
+        }
+    }
+
+    /// Adds to the [variance](Self::variance) of a metric.
+    pub fn add_variance(&mut self, metric: usize, variance: f64) {
+        self[metric] += Measure::default();
+        *metric.checked_sub(1).map_or(&mut self.first_variance, |i| &mut self.rest[i].2) +=
+            variance;
+    }
+
     /// For how long a metric's exclusive value was counted. Only the hardware counters of our own
     /// run files have that.
     pub fn coverage(&self, metric: usize) -> Coverage {
@@ -116,7 +148,7 @@ impl Measures {
 
 impl From<Measure> for Measures {
     fn from(first: Measure) -> Self {
-        Self { first, rest: Vec::new() }
+        Self { first, ..Self::default() }
     }
 }
 
@@ -149,8 +181,10 @@ impl AddAssign<&Measures> for Measures {
     #[inline]
     fn add_assign(&mut self, other: &Measures) {
         self.first += other.first;
-        for (i, &(measure, coverage)) in other.rest.iter().enumerate() {
+        self.first_variance += other.first_variance;
+        for (i, &(measure, coverage, variance)) in other.rest.iter().enumerate() {
             self[i + 1] += measure;
+            self.rest[i].2 += variance;
             self.rest[i].1 += coverage;
         }
     }
@@ -162,7 +196,8 @@ pub struct Totals {
     /// Calls begun here. It is 0, with time, for a launcher's path on a worker and for a future
     /// that was first polled elsewhere.
     pub calls: u64,
-    /// How many of those were throttled: counted, with their time left in the caller.
+    /// How many of those were only counted. Their time is estimated, or if the region is
+    /// [throttled](crate::Region::throttled), left in the caller.
     pub untimed_calls: u64,
     /// Calls begun directly inside these.
     pub subrs: u64,
@@ -285,7 +320,7 @@ pub struct Traffic {
 pub struct OpenFrame {
     /// The timer.
     pub region: RegionId,
-    /// For how long it had been open, in nanoseconds.
+    /// For how long it had been open, in nanoseconds. For a counted call this is a lower bound.
     pub open_for: f64,
 }
 

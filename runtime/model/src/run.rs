@@ -43,8 +43,8 @@ pub struct Run {
     pub communicators: Vec<Communicator>,
     /// The number of ranks that the launcher started, where known.
     pub expected_nodes: Option<u32>,
-    /// Whether its profile is estimated from samples, and so counts no calls.
-    pub is_sampled: bool,
+    /// How much of the first metric one sample stands for, if the profile rests on samples.
+    pub sample_period: Option<f64>,
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
     pub(crate) coverage: BTreeMap<usize, Coverage>,
@@ -147,12 +147,44 @@ pub struct Region {
     pub line: u32,
     /// Whether it splits the profile of everything below it.
     pub phase: bool,
-    /// Whether timing stopped at some point. Our runs still count every call; TAU's do not.
+    /// Whether timing stopped at some point, so that the time of later calls is in their callers.
+    /// Only TAU's profiles and runs of version 1 have that. The latter still count every call.
     pub throttled: bool,
+    /// How well the number of its calls is known.
+    pub count: Count,
     /// The programming model or library that it belongs to.
     pub paradigm: Paradigm,
     /// What a thread does during its exclusive time.
     pub role: Role,
+}
+
+/// How well the number of a region's calls is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Count {
+    /// Every call was counted.
+    #[default]
+    Exact,
+    /// Its probe was switched off for stretches of the run, so the number is a lower bound.
+    AtLeast,
+    /// It has no probe, and is known only from samples or looks. The number is given as 0.
+    Unknown,
+}
+
+impl Count {
+    /// How well the sum of two numbers of calls is known.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        if self == other { self } else { Self::AtLeast }
+    }
+
+    /// Its name in exports and JSON.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::AtLeast => "at_least",
+            Self::Unknown => "unknown",
+        }
+    }
 }
 
 impl Region {

@@ -29,7 +29,8 @@ pub struct Spread {
     pub mean: f64,
     /// The sum of the squared distances of their exclusive values from that mean.
     pub squares: f64,
-    /// The smallest and largest inclusive value of a call; TAU's files do not hold them.
+    /// The smallest and largest inclusive value of a timed call, or of a long counted call
+    /// that looks have seen. TAU's files do not hold them.
     pub range: Option<(f64, f64)>,
 }
 
@@ -66,13 +67,12 @@ impl Spread {
     /// Adds other calls.
     #[inline]
     pub fn merge(&mut self, other: &Self) {
-        if other.count == 0 {
-            return;
+        if other.count > 0 {
+            (self.count, self.mean, self.squares) = merge_moments(
+                (self.count, self.mean, self.squares),
+                (other.count, other.mean, other.squares),
+            );
         }
-        (self.count, self.mean, self.squares) = merge_moments(
-            (self.count, self.mean, self.squares),
-            (other.count, other.mean, other.squares),
-        );
         self.range = match (self.range, other.range) {
             (Some(a), Some(b)) => Some((a.0.min(b.0), a.1.max(b.1))),
             (a, b) => a.or(b),

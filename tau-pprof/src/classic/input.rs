@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use tau_model::text::{Header, NameCache, Queue, TextFiles, TimerLine, Visitor, unescape};
+use tau_model::text::{self, Header, NameCache, Queue, TextFiles, TimerLine, Visitor, unescape};
 use tau_model::{
     LocationId, LocationProfile, Problem, ProblemKind, ProcessState, ProfileReader, Region, Run,
     Totals, Unit, ValueStats,
@@ -169,18 +169,23 @@ fn of_nodes(reader: &mut dyn ProfileReader, nodes: &[u32]) -> VecDeque<LocationP
 fn region_name(region: &Region, keep_places: bool) -> String {
     let Region { name, file, line, .. } = region;
     let has_place = !file.is_empty() && (keep_places || name.contains("Loop:"));
-    if has_place { format!("{name} [{{{file}}} {{{line},0}}]") } else { name.clone() }
+    let prefix = text::name_prefix(region);
+    if has_place {
+        format!("{prefix}{name} [{{{file}}} {{{line},0}}]")
+    } else {
+        format!("{prefix}{name}")
+    }
 }
 
-fn figures(run: &Run, metric: usize, name: NameId, totals: &Totals) -> Figures {
+fn figures(run: &Run, metric: usize, name: NameId, region: &Region, totals: &Totals) -> Figures {
     let unit = if run.metrics[metric].unit == Unit::Nanoseconds { 1000.0 } else { 1.0 };
     let measure = totals.measures[metric];
     Figures {
         name,
         is_open: false,
-        is_throttled: totals.untimed_calls > 0,
+        is_throttled: region.throttled && totals.untimed_calls > 0,
         show_without_calls: measure.inclusive > 0.0,
-        calls: totals.calls as f64,
+        calls: text::calls_in_file(run, region, totals) as f64,
         subrs: totals.subrs as f64,
         exclusive: measure.exclusive / unit,
         inclusive: measure.inclusive / unit,
@@ -203,13 +208,14 @@ impl Input for ModelInput {
             let name = *name.get_or_insert_with(|| names.id(name_of(row.region).as_bytes()));
             sheet.add(Figures {
                 is_open: row.partial,
-                ..figures(run, self.metric, name, &row.totals)
+                ..figures(run, self.metric, name, run.region(row.region), &row.totals)
             });
         }
         for path in &profile.paths {
             let frames: Vec<_> = path.regions.iter().copied().map(name_of).collect();
             let name = names.id(frames.join(" => ").as_bytes());
-            sheet.add(figures(run, self.metric, name, &path.totals));
+            let Some(&last) = path.regions.last() else { continue };
+            sheet.add(figures(run, self.metric, name, run.region(last), &path.totals));
         }
         for &(value, stats) in &profile.values {
             sheet.add_event(printable(run.value_names[value as usize].as_bytes()), stats);

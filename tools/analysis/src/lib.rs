@@ -27,7 +27,7 @@ pub use activity::Activity;
 pub use error::{Error, Result, choices};
 pub use metrics::{MetricInfo, unit_name};
 pub use names::{Pattern, did_you_mean};
-pub use scope::{Scope, call_paths, is_worker};
+pub use scope::{Scope, call_paths};
 pub use summary::*;
 
 /// `part` divided by `whole`, or 0 if `whole` is 0.

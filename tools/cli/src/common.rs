@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tau_analysis::Pattern;
-use tau_model::{Problem, ProblemKind, ProcessState, Run, setting};
+use tau_model::{Problem, ProblemKind, setting};
 use tau_text::Ranges;
 
 /// The run that a command works on.
@@ -121,20 +121,6 @@ impl Output {
         problems.retain(|problem| self.json || problem.kind != ProblemKind::Partial);
         self.print(command, answer, &problems, text)
     }
-}
-
-/// Prints the problems of a run that has just ended, below its report. It leaves out those that
-/// the report's heading has named, and those that the processes have printed themselves.
-pub fn print_closing_problems(run: &Run, problems: &[Problem]) {
-    let has_warned = run.processes.iter().all(|process| process.state == ProcessState::Finished);
-    let is_new = |problem: &&Problem| match problem.kind {
-        ProblemKind::Damaged => true,
-        // No process has printed this one, because none knows what the others recorded.
-        ProblemKind::Lost if problem.text.contains(" was recorded by only ") => true,
-        ProblemKind::Partial => !run.problems.contains(problem),
-        _ => !(has_warned && run.problems.contains(problem)),
-    };
-    print_problems(&problems.iter().filter(is_new).cloned().collect::<Vec<_>>());
 }
 
 /// Prints a run's problems on standard error, damage first. The status is 2 if there is damage, and

@@ -14,7 +14,7 @@ pub use default_folder::{default_folder, or_default, trace_or_default};
 /// Opens the profile at `path`, or in the [default folder](default_folder()).
 ///
 /// That may be one of our runs or a folder of them, TAU's text files or one of them, or a trace,
-/// which is folded as it is read.
+/// which is folded as it is read. A run's samples are merged into its profile.
 pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
     let path = or_default(path);
     Ok(match Source::at(&path)? {
@@ -65,7 +65,11 @@ impl Source {
             let profile = tau_samples::as_profile(&tau_samples::open(&path)?);
             return Ok(Self::Model { reader: Box::new(profile.into_reader()), path });
         }
-        Ok(Self::Model { reader: Box::new(runfile::open_profile(&path)?), path })
+        let reader: Box<dyn ProfileReader> = match runfile::sample_files(&path).is_empty() {
+            true => Box::new(runfile::open_profile(&path)?),
+            false => Box::new(tau_samples::MergedReader::open(&path)?),
+        };
+        Ok(Self::Model { reader, path })
     }
 
     fn trace(path: &Path) -> Option<Result<Self>> {

@@ -110,7 +110,10 @@ fn cells(diff: &Diff, change: &Change) -> [String; 6] {
         signed(show(diff, change.value.change)),
         signed(percent(change.share)),
         interval.unwrap_or_default(),
-        from_to(number(change.calls.before), number(change.calls.after)),
+        match change.calls.before + change.calls.after > 0.0 {
+            true => from_to(number(change.calls.before), number(change.calls.after)),
+            false => "-".to_owned(),
+        },
         if diff.counts_only { String::new() } else { per_call },
         words(change.kind).to_owned() + if change.sure { "" } else { "?" },
     ]

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tau_model::samples::{Frame, FrameKind, Samples};
-use tau_model::{Problem, ProblemKind};
+use tau_model::{Problem, ProblemKind, Run};
 
-use crate::code::unnamed;
-use crate::recorded::Recorded;
+use crate::frames::Known;
+use crate::recorded::{CPU_TIME, Recorded};
 
 /// CPU time without samples is reported only if it is longer than this many sampling periods.
 const LEAST_MISSING_PERIODS: f64 = 10.0;
@@ -23,7 +22,7 @@ const NOTABLE: f64 = 0.05;
 
 /// The CPU time that was used, and the part of it that samples stand for, in nanoseconds.
 #[derive(Default)]
-pub struct Coverage {
+struct Coverage {
     sampled: f64,
     /// `visible` is the CPU time in the modes that were sampled. `hidden` is the time in kernel
     /// mode, if that was not sampled.
@@ -33,8 +32,8 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn add(&mut self, file: &Recorded) {
-        let source = file.sources.iter().position(|source| source.name == "CPU_TIME");
+    fn add(&mut self, file: &Recorded) {
+        let source = file.sources.iter().position(|source| source.name == CPU_TIME);
         // Lost samples are reported separately, and would be mistaken for missing coverage here.
         let Some((source, [user, system])) = source.zip(file.cpu_time).filter(|_| file.lost == 0)
         else {
@@ -78,32 +77,48 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-/// Adds a note to the run for each notable shortcoming of its samples.
-pub fn add_notes(samples: &mut Samples, coverage: &Coverage) {
-    let total: f64 = samples.stacks.iter().map(|stack| stack.count as f64).sum();
-    let (mut cut_short, mut by_module) = (0.0, BTreeMap::<&str, [f64; 2]>::new());
-    for stack in &samples.stacks {
-        let frames = || stack.frames.iter().map(|&id| &samples.frames[id as usize]);
-        if frames().next().is_some_and(|frame| frame.kind == FrameKind::Missing) {
-            cut_short += stack.count as f64;
-        }
-        let own = frames().rfind(|frame| !frame.is_system());
-        let shown = own.or_else(|| frames().rfind(|frame: &&Frame| frame.module.starts_with('/')));
-        if let Some(frame) = shown.filter(|frame| frame.file.is_empty()) {
-            let is_named = frame.function != unnamed(&frame.module);
-            by_module.entry(&frame.module).or_default()[usize::from(is_named)] +=
-                stack.count as f64;
+/// What has been missing from the samples so far.
+#[derive(Default)]
+pub struct Advice {
+    coverage: Coverage,
+    pub lost: u64,
+    total: f64,
+    cut_short: f64,
+    /// For each module, its samples that have no line: those without a name, and those with one.
+    without_lines: BTreeMap<String, [f64; 2]>,
+}
+
+impl Advice {
+    pub fn add_file(&mut self, file: &Recorded) {
+        self.coverage.add(file);
+        self.lost = self.lost.saturating_add(file.lost);
+    }
+
+    /// Adds `count` samples, with the frames that are shown of them.
+    pub fn add_samples(&mut self, frames: &[&Known], is_cut_short: bool, count: f64) {
+        self.total += count;
+        self.cut_short += if is_cut_short { count } else { 0.0 };
+        let own = frames.iter().rfind(|known| !known.is_system);
+        let shown = own.or_else(|| frames.iter().rfind(|it| it.frame.module.starts_with('/')));
+        if let Some(known) = shown.filter(|it| it.frame.file.is_empty() && !it.is_profiler) {
+            let counts = self.without_lines.entry(known.frame.module.clone()).or_default();
+            counts[usize::from(!known.is_unnamed())] += count;
         }
     }
-    let notable = |count: f64| {
-        (count >= (NOTABLE * total).max(FEWEST_SAMPLES)).then(|| percent(count / total))
-    };
-    let problems = &samples.run.problems;
-    let is_lost = |module: &str| problems.iter().any(|problem| problem.text.starts_with(module));
-    let mut sentences = Vec::new();
-    for (module, [nameless, named]) in by_module.iter().filter(|(module, _)| !is_lost(module)) {
-        let Some(share) = notable(nameless + named) else { continue };
-        sentences.push(match nameless > named {
+
+    /// Adds a note to the run for each notable shortcoming of its samples.
+    pub fn add_notes(self, run: &mut Run) {
+        let Self { coverage, lost, total, cut_short, without_lines: by_module } = self;
+        let notable = |count: f64| {
+            (count >= (NOTABLE * total).max(FEWEST_SAMPLES)).then(|| percent(count / total))
+        };
+        let problems = &run.problems;
+        let is_lost =
+            |module: &str| problems.iter().any(|problem| problem.text.starts_with(module));
+        let mut sentences = Vec::new();
+        for (module, [nameless, named]) in by_module.iter().filter(|(module, _)| !is_lost(module)) {
+            let Some(share) = notable(nameless + named) else { continue };
+            sentences.push(match nameless > named {
             true => format!(
                 "{module} has no symbols, for {share} of the samples. Build it without stripping (Cargo: \
                  strip = false), or install its debug package"
@@ -113,24 +128,24 @@ pub fn add_notes(samples: &mut Samples, coverage: &Coverage) {
                  information (Cargo: CARGO_PROFILE_RELEASE_DEBUG=1; C: -g), which does not slow it"
             ),
         });
-    }
-    let any_is_lost =
-        problems.iter().any(|problem| problem.text.ends_with("its frames have no names"));
-    sentences.extend(notable(cut_short).filter(|_| !any_is_lost).map(|share| {
-        format!(
-            "the callers of {share} of the samples are unknown. If the stack is deep, raise \
+        }
+        let any_is_lost =
+            problems.iter().any(|problem| problem.text.ends_with("its frames have no names"));
+        sentences.extend(notable(cut_short).filter(|_| !any_is_lost).map(|share| {
+            format!(
+                "the callers of {share} of the samples are unknown. If the stack is deep, raise \
              TAU_SAMPLE_STACK, up to 62K; code without unwinding tables needs frame pointers"
-        )
-    }));
-    for text in sentences.into_iter().chain(coverage.sentences()) {
-        samples.run.report(Problem::new(ProblemKind::Note, text));
-    }
-    if samples.lost > 0 {
-        let text = format!(
-            "{} samples came faster than they could be written, and are missing from the estimates. Lower \
-             the rate or TAU_SAMPLE_STACK",
-            samples.lost
-        );
-        samples.run.report(Problem::new(ProblemKind::Lost, text));
+            )
+        }));
+        for text in sentences.into_iter().chain(coverage.sentences()) {
+            run.report(Problem::new(ProblemKind::Note, text));
+        }
+        if lost > 0 {
+            let text = format!(
+                "{lost} samples came faster than they could be written, and are missing from the estimates. Lower \
+             the rate or TAU_SAMPLE_STACK"
+            );
+            run.report(Problem::new(ProblemKind::Lost, text));
+        }
     }
 }

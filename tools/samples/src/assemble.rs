@@ -1,135 +1,173 @@
-//! Puts the samples of all of a run's files under the run's threads and timers.
+//! Reads a run one process at a time, and puts each process's samples at its threads and timers.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::{Path, PathBuf};
 
-use tau_model::runfile::{self, Place};
-use tau_model::samples::{Frame, FrameKind, Samples, Stack};
+use tau_model::call_tree::ancestry;
+use tau_model::division::Division;
+use tau_model::runfile::{self, ProcessReader};
+use tau_model::samples::Source;
+use tau_model::samples::file::Start;
 use tau_model::*;
 
-use crate::advice;
-use crate::first_frame::first_frame;
-use crate::recorded::{Recorded, Thread};
-use crate::resolved::{Resolved, Resolver, intern};
+use crate::advice::Advice;
+use crate::first_frame::{thread_start, timer_frame};
+use crate::frames::Frames;
+use crate::function::Signature;
+use crate::recorded::{CPU_TIME, Recorded, Thread};
+use crate::resolved::Resolver;
 
-/// A location, a source, a path and frames.
-type Key = (usize, usize, usize, Vec<u32>);
-
+/// The threads of one process, or of all the processes in a file that was sampled from outside.
 #[derive(Default)]
-struct Assembly {
-    samples: Samples,
-    /// Each process's nodes.
-    places: Vec<HashMap<u32, Place>>,
-    frames: HashMap<Frame, u32>,
-    /// The source files of the timers.
-    files: HashSet<String>,
-    paths: HashMap<Vec<RegionId>, usize>,
-    /// The count and the weight of the samples with each key.
-    stacks: HashMap<Key, (u64, f64)>,
-    /// The processes that sampled themselves, by host and id.
-    self_sampled: Vec<(String, u32)>,
+pub struct Batch {
+    /// A thread that never reached a probe has only a root, with the CPU time of its samples.
+    pub threads: Vec<Division>,
+    /// The numbers of the frames of each stack, outermost first.
+    pub stacks: Vec<Vec<u32>>,
+    pub samples: Vec<Sample>,
+    /// The CPU time in user and kernel mode, if sampling ended in good order.
+    pub cpu_time: Option<[f64; 2]>,
 }
 
-pub fn samples(folder: &Path) -> Result<Samples> {
-    let mut all = Assembly::default();
-    all.samples.run = if runfile::run_files(folder).is_empty() {
-        let whole = folder.canonicalize().map_err(Error::io(folder))?;
-        Run::new(whole.file_name().unwrap_or_default().to_string_lossy(), Vec::new())
-    } else {
-        runfile::each_process(folder, false, |file, ids, _| all.places.push(file.places(&ids)))?
-    };
-    all.files = all.samples.run.regions.iter().map(|region| region.file.clone()).collect();
-    let (mut resolver, mut from_outside) = (Resolver::default(), Vec::new());
-    let mut coverage = advice::Coverage::default();
-    for path in runfile::sample_files(folder) {
-        let mut damaged = |why: String| {
-            all.samples
-                .run
-                .report(Problem::new(ProblemKind::Damaged, Error::new(&path, why).to_string()));
-        };
-        let Ok(file) = Recorded::read(&path).map_err(&mut damaged) else { continue };
-        if file.is_damaged {
-            damaged(format!("damaged at byte {}; the rest is left out", file.length));
-        }
-        coverage.add(&file);
-        let resolved = resolver.resolve(&file, &path);
-        match file.start.pid {
-            0 => from_outside.push((file, resolved)),
-            pid => {
-                all.self_sampled.push((file.start.host.clone(), pid));
-                all.add(&file, &resolved);
-            }
-        }
+/// The samples of one source that found one thread in one timer with one stack.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    /// An index into [`Batch::threads`].
+    pub thread: usize,
+    /// The innermost timed node of that thread's tree.
+    pub node: u32,
+    /// An index into [`Assembly::sources`].
+    pub source: usize,
+    /// An index into [`Batch::stacks`].
+    pub stack: usize,
+    /// Where in the stack the thread's own first function is, if the stack reaches up to it.
+    pub thread_start: Option<usize>,
+    /// Where the function of the innermost timer that has a frame is.
+    pub timer_frame: Option<usize>,
+    /// Whether the stack ends before it reaches either, or its own beginning.
+    pub is_cut_short: bool,
+    pub count: u64,
+    pub weight: f64,
+}
+
+impl Sample {
+    /// The first frame that is shown under the timers.
+    pub fn first_frame(&self) -> usize {
+        self.timer_frame.or(self.thread_start).unwrap_or(0)
     }
-    from_outside.sort_by_key(|(file, _)| (file.start.node, file.start.started));
-    from_outside.iter().for_each(|(file, resolved)| all.add(file, resolved));
-    let mut samples = all.finish();
-    advice::add_notes(&mut samples, &coverage);
-    Ok(samples)
+}
+
+/// A run that is being read.
+pub struct Assembly {
+    pub processes: ProcessReader,
+    pub frames: Frames,
+    pub sources: Vec<Source>,
+    /// The signature of each region, up to the timers of the process that was read last.
+    pub signatures: Vec<Signature>,
+    /// How many samples were lost. It is known once all has been read.
+    pub lost: u64,
+    /// The unread files of processes that sampled themselves, by host and process id.
+    own_files: HashMap<(String, u32), Vec<(u64, PathBuf)>>,
+    self_sampled: HashSet<(String, u32)>,
+    /// The unread files that were sampled from outside, in the order of their nodes.
+    outside_files: VecDeque<(u32, PathBuf)>,
+    /// The start time of each recorded process, by node and process id. After an `exec` several
+    /// have the same id.
+    start_times: HashMap<(u32, u32), Vec<u64>>,
+    resolver: Resolver,
+    /// `None` once the run has ended.
+    advice: Option<Advice>,
 }
 
 impl Assembly {
-    fn add(&mut self, file: &Recorded, resolved: &Resolved) {
-        self.report(file, resolved);
-        let source = |source: &samples::Source| {
-            let known = &mut self.samples.sources;
-            known.iter().position(|known| known.name == source.name).unwrap_or_else(|| {
-                known.push(source.clone());
-                known.len() - 1
-            })
-        };
-        let sources: Vec<_> = file.sources.iter().map(source).collect();
-        let ids: Vec<_> = resolved.frames.iter().map(|frame| self.frame(frame)).collect();
-        let (function, module) = ("[unknown callers]".to_owned(), "[unknown]".to_owned());
-        let missing =
-            self.frame(&Frame { function, module, kind: FrameKind::Missing, ..Frame::default() });
-
-        let own = (file.start.pid != 0).then(|| self.recorded_process(file)).flatten();
-        let places =
-            own.map(|process| std::mem::take(&mut self.places[process])).unwrap_or_default();
-        // Each thread takes its latest name. If it has timers, it also takes their location.
-        let threads: HashMap<_, _> =
-            file.threads.iter().map(|thread| (thread.tid, thread)).collect();
-        let timed = file
-            .samples
-            .iter()
-            .filter_map(|s| Some((file.threads[s.thread].tid, places.get(&s.place)?.location)));
-        let mut locations: HashMap<_, _> = timed.collect();
-        let (mut processes, mut paths) =
-            (HashMap::from_iter(own.map(|own| (file.start.pid, own))), HashMap::new());
-        for sampled in &file.samples {
-            let thread = threads[&file.threads[sampled.thread].tid];
-            let is_same =
-                |known: &(String, u32)| known.1 == thread.pid && known.0 == file.start.host;
-            if file.start.pid == 0 && self.self_sampled.iter().any(is_same) {
-                continue;
+    pub fn open(folder: &Path) -> Result<Self> {
+        let with_start = |path: PathBuf| (Recorded::start_of(&path), path);
+        let mut files: Vec<_> = runfile::sample_files(folder).into_iter().map(with_start).collect();
+        files.sort_by_key(|(start, _)| (start.node, start.started));
+        let (mut own_files, mut outside_files) = (HashMap::<_, Vec<_>>::new(), VecDeque::new());
+        for (Start { pid, host, node, started, .. }, path) in files {
+            match pid {
+                0 => outside_files.push_back((node, path)),
+                _ => own_files.entry((host, pid)).or_default().push((started, path)),
             }
-            let location = match places.get(&sampled.place) {
-                Some(place) => place.location,
-                None => *locations
-                    .entry(thread.tid)
-                    .or_insert_with(|| self.location(file, thread, &mut processes)),
-            };
-            let path =
-                *paths.entry(sampled.place).or_insert_with(|| self.path(&places, sampled.place));
-            let (stack, is_whole) = &resolved.stacks[sampled.context];
-            let frames: Vec<_> = stack.iter().map(|&id| &resolved.frames[id as usize]).collect();
-            let timers =
-                self.samples.paths[path][1..].iter().map(|&id| self.samples.run.region(id));
-            let first = first_frame(&frames, timers);
-            let below = stack[first.unwrap_or(0)..].iter().map(|&id| ids[id as usize]);
-            let frames = (first.is_none() && !is_whole).then_some(missing).into_iter().chain(below);
-            let sums = self
-                .stacks
-                .entry((location, sources[sampled.source], path, frames.collect()))
-                .or_default();
-            *sums = (sums.0.saturating_add(sampled.count), sums.1 + sampled.weight as f64);
         }
+        let mut start_times = HashMap::<_, Vec<_>>::new();
+        for ((node, _), path) in runfile::run_files(folder) {
+            if let Some((pid, started)) = runfile::process_in(&path) {
+                start_times.entry((node, pid)).or_default().push(started);
+            }
+        }
+        Ok(Self {
+            processes: ProcessReader::open(folder, false)?,
+            frames: Frames::default(),
+            sources: Vec::new(),
+            signatures: Vec::new(),
+            lost: 0,
+            self_sampled: own_files.keys().cloned().collect(),
+            own_files,
+            outside_files,
+            start_times,
+            resolver: Resolver::default(),
+            advice: Some(Advice::default()),
+        })
     }
 
-    fn report(&mut self, file: &Recorded, resolved: &Resolved) {
-        self.samples.lost = self.samples.lost.saturating_add(file.lost);
-        let run = &mut self.samples.run;
+    /// The next threads, in the order of their nodes. At the end, the run gets its notes.
+    pub fn next_batch(&mut self) -> Option<Batch> {
+        let (next_node, mut batch) = (self.processes.next_node(), Batch::default());
+        let is_due = |file: &(u32, PathBuf)| next_node.is_none_or(|next| file.0 < next);
+        let (process, files) = if self.outside_files.front().is_some_and(is_due) {
+            (None, Vec::from_iter(self.outside_files.pop_front().map(|file| file.1)))
+        } else if let Some((process, threads)) =
+            self.processes.visit_next(|file, ids, run| (ids.process, file.divisions(&ids, run)))
+        {
+            batch.threads = threads;
+            (Some(process), self.take_files_of(process))
+        } else if let Some(file) = self.outside_files.pop_front() {
+            (None, vec![file.1])
+        } else if let Some(key) = self.own_files.keys().min().cloned() {
+            // The run file of this process is missing or damaged.
+            (None, self.own_files.remove(&key).into_iter().flatten().map(|it| it.1).collect())
+        } else {
+            let advice = self.advice.take()?;
+            self.lost = advice.lost;
+            advice.add_notes(self.processes.run_mut());
+            return None;
+        };
+        for region in &self.processes.run().regions[self.signatures.len()..] {
+            let is_timer = region.count != Count::Unknown;
+            self.signatures.push(if is_timer {
+                Signature::of(&region.function)
+            } else {
+                Signature::default()
+            });
+            if is_timer {
+                self.frames.add_timer_file(&region.file);
+            }
+        }
+        files.iter().for_each(|path| self.add_file(path, process, &mut batch));
+        Some(batch)
+    }
+
+    /// The sample files of a recorded process: those with its id that began before it ran `exec`.
+    fn take_files_of(&mut self, process: usize) -> Vec<PathBuf> {
+        let Process { node, ref host, pid, started, .. } = self.processes.run().processes[process];
+        let later = self.start_times.get(&(node, pid)).into_iter().flatten();
+        let end = later.copied().filter(|&other| other > started).min().unwrap_or(u64::MAX);
+        let Some(files) = self.own_files.get_mut(&(host.clone(), pid)) else { return Vec::new() };
+        files.extract_if(.., |file| file.0 < end).map(|file| file.1).collect()
+    }
+
+    fn add_file(&mut self, path: &Path, process: Option<usize>, batch: &mut Batch) {
+        let run = self.processes.run_mut();
+        let mut damaged = |why: String| {
+            run.report(Problem::new(ProblemKind::Damaged, Error::new(path, why).to_string()));
+        };
+        let Ok(mut file) = Recorded::read(path).map_err(&mut damaged) else { return };
+        if file.is_damaged {
+            damaged(format!("damaged at byte {}; the rest is left out", file.length));
+        }
+        let resolved = self.resolver.resolve(&file, path);
         for text in file.notes.iter().chain(&resolved.losses) {
             if !run.problems.iter().any(|known| known.text == *text) {
                 run.report(Problem::new(ProblemKind::Note, text));
@@ -140,120 +178,156 @@ impl Assembly {
                 "sampling has not ended, or was killed: the last tenth of a second is missing";
             run.report(Problem::new(ProblemKind::Partial, text));
         }
-    }
-
-    /// The index of a frame. If its source file also has timers, their spelling of the file's path
-    /// replaces the compiler's.
-    fn frame(&mut self, frame: &Frame) -> u32 {
-        let mut frame = frame.clone();
-        let endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
-        let known =
-            endings.filter(|_| !frame.is_system()).find_map(|ending| self.files.get(ending));
-        frame.file = known.unwrap_or(&frame.file).clone();
-        intern(&frame, &mut self.samples.frames, &mut self.frames)
-    }
-
-    /// The recorded process that a sample file belongs to. After an `exec` several have the same
-    /// pid, so the start time decides.
-    fn recorded_process(&self, file: &Recorded) -> Option<usize> {
-        let (start, recorded) = (&file.start, &self.samples.run.processes[..self.places.len()]);
-        let same = recorded
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.pid == start.pid && it.host == start.host);
-        same.min_by_key(|(_, it)| (it.started > start.started, it.started.abs_diff(start.started)))
-            .map(|found| found.0)
-    }
-
-    /// The path of timers down to a node. A node that the run file does not hold yet is treated as
-    /// the root.
-    fn path(&mut self, places: &HashMap<u32, Place>, place: u32) -> usize {
-        let upwards = std::iter::successors(places.get(&place), |place| places.get(&place.parent?));
-        let mut path: Vec<_> = upwards.map(|place| place.region).collect();
-        if path.is_empty() {
-            let run = &mut self.samples.run;
-            let known = run.regions.iter().position(|region| region.name == ROOT_NAME);
-            path.push(
-                known.map_or_else(
-                    || run.intern_region(Region::named(ROOT_NAME)),
-                    |id| id as RegionId,
-                ),
-            );
+        let advice = self.advice.get_or_insert_default();
+        advice.add_file(&file);
+        if file.start.pid == 0 {
+            // A process that sampled itself must not be counted twice.
+            let key = |thread: &Thread| (file.start.host.clone(), thread.pid);
+            let is_new: Vec<_> =
+                file.threads.iter().map(|it| !self.self_sampled.contains(&key(it))).collect();
+            file.samples.retain(|sampled| is_new[sampled.thread]);
         }
-        path.reverse();
-        *self.paths.entry(path).or_insert_with_key(|path| {
-            self.samples.paths.push(path.clone());
-            self.samples.paths.len() - 1
-        })
-    }
+        batch.cpu_time = file.cpu_time.map(|times| times.map(|time| time as f64));
 
-    /// The location of a thread that has no timers, which is numbered after those that have.
-    fn location(
-        &mut self,
-        file: &Recorded,
-        thread: &Thread,
-        processes: &mut HashMap<u32, usize>,
-    ) -> usize {
-        let (run, start) = (&mut self.samples.run, &file.start);
-        let process = *processes.entry(thread.pid).or_insert_with(|| {
-            let of_node = run.processes.iter().filter(|process| process.node == start.node);
-            let context =
-                of_node.map(|process| process.context.saturating_add(1)).max().unwrap_or(0);
-            let (node, host, started) = (start.node, start.host.clone(), start.started);
-            run.processes.push(Process {
+        let source = |source: &Source| {
+            self.sources.iter().position(|known| known.name == source.name).unwrap_or_else(|| {
+                self.sources.push(source.clone());
+                self.sources.len() - 1
+            })
+        };
+        let sources: Vec<_> = file.sources.iter().map(source).collect();
+        let ids: Vec<_> = resolved.frames.iter().map(|frame| self.frames.number(frame)).collect();
+        let first_stack = batch.stacks.len();
+        let numbered =
+            |(stack, _): &(Vec<u32>, _)| stack.iter().map(|&id| ids[id as usize]).collect();
+        batch.stacks.extend(resolved.stacks.iter().map(numbered));
+
+        let nodes = nodes_of_samples(&file, process, &mut batch.threads, run);
+        for (sampled, (thread, node)) in file.samples.iter().zip(nodes) {
+            let stack = first_stack + sampled.context;
+            let frames: Vec<_> =
+                batch.stacks[stack].iter().map(|&id| self.frames.get(id)).collect();
+            let tree = &batch.threads[thread].profile().tree;
+            let timers = ancestry(tree, &tree[node as usize]).filter(|node| node.parent.is_some());
+            let timers =
+                timers.map(|it| (run.region(it.region), &self.signatures[it.region as usize]));
+            let (thread_start, timer_frame) = (thread_start(&frames), timer_frame(&frames, timers));
+            let is_whole = resolved.stacks[sampled.context].1;
+            let sample = Sample {
+                thread,
                 node,
-                context,
-                host,
-                pid: thread.pid,
-                started,
-                ..Process::default()
-            });
-            run.processes.len() - 1
-        });
-        let siblings =
-            || run.locations.iter().enumerate().filter(|(_, location)| location.process == process);
-        let is_main = thread.tid == thread.pid;
-        if let Some((main, _)) = siblings().find(|(_, location)| is_main && location.id.thread == 0)
-        {
-            return main;
+                source: sources[sampled.source],
+                stack,
+                thread_start,
+                timer_frame,
+                is_cut_short: !is_whole && timer_frame.or(thread_start).is_none(),
+                count: sampled.count,
+                weight: sampled.weight as f64,
+            };
+            advice.add_samples(
+                &frames[sample.first_frame()..],
+                sample.is_cut_short,
+                sample.count as f64,
+            );
+            batch.samples.push(sample);
         }
-        let next =
-            siblings().map(|(_, location)| location.id.thread).max().unwrap_or(0).saturating_add(1);
-        let Process { node, context, .. } = run.processes[process];
-        let id = LocationId { node, context, thread: if is_main { 0 } else { next } };
-        run.locations.push(Location {
-            id,
-            process,
-            name: thread.name.clone(),
-            ..Location::default()
-        });
-        run.locations.len() - 1
+    }
+}
+
+/// The thread and the node of each of a file's samples. A sample outside all timers is at its
+/// thread's root, and so is one whose node the run file does not hold yet. Threads that have no
+/// timers are added to `threads` and to the run.
+fn nodes_of_samples(
+    file: &Recorded,
+    process: Option<usize>,
+    threads: &mut Vec<Division>,
+    run: &mut Run,
+) -> Vec<(usize, u32)> {
+    let tid_of = |thread: usize| file.threads[thread].tid;
+    let (mut nodes, mut thread_of) = (HashMap::new(), HashMap::new());
+    for sampled in &file.samples {
+        let find =
+            |(index, thread): (usize, &Division)| Some((index, thread.node_at(sampled.place)?));
+        let found =
+            nodes.entry(sampled.place).or_insert_with(|| threads.iter().enumerate().find_map(find));
+        thread_of.extend(found.map(|(thread, _)| (tid_of(sampled.thread), thread)));
     }
 
-    fn finish(self) -> Samples {
-        let mut samples = self.samples;
-        let mut order: Vec<_> =
-            std::mem::take(&mut samples.run.locations).into_iter().enumerate().collect();
-        order.sort_by_key(|(_, location)| location.id);
-        let mut moved_to = vec![0; order.len()];
-        for (old, location) in order {
-            moved_to[old] = samples.run.locations.len();
-            samples.run.locations.push(location);
-        }
-        let stack =
-            |((location, source, path, frames), (count, estimate)): ((usize, _, _, _), _)| Stack {
-                location: moved_to[location],
-                source,
-                path,
-                frames,
-                count,
-                estimate,
-            };
-        samples.stacks = self.stacks.into_iter().map(stack).collect();
-        samples.stacks.sort_by(|a, b| {
-            (a.location, a.source, a.path, &a.frames)
-                .cmp(&(b.location, b.source, b.path, &b.frames))
+    // The threads without timers, each with its latest name and its CPU time, by their first sample.
+    let latest: HashMap<_, _> = file.threads.iter().map(|thread| (thread.tid, thread)).collect();
+    let (mut untimed, mut cpu_times, mut pids) = (Vec::new(), HashMap::new(), HashMap::new());
+    for sampled in file.samples.iter().filter(|it| !thread_of.contains_key(&tid_of(it.thread))) {
+        let (thread, known_pids) = (latest[&tid_of(sampled.thread)], pids.len());
+        pids.entry(thread.pid).or_insert(known_pids);
+        let time = cpu_times.entry(thread.tid).or_insert_with(|| {
+            untimed.push(thread);
+            0.0
         });
-        samples
+        *time +=
+            if file.sources[sampled.source].name == CPU_TIME { sampled.weight as f64 } else { 0.0 };
     }
+    untimed.sort_by_key(|thread| (pids[&thread.pid], thread.tid != thread.pid));
+    for of_process in untimed.chunk_by(|a, b| a.pid == b.pid) {
+        let process = process.unwrap_or_else(|| add_process(file, of_process[0].pid, run));
+        let id = |run: &Run, thread: &Division| run.locations[thread.profile().location].id;
+        let Process { node, context, .. } = run.processes[process];
+        let ids = || threads.iter().map(|thread| id(run, thread));
+        let main = LocationId { node, context, thread: 0 };
+        let timed_main = ids().position(|id| id == main);
+        let own = ids().filter(|id| (id.node, id.context) == (node, context));
+        let mut last = own.map(|id| id.thread).max().unwrap_or(0);
+        for thread in of_process {
+            let is_main = thread.tid == thread.pid;
+            let index = timed_main.filter(|_| is_main).unwrap_or_else(|| {
+                last = last.saturating_add((!is_main).into());
+                let id = LocationId { thread: if is_main { 0 } else { last }, ..main };
+                run.locations.push(Location {
+                    id,
+                    process,
+                    name: thread.name.clone(),
+                    ..Location::default()
+                });
+                threads.push(only_a_root(cpu_times[&thread.tid], run));
+                threads.len() - 1
+            });
+            thread_of.insert(thread.tid, index);
+        }
+    }
+    file.samples
+        .iter()
+        .map(|it| nodes[&it.place].unwrap_or_else(|| (thread_of[&tid_of(it.thread)], 0)))
+        .collect()
+}
+
+/// Adds a process that has no timers, which is numbered after those of its node that have.
+fn add_process(file: &Recorded, pid: u32, run: &mut Run) -> usize {
+    let (start, last_seen) = (&file.start, file.ended);
+    let of_node = run.processes.iter().filter(|process| process.node == start.node);
+    let context = of_node.map(|process| process.context.saturating_add(1)).max().unwrap_or(0);
+    let (node, host, started) = (start.node, start.host.clone(), start.started);
+    run.processes.push(Process {
+        node,
+        context,
+        host,
+        pid,
+        started,
+        last_seen,
+        ..Process::default()
+    });
+    run.processes.len() - 1
+}
+
+/// The profile of the run's last location, which spent `time` outside all timers.
+fn only_a_root(time: f64, run: &mut Run) -> Division {
+    let known = run.regions.iter().position(|region| region.name == ROOT_NAME);
+    let region = known.map_or_else(|| run.intern_region(Region::named(ROOT_NAME)), |id| id as u32);
+    let measures = Measure { inclusive: time, exclusive: time }.into();
+    let totals = Totals { calls: 1, measures, ..Totals::default() };
+    let profile = LocationProfile {
+        location: run.locations.len() - 1,
+        rows: vec![Row { region, totals: totals.clone(), partial: false }],
+        tree: vec![TreeNode { region, totals, ..TreeNode::default() }],
+        ..LocationProfile::default()
+    };
+    Division::new(profile, Vec::new())
 }

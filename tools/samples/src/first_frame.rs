@@ -1,93 +1,59 @@
 //! Finds where in a native stack a timer was started, so that only the frames from there are shown.
 
-use std::path::Path;
+use tau_model::Region;
 
-use tau_model::samples::{Frame, FrameKind};
-use tau_model::{Region, names};
+use crate::frames::Known;
+use crate::function::{Signature, is_in_file, is_in_function};
 
 /// Functions that call a thread's own first function.
 const THREAD_STARTERS: [&str; 4] =
     ["__rust_begin_short_backtrace", "__libc_start_main", "__libc_start_call_main", "start_thread"];
 
-/// The index of the first frame to show under `timers`, if the stack reaches up to the function of
-/// one of them or to the start of its thread. Both lists come outermost first.
-pub fn first_frame<'a>(
-    stack: &[&Frame],
-    timers: impl DoubleEndedIterator<Item = &'a Region>,
+/// The frame of the function of the innermost of `timers` that has one. The stack comes outermost
+/// first, and the timers innermost first. Without debug information an inlined function has no
+/// frame, which is why the timers of its callers are tried next.
+pub fn timer_frame<'a>(
+    stack: &[&Known],
+    mut timers: impl Iterator<Item = (&'a Region, &'a Signature)>,
 ) -> Option<usize> {
-    // Without debug information an inlined function has no frame, so the timers of its callers are
-    // tried next.
-    let of_timer =
-        timers.rev().find_map(|timer| by_name(stack, timer).or_else(|| by_line(stack, timer)));
-    of_timer.or_else(|| {
-        let starts_thread = |frame: &&Frame| {
-            THREAD_STARTERS.contains(&owner_and_name(&names::path(&frame.function)).1)
-        };
-        let starter = stack.iter().rposition(starts_thread)?;
-        let is_startup_code = |frame: &&&Frame| {
-            frame.is_inlined_system()
-                || ["[libc", "core::ops::function"]
-                    .iter()
-                    .any(|prefix| frame.function.starts_with(prefix))
-        };
-        Some(
-            (starter + 1 + stack[starter + 1..].iter().take_while(is_startup_code).count())
-                .min(stack.len() - 1),
-        )
-    })
+    timers.find_map(|(timer, its)| by_name(stack, timer, its).or_else(|| by_line(stack, timer)))
+}
+
+/// The frame of the thread's own first function, if the stack reaches up to it.
+pub fn thread_start(stack: &[&Known]) -> Option<usize> {
+    let starter = stack.iter().rposition(|it| THREAD_STARTERS.contains(&&*it.signature.name))?;
+    let is_startup_code = |known: &&&Known| {
+        let starts_with = |prefix: &&str| known.frame.function.starts_with(prefix);
+        known.is_inlined_system() || ["[libc", "core::ops::function"].iter().any(starts_with)
+    };
+    let skipped = stack[starter + 1..].iter().take_while(is_startup_code).count();
+    Some((starter + 1 + skipped).min(stack.len() - 1))
 }
 
 /// The innermost call of the timer's function; for an async one, of its body.
-fn by_name(stack: &[&Frame], timer: &Region) -> Option<usize> {
-    let path = names::path(&timer.function);
-    let (owner, name) = owner_and_name(&path);
-    // The symbol of a trait's method may have a type parameter where the timer has the type.
-    let owner = if timer.function.starts_with('<') { "<" } else { owner };
-    let is_it = |frame: &&Frame| {
-        if frame.kind == FrameKind::Kernel || !frame.function.contains(name) {
-            return false;
-        }
-        let its_path = names::path(&frame.function);
-        let (its_owner, its_name) = owner_and_name(&its_path);
-        its_name == name
-            && (its_owner.is_empty() || frame.function.contains(owner))
-            && (frame.file.is_empty() || timer.file.is_empty() || is_in_file(frame, timer))
-    };
-    let is_closure =
-        |frame: &Frame| frame.function.ends_with('}') || frame.function.contains("::{lambda");
-    stack
-        .iter()
-        .rposition(|frame| is_it(frame) && !is_closure(frame))
-        .or_else(|| stack.iter().position(is_it))
+fn by_name(stack: &[&Known], timer: &Region, its: &Signature) -> Option<usize> {
+    let is_it = |known: &&Known| is_in_function(&known.frame, &known.signature, timer, its);
+    let called = stack.iter().rposition(|known| known.signature.closures == 0 && is_it(known));
+    called.or_else(|| stack.iter().position(is_it))
 }
 
 /// For a timer around a block: the frame whose line is closest after the timer's in the same file,
 /// which is in the function that holds the block.
-fn by_line(stack: &[&Frame], timer: &Region) -> Option<usize> {
+fn by_line(stack: &[&Known], timer: &Region) -> Option<usize> {
     // A name with a path is a function's, which `by_name` would have found if it were on the stack.
     if timer.function.contains("::") {
         return None;
     }
-    let past = stack
-        .iter()
-        .enumerate()
-        .filter(|(_, frame)| frame.line >= timer.line && is_in_file(frame, timer));
-    let nearest = past.min_by_key(|(_, frame)| frame.line)?.1;
-    stack.iter().rposition(|frame| frame.function == nearest.function && is_in_file(frame, timer))
-}
-
-fn is_in_file(frame: &Frame, timer: &Region) -> bool {
-    let file = timer.file.trim_start_matches("./");
-    !file.is_empty() && Path::new(&frame.file).ends_with(file)
-}
-
-/// The function's own name, and the name of the type or module before it, which may be empty.
-fn owner_and_name(path: &str) -> (&str, &str) {
-    names::segments(path).fold(("", ""), |(_, previous), segment| (previous, segment))
+    let frames = || stack.iter().map(|known| &known.frame);
+    let past = frames().filter(|frame| frame.line >= timer.line && is_in_file(frame, timer));
+    let nearest = past.min_by_key(|frame| frame.line)?;
+    frames().rposition(|frame| frame.function == nearest.function && is_in_file(frame, timer))
 }
 
 #[cfg(test)]
 mod tests {
+    use tau_model::samples::Frame;
+
     use super::*;
 
     /// Frames and timers are written `function@line`, all in one file, or without a line in none.
@@ -107,8 +73,12 @@ mod tests {
             line,
             ..Region::named(name)
         });
-        let (frames, timers): (Vec<_>, Vec<_>) = (frames.collect(), timers.collect());
-        first_frame(&frames.iter().collect::<Vec<_>>(), timers.iter())
+        let (frames, timers): (Vec<_>, Vec<_>) =
+            (frames.map(Known::new).collect(), timers.collect());
+        let signatures: Vec<_> =
+            timers.iter().map(|timer| Signature::of(&timer.function)).collect();
+        let stack: Vec<_> = frames.iter().collect();
+        timer_frame(&stack, timers.iter().zip(&signatures).rev()).or_else(|| thread_start(&stack))
     }
 
     #[test]

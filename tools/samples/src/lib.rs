@@ -1,5 +1,5 @@
 //! Reads a run's sample files: unwinds their stacks, names the frames, and puts each sample under
-//! the timers that were open.
+//! the timers that were open. It gives the samples by themselves, or merged into the run's profile.
 //!
 //! This crate promises no Rust API.
 
@@ -8,6 +8,10 @@ mod assemble;
 mod binary;
 mod code;
 mod first_frame;
+mod frames;
+mod function;
+mod listing;
+mod merge;
 mod profile;
 mod recorded;
 mod resolved;
@@ -18,6 +22,7 @@ use std::path::{Path, PathBuf};
 use tau_model::samples::Samples;
 use tau_model::{Error, Result, runfile};
 
+pub use merge::MergedReader;
 pub use profile::as_profile;
 
 /// The folder of the run at `path`, if that run has samples.
@@ -31,7 +36,7 @@ pub fn open(path: &Path) -> Result<Samples> {
     path.metadata().map_err(Error::io(path))?;
     let how = "Record some with `tau run --sample -- PROGRAM`, or set TAU_SAMPLING=1";
     match (find(path), runfile::find_run(path)) {
-        (Some(run), _) => assemble::samples(&run),
+        (Some(run), _) => listing::samples(&run),
         (None, Some(run)) => Err(Error::new(
             &run,
             format!("this run has no samples. {}", why_none(&run).unwrap_or(how.to_owned())),

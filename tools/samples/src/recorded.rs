@@ -1,10 +1,15 @@
 //! Reads one sample file.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use tau_model::samples::Source;
 use tau_model::samples::file::{Context, MAGIC, Origin, Record, Start, VERSION, Word};
+
+/// The name of the source that samples a thread's time on a CPU.
+pub const CPU_TIME: &str = "CPU_TIME";
 
 /// The collector writes no record longer than this, in bytes.
 const LONGEST_RECORD: usize = 8192;
@@ -46,6 +51,8 @@ pub struct Recorded {
     pub notes: Vec<String>,
     /// The CPU time in user and kernel mode, if sampling ended in good order.
     pub cpu_time: Option<[u64; 2]>,
+    /// When sampling ended, in nanoseconds since 1970, or 0.
+    pub ended: u64,
     /// The bytes that were read, and whether what follows them is damage.
     pub length: usize,
     pub is_damaged: bool,
@@ -54,6 +61,14 @@ pub struct Recorded {
 impl Recorded {
     pub fn read(path: &Path) -> Result<Self, String> {
         Self::parse(&std::fs::read(path).map_err(|error| error.to_string())?)
+    }
+
+    /// The first record of a file, without reading the rest. What cannot be read is all zeros.
+    pub fn start_of(path: &Path) -> Start {
+        let mut head = Vec::new();
+        let _ = File::open(path)
+            .and_then(|file| file.take(LONGEST_RECORD as u64).read_to_end(&mut head));
+        Self::parse(&head).map(|file| file.start).unwrap_or_default()
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -94,7 +109,9 @@ impl Recorded {
                 }
                 Record::Lost(count) => file.lost = file.lost.saturating_add(count),
                 Record::Note(text) => file.notes.push(text),
-                Record::End { user, system } => file.cpu_time = Some([user, system]),
+                Record::End { user, system, ended } => {
+                    (file.cpu_time, file.ended) = (Some([user, system]), ended)
+                }
                 Record::Unknown => {}
             }
             file.length = bytes.len() - rest.len();

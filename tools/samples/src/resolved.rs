@@ -113,7 +113,7 @@ impl Resolver {
 }
 
 /// The index of a frame in `frames`, to which it is added if it is new.
-pub fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u32>) -> u32 {
+fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u32>) -> u32 {
     ids.get(frame).copied().unwrap_or_else(|| {
         frames.push(frame.clone());
         *ids.entry(frame.clone()).or_insert(frames.len() as u32 - 1)

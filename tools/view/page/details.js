@@ -6,7 +6,7 @@ import * as format from "#format";
 import { html } from "#html";
 import { printable, shortName } from "#names";
 import { amount, countsInTotal, functionNamed, functionOf, metric } from "#run";
-import { profile, run, scope, thread } from "#run";
+import { amountText, callsText, profile, run, scope, thread } from "#run";
 import { state, update } from "#state";
 import { Facts, Link, Loading, Name, Swatch } from "#ui/widgets";
 import { VIEWS } from "#views/index";
@@ -17,16 +17,18 @@ const MAX_ROWS = 30;
 
 /**
  * @param {string} title
- * @param {(Cost & {name: string, of?: string})[]} items
+ * @param {(Cost & {name: string, of?: string, callee?: number})[]} items
  */
 function list(title, items) {
   if (items.length === 0) return null;
   const shown = items.toSorted((a, b) => b.inclusive - a.inclusive).slice(0, MAX_ROWS);
-  const item = (/** @type {typeof items[0]} */ { name, of = name, calls, inclusive }) =>
-    html`<li><${Link} to=${{ fn: of }}>
+  const item = (/** @type {typeof items[0]} */ { name, of = name, callee, calls, inclusive }) => {
+    const called = callee === undefined ? functionNamed(of) : run.functions[callee];
+    return html`<li><${Link} to=${{ fn: of }}>
       <${Name} name=${name} of=${of} />
-      <span class="muted">${format.count(calls)}×</span><span>${amount(inclusive)}</span>
+      <span class="muted">${callsText(calls, called)}×</span><span>${amountText(inclusive, called)}</span>
     <//></li>`;
+  };
   const more = items.length - MAX_ROWS;
   return html`<section>
     <h3>${title}</h3>
@@ -43,13 +45,14 @@ function list(title, items) {
 function figuresIn(title, figures) {
   const row = figures?.rows.find((one) => functionOf(one) === state.fn);
   if (!figures || !row) return undefined;
+  const own = run.functions[row.function];
   const withShare = (/** @type {number} */ value) =>
-    html`${amount(value)}${" "}
+    html`${amountText(value, own)}${" "}
       <span class="muted">${countsInTotal(row) && format.percent(value / figures.total)}</span>`;
-  /** @type {(own: "caller" | "callee", other: "caller" | "callee") => Parameters<typeof list>[1]} */
-  const neighbours = (own, other) =>
+  /** @type {(end: "caller" | "callee", other: "caller" | "callee") => Parameters<typeof list>[1]} */
+  const neighbours = (end, other) =>
     figures.edges
-      .filter((edge) => edge[own] === row.function)
+      .filter((edge) => edge[end] === row.function)
       .map((edge) => ({ ...edge, name: run.functions[edge[other]].name }));
   const instantiations = row.children.map((one) => ({
     ...one,
@@ -60,12 +63,13 @@ function figuresIn(title, figures) {
       <h3>${title}</h3>
       <${Facts} rows=${[
         ["Exclusive", withShare(row.exclusive)],
+        row.uncertainty > 0 && ["Uncertainty", `± ${amount(row.uncertainty)}`],
         ["Inclusive", withShare(row.inclusive)],
-        ["Calls", format.count(row.calls)],
-        row.per_call !== null && ["Per call", amount(row.per_call)],
-        !!row.range && ["Shortest call", amount(row.range[0])],
-        !!row.range && ["Longest call", amount(row.range[1])],
-        ["Group", run.functions[row.function].group],
+        ["Calls", callsText(row.calls, own)],
+        row.shortest_call !== null && ["Shortest call", amount(row.shortest_call)],
+        row.mean_call !== null && ["Mean call", amountText(row.mean_call, own)],
+        row.longest_call !== null && ["Longest call", amount(row.longest_call)],
+        ["Group", own.group],
       ]} />
     </section>
     ${list("Instantiations", instantiations)}

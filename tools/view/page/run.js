@@ -78,6 +78,23 @@ export function profile() {
 }
 
 /**
+ * A number of calls of a function, with a sign if it is a lower bound, or "?" if it is unknown.
+ * @param {number} calls
+ * @param {RunFunction | undefined} of
+ */
+export function callsText(calls, of) {
+  if (of?.count === "unknown") return "?";
+  return (of?.count === "at_least" ? "≥\u202f" : "") + format.count(calls);
+}
+
+/**
+ * An amount of a function's, with a sign if it is an estimate.
+ * @param {number} value
+ * @param {RunFunction | undefined} of
+ */
+export const amountText = (value, of) => (of?.estimated ? "≈\u202f" : "") + amount(value);
+
+/**
  * A flat profile of a thread whose full profile did not fit into the written file.
  * @param {number} thread
  * @returns {Profile | undefined}
@@ -91,8 +108,11 @@ function profileInCells(thread) {
     calls: calls.values[first + i],
     inclusive: inclusive.values[first + i],
     exclusive: exclusive.values[first + i],
+    uncertainty: 0,
     per_call: null,
-    range: null,
+    shortest_call: null,
+    mean_call: null,
+    longest_call: null,
     marks: [],
     children: [],
   }));

@@ -36,15 +36,15 @@ impl Definitions {
     }
 
     /// The ids of the process that is about to be read, which has defined nothing yet.
-    pub(super) fn next_process(&self) -> Ids {
-        Ids { process: self.run.processes.len(), ..Ids::default() }
+    pub(super) fn next_process(&self, version: u64) -> Ids {
+        Ids { process: self.run.processes.len(), version, ..Ids::default() }
     }
 
     /// Adds what a block defines for the whole run, if anything, to the run and to `ids`.
     pub(super) fn add(&mut self, block: Block, ids: &mut Ids) {
         match block.kind() {
             kind::REGION => {
-                let id = self.region(ids.regions.len(), block);
+                let id = self.region(ids, block);
                 ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
             }
             kind::COMMUNICATOR => {
@@ -63,6 +63,11 @@ impl Definitions {
                     self.run.default_metric = index;
                 }
             }
+            kind::PARTLY_COUNTED => {
+                if let Some(region) = ids.region(block.word(1)) {
+                    self.run.region_mut(region).count = Count::AtLeast;
+                }
+            }
             kind::PROBLEM => {
                 let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
                 let [text] = block.strings();
@@ -72,7 +77,8 @@ impl Definitions {
         }
     }
 
-    fn region(&mut self, index: usize, block: Block) -> u32 {
+    fn region(&mut self, ids: &Ids, block: Block) -> u32 {
+        let index = ids.regions.len();
         let texts @ [name, _, file, _] = block.texts();
         let (has, line) =
             (|bit| block.word(region::FLAGS) & bit != 0, block.word(region::LINE) as u32);
@@ -100,13 +106,14 @@ impl Definitions {
                 file: file.into_owned(),
                 line,
                 phase: has(region::PHASE),
-                throttled: false,
                 paradigm,
                 role,
+                ..Region::default()
             };
-            // This changes nothing that an adapter has stated. It applies to version 1, and to the
-            // program's own timers.
-            self.run.intern_region(region.with_inferred_meaning())
+            self.run.intern_region(match ids.version {
+                1 => region.with_inferred_meaning(),
+                _ => region.with_meaning_of_groups(),
+            })
         };
         match self.previous.get_mut(index) {
             Some(entry) => *entry = id,
@@ -186,6 +193,8 @@ pub struct Ids {
     pub(crate) metrics: Vec<usize>,
     /// The same for those that are counters.
     pub(super) counters: Vec<usize>,
+    /// The version of its file's format.
+    pub(super) version: u64,
     /// The index in [`Run::processes`].
     pub process: usize,
     /// The indexes of its threads in [`Run::locations`].

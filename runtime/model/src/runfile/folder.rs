@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::blocks::Block;
-use super::layout::{RUNS_FOLDER, file_name, header};
+use super::layout::{RUNS_FOLDER, file_name, halves, header};
 use crate::samples::file::{self as samples, Record};
 use crate::text::TextFiles;
 
@@ -81,6 +81,14 @@ fn first_file(folder: &Path) -> Option<PathBuf> {
     let other = || entries(folder).find_map(run_file).map(|file| file.1);
     // A program with no timers leaves only samples.
     usual.exists().then_some(usual).or_else(other).or_else(|| sample_files(folder).pop())
+}
+
+/// The id and the start time of the process that a run file is of.
+pub fn process_in(path: &Path) -> Option<(u32, u64)> {
+    let mut bytes = [0; header::WORDS * 8];
+    File::open(path).and_then(|mut file| file.read_exact(&mut bytes)).ok()?;
+    let block = Block::header(&bytes).ok()?;
+    Some((halves(block.word(header::PID_AND_RANKS)).0, block.word(header::STARTED)))
 }
 
 /// The start time in a file's header. If that cannot be read, it is the time of the file's last

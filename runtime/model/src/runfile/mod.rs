@@ -7,7 +7,7 @@ mod folder;
 #[cfg(feature = "import")]
 mod interval;
 pub mod layout;
-mod paths;
+pub(crate) mod paths;
 mod process;
 #[cfg(feature = "import")]
 mod reader;
@@ -18,11 +18,11 @@ mod tree;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
-pub use folder::{RunFolder, find_run, list_runs, run_files, sample_files};
+pub use folder::{RunFolder, find_run, list_runs, process_in, run_files, sample_files};
 #[cfg(feature = "import")]
 pub use interval::Capture;
 #[cfg(feature = "import")]
-pub use reader::{Place, RunReader, each_process, open_profile, open_profile_in_ticks};
+pub use reader::{ProcessReader, RunReader, each_process, open_profile, open_profile_in_ticks};
 
 pub use definitions::{Definitions, Ids};
 pub use process::ProcessFile;

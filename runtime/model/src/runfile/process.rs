@@ -7,6 +7,7 @@ use super::definitions::{Definitions, Ids};
 use super::layout::{flag, halves, header, kind, measures, node, row, thread};
 use super::time::TimeScale;
 use super::{paths, rows, tree};
+use crate::division::Division;
 use crate::*;
 use tau_system::host::{Identity, boot_id};
 
@@ -101,7 +102,7 @@ impl<'a> ProcessFile<'a> {
     /// Adds this process, its threads and what it defines to a run. `name` is the file's.
     pub fn define(&self, name: impl std::fmt::Display, definitions: &mut Definitions) -> Ids {
         let mut process = self.process();
-        let mut ids = definitions.next_process();
+        let mut ids = definitions.next_process(self.header.word(header::VERSION));
         let keeps_metadata = ids.process < PROCESSES_WITH_METADATA;
         for &block in &self.definitions {
             match block.kind() {
@@ -173,55 +174,68 @@ impl<'a> ProcessFile<'a> {
         }
     }
 
-    /// Every node, by the position of its block in the file.
-    #[cfg(feature = "import")]
-    pub fn places(&self, ids: &Ids) -> std::collections::HashMap<u32, super::Place> {
-        let mut places = std::collections::HashMap::new();
-        for (thread, location) in self.threads.values().zip(ids.locations.clone()) {
-            let nodes = tree::Tree::read(&thread.nodes, ids, self.scale, self.now).nodes;
-            places.extend(nodes.iter().map(|node| {
-                let parent = node.parent.map(|parent| nodes[parent as usize].place());
-                (node.place(), super::Place { location, parent, region: node.region })
-            }));
-        }
-        places
-    }
-
     /// The profile of each thread, after [`define`](Self::define) gave `ids`.
     pub fn profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
-        self.read(ids, run, true)
+        self.divisions(ids, run).into_iter().map(|division| division.finish(run)).collect()
     }
 
     /// The same without the call trees, which TAU's text files do not hold.
     pub fn flat_profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
-        self.read(ids, run, false)
-    }
-
-    fn read(&self, ids: &Ids, run: &mut Run, with_trees: bool) -> Vec<LocationProfile> {
-        let partial = self.state != ProcessState::Finished;
-        let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
-        let profile = |(thread, location): (&Thread, usize)| {
-            let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
-            tree.add_metrics(&thread.measures, ids);
-            let mut profile = tree.profile(partial, with_trees);
-            profile.location = location;
-            profile.paths = paths::rows(&tree, run, path_depth);
-            rows::read(&thread.rows, ids, self.scale, &mut profile);
-            if with_trees {
-                let location_of = |number| {
-                    let threads = &run.locations[ids.locations.clone()];
-                    let index = threads.binary_search_by_key(&number, |it| it.id.thread).ok()?;
-                    Some(ids.locations.start + index)
-                };
-                let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
-                profile.waits = thread.rows.iter().filter_map(wait).collect();
-            }
-            for row in profile.rows.iter().filter(|row| row.totals.untimed_calls > 0) {
-                run.region_mut(row.region).throttled = true;
-            }
-            profile
+        let profile = |(thread, location)| {
+            let profile = self.read(thread, location, ids, run, false).finish(run);
+            LocationProfile { tree: Vec::new(), waits: Vec::new(), ..profile }
         };
         self.threads.values().zip(ids.locations.clone()).map(profile).collect()
+    }
+
+    /// Each thread's profile with all its time still in the timed calls, for a caller that has
+    /// samples to divide it by.
+    pub fn divisions(&self, ids: &Ids, run: &mut Run) -> Vec<Division> {
+        let read = |(thread, location)| self.read(thread, location, ids, run, true);
+        self.threads.values().zip(ids.locations.clone()).map(read).collect()
+    }
+
+    fn read(
+        &self,
+        thread: &Thread,
+        location: usize,
+        ids: &Ids,
+        run: &mut Run,
+        wants_tree: bool,
+    ) -> Division {
+        let partial = self.state != ProcessState::Finished;
+        let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
+        let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
+        tree.add_metrics(&thread.measures, ids);
+        let looks: Vec<_> =
+            thread.rows.iter().filter_map(|&block| rows::looks(block, self.scale, &tree)).collect();
+        let has_counted_calls = thread.nodes.iter().any(|block| block.word(node::UNTIMED) > 0);
+        let with_tree = wants_tree || has_counted_calls || !looks.is_empty();
+        let mut profile = tree.profile(partial, with_tree);
+        profile.location = location;
+        profile.paths = paths::rows(&tree, run, path_depth);
+        rows::read(&thread.rows, ids, self.scale, &mut profile);
+        if with_tree {
+            let location_of = |number| {
+                let threads = &run.locations[ids.locations.clone()];
+                let index = threads.binary_search_by_key(&number, |it| it.id.thread).ok()?;
+                Some(ids.locations.start + index)
+            };
+            let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
+            profile.waits = thread.rows.iter().filter_map(wait).collect();
+            for &block in &thread.rows {
+                rows::add_long_call(block, self.scale, &tree, &mut profile.tree);
+            }
+        }
+        let is_version_1 = ids.version == 1;
+        for row in profile.rows.iter().filter(|row| is_version_1 && row.totals.untimed_calls > 0) {
+            run.region_mut(row.region).throttled = true;
+        }
+        let mut division = Division::new(profile, looks);
+        (division.counters, division.path_depth) = (ids.counters.clone(), path_depth);
+        division.places = tree.nodes.iter().map(tree::Node::place).collect();
+        division.is_left_as_recorded = is_version_1;
+        division
     }
 }
 

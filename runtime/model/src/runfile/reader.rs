@@ -29,13 +29,14 @@ pub fn open_profile_in_ticks(folder: &Path) -> Result<RunReader> {
 
 /// The profiles of one of our runs.
 pub struct RunReader {
-    files: Files,
+    files: ProcessReader,
     ready: std::vec::IntoIter<LocationProfile>,
 }
 
 impl RunReader {
     fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
-        let mut reader = Self { files: Files::open(folder, in_ticks)?, ready: Default::default() };
+        let mut reader =
+            Self { files: ProcessReader::open(folder, in_ticks)?, ready: Default::default() };
         reader.read_process();
         reader.files.require_a_process()?;
         reader.files.read_metrics_in_advance();
@@ -43,7 +44,7 @@ impl RunReader {
     }
 
     fn read_process(&mut self) -> bool {
-        let profiles = self.files.next(|file, ids, run| file.profiles(&ids, run));
+        let profiles = self.files.visit_next(|file, ids, run| file.profiles(&ids, run));
         profiles.map(|profiles| self.ready = profiles.into_iter()).is_some()
     }
 }
@@ -59,30 +60,22 @@ impl ProfileReader for RunReader {
     }
 }
 
-/// A node of a thread's call tree, as a sample names it.
-#[derive(Clone, Copy, Debug)]
-pub struct Place {
-    /// An index into [`Run::locations`].
-    pub location: usize,
-    /// The place of its parent's block; `None` for the root.
-    pub parent: Option<u32>,
-    /// Its timer.
-    pub region: RegionId,
-}
-
 /// Visits each process of a run, and returns the run's definitions.
 pub fn each_process(
     folder: &Path,
     in_ticks: bool,
     mut visit: impl FnMut(&ProcessFile, Ids, &mut Run),
 ) -> Result<Run> {
-    let mut files = Files::open(folder, in_ticks)?;
-    while files.next(&mut visit).is_some() {}
+    let mut files = ProcessReader::open(folder, in_ticks)?;
+    while files.visit_next(&mut visit).is_some() {}
     files.require_a_process()?;
     Ok(files.definitions.run)
 }
 
-struct Files {
+/// The run files of one run, for a caller that takes them one at a time.
+pub struct ProcessReader {
+    /// The node of each file that is yet to be read.
+    nodes: std::vec::IntoIter<u32>,
     folder: PathBuf,
     files: ReadAhead,
     /// The files, other than the first, whose metrics `read_metrics_in_advance` reads in advance.
@@ -92,12 +85,14 @@ struct Files {
     ended: bool,
 }
 
-impl Files {
-    fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
+impl ProcessReader {
+    /// Lists the run files in `folder`. With `in_ticks`, times stay in the clock's own ticks.
+    pub fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
         let whole = folder.canonicalize().map_err(Error::io(folder))?;
         let load = |path: &Path, bytes: &mut _| File::open(path)?.read_to_end(bytes).map(drop);
         let files = run_files(folder);
         Ok(Self {
+            nodes: Vec::from_iter(files.iter().map(|file| file.0.0)).into_iter(),
             folder: folder.to_owned(),
             foreseen: files
                 .iter()
@@ -112,10 +107,25 @@ impl Files {
         })
     }
 
+    /// The definitions read so far.
+    pub fn run(&self) -> &Run {
+        &self.definitions.run
+    }
+
+    /// The same, to add to.
+    pub fn run_mut(&mut self) -> &mut Run {
+        &mut self.definitions.run
+    }
+
+    /// The node of the next file, if there is one.
+    pub fn next_node(&self) -> Option<u32> {
+        self.nodes.as_slice().first().copied()
+    }
+
     /// Reads the metrics of the first few processes in advance. Commands choose their metric before
     /// they read any further, and the first process may lack it. Only a few files are read, because
     /// opening every file twice would slow down the largest jobs.
-    fn read_metrics_in_advance(&mut self) {
+    pub fn read_metrics_in_advance(&mut self) {
         let mut head = Vec::new();
         for path in std::mem::take(&mut self.foreseen) {
             head.clear();
@@ -127,8 +137,12 @@ impl Files {
 
     /// Finds the next process whose file can be read, adds its definitions to the run, and visits
     /// it.
-    fn next<T>(&mut self, visit: impl FnOnce(&ProcessFile, Ids, &mut Run) -> T) -> Option<T> {
+    pub fn visit_next<T>(
+        &mut self,
+        visit: impl FnOnce(&ProcessFile, Ids, &mut Run) -> T,
+    ) -> Option<T> {
         while let Some(Loaded { path, bytes, error }) = self.files.next() {
+            self.nodes.next();
             match error.as_ref().map_or_else(|| ProcessFile::parse(bytes), |e| Err(e.to_string())) {
                 Ok(mut file) => {
                     if self.in_ticks {
@@ -154,7 +168,8 @@ impl Files {
         None
     }
 
-    fn require_a_process(&self) -> Result<()> {
+    /// Fails, saying why, if no process has been read.
+    pub fn require_a_process(&self) -> Result<()> {
         let run = &self.definitions.run;
         match (run.processes.first(), run.problems.first()) {
             (Some(_), _) => Ok(()),

@@ -1,10 +1,11 @@
-//! Reads one thread's row blocks: user events, futures, messages, waits and the pending call.
+//! Reads one thread's row blocks: user events, futures, messages, waits, looks and the pending call.
 
 use super::blocks::Block;
 use super::definitions::Ids;
 use super::layout::{halves, row};
 use super::time::TimeScale;
 use super::tree::Tree;
+use crate::division::{Looks, Tally};
 use crate::*;
 
 /// Adds the rows to a profile. One that refers to nothing known is left out.
@@ -91,6 +92,38 @@ pub fn wait(
         time: scale.span(figure(row::wait::TIME)),
         longest: scale.span(figure(row::wait::LONGEST)),
     })
+}
+
+/// Reads a row if it is one of looks.
+pub fn looks(block: Block, scale: TimeScale, tree: &Tree) -> Option<Looks> {
+    if halves(block.word(row::OWNER)).1 != row::LOOKS {
+        return None;
+    }
+    let (timed, node) = halves(block.word(row::KEY));
+    let timed = tree.index_of(timed)?;
+    let tally = |first| Tally {
+        count: block.word(row::FIGURES + first) as f64,
+        weight: scale.span(block.word(row::FIGURES + first + 1)),
+    };
+    Some(Looks {
+        timed: timed as u32,
+        node: tree.index_of(node).unwrap_or(timed) as u32,
+        running: tally(row::looks::RUNNING),
+        blocked: tally(row::looks::BLOCKED),
+    })
+}
+
+/// If the row is that of a long counted call, widens the range of its node's calls to hold it.
+pub fn add_long_call(block: Block, scale: TimeScale, tree: &Tree, nodes: &mut [TreeNode]) {
+    if halves(block.word(row::OWNER)).1 == row::LONG_CALL
+        && let Some(node) = tree.index_of(halves(block.word(row::KEY)).0)
+    {
+        let length = scale.span(block.word(row::FIGURES));
+        nodes[node]
+            .totals
+            .spread
+            .merge(&Spread { range: Some((length, length)), ..Spread::default() });
+    }
 }
 
 /// A region's entry in the futures, which are sorted by region.

@@ -41,9 +41,10 @@ impl Node<'_> {
         self.block.word(node::LINKS) & node::CYCLIC != 0 && self.parent.is_some()
     }
 
-    /// Whether it has an open call. The nodes above a folded pair are on the running path without one.
+    /// Whether it has a timed call open. A node can be on the running path without one, if its call
+    /// is only counted or if it is above a folded pair.
     fn has_open_call(&self) -> bool {
-        self.open && has_had_calls(self.block)
+        self.open && may_be_open(self.block)
     }
 
     fn other_measures(&self) -> Measures {
@@ -51,7 +52,6 @@ impl Node<'_> {
     }
 
     /// The place of its block in the file.
-    #[cfg(feature = "import")]
     pub fn place(&self) -> u32 {
         self.block.place
     }
@@ -115,7 +115,7 @@ pub enum Outermost {
 /// call starts, and it ends at least its own exclusive time after that.
 pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
     let event = |block: &Block| {
-        let (start, exclusive) = (block.word(node::START), block.word(node::EXCLUSIVE));
+        let (start, exclusive) = (start_of(*block), block.word(node::EXCLUSIVE));
         let own = exclusive.wrapping_sub(block.word(node::BASE));
         if scale.is_open(exclusive) {
             // The call is open, so the word is its exclusive time so far minus the tick at which it
@@ -128,9 +128,15 @@ pub fn last_event(nodes: &[Block], scale: TimeScale) -> u64 {
     nodes.iter().map(event).max().unwrap_or(0)
 }
 
-/// Whether a call has ended in a node, or is open in it.
-pub fn has_had_calls(block: Block) -> bool {
+/// When a node's latest timed call began.
+fn start_of(block: Block) -> u64 {
+    block.word(node::START) & !node::NOT_OPEN
+}
+
+/// Whether a node has a timed call open, provided that it is on the running path.
+pub fn may_be_open(block: Block) -> bool {
     block.word(node::CALLS).wrapping_add(block.word(node::CARRIED_CALLS)) as i64 > 0
+        && block.word(node::START) & node::NOT_OPEN == 0
 }
 
 /// For how long the counter whose words begin at `first` was counted.
@@ -155,7 +161,7 @@ fn find_running(nodes: &mut [Node], scale: TimeScale, now: u64) {
     let seems_to_run = |node: &Node| scale.is_open(node.block.word(node::EXCLUSIVE));
     let any_runs = nodes.iter().any(seems_to_run);
     let mut running: Vec<_> = nodes.iter_mut().filter(|n| !any_runs || seems_to_run(n)).collect();
-    running.sort_by_key(|node| node.block.word(node::START));
+    running.sort_by_key(|node| start_of(node.block));
     for (i, node) in running.into_iter().rev().enumerate() {
         let corrected = (i128::from(node.exclusive) + missing).max(0);
         missing -= corrected - i128::from(node.exclusive);

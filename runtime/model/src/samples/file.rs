@@ -135,8 +135,9 @@ pub enum Record {
     Lost(u64),
     /// A sentence about something that went wrong.
     Note(String),
-    /// The last record: the nanoseconds of CPU time that the sampled threads had in each mode.
-    End { user: u64, system: u64 },
+    /// The last record: the nanoseconds of CPU time that the sampled threads had in each mode, and
+    /// when sampling ended, in nanoseconds since 1970, or 0.
+    End { user: u64, system: u64, ended: u64 },
     /// A kind from a later release.
     Unknown,
 }
@@ -201,7 +202,7 @@ impl Record {
             }
             Self::Lost(count) => put(7, &[*count], &[]),
             Self::Note(text) => put(8, &[], &[text.as_bytes()]),
-            Self::End { user, system } => put(9, &[*user, *system], &[]),
+            Self::End { user, system, ended } => put(9, &[*user, *system, *ended], &[]),
             Self::Unknown => put(u8::MAX, &[], &[]),
         }
     }
@@ -262,7 +263,7 @@ impl Record {
             }
             7 => Self::Lost(n[0]),
             8 => Self::Note(text(0)),
-            9 => Self::End { user: n[0], system: n[1] },
+            9 => Self::End { user: n[0], system: n[1], ended: n[2] },
             _ => Self::Unknown,
         };
         *bytes = rest;

@@ -12,7 +12,7 @@ mod write;
 pub use escape::{escaped, event as escape_event};
 #[cfg(feature = "import")]
 pub use read::*;
-pub use write::{GroupName, TimerName, write, write_with_paths};
+pub use write::{GroupName, TimerName, calls_in_file, name_prefix, write, write_with_paths};
 
 use crate::LocationId;
 

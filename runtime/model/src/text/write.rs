@@ -5,7 +5,9 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::{escape, metadata};
-use crate::{LocationProfile, Measure, PathRow, ROOT_NAME, Region, Run, Totals, Unit, groups};
+use crate::{
+    Count, LocationProfile, Measure, PathRow, ROOT_NAME, Region, Role, Run, Totals, Unit, groups,
+};
 
 /// Writes the `profile.N.C.T` file of one location and one of [`Run::metrics`]. It makes many
 /// small writes, so `out` should be buffered.
@@ -52,8 +54,11 @@ fn write_timers(
     let has_phases = profile.rows.iter().any(|row| run.region(row.region).phase);
     for (row, measure) in profile.rows.iter().zip(measures) {
         let region = run.region(row.region);
-        write!(out, "\"{}", TimerName(region))?;
-        write_figures(out, &row.totals, measure, unit)?;
+        write!(out, "\"{}{}", name_prefix(region), TimerName(region))?;
+        write_figures(out, calls_in_file(run, region, &row.totals), &row.totals, measure, unit)?;
+        if region.count != Count::Exact {
+            write!(out, "{SAMPLE_GROUP}|")?;
+        }
         write!(out, "{}", GroupName(region.groups.first()))?;
         for group in region.groups.iter().skip(1) {
             write!(out, "|{}", GroupName(Some(group)))?;
@@ -61,18 +66,58 @@ fn write_timers(
         let is_phase = region.phase || (has_phases && region.name == ROOT_NAME);
         let phase = if is_phase { "|TAU_PHASE" } else { "" };
         let throttled = if region.throttled { "|TAU_DISABLE" } else { "" };
-        writeln!(out, "{phase}{throttled}\" ")?;
+        let is_estimate =
+            region.count == Count::Exact && row.totals.measures.variance(metric) > 0.0;
+        let estimate = if is_estimate { "|TAU_ESTIMATE" } else { "" };
+        writeln!(out, "{phase}{throttled}{estimate}{}\" ", role_group(region))?;
     }
     Ok(())
+}
+
+/// What the name of a row begins with if its calls were not all counted, and its first group. TAU
+/// marks its rows of samples so.
+pub const SAMPLE_PREFIX: &str = "[SAMPLE] ";
+pub(super) const SAMPLE_GROUP: &str = "TAU_SAMPLE";
+
+/// What stands before a region's name in a profile.
+pub fn name_prefix(region: &Region) -> &'static str {
+    if region.count == Count::Exact { "" } else { SAMPLE_PREFIX }
+}
+
+/// The number in a row's column of calls. A row of samples has, as in TAU, the number of samples that
+/// its time stands for. Looks count as samples of a millisecond.
+pub fn calls_in_file(run: &Run, region: &Region, totals: &Totals) -> u64 {
+    const LOOK_PERIOD_NS: f64 = 1e6;
+    let samples = totals.measures[0].inclusive / run.sample_period.unwrap_or(LOOK_PERIOD_NS);
+    if region.count == Count::Exact { totals.calls } else { (samples.round() as u64).max(1) }
+}
+
+/// A group that states a region's role, where a reader would infer a wrong one from its name.
+fn role_group(region: &Region) -> &'static str {
+    match region.role {
+        Role::Work
+            if !region.is_waiting() && region.clone().with_inferred_meaning().is_waiting() =>
+        {
+            "|TAU_WORK"
+        }
+        Role::Wait if region.count == Count::Unknown => "|TAU_WAIT",
+        _ => "",
+    }
 }
 
 fn write_path(out: &mut dyn Write, run: &Run, path: &PathRow, metric: usize) -> io::Result<()> {
     for (depth, &region) in path.regions.iter().enumerate() {
         let before = if depth == 0 { "\"" } else { " => " };
-        write!(out, "{before}{}", TimerName(run.region(region)))?;
+        let region = run.region(region);
+        write!(out, "{before}{}{}", name_prefix(region), TimerName(region))?;
     }
-    write_figures(out, &path.totals, whole(&path.totals, metric), unit_of(run, metric))?;
-    let group = path.regions.last().and_then(|&last| run.region(last).groups.first());
+    let (last, totals) = (path.regions.last().map(|&last| run.region(last)), &path.totals);
+    let calls = last.map_or(totals.calls, |last| calls_in_file(run, last, totals));
+    write_figures(out, calls, totals, whole(totals, metric), unit_of(run, metric))?;
+    if last.is_some_and(|last| last.count != Count::Exact) {
+        write!(out, "{SAMPLE_GROUP}|")?;
+    }
+    let group = last.and_then(|last| last.groups.first());
     writeln!(out, "TAU_CALLPATH|{}\" ", GroupName(group))
 }
 
@@ -82,9 +127,15 @@ fn unit_of(run: &Run, metric: usize) -> f64 {
 }
 
 /// Writes all that stands between a row's name and its groups.
-fn write_figures(out: &mut dyn Write, totals: &Totals, of: Measure, unit: f64) -> io::Result<()> {
+fn write_figures(
+    out: &mut dyn Write,
+    calls: u64,
+    totals: &Totals,
+    of: Measure,
+    unit: f64,
+) -> io::Result<()> {
     let (exclusive, inclusive) = (Number(of.exclusive / unit), Number(of.inclusive / unit));
-    write!(out, "\" {} {} {exclusive} {inclusive} 0 GROUP=\"", totals.calls, totals.subrs)
+    write!(out, "\" {calls} {} {exclusive} {inclusive} 0 GROUP=\"", totals.subrs)
 }
 
 /// A row's values in whole nanoseconds or counts, which add up without rounding.

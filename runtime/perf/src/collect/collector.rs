@@ -250,7 +250,8 @@ impl<'a> Collector<'a> {
         self.drain(samplers);
         samplers.iter().for_each(|sampler| self.close(sampler));
         self.flush();
-        self.writer.add(&Record::End { user, system });
+        let ended = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        self.writer.add(&Record::End { user, system, ended });
         self.flush();
     }
 }

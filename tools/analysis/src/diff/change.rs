@@ -25,11 +25,11 @@ pub struct Change {
     pub value: Estimate,
     /// The change as a share of the total before.
     pub share: f64,
-    /// Its calls.
+    /// Its calls; all zero unless every run counted them exactly.
     pub calls: Estimate,
-    /// Its exclusive value per timed call before, if it had such calls.
+    /// Its exclusive value per call before, if it had such calls.
     pub per_call_before: Option<f64>,
-    /// Its exclusive value per timed call after, if it had such calls.
+    /// Its exclusive value per call after, if it had such calls.
     pub per_call_after: Option<f64>,
     /// What kind of change it is.
     pub kind: Kind,
@@ -71,8 +71,13 @@ impl Change {
         let weight =
             share(mean(&old.values) + mean(&new.values), before.mean_total() + after.mean_total());
         let risk = SIGNIFICANCE * weight.max(1e-9);
-        let value = Estimate::new(old.values, new.values, risk);
-        let calls = Estimate::new(old.calls, new.calls, risk);
+        let value =
+            Estimate::with_noise((old.values, old.variance), (new.values, new.variance), risk);
+        // A change of a lower bound says nothing about the calls, so both sides count as having none.
+        let calls = match old.has_exact_calls && new.has_exact_calls {
+            true => Estimate::new(old.calls, new.calls, risk),
+            false => Estimate::default(),
+        };
         let timed = Estimate::new(old.timed_calls, new.timed_calls, risk);
         let per_call = |value: f64, calls: f64| (calls > 0.0).then(|| value / calls);
         let kind = Kind::of(&value, &calls);

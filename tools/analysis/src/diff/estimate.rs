@@ -11,7 +11,8 @@ pub struct Estimate {
     pub after: f64,
     /// `after - before`.
     pub change: f64,
-    /// The confidence interval of the change; `None` unless both sides have several runs.
+    /// The confidence interval of the change; `None` unless both sides have several runs or the
+    /// figure is an estimate.
     pub interval: Option<(f64, f64)>,
 }
 
@@ -19,7 +20,20 @@ impl Estimate {
     /// Yuen's method: Welch's interval, on means that leave out the lowest and highest fifth of each
     /// side, so that one disturbed run in five does no harm. The interval misses with chance `risk`.
     pub(super) fn new(before: Vec<f64>, after: Vec<f64>, risk: f64) -> Self {
-        let (before, after) = (Trimmed::new(before), Trimmed::new(after));
+        Self::with_noise((before, 0.0), (after, 0.0), risk)
+    }
+
+    /// The same for figures that are estimates. Each side comes with the variance that this alone
+    /// gives to its mean, which counts even if its runs happen to agree or there is only one.
+    pub(super) fn with_noise(before: (Vec<f64>, f64), after: (Vec<f64>, f64), risk: f64) -> Self {
+        /// The degrees of freedom of a variance that is known, and not taken from the runs.
+        const KNOWN: f64 = 1000.0;
+        let is_estimate = before.1 + after.1 > 0.0;
+        let [before, after] = [before, after].map(|(values, variance)| {
+            let Trimmed { mean, error } = Trimmed::new(values);
+            let known = is_estimate.then_some(Error { variance, freedom: KNOWN });
+            Trimmed { mean, error: error.filter(|error| error.variance >= variance).or(known) }
+        });
         let change = after.mean - before.mean;
         let interval = before.error.zip(after.error).map(|(a, b)| {
             let variance = a.variance + b.variance;

@@ -24,6 +24,16 @@ impl Quantity<'_> {
             Self::Metric(name) => figures.metrics.get(name).map_or(0.0, |value| value.exclusive),
         }
     }
+
+    /// The variance of a value that was estimated from looks or samples.
+    fn variance_of(self, figures: &Figures) -> f64 {
+        let uncertainty = match self {
+            Self::Calls => 0.0,
+            Self::Chosen => figures.uncertainty,
+            Self::Metric(name) => figures.metrics.get(name).map_or(0.0, |value| value.uncertainty),
+        };
+        (uncertainty / crate::DEVIATIONS_AT_95).powi(2)
+    }
 }
 
 pub(super) struct Side<'a> {
@@ -42,8 +52,13 @@ pub(super) struct Side<'a> {
 pub(super) struct Series<'a> {
     pub named: Option<&'a Named>,
     pub values: Vec<f64>,
+    /// The variance that looks and samples alone give to the mean of the values.
+    pub variance: f64,
     pub calls: Vec<f64>,
+    /// The calls that the values cover.
     pub timed_calls: Vec<f64>,
+    /// Whether every run counted its calls exactly.
+    pub has_exact_calls: bool,
 }
 
 impl<'a> Side<'a> {
@@ -106,7 +121,10 @@ impl<'a> Side<'a> {
             named: found().flatten().next().map(|figures| &figures.of),
             values: self.scaled(series(&|f| self.quantity.of(f))),
             calls: series(&|f| f.calls as f64),
-            timed_calls: series(&|f| f.calls.saturating_sub(f.untimed_calls) as f64),
+            timed_calls: series(&|f| f.covered_calls() as f64),
+            variance: found().flatten().map(|f| self.quantity.variance_of(f)).sum::<f64>()
+                / (self.len() as f64).powi(2),
+            has_exact_calls: found().flatten().all(|f| f.count == tau_model::Count::Exact),
         }
     }
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tau_model::{ProfileReader, ROOT_NAME, Run, Unit};
+use tau_model::{Count, ProfileReader, ROOT_NAME, Run, Unit};
 
 use crate::scope::accumulate;
 use crate::{
@@ -164,7 +164,10 @@ struct Graph<'a> {
 
 fn work_per_call(entry: &Entry) -> f64 {
     let figures = &entry.figures;
-    share(figures.exclusive, figures.calls.saturating_sub(figures.untimed_calls) as f64)
+    // A lower bound of the calls gives an upper bound of the work, which still proves a function tiny.
+    let calls =
+        if figures.count == Count::AtLeast { figures.calls } else { figures.covered_calls() };
+    share(figures.exclusive, calls as f64)
 }
 
 fn calls_in<'a>(edges: impl IntoIterator<Item = &'a Edge>) -> u64 {

@@ -24,6 +24,9 @@ pub struct Neighbour {
     pub function: Named,
     /// The number of calls.
     pub calls: u64,
+    /// How well that number is known.
+    #[serde(serialize_with = "crate::count_name")]
+    pub count: tau_model::Count,
     /// The callee's exclusive value in them.
     pub exclusive: f64,
     /// Its inclusive value in those that are not inside another call of it.
@@ -41,6 +44,7 @@ impl Calls {
             let neighbour = |edge: &Edge| Neighbour {
                 function: summary.named(ends(edge).1),
                 calls: edge.calls,
+                count: summary.entries[edge.callee].figures.count,
                 exclusive: edge.exclusive,
                 inclusive: edge.inclusive,
                 share: share(edge.inclusive, function.inclusive),

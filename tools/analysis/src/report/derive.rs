@@ -138,7 +138,7 @@ impl Derived {
         for step in &self.steps {
             let value = match step {
                 Step::Number(number) => *number,
-                Step::Calls => figures.calls.saturating_sub(figures.untimed_calls) as f64,
+                Step::Calls => figures.covered_calls() as f64,
                 Step::Metric(name) => {
                     figures.metrics.get(name).filter(|v| v.counted != Some(0.0))?.exclusive
                 }
@@ -173,7 +173,7 @@ mod tests {
             counted: None,
         });
         let values = values.map(|(name, exclusive)| {
-            (name.into(), Values { exclusive, inclusive: 1.0, counted: None })
+            (name.into(), Values { exclusive, inclusive: 1.0, ..Values::default() })
         });
         let figures =
             Figures { calls: 4, metrics: crate::ByName::from_iter(values), ..Figures::default() };

@@ -7,7 +7,7 @@ mod phases;
 mod trees;
 
 use serde::Serialize;
-use tau_model::{Problem, ProblemKind, ProfileReader, Run, groups};
+use tau_model::{Problem, ProblemKind, ProfileReader, Role, Run, groups};
 
 pub use calls::{Calls, Neighbour};
 pub use context::Context;
@@ -123,6 +123,9 @@ pub struct Row {
     pub groups: Vec<String>,
     /// Whether its exclusive time is work, waiting or idle.
     pub activity: Activity,
+    /// Whether it stands for work that another function launched.
+    #[serde(skip)]
+    pub is_task: bool,
     /// Its value on each thread.
     pub over_threads: Across,
     /// Its value on each rank, summed over the rank's threads.
@@ -236,6 +239,7 @@ impl Row {
             figures: entry.figures.clone(),
             groups: entry.groups(run).to_vec(),
             activity: entry.activity,
+            is_task: entry.regions.iter().all(|&id| run.region(id).role == Role::Task),
             over_threads: summary.over_threads(entry),
             over_ranks: summary.over_ranks(entry),
             instantiations: entry.instantiations.clone(),

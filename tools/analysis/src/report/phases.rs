@@ -24,6 +24,9 @@ pub struct PhasePart {
     pub function: Named,
     /// The number of calls.
     pub calls: u64,
+    /// How well that number is known.
+    #[serde(serialize_with = "crate::count_name")]
+    pub count: tau_model::Count,
     /// Their exclusive value; for a nested phase, its inclusive one.
     pub value: f64,
     /// That value's share of the phase's inclusive value.
@@ -59,9 +62,10 @@ pub(super) fn phases(summary: &Summary) -> Result<Vec<Phase>> {
     }
     let phase = |(entry, parts): (usize, BTreeMap<usize, (u64, f64)>)| {
         let phase = summary.entries[entry].figures.clone();
-        let part = |(entry, (calls, value))| {
+        let part = |(entry, (calls, value)): (usize, _)| {
             let share = share(value, phase.inclusive);
-            PhasePart { function: summary.named(entry), calls, value, share }
+            let count = summary.entries[entry].figures.count;
+            PhasePart { function: summary.named(entry), calls, count, value, share }
         };
         let mut parts: Vec<_> = parts.into_iter().map(part).collect();
         rank_by(&mut parts, |part| part.value);

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tau_model::call_tree;
+use tau_model::{Count, call_tree};
 
-use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share};
+use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share, uncertainty};
 
 /// One line of a tree.
 #[derive(Clone, Debug, Serialize)]
@@ -18,8 +18,13 @@ pub struct TreeRow {
     /// Top-down, the calls along this path. Bottom-up, the calls of the function at depth 0 that
     /// came through this chain of callers.
     pub calls: u64,
+    /// How well that number is known.
+    #[serde(serialize_with = "crate::count_name")]
+    pub count: Count,
     /// The exclusive value of those calls.
     pub exclusive: f64,
+    /// Its [uncertainty](crate::Figures::uncertainty).
+    pub uncertainty: f64,
     /// Their inclusive value; top-down only.
     pub inclusive: Option<f64>,
     /// The share of the total: of the inclusive value top-down, of the exclusive one bottom-up.
@@ -43,7 +48,9 @@ impl TreeRow {
             depth,
             function: summary.named(entry),
             calls: 0,
+            count: summary.entries[entry].figures.count,
             exclusive: 0.0,
+            uncertainty: 0.0,
             inclusive: None,
             share: 0.0,
             idle: 0.0,
@@ -102,6 +109,7 @@ pub(super) fn top_down(
         TreeRow {
             calls: totals.calls,
             exclusive: totals.exclusive,
+            uncertainty: uncertainty(totals.variance),
             inclusive: Some(totals.inclusive),
             share: share(busy(index), total),
             idle: idle[index],
@@ -169,6 +177,10 @@ pub(super) fn bottom_up(
                 .iter()
                 .fold(0, |sum, (calls, _)| calls.totals.calls.saturating_add(sum)),
             exclusive: chain.exclusive,
+            count: summary.entries[chain.from[0].0.region.entry()].figures.count,
+            uncertainty: uncertainty(
+                chain.from.iter().map(|(calls, _)| calls.totals.variance).sum(),
+            ),
             share: share_of(&chain),
             ..TreeRow::new(summary, chain.entry, depth)
         });

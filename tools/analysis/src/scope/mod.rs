@@ -169,13 +169,13 @@ impl ScopeFilter {
                 return None;
             }
         }
-        if self.has_wall_time && is_worker(run, profile) {
+        if self.has_wall_time && profile.is_worker(run) {
             scoped.set_outside_time_apart(run);
         }
         if let Some(cost) = cost {
             let asked = || setting::switch(run.processes[0].metadata("TAU_COMPENSATE")?.trim());
             scoped.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
-            overhead::estimate(&mut scoped, cost, &profile.futures);
+            overhead::estimate(&mut scoped, cost, run, &profile.futures);
         }
         self.found_any = true;
         Some(scoped)
@@ -203,19 +203,6 @@ impl ScopeFilter {
             }
         }))
     }
-}
-
-/// Whether the time that a location spends outside all timers counts as idle.
-pub fn is_worker(run: &Run, profile: &LocationProfile) -> bool {
-    let location = &run.locations[profile.location];
-    location.id.thread != 0 || location.is_track || polls_main(run, profile)
-}
-
-/// Whether the thread runs an `async fn main`. Between polls it then idles in the executor, like a
-/// worker.
-fn polls_main(run: &Run, profile: &LocationProfile) -> bool {
-    let mut polled = profile.futures.iter().map(|future| &run.region(future.region).function);
-    polled.any(|function| function.split_once("::").is_some_and(|(_, name)| name == "main"))
 }
 
 impl ScopedProfile<'_> {

@@ -1,6 +1,7 @@
 //! Estimates the time that the probes themselves add, and subtracts it if asked to.
 
-use tau_model::{FutureStats, ProbeCost, Row, Totals, TreeNode, call_tree};
+use tau_model::division::OVERHEAD;
+use tau_model::{FutureStats, ProbeCost, Row, Run, Totals, TreeNode, call_tree};
 
 use super::ScopedProfile;
 
@@ -10,7 +11,12 @@ fn timed_calls(totals: &Totals) -> f64 {
 
 /// Fills in each row's overhead, which never exceeds its exclusive time, and subtracts it if the
 /// profile is to be compensated.
-pub(super) fn estimate(scoped: &mut ScopedProfile, cost: ProbeCost, futures: &[FutureStats]) {
+pub(super) fn estimate(
+    scoped: &mut ScopedProfile,
+    cost: ProbeCost,
+    run: &Run,
+    futures: &[FutureStats],
+) {
     if !scoped.whole_tree {
         return estimate_flat(scoped, cost);
     }
@@ -29,7 +35,8 @@ pub(super) fn estimate(scoped: &mut ScopedProfile, cost: ProbeCost, futures: &[F
         let polled = row_of(node.region).map_or(0.0, |i| polls_in(node, &scoped.rows[i], polls[i]));
         timed_calls(&node.totals).max(polled)
     };
-    let own = node_overheads(&scoped.tree, cost, entries);
+    let mut own = node_overheads(&scoped.tree, cost, entries);
+    add_sampled_overhead(&mut own, &scoped.tree, run);
 
     scoped.overhead = vec![0.0; scoped.rows.len()];
     for (node, own) in scoped.tree.iter().zip(&own) {
@@ -61,13 +68,32 @@ fn node_overheads(
         let entries = entries(node);
         added[pool_of(index)] += entries * cost.inside;
         held[pool_of(index)] += exclusive(index);
+        // Looks and samples find about half of what counting costs inside the counted call.
+        let counting = node.totals.untimed_calls as f64 * cost.throttled;
+        let is_estimate = node.totals.measures.variance(0) > 0.0;
+        let inside = if is_estimate { exclusive(index).min(counting / 2.0) } else { 0.0 };
+        added[pool_of(index)] += inside;
         if let Some(parent) = node.parent {
-            added[pool_of(parent as usize)] +=
-                entries * cost.outside + node.totals.untimed_calls as f64 * cost.throttled;
+            added[pool_of(parent as usize)] += entries * cost.outside + counting - inside;
         }
     }
     let share = |pool: usize| if held[pool] > added[pool] { added[pool] / held[pool] } else { 1.0 };
     (0..tree.len()).map(|index| exclusive(index) * share(pool_of(index))).collect()
+}
+
+/// Time that samples found in the probes has left the functions for nodes of its own. All of that is
+/// overhead, and the functions hold only as much more as the estimate exceeds it by.
+fn add_sampled_overhead(own: &mut [f64], tree: &[TreeNode], run: &Run) {
+    let sampled = |node: &TreeNode| {
+        (run.region(node.region).name == OVERHEAD).then_some(node.totals.measures[0].exclusive)
+    };
+    let found: f64 = tree.iter().filter_map(sampled).sum();
+    if found > 0.0 {
+        let left = (1.0 - crate::share(found, own.iter().sum())).max(0.0);
+        own.iter_mut()
+            .zip(tree)
+            .for_each(|(own, node)| *own = sampled(node).unwrap_or(*own * left));
+    }
 }
 
 fn subtract(scoped: &mut ScopedProfile, own: &[f64], row_of: impl Fn(u32) -> Option<usize>) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 
 use serde::{Serialize, Serializer};
-use tau_model::{Measure, Measures, Region, RegionId, Run, Totals};
+use tau_model::division::OVERHEAD;
+use tau_model::{Count, Measure, Measures, Region, RegionId, Run, Spread, Totals};
 
 use crate::Activity;
 
@@ -42,15 +43,20 @@ pub struct Figures {
     pub of: Named,
     /// The number of calls, timed or not.
     pub calls: u64,
-    /// How many of them were throttled.
+    /// Whether that number is exact, a lower bound, or unknown and given as 0.
+    #[serde(serialize_with = "count_name")]
+    pub count: Count,
+    /// How many of the calls were counted but not timed.
     pub untimed_calls: u64,
     /// The value without callees.
     pub exclusive: f64,
+    /// Half the width of its 95% confidence interval, if looks or samples went into it; otherwise 0.
+    pub uncertainty: f64,
     /// The value with callees, in which recursion counts once.
     pub inclusive: f64,
-    /// The inclusive value divided by the number of timed calls; `None` if there was none.
+    /// The inclusive value divided by the [calls that it covers](Self::covered_calls), if there are any.
     pub per_call: Option<f64>,
-    /// The inclusive value of the mean timed call, where that is known. Unlike `per_call`, it leaves
+    /// The inclusive value of the mean call, where that is known. Unlike `per_call`, it leaves
     /// out the work that the calls launched.
     pub mean_call: Option<f64>,
     /// The inclusive value of the shortest call, where that is known.
@@ -67,6 +73,31 @@ pub struct Figures {
     pub metrics: ByName<Values>,
     /// Derived metrics, by name; filled in by reports.
     pub derived: ByName<f64>,
+}
+
+impl Figures {
+    /// The number of calls that the values cover, or 0 if that is not known. It leaves out throttled
+    /// calls, whose time is in their callers.
+    pub fn covered_calls(&self) -> u64 {
+        match (self.count, self.marks.contains(&Mark::Throttled)) {
+            (Count::Exact, false) => self.calls,
+            (Count::Exact, true) => self.calls.saturating_sub(self.untimed_calls),
+            _ => 0,
+        }
+    }
+}
+
+/// Serialises a count under the name that all JSON output uses.
+pub fn count_name<S: Serializer>(count: &Count, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(count.name())
+}
+
+/// How many standard deviations a 95% confidence interval reaches to each side.
+pub(crate) const DEVIATIONS_AT_95: f64 = 1.96;
+
+/// Half the width of the 95% confidence interval of an estimate with this variance.
+pub fn uncertainty(variance: f64) -> f64 {
+    DEVIATIONS_AT_95 * variance.sqrt()
 }
 
 /// A small map from names to values. Every row has some, and a [`BTreeMap`] would use much more
@@ -113,6 +144,8 @@ pub struct Values {
     pub exclusive: f64,
     /// With callees.
     pub inclusive: f64,
+    /// The [uncertainty](Figures::uncertainty) of the exclusive value.
+    pub uncertainty: f64,
     /// If they are estimates, the share of the exclusive time that was counted.
     pub counted: Option<f64>,
 }
@@ -125,8 +158,7 @@ pub enum Mark {
     Partial,
     /// Timing stopped at some point; later calls' time is in their callers.
     Throttled,
-
-    /// The metric was counted for part of the time, and has been scaled up to all of it.
+    /// The values come from looks or samples, or from a counter that ran for part of the time.
     Estimated,
     /// The probes account for at least half of the exclusive time as measured.
     Overhead,
@@ -168,50 +200,59 @@ impl Sums {
     /// Turns the sums of `timers` into a row's figures.
     pub fn figures(&self, of: Named, timers: &[&Region], run: &Run, metric: usize) -> Figures {
         let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
-        let spread = Some(spread).filter(|spread| metric == 0 && spread.count > 0);
-        let range = spread.and_then(|spread| spread.range);
-        let timed = calls.saturating_sub(untimed_calls);
+        let count = timers.iter().map(|timer| timer.count).reduce(Count::and).unwrap_or_default();
         let values = |m: usize| Values {
             exclusive: measures[m].exclusive,
             inclusive: measures[m].inclusive,
+            uncertainty: uncertainty(measures.variance(m)),
             counted: self.counted(run, m),
         };
-        Figures {
+        let mut figures = Figures {
             of,
             calls,
+            count,
             untimed_calls,
             exclusive: measures[metric].exclusive,
+            uncertainty: uncertainty(measures.variance(metric)),
             inclusive: measures[metric].inclusive,
-            per_call: (timed > 0).then(|| measures[metric].inclusive / timed as f64),
-            mean_call: self.mean_call(metric, range),
-            shortest_call: range.map(|(shortest, _)| shortest),
-            longest_call: range.map(|(_, longest)| longest),
-            call_deviation: spread.and_then(|spread| spread.deviation()),
             overhead: self.overhead,
-            marks: self.marks(timers, run, metric),
+            marks: self.marks(timers, count, run, metric),
             metrics: run
                 .metrics
                 .iter()
                 .enumerate()
                 .map(|(i, m)| (m.name.clone(), values(i)))
                 .collect(),
-            derived: ByName::default(),
-        }
+            ..Figures::default()
+        };
+        self.add_single_calls(&mut figures, if metric == 0 { spread } else { Spread::default() });
+        figures
     }
 
-    /// The inclusive value holds the time of recursive calls only once, so their mean can be out of
-    /// `range`, which is that of the single calls. The true mean is then unknown.
-    fn mean_call(&self, metric: usize, range: Option<(f64, f64)>) -> Option<f64> {
+    /// Fills in what is known of single calls. `spread` is that of the timed ones.
+    fn add_single_calls(&self, figures: &mut Figures, spread: Spread) {
         const ROUNDING: f64 = 1e-6;
-        let Totals { calls, untimed_calls, ref measures, spread, .. } = self.totals;
-        let in_calls = (measures[metric].inclusive - self.outside_calls).max(0.0);
-        let Some((shortest, longest)) = range else {
-            let timed = calls.saturating_sub(untimed_calls);
-            return (timed > 0).then(|| in_calls / timed as f64);
-        };
-        let mean = in_calls / spread.count as f64;
-        let in_range = mean.max(shortest).min(longest);
-        ((mean - in_range).abs() <= ROUNDING * longest).then_some(in_range)
+        let calls = figures.covered_calls();
+        let in_calls = (figures.inclusive - self.outside_calls).max(0.0);
+        figures.per_call = (calls > 0).then(|| figures.inclusive / calls as f64);
+        figures.mean_call = (calls > 0).then(|| in_calls / calls as f64);
+        let is_throttled = figures.marks.contains(&Mark::Throttled);
+        if figures.count != Count::Exact || (figures.untimed_calls > 0 && !is_throttled) {
+            // A counted call has no length of its own, unless looks have seen that it was long.
+            let at_least_mean =
+                |(_, longest): (f64, f64)| figures.mean_call.unwrap_or(0.0).max(longest);
+            figures.longest_call = spread.range.map(at_least_mean);
+            return;
+        }
+        figures.call_deviation = spread.deviation();
+        if let Some((shortest, longest)) = spread.range.filter(|_| spread.count > 0) {
+            (figures.shortest_call, figures.longest_call) = (Some(shortest), Some(longest));
+            // The inclusive value holds the time of recursive calls only once, so their mean can be
+            // out of the range of the single calls. The true mean is then unknown.
+            let mean = in_calls / spread.count as f64;
+            let in_range = mean.max(shortest).min(longest);
+            figures.mean_call = ((mean - in_range).abs() <= ROUNDING * longest).then_some(in_range);
+        }
     }
 
     /// If a value is an estimate, the share of the exclusive time during which its counter ran.
@@ -228,16 +269,20 @@ impl Sums {
         }
     }
 
-    fn marks(&self, timers: &[&Region], run: &Run, metric: usize) -> Vec<Mark> {
+    fn marks(&self, timers: &[&Region], count: Count, run: &Run, metric: usize) -> Vec<Mark> {
         let measured = self.totals.measures[0].exclusive + self.subtracted;
         let has_time = self.totals.measures[metric].inclusive > 0.0;
-
+        let is_sampled = count != Count::Exact || self.totals.measures.variance(metric) > 0.0;
+        let is_overhead_row = timers.iter().any(|timer| timer.name == OVERHEAD);
         let marks = [
             (Mark::Partial, self.partial),
-            (Mark::Throttled, self.totals.untimed_calls > 0 || timers.iter().any(|t| t.throttled)),
-            (Mark::Estimated, self.counted(run, metric).is_some()),
-            (Mark::Overhead, self.overhead.is_some_and(|o| o > 0.0 && o >= measured / 2.0)),
-            (Mark::NoCall, self.totals.calls == 0 && has_time && !run.is_sampled),
+            (Mark::Throttled, timers.iter().any(|timer| timer.throttled)),
+            (Mark::Estimated, is_sampled || self.counted(run, metric).is_some()),
+            (
+                Mark::Overhead,
+                !is_overhead_row && self.overhead.is_some_and(|o| o > 0.0 && o >= measured / 2.0),
+            ),
+            (Mark::NoCall, self.totals.calls == 0 && has_time && count == Count::Exact),
         ];
         marks.into_iter().filter_map(|(mark, applies)| applies.then_some(mark)).collect()
     }

@@ -98,7 +98,7 @@ impl Summary {
             kind: FindingKind::Waiting,
             function,
             text: format!(
-                "Waiting: {} of the total is communication or synchronisation, most in {name}.",
+                "Waiting: {} of the total is blocked time, communication or synchronisation, most in {name}.",
                 percent(waiting)
             ),
         })
@@ -117,15 +117,14 @@ impl Summary {
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
         let remedy = match entry.figures.untimed_calls {
-            _ if entry.is_phase => "A phase is never throttled, so mark a longer stretch as one.",
-            0 if is_throttling => {
-                "Raise TAU_THROTTLE_PERCALL and lower TAU_THROTTLE_NUMCALLS until it is throttled, or remove its timer."
+            _ if entry.is_phase => "A phase is always timed, so mark a longer stretch as one.",
+            0 if !is_throttling => {
+                "Record with TAU_THROTTLE=1, which only counts short calls, or remove its timer."
             }
-            0 => "Record with TAU_THROTTLE=1, or remove its timer.",
             _ if counting(entry) > timing(entry) => {
-                "It is throttled already, and only counting its calls costs that much. Remove its timer, as with `#[tau_profile(skip)]`."
+                "Its calls are only counted, and that alone costs so much. Remove its timer, as with `#[tau_profile(skip)]`."
             }
-            _ => "Lower TAU_THROTTLE_NUMCALLS, or remove its timer.",
+            _ => "Remove its timer, as with `#[tau_profile(skip)]`.",
         };
         Some(Finding {
             kind: FindingKind::Overhead,

@@ -14,7 +14,8 @@ use tau_model::{LocationId, ProbeCost, Problem, ProfileReader, call_tree};
 
 use distribution::Statistics;
 pub use distribution::{Across, Distribution};
-pub use entry::{ByName, Entry, Figures, Mark, Named, Values};
+pub(crate) use entry::DEVIATIONS_AT_95;
+pub use entry::{ByName, Entry, Figures, Mark, Named, Values, count_name, uncertainty};
 pub use findings::{Finding, FindingKind};
 pub use overview::{Overhead, Overview, Partial, Silent};
 pub use rollup::{Filter, Rollup};

@@ -31,12 +31,15 @@ pub struct Overview {
     pub wall: Option<f64>,
     /// The sum of all exclusive values that are not idle. Shares refer to it.
     pub total: f64,
-    /// How much of the total is communication and synchronisation.
+    /// How much of the total is communication, synchronisation and blocked time.
     pub waiting: f64,
     /// What was spent idle, or outside all timers on threads other than the main one.
     pub idle: f64,
     /// What measuring cost, where the run knows.
     pub overhead: Option<Overhead>,
+    /// How many samples were taken of the threads in scope.
+    #[serde(rename = "sample_count")]
+    pub samples: u64,
     /// What the run lacks, if anything.
     pub partial: Option<Partial>,
     /// Whether call paths were recorded.
@@ -68,7 +71,7 @@ impl Overview {
     }
 }
 
-/// The estimated time in probes.
+/// The estimated time in probes and in taking samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Overhead {
     /// In nanoseconds, over all threads.

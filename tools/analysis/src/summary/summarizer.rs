@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use tau_model::metrics::Plain;
 use tau_model::{
     LocationId, LocationProfile, Measure, Measures, Region, Role, Run, TreeNode, ValueStats,
     call_tree,
@@ -20,6 +21,10 @@ use super::{
 use crate::scope::{ScopeFilter, ScopedProfile};
 use crate::{Activity, MetricInfo, Result};
 
+/// What one sample costs the thread that it interrupts, in nanoseconds. Nearly all of it is the
+/// kernel's timer interrupt, which takes about this long in a virtual machine and less elsewhere.
+const SAMPLE_COST_NS: f64 = 25_000.0;
+
 /// Adds up locations, which must come in the order of their ids.
 pub struct Summarizer {
     scope: ScopeFilter,
@@ -36,6 +41,8 @@ pub struct Summarizer {
     wall: f64,
     /// The wall-clock time of all threads that is not idle.
     busy: f64,
+    /// How many samples interrupted the threads.
+    samples: u64,
     compensated: bool,
     has_paths: bool,
     has_polls: bool,
@@ -58,6 +65,7 @@ impl Summarizer {
             events: Vec::new(),
             wall: 0.0,
             busy: 0.0,
+            samples: 0,
             compensated: false,
             has_paths: false,
             has_polls: false,
@@ -88,6 +96,11 @@ impl Summarizer {
             all.merge(stats);
             *threads += 1;
         }
+        // Of a phase, only its share of the samples counts.
+        let whole = profile.rows.first().map_or(0.0, |root| root.totals.measures[0].inclusive);
+        let in_scope: f64 = scoped.by_activity(&self.scope.activities, 0).iter().sum();
+        let samples = profile.samples as f64 * crate::share(in_scope, whole).min(1.0);
+        self.samples = self.samples.saturating_add(samples.round() as u64);
         self.compensated |= scoped.compensated;
         self.has_paths |= !profile.tree.is_empty() || !profile.paths.is_empty();
         self.has_polls |= !profile.futures.is_empty();
@@ -268,6 +281,7 @@ impl Summarizer {
             || timers.clone().filter(|(_, a)| **a != Activity::Idle).map(|(sums, _)| sums);
         let measured = self.busy + counted().map(|sums| sums.subtracted).sum::<f64>();
         let overhead = counted().filter_map(|sums| sums.overhead).reduce(|a, b| a + b);
+        let overhead = overhead.map(|probes| probes + self.samples as f64 * SAMPLE_COST_NS);
         Overview {
             run: run.id.clone(),
             metric: MetricInfo::of(run, self.scope.metric),
@@ -275,7 +289,7 @@ impl Summarizer {
             rank_count: self.by_rank.count,
             thread_count: self.by_thread.count,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,
-            wall: self.scope.has_wall_time.then_some(self.wall),
+            wall: self.scope.has_wall_time.then_some(self.wall).or_else(|| sampled_wall_time(run)),
             total: sum(|thread| thread.work + thread.waiting),
             waiting: sum(|thread| thread.waiting),
             idle: sum(|thread| thread.idle),
@@ -284,10 +298,19 @@ impl Summarizer {
                 share: crate::share(time, measured),
                 subtracted: self.compensated,
             }),
+            samples: self.samples,
             partial: Partial::of(run),
             has_paths: self.has_paths,
             has_polls: self.has_polls,
             metadata: run.processes.iter().take(1).flat_map(|p| p.metadata.clone()).collect(),
         }
     }
+}
+
+/// For how long a run was sampled, if it has only samples and those are of CPU time.
+fn sampled_wall_time(run: &Run) -> Option<f64> {
+    let is_cpu_time = Plain::named(&run.metrics.first()?.name) == Some(Plain::CpuTime);
+    let lengths = run.processes.iter().map(|it| it.last_seen.saturating_sub(it.started));
+    let longest = lengths.max().filter(|&length| length > 0)?;
+    (is_cpu_time && run.sample_period.is_some()).then_some(longest as f64)
 }

@@ -38,6 +38,8 @@ pub struct PathTotals {
     pub exclusive: f64,
     /// Their value with callees.
     pub inclusive: f64,
+    /// The variance of the exclusive value, if it is an estimate.
+    pub variance: f64,
     /// The largest exclusive value on one thread.
     pub most_on_a_thread: f64,
     /// The longest finished call in the run's first metric, or 0 where that is unknown.
@@ -111,6 +113,7 @@ impl Merger {
                 (&mut self.tree[index as usize].totals, node.totals.measures[metric]);
             sums.calls = sums.calls.saturating_add(node.totals.calls);
             sums.exclusive += value.exclusive;
+            sums.variance += node.totals.measures.variance(metric);
             self.on_thread[index as usize] += value.exclusive;
             if !stays_in_entry(node) {
                 sums.inclusive += value.inclusive;

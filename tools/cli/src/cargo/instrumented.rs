@@ -7,7 +7,6 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use cargo_metadata::Message;
-use tau_analysis::report;
 use tau_instrument::FunctionCounts;
 use tau_model::runfile;
 
@@ -16,6 +15,7 @@ use super::flags::Flags;
 use super::job::{Job, workspace_in};
 use super::runs::{recorded_run, runs_folder};
 use super::{list, say};
+use crate::commands::record::closing;
 use crate::commands::samples;
 use crate::environment::variable;
 use crate::{common, launch};
@@ -26,8 +26,8 @@ const REPORTED: usize = 12;
 /// unreadable.
 const LOG_WIDTH: usize = 160;
 
-/// The share of overhead above which the report suggests `--refine`.
-const WORTH_REFINING: f64 = 0.01;
+/// The share of overhead above which the report suggests `--refine`. Samples alone cost about 1%.
+const WORTH_REFINING: f64 = 0.03;
 
 pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode> {
     let job = Job::new(verb, flags, cargo, || workspace_in(".".as_ref(), cargo))?;
@@ -164,35 +164,31 @@ fn from_here(path: &Path) -> String {
 fn report(run: &Path, flags: &Flags) -> Result<()> {
     let mut err = io::stderr().lock();
     let width = Some(terminal_size::terminal_size().map_or(LOG_WIDTH, |(width, _)| width.0.into()));
-    if runfile::run_files(run).is_empty() {
-        common::print_problems(&samples::summarize(run, &mut err, width)?.unwrap_or_default());
-        return Ok(());
-    }
-    let mut reader = tau_input::open(Some(run))?;
-    let report = report::report(
-        &mut *reader,
-        &report::Options { top: Some(REPORTED), ..Default::default() },
-    )?;
     writeln!(err)?;
-    tau_render::report::write_text(&report, &mut err, width)?;
-    let with_samples = samples::summarize(run, &mut err, width)?;
+    let (report, problems) = closing::write_report(run, REPORTED, &mut err, width)?;
+    if flags.sample.is_set() {
+        samples::summarize(run, &mut err, width)?;
+    }
     if !flags.refine
         && report.overview.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)
     {
         writeln!(err, "For less overhead, run the same command with --refine.")?;
     }
     let selection = flags.selection.as_arguments();
-    writeln!(err, "More: tau view  |  cargo tau browse calls{selection}  |  --loops FUNCTION")?;
-    let (path, run) = (run, reader.run());
+    let lines = if report.overview.samples > 0 { "tau samples  |  " } else { "" };
+    writeln!(
+        err,
+        "More: tau view  |  {lines}cargo tau browse calls{selection}  |  --loops FUNCTION"
+    )?;
     if !std::path::absolute(tau_input::default_folder())
-        .is_ok_and(|it| path.starts_with(it.join(runfile::layout::RUNS_FOLDER)))
+        .is_ok_and(|it| run.starts_with(it.join(runfile::layout::RUNS_FOLDER)))
     {
         writeln!(
             err,
             "From this folder, give those commands the run: {}",
-            tau_text::safe(&from_here(path))
+            tau_text::safe(&from_here(run))
         )?;
     }
-    common::print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
+    common::print_problems(&problems);
     Ok(())
 }

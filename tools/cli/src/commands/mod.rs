@@ -5,7 +5,7 @@ mod counters;
 mod help;
 mod live;
 mod native;
-mod record;
+pub mod record;
 pub mod reports;
 pub mod samples;
 mod timeline;

@@ -33,14 +33,14 @@ fn regions(run: &Run, folder: &Path) -> Result<()> {
     let mut table = Table::new(folder, &[
         ("region", Integer), ("name", Text), ("function", Text), ("groups", Text),
         ("file", Text), ("line", Integer), ("phase", Flag), ("throttled", Flag),
-        ("paradigm", Text), ("role", Text),
+        ("paradigm", Text), ("role", Text), ("count", Text),
     ]);
     for (region, id) in run.regions.iter().zip(0u32..) {
         let (groups, line) = (region.groups.join("|"), Some(region.line).filter(|&line| line > 0));
         table.row_of(&[
             cells![id, &*region.name, &*region.function, &*groups],
             cells![known(&region.file), line, region.phase, region.throttled],
-            cells![region.paradigm.name(), region.role.name()],
+            cells![region.paradigm.name(), region.role.name(), region.count.name()],
         ])?;
     }
     table.finish()

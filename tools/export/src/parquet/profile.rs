@@ -50,6 +50,7 @@ impl MetricTables {
             ("region", Integer), ("calls", Integer), ("subrs", Integer),
             ("exclusive", Float), ("inclusive", Float),
             ("deviation", Float), ("min", Float), ("max", Float), ("partial", Flag),
+            ("standard_error", Float),
         ]);
         let tree = table("tree", &[
             ("id", Integer), ("parent", Integer), ("folds_to", Integer), ("region", Integer),
@@ -66,7 +67,7 @@ impl MetricTables {
             #[rustfmt::skip]
             self.timers.row_at(id, cells![
                 row.region, totals.calls, totals.subrs, measure.exclusive, measure.inclusive,
-                spread.deviation(), min, max, row.partial,
+                spread.deviation(), min, max, row.partial, totals.measures.variance(self.metric).sqrt(),
             ])?;
         }
         for (node, index) in profile.tree.iter().zip(0u32..) {

@@ -30,6 +30,8 @@ struct Record<'a> {
     max: Option<f64>,
     throttled: bool,
     partial: bool,
+    count: &'static str,
+    standard_error: f64,
 }
 
 pub fn write(
@@ -72,6 +74,8 @@ fn record<'a>(run: &'a Run, profile: &LocationProfile, row: &Row, metric: usize)
         max: spread.range.map(|(_, max)| max),
         throttled: region.throttled,
         partial: row.partial,
+        count: region.count.name(),
+        standard_error: row.totals.measures.variance(metric).sqrt(),
     }
 }
 

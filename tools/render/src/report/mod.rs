@@ -5,8 +5,9 @@ mod ranking;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use tau_model::ROOT_NAME;
+use tau_model::division::{BLOCKED, OUTSIDE_TIMERS, OVERHEAD};
 use tau_model::runfile::TRACE_FILE_KEY;
+use tau_model::{Count, ROOT_NAME};
 
 use tau_analysis::report::{Body, Calls, Neighbour, Phase, Report, Row, TreeRow};
 use tau_analysis::{Activity, FindingKind, Mark, Partial, ThreadTime, UserEvent, share};
@@ -23,9 +24,8 @@ fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
     match mark {
         Mark::Partial => ('*', "open at a process's last record, and counted up to there"),
         Mark::Throttled => ('t', "throttled: the time of later calls is in their callers"),
-
         Mark::Estimated => {
-            ('~', "an estimate, scaled up from the share of the time that was counted")
+            ('~', "an estimate, from samples or from the share of the time that was counted")
         }
         Mark::Overhead => ('!', "at least half of the exclusive time as measured is overhead"),
         Mark::InclusiveAtLeast => ('>', "the inclusive value is a lower bound"),
@@ -43,6 +43,15 @@ impl Legend {
     pub fn symbols(&mut self, marks: &[Mark]) -> String {
         self.0.extend(marks);
         marks.iter().map(|&mark| symbol_and_meaning(mark).0).collect()
+    }
+}
+
+/// A number of calls, with a sign if it is a lower bound, or a question mark if it is unknown.
+fn calls_cell(calls: u64, known: Count) -> String {
+    match known {
+        Count::Exact => count(calls),
+        Count::AtLeast => format!("≥{}", count(calls)),
+        Count::Unknown => "?".to_owned(),
     }
 }
 
@@ -107,6 +116,9 @@ fn write_heading(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
         None => "overhead unknown".to_owned(),
     });
+    if run.samples > 0 {
+        parts.push(plural(run.samples, "sample"));
+    }
     if report.context.throttled > 0 {
         parts.push(format!("{} throttled", plural(report.context.throttled, report.by.noun())));
     }
@@ -114,22 +126,35 @@ fn write_heading(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-/// Whether the row is the root's, and so large that a reader will ask what it is.
-fn is_large_root(row: &Row) -> bool {
+/// The rows that stand for no function, and what they mean.
+const SPECIAL_ROWS: [(&str, &str); 4] = [
+    (ROOT_NAME, ROOT_MEANING),
+    (
+        BLOCKED,
+        "is time off the CPU outside all timers, as when a test harness waits for its tests.",
+    ),
+    (OUTSIDE_TIMERS, "is work on other threads than the main one, in code that has no timer."),
+    (OVERHEAD, "is the time that samples found in the probes."),
+];
+
+/// Explains a row that stands for no function, if it is so large that a reader will ask what it is.
+fn meaning_of(row: &Row) -> Option<String> {
     const LARGE_SHARE: f64 = 0.1;
-    row.figures.of.name == ROOT_NAME && row.share >= Some(LARGE_SHARE)
+    let (name, meaning) = SPECIAL_ROWS.iter().find(|(name, _)| *name == row.figures.of.name)?;
+    (row.share >= Some(LARGE_SHARE)).then(|| format!("{name} {meaning}"))
 }
 
 /// The findings, and the commands worth running next.
 fn advice(report: &Report) -> Vec<String> {
     let Body::Flat(rows) = &report.body else { return Vec::new() };
     let mut lines: Vec<_> = ranking::explanation(report).into_iter().collect();
-    lines.extend(rows.iter().any(is_large_root).then(|| format!("{ROOT_NAME} {ROOT_MEANING}")));
+    lines.extend(ranking::explanation_of_estimates(rows));
+    lines.extend(rows.iter().filter_map(meaning_of));
     lines.extend(report.findings.iter().map(|finding| finding.text.clone()));
     let hottest = rows.iter().find(|row| {
         // The name of launched work already says all about its callers.
         let name = &row.figures.of.name;
-        row.activity == Activity::Work && name != ROOT_NAME && !name.ends_with("[task]")
+        row.activity == Activity::Work && name != ROOT_NAME && name != OVERHEAD && !row.is_task
     });
     let hottest = hottest
         .filter(|_| report.by == tau_analysis::Rollup::Function && report.overview.has_paths);
@@ -189,7 +214,7 @@ fn tree_table(
             if is_all_idle { "idle".to_owned() } else { percent(row.share) },
             row.inclusive.map(|value| show(report, value)).unwrap_or_default(),
             own(show(report, row.exclusive)),
-            own(count(row.calls)),
+            own(calls_cell(row.calls, row.count)),
             legend.symbols(&row.marks),
             indented(row.depth, &format!("{before}{}{after}", row.function.name)),
             row.function.place(),
@@ -215,7 +240,7 @@ fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
             unless_nested(percent(other.share)),
             unless_nested(show(report, other.inclusive)),
             show(report, other.exclusive),
-            count(other.calls),
+            calls_cell(other.calls, other.count),
             String::new(),
             format!("  {link} {}", other.function.name),
             other.function.place(),
@@ -227,7 +252,7 @@ fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
             percent(1.0),
             show(report, function.inclusive),
             show(report, function.exclusive),
-            count(function.calls),
+            calls_cell(function.calls, function.count),
             legend.symbols(&function.marks),
             function.of.name.clone(),
             function.of.place(),
@@ -247,14 +272,15 @@ fn phases_table(report: &Report, rows: &[Phase], legend: &mut Legend) -> Table {
         table.row([
             percent(share(phase.inclusive, report.overview.total)),
             show(report, phase.inclusive),
-            count(phase.calls),
+            calls_cell(phase.calls, phase.count),
             legend.symbols(&phase.marks),
             phase.of.name.clone(),
             phase.of.place(),
         ]);
         for part in parts.iter().take(PARTS) {
             let (name, place) = (indented(1, &part.function.name), part.function.place());
-            let figures = [percent(part.share), show(report, part.value), count(part.calls)];
+            let figures =
+                [percent(part.share), show(report, part.value), calls_cell(part.calls, part.count)];
             table.row(figures.into_iter().chain([String::new(), name, place]));
         }
     }

@@ -1,9 +1,9 @@
 //! The ranking as text.
 
-use super::{Legend, function_table};
+use super::{Legend, calls_cell, function_table};
 use tau_analysis::report::{Over, Report, Row};
 use tau_analysis::{Distribution, Figures, Mark, MetricInfo};
-use tau_model::names;
+use tau_model::{Count, names};
 use tau_text::{Table, count, number, percent, plural};
 
 /// How many instantiations are listed under their function.
@@ -24,7 +24,10 @@ fn arguments(instantiation: &str, function: &str) -> String {
 /// The ranking's table. If the width is limited (`is_tight`), an instantiation shows only its
 /// arguments.
 pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut Legend) -> Table {
-    let mut table = function_table(report, titles(report));
+    let is_uncertain = rows.iter().any(|row| row.figures.uncertainty > 0.0);
+    let first_titles = ["excl%"].into_iter().chain(is_uncertain.then_some("±"));
+    let all_titles: Vec<_> = first_titles.chain(titles(report)).collect();
+    let mut table = function_table(report, all_titles.clone());
     if has_estimates(report) {
         legend.symbols(&[Mark::Estimated]);
     }
@@ -32,7 +35,21 @@ pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut 
         let share = entry.share.map_or("idle".to_owned(), percent);
         let function = &entry.figures;
         let name = [legend.symbols(&function.marks), function.of.name.clone(), function.of.place()];
-        table.row([share].into_iter().chain(cells(report, function, Some(entry))).chain(name));
+        let points =
+            is_uncertain.then(|| match entry.share.is_some() && function.uncertainty > 0.0 {
+                true => format!(
+                    "{:.1}",
+                    100.0 * tau_analysis::share(function.uncertainty, report.overview.total)
+                ),
+                false => String::new(),
+            });
+        table.row(
+            [share]
+                .into_iter()
+                .chain(points)
+                .chain(cells(report, function, Some(entry)))
+                .chain(name),
+        );
         if entry.instantiations.len() < 2 {
             continue;
         }
@@ -46,11 +63,12 @@ pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut 
                 },
                 place.unwrap_or_default(),
             ];
-            table.row([String::new()].into_iter().chain(cells(report, one, None)).chain(name));
+            let blanks = vec![String::new(); 1 + usize::from(is_uncertain)];
+            table.row(blanks.into_iter().chain(cells(report, one, None)).chain(name));
         }
         if let more @ 1.. = entry.instantiations.len().saturating_sub(INSTANTIATIONS) {
             let text = format!("  and {}", plural(more as u64, "more instantiation"));
-            table.row(vec![String::new(); titles(report).len() + 1].into_iter().chain([text]));
+            table.row(vec![String::new(); all_titles.len() + 1].into_iter().chain([text]));
         }
     }
     table
@@ -65,6 +83,7 @@ fn has_estimates(report: &Report) -> bool {
     !report.context.tracks && report.overview.metrics.iter().any(|metric| metric.counted.is_some())
 }
 
+/// The titles of the figures after the share.
 fn titles(report: &Report) -> Vec<&str> {
     let spread: &[&str] = match report.context.across {
         None => &["per call", "threads"],
@@ -74,7 +93,7 @@ fn titles(report: &Report) -> Vec<&str> {
     };
     let others = other_metrics(report).map(|metric| metric.name.as_str());
     let derived = report.context.derived.iter().map(|derived| derived.name.as_str());
-    ["excl%", "excl", "incl", "calls"]
+    ["excl", "incl", "calls"]
         .iter()
         .chain(spread)
         .copied()
@@ -84,7 +103,7 @@ fn titles(report: &Report) -> Vec<&str> {
         .collect()
 }
 
-/// The cells under all [`titles`] but the first. An instantiation has no `entry`.
+/// The cells under the [`titles`]. An instantiation has no `entry`.
 fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String> {
     let known = |value: Option<f64>| {
         value.map_or("-".to_owned(), |value| report.overview.metric.show(value))
@@ -98,7 +117,7 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
     let mut cells = vec![
         report.overview.metric.show(figures.exclusive),
         report.overview.metric.show(figures.inclusive),
-        count(figures.calls),
+        calls_cell(figures.calls, figures.count),
     ];
     cells.extend(match report.context.across {
         None => {
@@ -116,7 +135,10 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
     let marked = |cell: String, is_estimate| if is_estimate { format!("~{cell}") } else { cell };
     cells.extend(other_metrics(report).map(|metric| match figures.metrics[metric.name.as_str()] {
         values if values.counted == Some(0.0) => "-".to_owned(),
-        values => marked(metric.show(values.exclusive), values.counted.is_some()),
+        values => marked(
+            metric.show(values.exclusive),
+            values.counted.is_some() || values.uncertainty > 0.0,
+        ),
     }));
     cells.extend(report.context.derived.iter().map(|derived| {
         let value = figures.derived.get(&derived.name);
@@ -131,6 +153,18 @@ fn distribution(report: &Report, of: &Distribution, all: u64) -> Vec<String> {
     let values =
         [of.min, of.mean, of.max, of.deviation].map(|value| report.overview.metric.show(value));
     [taking_part(of.count, all)].into_iter().chain(values).collect()
+}
+
+/// Says what the signs of estimates mean, as far as the rows have any.
+pub(super) fn explanation_of_estimates(rows: &[Row]) -> Option<String> {
+    let has = |count| rows.iter().any(|row| row.figures.count == count);
+    let signs = [
+        (rows.iter().any(|row| row.figures.uncertainty > 0.0), "± is the 95% interval of excl%"),
+        (has(Count::Unknown), "? calls were not counted"),
+        (has(Count::AtLeast), "≥ calls were counted for part of the run"),
+    ];
+    let signs: Vec<_> = signs.iter().filter(|sign| sign.0).map(|sign| sign.1).collect();
+    (!signs.is_empty()).then(|| signs.join("; "))
 }
 
 /// Says what the columns are sums and means of.

@@ -12,7 +12,7 @@ import { Bar, Name } from "#ui/widgets";
  * @template Row
  * @param {string} title
  * @param {(row: Row) => number | null} value
- * @param {(value: number) => string} show
+ * @param {(value: number, row: Row) => string} show
  * @param {string} [help]
  * @returns {Column<Row>}
  */

@@ -3,7 +3,8 @@
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, functionOf, lacksThreadDetail, countsInTotal, profile, run, scope } from "#run";
+import { amount, amountText, callsText, countsInTotal, functionOf } from "#run";
+import { lacksThreadDetail, profile, run, scope } from "#run";
 import { matches, searchText } from "#search";
 import { figure, name, selecting, share } from "#ui/columns";
 import { NotInFile, Choice, chosen, Empty, Loading, Name } from "#ui/widgets";
@@ -17,7 +18,7 @@ const TABS = { timers: "Timers", events: "User events", async: "Async" };
 const MARKS = {
   partial: ["partial", "A call was open at the last record, and is counted up to there"],
   throttled: ["throttled", "Later calls were not timed; their time is in their callers"],
-  estimated: ["estimate", "It was counted for part of the time, and scaled up to all of it"],
+  estimated: ["estimate", "From samples, or from a counter that ran for part of the time"],
   overhead: ["overhead", "The probes account for half of its exclusive time or more"],
   inclusive_at_least: ["at least", "How its timers nest is unknown, so inclusive is a lower bound"],
   no_call: ["begun elsewhere", "Its calls began on another thread"],
@@ -41,6 +42,8 @@ function title(name, row) {
  */
 function basics({ rows, total }) {
   const found = (/** @type {Row} */ row) => matches(nameOf(row));
+  /** @type {(value: number, row: Row) => string} */
+  const shown = (value, row) => amountText(value, run.functions[row.function]);
   return {
     label: "Functions",
     rows: rows.filter(found),
@@ -57,9 +60,13 @@ function basics({ rows, total }) {
         (/** @type {Row} */ row) => (countsInTotal(row) ? row.exclusive / total : null),
         functionOf,
       ),
-      figure("Exclusive", (row) => row.exclusive, amount, "Without callees"),
-      figure("Inclusive", (row) => row.inclusive, amount, "With callees"),
-      figure("Calls", (row) => row.calls),
+      figure("Exclusive", (row) => row.exclusive, shown, "Without callees"),
+      figure("Inclusive", (row) => row.inclusive, shown, "With callees"),
+      figure(
+        "Calls",
+        (row) => row.calls,
+        (calls, row) => callsText(calls, run.functions[row.function]),
+      ),
     ],
   };
 }

@@ -3,7 +3,8 @@
 import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, functionOf, lacksThreadDetail, profile, scope } from "#run";
+import { amount, amountText, callsText, functionNamed, functionOf } from "#run";
+import { lacksThreadDetail, profile, scope } from "#run";
 import { sum } from "#maths";
 import { figure } from "#ui/columns";
 import { flameGraph, framesOf, ZoomHint } from "#ui/flame";
@@ -40,6 +41,12 @@ function framesIn(tree) {
 
 /** @typedef {ReturnType<typeof framesIn>[0]} Frame */
 
+/** @type {(value: number, frame: Frame) => string} */
+const exclusiveOf = (value, frame) => amountText(value, functionNamed(frame.name));
+
+/** @type {(calls: number, frame: Frame) => string} */
+const callsOf = (calls, frame) => callsText(calls, functionNamed(frame.name));
+
 /** @param {Frame[]} frames */
 function measuredTable(frames) {
   return treeTable(
@@ -47,8 +54,8 @@ function measuredTable(frames) {
     ({ kind }) => kind !== "timer" && html`<span class="tag" title=${NOTES[kind]}>${kind}</span>`,
     [
       figure("Inclusive", (frame) => frame.value, amount),
-      figure("Exclusive", (frame) => frame.exclusive, amount),
-      figure("Calls", (frame) => frame.calls),
+      figure("Exclusive", (frame) => frame.exclusive, exclusiveOf),
+      figure("Calls", (frame) => frame.calls, callsOf),
     ],
   );
 }
@@ -67,8 +74,8 @@ function graph(frames, rootAtBottom) {
       title: frame.name,
       rows: [
         ["Inclusive", `${amount(frame.value)} (${format.percent(frame.value / frames[0].value)})`],
-        ["Exclusive", amount(frame.exclusive)],
-        ["Calls", format.count(frame.calls)],
+        ["Exclusive", exclusiveOf(frame.exclusive, frame)],
+        ["Calls", callsOf(frame.calls, frame)],
       ],
       note: NOTES[frame.kind],
     }),

@@ -61,6 +61,11 @@ struct Function<'a> {
     /// Whether its time is left out of the total.
     idle: bool,
     root: bool,
+    /// How well the number of its calls is known.
+    #[cfg_attr(test, ts(type = r#""exact" | "at_least" | "unknown""#))]
+    count: &'static str,
+    /// Whether its time comes from looks or samples.
+    estimated: bool,
     /// Its exclusive value in the first metric. The costliest functions get the clearest colours.
     cost: f64,
     instantiations: Vec<&'a str>,
@@ -116,6 +121,8 @@ fn function<'a>(run: &'a Run, summaries: &[&'a Summary], index: usize) -> Functi
         group,
         idle: entry.activity == Activity::Idle,
         root: entry.figures.of.name == ROOT_NAME,
+        count: entry.figures.count.name(),
+        estimated: entry.figures.uncertainty > 0.0,
         cost: entry.figures.exclusive,
         instantiations: entry.instantiations.iter().map(|one| one.of.name.as_str()).collect(),
     }

@@ -57,9 +57,13 @@ struct Row<'a> {
     name: Option<&'a str>,
     #[serde(flatten)]
     cost: Cost,
+    /// Half the width of the 95% interval of the exclusive value, or 0 if that was measured.
+    uncertainty: f64,
     per_call: Option<f64>,
-    /// The shortest call and the longest.
-    range: Option<(f64, f64)>,
+    /// These three leave out the work that the calls launched.
+    shortest_call: Option<f64>,
+    mean_call: Option<f64>,
+    longest_call: Option<f64>,
     marks: Vec<Mark>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
@@ -148,8 +152,11 @@ impl<'a> Row<'a> {
             function,
             name: None,
             cost: Cost { calls, exclusive, inclusive },
+            uncertainty: figures.uncertainty,
             per_call,
-            range: figures.shortest_call.zip(figures.longest_call),
+            shortest_call: figures.shortest_call,
+            mean_call: figures.mean_call,
+            longest_call: figures.longest_call,
             marks: marks.collect(),
             spread: None,
             children: Vec::new(),

@@ -52,7 +52,7 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
         own.iter_mut().for_each(|summarizer| summarizer.add(run, &profile));
         cells.add(&profile, own);
         analyses.add(run, &profile);
-        if tau_analysis::is_worker(run, &profile) {
+        if profile.is_worker(run) {
             workers.insert(run.locations[profile.location].id);
         }
         drop(profile);

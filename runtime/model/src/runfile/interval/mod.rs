@@ -164,7 +164,7 @@ impl Draft {
     /// start is treated as one that was resumed then: it has time, but is not counted again.
     fn node(&mut self, new: Block, old: Block, earlier: &Capture, was_open: bool) -> bool {
         let total = |index| earlier.scale.total(old.word(index), earlier.now);
-        let has_open_call = was_open && super::tree::has_had_calls(old);
+        let has_open_call = was_open && super::tree::may_be_open(old);
         let if_open = |value: u64| if has_open_call { value } else { 0 };
         let exclusive = total(node::EXCLUSIVE);
         let open_exclusive = if_open(exclusive.wrapping_sub(old.word(node::BASE)));
@@ -204,6 +204,8 @@ impl Draft {
         match halves(new.word(row::OWNER)).1 {
             // These hold a thread's present state and not a sum, so they are kept as they are.
             row::PENDING | row::COLLECTIVES => true,
+            // This is an extreme, which cannot be subtracted.
+            row::LONG_CALL => true,
             row::VALUE => {
                 let rest = values_since(values(new), values(old));
                 self.set(new.place, row::FIGURES + 3, rest.mean.to_bits());

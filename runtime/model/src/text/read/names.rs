@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::unescape;
-use crate::{Region, groups, names};
+use crate::text::write::{SAMPLE_GROUP, SAMPLE_PREFIX};
+use crate::{Count, Paradigm, Region, Role, groups, names};
 
 /// Remembers what was made of each name.
 ///
@@ -78,7 +79,19 @@ pub fn region_of(name: &str, groups: &str) -> Region {
 
 /// Like [`region_of`], for a file that we wrote.
 pub fn own_region_of(name: &str, groups: &str) -> Region {
-    let mut region = region_of(name, groups);
+    let sampled = name.trim().strip_prefix(SAMPLE_PREFIX);
+    let mut region = region_of(sampled.unwrap_or(name), groups);
+    if sampled.is_some() {
+        region.count = Count::Unknown;
+    }
+    region.groups.retain(|group| {
+        match group.as_str() {
+            "TAU_WORK" => (region.paradigm, region.role) = (Paradigm::User, Role::Work),
+            "TAU_WAIT" => region.role = Role::Wait,
+            _ => return group != SAMPLE_GROUP,
+        }
+        false
+    });
     let texts = [&mut region.name, &mut region.function, &mut region.file];
     for text in texts.into_iter().chain(&mut region.groups) {
         *text = unescape(text);
@@ -91,7 +104,7 @@ fn split_groups(groups: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a row's time is already included in other rows. That is so for samples, and for the
-/// calls of a timer split by call site or by argument.
+/// calls of a timer split by call site or by argument. In our own files no row repeats time.
 pub(super) fn repeats_time(groups: &str) -> bool {
     const GROUPS: [&str; 5] =
         ["TAU_SAMPLE", "TAU_UNWIND", "TAU_CALLSITE", "TAU_PARAM", "TAU_DERIVED"];

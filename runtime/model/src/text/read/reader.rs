@@ -7,8 +7,8 @@ use super::names::{own_region_of, region_of, repeats_time};
 use super::{Header, NameCache, Queue, TextFiles, TimerLine, Visitor, tree, unescape};
 use crate::metrics::Coverage;
 use crate::{
-    LocationId, LocationProfile, Measure, PathRow, Problem, ProblemKind, ProfileReader, ROOT_NAME,
-    Region, RegionId, Row, Run, Totals, Unit, ValueStats,
+    Count, LocationId, LocationProfile, Measure, PathRow, Problem, ProblemKind, ProfileReader,
+    ROOT_NAME, Region, RegionId, Row, Run, Totals, Unit, ValueStats,
 };
 
 /// Reads text profiles one location at a time.
@@ -129,14 +129,14 @@ impl Visitor for Builder {
         });
         let Some(LocationProfile { rows, paths, .. }) = &mut self.profile else { return };
         let fresh = |index| Slot { stamp: run.locations.len(), index, counted_in: self.metric };
-        let (slot, totals) = match meaning {
+        let (slot, last, totals) = match meaning {
             Meaning::Repeated => return self.repeated_rows += 1,
             Meaning::Flat(region) => {
                 let slot = claim(&mut self.row_slots, region as usize, fresh(rows.len()));
                 if slot.index == rows.len() {
                     rows.push(Row { region, ..Row::default() });
                 }
-                (slot, &mut rows[slot.index].totals)
+                (slot, region, &mut rows[slot.index].totals)
             }
             Meaning::Path(path) => {
                 let slot = claim(&mut self.path_slots, path, fresh(paths.len()));
@@ -144,14 +144,17 @@ impl Visitor for Builder {
                     paths
                         .push(PathRow { regions: known_paths[path].clone(), ..PathRow::default() });
                 }
-                (slot, &mut paths[slot.index].totals)
+                let regions = &known_paths[path];
+                (slot, regions[regions.len() - 1], &mut paths[slot.index].totals)
             }
         };
         let scale = if run.metrics[self.metric].unit == Unit::Nanoseconds { 1000.0 } else { 1.0 };
         totals.measures[self.metric] +=
             Measure { inclusive: line.inclusive * scale, exclusive: line.exclusive * scale };
         if slot.counted_in == self.metric {
-            totals.calls = totals.calls.saturating_add(round_count(line.calls));
+            // A row of samples has their number in place of its calls.
+            let calls = if run.region(last).count == Count::Exact { line.calls } else { 0.0 };
+            totals.calls = totals.calls.saturating_add(round_count(calls));
             totals.subrs = totals.subrs.saturating_add(round_count(line.subrs));
         }
         if let Some(spread) = line.spread().filter(|_| self.metric == 0) {
@@ -213,7 +216,7 @@ fn claim(slots: &mut Vec<Slot>, key: usize, fresh: Slot) -> Slot {
 fn regions_of(run: &mut Run, line: &TimerLine, is_ours: bool) -> Vec<RegionId> {
     let (name, groups) = (String::from_utf8_lossy(line.name), String::from_utf8_lossy(line.groups));
     let region_of = if is_ours { own_region_of } else { region_of };
-    if repeats_time(&groups) {
+    if !is_ours && repeats_time(&groups) {
         return Vec::new();
     }
     if name.contains(" => ") {
@@ -226,7 +229,7 @@ fn regions_of(run: &mut Run, line: &TimerLine, is_ours: bool) -> Vec<RegionId> {
     let known = run.region_mut(id);
     known.phase = (known.phase || region.phase) && region.name != ROOT_NAME;
     if known.groups.is_empty() {
-        (known.groups, known.role) = (region.groups, region.role);
+        (known.groups, known.paradigm, known.role) = (region.groups, region.paradigm, region.role);
     }
     vec![id]
 }

@@ -52,9 +52,13 @@ fn unfold(root: &Row, paths: &[PathRow]) -> Option<Vec<TreeNode>> {
         let key = &path.regions[path.regions.len().saturating_sub(length)..];
         let node = Some(tree.len() as u32);
         let mut folds_to = None;
+        // Rows of samples are callees that `subrs` does not count.
+        let has_sampled_callees = contexts.get(key).is_some_and(|context| {
+            context.node.is_none() && context.calls.iter().all(|call| call.totals.calls == 0)
+        });
         match contexts.get_mut(key) {
             Some(context) if context.is_open => folds_to = context.node,
-            _ if path.totals.subrs == 0 => {}
+            _ if path.totals.subrs == 0 && !has_sampled_callees => {}
             Some(context) if context.node.is_none() => {
                 (context.node, context.is_open) = (node, true);
                 steps.push(Step::Leave(key));
@@ -81,7 +85,12 @@ fn agrees(tree: &[TreeNode], rows: &[Row]) -> bool {
         }
     }
     let of = |row: &Row| (u128::from(row.totals.calls), u128::from(row.totals.subrs));
-    counts.len() == rows.len() && rows.iter().all(|row| counts.get(&row.region) == Some(&of(row)))
+    // A function that samples found only between two timers has a row and no node.
+    let is_only_inclusive =
+        |row: &Row| of(row) == (0, 0) && row.totals.measures[0].exclusive == 0.0;
+    let fits =
+        |row: &Row| counts.remove(&row.region).map_or(is_only_inclusive(row), |it| it == of(row));
+    rows.iter().all(fits) && counts.is_empty()
 }
 
 /// Makes each node's inclusive values and `subrs` those of its subtree, as [`TreeNode`] promises.

@@ -1,5 +1,6 @@
 //! The commands that record and manage runs.
 
+pub mod closing;
 mod run;
 mod runs;
 mod summary;

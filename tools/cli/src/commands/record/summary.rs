@@ -9,11 +9,11 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
-use tau_analysis::report;
-use tau_model::{ProcessState, ProfileReader, Run, runfile};
+use tau_model::{ProcessState, Run, runfile};
 
+use super::closing;
 use crate::commands::samples;
-use crate::common::{print_closing_problems, print_problems};
+use crate::common::print_problems;
 
 const ROWS: usize = 8;
 /// A larger job gets no summary, because its nodes would be idle while one rank read their files.
@@ -45,26 +45,18 @@ impl Launch<'_> {
         }
         let size = err.is_terminal().then(terminal_size::terminal_size).flatten();
         let width = size.map(|(width, _)| width.0.into());
-        if runfile::run_files(&path).is_empty() {
-            print_problems(&samples::summarize(&path, &mut err, width)?.unwrap_or_default());
-            return Ok(());
-        }
         // A failed rank exits at once, so that the launcher can end the job.
-        let waits = self.ranks.is_some() && self.status.success();
-        let (options, since) =
-            (report::Options { top: Some(ROWS), ..Default::default() }, Instant::now());
-        loop {
-            let mut reader = runfile::open_profile(&path)?;
-            let report = report::report(&mut reader, &options)?;
-            if !waits || is_complete(reader.run()) || since.elapsed() > WAIT_FOR_RANKS {
-                tau_render::report::write_text(&report, &mut err, width)?;
-                let with_samples = samples::summarize(&path, &mut err, width)?;
-                let run = reader.run();
-                print_closing_problems(run, with_samples.as_ref().unwrap_or(&run.problems));
-                return Ok(());
-            }
+        let (waits, since) = (self.ranks.is_some() && self.status.success(), Instant::now());
+        let is_running = || {
+            runfile::each_process(&path, false, |_, _, _| ()).is_ok_and(|run| !is_complete(&run))
+        };
+        while waits && since.elapsed() < WAIT_FOR_RANKS && is_running() {
             std::thread::sleep(Duration::from_millis(100));
         }
+        let (_, problems) = closing::write_report(&path, ROWS, &mut err, width)?;
+        samples::summarize(&path, &mut err, width)?;
+        print_problems(&problems);
+        Ok(())
     }
 
     fn find_run(&self) -> Option<PathBuf> {

@@ -8,7 +8,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use tau_analysis::samples::{Form, Options, answer};
-use tau_model::Problem;
 
 pub use outside::Outside;
 
@@ -90,14 +89,10 @@ impl Args {
     }
 }
 
-/// Writes the largest rows of a run's samples, if it has any, and returns all of the run's problems.
-pub fn summarize(
-    run: &Path,
-    out: &mut dyn Write,
-    width: Option<usize>,
-) -> Result<Option<Vec<Problem>>> {
+/// Writes the largest rows of a run's samples, if it has any.
+pub fn summarize(run: &Path, out: &mut dyn Write, width: Option<usize>) -> Result<()> {
     if tau_samples::find(run).is_none() {
-        return Ok(None);
+        return Ok(());
     }
     let samples = tau_samples::open(run)?;
     writeln!(out)?;
@@ -107,5 +102,5 @@ pub fn summarize(
         width,
     )?;
     writeln!(out, "More: tau samples  |  tau samples --tree")?;
-    Ok(Some(samples.run.problems))
+    Ok(())
 }

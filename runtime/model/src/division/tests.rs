@@ -1,0 +1,139 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// A node's parent, the number of its region, its exclusive time and its counted calls.
+type Planted = (u32, u32, f64, u64);
+
+/// A thread whose root has no time of its own. Region `n` is named `fn`. The second metric is a
+/// counter that grows by 2 in each nanosecond.
+fn thread(number: u32, nodes: &[Planted]) -> (Run, LocationProfile) {
+    let counter = Metric { name: "cycles".into(), unit: Unit::Count };
+    let mut run = Run::new("run", vec![Metric::time(), counter]);
+    let id = LocationId { thread: number, ..LocationId::default() };
+    run.locations.push(Location { id, ..Location::default() });
+    let mut tree = <CallTree>::default();
+    tree.child(None, run.intern_region(Region::named(ROOT_NAME)));
+    for &(parent, region, time, counted) in nodes {
+        let region = run.intern_region(Region::named(format!("f{region}")));
+        let parent = parent % tree.len() as u32;
+        let parent = tree[parent as usize].folds_to.unwrap_or(parent);
+        let mut above = std::iter::successors(Some(parent), |&at| tree[at as usize].parent);
+        let folds_to = above.find(|&at| tree[at as usize].region == region);
+        let index = tree.child(Some(parent), region) as usize;
+        let node = &mut tree[index];
+        node.folds_to = folds_to;
+        (node.totals.calls, node.totals.untimed_calls) = (counted + 1, counted);
+        (node.totals.measures[0].exclusive, node.totals.measures[1].exclusive) = (time, 2.0 * time);
+    }
+    let mut tree = tree.into_nodes();
+    for metric in 0..2 {
+        let sums = subtree_sums(&tree, |node| tree[node].totals.measures[metric].exclusive);
+        tree.iter_mut()
+            .zip(sums)
+            .for_each(|(node, sum)| node.totals.measures[metric].inclusive = sum);
+    }
+    (run, LocationProfile { rows: flat_rows(&tree, 2), tree, ..LocationProfile::default() })
+}
+
+fn looks(timed: u32, node: u32, running: u32, blocked: u32) -> Looks {
+    let tally = |count: u32| Tally { count: count.into(), weight: count.into() };
+    Looks { timed, node, running: tally(running), blocked: tally(blocked) }
+}
+
+fn division(profile: LocationProfile, looks: Vec<Looks>) -> Division {
+    Division { counters: vec![1], path_depth: Some(2), ..Division::new(profile, looks) }
+}
+
+/// Each row as its name, exclusive and inclusive time, and exclusive counter.
+fn table(run: &Run, profile: &LocationProfile) -> Vec<String> {
+    let line = |row: &Row| {
+        let (time, counter) = (row.totals.measures[0], row.totals.measures[1].exclusive);
+        let name = &run.region(row.region).name;
+        format!("{name} {:.0} {:.0} {counter:.0}", time.exclusive, time.inclusive)
+    };
+    profile.rows.iter().map(line).collect()
+}
+
+#[test]
+fn looks_divide_a_timed_call_among_counted_calls_and_blocked_time() {
+    let (mut run, profile) = thread(0, &[(0, 1, 1000.0, 0), (1, 2, 0.0, 9), (2, 3, 50.0, 0)]);
+    let all = vec![looks(1, 1, 10, 0), looks(1, 2, 70, 20), looks(3, 3, 5, 0)];
+    let profile = division(profile, all).finish(&mut run);
+    let expected = ["f1 100 1050 250", "f2 700 950 1750", "f3 50 50 100", "f2 [blocked] 200 200 0"];
+    assert_eq!(table(&run, &profile)[1..], expected);
+    let deviation = |row: usize| profile.rows[row].totals.measures.variance(0).sqrt();
+    // A share of 0.7 from 100 observations has a standard error of 0.046.
+    assert!((44.0..48.0).contains(&deviation(2)), "{}", deviation(2));
+    assert_eq!(deviation(3), 0.0);
+    assert!(run.region(profile.rows[4].region).is_waiting());
+}
+
+#[test]
+fn a_worker_that_runs_outside_its_timers_or_in_an_idle_one_is_at_work() {
+    let (mut run, mut profile) = thread(1, &[(0, 1, 100.0, 0), (0, 2, 100.0, 0)]);
+    profile.tree[0].totals.measures[0].exclusive = 1000.0;
+    (run.region_mut(1).role, run.region_mut(2).role) = (Role::Idle, Role::Wait);
+    let all = vec![looks(0, 0, 6, 4), looks(1, 1, 3, 1), looks(2, 2, 1, 1)];
+    let profile = division(profile, all).finish(&mut run);
+    let expected = [
+        ".TAU application 400 1200 0",
+        "f1 25 100 0",
+        "f2 100 100 200",
+        "[outside timers] 675 675 200",
+    ];
+    assert_eq!(table(&run, &profile), expected);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn times_add_up_whatever_the_looks_and_samples(
+        number in 0..2u32,
+        nodes in prop::collection::vec((0..20u32, 0..6u32, 0.0..1e9, 0..3u64), 0..20),
+        seen in prop::collection::vec((0..20u32, 0..20u32, 0..50u32, 0..3u32), 0..30),
+        sampled in prop::collection::vec((0..20u32, 0..20u32, 0..9u32, 0.0..1e9), 0..30),
+    ) {
+        let (mut run, recorded) = thread(number, &nodes);
+        let node = |any: u32| any % recorded.tree.len() as u32;
+        let seen = seen.iter().map(|it| looks(node(it.0), node(it.1), it.2, it.3));
+        let mut division = division(recorded.clone(), seen.collect());
+        for &(timed, parent, name, time) in &sampled {
+            let region = Region { count: Count::Unknown, ..Region::named(format!("s{name}")) };
+            let region = run.intern_region(region);
+            let child = division.child(node(parent), region);
+            division.assign(node(timed), time, 3.0, &[(child, 2.0), (node(parent), 1.0)].into());
+            division.add_inclusive(region, time);
+        }
+        let divided = division.finish(&mut run);
+
+        let counts = |profile: &LocationProfile| {
+            let called = profile.rows.iter().filter(|row| row.totals.calls > 0);
+            called.map(|row| (row.region, row.totals.calls)).collect::<Vec<_>>()
+        };
+        prop_assert_eq!(counts(&divided), counts(&recorded));
+        for metric in 0..2 {
+            let whole = recorded.tree[0].totals.measures[metric].inclusive;
+            let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-7 * whole;
+            let own = |totals: &Totals| totals.measures[metric].exclusive;
+            prop_assert!(is_near(divided.rows.iter().map(|row| own(&row.totals)).sum(), whole));
+            let sums = subtree_sums(&divided.tree, |node| own(&divided.tree[node].totals));
+            prop_assert!(is_near(sums[0], whole));
+            for (node, sum) in divided.tree.iter().zip(sums) {
+                prop_assert!(is_near(node.totals.measures[metric].inclusive, sum));
+            }
+            if !divided.paths.is_empty() {
+                let below: f64 = divided.paths.iter().map(|path| own(&path.totals)).sum();
+                prop_assert!(is_near(below + own(&divided.tree[0].totals), whole));
+            }
+            for Row { totals, .. } in &divided.rows {
+                let (inclusive, slack) = (totals.measures[metric].inclusive, 1e-7 * whole);
+                prop_assert!(0.0 <= own(totals) && own(totals) <= inclusive + slack);
+                prop_assert!(inclusive <= whole + slack);
+                prop_assert!(totals.measures.variance(metric) >= 0.0);
+            }
+        }
+    }
+}

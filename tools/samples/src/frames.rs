@@ -1,0 +1,126 @@
+//! The distinct frames of a run, with what is worked out once for each, and their regions.
+
+use std::collections::{HashMap, HashSet};
+
+use tau_model::samples::file::KERNEL;
+use tau_model::samples::{Frame, FrameKind};
+use tau_model::{Count, Region, RegionId, Run, names};
+
+use crate::function::{Signature, is_profiler};
+
+/// A frame, and what its name says.
+pub struct Known {
+    pub frame: Frame,
+    pub signature: Signature,
+    pub is_system: bool,
+    pub is_profiler: bool,
+}
+
+impl Known {
+    pub fn new(frame: Frame) -> Self {
+        let (is_system, is_profiler) = (frame.is_system(), is_profiler(&frame));
+        Self { signature: Signature::of(&frame.function), is_system, is_profiler, frame }
+    }
+
+    /// Whether it is a standard library function that was inlined. Such a function counts as the
+    /// code that calls it, as it does for `perf`: a row for `ptr::read` would help nobody.
+    pub fn is_inlined_system(&self) -> bool {
+        self.is_system && self.frame.kind == FrameKind::Inlined
+    }
+
+    /// Whether only its module is known.
+    pub fn is_unnamed(&self) -> bool {
+        self.frame.function.starts_with('[')
+    }
+}
+
+/// The frames seen so far, numbered from 0.
+#[derive(Default)]
+pub struct Frames {
+    pub all: Vec<Known>,
+    ids: HashMap<Frame, u32>,
+    /// The source files of the timers.
+    timer_files: HashSet<String>,
+    /// For each function, its frame with the lowest line, which stands for the function's place.
+    topmost: HashMap<String, u32>,
+    regions: HashMap<u32, RegionId>,
+}
+
+impl Frames {
+    pub fn get(&self, id: u32) -> &Known {
+        &self.all[id as usize]
+    }
+
+    pub fn add_timer_file(&mut self, file: &str) {
+        if !self.timer_files.contains(file) {
+            self.timer_files.insert(file.to_owned());
+        }
+    }
+
+    /// The number of a frame. If its source file also has timers, their spelling of the file's path
+    /// replaces the compiler's.
+    pub fn number(&mut self, frame: &Frame) -> u32 {
+        let mut frame = frame.clone();
+        let endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
+        let known =
+            endings.filter(|_| !frame.is_system()).find_map(|end| self.timer_files.get(end));
+        frame.file = known.unwrap_or(&frame.file).clone();
+        *self.ids.entry(frame).or_insert_with_key(|frame| {
+            let id = self.all.len() as u32;
+            self.all.push(Known::new(frame.clone()));
+            let top = self.topmost.entry(frame.function.clone()).or_insert(id);
+            let so_far = &self.all[*top as usize].frame;
+            let is_higher = frame.file == so_far.file && (1..so_far.line).contains(&frame.line);
+            if (so_far.line == 0 || is_higher) && !self.regions.contains_key(top) {
+                *top = id;
+            }
+            id
+        })
+    }
+
+    /// The frame that stands for the callers of a stack that was cut short.
+    pub fn missing(&mut self) -> u32 {
+        let (function, module) = ("[unknown callers]".to_owned(), "[unknown]".to_owned());
+        self.number(&Frame { function, module, kind: FrameKind::Missing, ..Frame::default() })
+    }
+
+    /// The region of a frame's function, for a function without a probe.
+    pub fn region(&mut self, id: u32, run: &mut Run) -> RegionId {
+        if let Some(&region) = self.regions.get(&id) {
+            return region;
+        }
+        let top = self.topmost[&self.get(id).frame.function];
+        let frame = &self.all[top as usize].frame;
+        let region = *self.regions.entry(top).or_insert_with(|| {
+            let is_kernel = frame.kind == FrameKind::Kernel;
+            let file = if is_kernel && frame.function != KERNEL {
+                KERNEL
+            } else {
+                short_path(&frame.file)
+            };
+            run.intern_region(Region {
+                function: names::without_arguments(&frame.function).into_owned(),
+                file: file.to_owned(),
+                line: frame.line,
+                ..sampled_region(&frame.function, is_kernel)
+            })
+        });
+        *self.regions.entry(id).or_insert(region)
+    }
+}
+
+/// A region whose calls were not counted.
+pub fn sampled_region(name: &str, is_kernel: bool) -> Region {
+    let groups = vec![if is_kernel { "KERNEL" } else { "SAMPLES" }.to_owned()];
+    Region { groups, count: Count::Unknown, ..Region::named(name) }
+}
+
+/// A source file of the standard library or of a published crate, without the folders that say only
+/// where it was kept.
+fn short_path(file: &str) -> &str {
+    let after_next_folder = |marker| Some(file.split_once(marker)?.1.split_once('/')?.1);
+    ["/rustc/", "/registry/src/", "/rustlib/src/"]
+        .into_iter()
+        .find_map(after_next_folder)
+        .unwrap_or(file)
+}

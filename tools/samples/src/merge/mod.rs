@@ -1,0 +1,175 @@
+//! Merges a run's samples of CPU time into its profile.
+//!
+//! A sample is tied to the innermost timed call. Its native frames say which counted calls and which
+//! functions without a probe were running inside that call, so the call's running time is divided
+//! among those. What the samples do not cover is left to the looks.
+
+mod kernel;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use tau_model::division::Division;
+use tau_model::*;
+
+use crate::assemble::{Assembly, Batch};
+use crate::frames::Frames;
+use crate::function::Signature;
+use crate::recorded::CPU_TIME;
+use kernel::HiddenKernelTime;
+use steps::{Route, Router};
+use walk::Walker;
+
+/// A sample may stand for at most this many sampling periods. It stands for more than one when its
+/// thread had to wait for a CPU, or by chance when its timer has few samples.
+const MAX_PERIODS_PER_SAMPLE: f64 = 10.0;
+
+/// A timed node without samples is divided like the other nodes of its timer, using this many of
+/// their samples. Otherwise a large tree would leave much time in the callers.
+const BORROWED_SAMPLES: usize = 8;
+
+/// That is not done for a node with less than this share of its thread's time.
+const MIN_SHARE_TO_BORROW: f64 = 1e-4;
+
+/// The profiles of a run that has timers and samples.
+pub struct MergedReader {
+    assembly: Assembly,
+    ready: std::vec::IntoIter<LocationProfile>,
+}
+
+impl MergedReader {
+    /// Opens the run in `folder`.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let mut reader = Self { assembly: Assembly::open(folder)?, ready: Default::default() };
+        reader.read_batch();
+        reader.assembly.processes.require_a_process()?;
+        reader.assembly.processes.read_metrics_in_advance();
+        Ok(reader)
+    }
+
+    fn read_batch(&mut self) -> bool {
+        let Some(mut batch) = self.assembly.next_batch() else { return false };
+        let Assembly { processes, frames, sources, signatures, .. } = &mut self.assembly;
+        for sample in &batch.samples {
+            // Blocked threads are only looked at, which does not interrupt them.
+            if sources[sample.source].name != "BLOCKTIME" {
+                batch.threads[sample.thread].count_samples(sample.count);
+            }
+        }
+        let source = sources.iter().position(|source| source.name == CPU_TIME);
+        batch.samples.retain(|sample| {
+            Some(sample.source) == source && !batch.threads[sample.thread].is_left_as_recorded
+        });
+        let hides_kernel = source.is_some_and(|source| !sources[source].in_kernel);
+        let run = processes.run_mut();
+        let mut profiles = merge(batch, hides_kernel, frames, signatures, run);
+        profiles.sort_by_key(|profile| run.locations[profile.location].id);
+        self.ready = profiles.into_iter();
+        true
+    }
+}
+
+impl ProfileReader for MergedReader {
+    fn run(&self) -> &Run {
+        self.assembly.processes.run()
+    }
+
+    fn next_profile(&mut self) -> Option<LocationProfile> {
+        while self.ready.len() == 0 && self.read_batch() {}
+        self.ready.next()
+    }
+}
+
+/// Divides the time of a batch's threads. All its samples are of CPU time, and `hides_kernel` says
+/// that none could be taken in the kernel.
+fn merge(
+    batch: Batch,
+    hides_kernel: bool,
+    frames: &mut Frames,
+    signatures: &[Signature],
+    run: &mut Run,
+) -> Vec<LocationProfile> {
+    let weight: f64 = batch.samples.iter().map(|sample| sample.weight).sum();
+    let count: f64 = batch.samples.iter().map(|sample| sample.count as f64).sum();
+    let period = if weight > 0.0 { weight / count.max(1.0) } else { 0.0 };
+    run.sample_period = run.sample_period.or((period > 0.0).then_some(period));
+
+    let mut router = Router::new(&batch.threads, frames, signatures, run);
+    let route = |sample| router.route(sample, &batch);
+    let routes: Vec<Route> = batch.samples.iter().map(route).collect();
+    let seen_timers = router.into_seen_timers();
+    let mut of_node = vec![BTreeMap::<u32, Vec<&Route>>::new(); batch.threads.len()];
+    let mut of_timer = HashMap::<RegionId, Vec<&Route>>::new();
+    for (sample, route) in batch.samples.iter().zip(&routes) {
+        of_node[sample.thread].entry(sample.node).or_default().push(route);
+        let node = &batch.threads[sample.thread].profile().tree[sample.node as usize];
+        if node.parent.is_some() && route.is_usable {
+            of_timer.entry(node.region).or_default().push(route);
+        }
+    }
+
+    // Time that samples miss is known to be running in user mode only if looks have taken out the
+    // blocked time, and the kernel's is either sampled or accounted for.
+    let has_looks = batch.threads.iter().any(|thread| !thread.looks().is_empty());
+    let cpu_time = batch.cpu_time.filter(|_| hides_kernel && has_looks);
+    let kernel =
+        cpu_time.map(|times| HiddenKernelTime::new(times, period, &batch.threads, &of_node));
+    let may_stretch = has_looks && (!hides_kernel || kernel.is_some());
+
+    let divide = |(mut thread, of_node): (Division, BTreeMap<u32, Vec<&Route>>)| {
+        if routes.is_empty() && kernel.is_none() {
+            return thread.finish(run);
+        }
+        let walker = Walker::new(&thread, &seen_timers, run);
+        let whole = thread.profile().tree.first().map_or(0.0, |it| it.totals.measures[0].inclusive);
+        for timed in 0..thread.profile().tree.len() as u32 {
+            let region = thread.profile().tree[timed as usize].region;
+            // What a wait or an MPI call runs meanwhile is part of the waiting.
+            if run.region(region).is_waiting() {
+                continue;
+            }
+            let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);
+            if let Some(kernel) = &kernel {
+                kernel.assign(&mut thread, timed, own, &walker, run);
+            }
+            let time = thread.unassigned(timed);
+            if !own.is_empty() {
+                let (weight, count) = steps::sums(own.iter().copied());
+                // Three standard deviations of a Poisson variable, which chance rarely exceeds.
+                let by_chance = 1.0 + 3.0 / count.max(1.0).sqrt();
+                let covered = match may_stretch {
+                    true => time.min(MAX_PERIODS_PER_SAMPLE * weight),
+                    false if time <= by_chance * weight => time,
+                    false => weight,
+                };
+                walker.assign_own(&mut thread, timed, own, covered / weight, run);
+            } else if (MIN_SHARE_TO_BORROW * whole..MAX_PERIODS_PER_SAMPLE * period).contains(&time)
+                && may_stretch
+                && let Some(others) = of_timer.get(&region)
+            {
+                walker.assign_borrowed(&mut thread, timed, &evenly_spaced(others, timed), run);
+            }
+        }
+        thread.finish(run)
+    };
+    batch.threads.into_iter().zip(of_node).map(divide).collect()
+}
+
+/// Picks [`BORROWED_SAMPLES`] routes at equal steps of weight. `seed` varies where the first is.
+fn evenly_spaced<'a>(routes: &[&'a Route], seed: u32) -> Vec<&'a Route> {
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    let step = steps::sums(routes.iter().copied()).0 / BORROWED_SAMPLES as f64;
+    let (mut next, mut picked) = ((f64::from(seed) * GOLDEN_RATIO).fract() * step, Vec::new());
+    for &route in routes {
+        while next < route.weight && picked.len() < BORROWED_SAMPLES {
+            picked.push(route);
+            next += step;
+        }
+        next -= route.weight;
+    }
+    picked
+}

@@ -1,0 +1,250 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tau_model::call_tree::{ancestry, flat_rows, subtree_sums};
+use tau_model::division::{Looks, Tally};
+use tau_model::samples::{Frame, FrameKind};
+
+use super::*;
+use crate::assemble::Sample;
+use crate::first_frame::timer_frame;
+
+/// One thread that is being made up. Times are in sampling periods, of which a look takes one too.
+struct Planted {
+    run: Run,
+    tree: CallTree,
+    looks: Vec<Looks>,
+    /// The timed node, the frames and the number of each sample.
+    samples: Vec<(u32, String, u64)>,
+    hidden_cpu_time: Option<[f64; 2]>,
+}
+
+impl Planted {
+    fn new() -> Self {
+        let (mut run, mut tree) = (Run::new("run", vec![Metric::time()]), CallTree::default());
+        run.locations.push(Location::default());
+        tree.child(None, run.intern_region(Region::named(ROOT_NAME)));
+        Self { run, tree, looks: Vec::new(), samples: Vec::new(), hidden_cpu_time: None }
+    }
+
+    /// Adds a node with one call, which is timed if it has time and otherwise counted.
+    fn node(&mut self, parent: u32, name: &str, time: f64) -> u32 {
+        let function = names::without_arguments(name).into_owned();
+        let region = self.run.intern_region(Region { function, ..Region::named(name) });
+        let parent = self.tree[parent as usize].folds_to.unwrap_or(parent);
+        let mut above = std::iter::successors(Some(parent), |&at| self.tree[at as usize].parent);
+        let folds_to = above.find(|&at| self.tree[at as usize].region == region);
+        let index = self.tree.child(Some(parent), region);
+        let node = &mut self.tree[index as usize];
+        (node.folds_to, node.totals.calls) = (folds_to, 1);
+        (node.totals.untimed_calls, node.totals.measures[0].exclusive) =
+            ((time == 0.0).into(), time);
+        index
+    }
+
+    fn look(&mut self, timed: u32, node: u32, running: u32, blocked: u32) {
+        let tally = |count: u32| Tally { count: count.into(), weight: count.into() };
+        self.looks.push(Looks { timed, node, running: tally(running), blocked: tally(blocked) });
+    }
+
+    /// Frames have blanks between them. `+` marks an inlined one, and `#` one of the kernel's.
+    fn sample(&mut self, timed: u32, frames: &str, count: u64) {
+        self.samples.push((timed, frames.to_owned(), count));
+    }
+
+    fn merged(mut self) -> Merged {
+        let mut tree = self.tree.into_nodes();
+        let sums = subtree_sums(&tree, |node| tree[node].totals.measures[0].exclusive);
+        tree.iter_mut().zip(sums).for_each(|(node, sum)| node.totals.measures[0].inclusive = sum);
+        let signatures: Vec<_> =
+            self.run.regions.iter().map(|it| Signature::of(&it.function)).collect();
+        let (mut frames, mut batch) = (Frames::default(), Batch::default());
+        for (node, names, count) in self.samples {
+            let stack: Vec<_> = names.split(' ').map(|name| frames.number(&frame(name))).collect();
+            let known: Vec<_> = stack.iter().map(|&id| frames.get(id)).collect();
+            let timers = ancestry(&tree, &tree[node as usize]).map(|it| it.region);
+            let timers = timers.map(|it| (self.run.region(it), &signatures[it as usize]));
+            let timer_frame = timer_frame(&known, timers);
+            batch.samples.push(Sample {
+                node,
+                stack: batch.stacks.len(),
+                timer_frame,
+                is_cut_short: timer_frame.is_none(),
+                count,
+                weight: count as f64,
+                ..Sample::default()
+            });
+            batch.stacks.push(stack);
+        }
+        let profile = LocationProfile { rows: flat_rows(&tree, 1), tree, ..Default::default() };
+        (batch.threads, batch.cpu_time) =
+            (vec![Division::new(profile, self.looks)], self.hidden_cpu_time);
+        let hides_kernel = self.hidden_cpu_time.is_some();
+        let profile = merge(batch, hides_kernel, &mut frames, &signatures, &mut self.run).remove(0);
+        Merged(self.run, profile)
+    }
+}
+
+fn frame(name: &str) -> Frame {
+    let kind = match name.as_bytes()[0] {
+        b'+' => FrameKind::Inlined,
+        b'#' => FrameKind::Kernel,
+        _ => FrameKind::Native,
+    };
+    Frame { function: name.trim_start_matches(['+', '#']).to_owned(), kind, ..Frame::default() }
+}
+
+struct Merged(Run, LocationProfile);
+
+impl Merged {
+    /// Each path that has exclusive time, with that time, in alphabetical order.
+    fn paths(&self) -> Vec<String> {
+        let tree = &self.1.tree;
+        let line = |node: &TreeNode| {
+            let mut names: Vec<_> =
+                ancestry(tree, node).map(|it| &*self.0.region(it.region).name).collect();
+            names.pop();
+            names.reverse();
+            format!("{} {:.0}", names.join(" > "), node.totals.measures[0].exclusive)
+        };
+        let with_time = tree.iter().filter(|node| node.totals.measures[0].exclusive >= 0.5);
+        let mut lines: Vec<_> = with_time.map(line).collect();
+        lines.sort();
+        lines
+    }
+
+    fn inclusive(&self, name: &str) -> f64 {
+        let row = self.1.rows.iter().find(|row| self.0.region(row.region).name == name);
+        row.expect("it has a row").totals.measures[0].inclusive.round()
+    }
+}
+
+#[test]
+fn samples_find_counted_calls_and_name_the_code_that_has_no_probe() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 120.0);
+    let counted = planted.node(main, "a::counted", 0.0);
+    let timed = planted.node(main, "a::timed", 30.0);
+    planted.look(main, main, 60, 0);
+    planted.look(main, counted, 40, 20);
+    planted.sample(main, "a::main +core::ptr::read", 5);
+    planted.sample(main, "a::main +a::main::{{closure}}", 10);
+    planted.sample(main, "a::main a::tiny +a::counted dep::hash dep::mix dep::hash", 20);
+    planted.sample(main, "a::main write #entry #copy_user", 10);
+    planted.sample(main, "a::main a::timed tau::on::enter std::time::now", 5);
+    planted.sample(timed, "a::main a::tiny a::timed", 30);
+    let merged = planted.merged();
+    let expected = [
+        "a::main 10",
+        "a::main > [TAU overhead] 10",
+        "a::main > a::counted > a::counted [blocked] 20",
+        "a::main > a::counted > dep::hash 40",
+        "a::main > a::main::{{closure}} 20",
+        "a::main > a::timed 30",
+        "a::main > write > [kernel] > copy_user 20",
+    ];
+    assert_eq!(merged.paths(), expected);
+    assert_eq!(
+        ["a::tiny", "dep::mix", "a::timed"].map(|name| merged.inclusive(name)),
+        [70.0, 40.0, 30.0]
+    );
+}
+
+#[test]
+fn looks_decide_what_frames_cannot() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 100.0);
+    let [small, large] = ["a::dot<f32>", "a::dot<f64>"].map(|it| planted.node(main, it, 0.0));
+    let block = planted.node(main, "a block", 0.0);
+    let deep = planted.node(large, "a::deep", 0.0);
+    for (node, looks) in [(main, 10), (small, 10), (large, 20), (deep, 10), (block, 30)] {
+        planted.look(main, node, looks, 0);
+    }
+    planted.sample(main, "a::main a::dot", 40);
+    planted.sample(main, "a::main", 40);
+    // A stack that was cut short.
+    planted.sample(main, "dep::walk a::deep", 20);
+    let expected = [
+        "a::main 10",
+        "a::main > a block 30",
+        "a::main > a::dot<f32> 10",
+        "a::main > a::dot<f64> 30",
+        "a::main > a::dot<f64> > a::deep 20",
+    ];
+    assert_eq!(planted.merged().paths(), expected);
+}
+
+#[test]
+fn time_in_a_kernel_that_may_not_be_sampled_is_not_spread_over_the_program() {
+    let mut planted = Planted::new();
+    let serve = planted.node(0, "a::serve", 100.0);
+    let send = planted.node(serve, "a::send", 0.0);
+    let compute = planted.node(0, "a::compute", 100.0);
+    for (timed, node, looks) in [(serve, serve, 10), (serve, send, 90), (compute, compute, 100)] {
+        planted.look(timed, node, looks, 0);
+    }
+    planted.sample(serve, "a::serve a::parse", 10);
+    planted.sample(serve, "a::serve a::send", 6);
+    planted.sample(compute, "a::compute", 97);
+    planted.hidden_cpu_time = Some([116.0, 84.0]);
+    let expected = [
+        "a::compute 100",
+        "a::serve > a::parse 10",
+        "a::serve > a::send 6",
+        "a::serve > a::send > [kernel] 84",
+    ];
+    assert_eq!(planted.merged().paths(), expected);
+}
+
+#[test]
+fn a_path_without_samples_is_divided_like_the_other_paths_of_its_timer() {
+    let mut planted = Planted::new();
+    let callers = ["a::often", "a::once"].map(|name| planted.node(0, name, 0.1));
+    let often = planted.node(callers[0], "a::f", 40.0);
+    planted.node(callers[1], "a::f", 2.0);
+    planted.look(often, often, 40, 0);
+    planted.sample(often, "a::often a::f memcpy", 40);
+    assert_eq!(
+        planted.merged().paths(),
+        ["a::often > a::f > memcpy 40", "a::once > a::f > memcpy 2"]
+    );
+}
+
+#[test]
+fn samples_of_a_binary_without_names_leave_the_time_to_the_looks() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 100.0);
+    let counted = planted.node(main, "a::counted", 0.0);
+    planted.look(main, counted, 100, 0);
+    planted.sample(main, "[app]", 100);
+    assert_eq!(planted.merged().paths(), ["a::main > a::counted 100"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn merged_times_add_up_whatever_the_stacks(
+        nodes in prop::collection::vec((0..20u32, "a::f[0-4]", prop_oneof![Just(0.0), 0.0..99.0]), 0..20),
+        looks in prop::collection::vec((0..20u32, 0..20u32, 0..50u32, 0..3u32), 0..20),
+        samples in prop::collection::vec((0..20u32, r"(\+?(a::f[0-6]|core::g|tau::on::h) ){0,6}(#k|\[app\]|a::f1)", 0..9u64), 0..30),
+        hidden_cpu_time in prop::option::of([0.0..500.0, 0.0..500.0]),
+    ) {
+        let mut planted = Planted { hidden_cpu_time, ..Planted::new() };
+        for (parent, name, time) in &nodes {
+            planted.node(parent % planted.tree.len() as u32, name, *time);
+        }
+        let count = planted.tree.len() as u32;
+        looks.iter().for_each(|it| planted.look(it.0 % count, it.1 % count, it.2, it.3));
+        samples.iter().for_each(|it| planted.sample(it.0 % count, &it.1, it.2));
+        let whole: f64 = planted.tree.iter().map(|node| node.totals.measures[0].exclusive).sum();
+
+        let Merged(_, profile) = planted.merged();
+        let times = || profile.rows.iter().map(|row| row.totals.measures[0]);
+        let slack = 1e-7 * whole;
+        prop_assert!((times().map(|it| it.exclusive).sum::<f64>() - whole).abs() <= slack);
+        prop_assert!((profile.tree[0].totals.measures[0].inclusive - whole).abs() <= slack);
+        prop_assert!(times().all(|it| 0.0 <= it.exclusive && it.exclusive <= it.inclusive + slack));
+        prop_assert!(times().all(|it| it.inclusive <= whole + slack));
+        prop_assert!(profile.rows.iter().all(|row| row.totals.measures.variance(0).is_finite()));
+    }
+}

@@ -1,0 +1,227 @@
+//! Follows a sample's functions through one thread's call tree, from the timed node inwards.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use tau_model::call_tree::{ancestry, subtree_sums};
+use tau_model::division::Division;
+use tau_model::{Count, RegionId, Run, TreeNode};
+
+use super::steps::{Route, Step};
+
+/// Nodes, each with its share of a sample.
+type Shares = Vec<(u32, f64)>;
+
+/// What is known of one thread's recorded tree.
+pub struct Walker {
+    /// The nodes with counted calls, by the node that their frames are found under and their region.
+    children: HashMap<(u32, RegionId), Vec<u32>>,
+    /// How likely each node is to be the one that a frame stands for, among its siblings.
+    likelihood: Vec<f64>,
+    /// Whether a node has counted calls of a timer that no frame was found for. That happens with a
+    /// timer around a block, and with an inlined function if there is no debug information.
+    is_frameless: Vec<bool>,
+    /// The timers that have calls here which were not timed.
+    counted: HashSet<RegionId>,
+}
+
+/// The node that has the callees of `node`.
+fn scope(tree: &[TreeNode], node: u32) -> u32 {
+    tree[node as usize].folds_to.unwrap_or(node)
+}
+
+/// Scales shares so that they add up to `whole`.
+fn scaled(mut shares: Shares, whole: f64) -> Shares {
+    let sum: f64 = shares.iter().map(|share| share.1).sum();
+    shares.iter_mut().for_each(|share| share.1 *= whole / sum);
+    shares
+}
+
+impl Walker {
+    /// `seen` are the timers whose functions were on any stack.
+    pub fn new(thread: &Division, seen: &HashSet<RegionId>, run: &Run) -> Self {
+        let tree = &thread.profile().tree;
+        let is_counted = |node: &TreeNode| {
+            node.totals.untimed_calls > 0 || run.region(node.region).count == Count::AtLeast
+        };
+        let is_frameless: Vec<_> =
+            tree.iter().map(|it| is_counted(it) && !seen.contains(&it.region)).collect();
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for (node, index) in
+            tree.iter().zip(0..).filter(|(it, _)| is_counted(it) && seen.contains(&it.region))
+        {
+            for above in ancestry(tree, node).map_while(|it| it.parent) {
+                children.entry((above, node.region)).or_default().push(index);
+                if !is_frameless[above as usize] {
+                    break;
+                }
+            }
+        }
+        let mut looks = vec![0.0; tree.len()];
+        thread.looks().iter().for_each(|it| looks[it.node as usize] += it.running.count);
+        // Where there are no looks, the calls decide. A million of them weigh as much as one look.
+        let calls = |node: usize| (tree[node].totals.untimed_calls as f64 + 1.0) * 1e-6;
+        let likelihood = subtree_sums(tree, |node| looks[node] + calls(node).min(1.0));
+        let counted = tree.iter().filter(|node| is_counted(node)).map(|node| node.region).collect();
+        Self { children, likelihood, is_frameless, counted }
+    }
+
+    /// The innermost nodes with probes that a route may have been in, and the functions that ran
+    /// inside those. The last is true if a function with an exact count has no node on this path.
+    pub fn follow(
+        &self,
+        thread: &Division,
+        timed: u32,
+        route: &Route,
+        run: &Run,
+    ) -> (Shares, Vec<RegionId>, bool) {
+        let tree = &thread.profile().tree;
+        let (mut at, mut chain, mut is_astray) = (vec![(timed, 1.0)], Vec::new(), false);
+        let mut is_after_gap = route.is_cut_short;
+        for step in &route.inner {
+            let region = match step {
+                Step::Sampled(region) => *region,
+                Step::Probed(timers) => {
+                    let mut next = self.callees(tree, &at, timers);
+                    if next.is_empty() && is_after_gap {
+                        let seen = thread.looks_in(timed).iter().map(|looks| looks.node);
+                        let fits = |&node: &u32| timers.contains(&tree[node as usize].region);
+                        next = seen
+                            .filter(fits)
+                            .map(|it| (it, self.likelihood[it as usize]))
+                            .collect();
+                    }
+                    if !next.is_empty() {
+                        (at, is_after_gap) = (scaled(next, 1.0), false);
+                        chain.clear();
+                        continue;
+                    }
+                    // If all its calls are timed, the thread was just entering or leaving one. That
+                    // time stays outside the call, whose inclusive time is exact.
+                    let Some(timer) = self.counted_among(timers, run) else { continue };
+                    is_astray |= run.region(timer).count == Count::Exact;
+                    timer
+                }
+            };
+            // Recursion among functions without nodes is folded by going back to the outer call.
+            match chain.iter().position(|&known| known == region) {
+                Some(outer) => chain.truncate(outer + 1),
+                None => chain.push(region),
+            }
+        }
+        (at, chain, is_astray)
+    }
+
+    /// The nodes of `timers` that the nodes in `at` have called.
+    fn callees(&self, tree: &[TreeNode], at: &Shares, timers: &[RegionId]) -> Shares {
+        let mut callees = BTreeMap::new();
+        for &(node, share) in at {
+            let found = timers.iter().filter_map(|&it| self.children.get(&(scope(tree, node), it)));
+            let found = found.flatten().map(|&it| (it, self.likelihood[it as usize])).collect();
+            scaled(found, share)
+                .into_iter()
+                .for_each(|(it, share)| *callees.entry(it).or_default() += share);
+        }
+        callees.into_iter().collect()
+    }
+
+    fn counted_among(&self, timers: &[RegionId], run: &Run) -> Option<RegionId> {
+        let find = |is_it: &dyn Fn(RegionId) -> bool| timers.iter().copied().find(|&it| is_it(it));
+        find(&|timer| run.region(timer).count == Count::AtLeast)
+            .or_else(|| find(&|timer| self.counted.contains(&timer)))
+    }
+
+    /// For each node that samples can find inside a timed call, the nodes that they cannot tell from
+    /// it, with the weights of their looks. Those are its callees without frames, and for the timed
+    /// node also the counted calls by which it recurses.
+    fn lookalikes(&self, thread: &Division, timed: u32) -> HashMap<u32, Shares> {
+        let (tree, mut lookalikes) = (&thread.profile().tree, HashMap::<_, Shares>::new());
+        for looks in thread.looks_in(timed).iter().filter(|looks| looks.running.weight > 0.0) {
+            let mut node = looks.node;
+            while self.is_frameless[node as usize] && node != scope(tree, timed) && node != timed {
+                let Some(parent) = tree[node as usize].parent else { break };
+                node = parent;
+            }
+            let is_timed = scope(tree, node) == scope(tree, timed);
+            let found = if is_timed { timed } else { node };
+            lookalikes.entry(found).or_default().push((looks.node, looks.running.weight));
+        }
+        lookalikes
+    }
+
+    /// The nodes that get a route's time, which are added where they are new.
+    fn leaves(
+        thread: &mut Division,
+        at: Shares,
+        chain: &[RegionId],
+        lookalikes: &HashMap<u32, Shares>,
+        run: &Run,
+    ) -> Shares {
+        let split = |(node, share): (u32, f64)| match lookalikes.get(&node) {
+            Some(alike) => scaled(alike.clone(), share),
+            None => vec![(node, share)],
+        };
+        let leaf = |(node, share): (u32, f64)| {
+            let is_waiting = run.region(thread.profile().tree[node as usize].region).is_waiting();
+            let chain = if is_waiting { &[] } else { chain };
+            (chain.iter().fold(node, |parent, &region| thread.child(parent, region)), share)
+        };
+        at.into_iter().flat_map(split).map(leaf).collect()
+    }
+
+    /// Divides a timed node's time by its own samples, each of which stands for `stretch` times its
+    /// weight.
+    pub fn assign_own(
+        &self,
+        thread: &mut Division,
+        timed: u32,
+        routes: &[&Route],
+        stretch: f64,
+        run: &Run,
+    ) {
+        let (lookalikes, mut times, mut count) =
+            (self.lookalikes(thread, timed), BTreeMap::new(), 0.0);
+        for route in routes.iter().filter(|route| route.is_usable && route.weight > 0.0) {
+            let (at, chain, _) = self.follow(thread, timed, route, run);
+            for (leaf, share) in Self::leaves(thread, at, &chain, &lookalikes, run) {
+                let time = share * route.weight * stretch;
+                *times.entry(leaf).or_default() += time;
+                self.add_inclusive(thread, leaf, route, time, run);
+            }
+            count += route.count;
+        }
+        thread.assign(timed, times.values().sum(), count, &times);
+    }
+
+    /// Divides a timed node's time by samples from other nodes of its timer, leaving out those that
+    /// are in a function which this node never called.
+    pub fn assign_borrowed(&self, thread: &mut Division, timed: u32, routes: &[&Route], run: &Run) {
+        let (lookalikes, mut shares) = (self.lookalikes(thread, timed), BTreeMap::new());
+        for route in routes {
+            if let (at, chain, false) = self.follow(thread, timed, route, run) {
+                let leaves = Self::leaves(thread, at, &chain, &lookalikes, run);
+                leaves
+                    .into_iter()
+                    .for_each(|(leaf, share)| *shares.entry(leaf).or_default() += share);
+            }
+        }
+        // Samples from elsewhere are trusted no more than a single one from here.
+        thread.assign(timed, thread.unassigned(timed), 1.0, &shares);
+    }
+
+    /// Adds `time` to the inclusive time of each function that is on a route but not above its leaf.
+    fn add_inclusive(&self, thread: &mut Division, leaf: u32, route: &Route, time: f64, run: &Run) {
+        let tree = &thread.profile().tree;
+        let mut has_it: Vec<_> = ancestry(tree, &tree[leaf as usize]).map(|it| it.region).collect();
+        for step in route.outer.iter().chain(&route.inner) {
+            let region = match step {
+                Step::Sampled(region) => Some(*region).filter(|region| !has_it.contains(region)),
+                Step::Probed(timers) if timers.iter().any(|timer| has_it.contains(timer)) => None,
+                Step::Probed(timers) => self.counted_among(timers, run),
+            };
+            if let Some(region) = region {
+                has_it.push(region);
+                thread.add_inclusive(region, time);
+            }
+        }
+    }
+}
