@@ -8,6 +8,8 @@ use crate::symbols;
 pub struct Abi {
     /// Whether it is one of those below. If not, no argument may be looked at.
     pub is_known: bool,
+    /// Whether the library is of the MPICH family, whichever ABI it has.
+    pub is_mpich: bool,
     pub handle_size: usize,
     pub comm_world: usize,
     pub comm_null: usize,
@@ -22,6 +24,7 @@ pub struct Abi {
 
 const STANDARD: Abi = Abi {
     is_known: true,
+    is_mpich: false,
     handle_size: 8,
     comm_world: 0x101,
     comm_null: 0x100,
@@ -35,6 +38,7 @@ const STANDARD: Abi = Abi {
 
 const MPICH: Abi = Abi {
     is_known: true,
+    is_mpich: true,
     handle_size: 4,
     comm_world: 0x4400_0000,
     comm_null: 0x0400_0000,
@@ -56,15 +60,24 @@ pub fn abi() -> &'static Abi {
     ABI.get_or_init(detect)
 }
 
+/// A wrong guess would corrupt memory, so an ABI is used only on evidence from the very library that
+/// the program calls. That may be a layer with a layout of its own, which has loaded another MPI
+/// and passes on that one's name.
 fn detect() -> Abi {
-    // The standard ABI is tested before the library's name, because MPICH can provide either ABI.
-    open_mpi().unwrap_or_else(|| {
-        if symbols::has_standard_abi() {
-            return STANDARD;
+    let version = symbols::version();
+    let is_mpich = MPICH_FAMILY.iter().any(|name| version.contains(name));
+    let known = symbols::Library::called().and_then(|library| {
+        // The standard ABI comes first, because Open MPI's library for it has the other's symbols too.
+        match library.standard_abi_version() {
+            Some(1) => Some(Abi { is_mpich, ..STANDARD }),
+            Some(_) => None,
+            // Drafts of the standard ABI had other constants, and no way to ask for their version.
+            None if library.path.contains("libmpi_abi") => None,
+            None if library.links(c"ompi_mpi_comm_world") => open_mpi(),
+            None => (is_mpich && library.links(c"MPIR_Dup_fn")).then_some(MPICH),
         }
-        let version = symbols::version();
-        Abi { is_known: MPICH_FAMILY.iter().any(|name| version.contains(name)), ..MPICH }
-    })
+    });
+    known.unwrap_or(Abi { is_known: false, ..MPICH })
 }
 
 /// Open MPI's handles are the addresses of its objects.

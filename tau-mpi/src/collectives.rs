@@ -98,7 +98,7 @@ impl Flow {
 
 /// This rank's part in a call that succeeded.
 fn describe(operation: Operation, flow: Flow, comm: Handle, known: &Communicator) -> Collective {
-    let mut part = without_data(operation, known.id(comm));
+    let mut part = without_data(operation, known.id());
     if let Some(place) = known.rank_and_size(comm) {
         part.root = flow.root().and_then(|root| known.world_rank(root));
         (part.sent, part.received) = flow.sent_and_received(place);
@@ -132,17 +132,17 @@ fn record_size(part: &Collective) {
 
 pub fn run(operation: Operation, flow: Flow, comm: Handle, call: impl FnOnce() -> Code) -> Code {
     let begin = |known: &Communicator| {
-        adapter::count_collective(known.id(comm));
+        adapter::count_collective(known.id());
         adapter::record(EventKind::CollectiveBegin(0));
     };
     let known = Communicator::known(comm).inspect(begin);
-    let pending = known.as_ref().map(|known| Pending::Collective { communicator: known.id(comm) });
+    let pending = known.as_ref().map(|known| Pending::Collective { communicator: known.id() });
     let code = blocked(pending, call);
     let part = if code == SUCCESS {
         let known = known.or_else(|| Communicator::valid(comm).inspect(begin));
         known.map(|known| describe(operation, flow, comm, &known)).inspect(record_size)
     } else {
-        known.map(|known| without_data(operation, known.id(comm)))
+        known.map(|known| without_data(operation, known.id()))
     };
     part.inspect(|&part| adapter::record(EventKind::CollectiveEnd(part)));
     code

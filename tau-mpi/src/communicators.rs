@@ -1,11 +1,14 @@
 //! Turns ranks into world ranks, and gives each communicator a key that its members agree on.
 //!
-//! The key is a hash of the parent's key, the members, and the number of communicators with that
-//! parent and those members that came before. Each member took part in making all of those, in the
-//! same order, so nothing need be communicated.
+//! The key is a hash of the members and of the communicator's *origin*: which communicator it was
+//! made from, and how many were made from that one before. Each member took part in making all of
+//! those, in the same order, so nothing need be communicated.
+//!
+//! Making a communicator takes constant time. Its members are looked up only when it is first used.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tau::__private::adapter;
@@ -18,8 +21,18 @@ use crate::call::lock;
 use crate::{library, world};
 
 const WORLD_KEY: u64 = 1;
-/// Stands for the parent where the members have different ones, or none was seen.
-const NO_PARENT: u64 = 0;
+/// The key that stands for all communicators beyond the limits below.
+const OTHERS_KEY: u64 = 2;
+
+/// An [`Origin`] is unique up to this age.
+const UNIQUE_AGE: u64 = 32;
+/// Later origins are numbered in a cycle of this length, so that a loop that makes and frees
+/// communicators uses the same keys again. Whether one has been freed cannot be part of its key,
+/// because its members may free it at different times.
+const CYCLE: u64 = 1024;
+/// The most communicators that a process describes, and the most members that they have in all.
+const MAX_DEFINED: usize = 1 << 14;
+const MAX_MEMBERS: usize = 1 << 24;
 
 static BY_HANDLE: Mutex<BTreeMap<usize, Arc<Derived>>> = Mutex::new(BTreeMap::new());
 
@@ -30,10 +43,31 @@ pub enum Communicator {
 }
 
 pub struct Derived {
-    key: u64,
-    ranks: Arc<Ranks>,
+    handle: Handle,
+    origin: Origin,
+    /// How many calls have made a communicator from all of this one.
+    children: AtomicU64,
+    /// Its copies share these.
+    ranks: Arc<OnceLock<Ranks>>,
     /// It is defined at its first recorded use, by when the program may have named it.
     id: OnceLock<CommunicatorId>,
+}
+
+/// How a communicator came to be.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    number: u64,
+    /// How many communicators were made before it by its parent, and by that one's ancestors.
+    age: u64,
+}
+
+impl Origin {
+    const WORLD: Self = Self { number: WORLD_KEY, age: 0 };
+
+    fn of_child(self, index: u64) -> Self {
+        let (number, age) = (Fnv::of(self.number).wrapping_add(index), self.age + index + 1);
+        Self { number: if age <= UNIQUE_AGE { number } else { number % CYCLE }, age }
+    }
 }
 
 /// World ranks, by rank.
@@ -41,12 +75,15 @@ struct Ranks {
     local: Vec<c_int>,
     /// The other group of an intercommunicator.
     remote: Option<Vec<c_int>>,
+    /// The hash of its [`members`](Self::members).
+    hash: u64,
 }
 
 impl Ranks {
-    fn of(comm: Handle) -> Option<Arc<Self>> {
-        let (local, remote) = (library::local_ranks(comm)?, library::remote_ranks(comm));
-        Some(Arc::new(Self { local, remote }))
+    fn of(comm: Handle) -> Self {
+        let local = library::local_ranks(comm).unwrap_or_default();
+        let ranks = Self { local, remote: library::remote_ranks(comm), hash: 0 };
+        Self { hash: Fnv::of(format_args!("{:?}", ranks.members())), ..ranks }
     }
 
     /// The members in this job, in an order that both groups of an intercommunicator agree on.
@@ -54,6 +91,36 @@ impl Ranks {
         let mut groups = [&self.local[..], self.remote.as_deref().unwrap_or_default()];
         groups.sort_unstable();
         groups.concat().into_iter().filter_map(|rank| rank.try_into().ok()).collect()
+    }
+}
+
+impl Derived {
+    fn ranks(&self) -> &Ranks {
+        self.ranks.get_or_init(|| Ranks::of(self.handle))
+    }
+
+    /// Its number in the recording, which describes each key once.
+    #[cold]
+    fn define(&self) -> CommunicatorId {
+        static DEFINED: Mutex<(BTreeMap<u64, CommunicatorId>, usize)> =
+            Mutex::new((BTreeMap::new(), 0));
+        let (ranks, name) = (self.ranks(), library::name_of(self.handle));
+        let key = Fnv::of(format_args!("{} {}", self.origin.number, ranks.hash));
+        let (ids, listed) = &mut *lock(&DEFINED);
+        if !ids.contains_key(&key) && (ids.len() >= MAX_DEFINED || *listed >= MAX_MEMBERS) {
+            return *ids.entry(OTHERS_KEY).or_insert_with(|| {
+                adapter::warn(
+                    "there are too many different communicators: the calls on later ones are \
+                     counted, but their waits are not explained",
+                );
+                adapter::define_communicator(OTHERS_KEY, "other communicators", &[])
+            });
+        }
+        *ids.entry(key).or_insert_with(|| {
+            let members = ranks.members();
+            *listed += members.len();
+            adapter::define_communicator(key, &name, &members)
+        })
     }
 }
 
@@ -70,39 +137,48 @@ impl Communicator {
     /// The communicator with a handle that MPI has accepted.
     #[inline]
     pub fn valid(comm: Handle) -> Option<Self> {
-        Self::known(comm).or_else(|| Some(register(comm, NO_PARENT, Ranks::of(comm)?)))
+        Self::known(comm).or_else(|| register_by_members(Origin::default(), comm))
     }
 
-    fn key(&self) -> u64 {
+    fn origin(&self) -> Origin {
         match self {
-            Self::World => WORLD_KEY,
-            Self::Derived(derived) => derived.key,
+            Self::World => Origin::WORLD,
+            Self::Derived(derived) => derived.origin,
         }
     }
 
-    /// Its number in the recording. `comm` is its handle, which must not have been freed.
+    /// The origin of the next communicator that all of this one's members make.
+    fn next_origin(&self) -> Origin {
+        static OF_WORLD: AtomicU64 = AtomicU64::new(0);
+        let children = match self {
+            Self::World => &OF_WORLD,
+            Self::Derived(derived) => &derived.children,
+        };
+        self.origin().of_child(children.fetch_add(1, Relaxed))
+    }
+
+    /// Its number in the recording. At the first call, it must not have been freed.
     #[inline]
-    pub fn id(&self, comm: Handle) -> CommunicatorId {
+    pub fn id(&self) -> CommunicatorId {
         static WORLD: OnceLock<CommunicatorId> = OnceLock::new();
         match self {
             Self::World => *WORLD.get_or_init(|| {
                 let members: Vec<_> = (0..world::rank_and_size().1).collect();
                 adapter::define_communicator(WORLD_KEY, "MPI_COMM_WORLD", &members)
             }),
-            Self::Derived(derived) => *derived.id.get_or_init(|| {
-                let (name, members) = (library::name_of(comm), derived.ranks.members());
-                adapter::define_communicator(derived.key, &name, &members)
-            }),
+            Self::Derived(derived) => *derived.id.get_or_init(|| derived.define()),
         }
     }
 
-    /// The world rank of a peer. Wildcards and `MPI_PROC_NULL` are negative, and have none.
+    /// The world rank of a peer. Wildcards and `MPI_PROC_NULL` are negative, and have none. If the
+    /// communicator has been freed, [`id`](Self::id) must have been called before that.
     #[inline]
     pub fn world_rank(&self, rank: c_int) -> Option<u32> {
         match self {
             Self::World => rank.try_into().ok(),
             Self::Derived(derived) => {
-                let peers = derived.ranks.remote.as_ref().unwrap_or(&derived.ranks.local);
+                let Ranks { local, remote, .. } = derived.ranks();
+                let peers = remote.as_ref().unwrap_or(local);
                 (*peers.get(usize::try_from(rank).ok()?)?).try_into().ok()
             }
         }
@@ -119,33 +195,53 @@ impl Communicator {
     }
 }
 
+fn register(handle: Handle, origin: Origin, ranks: Arc<OnceLock<Ranks>>) -> Option<Communicator> {
+    (handle.key() != abi().comm_null).then_some(())?;
+    let derived = Derived { handle, origin, children: 0.into(), ranks, id: OnceLock::new() };
+    let derived = Arc::new(derived);
+    lock(&BY_HANDLE).insert(handle.key(), Arc::clone(&derived));
+    Some(Communicator::Derived(derived))
+}
+
+/// Registers a communicator that only its own members took part in making. They can agree only on
+/// how many with the same parent and members came before.
 #[cold]
-fn register(comm: Handle, parent: u64, ranks: Arc<Ranks>) -> Communicator {
+fn register_by_members(parent: Origin, comm: Handle) -> Option<Communicator> {
     static MADE: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
-    let family = Fnv::of(format_args!("{parent} {:?}", ranks.members()));
-    let number = *lock(&MADE).entry(family).and_modify(|count| *count += 1).or_default();
-    let key = Fnv::of(format_args!("{family} {number}"));
-    let derived = Arc::new(Derived { key, ranks, id: OnceLock::new() });
-    lock(&BY_HANDLE).insert(comm.key(), Arc::clone(&derived));
-    Communicator::Derived(derived)
-}
-
-/// Records the communicator `new`, which is a copy of `parent` and cannot be asked about yet.
-pub fn register_copy(parent: Handle, new: Handle) -> Option<()> {
-    register(new, Communicator::valid(parent)?.key(), Ranks::of(parent)?);
-    Some(())
-}
-
-/// Records a communicator that a call has just made, unless it is `MPI_COMM_NULL`. There is no `parent`
-/// where the members have different ones.
-pub fn register_new(parent: Option<Handle>, new: Handles) -> Option<()> {
-    let parent = match parent {
-        Some(parent) => Communicator::valid(parent)?.key(),
-        None => NO_PARENT,
+    (comm.key() != abi().comm_null).then_some(())?;
+    let ranks = Ranks::of(comm);
+    let number = Fnv::of(format_args!("{} {}", parent.number, ranks.hash));
+    let index = match &mut *lock(&MADE) {
+        made if made.len() >= MAX_DEFINED && !made.contains_key(&number) => 0,
+        made => *made.entry(number).and_modify(|count| *count += 1).or_default(),
     };
-    let comm = new.get(0).filter(|comm| comm.key() != abi().comm_null)?;
-    register(comm, parent, Ranks::of(comm)?);
-    Some(())
+    register(comm, Origin { number, ..parent }.of_child(index), Arc::new(ranks.into()))
+}
+
+/// Records the communicator that all of `parent` has just made, which may be `MPI_COMM_NULL`.
+pub fn register_part(parent: Handle, new: Handles) -> Option<()> {
+    register(new.get(0)?, Communicator::valid(parent)?.next_origin(), Arc::default()).map(drop)
+}
+
+/// The same for one that has the ranks of `parent`.
+pub fn register_copy(parent: Handle, new: Handles) -> Option<()> {
+    static OF_WORLD: OnceLock<Arc<OnceLock<Ranks>>> = OnceLock::new();
+    let parent = Communicator::valid(parent)?;
+    let ranks = match &parent {
+        Communicator::World => OF_WORLD.get_or_init(Arc::default),
+        Communicator::Derived(derived) => &derived.ranks,
+    };
+    register(new.get(0)?, parent.next_origin(), Arc::clone(ranks)).map(drop)
+}
+
+/// Records a communicator that only its own members have made. There is no `parent` where they have
+/// different ones.
+pub fn register_group(parent: Option<Handle>, new: Handles) -> Option<()> {
+    let parent = match parent {
+        Some(parent) => Communicator::valid(parent)?.origin(),
+        None => Origin::default(),
+    };
+    register_by_members(parent, new.get(0)?).map(drop)
 }
 
 pub fn forget(comm: Handle) {

@@ -8,23 +8,28 @@ use crate::{collectives, communicators};
 
 /// A call that all of `parent` makes.
 pub fn create(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    let call = || create_among_some(parent, new, call);
+    let call = || after(call, || communicators::register_part(parent, new));
     collectives::synchronise(Operation::CreateHandle, parent, call)
+}
+
+/// The same for a call that keeps the ranks.
+pub fn copy(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
+    collectives::synchronise(Operation::CreateHandle, parent, || copy_later(parent, new, call))
+}
+
+/// A non-blocking copy.
+pub fn copy_later(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
+    after(call, || communicators::register_copy(parent, new))
 }
 
 /// A call that only the new members make.
 pub fn create_among_some(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || communicators::register_new(Some(parent), new))
+    after(call, || communicators::register_group(Some(parent), new))
 }
 
 /// A call that joins two groups, each of which has a parent of its own.
 pub fn connect(new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || communicators::register_new(None, new))
-}
-
-/// A non-blocking copy. MPI may not be asked about it before its request is complete.
-pub fn copy_later(parent: Handle, new: Handles, call: impl FnOnce() -> Code) -> Code {
-    after(call, || communicators::register_copy(parent, new.get(0)?))
+    after(call, || communicators::register_group(None, new))
 }
 
 pub fn free(comm: Handles, call: impl FnOnce() -> Code) -> Code {

@@ -31,4 +31,5 @@ mod requests;
 mod symbols;
 mod table;
 mod transfers;
+mod translation;
 mod world;

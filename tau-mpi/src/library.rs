@@ -2,10 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
+use std::ops::Range;
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Statuses};
 use crate::symbols::{answer, ask, first_line};
+use crate::translation;
 
 /// Whether MPI has been initialised and not yet finalised.
 pub fn is_running() -> bool {
@@ -37,22 +39,48 @@ pub fn remote_ranks(comm: Handle) -> Option<Vec<c_int>> {
     into_world_ranks(answer!(Comm_remote_group(comm => Handle) -> Handle)?)
 }
 
-fn into_world_ranks(mut group: Handle) -> Option<Vec<c_int>> {
-    let mut world = answer!(Comm_group(Handle(abi().comm_world) => Handle) -> Handle)?;
+fn into_world_ranks(group: Handle) -> Option<Vec<c_int>> {
+    let world = answer!(Comm_group(Handle(abi().comm_world) => Handle) -> Handle)?;
     let size = answer!(Group_size(group => Handle) -> c_int)?;
-    let ranks: Vec<c_int> = (0..size).collect();
+    let look_up = |members, among: Option<&[c_int]>| {
+        let Some(among) = among else { return translate(group, members, world) };
+        let part = answer!(Group_incl(
+            world => Handle,
+            among.len() as c_int => c_int,
+            among.as_ptr() => *const c_int
+        ) -> Handle)?;
+        let indexes = translate(group, members, part);
+        free_group(part);
+        indexes
+    };
+    // MPICH translates a rank into the world at once, but takes long to make a part of it.
+    let ranks = match abi().is_mpich {
+        true => look_up(0..size, None),
+        false => {
+            let world_size = answer!(Group_size(world => Handle) -> c_int)?;
+            translation::world_ranks(size, world_size, look_up)
+        }
+    };
+    [group, world].into_iter().for_each(free_group);
+    ranks
+}
+
+/// The ranks in `to` of some members of `from`.
+fn translate(from: Handle, members: Range<c_int>, to: Handle) -> Option<Vec<c_int>> {
+    let ranks: Vec<c_int> = members.collect();
     let mut translated = ranks.clone();
-    let done = ask!(Group_translate_ranks(
-        group => Handle,
-        size => c_int,
+    ask!(Group_translate_ranks(
+        from => Handle,
+        ranks.len() as c_int => c_int,
         ranks.as_ptr() => *const c_int,
-        world => Handle,
+        to => Handle,
         translated.as_mut_ptr() => *mut c_int
-    ));
-    for group in [&raw mut group, &raw mut world] {
-        ask!(Group_free(group => *mut Handle));
-    }
-    done.map(|()| translated)
+    ))?;
+    Some(translated)
+}
+
+fn free_group(mut group: Handle) {
+    ask!(Group_free(&raw mut group => *mut Handle));
 }
 
 /// The size of `count` items. With none, the datatype is not looked at.

@@ -32,11 +32,11 @@ impl To {
     }
 
     #[inline]
-    fn message(self, communicator: &Communicator, comm: Handle) -> Option<Message> {
+    fn message(self, communicator: &Communicator) -> Option<Message> {
         let Self(count, datatype, destination, tag) = self;
         let (peer, bytes) =
             (communicator.world_rank(destination)?, library::bytes(count, datatype));
-        Some(Message { peer, tag, communicator: Some(communicator.id(comm)), bytes, request: 0 })
+        Some(Message { peer, tag, communicator: Some(communicator.id()), bytes, request: 0 })
     }
 }
 
@@ -50,8 +50,8 @@ impl From {
     }
 
     #[inline]
-    fn receive(self, communicator: Communicator, comm: Handle) -> Option<Receive> {
-        let (pending, id) = (self.pending(&communicator)?, communicator.id(comm));
+    fn receive(self, communicator: Communicator) -> Option<Receive> {
+        let (pending, id) = (self.pending(&communicator)?, communicator.id());
         Some(Receive { communicator, id, pending })
     }
 }
@@ -64,7 +64,7 @@ pub fn send(to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
         || blocked(pending, call),
         || {
             let communicator = known.or_else(|| Communicator::valid(comm))?;
-            adapter::record_at(began, EventKind::Send(to.message(&communicator, comm)?));
+            adapter::record_at(began, EventKind::Send(to.message(&communicator)?));
             Some(())
         },
     )
@@ -82,10 +82,7 @@ pub fn receive(
     status.or_ours(1, |status| {
         after(
             || blocked(pending, || call(status)),
-            || {
-                from.receive(known.or_else(|| Communicator::valid(comm))?, comm)?
-                    .complete(status, 0)
-            },
+            || from.receive(known.or_else(|| Communicator::valid(comm))?)?.complete(status, 0),
         )
     })
 }
@@ -103,21 +100,21 @@ pub fn exchange(
             || blocked(pending, || call(status)),
             || {
                 let communicator = Communicator::valid(comm)?;
-                if let Some(message) = to.message(&communicator, comm) {
+                if let Some(message) = to.message(&communicator) {
                     adapter::record_at(began, EventKind::Send(message));
                 }
-                from.receive(communicator, comm)?.complete(status, 0)
+                from.receive(communicator)?.complete(status, 0)
             },
         )
     })
 }
 
 fn sending(to: To, comm: Handle) -> Option<Work> {
-    to.message(&Communicator::valid(comm)?, comm).map(Work::Send)
+    to.message(&Communicator::valid(comm)?).map(Work::Send)
 }
 
 fn receiving(from: From, comm: Handle) -> Option<Receive> {
-    from.receive(Communicator::valid(comm)?, comm)
+    from.receive(Communicator::valid(comm)?)
 }
 
 pub fn begin_send(to: To, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {

@@ -1,7 +1,7 @@
 //! Finds the MPI library's own functions, and asks what library it is.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 use std::io::Write;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -99,9 +99,39 @@ macro_rules! answer {
 
 pub(crate) use {answer, ask};
 
-pub fn has_standard_abi() -> bool {
-    let mut major = 0;
-    answer!(Abi_get_version(&raw mut major => *mut c_int) -> c_int).is_some() && major >= 1
+/// The shared library whose functions the program's MPI calls reach.
+pub struct Library {
+    handle: *mut c_void,
+    pub path: String,
+}
+
+impl Library {
+    pub fn called() -> Option<Self> {
+        let function = std::ptr::with_exposed_provenance(address_of(c"PMPI_Comm_rank")?);
+        // SAFETY: zeros are a valid `Dl_info`. If `dladdr` succeeds, it holds the path of a loaded
+        // library, and `RTLD_NOLOAD` runs no code.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            (libc::dladdr(function, &raw mut found) != 0).then_some(())?;
+            // The executable cannot be opened by its path. Its null handle searches all libraries.
+            let handle = libc::dlopen(found.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            Some(Self { handle, path: CStr::from_ptr(found.dli_fname).to_string_lossy().into() })
+        }
+    }
+
+    /// Whether it or a library that it was linked against has this symbol.
+    pub fn links(&self, symbol: &CStr) -> bool {
+        // SAFETY: the library is open, and the name ends in a zero.
+        !unsafe { libc::dlsym(self.handle, symbol.as_ptr()) }.is_null()
+    }
+
+    /// The major version of the standard ABI, if the library uses that.
+    pub fn standard_abi_version(&self) -> Option<c_int> {
+        let mut major = 0;
+        self.links(c"PMPI_Abi_get_version").then_some(())?;
+        answer!(Abi_get_version(&raw mut major => *mut c_int) -> c_int)?;
+        (major > 0).then_some(major)
+    }
 }
 
 pub fn first_line(fill: impl FnOnce(*mut u8) -> Option<c_int>) -> String {

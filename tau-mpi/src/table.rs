@@ -31,8 +31,9 @@ wrappers! { always:
 // Communicators and persistent requests are tracked even while MESSAGE is not selected, because it may
 // be selected later.
 wrappers! { ready:
-    MPI_Comm_dup(comm, new) => |call| constructors::create(comm, new, call);
-    MPI_Comm_dup_with_info | MPI_Comm_create | MPI_Cart_sub | MPI_Intercomm_merge(comm, how, new)
+    MPI_Comm_dup(comm, new) => |call| constructors::copy(comm, new, call);
+    MPI_Comm_dup_with_info(comm, info, new) => |call| constructors::copy(comm, new, call);
+    MPI_Comm_create | MPI_Cart_sub | MPI_Intercomm_merge(comm, how, new)
         => |call| constructors::create(comm, new, call);
     MPI_Comm_split(comm, colour, key, new) => |call| constructors::create(comm, new, call);
     MPI_Comm_split_type(comm, kind, key, info, new)

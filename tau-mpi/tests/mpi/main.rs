@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod collectives;
+mod communicators;
 mod examples;
 mod messages;
 mod recording;

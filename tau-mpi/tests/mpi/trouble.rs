@@ -114,3 +114,27 @@ fn an_unknown_mpi_is_only_timed() {
     assert!(run.problems[0].text.contains("unknown"), "{:?}", run.problems);
     assert_eq!(run.processes[0].metadata("MPI Library"), Some("Homemade MPI 1.0"));
 }
+
+#[test]
+fn a_layer_over_another_mpi_is_understood_only_if_it_has_the_standard_abi() {
+    for (name, abi, messages) in [
+        ("Open MPI", Some("-DABI=1"), 40),
+        ("Open MPI", Some("-DABI=2"), 0),
+        ("Open MPI", None, 0),
+        ("MPICH", None, 0),
+    ] {
+        let (folder, source) = (tau_testkit::scratch(), program("layer.c"));
+        let run = |program: &str| command(program, folder.path());
+        let library = |kind, file| [kind, "-shared", "-fPIC", "-o", file];
+        stdout_of(run("cc").arg(&source).args(library("-DBELOW", "below.so")));
+        let layer = library("-DLIBRARY", "layer.so");
+        stdout_of(run("cc").arg(&source).args(layer).args(abi).arg(format!("-DNAME={name:?}")));
+        stdout_of(run("cc").arg(&source).arg("./layer.so"));
+        let words = preloaded("./a.out".as_ref());
+        stdout_of(run(&words[0]).args(&words[1..]).env("TAU_GROUPS", "all"));
+        let profile = Recording::read(&runfile::find_run(folder.path()).unwrap());
+        let received = profile.locations[0].traffic.iter().filter(|it| it.received == 1);
+        let is_told = profile.run.problems.iter().any(|it| it.text.contains("unknown"));
+        assert_eq!((received.count(), is_told), (messages, messages == 0), "{name} {abi:?}");
+    }
+}
