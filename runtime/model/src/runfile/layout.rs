@@ -80,6 +80,8 @@ pub mod flag {
     pub const CYCLES: u64 = 4;
     /// TAU's call-path rows were asked for.
     pub const CALL_PATHS: u64 = 8;
+    /// At the exit, the trace file held a window for each thread. One that is missing shows damage.
+    pub const ALL_WINDOWS: u64 = 256;
 }
 
 /// The kinds of block. A block's first word holds its kind and its length in bytes. A zero word

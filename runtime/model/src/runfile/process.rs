@@ -70,7 +70,7 @@ impl<'a> ProcessFile<'a> {
         Ok(file)
     }
 
-    fn has(&self, bit: u64) -> bool {
+    pub(crate) fn has(&self, bit: u64) -> bool {
         self.header.word(header::FLAGS) & bit != 0
     }
 

@@ -13,11 +13,15 @@ pub const VERSION: u64 = 2;
 pub const SLOT: usize = 64 << 10;
 /// No record is longer.
 pub const MAX_RECORD: usize = 80;
+/// A window with this many bytes in it is full.
+pub const FULL: usize = SLOT - MAX_RECORD;
 
 /// The words at the start of a segment.
 pub mod header {
     /// Their length in bytes.
-    pub const BYTES: usize = 40;
+    pub const BYTES: usize = 48;
+    /// Their length in version 1, which has no [`CHECK`].
+    pub const BYTES_IN_VERSION_1: usize = 40;
     /// [`MAGIC`](super::MAGIC).
     pub const MAGIC: usize = 0;
     /// [`VERSION`](super::VERSION).
@@ -28,6 +32,8 @@ pub mod header {
     pub const SEQUENCE: usize = 3;
     /// The tick that its first record counts from.
     pub const TIME: usize = 4;
+    /// Its [check word](crate::tracefile::check), or 0 in a window that has none yet.
+    pub const CHECK: usize = 5;
     /// This slot is the thread's *window*, the one that it is writing into. It is newer than a
     /// saved copy with the same sequence number.
     pub const WINDOW: u32 = 1;
@@ -35,6 +41,8 @@ pub mod header {
     pub const CUT: u32 = 2;
     /// The window has been saved and is being emptied, so its records are not to be read.
     pub const EMPTYING: u32 = 4;
+    /// The file reuses its oldest slots, so the thread's first segments may be gone.
+    pub const RING: u32 = 8;
 }
 
 /// The low two bits of a record's first byte.

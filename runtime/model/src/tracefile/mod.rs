@@ -1,6 +1,7 @@
 //! The trace file. Each process has one, made of slots of equal size. A slot holds one segment of
 //! one thread's events. The definitions are in the process's run file.
 
+pub mod check;
 pub mod layout;
 #[cfg(feature = "import")]
 mod open;

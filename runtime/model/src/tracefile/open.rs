@@ -8,6 +8,7 @@ use super::layout::{SLOT, VERSION};
 use super::segments::{self, Segment};
 use super::stream::{Source, Stream};
 use super::totals::WithTotals;
+use crate::runfile::layout::flag;
 use crate::runfile::{TRACE_FILE_KEY, each_process};
 use crate::*;
 
@@ -59,7 +60,8 @@ impl TraceIndex {
             };
             let mut threads = path.as_deref().and_then(index).unwrap_or_default();
             let (path, scale, end) = (path.unwrap_or_default(), file.scale, file.now);
-            let source = Arc::new(Source { path, ids, scale, end, state });
+            let has_all_windows = file.has(flag::ALL_WINDOWS);
+            let source = Arc::new(Source { path, ids, scale, end, state, has_all_windows });
             for location in &run.locations[source.ids.locations.clone()] {
                 let segments = threads.remove(&location.id.thread).unwrap_or_default();
                 locations.push((Arc::clone(&source), segments));

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::check;
 use super::layout::{MAGIC, SLOT, VERSION, header, kind};
 use crate::ProcessState;
 use crate::input::read_at;
@@ -21,9 +23,11 @@ pub struct Segment {
     pub sequence: u64,
     pub time: u64,
     pub flags: u32,
+    /// Where its records begin.
+    pub start: usize,
     /// Whether it is part of a flight recorder's ring, whose slots are reused. Such a segment lists
     /// its open frames.
-    in_ring: bool,
+    pub in_ring: bool,
     /// A copy of its slot up to the last record, if the slot could change before it is read.
     pub held: Option<Arc<[u8]>>,
 }
@@ -33,18 +37,22 @@ impl Segment {
     fn at(file: &File, offset: u64) -> io::Result<Option<Self>> {
         let Some(bytes) = head(file, offset)? else { return Ok(None) };
         let (thread, flags) = halves(word(&bytes, header::THREAD_AND_FLAGS));
-        Ok((1..=VERSION).contains(&word(&bytes, header::VERSION)).then(|| Self {
+        let version = word(&bytes, header::VERSION);
+        let start = if version == 1 { header::BYTES_IN_VERSION_1 } else { header::BYTES };
+        Ok((1..=VERSION).contains(&version).then(|| Self {
+            start,
             offset,
             thread,
             sequence: word(&bytes, header::SEQUENCE),
             time: word(&bytes, header::TIME),
             flags,
-            in_ring: bytes[header::BYTES] == kind::OPEN_FRAME << 2,
+            // Version 1 has no flag for this, but only a ring lists the open frames.
+            in_ring: flags & header::RING != 0 || bytes[start] == kind::OPEN_FRAME << 2,
             held: None,
         }))
     }
 
-    fn is_window(&self) -> bool {
+    pub fn is_window(&self) -> bool {
         self.flags & header::WINDOW != 0
     }
 
@@ -64,9 +72,24 @@ impl Segment {
     fn hold(self, file: &File) -> io::Result<Option<Self>> {
         let mut bytes = vec![0; SLOT];
         let is_whole = read_at(file, self.offset, &mut bytes)? == SLOT;
-        let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        let held = is_whole.then(|| bytes[..used].into());
+        let held = is_whole.then(|| bytes[..check::used(&bytes)].into());
         Ok(self.is_intact(file)?.then_some(Self { held, ..self }))
+    }
+
+    /// Reads all of its slot, and returns how many bytes are in use, or `None` if they fail their
+    /// check. A slot that is cut short or was given to another passes: decoding it finds that out.
+    pub fn verify(&self, path: &Path) -> io::Result<Option<usize>> {
+        let mut bytes = vec![0; SLOT];
+        if let Some(held) = &self.held {
+            bytes[..held.len()].copy_from_slice(held);
+        } else {
+            let file = File::open(path)?;
+            if read_at(&file, self.offset, &mut bytes)? < SLOT || !self.is_intact(&file)? {
+                return Ok(Some(0));
+            }
+        }
+        let has_check = self.start == header::BYTES;
+        Ok((!has_check || check::holds(&bytes)).then(|| check::used(&bytes)))
     }
 }
 

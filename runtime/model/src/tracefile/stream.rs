@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::layout::{MAX_RECORD, SLOT, header, kind, tag};
+use super::layout::{FULL, MAX_RECORD, SLOT, header, kind, tag};
 use super::operands::Operands;
 use super::segments::Segment;
 use crate::input::read_at;
@@ -23,12 +23,16 @@ pub struct Source {
     /// The tick that the process's profile counts open timers up to.
     pub end: u64,
     pub state: ProcessState,
+    /// Whether the process saw a window for each of its threads in the file at its exit.
+    pub has_all_windows: bool,
 }
 
 pub struct Stream {
     source: Arc<Source>,
     segments: std::vec::IntoIter<Segment>,
     segment: Segment,
+    /// The length of its slot without the zeros at the end, or 0 if that is not known.
+    used: usize,
     /// The segment's bytes from `start` on, followed by zeros.
     buffer: Vec<u8>,
     start: usize,
@@ -75,6 +79,7 @@ impl Stream {
             source,
             segments: segments.into_iter(),
             segment: Segment::default(),
+            used: 0,
             buffer: Vec::new(),
             start: 0,
             at: 0,
@@ -130,6 +135,12 @@ impl Stream {
         if first != kind::OPEN_FRAME << 2 && self.reopening.is_some() {
             self.reopen(out);
         } else if first == 0 {
+            // A kill can leave one unfinished record after the end, and only a full window is saved.
+            let end = self.start + self.at;
+            let is_early = end + MAX_RECORD < self.used || !self.segment.is_window() && end < FULL;
+            if is_early && !self.overtaken && self.source.state != ProcessState::Running {
+                return Err(invalid("a part of the trace has been overwritten with zeros"));
+            }
             self.next_segment(out, problems)?;
         } else if u32::from(first) % 4 == tag::LONG && first >> 2 < kind::EXIT_3 {
             let unknown = || invalid("a record is not understood");
@@ -183,7 +194,7 @@ impl Stream {
         problems: &mut Vec<Problem>,
     ) -> io::Result<()> {
         let previous = std::mem::take(&mut self.segment);
-        let Some(segment) = self.segments.next() else {
+        let Some(segment) = self.next_sound_segment(problems)? else {
             // A thread's last segment is its window, unless the file lost it, or the thread had
             // just saved it and was emptying it.
             let is_running = self.source.state == ProcessState::Running;
@@ -192,23 +203,52 @@ impl Stream {
                 flags => flags == header::WINDOW,
             };
             if !whole && self.source.path.is_file() {
-                self.gap(self.source.end, out, problems);
+                let is_damage = self.source.has_all_windows && !previous.is_window();
+                self.gap(self.source.end, is_damage, out, problems);
             }
             self.end(out);
             return Ok(());
         };
         let overtaken = std::mem::take(&mut self.overtaken);
         if overtaken || segment.sequence != previous.sequence.wrapping_add(1) {
-            self.gap(segment.time, out, problems);
+            // Only a ring drops segments: its oldest, or those that a running process overtakes.
+            let may_drop = segment.in_ring
+                && (previous.sequence == 0 || self.source.state != ProcessState::Finished);
+            let is_damage = !may_drop && !overtaken && self.source.state != ProcessState::Running;
+            self.gap(segment.time, is_damage, out, problems);
             self.reopening = Some(Vec::new());
         }
         (self.tick, self.segment) = (segment.time, segment);
-        self.fill(header::BYTES)
+        self.fill(self.segment.start)
     }
 
-    /// Closes all open frames, and reports that the events from here to the tick `until` are
-    /// missing.
-    fn gap(&mut self, until: u64, out: &mut Vec<Event>, problems: &mut Vec<Problem>) {
+    /// The next segment that passes its check. Those that fail it are reported and left out.
+    fn next_sound_segment(&mut self, problems: &mut Vec<Problem>) -> io::Result<Option<Segment>> {
+        for segment in self.segments.by_ref() {
+            // A running thread's window changes while it is copied.
+            let is_changing = segment.is_window() && self.source.state == ProcessState::Running;
+            if let Some(used) =
+                if is_changing { Some(0) } else { segment.verify(&self.source.path)? }
+            {
+                self.used = used;
+                return Ok(Some(segment));
+            }
+            let (path, offset) = (self.source.path.display(), segment.offset);
+            let text = format!("{path}: the block at byte {offset} is damaged, and is left out");
+            problems.push(Problem::new(ProblemKind::Damaged, text));
+        }
+        Ok(None)
+    }
+
+    /// Closes all open frames, and reports that the events from here to the tick `until` are missing,
+    /// either through damage or because the process dropped them.
+    fn gap(
+        &mut self,
+        until: u64,
+        is_damage: bool,
+        out: &mut Vec<Event>,
+        problems: &mut Vec<Problem>,
+    ) {
         let scale = self.source.scale;
         let (time, end) = (scale.instant(self.tick), scale.instant(until.max(self.tick)));
         let leave = |region| Event { time, kind: EventKind::Suspend(region) };
@@ -216,8 +256,12 @@ impl Stream {
         out.push(Event { time, kind: EventKind::Gap(end.saturating_sub(time)) });
         let [from, to] = [time, end].map(|time| time.saturating_sub(scale.started) as f64 / 1e9);
         let file = self.source.path.file_name().unwrap_or_default().to_string_lossy();
-        let text = format!("{file}: a thread's events from {from:.3} s to {to:.3} s were dropped");
-        problems.push(Problem::new(ProblemKind::Lost, text));
+        let (kind, fate) = match is_damage {
+            true => (ProblemKind::Damaged, "are missing: the file is cut or damaged"),
+            false => (ProblemKind::Lost, "were dropped"),
+        };
+        let text = format!("{file}: a thread's events from {from:.3} s to {to:.3} s {fate}");
+        problems.push(Problem::new(kind, text));
     }
 
     fn reopen(&mut self, out: &mut Vec<Event>) {

@@ -69,14 +69,21 @@ pub fn write(finished: bool) -> io::Result<()> {
     let contents = store.contents();
     let lacks_a_thread = process.trace.as_ref().is_some_and(|trace| trace.lacks_a_thread);
     if finished && lacks_a_thread {
-        let text = "some threads were not traced: the trace file could not take them";
+        let text = match process.trace.as_ref().is_some_and(|trace| trace.is_short_of_space) {
+            true => "some threads were not traced: the trace's disk is nearly full",
+            false => "some threads were not traced: the trace file could not take them",
+        };
         process.report(ProblemKind::Lost, &text);
     }
     let write_windows = process.trace.as_ref().map(|trace| trace.window_writer());
     drop(process);
     // A failure is reported only at the exit. Until then, the next snapshot tries again.
-    if let Some(Err(error)) = write_windows.map(|write| write()).filter(|_| finished) {
-        tracing::report_failure(&error);
+    match write_windows.map(|write| write()).filter(|_| finished) {
+        Some(Err(error)) => tracing::report_failure(&error),
+        Some(Ok(())) if !lacks_a_thread => {
+            words[header::FLAGS].set(words[header::FLAGS].get() | flag::ALL_WINDOWS);
+        }
+        _ => {}
     }
 
     let mapped_from = process::lock().store.as_ref().and_then(|store| store.mapped_from);

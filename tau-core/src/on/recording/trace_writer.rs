@@ -4,15 +4,12 @@
 use std::sync::atomic::{Ordering, fence};
 
 use tau_model::runfile::layout::pair;
-use tau_model::tracefile::layout::{self, MAX_RECORD, Record, SHORT_TICKS, SLOT, header, tag};
+use tau_model::tracefile::layout::{self, FULL, Record, SHORT_TICKS, SLOT, header, tag};
 
 use crate::on::storage::process::Process;
 use crate::on::system::cell::{Flag, Ref, Word};
 use crate::on::system::memory::{Slot, Space};
-use crate::on::system::settings;
-
-/// A window with this many bytes in it is full.
-const FULL: usize = SLOT - MAX_RECORD;
+use crate::on::system::settings::{self, Keep};
 
 /// Subtracting this from the time of the latest record makes the next one too late for a short
 /// record, which are the only ones that the hot path writes.
@@ -158,7 +155,7 @@ impl TraceWriter {
             self.begin_segment(thread);
             return true;
         }
-        let flags = pair(thread, header::WINDOW | header::CUT);
+        let flags = pair(thread, window_flags() | header::CUT);
         window.put(header::THREAD_AND_FLAGS * 8, flags.to_le_bytes());
         self.discard();
         false
@@ -174,14 +171,14 @@ impl TraceWriter {
             fence(Ordering::Release);
         };
         if self.sequence.get() > 0 {
-            set_flags(header::WINDOW | header::EMPTYING);
-            window.clear(header::BYTES);
+            set_flags(window_flags() | header::EMPTYING);
+            window.clear(header::CHECK * 8);
         }
         self.sequence.add(1);
         window.put(header::VERSION * 8, layout::VERSION.to_le_bytes());
         window.put(header::SEQUENCE * 8, self.sequence.get().to_le_bytes());
         window.put(header::TIME * 8, self.last().to_le_bytes());
-        set_flags(header::WINDOW);
+        set_flags(window_flags());
         window.put(header::MAGIC * 8, layout::MAGIC);
         self.at.set(header::BYTES as u64);
     }
@@ -193,4 +190,9 @@ impl TraceWriter {
         self.window.set(scratch.unwrap_or(&NO_WINDOW));
         self.at.set(if scratch.is_some() { 0 } else { FULL as u64 });
     }
+}
+
+fn window_flags() -> u32 {
+    let is_ring = settings::get().trace.as_ref().is_some_and(|trace| trace.keep == Keep::Last);
+    header::WINDOW | if is_ring { header::RING } else { 0 }
 }

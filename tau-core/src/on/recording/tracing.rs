@@ -15,6 +15,12 @@ use crate::on::system::{clock, os};
 /// segments before it. This is the most that it lists.
 const MAX_LISTED_FRAMES: usize = 2000;
 
+const AT_LIMIT: &str =
+    "tau: the trace reached TAU_TRACE_LIMIT, and its later events were dropped\n";
+const STOPPED: &str = "tau: the trace was stopped because its disk is getting full; the profile goes \
+                       on. Set TRACEDIR to a larger disk, or TAU_TRACE_KEEP=last\n";
+const WRAPPED: &str = "tau: the trace keeps only its last part, because its disk is getting full\n";
+
 impl Recorder {
     #[inline]
     pub fn is_tracing(&self) -> bool {
@@ -61,17 +67,27 @@ fn save(window: &Slot) -> bool {
     process.refresh_calibration();
     let Some(trace) = &mut process.trace else { return false };
     let (path, is_ring) = (trace.path, trace.is_ring);
-    let Some(index) = trace.next_slot() else {
-        let text = "the trace reached TAU_TRACE_LIMIT, and its later events were dropped";
-        process.report(ProblemKind::Lost, &text);
-        return false;
+    let (index, is_short_of_space) = (trace.next_slot(), trace.is_short_of_space);
+    let notice = match (index, is_short_of_space) {
+        (None, false) => Some(AT_LIMIT),
+        (None, true) => Some(STOPPED),
+        (Some(_), true) if is_ring => Some(WRAPPED),
+        (Some(_), _) => None,
     };
+    // It is reported once. In a ring, every later save would find the same.
+    let notice = notice.filter(|_| !std::mem::replace(&mut trace.has_given_notice, true));
+    if let Some(line) = notice {
+        process.report(ProblemKind::Lost, &line.trim_start_matches("tau: ").trim_end());
+    }
     // In a ring the lock is held during the write. Otherwise another thread could be given the same
     // slot before this one has written it.
     let held = is_ring.then_some(process);
-    let written = window.with_bytes(|bytes| trace_file::write_segment(&path, index, bytes));
+    let write = |index| window.with_bytes(|bytes| trace_file::write_segment(&path, index, bytes));
+    let written = index.map(write);
     drop(held);
-    written.inspect_err(report_failure).is_ok()
+    // The job may run for hours more, so the user is told now, and not only at the exit.
+    notice.into_iter().for_each(os::write_error);
+    written.is_some_and(|written| written.inspect_err(report_failure).is_ok())
 }
 
 /// Reports that the trace lacks its end, because a write failed.

@@ -2,6 +2,7 @@
 //!
 //! No file is kept open, because a program may close or reuse any descriptor, or run out of them.
 
+mod disk_space;
 pub mod files;
 mod metadata;
 pub mod metrics;

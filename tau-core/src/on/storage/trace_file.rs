@@ -3,13 +3,16 @@
 
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{Ordering, fence};
 
 use tau_model::runfile::layout::header as run_header;
+use tau_model::tracefile::check;
 use tau_model::tracefile::layout::{SLOT, header};
 use tau_system::Fnv;
 
+use super::disk_space::DiskSpace;
 use super::store::Header;
 use crate::on::system::cell::Link;
 use crate::on::system::file_path::FilePath;
@@ -18,6 +21,12 @@ use crate::on::system::os;
 use crate::on::system::settings::{self, Keep};
 use crate::on::system::table::{Key, Table};
 
+/// Where the check word is in a slot.
+const CHECK: Range<usize> = header::CHECK * 8..header::BYTES;
+
+/// A ring that the disk stops from growing still gets this many slots beyond its windows.
+const MIN_RING_SLOTS: u64 = 4;
+
 pub struct TraceFile {
     pub path: FilePath,
     /// Whether windows are mapped from the file. Otherwise snapshots and the exit write them.
@@ -25,6 +34,11 @@ pub struct TraceFile {
     /// The slots in the file, and the most that it may have.
     slots: u64,
     max_slots: u64,
+    disk: DiskSpace,
+    /// Whether `max_slots` was lowered to leave room on the disk.
+    pub is_short_of_space: bool,
+    /// Whether the user has been told that the file has stopped growing.
+    pub has_given_notice: bool,
     /// Whether a full file reuses its oldest slots, and the last one that it reused.
     pub is_ring: bool,
     reused: u64,
@@ -55,6 +69,9 @@ impl TraceFile {
                 .is_ok_and(|file| settings::get().snapshots.period_for(&file).is_none()),
             slots: 0,
             max_slots: limits.map_or(0, |limits| limits.limit / SLOT as u64),
+            disk: DiskSpace::default(),
+            is_short_of_space: false,
+            has_given_notice: false,
             is_ring: limits.is_some_and(|limits| limits.keep == Keep::Last),
             reused: u64::MAX,
             windows: Table::new(),
@@ -66,6 +83,12 @@ impl TraceFile {
 
     /// Returns a new slot or, in a full ring, the oldest one that is not a window.
     pub fn next_slot(&mut self) -> Option<u64> {
+        let may_grow = self.slots < self.max_slots && !self.is_short_of_space;
+        if may_grow && !self.disk.take(&self.path, SLOT as u64) {
+            let least = if self.is_ring { self.window_count + MIN_RING_SLOTS } else { 0 };
+            self.max_slots = self.max_slots.min(self.slots.max(least));
+            self.is_short_of_space = true;
+        }
         if self.slots < self.max_slots {
             self.slots += 1;
             return Some(self.slots - 1);
@@ -111,26 +134,45 @@ impl TraceFile {
         std::iter::successors(latest, |window| window.earlier.get()).map(|window| window.slot)
     }
 
-    /// Returns a function that writes the windows that are not mapped. Call it outside the lock.
+    /// Returns a function that gives each window a check word, and writes those that are not mapped.
+    /// Call it outside the lock.
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
-        let (path, latest) = (self.path, self.latest_window.filter(|_| !self.mapped));
-        move || {
-            if latest.is_none() && path.exists() {
-                return Ok(());
-            }
-            let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
+        let (path, latest, mapped) = (self.path, self.latest_window, self.mapped);
+        let write = move || {
+            let (mut file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
             for window in std::iter::successors(latest, |window| window.earlier.get()) {
-                let mut head = [0; header::BYTES];
-                window.slot.view().copy_to(&mut bytes);
-                fence(Ordering::Acquire);
-                window.slot.view().copy_to(&mut head);
-                // If its thread began a new segment meanwhile, the old one has been saved.
-                if bytes.starts_with(&head) {
+                let Some(check) = window.copy_to(&mut bytes) else { continue };
+                if mapped {
+                    os::check_file_size((window.index + 1) * SLOT as u64)?;
+                    file.seek(SeekFrom::Start(window.index * SLOT as u64 + CHECK.start as u64))?;
+                    file.write_all(&check.to_le_bytes())?;
+                } else {
+                    bytes[CHECK].copy_from_slice(&check.to_le_bytes());
                     write_slot(&file, window.index, &mut [IoSlice::new(&bytes)])?;
                 }
             }
             Ok(())
-        }
+        };
+        // A mapped window is in the file already, and can be read without a check word.
+        move || write().or_else(|error| if mapped && path.exists() { Ok(()) } else { Err(error) })
+    }
+}
+
+impl Window {
+    /// Copies it while its thread may be writing, and returns the check word of the copy. If the
+    /// thread began a new segment meanwhile, the old one has been saved, and there is no copy.
+    fn copy_to(&self, bytes: &mut [u8]) -> Option<u64> {
+        let copy = |to: &mut [u8]| {
+            self.slot.view().copy_to(to);
+            fence(Ordering::Acquire);
+        };
+        let (mut before, mut after) = ([0; CHECK.start], [0; CHECK.start]);
+        copy(&mut before);
+        copy(bytes);
+        let used = check::used(bytes);
+        copy(bytes);
+        copy(&mut after);
+        (before == after).then(|| check::of_growing(bytes, used))
     }
 }
 
@@ -140,7 +182,9 @@ pub fn write_segment(path: &FilePath, index: u64, bytes: &[u8; SLOT]) -> io::Res
     let (head, records) = bytes.split_at(header::BYTES);
     let mut head: [u8; header::BYTES] = head.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
     head[header::THREAD_AND_FLAGS * 8 + 4] &= !(header::WINDOW as u8);
-    write_slot(&path.open()?, index, &mut [IoSlice::new(&head), IoSlice::new(records)])
+    let file = path.open()?;
+    head[CHECK].copy_from_slice(&check::of_full(bytes).to_le_bytes());
+    write_slot(&file, index, &mut [IoSlice::new(&head), IoSlice::new(records)])
 }
 
 fn write_slot(mut file: &File, index: u64, mut parts: &mut [IoSlice]) -> io::Result<()> {

@@ -55,6 +55,11 @@ impl FilePath {
         self.native(|path| Ok(os::exists(path))).unwrap_or(false)
     }
 
+    /// The free and the total bytes of the disk that holds its folder, if the system says.
+    pub fn disk_space(&self) -> Option<(u64, u64)> {
+        with_native(self.folder, "", os::disk_space).ok().filter(|&(_, total)| total > 0)
+    }
+
     /// Removes the file, if it is there and can be removed.
     pub fn remove(&self) {
         let _ = self.native(os::remove);

@@ -185,7 +185,7 @@ impl Reader {
         Some(TraceSettings {
             folder: folder("TRACEDIR").unwrap_or_else(|| profile_folder.to_owned()),
             limit: limit.max(MIN_TRACE_LIMIT),
-            keep: keep.filter(|_| limit < u64::MAX).unwrap_or(Keep::First),
+            keep: keep.unwrap_or(Keep::First),
         })
     }
 

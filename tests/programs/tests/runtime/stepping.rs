@@ -30,6 +30,11 @@ mod debugger {
         stop(|| unsafe { libc::ptrace(libc::PTRACE_ATTACH, pid, 0usize, 0usize) }, pid)
     }
 
+    pub fn run_to_system_call(pid: i32) -> bool {
+        // SAFETY: the request takes no pointer.
+        stop(|| unsafe { libc::ptrace(libc::PTRACE_SYSCALL, pid, 0usize, 0usize) }, pid)
+    }
+
     pub fn step(pid: i32) -> bool {
         // SAFETY: the request takes no pointer.
         stop(|| unsafe { libc::ptrace(libc::PTRACE_SINGLESTEP, pid, 0usize, 0usize) }, pid)
@@ -100,8 +105,22 @@ fn states(program: &Program) -> Vec<[Vec<u8>; 2]> {
     let files = program.paths.each_ref().map(|path| fs::File::open(path).unwrap());
     let mut buffers = [vec![0; 3 * SLOT], vec![0; 3 * SLOT]];
     let mut states = vec![program.files()];
+    let pid = program.child.id() as i32;
+    let has_trace_open = || {
+        let mut open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
+        open.any(|file| {
+            file.path().read_link().is_ok_and(|to| to.extension() == Some("trace".as_ref()))
+        })
+    };
+    let mut steps = 0u64;
     loop {
-        assert!(debugger::step(program.child.id() as i32));
+        // While the trace file is open, the program computes a checksum and changes the files only
+        // by system calls. Stepping through all of that would take minutes.
+        steps += 1;
+        match steps.is_multiple_of(256) && has_trace_open() {
+            true => assert!(debugger::run_to_system_call(pid)),
+            false => assert!(debugger::step(pid)),
+        }
         // Readers ignore the contents of a trace buffer while it is being emptied, so only a change
         // of its header counts.
         let [old_run, old_trace] = states.last().unwrap();

@@ -97,3 +97,48 @@ fn a_trace_honours_the_groups_and_its_own_folder() {
     assert_eq!(listing(ran.folder.path()), ["t"]);
     assert_eq!(listing(&ran.folder.path().join("t")), ["tau-runs"]);
 }
+
+/// What the reader says after each of some changes to the trace file.
+fn problems_after(ran: &Ran, change: impl Fn(&mut Vec<u8>)) -> Vec<tau_model::Problem> {
+    let path = ran.run_folder().join(&listing(&ran.run_folder())[1]);
+    let original = std::fs::read(&path).unwrap();
+    let mut changed = original.clone();
+    change(&mut changed);
+    std::fs::write(&path, changed).unwrap();
+    let problems = folded(ran.folder.path()).run.problems;
+    std::fs::write(&path, original).unwrap();
+    problems
+}
+
+#[test]
+fn damage_to_any_block_of_a_trace_is_noticed_and_a_cut_is_not_dropped_events() {
+    const BLOCK: usize = 4096;
+    for setting in ["TAU_PROFILE=1", "TAU_SNAPSHOT=10"] {
+        let ran = Ran::new("tiny 3000", &format!("TAU_TRACE=1 {setting}"));
+        let file = std::fs::read(ran.run_folder().join(&listing(&ran.run_folder())[1])).unwrap();
+        assert!(file.len() >= 2 << 16 && problems_after(&ran, |_| {}).is_empty());
+        let assert_damaged = |what: &str, at: usize, change: &dyn Fn(&mut Vec<u8>)| {
+            let problems = problems_after(&ran, change);
+            let is_damage = problems.iter().any(|problem| problem.kind == ProblemKind::Damaged);
+            let is_dropped = problems.iter().any(|problem| problem.text.contains("dropped"));
+            assert!(is_damage && !is_dropped, "{setting}: {what} at {at}: {problems:?}");
+        };
+        for at in (0..file.len()).step_by(BLOCK) {
+            assert_damaged("cut", at, &|bytes| bytes.truncate(at));
+            if file[at + 200..][..16] != [0; 16] {
+                assert_damaged("zeros", at, &|bytes| bytes[at..][..BLOCK].fill(0));
+                assert_damaged("one bit", at, &|bytes| bytes[at + 100] ^= 4);
+            }
+        }
+    }
+}
+
+#[test]
+fn zeros_in_a_window_without_a_check_are_noticed() {
+    let ran = Ran::new("tiny 300", "TAU_TRACE=1");
+    // A process that is killed gives its windows no check words.
+    let unchecked = |bytes: &mut Vec<u8>| bytes[40..48].fill(0);
+    assert_eq!(problems_after(&ran, unchecked), []);
+    let problems = problems_after(&ran, |bytes| (unchecked(bytes), bytes[512..1024].fill(0)).1);
+    assert!(problems.iter().any(|problem| problem.kind == ProblemKind::Damaged), "{problems:?}");
+}

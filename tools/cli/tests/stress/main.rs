@@ -43,10 +43,14 @@ impl Stressed {
 
     /// Records to a file system of its own, and keeps a copy of that.
     fn on_a_disk(options: &str) -> Option<Self> {
+        Self::on_a_disk_with(options, r#""$0" mixed 100000"#)
+    }
+
+    fn on_a_disk_with(options: &str, script: &str) -> Option<Self> {
         let unshare = tau_testkit::tool("unshare")?;
         let script = format!(
             r#"mkdir disk && mount -t tmpfs -o {options} none disk &&
-               PROFILEDIR=disk "$0" mixed 100000 && cp -r disk/. ."#
+               export PROFILEDIR=disk && {script} && cp -r disk/. ."#
         );
         let make = |folder: &Path| {
             let mut isolated = command(&unshare, folder);
@@ -108,8 +112,28 @@ fn assert_says(text: &str, expected: &str) {
 fn a_disk_that_fills_up_keeps_what_fitted() {
     let Some(run) = Stressed::on_a_disk("size=900k") else { return };
     assert_says(&run.warnings, "cannot write the recording to");
-    assert_says(&run.warnings, "No space left on device (os error 28); the trace is not whole");
+    assert_says(&run.warnings, "the trace was stopped because its disk is getting full");
     assert_says(&run.open_with_tools(), "0.0.run: cut or damaged at byte");
+}
+
+#[test]
+fn a_trace_leaves_a_fifth_of_its_disk_and_says_so_before_the_exit() {
+    for (keep, notice) in [("first", "the trace was stopped"), ("last", "only its last part")] {
+        // The program pauses halfway. By then it must have spoken, and 700 kB must still fit.
+        let script = format!(
+            r#"mkfifo go && TAU_TRACE_KEEP={keep} "$0" paused 1000000 <go 2>said | {{
+                 exec 3>go; read -r _; cat said >&2; head -c 700000 /dev/zero >disk/other || echo full
+                 rm disk/other; echo >&3; cat
+               }}"#
+        );
+        let Some(run) = Stressed::on_a_disk_with("size=4m", &script) else { return };
+        assert_says(&run.warnings, notice);
+        assert!(run.calls("work") >= 2_000_000, "the profile goes on");
+        let trace = tau_model::runfile::open_trace(&find_run(run.folder.path()).unwrap()).unwrap();
+        let mut events = tau_trace::Events::new(trace.streams.into_iter().next().unwrap());
+        let gap = events.position(|event| matches!(event.kind, tau_model::EventKind::Gap(_)));
+        assert_eq!((gap.unwrap() == 0, events.count() == 0), (keep == "last", keep == "first"));
+    }
 }
 
 #[test]

@@ -120,6 +120,22 @@ pub fn mapping_of(file: &File) -> Mapping {
     specific::mapping_on(&file_system)
 }
 
+/// The bytes that an ordinary user may still write to the disk that holds `folder`, and its size.
+#[allow(clippy::useless_conversion, reason = "the fields' types differ between systems")]
+pub fn disk_space(folder: Native) -> io::Result<(u64, u64)> {
+    // SAFETY: the path is a C string, and zeros are a valid `statfs` and a valid place for the result.
+    let (result, disk) = unsafe {
+        let mut disk: libc::statfs = zeroed();
+        (libc::statfs(folder.as_ptr(), &raw mut disk), disk)
+    };
+    let bytes = |blocks| u64::from(blocks).saturating_mul(disk.f_bsize as u64);
+    if result == 0 {
+        Ok((bytes(disk.f_bavail), bytes(disk.f_blocks)))
+    } else {
+        Err(io::Error::last_os_error())
+    }
+}
+
 /// Fails if a file may not be this long: writing past `ulimit -f` would kill the program.
 pub fn check_file_size(length: u64) -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

@@ -39,6 +39,12 @@ unsafe extern "system" {
     fn CreateDirectoryW(path: *const u16, security: *const c_void) -> c_int;
     fn CreateSymbolicLinkW(link: *const u16, target: *const u16, flags: u32) -> u8;
     fn DeleteFileW(path: *const u16) -> c_int;
+    fn GetDiskFreeSpaceExW(
+        folder: *const u16,
+        free: &mut u64,
+        total: &mut u64,
+        free_without_quota: &mut u64,
+    ) -> c_int;
     fn GetFileAttributesW(path: *const u16) -> u32;
     fn MoveFileExW(from: *const u16, to: *const u16, flags: u32) -> c_int;
     fn GetFileInformationByHandle(file: RawHandle, information: &mut Information) -> c_int;
@@ -240,3 +246,13 @@ pub unsafe fn unmap(start: *mut u8, _length: usize) {
 /// # Safety
 /// It does nothing.
 pub unsafe fn map_private_at(_start: *mut u8, _length: usize) {}
+
+/// The bytes that this user may still write to the disk that holds `folder`, and its size.
+pub fn disk_space(folder: Native) -> io::Result<(u64, u64)> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: the path ends in a zero.
+    match unsafe { GetDiskFreeSpaceExW(folder.as_ptr(), &mut free, &mut total, &mut 0) } {
+        0 => Err(io::Error::last_os_error()),
+        _ => Ok((free, total)),
+    }
+}
