@@ -3,7 +3,8 @@
 //! Adapters state both, and the files store them as the codes below. A code never changes its
 //! meaning. Tools use these two fields and never look at a name to classify a region.
 
-use crate::{Region, groups, names};
+use crate::division::LIBRARY_GROUPS;
+use crate::{Count, Region, groups, names};
 
 /// Defines an enum whose variants have stable codes and names.
 macro_rules! coded {
@@ -144,14 +145,24 @@ impl Region {
         self.with_meaning_of_groups()
     }
 
-    /// Takes a timer that the user put in group MESSAGE for a transfer, unless it has a stated meaning.
+    /// Takes a timer that the user put in group MESSAGE for communication, unless it has a stated
+    /// meaning. If it is named like an MPI call, as in a hand-written wrapper, it is that call.
     #[must_use]
     pub fn with_meaning_of_groups(mut self) -> Self {
         if (self.paradigm, self.role) == (Paradigm::User, Role::Work) && is_in_message_group(&self)
         {
-            self.role = Role::Transfer;
+            (self.paradigm, self.role) = match self.name.strip_prefix("MPI_") {
+                Some(call) => (Paradigm::Mpi, Role::of_mpi_call(call)),
+                None => (Paradigm::User, Role::Transfer),
+            };
         }
         self
+    }
+
+    /// Whether it is a function of a library or of the kernel, which only samples have seen.
+    pub fn is_library(&self) -> bool {
+        self.count == Count::Unknown
+            && self.groups.first().is_some_and(|it| LIBRARY_GROUPS.contains(&&**it))
     }
 }
 
@@ -263,6 +274,18 @@ mod tests {
             let groups = groups.split(' ').map(str::to_owned).collect();
             let region = Region { groups, ..Region::named(name) }.with_inferred_meaning();
             assert_eq!((region.paradigm, region.role), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_timer_of_a_new_run_is_not_classed_by_its_name() {
+        for (name, group, is_waiting) in [
+            ("compute_wait_time", "app", false),
+            ("MPI_like", "app", false),
+            ("send", "MESSAGE", true),
+        ] {
+            let region = Region { groups: vec![group.to_owned()], ..Region::named(name) };
+            assert_eq!(region.with_meaning_of_groups().is_waiting(), is_waiting, "{name}");
         }
     }
 

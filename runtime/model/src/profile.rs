@@ -76,6 +76,11 @@ pub struct LocationProfile {
     pub last_event: u64,
     /// How many samples interrupted the thread.
     pub samples: u64,
+    /// How many looks were taken at it.
+    pub looks: u64,
+    /// Where looks and samples put the exclusive time that was recorded for timed calls: the timer,
+    /// the region that has the time now, which may be the timer itself, and the nanoseconds.
+    pub divided: Vec<(RegionId, RegionId, f64)>,
 }
 
 impl LocationProfile {

@@ -25,6 +25,11 @@ pub(super) trait Input {
 
     /// What was wrong with the data so far.
     fn problems(&self) -> &[Problem];
+
+    /// Whether any row so far has a time that was estimated from looks or samples.
+    fn has_sampled_times(&self) -> bool {
+        false
+    }
 }
 
 pub(super) struct TextInput {
@@ -142,6 +147,7 @@ pub(super) struct ModelInput {
     keep_places: bool,
     shows_deviations: bool,
     region_names: Vec<Option<NameId>>,
+    has_sampled_times: bool,
 }
 
 impl ModelInput {
@@ -150,7 +156,15 @@ impl ModelInput {
         // Scripts count the columns of the classic table, so this column appears only on request.
         let shows_deviations = options.sort == super::options::SortKey::Deviation && metric == 0;
         let keep_places = options.keep_places;
-        Self { reader, chosen, metric, keep_places, shows_deviations, region_names: Vec::new() }
+        Self {
+            reader,
+            chosen,
+            metric,
+            keep_places,
+            shows_deviations,
+            region_names: Vec::new(),
+            has_sampled_times: false,
+        }
     }
 }
 
@@ -204,6 +218,7 @@ impl Input for ModelInput {
         self.region_names.resize(run.regions.len(), None);
         let name_of = |region| region_name(run.region(region), self.keep_places);
         for row in &profile.rows {
+            self.has_sampled_times |= row.totals.measures.variance(self.metric) > 0.0;
             let name = &mut self.region_names[row.region as usize];
             let name = *name.get_or_insert_with(|| names.id(name_of(row.region).as_bytes()));
             sheet.add(Figures {
@@ -229,5 +244,9 @@ impl Input for ModelInput {
 
     fn problems(&self) -> &[Problem] {
         &self.reader.run().problems
+    }
+
+    fn has_sampled_times(&self) -> bool {
+        self.has_sampled_times
     }
 }

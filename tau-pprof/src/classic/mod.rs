@@ -214,6 +214,10 @@ fn show(out: &mut dyn Write, options: &Options, messages: &mut Messages) -> Resu
     }
     printer.flush()?;
 
+    if profile.input.has_sampled_times() {
+        let text = "some values are estimates from samples: `tau report` shows which, and how good";
+        messages.texts.push(text.to_owned());
+    }
     for problem in profile.input.problems() {
         messages.texts.push(problem.to_string());
         messages.failed |= problem.kind == ProblemKind::Damaged;

@@ -7,7 +7,7 @@ use tau_text::{Column, Table, count, omitted, percent, ranges, safe, time};
 use crate::trace_heading::{self, NO_LINKS};
 use tau_analysis::share;
 use tau_analysis::waits::Kind;
-use tau_analysis::waits::{Cause, Place, Waits};
+use tau_analysis::waits::{Cause, Place, Untimed, Waits};
 
 /// How many causes are shown under each place, and the least share that one must have.
 const CAUSES_SHOWN: usize = 3;
@@ -129,6 +129,10 @@ fn causes_table(answer: &Waits) -> Table {
             culprits(answer, cause),
             cause.function.place(),
         ]);
+        if let Some(Untimed { function, share }) = &cause.untimed {
+            let name = format!("  {} of it in {}", percent(*share), function.name);
+            table.row(["", "", "", &name, "", &function.place()].map(str::to_owned));
+        }
     }
     table
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use tau_model::division::LIBRARY_GROUPS;
 use tau_model::samples::file::KERNEL;
 use tau_model::samples::{Frame, FrameKind};
 use tau_model::{Count, Region, RegionId, Run, names};
@@ -90,37 +91,43 @@ impl Frames {
             return region;
         }
         let top = self.topmost[&self.get(id).frame.function];
-        let frame = &self.all[top as usize].frame;
+        let Known { frame, is_system, .. } = &self.all[top as usize];
         let region = *self.regions.entry(top).or_insert_with(|| {
-            let is_kernel = frame.kind == FrameKind::Kernel;
-            let file = if is_kernel && frame.function != KERNEL {
-                KERNEL
-            } else {
-                short_path(&frame.file)
+            let (file, group) = match short_path(&frame.file) {
+                _ if frame.function == KERNEL => return run.intern_region(kernel_region()),
+                _ if frame.kind == FrameKind::Kernel => (KERNEL, KERNEL_GROUP),
+                Some(short) => (short, LIBRARY_GROUP),
+                None => (&*frame.file, if *is_system { LIBRARY_GROUP } else { OWN_GROUP }),
             };
             run.intern_region(Region {
                 function: names::without_arguments(&frame.function).into_owned(),
                 file: file.to_owned(),
                 line: frame.line,
-                ..sampled_region(&frame.function, is_kernel)
+                ..sampled_region(&frame.function, group)
             })
         });
         *self.regions.entry(id).or_insert(region)
     }
 }
 
+/// The group of the program's own functions that have no probe.
+pub const OWN_GROUP: &str = "SAMPLES";
+const LIBRARY_GROUP: &str = LIBRARY_GROUPS[0];
+const KERNEL_GROUP: &str = LIBRARY_GROUPS[1];
+
 /// A region whose calls were not counted.
-pub fn sampled_region(name: &str, is_kernel: bool) -> Region {
-    let groups = vec![if is_kernel { "KERNEL" } else { "SAMPLES" }.to_owned()];
-    Region { groups, count: Count::Unknown, ..Region::named(name) }
+pub fn sampled_region(name: &str, group: &str) -> Region {
+    Region { groups: vec![group.to_owned()], count: Count::Unknown, ..Region::named(name) }
 }
 
-/// A source file of the standard library or of a published crate, without the folders that say only
-/// where it was kept.
-fn short_path(file: &str) -> &str {
-    let after_next_folder = |marker| Some(file.split_once(marker)?.1.split_once('/')?.1);
-    ["/rustc/", "/registry/src/", "/rustlib/src/"]
-        .into_iter()
-        .find_map(after_next_folder)
-        .unwrap_or(file)
+/// The region that all time in the kernel is in or below.
+pub fn kernel_region() -> Region {
+    sampled_region(KERNEL, KERNEL_GROUP)
+}
+
+/// If a source file is of the standard library or of a downloaded crate, its path without the
+/// folders that say only where it was kept.
+fn short_path(file: &str) -> Option<&str> {
+    const MARKERS: [&str; 4] = ["/rustc/", "/rustlib/src/", "/registry/src/", "/git/checkouts/"];
+    MARKERS.into_iter().find_map(|marker| Some(file.split_once(marker)?.1.split_once('/')?.1))
 }

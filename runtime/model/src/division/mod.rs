@@ -21,6 +21,9 @@ pub const OUTSIDE_TIMERS: &str = "[outside timers]";
 /// The name of the region that holds the samples that were taken in the profiler's own code.
 pub const OVERHEAD: &str = "[TAU overhead]";
 
+/// The group of a sampled function that is not the program's own, and that of one of the kernel's.
+pub const LIBRARY_GROUPS: [&str; 2] = ["LIBRARY", "KERNEL"];
+
 /// Some looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -88,8 +91,10 @@ pub fn variance(whole: f64, share: f64, count: f64) -> f64 {
 
 impl Division {
     /// Starts from a profile in which all time is in the timed nodes.
-    pub fn new(profile: LocationProfile, mut looks: Vec<Looks>) -> Self {
+    pub fn new(mut profile: LocationProfile, mut looks: Vec<Looks>) -> Self {
         looks.sort_by_key(|looks| looks.timed);
+        profile.looks =
+            looks.iter().map(|it| it.running.count + it.blocked.count).sum::<f64>() as u64;
         Self { profile, looks, ..Self::default() }
     }
 
@@ -204,6 +209,7 @@ impl Division {
         }
         parts.retain(|&timed, parts| parts.iter().any(|part| part.node != timed));
         if has_counted_calls || !parts.is_empty() || !self.further_inclusive.is_empty() {
+            self.profile.divided = self.sums_by_region(&parts);
             self.move_time(&parts, run);
             self.add_up(run);
         }
@@ -266,6 +272,22 @@ impl Division {
         self.child(part.node, region)
     }
 
+    /// The value of [`LocationProfile::divided`].
+    fn sums_by_region(&self, parts: &BTreeMap<u32, Vec<Part>>) -> Vec<(RegionId, RegionId, f64)> {
+        let (tree, mut sums) = (&self.profile.tree, BTreeMap::<_, f64>::new());
+        for (node, timed) in tree.iter().zip(0..).filter(|&(_, timed)| self.exclusive(timed) > 0.0)
+        {
+            let mut left = self.exclusive(timed);
+            for part in parts.get(&timed).into_iter().flatten() {
+                *sums.entry((node.region, tree[part.node as usize].region)).or_default() +=
+                    part.time;
+                left -= part.time;
+            }
+            *sums.entry((node.region, node.region)).or_default() += left.max(0.0);
+        }
+        sums.into_iter().map(|((timer, owner), time)| (timer, owner, time)).collect()
+    }
+
     /// Moves each part's time to its node, and with it the same share of the counters.
     fn move_time(&mut self, parts: &BTreeMap<u32, Vec<Part>>, run: &Run) {
         let mut changes = Vec::new();
@@ -307,7 +329,7 @@ impl Division {
 
     /// Works out the inclusive values, the flat rows and the call-path rows from the divided tree.
     fn add_up(&mut self, run: &Run) {
-        let LocationProfile { tree, rows, paths, .. } = &mut self.profile;
+        let LocationProfile { tree, rows, paths, looks, .. } = &mut self.profile;
         for metric in [0].into_iter().chain(self.counters.iter().copied()) {
             let sums = subtree_sums(tree, |node| tree[node].totals.measures[metric].exclusive);
             tree.iter_mut()
@@ -327,9 +349,9 @@ impl Division {
         }));
 
         // A counted function that no look has found may still have had one look's worth of time.
-        let tallies = || self.looks.iter().flat_map(|looks| [looks.running, looks.blocked]);
+        let weight: f64 = self.looks.iter().map(|it| it.running.weight + it.blocked.weight).sum();
         let period =
-            tallies().map(|it| it.weight).sum::<f64>() / tallies().map(|it| it.count).sum::<f64>();
+            if *looks > 0 { weight / *looks as f64 } else { run.sample_period.unwrap_or(whole) };
         let least_variance = (period.min(whole) / 2.0).powi(2);
         let recorded: HashMap<_, _> = recorded.iter().map(|row| (row.region, row)).collect();
         for row in rows.iter_mut() {
@@ -339,7 +361,7 @@ impl Division {
             }
             let measures = &mut row.totals.measures;
             measures[0].inclusive = measures[0].inclusive.min(whole);
-            if row.totals.untimed_calls > 0 || run.region(row.region).count != Count::Exact {
+            if row.totals.untimed_calls > 0 || run.region(row.region).count == Count::AtLeast {
                 measures.add_variance(0, (least_variance - measures.variance(0)).max(0.0));
             }
         }

@@ -24,6 +24,9 @@ pub struct Entry {
     pub selected: bool,
     /// Whether one of its timers is a phase.
     pub is_phase: bool,
+    /// The exclusive value of the functions of libraries and the kernel that ran on its behalf, with
+    /// none of the program's own functions in between.
+    pub in_libraries: f64,
     /// Its index in [`Summary::entries`](super::Summary::entries).
     pub(super) index: u32,
 }
@@ -178,6 +181,8 @@ pub(super) struct Sums {
     /// The inclusive value in the chosen metric that is not part of any call, because it is work
     /// that the calls launched. It is negative where the calls of several timers overlap.
     pub outside_calls: f64,
+    /// See [`Entry::in_libraries`].
+    pub in_libraries: f64,
     pub partial: bool,
     pub seen: bool,
 }
@@ -188,6 +193,7 @@ impl Sums {
         self.overhead = other.overhead.map(|o| o + self.overhead.unwrap_or(0.0)).or(self.overhead);
         self.subtracted += other.subtracted;
         self.outside_calls += other.outside_calls;
+        self.in_libraries += other.in_libraries;
         self.partial |= other.partial;
     }
 

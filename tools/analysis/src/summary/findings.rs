@@ -13,6 +13,10 @@ const NOTABLE_SERIAL: f64 = 0.1;
 /// Waiting is reported from this share of the total up.
 const NOTABLE_WAITING: f64 = 0.2;
 
+/// Time in libraries is reported from this share of the total up, with at most so many callers.
+const NOTABLE_LIBRARIES: f64 = 0.25;
+const CALLERS_OF_LIBRARIES: usize = 3;
+
 /// Overhead is reported from this share of the busy time up.
 const NOTABLE_OVERHEAD: f64 = 0.1;
 
@@ -38,6 +42,8 @@ pub enum FindingKind {
     Serial,
     /// Communication and synchronisation take much of the time.
     Waiting,
+    /// Much of the time is in libraries and the kernel, which the function calls.
+    Libraries,
     /// The probes distort the figures.
     Overhead,
 }
@@ -45,7 +51,10 @@ pub enum FindingKind {
 impl Summary {
     /// What stands out.
     pub fn findings(&self) -> Vec<Finding> {
-        [self.serial(), self.waiting(), self.distortion()].into_iter().flatten().collect()
+        [self.libraries(), self.serial(), self.waiting(), self.distortion()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn largest(&self, value: impl Fn(&Entry) -> Option<f64>) -> Option<(&Entry, f64)> {
@@ -63,6 +72,26 @@ impl Summary {
         self.overview.wall.is_some_and(|wall| {
             entry.figures.exclusive <= (1.0 + SERIAL_TOLERANCE) * (wall - busiest)
         })
+    }
+
+    /// A ranking that is led by `malloc` does not say which of the program's functions to change.
+    fn libraries(&self) -> Option<Finding> {
+        let part = |entry: &Entry| share(entry.in_libraries, self.overview.total);
+        let mut callers: Vec<_> = self.ran().map(|(_, entry)| entry).collect();
+        let all: f64 = callers.iter().map(|entry| part(entry)).sum();
+        callers.retain(|it| part(it) >= all / 10.0 && it.figures.of.name != ROOT_NAME);
+        crate::rank_by(&mut callers, |entry| entry.in_libraries);
+        let function = callers.first().filter(|_| all >= NOTABLE_LIBRARIES)?.figures.of.clone();
+        let named = |entry: &&Entry| {
+            format!("{} ({})", brief(&entry.figures.of.name), percent(part(entry)))
+        };
+        let names: Vec<_> = callers.iter().take(CALLERS_OF_LIBRARIES).map(named).collect();
+        let text = format!(
+            "Libraries: {} of the total is in libraries and the kernel, called by {}.",
+            percent(all),
+            names.join(", ")
+        );
+        Some(Finding { kind: FindingKind::Libraries, function, text })
     }
 
     fn serial(&self) -> Option<Finding> {

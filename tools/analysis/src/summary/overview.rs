@@ -40,6 +40,9 @@ pub struct Overview {
     /// How many samples were taken of the threads in scope.
     #[serde(rename = "sample_count")]
     pub samples: u64,
+    /// How many looks were taken at those threads.
+    #[serde(skip)]
+    pub looks: u64,
     /// What the run lacks, if anything.
     pub partial: Option<Partial>,
     /// Whether call paths were recorded.

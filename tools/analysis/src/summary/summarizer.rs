@@ -43,6 +43,7 @@ pub struct Summarizer {
     busy: f64,
     /// How many samples interrupted the threads.
     samples: u64,
+    looks: u64,
     compensated: bool,
     has_paths: bool,
     has_polls: bool,
@@ -66,6 +67,7 @@ impl Summarizer {
             wall: 0.0,
             busy: 0.0,
             samples: 0,
+            looks: 0,
             compensated: false,
             has_paths: false,
             has_polls: false,
@@ -87,6 +89,9 @@ impl Summarizer {
         if self.has_tasks {
             self.add_launched_work(&scoped.tree, run);
         }
+        if run.sample_period.is_some() {
+            self.add_library_time(&scoped.tree, run);
+        }
         self.add_thread(&scoped, run, profile.location);
         if let Some(tree) = &mut self.tree {
             tree.add(&scoped, &self.keys, self.scope.metric);
@@ -101,6 +106,7 @@ impl Summarizer {
         let in_scope: f64 = scoped.by_activity(&self.scope.activities, 0).iter().sum();
         let samples = profile.samples as f64 * crate::share(in_scope, whole).min(1.0);
         self.samples = self.samples.saturating_add(samples.round() as u64);
+        self.looks = self.looks.saturating_add(profile.looks);
         self.compensated |= scoped.compensated;
         self.has_paths |= !profile.tree.is_empty() || !profile.paths.is_empty();
         self.has_polls |= !profile.futures.is_empty();
@@ -170,6 +176,20 @@ impl Summarizer {
                     Role::Task => node.totals.measures[self.scope.metric].inclusive,
                     _ => launched[index],
                 };
+            }
+        }
+    }
+
+    /// Charges each function of a library to the nearest caller that is the program's own.
+    fn add_library_time(&mut self, tree: &[TreeNode], run: &Run) {
+        let mut callers: Vec<Option<u32>> = Vec::with_capacity(tree.len());
+        for node in tree {
+            let is_library = run.region(node.region).is_library();
+            let above = node.parent.and_then(|parent| callers[parent as usize]);
+            callers.push(if is_library { above } else { Some(node.region) });
+            if let Some(caller) = above.filter(|_| is_library) {
+                self.regions[caller as usize].in_libraries +=
+                    node.totals.measures[self.scope.metric].exclusive;
             }
         }
     }
@@ -254,6 +274,7 @@ impl Summarizer {
             regions,
             selected,
             is_phase: timers.iter().any(|timer| timer.phase),
+            in_libraries: sums.in_libraries,
             index: index as u32,
         }
     }
@@ -299,6 +320,7 @@ impl Summarizer {
                 subtracted: self.compensated,
             }),
             samples: self.samples,
+            looks: self.looks,
             partial: Partial::of(run),
             has_paths: self.has_paths,
             has_polls: self.has_polls,

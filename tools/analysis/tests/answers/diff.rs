@@ -110,7 +110,7 @@ fn other_conditions_are_flagged_but_another_path_is_not() {
     let base = with(before(), "rustc 1.95", "old/sim a.toml");
     assert_eq!(what(&base, with(before(), "rustc 1.95", "new/sim a.toml")), [""; 0]);
     let mut other = Job::threads(2, |_| vec![("f", 9, S)]);
-    other.change("f", |totals| totals.untimed_calls = 1);
+    other.region("f").throttled = true;
     let all = ["compiler", "arguments", "threads", "throttled functions"];
     assert_eq!(what(&base, with(other, "rustc 1.96", "new/sim b.toml")), all);
 }

@@ -1,6 +1,7 @@
 //! Each analysis on made-up profiles with planted faults, whose answers are known exactly.
 
 mod diff;
+mod estimates;
 mod futures;
 mod imbalance;
 mod inlining;

@@ -64,6 +64,7 @@ fn the_run_can_ask_for_it_and_the_reader_has_the_last_word() {
 fn throttled_calls_cost_little_and_polls_cost_like_calls() {
     let mut job = Job::single(&[("loop", 1, S), ("loop > tiny", 1100, 5000.0), ("task", 1, S)]);
     job.change("tiny", |totals| totals.untimed_calls = 1000);
+    job.region("tiny").throttled = true;
     let region = job.id("task");
     job.0.locations[0].futures.push(FutureStats { region, polls: 50, ..Default::default() });
     let summary = summary(job, None);
@@ -76,7 +77,7 @@ fn throttled_calls_cost_little_and_polls_cost_like_calls() {
 
 #[test]
 fn throttling_is_advised_only_where_it_is_off() {
-    for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Raise TAU_THROTTLE_PERCALL")] {
+    for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Remove its timer")] {
         let mut job = Job::single(&[("", 0, MS), ("small", 10_005, MS)]);
         job.0.run.processes[0].probe_cost = Some(COST);
         job.0.run.processes[0].metadata.push(("TAU_THROTTLE".into(), throttle.into()));
@@ -88,10 +89,9 @@ fn throttling_is_advised_only_where_it_is_off() {
 #[test]
 fn the_function_whose_probes_cost_most_is_blamed() {
     // In this run 30 counted calls cost as much as a timed one.
-    for (counted, blamed, remedy) in [
-        (400_000, "tiny", "Remove its timer, as with `#[tau_profile(skip)]`."),
-        (200_000, "small", "Lower TAU_THROTTLE_NUMCALLS, or remove its timer."),
-    ] {
+    for (counted, blamed, remedy) in
+        [(400_000, "tiny", "Its calls are only counted"), (200_000, "small", "Remove its timer")]
+    {
         let calls = [("", 0, MS), ("tiny", counted + 100, MS), ("small", 10_005, MS)];
         let mut job = Job::single(&calls);
         job.change("tiny", |totals| totals.untimed_calls = counted);

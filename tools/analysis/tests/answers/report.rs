@@ -286,8 +286,12 @@ fn a_mistyped_name_leads_to_the_right_one() {
 
 #[test]
 fn the_callers_of_launched_work_are_not_suggested() {
-    let next = |paths| shown(&Job::single(paths), &Options::default());
-    assert!(!next(&[("[task]", 1, S)]).contains("--callers"));
+    let next = |paths| {
+        let mut job = Job::single(paths);
+        job.region("run [task]").role = Role::Task;
+        shown(&job, &Options::default())
+    };
+    assert!(!next(&[("run [task]", 1, S)]).contains("--callers"));
     assert_has(&next(&[("run [task]", 1, S), ("run [task] > cell", 1, MS)]), &["--callers cell"]);
 }
 

@@ -227,3 +227,28 @@ fn the_text_names_place_rank_and_cause() {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
+
+#[test]
+fn a_cause_names_the_untimed_code_that_had_its_time_on_the_thread_that_is_blamed() {
+    use tau_model::{Location, LocationId, LocationProfile, Profile, Region};
+
+    let acts = [vec![Recv(1, 0)], vec![Work("apply", 7 * MS), Send(0, 0)]];
+    let mut waits = Job::ranks(2, |rank| acts[rank as usize].clone()).waits();
+    let mut profile = Profile::default();
+    let line = waits.causes[0].function.line;
+    let [apply, dot, other] = ["apply", "dot", "other"]
+        .map(|name| profile.run.intern_region(Region { line, ..Region::named(name) }));
+    let divided = [vec![(apply, other, 99.0)], vec![(apply, apply, 2.0), (apply, dot, 8.0)]];
+    for (node, divided) in (0..).zip(divided) {
+        let id = LocationId { node, ..LocationId::default() };
+        profile.run.locations.push(Location { id, ..Location::default() });
+        profile.locations.push(LocationProfile {
+            location: node as usize,
+            divided,
+            ..Default::default()
+        });
+    }
+    waits.name_untimed_code(&mut profile.into_reader());
+    let untimed = waits.causes[0].untimed.as_ref().expect("most of its time is untimed");
+    assert_eq!((&*untimed.function.name, untimed.share), ("dot", 0.8));
+}

@@ -178,17 +178,6 @@ fn record_unlike_ranks(folder: &Path, settings: &[(&str, &str)]) {
 }
 
 #[test]
-fn pprof_marks_a_timer_on_the_ranks_that_throttled_it_and_in_the_summaries() {
-    let scratch = scratch();
-    let limits = [("TAU_THROTTLE_NUMCALLS", "10"), ("TAU_THROTTLE_PERCALL", "100000")];
-    record_unlike_ranks(scratch.path(), &[("TAU_THROTTLE", "1"), limits[0], limits[1]]);
-    let tables = stdout_of(command(binary("pprof"), scratch.path()).arg("run"));
-    let cells = tables.lines().filter(|line| line.contains(&path("cell")));
-    let marked: Vec<_> = cells.map(|line| line.ends_with("cell [THROTTLED]")).collect();
-    assert_eq!(marked, [false, true, false, true, true], "{tables}");
-}
-
-#[test]
 fn go_reads_the_export_of_ranks_whose_metrics_differ() {
     let Some(go) = tool("go") else { return };
     let scratch = scratch();

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use serde_json::Value;
 use tau_testkit::stdout_of;
 
 use crate::{Folder, list, number};
@@ -15,13 +16,10 @@ fn folded(folder: &Folder, more: &str) -> Vec<(String, f64)> {
 }
 
 #[test]
-fn estimates_are_exported_and_viewed_apart_from_what_was_measured() {
+fn samples_by_themselves_are_exported_and_viewed() {
     let Some(folder) = Folder::new() else { return };
     folder.record("split 200", "CPU_TIME");
     let tree = folder.tree("");
-    let measured: Vec<_> = folded(&folder, "").into_iter().map(|line| line.0).collect();
-    assert_eq!(measured, [".TAU application", ".TAU application;sampled::fat"]);
-
     let sampled = folded(&folder, "--samples");
     let under = |start: &str| {
         sampled.iter().filter(|line| line.0.starts_with(start)).map(|line| line.1).sum::<f64>()
@@ -38,6 +36,34 @@ fn estimates_are_exported_and_viewed_apart_from_what_was_measured() {
     assert!(fs::read_to_string(folder.path().join("speedscope")).unwrap().contains("sampled::ten"));
     assert!(!folder.tau("convert --samples --to perfetto").output().unwrap().status.success());
     assert!(stdout_of(&mut folder.tau("view -o -")).contains("part/samples/0.0.0"));
+}
+
+#[test]
+fn every_command_sees_the_samples_in_one_profile_that_adds_up() {
+    let Some(folder) = Folder::new() else { return };
+    stdout_of(folder.tau("run --sample --").arg(crate::sampled()).args(["split", "200"]));
+    let (report, seventy) = (folder.json("report"), "sampled::seventy");
+    let row = |report: &Value, name: &str| {
+        list(&report["rows"]).iter().find(|row| row["name"] == name).expect("it has a row").clone()
+    };
+    let (fat, sampled) = (row(&report, "sampled::fat"), row(&report, seventy));
+    assert_eq!([&fat["count"], &sampled["count"]], ["exact", "unknown"]);
+    let share = number(&sampled["inclusive"]) / number(&fat["inclusive"]);
+    assert!((0.55..0.85).contains(&share), "{share}");
+    assert!(number(&sampled["uncertainty"]) > 0.0);
+    let sum: f64 = list(&report["rows"]).iter().map(|row| number(&row["exclusive"])).sum();
+    assert!((sum / number(&report["total"]) - 1.0).abs() < 1e-9);
+
+    // The files that TAU's tools read have the same time, in a row of samples.
+    let text = fs::read_to_string(folder.path().join("profile.0.0.0")).unwrap();
+    assert!(text.contains("\"[SAMPLE] sampled::seventy [{"), "{text}");
+    let read_back = row(&folder.json("report profile.0.0.0"), seventy);
+    assert!((number(&read_back["exclusive"]) - number(&sampled["exclusive"])).abs() <= 1000.0);
+    assert_eq!((&read_back["count"], &read_back["calls"]), (&"unknown".into(), &0.into()));
+    let tables = stdout_of(&mut folder.command(tau_testkit::binary("pprof"), ""));
+    assert!(tables.contains(" [SAMPLE] sampled::seventy"), "{tables}");
+    let path = ".TAU application;sampled::fat;sampled::seventy";
+    assert!(folded(&folder, "").iter().any(|line| line.0.starts_with(path)));
 }
 
 #[test]
@@ -62,9 +88,12 @@ fn a_run_of_only_samples_is_a_profile_of_estimates() {
     let fat =
         list(&report["rows"]).iter().find(|row| row["name"] == "sampled::fat").expect("it ran");
     assert_eq!(number(&fat["inclusive"]), tree.estimate("> sampled::fat"));
-    assert_eq!(list(&fat["marks"]).len(), 0);
+    assert_eq!((&fat["count"], &fat["marks"][0]), (&"unknown".into(), &"estimated".into()));
+    assert!(number(&report["wall"]) > 0.0);
     assert!(report["problems"].to_string().contains("estimates from samples"));
-    for command in ["runs", "view -o view.html", "convert --to pprof"] {
+    for command in
+        ["runs", "view -o view.html", "convert --to pprof", "diff . .", "scaling . . --workers 1,2"]
+    {
         stdout_of(&mut folder.tau(command));
     }
 }

@@ -20,6 +20,12 @@ const SUGGESTED_NAME_LENGTH: usize = 80;
 pub const ROOT_MEANING: &str = "is the time outside all timers: code that is not timed, or a main \
     thread that waits for the others, as a test harness does.";
 
+/// A run with fewer looks than this is so short that it may have no samples even if they were taken.
+const LOOKS_THAT_DESERVE_SAMPLES: u64 = 100;
+
+const WITHOUT_SAMPLES: &str = "No samples: closures, libraries and other code without a probe count \
+    as their callers. To see them, record on Linux with --sample and kernel.perf_event_paranoid at 2 or less.";
+
 fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
     match mark {
         Mark::Partial => ('*', "open at a process's last record, and counted up to there"),
@@ -151,6 +157,9 @@ fn advice(report: &Report) -> Vec<String> {
     lines.extend(ranking::explanation_of_estimates(rows));
     lines.extend(rows.iter().filter_map(meaning_of));
     lines.extend(report.findings.iter().map(|finding| finding.text.clone()));
+    let lacks_samples =
+        report.overview.samples == 0 && report.overview.looks >= LOOKS_THAT_DESERVE_SAMPLES;
+    lines.extend(lacks_samples.then(|| WITHOUT_SAMPLES.to_owned()));
     let hottest = rows.iter().find(|row| {
         // The name of launched work already says all about its callers.
         let name = &row.figures.of.name;
@@ -158,7 +167,10 @@ fn advice(report: &Report) -> Vec<String> {
     });
     let hottest = hottest
         .filter(|_| report.by == tau_analysis::Rollup::Function && report.overview.has_paths);
-    let uneven = report.findings.iter().any(|finding| finding.kind != FindingKind::Overhead);
+    let uneven = report
+        .findings
+        .iter()
+        .any(|it| matches!(it.kind, FindingKind::Serial | FindingKind::Waiting));
     let other_tracks = report.overview.track_count > 0 && !report.context.tracks;
     let is_cut_short = |it: &Partial| !(it.running.is_empty() && it.unfinished.is_empty());
     let has_trace = report.overview.metadata.contains_key(TRACE_FILE_KEY);

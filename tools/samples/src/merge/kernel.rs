@@ -7,11 +7,10 @@ use std::collections::BTreeMap;
 
 use tau_model::Run;
 use tau_model::division::Division;
-use tau_model::samples::file::KERNEL;
 
 use super::steps::{Route, sums};
 use super::walk::Walker;
-use crate::frames::sampled_region;
+use crate::frames::kernel_region;
 
 /// How one process's running time without samples is shared out.
 pub struct HiddenKernelTime {
@@ -91,8 +90,7 @@ impl HiddenKernelTime {
         if missed.is_empty() {
             missed.insert(timed, 1.0);
         }
-        let (kernel, mut weights) =
-            (run.intern_region(sampled_region(KERNEL, true)), BTreeMap::new());
+        let (kernel, mut weights) = (run.intern_region(kernel_region()), BTreeMap::new());
         for (node, time) in missed {
             let is_waiting = run.region(thread.profile().tree[node as usize].region).is_waiting();
             *weights

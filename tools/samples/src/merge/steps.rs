@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use tau_model::division::{Division, OVERHEAD};
 use tau_model::samples::FrameKind;
-use tau_model::samples::file::KERNEL;
 use tau_model::{RegionId, Role, Run};
 
 use crate::assemble::{Batch, Sample};
-use crate::frames::{Frames, sampled_region};
+use crate::frames::{Frames, OWN_GROUP, kernel_region, sampled_region};
 use crate::function::{Signature, is_in_file, is_in_function, is_inside_runtime};
 
 /// A function on a sample's stack.
@@ -124,7 +123,7 @@ impl<'a> Router<'a> {
         let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(inside)..inside);
         let mut inner = Vec::new();
         if self.is_overhead(stack) {
-            inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, false))));
+            inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, OWN_GROUP))));
         } else {
             if sample.is_cut_short {
                 let missing = self.frames.missing();
@@ -133,7 +132,7 @@ impl<'a> Router<'a> {
             inner.extend(self.steps(stack, inside..stack.len()));
             // The kernel's calls among its own functions are left to `tau samples --tree`.
             if let Some(&innermost) = in_kernel.last() {
-                inner.push(Step::Sampled(self.run.intern_region(sampled_region(KERNEL, true))));
+                inner.push(Step::Sampled(self.run.intern_region(kernel_region())));
                 inner.push(Step::Sampled(self.frames.region(innermost, self.run)));
             }
         }

@@ -106,6 +106,7 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
         let (topic, view) = match finding.kind {
             FindingKind::Serial => ("Serial", "nodes"),
             FindingKind::Waiting => ("Waiting", "nodes"),
+            FindingKind::Libraries => ("Libraries", "tree"),
             FindingKind::Overhead => ("Overhead", "functions"),
         };
         let text = finding.text.strip_prefix(&format!("{topic}: ")).unwrap_or(&finding.text);

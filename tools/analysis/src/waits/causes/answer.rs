@@ -93,6 +93,9 @@ pub struct Cause {
     pub ranks: Ranges,
     /// The threads on which it caused at least a tenth of what it did on the worst, most first.
     pub culprits: Vec<Culprit>,
+    /// The code without a timer that much of its time was in, if the run's profile knows of any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untimed: Option<super::Untimed>,
 }
 
 /// One thread's part in a cause.

@@ -4,6 +4,7 @@ mod answer;
 mod blame;
 mod history;
 mod totals;
+mod untimed;
 
 use tau_model::Result;
 use tau_trace::cache;
@@ -13,6 +14,7 @@ pub use self::answer::{Cause, Culprit, Interval, Place, Waits};
 use self::blame::Blame;
 use self::history::{Entry, History, OWN};
 use self::totals::Totals;
+pub use self::untimed::Untimed;
 use crate::waits::functions::Functions;
 use crate::waits::replay::{Kind, Observer, Slice, Turn, Wait, replay};
 use crate::waits::{Open, Options, Overview, aligned};

@@ -129,6 +129,7 @@ fn causes<'a>(
     let cause = |(function, (sum, by_location)): (_, (Blamed, _))| {
         let culprits = culprits(by_location);
         Cause {
+            untimed: None,
             function: functions.get(function),
             lost: sum.lost,
             share: share(sum.lost, whole),

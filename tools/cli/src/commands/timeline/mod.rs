@@ -5,6 +5,7 @@ mod what_if;
 use std::process::ExitCode;
 
 use tau_analysis::waits::{Options, WhatIf};
+use tau_model::runfile;
 
 use super::convert::watch::{Passes, Progress, during};
 use crate::common::{Limit, Output, RunArg, duration};
@@ -44,7 +45,8 @@ impl Command {
         let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
         let Common { run, limit, clock_error, output } = common;
         let top = limit.top(output.json);
-        let source = tau_trace::locate(&tau_input::trace_or_default(run.path()))?;
+        let path = tau_input::trace_or_default(run.path());
+        let source = tau_trace::locate(&path)?;
         let opening = Some(Progress::seconds("opening the trace"));
         let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
         let passes = Passes::default();
@@ -55,6 +57,9 @@ impl Command {
                 let analyse = || Ok(tau_analysis::waits::waits(&open, &options, &mut |_| {})?);
                 let mut waits = during(None, Some(progress), analyse)?;
                 waits.keep_top(top);
+                if let Some(run) = runfile::find_run(&path).filter(|_| !waits.causes.is_empty()) {
+                    waits.name_untimed_code(&mut *tau_input::open(Some(&run))?);
+                }
                 output.print("waits", &waits, &waits.problems, |out, width| {
                     tau_render::waits::write_text(&waits, out, width)
                 })

@@ -1,0 +1,94 @@
+//! Rows whose time comes from looks and samples.
+
+use tau_analysis::diff::{self, Kind};
+use tau_analysis::report::{Options, Over, report};
+use tau_analysis::{Scope, SummaryOptions};
+use tau_model::division::OVERHEAD;
+use tau_model::{Count, ProbeCost, Spread};
+
+use crate::job::*;
+
+fn shown(job: &Job, options: &Options) -> String {
+    let report = report(&mut job.reader(), options).unwrap();
+    text(|out| tau_render::report::write_text(&report, out, None))
+}
+
+/// Ten seconds, of which `malloc` has so many, each estimate with a standard error of 0.1 s.
+fn sampled(malloc: f64) -> Job {
+    let mut job = Job::single(&[
+        ("main", 1, (5.0 - malloc) * S),
+        ("main > parse", 1000, 3.0 * S),
+        ("main > parse > malloc", 0, malloc * S),
+        ("main > peek", 500, 2.0 * S),
+    ]);
+    for name in ["main", "parse", "malloc", "peek"] {
+        job.change(name, |totals| totals.measures.add_variance(0, (0.1 * S).powi(2)));
+    }
+    job.change("parse", |totals| totals.untimed_calls = 900);
+    job.region("peek").count = Count::AtLeast;
+    let malloc = job.region("malloc");
+    (malloc.count, malloc.groups) = (Count::Unknown, vec!["LIBRARY".to_owned()]);
+    (job.0.run.sample_period, job.0.locations[0].samples) = (Some(MS), 10_000);
+    job
+}
+
+#[test]
+fn the_ranking_says_what_is_estimated_and_who_calls_the_libraries() {
+    let expected = [
+        "excl% ± excl incl calls per call",
+        "40.0% 2.0 4.00 s 4.00 s ? - ~ malloc",
+        "30.0% 2.0 3.00 s 7.00 s 1,000 7.00 ms ~ parse",
+        "20.0% 2.0 2.00 s 2.00 s ≥500 - ~ peek",
+        "Libraries: 40.0% of the total is in libraries and the kernel, called by parse (40.0%).",
+    ];
+    assert_has(&shown(&sampled(4.0), &Options::default()), &expected);
+}
+
+#[test]
+fn a_run_with_looks_and_no_samples_says_what_more_could_be_seen() {
+    let mut job = Job::single(&[("main", 1, S)]);
+    let says = |job: &Job| shown(job, &Options::default()).contains("No samples: ");
+    assert!(!says(&job));
+    job.0.locations[0].looks = 1000;
+    assert!(says(&job));
+    job.0.locations[0].samples = 300;
+    assert!(!says(&job));
+}
+
+#[test]
+fn counted_calls_have_a_mean_and_a_longest_call_but_no_shortest() {
+    let mut job = sampled(4.0);
+    let spread = Spread { count: 100, range: Some((9.0 * MS, 200.0 * MS)), ..Spread::default() };
+    job.change("parse", |totals| totals.spread = spread);
+    let calls = shown(&job, &Options { across: Some(Over::Calls), ..Options::default() });
+    assert_has(&calls, &["1,000 - 7.00 ms 200 ms - ~ parse"]);
+}
+
+#[test]
+fn a_change_within_the_uncertainty_is_noise_even_with_one_run_on_each_side() {
+    let changes = |malloc| {
+        let (before, mut after) = (sampled(4.0), sampled(malloc));
+        after.change("peek", |totals| totals.calls = 90_000);
+        let sides = [before, after].map(|job| [job.measured()]);
+        let diff = diff::compare(&sides[0], &sides[1], &Default::default()).unwrap();
+        Vec::from_iter(diff.changes.into_iter().map(|it| (it.function.name, it.kind)))
+    };
+    assert_eq!(changes(3.8), []);
+    assert!(changes(3.0).contains(&("malloc".to_owned(), Kind::Faster)));
+}
+
+#[test]
+fn the_overhead_counts_samples_and_counts_probes_once() {
+    let summary = |found: f64, compensate| {
+        let mut job = Job::single(&[("f", 1_000_000, S), (&format!("f > {OVERHEAD}"), 0, found)]);
+        job.0.run.processes[0].probe_cost = Some(ProbeCost { inside: 50.0, ..Default::default() });
+        job.0.locations[0].samples = 400;
+        let scope = Scope { compensate: Some(compensate), ..Scope::default() };
+        job.summary(&SummaryOptions { scope, ..SummaryOptions::default() })
+    };
+    // The probes are estimated at 50 ms, and the samples at 10 ms.
+    for (found, stated) in [(20.0 * MS, 60.0 * MS), (80.0 * MS, 90.0 * MS)] {
+        assert_near(summary(found, false).overview.overhead.unwrap().time, stated);
+    }
+    assert_near(entry(&summary(20.0 * MS, true), "f").figures.exclusive, 970.0 * MS);
+}
