@@ -121,18 +121,16 @@ fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u32>)
 }
 
 impl Resolved {
-    /// Whether nothing was lost, and the innermost frame of the program's own always has a line.
+    /// Whether nothing was lost, and the innermost frame of the program's own nearly always has a
+    /// line. A few never do, such as those in a PLT entry. Otherwise it is worth looking for debug
+    /// information again, which may have been installed since.
     fn has_lines(&self) -> bool {
-        let frames = |ids: &[u32]| {
-            ids.iter().map(|&id| &self.frames[id as usize]).rfind(|frame| !frame.is_system())
-        };
-        self.losses.is_empty()
-            && self.stacks.iter().any(|stack| frames(&stack.0).is_some())
-            && self
-                .stacks
-                .iter()
-                .filter_map(|stack| frames(&stack.0))
-                .all(|frame| !frame.file.is_empty() || frame.function == "_start")
+        const NEARLY_ALL: f64 = 0.95;
+        let is_own: Vec<_> = self.frames.iter().map(|frame| !frame.is_system()).collect();
+        let innermost = |(ids, _): &(Vec<u32>, bool)| ids.iter().copied().rfind(|&id| is_own[id as usize]);
+        let own = || self.stacks.iter().filter_map(innermost).map(|id| &self.frames[id as usize]);
+        let with_lines = own().filter(|frame| !frame.file.is_empty() || frame.function == "_start");
+        self.losses.is_empty() && with_lines.count() as f64 > NEARLY_ALL * own().count() as f64
     }
 
     fn save(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {

@@ -54,6 +54,7 @@ impl MergedReader {
     fn read_batch(&mut self) -> bool {
         let Some(mut batch) = self.assembly.next_batch() else { return false };
         let Assembly { processes, frames, sources, signatures, .. } = &mut self.assembly;
+        batch.samples.retain(|sample| !batch.threads[sample.thread].is_left_as_recorded);
         for sample in &batch.samples {
             // Blocked threads are only looked at, which does not interrupt them.
             if sources[sample.source].name != "BLOCKTIME" {
@@ -61,9 +62,7 @@ impl MergedReader {
             }
         }
         let source = sources.iter().position(|source| source.name == CPU_TIME);
-        batch.samples.retain(|sample| {
-            Some(sample.source) == source && !batch.threads[sample.thread].is_left_as_recorded
-        });
+        batch.samples.retain(|sample| Some(sample.source) == source);
         let hides_kernel = source.is_some_and(|source| !sources[source].in_kernel);
         let run = processes.run_mut();
         let mut profiles = merge(batch, hides_kernel, frames, signatures, run);
