@@ -227,11 +227,15 @@ type Row = { function: number,
 /**
  * For an instantiation, its name.
  */
-name?: string, per_call: number | null,
+name?: string,
 /**
- * The shortest call and the longest.
+ * Half the width of the 95% interval of the exclusive value, or 0 if that was measured.
  */
-range: [number, number] | null, marks: Array<Mark>, spread?: Spread, children: Array<Row>, calls: number, exclusive: number, inclusive: number, };
+uncertainty: number, per_call: number | null,
+/**
+ * These three leave out the work that the calls launched.
+ */
+shortest_call: number | null, mean_call: number | null, longest_call: number | null, marks: Array<Mark>, spread?: Spread, children: Array<Row>, calls: number, exclusive: number, inclusive: number, };
 
 /**
  * What the run was, and the lists that the other parts refer to.
@@ -243,6 +247,14 @@ type RunFunction = { name: string, file: string, line: number, group: string,
  * Whether its time is left out of the total.
  */
 idle: boolean, root: boolean,
+/**
+ * How well the number of its calls is known.
+ */
+count: "exact" | "at_least" | "unknown",
+/**
+ * Whether its time comes from looks or samples.
+ */
+estimated: boolean,
 /**
  * Its exclusive value in the first metric. The costliest functions get the clearest colours.
  */
