@@ -41,6 +41,11 @@ impl Probe {
     }
 
     #[inline(always)]
+    pub fn inline_scope(self) -> imp::hidden::InlineScope {
+        self.0.inline_scope()
+    }
+
+    #[inline(always)]
     pub fn future<F: Future>(self, future: F) -> imp::Timed<F> {
         self.0.future(future)
     }

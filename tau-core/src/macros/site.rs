@@ -14,11 +14,11 @@
 macro_rules! __site {
     (@option) => { ::core::option::Option::None };
     (@option $compute:expr) => { ::core::option::Option::Some($compute) };
-    ($groups:expr, $name:expr, $kind:expr $(, $compute:expr)?) => {{
+    (@made_by $make:ident($($argument:expr),*) $($compute:expr)?) => {{
         let describe = || $crate::__private::Description {
             site: {
                 static SITE: $crate::__private::Site =
-                    $crate::__private::site($kind, $groups, $name, ::core::file!(), ::core::line!());
+                    $crate::__private::$make($($argument,)* ::core::file!(), ::core::line!());
                 &SITE
             },
             closure: $crate::__private::type_name_of(|| ()),
@@ -26,6 +26,9 @@ macro_rules! __site {
         };
         $crate::__private::Probe::new(describe().site, describe)
     }};
+    ($groups:expr, $name:expr, $kind:expr $(, $compute:expr)?) => {
+        $crate::__site!(@made_by site($kind, $groups, $name) $($compute)?)
+    };
 }
 
 /// A `Probe` that does nothing, once its arguments have been type-checked.
@@ -40,14 +43,17 @@ macro_rules! __site {
     }};
 }
 
-/// The first statement of a timed function. The form with no kind is that of `cargo tau`.
+/// The first statement of a timed function. The first two forms are those of `cargo tau`, for a
+/// program and for code that may end up in a shared library.
 #[cfg(tau_on)]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __time_fn {
     ($groups:tt, $name:tt) => {
-        let _scope =
-            $crate::__site!($groups, $name, $crate::__private::Kind::Timer).compact_scope();
+        let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).inline_scope();
+    };
+    ($groups:tt, $name:tt, library) => {
+        let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).compact_scope();
     };
     ($groups:tt, $name:tt, $kind:tt) => {
         let _scope = $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).scope();

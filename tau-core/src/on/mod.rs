@@ -38,7 +38,9 @@ pub use storage::region::Token;
 
 /// What the macros and the tests need when the runtime is compiled in.
 pub mod hidden {
-    pub use crate::on::interface::probe::{adapter_site, site};
+    pub use crate::on::interface::probe::{adapter_site, automatic_site, site};
+    pub use crate::on::lifecycle::looks::look_now;
+    pub use crate::on::probes::InlineScope;
     pub use crate::on::probes::compact::CompactScope;
     pub use crate::on::probes::site::{Description, Site, type_name_of};
     pub use crate::on::storage::process::times_locked;

@@ -58,7 +58,7 @@ pub mod header {
     pub const MISSED: usize = 9;
     /// How many innermost regions must repeat for recursion to fold.
     pub const FOLD_DEPTH: usize = 10;
-    /// Three floats, in ticks: a probe's cost inside, outside and when throttled.
+    /// Three floats, in ticks: a probe's cost inside, outside and when it only counts.
     pub const PROBE_COST: usize = 11;
     /// Three sizes in kB: peak, shared and private memory.
     pub const MEMORY: usize = 14;
@@ -68,6 +68,8 @@ pub mod header {
     pub const BORN: usize = 18;
     /// How many bytes of the file are in use, at least.
     pub const LENGTH: usize = 19;
+    /// Like [`PROBE_COST`], for the probes of [automatic](super::region::AUTOMATIC) timers.
+    pub const AUTOMATIC_PROBE_COST: usize = 29;
 }
 
 /// The bits of the header's flags.
@@ -142,6 +144,8 @@ pub mod region {
     const TASK: u64 = 4;
     /// In version 1 only: it is idle time.
     const IDLE: u64 = 8;
+    /// Its probe was put in by a tool, and not by hand. Such a probe has costs of its own.
+    pub const AUTOMATIC: u64 = 16;
 
     /// The bits of `FLAGS` that hold a paradigm and a role, which are its second and third byte.
     pub const fn meaning(paradigm: Paradigm, role: Role) -> u64 {

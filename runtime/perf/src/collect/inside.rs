@@ -1,5 +1,6 @@
 //! Samples the process that it runs in, with a sampler on each thread.
 
+use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
@@ -17,7 +18,7 @@ use super::writer::Writer;
 use super::{Timers, sys};
 use crate::Request;
 
-pub use super::sys::thread_id;
+pub use super::sys::{thread_cpu_time, thread_id};
 
 /// The threads that [`collect`] occupies, with the caller's.
 pub const THREADS: usize = 2;
@@ -57,18 +58,27 @@ pub trait Runtime: Timers + Sync {
 
     /// Keeps the calling thread, a new one, out of the recording.
     fn hide_thread(&self);
+
+    /// Whether a thread is another of the runtime's own, which gets no samples.
+    fn is_own(&self, tid: u32) -> bool;
+}
+
+/// Does `work` on a new thread that has a file descriptor table of its own, and waits for it.
+///
+/// The calling thread must outlast it. If all of the program's threads end, the C library runs `exit`
+/// on the last thread left, and that thread must be able to flush the program's files.
+pub fn with_own_descriptors(name: &CStr, work: &(dyn Fn() + Sync)) -> std::io::Result<()> {
+    sys::on_another_thread(name, &|| {
+        sys::use_own_descriptors();
+        work();
+    })
 }
 
 /// Samples until the runtime ends. It blocks the calling thread, which must not be the program's.
-///
-/// The work is done on a second thread, which has a file descriptor table of its own. The calling
-/// thread only waits for it. If all of the program's threads end, the C library runs `exit` on the
-/// last thread left, and that thread must be able to flush the program's files.
 pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
     let waiting = thread_id();
     let work = || {
         runtime.hide_thread();
-        sys::use_own_descriptors();
         let before = Inside::cpu_time();
         let sources = Source::all(request, &mut |text| runtime.warn(&text));
         if sources.is_empty() {
@@ -91,7 +101,7 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
             }
         }
     };
-    if let Err(error) = sys::on_another_thread(c"tau-samples", &work) {
+    if let Err(error) = with_own_descriptors(c"tau-samples", &work) {
         runtime.warn(&format!("no samples are taken: no thread starts: {error}"));
     }
 }
@@ -220,8 +230,11 @@ impl Inside<'_> {
             };
             self.collector.threads.retain(|&tid, _| exists(tid));
             self.runtime.sweep(&exists);
-            listed
-                .retain(|tid| !self.own.contains(tid) && !self.collector.threads.contains_key(tid));
+            listed.retain(|tid| {
+                !self.own.contains(tid)
+                    && !self.runtime.is_own(*tid)
+                    && !self.collector.threads.contains_key(tid)
+            });
             if listed.is_empty() {
                 break;
             }

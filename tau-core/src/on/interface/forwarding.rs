@@ -50,5 +50,5 @@ fn define_in_primary(region: &Region) -> Handle {
 
 #[inline]
 fn begin(region: &'static Region) -> Token {
-    table::begin(handle_of(region), region.site.by_hand.get(), region.site.polled.get())
+    table::begin(handle_of(region), region.site.automatic.get(), region.site.polled.get())
 }

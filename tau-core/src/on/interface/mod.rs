@@ -13,6 +13,8 @@ pub mod context;
 pub mod entry;
 mod forwarding;
 pub mod future;
+#[cfg(target_os = "linux")]
+mod namespaces;
 pub mod probe;
 pub mod quantity;
 mod ready;

@@ -8,11 +8,12 @@ use crate::definition::{Kind, Paradigm, Role};
 use crate::on::probes::compact::CompactScope;
 use crate::on::probes::early::{self, Call};
 use crate::on::probes::site::{Describe, Site};
-use crate::on::probes::{instantiation, named, selection};
+use crate::on::probes::{InlineScope, instantiation, named, selection};
 use crate::on::recording::local::{self, Local};
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::{Region, SiteInfo, Token};
 use crate::on::storage::state;
+use crate::on::system::cell::Flag;
 
 /// A call site in the program. An empty `name` stands for the name of the enclosing function.
 pub const fn site(
@@ -23,6 +24,17 @@ pub const fn site(
     line: u32,
 ) -> Site {
     Site::new(SiteInfo { file, line, ..SiteInfo::new(kind, groups, name) }, first_call)
+}
+
+/// A call site that `cargo tau` has put in.
+pub const fn automatic_site(
+    groups: &'static str,
+    name: &'static str,
+    file: &'static str,
+    line: u32,
+) -> Site {
+    let info = SiteInfo { file, line, ..SiteInfo::new(Kind::Timer, groups, name) };
+    Site::new(SiteInfo { automatic: Flag::on(), may_switch_off: true, ..info }, first_call)
 }
 
 /// A call site in an adapter. It has a meaning, and no place in the source.
@@ -97,6 +109,11 @@ impl Probe {
     #[inline(always)]
     pub fn compact_scope(self) -> CompactScope {
         CompactScope::begin(self.site, self.describe)
+    }
+
+    #[inline(always)]
+    pub fn inline_scope(self) -> InlineScope {
+        InlineScope::begin(self.site, self.describe)
     }
 
     pub fn value(self, value: f64) {

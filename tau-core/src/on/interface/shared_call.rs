@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use super::timer::Timer;
 use super::{forwarding, table};
-use crate::on::probes::mode::mode;
+use crate::on::probes::mode::{self, mode};
+use crate::on::recording::counted::COUNTED_TOKEN;
 use crate::on::recording::local;
 use crate::on::recording::node::Span;
 use crate::on::storage::region::Region;
@@ -28,7 +29,8 @@ pub struct SharedCall {
 const NEW: u8 = 0;
 const BEGINNING: u8 = 1;
 const TIMED: u8 = 2;
-const UNTIMED: u8 = 3;
+const COUNTED: u8 = 3;
+const UNRECORDED: u8 = 4;
 
 impl SharedCall {
     /// Makes this a call of `timer` that has not begun.
@@ -49,12 +51,20 @@ impl SharedCall {
             match self.state.compare_exchange(NEW, BEGINNING, AcqRel, Acquire) {
                 Ok(_) => {
                     self.token.set((mode().start)(region));
-                    let timed = self.token.get() != 0;
-                    return self.state.store(if timed { TIMED } else { UNTIMED }, Release);
+                    let state = match self.token.get() {
+                        0 => UNRECORDED,
+                        token if token & COUNTED_TOKEN != 0 => COUNTED,
+                        _ => TIMED,
+                    };
+                    return self.state.store(state, Release);
                 }
                 // Another thread is finding out whether the timer is throttled.
                 Err(BEGINNING) => std::thread::yield_now(),
                 Err(TIMED) => break,
+                Err(COUNTED) => {
+                    table::resume_counted(forwarding::handle_of(region));
+                    return;
+                }
                 Err(_) => return,
             }
         }
@@ -66,6 +76,9 @@ impl SharedCall {
     /// Closes this thread's frame of the call.
     #[inline]
     pub fn exit(&self) {
+        if self.state.load(Acquire) == COUNTED {
+            return mode::end(self.token.get());
+        }
         let Some(token) = self.timed().map(|_| self.token.get()) else { return };
         let span = local::call(mode().pause, token).unwrap_or_else(|| {
             let mut span = Span::ZERO;

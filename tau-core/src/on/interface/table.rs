@@ -16,7 +16,7 @@ use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
 use crate::definition::{Definition, Kind};
-use crate::on::lifecycle::{exit, mpi, start};
+use crate::on::lifecycle::{alone, exit, mpi, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
 use crate::on::probes::resumable::{self, PollEnd, Progress};
 use crate::on::probes::tracks::{self, Track};
@@ -96,10 +96,10 @@ entries! {
     // Regions.
 
     fn define(definition: &RawDefinition) -> Handle { named::define(&definition.get()) }
-    /// Begins a call. The flags say how the caller's site ends its calls.
-    fn begin(timer: Handle, by_hand: bool, polled: bool) -> Token {
+    /// Begins a call. The flags are those of the caller's site.
+    fn begin(timer: Handle, automatic: bool, polled: bool) -> Token {
         let Some(timer) = timer else { return 0 };
-        for (flag, is_set) in [(&timer.site.by_hand, by_hand), (&timer.site.polled, polled)] {
+        for (flag, is_set) in [(&timer.site.automatic, automatic), (&timer.site.polled, polled)] {
             if is_set && !flag.get() {
                 flag.set(true);
             }
@@ -226,6 +226,11 @@ entries! {
         let definition = Definition { groups: groups.text(), ..Definition::new(kind, "") };
         local::with_process(|process| named::add_site(&definition, process));
     }
+
+    fn resume_counted(timer: Handle) -> Token { timer.and_then(resumable::resume_counted).unwrap_or(0) }
+    /// Ends the runtime's threads, if the calling thread is the program's only one. See `lifecycle::alone`.
+    fn stop_threads() -> bool { alone::stop_threads() }
+    fn restart_threads() { alone::restart_threads() }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

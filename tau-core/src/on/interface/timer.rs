@@ -98,10 +98,7 @@ impl Timer {
 
     #[inline]
     pub fn start(self) {
-        if let Some(site) = self.site().filter(|_| self.is_selected()) {
-            named::mark_by_hand(site);
-            self.scope();
-        }
+        self.scope();
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use tau_model::runfile::layout::{flag, header};
 use tau_model::runfile::{Definitions, ProcessFile};
 use tau_model::{LocationProfile, ProblemKind, Run};
 
-use super::{hints, sampling, snapshot};
+use super::{hints, looks, sampling, snapshot};
 use crate::on::probes::selection;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::{self, RecorderGuard};
@@ -34,6 +34,7 @@ pub extern "C" fn at_exit() {
         // mapped run file is whole anyway.
         return mark_finished(words);
     }
+    looks::stop();
     sampling::finish();
     thread::end_thread();
     // This thread records nothing more; others finish the calls that they are in.

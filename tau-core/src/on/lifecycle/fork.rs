@@ -12,7 +12,8 @@
 use std::cell::Cell;
 use std::mem::{ManuallyDrop, forget};
 
-use super::sampling;
+use super::{looks, own_threads, sampling};
+use crate::on::probes;
 use crate::on::recording::counters::reader::CounterReader;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::CallsAtFork;
@@ -35,8 +36,8 @@ struct Forking {
 enum Thread {
     /// It is in the program's code, with these calls open.
     Outside(CallsAtFork),
-    /// It is in a signal handler that has interrupted the runtime. This is a copy of the run file,
-    /// if that is mapped and there was memory for one.
+    /// It may be in a signal handler that has interrupted the runtime or an inline probe. This is a copy
+    /// of the run file, if that is mapped and there was memory for one.
     Interrupted(Option<Buffer<u8>>),
 }
 
@@ -55,7 +56,9 @@ extern "C" fn prepare() {
     if !local::may_lock() {
         return;
     }
-    let calls = (!local::is_inside()).then(CallsAtFork::copy);
+    // An inline probe does not mark the thread as inside, but a handler runs with its signal blocked.
+    let may_be_inside = local::is_inside() || probes::are_inline() && signals.were_any_held();
+    let calls = (!may_be_inside).then(CallsAtFork::copy);
     let (ignore, files, process) = (IgnoreProbes::begin(), process::lock_files(), process::lock());
     let thread = calls.map_or_else(|| Thread::Interrupted(copy_mapped(&process)), Thread::Outside);
     FORKING.set(Some(ManuallyDrop::new(Forking { process, files, thread, ignore, signals })));
@@ -118,6 +121,8 @@ fn unshare_mappings(process: &Process, copy: Option<&[u8]>) {
 /// Forgets the parent's files and threads, and returns the tick at which this process's recording begins.
 fn adopt(process: &mut Process) -> u64 {
     let now = clock::now();
+    own_threads::forget();
+    looks::forget();
     sampling::forget();
     process.forget_files(now);
     thread_pool::forget_all(process);

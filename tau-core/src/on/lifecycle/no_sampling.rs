@@ -9,10 +9,6 @@ pub fn start() {
     }
 }
 
-pub fn threads() -> u64 {
-    0
-}
-
 pub fn start_in_child() {}
 pub fn finish() {}
 pub fn forget() {}

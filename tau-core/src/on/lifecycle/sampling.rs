@@ -7,10 +7,13 @@ use tau_model::ProblemKind;
 use tau_perf::collect::Timers;
 use tau_perf::collect::inside::{self, Runtime};
 
+use super::{looks, own_threads};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
 use crate::on::storage::files;
-use crate::on::system::{os, settings};
+use crate::on::system::settings;
+
+const OWN_THREADS: u64 = inside::THREADS as u64;
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -25,7 +28,6 @@ static STATE: AtomicU8 = AtomicU8::new(IDLE);
 /// only a few samples, so the program is not held up. With other settings, this waits for the collector.
 pub fn start() {
     let Some(request) = &settings::get().sampling else { return };
-    os::stay_loaded();
     start_in_child();
     if !request.is_default() {
         // The wait has a limit, because the collector may need a lock of the loader or the allocator
@@ -38,7 +40,7 @@ pub fn start() {
 pub fn start_in_child() {
     if settings::get().sampling.is_some() {
         STATE.store(STARTING, SeqCst);
-        if !os::spawn(collect) {
+        if !own_threads::spawn::<OWN_THREADS>(collect) {
             STATE.store(IDLE, SeqCst);
             Callbacks.warn("no samples are taken: no thread could be started");
         }
@@ -54,11 +56,6 @@ pub fn finish() {
         inside::wake();
         wait_while(ENDING, Duration::from_secs(5));
     }
-}
-
-/// How many threads the collector has.
-pub fn threads() -> u64 {
-    if STATE.load(SeqCst) == IDLE { 0 } else { inside::THREADS as u64 }
 }
 
 /// Resets the state in a forked child, which has neither the collector's threads nor its rings.
@@ -77,10 +74,16 @@ fn wait_while(state: u8, most: Duration) {
 
 fn collect() {
     Callbacks.hide_thread();
+    // The threads that take looks must be known first, so that they get no samples.
+    while looks::is_starting() {
+        std::thread::sleep(Duration::from_micros(50));
+    }
     if let Some(request) = &settings::get().sampling {
         inside::collect(request, files::folders().0, &Callbacks);
     }
+    looks::HAS_SAMPLES.set(false);
     STATE.store(IDLE, SeqCst);
+    own_threads::ended(OWN_THREADS);
 }
 
 /// What the collector needs from the runtime.
@@ -95,6 +98,9 @@ impl Timers for Callbacks {
 impl Runtime for Callbacks {
     fn lend(&self, tid: u32, head: Option<&'static AtomicU64>) {
         sample_tracker::claim(tid).inspect(|tracker| tracker.set_ring(head));
+        if head.is_some() {
+            looks::HAS_SAMPLES.set(true);
+        }
     }
 
     fn sweep(&self, exists: &dyn Fn(u32) -> bool) {
@@ -103,6 +109,10 @@ impl Runtime for Callbacks {
 
     fn warn(&self, text: &str) {
         problems::report(ProblemKind::Note, text);
+    }
+
+    fn is_own(&self, tid: u32) -> bool {
+        looks::is_own(tid.into())
     }
 
     fn began(&self) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tau_model::ProblemKind;
 use tau_model::runfile::layout::{flag, header};
 
-use super::sampling;
+use super::own_threads;
 use crate::on::recording::{local, tracing};
 use crate::on::storage::files::run_files;
 use crate::on::storage::process::{self, HEADER};
@@ -18,7 +18,7 @@ use crate::on::system::{clock, os};
 pub fn start() {
     if period().is_some() {
         let _ = write(false);
-        if !os::spawn(write_periodically) {
+        if !own_threads::spawn::<1>(|| (write_periodically(), own_threads::ended(1)).0) {
             let text = "no thread could be started, so the files are written only at the exit";
             process::lock().report(ProblemKind::Note, &text);
         }
@@ -44,13 +44,12 @@ fn write_periodically() {
     }
 }
 
-/// Sleeps for `time`, and returns false early if all of the program's threads have ended. After the
-/// main thread has called `pthread_exit`, the process cannot end until this thread does.
+/// Sleeps for `time`, and returns false early if this thread must end.
 fn sleep_while_program_runs(mut time: Duration) -> bool {
     while !time.is_zero() {
         let step = time.min(Duration::from_secs(1));
         std::thread::sleep(step);
-        if os::is_abandoned(1 + sampling::threads()) {
+        if own_threads::must_end() {
             return false;
         }
         time -= step;

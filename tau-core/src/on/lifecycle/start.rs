@@ -3,8 +3,8 @@
 use tau_model::ProblemKind;
 use tau_system::Once;
 
-use super::{exit, facts, fork, sampling, snapshot};
-use crate::on::probes::{mode, overhead, selection};
+use super::{exit, facts, fork, looks, sampling, snapshot};
+use crate::on::probes::{self, mode, overhead, selection};
 use crate::on::recording::counters::plan;
 use crate::on::recording::local::IgnoreProbes;
 use crate::on::recording::problems;
@@ -64,6 +64,9 @@ fn begin() {
     UPCALLS.get_or_init(|| Upcalls { open_files: open_files_in_child, clock_changed });
     clock::start(settings.clock);
     mode::choose(settings);
+    if settings.has_cursors() {
+        probes::prepare();
+    }
     // This allocates, which is how a `tau::Allocator` makes itself known before the next line.
     let facts = facts::gather();
     let refusals = plan::choose(ALLOCATOR_IS_WRAPPED.get());
@@ -73,15 +76,17 @@ fn begin() {
         region::define_root(&mut process);
         facts.iter().for_each(|(key, value)| process.metadata(key, value));
     }
-    files::open(overhead::costs);
+    files::open();
+    overhead::record();
     for warning in settings.warnings.iter().chain(&refusals) {
         problems::report(ProblemKind::Note, warning);
     }
     install_exit_handler();
-    if snapshot::period().is_some() {
+    if snapshot::period().is_some() || settings.takes_looks() {
         os::stay_loaded();
     }
     snapshot::start();
+    looks::start();
     sampling::start();
     state::start_recording();
 }
@@ -103,8 +108,10 @@ fn open_files_in_child() {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
         if HEADER.get().is_none() {
             process::lock().metadata("pid", &std::process::id());
-            files::open(overhead::costs);
+            files::open();
+            overhead::record();
             snapshot::start();
+            looks::start();
             sampling::start_in_child();
         }
     }

@@ -42,9 +42,9 @@ impl Launch {
     #[inline]
     pub fn here() -> Self {
         local::notice_fork();
-        let innermost = || match local::top() {
+        let innermost = || match local::current() {
             top if top.is_real() => Some(top),
-            _ => Some(RecorderGuard::enter()?.top()),
+            _ => Some(RecorderGuard::enter()?.current()),
         };
         Self { node: state::is_recording().then(innermost).flatten(), flow: 0 }
     }
@@ -58,7 +58,7 @@ impl Launch {
     /// Whether the launcher's innermost node is the one that is running on this thread.
     #[inline]
     pub fn is_running_here(self) -> bool {
-        self.node.is_some_and(|node| ptr::eq(node, local::top()))
+        self.node.is_some_and(|node| ptr::eq(node, local::current()))
     }
 
     /// The node that the launched work appears under. When a task launches more work, that becomes
@@ -92,7 +92,7 @@ impl TaskFrame {
     /// Begins a call of the idle timer `region`, unless that is already running. With
     /// `leaves_timers`, the thread's open timers are suspended meanwhile.
     pub fn begin_idle(region: &'static Region, leaves_timers: bool) -> Option<Self> {
-        if !state::is_recording() || ptr::eq(region, local::top().region()) {
+        if !state::is_recording() || ptr::eq(region, local::current().region()) {
             None
         } else if leaves_timers {
             Launch { node: Launch::here().node?.path().last(), flow: 0 }.open(region, Opening::Call)

@@ -1,7 +1,7 @@
 //! The hot path: entering and leaving a timer that this thread has used here before.
 //!
 //! A thread's call stack is its path through its call tree, and each node holds the state of its
-//! open call, so there is no stack to push. Anything unusual fails one of a few comparisons and
+//! open call, so there is no stack to push unless the thread has a cursor. Anything unusual fails one of a few comparisons and
 //! goes to `slow`, which can do everything that is done here.
 //!
 //! Each function reads the clock as early as it can: the lookups then run while the processor
@@ -11,6 +11,8 @@
 //! checks `fork_page` before it writes to a node or follows a pointer in one.
 
 use super::slow::{self, Callee};
+use crate::on::recording::counted::COUNTED_TOKEN;
+use crate::on::recording::cursor::{COUNTED, Call, TIMED};
 use crate::on::recording::local::Local;
 use crate::on::recording::node::{Node, Span};
 use crate::on::storage::process::SLOW_POLL;
@@ -22,29 +24,48 @@ use crate::on::system::hint::cold_path;
 /// What a copy of the hot path does besides timing.
 pub trait Features {
     const TRACE: bool;
-    const THROTTLE: bool;
+    /// Whether the thread has a cursor, and so may have calls that are only counted.
+    const COUNT: bool;
     const SAMPLE: bool;
 }
 
-/// Counts a call if its timer is throttled, and returns whether it is.
-#[inline(always)]
-pub fn count(caller: &Node, callee: impl Callee) -> bool {
-    if !fork_page::is_settled() {
-        return false;
-    }
-    let node = caller.children.get(callee.key()).filter(|node| node.is_throttled());
-    node.inspect(|node| node.untimed.add(1)).is_some()
-}
-
-/// Counts a call of a throttled timer, or begins any other.
+/// Begins a counted call, passes over an excluded one, or begins any other.
 pub fn count_or_enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
-    if count(local.top(), callee) {
-        return 0;
+    let (top, cursor) = (local.take(), local.cursor());
+    if fork_page::is_settled()
+        && top.is_real()
+        && let Some(node) = cursor.node().children.get(callee.key())
+    {
+        let review_at = node.review_at.get();
+        if review_at == Node::COUNTED && cursor.push(node, COUNTED) {
+            node.untimed.add(1);
+            local.put(top);
+            return node.region().token() | COUNTED_TOKEN;
+        } else if review_at == Node::EXCLUDED {
+            local.put(top);
+            return 0;
+        }
     }
+    local.put(top);
     enter_uncounted::<C, F, S>(local, callee)
 }
 
-/// This case is not rare. It is marked cold so that a throttled call falls straight through, and the
+/// Ends a counted call, or any other.
+pub fn leave_or_exit<C: Clock, F: Features>(local: &Local, token: Token) {
+    let (top, cursor) = (local.take(), local.cursor());
+    let node = cursor.node();
+    if cursor.can_pop(Call::new(node, COUNTED))
+        && node.region().token() == token & !COUNTED_TOKEN
+        && top.is_real()
+    {
+        cursor.pop_plainly();
+        return local.put(top);
+    }
+    local.put(top);
+    exit::<C, F>(local, token);
+}
+
+/// This case is not rare. It is marked cold so that a counted call falls straight through, and the
 /// extra jump costs a timed call little beside its two reads of the clock.
 #[cold]
 #[inline(never)]
@@ -56,19 +77,21 @@ fn enter_uncounted<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -
 #[inline(never)]
 pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
     let caller = local.take();
+    let current = if F::COUNT { local.cursor().node() } else { caller };
     // With thousands of timers, both the site and this entry miss the cache. The clock's fence waits
     // for the site's miss anyway, so starting this one now hides it.
-    let search = caller.children.begin_search(callee.key());
+    let search = current.children.begin_search(callee.key());
     let now = C::now();
     if fork_page::is_settled()
         && let Some(node) = search.finish()
         && let token @ 1.. = node.fast_token.get()
-        && (!F::THROTTLE || node.calls.get_as_writer() < node.review_at.get_as_writer())
+        && (!F::COUNT || node.calls.get_as_writer() < node.review_at.get())
+        && (!F::COUNT || may_open(local, caller, node))
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
         && (!F::TRACE || local.trace_writer().enter(node.trace_code.get(), now))
     {
         node.calls.add(1);
-        local.put(open(caller, node, now));
+        local.put(open::<F>(local, caller, node, now));
         return token;
     }
     cold_path();
@@ -84,6 +107,7 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
     // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
     // gives a huge span, and so ends up in the slow path too.
     if node.fast_token.get() & fork_page::mask() == token
+        && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
         && span.inclusive >= node.min.get_as_writer()
         && span.inclusive <= node.max.get_as_writer()
         && let Some(square) = span.exclusive.checked_mul(span.exclusive)
@@ -92,7 +116,7 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
         && (!F::TRACE || local.trace_writer().exit(now))
     {
         node.squares_low.set(squares);
-        return local.put(close(node, span, exclusive, now));
+        return local.put(close::<F>(local, node, span, exclusive, now));
     }
     cold_path();
     slow::exit(local, token, node, now);
@@ -101,14 +125,16 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
 /// Begins a poll of a call that was counted earlier.
 pub fn resume<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Option<Token> {
     let caller = local.take();
+    let current = if F::COUNT { local.cursor().node() } else { caller };
     let now = C::now();
     if fork_page::is_settled()
-        && let Some(node) = caller.children.get(callee.key())
+        && let Some(node) = current.children.get(callee.key())
         && let token @ 1.. = node.fast_token.get()
+        && (!F::COUNT || may_open(local, caller, node))
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
     {
         node.carried_calls.add(1);
-        local.put(open(caller, node, now));
+        local.put(open::<F>(local, caller, node, now));
         return Some(token);
     }
     cold_path();
@@ -128,6 +154,7 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
     let longest =
         if POLL { node.longest_poll.get_as_writer().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
     if node.fast_token.get() & fork_page::mask() == token
+        && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
         && span.inclusive <= longest
         && span.exclusive <= span.inclusive
         && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
@@ -135,7 +162,7 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
         node.polls.add(POLL.into());
         node.carried_calls.sub(1);
         node.carried_time.sub(span.exclusive);
-        local.put(close(node, span, exclusive, now));
+        local.put(close::<F>(local, node, span, exclusive, now));
         return Some(span);
     }
     cold_path();
@@ -143,9 +170,25 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
     None
 }
 
+/// Whether a thread with a cursor may open a timed call at `node`, which it found through the cursor.
+#[inline(always)]
+fn may_open(local: &Local, caller: &Node, node: &Node) -> bool {
+    let cursor = local.cursor();
+    caller.is_real() && cursor.has_room() && cursor.owns(node) && !node.has_timed_call()
+}
+
 /// Makes `node` run in place of `caller`, and returns it.
 #[inline(always)]
-fn open(caller: &'static Node, node: &'static Node, now: u64) -> &'static Node {
+fn open<F: Features>(
+    local: &Local,
+    caller: &'static Node,
+    node: &'static Node,
+    now: u64,
+) -> &'static Node {
+    if F::COUNT {
+        local.cursor().push(node, TIMED);
+        local.cursor().timed.set(node);
+    }
     let exclusive = node.exclusive.get_as_writer();
     node.caller.set(caller);
     node.base.set(exclusive);
@@ -157,10 +200,21 @@ fn open(caller: &'static Node, node: &'static Node, now: u64) -> &'static Node {
 
 /// Stops `node` with `exclusive` as its new total, makes its caller run again, and returns that.
 #[inline(always)]
-fn close(node: &'static Node, span: Span, exclusive: u64, now: u64) -> &'static Node {
+fn close<F: Features>(
+    local: &Local,
+    node: &'static Node,
+    span: Span,
+    exclusive: u64,
+    now: u64,
+) -> &'static Node {
     node.exclusive.set(exclusive);
     node.inclusive.add(span.inclusive);
     let caller = node.caller.get();
     caller.exclusive.sub(now);
+    if F::COUNT {
+        node.mark_closed();
+        local.cursor().timed.set(caller);
+        local.cursor().pop_plainly();
+    }
     caller
 }

@@ -7,6 +7,9 @@ pub mod compact;
 pub mod context;
 pub mod early;
 mod fast;
+pub mod hot_sites;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod inline;
 pub mod instantiation;
 pub mod messages;
 pub mod mode;
@@ -17,3 +20,19 @@ pub mod selection;
 pub mod site;
 pub mod slow;
 pub mod tracks;
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+pub use compact::CompactScope as InlineScope;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+pub use inline::InlineScope;
+
+/// Whether probes may count calls without entering the runtime.
+pub fn are_inline() -> bool {
+    site::CURSOR_OFFSET.get() != 0
+}
+
+/// Prepares the probes of `cargo tau`. Call it before any site is selected.
+pub fn prepare() {
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    inline::prepare();
+}

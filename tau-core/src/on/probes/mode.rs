@@ -12,13 +12,13 @@ use crate::on::system::cell::{Function, Ref};
 use crate::on::system::clock::{self, Clock, Source};
 use crate::on::system::settings::Settings;
 
-struct With<const TRACE: bool, const THROTTLE: bool, const SAMPLE: bool>;
+struct With<const TRACE: bool, const COUNT: bool, const SAMPLE: bool>;
 
-impl<const TRACE: bool, const THROTTLE: bool, const SAMPLE: bool> Features
-    for With<TRACE, THROTTLE, SAMPLE>
+impl<const TRACE: bool, const COUNT: bool, const SAMPLE: bool> Features
+    for With<TRACE, COUNT, SAMPLE>
 {
     const TRACE: bool = TRACE;
-    const THROTTLE: bool = THROTTLE;
+    const COUNT: bool = COUNT;
     const SAMPLE: bool = SAMPLE;
 }
 
@@ -66,20 +66,17 @@ pub fn install(mode: &'static Mode) {
 }
 
 fn for_clock<C: Clock>(settings: &Settings) -> &'static Mode {
-    match settings.sampling {
-        Some(_) => for_rest::<C, { cfg!(target_os = "linux") }>(settings),
+    match settings.trace {
+        Some(_) => for_rest::<C, true>(settings),
         None => for_rest::<C, false>(settings),
     }
 }
 
-fn for_rest<C: Clock, const SAMPLE: bool>(settings: &Settings) -> &'static Mode {
-    // A timer that a selection file excludes is treated as a throttled one whose count is not kept.
-    let throttle = settings.throttle.is_some() || settings.select_file.is_some();
-    match (settings.trace.is_some(), throttle) {
-        (false, false) => compiled::<C, With<false, false, SAMPLE>>(),
-        (false, true) => compiled::<C, With<false, true, SAMPLE>>(),
-        (true, false) => compiled::<C, With<true, false, SAMPLE>>(),
-        (true, true) => compiled::<C, With<true, true, SAMPLE>>(),
+fn for_rest<C: Clock, const TRACE: bool>(settings: &Settings) -> &'static Mode {
+    match (settings.has_cursors(), &settings.sampling) {
+        (false, _) => compiled::<C, With<TRACE, false, false>>(),
+        (true, None) => compiled::<C, With<TRACE, true, false>>(),
+        (true, Some(_)) => compiled::<C, With<TRACE, true, { cfg!(target_os = "linux") }>>(),
     }
 }
 
@@ -88,7 +85,7 @@ const fn compiled<C: Clock, F: Features>() -> &'static Mode {
         &Mode {
             enter: entry::<C, F, Describe>(),
             start: |region| local::call(entry::<C, F, _>(), region),
-            exit: fast::exit::<C, F>,
+            exit: if F::COUNT { fast::leave_or_exit::<C, F> } else { fast::exit::<C, F> },
             resume: if F::TRACE { |_, _| None } else { fast::resume::<C, F, &'static Region> },
             suspend: if F::TRACE { |_, _| None } else { fast::suspend::<C, F, true> },
             pause: if F::TRACE { |_, _| None } else { fast::suspend::<C, F, false> },
@@ -97,5 +94,5 @@ const fn compiled<C: Clock, F: Features>() -> &'static Mode {
 }
 
 const fn entry<C: Clock, F: Features, S: Callee>() -> Function<Local, S, Token> {
-    if F::THROTTLE { fast::count_or_enter::<C, F, S> } else { fast::enter::<C, F, S> }
+    if F::COUNT { fast::count_or_enter::<C, F, S> } else { fast::enter::<C, F, S> }
 }

@@ -7,7 +7,7 @@ use super::mode::{self, mode};
 use super::selection;
 use super::site::Site;
 use crate::definition::Definition;
-use crate::on::recording::{local, thread};
+use crate::on::recording::local;
 use crate::on::storage::process::Process;
 use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
@@ -58,21 +58,11 @@ pub fn begin(region: &'static Region) -> Token {
     if region.site.selected.acquire() { (mode().start)(region) } else { 0 }
 }
 
-/// Notes that the site has calls that are started by hand.
-#[inline]
-pub fn mark_by_hand(site: &SiteInfo) {
-    // Testing first keeps threads from writing to one cache line all the time.
-    if !site.by_hand.get() {
-        site.by_hand.set(true);
-    }
-}
-
 /// Ends a call that was started by hand.
 #[inline]
 pub fn stop(region: &Region) {
-    // The start of an untimed call opened nothing, so its stop must close nothing.
-    let is_untimed = region.excluded || region.throttled.get() && thread::has_throttled(region);
-    if !is_untimed {
+    // The start of an excluded call opened nothing, so its stop must close nothing.
+    if !region.excluded {
         mode::end(region.token());
     }
 }
@@ -84,7 +74,6 @@ pub fn begin_early_calls() {
             Call::AtSite(describe) => describe().site.begin(describe),
             Call::Scope(region) => begin(region),
             Call::ByHand(region) if region.site.selected.acquire() => {
-                mark_by_hand(region.site);
                 begin(region);
                 return None;
             }

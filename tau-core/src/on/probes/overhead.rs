@@ -1,46 +1,77 @@
-//! Measures what a probe costs here, so that reports can state and subtract it.
+//! Measures what the probes cost here. Reports state and subtract that, and throttling budgets it.
 
 use std::hint::black_box;
 
+use tau_model::runfile::layout::header;
 use tau_system::Once;
 
+use super::InlineScope;
 use super::mode::{self, mode};
+use super::site::{Describe, Description, Site};
+use super::slow::Callee;
+use crate::definition::Kind;
 use crate::on::recording::node::Node;
-use crate::on::recording::{local, thread};
-use crate::on::storage::region::CALIBRATION;
-use crate::on::system::clock;
+use crate::on::recording::thread::{self, RecorderGuard};
+use crate::on::recording::throttle::COSTS;
+use crate::on::storage::process::HEADER;
+use crate::on::storage::region::{CALIBRATION, SiteInfo};
 use crate::on::system::table::Key;
+use crate::on::system::{clock, settings};
 
 const CALLS: u64 = 32;
+/// Counted calls are so short that the clock's own cost would show in a batch of `CALLS`.
+const COUNTED_CALLS: u64 = 256;
 
-/// The ticks that an empty call adds to itself, to its caller, and to its caller when throttled.
-/// The calls go through the real probes, on a recorder that is not in the run file.
-pub fn costs() -> [f64; 3] {
-    static COSTS: Once<[f64; 3]> = Once::new();
-    *COSTS.get_or_init(|| (!clock::is_scripted()).then(measure).flatten().unwrap_or_default())
+static SITE: Site = Site::new(SiteInfo::new(Kind::Timer, "", ""), |_, _| 0);
+
+/// Measures the costs, unless that has been done, and puts them into the run file.
+pub fn record() {
+    static MEASURED: Once<()> = Once::new();
+    MEASURED.get_or_init(|| {
+        let by_hand = || mode::end((mode().start)(black_box(&CALIBRATION)));
+        keep(false, measure(Key::of(&CALIBRATION), by_hand));
+        if settings::get().throttle_automatic.is_some() {
+            let describe: Describe =
+                black_box(|| Description { site: &SITE, closure: "", compute_name: None });
+            SITE.set(Some(mode().enter));
+            keep(true, measure(describe.key(), || drop(InlineScope::begin(&SITE, describe))));
+        }
+    });
+    let Some(words) = HEADER.get() else { return };
+    for (costs, first) in COSTS.iter().zip([header::PROBE_COST, header::AUTOMATIC_PROBE_COST]) {
+        costs.iter().zip(&words[first..]).for_each(|(cost, word)| word.set(cost.get()));
+    }
 }
 
-fn measure() -> Option<[f64; 3]> {
+fn keep(automatic: bool, costs: Option<[f64; 3]>) {
+    let words = COSTS[usize::from(automatic)].iter();
+    words.zip(costs.unwrap_or_default()).for_each(|(word, cost)| word.set_float(cost));
+}
+
+/// Makes calls through a real probe, on a recorder that is not in the run file. `key` is the one
+/// under which that probe looks for its node.
+fn measure(key: Key, call: impl Fn()) -> Option<[f64; 3]> {
+    if clock::is_scripted() {
+        return None;
+    }
     thread::with_scratch_recorder(|| {
-        let calls =
-            |count| (0..count).for_each(|_| mode::end((mode().start)(black_box(&CALIBRATION))));
-        calls(CALLS);
-        let node: &Node = local::top().children.get(Key::of(&CALIBRATION))?;
-        let batch = || {
+        let node: &Node = RecorderGuard::enter()?.child(key, &CALIBRATION)?;
+        let batch = |calls: u64| {
             let (inside, began) = (node.exclusive.get(), clock::now());
-            calls(CALLS);
-            (clock::now().saturating_sub(began), node.exclusive.get().wrapping_sub(inside))
+            (0..calls).for_each(|_| call());
+            [clock::now().saturating_sub(began), node.exclusive.get().wrapping_sub(inside)]
         };
         // The median avoids both batches with cold caches and unusually lucky ones.
-        let median = || {
-            let mut batches: [_; 7] = std::array::from_fn(|_| batch());
+        let median = |calls: u64| {
+            let mut batches: [_; 7] = std::array::from_fn(|_| batch(calls));
             batches.sort_unstable();
-            batches[3]
+            batches[3].map(|ticks| ticks as f64 / calls as f64)
         };
         node.review_at.set(u64::MAX);
-        let (whole, inside) = median();
-        node.throttle();
-        let (throttled, _) = median();
-        Some([inside, whole.saturating_sub(inside), throttled].map(|t| t as f64 / CALLS as f64))
+        batch(CALLS);
+        let [whole, inside] = median(CALLS);
+        node.review_at.set(Node::COUNTED);
+        let counted = if settings::get().has_cursors() { median(COUNTED_CALLS)[0] } else { 0.0 };
+        Some([inside, (whole - inside).max(0.0), counted])
     })?
 }

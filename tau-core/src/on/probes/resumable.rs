@@ -38,6 +38,12 @@ pub fn resume(region: &'static Region, so_far: Span) -> Option<Token> {
     RecorderGuard::enter()?.open_region(region, clock::now(), Opening::Poll(so_far))
 }
 
+/// Opens another frame of a call that was only counted.
+pub fn resume_counted(region: &'static Region) -> Option<Token> {
+    let recorder = RecorderGuard::enter()?;
+    recorder.open_counted(recorder.child(Key::of(region), region).filter(|node| node.is_real())?)
+}
+
 /// Closes the frame of a poll, and at the same instant returns the thread to its own path.
 pub fn end_poll(frame: &mut TaskFrame, end: PollEnd, progress: &mut Progress) {
     let TaskFrame { switch, token } = mem::take(frame);

@@ -65,7 +65,7 @@ pub fn update_all(process: &Process) {
     sites().for_each(|site| update(site, process));
 }
 
-fn update(site: &Site, process: &Process) {
+pub(super) fn update(site: &Site, process: &Process) {
     let info = &site.info;
     let is_selected =
         process.selected_groups.is_some_and(|list| selects(list, info) && allowed(info));
@@ -84,9 +84,11 @@ fn selects(list: &str, site: &SiteInfo) -> bool {
     })
 }
 
-/// Whether the selection file, if there is one, allows the site.
+/// Whether the site is neither too hot nor excluded by a selection file.
 fn allowed(site: &SiteInfo) -> bool {
     let lists = settings::get().select_file.as_ref();
     let lists = lists.filter(|_| site.kind != Kind::Value && !site.file.is_empty());
-    !site.excluded.get() && lists.is_none_or(|lists| lists.allows_file(site.file))
+    !site.excluded.get()
+        && !site.too_hot.get()
+        && lists.is_none_or(|lists| lists.allows_file(site.file))
 }

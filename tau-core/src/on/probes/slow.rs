@@ -2,9 +2,10 @@
 
 use super::site::Describe;
 use super::{early, instantiation};
-use crate::on::recording::calls::{Closing, Opening};
+use crate::on::recording::calls::Opening;
+use crate::on::recording::counted::COUNTED_TOKEN;
 use crate::on::recording::local::{self, Local};
-use crate::on::recording::node::{Node, Span};
+use crate::on::recording::node::Node;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::process;
 use crate::on::storage::region::{self, Region, Token};
@@ -46,16 +47,19 @@ impl Callee for &'static Region {
 pub fn enter<S: Callee>(caller: &'static Node, callee: S, now: u64) -> Token {
     let (caller, now) = thread::past_any_fork(caller, now);
     let Some(recorder) = RecorderGuard::taken(caller) else { return 0 };
-    let (node, now) = match caller.children.get(callee.key()) {
+    let (node, now) = match recorder.current().children.get(callee.key()) {
         Some(node) => (node, now),
         None => match callee.region().and_then(|region| recorder.child(callee.key(), region)) {
             Some(node) => (node, clock::now()),
             None => return process::count_missed(0),
         },
     };
-    if recorder.throttles(node) {
-        node.untimed.add(1);
+    if !node.is_real() {
         return 0;
+    }
+    if recorder.throttles(node, now) {
+        node.untimed.add(1);
+        return recorder.open_counted(node).unwrap_or(0);
     }
     recorder.open(node, now, Opening::Call).map_or(0, |()| node.region().token())
 }
@@ -83,8 +87,8 @@ pub fn exit(local: &Local, token: Token, top: &'static Node, now: u64) {
     let Some(token) = early::take_token(token) else { return local.put(top) };
     let (top, now) = thread::past_any_fork(top, now);
     if let Some(recorder) = RecorderGuard::taken(top)
-        && recorder.unwind_to(token, now)
+        && recorder.unwind_to(token & !COUNTED_TOKEN, now)
     {
-        recorder.close(now, Closing::End(Span::ZERO));
+        recorder.end_innermost(now);
     }
 }

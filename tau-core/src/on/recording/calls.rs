@@ -3,9 +3,11 @@
 
 use tau_model::EventKind;
 
+use super::cursor::{INLINE, TIMED};
 use super::node::{Node, Span};
 use super::recorder::Recorder;
 use super::{local, problems, recursion};
+use crate::on::storage::process;
 use crate::on::storage::region::{self, Region, Token};
 use crate::on::system::table::Key;
 
@@ -30,13 +32,13 @@ pub enum Closing {
 }
 
 impl Recorder {
-    /// Opens the innermost node's child for `region`.
+    /// Opens a timed call at the current node's child for `region`.
     pub fn open_region(&self, region: &'static Region, now: u64, why: Opening) -> Option<Token> {
         let node = self.child(Key::of(region), region).filter(|node| node.is_real())?;
         self.open(node, now, why).map(|()| region.token())
     }
 
-    /// Opens a child of the innermost node. It fails only when memory runs out.
+    /// Opens a timed call at a child of the current node. It fails only when memory runs out.
     #[inline(always)]
     pub fn open(&self, node: &'static Node, now: u64, why: Opening) -> Option<()> {
         if self.has_counters() {
@@ -56,6 +58,15 @@ impl Recorder {
         why: Opening,
     ) -> Option<()> {
         let (caller, detail) = (self.top(), node.detail());
+        let cursor = self.cursor.get();
+        if let Some(cursor) = cursor {
+            if node.has_timed_call() && !detail.timer.cyclic.get() {
+                // Inline calls that were not nested have led the cursor astray.
+                cursor.leave_chain();
+                return process::count_missed(None);
+            }
+            cursor.reserve()?;
+        }
         let reentry = if detail.open.get() { Some(self.new_frame(node)?) } else { None };
         let region = node.region().id;
         let resume =
@@ -101,10 +112,14 @@ impl Recorder {
         node.start.set(now.wrapping_sub(carried.inclusive));
         node.exclusive.sub(now);
         self.top.set(node);
+        if let Some(cursor) = cursor {
+            cursor.push(node, TIMED);
+            cursor.timed.set(node);
+        }
         Some(())
     }
 
-    /// Closes the innermost frame, and returns its time.
+    /// Closes the innermost timed frame, with any counted calls inside it, and returns its time.
     #[inline(always)]
     pub fn close(&self, now: u64, why: Closing) -> Span {
         if self.has_counters() {
@@ -164,6 +179,19 @@ impl Recorder {
         }
         caller.exclusive.sub(now);
         self.top.set(caller);
+        if let Some(cursor) = self.cursor.get() {
+            while !self.is_timing() {
+                cursor.cut_chain();
+                if !self.is_timing() {
+                    cursor.pop();
+                }
+            }
+            if reentry.is_none() {
+                node.mark_closed();
+            }
+            cursor.timed.set(caller);
+            cursor.pop();
+        }
         span
     }
 
@@ -192,15 +220,28 @@ impl Recorder {
     /// Returns false if it is not open at all.
     #[inline]
     pub fn unwind_to(&self, token: Token, now: u64) -> bool {
-        self.top().region().token() == token || self.repair_overlap(token, now)
+        self.is_innermost(token) || self.repair_overlap(token, now)
+    }
+
+    /// Whether the innermost call has a frame, and is of the timer of `token`.
+    #[inline]
+    fn is_innermost(&self, token: Token) -> bool {
+        let is_inline = self.cursor.get().is_some_and(|cursor| cursor.innermost().tag() == INLINE);
+        !is_inline && self.current().region().token() == token
     }
 
     #[cold]
     fn repair_overlap(&self, token: Token, now: u64) -> bool {
         let stopped = local::with_process(|process| region::of_token(token, process));
         let Some(stopped) = stopped.flatten() else { return false };
-        let open = self.stack().find(|node| node.region().token() == token);
-        let open_since = open.map(|node| node.start.get());
+        let is_stopped = |node: &&Node| node.region().token() == token;
+        let open = match self.cursor.get() {
+            Some(cursor) => cursor.framed_calls().map(|call| call.get()).find(is_stopped),
+            None => self.stack().find(is_stopped),
+        };
+        // A counted call has no start, and is taken to be the newer one.
+        let open_since =
+            open.map(|node| if node.has_timed_call() { node.start.get() } else { u64::MAX });
         if self.timer(stopped).is_some_and(|timer| timer.take_late_stop(open_since)) {
             return false;
         }
@@ -208,11 +249,8 @@ impl Recorder {
             problems::stopped_while_not_running(stopped);
             return false;
         }
-        while self.top().region().token() != token {
-            let inner = self.top();
-            problems::overlap(stopped, inner.region());
-            inner.detail().timer.expect_late_stop(now);
-            self.close(now, Closing::End(Span::ZERO));
+        while !self.is_innermost(token) {
+            self.cut_innermost(stopped, now);
         }
         true
     }

@@ -29,7 +29,7 @@ impl Recorder {
     }
 
     #[inline]
-    fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
+    pub(super) fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
         self.row(kind, subject, detail).map(|row| &row.figures)
     }
 

@@ -1,7 +1,7 @@
 //! The thread-local state that the hot path reads: which node the thread is at, and whether it is
 //! inside the runtime.
 //!
-//! One pointer says both. It points to the innermost open node, or to a placeholder that sends
+//! One pointer says both. It points to the node of the innermost timed call, or to a placeholder that sends
 //! every probe to the slow path. No thread-local here has a destructor, so probes also work in the
 //! destructors of other thread-locals.
 
@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{Ordering, compiler_fence};
 
+use super::cursor::{Cursor, NO_CURSOR};
 use super::node::Node;
 use super::sample_tracker::{SampleTracker, UNTRACKED};
 use super::trace_writer::TraceWriter;
@@ -31,6 +32,7 @@ static NO_TRACE: TraceWriter = TraceWriter::closed();
 /// What the hot path needs of the running thread.
 pub struct Local {
     top: LocalRef<Node>,
+    cursor: LocalRef<Cursor>,
     trace_writer: LocalRef<TraceWriter>,
     sample_tracker: LocalRef<SampleTracker>,
 }
@@ -39,6 +41,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             top: LocalRef::new(&NO_RECORDER),
+            cursor: LocalRef::new(&NO_CURSOR),
             trace_writer: LocalRef::new(&NO_TRACE),
             sample_tracker: LocalRef::new(&UNTRACKED),
         }
@@ -50,6 +53,11 @@ impl Local {
     #[inline(always)]
     pub fn top(&self) -> &'static Node {
         self.top.get()
+    }
+
+    #[inline(always)]
+    pub fn cursor(&self) -> &'static Cursor {
+        self.cursor.get()
     }
 
     #[inline(always)]
@@ -103,6 +111,26 @@ pub(super) fn put(top: &'static Node) {
     LOCAL.with(|local| local.put(top));
 }
 
+/// The node of the innermost open call, timed or counted, or the placeholder that stands for it.
+#[inline(always)]
+pub fn current() -> &'static Node {
+    LOCAL.with(|local| match local.cursor() {
+        cursor if ptr::eq(cursor, &NO_CURSOR) || !local.top().is_real() => local.top(),
+        cursor => cursor.node(),
+    })
+}
+
+/// Sets this thread's cursor, and returns the one that it had.
+pub(super) fn set_cursor(cursor: Option<&'static Cursor>) -> &'static Cursor {
+    LOCAL.with(|local| (local.cursor(), local.cursor.set(cursor.unwrap_or(&NO_CURSOR))).0)
+}
+
+/// The address of this thread's pointer to its cursor.
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+pub fn cursor_address() -> usize {
+    LOCAL.with(|local| ptr::from_ref(&local.cursor).expose_provenance())
+}
+
 pub(super) fn set_trace_writer(writer: Option<&'static TraceWriter>) {
     LOCAL.with(|local| local.trace_writer.set(writer.unwrap_or(&NO_TRACE)));
 }
@@ -145,25 +173,27 @@ pub fn is_runtime_thread() -> bool {
 }
 
 /// Makes this thread ignore probes until it is dropped.
-pub struct IgnoreProbes(&'static Node);
+pub struct IgnoreProbes(&'static Node, &'static Cursor);
 
 impl IgnoreProbes {
     /// For work that may reach the program's code, such as its allocator.
     pub fn begin() -> Self {
         let top = take();
         put(&IN_RUNTIME);
-        Self(top)
+        // The inline probe counts through the cursor alone.
+        Self(top, set_cursor(None))
     }
 
     /// For work that runs none of the program's code. Any probe then comes from a signal handler,
     /// and is counted as missed.
     pub fn as_missed() -> Self {
-        Self(take())
+        Self(take(), LOCAL.with(Local::cursor))
     }
 }
 
 impl Drop for IgnoreProbes {
     fn drop(&mut self) {
+        set_cursor(Some(self.1));
         put(self.0);
     }
 }

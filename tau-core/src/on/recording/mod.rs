@@ -1,13 +1,16 @@
-//! What one thread records. Only that thread writes to any of it, so none of it needs a lock.
+//! What one thread records. Each word has only one writer, so none of it needs a lock.
 //!
 //! `recorder` holds the state. The modules that add methods to it each handle one concern.
 
 pub mod calls;
+pub mod counted;
 pub mod counters;
+pub mod cursor;
 pub mod figures;
 mod folding;
 pub mod lane;
 pub mod local;
+pub mod looks;
 mod metering;
 pub mod node;
 mod node_metrics;
@@ -21,7 +24,7 @@ pub mod row;
 pub mod sample_tracker;
 pub mod thread;
 pub mod thread_pool;
-mod throttle;
+pub mod throttle;
 pub mod trace_writer;
 pub mod tracing;
 mod tree;

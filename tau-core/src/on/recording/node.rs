@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use tau_model::runfile::layout::node as layout;
 
+use super::looks::Seen;
 use super::node_metrics::{Amount, Measures};
 use crate::on::storage::region::{NO_REGION, Region};
 use crate::on::system::cell::{Flag, HalfWord, Link, Ref, Word};
@@ -32,7 +33,7 @@ pub struct Node {
     pub squares_low: Word,
     pub min: Word,
     pub max: Word,
-    /// The number of calls at which to consider throttling it; 0 once it is throttled.
+    /// The number of timed calls at which to consider throttling it, or one of the two constants below.
     pub review_at: Word,
     pub untimed: Word,
     pub carried_time: Word,
@@ -105,6 +106,10 @@ pub struct Detail {
     /// The oldest node of its call-path row, which holds the row's count of open calls.
     pub first_of_row: Link<Node>,
     pub row_open: Word,
+    /// Its timed calls at its last review, and the calls and time by which it was judged then.
+    pub(super) reviewed_calls: Word,
+    pub(super) reviewed: [Word; 2],
+    pub(super) seen: Seen,
 }
 
 /// Where a node is in a tree that may have outgrown its budget. See [`tau_model::TreeNode`].
@@ -128,8 +133,14 @@ pub struct TimerState {
     /// Whether its inclusive time is not that of its subtrees, because it takes part in recursion or
     /// has callees that were folded. Only the slow path can account for that.
     pub cyclic: Flag,
-    /// The number of its open calls. It is kept only if the timer is cyclic.
+    /// The number of its open timed calls, of all of them, and their inclusive time, from which the
+    /// clock is subtracted while one is open. These are kept only while the timer is cyclic.
     pub open: Word,
+    pub calls: Word,
+    pub time: Word,
+    /// The timed calls that reviews of its nodes have seen.
+    pub reviewed_calls: Word,
+    /// Whether one of its nodes has been throttled. New ones then start out so.
     pub throttled: Flag,
     /// The number of calls that were ended early because an outer timer was stopped, and whose own
     /// stops are still to come. `cut_at` is when the last one was ended.
@@ -163,6 +174,11 @@ static NO_DETAIL: Detail = Detail::new(&NO_TIMER, None, None);
 static NO_CALLER: Node = Node::placeholder();
 
 impl Node {
+    /// The `review_at` of a node whose calls are only counted.
+    pub const COUNTED: u64 = 0;
+    /// The `review_at` of the placeholder for timers that a selection file excludes.
+    pub const EXCLUDED: u64 = u64::MAX - 1;
+
     /// A node that is in no tree. It has no children and no `fast_token`, so a probe that
     /// finds it takes the slow path.
     pub const fn placeholder() -> Self {
@@ -257,13 +273,22 @@ impl Node {
         self.max.set(self.max.get().max(span.inclusive));
     }
 
+    /// Whether its calls are only counted at present.
     #[inline(always)]
-    pub fn is_throttled(&self) -> bool {
-        self.review_at.get_as_writer() == 0
+    pub fn is_counted(&self) -> bool {
+        self.review_at.get() == Self::COUNTED
     }
 
-    pub fn throttle(&self) {
-        self.review_at.set(0);
+    /// Whether it has a timed call open. Only a thread with a cursor keeps track of that. On any other,
+    /// this is true of every node, and is asked only of those on the open path.
+    #[inline(always)]
+    pub fn has_timed_call(&self) -> bool {
+        self.start.get() & layout::NOT_OPEN == 0
+    }
+
+    #[inline(always)]
+    pub fn mark_closed(&self) {
+        self.start.set(self.start.get() | layout::NOT_OPEN);
     }
 }
 
@@ -291,6 +316,9 @@ impl Detail {
             open: Flag::new(),
             first_of_row: Link::none(),
             row_open: Word::new(0),
+            reviewed_calls: Word::new(0),
+            reviewed: [const { Word::new(0) }; 2],
+            seen: Seen::new(),
         }
     }
 }
@@ -302,6 +330,9 @@ impl TimerState {
             latest: Link::none(),
             cyclic: Flag::new(),
             open: Word::new(0),
+            calls: Word::new(0),
+            time: Word::new(0),
+            reviewed_calls: Word::new(0),
             throttled: Flag::new(),
             late_stops: Word::new(0),
             cut_at: Word::new(0),

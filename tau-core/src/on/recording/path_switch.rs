@@ -5,6 +5,7 @@
 //! time.
 
 use super::calls::{Closing, Opening};
+use super::cursor::{COUNTED, INLINE, TIMED};
 use super::node::{Node, Span};
 use super::recorder::{Recorder, SavedFrame};
 
@@ -31,14 +32,23 @@ impl Recorder {
     /// Makes the open path equal to that of `launcher`, a node of any thread.
     pub fn switch_path(&self, launcher: &'static Node, now: u64) -> PathSwitch {
         let mut suspended = None;
-        while !is_prefix(self.top().fold_target(), launcher) {
-            let Some(frame) = self.new_frame(self.top()) else { break };
-            let so_far = self.close(now, Closing::Suspend);
-            frame.time.set(so_far.inclusive);
-            frame.exclusive.set(so_far.exclusive);
+        while !is_prefix(self.current().fold_target(), launcher) {
+            let Some(frame) = self.new_frame(self.current()) else { break };
+            let cursor = self.cursor.get();
+            let kind = cursor.map_or(TIMED, |cursor| cursor.innermost().tag());
+            match (kind, cursor) {
+                (INLINE, Some(cursor)) => cursor.leave_chain(),
+                (COUNTED, Some(cursor)) => cursor.pop(),
+                _ => {
+                    let so_far = self.close(now, Closing::Suspend);
+                    frame.time.set(so_far.inclusive);
+                    frame.exclusive.set(so_far.exclusive);
+                }
+            }
+            frame.kind.set(kind as u64);
             frame.next.set(suspended.replace(frame));
         }
-        let shared = self.top().fold_target().detail().depth;
+        let shared = self.current().fold_target().detail().depth;
         let missing =
             self.save_path(launcher.path().take_while(|node| node.detail().depth > shared));
         let opened = self.reopen(missing, now);
@@ -59,7 +69,7 @@ impl Recorder {
         self.reopen(switch.suspended, now);
     }
 
-    /// Turns nodes, innermost first, into a list of frames with no time, outermost first.
+    /// Turns nodes, innermost first, into a list of timed frames with no time, outermost first.
     pub(super) fn save_path(
         &self,
         nodes: impl Iterator<Item = &'static Node>,
@@ -68,6 +78,7 @@ impl Recorder {
         for frame in nodes.map_while(|node| self.new_frame(node)) {
             frame.time.set(0);
             frame.exclusive.set(0);
+            frame.kind.set(TIMED as u64);
             frame.next.set(frames.replace(frame));
         }
         frames
@@ -78,10 +89,18 @@ impl Recorder {
         let mut opened = 0;
         while let Some(frame) = frames {
             let so_far = Span { inclusive: frame.time.get(), exclusive: frame.exclusive.get() };
-            let region = frame.node.get().region();
+            let (node, kind) = (frame.node.get(), frame.kind.get() as usize);
             frames = frame.next.get();
             self.free_frame(frame);
-            opened += usize::from(self.open_region(region, now, Opening::Resume(so_far)).is_some());
+            let is_open = match (kind, self.cursor.get()) {
+                (INLINE, Some(cursor)) => {
+                    cursor.return_to_chain(node);
+                    true
+                }
+                (COUNTED, _) => self.open_counted(node).is_some(),
+                _ => self.open_region(node.region(), now, Opening::Resume(so_far)).is_some(),
+            };
+            opened += usize::from(is_open);
         }
         opened
     }

@@ -9,7 +9,7 @@ use std::iter::successors;
 use tau_model::EventKind;
 use tau_model::runfile::layout::{kind, pair, quantity};
 
-use super::node::Node;
+use super::node::{Node, TimerState};
 use super::node_metrics::{Amount, Total};
 use super::recorder::Recorder;
 use crate::on::storage::process;
@@ -25,7 +25,7 @@ impl Recorder {
     /// Adds `value` of the quantity with this number to the innermost node.
     #[inline]
     pub fn add_quantity(&self, metric: u32, value: u64) {
-        let Some(amount) = self.amount(self.top(), metric) else { return };
+        let Some(amount) = self.amount(self.current(), metric) else { return };
         amount.words[quantity::EXCLUSIVE].add(value);
         amount.total.value.add(value);
         if self.is_tracing() {
@@ -76,18 +76,17 @@ impl Recorder {
 
     /// Gives inclusive values to a timer that is about to become cyclic, and whose open call is at
     /// `open`. So far each of its nodes' values has been the sum of its subtree.
-    pub(super) fn begin_inclusive_amounts(&self, open: &'static Node) {
+    pub(super) fn begin_inclusive_amounts(&self, timer: &TimerState) {
         if !self.has_quantities() {
             return;
         }
-        for node in open.detail().timer.nodes() {
+        for node in timer.nodes() {
             for amount in node.subtree().flat_map(amounts_of) {
                 let Some(sum) = self.amount(node, amount.total.metric) else { continue };
                 let value = amount.words[quantity::EXCLUSIVE].get();
                 INCLUSIVE.into_iter().for_each(|word| sum.words[word].add(value));
             }
         }
-        self.update_inclusive_amounts(open, [true; 2], true);
     }
 
     #[inline]

@@ -8,6 +8,8 @@ use tau_model::runfile::layout::row;
 
 use super::counters::plan;
 use super::counters::reader::CounterReader;
+use super::cursor::Cursor;
+use super::looks::Watched;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
 use super::row::Row;
@@ -26,7 +28,13 @@ pub struct Recorder {
     pub(super) totals: Link<Total>,
     /// The thread's number, or `None` for a recorder that is not in the run file.
     pub number: Option<u32>,
-    /// The innermost open node. While the thread is outside the runtime, `local` holds it instead.
+    /// Its cursor and its entry for the looks, if the run has those. A lane has neither.
+    pub(super) cursor: Link<Cursor>,
+    pub(super) watched: Link<Watched>,
+    /// When its thread began, and the ticks that its timed calls have cost since.
+    pub(super) began: Word,
+    pub(super) spent_on_timing: Word,
+    /// The node of the innermost timed call. While the thread is outside the runtime, `local` holds it instead.
     pub(super) top: Ref<Node>,
     /// The placeholder that is the root's caller.
     pub(super) outside: &'static Node,
@@ -56,6 +64,8 @@ pub struct SavedFrame {
     pub time: Word,
     /// Its exclusive time so far.
     pub exclusive: Word,
+    /// The kind of a suspended call, as the cursor tags it.
+    pub kind: Word,
     pub next: Link<SavedFrame>,
 }
 
@@ -63,13 +73,17 @@ impl Recorder {
     pub fn new(number: Option<u32>, process: &mut Process) -> Option<&'static Self> {
         let outside = process.arena.keep(Node::placeholder())?;
         let excluded = process.arena.keep(Node::placeholder())?;
-        excluded.throttle();
+        excluded.review_at.set(Node::EXCLUDED);
         let trace_writer = TraceWriter::new(number, plan::get().is_some(), process);
         process.arena.keep(Self {
             trace_writer,
             counters: Link::none(),
             totals: Link::none(),
             number,
+            cursor: Link::none(),
+            watched: Link::none(),
+            began: Word::new(0),
+            spent_on_timing: Word::new(0),
             top: Ref::new(outside),
             outside,
             excluded,
@@ -99,7 +113,7 @@ impl Recorder {
         }
     }
 
-    /// The open calls, innermost first and the root last.
+    /// The open timed calls, innermost first and the root last.
     pub fn stack(&self) -> impl Iterator<Item = &'static Node> + use<> {
         let mut reentry = self.reentries.get();
         let callers = std::iter::successors(Some(self.top()), move |node| {
@@ -124,9 +138,9 @@ impl Recorder {
     #[cold]
     fn add_spare_frames(&self) -> Option<&'static SavedFrame> {
         let unused = || {
-            let (time, exclusive, next) = Default::default();
+            let (time, exclusive, kind, next) = Default::default();
             let (node, caller) = (Ref::new(self.outside), Ref::new(self.outside));
-            SavedFrame { node, caller, time, exclusive, next }
+            SavedFrame { node, caller, time, exclusive, kind, next }
         };
         let frames = process::lock().arena.slice(32, unused);
         let frames: &'static [_] = frames.or_else(|| process::count_missed(None))?;

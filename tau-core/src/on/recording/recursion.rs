@@ -42,13 +42,17 @@ impl Recorder {
         if timer.cyclic.get() {
             return;
         }
-        self.begin_inclusive_amounts(open);
+        self.begin_inclusive_amounts(timer);
         timer.cyclic.set(true);
         for node in timer.nodes() {
             node.fast_token.set(0);
             node.path_inclusive.set(node.inclusive.get());
+            node.detail().reviewed.iter().for_each(|word| word.set(0));
         }
-        open_cyclic(open, open.start.get());
+        if open.has_timed_call() {
+            self.update_inclusive_amounts(open, [true; 2], true);
+            open_cyclic(open, open.start.get());
+        }
         timer.nodes().for_each(|node| node.links.add(CYCLIC));
     }
 }
@@ -64,6 +68,11 @@ fn same_regions(a: Option<&'static Node>, b: Option<&'static Node>, count: u32) 
 /// Counts a new call of a cyclic timer. If it is a row's outermost call, starts that row's inclusive time.
 #[inline]
 pub fn open_cyclic(node: &'static Node, now: u64) {
+    let timer = node.detail().timer;
+    timer.calls.add(1);
+    if timer.open.get() == 0 {
+        timer.time.sub(now);
+    }
     node.detail().open.set(true);
     for (open_calls, inclusive) in counters(node) {
         if open_calls.get() == 0 {
@@ -82,6 +91,10 @@ pub fn close_cyclic(node: &'static Node, now: u64, still_open: bool) {
         if open_calls.get() == 0 {
             inclusive.add(now);
         }
+    }
+    let timer = node.detail().timer;
+    if timer.open.get() == 0 {
+        timer.time.add(now);
     }
 }
 

@@ -12,17 +12,16 @@ use super::recorder::{Recorder, SavedFrame};
 use super::sample_tracker;
 use super::thread_pool::{self, ThreadProfile};
 use super::upcalls::UPCALLS;
-use crate::on::storage::region::{ROOT, Region};
+use crate::on::storage::region::{ROOT, Token};
 use crate::on::storage::{process, state};
 use crate::on::system::hint::cold_path;
-use crate::on::system::table::Key;
-use crate::on::system::{clock, fork_page, os};
+use crate::on::system::{clock, fork_page, os, settings};
 
 thread_local! {
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
     static PROFILE: Cell<Option<&'static ThreadProfile>> = const { Cell::new(None) };
-    /// In a forked child: the calls that were open at the fork, outermost first, and its time.
-    static INHERITED: Cell<Option<(Option<&'static SavedFrame>, u64)>> = const { Cell::new(None) };
+    /// In a forked child: the calls that were open at the fork, and its time.
+    static INHERITED: Cell<Option<(CallsAtFork, u64)>> = const { Cell::new(None) };
 }
 
 /// This thread's recorder, for work that needs neither its stack nor the lock.
@@ -44,12 +43,6 @@ pub fn past_any_fork(top: &'static Node, now: u64) -> (&'static Node, u64) {
     (local::take(), clock::now())
 }
 
-/// Whether this thread has throttled a timer.
-pub fn has_throttled(region: &Region) -> bool {
-    let timer = RECORDER.get().and_then(|recorder| recorder.timers.get(Key::of(region)));
-    timer.is_some_and(|timer| timer.throttled.get())
-}
-
 /// Gives access to this thread's recorder. The thread is inside the runtime until this is dropped.
 pub struct RecorderGuard(&'static Recorder);
 
@@ -68,6 +61,7 @@ impl RecorderGuard {
         match RECORDER.get() {
             Some(recorder) if top.is_real() => {
                 recorder.top.set(top);
+                recorder.cursor.get().inspect(|cursor| cursor.repair());
                 Some(Self(recorder))
             }
             _ => Self::at_placeholder(top),
@@ -104,6 +98,7 @@ impl Drop for RecorderGuard {
 
 fn attach(recorder: Option<&'static Recorder>) {
     RECORDER.set(recorder);
+    local::set_cursor(recorder.and_then(|recorder| recorder.cursor.get()));
     local::set_trace_writer(recorder.map(|recorder| &recorder.trace_writer));
 }
 
@@ -115,18 +110,30 @@ fn begin_thread() -> Option<&'static Recorder> {
     let recorder = PROFILE.get()?.recorder;
     local::set_sample_tracker(sample_tracker::for_this_thread());
     recorder.start_counters();
-    let (inherited, now) = INHERITED.take().unwrap_or_else(|| (None, clock::now()));
-    recorder.open_region(&ROOT, now, Opening::Call)?;
-    recorder.reopen(inherited, now);
+    let (inherited, now) = INHERITED.take().unwrap_or_else(|| (Default::default(), clock::now()));
+    open_root(recorder, now)?;
+    recorder.reopen(inherited.frames, now);
+    recorder.cursor.get().inspect(|cursor| cursor.expect_late_chains(inherited.chains));
     attach(Some(recorder));
     Some(recorder)
+}
+
+fn open_root(recorder: &'static Recorder, now: u64) -> Option<Token> {
+    if settings::get().has_cursors() {
+        recorder.watch()?;
+    }
+    recorder.began.set(now);
+    recorder.spent_on_timing.set(0);
+    recorder.open_region(&ROOT, now, Opening::Call)
 }
 
 /// Ends this thread's open calls, and takes its recorder from it.
 pub fn end_thread() -> Option<()> {
     RECORDER.get()?;
     let recorder = RecorderGuard::enter()?;
+    recorder.stop_watching();
     recorder.close_all(clock::now());
+    recorder.cursor.get().inspect(|cursor| cursor.forget_late_chains());
     recorder.stop_counters();
     attach(None);
     std::mem::forget(recorder);
@@ -149,7 +156,7 @@ pub fn with_scratch_recorder<T>(calls: impl FnOnce() -> T) -> Option<T> {
     let (_restore, own) = (IgnoreProbes::begin(), RECORDER.get());
     let recorder = Recorder::new(None, &mut process::lock())?;
     recorder.start_counters();
-    recorder.open_region(&ROOT, clock::now(), Opening::Call)?;
+    open_root(recorder, clock::now())?;
     attach(Some(recorder));
     local::put(recorder.top());
     let result = calls();
@@ -163,30 +170,43 @@ pub fn with_scratch_recorder<T>(calls: impl FnOnce() -> T) -> Option<T> {
 ///
 /// The child cannot read them from the nodes. Those are in a file that it shares with its parent,
 /// which has moved on by the time the child runs.
-#[derive(Default)]
-pub struct CallsAtFork(Option<&'static SavedFrame>);
+#[derive(Clone, Copy, Default)]
+pub struct CallsAtFork {
+    /// The calls that have frames, outermost first. The child times them all.
+    frames: Option<&'static SavedFrame>,
+    /// The number of chains of inline calls. The child ignores their exits.
+    chains: u64,
+}
 
 impl CallsAtFork {
     pub fn copy() -> Self {
-        if let Some((frames, _)) = INHERITED.get() {
-            return Self(frames);
-        }
-        Self(RECORDER.get().and_then(|_| RecorderGuard::enter()).and_then(|recorder| {
-            recorder.save_path(recorder.stack().filter(|node| node.detail().parent.is_some()))
-        }))
+        let copy = || {
+            let recorder = RECORDER.get().and_then(|_| RecorderGuard::enter())?;
+            Some(Self::of(&recorder, recorder.stack()))
+        };
+        INHERITED.get().map(|(calls, _)| calls).or_else(copy).unwrap_or_default()
     }
 
     /// The best that a child can do afterwards: the calls on the path of `top`, which lacks recursive ones.
     pub fn on_path(top: &'static Node) -> Self {
-        let below_root = top.path().filter(|node| node.detail().parent.is_some());
-        let inherited = INHERITED.get().and_then(|(frames, _)| frames);
-        Self(inherited.or_else(|| RECORDER.get()?.save_path(below_root)))
+        let copy = || Some(Self::of(RECORDER.get()?, top.path()));
+        INHERITED.get().map(|(calls, _)| calls).or_else(copy).unwrap_or_default()
+    }
+
+    /// `timed` holds the timed calls, innermost first. A cursor, if there is one, knows the others too.
+    fn of(recorder: &Recorder, timed: impl Iterator<Item = &'static Node>) -> Self {
+        let is_below_root = |node: &&Node| node.detail().parent.is_some();
+        let Some(cursor) = recorder.cursor.get() else {
+            return Self { frames: recorder.save_path(timed.filter(is_below_root)), chains: 0 };
+        };
+        let nodes = cursor.framed_calls().map(|call| call.get()).filter(is_below_root);
+        Self { frames: recorder.save_path(nodes), chains: cursor.chains() }
     }
 
     /// Frees the copy, in the parent.
     pub fn discard(mut self) {
-        while let Some((frame, recorder)) = self.0.zip(RECORDER.get()) {
-            self.0 = frame.next.get();
+        while let Some((frame, recorder)) = self.frames.zip(RECORDER.get()) {
+            self.frames = frame.next.get();
             recorder.free_frame(frame);
         }
     }
@@ -195,7 +215,7 @@ impl CallsAtFork {
     pub fn inherit(self, ignore: IgnoreProbes, now: u64) {
         attach(None);
         PROFILE.set(None);
-        INHERITED.set(Some((self.0, now)));
+        INHERITED.set(Some((self, now)));
         std::mem::forget(ignore);
         local::put(&NO_RECORDER);
     }

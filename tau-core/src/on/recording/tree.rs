@@ -3,18 +3,18 @@
 use tau_model::runfile::layout::{kind, node::CYCLIC, pair};
 use tau_model::tracefile::layout::short_enter;
 
-use super::folding;
 use super::node::{Detail, Node, Position, TimerState};
 use super::recorder::Recorder;
+use super::{folding, throttle};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::Region;
 use crate::on::system::table::Key;
 
 impl Recorder {
-    /// Returns the innermost node's child for `region`, and as a rule makes `key` find it from now on.
+    /// Returns the current node's child for `region`, and as a rule makes `key` find it from now on.
     #[inline]
     pub fn child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
-        self.top().children.get(key).or_else(|| self.link_child(key, region))
+        self.current().children.get(key).or_else(|| self.link_child(key, region))
     }
 
     #[cold]
@@ -23,7 +23,7 @@ impl Recorder {
     }
 
     fn find_or_add_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
-        let (top, timer) = (self.top(), self.timer(region)?);
+        let (top, timer) = (self.current(), self.timer(region)?);
         let parent = top.fold_target();
         if parent.detail().position == Position::FoldedCaller {
             // A worker has taken on a launcher's folded path, and what it calls may leave this subtree.
@@ -90,7 +90,10 @@ impl Recorder {
         node.owner.set(pair(self.number.unwrap_or(0), region.id));
         node.links.set(pair(above.place, folds_to.map_or(0, |target| target.detail().place)));
         node.trace_code.set(short_enter(region.id));
-        node.review_at.set(self.first_review(timer));
+        if self.cursor.get().is_some() {
+            node.review_at.set(throttle::first_review(timer));
+            node.mark_closed();
+        }
         // The root counts as cyclic, because readers tell from its stored inclusive time whether the
         // thread has ended.
         timer.cyclic.set(timer.cyclic.get() || !parent.is_real());

@@ -37,7 +37,7 @@ impl Release {
 impl Recorder {
     /// Describes a release by the innermost node. `flow` is the id of its flow, or 0.
     pub fn release(&self, flow: u64) -> Release {
-        let token = self.top().region().token();
+        let token = self.current().region().token();
         Release { flow, releaser: self.number.map_or(0, |thread| pair(thread, token)) }
     }
 
@@ -63,7 +63,7 @@ impl Recorder {
 
     fn wait_row(&self, kind: WaitKind, object: u32, releaser: u64) -> Option<&'static Row> {
         let rows = &self.rows[row::WAIT as usize];
-        let identity = [pair(self.top().detail().place, object), releaser, kind.code().into()];
+        let identity = [pair(self.current().detail().place, object), releaser, kind.code().into()];
         let mix = |hash: u64, word: u64| {
             (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };

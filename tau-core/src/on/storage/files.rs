@@ -60,8 +60,7 @@ pub fn folders() -> (&'static Path, Option<&'static Path>) {
 
 /// Creates this process's files. If it cannot, it records in memory, and the exit tries again.
 ///
-/// `probe_costs` measures the three costs that go into the header.
-pub fn open(probe_costs: fn() -> [f64; 3]) {
+pub fn open() {
     let (folder, trace_folder) = folders();
     let mut files = run_files();
     let files = files.insert(RunFiles {
@@ -71,7 +70,7 @@ pub fn open(probe_costs: fn() -> [f64; 3]) {
         snapshot_period: None,
     });
     let Ok(store) = files.create_store().or_else(|_| Store::new(None)) else { return };
-    fill_header(&store, probe_costs);
+    fill_header(&store);
     let trace = trace_folder.map(|folder| TraceFile::create(folder, store.header));
     let draft = store.mapped_from;
     {
@@ -166,7 +165,7 @@ fn write_draft(folder: &'static Path, bytes: &[u8]) -> io::Result<FilePath> {
     file.write_all(bytes).inspect_err(|_| draft.remove()).map(|()| draft)
 }
 
-fn fill_header(store: &Store, probe_costs: fn() -> [f64; 3]) {
+fn fill_header(store: &Store) {
     let (words, settings): (&Header, _) = (store.header, settings::get());
     let (set_node, began) = {
         let process = process::lock();
@@ -196,8 +195,6 @@ fn fill_header(store: &Store, probe_costs: fn() -> [f64; 3]) {
     ] {
         words[index].set(value);
     }
-    let costs = probe_costs().into_iter();
-    costs.zip(&words[header::PROBE_COST..]).for_each(|(cost, word)| word.set_float(cost));
 }
 
 /// Renames the run file for another node.

@@ -23,7 +23,7 @@ const MAX_NAME_BYTES: u64 = 16 << 20;
 
 static NAME_BYTES: Word = Word::new(0);
 
-/// Identifies the timer of a call that must be ended. It is 0 if the call is not being timed.
+/// Identifies the timer of a call that must be ended. It is 0 if there is nothing to end.
 pub type Token = u32;
 
 /// What is known about a call site. All the regions that the site makes share it.
@@ -36,8 +36,15 @@ pub struct SiteInfo {
     pub was_selected: Flag,
     /// Whether a selection file excludes its only instantiation.
     pub excluded: Flag,
-    /// Whether any of its calls is ended by `Timer::stop`, and not by a scope.
-    pub by_hand: Flag,
+    /// Whether a tool has put it in, and not the programmer.
+    pub automatic: Flag,
+    /// Whether it is an automatic site of this copy of the runtime, and ends its calls with a scope.
+    pub may_switch_off: bool,
+    /// Whether it is switched off for being called too often, and whether it ever was.
+    pub too_hot: Flag,
+    pub was_too_hot: Flag,
+    /// The counted calls that the looks have seen lately.
+    pub recent_calls: Word,
     /// Whether its calls are futures, which are timed poll by poll.
     pub polled: Flag,
     pub groups: &'static str,
@@ -57,7 +64,11 @@ impl SiteInfo {
             selected: Flag::new(),
             was_selected: Flag::new(),
             excluded: Flag::new(),
-            by_hand: Flag::new(),
+            automatic: Flag::new(),
+            may_switch_off: false,
+            too_hot: Flag::new(),
+            was_too_hot: Flag::new(),
+            recent_calls: Word::new(0),
             polled: Flag::new(),
             groups: if groups.is_empty() { tau_model::groups::DEFAULT } else { groups },
             name,
@@ -82,8 +93,6 @@ pub struct Region {
     pub site: &'static SiteInfo,
     /// Whether a selection file excludes it.
     pub excluded: bool,
-    /// Whether some thread has throttled it.
-    pub throttled: Flag,
     /// In a copy of the runtime that forwards its calls, the primary copy's region for the same
     /// timer. That copy may lay regions out differently, so this one only passes the pointer back.
     pub in_primary: Link<Region>,
@@ -126,7 +135,6 @@ impl Region {
             function: name,
             site,
             excluded: false,
-            throttled: Flag::new(),
             in_primary: Link::none(),
             derived: [const { Link::none() }; 3],
         }
@@ -257,7 +265,8 @@ pub fn intern(
         Kind::Phase | Kind::NumberedPhase => layout::PHASE,
         Kind::Value => layout::VALUE,
     };
-    let flags = flags | layout::meaning(site.paradigm, site.role);
+    let automatic = if site.automatic.get() { layout::AUTOMATIC } else { 0 };
+    let flags = flags | automatic | layout::meaning(site.paradigm, site.role);
     let lists = settings::if_read().and_then(|settings| settings.select_file.as_ref());
     let excluded =
         site.times_calls() && lists.is_some_and(|lists| !lists.allows_routine(&[name, function]));
@@ -267,6 +276,9 @@ pub fn intern(
     let strings = [name, shared_name, site.file, site.groups];
     process.define_kept(kind::REGION, [flags, site.line.into()], strings)?;
     process.regions += 1;
+    if site.was_too_hot.get() {
+        process.define(kind::PARTLY_COUNTED, [region.id.into(), 0], &[])?;
+    }
     NAME_BYTES.add(name.len() as u64);
     BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena)?;
     BY_NAME.insert(key, region, &mut process.arena).map(|()| region)

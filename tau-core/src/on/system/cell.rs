@@ -101,6 +101,10 @@ impl Flag {
         Self(AtomicBool::new(false))
     }
 
+    pub const fn on() -> Self {
+        Self(AtomicBool::new(true))
+    }
+
     #[inline(always)]
     pub fn get(&self) -> bool {
         self.0.load(Relaxed)
@@ -230,5 +234,65 @@ impl<C, A, R> Hook<C, A, R> {
     pub fn is_on(&self, decide: impl FnOnce() -> bool) -> bool {
         // Another thread may decide between the first two loads, so the pointer is loaded again.
         self.get().is_some() && if self.is_decided() { self.get().is_some() } else { decide() }
+    }
+}
+
+/// A reference to a value that is never freed, with a tag from 0 to 3 in its lowest bits.
+#[repr(transparent)]
+pub struct Tagged<T: Sync + 'static>(*mut T);
+
+impl<T: Sync> Tagged<T> {
+    pub const TAG_BITS: usize = 3;
+
+    #[inline(always)]
+    pub const fn new(target: &'static T, tag: usize) -> Self {
+        const { assert!(align_of::<T>() > Self::TAG_BITS) };
+        Self(ptr::from_ref(target).cast_mut().wrapping_byte_add(tag & Self::TAG_BITS))
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> &'static T {
+        // SAFETY: without its tag, it is the `&'static T` that it was made from.
+        unsafe { &*self.0.map_addr(|address| address & !Self::TAG_BITS) }
+    }
+
+    #[inline(always)]
+    pub fn tag(self) -> usize {
+        self.0.addr() & Self::TAG_BITS
+    }
+}
+
+impl<T: Sync> Copy for Tagged<T> {}
+
+impl<T: Sync> Clone for Tagged<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Sync> PartialEq for Tagged<T> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+/// A changeable [`Tagged`].
+#[repr(transparent)]
+pub struct TaggedRef<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> TaggedRef<T> {
+    pub const fn new(value: Tagged<T>) -> Self {
+        Self(AtomicPtr::new(value.0))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Tagged<T> {
+        Tagged(self.0.load(Acquire))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: Tagged<T>) {
+        self.0.store(value.0, Release);
     }
 }

@@ -13,8 +13,8 @@ use super::os;
 #[repr(C)]
 #[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), repr(align(4096)))]
 #[cfg_attr(all(target_os = "linux", not(target_arch = "x86_64")), repr(align(65536)))]
-struct Page {
-    /// All ones once no thread is at a node of the parent's.
+pub struct Page {
+    /// All ones once no thread is at a node of the parent's. The inline probe needs it to come first.
     settled: AtomicU32,
     /// One of the constants below.
     process: AtomicU8,
@@ -28,7 +28,7 @@ const ADOPTED: u8 = 2;
 /// It cannot be used, because a thread of the parent's was changing it during the fork.
 const UNUSABLE: u8 = 3;
 
-static PAGE: Page = Page { settled: AtomicU32::new(0), process: AtomicU8::new(INHERITED) };
+pub static PAGE: Page = Page { settled: AtomicU32::new(0), process: AtomicU8::new(INHERITED) };
 static WATCHING: AtomicBool = AtomicBool::new(false);
 
 /// Begins to watch for forks.

@@ -29,11 +29,18 @@ pub struct Settings {
     /// How many innermost regions must repeat for recursion to fold.
     pub fold_depth: u32,
     pub clock: Source,
+    /// When to throttle timers that are marked by hand, and those that a tool has put in.
     pub throttle: Option<Throttle>,
+    pub throttle_automatic: Option<Throttle>,
+    /// Whether no site may be switched off, however hot it is.
+    pub exact_counts: bool,
     pub select_file: Option<Selection>,
     pub async_ready: bool,
     pub snapshots: Snapshots,
     pub sampling: Option<Request>,
+    /// Whether the samples are only a default of `cargo tau`. The program's output then never
+    /// mentions them.
+    pub samples_by_default: bool,
     /// What was wrong with any of them.
     pub warnings: Vec<String>,
 }
@@ -189,21 +196,32 @@ impl Reader {
         })
     }
 
-    fn throttle(&mut self) -> Option<Throttle> {
-        self.switch("TAU_THROTTLE").unwrap_or(false).then(|| {
-            let calls = self.get("TAU_THROTTLE_NUMCALLS", "a number of calls", number);
-            let per_call = self.get("TAU_THROTTLE_PERCALL", "a number of microseconds", number);
-            Throttle {
-                calls: calls.unwrap_or(1e5) as u64,
-                per_call_ns: per_call.unwrap_or(10.0) * 1e3,
-            }
-        })
+    /// The limits for timers that are marked by hand, and for automatic ones.
+    ///
+    /// The first are TAU's. With every function timed, a short run would be dominated by overhead
+    /// before those took effect, and functions that are worth timing would then be throttled. So
+    /// they are lower for the timers of `cargo tau`.
+    fn throttle(&mut self) -> (Option<Throttle>, Option<Throttle>) {
+        let asked = self.switch("TAU_THROTTLE");
+        if !asked.unwrap_or(cfg!(tau_built_in)) {
+            return (None, None);
+        }
+        let calls = self.get("TAU_THROTTLE_NUMCALLS", "a number of calls", number);
+        let per_call = self.get("TAU_THROTTLE_PERCALL", "a number of microseconds", number);
+        let with_defaults = |default_calls: f64, default_per_call: f64| Throttle {
+            calls: calls.unwrap_or(default_calls) as u64,
+            per_call_ns: per_call.unwrap_or(default_per_call) * 1e3,
+        };
+        let by_hand = with_defaults(1e5, 10.0);
+        let automatic = if cfg!(tau_built_in) { with_defaults(2000.0, 1.0) } else { by_hand };
+        (asked.map(|_| by_hand), Some(automatic))
     }
 
-    fn sampling(&mut self) -> Option<Request> {
-        let is_on =
-            self.switch("TAU_SAMPLING").unwrap_or_else(|| text("TAU_SAMPLE_EVENTS").is_some());
-        is_on.then(|| Request::read(text, &mut self.warnings))
+    /// The request for samples, and whether it is only a default.
+    fn sampling(&mut self) -> (Option<Request>, bool) {
+        let asked = self.switch("TAU_SAMPLING").or(text("TAU_SAMPLE_EVENTS").map(|_| true));
+        let is_on = asked.unwrap_or(cfg!(all(tau_built_in, target_os = "linux")));
+        (is_on.then(|| Request::read(text, &mut self.warnings)), asked.is_none())
     }
 
     fn select_file(&mut self) -> Option<Selection> {
@@ -214,6 +232,17 @@ impl Reader {
 }
 
 impl Settings {
+    /// Whether a thread of the runtime's looks at where the others are.
+    pub fn takes_looks(&self) -> bool {
+        self.throttle_automatic.is_some() || self.sampling.is_some()
+    }
+
+    /// Whether threads keep a cursor. The copies of the hot path that do so also pass over the timers
+    /// that a selection file excludes.
+    pub fn has_cursors(&self) -> bool {
+        self.takes_looks() || self.select_file.is_some()
+    }
+
     fn read() -> Self {
         let mut reader = Reader::default();
         reader.warnings.extend(variables::misspellings().chain(variables::unsupported(is_given)));
@@ -237,6 +266,8 @@ impl Settings {
                 "0" | "off" | "no" | "false" => Some(Snapshots::Never),
                 _ => period(word).map(Snapshots::Every),
             });
+        let (throttle, throttle_automatic) = reader.throttle();
+        let (sampling, samples_by_default) = reader.sampling();
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
             text_profiles,
@@ -244,11 +275,14 @@ impl Settings {
             call_paths,
             fold_depth: if call_paths { depth.unwrap_or(2u32).max(1) } else { 1 },
             clock: clock.unwrap_or(Source::Fenced),
-            throttle: reader.throttle(),
+            throttle,
+            throttle_automatic,
+            exact_counts: reader.switch("TAU_EXACT_COUNTS").unwrap_or(false),
             select_file: reader.select_file(),
             async_ready: reader.switch("TAU_ASYNC_READY").unwrap_or(false),
             snapshots: snapshots.unwrap_or(Snapshots::WhereNeeded),
-            sampling: reader.sampling(),
+            sampling,
+            samples_by_default,
             warnings: reader.warnings,
         }
     }

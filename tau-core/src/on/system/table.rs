@@ -22,6 +22,19 @@ struct Entry {
 
 const ENTRY: u32 = size_of::<Entry>() as u32;
 
+/// What the probes that are written in assembly need to know of a table.
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+pub mod layout {
+    use std::mem::offset_of;
+
+    use super::{Entry, Table};
+    pub const FACTOR: u64 = super::FACTOR;
+    pub const SHIFT: u32 = super::SHIFT;
+    pub const ENTRIES: usize = offset_of!(Table<()>, entries);
+    pub const MASK: usize = offset_of!(Table<()>, mask);
+    const _: () = assert!(size_of::<Entry>() == 16 && offset_of!(Entry, value) == 8);
+}
+
 /// The key of an entry.
 #[derive(Clone, Copy)]
 pub struct Key(NonZeroU64);
@@ -41,9 +54,12 @@ impl Key {
 }
 
 /// Multiplicative hashing, with a factor that fits in an instruction.
+const FACTOR: u64 = 0x61c8_8647;
+const SHIFT: u32 = 26;
+
 #[inline(always)]
 fn first_offset(key: u64) -> u32 {
-    (key.wrapping_mul(0x61c8_8647) >> 26) as u32
+    (key.wrapping_mul(FACTOR) >> SHIFT) as u32
 }
 
 static EMPTY: Entry = Entry { key: Word::new(0), value: AtomicPtr::new(ptr::null_mut()) };

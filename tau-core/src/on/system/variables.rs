@@ -13,6 +13,7 @@ const KNOWN: &[&str] = &[
     "CALLPATH_DEPTH",
     "CLOCK",
     "COMPENSATE",
+    "EXACT_COUNTS",
     "GROUPS",
     "METRICS",
     "PROFILE",

@@ -4,7 +4,6 @@ use std::ffi::{CStr, c_void};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
 
 use tau_system::host::with_kernel_text;
 
@@ -78,8 +77,7 @@ pub fn is_abandoned(own: u64) -> bool {
     // SAFETY: the path is a C string, and the length is that of the buffer.
     let failed = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), &mut 0, 1) } < 0;
     let main_has_ended = failed && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
-    // The folder has two links plus one for each thread, and the ended main thread still counts.
-    main_has_ended && std::fs::metadata("/proc/self/task").is_ok_and(|it| it.nlink() <= 3 + own)
+    main_has_ended && super::thread_count().is_some_and(|all| all <= 1 + own)
 }
 
 pub(super) fn name_this_thread(name: &CStr) {

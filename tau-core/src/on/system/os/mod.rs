@@ -10,6 +10,9 @@ use std::io;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg_attr(target_os = "linux", path = "threads/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "threads/other.rs")]
+mod threads;
 mod types;
 #[cfg(unix)]
 mod unix;
@@ -20,6 +23,7 @@ mod windows;
 pub use linux::*;
 #[cfg(target_os = "macos")]
 pub use macos::*;
+pub use threads::*;
 pub use types::*;
 #[cfg(unix)]
 pub use unix::*;

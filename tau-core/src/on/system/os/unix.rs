@@ -262,6 +262,14 @@ impl SignalsHeld {
         HELD.set(HELD.get() + 1);
         Self(())
     }
+
+    /// Whether the program itself had blocked any signal on this thread.
+    pub fn were_any_held(&self) -> bool {
+        const LAST_SIGNAL: i32 = 64;
+        // SAFETY: the pointer is to a set, and a number that is no signal is refused.
+        let is_in = |set: &libc::sigset_t, signal| unsafe { libc::sigismember(set, signal) } == 1;
+        MASK_BEFORE.get().is_some_and(|set| (1..=LAST_SIGNAL).any(|signal| is_in(&set, signal)))
+    }
 }
 
 impl Drop for SignalsHeld {

@@ -192,6 +192,10 @@ impl SignalsHeld {
     pub fn begin() -> Self {
         Self
     }
+
+    pub fn were_any_held(&self) -> bool {
+        false
+    }
 }
 
 /// Only a forked child needs this.

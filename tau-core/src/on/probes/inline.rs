@@ -1,0 +1,286 @@
+//! The probe that `cargo tau` puts into thousands of functions, for x86-64 Linux.
+//!
+//! Its entry and its exit are one `asm!` statement each, which counts a call with no function call.
+//! To the compiler such a statement is a single instruction that keeps nearly all registers. So it
+//! inlines and allocates registers much as it would without the probe, which matters more to the
+//! program's speed than the probe's own instructions do. Everything else goes through a trampoline
+//! that saves every register. That makes a timed call dearer, but timed calls are long.
+//!
+//! `recording::cursor` explains what the probe does to the thread's cursor. It reaches the cursor at
+//! a fixed offset from the thread pointer, which a thread-local has only in an executable. In a library
+//! every call would take the trampoline, so `cargo tau` uses `compact` for those.
+#![allow(unsafe_code)]
+
+use std::arch::{asm, naked_asm};
+use std::marker::PhantomData;
+use std::mem::offset_of;
+
+use super::mode;
+use super::site::{CURSOR_OFFSET, Describe, Site};
+use crate::on::recording::cursor::{Call, INLINE};
+use crate::on::recording::local;
+use crate::on::recording::node::Node;
+use crate::on::recording::thread::RecorderGuard;
+use crate::on::storage::region::Token;
+use crate::on::system::cell::HalfWord;
+use crate::on::system::table::layout as table;
+use crate::on::system::{clock, fork_page, loader};
+
+const ENTRIES: usize = offset_of!(Node, children) + table::ENTRIES;
+const MASK: usize = offset_of!(Node, children) + table::MASK;
+const REVIEW_AT: usize = offset_of!(Node, review_at);
+const UNTIMED: usize = offset_of!(Node, untimed);
+const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
+
+/// Lets the probes count by themselves, if this copy of the runtime is in the executable.
+pub fn prepare() {
+    if !loader::is_in_library(std::ptr::from_ref(&CURSOR_OFFSET).addr()) {
+        let thread_pointer: usize;
+        // SAFETY: by the ABI, the first word at the thread pointer holds the thread pointer.
+        unsafe { asm!("mov {}, fs:[0]", out(reg) thread_pointer, options(nostack, readonly)) };
+        CURSOR_OFFSET.set(local::cursor_address().wrapping_sub(thread_pointer) as u64);
+    }
+}
+
+/// A call that ends when this is dropped.
+///
+/// It holds 0 if there is nothing to end. For an inline call it holds the call that was the innermost
+/// before, which is positive. Otherwise it holds the complement of a token.
+pub struct InlineScope(isize, PhantomData<*const ()>);
+
+impl InlineScope {
+    /// Begins a call. The site must compute no name, so that none of the program's code runs.
+    #[inline(always)]
+    pub(in crate::on) fn begin(site: &Site, describe: Describe) -> Self {
+        let state: isize;
+        // SAFETY: a site's word is negative only if it is the offset of the thread's pointer to its
+        // cursor, and `fork_page` masks that in a child. Cursors, nodes and tables are never freed. The lookup is that of `Table::get`, with
+        // the same order of loads. The trampoline keeps all registers, and puts its result in place
+        // of its argument. The stub is in a later subsection, so that it is out of the hot code.
+        unsafe {
+            asm!(
+                "mov {state}, [{state}]",
+                "test {state}, {state}",
+                "jz 3f",
+                "mov {node}, [rip + {fork_page}@GOTPCREL]",
+                "test [{node}], {state:e}",
+                "jns 2f",
+                "mov {cursor}, fs:[{state}]",
+                "mov {state}, [{cursor}]",
+                "imul {entry}, {key}, {factor}",
+                "shr {entry}, {shift}",
+                "mov {node}, {state}",
+                "and {node}, -4",
+                "and {entry:e}, [{node} + {mask}]",
+                "add {entry}, [{node} + {entries}]",
+                "cmp {key}, [{entry}]",
+                "jne 2f",
+                "mov {node}, [{entry} + 8]",
+                "cmp qword ptr [{node} + {review_at}], 0",
+                "jne 2f",
+                "inc qword ptr [{node} + {untimed}]",
+                "mov [{cursor}], {node}",
+                "3:",
+                ".subsection 1",
+                "2: push {key}",
+                "call qword ptr [rip + {trampoline}@GOTPCREL]",
+                "pop {state}",
+                "jmp 3b",
+                ".subsection 0",
+                state = inout(reg) &raw const site.inline => state,
+                key = in(reg) describe,
+                cursor = out(reg) _,
+                node = out(reg) _,
+                entry = out(reg) _,
+                factor = const table::FACTOR,
+                shift = const table::SHIFT,
+                mask = const MASK,
+                entries = const ENTRIES,
+                review_at = const REVIEW_AT,
+                untimed = const UNTIMED,
+                fork_page = sym fork_page::PAGE,
+                trampoline = sym enter_trampoline,
+            );
+        }
+        Self(state, PhantomData)
+    }
+}
+
+impl Drop for InlineScope {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: as in `begin`. The state is positive only if the offset has been set, and is then
+        // a call that a cursor has held.
+        unsafe {
+            asm!(
+                "test {state}, {state}",
+                "jz 3f",
+                "js 2f",
+                "mov {cursor}, [rip + {offset}@GOTPCREL]",
+                "mov {cursor}, [{cursor}]",
+                "mov {cursor}, fs:[{cursor}]",
+                "test byte ptr [{cursor}], 3",
+                "jnz 2f",
+                "mov [{cursor}], {state}",
+                "3:",
+                ".subsection 1",
+                "2: push {state}",
+                "call qword ptr [rip + {trampoline}@GOTPCREL]",
+                "pop {cursor}",
+                "jmp 3b",
+                ".subsection 0",
+                state = in(reg) self.0,
+                cursor = out(reg) _,
+                offset = sym CURSOR_OFFSET,
+                trampoline = sym exit_trampoline,
+            );
+        }
+    }
+}
+
+#[expect(improper_ctypes_definitions, reason = "only the trampoline calls it")]
+extern "C" fn enter(describe: Describe) -> isize {
+    match describe().site.begin(describe) {
+        0 => 0,
+        token => !(token as isize),
+    }
+}
+
+extern "C" fn exit(state: isize) {
+    if state < 0 {
+        mode::end(!state as Token);
+    } else if let Some(recorder) = RecorderGuard::enter() {
+        recorder.end_inline(state as usize & Call::TAG_BITS != INLINE, clock::now());
+    }
+}
+
+/// Finishes the lookup if the key was not in the first entry tried, and otherwise calls [`enter`].
+///
+/// # Safety
+/// The argument is on the stack, above the return address. The result replaces it.
+#[unsafe(naked)]
+unsafe extern "C" fn enter_trampoline() {
+    naked_asm!(
+        "endbr64",
+        "push rax; push rcx; push rdx; push rsi",
+        "mov rsi, [rip + {offset}@GOTPCREL]",
+        "mov rsi, [rsi]",
+        "mov rax, [rip + {fork_page}@GOTPCREL]",
+        "test [rax], esi",
+        "jns 5f",
+        "mov rsi, fs:[rsi]",
+        "mov rdx, [rsp + 40]",
+        "imul rax, rdx, {factor}",
+        "shr rax, {shift}",
+        "2: mov rcx, [rsi]",
+        "and rcx, -4",
+        "and eax, [rcx + {mask}]",
+        "mov rcx, [rcx + {entries}]",
+        "add rcx, rax",
+        "cmp rdx, [rcx]",
+        "je 3f",
+        "add eax, 16",
+        "cmp qword ptr [rcx], 0",
+        "jne 2b",
+        "5: mov rax, [rip + {enter}@GOTPCREL]",
+        "jmp qword ptr [rip + {call}@GOTPCREL]",
+        "3: mov rcx, [rcx + 8]",
+        "xor eax, eax",
+        "cmp qword ptr [rcx + {review_at}], {excluded}",
+        "je 4f",
+        "cmp qword ptr [rcx + {review_at}], 0",
+        "jne 5b",
+        "inc qword ptr [rcx + {untimed}]",
+        "mov rax, [rsi]",
+        "mov [rsi], rcx",
+        "4: mov [rsp + 40], rax",
+        "pop rsi; pop rdx; pop rcx; pop rax",
+        "ret",
+        offset = sym CURSOR_OFFSET,
+        factor = const table::FACTOR,
+        shift = const table::SHIFT,
+        mask = const MASK,
+        entries = const ENTRIES,
+        review_at = const REVIEW_AT,
+        excluded = const Node::EXCLUDED as i64,
+        untimed = const UNTIMED,
+        fork_page = sym fork_page::PAGE,
+        enter = sym enter,
+        call = sym call_keeping_registers,
+    )
+}
+
+/// Calls [`exit`].
+///
+/// # Safety
+/// As for [`enter_trampoline`].
+#[unsafe(naked)]
+unsafe extern "C" fn exit_trampoline() {
+    naked_asm!(
+        "endbr64",
+        "push rax; push rcx; push rdx; push rsi",
+        "mov rax, [rip + {exit}@GOTPCREL]",
+        "jmp qword ptr [rip + {call}@GOTPCREL]",
+        exit = sym exit,
+        call = sym call_keeping_registers,
+    )
+}
+
+/// The result of `cpuid` for the processor's features, or 0 until it is first needed.
+static FEATURES: HalfWord = HalfWord::new(0);
+
+/// The rest of both trampolines. It calls the function in `rax`, and keeps the other general
+/// registers and the vector registers.
+///
+/// # Safety
+/// The trampoline has pushed `rax`, `rcx`, `rdx` and `rsi`.
+#[unsafe(naked)]
+unsafe extern "C" fn call_keeping_registers() {
+    naked_asm!(
+        "endbr64",
+        "push rdi; push r8; push r9; push r10; push r11; push rbx; push r12",
+        "mov r11, rax",
+        "mov rdi, [rip + {features}@GOTPCREL]",
+        "mov r12d, [rdi]",
+        "test r12d, r12d",
+        "jnz 2f",
+        "mov eax, 1",
+        "cpuid",
+        "lea r12d, [rcx * 2 + 1]",
+        "mov [rdi], r12d",
+        "2: mov rbx, rsp",
+        "sub rsp, {area}",
+        "and rsp, -64",
+        "bt r12d, {has_xsave}",
+        "jc 3f",
+        "fxsave64 [rsp]",
+        "jmp 4f",
+        // `xrstor` needs the area's header to be zero where `xsave` does not write it.
+        "3: xor edx, edx",
+        ".irp word, 0, 1, 2, 3, 4, 5, 6, 7",
+        r"mov [rsp + 512 + 8 * \word], rdx",
+        ".endr",
+        "mov eax, {components}",
+        "xsave64 [rsp]",
+        "4: mov rdi, [rbx + 96]",
+        "call r11",
+        "mov [rbx + 96], rax",
+        "bt r12d, {has_xsave}",
+        "jc 5f",
+        "fxrstor64 [rsp]",
+        "jmp 6f",
+        "5: mov eax, {components}",
+        "xor edx, edx",
+        "xrstor64 [rsp]",
+        "6: mov rsp, rbx",
+        "pop r12; pop rbx; pop r11; pop r10; pop r9; pop r8; pop rdi",
+        "pop rsi; pop rdx; pop rcx; pop rax",
+        "ret",
+        features = sym FEATURES,
+        // OSXSAVE is bit 27. The features are kept shifted by one, with the lowest bit set.
+        has_xsave = const 27 + 1,
+        // SSE, AVX, the three parts of AVX-512, and APX. The last of them ends at byte 2688.
+        components = const 0b1110_0110 | 1 << 19,
+        area = const 2688,
+    )
+}

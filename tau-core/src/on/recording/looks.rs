@@ -1,0 +1,164 @@
+//! Looks at where each thread is, from another thread.
+//!
+//! Counted calls read no clock, so their time is part of the innermost timed call's. Readers divide
+//! that time by where the looks found the thread, and by whether it was running or blocked. Looks also
+//! find the counted calls that have become long, and have those timed again.
+
+use std::iter::successors;
+
+use tau_model::runfile::layout::row::{self, looks};
+
+use super::cursor::{Cursor, TIMED};
+use super::node::Node;
+use super::recorder::Recorder;
+use super::throttle;
+use crate::on::storage::process;
+use crate::on::storage::region::SiteInfo;
+use crate::on::system::cell::{Link, Word};
+use crate::on::system::os;
+
+/// A look goes through at most this many of the open calls, innermost first.
+const MAX_PATH: usize = 128;
+/// Besides those, it reads the counts of at most this many of their callees.
+const MAX_CALLEES: usize = 48;
+/// A node that is timed again is reviewed after this many calls.
+const CALLS_UNTIL_REVIEW: u64 = 16;
+
+/// A recorder that gets looks. It stays in the list when its thread ends, and passes to the next.
+pub struct Watched {
+    recorder: &'static Recorder,
+    pub(super) cursor: Cursor,
+    /// The system's id of its thread, or 0 while it has none.
+    pub thread: Word,
+    pub state: os::ThreadState,
+    next: Option<&'static Watched>,
+}
+
+/// What the looks remember of a node. Only the thread that takes them uses it.
+pub struct Seen {
+    /// The node's counted calls when they were last read.
+    calls: Word,
+    /// The time of the last look that found a counted call open, and of the last before that call.
+    at: Word,
+    before_call: Word,
+}
+
+impl Seen {
+    pub const fn new() -> Self {
+        Self { calls: Word::new(0), at: Word::new(0), before_call: Word::new(0) }
+    }
+}
+
+/// The times of a look and of the one before it, in ticks.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub previous: u64,
+    pub now: u64,
+}
+
+static LATEST: Link<Watched> = Link::none();
+
+/// The recorders that have a thread now.
+pub fn watched() -> impl Iterator<Item = &'static Watched> {
+    successors(LATEST.get(), |watched| watched.next).filter(|watched| watched.thread.get() != 0)
+}
+
+/// Makes a forked child forget its parent's threads.
+pub fn forget_all() {
+    LATEST.set(None);
+}
+
+impl Recorder {
+    /// Gives it a cursor unless it has one, and has the looks follow the calling thread.
+    pub(super) fn watch(&'static self) -> Option<()> {
+        if self.watched.get().is_none() {
+            let arena = &mut process::lock().arena;
+            let cursor = Cursor::new(self.outside, self.number.unwrap_or(0));
+            let (thread, state, next) = (Word::new(0), os::ThreadState::new(), LATEST.get());
+            let watched = arena.keep(Watched { recorder: self, cursor, thread, state, next })?;
+            LATEST.set(Some(watched));
+            self.watched.set(Some(watched));
+            self.cursor.set(Some(&watched.cursor));
+        }
+        let thread = self.number.map_or(0, |_| os::thread_id());
+        self.watched.get().map(|watched| watched.thread.set(thread))
+    }
+
+    pub(super) fn stop_watching(&self) {
+        self.watched.get().inspect(|watched| watched.thread.set(0));
+    }
+}
+
+impl Watched {
+    /// Takes one look, and returns whether the thread was blocked. `counted` learns of the calls that
+    /// have been counted at a site since that was last seen.
+    pub fn look(
+        &self,
+        look: Look,
+        is_blocked: impl FnOnce() -> bool,
+        mut counted: impl FnMut(&'static SiteInfo, u64),
+    ) -> bool {
+        let (timed, node) = self.position();
+        // A thread that moves on while its state is read was running.
+        let is_blocked = is_blocked() && std::ptr::eq(self.cursor.node(), node);
+        if !node.is_real() || !timed.is_real() {
+            return is_blocked;
+        }
+        let places = [timed, node].map(|node| node.detail().place);
+        if let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) {
+            let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
+            figures[first + 1].add(look.now.saturating_sub(look.previous));
+            figures[first].add(1);
+        }
+        let mut new_calls = |node: &'static Node| {
+            let (seen, calls) = (&node.detail().seen.calls, node.untimed.get());
+            let new = calls.wrapping_sub(seen.get());
+            seen.set(calls);
+            if new > 0 {
+                counted(node.region().site, new);
+            }
+            new
+        };
+        let path = node.path().take(MAX_PATH);
+        for open in path.clone().filter(|open| !open.has_timed_call()) {
+            self.follow_call(open, new_calls(open), look);
+        }
+        let callees = |caller: &'static Node| {
+            successors(caller.detail().latest_child.get(), |callee| callee.detail().earlier_sibling)
+        };
+        path.flat_map(callees).take(MAX_CALLEES).for_each(|callee| _ = new_calls(callee));
+        is_blocked
+    }
+
+    /// The innermost timed node and the innermost node, as they were at one instant.
+    fn position(&self) -> (&'static Node, &'static Node) {
+        let (before, call) = (self.cursor.timed.get(), self.cursor.innermost());
+        let has_stayed = std::ptr::eq(before, self.cursor.timed.get());
+        match (call.tag(), self.cursor.owns(call.get())) {
+            (TIMED, true) => (call.get(), call.get()),
+            (_, true) if has_stayed => (before, call.get()),
+            _ => (before, before),
+        }
+    }
+
+    /// Notes that a counted call is open at `node`, which has had `new_calls` since it was last read.
+    fn follow_call(&self, node: &Node, new_calls: u64, look: Look) {
+        let seen = &node.detail().seen;
+        let was_open = seen.at.get() == look.previous;
+        seen.at.set(look.now);
+        if !was_open || new_calls > 0 {
+            seen.before_call.set(look.previous);
+        } else if let Some(figures) = self.recorder.figures(row::LONG_CALL, node.detail().place, 0)
+        {
+            // On average the call began half a period before its first look, and ends half a period
+            // after its last.
+            figures[0].set(figures[0].get().max(look.now.saturating_sub(seen.before_call.get())));
+        }
+        let period = look.now.saturating_sub(look.previous) as f64;
+        let are_long = new_calls as f64 * throttle::long_call(node.region().site) < period;
+        if was_open && are_long && node.is_counted() {
+            // The node's thread stores to this word only while the node is timed.
+            node.review_at.set(node.calls.get() + CALLS_UNTIL_REVIEW);
+        }
+    }
+}

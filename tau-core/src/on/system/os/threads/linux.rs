@@ -1,0 +1,83 @@
+//! What the thread that takes looks needs to know of threads, on Linux.
+
+use std::ffi::CStr;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
+
+use tau_perf::collect::inside;
+use tau_system::host::with_kernel_text;
+
+use crate::on::system::cell::Word;
+
+pub fn thread_id() -> u64 {
+    inside::thread_id().into()
+}
+
+pub fn own_cpu_time() -> Duration {
+    inside::thread_cpu_time(inside::thread_id()).unwrap_or_default()
+}
+
+/// How many threads the process has, if that can be told. An ended main thread still counts.
+pub fn thread_count() -> Option<u64> {
+    // The folder has two links, and one more for each thread.
+    std::fs::metadata("/proc/self/task").ok().map(|folder| folder.nlink().saturating_sub(2))
+}
+
+/// Does `work` on a new thread whose file descriptors the program cannot see, and waits for it.
+pub fn with_own_descriptors(name: &CStr, work: &(dyn Fn() + Sync)) -> bool {
+    inside::with_own_descriptors(name, work).is_ok()
+}
+
+/// Asks for a short time slice, with which Linux 6.12 and later let this thread run as soon as it
+/// wakes. On a busy machine it would otherwise run mostly when the program blocks, and see only that.
+pub fn wake_promptly() {
+    const SLICE_NS: u64 = 100_000;
+    const SIZE: usize = 48;
+    // This is the first version of `struct sched_attr`. Its policy is the high half of word 0, and
+    // word 3 is its slice.
+    let mut attributes = [0u64; SIZE / 8];
+    // SAFETY: the kernel writes at most `SIZE` bytes, and reads as many as it has stored in word 0.
+    unsafe {
+        if libc::syscall(libc::SYS_sched_getattr, 0, attributes.as_mut_ptr(), SIZE, 0) == 0
+            && (attributes[0] >> 32) as i32 == libc::SCHED_OTHER
+        {
+            attributes[3] = SLICE_NS;
+            libc::syscall(libc::SYS_sched_setattr, 0, attributes.as_ptr(), 0);
+        }
+    }
+}
+
+/// What was last seen of a thread.
+pub struct ThreadState {
+    /// Its CPU time when it was last found blocked.
+    blocked_at: Word,
+}
+
+impl ThreadState {
+    pub const fn new() -> Self {
+        Self { blocked_at: Word::new(0) }
+    }
+
+    /// Whether the thread is neither on a CPU nor waiting for one. It does not disturb the thread.
+    pub fn is_blocked(&self, thread: u64) -> bool {
+        // The CPU clock is far cheaper to read than the state, and settles most cases.
+        let cpu_time = || inside::thread_cpu_time(thread as u32).map(|time| time.as_nanos() as u64);
+        let Some(before) = cpu_time() else { return true };
+        if before == self.blocked_at.get() {
+            return true;
+        }
+        if cpu_time() != Some(before) {
+            return false;
+        }
+        let mut path = std::io::Cursor::new([0; 48]);
+        let _ = write!(path, "/proc/self/task/{thread}/stat");
+        let path = str::from_utf8(&path.get_ref()[..path.position() as usize]).unwrap_or_default();
+        // The state follows the thread's name, which is in brackets and may hold any character.
+        let is_runnable =
+            |text: &str| text.rsplit_once(") ").is_some_and(|it| it.1.starts_with('R'));
+        let is_blocked = !with_kernel_text(path, is_runnable);
+        self.blocked_at.set(if is_blocked { before } else { 0 });
+        is_blocked
+    }
+}
