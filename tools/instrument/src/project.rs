@@ -8,8 +8,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tau_model::ProfileReader;
 
-use crate::database::{Tally, probe_cost};
-use crate::plan::{self, Config, Decision, Failures, Pattern, Reason, Refinement, refine};
+use crate::database::Tally;
+use crate::plan::{self, Config, Decision, Failures, Pattern, Refinement, refine};
 use crate::program::Program;
 use crate::workspace::Workspace;
 
@@ -22,6 +22,8 @@ pub struct Options {
     pub loops: Vec<String>,
     /// One of TAU's selection files.
     pub select_file: Option<PathBuf>,
+    /// Whether tiny functions get probes too.
+    pub exact_counts: bool,
     /// Cargo's options, such as `--offline`, that bear on how dependencies are resolved.
     pub resolving: Vec<OsString>,
 }
@@ -32,6 +34,7 @@ impl Options {
         let select_file = self.select_file.as_ref().map(|file| workspace.current_folder.join(file));
         let mut config = Config::read(&workspace.root, select_file.as_deref())?;
         config.loops.0.extend(self.loops.iter().cloned().map(Pattern::from));
+        config.counts_exactly = self.exact_counts;
         Ok(config)
     }
 }
@@ -43,8 +46,8 @@ pub struct Project {
     pub(crate) program: Program,
     pub(crate) refinement: Refinement,
     pub(crate) failures: Failures,
-    /// For each function, whether it is tiny or thin.
-    pub(crate) small: Vec<Option<Reason>>,
+    /// For each function, whether it is tiny.
+    pub(crate) tiny: Vec<bool>,
     pub(crate) decisions: Vec<Decision>,
     config: Config,
 }
@@ -58,8 +61,8 @@ impl Project {
         }
         let (program, refinement) =
             (Program::read(&workspace)?, Refinement::read(&workspace.output));
-        let small = plan::find_small(&program);
-        Self::new(workspace, options, program, refinement, small)
+        let tiny = plan::find_tiny(&program);
+        Self::new(workspace, options, program, refinement, tiny)
     }
 
     pub(crate) fn new(
@@ -67,20 +70,20 @@ impl Project {
         options: &Options,
         program: Program,
         refinement: Refinement,
-        small: Vec<Option<Reason>>,
+        tiny: Vec<bool>,
     ) -> Result<Self> {
         let config = options.config(&workspace)?;
         let (failures, decisions) = (Failures::read(&workspace.output), Vec::new());
         let mut project =
-            Self { workspace, program, refinement, failures, small, decisions, config };
+            Self { workspace, program, refinement, failures, tiny, decisions, config };
         project.decide();
         Ok(project)
     }
 
     pub(crate) fn decide(&mut self) {
-        let Self { workspace, program, config, refinement, small, .. } = &*self;
+        let Self { workspace, program, config, refinement, tiny, .. } = &*self;
         self.decisions =
-            plan::decide(workspace, program, config, refinement, small, &self.untouched());
+            plan::decide(workspace, program, config, refinement, tiny, &self.untouched());
     }
 
     /// The files that are built as they are.
@@ -92,35 +95,32 @@ impl Project {
         files.map(|file| file.place.path.clone()).collect()
     }
 
-    /// Also times the functions that are tiny or thin here but not in `other`, another version of
+    /// Also times the functions that are tiny here but not in `other`, another version of
     /// the program. Otherwise a small edit could make a function seem new or removed in a
     /// comparison.
     pub fn time_as_much_as(&mut self, other: &Self) {
         let timed = other.decisions.iter().filter(|decision| decision.skipped.is_none());
         let timed: HashSet<_> = timed.map(|decision| &decision.path).collect();
-        for (small, decision) in self.small.iter_mut().zip(&self.decisions) {
-            small.take_if(|_| timed.contains(&decision.path));
+        for (tiny, decision) in self.tiny.iter_mut().zip(&self.decisions) {
+            *tiny &= !timed.contains(&decision.path);
         }
         self.decide();
     }
 
     /// Notes, for the next refined build, the functions that this profile or an earlier one shows
     /// not to be worth a timer.
-    pub fn refine(mut self, reader: &mut dyn ProfileReader) -> Result<()> {
+    pub fn refine(mut self, reader: &mut dyn ProfileReader, has_samples: bool) -> Result<()> {
         let tally = Tally::of(reader);
         let run = reader.run();
         let (keys, observed): (Vec<_>, Vec<_>) =
             tally.per_timer(run, &self).into_iter().map(|(key, o)| (key.to_owned(), o)).unzip();
-        let cost = probe_cost(run);
-        let left_out = refine::leave_out(&observed, tally.busy, cost.inside + cost.outside);
+        let left_out = refine::leave_out(&observed, tally.busy, has_samples);
         for key in &keys {
             self.refinement.not_worth_timing.remove(key);
         }
         self.refinement
             .not_worth_timing
             .extend(left_out.into_iter().map(|index| keys[index].clone()));
-        let often_timed = keys.into_iter().zip(observed).filter(|(_, it)| it.is_often_timed());
-        self.refinement.often_timed = often_timed.map(|(key, _)| key).collect();
         self.refinement.write(&self.workspace.output)
     }
 

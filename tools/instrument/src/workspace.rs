@@ -43,6 +43,8 @@ pub(crate) struct Package {
     /// Whether its library is a `dylib`. That is never timed, because a program cannot have the
     /// runtime both in itself and in a Rust library that it loads.
     pub has_dylib: bool,
+    /// Whether it is a member with a library for other languages, which may be loaded at run time.
+    pub has_foreign_library: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +87,11 @@ impl Workspace {
         workspace.follow_path_dependencies();
         workspace.keep_the_runtime_out_of_dylibs();
         Ok(workspace)
+    }
+
+    /// Whether timed code may end up in a shared library, and not only in programs.
+    pub(crate) fn makes_libraries(&self) -> bool {
+        self.packages.iter().any(|package| package.has_foreign_library || package.has_dylib)
     }
 
     /// Makes the output folder, hidden from git, and returns it.
@@ -210,7 +217,9 @@ impl Workspace {
 
 impl Package {
     fn new(package: &cargo_metadata::Package, is_member: bool) -> Self {
-        use TargetKind::{Bench, Bin, CustomBuild, DyLib, Example, ProcMacro, Test};
+        use TargetKind::{
+            Bench, Bin, CDyLib, CustomBuild, DyLib, Example, ProcMacro, StaticLib, Test,
+        };
         let is_any = |target: &cargo_metadata::Target, kinds: &[TargetKind]| {
             kinds.iter().any(|kind| target.kind.contains(kind))
         };
@@ -241,6 +250,8 @@ impl Package {
             dependencies: package.dependencies.iter().map(dependency).collect(),
             is_member,
             has_dylib: package.targets.iter().any(|target| is_any(target, &[DyLib])),
+            has_foreign_library: is_member
+                && package.targets.iter().any(|it| is_any(it, &[CDyLib, StaticLib])),
         }
     }
 

@@ -51,6 +51,7 @@ pub extern "C" fn at_exit() {
     }
     if let Some(run) = write_all(true) {
         let problems = run.problems.iter().filter(|problem| problem.kind != ProblemKind::Partial);
+        let problems = problems.filter(|problem| !sampling::is_unasked(&problem.text));
         problems.take(MAX_WARNINGS).for_each(warn);
     }
 }

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use tau_model::ProblemKind;
 use tau_perf::collect::Timers;
 use tau_perf::collect::inside::{self, Runtime};
+use tau_system::Fnv;
 
 use super::{looks, own_threads};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
 use crate::on::storage::files;
 use crate::on::system::settings;
+use crate::on::system::table::{Key, Table};
 
 const OWN_THREADS: u64 = inside::THREADS as u64;
 
@@ -21,6 +23,15 @@ const RUNNING: u8 = 2;
 const ENDING: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
+
+/// The notes about samples that nobody asked for, by their hashes.
+static UNASKED: Table<()> = Table::new();
+
+/// Whether a note is only for the run's readers. Where samples are a default and cannot be taken, a
+/// warning from every process would change the program's output.
+pub fn is_unasked(note: &str) -> bool {
+    UNASKED.get(Key::new(Fnv::of(note))).is_some()
+}
 
 /// Begins to sample if that was asked for.
 ///
@@ -108,6 +119,9 @@ impl Runtime for Callbacks {
     }
 
     fn warn(&self, text: &str) {
+        if settings::get().samples_by_default {
+            local::with_process(|it| UNASKED.insert(Key::new(Fnv::of(text)), &(), &mut it.arena));
+        }
         problems::report(ProblemKind::Note, text);
     }
 

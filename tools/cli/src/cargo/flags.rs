@@ -9,17 +9,9 @@ use crate::environment::cache_folder;
 
 /// The settings of every instrumented program, unless its environment says otherwise.
 ///
-/// TAU throttles a function after 100,000 calls that average under 10 µs. With every function
-/// timed, a short run would be dominated by overhead before that took effect, and functions that
-/// are worth timing would then be throttled. So both limits are lower here. The calls that stay
-/// timed are long enough that reading the clock without a fence does no harm.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("TAU_CLOCK", "fast"),
-    ("TAU_PROFILE", "1"),
-    ("TAU_THROTTLE", "1"),
-    ("TAU_THROTTLE_NUMCALLS", "2000"),
-    ("TAU_THROTTLE_PERCALL", "1"),
-];
+/// The calls that stay timed are long enough that reading the clock without a fence does no harm.
+/// The runtime that `cargo tau` builds has its own defaults for throttling and sampling.
+const DEFAULTS: [(&str, &str); 2] = [("TAU_CLOCK", "fast"), ("TAU_PROFILE", "1")];
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -40,8 +32,11 @@ pub struct Flags {
     /// Time the outermost loops of the functions that this picks, as in `Stencil::apply`
     #[arg(long, value_name = "PATTERN")]
     loops: Vec<String>,
-    /// Leave out what the last run showed to cost more to time than it tells
+    /// Count every call of every function, also of tiny ones, whatever it costs
     #[arg(long)]
+    pub exact_counts: bool,
+    /// Take out the probes that cost the most in the last run
+    #[arg(long, conflicts_with = "exact_counts")]
     pub refine: bool,
     #[command(flatten)]
     pub selection: Selection,
@@ -62,6 +57,7 @@ impl Flags {
     pub fn options(&self, cargo: &CargoArguments) -> Options {
         Options {
             loops: self.loops.clone(),
+            exact_counts: self.exact_counts,
             resolving: cargo.for_resolving(),
             ..self.selection.options()
         }
@@ -72,6 +68,7 @@ impl Flags {
         // environment, because changing a built-in setting causes a rebuild.
         let mut built_in = DEFAULTS.map(|(name, value)| (name, value.to_owned())).to_vec();
         built_in.extend(self.settings().into_iter().filter(|_| verb == Verb::Build));
+        built_in.extend(self.exact_counts.then(|| ("TAU_EXACT_COUNTS", "1".to_owned())));
         Settings { built_in, mpi: self.mpi, refine: self.refine, cache: cache_folder() }
     }
 }

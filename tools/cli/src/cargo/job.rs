@@ -59,8 +59,9 @@ impl<'a> Job<'a> {
         if flags.refine {
             let run = latest_run(&workspace)
                 .context("--refine needs a run to learn from: run once without it")?;
-            Project::read(workspace.clone(), &options)?
-                .refine(&mut *tau_input::open(Some(&run))?)?;
+            let has_samples = !tau_model::runfile::sample_files(&run).is_empty();
+            let mut reader = tau_input::open(Some(&run))?;
+            Project::read(workspace.clone(), &options)?.refine(&mut *reader, has_samples)?;
         }
         let build = Build::new(workspace.clone(), &toolchain, options, flags.for_build(verb))?;
         if build.needs_runtime() && !cargo.is_quiet() {
@@ -90,7 +91,7 @@ impl<'a> Job<'a> {
         if self.build.is_none() && self.verb != Verb::Build {
             sampler::attach(&mut command, self.flags, &self.workspace.output)?;
         }
-        if self.flags.sample.is_set() || self.build.is_none() {
+        if self.build.is_none() {
             // Samples need the debug information for their lines and inlined functions.
             let lines =
                 [("CARGO_PROFILE_RELEASE_DEBUG", "1"), ("CARGO_PROFILE_RELEASE_STRIP", "false")];

@@ -72,7 +72,7 @@ impl Build {
         let plan = digest((
             instrumenter,
             &config.digest,
-            &options.loops,
+            (&options.loops, options.exact_counts, workspace.makes_libraries()),
             &refinement,
             &built_in,
             settings.mpi,
@@ -100,13 +100,12 @@ impl Build {
         Ok(Self { request, _folder: folder })
     }
 
-    /// Makes the build skip as tiny or thin exactly what `project` does. Otherwise a crate that
-    /// needs no compiling keeps its timers, even if an edit to another has made a function thin.
+    /// Makes the build skip as tiny exactly what `project` does. Otherwise a crate that
+    /// needs no compiling keeps its timers, even if an edit to another has made a function tiny.
     pub fn follow(&mut self, project: &Project) -> Result<()> {
         let paths = project.decisions.iter().map(|decision| &decision.path);
-        let small: Vec<_> =
-            paths.zip(&project.small).filter(|(_, small)| small.is_some()).collect();
-        self.request.plan = digest((&self.request.plan, small));
+        let tiny: Vec<_> = paths.zip(&project.tiny).filter(|(_, is_tiny)| **is_tiny).collect();
+        self.request.plan = digest((&self.request.plan, tiny));
         self.request.set_analysis(project)?;
         self.request.write()
     }

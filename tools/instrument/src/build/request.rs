@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{digest, load, make_once, save};
-use crate::plan::{Reason, Refinement, find_small};
+use crate::plan::{Refinement, find_tiny};
 use crate::program::Program;
 use crate::project::{Options, Project};
 use crate::workspace::{Workspace, same_name};
@@ -56,8 +56,8 @@ pub struct Request {
     pub plan: String,
 }
 
-/// What the whole workspace says about each file. One crate alone cannot tell how deep in the
-/// program its functions lie.
+/// What the whole workspace says about each file. One crate alone cannot tell whether the
+/// functions that it calls in others are tiny.
 #[derive(Serialize, Deserialize)]
 pub struct Analysis {
     pub files: BTreeMap<PathBuf, FileAnalysis>,
@@ -70,8 +70,8 @@ pub struct FileAnalysis {
     pub text: String,
     /// Its module's path in the first crate that uses it.
     pub module: Vec<String>,
-    /// For each of its functions, whether it is tiny or thin.
-    pub small: Vec<Option<Reason>>,
+    /// For each of its functions, whether it is tiny.
+    pub tiny: Vec<bool>,
 }
 
 impl Request {
@@ -118,8 +118,8 @@ impl Request {
         let path = self.folder.join(ANALYSIS_FILE);
         make_once(&path, || {
             let (workspace, program) = (self.workspace.clone(), Program::read(&self.workspace)?);
-            let (small, refinement) = (find_small(&program), self.refinement.clone());
-            self.set_analysis(&Project::new(workspace, &self.options, program, refinement, small)?)
+            let (tiny, refinement) = (find_tiny(&program), self.refinement.clone());
+            self.set_analysis(&Project::new(workspace, &self.options, program, refinement, tiny)?)
         })?;
         load(&path).with_context(|| format!("cannot read {}", path.display()))
     }
@@ -132,9 +132,9 @@ impl Request {
 
 impl Analysis {
     fn of(project: &Project) -> Self {
-        let files = project.program.by_file(&project.small).map(|(file, small)| {
+        let files = project.program.by_file(&project.tiny).map(|(file, tiny)| {
             let (text, module) = (digest(&file.text), file.place.module.clone());
-            (file.place.path.clone(), FileAnalysis { text, module, small: small.to_vec() })
+            (file.place.path.clone(), FileAnalysis { text, module, tiny: tiny.to_vec() })
         });
         Self { files: files.collect(), has_async: project.program.has_async() }
     }

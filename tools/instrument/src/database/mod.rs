@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 pub use tally::Tally;
-pub(crate) use tally::probe_cost;
 
 use crate::plan::Reason;
 use crate::project::{Options, Project};

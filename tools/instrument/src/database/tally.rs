@@ -8,7 +8,7 @@ use tau_model::{
 
 use super::{Database, Function};
 use crate::paths::normalize;
-use crate::plan::refine::{Observed, WRAPPED};
+use crate::plan::refine::Observed;
 use crate::project::Project;
 
 /// What the database needs of a run, gathered one location at a time.
@@ -19,9 +19,6 @@ pub struct Tally {
     pub(super) edges: HashMap<(RegionId, RegionId), u64>,
     /// The time of each region that lies inside another instantiation of the same function.
     pub(super) nested: HashMap<RegionId, f64>,
-    /// The figures that `--refine` uses. The timers' overhead is subtracted from their inclusive
-    /// times.
-    observed: BTreeMap<RegionId, Observed>,
     /// The time of all threads inside timers.
     pub(crate) busy: f64,
 }
@@ -40,14 +37,12 @@ impl Tally {
     fn add(&mut self, run: &Run, profile: &LocationProfile) {
         for row in profile.rows.iter().skip(1) {
             *self.regions.entry(row.region).or_default() += &row.totals;
-            *self.observed.entry(row.region).or_default() += Observed::of(&row.totals);
             if run.region(row.region).role != Role::Idle {
                 self.busy += row.totals.measures[0].exclusive;
             }
         }
         self.add_edges(run, &profile.tree);
         self.add_nested(run, &profile.tree);
-        self.observe(probe_cost(run), &profile.tree);
     }
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
@@ -82,30 +77,6 @@ impl Tally {
         }
     }
 
-    fn observe(&mut self, cost: ProbeCost, tree: &[TreeNode]) {
-        let inclusive = |index: usize| tree[index].totals.measures[0].inclusive;
-        // For each node, the overhead of the timers under it and the time of its largest callee.
-        let mut under = vec![(0.0, 0.0_f64); tree.len()];
-        for (index, node) in tree.iter().enumerate().rev() {
-            let Totals { calls, untimed_calls, .. } = node.totals;
-            let timed = calls.saturating_sub(untimed_calls) as f64;
-            let (overhead, largest) = (under[index].0 + timed * cost.inside, under[index].1);
-            let parent = node.parent.map(|parent| parent as usize).filter(|&parent| parent < index);
-            let observed = self.observed.entry(node.region).or_default();
-            observed.divided += (inclusive(index) - largest).max(0.0);
-            if node.folds_to.is_none() {
-                observed.inclusive -= overhead;
-                if parent.is_some_and(|parent| inclusive(index) >= WRAPPED * inclusive(parent)) {
-                    observed.wrapped += inclusive(index) - overhead;
-                }
-            }
-            if let Some((all, largest)) = parent.map(|parent| &mut under[parent]) {
-                *all += overhead + timed * cost.outside + untimed_calls as f64 * cost.throttled;
-                *largest = largest.max(inclusive(index));
-            }
-        }
-    }
-
     /// The figures of each timer that ran, by its key. Phases are left out, so that `--refine`
     /// never removes one: they give the whole profile its structure.
     pub(crate) fn per_timer<'a>(
@@ -126,9 +97,9 @@ impl Tally {
             scope.or_else(|| Some(&project.decisions[*functions.get(id)?].key))
         };
         let mut sums = BTreeMap::<&str, Observed>::new();
-        for (region, observed) in &self.observed {
+        for (region, totals) in &self.regions {
             if let Some(key) = key_of(region) {
-                *sums.entry(key).or_default() += *observed;
+                *sums.entry(key).or_default() += observe(run, run.region(*region), totals);
             }
         }
         sums
@@ -170,10 +141,15 @@ impl Tally {
     }
 }
 
-/// The cost of a timer as this run measured it, or else typical values in nanoseconds.
-pub(crate) fn probe_cost(run: &Run) -> ProbeCost {
-    let measured = run.processes.iter().find_map(|process| process.probe_cost);
-    measured.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 })
+/// What `--refine` needs to know of a region.
+fn observe(run: &Run, region: &Region, totals: &Totals) -> Observed {
+    let costs = run.processes.iter().find_map(|process| process.probe_cost);
+    // These are typical values in nanoseconds, for a run that did not measure them.
+    let cost = costs.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 });
+    let timed = totals.calls.saturating_sub(totals.untimed_calls) as f64;
+    let cost = timed * (cost.inside + cost.outside) + totals.untimed_calls as f64 * cost.throttled;
+    let _ = region;
+    Observed { cost, exclusive: totals.measures[0].exclusive }
 }
 
 fn is_loop(region: &Region) -> bool {

@@ -12,7 +12,7 @@ use super::{Launch, bytes_of, holds_loop, holds_word, last_name, launch, line_of
 pub struct Body {
     /// The number of expressions in it.
     pub size: u32,
-    pub looping: Looping,
+    pub has_loop: bool,
     pub calls: Vec<Call>,
     /// The names of the macros that it uses, other than to make an error.
     pub macros: Vec<String>,
@@ -23,23 +23,9 @@ pub struct Body {
     pub launches: Vec<Launch>,
 }
 
-/// How much work a body's loops do. The busiest loop decides.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Looping {
-    #[default]
-    None,
-    /// The loops only advance until a test fails, as when skipping white space, and do no
-    /// arithmetic.
-    Steps,
-    Works,
-}
-
 #[derive(Debug)]
 pub struct Call {
     pub callee: Callee,
-    /// How many loops enclose it. A closure counts as a loop, because it is often passed to an
-    /// iterator.
-    pub loops: u32,
     /// Whether it only builds an error or a panic message, and so rarely runs.
     pub is_for_error: bool,
 }
@@ -80,7 +66,6 @@ struct Reader {
     /// Above zero in a macro's input or a constant, where no text may be inserted.
     no_insertions: u32,
     awaits: u32,
-    loops: u32,
     is_for_error: bool,
 }
 
@@ -93,16 +78,6 @@ impl Reader {
         self.no_insertions += 1;
         visit(self);
         self.no_insertions -= 1;
-    }
-
-    fn repeatedly(&mut self, expression: &Expr) {
-        self.loops += 1;
-        visit::visit_expr(self, expression);
-        self.loops -= 1;
-    }
-
-    fn note_looping(&mut self, looping: Looping) {
-        self.body.looping = self.body.looping.max(looping);
     }
 
     fn for_error_if(&mut self, condition: bool, visit: impl FnOnce(&mut Self)) {
@@ -120,13 +95,8 @@ impl Reader {
         block: &Block,
     ) {
         let (awaits, outer_loops) = (self.awaits, self.body.loops.len());
-        let is_counted = matches!(whole, Expr::ForLoop(_));
-        self.note_looping(if is_counted || self.loops > 0 {
-            Looping::Works
-        } else {
-            Looping::Steps
-        });
-        self.repeatedly(whole);
+        self.body.has_loop = true;
+        visit::visit_expr(self, whole);
         // A timer cannot stay open across an `await`; the loops inside this one may still get theirs.
         if self.awaits == awaits && self.no_insertions == 0 {
             let start = label.map_or(keyword.byte_range(), bytes_of).start;
@@ -155,7 +125,7 @@ impl Reader {
         if self.no_insertions == 0 {
             self.body.launches.extend(launch::find(expression, &callee));
         }
-        self.body.calls.push(Call { callee, loops: self.loops, is_for_error: self.is_for_error });
+        self.body.calls.push(Call { callee, is_for_error: self.is_for_error });
     }
 }
 
@@ -179,11 +149,6 @@ impl<'ast> Visit<'ast> for Reader {
                 self.read_loop(expression, e.label.as_ref(), e.loop_token.span, &e.body)
             }
             Expr::Const(_) => self.without_insertions(|this| visit::visit_expr(this, expression)),
-            Expr::Binary(binary) if self.body.looping == Looping::Steps && computes(binary) => {
-                self.note_looping(Looping::Works);
-                visit::visit_expr(self, expression);
-            }
-            Expr::Closure(_) => self.repeatedly(expression),
             Expr::Call(call) => {
                 let is_error = matches!(&*call.func, Expr::Path(f) if f.path.is_ident("Err"));
                 self.for_error_if(is_error, |this| visit::visit_expr(this, expression));
@@ -206,8 +171,7 @@ impl<'ast> Visit<'ast> for Reader {
                 Ok(all) => all.iter().for_each(|argument| this.visit_expr(argument)),
                 Err(_) => match call.parse_body_with(Block::parse_within) {
                     Ok(all) => all.iter().for_each(|statement| this.visit_stmt(statement)),
-                    Err(_) if holds_loop(&call.tokens) => this.note_looping(Looping::Works),
-                    Err(_) => {}
+                    Err(_) => this.body.has_loop |= holds_loop(&call.tokens),
                 },
             });
         });
@@ -221,15 +185,5 @@ impl<'ast> Visit<'ast> for Reader {
             self.body.scopes.push(Statement { bytes: bytes_of(statement), line });
         }
         visit::visit_stmt_macro(self, statement);
-    }
-}
-
-/// Whether it is arithmetic, other than adding or subtracting a literal.
-fn computes(binary: &syn::ExprBinary) -> bool {
-    use syn::BinOp::*;
-    match binary.op {
-        And(_) | Or(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) => false,
-        Add(_) | Sub(_) | AddAssign(_) | SubAssign(_) => !matches!(*binary.right, Expr::Lit(_)),
-        _ => true,
     }
 }

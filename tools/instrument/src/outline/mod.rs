@@ -16,7 +16,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit::Visit;
 
 pub use attributes::Inline;
-pub use body::{Body, Call, Callee, Looping, Statement};
+pub use body::{Body, Call, Callee, Statement};
 pub use launch::{Launch, Launched};
 
 /// Brackets nested deeper than this are refused, because the parser recurses on them.

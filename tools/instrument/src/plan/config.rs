@@ -45,6 +45,9 @@ pub(crate) struct Config {
     select_file: Option<PathBuf>,
     #[serde(skip)]
     selection: Selection,
+    /// Whether tiny functions get probes too.
+    #[serde(skip)]
+    pub counts_exactly: bool,
     /// A digest of the files that it was read from.
     #[serde(skip)]
     pub digest: String,

@@ -1,11 +1,10 @@
 //! Decides, for each function, whether it is timed, and in which groups.
 
 mod config;
-mod depth;
 mod pattern;
 pub(crate) mod refine;
 mod refinement;
-mod small;
+mod tiny;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -15,9 +14,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use config::Config;
 pub use pattern::Pattern;
 pub(crate) use refinement::{Failures, Refinement};
-pub(crate) use small::find as find_small;
+pub(crate) use tiny::find as find_tiny;
 
-use crate::outline::{Form, Function, Looping, Statement};
+use crate::outline::{Form, Function, Statement};
 use crate::program::{Program, SourceFile};
 use crate::workspace::Workspace;
 
@@ -27,8 +26,6 @@ use crate::workspace::Workspace;
 pub enum Reason {
     /// It does only a few nanoseconds of work, including its callees.
     Tiny,
-    /// It does next to nothing but call others, deep inside loops or a recursion.
-    Thin,
     /// It is a `const fn`.
     Const,
     /// Its text is part of a macro's definition or input.
@@ -39,7 +36,7 @@ pub enum Reason {
     MarkedSkip,
     /// `tau.toml` or a selection file excludes it.
     Excluded,
-    /// A profile showed that its timer costs too much for what it shows.
+    /// A profile showed that its probe costs too much.
     Refined,
     /// Its file is compiled unchanged, without timers.
     FileAsItIs,
@@ -50,7 +47,6 @@ impl Reason {
     pub fn words(self) -> &'static str {
         match self {
             Self::Tiny => "tiny",
-            Self::Thin => "thin",
             Self::Const => "const fn",
             Self::InMacro => "inside macros",
             Self::LowLevel => "naked, allocator or panic handler",
@@ -70,9 +66,6 @@ pub(crate) struct Decision {
     pub skipped: Option<Reason>,
     pub groups: Vec<String>,
     pub times_loops: bool,
-    /// Whether it gets the attribute's probe, which is faster than the compact probe for a timed
-    /// call.
-    pub is_often_timed: bool,
     /// One for each `scope!` in it.
     pub scopes: Vec<ScopeDecision>,
 }
@@ -85,14 +78,14 @@ pub(crate) struct ScopeDecision {
     pub is_left_out: bool,
 }
 
-/// Makes one decision for each of [`Program::functions`]. `small` is the result of [`find_small`],
+/// Makes one decision for each of [`Program::functions`]. `tiny` is the result of [`find_tiny`],
 /// and `untouched` holds the files that are compiled without timers.
 pub(crate) fn decide(
     workspace: &Workspace,
     program: &Program,
     config: &Config,
     refinement: &Refinement,
-    small: &[Option<Reason>],
+    tiny: &[bool],
     untouched: &HashSet<PathBuf>,
 ) -> Vec<Decision> {
     let mut times_seen = HashMap::<String, u32>::new();
@@ -100,13 +93,12 @@ pub(crate) fn decide(
         let number = times_seen.entry(name.clone()).and_modify(|n| *n += 1).or_default();
         format!("{name} {number}")
     };
-    let decide = |((file, function), small): ((&SourceFile, &Function), &Option<Reason>)| {
+    let decide = |((file, function), &is_tiny): ((&SourceFile, &Function), &bool)| {
         let path = file.path_of(function);
         let shown = workspace.shown(&file.place.path).to_string_lossy();
         let key = numbered(format!("{shown} {path}"));
         let is_excluded = config.excludes(&path, &shown);
-        let times_loops =
-            function.body.looping != Looping::None && config.times_loops_of(&path, &shown);
+        let times_loops = function.body.has_loop && config.times_loops_of(&path, &shown);
         let is_untouched = untouched.contains(&file.place.path);
         let is_wanted = config.insists_on(&path, &shown);
         let leaves_out = |key: &str| !is_untouched && !is_wanted && refinement.leaves_out(key);
@@ -119,7 +111,7 @@ pub(crate) fn decide(
             _ if is_untouched => Some(Reason::FileAsItIs),
             _ if is_excluded => Some(Reason::Excluded),
             _ if is_wanted => None,
-            _ if small.is_some() && !times_loops => *small,
+            _ if is_tiny && !config.counts_exactly => Some(Reason::Tiny),
             _ if leaves_out(&key) => Some(Reason::Refined),
             _ => None,
         };
@@ -133,10 +125,9 @@ pub(crate) fn decide(
         // In a package that does not depend on the runtime, `scope!` is some other crate's macro.
         let has_scopes = workspace.packages[file.place.package].uses(tau_bundle::RUNTIME);
         let scopes = function.body.scopes.iter().filter(|_| has_scopes).map(scope).collect();
-        let is_often_timed = refinement.times_often(&key);
-        Decision { path, key, skipped, groups, times_loops, is_often_timed, scopes }
+        Decision { path, key, skipped, groups, times_loops, scopes }
     };
-    program.functions().zip(small).map(decide).collect()
+    program.functions().zip(tiny).map(decide).collect()
 }
 
 fn distinct<'a>(groups: impl Iterator<Item = &'a str>) -> Vec<String> {

@@ -19,9 +19,7 @@ pub(crate) struct Refinement {
     /// even by a build without `--refine`, because a refined run does not time these functions and
     /// so could not find them again.
     pub not_worth_timing: BTreeSet<String>,
-    /// The keys of the functions that the last profile showed to be timed often.
-    pub often_timed: BTreeSet<String>,
-    /// Whether the build uses the two sets above.
+    /// Whether the build uses that set.
     pub is_refined: bool,
 }
 
@@ -36,10 +34,6 @@ impl Refinement {
 
     pub fn leaves_out(&self, key: &str) -> bool {
         self.is_refined && self.not_worth_timing.contains(key)
-    }
-
-    pub fn times_often(&self, key: &str) -> bool {
-        self.is_refined && self.often_timed.contains(key)
     }
 }
 

@@ -26,6 +26,8 @@ const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
 /// What the rewriting of a file needs to know about the rest of the workspace.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
+    /// Whether the code may end up in a shared library, which needs another probe.
+    pub is_for_library: bool,
     pub has_async: bool,
     pub has_rayon: bool,
     /// What is added to each function's name, as in ` [1.0.3]` for one of two versions of a crate.
@@ -106,7 +108,7 @@ impl<'a> Edits<'a> {
     fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
-        let kind = if decision.is_often_timed { ",0" } else { "" };
+        let kind = if self.context.is_for_library { ",library" } else { "" };
         let label = self.context.label;
         let guard =
             |suffix: &str| format!("{runtime}::__time_fn!({groups:?},\"{label}{suffix}\"{kind});");

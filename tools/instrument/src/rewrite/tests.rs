@@ -13,11 +13,10 @@ fn with_edits(text: &str, apply: impl Fn(Edits, &SourceFile) -> String) -> Strin
         skipped: None,
         groups: vec!["g".into()],
         times_loops: true,
-        is_often_timed: false,
         scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
-    let context = Context { has_async: false, has_rayon: true, label: "" };
+    let context = Context { is_for_library: false, has_async: false, has_rayon: true, label: "" };
     apply(Edits::of(&program, file, &decisions, context), file)
 }
 

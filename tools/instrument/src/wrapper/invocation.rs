@@ -115,6 +115,22 @@ impl Invocation {
         self.arguments.extend([option.to_owned(), value.into()]);
     }
 
+    /// Makes optimised code keep its lines and the names of inlined functions, which samples need.
+    ///
+    /// This is not done through the profile, because build scripts can see that. Only Linux is sampled,
+    /// and what Cargo builds for the build itself is not optimised.
+    pub fn keep_debug_information(&mut self) {
+        let is_optimised = self.codegen("opt-level").is_some_and(|level| level != "0");
+        let is_sampled =
+            self.value("--target").map_or(cfg!(target_os = "linux"), |it| it.contains("linux"));
+        if is_sampled && is_optimised && !self.has_type("proc-macro") {
+            self.replace("-C", |it| it.starts_with("strip=").then(|| "strip=none".into()));
+            if !matches!(self.codegen("debuginfo"), Some("1" | "2" | "limited" | "full")) {
+                self.add("-C", "debuginfo=1");
+            }
+        }
+    }
+
     /// Turns every lint off.
     pub fn allow_lints(&mut self) {
         self.replace("--cap-lints", |_| Some("allow".into()));

@@ -32,7 +32,7 @@ pub const NAME: &str = "tau-rustc-wrapper";
 /// One crate that Cargo wants compiled.
 struct Unit<'a> {
     request: &'a Request,
-    /// The call as Cargo made it.
+    /// The call as Cargo made it, but for the debug information that samples need.
     plain: Invocation,
     package: String,
     version: String,
@@ -48,12 +48,9 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
     let request = env::var_os(REQUEST_VARIABLE).and_then(|folder| Request::read(folder.as_ref()));
     let users_wrapper = request.as_ref().and_then(|request| request.users_wrapper.clone());
     let words: Vec<_> = users_wrapper.map(OsString::from).into_iter().chain(words).collect();
-    let run_plainly = || {
-        let status = invocation::command(&words).env("TAU_PROFILE", "0").status();
-        status.with_context(|| format!("cannot start {}", words[0].display()))
-    };
     let Some(unit) = request.as_ref().and_then(|request| Unit::new(request, &words)) else {
-        return run_plainly();
+        let status = invocation::command(&words).env("TAU_PROFILE", "0").status();
+        return status.with_context(|| format!("cannot start {}", words[0].display()));
     };
     if unit.plain.crate_name() == "rayon" {
         link::note_rayons_core(&unit.plain);
@@ -61,7 +58,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
     let variable = |name: &str| (name.to_owned(), env::var(name).ok());
     let mut variables = vec![variable(&also_variable(&unit.package))];
     let (status, files) = match unit.compile() {
-        None => (run_plainly()?, Functions::new()),
+        None => (unit.compile_plainly()?, Functions::new()),
         Some(Ok(compiled)) => {
             variables.push(variable(PLAN_VARIABLE));
             compiled
@@ -71,7 +68,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
             // Record an empty plan. A real plan is never empty, so the next build compiles this
             // crate again.
             variables.push((PLAN_VARIABLE.to_owned(), Some(String::new())));
-            (run_plainly()?, Functions::new())
+            (unit.compile_plainly()?, Functions::new())
         }
     };
     if status.success() {
@@ -85,7 +82,8 @@ impl<'a> Unit<'a> {
     /// `None` for anything but a crate of our build. A test or a build script may run a Cargo of its
     /// own, which inherits the wrapper.
     fn new(request: &'a Request, words: &[OsString]) -> Option<Self> {
-        let plain = Invocation::parse(words)?;
+        let mut plain = Invocation::parse(words)?;
+        plain.keep_debug_information();
         let inside = plain.out_folder().strip_prefix(&request.workspace.output).ok()?;
         // Before a crate's own folder, the path may hold a target, a profile, `build` and a package.
         let is_nested =
@@ -112,6 +110,12 @@ impl<'a> Unit<'a> {
         let links = self.plain.dependencies().map(Path::to_owned).collect();
         Record { package, root: self.root.clone(), links, files }
             .save(&self.plain.dependency_file())
+    }
+
+    fn compile_plainly(&self) -> Result<ExitStatus> {
+        let scratch = tempfile::tempdir_in(&self.request.folder)?;
+        let status = self.plain.command(scratch.path())?.status();
+        status.with_context(|| format!("cannot start {}", self.plain.compiler().display()))
     }
 
     /// Compiles it with timers or with our runtime, unless it needs neither.
@@ -158,6 +162,7 @@ impl<'a> Unit<'a> {
             dependencies: self.plain.dependency("tau").map(|_| runtime).into_iter().collect(),
             is_member: false,
             has_dylib: false,
+            has_foreign_library: false,
         }
     }
 

@@ -40,7 +40,9 @@ pub fn compile(
     let (project, has_async) = read(unit, workspace, target)?;
     let has_namesake = unit.request.has_namesake(&unit.package);
     let label = &if has_namesake { format!(" [{}]", unit.version) } else { String::new() };
-    let context = rewrite::Context { has_async, has_rayon: link.add_rayon(), label };
+    let is_for_library = project.workspace.makes_libraries();
+    let context =
+        rewrite::Context { is_for_library, has_async, has_rayon: link.add_rayon(), label };
     let mut compilation = Compilation { unit, scratch, project, link, context, is_plain: false };
     let status = compilation.run()?;
     if !status.success() || compilation.is_plain {
@@ -67,13 +69,13 @@ fn read(
         }
     }
     let has_async = analysis.has_async || program.has_async();
-    let alone = plan::find_small(&program);
-    let small = program.by_file(&alone).flat_map(|(file, alone)| {
+    let alone = plan::find_tiny(&program);
+    let tiny = program.by_file(&alone).flat_map(|(file, alone)| {
         let known = analysis.files.get(&file.place.path).filter(|it| it.text == digest(&file.text));
-        known.map_or(alone, |known| &known.small)
+        known.map_or(alone, |known| &known.tiny)
     });
-    let (small, Request { options, refinement, .. }) = (small.copied().collect(), unit.request);
-    let project = Project::new(workspace, options, program, refinement.clone(), small)?;
+    let (tiny, Request { options, refinement, .. }) = (tiny.copied().collect(), unit.request);
+    let project = Project::new(workspace, options, program, refinement.clone(), tiny)?;
     Ok((project, has_async))
 }
 
