@@ -75,7 +75,6 @@ pub fn fenced() {
         calling(ordered_floor),
         calling(plain),
         calling(generic::<0, 0>),
-        calling(not_selected),
         polling(),
         calling(whole_async_call),
         Box::new(|| time(BATCH / 20, |_| recursive(20)) / 20.0),
@@ -89,11 +88,10 @@ pub fn fenced() {
     show("selected pair", rounds.ns(4), "ns");
     report("selected pair, plain", rounds.ratio(4, 2), "fenced floors", 1.1);
     report("selected pair, generic", rounds.ratio(5, 2), "fenced floors", 1.1);
-    report("not selected, over an empty call", rounds.median(|t| t(6) - t(0)), "ns", 0.5);
-    report("async poll", rounds.ratio(7, 4), "plain pairs", 1.3);
-    show("whole async call of one poll", rounds.ratio(8, 4), "plain pairs");
-    show("recursive pair", rounds.ratio(9, 2), "fenced floors");
-    show("start and stop by hand", rounds.ratio(10, 2), "fenced floors");
+    report("async poll", rounds.ratio(6, 4), "plain pairs", 1.3);
+    show("whole async call of one poll", rounds.ratio(7, 4), "plain pairs");
+    show("recursive pair", rounds.ratio(8, 2), "fenced floors");
+    show("start and stop by hand", rounds.ratio(9, 2), "fenced floors");
 }
 
 pub fn fast() {
@@ -104,9 +102,61 @@ pub fn fast() {
     report("the same at a fan-out of 200", rounds.ratio(2, 0), "bare floors", 1.5);
 }
 
-pub fn throttled() {
-    let rounds = Rounds::of(&mut [calling(empty), calling(plain)]);
-    report("throttled call, over an empty call", rounds.median(|t| t(1) - t(0)), "ns", 2.0);
+/// A function with the probe of `cargo tau`.
+#[inline(never)]
+fn automatic() {
+    tau::__time_fn!("user", "");
+    black_box(());
+}
+
+#[inline(never)]
+fn automatic_in_library() {
+    tau::__time_fn!("user", "", library);
+    black_box(());
+}
+
+#[inline(never)]
+fn automatic_not_selected() {
+    tau::__time_fn!("viz", "");
+    black_box(());
+}
+
+pub fn counted() {
+    let rounds = Rounds::of(&mut [
+        calling(empty),
+        calling(automatic),
+        calling(automatic_in_library),
+        calling(plain),
+        calling(automatic_not_selected),
+    ]);
+    let added = |case: usize| rounds.median(|t| t(case) - t(0));
+    report("counted call under cargo tau, over an empty call", added(1), "ns", 1.5);
+    show("the same in a shared library", added(2), "ns");
+    show("the same for a timer marked by hand", added(3), "ns");
+    show("a site of cargo tau's that is switched off", added(4), "ns");
+}
+
+#[inline(never)]
+fn next<T: std::ops::Add<Output = T>>(value: T, step: T) -> T {
+    value + step
+}
+
+#[tau_profile(group = VIZ)]
+#[inline(never)]
+fn next_not_selected<T: std::ops::Add<Output = T>>(value: T, step: T) -> T {
+    value + step
+}
+
+/// Prints the nanoseconds that a probe adds while it is not selected: to an empty function, and to a
+/// small generic one that returns a value.
+pub fn print_not_selected() {
+    let stepping = |next: fn(u64, u64) -> u64| -> Case {
+        Box::new(move || time(BATCH, |i| _ = black_box(black_box(next)(i as u64, 1))))
+    };
+    let mut cases =
+        [calling(empty), calling(not_selected), stepping(next), stepping(next_not_selected)];
+    let rounds = Rounds::of(&mut cases);
+    println!("{} {}", rounds.median(|t| t(1) - t(0)), rounds.median(|t| t(3) - t(2)));
 }
 
 /// Each thread measures its own floor, because two threads on the hyperthreads of one core slow the

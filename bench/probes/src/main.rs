@@ -27,7 +27,8 @@ const PARTS: &[Part] = &[
     ("fast", &[SELECTED, ("TAU_CLOCK", "fast")], cases::fast),
     #[cfg(feature = "many-timers")]
     ("many-timers", &[SELECTED], many_timers::random_order),
-    ("throttled", &[SELECTED, ("TAU_THROTTLE", "1")], cases::throttled),
+    ("counted", &[SELECTED, ("TAU_THROTTLE", "1")], cases::counted),
+    ("not-selected", &[], whole_programs::not_selected),
     ("threads", &[SELECTED], cases::threads),
     ("trace", &[SELECTED, ("TAU_TRACE", "1")], cases::traced),
     ("service", &[SELECTED], cases::service),
@@ -40,6 +41,7 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--part", name] => PARTS.iter().filter(|part| part.0 == name).for_each(|part| part.2()),
         ["--calls", kind, count] => cases::calls(kind, count.parse().expect("a number of calls")),
+        ["--not-selected"] => cases::print_not_selected(),
         ["counters"] => counters::all(),
         ["--counters", list] => counters::part(list),
         ref names => {

@@ -49,3 +49,19 @@ pub fn start_and_exit() {
     let added = median(pairs.iter().map(|(asleep, recording)| recording - asleep).collect());
     report("start-up and exit of a recording", added, "ms", 2.0);
 }
+
+/// A few instructions cost more or less with where the code lies, so this takes the median of many
+/// processes.
+pub fn not_selected() {
+    let run = |_| {
+        let mut command = this_program(Path::new("."));
+        let output = command.arg("--not-selected").env("TAU_GROUPS", "user").output();
+        let text = String::from_utf8(output.expect("this program starts").stdout).expect("text");
+        Vec::from_iter(text.split_whitespace().map(|time| time.parse::<f64>().expect("a number")))
+    };
+    let runs: Vec<_> = (0..21).map(run).collect();
+    let cases = ["not selected, over an empty call", "the same in a small generic function"];
+    for (index, case) in cases.into_iter().enumerate() {
+        report(case, median(runs.iter().map(|times| times[index]).collect()), "ns", 0.5);
+    }
+}

@@ -7,6 +7,7 @@ mod bounds;
 mod builds;
 #[cfg(target_os = "linux")]
 mod counters;
+mod counting;
 #[cfg(target_os = "linux")]
 mod event_names;
 mod futures;

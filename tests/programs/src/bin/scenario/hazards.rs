@@ -128,3 +128,11 @@ pub fn busy_at_exit() {
         std::thread::yield_now();
     }
 }
+
+/// Prints the result of a call that Linux refuses in a process with several threads.
+#[cfg(target_os = "linux")]
+pub fn unshare() {
+    drop(tau::Timer::new("before").scope());
+    println!("{}", crate::os::enter_new_user_namespace());
+    drop(tau::Timer::new("after").scope());
+}

@@ -47,6 +47,8 @@ fn main() {
         "fork" => processes::fork(),
         #[cfg(target_os = "linux")]
         "unprepared-fork" => forks::unprepared(&arguments[1]),
+        #[cfg(target_os = "linux")]
+        "unshare" => hazards::unshare(),
         "busy-at-exit" => hazards::busy_at_exit(),
         "spawn" => processes::spawn(),
         "node" => processes::node(number() as u32),

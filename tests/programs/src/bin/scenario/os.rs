@@ -46,6 +46,12 @@ mod unix {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn enter_new_user_namespace() -> i32 {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::unshare(libc::CLONE_NEWUSER) }
+    }
+
     /// Forks. The child runs `child` and exits; the parent gets its id.
     pub fn fork(child: impl FnOnce()) -> i32 {
         let pid = split();
