@@ -5,6 +5,8 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tau::__private::adapter::{self, Definition, Kind, Paradigm, Role};
 
@@ -31,14 +33,37 @@ fn timer_of(function: usize) -> Option<&'static tau::Timer> {
     if !always.is_selected() || adapter::is_inside() || NAMING.get() {
         return None;
     }
-    let bucket = &KNOWN[(function >> 4 ^ function >> 17) % BUCKETS];
+    let bucket = bucket_of(function);
     let known = bucket.find(|known| known.0 == function);
     known.map(|known| &known.1).or_else(|| define(function, bucket))
 }
 
+#[inline]
+fn bucket_of(function: usize) -> &'static Timers {
+    &KNOWN[(function >> 4 ^ function >> 17) % BUCKETS]
+}
+
+/// Has the runtime measure what a call costs through these hooks, so that it states the true overhead.
+fn measure_hooks() {
+    /// No function has this address.
+    const FUNCTION: usize = 1;
+    let hooks: [extern "C" fn(usize, usize); 2] =
+        [__cyg_profile_func_enter, __cyg_profile_func_exit];
+    adapter::measure_probe(|timer| {
+        NAMING.set(true);
+        bucket_of(FUNCTION).add((FUNCTION, timer));
+        NAMING.set(false);
+        move || black_box(hooks).iter().for_each(|hook| hook(FUNCTION, 0))
+    });
+}
+
 #[cold]
 fn define(function: usize, bucket: &Timers) -> Option<&'static tau::Timer> {
+    static MEASURED: AtomicBool = AtomicBool::new(false);
     let _no_cancel = adapter::NoCancelGuard::begin();
+    if !MEASURED.swap(true, Relaxed) {
+        measure_hooks();
+    }
     NAMING.set(true);
     let timer = contained(|| {
         let name = symbols::name_of(function);

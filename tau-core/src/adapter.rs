@@ -150,6 +150,12 @@ mod with_runtime {
         timer.stop();
     }
 
+    /// Measures a probe that does much more than start and stop a timer, so that reports state its true
+    /// cost. `make_call` gets a timer, and returns one call of that timer through the probe.
+    pub fn measure_probe<F: Fn()>(make_call: impl FnOnce(Timer) -> F) {
+        imp::adapter::measure_probe(|timer| make_call(Timer(timer)));
+    }
+
     /// Records that this thread's innermost timer has waited since `start`.
     ///
     /// `object` says which lock, channel or queue it was, and is defined with `Kind::Value`.

@@ -150,6 +150,8 @@ pub struct Region {
     /// Whether timing stopped at some point, so that the time of later calls is in their callers.
     /// Only TAU's profiles and runs of version 1 have that. The latter still count every call.
     pub throttled: bool,
+    /// Whether `cargo tau` put its probe in. Such a probe has costs of its own.
+    pub automatic: bool,
     /// How well the number of its calls is known.
     pub count: Count,
     /// The programming model or library that it belongs to.
@@ -219,11 +221,19 @@ pub struct Process {
     pub state: ProcessState,
     /// What one timed call costs, in nanoseconds, where the run measured it.
     pub probe_cost: Option<ProbeCost>,
+    /// The same for [automatic](Region::automatic) timers, where that differs.
+    pub automatic_probe_cost: Option<ProbeCost>,
     /// Keys and values, under TAU's keys where it has them (`Command Line`, `CPU Type`).
     pub metadata: Vec<(String, String)>,
 }
 
 impl Process {
+    /// What a call of this timer costs, where the run measured it.
+    pub fn probe_cost_of(&self, region: &Region) -> Option<ProbeCost> {
+        let by_hand = self.probe_cost?;
+        Some(self.automatic_probe_cost.filter(|_| region.automatic).unwrap_or(by_hand))
+    }
+
     /// The value of a metadata key.
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.metadata.iter().rev().find(|(k, _)| k == key).map(|(_, value)| value.as_str())
@@ -251,6 +261,14 @@ pub struct ProbeCost {
     pub outside: f64,
     /// Added to the caller by each call that is counted but not timed.
     pub throttled: f64,
+}
+
+impl ProbeCost {
+    /// What `calls` cost in all, if `untimed` of them were only counted.
+    pub fn of_calls(&self, calls: u64, untimed: u64) -> f64 {
+        let timed = calls.saturating_sub(untimed) as f64;
+        timed * (self.inside + self.outside) + untimed as f64 * self.throttled
+    }
 }
 
 /// Node, context and thread: the numbers in `profile.N.C.T`.

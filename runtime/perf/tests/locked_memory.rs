@@ -25,6 +25,10 @@ impl Timers for Recorder {
 }
 
 impl Runtime for Recorder {
+    fn is_own(&self, _: u32) -> bool {
+        false
+    }
+
     fn lend(&self, _: u32, _: Option<&'static AtomicU64>) {}
     fn sweep(&self, _: &dyn Fn(u32) -> bool) {}
     fn warn(&self, _: &str) {}

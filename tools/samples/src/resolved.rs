@@ -127,7 +127,8 @@ impl Resolved {
     fn has_lines(&self) -> bool {
         const NEARLY_ALL: f64 = 0.95;
         let is_own: Vec<_> = self.frames.iter().map(|frame| !frame.is_system()).collect();
-        let innermost = |(ids, _): &(Vec<u32>, bool)| ids.iter().copied().rfind(|&id| is_own[id as usize]);
+        let innermost =
+            |(ids, _): &(Vec<u32>, bool)| ids.iter().copied().rfind(|&id| is_own[id as usize]);
         let own = || self.stacks.iter().filter_map(innermost).map(|id| &self.frames[id as usize]);
         let with_lines = own().filter(|frame| !frame.file.is_empty() || frame.function == "_start");
         self.losses.is_empty() && with_lines.count() as f64 > NEARLY_ALL * own().count() as f64

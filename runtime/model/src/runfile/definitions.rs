@@ -106,6 +106,7 @@ impl Definitions {
                 file: file.into_owned(),
                 line,
                 phase: has(region::PHASE),
+                automatic: has(region::AUTOMATIC),
                 paradigm,
                 role,
                 ..Region::default()

@@ -142,8 +142,11 @@ impl<'a> ProcessFile<'a> {
 
     fn process(&self) -> Process {
         let (node, context) = halves(self.header.word(header::PLACE));
-        let cost = |i| self.header.float(header::PROBE_COST + i) * self.scale.tick_ns;
-        let probe_cost = ProbeCost { inside: cost(0), outside: cost(1), throttled: cost(2) };
+        let cost_at = |first: usize| {
+            let [inside, outside, throttled] =
+                [0, 1, 2].map(|i| self.header.float(first + i) * self.scale.tick_ns);
+            (inside > 0.0).then_some(ProbeCost { inside, outside, throttled })
+        };
         let memory = ["Peak", "Shared", "Private"].into_iter().zip(header::MEMORY..);
         let memory = memory.filter(|&(_, i)| self.header.word(i) != 0);
         Process {
@@ -154,7 +157,8 @@ impl<'a> ProcessFile<'a> {
             started: self.scale.started,
             last_seen: self.scale.instant(self.now),
             state: self.state,
-            probe_cost: (probe_cost.inside > 0.0).then_some(probe_cost),
+            probe_cost: cost_at(header::PROBE_COST),
+            automatic_probe_cost: cost_at(header::AUTOMATIC_PROBE_COST),
             metadata: memory
                 .map(|(name, i)| (format!("{name} Memory (kB)"), self.header.word(i).to_string()))
                 .collect(),

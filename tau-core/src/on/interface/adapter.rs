@@ -7,8 +7,10 @@ use super::abi::{RawEvent, RawPending};
 pub use super::quantity::Quantity;
 use super::timer::Timer;
 use super::{forwarding, table};
+use crate::on::probes::overhead;
 use crate::on::recording::local;
 pub use crate::on::recording::waits::Release;
+use crate::on::storage::region::CALIBRATION;
 pub use crate::on::system::os::NoCancelGuard;
 
 /// Whether this thread is inside the runtime, which ignores its probes meanwhile.
@@ -20,6 +22,12 @@ pub fn is_inside() -> bool {
 /// Notes in the profile, and warns at the exit, that something could not be recorded.
 pub fn warn(text: &str) {
     table::warn(text.into());
+}
+
+pub(crate) fn measure_probe<F: Fn()>(make_call: impl FnOnce(Timer) -> F) {
+    if table::is_primary() && table::is_recording() {
+        overhead::record_for_adapter(make_call(Timer::Named(&CALIBRATION)));
+    }
 }
 
 /// Sets this process's rank to the one that MPI reports. `ranks` is 0 if it is unknown.

@@ -37,6 +37,21 @@ pub fn record() {
             keep(true, measure(describe.key(), || drop(InlineScope::begin(&SITE, describe))));
         }
     });
+    publish();
+}
+
+/// Measures an adapter's probe, which `call` starts and stops the calibration timer through. From then
+/// on, its costs are taken for all timers but the automatic ones.
+pub fn record_for_adapter(call: impl Fn()) {
+    CALIBRATION.site.selected.set(true);
+    CALIBRATION.site.was_selected.set(true);
+    if let costs @ Some(_) = measure(Key::of(&CALIBRATION), call) {
+        keep(false, costs);
+        publish();
+    }
+}
+
+fn publish() {
     let Some(words) = HEADER.get() else { return };
     for (costs, first) in COSTS.iter().zip([header::PROBE_COST, header::AUTOMATIC_PROBE_COST]) {
         costs.iter().zip(&words[first..]).for_each(|(cost, word)| word.set(cost.get()));

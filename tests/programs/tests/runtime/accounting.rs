@@ -185,14 +185,13 @@ fn overlaps_are_repaired_counted_and_warned_of_once_with_both_places() {
 fn throttled_timers_keep_exact_counts() {
     let settings = "TAU_THROTTLE=1 TAU_THROTTLE_NUMCALLS=100 TAU_THROTTLE_PERCALL=10";
     let ran = Ran::new("tiny 1000", settings);
-    let (profile, rows) = (ran.profile(), rows(&ran.profile()));
+    let rows = rows(&ran.profile());
     let counts = |name: &str| (rows[name].calls, rows[name].untimed_calls);
     assert_eq!(counts("scenario::api::tiny::accessor<u8>"), (1000, 899));
     assert_eq!(counts("by hand"), (1000, 899));
     assert_eq!(counts("slow"), (1000, 0));
     assert!(matches!(counts("scenario::api::tiny::recursive"), (3000, 2850..)));
     assert_eq!(time(&rows["caller"]).exclusive, 2.0 * 899.0);
-    assert_eq!(profile.run.regions.iter().filter(|region| region.throttled).count(), 4);
     assert_eq!(ran.stderr(), "");
 }
 

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use crate::*;
 
 /// With these limits a timer is throttled at once, unless its calls take over 3 ns.
-const EAGER: &str = "TAU_PROFILE=0 TAU_THROTTLE=1 TAU_THROTTLE_NUMCALLS=1 TAU_THROTTLE_PERCALL=0.003";
+const EAGER: &str =
+    "TAU_PROFILE=0 TAU_THROTTLE=1 TAU_THROTTLE_NUMCALLS=1 TAU_THROTTLE_PERCALL=0.003";
 
 /// The name of the timer that a step opens.
 fn name_of(step: &str) -> String {
@@ -33,7 +34,7 @@ fn nested() -> impl Strategy<Value = String> {
             },
         )
     });
-    prop::collection::vec(calls, 1..6).prop_map(|calls| calls.join(" "))
+    prop::collection::vec(calls, 1..6).prop_map(|calls| format!("(p ) {}", calls.join(" ")))
 }
 
 proptest! {

@@ -144,7 +144,8 @@ impl ScopeFilter {
             return None;
         }
         let process = run.process_of(profile.location);
-        let cost = process.probe_cost.filter(|_| self.has_wall_time && !location.is_track);
+        let knows_overhead =
+            process.probe_cost.is_some() && self.has_wall_time && !location.is_track;
         let tree = match wants_paths || self.scope.phase.is_some() {
             true => call_paths(run, profile),
             false => Cow::Borrowed(&profile.tree[..]),
@@ -172,10 +173,10 @@ impl ScopeFilter {
         if self.has_wall_time && profile.is_worker(run) {
             scoped.set_outside_time_apart(run);
         }
-        if let Some(cost) = cost {
+        if knows_overhead {
             let asked = || setting::switch(run.processes[0].metadata("TAU_COMPENSATE")?.trim());
             scoped.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
-            overhead::estimate(&mut scoped, cost, run, &profile.futures);
+            overhead::estimate(&mut scoped, process, run, &profile.futures);
         }
         self.found_any = true;
         Some(scoped)

@@ -1,7 +1,7 @@
 //! Estimates the time that the probes themselves add, and subtracts it if asked to.
 
 use tau_model::division::OVERHEAD;
-use tau_model::{FutureStats, ProbeCost, Row, Run, Totals, TreeNode, call_tree};
+use tau_model::{FutureStats, ProbeCost, Process, RegionId, Row, Run, Totals, TreeNode, call_tree};
 
 use super::ScopedProfile;
 
@@ -13,12 +13,13 @@ fn timed_calls(totals: &Totals) -> f64 {
 /// profile is to be compensated.
 pub(super) fn estimate(
     scoped: &mut ScopedProfile,
-    cost: ProbeCost,
+    process: &Process,
     run: &Run,
     futures: &[FutureStats],
 ) {
+    let cost = |region| process.probe_cost_of(run.region(region)).unwrap_or_default();
     if !scoped.whole_tree {
-        return estimate_flat(scoped, cost);
+        return estimate_flat(scoped, process.probe_cost.unwrap_or_default());
     }
     let regions =
         scoped.rows.iter().map(|row| row.region).chain(scoped.tree.iter().map(|n| n.region));
@@ -58,14 +59,14 @@ fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
 /// ancestor that it folds to, so the two share their overhead in proportion to their time.
 fn node_overheads(
     tree: &[TreeNode],
-    cost: ProbeCost,
+    cost: impl Fn(RegionId) -> ProbeCost,
     entries: impl Fn(&TreeNode) -> f64,
 ) -> Vec<f64> {
     let pool_of = |index: usize| tree[index].folds_to.map_or(index, |target| target as usize);
     let exclusive = |index: usize| tree[index].totals.measures[0].exclusive.max(0.0);
     let (mut added, mut held) = (vec![0.0; tree.len()], vec![0.0; tree.len()]);
     for (index, node) in tree.iter().enumerate() {
-        let entries = entries(node);
+        let (entries, cost) = (entries(node), cost(node.region));
         added[pool_of(index)] += entries * cost.inside;
         held[pool_of(index)] += exclusive(index);
         // Looks and samples find about half of what counting costs inside the counted call.

@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use serde::{Serialize, Serializer};
 use tau_model::division::OVERHEAD;
-use tau_model::{Count, Measure, Measures, Region, RegionId, Run, Spread, Totals};
+use tau_model::{Count, Measure, Measures, ProbeCost, Region, RegionId, Run, Spread, Totals};
 
 use crate::Activity;
 
@@ -27,6 +27,8 @@ pub struct Entry {
     /// The exclusive value of the functions of libraries and the kernel that ran on its behalf, with
     /// none of the program's own functions in between.
     pub in_libraries: f64,
+    /// What the probe of its largest timer costs.
+    pub(super) probe_cost: ProbeCost,
     /// Its index in [`Summary::entries`](super::Summary::entries).
     pub(super) index: u32,
 }

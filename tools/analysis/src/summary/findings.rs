@@ -1,7 +1,7 @@
 //! What stands out in a summary, in sentences.
 
 use serde::Serialize;
-use tau_model::{ProbeCost, ROOT_NAME, setting};
+use tau_model::{ROOT_NAME, setting};
 
 use super::{Entry, Named, Summary};
 use crate::{Activity, share};
@@ -136,12 +136,12 @@ impl Summary {
     fn distortion(&self) -> Option<Finding> {
         let overhead =
             self.overview.overhead.filter(|overhead| overhead.share >= NOTABLE_OVERHEAD)?;
-        let ProbeCost { inside, outside, throttled } = self.probe_cost;
-        let timing = |Entry { figures, .. }: &Entry| {
-            figures.calls.saturating_sub(figures.untimed_calls) as f64 * (inside + outside)
+        let cost = |Entry { figures, probe_cost, .. }: &Entry| {
+            probe_cost.of_calls(figures.calls, figures.untimed_calls)
         };
-        let counting = |entry: &Entry| entry.figures.untimed_calls as f64 * throttled;
-        let (entry, _) = self.largest(|entry| Some(timing(entry) + counting(entry)))?;
+        let counting =
+            |entry: &Entry| entry.figures.untimed_calls as f64 * entry.probe_cost.throttled;
+        let (entry, _) = self.largest(|entry| Some(cost(entry)))?;
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
@@ -150,7 +150,7 @@ impl Summary {
             0 if !is_throttling => {
                 "Record with TAU_THROTTLE=1, which only counts short calls, or remove its timer."
             }
-            _ if counting(entry) > timing(entry) => {
+            _ if 2.0 * counting(entry) > cost(entry) => {
                 "Its calls are only counted, and that alone costs so much. Remove its timer, as with `#[tau_profile(skip)]`."
             }
             _ => "Remove its timer, as with `#[tau_profile(skip)]`.",

@@ -10,7 +10,7 @@ mod summarizer;
 mod tree;
 
 use serde::Serialize;
-use tau_model::{LocationId, ProbeCost, Problem, ProfileReader, call_tree};
+use tau_model::{LocationId, Problem, ProfileReader, call_tree};
 
 use distribution::Statistics;
 pub use distribution::{Across, Distribution};
@@ -57,7 +57,6 @@ pub struct Summary {
     pub events: Vec<UserEvent>,
     /// What went wrong while the run was recorded or read.
     pub problems: Vec<Problem>,
-    probe_cost: ProbeCost,
     by_thread: Statistics,
     by_rank: Statistics,
 }

@@ -243,7 +243,6 @@ impl Summarizer {
             tree: self.tree.map(Merger::finish).unwrap_or_default(),
             threads: self.threads,
             problems: run.problems.clone(),
-            probe_cost: run.processes.iter().find_map(|it| it.probe_cost).unwrap_or_default(),
             by_thread: self.by_thread,
             by_rank: self.by_rank,
         })
@@ -267,7 +266,9 @@ impl Summarizer {
         if let Some((_, true)) = overlap {
             figures.marks.push(Mark::InclusiveAtLeast);
         }
+        let cost_of = |&id| run.processes.iter().find_map(|it| it.probe_cost_of(run.region(id)));
         Entry {
+            probe_cost: regions.first().and_then(cost_of).unwrap_or_default(),
             figures,
             activity,
             instantiations: self.instantiations(run, &regions),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tau_model::{
-    LocationProfile, ProbeCost, ProfileReader, Region, RegionId, Role, Run, Totals, TreeNode,
+    Count, LocationProfile, ProbeCost, ProfileReader, Region, RegionId, Role, Run, Totals, TreeNode,
 };
 
 use super::{Database, Function};
@@ -143,12 +143,13 @@ impl Tally {
 
 /// What `--refine` needs to know of a region.
 fn observe(run: &Run, region: &Region, totals: &Totals) -> Observed {
-    let costs = run.processes.iter().find_map(|process| process.probe_cost);
+    let costs = run.processes.iter().find_map(|process| process.probe_cost_of(region));
     // These are typical values in nanoseconds, for a run that did not measure them.
-    let cost = costs.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 });
-    let timed = totals.calls.saturating_sub(totals.untimed_calls) as f64;
-    let cost = timed * (cost.inside + cost.outside) + totals.untimed_calls as f64 * cost.throttled;
-    let _ = region;
+    let costs = costs.unwrap_or(ProbeCost { inside: 20.0, outside: 25.0, throttled: 3.0 });
+    let cost = match region.count {
+        Count::AtLeast => f64::INFINITY,
+        _ => costs.of_calls(totals.calls, totals.untimed_calls),
+    };
     Observed { cost, exclusive: totals.measures[0].exclusive }
 }
 
