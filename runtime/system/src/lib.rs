@@ -11,6 +11,7 @@ pub mod cycles;
 #[cfg(target_os = "linux")]
 pub mod elf;
 pub mod environment;
+pub mod files;
 pub mod host;
 pub mod launcher;
 pub mod read_ahead;

@@ -10,14 +10,14 @@ use tau_testkit::{command, stdout_of};
 use crate::recording::{Recording, preloaded, program};
 
 #[test]
-fn two_jobs_in_one_folder_are_two_runs_and_the_shell_around_a_rank_is_none() {
+fn jobs_in_one_folder_are_separate_runs_and_the_shell_around_a_rank_is_none() {
     for mpi in Mpi::launchers() {
         let job = Job::new(&mpi);
         let ring = job.compile(&program("trouble.c"), &[]);
-        for ranks in [3, 2] {
+        for ranks in [3, 2, 2] {
             let mut launch = job.launch(ranks);
             launch.args(preloaded("sh".as_ref())).args(["-c", "\"$0\"; true"]).arg(&ring);
-            stdout_of(launch.env("TAU_GROUPS", "message"));
+            stdout_of(launch.env("TAU_GROUPS", "message").env("MPIEXEC_PORT_RANGE", "41600:41699"));
         }
         let places = |run: &runfile::RunFolder| -> Vec<_> {
             let processes = Recording::read(&run.path).run.processes;
@@ -25,7 +25,11 @@ fn two_jobs_in_one_folder_are_two_runs_and_the_shell_around_a_rank_is_none() {
         };
         let mut runs: Vec<_> = runfile::list_runs(job.folder()).iter().map(places).collect();
         runs.sort();
-        assert_eq!(runs, [&[(0, 0), (1, 0)][..], &[(0, 0), (1, 0), (2, 0)]], "{mpi}");
+        assert_eq!(
+            runs,
+            [&[(0, 0), (1, 0)][..], &[(0, 0), (1, 0)], &[(0, 0), (1, 0), (2, 0)]],
+            "{mpi}"
+        );
     }
 }
 
@@ -137,4 +141,17 @@ fn a_layer_over_another_mpi_is_understood_only_if_it_has_the_standard_abi() {
         let is_told = profile.run.problems.iter().any(|it| it.text.contains("unknown"));
         assert_eq!((received.count(), is_told), (messages, messages == 0), "{name} {abi:?}");
     }
+}
+
+#[test]
+fn two_mpi_programs_in_one_launch_are_two_runs() {
+    let (folder, source) = (tau_testkit::scratch(), program("unknown.c"));
+    let run = |program: &str| command(program, folder.path());
+    stdout_of(run("cc").arg(&source).args(["-DLIBRARY", "-shared", "-fPIC", "-o", "libmpi.so"]));
+    stdout_of(run("cc").arg(&source).arg("./libmpi.so"));
+    let mut launcher = run("sh");
+    launcher.args(["-c", r#"for _ in a b; do PMI_RANK=0 "$@"; PMI_RANK=1 "$@"; done"#, "sh"]);
+    stdout_of(launcher.args(preloaded("./a.out".as_ref())).env("TAU_GROUPS", "all"));
+    let runs = runfile::list_runs(folder.path());
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| runfile::run_files(&run.path).len())), [2, 2]);
 }

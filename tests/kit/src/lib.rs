@@ -78,8 +78,8 @@ pub fn python_with(module: &str) -> Option<Command> {
 /// If the folder `TAU_TEST_PROGRAMS` has a program of the same name, that runs in its place. This
 /// is how the tests are pointed at a build for another system, or at one under valgrind.
 pub fn command(program: impl AsRef<Path>, folder: &Path) -> Command {
-    const SETTINGS: [&str; 7] =
-        ["TAU_", "PROFILEDIR", "TRACEDIR", "OMPI_COMM_", "PMI_", "PMIX_", "SLURM_"];
+    const SETTINGS: [&str; 8] =
+        ["TAU_", "PROFILEDIR", "TRACEDIR", "OMPI_COMM_", "PMI_", "PMIX_", "SLURM_", "FLUX_"];
     let replacement = std::env::var_os("TAU_TEST_PROGRAMS").zip(program.as_ref().file_name());
     let replacement = replacement.map(|(folder, name)| Path::new(&folder).join(name));
     let replacement = replacement.filter(|path| path.exists());

@@ -32,6 +32,17 @@ pub fn with_kernel_text<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
     take(str::from_utf8(bytes).unwrap_or_default())
 }
 
+/// Returns a way to read the variables that a process was started with, which yields `None` for one
+/// that is blank. All are, unless the system is Linux and the process is this user's.
+pub fn environment(pid: u32) -> impl Fn(&str) -> Option<String> {
+    let all = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    move |name| {
+        let mut entries = all.split(|&byte| byte == 0);
+        let value = entries.find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        Some(String::from_utf8_lossy(value).trim().to_owned()).filter(|value| !value.is_empty())
+    }
+}
+
 /// A number that differs between hosts and between boots of one, or 0 where the system has none.
 pub fn boot_id() -> u64 {
     static ID: Once<u64> = Once::new();

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use tau_system::Once;
 
 use super::{forwarding, table};
-use crate::on::lifecycle::{fork, mpi, start};
+use crate::on::lifecycle::{fork, start};
 use crate::on::probes::named;
 use crate::on::recording::local::{self, IgnoreProbes};
-use crate::on::system::os;
+use crate::on::system::{mpi_library, os};
 
 /// Starts the runtime before `main` if the environment asks for a recording, so that start-up never
 /// happens inside an allocator or a signal handler.
@@ -27,7 +27,7 @@ static AT_LOAD: extern "C" fn() = at_load;
 extern "C" fn at_load() {
     #[cfg(windows)]
     os::note_main_thread();
-    if table::is_primary() && (!table::is_in_library() || mpi::library().is_some()) {
+    if table::is_primary() && (!table::is_in_library() || mpi_library().is_some()) {
         ensure_started();
     }
 }

@@ -1,7 +1,5 @@
 //! Gives the process its rank, and explains when a program's MPI calls were not recorded.
 
-use std::ffi::CString;
-
 use tau_model::groups;
 use tau_model::runfile::layout::{header, pair};
 
@@ -10,7 +8,7 @@ use crate::on::storage::files;
 use crate::on::storage::process::{self, HEADER};
 use crate::on::system::cell::Flag;
 use crate::on::system::settings::ALL_GROUPS;
-use crate::on::system::{loader, os};
+use crate::on::system::{loader, mpi_library, os};
 
 /// Whether the wrappers have seen MPI start.
 static WRAPPED: Flag = Flag::new();
@@ -36,15 +34,10 @@ pub fn started(library: &str, rank: u32, ranks: u32) {
     }
 }
 
-/// The MPI library that is loaded.
-pub fn library() -> Option<CString> {
-    loader::library(&["libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_cray", "libmpi_gnu"])
-}
-
 /// The warning for a user who selected these groups, if MPI calls are missing from the recording.
 pub fn hint(selected: &str) -> Option<&'static str> {
     let wants = |name: &str| name.eq_ignore_ascii_case(ALL_GROUPS) || groups::same(name, "MESSAGE");
-    if !groups::split(selected).any(wants) || !loader::mpi_was_initialised(&library()?) {
+    if !groups::split(selected).any(wants) || !loader::mpi_was_initialised(&mpi_library()?) {
         return None;
     }
     // Open MPI's Fortran bindings bypass the wrappers, and so does MPICH's `mpi_f08`.

@@ -20,6 +20,7 @@ use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::system::clock::{self, Source};
 use crate::on::system::file_path::FilePath;
+use crate::on::system::mpi_library;
 use crate::on::system::{os, settings};
 
 /// Where this process's files are.
@@ -44,7 +45,9 @@ pub fn run_files() -> MutexGuard<'static, Option<RunFiles>> {
 pub fn run_id() -> &'static str {
     static ID: Once<String> = Once::new();
     let runs = || settings::get().folder.join(RUNS_FOLDER);
-    ID.get_or_init(|| tau_system::launcher::run_id(settings::text, &runs()))
+    ID.get_or_init(|| {
+        tau_system::launcher::run_id(settings::text, &runs(), mpi_library().is_some())
+    })
 }
 
 /// The run's folder, and its folder under `TRACEDIR` if there is a trace.

@@ -12,5 +12,6 @@ pub mod process;
 pub mod region;
 pub mod state;
 pub mod store;
+mod text_folder;
 pub mod text_profiles;
 pub mod trace_file;

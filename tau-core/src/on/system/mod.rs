@@ -16,3 +16,8 @@ pub mod os;
 pub mod settings;
 pub mod table;
 pub mod variables;
+
+/// The MPI library that is loaded.
+pub fn mpi_library() -> Option<std::ffi::CString> {
+    loader::library(&["libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_cray", "libmpi_gnu"])
+}

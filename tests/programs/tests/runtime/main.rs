@@ -12,6 +12,8 @@ mod counting;
 mod event_names;
 mod futures;
 mod kills;
+#[cfg(target_os = "linux")]
+mod launchers;
 mod metrics;
 mod output;
 mod processes;
@@ -146,6 +148,7 @@ fn listing(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).unwrap();
     let mut names: Vec<_> =
         entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name != tau_system::launcher::steps::CLAIMS);
     names.sort();
     names
 }

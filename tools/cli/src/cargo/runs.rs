@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tau_instrument::Workspace;
 use tau_model::runfile;
+use tau_system::launcher::steps::is_step_of;
 
 use crate::environment::profile_folder;
 
@@ -24,6 +25,6 @@ pub fn latest_run(workspace: &Workspace) -> Option<PathBuf> {
 
 /// The folder of the run `id`.
 pub fn recorded_run(folder: &Path, id: &str) -> Result<PathBuf> {
-    let run = runfile::list_runs(folder).into_iter().find(|run| run.id == id);
+    let run = runfile::list_runs(folder).into_iter().rfind(|run| is_step_of(&run.id, id));
     Ok(run.context("nothing was recorded: no timed function ran")?.path)
 }

@@ -6,6 +6,7 @@ mod pprof;
 mod run;
 mod runs;
 mod secrets;
+mod slurm;
 
 use std::path::Path;
 use std::process::{Child, Command, Stdio};

@@ -148,3 +148,21 @@ fn under_a_launcher_the_ranks_share_a_run_and_one_summarises_it() {
         "{summary}"
     );
 }
+
+#[test]
+fn two_mpi_jobs_of_one_command_are_two_steps() {
+    for mpi in tau_testkit::mpi::Mpi::launchers() {
+        let job = tau_testkit::mpi::Job::new(&mpi);
+        let launch = job.launch(2);
+        let mut command = tau(job.folder(), &["run", "sh", "-c", r#""$@"; "$@""#, "sh"]);
+        command.envs(launch.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.arg(launch.get_program()).args(launch.get_args());
+        command.arg(binary("stress")).args(["calls", "1"]).env("MPIEXEC_PORT_RANGE", "41700:41799");
+        let said = outcome(&mut command).2;
+        let runs = runfile::list_runs(job.folder());
+        let sizes = runs.iter().map(|run| runfile::run_files(&run.path).len());
+        assert_eq!(sizes.collect::<Vec<_>>(), [2, 2], "{mpi}: {said}");
+        assert_eq!(runs[1].id, format!("{}-step2", runs[0].id));
+        assert_eq!(said.matches("tau: recorded").count(), 2, "{said}");
+    }
+}

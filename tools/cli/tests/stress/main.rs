@@ -215,10 +215,13 @@ fn two_jobs_in_one_folder_keep_apart() {
         assert_eq!(open_with_tools(&run.path), "");
         assert_eq!(calls_in(&run.path, "work"), calls);
     }
-    // Each text profile is whole, though either job may have written it.
+    // The text profiles are whole, and all of one job.
+    let mut owners = std::collections::BTreeSet::new();
     for thread in 0..5 {
         let text = fs::read_to_string(folder.path().join(format!("profile.0.0.{thread}"))).unwrap();
         assert_eq!(text.matches("<metadata>").count(), 1);
         assert!(text.ends_with("0 aggregates\n"), "{text}");
+        owners.insert(String::from(tau_model::text::run_id_of(text.as_bytes()).unwrap()));
     }
+    assert_eq!(owners.len(), 1);
 }

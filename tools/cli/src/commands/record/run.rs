@@ -112,7 +112,7 @@ impl Run {
         }
         let runs = folder.join(RUNS_FOLDER);
         if id.is_none() || variable("TAU_RUN_ID").is_some() {
-            *id = Some(tau_system::launcher::run_id(variable, &runs));
+            *id = Some(tau_system::launcher::run_id(variable, &runs, false));
         }
         let given = |name: &str| self.sample.settings().find(|setting| setting.0 == name);
         let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));

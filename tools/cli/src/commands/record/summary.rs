@@ -9,7 +9,9 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
-use tau_model::{ProcessState, Run, runfile};
+use tau_model::runfile::{self, RunFolder};
+use tau_model::{ProcessState, Run};
+use tau_system::launcher::steps::is_step_of;
 
 use super::closing;
 use crate::commands::samples;
@@ -35,11 +37,14 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn summarize(&self) -> Result<()> {
-        let Some(path) = self.find_run() else { bail!("nothing was recorded: {}", self.reason()) };
+        let mut paths = self.find_runs();
         let mut err = io::stderr().lock();
         let here = std::env::current_dir().unwrap_or_default();
-        let shown = path.strip_prefix(here).unwrap_or(&path).to_string_lossy();
-        writeln!(err, "tau: recorded {}", tau_text::safe(&shown))?;
+        for path in &paths {
+            let shown = path.strip_prefix(&here).unwrap_or(path).to_string_lossy();
+            writeln!(err, "tau: recorded {}", tau_text::safe(&shown))?;
+        }
+        let Some(path) = paths.pop() else { bail!("nothing was recorded: {}", self.reason()) };
         if self.ranks.is_some_and(|ranks| ranks > MAX_RANKS) {
             return Ok(());
         }
@@ -59,15 +64,21 @@ impl Launch<'_> {
         Ok(())
     }
 
-    fn find_run(&self) -> Option<PathBuf> {
-        let began = self.began.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64;
+    /// The command's runs, oldest first. It has several if it started several MPI jobs.
+    fn find_runs(&self) -> Vec<PathBuf> {
+        let began = self.began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let runs = runfile::list_runs(&self.folder);
-        let named = runs.iter().find(|run| Some(&run.id) == self.id.as_ref());
-        // The runtime chooses a job's id, and changes an id that is not a plain folder name.
-        let is_plain = |id: &String| id.chars().all(|c| c.is_alphanumeric() || c == '-');
-        let may_differ = !self.id.as_ref().is_some_and(is_plain);
-        let begun = || runs.iter().find(|run| may_differ && run.started >= began);
-        named.or_else(begun).map(|run| run.path.clone())
+        let new = || runs.iter().filter(|run| u128::from(run.started) >= began.as_nanos());
+        let is_named =
+            |run: &&RunFolder| self.id.as_ref().is_some_and(|id| is_step_of(&run.id, id));
+        let mut found: Vec<_> = new().filter(is_named).collect();
+        if found.is_empty() {
+            // The runtime chooses a job's id, and changes an id that is not a plain folder name.
+            let is_plain = |id: &String| id.chars().all(|c| c.is_alphanumeric() || c == '-');
+            let may_differ = !self.id.as_ref().is_some_and(is_plain);
+            found.extend(runs.iter().rfind(is_named).or_else(|| new().find(|_| may_differ)));
+        }
+        found.into_iter().map(|run| run.path.clone()).collect()
     }
 
     fn reason(&self) -> String {
