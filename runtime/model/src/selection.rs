@@ -46,9 +46,9 @@ impl Selection {
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let mut selection = Self::default();
         let mut section: Option<(String, usize)> = None;
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-        for (line, number) in lines.map(str::trim).zip(1..) {
-            if line.is_empty() || line.starts_with('#') {
+        for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
+            // A file whose lines end in CR alone must be refused, and not taken for one comment.
+            if line.is_empty() || line.starts_with('#') && !line.contains('\r') {
                 continue;
             }
             let word = line.to_ascii_uppercase();
@@ -102,8 +102,8 @@ impl Selection {
     }
 }
 
-/// The runtime reads selection files too, and it may not link the library that the tools decode
-/// text with.
+/// Decodes UTF-8, unless a byte-order mark says UTF-16. The runtime reads selection files too, and
+/// it may not link the library that the tools use for this.
 fn decode(bytes: &[u8]) -> String {
     let unit = match bytes {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
@@ -175,6 +175,7 @@ mod tests {
         let error = |text| Selection::parse(text).unwrap_err();
         assert!(error("\nmain\n").starts_with("line 2: expected a line such as"));
         assert!(error("BEGIN_INCLUDE_LIST\na\nEND_EXCLUDE_LIST").starts_with("line 3: expected"));
+        assert!(error("# a\rBEGIN_INCLUDE_LIST\r").starts_with("line 1: expected a line such as"));
         assert_eq!(
             error("BEGIN_INCLUDE_LIST"),
             "line 1: BEGIN_INCLUDE_LIST has no END_INCLUDE_LIST"

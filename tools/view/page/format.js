@@ -1,10 +1,10 @@
-// Formats numbers, with their units.
+// Formats numbers with their units, as `tau-text` does. The test `format` compares the two.
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const threeDigits = new Intl.NumberFormat("en-US", {
-  minimumSignificantDigits: 3,
-  maximumSignificantDigits: 3,
-});
+
+/** @param {number} value below 1,000 */
+const threeDigits = (value) =>
+  value.toFixed(Math.abs(value) < 9.995 ? 2 : Math.abs(value) < 99.95 ? 1 : 0);
 
 /**
  * Three digits of a value, in the largest of `units` that leaves a whole part.
@@ -15,12 +15,13 @@ function scaled(value, units, base = 1000) {
   let step = 0;
   while (step < units.length - 1 && Math.abs(value) >= 999.5 * base ** step) step++;
   const digits = value / base ** step;
-  const whole = Math.abs(digits) >= 1000 || (step === 0 && Number.isInteger(digits));
-  return `${(whole ? grouped : threeDigits).format(digits)} ${units[step]}`;
+  const whole = Math.abs(digits) >= 999.5 || (step === 0 && Number.isInteger(digits));
+  return `${whole ? grouped.format(digits) : threeDigits(digits)} ${units[step]}`;
 }
 
 /** @param {number} nanoseconds */
-export const time = (nanoseconds) => scaled(nanoseconds, ["ns", "µs", "ms", "s"]);
+export const time = (nanoseconds) =>
+  nanoseconds === 0 ? "0" : scaled(nanoseconds, ["ns", "µs", "ms", "s"]);
 
 /** @param {number} value */
 export const bytes = (value) => scaled(value, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"], 1024);
@@ -34,13 +35,14 @@ export const percent = (share) => (Number.isFinite(share) ? `${(share * 100).toF
 /** @param {number} value */
 export function number(value) {
   const size = Math.abs(value);
-  if (size >= 1e15 || (size < 1e-3 && size > 0)) return value.toExponential(2);
-  return Number.isInteger(value) || size >= 1000 ? count(value) : threeDigits.format(value);
+  if (size >= 1e15 || (size < 0.01 && size > 0)) return value.toExponential(2).replace("+", "");
+  if (Number.isInteger(value) || size >= 999.5) return count(value);
+  return size >= 1 ? threeDigits(value) : value.toFixed(size >= 0.1 ? 3 : 4);
 }
 
 /** @param {number} value of a counter */
 const events = (value) =>
-  Math.abs(value) < 1e6 ? number(value) : scaled(value, ["", "k", "M", "G", "T", "P", "E"]);
+  Math.abs(value) < 1e6 ? number(value) : scaled(value, ["", "k", "M", "G", "T", "P"]);
 
 /**
  * @param {number} value

@@ -14,6 +14,12 @@ pub struct Estimate {
     /// The confidence interval of the change; `None` unless both sides have several runs or the
     /// figure is an estimate.
     pub interval: Option<(f64, f64)>,
+    /// The largest relative growth that the fastest runs allow, if there are enough runs to tell.
+    #[serde(skip)]
+    pub(super) ceiling: Option<f64>,
+    /// Whether there are enough runs to tell, and the fastest of them do not show that it has grown.
+    #[serde(skip)]
+    pub(super) fastest_may_be_equal: bool,
 }
 
 impl Estimate {
@@ -25,9 +31,13 @@ impl Estimate {
 
     /// The same for figures that are estimates. Each side comes with the variance that this alone
     /// gives to its mean, which counts even if its runs happen to agree or there is only one.
-    pub(super) fn with_noise(before: (Vec<f64>, f64), after: (Vec<f64>, f64), risk: f64) -> Self {
+    pub(super) fn with_noise(mut before: (Vec<f64>, f64), mut after: (Vec<f64>, f64), risk: f64) -> Self {
         /// The degrees of freedom of a variance that is known, and not taken from the runs.
         const KNOWN: f64 = 1000.0;
+        before.0.sort_by(f64::total_cmp);
+        after.0.sort_by(f64::total_cmp);
+        let fastest_may_be_equal = ceiling(&after.0, &before.0, risk / 2.0).is_some_and(|it| it >= 0.0);
+        let ceiling = ceiling(&before.0, &after.0, risk / 2.0);
         let is_estimate = before.1 + after.1 > 0.0;
         let [before, after] = [before, after].map(|(values, variance)| {
             let Trimmed { mean, error } = Trimmed::new(values);
@@ -45,7 +55,14 @@ impl Estimate {
             let margin = -distrs::StudentsT::ppf(risk / 2.0, freedom) * variance.sqrt();
             (change - margin, change + margin)
         });
-        Self { before: before.mean, after: after.mean, change, interval }
+        Self {
+            before: before.mean,
+            after: after.mean,
+            change,
+            interval,
+            ceiling,
+            fastest_may_be_equal,
+        }
     }
 
     /// Whether there is a change that noise does not explain, as far as noise is known.
@@ -64,6 +81,22 @@ impl Estimate {
     }
 }
 
+/// An upper bound on the relative growth, from the lowest of each side's sorted values. It is too low
+/// with chance `risk`.
+///
+/// A busy machine only ever slows a run, so the fastest runs are far steadier than the mean. This
+/// is a precedence test: had the figure grown by more than the bound, it would be unlikely for so
+/// many of the later runs to beat the fastest earlier run times that growth.
+fn ceiling(before: &[f64], after: &[f64], risk: f64) -> Option<f64> {
+    let mut chance = 1.0;
+    let (_, value) = after.iter().enumerate().find(|&(beaten, _)| {
+        let left = (after.len() - beaten) as f64;
+        chance *= left / (left + before.len() as f64);
+        chance <= risk
+    })?;
+    (before[0] > 0.0).then(|| value / before[0] - 1.0)
+}
+
 struct Trimmed {
     mean: f64,
     error: Option<Error>,
@@ -77,8 +110,8 @@ struct Error {
 }
 
 impl Trimmed {
-    fn new(mut values: Vec<f64>) -> Self {
-        values.sort_by(f64::total_cmp);
+    /// `values` are sorted.
+    fn new(values: Vec<f64>) -> Self {
         let cut = values.len() / 5;
         let kept = &values[cut..values.len() - cut];
         let (low, high, count) = (kept[0], kept[kept.len() - 1], kept.len() as f64);

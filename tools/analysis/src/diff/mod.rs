@@ -27,6 +27,8 @@ use crate::{
 const SIGNIFICANCE: f64 = 0.05;
 /// The threshold for the verdict when `--fail-over` is not given.
 pub const DEFAULT_THRESHOLD: f64 = 0.05;
+/// By default a noisy comparison takes up to this many times the runs that it began with.
+pub const MOST_RUNS_FACTOR: usize = 8;
 /// The metric that is compared instead of wall-clock time when other programs made that noisy.
 const CPU_TIME: &str = "CPU_TIME";
 
@@ -250,20 +252,45 @@ fn judge(
             || (by_functions && may_have_moved(sign))
             || (options.counts_only && sure().any(|change| surely(&change.value)))
     };
-    match (moved(1.0), moved(-1.0)) {
-        (true, _) => Verdict::Regression,
-        (_, true) => Verdict::Improvement,
-        _ if may_have_moved(1.0) => Verdict::Inconclusive,
-        _ => Verdict::Unchanged,
+    // The fastest runs cannot show a regression that hits only some runs, so the means must agree.
+    let is_ruled_out = |estimate: &Estimate| {
+        !beyond(1.0, estimate.relative() + estimate.margin())
+            || estimate.ceiling.is_some_and(|most| !beyond(1.0, most.max(basis.relative())))
+    };
+    match () {
+        () if moved(1.0) => Verdict::Regression,
+        () if !measured().all(is_ruled_out) => Verdict::Inconclusive,
+        () if moved(-1.0) => Verdict::Improvement,
+        () => Verdict::Unchanged,
     }
 }
 
 impl Diff {
+    /// How many runs each side should have for the next try, if these were too noisy and there are
+    /// fewer than `limit`.
+    ///
+    /// Every try is another chance for a false alarm. So the number doubles, and a regression ends
+    /// the tries only if it is clear: its interval is narrow or wholly beyond the threshold, and the
+    /// fastest runs show it too.
+    pub fn runs_wanted(&self, limit: usize) -> Option<usize> {
+        let threshold = self.fail_over.unwrap_or(DEFAULT_THRESHOLD);
+        let is_clear = |it: Estimate| {
+            let is_sharp =
+                it.margin() <= threshold / 2.0 || it.relative() - it.margin() > threshold;
+            it.margin() == 0.0 || is_sharp && !it.fastest_may_be_equal
+        };
+        let mut estimates = [self.adjusted.unwrap_or(self.total)].into_iter().chain(self.wall);
+        let is_open = self.verdict == Verdict::Inconclusive
+            || self.verdict == Verdict::Regression && !estimates.any(is_clear);
+        let runs = self.after.len();
+        (is_open && runs < limit).then(|| limit.min(2 * runs))
+    }
+
     /// 1 if the gate failed, 2 if there is one and it could not be judged, and otherwise 0.
     pub fn exit_status(&self) -> u8 {
         match (self.fail_over, self.verdict) {
             (Some(_), Verdict::Regression) => 1,
-            (Some(_), Verdict::Unmeasured) => 2,
+            (Some(_), Verdict::Unmeasured | Verdict::Inconclusive) => 2,
             _ => 0,
         }
     }

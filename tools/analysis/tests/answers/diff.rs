@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use tau_analysis::diff::{Diff, Kind, Options, Verdict, compare};
+use tau_analysis::diff::{Diff, Kind, MOST_RUNS_FACTOR, Options, Verdict, compare};
 use tau_model::{ProcessState, Unit};
 
 use crate::job::*;
@@ -189,7 +189,7 @@ fn noise_rarely_alarms_and_a_planted_tenth_is_found() {
         diff(&a, &b, &GATE)
     };
     let same: Vec<_> = (0..100).map(|_| trial(0.0)).collect();
-    assert!(same.iter().filter(|diff| diff.exit_status() != 0).count() <= 5);
+    assert!(same.iter().filter(|diff| diff.exit_status() == 1).count() <= 5);
     assert!(same.iter().filter(|diff| !diff.changes.is_empty()).count() <= 10);
     let blames = |diff: &Diff| diff.exit_status() == 1 && kinds(diff)[0] == ("f7", Kind::Slower);
     let found = (0..100).filter(|_| blames(&trial(0.1))).count();
@@ -253,7 +253,7 @@ fn adjusting_neither_hides_a_common_slowdown_nor_turns_a_gain_into_a_loss() {
 fn noise_that_could_hide_a_regression_is_said_to() {
     let all = trials(USUAL, true, &Options { fixed_metric: true, ..GATE });
     let unsure: Vec<_> = all.iter().filter(|diff| diff.verdict == Verdict::Inconclusive).collect();
-    assert!(unsure.len() >= 34 && unsure[0].exit_status() == 0, "{}", unsure.len());
+    assert!(unsure.len() >= 34 && unsure[0].exit_status() == 2, "{}", unsure.len());
     let said = text(|out| tau_render::diff::write_text(unsure[0], out, None));
     assert_has(&said, &["Too noisy to rule out a regression of 5.0%", "add runs, or use"]);
 
@@ -263,6 +263,42 @@ fn noise_that_could_hide_a_regression_is_said_to() {
         &text(|out| tau_render::diff::write_text(&unsure, out, None)),
         &["TAU_METRICS=TIME,CPU_TIME"],
     );
+}
+
+/// How many of 100 comparisons end with each status, if they take more runs as `cargo tau compare`
+/// does. `run` is told whether it is for the later commit.
+fn statuses(mut run: impl FnMut(bool) -> Job) -> [usize; 3] {
+    let mut counts = [0; 3];
+    for _ in 0..100 {
+        let (mut before, mut after, mut wanted) = (Vec::new(), Vec::new(), 7);
+        let status = loop {
+            before.resize_with(wanted, || run(false).measured());
+            after.resize_with(wanted, || run(true).measured());
+            let diff = compare(&before, &after, &GATE).unwrap();
+            let Some(more) = diff.runs_wanted(7 * MOST_RUNS_FACTOR) else {
+                break diff.exit_status();
+            };
+            wanted = more;
+        };
+        counts[usize::from(status)] += 1;
+    }
+    counts
+}
+
+#[test]
+fn with_more_runs_a_commit_passes_against_itself_and_a_slower_one_does_not() {
+    let rng = &mut Rng::with_seed(3);
+    let same = [
+        statuses(|_| noisy(rng, 0.0)),
+        statuses(|_| on_a_shared_machine(rng, USUAL, false)),
+        statuses(|_| on_a_shared_machine(rng, USUAL, true)),
+    ];
+    assert!(same.iter().all(|[passed, ..]| *passed >= 95), "{same:?}");
+    // Scaling to one machine speed cannot tell this slowdown from noise.
+    let slower = |is_later| USUAL.map(|time| if is_later { 1.1 * time } else { time });
+    let common = statuses(|is_later| on_a_shared_machine(rng, slower(is_later), false));
+    assert!(common[0] <= 2, "{common:?}");
+    println!("against itself {same:?}, 10% slower {common:?}");
 }
 
 #[test]

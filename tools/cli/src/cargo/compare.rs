@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use tau_analysis::diff::MOST_RUNS_FACTOR;
 use tau_instrument::Project;
 
 use super::arguments::Verb;
@@ -36,6 +37,9 @@ pub struct Compare {
     /// How many times each is run
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// The most runs of each, while they are too noisy to decide [default: 8 times --runs]
+    #[arg(long, value_name = "RUNS")]
+    max_runs: Option<usize>,
     #[command(flatten)]
     diff: DiffFlags,
     /// The `cargo tau` command to measure: run, test or bench [default: run --release]
@@ -53,6 +57,7 @@ struct Side<'a> {
 
 impl Compare {
     pub fn run(self) -> Result<ExitCode> {
+        self.diff.check()?;
         let default = ["run".into(), "--release".into()];
         let words = if self.command.is_empty() { &default[..] } else { &self.command };
         ensure!(["run", "test", "bench"].iter().any(|verb| words[0] == *verb), WRONG_COMMAND);
@@ -119,21 +124,29 @@ impl Compare {
         let sides = [side(old, &self.before, &commits[0])?, side(new, &self.after, &commits[1])?];
 
         say(&format!("running each {}, in turns", tau_text::plural(self.runs.into(), "time")));
-        let mut runs = [Vec::new(), Vec::new()];
-        for round in 1..=self.runs {
-            // Alternate which commit runs first, so that a drift in the machine's speed favours
-            // neither.
-            for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
-                runs[index].push(sides[index].run(round)?);
+        let (mut runs, mut wanted) = ([Vec::new(), Vec::new()], self.runs as usize);
+        let limit = self.max_runs.unwrap_or(MOST_RUNS_FACTOR * wanted);
+        loop {
+            for round in runs[0].len() + 1..=wanted {
+                // Alternate which commit runs first, so that a drift in the machine's speed favours
+                // neither.
+                for index in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
+                    runs[index].push(sides[index].run(round)?);
+                }
             }
+            let (diff, problems) = self.diff.compare(&runs[0], &runs[1])?;
+            let Some(more) = diff.runs_wanted(limit) else {
+                return self.diff.print(&diff, &problems);
+            };
+            say(&format!("{wanted} runs are too noisy to decide; going on to {more}"));
+            wanted = more;
         }
-        self.diff.run(&runs[0], &runs[1])
     }
 }
 
 impl Side<'_> {
     /// Runs it once, and returns the run's folder. Its output is shown only if it fails.
-    fn run(&self, round: u32) -> Result<PathBuf> {
+    fn run(&self, round: usize) -> Result<PathBuf> {
         let id = format!("round-{round}");
         let mut command = self.job.command(&self.folder, &id)?;
         // Record CPU time too, unless the user chose the metrics. The comparison falls back on it

@@ -93,3 +93,31 @@ fn a_crate_with_its_own_panic_handler_is_built_again() {
     let (_, stderr) = project.expect("compare HEAD HEAD --runs 1 --counts-only -- run", 0);
     assert_eq!(stderr.matches("building again").count(), 2, "{stderr}");
 }
+
+/// Each run makes more calls than the one before, so a few runs cannot decide.
+const UNSTEADY: &str = r#"//- ws/Cargo.toml
+[package]
+name = "sim"
+edition = "2024"
+//- ws/src/main.rs
+#[inline(never)]
+fn step() {}
+
+fn main() {
+    let mut log = std::fs::read("log").unwrap_or_default();
+    (0..100 + 100 * log.len()).for_each(|_| step());
+    log.push(0);
+    std::fs::write("log", log).unwrap();
+}
+"#;
+
+#[test]
+fn noisy_runs_are_repeated_up_to_a_limit_and_do_not_pass() {
+    let Some(_) = tau_testkit::tool("git") else { return };
+    let project = Project::new(UNSTEADY);
+    project.commit();
+    let line = "compare HEAD HEAD --runs 2 --max-runs 5 --counts-only --fail-over 5% -- run";
+    let (stdout, stderr) = project.expect(line, 2);
+    assert!(stderr.contains("going on to 4") && stderr.contains("going on to 5"), "{stderr}");
+    assert!(stdout.contains("Too noisy") && stdout.contains("5 runs against 5"), "{stdout}");
+}

@@ -1,6 +1,9 @@
-//! The oldest Rust that the runtime builds with, and one that is older. `.ci/run` installs both.
+//! The oldest Rust that the runtime builds with, one that is older, and another target. `.ci/run`
+//! installs them.
 
 use std::process::Command;
+
+use tau_testkit::{stdout_of, tool};
 
 use crate::project::{Project, calls};
 
@@ -32,7 +35,7 @@ fn main() {
 
 /// `cargo tau LINE` with Rust `version`, or `None`, said aloud, where that is not installed.
 fn with_rust(version: &str, project: &Project, line: &str) -> Option<String> {
-    let folder = tau_testkit::tool(&format!("rustc-{version}"))?.canonicalize().unwrap();
+    let folder = tool(&format!("rustc-{version}"))?.canonicalize().unwrap();
     let mut command: Command = project.cargo_tau(line);
     command.env("RUSTC", &folder).env("CARGO", folder.with_file_name("cargo"));
     let output = command.env_remove("LD_LIBRARY_PATH").output().unwrap();
@@ -66,4 +69,27 @@ fn an_older_rust_gets_samples_of_the_plain_build() {
     }
     let is_the_line = |line: &str| line.contains("sim::work") && line.contains("src/main.rs:3");
     assert!(stderr.lines().any(is_the_line) && !stderr.contains("cargo::"), "{stderr}");
+}
+
+#[test]
+#[ignore = "slow: scripts/slow runs it"]
+fn a_program_for_another_processor_is_timed() {
+    const TARGET: &str = "aarch64-unknown-linux-gnu";
+    let Some(_) = tool("qemu-aarch64").and(tool("aarch64-linux-gnu-gcc")) else { return };
+    let project = Project::new(include_str!("projects/places.txt"));
+    let version = stdout_of(&mut project.command("rustc", "--version"));
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(Into::into);
+    let cache = cache.unwrap_or(std::env::home_dir().unwrap().join(".cache"));
+    let sysroot = cache.join(format!("tau-ci/rust-{}", version.split(' ').nth(1).unwrap()));
+    if !sysroot.join("lib/rustlib").join(TARGET).exists() {
+        return tau_testkit::skip("`.ci/platforms aarch64` has not built the standard library");
+    }
+    project.write(&format!(
+        "//- ws/.cargo/config.toml\n[target.{TARGET}]\nlinker = 'aarch64-linux-gnu-gcc'\n\
+        runner = 'qemu-aarch64 -L /usr/aarch64-linux-gnu'\nrustflags = ['--sysroot', {sysroot:?}]\n"
+    ));
+    let (stdout, stderr) = project.expect(&format!("run --target {TARGET}"), 0);
+    assert!(stderr.contains("in 2 crates timed") && !stderr.contains("built as it is"), "{stderr}");
+    assert_eq!(stdout, stdout_of(&mut project.command(env!("CARGO"), "run -q")));
+    assert_eq!(calls(&project.latest_run())["old::a"], 1);
 }

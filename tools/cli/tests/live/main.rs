@@ -21,7 +21,12 @@ impl Service {
     fn start_by(program: &str, arguments: &[&str], settings: &[(&str, &str)]) -> Self {
         let folder = scratch();
         let mut service = command(binary(program), folder.path());
-        service.args(arguments).envs(settings.iter().copied()).stdout(Stdio::piped());
+        // It must outlast any test, however slow the machine is.
+        service
+            .args(arguments)
+            .arg("--seconds=3600")
+            .envs(settings.iter().copied())
+            .stdout(Stdio::piped());
         let mut process = service.spawn().unwrap();
         let mut greeting = String::new();
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut greeting).unwrap();
@@ -60,15 +65,26 @@ fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
     list.as_array().unwrap().iter().find(|item| item["name"] == name)
 }
 
+/// What `look` finds in an interval of the length that it is given. The service gets as much of the
+/// processor as the machine allows, so the intervals grow until one is long enough.
+fn in_some_interval<T>(mut look: impl FnMut(&str) -> Option<T>) -> T {
+    let mut lengths = (0..9).map(|step| format!("{}ms", 200 << step));
+    lengths.find_map(|length| look(&length)).expect("no interval showed it")
+}
+
 fn a_snapshot_names_the_blocker(settings: &[(&str, &str)]) {
     let settings = [settings, &[("PROFILEDIR", "out")]].concat();
-    let (service, elsewhere) = (Service::start(&["--profile"], &settings), scratch());
-    stdout_of(&mut tau(&elsewhere, &format!("snapshot --pid {} --for 2s", service.process.id())));
-    let answer = json(&elsewhere, "async snapshot.tau");
-    let blocker = named(&answer["blockers"], "service::auth::hash_password").unwrap();
+    let service = Service::start(&["--profile"], &settings);
+    let (elsewhere, blocker) = in_some_interval(|length| {
+        let (elsewhere, pid) = (scratch(), service.process.id());
+        let mut snapshot = tau(&elsewhere, &format!("snapshot --pid {pid} --for {length}"));
+        snapshot.output().unwrap().status.success().then_some(())?;
+        let answer = json(&elsewhere, "async snapshot.tau");
+        let orders = named(&answer["functions"], "service::routes::get_order")?;
+        let blocker = named(&answer["blockers"], "service::auth::hash_password")?;
+        (orders["completed"].as_u64() > Some(0)).then(|| (elsewhere, blocker.clone()))
+    });
     assert_eq!(blocker["polled"]["name"], "service::auth::login");
-    let orders = named(&answer["functions"], "service::routes::get_order").unwrap();
-    assert!(orders["completed"].as_u64() > Some(0), "{orders}");
     let report = stdout_of(&mut tau(&elsewhere, "report snapshot.tau"));
     assert!(report.contains("hash_password") && !report.contains("PARTIAL"), "{report}");
     assert!(report.contains("tau async snapshot.tau"), "{report}");
@@ -96,9 +112,11 @@ fn a_launcher_stands_for_the_process_that_it_started() {
 #[test]
 fn top_and_stacks_follow_the_service_to_its_death() {
     let mut service = Service::start(&["--profile"], &[]);
-    let top = json(&service.folder, "top --every 2s");
+    let top = in_some_interval(|length| {
+        let top = json(&service.folder, &format!("top --every {length}"));
+        named(&top["functions"], "service::routes::get_order").is_some().then_some(top)
+    });
     assert_eq!((&top["schema"], &top["running_count"]), (&"tau.top".into(), &1.into()));
-    assert!(named(&top["functions"], "service::routes::get_order").is_some(), "{top}");
     assert!(named(&top["functions"], "service::db::Pool::connect").is_none(), "{top}");
     assert_eq!(top["threads"][0]["frames"][0]["name"], "wait for clients");
     assert!(stdout_of(&mut tau(&service.folder, "stacks")).starts_with("Running."));

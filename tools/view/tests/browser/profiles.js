@@ -86,7 +86,7 @@ view("the call tree in three forms", "job file", "view=tree", async (viewer) => 
   await viewer.page.getByLabel("Thread", { exact: true }).selectOption("0.0.0");
   await viewer.click("Table");
   const rows = await viewer.table("Call tree", "Call path", "Inclusive", "Exclusive");
-  assert.deepEqual(rows.slice(1, 3), ["sim::main | 600 ms | 0 ns", "sim::solve | 500 ms | 500 ms"]);
+  assert.deepEqual(rows.slice(1, 3), ["sim::main | 600 ms | 0", "sim::solve | 500 ms | 500 ms"]);
 });
 
 view("a thousand ranks, in two metrics", "wide file", "view=nodes&fn=compute", async (viewer) => {

@@ -39,7 +39,7 @@ for (const name of ["job file", "job served"]) {
         /^MPI_Recv.* 32.0 ms .* Waits for 0.0.0: late sender, 30.0 ms/,
       );
       const message = await tip(51 / 120, (RANK_0 + RANK_1) / 2);
-      assert.equal(message, "Message from 0.0.0 to 1.0.0 Size 0.977 KiB Tag 7 In flight 2.00 ms");
+      assert.equal(message, "Message from 0.0.0 to 1.0.0 Size 0.98 KiB Tag 7 In flight 2.00 ms");
       const waits = await viewer.table("Waits", "Lost", "Kind", "Caused by");
       assert.deepEqual(waits, ["300 ms | late sender | sim::solve"]);
       const [longest] = await viewer.table("Critical path", "Function", "Time");

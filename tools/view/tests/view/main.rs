@@ -3,6 +3,7 @@
 mod browser;
 mod cache;
 mod fixtures;
+mod format;
 mod server;
 
 use std::path::Path;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use tau_analysis::Scope;
-use tau_analysis::diff::{Options, compare};
-use tau_model::runfile;
+use tau_analysis::diff::{Diff, Options, compare};
+use tau_model::{Problem, runfile};
 
 use super::args::{MetricArg, Ranking, percentage};
 use crate::common::print_problems;
@@ -38,12 +38,12 @@ pub struct Args {
 /// How to compare two sets of runs.
 #[derive(clap::Args)]
 pub struct DiffFlags {
-    /// Exit with status 1 on a regression of more than this, as in 5%
+    /// Exit with status 1 on a regression of more than this, as in 5%, and 2 if noise may hide one
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_over: Option<f64>,
     /// Compare call counts alone, which have no timing noise
     #[arg(long)]
-    counts_only: bool,
+    pub counts_only: bool,
     /// Write Markdown for a pull request: to FILE, or in place of the text
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     markdown: Option<PathBuf>,
@@ -68,7 +68,9 @@ impl Args {
             None => anyhow::Ok(vec![paths.to_vec()]),
         };
         let (before, after): (Vec<_>, Vec<_>) = (expand(before)?, expand(after)?);
-        self.flags.run(&before.concat(), &after.concat())
+        self.flags.check()?;
+        let (diff, problems) = self.flags.compare(&before.concat(), &after.concat())?;
+        self.flags.print(&diff, &problems)
     }
 }
 
@@ -82,19 +84,21 @@ fn newest(folder: &Path, count: usize) -> anyhow::Result<Vec<PathBuf>> {
 }
 
 impl DiffFlags {
-    /// Compares the runs and prints the answer. The status is 1 if `--fail-over` is exceeded, and
-    /// 2 if the runs could not be measured.
-    pub fn run(self, before: &[PathBuf], after: &[PathBuf]) -> anyhow::Result<ExitCode> {
-        let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
-        let prints_markdown = self.markdown.is_some() && file.is_none();
-        if prints_markdown && self.ranking.output.json {
+    /// Refuses flags that cannot go together.
+    pub fn check(&self) -> anyhow::Result<()> {
+        if self.markdown.as_deref() == Some(Path::new("-")) && self.ranking.output.json {
             bail!("with --json, --markdown needs a file to write to");
         }
-        if self.markdown.is_some() && !self.with_arguments {
-            tau_model::secrets::withhold_arguments();
-        }
+        Ok(())
+    }
+
+    pub fn compare(
+        &self,
+        before: &[PathBuf],
+        after: &[PathBuf],
+    ) -> anyhow::Result<(Diff, Vec<Problem>)> {
         let (scope, mut problems) =
-            (Scope { metric: self.metric.metric, ..self.ranking.scope() }, Vec::new());
+            (Scope { metric: self.metric.metric.clone(), ..self.ranking.scope() }, Vec::new());
         let before = super::measure_all(before, &scope, &mut problems)?;
         let after = super::measure_all(after, &scope, &mut problems)?;
         let top = self.ranking.top();
@@ -102,18 +106,24 @@ impl DiffFlags {
         let options = Options { fail_over, counts_only, fixed_metric: scope.metric.is_some(), top };
         let diff =
             compare(&before, &after, &options).inspect_err(|_| _ = print_problems(&problems))?;
+        Ok((diff, problems))
+    }
 
+    /// Prints the answer. The status is 1 if `--fail-over` is exceeded, and 2 if that cannot be told.
+    pub fn print(&self, diff: &Diff, problems: &[Problem]) -> anyhow::Result<ExitCode> {
+        let file = self.markdown.as_deref().filter(|&path| path != Path::new("-"));
+        let prints_markdown = self.markdown.is_some() && file.is_none();
         if let Some(path) = file {
             let mut markdown = Vec::new();
-            tau_render::diff::write_markdown(&diff, &mut markdown)?;
+            tau_render::diff::write_markdown(diff, &mut markdown)?;
             std::fs::write(path, markdown).with_context(|| path.display().to_string())?;
         }
         let text = |out: &mut dyn Write, width| match prints_markdown {
-            true => tau_render::diff::write_markdown(&diff, out),
-            false => tau_render::diff::write_text(&diff, out, width),
+            true => tau_render::diff::write_markdown(diff, out),
+            false => tau_render::diff::write_text(diff, out, width),
         };
         // The status of `--fail-over` must survive a closed pipe, as in `tau diff ... | head`.
-        match (self.ranking.output.print("diff", &diff, &problems, text), diff.exit_status()) {
+        match (self.ranking.output.print("diff", diff, problems, text), diff.exit_status()) {
             (printed, 0) => printed,
             (_, status) => Ok(ExitCode::from(status)),
         }
