@@ -89,6 +89,9 @@ fn outcome(diff: &Diff) -> String {
         Verdict::Regression => format!("REGRESSION of more than {limit}"),
         Verdict::Improvement => format!("Improvement of more than {limit}"),
         Verdict::Unchanged => format!("No sure change of more than {limit}"),
+        Verdict::Inconclusive if !diff.partly_counted.is_empty() => {
+            format!("Too few calls were counted to rule out a regression of {limit}")
+        }
         Verdict::Inconclusive => format!("Too noisy to rule out a regression of {limit}"),
         Verdict::Unmeasured => "COULD NOT MEASURE: a run is partial, damaged or empty".to_owned(),
     };
@@ -140,7 +143,10 @@ fn notes(diff: &Diff, quote: Quote) -> Vec<String> {
         is_single.then(|| "With one run on a side, noise cannot be told from change.".to_owned()),
         diff.elapsed.map(|_| NOISY_CLOCK.to_owned()),
         diff.adjusted.map(|_| UNSTEADY.to_owned()),
-        (diff.verdict == Verdict::Inconclusive).then(|| remedy(diff)),
+        match &diff.partly_counted[..] {
+            [] => (diff.verdict == Verdict::Inconclusive).then(|| remedy(diff)),
+            names => Some(not_compared(names, quote)),
+        },
     ];
     let warnings = diff.differences.iter().map(|found| {
         let (before, after) = (values(&found.before), values(&found.after));
@@ -150,6 +156,15 @@ fn notes(diff: &Diff, quote: Quote) -> Vec<String> {
         }
     });
     notes.into_iter().flatten().chain(warnings).collect()
+}
+
+fn not_compared(names: &[String], quote: Quote) -> String {
+    let more = names.get(1).map(|_| format!(" and {} more", names.len() - 1)).unwrap_or_default();
+    format!(
+        "The calls of {}{more} are only lower bounds, and are not compared. Record with \
+        `cargo tau run --exact-counts`, or with TAU_EXACT_COUNTS=1.",
+        quote(&brief(&names[0]))
+    )
 }
 
 fn remedy(diff: &Diff) -> String {

@@ -96,7 +96,8 @@ impl Change {
     }
 
     /// A function that holds much of a regression is listed even if it alone might be noise. So is
-    /// one whose calls have doubled, since a throttled function's time is in its callers.
+    /// one whose calls have doubled, since in TAU's profiles a throttled function's time is in its
+    /// callers.
     pub(super) fn is_worth_listing(
         &self,
         total: &Estimate,

@@ -31,12 +31,17 @@ impl Estimate {
 
     /// The same for figures that are estimates. Each side comes with the variance that this alone
     /// gives to its mean, which counts even if its runs happen to agree or there is only one.
-    pub(super) fn with_noise(mut before: (Vec<f64>, f64), mut after: (Vec<f64>, f64), risk: f64) -> Self {
+    pub(super) fn with_noise(
+        mut before: (Vec<f64>, f64),
+        mut after: (Vec<f64>, f64),
+        risk: f64,
+    ) -> Self {
         /// The degrees of freedom of a variance that is known, and not taken from the runs.
         const KNOWN: f64 = 1000.0;
         before.0.sort_by(f64::total_cmp);
         after.0.sort_by(f64::total_cmp);
-        let fastest_may_be_equal = ceiling(&after.0, &before.0, risk / 2.0).is_some_and(|it| it >= 0.0);
+        let fastest_may_be_equal =
+            ceiling(&after.0, &before.0, risk / 2.0).is_some_and(|it| it >= 0.0);
         let ceiling = ceiling(&before.0, &after.0, risk / 2.0);
         let is_estimate = before.1 + after.1 > 0.0;
         let [before, after] = [before, after].map(|(values, variance)| {

@@ -9,7 +9,7 @@ mod slowdown;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tau_model::{ProfileReader, Unit};
+use tau_model::{Count, ProfileReader, ROOT_NAME, Unit};
 
 pub use change::{Change, Kind};
 pub use conditions::Difference;
@@ -73,6 +73,9 @@ pub struct Diff {
     pub omitted: usize,
     /// How many are within noise or negligible.
     pub unchanged: usize,
+    /// If only call counts were compared, the functions that were left out because some run has
+    /// only a lower bound of their calls.
+    pub partly_counted: Vec<String>,
     /// The conditions that differ between the runs, besides the code.
     pub differences: Vec<Difference>,
     /// Whether only call counts were compared.
@@ -94,7 +97,7 @@ pub enum Verdict {
     /// No significant change, and growth beyond the threshold is ruled out as far as the noise is
     /// known.
     Unchanged,
-    /// No significant change, but the noise could hide a regression.
+    /// No significant change, but the noise or a partly counted function could hide a regression.
     Inconclusive,
     /// A run is partial, damaged or empty, so the figures prove nothing.
     Unmeasured,
@@ -144,9 +147,19 @@ fn compare_in(
     [before, after]: [&[Summary]; 2],
     options: &Options,
 ) -> Diff {
-    let mut sides = [before, after].map(|runs| Side::new(runs, quantity));
-    let total = Estimate::new(sides[0].totals(), sides[1].totals(), SIGNIFICANCE);
     let runs = || before.iter().chain(after);
+    let (mut left_out, mut partly_counted) = (BTreeSet::new(), BTreeSet::new());
+    if quantity == Quantity::Calls {
+        let counted = |count| {
+            let all = runs().flat_map(Summary::timed).map(|(_, entry)| &entry.figures);
+            all.filter(move |figures| figures.count == count).map(|figures| &*figures.of.name)
+        };
+        partly_counted.extend(counted(Count::AtLeast));
+        // The root's calls only count the threads.
+        left_out.extend(counted(Count::AtLeast).chain(counted(Count::Unknown)).chain([ROOT_NAME]));
+    }
+    let mut sides = [before, after].map(|runs| Side::new(runs, quantity, &left_out));
+    let total = Estimate::new(sides[0].totals(), sides[1].totals(), SIGNIFICANCE);
     let has_wall = quantity == Quantity::Chosen && runs().all(|r| r.overview.measures_wall_time());
     let wall = (has_wall && runs().any(|run| run.overview.thread_count > 1))
         .then(|| Estimate::new(sides[0].walls(), sides[1].walls(), SIGNIFICANCE));
@@ -156,9 +169,12 @@ fn compare_in(
     let basis = adjusted.unwrap_or(total);
     let mut changes: Vec<_> = names.iter().map(|name| Change::of(name, &sides, &basis)).collect();
     let is_whole = total.before > 0.0 && total.after > 0.0 && runs().all(conditions::is_whole);
-    let verdict = match is_whole {
-        true => judge([Some(total), wall], &basis, &changes, options),
-        false => Verdict::Unmeasured,
+    let verdict = match judge([Some(total), wall], &basis, &changes, options) {
+        _ if !is_whole => Verdict::Unmeasured,
+        Verdict::Unchanged | Verdict::Improvement if !partly_counted.is_empty() => {
+            Verdict::Inconclusive
+        }
+        verdict => verdict,
     };
     changes.retain(|change| change.is_worth_listing(&basis, verdict, options.counts_only));
     rank_by(&mut changes, |change| change.value.change.abs());
@@ -181,6 +197,7 @@ fn compare_in(
         changes,
         omitted,
         unchanged,
+        partly_counted: partly_counted.into_iter().map(str::to_owned).collect(),
         differences: conditions::differences(before, after),
         counts_only: options.counts_only,
         has_cpu_time: cpu_time(runs()).is_some(),
@@ -257,11 +274,11 @@ fn judge(
         !beyond(1.0, estimate.relative() + estimate.margin())
             || estimate.ceiling.is_some_and(|most| !beyond(1.0, most.max(basis.relative())))
     };
-    match () {
-        () if moved(1.0) => Verdict::Regression,
-        () if !measured().all(is_ruled_out) => Verdict::Inconclusive,
-        () if moved(-1.0) => Verdict::Improvement,
-        () => Verdict::Unchanged,
+    match (moved(1.0), moved(-1.0)) {
+        (true, _) => Verdict::Regression,
+        _ if !measured().all(is_ruled_out) => Verdict::Inconclusive,
+        (_, true) => Verdict::Improvement,
+        _ => Verdict::Unchanged,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The runs of one side of a comparison, by function name.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
@@ -62,14 +62,12 @@ pub(super) struct Series<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(runs: &'a [Summary], quantity: Quantity<'a>) -> Self {
+    /// The functions in `left_out` count for nothing, not even in the totals.
+    pub fn new(runs: &'a [Summary], quantity: Quantity<'a>, left_out: &BTreeSet<&str>) -> Self {
         let by_name = |run: &'a Summary| {
             let figures =
                 run.timed().map(|(_, entry)| (entry.figures.of.name.as_str(), &entry.figures));
-            // The root's calls only count the threads.
-            figures
-                .filter(|(name, _)| quantity != Quantity::Calls || *name != tau_model::ROOT_NAME)
-                .collect()
+            figures.filter(|(name, _)| !left_out.contains(name)).collect()
         };
         let mut callers: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         for run in runs {

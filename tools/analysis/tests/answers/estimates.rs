@@ -78,6 +78,26 @@ fn a_change_within_the_uncertainty_is_noise_even_with_one_run_on_each_side() {
 }
 
 #[test]
+fn a_comparison_of_counts_leaves_out_lower_bounds_and_says_so() {
+    let options = diff::Options { counts_only: true, fail_over: Some(0.05), ..Default::default() };
+    let compare = |name, count| {
+        let (mut before, mut after) = (sampled(4.0), sampled(1.0));
+        before.region("peek").count = Count::Exact;
+        after.region("peek").count = count;
+        after.change(name, |totals| totals.calls *= 100);
+        diff::compare(&[before.measured()], &[after.measured()], &options).unwrap()
+    };
+    let bounded = compare("peek", Count::AtLeast);
+    assert_eq!((bounded.exit_status(), bounded.changes.len(), bounded.total.after), (2, 0, 1001.0));
+    let said = text(|out| tau_render::diff::write_text(&bounded, out, None));
+    assert_has(&said, &["Too few calls were counted", "\"peek\" are only lower bounds"]);
+    assert_eq!(compare("parse", Count::AtLeast).exit_status(), 1);
+    assert_eq!(compare("peek", Count::Exact).exit_status(), 1);
+    // A function that has only samples has no count to compare.
+    assert_eq!(compare("malloc", Count::Exact).exit_status(), 0);
+}
+
+#[test]
 fn the_overhead_counts_samples_and_counts_probes_once() {
     let summary = |found: f64, compensate| {
         let mut job = Job::single(&[("f", 1_000_000, S), (&format!("f > {OVERHEAD}"), 0, found)]);

@@ -61,14 +61,16 @@ impl Compare {
         let default = ["run".into(), "--release".into()];
         let words = if self.command.is_empty() { &default[..] } else { &self.command };
         ensure!(["run", "test", "bench"].iter().any(|verb| words[0] == *verb), WRONG_COMMAND);
-        let (command, cargo) = super::parse(words);
-        let (verb, flags) = match &command {
+        let (mut command, cargo) = super::parse(words);
+        let (verb, flags) = match &mut command {
             Command::Run(flags) => (Verb::Run, flags),
             Command::Test(flags) => (Verb::Test, flags),
             Command::Bench(flags) => (Verb::Bench, flags),
             _ => bail!(WRONG_COMMAND),
         };
         ensure!(!flags.refine, "--refine would time different functions on the two sides");
+        flags.exact_counts |= self.diff.counts_only;
+        let flags = &*flags;
         let manifest = cargo.path("--manifest-path");
         ensure!(
             manifest.is_none_or(|path| path.is_relative()),

@@ -12,7 +12,8 @@ edition = "2024"
 /target
 //- ws/src/main.rs
 fn rebuild() -> u64 {{
-    (0..std::hint::black_box(1000)).sum()
+    // It is tiny, and is counted all the same.
+    1
 }}
 
 fn steady() -> u64 {{

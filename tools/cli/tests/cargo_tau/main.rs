@@ -7,5 +7,6 @@ mod everything;
 mod pools;
 mod project;
 mod published;
+mod ranking;
 mod sampling;
 mod toolchains;

@@ -61,8 +61,10 @@ const COMMANDS: &[&str] = &[
     "samples sampled --tree",
 ];
 
-/// A bottom-up row has no inclusive value, and a node's children are noted as nodes.
-const NEVER_FILLED: [&str; 2] = ["report.rows(bottom_up)[].inclusive", "browse.nodes[].children"];
+/// A bottom-up row has no inclusive value, a node's children are noted as nodes, and these runs
+/// count every call.
+const NEVER_FILLED: [&str; 3] =
+    ["report.rows(bottom_up)[].inclusive", "browse.nodes[].children", "diff.partly_counted"];
 
 /// Those of `cargo tau`.
 const SOURCE_COMMANDS: [&str; 3] =

@@ -97,6 +97,9 @@ impl DiffFlags {
         before: &[PathBuf],
         after: &[PathBuf],
     ) -> anyhow::Result<(Diff, Vec<Problem>)> {
+        if self.markdown.is_some() && !self.with_arguments {
+            tau_model::secrets::withhold_arguments();
+        }
         let (scope, mut problems) =
             (Scope { metric: self.metric.metric.clone(), ..self.ranking.scope() }, Vec::new());
         let before = super::measure_all(before, &scope, &mut problems)?;

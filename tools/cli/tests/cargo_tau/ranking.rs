@@ -1,0 +1,122 @@
+//! The first profile of a release build names the functions that have the time.
+//!
+//! The margins are wide, so that the shares hold on a loaded machine.
+#![cfg(target_os = "linux")]
+
+use serde_json::Value;
+use tau_testkit::stdout_of;
+
+use crate::project::Project;
+
+/// What `tau report` says of one run.
+struct Report {
+    json: Value,
+    text: String,
+}
+
+impl Report {
+    fn of(project: &Project, case: &str, with_samples: bool, view: &str) -> Self {
+        let mut run = project.cargo_tau(&format!("run --release -- {case}"));
+        stdout_of(run.envs((!with_samples).then_some(("TAU_SAMPLING", "0"))));
+        let report = |more| {
+            let line = format!("report --all{view}{more}");
+            stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), &line))
+        };
+        Self { json: serde_json::from_str(&report(" --json")).unwrap(), text: report("") }
+    }
+
+    /// `None`, said aloud, where the kernel takes no samples.
+    fn sampled(project: &Project, case: &str) -> Option<Self> {
+        let report = Self::of(project, case, true, "");
+        if report.json["sample_count"] == 0 {
+            assert!(report.text.contains("No samples"), "{}", report.text);
+            tau_testkit::skip("the kernel takes no samples here");
+            return None;
+        }
+        Some(report)
+    }
+
+    fn rows(&self) -> &[Value] {
+        self.json["rows"].as_array().unwrap()
+    }
+
+    #[track_caller]
+    fn row(&self, name: &str) -> &Value {
+        let row = self.rows().iter().find(|row| row["name"] == name);
+        row.unwrap_or_else(|| panic!("no row {name} in\n{}", self.text))
+    }
+
+    #[track_caller]
+    fn assert_share(&self, name: &str, figure: &str, range: std::ops::Range<f64>) {
+        let share = number(&self.row(name)[figure]) / number(&self.json["total"]);
+        assert!(range.contains(&share), "{name} has {share} {figure} in\n{}", self.text);
+    }
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+#[test]
+fn no_time_hides_in_a_caller() {
+    let project = Project::new(include_str!("projects/ranking.txt"));
+    for with_samples in [true, false] {
+        a_function_that_is_short_at_first_has_its_later_time(&project, with_samples);
+        one_slow_call_among_a_million_is_the_longest(&project, with_samples);
+        a_blocked_thread_is_not_working(&project, with_samples);
+    }
+    a_function_that_only_calls_a_library_has_that_time(&project);
+    code_without_a_probe_has_its_own_rows(&project);
+    workers_that_sort_are_busy(&project);
+}
+
+fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_samples: bool) {
+    let report = Report::of(project, "growing", with_samples, "");
+    report.assert_share("sim::digest", "inclusive", 0.7..1.01);
+    report.assert_share("sim::digest", "exclusive", 0.5..1.01);
+    assert_eq!(report.row("sim::digest")["calls"], 20_100, "{}", report.text);
+}
+
+fn one_slow_call_among_a_million_is_the_longest(project: &Project, with_samples: bool) {
+    let report = Report::of(project, "outlier", with_samples, " --across calls");
+    let serve = report.row("sim::serve");
+    assert!(serve["longest_call"].as_f64() > Some(200e6), "{}", report.text);
+    assert!(serve["mean_call"].as_f64() < Some(1e6), "{}", report.text);
+}
+
+fn a_blocked_thread_is_not_working(project: &Project, with_samples: bool) {
+    let report = Report::of(project, "blocked", with_samples, "");
+    let (blocked, busy) =
+        (report.row("sim::fetch [blocked]"), report.row("sim::barrier_wait_cost"));
+    assert!(blocked["activity"] == "waiting" && busy["activity"] == "work", "{}", report.text);
+    let in_fetch = number(&report.row("sim::fetch")["inclusive"]);
+    assert!(number(&blocked["exclusive"]) > 0.7 * in_fetch, "{}", report.text);
+}
+
+fn a_function_that_only_calls_a_library_has_that_time(project: &Project) {
+    let Some(report) = Report::sampled(project, "wrapper") else { return };
+    report.assert_share("sim::Table::duplicate", "inclusive", 0.6..1.01);
+}
+
+fn code_without_a_probe_has_its_own_rows(project: &Project) {
+    let Some(report) = Report::sampled(project, "unprobed") else { return };
+    for name in ["sim::unprobed::{closure}", "sim::generated", "sim::constant"] {
+        report.assert_share(name, "inclusive", 0.08..0.5);
+        assert_eq!(report.row(name)["count"], "unknown");
+    }
+    for name in ["sim::twice", "sim::unprobed", "sim::main"] {
+        report.assert_share(name, "exclusive", 0.0..0.08);
+    }
+    let sorts = report.rows().iter().filter(|row| row["name"].as_str().unwrap().contains("sort"));
+    assert!(sorts.map(|row| number(&row["share"])).sum::<f64>() > 0.03, "{}", report.text);
+}
+
+fn workers_that_sort_are_busy(project: &Project) {
+    for with_samples in [true, false] {
+        let report = Report::of(project, "sorting", with_samples, " --per-thread");
+        let [main, workers @ ..] = report.rows() else { panic!("{}", report.text) };
+        let sum = |figure: &str| workers.iter().map(|row| number(&row[figure])).sum::<f64>();
+        assert!(workers.len() == 2 && sum("work") > sum("idle"), "{}", report.text);
+        assert!(number(&main["waiting"]) > 0.25 * sum("work") / 2.0, "{}", report.text);
+    }
+}
