@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
 use std::{ptr, slice};
 
 /// The version of the table that copies of the runtime call each other through. Copies ignore the
@@ -45,16 +46,23 @@ impl Object<'_> {
         if name.is_null() { c"" } else { unsafe { CStr::from_ptr(name) } }
     }
 
-    /// The addresses of the tables of the runtime copies in it.
-    fn tables(&self) -> impl Iterator<Item = usize> {
+    /// The addresses that each of its segments of this type is loaded at.
+    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
         // SAFETY: the loader gives this many program headers.
         let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
-        let notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE);
-        notes.filter(|header| header.p_vaddr % 4 == 0 && header.p_memsz > 0).flat_map(|header| {
+        headers.iter().filter(move |header| header.p_type == kind).map(|header| {
             let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            let start = ptr::with_exposed_provenance::<u32>(start);
+            start..start + header.p_memsz as usize
+        })
+    }
+
+    /// The addresses of the tables of the runtime copies in it.
+    fn tables(&self) -> impl Iterator<Item = usize> {
+        let notes = self.segments(libc::PT_NOTE);
+        notes.filter(|notes| notes.start % 4 == 0 && !notes.is_empty()).flat_map(|notes| {
+            let start = ptr::with_exposed_provenance::<u32>(notes.start);
             // SAFETY: notes are loaded with their object, are aligned, and never change.
-            let words = unsafe { slice::from_raw_parts(start, header.p_memsz as usize / 4) };
+            let words = unsafe { slice::from_raw_parts(start, notes.len() / 4) };
             words.windows(5).filter(|note| note[..4] == NOTE).map(|note| {
                 let place = ptr::from_ref(&note[4]).addr();
                 place.wrapping_add_signed(note[4] as i32 as isize)
@@ -100,9 +108,10 @@ pub fn first_table_unless(own: usize) -> Option<usize> {
     Some(first)
 }
 
-/// Whether this table is in a library, and not in the executable.
-pub fn is_in_library(table: usize) -> bool {
-    find(|executable| Some(executable.tables().all(|other| other != table))) == Some(true)
+/// Whether the static at this address is in a library, and not in the executable.
+pub fn is_in_library(address: usize) -> bool {
+    let holds_it = |it: &Object| it.segments(libc::PT_LOAD).any(|it| it.contains(&address));
+    find(|executable| Some(holds_it(executable))) == Some(false)
 }
 
 /// Visits the table of every copy. Each stays loaded during its visit.
@@ -130,4 +139,13 @@ pub fn mpi_was_initialised(mpi: &CStr) -> bool {
     let ask: Option<extern "C" fn(&mut c_int) -> c_int> =
         unsafe { std::mem::transmute(libc::dlsym(library, c"PMPI_Initialized".as_ptr())) };
     ask.is_some_and(|ask| ask(&mut flag) == 0 && flag != 0)
+}
+
+#[test]
+fn an_address_is_in_the_executable_or_in_a_library() {
+    static OWN: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
+    assert!(!is_in_library(ptr::from_ref(&OWN).addr()));
+    // The kernel's vDSO is a library even in a program that is linked statically.
+    let of_library = |it: &Object| it.segments(libc::PT_LOAD).find(|_| !it.name().is_empty());
+    assert!(find(of_library).is_none_or(|segment| is_in_library(segment.start)));
 }

@@ -11,7 +11,7 @@ pub fn first_table_unless(_own: usize) -> Option<usize> {
     None
 }
 
-pub fn is_in_library(_table: usize) -> bool {
+pub fn is_in_library(_address: usize) -> bool {
     false
 }
 
