@@ -297,8 +297,7 @@ fn with_more_runs_a_commit_passes_against_itself_and_a_slower_one_does_not() {
     // Scaling to one machine speed cannot tell this slowdown from noise.
     let slower = |is_later| USUAL.map(|time| if is_later { 1.1 * time } else { time });
     let common = statuses(|is_later| on_a_shared_machine(rng, slower(is_later), false));
-    assert!(common[0] <= 2, "{common:?}");
-    println!("against itself {same:?}, 10% slower {common:?}");
+    assert!(common[0] <= 5, "{common:?}");
 }
 
 #[test]

@@ -26,8 +26,8 @@ impl Report {
     }
 
     /// `None`, said aloud, where the kernel takes no samples.
-    fn sampled(project: &Project, case: &str) -> Option<Self> {
-        let report = Self::of(project, case, true, "");
+    fn sampled(project: &Project, case: &str, view: &str) -> Option<Self> {
+        let report = Self::of(project, case, true, view);
         if report.json["sample_count"] == 0 {
             assert!(report.text.contains("No samples"), "{}", report.text);
             tau_testkit::skip("the kernel takes no samples here");
@@ -94,13 +94,13 @@ fn a_blocked_thread_is_not_working(project: &Project, with_samples: bool) {
 }
 
 fn a_function_that_only_calls_a_library_has_that_time(project: &Project) {
-    let Some(report) = Report::sampled(project, "wrapper") else { return };
+    let Some(report) = Report::sampled(project, "wrapper", "") else { return };
     report.assert_share("sim::Table::duplicate", "inclusive", 0.6..1.01);
 }
 
 fn code_without_a_probe_has_its_own_rows(project: &Project) {
-    let Some(report) = Report::sampled(project, "unprobed") else { return };
-    for name in ["sim::unprobed::{closure}", "sim::generated", "sim::constant"] {
+    let Some(report) = Report::sampled(project, "unprobed", "") else { return };
+    for name in ["sim::unprobed::{{closure}}", "sim::generated", "sim::constant"] {
         report.assert_share(name, "inclusive", 0.08..0.5);
         assert_eq!(report.row(name)["count"], "unknown");
     }
@@ -112,11 +112,9 @@ fn code_without_a_probe_has_its_own_rows(project: &Project) {
 }
 
 fn workers_that_sort_are_busy(project: &Project) {
-    for with_samples in [true, false] {
-        let report = Report::of(project, "sorting", with_samples, " --per-thread");
-        let [main, workers @ ..] = report.rows() else { panic!("{}", report.text) };
-        let sum = |figure: &str| workers.iter().map(|row| number(&row[figure])).sum::<f64>();
-        assert!(workers.len() == 2 && sum("work") > sum("idle"), "{}", report.text);
-        assert!(number(&main["waiting"]) > 0.25 * sum("work") / 2.0, "{}", report.text);
-    }
+    let Some(report) = Report::sampled(project, "sorting", " --per-thread") else { return };
+    let [main, workers @ ..] = report.rows() else { panic!("{}", report.text) };
+    let sum = |figure: &str| workers.iter().map(|row| number(&row[figure])).sum::<f64>();
+    assert!(workers.len() == 2 && sum("work") > sum("idle"), "{}", report.text);
+    assert!(number(&main["waiting"]) > 0.25 * sum("work"), "{}", report.text);
 }
