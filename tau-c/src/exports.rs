@@ -44,11 +44,12 @@ extern "C" fn tau_c_define(
 ) -> Handle {
     let names = (&*name.name(), &*type_name.text());
     contained(|| Timer::define(names, groups as _, &signature.text(), (&file.text(), line)))
+        .flatten()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tau_c_define_event(name: Text) -> Handle {
-    contained(|| Timer::event(&name.name()))
+    contained(|| Timer::event(&name.name())).flatten()
 }
 
 #[unsafe(no_mangle)]

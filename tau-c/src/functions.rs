@@ -59,8 +59,17 @@ fn measure_hooks() {
 
 #[cold]
 fn define(function: usize, bucket: &Timers) -> Option<&'static tau::Timer> {
+    /// More than finding and demangling a name takes.
+    const NAMING_BYTES: usize = 64 << 10;
     static MEASURED: AtomicBool = AtomicBool::new(false);
     let _no_cancel = adapter::NoCancelGuard::begin();
+    NAMING.set(true);
+    let has_memory = tau_system::can_allocate(NAMING_BYTES);
+    NAMING.set(false);
+    if !has_memory {
+        adapter::warn("memory ran out, so the calls of some functions were not recorded");
+        return None;
+    }
     if !MEASURED.swap(true, Relaxed) {
         measure_hooks();
     }

@@ -1,9 +1,10 @@
 //! The timers of C and C++, and their names.
 
+use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tau::__private::adapter::{self, Definition, Kind, Token};
+use tau::__private::adapter::{self, Definition, Kind, Token, with_text};
 use tau_model::groups::{BUILT_IN, DEFAULT};
 
 /// What a macro keeps in its static variable.
@@ -15,8 +16,8 @@ pub struct Timer {
 }
 
 impl Timer {
-    fn keep(inner: tau::Timer) -> &'static Self {
-        Box::leak(Box::new(Self { inner, is_new: AtomicBool::new(true) }))
+    fn keep(inner: tau::Timer) -> Option<&'static Self> {
+        adapter::keep(Self { inner, is_new: AtomicBool::new(true) })
     }
 
     /// `signature` is the compiler's name for the enclosing function.
@@ -25,18 +26,21 @@ impl Timer {
         groups: u64,
         signature: &str,
         (file, line): (&str, u32),
-    ) -> &'static Self {
+    ) -> Option<&'static Self> {
         let name = name.trim_end();
         let detail = Some(type_name.trim()).filter(|given| !given.is_empty());
-        let full = match detail.or_else(|| template_arguments(signature)) {
-            Some(detail) => format!("{name} {detail}"),
-            None => name.to_owned(),
+        let detail = detail.or_else(|| template_arguments(signature));
+        let (space, detail) = detail.map_or(("", ""), |detail| (" ", detail));
+        let define = |full: &str, groups: &str| {
+            let timer = Definition::new(Kind::Timer, full);
+            adapter::define(&Definition { function: name, groups, file, line, ..timer })
         };
-        let (groups, timer) = (&group_names(groups), Definition::new(Kind::Timer, &full));
-        Self::keep(adapter::define(&Definition { function: name, groups, file, line, ..timer }))
+        Self::keep(with_text(format_args!("{name}{space}{detail}"), |full| {
+            with_text(group_names(groups), |groups| define(full, groups))
+        }))
     }
 
-    pub fn event(name: &str) -> &'static Self {
+    pub fn event(name: &str) -> Option<&'static Self> {
         Self::keep(adapter::define(&Definition::new(Kind::Value, name)))
     }
 
@@ -74,10 +78,14 @@ fn template_arguments(signature: &str) -> Option<&str> {
 }
 
 /// The header numbers its bits in the order of the built-in groups.
-fn group_names(mask: u64) -> String {
-    if mask as u32 == u32::MAX {
-        return DEFAULT.to_owned();
-    }
-    let names = BUILT_IN.iter().skip(1).enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
-    names.map(|(_, (name, _))| *name).collect::<Vec<_>>().join(" | ")
+fn group_names(mask: u64) -> impl Display {
+    tau_model::display_with(move |f| {
+        if mask as u32 == u32::MAX {
+            return f.write_str(DEFAULT);
+        }
+        let groups = BUILT_IN.iter().skip(1).enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
+        groups.enumerate().try_for_each(|(index, (_, (name, _)))| {
+            write!(f, "{}{name}", if index > 0 { " | " } else { "" })
+        })
+    })
 }

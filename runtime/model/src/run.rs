@@ -219,6 +219,9 @@ pub struct Process {
     pub last_seen: u64,
     /// Whether it is still running, and how it ended.
     pub state: ProcessState,
+    /// If it has no final record: whether it is known to have died at about `last_seen`. Otherwise it
+    /// may have lived on for any time.
+    pub is_end_known: bool,
     /// What one timed call costs, in nanoseconds, where the run measured it.
     pub probe_cost: Option<ProbeCost>,
     /// The same for [automatic](Region::automatic) timers, where that differs.

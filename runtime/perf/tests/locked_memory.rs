@@ -29,6 +29,12 @@ impl Runtime for Recorder {
         false
     }
 
+    fn save_if_asked(&self, _: &mut dyn FnMut()) {}
+
+    fn has_memory(&self) -> bool {
+        true
+    }
+
     fn lend(&self, _: u32, _: Option<&'static AtomicU64>) {}
     fn sweep(&self, _: &dyn Fn(u32) -> bool) {}
     fn warn(&self, _: &str) {}

@@ -44,7 +44,10 @@ impl Symbols {
         let file = File::open(path).ok()?;
         let size = file.metadata().ok()?.len();
         let read = |offset: u64, length: u64| {
-            let mut bytes = vec![0; (offset.checked_add(length)? <= size).then_some(length)? as _];
+            let length = (offset.checked_add(length)? <= size).then_some(length)? as usize;
+            // The list of symbols may take twice the room of their table.
+            let mut bytes =
+                crate::can_allocate(length.saturating_mul(3)).then(|| vec![0; length])?;
             file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
         };
         let contents =

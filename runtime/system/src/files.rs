@@ -18,6 +18,23 @@ pub fn may_have_size(_bytes: usize) -> bool {
     true
 }
 
+/// Closes a file that was written. A network file system may report a failed write only now.
+pub fn close(file: File) -> std::io::Result<()> {
+    #[cfg(unix)]
+    {
+        // SAFETY: the descriptor is ours, and is not used again.
+        let result = unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) };
+        let error = std::io::Error::last_os_error();
+        if result == 0 || error.kind() == std::io::ErrorKind::Interrupted {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    }
+    #[cfg(not(unix))]
+    file.sync_data()
+}
+
 /// An advisory lock on a folder. Some file systems have no locks, or lock only within one host, so
 /// it can make a race rarer but cannot rule it out.
 pub struct FolderLock(File);

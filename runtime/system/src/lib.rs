@@ -19,3 +19,13 @@ pub mod spelling;
 
 pub use fnv::Fnv;
 pub use once::Once;
+
+/// Whether the allocator has this many bytes to spare. Code that cannot handle a failed allocation asks
+/// first.
+pub fn can_allocate(bytes: usize) -> bool {
+    let mut block = Vec::<u8>::new();
+    let has_room = block.try_reserve_exact(bytes).is_ok();
+    // Freeing a large block would make glibc keep the program's own large blocks on its heap.
+    std::hint::black_box(&mut block).shrink_to(1);
+    has_room
+}

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod signals;
 
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::SystemTime;
 
@@ -17,14 +18,20 @@ pub fn run_id() -> String {
 }
 
 /// Runs a program to its end. Signals that are sent to us meanwhile go to the program.
-pub fn run(mut command: Command) -> Result<ExitStatus> {
+///
+/// If it is killed, the moment is noted in the newest run in `folder` that has it.
+pub fn run(mut command: Command, folder: &Path) -> Result<ExitStatus> {
     let program = command.get_program().to_string_lossy().into_owned();
     #[cfg(unix)]
     let relay = signals::Relay::new(&mut command);
     let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
     #[cfg(unix)]
     relay.to(child.id());
-    Ok(child.wait()?)
+    let status = child.wait()?;
+    if status.code().is_none() {
+        tau_model::runfile::note_death(folder, child.id());
+    }
+    Ok(status)
 }
 
 /// The status that a shell would report: the program's own, or 128 and the signal that ended it.

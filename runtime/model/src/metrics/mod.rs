@@ -120,17 +120,24 @@ impl std::ops::AddAssign for Coverage {
     }
 }
 
+const IS_ESTIMATE: &str = " is an estimate: it was counted ";
+
 impl Run {
     /// The share of the time that a metric was counted, if it is an estimate.
     pub fn partial_share(&self, metric: usize) -> Option<f64> {
         self.coverage.get(&metric)?.partial_share()
     }
 
+    /// The problems that say which metrics are estimates.
+    pub fn estimates(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.text.contains(IS_ESTIMATE))
+    }
+
     /// Adds to the times that a metric was counted for. An estimate is a problem of the run.
     pub fn add_coverage(&mut self, metric: usize, more: Coverage) {
         *self.coverage.entry(metric).or_default() += more;
         let Some(share) = self.partial_share(metric) else { return };
-        let start = format!("{} is an estimate: it was counted ", self.metrics[metric].name);
+        let start = format!("{}{IS_ESTIMATE}", self.metrics[metric].name);
         let text = format!(
             "{start}{:.1}% of the time. Ask for fewer events at once, or on a hybrid CPU keep to \
              one kind of core",

@@ -12,6 +12,10 @@ pub const ALIGN: usize = 64;
 /// The name of the folder that holds one folder for each run.
 pub const RUNS_FOLDER: &str = "tau-runs";
 
+/// The file in a run's folder that has a line for each process that could not create its run file: its
+/// process id, a space, and the cause.
+pub const UNRECORDED_FILE: &str = "unrecorded";
+
 /// Two 32-bit numbers in one word.
 pub const fn pair(low: u32, high: u32) -> u64 {
     low as u64 | (high as u64) << 32
@@ -68,6 +72,11 @@ pub mod header {
     pub const BORN: usize = 18;
     /// How many bytes of the file are in use, at least.
     pub const LENGTH: usize = 19;
+    /// The latest time at which it is known to have been alive, or 0. It is kept up to date even while
+    /// no timer starts or stops.
+    pub const ALIVE: usize = 27;
+    /// It is 1 if the system refused memory for something that was to be recorded.
+    pub const OUT_OF_MEMORY: usize = 28;
     /// Like [`PROBE_COST`], for the probes of [automatic](super::region::AUTOMATIC) timers.
     pub const AUTOMATIC_PROBE_COST: usize = 29;
 }

@@ -3,6 +3,8 @@
 mod blocks;
 mod definitions;
 #[cfg(feature = "import")]
+mod endings;
+#[cfg(feature = "import")]
 mod folder;
 #[cfg(feature = "import")]
 mod interval;
@@ -18,6 +20,8 @@ mod tree;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
+pub use endings::note_death;
+#[cfg(feature = "import")]
 pub use folder::{RunFolder, find_run, list_runs, process_in, run_files, sample_files};
 #[cfg(feature = "import")]
 pub use interval::Capture;
@@ -25,7 +29,7 @@ pub use interval::Capture;
 pub use reader::{ProcessReader, RunReader, each_process, open_profile, open_profile_in_ticks};
 
 pub use definitions::{Definitions, Ids};
-pub use process::ProcessFile;
+pub use process::{ProcessFile, losses};
 pub use time::TimeScale;
 
 /// The metadata key under which a process names its trace file.

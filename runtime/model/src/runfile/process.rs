@@ -1,6 +1,7 @@
 //! Reads one process's run file into the model.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use super::blocks::{Block, each_block};
 use super::definitions::{Definitions, Ids};
@@ -78,15 +79,28 @@ impl<'a> ProcessFile<'a> {
     fn last_tick(&self) -> u64 {
         let nodes = self.threads.values().map(|thread| tree::last_event(&thread.nodes, self.scale));
         let recorded = nodes.fold(self.header.word(header::LAST_SEEN), u64::max);
-        if self.state != ProcessState::Running || !self.has(flag::MAPPED) {
-            return recorded;
+        match self.state {
+            ProcessState::Running if self.has(flag::MAPPED) => {
+                recorded.max(self.tick_at(SystemTime::now(), tau_system::cycles::fenced()))
+            }
+            _ => recorded.max(self.last_sign_of_life().unwrap_or(0)),
         }
+    }
+
+    /// When a process that has no final record was last known to be alive with these timers open.
+    fn last_sign_of_life(&self) -> Option<u64> {
+        let is_killed = self.state == ProcessState::Unfinished && self.has(flag::MAPPED);
+        Some(self.header.word(header::ALIVE)).filter(|&tick| is_killed && tick != 0)
+    }
+
+    /// The reading of its clock at a moment that both clocks of this host give.
+    pub(super) fn tick_at(&self, time: SystemTime, cycles: u64) -> u64 {
         if self.has(flag::CYCLES) {
-            return recorded.max(tau_system::cycles::fenced());
+            return cycles;
         }
-        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let now = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         let ticks = now.saturating_sub(self.scale.started) as f64 / self.scale.tick_ns;
-        recorded.max(self.scale.started_tick.saturating_add(ticks as u64))
+        self.scale.started_tick.saturating_add(ticks as u64)
     }
 
     /// Leaves all times in the clock's own ticks, so that no rounding enters them.
@@ -157,6 +171,7 @@ impl<'a> ProcessFile<'a> {
             started: self.scale.started,
             last_seen: self.scale.instant(self.now),
             state: self.state,
+            is_end_known: self.last_sign_of_life().is_some(),
             probe_cost: cost_at(header::PROBE_COST),
             automatic_probe_cost: cost_at(header::AUTOMATIC_PROBE_COST),
             metadata: memory
@@ -170,10 +185,7 @@ impl<'a> ProcessFile<'a> {
             let text = format!("{name}: cut or damaged at byte {offset}; the rest is left out");
             run.report(Problem::new(ProblemKind::Damaged, text));
         }
-        let count = self.header.word(header::MISSED);
-        if count > 0 {
-            let text = "a call or event was left out: its signal handler interrupted a probe, \
-                        or memory ran out";
+        for (text, count) in losses(|index| self.header.word(index)) {
             run.report(Problem { kind: ProblemKind::Lost, text: text.to_owned(), count });
         }
     }
@@ -241,6 +253,21 @@ impl<'a> ProcessFile<'a> {
         division.is_left_as_recorded = is_version_1;
         division
     }
+}
+
+/// What a header says was not recorded, and how often. `word` reads one of its words.
+pub fn losses(word: impl Fn(usize) -> u64) -> impl Iterator<Item = (&'static str, u64)> {
+    let texts = [
+        (
+            header::OUT_OF_MEMORY,
+            "memory ran out, so some timers, calls or events were not recorded",
+        ),
+        (
+            header::MISSED,
+            "a call or event was left out: its signal handler interrupted a probe, or memory ran out",
+        ),
+    ];
+    texts.into_iter().map(move |(index, text)| (text, word(index))).filter(|loss| loss.1 > 0)
 }
 
 fn state_of(header: Block) -> ProcessState {

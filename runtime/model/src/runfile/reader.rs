@@ -163,6 +163,7 @@ impl ProcessReader {
         }
         if !std::mem::replace(&mut self.ended, true) {
             report_absences(&mut self.definitions.run);
+            super::endings::report_unrecorded(&self.folder, &mut self.definitions.run);
             self.definitions.report_uneven_metrics();
         }
         None

@@ -245,13 +245,22 @@ impl<'a> Collector<'a> {
     }
 
     /// Takes the last samples, and ends the file with the CPU time of all that was sampled.
-    pub fn finish(&mut self, samplers: &[Sampler], [user, system]: [u64; 2]) {
+    pub fn finish(&mut self, samplers: &[Sampler], cpu_time: [u64; 2]) {
         samplers.iter().for_each(|sampler| sampler.set_enabled(false));
         self.drain(samplers);
         samplers.iter().for_each(|sampler| self.close(sampler));
+        self.save(&[], cpu_time);
+    }
+
+    /// Writes the samples so far and an end, which a later end replaces.
+    pub fn save(&mut self, samplers: &[Sampler], [user, system]: [u64; 2]) {
+        self.drain(samplers);
         self.flush();
         let ended = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         self.writer.add(&Record::End { user, system, ended });
         self.flush();
+        if let Err(error) = self.writer.confirm() {
+            self.note(format!("samples are lost: their file cannot be written: {error}"));
+        }
     }
 }

@@ -37,6 +37,10 @@ const BUSY_AFTER: Duration = Duration::from_millis(5);
 /// The shortest time between two checks of the threads that have no sampler yet.
 const BUSY_CHECK_PAUSE: Duration = Duration::from_millis(20);
 
+/// How long to wait for memory before asking again.
+const MEMORY_PAUSE: Duration = Duration::from_millis(20);
+const NO_MEMORY: &str = "samples are lost: memory is short";
+
 /// The runtime, as the collector sees it.
 pub trait Runtime: Timers + Sync {
     /// Gives a thread a reference to the head of its ring, which advances with each sample. `None`
@@ -55,6 +59,12 @@ pub trait Runtime: Timers + Sync {
 
     /// Whether it is time to end.
     fn is_ending(&self) -> bool;
+
+    /// Calls `save` if the process may be about to end without further notice.
+    fn save_if_asked(&self, save: &mut dyn FnMut());
+
+    /// Whether the collector may allocate. An allocation that fails would abort the program.
+    fn has_memory(&self) -> bool;
 
     /// Keeps the calling thread, a new one, out of the recording.
     fn hide_thread(&self);
@@ -79,6 +89,9 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
     let waiting = thread_id();
     let work = || {
         runtime.hide_thread();
+        if !runtime.has_memory() {
+            return runtime.warn(NO_MEMORY);
+        }
         let before = Inside::cpu_time();
         let sources = Source::all(request, &mut |text| runtime.warn(&text));
         if sources.is_empty() {
@@ -102,7 +115,10 @@ pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
         }
     };
     if let Err(error) = with_own_descriptors(c"tau-samples", &work) {
-        runtime.warn(&format!("no samples are taken: no thread starts: {error}"));
+        match runtime.has_memory() {
+            true => runtime.warn(&format!("no samples are taken: no thread starts: {error}")),
+            false => runtime.warn(NO_MEMORY),
+        }
     }
 }
 
@@ -136,7 +152,17 @@ impl Inside<'_> {
         let (mut searched, mut maps_are_stale) = (Instant::now(), false);
         let mut checked = searched;
         while !self.runtime.is_ending() {
+            if !self.wait_for_memory() {
+                return;
+            }
+            let runtime = self.runtime;
+            runtime.save_if_asked(&mut || {
+                self.collector.save(&self.samplers, Self::cpu_time_since(before))
+            });
             let hung_up = self.collector.wait(self.samplers.iter().flat_map(Sampler::files));
+            if !self.wait_for_memory() {
+                return;
+            }
             self.collector.poll_if_due();
             let has_samples = |sampler: &Sampler| {
                 sampler.samples.head().load(std::sync::atomic::Ordering::Relaxed)
@@ -165,10 +191,31 @@ impl Inside<'_> {
                 break;
             }
         }
+        if self.wait_for_memory() {
+            self.collector.finish(&self.samplers, Self::cpu_time_since(before));
+            self.forward_notes();
+        }
+    }
+
+    /// Returns false if the runtime ends while memory is short.
+    fn wait_for_memory(&self) -> bool {
+        if self.runtime.has_memory() {
+            return true;
+        }
+        self.runtime.warn(NO_MEMORY);
+        while !self.runtime.has_memory() {
+            self.runtime.save_if_asked(&mut || ());
+            if self.runtime.is_ending() {
+                return false;
+            }
+            std::thread::sleep(MEMORY_PAUSE);
+        }
+        true
+    }
+
+    fn cpu_time_since(before: [u64; 2]) -> [u64; 2] {
         let after = Self::cpu_time();
-        self.collector
-            .finish(&self.samplers, [0, 1].map(|mode| after[mode].saturating_sub(before[mode])));
-        self.forward_notes();
+        [0, 1].map(|mode| after[mode].saturating_sub(before[mode]))
     }
 
     /// The CPU time of all other threads.

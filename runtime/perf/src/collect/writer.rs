@@ -53,6 +53,12 @@ impl Writer {
         }));
         Ok((writer, path))
     }
+
+    /// Fails if the file system has lost what it had accepted.
+    pub fn confirm(&self) -> io::Result<()> {
+        let copy = self.out.as_ref().and_then(|file| file.try_clone().ok());
+        copy.map_or(Ok(()), tau_system::files::close)
+    }
 }
 
 impl<W: Write> Writer<W> {

@@ -9,9 +9,11 @@ use super::timer::Timer;
 use super::{forwarding, table};
 use crate::on::probes::overhead;
 use crate::on::recording::local;
+use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
 use crate::on::storage::region::CALIBRATION;
 pub use crate::on::system::os::NoCancelGuard;
+pub use crate::on::system::text::with_text;
 
 /// Whether this thread is inside the runtime, which ignores its probes meanwhile.
 #[inline]
@@ -96,4 +98,9 @@ pub(crate) fn end_wait(
         let object = object.and_then(Timer::region).and_then(forwarding::handle_of);
         table::waited(start.0, kind.code(), object, by.unwrap_or_default());
     }
+}
+
+/// Keeps a value for good without the allocator, which may be out of memory or interrupted by a signal.
+pub fn keep<T>(value: T) -> Option<&'static T> {
+    thread::define(|process| process.arena.keep(value))?
 }

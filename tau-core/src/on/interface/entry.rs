@@ -8,6 +8,7 @@ use super::{forwarding, table};
 use crate::on::lifecycle::{fork, start};
 use crate::on::probes::named;
 use crate::on::recording::local::{self, IgnoreProbes};
+use crate::on::system::text::with_text;
 use crate::on::system::{mpi_library, os};
 
 /// Starts the runtime before `main` if the environment asks for a recording, so that start-up never
@@ -73,8 +74,10 @@ pub fn set_node(node: u32) {
 pub fn metadata(key: &str, value: &dyn Display) {
     let _ignore = IgnoreProbes::begin();
     // The value's `Display` is the program's own code, which must not run under the lock.
-    let value = tau_model::secrets::hide(key, &value.to_string()).to_string();
-    table::metadata(key.into(), value.as_str().into());
+    with_text(value, |value| {
+        let hidden = tau_model::secrets::hide(key, value);
+        with_text(hidden, |hidden| table::metadata(key.into(), hidden.into()));
+    });
 }
 
 pub fn dump() {

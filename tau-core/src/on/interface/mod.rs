@@ -13,8 +13,6 @@ pub mod context;
 pub mod entry;
 mod forwarding;
 pub mod future;
-#[cfg(target_os = "linux")]
-mod namespaces;
 pub mod probe;
 pub mod quantity;
 mod ready;

@@ -10,7 +10,7 @@ use crate::on::probes::early::{self, Call};
 use crate::on::probes::site::{Describe, Site};
 use crate::on::probes::{InlineScope, instantiation, named, selection};
 use crate::on::recording::local::{self, Local};
-use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::region::{Region, SiteInfo, Token};
 use crate::on::storage::state;
 use crate::on::system::cell::Flag;
@@ -60,7 +60,7 @@ fn decide(site: &'static Site) -> bool {
         return false;
     }
     entry::ensure_started();
-    local::with_process(|process| selection::register(site, process));
+    thread::define(|process| selection::register(site, process));
     if !table::is_primary() {
         table::site_reached(site.info.groups.into(), site.info.times_calls());
     }

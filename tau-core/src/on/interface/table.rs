@@ -16,7 +16,7 @@ use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
 use crate::definition::{Definition, Kind};
-use crate::on::lifecycle::{alone, exit, mpi, start};
+use crate::on::lifecycle::{exit, mpi, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
 use crate::on::probes::resumable::{self, PollEnd, Progress};
 use crate::on::probes::tracks::{self, Track};
@@ -228,9 +228,6 @@ entries! {
     }
 
     fn resume_counted(timer: Handle) -> Token { timer.and_then(resumable::resume_counted).unwrap_or(0) }
-    /// Ends the runtime's threads, if the calling thread is the program's only one. See `lifecycle::alone`.
-    fn stop_threads() -> bool { alone::stop_threads() }
-    fn restart_threads() { alone::restart_threads() }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

@@ -20,7 +20,7 @@ use crate::on::recording::thread::CallsAtFork;
 use crate::on::recording::thread_pool;
 use crate::on::recording::upcalls::AFTER_FORK;
 use crate::on::storage::process::{self, FilesLocked, Locked, Process};
-use crate::on::storage::state;
+use crate::on::storage::{files, state};
 use crate::on::system::memory::Buffer;
 use crate::on::system::{clock, fork_page, os};
 
@@ -65,7 +65,7 @@ extern "C" fn prepare() {
 }
 
 fn copy_mapped(process: &Process) -> Option<Buffer<u8>> {
-    process.store.as_ref().filter(|store| store.is_shared)?.contents().copy().ok()
+    process.store.as_ref().filter(|store| store.mapped_bytes > 0)?.contents().copy().ok()
 }
 
 extern "C" fn in_parent() {
@@ -104,9 +104,9 @@ fn unshare_mappings(process: &Process, copy: Option<&[u8]>) {
     let windows = process.trace.iter().flat_map(|trace| trace.mapped_windows());
     // SAFETY: a child that has just been forked has one thread, and a window holds plain bytes.
     windows.for_each(|window| _ = unsafe { window.view().unshare(&[]) });
-    let Some(store) = process.store.as_ref().filter(|store| store.is_shared) else { return };
+    let Some(store) = process.store.as_ref().filter(|store| store.mapped_bytes > 0) else { return };
     let mut rest = copy;
-    for view in store.contents().views() {
+    for view in store.views() {
         let late_copy = || view.copy().ok();
         // SAFETY: there is one thread, and the contents are this chunk's.
         unsafe {
@@ -124,6 +124,7 @@ fn adopt(process: &mut Process) -> u64 {
     own_threads::forget();
     looks::forget();
     sampling::forget();
+    files::close_inherited();
     process.forget_files(now);
     thread_pool::forget_all(process);
     CounterReader::close_inherited();
@@ -147,7 +148,11 @@ fn catch_up() {
     fork_page::adopt_once(|| {
         os::forbid_threads();
         if !process::locks_are_free() {
-            state::stop_recording();
+            if state::stop_recording() {
+                files::note_unrecorded(
+                    "it was forked without fork handlers while another thread was in the runtime",
+                );
+            }
             return false;
         }
         adopt(&mut process::lock());

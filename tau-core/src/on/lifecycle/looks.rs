@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tau_model::ProblemKind;
 
-use super::own_threads;
+use super::{own_threads, signs_of_life};
 use crate::on::probes::hot_sites::HotSites;
 use crate::on::recording::looks::{self, Look};
 use crate::on::recording::{local, problems};
@@ -116,6 +116,7 @@ fn take_looks() {
             return;
         }
         let look = Look { previous, now: clock::now() };
+        signs_of_life::give(look.now);
         let may_switch_off = !settings::get().exact_counts && HAS_SAMPLES.get();
         running = 0;
         for watched in looks::watched() {

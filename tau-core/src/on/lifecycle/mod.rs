@@ -1,7 +1,7 @@
 //! The life of a recording: its start, forks, the runtime's background threads, and the exit.
 
-#[cfg_attr(not(target_os = "linux"), path = "never_alone.rs")]
-pub mod alone;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod alone;
 pub mod exit;
 mod facts;
 pub mod fork;
@@ -9,7 +9,15 @@ mod hints;
 pub mod looks;
 pub mod mpi;
 mod own_threads;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_process_calls.rs"
+)]
+mod process_calls;
 #[cfg_attr(not(target_os = "linux"), path = "no_sampling.rs")]
 mod sampling;
+mod signs_of_life;
 mod snapshot;
 pub mod start;
+mod warnings;
+mod write_out;

@@ -1,6 +1,6 @@
 //! Starts and ends the thread that collects this process's samples.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use tau_model::ProblemKind;
@@ -12,10 +12,13 @@ use super::{looks, own_threads};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
 use crate::on::storage::files;
-use crate::on::system::settings;
 use crate::on::system::table::{Key, Table};
+use crate::on::system::{os, settings};
 
 const OWN_THREADS: u64 = inside::THREADS as u64;
+
+/// Under a limit on memory, the collector works only while this much is free.
+const SPARE_BYTES: usize = 8 << 20;
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -23,6 +26,10 @@ const RUNNING: u8 = 2;
 const ENDING: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
+static MUST_SAVE: AtomicBool = AtomicBool::new(false);
+
+/// How long to wait for the last samples.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The notes about samples that nobody asked for, by their hashes.
 static UNASKED: Table<()> = Table::new();
@@ -43,7 +50,7 @@ pub fn start() {
     if !request.is_default() {
         // The wait has a limit, because the collector may need a lock of the loader or the allocator
         // that this thread holds.
-        wait_while(STARTING, Duration::from_millis(250));
+        wait_while(|| STATE.load(SeqCst) == STARTING, Duration::from_millis(250));
     }
 }
 
@@ -65,20 +72,31 @@ pub fn finish() {
         local::moved_to(&LEAVING);
         local::set_sample_tracker(&UNTRACKED);
         inside::wake();
-        wait_while(ENDING, Duration::from_secs(5));
+        wait_while(|| STATE.load(SeqCst) == ENDING, PATIENCE);
+    }
+}
+
+/// Waits for the samples so far to be written, because the process may be about to end. Sampling goes on.
+pub fn save() {
+    MUST_SAVE.store(true, SeqCst);
+    let is_waiting = || MUST_SAVE.load(SeqCst) && STATE.load(SeqCst) != IDLE;
+    if is_waiting() {
+        inside::wake();
+        wait_while(is_waiting, PATIENCE);
     }
 }
 
 /// Resets the state in a forked child, which has neither the collector's threads nor its rings.
 pub fn forget() {
     STATE.store(IDLE, SeqCst);
+    MUST_SAVE.store(false, SeqCst);
     sample_tracker::forget_all();
     local::set_sample_tracker(&UNTRACKED);
 }
 
-fn wait_while(state: u8, most: Duration) {
+fn wait_while(is_waiting: impl Fn() -> bool, most: Duration) {
     let since = Instant::now();
-    while STATE.load(SeqCst) == state && since.elapsed() < most {
+    while is_waiting() && since.elapsed() < most {
         std::thread::sleep(Duration::from_micros(50));
     }
 }
@@ -135,6 +153,17 @@ impl Runtime for Callbacks {
 
     fn is_ending(&self) -> bool {
         STATE.load(SeqCst) == ENDING
+    }
+
+    fn save_if_asked(&self, save: &mut dyn FnMut()) {
+        if MUST_SAVE.load(SeqCst) {
+            save();
+            MUST_SAVE.store(false, SeqCst);
+        }
+    }
+
+    fn has_memory(&self) -> bool {
+        !os::is_memory_limited() || tau_system::can_allocate(SPARE_BYTES)
     }
 
     fn hide_thread(&self) {

@@ -35,26 +35,13 @@ fn write_periodically() {
     // This thread takes other locks only while it holds the lock on files. A fork takes that one, so
     // the child never inherits a lock that this thread holds.
     let period = (process::lock_files(), period()).1;
-    while period.is_some_and(sleep_while_program_runs) {
+    while period.is_some_and(own_threads::sleep) {
         let _files = process::lock_files();
         if !state::is_recording() {
             return;
         }
         let _ = write(false);
     }
-}
-
-/// Sleeps for `time`, and returns false early if this thread must end.
-fn sleep_while_program_runs(mut time: Duration) -> bool {
-    while !time.is_zero() {
-        let step = time.min(Duration::from_secs(1));
-        std::thread::sleep(step);
-        if own_threads::must_end() {
-            return false;
-        }
-        time -= step;
-    }
-    true
 }
 
 /// Stamps the run file with the time and the memory in use, and writes whatever is not mapped.

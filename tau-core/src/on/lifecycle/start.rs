@@ -3,7 +3,9 @@
 use tau_model::ProblemKind;
 use tau_system::Once;
 
-use super::{exit, facts, fork, looks, sampling, snapshot};
+use super::{
+    exit, facts, fork, looks, own_threads, process_calls, sampling, signs_of_life, snapshot,
+};
 use crate::on::probes::{self, mode, overhead, selection};
 use crate::on::recording::counters::plan;
 use crate::on::recording::local::IgnoreProbes;
@@ -82,12 +84,15 @@ fn begin() {
         problems::report(ProblemKind::Note, warning);
     }
     install_exit_handler();
+    process_calls::watch();
     if snapshot::period().is_some() || settings.takes_looks() {
         os::stay_loaded();
     }
     snapshot::start();
+    signs_of_life::start();
     looks::start();
     sampling::start();
+    own_threads::mark_started();
     state::start_recording();
 }
 
@@ -104,15 +109,18 @@ fn clock_changed(process: &mut Process) {
 /// Gives a forked child files of its own, at its first probe. So a child that only calls `exec`
 /// leaves nothing behind. That probe may be inside the allocator, so nothing here allocates.
 fn open_files_in_child() {
-    if HEADER.get().is_none() {
+    if !own_threads::are_started() {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
-        if HEADER.get().is_none() {
-            process::lock().metadata("pid", &std::process::id());
-            files::open();
+        if !own_threads::are_started() {
+            // A child that has changed its user has its files already.
+            if HEADER.get().is_none() {
+                files::open_in_child();
+            }
             overhead::record();
             snapshot::start();
             looks::start();
             sampling::start_in_child();
+            own_threads::mark_started();
         }
     }
 }

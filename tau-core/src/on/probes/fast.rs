@@ -85,7 +85,7 @@ pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Toke
     if fork_page::is_settled()
         && let Some(node) = search.finish()
         && let token @ 1.. = node.fast_token.get()
-        && (!F::COUNT || node.calls.get_as_writer() < node.review_at.get())
+        && (!F::COUNT || node.calls.get() < node.review_at.get())
         && (!F::COUNT || may_open(local, caller, node))
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
         && (!F::TRACE || local.trace_writer().enter(node.trace_code.get(), now))
@@ -102,16 +102,15 @@ pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Toke
 pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
     let node = local.take();
     let now = C::now();
-    let (span, exclusive) =
-        (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
+    let (span, exclusive) = (node.span_until(now), node.exclusive.get().wrapping_add(now));
     // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
     // gives a huge span, and so ends up in the slow path too.
     if node.fast_token.get() & fork_page::mask() == token
         && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
-        && span.inclusive >= node.min.get_as_writer()
-        && span.inclusive <= node.max.get_as_writer()
+        && span.inclusive >= node.min.get()
+        && span.inclusive <= node.max.get()
         && let Some(square) = span.exclusive.checked_mul(span.exclusive)
-        && let Some(squares) = node.squares_low.get_as_writer().checked_add(square)
+        && let Some(squares) = node.squares_low.get().checked_add(square)
         && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
         && (!F::TRACE || local.trace_writer().exit(now))
     {
@@ -149,10 +148,8 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
 ) -> Option<Span> {
     let node = local.take();
     let now = C::now();
-    let (span, exclusive) =
-        (node.span_until(now), node.exclusive.get_as_writer().wrapping_add(now));
-    let longest =
-        if POLL { node.longest_poll.get_as_writer().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
+    let (span, exclusive) = (node.span_until(now), node.exclusive.get().wrapping_add(now));
+    let longest = if POLL { node.longest_poll.get().min(SLOW_POLL.get()) } else { u64::MAX / 2 };
     if node.fast_token.get() & fork_page::mask() == token
         && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
         && span.inclusive <= longest
@@ -189,7 +186,7 @@ fn open<F: Features>(
         local.cursor().push(node, TIMED);
         local.cursor().timed.set(node);
     }
-    let exclusive = node.exclusive.get_as_writer();
+    let exclusive = node.exclusive.get();
     node.caller.set(caller);
     node.base.set(exclusive);
     node.start.set(now);

@@ -7,7 +7,7 @@ use super::mode::{self, mode};
 use super::selection;
 use super::site::Site;
 use crate::definition::Definition;
-use crate::on::recording::local;
+use crate::on::recording::thread;
 use crate::on::storage::process::Process;
 use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
@@ -15,7 +15,7 @@ use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 pub fn at_site(site: &'static SiteInfo, name: &str) -> Option<&'static Region> {
     let name = secrets::hide_in_name(name);
     region::find_bounded(&name, site.kind, site.file, site.line).map_or_else(
-        |name| local::with_process(|process| region::intern(process, name, name, site))?,
+        |name| thread::define(|process| region::intern(process, name, name, site))?,
         Some,
     )
 }
@@ -26,7 +26,7 @@ pub fn define(definition: &Definition) -> Option<&'static Region> {
     let (name, function) = (secrets::hide_in_name(name), secrets::hide_in_name(function));
     let find = || region::find_bounded(&name, kind, file, line);
     find().ok().or_else(|| {
-        local::with_process(|process| match find() {
+        thread::define(|process| match find() {
             Ok(region) => Some(region),
             Err(name) => {
                 let site = add_site(definition, process)?;
@@ -49,7 +49,7 @@ pub fn add_site(definition: &Definition, process: &mut Process) -> Option<&'stat
 /// One of the regions that are derived from `timer`.
 #[inline]
 pub fn derived(timer: &Region, which: Derived) -> Option<&'static Region> {
-    timer.derived(which).or_else(|| local::with_process(|process| timer.derive(which, process))?)
+    timer.derived(which).or_else(|| thread::define(|process| timer.derive(which, process))?)
 }
 
 /// Begins a call if the timer is selected. The token ends it.

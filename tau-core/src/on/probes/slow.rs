@@ -48,8 +48,12 @@ pub fn enter<S: Callee>(caller: &'static Node, callee: S, now: u64) -> Token {
     let (caller, now) = thread::past_any_fork(caller, now);
     let Some(recorder) = RecorderGuard::taken(caller) else { return 0 };
     let (node, now) = match recorder.current().children.get(callee.key()) {
-        Some(node) => (node, now),
-        None => match callee.region().and_then(|region| recorder.child(callee.key(), region)) {
+        Some(node) if caller.is_real() => (node, now),
+        // The thread has just taken over the tree of one that has ended, and its root began after `now`.
+        Some(node) => (node, clock::now()),
+        None => match (recorder.uncounted(|| callee.region()))
+            .and_then(|region| recorder.child(callee.key(), region))
+        {
             Some(node) => (node, clock::now()),
             None => return process::count_missed(0),
         },

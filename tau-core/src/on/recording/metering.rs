@@ -72,7 +72,7 @@ impl Recorder {
         };
         let outermost = recursion::is_outermost(node, opened);
         for (figures, counter) in measures.0.iter().zip(reader.counters) {
-            let charged = counter.charged.get_as_writer();
+            let charged = counter.charged.get();
             let change = if opened { charged.wrapping_neg() } else { charged };
             let words = [layout::INCLUSIVE, layout::PATH_INCLUSIVE].into_iter().zip(outermost);
             words.filter(|word| word.1).for_each(|(word, _)| figures[word].add(change));
@@ -87,12 +87,10 @@ fn charge(figures: &CounterWords, change: Change) -> u64 {
     if enabled > 0 {
         let is_whole = running > 0 && running + READ_SKEW >= enabled;
         figures[layout::RUNNING].add(if is_whole { enabled } else { running });
-        figures[layout::ENABLED]
-            .publish(figures[layout::ENABLED].get_as_writer().wrapping_add(enabled));
+        figures[layout::ENABLED].publish(figures[layout::ENABLED].get().wrapping_add(enabled));
     }
     figures[layout::COUNTED].add(count);
-    let is_exact =
-        figures[layout::ENABLED].get_as_writer() == figures[layout::RUNNING].get_as_writer();
+    let is_exact = figures[layout::ENABLED].get() == figures[layout::RUNNING].get();
     let more = if is_exact { count } else { growth_of_estimate(figures) };
     figures[layout::EXCLUSIVE].add(more);
     more

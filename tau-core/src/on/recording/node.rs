@@ -253,12 +253,8 @@ impl Node {
     #[inline(always)]
     pub fn span_until(&self, now: u64) -> Span {
         Span {
-            inclusive: now.wrapping_sub(self.start.get_as_writer()),
-            exclusive: self
-                .exclusive
-                .get_as_writer()
-                .wrapping_sub(self.base.get_as_writer())
-                .wrapping_add(now),
+            inclusive: now.wrapping_sub(self.start.get()),
+            exclusive: self.exclusive.get().wrapping_sub(self.base.get()).wrapping_add(now),
         }
     }
 

@@ -106,7 +106,7 @@ impl Recorder {
     /// Does work of the runtime's own, and leaves the page faults and other events that it causes
     /// out of the counters.
     #[inline]
-    pub(super) fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
         match self.counters.get() {
             Some(counters) => counters.leave_out(work),
             None => work(),
@@ -142,7 +142,7 @@ impl Recorder {
             let (node, caller) = (Ref::new(self.outside), Ref::new(self.outside));
             SavedFrame { node, caller, time, exclusive, kind, next }
         };
-        let frames = process::lock().arena.slice(32, unused);
+        let frames = self.uncounted(|| process::lock().arena.slice(32, unused));
         let frames: &'static [_] = frames.or_else(|| process::count_missed(None))?;
         frames.iter().for_each(|frame| self.free_frame(frame));
         self.spare_frames.get()

@@ -118,7 +118,7 @@ impl SampleTracker {
     /// Moves on to `node` and returns true, unless there are new samples for the slow path to mark.
     #[inline(always)]
     pub fn moves_to(&self, node: &'static Node) -> bool {
-        let is_unchanged = self.head.get().load(Ordering::Relaxed) == self.seen.get_as_writer();
+        let is_unchanged = self.head.get().load(Ordering::Relaxed) == self.seen.get();
         if is_unchanged {
             self.node.set(node);
         }

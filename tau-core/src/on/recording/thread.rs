@@ -12,8 +12,9 @@ use super::recorder::{Recorder, SavedFrame};
 use super::sample_tracker;
 use super::thread_pool::{self, ThreadProfile};
 use super::upcalls::UPCALLS;
+use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, Token};
-use crate::on::storage::{process, state};
+use crate::on::storage::state;
 use crate::on::system::hint::cold_path;
 use crate::on::system::{clock, fork_page, os, settings};
 
@@ -28,6 +29,16 @@ thread_local! {
 #[inline]
 pub fn recorder() -> Option<&'static Recorder> {
     RECORDER.get().filter(|_| fork_page::is_settled())
+}
+
+/// Defines something under the process's lock, and leaves that work out of this thread's counters.
+#[cold]
+pub fn define<T>(work: impl FnOnce(&mut Process) -> T) -> Option<T> {
+    let Some(recorder) = recorder().filter(|_| !local::is_inside()) else {
+        return local::with_process(work);
+    };
+    let _ignore = IgnoreProbes::as_missed();
+    recorder.uncounted(|| local::with_process(work))
 }
 
 /// Returns what the hot path has taken and read, unless this is a child that has yet to leave its parent's

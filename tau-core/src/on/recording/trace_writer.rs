@@ -121,8 +121,7 @@ impl TraceWriter {
         length: usize,
         bytes: impl Fn(u32) -> [u8; N],
     ) -> bool {
-        let (at, ticks) =
-            (self.at.get_as_writer() as usize, now.wrapping_sub(self.last.get_as_writer()));
+        let (at, ticks) = (self.at.get() as usize, now.wrapping_sub(self.last.get()));
         let fits = at < FULL && ticks < SHORT_TICKS;
         if fits {
             self.window.get().put(at, bytes((ticks as u32) << 2));

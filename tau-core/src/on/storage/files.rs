@@ -1,9 +1,10 @@
 //! Where this process's files are: creating them, and claiming a context within its node.
 //!
 //! A context is claimed by being the first to give a file its name, which needs no communication.
-//! Everything here runs under the lock on files, and outside the process's lock. Only the first
+//! Everything here runs under the lock on files. Only the first
 //! [`open`] allocates: a forked child's may happen inside the allocator.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use tau_model::runfile::TRACE_FILE_KEY;
-use tau_model::runfile::layout::{self, RUNS_FOLDER, flag, halves, header, pair};
+use tau_model::runfile::layout::{self, RUNS_FOLDER, UNRECORDED_FILE, flag, halves, header, pair};
 use tau_system::Once;
 use tau_system::host::{Identity, boot_id};
 
@@ -19,9 +20,9 @@ use super::process::{self, HEADER};
 use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::system::clock::{self, Source};
-use crate::on::system::file_path::FilePath;
-use crate::on::system::mpi_library;
-use crate::on::system::{os, settings};
+use crate::on::system::file_path::{FilePath, PATHS_ARE_LOST};
+use crate::on::system::text::with_text;
+use crate::on::system::{mpi_library, os, settings};
 
 /// Where this process's files are.
 pub struct RunFiles {
@@ -62,7 +63,6 @@ pub fn folders() -> (&'static Path, Option<&'static Path>) {
 }
 
 /// Creates this process's files. If it cannot, it records in memory, and the exit tries again.
-///
 pub fn open() {
     let (folder, trace_folder) = folders();
     let mut files = run_files();
@@ -72,7 +72,10 @@ pub fn open() {
         file: None,
         snapshot_period: None,
     });
-    let Ok(store) = files.create_store().or_else(|_| Store::new(None)) else { return };
+    let created = files.create_store().inspect_err(|error| note_unrecorded(os::cause(error)));
+    let Ok(store) = created.or_else(|_| Store::new(None)) else {
+        return os::write_error("tau: nothing is recorded: memory has run out\n");
+    };
     fill_header(&store);
     let trace = trace_folder.map(|folder| TraceFile::create(folder, store.header));
     let draft = store.mapped_from;
@@ -86,8 +89,55 @@ pub fn open() {
         process.trace = trace;
     }
     if let Some(draft) = draft {
-        let claimed = files.claim(draft).ok();
-        process::lock().store.iter_mut().for_each(|store| store.mapped_from = claimed);
+        // Another thread must not grow the file while that has neither name.
+        let mut process = process::lock();
+        let claimed = files.claim(draft).inspect_err(|error| note_unrecorded(os::cause(error)));
+        process
+            .store
+            .iter_mut()
+            .for_each(|store| store.mapped_from = claimed.as_ref().ok().copied());
+        draft.remove();
+    }
+}
+
+/// Gives a forked child files of its own.
+pub fn open_in_child() {
+    process::lock().metadata("pid", &std::process::id());
+    open();
+}
+
+fn list_of_unrecorded() -> FilePath {
+    FilePath::new(folders().0, UNRECORDED_FILE)
+}
+
+/// Tells the run's readers that this process has no run file, and why.
+pub fn note_unrecorded(cause: impl Display) {
+    let append = |line: &str| {
+        let mut file = list_of_unrecorded().open_to_append()?;
+        os::check_file_size(file.metadata()?.len() + line.len() as u64)?;
+        file.write_all(line.as_bytes())
+    };
+    // If this fails too, the warning at the exit is all that is left.
+    let _ = with_text(format_args!("{} {cause}\n", std::process::id()), append);
+}
+
+/// Keeps this process's files open, because it is about to lose the right to open them.
+pub fn keep_open() {
+    let trace = process::lock().trace.as_ref().map(|trace| trace.path);
+    let run = run_files().as_ref().and_then(|files| files.file);
+    [run, trace].iter().flatten().for_each(|path| path.keep(FilePath::open));
+    list_of_unrecorded().keep(FilePath::open_to_append);
+}
+
+/// Stops using paths if the program's new root folder does not hold the run.
+pub fn after_root_change() {
+    PATHS_ARE_LOST.set(!list_of_unrecorded().exists_by_name());
+}
+
+/// Closes the files that a forked child's parent has kept open, but for the one that all processes share.
+pub fn close_inherited() {
+    if run_files().is_some() {
+        list_of_unrecorded().keep_no_other();
     }
 }
 
@@ -106,17 +156,18 @@ impl RunFiles {
     fn claim(&mut self, from: FilePath) -> io::Result<FilePath> {
         let words = HEADER.get().ok_or(io::ErrorKind::NotFound)?;
         let node = halves(words[header::PLACE].get()).0;
-        for context in 0.. {
-            let path = FilePath::new(self.folder, layout::display_file_name(node, context));
+        let path_of =
+            |context| FilePath::new(self.folder, layout::display_file_name(node, context));
+        let mut context = first_free(|context| path_of(context).exists_by_name());
+        let path = loop {
             words[header::PLACE].set(pair(node, context));
-            match from.rename_if_free(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
-                Err(error) => return Err(error).inspect_err(|_| from.remove()),
-                Ok(()) => self.use_path(path),
+            match from.rename_if_free(&path_of(context)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => context += 1,
+                result => break result.map(|()| path_of(context))?,
             }
-            break;
-        }
-        self.file.ok_or(io::ErrorKind::NotFound.into())
+        };
+        self.use_path(path);
+        Ok(path)
     }
 
     /// Makes `path` the run file's path. If the trace is in another folder, it also puts a link to
@@ -135,37 +186,87 @@ impl RunFiles {
     }
 
     /// Replaces the link to the run file in `TRACEDIR` with a copy, so that each folder stands alone.
-    pub fn copy_beside_trace(&self, bytes: &[u8]) -> io::Result<()> {
-        let Some((folder, copy)) = self.trace_folder.zip(self.beside_trace()) else {
-            return Ok(());
-        };
-        write_draft(folder, bytes)?.replace(&copy)
+    pub fn copy_beside_trace(&self, contents: Contents) -> io::Result<()> {
+        match self.trace_folder.zip(self.beside_trace()) {
+            Some((folder, copy)) => replace_with(contents, folder, copy),
+            None => Ok(()),
+        }
     }
 
-    /// Replaces the run file with a copy of `contents`, all at once.
+    /// Replaces the run file with a copy of `contents`. If that fails, the old file stays.
     pub fn write_whole(&mut self, contents: Contents) -> io::Result<()> {
         let file = match self.file {
             Some(file) => file,
-            None => self.claim(write_draft(self.folder, &contents.copy()?)?)?,
+            None => {
+                let draft = write_draft(self.folder, contents)?;
+                self.claim(draft).inspect_err(|_| draft.remove())?
+            }
         };
         // The file is written again after a claim, because the claim changes the context in the header.
-        let draft = write_draft(self.folder, &contents.copy()?)?;
-        draft.replace(&file).inspect_err(|_| draft.remove())
+        match file.kept() {
+            // No draft can be made any more. Blocks never move, so the file stays readable meanwhile.
+            Some(kept) => write_contents(kept, contents),
+            None => replace_with(contents, self.folder, file),
+        }
     }
+}
+
+/// A number that is not taken and that follows one that is. Contexts are taken in order, so this search
+/// needs few steps however many processes a run has.
+fn first_free(is_taken: impl Fn(u32) -> bool) -> u32 {
+    let (mut low, mut high) = (0, 0);
+    while high < 1 << 30 && is_taken(high) {
+        (low, high) = (high + 1, 2 * high + 1);
+    }
+    while low < high {
+        let middle = low + (high - low) / 2;
+        (low, high) = if is_taken(middle) { (middle + 1, high) } else { (low, middle) };
+    }
+    high
 }
 
 /// Creates a temporary file that readers ignore. Once it is complete, it is renamed to the run file.
 fn draft_in(folder: &'static Path) -> io::Result<(File, FilePath)> {
-    let draft =
-        FilePath::new(folder, format_args!(".{:x}-{}.draft", boot_id(), std::process::id()));
+    // Processes in different containers may have the same id.
+    let (unique, pid) = (boot_id() ^ clock::now(), std::process::id());
+    let draft = FilePath::new(folder, format_args!(".{unique:x}-{pid}.draft"));
     draft.remove();
     Ok((draft.create()?, draft))
 }
 
-fn write_draft(folder: &'static Path, bytes: &[u8]) -> io::Result<FilePath> {
-    os::check_file_size(bytes.len() as u64)?;
-    let (mut file, draft) = draft_in(folder)?;
-    file.write_all(bytes).inspect_err(|_| draft.remove()).map(|()| draft)
+fn write_draft(folder: &'static Path, contents: Contents) -> io::Result<FilePath> {
+    let (file, draft) = draft_in(folder)?;
+    write_contents(file, contents).inspect_err(|_| draft.remove()).map(|()| draft)
+}
+
+fn replace_with(contents: Contents, folder: &'static Path, old: FilePath) -> io::Result<()> {
+    let draft = write_draft(folder, contents)?;
+    draft.replace(&old).inspect_err(|_| draft.remove())
+}
+
+/// Writes what is not mapped from `file`, and closes it. This needs no new memory.
+fn write_contents(file: File, contents: Contents) -> io::Result<()> {
+    const PART: usize = 64 << 10;
+    static BUFFER: Mutex<[u8; PART]> = Mutex::new([0; PART]);
+    let buffer = &mut *BUFFER.lock().unwrap_or_else(PoisonError::into_inner);
+    let (length, mapped) = (contents.length(), contents.mapped_in(&file));
+    let mut head = contents.header.each_ref().map(|word| word.get().to_le_bytes());
+    head[header::LENGTH] = (length as u64).to_le_bytes();
+    let mut offset = 0;
+    for part in contents.views().flat_map(|view| view.parts(PART)) {
+        let (start, end) =
+            (offset.max(mapped).max(size_of::<Header>()), length.min(offset + part.length()));
+        if start < end {
+            part.copy_to(&mut buffer[..end - offset]);
+            os::write_at(&file, &buffer[start - offset..end - offset], start as u64)?;
+        }
+        offset += part.length();
+    }
+    // The header goes last, because it promises the length.
+    if mapped == 0 {
+        os::write_at(&file, head.as_flattened(), 0)?;
+    }
+    os::close(file)
 }
 
 fn fill_header(store: &Store) {
@@ -177,7 +278,7 @@ fn fill_header(store: &Store) {
     let (rank, ranks) = settings::launcher_rank().unwrap_or_default();
     let (now, tick) = clock::together(SystemTime::now);
     let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-    clock::calibrate();
+    process::lock().calibrate();
     let since_began = (tick.saturating_sub(began) as f64 * clock::tick_ns()) as u64;
     let bit = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
     let flags = bit(store.mapped_from.is_some(), flag::MAPPED)
@@ -208,10 +309,11 @@ pub fn move_to(node: u32) {
         return;
     }
     words[header::PLACE].set(pair(node, 0));
-    let moved = files.file.and_then(|file| files.claim(file).ok());
+    // Another thread must not grow the file while it is renamed.
     let mut process = process::lock();
+    let _ = files.file.map(|file| files.claim(file));
     let Some(store) = &mut process.store else { return };
-    store.mapped_from = store.mapped_from.and(moved);
+    store.mapped_from = store.mapped_from.and(files.file);
     if store.mapped_from.is_none() {
         let contents = store.contents();
         drop(process);

@@ -1,6 +1,7 @@
 //! The files, and the definitions that all threads share.
 //!
-//! No file is kept open, because a program may close or reuse any descriptor, or run out of them.
+//! No file is kept open, because a program may close or reuse any descriptor, or run out of them. The
+//! exception is a program that gives up its user or its root folder.
 
 mod disk_space;
 pub mod files;

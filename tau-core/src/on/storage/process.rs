@@ -13,11 +13,11 @@ use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, SLOW_POLL_NS};
 
 use super::metadata::{MAX_KEYS, Metadata};
-use super::problems::Problems;
+use super::problems::{FirstProblems, Problems};
 use super::store::{Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::system::cell::{Link, Word};
-use crate::on::system::memory::Arena;
+use crate::on::system::memory::{Arena, HAS_RUN_OUT};
 use crate::on::system::{clock, fork_page, os};
 
 pub struct Process {
@@ -128,6 +128,10 @@ impl Locking {
 
 impl Drop for Locking {
     fn drop(&mut self) {
+        // Memory is taken under a lock, so this is the earliest that a reader can learn of a lack.
+        if let Some(words) = HEADER.get().filter(|_| HAS_RUN_OUT.get()) {
+            words[header::OUT_OF_MEMORY].set(1);
+        }
         self.flag.set(false);
     }
 }
@@ -236,11 +240,16 @@ impl Process {
         self.problems.report(kind, text, self.store.as_mut()?, &mut self.arena)
     }
 
+    pub fn first_problems(&self) -> FirstProblems {
+        self.problems.first
+    }
+
     /// Makes a forked child stop using its parent's files. Its own recording begins at `now`.
     pub fn forget_files(&mut self, now: u64) {
         HEADER.0.set(None);
         (self.store, self.trace, self.problems) = (None, None, Problems::new());
         self.began = now;
+        HAS_RUN_OUT.set(false);
     }
 
     /// Starts to use a new run file, and writes all that was defined before into it.

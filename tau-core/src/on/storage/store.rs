@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io;
+use std::{io, ptr};
 
 use tau_model::runfile::layout::{ALIGN, header, kind, pair};
 
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::file_path::FilePath;
-use crate::on::system::memory::{Buffer, MAP_UNIT, Space, View, length_of, pieces_of};
-use crate::on::system::os::identity_of;
+use crate::on::system::memory::{Buffer, Space, View, length_of, pieces_of};
+use crate::on::system::os::{identity_of, map_unit};
 
 /// Chunks double in size up to this.
 const MAX_CHUNK: usize = 8 << 20;
@@ -21,8 +21,8 @@ pub struct Store {
     /// The file that new chunks are mapped from. Without one they are private memory, and the file
     /// is only ever written whole.
     pub mapped_from: Option<FilePath>,
-    /// Whether it began as a mapped file, so that a forked child shares at least its first chunks.
-    pub is_shared: bool,
+    /// The bytes at its start that were mapped from that file, and that a forked child therefore shares.
+    pub mapped_bytes: usize,
     /// The file's device and inode. If it is removed, another process may take its name.
     identity: Option<(u64, u64)>,
     free: Space,
@@ -44,13 +44,20 @@ struct Chunk {
 
 /// A handle through which the store can be copied without the lock.
 #[derive(Clone, Copy)]
-pub struct Contents(&'static Header, &'static Chunk);
+pub struct Contents {
+    pub header: &'static Header,
+    first: &'static Chunk,
+    identity: Option<(u64, u64)>,
+    mapped_bytes: usize,
+}
 
 impl Store {
     /// A store that is mapped from a new, empty file, or else private.
     pub fn new(file: Option<(&File, FilePath)>) -> io::Result<Self> {
+        // The first chunk is as small as can be, since a run may have thousands of tiny processes.
+        let capacity = map_unit();
         let space =
-            file.map_or_else(|| private(MAP_UNIT), |(file, _)| Space::in_file(file, 0, MAP_UNIT));
+            file.map_or_else(|| private(capacity), |(file, _)| Space::in_file(file, 0, capacity));
         let mut free = space?;
         let view = free.view();
         let header = free.keep(Header::default()).ok_or(io::ErrorKind::OutOfMemory)?;
@@ -60,17 +67,25 @@ impl Store {
         Ok(Self {
             header,
             mapped_from,
-            is_shared: file.is_some(),
+            mapped_bytes: if file.is_some() { capacity } else { 0 },
             identity,
             free,
-            capacity: MAP_UNIT,
+            capacity,
             first,
             last: first,
         })
     }
 
     pub fn contents(&self) -> Contents {
-        Contents(self.header, self.first)
+        let Self { header, first, identity, mapped_bytes, .. } = *self;
+        Contents { header, first, identity, mapped_bytes }
+    }
+
+    /// The mapping of each chunk. A forked child may call this while its parent adds chunks to the list.
+    pub fn views(&self) -> impl Iterator<Item = View> {
+        let next =
+            |chunk: &&'static Chunk| (!ptr::eq(*chunk, self.last)).then(|| chunk.next.get())?;
+        std::iter::successors(Some(self.first), next).map(|chunk| chunk.view)
     }
 
     fn used(&self) -> usize {
@@ -87,7 +102,7 @@ impl Store {
 
     #[cold]
     fn grow(&mut self, length: usize) -> Option<()> {
-        let size = self.capacity.min(MAX_CHUNK).max(length + ALIGN).next_multiple_of(MAP_UNIT);
+        let size = self.capacity.min(MAX_CHUNK).max(length + ALIGN).next_multiple_of(map_unit());
         let mapped = self.mapped_from.and_then(|path| {
             let file = path.open().ok()?;
             identity_of(&file).filter(|&found| Some(found) == self.identity)?;
@@ -96,6 +111,8 @@ impl Store {
         if mapped.is_none() {
             // The disk is full or the folder is gone. The exit tries again, and says so if it fails.
             self.mapped_from = None;
+        } else {
+            self.mapped_bytes += size;
         }
         let mut free = mapped.or_else(|| private(size).ok())?;
         let rest = self.free.remaining();
@@ -201,13 +218,23 @@ impl Chunk {
 impl Contents {
     /// The mapping of each chunk.
     pub fn views(self) -> impl Iterator<Item = View> {
-        let chunks = std::iter::successors(Some(self.1), |chunk| chunk.next.get());
+        let chunks = std::iter::successors(Some(self.first), |chunk| chunk.next.get());
         chunks.map(|chunk| chunk.view)
+    }
+
+    /// The bytes in use. All blocks before this offset are whole.
+    pub fn length(self) -> usize {
+        (self.header[header::LENGTH].acquire() as usize).max(size_of::<Header>())
+    }
+
+    /// How many bytes at the start of `file` are the store's own memory.
+    pub fn mapped_in(self, file: &File) -> usize {
+        if identity_of(file) == self.identity { self.mapped_bytes } else { 0 }
     }
 
     /// The file's bytes as they are now.
     pub fn copy(self) -> io::Result<Buffer<u8>> {
-        let length = (self.0[header::LENGTH].acquire() as usize).max(size_of::<Header>());
+        let length = self.length();
         let mut bytes = Buffer::new(length)?;
         self.views().fold(&mut bytes[..], |rest, view| view.copy_to(rest));
         // Blocks may have been added since the length was read.

@@ -1,8 +1,7 @@
 //! The process's trace file, which is a series of slots. Each thread writes into one slot, its
 //! *window*. When that is full, it is copied to another slot as a finished *segment*.
 
-use std::fs::File;
-use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{Ordering, fence};
@@ -139,19 +138,18 @@ impl TraceFile {
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
         let (path, latest, mapped) = (self.path, self.latest_window, self.mapped);
         let write = move || {
-            let (mut file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
+            let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
             for window in std::iter::successors(latest, |window| window.earlier.get()) {
                 let Some(check) = window.copy_to(&mut bytes) else { continue };
+                let start = window.index * SLOT as u64;
                 if mapped {
-                    os::check_file_size((window.index + 1) * SLOT as u64)?;
-                    file.seek(SeekFrom::Start(window.index * SLOT as u64 + CHECK.start as u64))?;
-                    file.write_all(&check.to_le_bytes())?;
+                    os::write_at(&file, &check.to_le_bytes(), start + CHECK.start as u64)?;
                 } else {
                     bytes[CHECK].copy_from_slice(&check.to_le_bytes());
-                    write_slot(&file, window.index, &mut [IoSlice::new(&bytes)])?;
+                    os::write_at(&file, &bytes, start)?;
                 }
             }
-            Ok(())
+            os::close(file)
         };
         // A mapped window is in the file already, and can be read without a check word.
         move || write().or_else(|error| if mapped && path.exists() { Ok(()) } else { Err(error) })
@@ -184,19 +182,9 @@ pub fn write_segment(path: &FilePath, index: u64, bytes: &[u8; SLOT]) -> io::Res
     head[header::THREAD_AND_FLAGS * 8 + 4] &= !(header::WINDOW as u8);
     let file = path.open()?;
     head[CHECK].copy_from_slice(&check::of_full(bytes).to_le_bytes());
-    write_slot(&file, index, &mut [IoSlice::new(&head), IoSlice::new(records)])
-}
-
-fn write_slot(mut file: &File, index: u64, mut parts: &mut [IoSlice]) -> io::Result<()> {
-    os::check_file_size((index + 1) * SLOT as u64)?;
-    file.seek(SeekFrom::Start(index * SLOT as u64))?;
-    while !parts.is_empty() {
-        match file.write_vectored(parts) {
-            Ok(0) => return Err(io::ErrorKind::StorageFull.into()),
-            Ok(written) => IoSlice::advance_slices(&mut parts, written),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
+    let start = index * SLOT as u64;
+    os::check_file_size(start + SLOT as u64)?;
+    os::write_at(&file, &head, start)?;
+    os::write_at(&file, records, start + header::BYTES as u64)?;
+    os::close(file)
 }

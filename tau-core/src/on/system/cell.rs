@@ -24,14 +24,6 @@ impl Word {
         self.0.load(Relaxed)
     }
 
-    /// Reads it on the thread that is its writer. Unlike an atomic load, the compiler can fold this
-    /// into a comparison or a subtraction.
-    #[inline(always)]
-    pub fn get_as_writer(&self) -> u64 {
-        // SAFETY: a plain read races only with writes, and those are this thread's.
-        unsafe { *self.0.as_ptr() }
-    }
-
     #[inline(always)]
     pub fn set(&self, value: u64) {
         self.0.store(value, Relaxed);

@@ -1,11 +1,13 @@
 //! The clock: the cycle counter where it can be trusted, and otherwise the system's.
 
 use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use tau_system::{Once, cycles};
 
 use super::cell::Word;
+use super::rate::{Rate, Reading};
 
 /// Which clock is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +88,9 @@ pub fn start(wanted: Source) {
     if wanted != Source::System && !is_scripted() && cycles::trusted() {
         SOURCE.store(wanted as u8, Ordering::Relaxed);
     }
-    ORIGIN.get_or_init(|| together(Instant::now));
+    let (origin, tick, width) = together_within(Instant::now);
+    ORIGIN.get_or_init(|| (origin, tick));
+    *rate() = Rate::starting_at(Reading { nanoseconds: 0, tick, width });
 }
 
 pub fn source() -> Source {
@@ -109,13 +113,19 @@ pub fn now() -> u64 {
 /// Reads another clock and ours at the same moment. Of a few tries, it takes the one in which the
 /// two reads were closest.
 pub fn together<T>(read: impl Fn() -> T) -> (T, u64) {
+    let (other, tick, _) = together_within(read);
+    (other, tick)
+}
+
+/// Also returns how many ticks the two reads may be apart.
+fn together_within<T>(read: impl Fn() -> T) -> (T, u64, u64) {
     let attempt = || {
         let (before, other, after) = (now(), read(), now());
         let width = after.wrapping_sub(before);
         (width, other, before.wrapping_add(width / 2))
     };
     let best = (0..3).fold(attempt(), |best, _| std::cmp::min_by_key(best, attempt(), |a| a.0));
-    (best.1, best.2)
+    (best.1, best.2, best.0)
 }
 
 /// The length of a tick in nanoseconds.
@@ -124,13 +134,19 @@ pub fn tick_ns() -> f64 {
     TICK_NS.float()
 }
 
+/// Callers hold the process's lock, or start the recording, so this is never held across a fork.
+fn rate() -> MutexGuard<'static, Rate> {
+    static RATE: Mutex<Rate> =
+        Mutex::new(Rate::starting_at(Reading { nanoseconds: 0, tick: 0, width: 0 }));
+    RATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Measures the counter's rate over all the time since the start.
 pub fn calibrate() {
-    if let Some(&(origin, origin_tick)) = ORIGIN.get().filter(|_| source() != Source::System) {
-        let (instant, tick) = together(Instant::now);
-        if tick > origin_tick && instant > origin {
-            TICK_NS.set_float((instant - origin).as_nanos() as f64 / (tick - origin_tick) as f64);
-        }
+    if let Some(&(origin, _)) = ORIGIN.get().filter(|_| source() != Source::System) {
+        let (instant, tick, width) = together_within(Instant::now);
+        let nanoseconds = (instant - origin).as_nanos() as u64;
+        rate().update(Reading { nanoseconds, tick, width }).inspect(|&it| TICK_NS.set_float(it));
     }
 }
 

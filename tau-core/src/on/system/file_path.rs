@@ -5,8 +5,15 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{MAIN_SEPARATOR, Path};
 
+use tau_system::Fnv;
+
+use super::cell::Flag;
+use super::kept_files;
 use super::memory::Buffer;
 use super::os::{self, Native};
+
+/// Whether the program has changed its root folder, so that our paths would now name other files.
+pub static PATHS_ARE_LOST: Flag = Flag::new();
 
 /// A file with a short name, in an absolute folder.
 #[derive(Clone, Copy)]
@@ -39,7 +46,29 @@ impl FilePath {
 
     /// Opens the file to read and write it.
     pub fn open(&self) -> io::Result<File> {
-        self.native(|path| os::open(path, false))
+        self.kept().map_or_else(|| self.native(|path| os::open(path, false)), Ok)
+    }
+
+    /// Opens the file to add lines to it, and creates it if it is missing.
+    pub fn open_to_append(&self) -> io::Result<File> {
+        self.kept().map_or_else(|| self.native(os::open_to_append), Ok)
+    }
+
+    /// Keeps the file open, so that it can still be opened when its name can no longer be used.
+    pub fn keep(&self, open: fn(&Self) -> io::Result<File>) {
+        if self.kept().is_none() {
+            open(self).ok().and_then(|file| kept_files::keep(Fnv::of(self), &file));
+        }
+    }
+
+    /// Opens the file if it is kept.
+    pub fn kept(&self) -> Option<File> {
+        kept_files::open(|| Fnv::of(self))
+    }
+
+    /// Stops keeping all other files.
+    pub fn keep_no_other(&self) {
+        kept_files::close_all_but(|| Fnv::of(self));
     }
 
     /// Creates the file, which must not exist, and its folder if that is missing.
@@ -52,12 +81,20 @@ impl FilePath {
     }
 
     pub fn exists(&self) -> bool {
+        self.kept().is_some() || self.exists_by_name()
+    }
+
+    pub fn exists_by_name(&self) -> bool {
         self.native(|path| Ok(os::exists(path))).unwrap_or(false)
     }
 
     /// The free and the total bytes of the disk that holds its folder, if the system says.
     pub fn disk_space(&self) -> Option<(u64, u64)> {
-        with_native(self.folder, "", os::disk_space).ok().filter(|&(_, total)| total > 0)
+        let by_name = || with_native(self.folder, "", os::disk_space);
+        self.kept()
+            .map_or_else(by_name, |file| os::disk_space_of(&file))
+            .ok()
+            .filter(|&(_, total)| total > 0)
     }
 
     /// Removes the file, if it is there and can be removed.
@@ -104,6 +141,9 @@ fn with_native<T>(
     name: &str,
     call: impl FnOnce(Native) -> io::Result<T>,
 ) -> io::Result<T> {
+    if PATHS_ARE_LOST.get() {
+        return Err(ErrorKind::PermissionDenied.into());
+    }
     let units = os::encode(folder, name).chain([0]);
     let length = units.clone().count();
     // Only short paths go on the stack, because a probe in a signal handler may have little of it.

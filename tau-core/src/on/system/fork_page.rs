@@ -29,6 +29,8 @@ const ADOPTED: u8 = 2;
 const UNUSABLE: u8 = 3;
 
 pub static PAGE: Page = Page { settled: AtomicU32::new(0), process: AtomicU8::new(INHERITED) };
+/// The process that the state belongs to.
+static PID: AtomicU32 = AtomicU32::new(0);
 static WATCHING: AtomicBool = AtomicBool::new(false);
 
 /// Begins to watch for forks.
@@ -62,7 +64,13 @@ pub fn is_adopted() -> bool {
     PAGE.process.load(Acquire) == ADOPTED || !WATCHING.load(Acquire)
 }
 
+/// False in a child of `vfork`, which runs in its parent's memory and must change nothing there.
+pub fn is_own_memory() -> bool {
+    PID.load(Relaxed) == std::process::id()
+}
+
 pub fn set_adopted(is_usable: bool) {
+    PID.store(std::process::id(), Relaxed);
     PAGE.process.store(if is_usable { ADOPTED } else { UNUSABLE }, Release);
 }
 

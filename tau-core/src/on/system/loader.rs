@@ -36,7 +36,7 @@ macro_rules! emit_note {
 pub(crate) use emit_note;
 
 /// The executable or a loaded library.
-struct Object<'a>(&'a libc::dl_phdr_info);
+pub(super) struct Object<'a>(pub &'a libc::dl_phdr_info);
 
 impl Object<'_> {
     /// Its path, which is empty for the executable.
@@ -46,11 +46,19 @@ impl Object<'_> {
         if name.is_null() { c"" } else { unsafe { CStr::from_ptr(name) } }
     }
 
-    /// The addresses that each of its segments of this type is loaded at.
-    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+    pub fn headers(&self) -> &[libc::Elf64_Phdr] {
         // SAFETY: the loader gives this many program headers.
-        let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
-        headers.iter().filter(move |header| header.p_type == kind).map(|header| {
+        unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) }
+    }
+
+    /// Whether an address is in it.
+    pub fn holds(&self, address: usize) -> bool {
+        self.segments(libc::PT_LOAD).any(|segment| segment.contains(&address))
+    }
+
+    /// The addresses that each of its segments of this type is loaded at.
+    pub fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+        self.headers().iter().filter(move |header| header.p_type == kind).map(|header| {
             let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
             start..start + header.p_memsz as usize
         })
@@ -73,7 +81,7 @@ impl Object<'_> {
 
 /// Visits the objects in load order, until `visit` returns a value. None of them is
 /// unloaded meanwhile.
-fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
+pub(super) fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
     type Visit<'a> = &'a mut dyn FnMut(&Object) -> bool;
     extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a description, and the pointer that it was given below.
@@ -108,10 +116,9 @@ pub fn first_table_unless(own: usize) -> Option<usize> {
     Some(first)
 }
 
-/// Whether the static at this address is in a library, and not in the executable.
+/// Whether this address is in a library, and not in the executable.
 pub fn is_in_library(address: usize) -> bool {
-    let holds_it = |it: &Object| it.segments(libc::PT_LOAD).any(|it| it.contains(&address));
-    find(|executable| Some(holds_it(executable))) == Some(false)
+    find(|executable| Some(executable.holds(address))) == Some(false)
 }
 
 /// Visits the table of every copy. Each stays loaded during its visit.

@@ -9,14 +9,28 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use tau_model::tracefile::layout::SLOT;
 
-use super::os;
+use super::cell::Flag;
+use super::{os, racing};
 
-/// Mappings are multiples of this, which is a multiple of every system's page size.
+/// A multiple of every system's page size.
 pub const MAP_UNIT: usize = 64 << 10;
+
+/// Whether the system has refused memory for something that was to be recorded.
+pub static HAS_RUN_OUT: Flag = Flag::new();
+
+/// Under a limit on memory, the runtime leaves this much for the program's heap and stack.
+const LEFT_FOR_PROGRAM: usize = 4 << 20;
+
+/// Fails if taking `length` bytes would leave the program too few.
+fn leave_room(length: usize) -> io::Result<()> {
+    if os::is_memory_limited() {
+        Buffer::<u8>::new(length.saturating_add(LEFT_FOR_PROGRAM))?;
+    }
+    Ok(())
+}
 
 /// What is still unused of a mapping.
 #[derive(Default)]
@@ -25,13 +39,15 @@ pub struct Space(&'static mut [MaybeUninit<u8>]);
 impl Space {
     /// Zeroed private memory.
     pub fn anonymous(length: usize) -> Option<Self> {
-        let start = os::map_private(length).ok()?;
+        let start = leave_room(length).and_then(|()| os::map_private(length));
+        let start = start.inspect_err(|_| HAS_RUN_OUT.set(true)).ok()?;
         // SAFETY: the mapping is new, and is never undone.
         Some(Self(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }))
     }
 
     /// A new part of a file of our own, with disk space behind it.
     pub fn in_file(file: &File, offset: u64, length: usize) -> io::Result<Self> {
+        leave_room(length)?;
         let start = os::map_file(file, offset, length)?;
         // SAFETY: the mapping is never undone, and only this process writes to the file.
         Ok(Self(unsafe { std::slice::from_raw_parts_mut(start.cast(), length) }))
@@ -85,13 +101,22 @@ impl View {
     /// atomically, but different words may be from different moments.
     pub fn copy_to(self, bytes: &mut [u8]) -> &mut [u8] {
         let (filled, rest) = bytes.split_at_mut(self.length.min(bytes.len()));
-        let words = ptr::with_exposed_provenance::<AtomicU64>(self.start);
+        let words = ptr::with_exposed_provenance::<u64>(self.start);
         for (i, word) in filled.as_chunks_mut().0.iter_mut().enumerate() {
-            // SAFETY: the word is aligned and mapped for ever. It is read as another process reads
-            // it, and only ever treated as plain bytes.
-            *word = unsafe { &*words.add(i) }.load(Ordering::Relaxed).to_ne_bytes();
+            // SAFETY: the word is aligned and mapped for ever.
+            *word = unsafe { racing::load(words.add(i)) }.to_ne_bytes();
         }
         rest
+    }
+
+    /// The view in parts of at most `size` bytes, which is a multiple of 8.
+    pub fn parts(self, size: usize) -> impl Iterator<Item = Self> {
+        let part = move |at| Self { start: self.start + at, length: size.min(self.length - at) };
+        (0..self.length).step_by(size.next_multiple_of(8)).map(part)
+    }
+
+    pub fn length(self) -> usize {
+        self.length
     }
 
     pub fn copy(self) -> io::Result<Buffer<u8>> {
@@ -167,7 +192,7 @@ impl Arena {
     fn room(&mut self, length: usize) -> Option<&mut Space> {
         let needed = length.checked_add(128)?;
         if self.0.as_ref().is_none_or(|space| space.remaining() < needed) {
-            self.0 = Some(Space::anonymous(needed.max(1 << 20).next_multiple_of(MAP_UNIT))?);
+            self.0 = Some(Space::anonymous(needed.max(4 * MAP_UNIT).next_multiple_of(MAP_UNIT))?);
         }
         self.0.as_mut()
     }
@@ -224,15 +249,15 @@ impl Slot {
     #[inline(always)]
     pub fn put<const N: usize>(&self, at: usize, bytes: [u8; N]) {
         assert!(at <= SLOT - N);
-        // SAFETY: the bytes are in bounds, and only this thread writes them.
-        unsafe { self.0.get().byte_add(at).cast::<[u8; N]>().write(bytes) };
+        // SAFETY: the bytes are in bounds, and other threads read them only through a `View`.
+        unsafe { racing::store(self.0.get().cast(), at, bytes) };
     }
 
-    /// Zeroes the bytes from `at` on.
+    /// Zeroes the bytes from `at` on, which is a multiple of 8.
     pub fn clear(&self, at: usize) {
         assert!(at <= SLOT);
-        // SAFETY: only this thread writes these bytes, and it holds no reference to them.
-        unsafe { self.0.get().cast::<u8>().add(at).write_bytes(0, SLOT - at) };
+        // SAFETY: as above.
+        unsafe { racing::clear(self.0.get().cast::<u8>().add(at), (SLOT - at) / 8) };
     }
 
     /// Lets the thread that owns the slot read it. `read` must not write to the slot.

@@ -6,6 +6,8 @@ pub mod clock;
 pub mod file_path;
 pub mod fork_page;
 pub mod hint;
+#[cfg_attr(not(unix), path = "no_kept_files.rs")]
+mod kept_files;
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
     path = "no_loader.rs"
@@ -13,8 +15,13 @@ pub mod hint;
 pub mod loader;
 pub mod memory;
 pub mod os;
+mod racing;
+mod rate;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod redirect;
 pub mod settings;
 pub mod table;
+pub mod text;
 pub mod variables;
 
 /// The MPI library that is loaded.

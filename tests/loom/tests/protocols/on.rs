@@ -15,6 +15,25 @@ pub mod system {
     pub use super::{cell, file_path, memory, os};
 }
 
+/// The same accesses, in a form that loom can follow.
+#[allow(unsafe_code)]
+pub mod racing {
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    pub unsafe fn load(from: *const u64) -> u64 {
+        // SAFETY: the caller promises that it is mapped and aligned.
+        unsafe { &*from.cast::<AtomicU64>() }.load(Ordering::Relaxed)
+    }
+
+    pub unsafe fn store<const N: usize>(_: *mut u8, _: usize, _: [u8; N]) {
+        unreachable!("no protocol writes a trace")
+    }
+
+    pub unsafe fn clear(_: *mut u8, _: usize) {
+        unreachable!("no protocol writes a trace")
+    }
+}
+
 pub mod hint {
     pub fn cold_path() {}
 }
@@ -59,6 +78,14 @@ pub mod os {
     pub unsafe fn unmap(_: *mut u8, _: usize) {}
 
     pub unsafe fn map_private_at(_: *mut u8, _: usize) {}
+
+    pub fn is_memory_limited() -> bool {
+        false
+    }
+
+    pub fn map_unit() -> usize {
+        super::memory::MAP_UNIT
+    }
 
     pub fn map_file(_: &File, _: u64, _: usize) -> io::Result<*mut u8> {
         Err(io::ErrorKind::Unsupported.into())

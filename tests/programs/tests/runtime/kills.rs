@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
+use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, ProcessState};
 
 use crate::*;
@@ -145,6 +146,26 @@ fn a_blocked_thread_is_counted_until_now() {
         assert!(time(&rows(&profile)["stuck"]).exclusive > 45e6);
         kill(child);
     }
+}
+
+#[test]
+fn the_looks_keep_a_hang_from_being_erased_by_a_kill() {
+    let folder = tau_testkit::scratch();
+    let child = start(folder.path(), "hang", "TAU_PROFILE=1 TAU_THROTTLE=1");
+    let file = runfile::find_run(folder.path()).unwrap().join("0.0.run");
+    let sign_of_life = || std::fs::read(&file).unwrap()[header::ALIVE * 8..][..8].to_vec();
+    std::thread::sleep(Duration::from_millis(50));
+    let after_sleep = (0..2).map(|_| {
+        let before = sign_of_life();
+        (0..3000)
+            .any(|_| (std::thread::sleep(Duration::from_millis(10)), sign_of_life()).1 != before)
+    });
+    assert_eq!(Vec::from_iter(after_sleep), [true; 2]);
+    kill(child);
+    let profile = read(folder.path());
+    assert!(
+        time(&rows(&profile)["stuck"]).inclusive > 45e6 && profile.run.processes[0].is_end_known
+    );
 }
 
 #[test]

@@ -21,6 +21,8 @@ mod selection;
 mod settings;
 #[cfg(target_os = "linux")]
 mod stepping;
+#[cfg(target_os = "linux")]
+mod survival;
 mod traces;
 
 use std::collections::BTreeMap;

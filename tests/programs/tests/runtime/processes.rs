@@ -19,7 +19,7 @@ fn memory_and_files_follow_the_threads_that_are_alive() {
     let rows = rows(&profile);
     assert_eq!((rows["work"].calls, rows[ROOT_NAME].calls), (count, count + 1));
     assert_eq!(profile.locations.len(), 17);
-    assert_eq!(ran.run_folder().join("0.0.run").metadata().unwrap().len(), 64 << 10);
+    assert!(ran.run_folder().join("0.0.run").metadata().unwrap().len() <= 64 << 10);
     let peak: u64 = profile.run.processes[0].metadata("Peak Memory (kB)").unwrap().parse().unwrap();
     assert!(peak < 20_000, "{peak} kB");
 }

@@ -120,6 +120,11 @@ impl ScopeFilter {
         self.has_wall_time && self.metric == 0
     }
 
+    /// Whether all of a thread's time is in scope, and not only a phase.
+    pub fn is_whole_time(&self) -> bool {
+        self.scope.phase.is_none()
+    }
+
     /// Classifies the regions that were added to `run` since the last call.
     pub fn register_regions(&mut self, run: &Run) {
         for region in &run.regions[self.activities.len()..] {

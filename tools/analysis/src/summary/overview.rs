@@ -27,7 +27,8 @@ pub struct Overview {
     pub thread_count: u64,
     /// The number of logical tracks in the run.
     pub track_count: u64,
-    /// The time of the longest thread, if the run measured wall-clock time.
+    /// The time of the longest thread, if the run measured wall-clock time. Where a rank has several
+    /// processes, it counts from the start of the first.
     pub wall: Option<f64>,
     /// The sum of all exclusive values that are not idle. Shares refer to it.
     pub total: f64,
@@ -98,6 +99,9 @@ pub struct Partial {
     pub last_seen: Option<f64>,
     /// The unfinished process whose last record is well before those of the others.
     pub first_silent: Option<Silent>,
+    /// Whether an unfinished process may have lived on after it was last seen.
+    #[serde(skip)]
+    pub is_lower_bound: bool,
 }
 
 /// A process's last record.
@@ -124,6 +128,7 @@ impl Partial {
             unfinished: ranks(ProcessState::Unfinished),
             running: ranks(ProcessState::Running),
             missing: present.missing_below(run.expected_nodes.or(implied).unwrap_or(0)),
+            is_lower_bound: in_state(ProcessState::Unfinished).any(|it| !it.is_end_known),
             ..Self::default()
         };
         partial.note_last_records(run, in_state(ProcessState::Unfinished).collect());
@@ -174,7 +179,9 @@ impl Partial {
         if !self.missing.is_empty() {
             parts.push(format!("{} left no record", ranks(&self.missing)));
         }
-        format!("PARTIAL: {}.", parts.join("; "))
+        let bound =
+            if self.is_lower_bound { " The times of open timers are lower bounds." } else { "" };
+        format!("PARTIAL: {}.{bound}", parts.join("; "))
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use tau_model::metrics::Plain;
 use tau_model::{
-    LocationId, LocationProfile, Measure, Measures, Region, Role, Run, TreeNode, ValueStats,
-    call_tree,
+    LocationId, LocationProfile, Measure, Measures, Process, Region, Role, Run, TreeNode,
+    ValueStats, call_tree,
 };
 
 use super::distribution::Statistics;
@@ -38,7 +38,8 @@ pub struct Summarizer {
     tree: Option<Merger>,
     threads: Vec<ThreadTime>,
     events: Vec<(ValueStats, u64)>,
-    wall: f64,
+    /// The time of each process's longest thread, by the process's index.
+    longest_threads: BTreeMap<usize, f64>,
     /// The wall-clock time of all threads that is not idle.
     busy: f64,
     /// How many samples interrupted the threads.
@@ -64,7 +65,7 @@ impl Summarizer {
             tree: options.paths.then(Merger::default),
             threads: Vec::new(),
             events: Vec::new(),
-            wall: 0.0,
+            longest_threads: BTreeMap::new(),
             busy: 0.0,
             samples: 0,
             looks: 0,
@@ -200,9 +201,10 @@ impl Summarizer {
             0 => [work, waiting, idle],
             _ => scoped.by_activity(&self.scope.activities, 0),
         };
-        self.wall = self.wall.max(work_time + waiting_time + idle_time);
         self.busy += work_time + waiting_time;
         let location = &run.locations[location];
+        let longest = self.longest_threads.entry(location.process).or_default();
+        *longest = longest.max(work_time + waiting_time + idle_time);
         let LocationId { node, context, thread } = location.id;
         let (name, affinity) = (location.name.clone(), location.affinity.clone());
         self.threads.push(ThreadTime {
@@ -296,6 +298,15 @@ impl Summarizer {
         regions.iter().map(figures).collect()
     }
 
+    fn wall(&self, run: &Run) -> f64 {
+        let lengths =
+            self.longest_threads.iter().map(|(&index, &time)| (&run.processes[index], time));
+        match self.scope.is_whole_time() {
+            true => span_of(lengths),
+            false => lengths.map(|(_, time)| time).fold(0.0, f64::max),
+        }
+    }
+
     fn overview(&self, run: &Run) -> Overview {
         let sum = |part: fn(&ThreadTime) -> f64| self.threads.iter().map(part).sum::<f64>();
         let timers = self.regions.iter().zip(&self.scope.activities);
@@ -311,7 +322,11 @@ impl Summarizer {
             rank_count: self.by_rank.count,
             thread_count: self.by_thread.count,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,
-            wall: self.scope.has_wall_time.then_some(self.wall).or_else(|| sampled_wall_time(run)),
+            wall: self
+                .scope
+                .has_wall_time
+                .then(|| self.wall(run))
+                .or_else(|| sampled_wall_time(run)),
             total: sum(|thread| thread.work + thread.waiting),
             waiting: sum(|thread| thread.waiting),
             idle: sum(|thread| thread.idle),
@@ -333,7 +348,23 @@ impl Summarizer {
 /// For how long a run was sampled, if it has only samples and those are of CPU time.
 fn sampled_wall_time(run: &Run) -> Option<f64> {
     let is_cpu_time = Plain::named(&run.metrics.first()?.name) == Some(Plain::CpuTime);
-    let lengths = run.processes.iter().map(|it| it.last_seen.saturating_sub(it.started));
-    let longest = lengths.max().filter(|&length| length > 0)?;
-    (is_cpu_time && run.sample_period.is_some()).then_some(longest as f64)
+    let lengths =
+        run.processes.iter().map(|it| (it, it.last_seen.saturating_sub(it.started) as f64));
+    let span = span_of(lengths);
+    (is_cpu_time && run.sample_period.is_some() && span > 0.0).then_some(span)
+}
+
+/// The longest time from the start of a rank's first process to the end of its last, given how long each
+/// process lasted. Only the starts of one host are compared, because clocks differ.
+fn span_of<'a>(lengths: impl Iterator<Item = (&'a Process, f64)> + Clone) -> f64 {
+    let mut first_starts = BTreeMap::new();
+    for (process, _) in lengths.clone().filter(|(process, _)| process.started > 0) {
+        let first = first_starts.entry((process.node, &process.host)).or_insert(process.started);
+        *first = process.started.min(*first);
+    }
+    let end = |(process, length): (&Process, f64)| {
+        let first = first_starts.get(&(process.node, &process.host));
+        first.map_or(0, |&first| process.started.saturating_sub(first)) as f64 + length
+    };
+    lengths.map(end).fold(0.0, f64::max)
 }

@@ -41,7 +41,7 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
     }
     let (status, mut built) = match verb == Verb::Build && !cargo.has(&["--message-format"]) {
         true => build(command)?,
-        false => (launch::run(command)?, Built::default()),
+        false => (launch::run(command, &folder)?, Built::default()),
     };
     if job.needs_retry() {
         drop(job);

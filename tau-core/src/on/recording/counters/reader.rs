@@ -50,7 +50,7 @@ impl Counter {
     #[inline(always)]
     pub fn take(&self) -> Change {
         let [count, enabled, running] = [&self.count, &self.enabled, &self.running].map(|word| {
-            let value = word.get_as_writer();
+            let value = word.get();
             word.set(0);
             value
         });
@@ -61,7 +61,7 @@ impl Counter {
     /// counted as no change.
     #[inline(always)]
     fn advance_to(&self, total: u64) {
-        let more = (total.wrapping_sub(self.last.get_as_writer()) as i64).max(0) as u64;
+        let more = (total.wrapping_sub(self.last.get()) as i64).max(0) as u64;
         self.last.add(more);
         self.count.add(more);
     }
@@ -108,8 +108,7 @@ impl CounterReader {
     /// Brings the counters up to date.
     #[inline(always)]
     pub fn read(&self, now: u64) {
-        let check =
-            now.wrapping_sub(self.read_at.get_as_writer()) > self.check_after.get_as_writer();
+        let check = now.wrapping_sub(self.read_at.get()) > self.check_after.get();
         self.read_at.set(now);
         self.read_checking(check);
     }
@@ -120,11 +119,9 @@ impl CounterReader {
         for (group, members) in self.groups.iter().zip(&self.plan.groups) {
             group.read(members, &self.plan.sources, check, |metric, change| {
                 let counter = &self.counters[metric];
-                counter.count.add(
-                    change
-                        .count
-                        .saturating_sub(counter.self_hits[usize::from(check)].get_as_writer()),
-                );
+                counter
+                    .count
+                    .add(change.count.saturating_sub(counter.self_hits[usize::from(check)].get()));
                 counter.enabled.add(change.enabled);
                 counter.running.add(change.running);
             });

@@ -26,7 +26,7 @@ pub(super) fn reserve(file: &File, offset: u64, length: usize) -> io::Result<()>
     }
 }
 
-pub(super) fn mapping_on(file_system: &libc::statfs) -> Mapping {
+pub(super) fn mapping_on(file_system: &libc::statfs, new_file: &File) -> Mapping {
     const EXT: u32 = 0xef53;
     const XFS: u32 = 0x5846_5342;
     const TMPFS: u32 = 0x0102_1994;
@@ -36,9 +36,30 @@ pub(super) fn mapping_on(file_system: &libc::statfs) -> Mapping {
     const ZFS: u32 = 0x2fc1_2fc1;
     const F2FS: u32 = 0xf2f5_2010;
     match file_system.f_type as u32 {
-        EXT | XFS | TMPFS | RAMFS | OVERLAY => Mapping::Safe,
-        BTRFS | ZFS | F2FS => Mapping::Unreserved,
+        EXT | XFS | TMPFS | RAMFS => Mapping::Safe,
+        OVERLAY if is_on_ext4_or_xfs(new_file) => Mapping::Safe,
+        OVERLAY | BTRFS | ZFS | F2FS => Mapping::Unreserved,
         _ => Mapping::Remote,
+    }
+}
+
+/// Overlayfs hides the type of the file system below it, but passes on a file's flags. Only ext4 has the
+/// flag for extents, and only XFS the one that says that space was reserved.
+fn is_on_ext4_or_xfs(new_file: &File) -> bool {
+    const FS_EXTENT_FL: u32 = 0x8_0000;
+    const FS_XFLAG_PREALLOC: u32 = 2;
+    // The flags are the first word of both results, and this is the larger one, `struct fsxattr`.
+    type Attributes = [u32; 7];
+    let flags = |request| {
+        let mut attributes = Attributes::default();
+        // SAFETY: the descriptor is open, and both requests write at most this much.
+        unsafe { libc::ioctl(new_file.as_raw_fd(), request, attributes.as_mut_ptr()) };
+        attributes[0]
+    };
+    flags(libc::FS_IOC_GETFLAGS) & FS_EXTENT_FL != 0 || {
+        // SAFETY: the call takes no pointer, and leaves the file's length as it is.
+        unsafe { libc::fallocate(new_file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, 0, 1) };
+        flags(libc::_IOR::<Attributes>(b'X'.into(), 31)) & FS_XFLAG_PREALLOC != 0
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn reserve(file: &File, offset: u64, length: usize) -> io::Result<()>
     })
 }
 
-pub(super) fn mapping_on(file_system: &libc::statfs) -> Mapping {
+pub(super) fn mapping_on(file_system: &libc::statfs, _: &File) -> Mapping {
     let is_local = file_system.f_flags & libc::MNT_LOCAL as u32 != 0;
     if is_local { Mapping::Unreserved } else { Mapping::Remote }
 }

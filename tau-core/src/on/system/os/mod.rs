@@ -6,6 +6,8 @@
 use std::fmt::Display;
 use std::io;
 
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), path = "not_isolated.rs")]
+mod isolated;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]
@@ -19,6 +21,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use isolated::*;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(target_os = "macos")]

@@ -7,10 +7,12 @@ use std::fs::File;
 use std::io;
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use tau_system::files::close;
 
 #[cfg(target_os = "linux")]
 use super::linux as specific;
@@ -67,6 +69,22 @@ pub fn open(path: Native, is_new: bool) -> io::Result<File> {
     Ok(unsafe { File::from_raw_fd(descriptor) })
 }
 
+/// Opens a file that several processes add lines to, and creates it if it is missing.
+pub fn open_to_append(path: Native) -> io::Result<File> {
+    let flags =
+        libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_NOFOLLOW | libc::O_CLOEXEC;
+    // SAFETY: the path is a C string.
+    let descriptor = checked(|| unsafe { libc::open(path.as_ptr(), flags, 0o666) })?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { File::from_raw_fd(descriptor) })
+}
+
+/// Writes without using the file's position, which several threads may share.
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    check_file_size(offset + bytes.len() as u64)?;
+    file.write_all_at(bytes, offset)
+}
+
 pub fn exists(path: Native) -> bool {
     // SAFETY: the path is a C string.
     checked(|| unsafe { libc::access(path.as_ptr(), libc::F_OK) }).is_ok()
@@ -117,23 +135,30 @@ pub fn mapping_of(file: &File) -> Mapping {
         libc::fstatfs(file.as_raw_fd(), &raw mut facts);
         facts
     };
-    specific::mapping_on(&file_system)
+    specific::mapping_on(&file_system, file)
 }
 
 /// The bytes that an ordinary user may still write to the disk that holds `folder`, and its size.
-#[allow(clippy::useless_conversion, reason = "the fields' types differ between systems")]
 pub fn disk_space(folder: Native) -> io::Result<(u64, u64)> {
-    // SAFETY: the path is a C string, and zeros are a valid `statfs` and a valid place for the result.
-    let (result, disk) = unsafe {
-        let mut disk: libc::statfs = zeroed();
-        (libc::statfs(folder.as_ptr(), &raw mut disk), disk)
-    };
-    let bytes = |blocks| u64::from(blocks).saturating_mul(disk.f_bsize as u64);
-    if result == 0 {
-        Ok((bytes(disk.f_bavail), bytes(disk.f_blocks)))
-    } else {
-        Err(io::Error::last_os_error())
+    // SAFETY: the path is a C string, and `disk` is a valid place for the result.
+    space_from(|disk| unsafe { libc::statfs(folder.as_ptr(), disk) })
+}
+
+/// The same for the disk that holds an open file.
+pub fn disk_space_of(file: &File) -> io::Result<(u64, u64)> {
+    // SAFETY: the descriptor is open, and `disk` is a valid place for the result.
+    space_from(|disk| unsafe { libc::fstatfs(file.as_raw_fd(), disk) })
+}
+
+#[allow(clippy::useless_conversion, reason = "the fields' types differ between systems")]
+fn space_from(ask: impl FnOnce(&mut libc::statfs) -> c_int) -> io::Result<(u64, u64)> {
+    // SAFETY: zeros are a valid `statfs`.
+    let mut disk: libc::statfs = unsafe { zeroed() };
+    if ask(&mut disk) != 0 {
+        return Err(io::Error::last_os_error());
     }
+    let bytes = |blocks| u64::from(blocks).saturating_mul(disk.f_bsize as u64);
+    Ok((bytes(disk.f_bavail), bytes(disk.f_blocks)))
 }
 
 /// Fails if a file may not be this long: writing past `ulimit -f` would kill the program.
@@ -145,6 +170,22 @@ pub fn check_file_size(length: u64) -> io::Result<()> {
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
     Ok(())
+}
+
+/// Whether `ulimit -v` or `ulimit -d` is set.
+pub fn is_memory_limited() -> bool {
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|resource| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: `limit` is a valid place for the result.
+        unsafe { libc::getrlimit(resource, &raw mut limit) };
+        limit.rlim_cur != libc::RLIM_INFINITY
+    })
+}
+
+/// The offset and the length of a mapping are multiples of this.
+pub fn map_unit() -> usize {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// Maps zeroed private memory.
@@ -193,7 +234,7 @@ pub unsafe fn map_private_at(start: *mut u8, length: usize) {
 /// events, but a probe that the fork interrupted may be about to read one.
 #[cfg(target_os = "linux")]
 pub fn fill_hole(address: usize) {
-    let page = ptr::without_provenance_mut(address & !(tau_perf::sys::page_size() - 1));
+    let page = ptr::without_provenance_mut(address & !(map_unit() - 1));
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: without `MAP_FIXED` the address is only a hint, so no existing memory is affected.
     unsafe { libc::mmap(page, 1, libc::PROT_READ, flags, -1, 0) };
@@ -238,6 +279,10 @@ fn without_signals<T>(action: impl FnOnce() -> T) -> T {
     result
 }
 
+/// The signals that an instruction raises.
+const FAULTS: [c_int; 6] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
+
 thread_local! {
     /// How many [`SignalsHeld`] this thread has, and its mask from before the first.
     static HELD: Cell<u32> = const { Cell::new(0) };
@@ -250,10 +295,9 @@ pub struct SignalsHeld(());
 
 impl SignalsHeld {
     pub fn begin() -> Self {
-        use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
         if HELD.get() == 0 {
             let mut signals = all_signals();
-            for fault in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS] {
+            for fault in FAULTS {
                 // SAFETY: the pointer is to a set.
                 unsafe { libc::sigdelset(&raw mut signals, fault) };
             }
@@ -289,6 +333,11 @@ pub fn forbid_threads() {
     MAY_SPAWN.store(false, Ordering::Relaxed);
 }
 
+/// False in a child that the C library's fork handlers did not prepare.
+pub fn may_spawn() -> bool {
+    MAY_SPAWN.load(Ordering::Relaxed)
+}
+
 /// Starts a thread that none of the program's signals go to, and returns whether that worked.
 pub fn spawn(body: fn()) -> bool {
     extern "C" fn start(body: *mut c_void) -> *mut c_void {
@@ -297,7 +346,7 @@ pub fn spawn(body: fn()) -> bool {
         unsafe { std::mem::transmute::<*mut c_void, fn()>(body)() };
         ptr::null_mut()
     }
-    if !MAY_SPAWN.load(Ordering::Relaxed) {
+    if !may_spawn() {
         return false;
     }
     // SAFETY: `thread` is a valid place for the result, and is detached only if it was created.
@@ -345,11 +394,49 @@ pub fn write_error(text: &str) {
     set_mask(libc::SIG_SETMASK, &before);
 }
 
+/// Whether this thread may be in a signal handler, which may have interrupted the allocator.
+///
+/// A handler's own signal is blocked while it runs, unless it has `SA_NODEFER`. Handlers of faults often
+/// have that flag and seldom run, so only their mask is looked at.
+pub fn may_be_in_signal_handler() -> bool {
+    let blocked = set_mask(libc::SIG_BLOCK, &set_of(&[]));
+    (1..=64).any(|signal| {
+        // SAFETY: zeros are a valid place for the result, and a null action changes nothing.
+        let (action, is_blocked) = unsafe {
+            let mut action: libc::sigaction = zeroed();
+            libc::sigaction(signal, ptr::null(), &raw mut action);
+            (action, libc::sigismember(&blocked, signal) == 1)
+        };
+        let has = |flag| action.sa_flags & flag != 0;
+        let is_handled = action.sa_sigaction > libc::SIG_IGN || has(libc::SA_RESETHAND);
+        let is_crash = FAULTS.contains(&signal) || signal == libc::SIGABRT;
+        is_handled && (is_blocked || has(libc::SA_NODEFER) && !is_crash)
+    })
+}
+
+/// Whether this thread is on the small stack that is set aside for the handlers of crashes.
+#[cfg(target_os = "linux")]
+pub fn is_on_signal_stack() -> bool {
+    // SAFETY: zeros are a valid place for the result, and a null stack changes nothing.
+    unsafe {
+        let mut stack: libc::stack_t = zeroed();
+        libc::sigaltstack(ptr::null(), &raw mut stack) == 0
+            && stack.ss_flags & libc::SS_ONSTACK != 0
+    }
+}
+
 /// Calls `orderly` at the exit. The second handler is for Windows, where an exit can end the other
 /// threads first.
 pub fn at_exit(orderly: extern "C" fn(), _after_other_threads: fn()) {
     // SAFETY: the handler is a safe function that lives as long as its registration.
     unsafe { libc::atexit(orderly) };
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" {
+            safe fn at_quick_exit(handler: extern "C" fn()) -> c_int;
+        }
+        at_quick_exit(orderly);
+    }
 }
 
 pub fn at_fork(prepare: extern "C" fn(), parent: extern "C" fn(), child: extern "C" fn()) {

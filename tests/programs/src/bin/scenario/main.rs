@@ -2,6 +2,8 @@
 
 mod adapters;
 mod api;
+#[cfg(target_os = "linux")]
+mod chaos;
 mod endings;
 #[cfg(target_os = "linux")]
 mod forks;
@@ -9,10 +11,14 @@ mod futures;
 mod growth;
 mod hazards;
 mod os;
+#[cfg(target_os = "linux")]
+mod process_calls;
 mod processes;
 mod random;
 mod ranks;
 mod script;
+#[cfg(target_os = "linux")]
+mod survival;
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -49,6 +55,10 @@ fn main() {
         "unprepared-fork" => forks::unprepared(&arguments[1]),
         #[cfg(target_os = "linux")]
         "unshare" => hazards::unshare(),
+        #[cfg(target_os = "linux")]
+        "chaos" => chaos::run(number()),
+        #[cfg(target_os = "linux")]
+        "survive" => survival::run(&arguments[1]),
         "busy-at-exit" => hazards::busy_at_exit(),
         "spawn" => processes::spawn(),
         "node" => processes::node(number() as u32),

@@ -62,7 +62,7 @@ impl Run {
         }
 
         let began = SystemTime::now();
-        let ended = launch::run(program);
+        let ended = launch::run(program, &folder);
         let notes = outside.map(|outside| outside.finish(ended.is_ok())).unwrap_or_default();
         let status = match ended {
             Ok(status) => status,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use chrono::{DateTime, Local};
 use serde::Serialize;
 use tau_model::runfile::{self, RunFolder, TRACE_FILE_KEY};
-use tau_model::{Error, Problem, ProblemKind, Process, ProcessState, ProfileReader};
+use tau_model::{Error, Problem, ProblemKind, Process, ProcessState};
 use tau_system::host;
 use tau_text::{Column, Table, plural};
 
@@ -119,9 +119,13 @@ fn may_be_running(process: &Process) -> bool {
 
 impl Entry {
     fn of(folder: &RunFolder) -> Self {
-        let mut reader = runfile::open_profile(&folder.path).ok();
-        while reader.as_mut().and_then(ProfileReader::next_profile).is_some() {}
-        let run = reader.as_ref().map(ProfileReader::run);
+        let mut reader = match runfile::run_files(&folder.path).is_empty() {
+            // A program with no timers leaves only samples.
+            true => tau_input::open(Some(&folder.path)).ok(),
+            false => runfile::open_profile(&folder.path).ok().map(|it| Box::new(it) as _),
+        };
+        while reader.as_mut().and_then(|reader| reader.next_profile()).is_some() {}
+        let run = reader.as_ref().map(|reader| reader.run());
         let processes = run.map_or(&[][..], |run| &run.processes);
         let has =
             |kind| run.is_none_or(|run| run.problems.iter().any(|problem| problem.kind == kind));

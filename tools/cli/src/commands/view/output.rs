@@ -62,6 +62,11 @@ impl Output {
                     staged.as_file().set_permissions(old.permissions()).with_context(failed)?;
                 }
                 buffered(staged.as_file_mut()).with_context(failed)?;
+                staged
+                    .as_file()
+                    .try_clone()
+                    .and_then(tau_system::files::close)
+                    .with_context(failed)?;
                 staged.persist(&path).with_context(failed)?;
                 Ok(())
             }

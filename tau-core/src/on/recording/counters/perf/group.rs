@@ -106,7 +106,7 @@ impl Group {
         }
         // The times that user space works out can be a little ahead of the kernel's next ones.
         let advance = |last: &Word, total: &Word| {
-            let more = total.get_as_writer().saturating_sub(last.get_as_writer());
+            let more = total.get().saturating_sub(last.get());
             last.add(more);
             more
         };

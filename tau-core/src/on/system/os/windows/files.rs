@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, Write};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, HandleOrInvalid, HandleOrNull, OwnedHandle, RawHandle};
 use std::path::{Component, Path, Prefix};
@@ -255,4 +255,29 @@ pub fn disk_space(folder: Native) -> io::Result<(u64, u64)> {
         0 => Err(io::Error::last_os_error()),
         _ => Ok((free, total)),
     }
+}
+
+/// Only a child that cannot record needs this, and here it says so itself.
+pub fn open_to_append(_: Native) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.seek(io::SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}
+
+/// Closes a file that was written. A network file system may report a failed write only now.
+pub fn close(file: File) -> io::Result<()> {
+    if mapping_of(&file) == Mapping::Remote { file.sync_data() } else { Ok(()) }
+}
+
+/// The offset and the length of a mapping are multiples of this.
+pub fn map_unit() -> usize {
+    64 << 10
+}
+
+/// No file is kept open here.
+pub fn disk_space_of(_: &File) -> io::Result<(u64, u64)> {
+    Err(io::ErrorKind::Unsupported.into())
 }

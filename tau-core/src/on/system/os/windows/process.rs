@@ -200,3 +200,15 @@ impl SignalsHeld {
 
 /// Only a forked child needs this.
 pub fn forbid_threads() {}
+
+pub fn may_spawn() -> bool {
+    true
+}
+
+pub fn may_be_in_signal_handler() -> bool {
+    false
+}
+
+pub fn is_memory_limited() -> bool {
+    false
+}
