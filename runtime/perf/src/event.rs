@@ -2,7 +2,7 @@
 
 use tau_model::Unit;
 
-use super::{Attr, Cause, Machine, Refusal, flag, kind};
+use super::{Attr, Cause, Machine, Refusal, flag, kind, top_down};
 
 /// The numbers of the software events `cpu-clock` and `task-clock`.
 const CLOCKS: [u64; 2] = [0, 1];
@@ -10,7 +10,7 @@ const CLOCKS: [u64; 2] = [0, 1];
 const KERNEL_ONLY: [u64; 3] = [3, 4, 11];
 
 /// An event whose name was recognised. [`Event::into_openable`] finds out whether it can be opened.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// Its name in the usual spelling, with any modifiers.
     pub name: String,
@@ -21,6 +21,13 @@ pub struct Event {
     /// What to open. A generic event has one for each kind of core of a hybrid CPU, and their
     /// counts add up. Any other has just one.
     pub attrs: Vec<Attr>,
+    /// What their count is multiplied by, as sysfs or PAPI's table says.
+    pub scale: f64,
+    /// The further events of a derived preset, each with its factor. They must be in one group with
+    /// the first.
+    pub terms: Vec<(Attr, f64)>,
+    /// Whether it is one of the [`top_down`] events.
+    pub is_top_down: bool,
     /// Whether the name says which of user and kernel mode to count.
     pub(super) has_modes: bool,
 }
@@ -44,7 +51,8 @@ impl Event {
     pub(super) fn new(name: String, family: Family, attr: Attr) -> Self {
         let is_clock = attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config);
         let unit = if is_clock { Unit::Nanoseconds } else { Unit::Count };
-        Self { name, family, unit, attrs: vec![attr], has_modes: false }
+        let (attrs, terms) = (vec![attr], Vec::new());
+        Self { name, family, unit, attrs, scale: 1.0, terms, is_top_down: false, has_modes: false }
     }
 
     /// Applies perf's modifiers, such as `u` or `kpp`.
@@ -56,7 +64,7 @@ impl Event {
         let modes =
             [('u', flag::EXCLUDE_USER), ('k', flag::EXCLUDE_KERNEL), ('h', flag::EXCLUDE_HV)];
         let has_modes = modifiers.contains(['u', 'k', 'h']);
-        for attr in &mut self.attrs {
+        for attr in self.attrs.iter_mut().chain(self.terms.iter_mut().map(|term| &mut term.0)) {
             for (letter, bit) in modes.into_iter().filter(|_| has_modes) {
                 attr.flags = attr.flags & !bit | if modifiers.contains(letter) { 0 } else { bit };
             }
@@ -71,6 +79,11 @@ impl Event {
     /// Whether it is counted in user mode alone.
     pub fn is_user_only(&self) -> bool {
         self.attrs[0].flags & flag::EXCLUDE_KERNEL != 0
+    }
+
+    /// Whether the kernel can take a sample once in so many of it.
+    pub fn can_be_sampled(&self) -> bool {
+        self.terms.is_empty() && (!self.is_top_down || top_down::is_slots(&self.attrs[0]))
     }
 
     /// Whether it happens only in kernel mode, so that counting user mode would give zero.
@@ -93,6 +106,8 @@ impl Event {
         machine: &Machine,
         prepare: impl Fn(Attr) -> Attr,
     ) -> Result<Self, Refusal> {
+        use std::os::fd::AsFd;
+
         use super::sys;
 
         if sys::is_fatal() {
@@ -102,7 +117,16 @@ impl Event {
             let text = "it happens only in kernel mode, so it would count nothing. Drop the `:u`";
             return Err(Refusal::new(Cause::Unsupported, text));
         }
-        let open = |attr| sys::open(&prepare(attr).with(flag::DISABLED), 0, -1, None).map(drop);
+        let open = |attr| {
+            let leader = (self.is_top_down && !top_down::is_slots(&attr))
+                .then(|| sys::open(&top_down::leader(&attr).with(flag::DISABLED), 0, -1, None))
+                .transpose()?;
+            let leader = leader.as_ref().map(AsFd::as_fd);
+            sys::open(&prepare(attr).with(flag::DISABLED), 0, -1, leader).map(drop)
+        };
+        for &(term, _) in &self.terms {
+            open(term).map_err(|error| Refusal::of(&error, self.family, machine))?;
+        }
         let may_narrow = !self.has_modes && !self.needs_kernel();
         let try_open = |attr: Attr| match open(attr) {
             Err(denied) if may_narrow && denied.kind() == std::io::ErrorKind::PermissionDenied => {

@@ -13,10 +13,12 @@ mod request;
 mod resolve;
 #[cfg(target_os = "linux")]
 mod symbols;
+pub mod top_down;
 
 #[cfg(target_os = "linux")]
 pub mod collect;
 pub mod metrics;
+pub mod papi;
 #[cfg(target_os = "linux")]
 pub mod pfm;
 #[cfg(target_os = "linux")]

@@ -135,6 +135,15 @@ impl Pmu {
         Ok(attr)
     }
 
+    /// What the count of the event with these terms must be multiplied by.
+    pub(super) fn scale(&self, terms: &str) -> f64 {
+        let events = self.folder.join("events");
+        let scale = |term: &str| {
+            line(&events.join(entry(&events, &format!("{}.scale", term.trim()))?))?.parse().ok()
+        };
+        terms.split(',').find_map(scale).unwrap_or(1.0)
+    }
+
     fn set(&self, attr: &mut Attr, term: &str) -> Result<(), String> {
         if let Some(code) = raw_code(term) {
             attr.config = code;

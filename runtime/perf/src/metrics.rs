@@ -6,7 +6,7 @@ use tau_model::metrics::Plain;
 use crate::{Cause, Event, Machine, Refusal};
 
 /// Where a metric's values come from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// The runtime itself.
     Plain(Plain),

@@ -28,6 +28,14 @@ pub struct Library {
     attribute: unsafe extern "C" fn(c_int, c_int, c_int, *mut AttributeInfo) -> c_int,
 }
 
+/// A model of PMU that this machine's cores have.
+pub(super) struct Model {
+    /// Such as `skl`.
+    pub name: String,
+    pub description: String,
+    first_event: c_int,
+}
+
 /// `pfm_perf_encode_arg_t`. In this and the next three, a size of 0 means the first version.
 #[repr(C)]
 struct Encoding {
@@ -114,21 +122,29 @@ impl Library {
         Some(Ok(Attr { config1, config2, flags, ..Attr::new(kind, config) }))
     }
 
+    pub(super) fn core_models(&self) -> Vec<Model> {
+        let is_present = if cfg!(target_endian = "big") { 1 << 31 } else { 1 };
+        // SAFETY: all zeros is a valid value of the structure, which the library then fills in with
+        // numbers and pointers to its static strings.
+        let model = |number| unsafe {
+            let mut pmu: PmuInfo = std::mem::zeroed();
+            let is_found = (self.pmu)(number, &mut pmu) == 0 && pmu.flags & is_present != 0;
+            (is_found && pmu.kind == CORE).then(|| Model {
+                name: text(pmu.names[0]),
+                description: text(pmu.names[1]),
+                first_event: pmu.first_event,
+            })
+        };
+        (0..MODELS).filter_map(model).collect()
+    }
+
     /// The name and description of each event of this machine's cores, once for each unit mask.
     pub fn events(&self) -> Vec<(String, String)> {
         let mut found = Vec::new();
         // SAFETY: all zeros is a valid value of each structure, which the library then fills in
         // with numbers and pointers to its static strings.
         unsafe {
-            for model in 0..MODELS {
-                let mut pmu: PmuInfo = std::mem::zeroed();
-                let is_present = if cfg!(target_endian = "big") { 1 << 31 } else { 1 };
-                if (self.pmu)(model, &mut pmu) != 0
-                    || pmu.flags & is_present == 0
-                    || pmu.kind != CORE
-                {
-                    continue;
-                }
+            for pmu in self.core_models() {
                 let next = |&index: &c_int| Some((self.next)(index));
                 for index in
                     std::iter::successors(Some(pmu.first_event), next).take_while(|&i| i >= 0)
@@ -137,7 +153,7 @@ impl Library {
                     if (self.event)(index, FOR_PERF, &mut event) != 0 {
                         continue;
                     }
-                    let name = format!("{}::{}", text(pmu.names[0]), text(event.names[0]));
+                    let name = format!("{}::{}", pmu.name, text(event.names[0]));
                     let before = found.len();
                     for number in 0..event.attributes {
                         let mut mask: AttributeInfo = std::mem::zeroed();

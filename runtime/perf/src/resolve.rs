@@ -1,9 +1,9 @@
 //! Turns the name of an event, in any of its spellings, into what the kernel needs to open it.
 
-use tau_model::metrics::names::{Generic, PRESETS, without_category, without_prefix};
+use tau_model::metrics::names::{Generic, without_category, without_prefix};
 
 use super::machine::{number, raw_code};
-use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, kind};
+use super::{Attr, Cause, Event, Family, Machine, Pmu, Refusal, kind, papi, top_down};
 
 /// The result of reading a name as one kind of event. It is `None` if the name is of another kind.
 type Found = Option<Result<Event, Refusal>>;
@@ -12,11 +12,12 @@ impl Event {
     /// The event of this name, in any case and any of the spellings in `docs/counters.md`.
     pub fn named(name: &str, machine: &Machine) -> Result<Self, Refusal> {
         let name = without_category(name.trim());
-        match Self::built_in(name, machine) {
-            Some(Ok(event)) => Ok(event),
-            Some(Err(refusal)) => native(name, machine).and_then(Result::ok).ok_or(refusal),
-            None => native(name, machine).unwrap_or_else(|| Err(unknown(name))),
-        }
+        let event = match Self::built_in(name, machine) {
+            Some(Ok(event)) => event,
+            Some(Err(refusal)) => native(name, machine).and_then(Result::ok).ok_or(refusal)?,
+            None => native(name, machine).unwrap_or_else(|| Err(unknown(name)))?,
+        };
+        Ok(Self { is_top_down: top_down::is_top_down(&event.attrs[0], machine), ..event })
     }
 
     /// Like [`named`](Self::named), but it loads libpfm4 only for a preset that needs it.
@@ -67,19 +68,41 @@ fn on_core(generic: Generic, core: &Pmu) -> Attr {
 
 /// Like PAPI, a preset counts user mode unless told otherwise.
 fn preset(name: &str, machine: &Machine) -> Found {
-    let (name, events) = PRESETS.iter().find(|preset| preset.0.eq_ignore_ascii_case(name))?;
-    let known = |event: &&str| generic(event, machine).or_else(|| native(event, machine))?.ok();
-    let event = events.iter().find_map(known).ok_or_else(|| {
-        let text = format!(
-            "it stands for {}, which libpfm4 does not offer here{}. `tau events` shows what does \
-             open",
-            events.join(" or "),
-            if has_libpfm() { "" } else { " (it is not installed)" }
-        );
-        let has_pmu = !machine.core_pmus().is_empty();
-        if has_pmu { Refusal::new(Cause::Unsupported, text) } else { Refusal::no_pmu() }
-    });
-    Some(event.map(|event| Event { name: (*name).to_owned(), ..event.modified("u") }))
+    let name = papi::is_preset(name).then(|| name.to_ascii_uppercase())?;
+    let is_nowhere = |table: papi::Table| table.names().all(|known| known != name);
+    let event = match papi::common().find(|common| common.0 == name) {
+        Some((_, event)) => generic(event, machine)?,
+        None if papi::Table::installed().is_some_and(is_nowhere) => return None,
+        None => from_table(&name, machine).map_err(|refusal| {
+            if machine.core_pmus().is_empty() { Refusal::no_pmu() } else { refusal }
+        }),
+    };
+    Some(event.map(|event| Event { name, ..event.modified("u") }))
+}
+
+/// A preset as PAPI's table defines it for this CPU.
+fn from_table(name: &str, machine: &Machine) -> Result<Event, Refusal> {
+    let refuse = |text: String| Refusal::new(Cause::Unsupported, text);
+    let definition = papi::definitions()?.into_iter().find(|known| known.name == name);
+    let definition = definition.ok_or_else(|| {
+        refuse(
+            "PAPI does not define it for this CPU. `tau events` shows the presets that it does"
+                .into(),
+        )
+    })?;
+    let encode = |&(term, factor): &(&str, f64)| {
+        let generic = without_prefix(term, "perf::").and_then(Generic::named);
+        let attr = generic.map(|generic| Attr::new(generic.kind, generic.config));
+        let attr = attr.or_else(|| Some(native(term, machine)?.ok()?.attrs[0]));
+        attr.map(|attr| (attr, factor)).ok_or_else(|| {
+            refuse(format!("PAPI counts it with {term}, which this libpfm4 does not know"))
+        })
+    };
+    let terms = definition.terms.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
+    let Some((&(first, scale), rest)) = terms.split_first() else {
+        return Err(refuse("PAPI's formula for it is not a sum of events".into()));
+    };
+    Ok(Event { scale, terms: rest.to_vec(), ..Event::new(name.to_owned(), Family::Core, first) })
 }
 
 fn raw(code: u64) -> Event {
@@ -155,7 +178,8 @@ fn of_pmu(name: &str, machine: &Machine) -> Found {
         _ => Family::Other,
     };
     let name = given.map_or_else(spelt, str::to_owned);
-    Some(attr.map(|attr| Event::new(name, family, attr)).map_err(Refusal::unknown))
+    let event = |attr| Event { scale: pmu.scale(terms), ..Event::new(name, family, attr) };
+    Some(attr.map(event).map_err(Refusal::unknown))
 }
 
 fn tracepoint(name: &str, machine: &Machine) -> Found {
@@ -201,14 +225,14 @@ fn has_libpfm() -> bool {
 }
 
 fn unknown(name: &str) -> Refusal {
-    let known = Generic::all().map(Generic::name).chain(PRESETS.iter().map(|p| p.0.to_owned()));
+    let table = papi::is_preset(name).then(papi::Table::installed).flatten();
+    let presets =
+        papi::common().map(|it| it.0).chain(table.into_iter().flat_map(papi::Table::names));
+    let known = Generic::all().map(Generic::name).chain(presets.map(str::to_owned));
     let distance = |known: &String| tau_system::spelling::distance(known, name);
     let near = known.map(|known| (distance(&known), known)).min().filter(|near| near.0 <= 2);
     Refusal::unknown(match near {
         Some((_, near)) => format!("no event has this name; the nearest is {near}"),
-        None if without_prefix(name, "PAPI_").is_some() => {
-            "no event has this name: only the presets that one counter can give are known".into()
-        }
         None if has_libpfm() || !cfg!(target_os = "linux") => "no event has this name".to_owned(),
         None => "no event has this name, and libpfm4 is not installed for native names".to_owned(),
     })

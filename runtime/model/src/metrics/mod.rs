@@ -4,7 +4,7 @@
 pub mod names;
 
 use crate::{Problem, ProblemKind, Run, Unit};
-use names::{Generic, PRESETS};
+use names::{COMMON_PRESETS, Generic};
 
 /// The most metrics that can be asked for, as in TAU.
 pub const MAX_METRICS: usize = 25;
@@ -86,11 +86,8 @@ fn normalised(name: &str) -> String {
 fn canonical_name(name: &str) -> String {
     let letters = normalised(name);
     let name = letters.replace('-', "_");
-    let preset = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(&name));
-    let generic = match preset {
-        Some((_, [only])) => Generic::named(only),
-        _ => Generic::named(&name),
-    };
+    let preset = COMMON_PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(&name));
+    let generic = Generic::named(preset.map_or(&name, |preset| preset.1));
     let plain = || Plain::named(&name).map(|plain| plain.names()[0].to_owned());
     generic.map(Generic::name).or_else(plain).unwrap_or(letters)
 }

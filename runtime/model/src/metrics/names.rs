@@ -1,4 +1,4 @@
-//! The names that mean the same on every machine: the kernel's generic events and PAPI's presets.
+//! The names that mean the same on every machine: the kernel's generic events and two of PAPI's presets.
 
 /// `PERF_TYPE_HARDWARE`: the kind of the processor's generic events.
 pub const HARDWARE: u32 = 0;
@@ -53,44 +53,9 @@ const OPERATIONS: [&[&str]; 3] =
     [&["load", "loads", "read"], &["store", "stores", "write"], &["prefetch", "prefetches"]];
 const RESULTS: [&[&str]; 2] = [&["refs", "reference", "ops", "access"], &["misses", "miss"]];
 
-/// PAPI's presets, each with the events that can stand for it. The first that is known is taken.
-pub const PRESETS: [(&str, &[&str]); 28] = [
-    ("PAPI_TOT_CYC", &["cycles"]),
-    ("PAPI_TOT_INS", &["instructions"]),
-    ("PAPI_REF_CYC", &["ref-cycles"]),
-    ("PAPI_RES_STL", &["stalled-cycles-backend"]),
-    ("PAPI_STL_ICY", &["stalled-cycles-frontend"]),
-    ("PAPI_BR_INS", &["branches"]),
-    ("PAPI_BR_MSP", &["branch-misses"]),
-    ("PAPI_L1_DCA", &["L1-dcache-loads"]),
-    ("PAPI_L1_DCR", &["L1-dcache-loads"]),
-    ("PAPI_L1_DCW", &["L1-dcache-stores"]),
-    ("PAPI_L1_DCM", &["L1-dcache-load-misses"]),
-    ("PAPI_L1_LDM", &["L1-dcache-load-misses"]),
-    ("PAPI_L1_STM", &["L1-dcache-store-misses"]),
-    ("PAPI_L1_ICA", &["L1-icache-loads"]),
-    ("PAPI_L1_ICM", &["L1-icache-load-misses"]),
-    ("PAPI_LD_INS", &["MEM_INST_RETIRED:ALL_LOADS", "L1-dcache-loads"]),
-    ("PAPI_SR_INS", &["MEM_INST_RETIRED:ALL_STORES", "L1-dcache-stores"]),
-    ("PAPI_L2_TCA", &["L2_RQSTS:REFERENCES", "L2D_CACHE_ACCESS"]),
-    ("PAPI_L2_TCM", &["L2_RQSTS:MISS", "L2D_CACHE_REFILL"]),
-    (
-        "PAPI_L2_DCM",
-        &[
-            "L2_RQSTS:DEMAND_DATA_RD_MISS",
-            "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C",
-            "L2D_CACHE_REFILL",
-        ],
-    ),
-    ("PAPI_L3_TCA", &["cache-references"]),
-    ("PAPI_L3_TCM", &["cache-misses"]),
-    ("PAPI_L3_DCR", &["LLC-loads"]),
-    ("PAPI_L3_LDM", &["LLC-load-misses"]),
-    ("PAPI_L3_STM", &["LLC-store-misses"]),
-    ("PAPI_TLB_DM", &["dTLB-load-misses"]),
-    ("PAPI_TLB_IM", &["iTLB-load-misses"]),
-    ("PAPI_FP_OPS", &["RETIRED_SSE_AVX_FLOPS:ANY"]),
-];
+/// The presets of PAPI that are one of the kernel's generic events on every x86-64 and Arm CPU.
+pub const COMMON_PRESETS: [(&str, &str); 2] =
+    [("PAPI_TOT_CYC", "cycles"), ("PAPI_TOT_INS", "instructions")];
 
 /// One of the kernel's generic events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

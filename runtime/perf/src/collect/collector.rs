@@ -186,9 +186,10 @@ impl<'a> Collector<'a> {
             return self.writer.add(&Record::Lost(1));
         };
         let thread = self.threads.entry(tid).or_insert_with(|| Thread::new(pid, String::new()));
-        let is_real = self.sources[source].kind == Kind::Real;
-        let weight =
-            if is_real { std::mem::take(&mut thread.unsampled_time) } else { sample.period };
+        let weight = match &self.sources[source] {
+            real if real.kind == Kind::Real => std::mem::take(&mut thread.unsampled_time),
+            event => event.weight(sample.period),
+        };
         if let Some(times) = self.writer.keep_next() {
             let mut context = self.reduce(pid, sample.registers);
             if !self.kernel.is_empty() {

@@ -45,6 +45,8 @@ pub struct Source {
     pub kind: Kind,
     unit: Unit,
     rate: Rate,
+    /// What the number of events that a sample stands for is multiplied by.
+    scale: f64,
     /// The events to open, ready for sampling.
     pub attrs: Vec<Attr>,
 }
@@ -79,6 +81,9 @@ impl Source {
         // about threads, so perf events must work for it too.
         let event = Event::named(own.map_or(name, |_| "task-clock"), machine);
         let event = event.map_err(|refusal| refusal.text)?;
+        if !event.can_be_sampled() {
+            return Err("it is worked out from several counters. Count it with TAU_METRICS".into());
+        }
         let limit = if kind == Kind::Event { limit } else { limit.min(MAX_POLL_RATE) };
         let is_clock = event.unit == Unit::Nanoseconds;
         let rate = match rate {
@@ -99,7 +104,12 @@ impl Source {
         let event = event.into_openable(machine, prepare).map_err(|refusal| refusal.text)?;
         let attrs = event.attrs.iter().filter(|_| kind != Kind::Blocked).map(|&attr| prepare(attr));
         let name = own.map_or(event.name.as_str(), |own| own.0).to_owned();
-        Ok(Self { name, kind, unit: event.unit, rate, attrs: attrs.collect() })
+        Ok(Self { name, kind, unit: event.unit, rate, scale: event.scale, attrs: attrs.collect() })
+    }
+
+    /// The weight of a sample that the kernel took after this many events.
+    pub fn weight(&self, events: u64) -> u64 {
+        (events as f64 * self.scale).round() as u64
     }
 
     /// For a source of time, the nanoseconds from one sample to the next.

@@ -45,6 +45,18 @@ fn after_mounting(mount: &str, arguments: &str) -> Option<String> {
     })
 }
 
+/// A script that runs the program on a machine that has only these files about its PMUs.
+fn with_pmus(files: &[(&str, &str)], arguments: &str) -> Option<(tau_testkit::TempDir, String)> {
+    let devices = tau_testkit::scratch();
+    for (name, text) in files {
+        let path = devices.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    let mount = format!("--bind {} /sys/bus/event_source/devices", devices.path().display());
+    Some((devices, after_mounting(&mount, arguments)?))
+}
+
 fn names(profile: &Profile) -> Vec<&str> {
     profile.run.metrics.iter().map(|metric| metric.name.as_str()).collect()
 }
@@ -239,18 +251,99 @@ fn a_counter_that_runs_part_of_the_time_is_scaled_and_marked() {
 
 #[test]
 fn the_two_kinds_of_core_of_a_hybrid_cpu_add_up() {
-    let devices = tau_testkit::scratch();
-    for (name, number, cpus) in [("cpu_core", "4", "0"), ("cpu_atom", "10", "1")] {
-        let pmu = devices.path().join(name);
-        std::fs::create_dir(&pmu).unwrap();
-        std::fs::write(pmu.join("type"), number).unwrap();
-        std::fs::write(pmu.join("cpus"), cpus).unwrap();
-    }
-    let mount = format!("--bind {} /sys/bus/event_source/devices", devices.path().display());
-    let Some(ran) = after_mounting(&mount, "migrating").and_then(|s| migrating(&s)) else { return };
+    let cores = [
+        ("cpu_core/type", "4"),
+        ("cpu_core/cpus", "0"),
+        ("cpu_atom/type", "10"),
+        ("cpu_atom/cpus", "1"),
+    ];
+    let Some((_devices, script)) = with_pmus(&cores, "migrating") else { return };
+    let Some(ran) = migrating(&script) else { return };
     let leaf = &rows(&ran.profile())["counters::programs::leaf"].measures;
     let share = leaf.coverage(1).partial_share().unwrap_or(1.0);
     assert!(share > 0.9 && (9999.0..10_500.0).contains(&(leaf[1].exclusive * share)), "{leaf:?}");
+}
+
+/// Checks that a metric is this many times the 300 page faults of `leaf` in `nested`.
+#[track_caller]
+fn assert_faults_times(ran: &Ran, name: &str, factor: f64) {
+    let profile = ran.profile();
+    let metric = names(&profile).iter().position(|known| *known == name);
+    let metric = metric.unwrap_or_else(|| panic!("no {name}: {}", ran.stderr()));
+    let faults = values(&rows(&profile), "leaf", metric)[0] / factor;
+    assert!((288.0..=320.0).contains(&faults), "{name}: {faults}");
+    assert_eq!(profile.run.partial_share(metric), None, "{name}");
+}
+
+const INTEL: [(&str, &str); 10] = [
+    ("cpu/type", "4"),
+    ("cpu/format/event", "config:0-7"),
+    ("cpu/format/umask", "config:8-15"),
+    ("cpu/events/slots", "event=0x00,umask=0x4"),
+    ("cpu/events/topdown-retiring", "event=0x00,umask=0x80"),
+    ("cpu/events/topdown-be-bound", "event=0x00,umask=0x83"),
+    ("cpu/events/topdown-total-slots", "event=0x3c"),
+    ("cpu/events/topdown-total-slots.scale", "4"),
+    ("cpu/events/halves", "event=0x3d"),
+    ("cpu/events/halves.scale", "5e-1"),
+];
+
+#[test]
+fn scales_are_applied_and_top_down_events_open_under_slots() {
+    let fake = counting("true", "faults").and_then(|_| with_pmus(&INTEL, "nested"));
+    let Some((_devices, script)) = fake else { return };
+    for metrics in [
+        "halves,topdown-retiring,topdown-total-slots,r8300",
+        "topdown-retiring,slots,topdown-be-bound:u",
+        "slots,topdown-be-bound",
+    ] {
+        let ran = run(&format!("FAKE_PMU=1 {script}"), metrics);
+        let profile = ran.profile();
+        assert_eq!(names(&profile).len(), 1 + metrics.split(',').count(), "{}", ran.stderr());
+        for name in &names(&profile)[1..] {
+            let scales = [("cpu/halves/", 0.5), ("cpu/topdown-total-slots/", 4.0)];
+            let scale = scales.iter().find(|it| it.0 == *name).map_or(1.0, |it| it.1);
+            assert_faults_times(&ran, name, scale);
+        }
+    }
+
+    let events = "TAU_SAMPLING=1 TAU_SAMPLE_EVENTS=topdown-total-slots@10,topdown-retiring";
+    let ran = run(&format!("FAKE_PMU=1 {events} {script}"), "");
+    assert!(ran.stderr().contains("topdown-retiring is not sampled: it is worked out from"));
+    let [samples, weight] = sampled(&ran);
+    assert!(samples > 0 && weight == samples * 40, "{samples} samples of {weight}");
+}
+
+/// The number of a run's samples, and the sum of their weights.
+fn sampled(ran: &Ran) -> [u64; 2] {
+    use tau_model::samples::file::{EXTENSION, MAGIC, Record};
+    let name = listing(&ran.run_folder()).into_iter().find(|name| name.ends_with(EXTENSION));
+    let bytes = std::fs::read(ran.run_folder().join(name.unwrap())).unwrap();
+    let mut rest = &bytes[MAGIC.len()..];
+    std::iter::from_fn(|| Record::read(&mut rest)).fold([0; 2], |sums, record| match record {
+        Record::Samples { count, weight, .. } => [sums[0] + count, sums[1] + weight],
+        _ => sums,
+    })
+}
+
+#[test]
+fn a_derived_preset_adds_up_its_terms() {
+    if tau_perf::pfm::Library::get().is_none() || !cfg!(target_arch = "x86_64") {
+        return tau_testkit::skip("it needs libpfm4 for x86-64");
+    }
+    let table = "CPU,skl\n\
+        PRESET,PAPI_DP_OPS,DERIVED_POSTFIX,N0|N1|4|*|+|N2|-|,L1D:REPLACEMENT,BACLEARS,L2_RQSTS:MISS\n\
+        PRESET,PAPI_L2_DCM,DERIVED_SUB,L1D:REPLACEMENT,L2_RQSTS:MISS\n\
+        PRESET,PAPI_L1_TCM,DERIVED_ADD,L1D:REPLACEMENT,L2_RQSTS:MISS";
+    let settings = "FAKE_PMU=1 LIBPFM_FORCE_PMU=skl PAPI_CSV_EVENT_FILE=table";
+    let script = format!("echo '{table}' >table; {settings} \"$0\" nested");
+    if counting("true", "faults").is_some() {
+        let ran = run(&script, "PAPI_DP_OPS,PAPI_L2_DCM,PAPI_L1_TCM,r1a8");
+        for (name, factor) in [("PAPI_DP_OPS", 4.0), ("PAPI_L1_TCM", 2.0), ("r1a8", 1.0)] {
+            assert_faults_times(&ran, name, factor);
+        }
+        assert_eq!(values(&rows(&ran.profile()), "outer", 2), [0.0; 2]);
+    }
 }
 
 #[test]

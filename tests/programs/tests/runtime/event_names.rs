@@ -1,13 +1,14 @@
 //! Checks the parsing of event names against `perf` itself, and on made-up machines.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
 use proptest::prelude::*;
-use tau_model::metrics::names::{Generic, PRESETS};
+use tau_model::metrics::names::Generic;
 use tau_model::metrics::position;
 use tau_perf::metrics::split;
-use tau_perf::{Attr, Cause, Event, Family, Machine, Refusal, flag, kind};
+use tau_perf::{Attr, Cause, Event, Family, Machine, Refusal, flag, kind, papi};
 
 /// A machine that has these files under `sys/bus/event_source/devices`, and a few tracepoints.
 fn machine(root: &Path, devices: &[(&str, &str)]) -> Machine {
@@ -100,7 +101,7 @@ fn every_spelling_finds_its_event() {
         ("perf::PERF_COUNT_HW_BRANCH_MISSES:U", "branch-misses:u", kind::HARDWARE, 5),
         ("perf_count_sw_page_faults_maj", "major-faults", kind::SOFTWARE, 6),
         ("PERF_COUNT_HW_CACHE_LL:WRITE:MISS", "LLC-store-misses", kind::HW_CACHE, 0x1_0102),
-        ("papi_l1_dcm", "PAPI_L1_DCM", kind::HW_CACHE, 0x1_0000),
+        ("papi_tot_ins", "PAPI_TOT_INS", kind::HARDWARE, 1),
         ("Sched:Sched_Switch", "sched:sched_switch", kind::TRACEPOINT, 316),
         ("CPU/event=0x1C2,umask=3,edge/k", "cpu/event=0x1c2,umask=3,edge/k", 4, 0x1_0004_03c2),
         ("cpu/r1a8,name=Mine/", "Mine", 4, 0x1a8),
@@ -180,7 +181,7 @@ fn a_metric_is_found_by_any_name_and_best_by_its_own() {
         ["wall_time", "Cycles", "perf::cpu-cycles", "PAPI_TOT_INS", "PAPI_L1_DCA", "cycles:k"];
     assert_eq!(
         wanted.map(|name| position(names, name)),
-        [Some(0), Some(3), Some(2), Some(4), Some(5), None]
+        [Some(0), Some(3), Some(2), Some(4), None, None]
     );
 }
 
@@ -202,40 +203,88 @@ fn one_error_of_the_kernels_has_many_causes() {
     assert_eq!(why(libc::ENOENT).cause, Cause::Unsupported);
 }
 
+/// The unit mask and number of each of an event's terms, after its factor, as in `1*4f2e,-1*2424`.
+fn codes(event: &Event) -> String {
+    let terms = [(event.attrs[0], event.scale)].into_iter().chain(event.terms.clone());
+    let code = |(attr, factor): (Attr, f64)| {
+        assert_eq!((attr.kind, attr.flags), (kind::RAW, event.attrs[0].flags), "{}", event.name);
+        format!("{factor}*{:x}", attr.config & 0xffff)
+    };
+    Vec::from_iter(terms.map(code)).join(",")
+}
+
 /// libpfm4 reads its settings once, so this test runs itself for each model of CPU.
 #[test]
-fn libpfm_gives_native_names_and_the_presets_that_need_them() {
-    // Each code is a unit mask and the number of an event.
+fn presets_count_what_papi_counts_on_the_cpu() {
     let models = [
         (
             "skl",
-            "PAPI_L2_TCM=3f24 PAPI_L2_TCA=ff24 PAPI_L2_DCM=2124 PAPI_LD_INS=81d0 PAPI_SR_INS=82d0 skl::l2_rqsts:miss=3f24",
+            "PAPI_L1_DCM=1*151 PAPI_TLB_DM=1*108,1*149 PAPI_BR_TKN=1*1c4,-1*10c4 \
+             PAPI_DP_OPS=1*1c7,2*4c7,4*10c7,8*40c7 skl::l2_rqsts:miss=1*3f24",
         ),
-        ("amd64_fam17h_zen2", "PAPI_L2_DCM=864 PAPI_FP_OPS=f03"),
+        ("icx", "PAPI_LD_INS=1*81d0"),
+        ("amd64_fam17h_zen2", "PAPI_L2_DCM=1*864 PAPI_FP_OPS=1*f03"),
     ];
+    let Some(decode) = tau_testkit::tool("papi_decode") else { return };
     let Ok(model) = std::env::var("LIBPFM_FORCE_PMU") else {
         if tau_perf::pfm::Library::get().is_none() || !cfg!(target_arch = "x86_64") {
             return tau_testkit::skip("it needs libpfm4 for x86-64");
         }
         for (model, _) in models {
             let mut test = Command::new(std::env::current_exe().unwrap());
-            tau_testkit::stdout_of(test.arg("libpfm").env("LIBPFM_FORCE_PMU", model));
+            tau_testkit::stdout_of(test.arg("presets_count_what").env("LIBPFM_FORCE_PMU", model));
         }
         return;
     };
     let root = tau_testkit::scratch();
     let machine = machine(root.path(), &SERVER);
     let (_, cases) = models.iter().find(|known| known.0 == model).unwrap();
-    for (name, code) in cases.split(' ').filter_map(|case| case.split_once('=')) {
-        let attr = Event::named(name, &machine).unwrap().attrs[0];
-        assert_eq!(
-            (attr.kind, format!("{:x}", attr.config & 0xffff)),
-            (kind::RAW, code.into()),
-            "{name}"
-        );
+    for (name, expected) in cases.split(' ').filter_map(|case| case.split_once('=')) {
+        assert_eq!(codes(&Event::named(name, &machine).unwrap()), expected, "{name}");
         assert_eq!(split(&format!("TIME:{name}:cs"), &machine), ["TIME", name, "cs"]);
     }
+    assert!(Event::named("PAPI_L2_DCMM", &machine).unwrap_err().text.contains("is PAPI_L2_DCM"));
     assert!(tau_perf::pfm::Library::get().unwrap().events().len() > 50);
+
+    // PAPI itself lists each preset that it has here, with its native events at the line's end.
+    let listed = tau_testkit::stdout_of(Command::new(decode).arg("-a"));
+    if !listed.contains("PAPI_TOT_CYC") {
+        return tau_testkit::skip("PAPI may not use perf events here");
+    }
+    let names: BTreeSet<_> = papi::Table::installed().unwrap().names().collect();
+    for name in names.into_iter().filter(|&name| papi::common().all(|common| common.0 != name)) {
+        let theirs = listed.lines().find(|line| line.split(',').next() == Some(name)).map(|line| {
+            let natives = line.rsplit('"').next().unwrap().split(',').filter(|it| !it.is_empty());
+            Vec::from_iter(natives.map(|it| Event::named(it, &machine).unwrap().attrs[0].config))
+        });
+        let theirs = theirs.filter(|natives| !natives.is_empty());
+        let ours = Event::named(name, &machine).ok().map(|event| {
+            let others = event.terms.iter().map(|term| &term.0);
+            Vec::from_iter(event.attrs.iter().chain(others).map(|attr| attr.config))
+        });
+        // PAPI drops a preset that names one of the kernel's generic events while a model is forced.
+        let is_generic =
+            |it: &papi::Definition| it.name == name && it.to_string().contains("perf::");
+        assert!(ours == theirs || papi::definitions().unwrap().iter().any(is_generic), "{name}");
+    }
+}
+
+#[test]
+fn every_formula_of_papis_is_read_and_arms_caches_are_its_own() {
+    let Some(table) = papi::Table::installed() else { return tau_testkit::skip("it needs PAPI") };
+    let models = table.0.lines().filter_map(|line| line.strip_prefix("CPU,"));
+    // The Pentium 4 has presets that take one counter to tag events and another to count them.
+    for model in models.filter(|model| !model.contains("Pentium4") && !model.contains("netburst")) {
+        for preset in table.definitions(model) {
+            assert!(!preset.terms.is_empty(), "{model}: {}", preset.name);
+        }
+    }
+    let sum = |model, name| {
+        table.definitions(model).iter().find(|it| it.name == name).map(ToString::to_string)
+    };
+    assert_eq!(sum("arm_ac53", "PAPI_L2_DCM").unwrap(), "L2D_CACHE_REFILL");
+    assert_eq!(sum("arm_ac53", "PAPI_L3_TCM"), None);
+    assert!(sum("skl", "PAPI_L2_DCM").unwrap().ends_with("LLC_REFERENCES - L2_RQSTS:CODE_RD_MISS"));
 }
 
 proptest! {
@@ -248,7 +297,7 @@ proptest! {
         let root = tau_testkit::scratch();
         let machine = machine(root.path(), &SERVER);
         let special = ["sched:sched_switch", "mem:0x10/8:w", "r1a8", "perf::cs"].map(String::from);
-        let presets = PRESETS.iter().take(15).map(|preset| preset.0.to_owned());
+        let presets = ["PAPI_TOT_CYC", "PAPI_L1_DCM", "PAPI_BR_MSP"].map(String::from);
         let known: Vec<_> = Generic::all().map(Generic::name).take(14).chain(presets).chain(special).collect();
         let names: Vec<_> = picks.iter().map(|(i, mode, _)| format!("{}{mode}", known[i % known.len()])).collect();
         let list: String = names.iter().zip(&picks).map(|(name, pick)| format!("{name}{}", pick.2)).collect();

@@ -5,16 +5,21 @@ use std::str::FromStr;
 use crate::error::{Error, Result, choices};
 use crate::{Figures, MetricInfo, metrics};
 
-/// The formulas that apply whenever a run has their inputs.
-const BUILT_IN: [&str; 8] = [
+/// The formulas that apply whenever a run has their inputs. Of two with one name, the first is taken.
+const BUILT_IN: [&str; 13] = [
     "CPI = cycles / instructions",
     "instr/call = instructions / calls",
     "cache miss% = 100 * cache-misses / cache-references",
+    "cache miss% = 100 * PAPI_L3_TCM / PAPI_L3_TCA",
     "L1d miss% = 100 * L1-dcache-load-misses / L1-dcache-loads",
+    "L1d miss% = 100 * PAPI_L1_DCM / PAPI_L1_DCA",
+    "L1d miss% = 100 * PAPI_L1_LDM / PAPI_L1_DCR",
     "L2 miss% = 100 * PAPI_L2_TCM / PAPI_L2_TCA",
     "LLC miss% = 100 * LLC-load-misses / LLC-loads",
+    "LLC miss% = 100 * PAPI_L3_LDM / PAPI_L3_DCR",
     "dTLB miss% = 100 * dTLB-load-misses / dTLB-loads",
     "mispredict% = 100 * branch-misses / branches",
+    "mispredict% = 100 * PAPI_BR_MSP / PAPI_BR_INS",
 ];
 
 /// A derived metric as the user writes it: `name = expression`.
@@ -57,8 +62,10 @@ pub struct Derived {
 pub(super) fn compile_all(formulas: &[Formula], metrics: &[MetricInfo]) -> Result<Vec<Derived>> {
     let built_in = BUILT_IN.iter().filter_map(|text| text.parse::<Formula>().ok());
     let built_in = built_in.filter(|known| formulas.iter().all(|own| own.name != known.name));
-    let possible = built_in.filter_map(|formula| formula.compile(metrics).ok());
-    possible.map(Ok).chain(formulas.iter().map(|formula| formula.compile(metrics))).collect()
+    let mut possible: Vec<_> = built_in.filter_map(|known| known.compile(metrics).ok()).collect();
+    possible.dedup_by(|later, earlier| later.name == earlier.name);
+    let own = formulas.iter().map(|formula| formula.compile(metrics));
+    possible.into_iter().map(Ok).chain(own).collect()
 }
 
 fn precedence(operator: char) -> u8 {

@@ -11,7 +11,7 @@ fn events_says_what_opens_and_why_the_rest_does_not() {
     let answer = stdout_of(&mut tau(folder.path(), &["events", "--json"]));
     let answer: Value = serde_json::from_str(&answer).unwrap();
     let events = answer["events"].as_array().unwrap();
-    for name in ["CPU_TIME", "cycles", "LLC-load-misses", "page-faults", "PAPI_L1_DCM"] {
+    for name in ["CPU_TIME", "cycles", "LLC-load-misses", "page-faults", "PAPI_TOT_CYC"] {
         let event = events.iter().find(|event| event["name"] == name).expect(name);
         assert_eq!(event["opens"], event["why_not"].is_null(), "{event}");
     }

@@ -3,7 +3,7 @@
 
 use std::ffi::c_long;
 use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 /// The address that the tests set a breakpoint on.
@@ -114,9 +114,24 @@ pub fn filter_perf(kills: bool) {
     }
 }
 
+/// Whether the kernel would open a raw event: a group has one counter of slots at most, and a share
+/// of the slots must be in a group that it leads.
+fn obeys_top_down_rules(code: u64, is_leader: bool) -> bool {
+    static SLOTS_LEADS: AtomicBool = AtomicBool::new(false);
+    if is_leader {
+        SLOTS_LEADS.store(code == 0x400, Ordering::Relaxed);
+    }
+    match code {
+        0x400 => is_leader || !SLOTS_LEADS.load(Ordering::Relaxed),
+        0x8000.. => SLOTS_LEADS.load(Ordering::Relaxed),
+        _ => true,
+    }
+}
+
 /// Replaces the C library's `syscall`, to fake a PMU. With `FAKE_PMU` set, a generic hardware event
 /// counts page faults instead, and only on CPU 0, or on CPU 1 if it names PMU 10. The kernel then
-/// reports that it ran for part of the time, as it does for a multiplexed counter.
+/// reports that it ran for part of the time, as it does for a multiplexed counter. A raw event
+/// counts page faults on every CPU, and the codes of top-down events obey Intel's rules.
 ///
 /// # Safety
 /// As for the system call.
@@ -134,10 +149,18 @@ unsafe extern "C" fn syscall(
     // attribute, which begins with the type, the size and the config.
     unsafe {
         let is_open = number == libc::SYS_perf_event_open && a != 0;
-        if is_open && !libc::getenv(c"FAKE_PMU".as_ptr()).is_null() && *(a as *const u32) == 0 {
-            let config = (a as *mut u64).add(1);
-            c = usize::from(*config >> 32 == 10);
-            (*(a as *mut u32), *config) = (1, 2);
+        if is_open && !libc::getenv(c"FAKE_PMU".as_ptr()).is_null() {
+            let (kind, config) = (a as *mut u32, (a as *mut u64).add(1));
+            if *kind == 0 {
+                c = usize::from(*config >> 32 == 10);
+            }
+            if *kind == 4 && !obeys_top_down_rules(*config, d as i32 == -1) {
+                *libc::__errno_location() = libc::EINVAL;
+                return -1;
+            }
+            if matches!(*kind, 0 | 4) {
+                (*kind, *config) = (1, 2);
+            }
         }
         let real: unsafe extern "C" fn(c_long, ...) -> c_long =
             std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"syscall".as_ptr()));

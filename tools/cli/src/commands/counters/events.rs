@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 use tau_model::metrics::Plain;
-use tau_model::metrics::names::{Generic, PRESETS};
+use tau_model::metrics::names::Generic;
 use tau_perf::metrics::{self, Source};
-use tau_perf::{Cause, Machine, Refusal, kind};
+use tau_perf::{Cause, Machine, Refusal, kind, papi};
 use tau_text::{Column, Table};
 
 use crate::common::Output;
@@ -63,8 +63,8 @@ impl Row {
 impl Events {
     pub fn run(self) -> Result<ExitCode> {
         let (machine, mut notes) = (Machine::this(), Vec::new());
-        let (mut events, many) =
-            (usual(&machine), tracepoints_and_native_events(&machine, &mut notes));
+        let mut events = usual(&machine, &mut notes);
+        let many = tracepoints_and_native_events(&machine, &mut notes);
         let lists_all = self.all || !self.names.is_empty();
         let omitted = if lists_all { 0 } else { many.len() };
         events.extend(many.into_iter().filter(|_| lists_all));
@@ -102,7 +102,7 @@ impl Events {
     }
 }
 
-fn usual(machine: &Machine) -> Vec<Row> {
+fn usual(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
     let plain = Plain::ALL.map(|plain| {
         let (kind, description) = match plain {
             Plain::Time => ("time", "on the wall clock"),
@@ -117,8 +117,16 @@ fn usual(machine: &Machine) -> Vec<Row> {
         kind::HW_CACHE => Row::new("cache", event.name(), ""),
         _ => Row::new("software", event.name(), ""),
     });
-    let presets =
-        PRESETS.iter().map(|(name, events)| Row::new("preset", *name, events.join(" or ")));
+    let mut presets: Vec<_> =
+        papi::common().map(|(name, event)| Row::new("preset", name, event)).collect();
+    match papi::definitions() {
+        Ok(all) => {
+            let others = all.iter().filter(|it| papi::common().all(|common| common.0 != it.name));
+            presets.extend(others.map(|it| Row::new("preset", it.name, it.to_string())));
+        }
+        Err(_) if machine.core_pmus().is_empty() => {}
+        Err(refusal) => notes.push(format!("Not listed: {refusal}")),
+    }
     let listed = machine.pmus().into_iter().flat_map(|pmu| {
         pmu.events()
             .into_iter()

@@ -8,7 +8,7 @@ use tau_perf::metrics::Source;
 use tau_perf::{Attr, flag};
 
 use super::descriptor::Descriptor;
-use super::members::{Class, Members};
+use super::members::{Class, Member, Members, Role};
 use super::page::Mapping;
 use crate::on::recording::counters::change::Change;
 use crate::on::recording::problems;
@@ -74,19 +74,19 @@ impl Group {
 
     fn open(&self, members: &Members) -> io::Result<()> {
         let leader = &self.events[0].descriptor;
-        let is_core = matches!(members.class, Class::Pmu { is_core: true, .. });
+        let allows_rdpmc = matches!(members.class, Class::Pmu { allows_rdpmc: true, .. });
         for (i, (open, member)) in self.events.iter().zip(&members.events).enumerate() {
             let attr = Attr { read_format: READ_FORMAT, ..member.attr };
             let attr = attr.with(if i == 0 { flag::DISABLED } else { 0 });
             let event = Descriptor::open(&attr, (i > 0).then_some(leader))?;
-            let is_mapped = (i > 0 || is_core) && open.page.map(&event);
+            let is_mapped = (i > 0 || allows_rdpmc) && open.page.map(&event);
             if i == 0 || !is_mapped {
                 open.descriptor.keep(&event)?;
             }
             open.count.set(0);
         }
         let mut pages = self.events[..members.events.len()].iter().map(|open| &open.page);
-        self.in_user_space.set(is_core && pages.all(Mapping::is_mapped));
+        self.in_user_space.set(allows_rdpmc && pages.all(Mapping::is_mapped));
         self.enabled.set(0);
         self.running.set(0);
         leader.enable()
@@ -104,21 +104,33 @@ impl Group {
         if !self.fetch(members, check) {
             return self.recover(members, sources);
         }
-        // The times that user space works out can be a little ahead of the kernel's next ones.
-        let advance = |last: &Word, total: &Word| {
-            let more = total.get().saturating_sub(last.get());
+        // The times that user space works out can be a little ahead of the kernel's next ones, and
+        // a difference of two counters can fall.
+        let advance = |last: &Word, total: u64| {
+            let more = total.saturating_sub(last.get());
             last.add(more);
             more
         };
         let (enabled, running) = match members.class {
             Class::Kernel => (0, 0),
-            Class::Pmu { .. } => (
-                advance(&self.enabled, &self.reading[ENABLED]),
-                advance(&self.running, &self.reading[RUNNING]),
+            Class::Pmu { .. } | Class::TopDown { .. } => (
+                advance(&self.enabled, self.reading[ENABLED].get()),
+                advance(&self.running, self.reading[RUNNING].get()),
             ),
         };
         let totals = self.reading[EVENTS..].iter().step_by(2);
+        let mut sum = 0.0;
         for ((open, member), total) in self.events.iter().zip(&members.events).zip(totals) {
+            let total = total.get();
+            let total = match member.role {
+                Role::Count => total,
+                Role::LastTerm(factor) => (std::mem::take(&mut sum) + factor * total as f64) as u64,
+                Role::Term(factor) => {
+                    sum += factor * total as f64;
+                    continue;
+                }
+                Role::Leader => continue,
+            };
             let enabled = if member.is_first { enabled } else { 0 };
             each(member.metric, Change { count: advance(&open.count, total), enabled, running });
         }
@@ -178,7 +190,8 @@ impl Group {
 }
 
 fn report(members: &Members, sources: &[Source], what: impl std::fmt::Display) {
-    for member in &members.events {
+    let ends_metric = |it: &&Member| matches!(it.role, Role::Count | Role::LastTerm(_));
+    for member in members.events.iter().filter(ends_metric) {
         let name = sources[member.metric].name();
         problems::report(ProblemKind::Lost, format_args!("{name} {what}"));
     }

@@ -147,8 +147,9 @@ impl Mapping {
 #[inline(always)]
 fn rdpmc(counter: u32) -> u64 {
     let (low, high): (u32, u32);
-    // SAFETY: the page has said that this thread may read this counter. If the event has been moved
-    // since, the read gives another's value, which the page's lock then rejects.
+    // SAFETY: the page has said that this thread may read this counter. All cores have the same
+    // counters, or the page would not be read. So if the event has been moved since, the read gives
+    // another's value, which the page's lock then rejects.
     unsafe {
         std::arch::asm!(
             "lfence",
