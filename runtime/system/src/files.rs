@@ -35,6 +35,13 @@ pub fn close(file: File) -> std::io::Result<()> {
     file.sync_data()
 }
 
+/// Like [`std::fs::write`], but it also fails if [`close`] does.
+pub fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let mut file = File::create(path)?;
+    std::io::Write::write_all(&mut file, bytes)?;
+    close(file)
+}
+
 /// An advisory lock on a folder. Some file systems have no locks, or lock only within one host, so
 /// it can make a race rarer but cannot rule it out.
 pub struct FolderLock(File);

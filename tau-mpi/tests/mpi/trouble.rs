@@ -3,6 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
+use tau_model::runfile::layout::header;
 use tau_model::{Pending, ProcessState, runfile};
 use tau_testkit::mpi::{Job, Mpi};
 use tau_testkit::{command, stdout_of};
@@ -87,8 +88,19 @@ fn a_deadlocked_job_shows_what_each_rank_waits_for() {
                 seen = threads.iter().filter_map(|thread| thread.pending).collect();
             }
         }
+        let hung_by = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64;
+        // Each rank gives a sign of life during the hang.
+        for (_, file) in runfile::run_files(&runfile::find_run(job.folder()).unwrap()) {
+            let sign = || std::fs::read(&file).unwrap()[header::ALIVE * 8..][..8].to_vec();
+            for before in (0..2).map(|_| sign()) {
+                (0..3000)
+                    .find(|_| (std::thread::sleep(Duration::from_millis(10)), sign()).1 != before);
+            }
+        }
         Job::stop(launcher);
         assert_eq!(seen, expected, "{mpi}");
+        let processes = Recording::of(job).profile.run.processes;
+        assert!(processes.iter().all(|process| process.last_seen > hung_by), "{mpi}");
     }
 }
 

@@ -20,7 +20,9 @@ pub use formats::{FORMATS, Format};
 
 fn to_file(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
     let mut file = BufWriter::new(File::create(path).map_err(Error::io(path))?);
-    write(&mut file).and_then(|()| file.flush()).map_err(Error::io(path))
+    write(&mut file)
+        .and_then(|()| tau_system::files::close(file.into_inner()?))
+        .map_err(Error::io(path))
 }
 
 /// The word for a unit in every format that has no list of its own.

@@ -71,7 +71,7 @@ pub fn of_failure(failure: Failure) {
         }
         Failure::TextProfiles(error) => warn(format_args!(
             "cannot write TAU's text profiles to {folder}: {}. The run was saved, and \
-             `tau convert --to tau` makes them from it",
+             `tau convert --to tau-profile` makes them from it",
             os::cause(&error)
         )),
     }

@@ -178,7 +178,7 @@ fn a_killed_job_names_its_ranks() {
     for process in &mut job.0.run.processes {
         let minutes = if process.node == 2 { 221 } else { 239 };
         (process.started, process.last_seen) = (7, 7 + minutes * 60_000_000_000);
-        process.state = ProcessState::Unfinished;
+        (process.state, process.is_end_known) = (ProcessState::Unfinished, true);
         process.metadata.push(("Peak Memory (kB)".into(), (61 << 20).to_string()));
     }
     job.0.locations[0].rows[1].partial = true;
@@ -189,6 +189,22 @@ fn a_killed_job_names_its_ranks() {
         "PARTIAL: 6 ranks (0-5) ended without a final record, last seen at 3:59:00; rank 2 fell \
          silent first, at 3:41:00 (peak memory 61.0 GiB); 2 ranks (6-7) left no record."
     );
+    job.0.run.processes[3].is_end_known = false;
+    let sentence = job.measured().overview.partial.unwrap().sentence();
+    assert!(sentence.ends_with("record. The times of open timers are lower bounds."), "{sentence}");
+}
+
+#[test]
+fn the_wall_time_covers_a_ranks_processes_but_compares_no_clocks_of_other_ranks() {
+    let mut job = Job::ranks(3, |_| vec![("main", 1, S)]);
+    for (process, second) in job.0.run.processes.iter_mut().zip([5, 1, 3]) {
+        process.started = second * S as u64;
+    }
+    assert_eq!(job.measured().overview.wall, Some(S));
+    for (context, process) in (0..).zip(&mut job.0.run.processes) {
+        (process.node, process.context) = (0, context);
+    }
+    assert_eq!(job.measured().overview.wall, Some(5.0 * S));
 }
 
 #[test]

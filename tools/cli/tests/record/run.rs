@@ -166,3 +166,22 @@ fn two_mpi_jobs_of_one_command_are_two_steps() {
         assert_eq!(said.matches("tau: recorded").count(), 2, "{said}");
     }
 }
+
+#[test]
+fn a_hang_counts_until_the_program_is_killed() {
+    let folder = scratch();
+    let mut command = tau(folder.path(), &["run", "--"]);
+    command.arg(binary("scenario")).arg("hang").stdin(Stdio::piped());
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let hang = std::time::Duration::from_millis(200);
+    std::thread::sleep(hang);
+    stdout_of(Command::new("sh").args(["-c", "kill $0", &child.id().to_string()]));
+    let _input = child.stdin.take();
+    let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(said.contains("PARTIAL") && !said.contains("lower bounds"), "{said}");
+    let run = runfile::find_run(folder.path()).unwrap();
+    let Profile { run, locations } = Profile::collect(&mut runfile::open_profile(&run).unwrap());
+    let stuck = locations[0].rows.iter().find(|row| run.region(row.region).name == "stuck");
+    assert!(stuck.unwrap().totals.measures[0].inclusive > 0.9 * hang.as_nanos() as f64);
+}

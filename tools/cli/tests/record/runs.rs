@@ -60,3 +60,16 @@ fn only_old_runs_that_have_ended_are_removed_and_only_when_told() {
     assert_eq!(ids(folder.path()), ["running", "new"]);
     assert!(folder.path().join("tau-runs/notes").exists());
 }
+
+#[test]
+fn a_run_of_samples_only_is_finished() {
+    let folder = scratch();
+    let script = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done";
+    let (status, _, said) =
+        outcome(&mut tau(folder.path(), &["run", "--sample", "sh", "-c", script]));
+    if status != Some(0) || ids(folder.path()).is_empty() {
+        return tau_testkit::skip(&said);
+    }
+    let listing = stdout_of(&mut tau(folder.path(), &["runs"]));
+    assert!(listing.contains(" finished"), "{listing}");
+}

@@ -144,6 +144,33 @@ fn a_disk_that_is_full_or_read_only_from_the_start_is_reported() {
     }
 }
 
+/// After the `sync`, a store to a mapped page would need a new block, and kill the program for want of one.
+#[test]
+fn a_full_btrfs_under_overlayfs_kills_no_program() {
+    const MOUNT: &str = "truncate -s 120m image && mkfs.btrfs -q --mixed image >/dev/null &&
+        mkdir lower disk top && mount -o loop image disk && mkdir disk/upper disk/work &&
+        mount -t overlay -o lowerdir=lower,upperdir=disk/upper,workdir=disk/work none top";
+    let Some(unshare) = tau_testkit::tool("unshare") else { return };
+    let isolated = |folder: &Path, script: &str| {
+        let mut isolated = command(&unshare, folder);
+        isolated.args(["--mount", "sh", "-c", script]).arg(binary("stress"));
+        isolated
+    };
+    if !isolated(scratch().path(), MOUNT).output().unwrap().status.success() {
+        return tau_testkit::skip("only root, with btrfs-progs, can mount btrfs");
+    }
+    let script = format!(
+        r#"{MOUNT} && mkfifo go && {{ PROFILEDIR=top "$0" paused 1000 <go; echo "status $?"; }} | {{
+             exec 3>go; read -r _; sync -f disk
+             for size in 1M 4k 4k; do
+               dd if=/dev/zero of=disk/full bs=$size oflag=append conv=notrunc 2>/dev/null; sync -f disk
+             done
+             echo >&3; cat
+           }}"#
+    );
+    assert_says(&Stressed::by(|folder| isolated(folder, &script)).warnings, "No space left");
+}
+
 #[test]
 fn a_deleted_folder_costs_only_the_trace() {
     let run = Stressed::by_script(

@@ -165,7 +165,7 @@ impl Table {
             group.close()?;
         }
         if is_last || file.flushed_row_groups().len() == GROUPS_PER_FILE {
-            return file.close().map(drop);
+            return Ok(tau_system::files::close(file.into_inner()?)?);
         }
         self.file = Some(file);
         Ok(())

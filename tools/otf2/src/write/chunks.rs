@@ -35,7 +35,8 @@ impl Chunks {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.out.bytes(&chunk::END_OF_FILE);
-        self.flush()
+        self.flush()?;
+        tau_system::files::close(self.file)
     }
 
     fn flush(&mut self) -> io::Result<()> {

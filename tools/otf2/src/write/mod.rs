@@ -84,7 +84,7 @@ impl Writer {
         let every_message = dropped + total(|summary| summary.has_gaps.into()) == 0
             && total(|summary| summary.sends) == total(|summary| summary.receives);
         let path = path.with_extension("otf2");
-        fs::write(&path, anchor.encode(every_message)).map_err(Error::io(&path))?;
+        tau_system::files::write(&path, &anchor.encode(every_message)).map_err(Error::io(&path))?;
 
         let text = "a send or receive was left out: its peer is not in the archive".to_owned();
         let problem = Problem { kind: ProblemKind::Lost, text, count: dropped };

@@ -119,11 +119,23 @@ impl Destination {
     }
 
     /// For a writer of one file from start to end. A stream gets its bytes as they are made.
-    pub fn open(&self) -> io::Result<Box<dyn Write + Send>> {
-        Ok(match self.shape {
-            Shape::Stream if self.path == Path::new("-") => self.guarded(io::stdout()),
-            Shape::Stream => self.guarded(File::options().append(true).open(&self.path)?),
-            _ => Box::new(File::create(self.staged())?),
+    pub fn fill<T, E: Into<anyhow::Error>>(
+        &self,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T, E>,
+    ) -> Result<T> {
+        if matches!(self.shape, Shape::Stream) {
+            return write(&mut *self.stream()?).map_err(Into::into);
+        }
+        let mut file = File::create(self.staged())?;
+        let result = write(&mut file).map_err(Into::into)?;
+        tau_system::files::close(file)?;
+        Ok(result)
+    }
+
+    fn stream(&self) -> io::Result<Box<dyn Write + Send>> {
+        Ok(match self.path == Path::new("-") {
+            true => self.guarded(io::stdout()),
+            false => self.guarded(File::options().append(true).open(&self.path)?),
         })
     }
 
@@ -163,7 +175,7 @@ impl Destination {
         let staged = self.staged();
         match self.shape {
             Shape::Stream if staged.exists() => {
-                let mut out = self.open()?;
+                let mut out = self.stream()?;
                 io::copy(&mut File::open(staged)?, &mut out)?;
                 out.flush()?;
             }

@@ -97,7 +97,7 @@ impl Convert {
         self.write(destination, progress, |destination| {
             Ok(match self.to.folder_entries {
                 Some(_) => self.to.write_trace_folder(&input, &destination.staged())?,
-                None => self.to.write_trace_file(&input, &mut *destination.open()?)?,
+                None => destination.fill(|out| self.to.write_trace_file(&input, out))?,
             })
         })
     }

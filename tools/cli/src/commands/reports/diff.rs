@@ -119,7 +119,8 @@ impl DiffFlags {
         if let Some(path) = file {
             let mut markdown = Vec::new();
             tau_render::diff::write_markdown(diff, &mut markdown)?;
-            std::fs::write(path, markdown).with_context(|| path.display().to_string())?;
+            tau_system::files::write(path, markdown.as_ref())
+                .with_context(|| path.display().to_string())?;
         }
         let text = |out: &mut dyn Write, width| match prints_markdown {
             true => tau_render::diff::write_markdown(diff, out),

@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 
 use tau_model::Run;
+use tau_system::files;
 
 use super::Output;
 use super::output::Rising;
@@ -33,8 +34,10 @@ pub fn merged(input: &Input, out: &Path) -> io::Result<Run> {
     let records = input.records()?;
     let mut definitions = Vec::new();
     records.edf.write(&mut definitions)?;
-    fs::write(trc.with_extension("edf"), definitions)?;
-    Output::to(&mut File::create(trc)?, |out| merge_records(records, out))
+    files::write(&trc.with_extension("edf"), &definitions)?;
+    let mut file = File::create(trc)?;
+    let run = Output::to(&mut file, |out| merge_records(records, out))?;
+    files::close(file).map(|()| run)
 }
 
 fn merge_records(records: Records, out: &mut Output) -> io::Result<Run> {
