@@ -11,7 +11,7 @@ mod profile;
 mod trace;
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::path::Path;
 
 use tau_model::{Error, Result, Unit};

@@ -23,7 +23,7 @@ pub extern "C" fn at_exit() {
     if !fork_page::is_own_memory() {
         return;
     }
-    let allocator = Allocator::here();
+    let allocator = Allocator::at_exit();
     // In a child that the C library did not prepare, the loader may be locked for good.
     if os::may_spawn() {
         process_calls::stop_watching();

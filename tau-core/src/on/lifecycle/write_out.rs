@@ -34,7 +34,17 @@ pub enum Allocator {
 impl Allocator {
     /// Call this before taking a lock or ignoring probes.
     pub fn here() -> Self {
-        let is_interrupted = || local::is_inside() || os::may_be_in_signal_handler();
+        Self::unless(os::may_be_in_signal_handler)
+    }
+
+    /// The same for the exit handler. Where the only other choice is to write no text, it trusts a program
+    /// that calls `exit` in a signal handler, since the C library's own part of that may allocate too.
+    pub fn at_exit() -> Self {
+        Self::unless(|| os::CAN_ISOLATE && os::may_be_in_signal_handler())
+    }
+
+    fn unless(is_in_handler: fn() -> bool) -> Self {
+        let is_interrupted = || local::is_inside() || is_in_handler();
         if !os::may_spawn() || (!local::is_runtime_thread() && is_interrupted()) {
             return Self::Doubtful;
         }

@@ -110,5 +110,5 @@ fn files(top: &Path) -> impl Iterator<Item = (PathBuf, String)> {
 fn owner_of(path: &Path) -> Option<String> {
     let mut head = Vec::new();
     File::open(path).ok()?.take(text::SIGNATURE_BYTES as u64).read_to_end(&mut head).ok()?;
-    text::run_id_of(&head).map(String::from)
+    text::run_id_of(&head)
 }

@@ -87,7 +87,7 @@ fn the_text_profiles_of_two_jobs_never_mix_in_whatever_order_their_ranks_end() {
             let names = listing(folder.path()).into_iter().filter(|it| it.starts_with("profile."));
             let owner = |name| {
                 let text = std::fs::read(folder.path().join(name)).unwrap();
-                String::from(tau_model::text::run_id_of(&text).unwrap())
+                tau_model::text::run_id_of(&text).unwrap()
             };
             names.map(owner).collect::<Vec<_>>()
         };

@@ -2,7 +2,6 @@
 
 use std::io;
 
-#[cfg(target_os = "linux")]
 pub const CAN_ISOLATE: bool = false;
 
 pub fn run_isolated(_: &dyn Fn() -> io::Result<()>) -> io::Result<()> {

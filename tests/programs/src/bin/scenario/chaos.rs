@@ -98,10 +98,12 @@ fn fork(random: &mut Random) -> u64 {
     let ending = ENDINGS[random.below(endings) as usize];
     calls::flush();
     let child = os::fork_by(how);
-    while child == 0 {
-        work(random, 5);
-        if !is_killed {
-            calls::end(ending);
+    if child == 0 {
+        loop {
+            work(random, 5);
+            if !is_killed {
+                calls::end(ending);
+            }
         }
     }
     if is_killed {
