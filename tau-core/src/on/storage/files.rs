@@ -122,6 +122,7 @@ pub fn note_unrecorded(cause: impl Display) {
 }
 
 /// Keeps this process's files open, because it is about to lose the right to open them.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
 pub fn keep_open() {
     let trace = process::lock().trace.as_ref().map(|trace| trace.path);
     let run = run_files().as_ref().and_then(|files| files.file);
@@ -130,6 +131,7 @@ pub fn keep_open() {
 }
 
 /// Stops using paths if the program's new root folder does not hold the run.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
 pub fn after_root_change() {
     PATHS_ARE_LOST.set(!list_of_unrecorded().exists_by_name());
 }

@@ -198,6 +198,10 @@ impl SignalsHeld {
     }
 }
 
+impl Drop for SignalsHeld {
+    fn drop(&mut self) {}
+}
+
 /// Only a forked child needs this.
 pub fn forbid_threads() {}
 
