@@ -14,6 +14,7 @@
 use std::arch::{asm, naked_asm};
 use std::marker::PhantomData;
 use std::mem::offset_of;
+use std::ptr;
 
 use super::mode;
 use super::site::{CURSOR_OFFSET, Describe, Site};
@@ -26,6 +27,8 @@ use crate::on::system::cell::HalfWord;
 use crate::on::system::table::layout as table;
 use crate::on::system::{clock, fork_page, loader};
 
+/// The bytes below the stack pointer that the function may be using.
+const RED_ZONE: usize = 128;
 const ENTRIES: usize = offset_of!(Node, children) + table::ENTRIES;
 const MASK: usize = offset_of!(Node, children) + table::MASK;
 const REVIEW_AT: usize = offset_of!(Node, review_at);
@@ -34,7 +37,7 @@ const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
 
 /// Lets the probes count by themselves, if this copy of the runtime is in the executable.
 pub fn prepare() {
-    if !loader::is_in_library(std::ptr::from_ref(&CURSOR_OFFSET).addr()) {
+    if !loader::is_in_library(ptr::from_ref(&CURSOR_OFFSET).addr()) {
         let thread_pointer: usize;
         // SAFETY: by the ABI, the first word at the thread pointer holds the thread pointer.
         unsafe { asm!("mov {}, fs:[0]", out(reg) thread_pointer, options(nostack, readonly)) };
@@ -61,8 +64,10 @@ impl InlineScope {
             asm!(
                 "mov {state}, [{state}]",
                 "test {state}, {state}",
-                "jz 3f",
-                "mov {node}, [rip + {fork_page}@GOTPCREL]",
+                "jnz 4f",
+                "3:",
+                ".subsection 1",
+                "4: mov {node}, [rip + {fork_page}@GOTPCREL]",
                 "test [{node}], {state:e}",
                 "jns 2f",
                 "mov {cursor}, fs:[{state}]",
@@ -80,15 +85,16 @@ impl InlineScope {
                 "jne 2f",
                 "inc qword ptr [{node} + {untimed}]",
                 "mov [{cursor}], {node}",
-                "3:",
-                ".subsection 1",
-                "2: push {key}",
+                "jmp 3b",
+                "2: lea rsp, [rsp - {red_zone}]",
+                "push {key}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
                 "pop {state}",
+                "lea rsp, [rsp + {red_zone}]",
                 "jmp 3b",
                 ".subsection 0",
-                state = inout(reg) &raw const site.inline => state,
-                key = in(reg) describe,
+                state = inout(reg) ptr::from_ref(&site.inline).expose_provenance() => state,
+                key = in(reg) describe as usize,
                 cursor = out(reg) _,
                 node = out(reg) _,
                 entry = out(reg) _,
@@ -100,6 +106,8 @@ impl InlineScope {
                 untimed = const UNTIMED,
                 fork_page = sym fork_page::PAGE,
                 trampoline = sym enter_trampoline,
+                red_zone = const RED_ZONE,
+                options(nomem, nostack),
             );
         }
         Self(state, PhantomData)
@@ -114,25 +122,29 @@ impl Drop for InlineScope {
         unsafe {
             asm!(
                 "test {state}, {state}",
-                "jz 3f",
-                "js 2f",
+                "jnz 4f",
+                "3:",
+                ".subsection 1",
+                "4: js 2f",
                 "mov {cursor}, [rip + {offset}@GOTPCREL]",
                 "mov {cursor}, [{cursor}]",
                 "mov {cursor}, fs:[{cursor}]",
                 "test byte ptr [{cursor}], 3",
                 "jnz 2f",
                 "mov [{cursor}], {state}",
-                "3:",
-                ".subsection 1",
-                "2: push {state}",
+                "jmp 3b",
+                "2: lea rsp, [rsp - {red_zone}]",
+                "push {state}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
-                "pop {cursor}",
+                "lea rsp, [rsp + {red_zone} + 8]",
                 "jmp 3b",
                 ".subsection 0",
                 state = in(reg) self.0,
                 cursor = out(reg) _,
                 offset = sym CURSOR_OFFSET,
                 trampoline = sym exit_trampoline,
+                red_zone = const RED_ZONE,
+                options(nomem, nostack),
             );
         }
     }

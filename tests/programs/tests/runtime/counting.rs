@@ -41,7 +41,7 @@ proptest! {
     #![proptest_config(seeded(120))]
 
     #[test]
-    fn counts_are_exact_and_looks_give_each_call_its_time(script in nested(), trace in 0..2) {
+    fn counts_are_exact_and_looks_give_each_call_its_time(script in nested()) {
         let mut stack = vec![ROOT_NAME.to_owned()];
         let (mut flat, mut pairs) = (BTreeMap::<_, (u64, f64)>::new(), BTreeMap::<_, u64>::new());
         flat.insert(ROOT_NAME.to_owned(), (1, 0.0));
@@ -57,7 +57,7 @@ proptest! {
                 }
             }
         }
-        let ran = follow(&script, &format!("TAU_CALLPATH=1 TAU_TRACE={trace}"));
+        let ran = follow(&script, "TAU_CALLPATH=1");
         let profile = ran.profile();
         let found = rows(&profile).into_iter();
         let found = found.map(|(name, row)| (name, (row.calls, time(&row).exclusive.round())));
@@ -72,6 +72,7 @@ proptest! {
     #[test]
     fn overlaps_and_tasks_among_counted_calls_lose_no_call(
         steps in prop::collection::vec("\\([pqr&]|\\)|\\)|[<>][ab]|\\?[12]|&", 0..300),
+        trace in 0..2,
     ) {
         // A `)` with no call open would end the script.
         let mut depth = 0;
@@ -82,7 +83,7 @@ proptest! {
         }));
         let closing = ") ".repeat(depth as usize);
         let script = format!("& {} {closing} <a <b {}", steps.join(" "), "(p (q ?1 ) ) ".repeat(5));
-        let rows = rows(&follow(&script, "").profile());
+        let rows = rows(&follow(&script, &format!("TAU_TRACE={trace}")).profile());
         for open in ["(p", "(q", "(r", ">a", ">b"] {
             let calls = rows.get(&name_of(open)).map_or(0, |row| row.calls);
             prop_assert_eq!(calls as usize, script.matches(open).count(), "{}", open);
