@@ -79,6 +79,7 @@ pub fn fenced() {
         calling(whole_async_call),
         Box::new(|| time(BATCH / 20, |_| recursive(20)) / 20.0),
         calling(|| (timer.start(), timer.stop()).1),
+        calling(automatic),
     ];
     let rounds = Rounds::of(&mut cases);
     show("empty call", rounds.ns(0), "ns");
@@ -92,6 +93,7 @@ pub fn fenced() {
     show("whole async call of one poll", rounds.ratio(7, 4), "plain pairs");
     show("recursive pair", rounds.ratio(8, 2), "fenced floors");
     show("start and stop by hand", rounds.ratio(9, 2), "fenced floors");
+    show("a timed pair with the probe of cargo tau", rounds.ratio(10, 2), "fenced floors");
 }
 
 pub fn fast() {

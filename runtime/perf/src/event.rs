@@ -128,6 +128,10 @@ impl Event {
             open(term).map_err(|error| Refusal::of(&error, self.family, machine))?;
         }
         let may_narrow = !self.has_modes && !self.needs_kernel();
+        let open = |attr: Attr| match attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config) {
+            true => sys::may_open(&prepare(attr)),
+            false => open(attr),
+        };
         let try_open = |attr: Attr| match open(attr) {
             Err(denied) if may_narrow && denied.kind() == std::io::ErrorKind::PermissionDenied => {
                 let narrow = attr.with(flag::USER_ONLY);

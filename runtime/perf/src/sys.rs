@@ -29,6 +29,17 @@ pub fn open(attr: &Attr, thread: i32, cpu: i32, leader: Option<BorrowedFd>) -> i
     Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) })
 }
 
+/// Whether the calling thread may open a software event, without opening it. The first event of a machine
+/// takes some 20 ms to open. The kernel checks the permissions before it looks for the group's leader, so
+/// this names a leader that does not exist.
+pub(super) fn may_open(attr: &Attr) -> io::Result<()> {
+    // SAFETY: no descriptor is that high, and the kernel only finds that out.
+    match open(attr, 0, -1, Some(unsafe { BorrowedFd::borrow_raw(RawFd::MAX) })) {
+        Err(error) if error.raw_os_error() != Some(libc::EBADF) => Err(error),
+        _ => Ok(()),
+    }
+}
+
 /// The `PERF_EVENT_IOC_` requests of `linux/perf_event.h`.
 const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
 const DISABLE: libc::Ioctl = libc::_IO(b'$' as u32, 1);

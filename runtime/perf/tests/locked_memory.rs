@@ -25,21 +25,16 @@ impl Timers for Recorder {
 }
 
 impl Runtime for Recorder {
-    fn is_own(&self, _: u32) -> bool {
-        false
+    fn is_own(&self, tid: u32) -> bool {
+        tid == inside::thread_id()
     }
 
     fn save_if_asked(&self, _: &mut dyn FnMut()) {}
-
-    fn has_memory(&self) -> bool {
-        true
-    }
 
     fn lend(&self, _: u32, _: Option<&'static AtomicU64>) {}
     fn sweep(&self, _: &dyn Fn(u32) -> bool) {}
     fn warn(&self, _: &str) {}
     fn began(&self) {}
-    fn hide_thread(&self) {}
     fn is_ending(&self) -> bool {
         self.is_ending.load(SeqCst)
     }
@@ -81,10 +76,11 @@ fn samplers_cover_only_allowed_cpus_and_working_threads_within_a_share_of_the_li
     assert_eq!(rings().len(), 2, "one CPU has a ring of samples and a side-band ring");
     outside.finish(false);
 
+    let plan = inside::Plan::new(&request, drop).unwrap();
     let (recorder, end) = (Recorder::default(), Barrier::new(IDLE_THREADS + 1));
     let (was_sampled, locked) = std::thread::scope(|scope| {
         (0..IDLE_THREADS).for_each(|_| _ = scope.spawn(|| end.wait()));
-        scope.spawn(|| inside::collect(&request, folder.path(), &recorder));
+        scope.spawn(|| inside::collect(&plan, folder.path(), &recorder));
         let worker = scope.spawn(|| {
             let (tid, began) = (inside::thread_id(), Instant::now());
             let is_sampled = || recorder.sampled.lock().unwrap().contains(&tid);

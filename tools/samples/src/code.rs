@@ -74,7 +74,7 @@ impl Module {
             KERNEL => kernel_symbols().map_or(Opened::Lost(HIDDEN), Opened::Kernel),
             "[vdso]" => binary(Binary::vdso()).unwrap_or(Opened::Nameless),
             _ if self.fingerprint == 0 => Opened::Nameless,
-            _ => match file::fingerprint(&self.path) {
+            _ => match fingerprint_at(&self.path) {
                 None => Opened::Lost("is gone"),
                 Some(now) if now != self.fingerprint => Opened::Lost("has changed since the run"),
                 Some(_) => binary(Binary::open(&self.path)).unwrap_or(Opened::Nameless),
@@ -141,4 +141,8 @@ fn kernel_symbols() -> Option<Symbols> {
     let all: Vec<_> =
         std::fs::read_to_string("/proc/kallsyms").ok()?.lines().filter_map(symbol).collect();
     (!all.is_empty()).then(|| Symbols::new(all))
+}
+
+fn fingerprint_at(path: &std::path::Path) -> Option<u64> {
+    file::fingerprint(&path.is_file().then(|| std::fs::File::open(path).ok())??)
 }

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
 use crate::Unit;
 use crate::runfile::layout::UNITS;
@@ -98,7 +97,7 @@ pub enum Rate {
 
 /// The first record.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Start {
+pub struct Start<Text = String> {
     /// [`VERSION`].
     pub version: u64,
     /// The host's boot id.
@@ -110,23 +109,28 @@ pub struct Start {
     /// When sampling began, in nanoseconds since 1970.
     pub started: u64,
     /// The processor, as Rust names it.
-    pub machine: String,
+    pub machine: Text,
     /// The host's name.
-    pub host: String,
+    pub host: Text,
 }
+
+/// A record that was read.
+pub type Record = RecordOf<String, Vec<u8>>;
+/// A record that is about to be written.
+pub type BorrowedRecord<'a> = RecordOf<&'a str, &'a [u8]>;
 
 /// One record.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each kind says what its fields are")]
-pub enum Record {
+pub enum RecordOf<Text, Bytes> {
     /// See [`Start`].
-    Start(Start),
+    Start(Start<Text>),
     /// Something that is sampled, and whether in kernel mode too.
-    Source { name: String, unit: Unit, rate: Rate, in_kernel: bool },
+    Source { name: Text, unit: Unit, rate: Rate, in_kernel: bool },
     /// A file of code with its [`fingerprint`], or a name in brackets for other code.
-    Module { path: Vec<u8>, fingerprint: u64 },
+    Module { path: Bytes, fingerprint: u64 },
     /// A thread. One that changes its name gets another record.
-    Thread { pid: u32, tid: u32, name: String },
+    Thread { pid: u32, tid: u32, name: Text },
     /// See [`Word`].
     Word(Word),
     /// Some samples, and how much of their source they stand for.
@@ -134,7 +138,7 @@ pub enum Record {
     /// A number of samples that were lost.
     Lost(u64),
     /// A sentence about something that went wrong.
-    Note(String),
+    Note(Text),
     /// The last record: the nanoseconds of CPU time that the sampled threads had in each mode, and
     /// when sampling ended, in nanoseconds since 1970, or 0.
     End { user: u64, system: u64, ended: u64 },
@@ -142,22 +146,22 @@ pub enum Record {
     Unknown,
 }
 
-impl Record {
+impl<Text: AsRef<str>, Bytes: AsRef<[u8]>> RecordOf<Text, Bytes> {
     /// Appends its bytes.
-    pub fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut impl Extend<u8>) {
         let mut put = |kind: u8, numbers: &[u64], strings: &[&[u8]]| {
             let used = numbers.iter().rposition(|&number| number != 0).map_or(0, |last| last + 1);
             out.extend([kind, used as u8, strings.len() as u8]);
             numbers[..used].iter().for_each(|&number| put_number(number, out));
             for string in strings {
                 put_number(string.len() as u64, out);
-                out.extend(*string);
+                out.extend(string.iter().copied());
             }
         };
         match self {
             Self::Start(Start { version, boot, pid, node, started, machine, host }) => {
                 let numbers = [*version, *boot, (*pid).into(), (*node).into(), *started];
-                put(1, &numbers, &[machine, host].map(|text| text.as_bytes()));
+                put(1, &numbers, &[machine, host].map(|text| text.as_ref().as_bytes()));
             }
             Self::Source { name, unit, rate, in_kernel } => {
                 let unit = UNITS.iter().position(|known| known == unit).unwrap_or(0) as u64;
@@ -165,11 +169,15 @@ impl Record {
                     Rate::Frequency(frequency) => (frequency, 0),
                     Rate::Period(period) => (0, period),
                 };
-                put(2, &[unit, frequency, period, (*in_kernel).into()], &[name.as_bytes()]);
+                put(
+                    2,
+                    &[unit, frequency, period, (*in_kernel).into()],
+                    &[name.as_ref().as_bytes()],
+                );
             }
-            Self::Module { path, fingerprint } => put(3, &[*fingerprint], &[path]),
+            Self::Module { path, fingerprint } => put(3, &[*fingerprint], &[path.as_ref()]),
             Self::Thread { pid, tid, name } => {
-                put(4, &[*pid, *tid].map(u64::from), &[name.as_bytes()]);
+                put(4, &[*pid, *tid].map(u64::from), &[name.as_ref().as_bytes()]);
             }
             Self::Word(Word { outer, address, value }) => {
                 put(
@@ -201,12 +209,14 @@ impl Record {
                 put(6, &numbers, &[]);
             }
             Self::Lost(count) => put(7, &[*count], &[]),
-            Self::Note(text) => put(8, &[], &[text.as_bytes()]),
+            Self::Note(text) => put(8, &[], &[text.as_ref().as_bytes()]),
             Self::End { user, system, ended } => put(9, &[*user, *system, *ended], &[]),
             Self::Unknown => put(u8::MAX, &[], &[]),
         }
     }
+}
 
+impl Record {
     /// Takes a record off the front of `bytes`, if a whole one is there. Numbers and strings that
     /// it lacks are zero and empty, and further ones are skipped.
     pub fn read(bytes: &mut &[u8]) -> Option<Self> {
@@ -271,12 +281,12 @@ impl Record {
     }
 }
 
-fn put_number(mut number: u64, out: &mut Vec<u8>) {
+fn put_number(mut number: u64, out: &mut impl Extend<u8>) {
     while number >= 0x80 {
-        out.push(number as u8 | 0x80);
+        out.extend([number as u8 | 0x80]);
         number >>= 7;
     }
-    out.push(number as u8);
+    out.extend([number as u8]);
 }
 
 fn take_number(bytes: &mut &[u8]) -> Option<u64> {
@@ -287,13 +297,10 @@ fn take_number(bytes: &mut &[u8]) -> Option<u64> {
 
 /// Identifies one build of a binary by a hash of its size and its first 4 KiB. Those hold the
 /// layout of its segments and, with most linkers, its build id.
-pub fn fingerprint(path: &Path) -> Option<u64> {
-    let size = path.metadata().ok().filter(|about| about.is_file())?.len();
-    let mut start = Vec::with_capacity(4096);
-    File::open(path).ok()?.take(4096).read_to_end(&mut start).ok()?;
-    Some(
-        start
-            .iter()
-            .fold(size, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)),
-    )
+pub fn fingerprint(file: &File) -> Option<u64> {
+    let (size, mut start) = (file.metadata().ok()?.len(), [0; 4096]);
+    let start = &mut start[..size.min(4096) as usize];
+    file.take(size).read_exact(start).ok()?;
+    let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    Some(start.iter().fold(size, mix))
 }

@@ -2,6 +2,7 @@
 
 use tau_model::samples::file::{Code, Context, Word};
 
+use super::heap::List;
 use super::record::Registers;
 
 /// Stack addresses are stored relative to the stack pointer rounded down to a multiple of this.
@@ -17,7 +18,7 @@ struct Mapping {
 
 /// A process's executable mappings, in order.
 #[derive(Clone, Default)]
-pub struct AddressSpace(Vec<Mapping>);
+pub struct AddressSpace(List<Mapping>);
 
 impl AddressSpace {
     /// Adds a mapping, and removes the parts of older ones that it overlaps.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use tau_model::samples::file::{Code, Context, KERNEL_FUNCTION};
 
 use super::collector::Collector;
+use super::heap::{List, Text, text};
 use super::source::Kind;
 use super::task::{self, State, Task};
 
@@ -24,7 +25,7 @@ impl Collector<'_> {
         for index in 0..self.polls_due.len() {
             let ((source, due), began) = (self.polls_due[index], Instant::now());
             if began >= due {
-                for tid in self.threads.keys().copied().collect::<Vec<_>>() {
+                for &tid in self.threads.keys().collect::<List<_>>().iter() {
                     self.poll_thread(tid, source);
                 }
                 // The interval is random, so that it cannot fall into step with a loop of the
@@ -43,18 +44,18 @@ impl Collector<'_> {
 
     /// If the thread is blocked, records a sample that stands for the time since the last poll.
     fn poll_thread(&mut self, tid: u32, source: usize) -> Option<()> {
-        let (pid, is_real) = (self.threads.get(&tid)?.pid, self.sources[source].kind == Kind::Real);
+        let (pid, is_real) = (self.threads.get(tid)?.pid, self.sources[source].kind == Kind::Real);
         let (task, now) = (Task::of(pid, tid), Instant::now());
         let blocked = match task.state() {
             State::Running => None,
             State::Blocked(line) => self.find_blocked(tid, &task, &line),
             State::Unreadable if task.is_forbidden() => {
-                self.note(FORBIDDEN.to_owned());
+                self.note(FORBIDDEN);
                 None
             }
             State::Unreadable => return None,
         };
-        let thread = self.threads.get_mut(&tid)?;
+        let thread = self.threads.get_mut(tid)?;
         let budget = thread.polls.budgets[usize::from(is_real)]
             .get_or_insert_with(|| BlockedBudget::open(&task, now));
         let time = (now - std::mem::replace(&mut budget.polled, now)).as_nanos() as u64;
@@ -74,7 +75,7 @@ impl Collector<'_> {
         task: &Task,
         line: &str,
     ) -> Option<(u32, Context, Option<u64>)> {
-        let (thread, runnable) = (self.threads.get(&tid)?, task.runnable_time());
+        let (thread, runnable) = (self.threads.get(tid)?, task.runnable_time());
         let (pid, place) = (thread.pid, self.timers.place(tid, None)?);
         if let Some((_, context)) = thread.polls.blocked_at.filter(|at| Some(at.0) == runnable) {
             return Some((place, context, runnable));
@@ -82,14 +83,15 @@ impl Collector<'_> {
         let registers = task::registers(line);
         task.read_stack(registers.stack, self.stack_bytes, &mut self.stack);
         let functions = task.kernel_functions();
-        if !matches!(task.state(), State::Blocked(again) if again == line) {
+        if !matches!(task.state(), State::Blocked(again) if *again == *line) {
             return None;
         }
-        let module = |name| self.writer.module(format!("{KERNEL_FUNCTION}{name}").as_bytes());
-        let modules: Vec<_> = functions.into_iter().map(module).collect();
-        let kernel = self.writer.frames(modules.into_iter().map(|module| Code::new(module, 0)));
+        let module =
+            |name: &Text| self.writer.module(text!("{KERNEL_FUNCTION}{}", &**name).as_bytes());
+        let modules: List<_> = functions.iter().map(module).collect();
+        let kernel = self.writer.frames(modules.iter().map(|&module| Code::new(module, 0)));
         let context = Context { kernel, ..self.reduce(pid, registers) };
-        self.threads.get_mut(&tid)?.polls.blocked_at = runnable.map(|time| (time, context));
+        self.threads.get_mut(tid)?.polls.blocked_at = runnable.map(|time| (time, context));
         Some((place, context, runnable))
     }
 }

@@ -1,14 +1,15 @@
 //! Turns the kernel's records and the polls of `/proc` into the records of a sample file.
 
-use std::collections::HashMap;
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use tau_model::samples::file::{Code, Context, KERNEL, Origin, Record};
+use tau_model::samples::file::{BorrowedRecord as Record, Code, Context, KERNEL, Origin};
 
 use super::address_space::AddressSpace;
 use super::blocked::PollState;
+use super::files::Cause;
+use super::heap::{List, Map, Text, text};
 use super::record::{Entry, Payload, Registers};
 use super::sampler::{Sampler, Target};
 use super::source::{Kind, Source};
@@ -20,7 +21,7 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(100);
 
 pub struct Thread {
     pub pid: u32,
-    name: String,
+    name: Text,
     /// The thread's number in the sample file. It gets one with its first sample.
     number: Option<u32>,
     /// The time that the thread has been runnable since its last real-time sample. The next such
@@ -30,38 +31,38 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn new(pid: u32, name: String) -> Self {
+    pub fn new(pid: u32, name: Text) -> Self {
         Self { pid, name, number: None, unsampled_time: 0, polls: PollState::default() }
     }
 }
 
 pub struct Collector<'a> {
-    pub sources: Vec<Source>,
-    pub threads: HashMap<u32, Thread>,
-    pub address_spaces: HashMap<u32, AddressSpace>,
+    pub sources: &'a [Source],
+    pub threads: Map<u32, Thread>,
+    pub address_spaces: Map<u32, AddressSpace>,
     pub writer: Writer,
     /// Warnings for the user, without repeats.
-    pub notes: Vec<String>,
+    pub notes: List<Text>,
     pub timers: &'a dyn Timers,
     pub stack_bytes: u32,
     /// For each source that needs polling: its index, and when its next poll is due.
-    pub polls_due: Vec<(usize, Instant)>,
+    pub polls_due: List<(usize, Instant)>,
     flush_due: Instant,
-    pub stack: Vec<u64>,
-    kernel: Vec<u64>,
+    pub stack: List<u64>,
+    kernel: List<u64>,
 }
 
 /// What the side-band records of one drain said about threads, and whether any were lost.
 #[derive(Default)]
 pub struct Changes {
     pub any_began: bool,
-    pub ended: Vec<u32>,
+    pub ended: List<u32>,
     pub lost_sideband: bool,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(
-        sources: Vec<Source>,
+        sources: &'a [Source],
         mut writer: Writer,
         stack_bytes: u32,
         timers: &'a dyn Timers,
@@ -72,28 +73,28 @@ impl<'a> Collector<'a> {
         Self {
             polls_due: polled.map(|(index, _)| (index, now)).collect(),
             sources,
-            threads: HashMap::new(),
-            address_spaces: HashMap::new(),
+            threads: Map::default(),
+            address_spaces: Map::default(),
             writer,
-            notes: Vec::new(),
+            notes: List::new(),
             timers,
             stack_bytes,
             flush_due: now,
-            stack: Vec::new(),
-            kernel: Vec::new(),
+            stack: List::new(),
+            kernel: List::new(),
         }
     }
 
-    pub fn note(&mut self, text: String) {
-        if !self.notes.contains(&text) {
-            self.writer.add(&Record::Note(text.clone()));
-            self.notes.push(text);
+    pub fn note(&mut self, text: &str) {
+        if self.notes.iter().all(|known| **known != *text) {
+            self.writer.add(&Record::Note(text));
+            self.notes.push(Text::of(text));
         }
     }
 
     /// Waits until a ring has data or a poll or flush is due. Returns whether each file has hung
     /// up.
-    pub fn wait<'f>(&self, files: impl Iterator<Item = BorrowedFd<'f>>) -> Vec<bool> {
+    pub fn wait<'f>(&self, files: impl Iterator<Item = BorrowedFd<'f>>) -> List<bool> {
         let due = self.polls_due.iter().map(|poll| poll.1).fold(self.flush_due, Instant::min);
         sys::wait(files, due.saturating_duration_since(Instant::now()))
     }
@@ -103,18 +104,18 @@ impl<'a> Collector<'a> {
         let rings =
             || samplers.iter().flat_map(|sampler| sampler.rings().map(|ring| (sampler, ring)));
         let read =
-            || rings().map(|(_, ring)| ring.head().load(Ordering::Acquire)).collect::<Vec<_>>();
+            || rings().map(|(_, ring)| ring.head().load(Ordering::Acquire)).collect::<List<_>>();
         // Read the heads until two readings agree, which gives a consistent view of all rings.
         // Otherwise we could see a sample but miss the earlier record that maps its code.
         let mut heads = read();
-        let _ = (0..3).find(|_| std::mem::replace(&mut heads, read()) == heads);
-        let each = rings().zip(&heads).flat_map(|((sampler, ring), &head)| {
+        let _ = (0..3).find(|_| *std::mem::replace(&mut heads, read()) == *heads);
+        let each = rings().zip(&*heads).flat_map(|((sampler, ring), &head)| {
             Entry::all(ring, head)
                 .map(move |entry| (entry, sampler, std::ptr::eq(ring, &sampler.sideband)))
         });
-        let (mut entries, mut changes) = (each.collect::<Vec<_>>(), Changes::default());
-        entries.sort_by_cached_key(|entry| entry.0.time());
-        for (entry, sampler, is_sideband) in entries {
+        let (mut entries, mut changes) = (each.collect::<List<_>>(), Changes::default());
+        entries.sort_unstable_by_key(|entry| (entry.0.time(), !entry.2, entry.0.position));
+        for &(entry, sampler, is_sideband) in entries.iter() {
             match entry.payload() {
                 Payload::Sample(id) => self.sample(&entry, sampler, id),
                 Payload::Lost(_) if is_sideband => changes.lost_sideband = true,
@@ -129,7 +130,7 @@ impl<'a> Collector<'a> {
                 ),
             }
         }
-        rings().zip(heads).for_each(|((_, ring), head)| ring.release(head));
+        rings().zip(&*heads).for_each(|((_, ring), &head)| ring.release(head));
         changes
     }
 
@@ -140,10 +141,10 @@ impl<'a> Collector<'a> {
             }
             Payload::Name { pid, tid, name, is_exec } => {
                 if is_exec {
-                    self.address_spaces.remove(&pid);
+                    self.address_spaces.remove(pid);
                 }
-                let thread = self.threads.entry(tid).or_insert_with(|| Thread::new(pid, String::new()));
-                if thread.name != name {
+                let thread = self.threads.get_or_add(tid, || Thread::new(pid, Text::default()));
+                if let Some(thread) = thread.filter(|thread| *thread.name != *name) {
                     thread.number = thread.number.map(|_| self.writer.thread(pid, tid, &name));
                     thread.name = name;
                 }
@@ -154,18 +155,19 @@ impl<'a> Collector<'a> {
                 // sample them.
                 if follows_children {
                     changes.ended.retain(|&ended| ended != tid);
-                    let name = self.threads.get(&parent_tid).map(|parent| parent.name.clone());
+                    let name = self.threads.get(parent_tid).map(|parent| parent.name.clone());
                     self.threads.insert(tid, Thread::new(pid, name.unwrap_or_default()));
-                    let inherited = self.address_spaces.get(&parent_pid).filter(|_| pid != parent_pid);
-                    self.address_spaces.extend(inherited.cloned().map(|space| (pid, space)));
+                    let inherited = self.address_spaces.get(parent_pid).filter(|_| pid != parent_pid);
+                    if let Some(space) = inherited.cloned() {
+                        self.address_spaces.insert(pid, space);
+                    }
                 }
             }
             Payload::Ended { tid } => changes.ended.push(tid),
             Payload::Discarded(count) => self.writer.add(&Record::Lost(count)),
             Payload::Throttled => self.note(
                 "the kernel paused sampling because samples came too fast, so estimates are too low. \
-                 Lower the rate"
-                    .to_owned(),
+                 Lower the rate",
             ),
             Payload::Sample(_) | Payload::Lost(_) | Payload::Other => {}
         }
@@ -175,7 +177,9 @@ impl<'a> Collector<'a> {
         // The offset has a meaning only if a file is mapped.
         let offset = if path.starts_with(b"/") && path != b"//anon" { offset } else { 0 };
         let code = Code::new(self.writer.module(path), offset);
-        self.address_spaces.entry(pid).or_default().map(range.start, range.end, code);
+        if let Some(space) = self.address_spaces.get_or_add(pid, AddressSpace::default) {
+            space.map(range.start, range.end, code);
+        }
     }
 
     fn sample(&mut self, entry: &Entry, sampler: &Sampler, id: u64) {
@@ -185,7 +189,10 @@ impl<'a> Collector<'a> {
         let Some(place) = self.timers.place(tid, Some(entry.position)) else {
             return self.writer.add(&Record::Lost(1));
         };
-        let thread = self.threads.entry(tid).or_insert_with(|| Thread::new(pid, String::new()));
+        let Some(thread) = self.threads.get_or_add(tid, || Thread::new(pid, Text::default()))
+        else {
+            return;
+        };
         let weight = match &self.sources[source] {
             real if real.kind == Kind::Real => std::mem::take(&mut thread.unsampled_time),
             event => event.weight(sample.period),
@@ -203,15 +210,14 @@ impl<'a> Collector<'a> {
 
     /// Reduces the most recently read stack to the words that unwinding needs.
     pub fn reduce(&mut self, pid: u32, registers: Registers) -> Context {
-        self.address_spaces
-            .entry(pid)
-            .or_default()
-            .reduce(registers, &self.stack, |word| self.writer.word(word))
+        let unknown = AddressSpace::default();
+        let space = self.address_spaces.get(pid).unwrap_or(&unknown);
+        space.reduce(registers, &self.stack, |word| self.writer.word(word))
     }
 
     pub fn keep(&mut self, tid: u32, source: usize, place: u32, context: Context, weight: u64) {
         if let Some(Thread { pid, name, number, .. }) =
-            self.threads.get_mut(&tid).filter(|_| place != LEFT_OUT)
+            self.threads.get_mut(tid).filter(|_| place != LEFT_OUT)
         {
             let thread = *number.get_or_insert_with(|| self.writer.thread(*pid, tid, name));
             self.writer.sample(Origin { thread, source: source as u32, place, context }, weight);
@@ -230,12 +236,16 @@ impl<'a> Collector<'a> {
         if self.writer.downsampling() > 1 {
             let text = "the sample file grew large, so fewer samples were kept from then on, and each \
                         stands for more";
-            self.note(text.to_owned());
+            self.note(text);
         }
         if let Err(error) = self.writer.flush() {
-            self.note(format!("samples are lost: their file cannot be written: {error}"));
+            self.note_loss(&error);
         }
         self.flush_due = Instant::now() + FLUSH_PERIOD;
+    }
+
+    fn note_loss(&mut self, error: &std::io::Error) {
+        self.note(&text!("samples are lost: their file cannot be written: {}", Cause(error)));
     }
 
     /// Records the remaining lost samples of a sampler that has been drained for the last time.
@@ -261,7 +271,7 @@ impl<'a> Collector<'a> {
         self.writer.add(&Record::End { user, system, ended });
         self.flush();
         if let Err(error) = self.writer.confirm() {
-            self.note(format!("samples are lost: their file cannot be written: {error}"));
+            self.note_loss(&error);
         }
     }
 }

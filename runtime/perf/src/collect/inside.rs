@@ -1,16 +1,18 @@
 //! Samples the process that it runs in, with a sampler on each thread.
 
-use std::ffi::CStr;
 use std::mem::ManuallyDrop;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use tau_model::samples::file::Start;
-use tau_system::host::Identity;
+use tau_system::host::{self, Identity};
 
 use super::budget::{Budget, Limits, Scope};
 use super::collector::{Collector, Thread};
+use super::files::{self, Cause};
+use super::heap::{self, List, Text, text};
 use super::sampler::{self, Sampler, Target};
 use super::source::Source;
 use super::task::Task;
@@ -18,10 +20,7 @@ use super::writer::Writer;
 use super::{Timers, sys};
 use crate::Request;
 
-pub use super::sys::{thread_cpu_time, thread_id};
-
-/// The threads that [`collect`] occupies, with the caller's.
-pub const THREADS: usize = 2;
+pub use super::sys::{thread_cpu_time, thread_id, use_own_descriptors};
 
 /// The shortest time between two searches for new threads. A thread that lives for less than this
 /// would get no sample anyway.
@@ -37,8 +36,6 @@ const BUSY_AFTER: Duration = Duration::from_millis(5);
 /// The shortest time between two checks of the threads that have no sampler yet.
 const BUSY_CHECK_PAUSE: Duration = Duration::from_millis(20);
 
-/// How long to wait for memory before asking again.
-const MEMORY_PAUSE: Duration = Duration::from_millis(20);
 const NO_MEMORY: &str = "samples are lost: memory is short";
 
 /// The runtime, as the collector sees it.
@@ -63,61 +60,51 @@ pub trait Runtime: Timers + Sync {
     /// Calls `save` if the process may be about to end without further notice.
     fn save_if_asked(&self, save: &mut dyn FnMut());
 
-    /// Whether the collector may allocate. An allocation that fails would abort the program.
-    fn has_memory(&self) -> bool;
-
-    /// Keeps the calling thread, a new one, out of the recording.
-    fn hide_thread(&self);
-
-    /// Whether a thread is another of the runtime's own, which gets no samples.
+    /// Whether a thread is one of the runtime's own, which gets no samples.
     fn is_own(&self, tid: u32) -> bool;
 }
 
-/// Does `work` on a new thread that has a file descriptor table of its own, and waits for it.
-///
-/// The calling thread must outlast it. If all of the program's threads end, the C library runs `exit`
-/// on the last thread left, and that thread must be able to flush the program's files.
-pub fn with_own_descriptors(name: &CStr, work: &(dyn Fn() + Sync)) -> std::io::Result<()> {
-    sys::on_another_thread(name, &|| {
-        sys::use_own_descriptors();
-        work();
-    })
+/// What to sample, and with how much memory. Making it allocates, but following it does not.
+pub struct Plan {
+    sources: Vec<Source>,
+    stack: u32,
+    budget: Budget,
+    cpus: usize,
 }
 
-/// Samples until the runtime ends. It blocks the calling thread, which must not be the program's.
-pub fn collect(request: &Request, folder: &Path, runtime: &dyn Runtime) {
-    let waiting = thread_id();
-    let work = || {
-        runtime.hide_thread();
-        if !runtime.has_memory() {
-            return runtime.warn(NO_MEMORY);
+impl Plan {
+    /// Calls `warn` for each source that cannot be sampled. Returns `None` if none can.
+    pub fn new(request: &Request, mut warn: impl FnMut(String)) -> Option<Self> {
+        let sources = Some(Source::all(request, &mut warn)).filter(|all| !all.is_empty())?;
+        // Only its first call allocates.
+        host::boot_id();
+        Some(Self {
+            budget: Budget::new(request, &sources, Scope::Thread, Limits::of_this_process()),
+            cpus: std::thread::available_parallelism().map_or(1, usize::from),
+            stack: request.stack,
+            sources,
+        })
+    }
+}
+
+/// Samples until the runtime ends. It blocks the calling thread, which must not be the program's, and
+/// should have [descriptors of its own](use_own_descriptors).
+pub fn collect(plan: &Plan, folder: &Path, runtime: &dyn Runtime) {
+    let (before, start) =
+        (Inside::cpu_time(), Start { pid: std::process::id(), ..Start::default() });
+    match Writer::create(folder.as_os_str().as_bytes(), start) {
+        Ok((writer, _)) => Inside {
+            collector: Collector::new(&plan.sources, writer, plan.stack, runtime),
+            runtime,
+            plan,
+            samplers: ManuallyDrop::default(),
+            waiting: List::new(),
+            warned: 0,
         }
-        let before = Inside::cpu_time();
-        let sources = Source::all(request, &mut |text| runtime.warn(&text));
-        if sources.is_empty() {
-            return;
-        }
-        match Writer::create(folder, Start { pid: std::process::id(), ..Start::default() }) {
-            Ok((writer, _)) => Inside {
-                budget: Budget::new(request, &sources, Scope::Thread, Limits::of_this_process()),
-                waiting: Vec::new(),
-                collector: Collector::new(sources, writer, request.stack, runtime),
-                runtime,
-                own: [waiting, thread_id()],
-                samplers: ManuallyDrop::default(),
-                cpus: std::thread::available_parallelism().map_or(1, usize::from),
-                warned: 0,
-            }
-            .run(before),
-            Err(error) => {
-                runtime.warn(&format!("no samples are taken: {}: {error}", folder.display()))
-            }
-        }
-    };
-    if let Err(error) = with_own_descriptors(c"tau-samples", &work) {
-        match runtime.has_memory() {
-            true => runtime.warn(&format!("no samples are taken: no thread starts: {error}")),
-            false => runtime.warn(NO_MEMORY),
+        .run(before),
+        Err(_) if heap::has_failed() => runtime.warn(NO_MEMORY),
+        Err(error) => {
+            runtime.warn(&text!("no samples are taken: {}: {}", folder.display(), Cause(&error)))
         }
     }
 }
@@ -131,14 +118,11 @@ pub fn wake() {
 struct Inside<'a> {
     collector: Collector<'a>,
     runtime: &'a dyn Runtime,
-    /// The threads that are ours.
-    own: [u32; THREADS],
+    plan: &'a Plan,
     /// These are never dropped, even in a panic, because running threads still read the ring heads.
-    samplers: ManuallyDrop<Vec<Sampler>>,
-    budget: Budget,
+    samplers: ManuallyDrop<List<Sampler>>,
     /// The threads that have no sampler yet, for want of locked memory.
-    waiting: Vec<u32>,
-    cpus: usize,
+    waiting: List<u32>,
     /// How many of the collector's notes have been passed to the runtime.
     warned: usize,
 }
@@ -151,18 +135,12 @@ impl Inside<'_> {
         self.runtime.began();
         let (mut searched, mut maps_are_stale) = (Instant::now(), false);
         let mut checked = searched;
-        while !self.runtime.is_ending() {
-            if !self.wait_for_memory() {
-                return;
-            }
+        while !self.runtime.is_ending() && !heap::has_failed() {
             let runtime = self.runtime;
             runtime.save_if_asked(&mut || {
                 self.collector.save(&self.samplers, Self::cpu_time_since(before))
             });
             let hung_up = self.collector.wait(self.samplers.iter().flat_map(Sampler::files));
-            if !self.wait_for_memory() {
-                return;
-            }
             self.collector.poll_if_due();
             let has_samples = |sampler: &Sampler| {
                 sampler.samples.head().load(std::sync::atomic::Ordering::Relaxed)
@@ -191,26 +169,8 @@ impl Inside<'_> {
                 break;
             }
         }
-        if self.wait_for_memory() {
-            self.collector.finish(&self.samplers, Self::cpu_time_since(before));
-            self.forward_notes();
-        }
-    }
-
-    /// Returns false if the runtime ends while memory is short.
-    fn wait_for_memory(&self) -> bool {
-        if self.runtime.has_memory() {
-            return true;
-        }
-        self.runtime.warn(NO_MEMORY);
-        while !self.runtime.has_memory() {
-            self.runtime.save_if_asked(&mut || ());
-            if self.runtime.is_ending() {
-                return false;
-            }
-            std::thread::sleep(MEMORY_PAUSE);
-        }
-        true
+        self.collector.finish(&self.samplers, Self::cpu_time_since(before));
+        if heap::has_failed() { self.runtime.warn(NO_MEMORY) } else { self.forward_notes() }
     }
 
     fn cpu_time_since(before: [u64; 2]) -> [u64; 2] {
@@ -234,7 +194,7 @@ impl Inside<'_> {
     fn is_alone(&self) -> bool {
         let pid = std::process::id;
         self.samplers.is_empty()
-            && self.collector.threads.keys().all(|&tid| tid == pid())
+            && self.collector.threads.keys().all(|tid| tid == pid())
             && Identity::of(pid()).is_none()
     }
 
@@ -257,13 +217,9 @@ impl Inside<'_> {
         // A new thread may start another one before it has a sampler, and the kernel does not
         // report that. So search again, a few times, until nothing is new.
         for _ in 0..3 {
-            let entries = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-            let mut listed: Vec<u32> =
-                entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-            listed.sort_unstable();
-            if listed.binary_search(&self.own[0]).is_err() {
-                self.collector
-                    .note("no samples are taken: /proc does not list the threads".to_owned());
+            let mut listed = files::numbers_in("/proc/self/task").unwrap_or_default();
+            if listed.binary_search(&thread_id()).is_err() {
+                self.collector.note("no samples are taken: /proc does not list the threads");
                 break;
             }
             // Keep a thread while it has a sampler, because its last samples may still be in the
@@ -275,18 +231,16 @@ impl Inside<'_> {
                     || has_sampler(tid)
                     || Task::of(pid, tid).exists()
             };
-            self.collector.threads.retain(|&tid, _| exists(tid));
+            self.collector.threads.retain(exists);
             self.runtime.sweep(&exists);
-            listed.retain(|tid| {
-                !self.own.contains(tid)
-                    && !self.runtime.is_own(*tid)
-                    && !self.collector.threads.contains_key(tid)
+            listed.retain(|&tid| {
+                !self.runtime.is_own(tid) && self.collector.threads.get(tid).is_none()
             });
             if listed.is_empty() {
                 break;
             }
             any_is_new = true;
-            listed.into_iter().for_each(|tid| self.add_thread(pid, tid));
+            listed.iter().for_each(|&tid| self.add_thread(pid, tid));
         }
         any_is_new
     }
@@ -296,9 +250,10 @@ impl Inside<'_> {
     }
 
     fn add_thread(&mut self, pid: u32, tid: u32) {
-        let name = Task::of(pid, tid).text("comm").trim_end_matches('\n').to_owned();
+        let name = Text::of(Task::of(pid, tid).text("comm").trim_end_matches('\n'));
         self.collector.threads.insert(tid, Thread::new(pid, name));
-        let has_room = self.samplers.len() <= self.cpus || self.locked() < self.budget.total / 2;
+        let has_room =
+            self.samplers.len() <= self.plan.cpus || self.locked() < self.plan.budget.total / 2;
         if !(has_room && self.open_sampler(tid)) {
             self.waiting.push(tid);
         }
@@ -310,7 +265,7 @@ impl Inside<'_> {
         waiting.retain(|&tid| match sys::thread_cpu_time(tid) {
             Some(time) if time < BUSY_AFTER => true,
             Some(_) if !self.open_sampler(tid) => {
-                self.collector.note(format!(
+                self.collector.note(&text!(
                     "some threads are not sampled: samples take only a share of `ulimit -l`, and \
                      follow at most {MAX_SAMPLERS} threads. Raise that limit"
                 ));
@@ -324,30 +279,34 @@ impl Inside<'_> {
 
     /// Returns false if the budget has no room for another sampler now.
     fn open_sampler(&mut self, tid: u32) -> bool {
-        let room = self.budget.for_next_thread(self.locked(), self.samplers.len(), self.cpus);
+        let room =
+            self.plan.budget.for_next_thread(self.locked(), self.samplers.len(), self.plan.cpus);
         let Some(room) = room.filter(|_| self.samplers.len() < MAX_SAMPLERS) else { return false };
-        let open = |sizes| Sampler::open(Target::Thread(tid), &self.collector.sources, sizes);
-        match sampler::largest_that_opens(self.budget.within(room), open) {
+        let open = |sizes| Sampler::open(Target::Thread(tid), self.collector.sources, sizes);
+        match sampler::largest_that_opens(self.plan.budget.within(room), open) {
             Ok(sampler) => {
                 #[allow(unsafe_code)]
                 // SAFETY: the ring is unmapped only once its thread has ended, and the runtime lets
                 // no other thread read the head.
                 let head = unsafe { &*std::ptr::from_ref(sampler.samples.head()) };
-                self.runtime.lend(tid, Some(head));
-                sampler.set_enabled(true);
                 self.samplers.push(sampler);
+                // If memory has run out, the ring may be gone.
+                if let Some(sampler) = self.samplers.last().filter(|_| !heap::has_failed()) {
+                    self.runtime.lend(tid, Some(head));
+                    sampler.set_enabled(true);
+                }
             }
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
             Err(error) => self
                 .collector
-                .note(format!("some threads are not sampled: {}", sampler::explain(&error))),
+                .note(&text!("some threads are not sampled: {}", &*sampler::explain(&error))),
         }
         true
     }
 
     /// Reads the process's current executable mappings.
     fn read_maps(&mut self) {
-        let maps = std::fs::read("/proc/thread-self/maps").unwrap_or_default();
+        let maps = files::read("/proc/thread-self/maps").unwrap_or_default();
         let executable = |line| {
             let mut fields = <[u8]>::splitn(line, 6, |&byte| byte == b' ');
             let mut word = || std::str::from_utf8(fields.next()?).ok();
@@ -362,7 +321,7 @@ impl Inside<'_> {
             if !self
                 .collector
                 .address_spaces
-                .get(&pid)
+                .get(pid)
                 .is_some_and(|space| space.has(&range, offset))
             {
                 self.collector.map(pid, range, offset, path);

@@ -5,6 +5,9 @@
 //! and appends them to the sample file. The kernel does not sample a blocked thread, so the
 //! collector also polls the threads in `/proc`.
 //!
+//! The collector never uses the program's allocator: see `heap`. Whatever must allocate is done
+//! beforehand, when its sources and its budget are chosen.
+//!
 //! [`inside`] samples the process that it runs in, and attributes each sample to the running timer.
 //! [`Outside`] samples the child processes of a thread, as `tau run` needs.
 
@@ -12,6 +15,8 @@ mod address_space;
 mod blocked;
 mod budget;
 mod collector;
+mod files;
+mod heap;
 pub mod inside;
 mod outside;
 mod record;

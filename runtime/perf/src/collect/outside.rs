@@ -1,7 +1,9 @@
 //! Samples the programs that a thread starts, with all their threads and children.
 
+use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
@@ -10,6 +12,7 @@ use tau_model::samples::file::Start;
 
 use super::budget::{Budget, Limits, Scope};
 use super::collector::Collector;
+use super::heap::List;
 use super::sampler::{self, Sampler, Target};
 use super::source::Source;
 use super::writer::Writer;
@@ -49,19 +52,23 @@ impl Outside {
             if sources.is_empty() {
                 return (notes, None);
             }
-            let samplers =
-                open_samplers(parent, &sources, &request).map_err(|error| sampler::explain(&error));
-            let writer =
-                |samplers| match Writer::create(&folder, Start { node, ..Start::default() }) {
-                    Ok(created) => Ok((samplers, created)),
-                    Err(error) => Err(format!("{}: {error}", folder.display())),
-                };
+            let samplers = open_samplers(parent, &sources, &request)
+                .map_err(|error| sampler::explain(&error).to_string());
+            let create = || {
+                std::fs::create_dir_all(&folder)?;
+                Writer::create(folder.as_os_str().as_bytes(), Start { node, ..Start::default() })
+            };
+            let writer = |samplers| match create() {
+                Ok(created) => Ok((samplers, created)),
+                Err(error) => Err(format!("{}: {error}", folder.display())),
+            };
             match samplers.and_then(writer) {
                 Ok((samplers, (writer, path))) => {
-                    let mut collector = Collector::new(sources, writer, request.stack, &NoTimers);
-                    notes.into_iter().for_each(|text| collector.note(text));
+                    let mut collector = Collector::new(&sources, writer, request.stack, &NoTimers);
+                    notes.iter().for_each(|text| collector.note(text));
                     collect(&mut collector, &samplers, &ended, || _ = tell.send(()));
-                    (collector.notes, Some(path))
+                    let notes = collector.notes.iter().map(|text| text.to_string());
+                    (notes.collect(), Some(OsStr::from_bytes(&path).into()))
                 }
                 Err(why) => ([notes, vec![format!("no samples are taken: {why}")]].concat(), None),
             }
@@ -104,23 +111,22 @@ fn collect(
     began();
     // A thread's last samples can arrive after the record of its exit, so the thread is forgotten
     // one round later.
-    let mut ended_last_round = Vec::new();
-    while !collector
-        .wait([ended.as_fd()].into_iter().chain(samplers.iter().flat_map(Sampler::files)))[0]
-    {
+    let mut ended_last_round = List::new();
+    let files = || [ended.as_fd()].into_iter().chain(samplers.iter().flat_map(Sampler::files));
+    while collector.wait(files()).first() == Some(&false) {
         collector.poll_if_due();
         let changes = collector.drain(samplers);
         if changes.lost_sideband {
             let text =
                 "processes began faster than they could be followed, so some frames are unknown";
-            collector.note(text.to_owned());
+            collector.note(text);
         }
-        for tid in std::mem::replace(&mut ended_last_round, changes.ended) {
-            let pid = collector.threads.remove(&tid).map(|thread| thread.pid);
+        for &tid in std::mem::replace(&mut ended_last_round, changes.ended).iter() {
+            let pid = collector.threads.remove(tid).map(|thread| thread.pid);
             if let Some(pid) =
                 pid.filter(|&pid| collector.threads.values().all(|other| other.pid != pid))
             {
-                collector.address_spaces.remove(&pid);
+                collector.address_spaces.remove(pid);
             }
         }
         collector.flush_if_due();

@@ -1,5 +1,6 @@
 //! The kernel's records: which fields to ask for, and reading them. See `linux/perf_event.h`.
 
+use super::heap::{List, Text};
 use super::ring::Ring;
 use crate::{Attr, flag};
 
@@ -92,12 +93,12 @@ pub enum Payload {
         start: u64,
         length: u64,
         offset: u64,
-        path: Vec<u8>,
+        path: List<u8>,
     },
     Name {
         pid: u32,
         tid: u32,
-        name: String,
+        name: Text,
         is_exec: bool,
     },
     Began {
@@ -149,7 +150,7 @@ impl<'a> Entry<'a> {
         (u32::from_ne_bytes([a, b, c, d]), u32::from_ne_bytes([e, f, g, h]))
     }
 
-    fn text(&self, from: u64) -> Vec<u8> {
+    fn text(&self, from: u64) -> List<u8> {
         let bytes = (from..self.words).flat_map(|index| self.word(index).to_ne_bytes());
         bytes.take_while(|&byte| byte != 0).collect()
     }
@@ -167,7 +168,7 @@ impl<'a> Entry<'a> {
                 Payload::Code { pid: first, start, length, offset, path: self.text(5) }
             }
             COMM => {
-                let name = String::from_utf8_lossy(&self.text(2)).into_owned();
+                let name = Text::lossy(&self.text(2));
                 Payload::Name { pid: first, tid: second, name, is_exec: self.misc & COMM_EXEC != 0 }
             }
             FORK => {
@@ -184,7 +185,7 @@ impl<'a> Entry<'a> {
 
     /// Reads a sample of the event `attr`. It fills `kernel` with the kernel's frames, innermost
     /// first, and `stack` with the words from the stack pointer up.
-    pub fn sample(&self, attr: &Attr, kernel: &mut Vec<u64>, stack: &mut Vec<u64>) -> Sample {
+    pub fn sample(&self, attr: &Attr, kernel: &mut List<u64>, stack: &mut List<u64>) -> Sample {
         let ((pid, tid), mut at) = (self.halves(3), 5);
         let mut take = |count: u64| {
             let start = at;

@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use super::budget::Sizes;
+use super::files::Cause;
+use super::heap::{List, Text};
 use super::record;
 use super::ring::Ring;
 use super::source::{Source, dummy};
@@ -35,7 +37,7 @@ pub struct Sampler {
     pub sideband: Ring,
     pub samples: Ring,
     /// Each event that takes samples: its id, its source, and what it was opened as.
-    events: Vec<(u64, usize, Attr, File)>,
+    events: List<(u64, usize, Attr, File)>,
     /// How many lost samples the ring has reported so far.
     pub lost: Cell<u64>,
     /// The bytes that its rings lock.
@@ -63,14 +65,14 @@ impl Sampler {
         // only events of one context can share a ring. So the ring belongs to the first event,
         // which is a hardware one if there is any. A software event moves to that context by
         // joining that event's group.
-        let mut wanted: Vec<_> = (sources.iter().enumerate())
+        let mut wanted: List<_> = (sources.iter().enumerate())
             .flat_map(|(index, source)| source.attrs.iter().map(move |&attr| (index, attr)))
             .collect();
-        wanted.sort_by_key(|(_, attr)| {
-            [kind::SOFTWARE, kind::TRACEPOINT, kind::BREAKPOINT].contains(&attr.kind)
+        wanted.sort_unstable_by_key(|&(index, attr)| {
+            ([kind::SOFTWARE, kind::TRACEPOINT, kind::BREAKPOINT].contains(&attr.kind), index)
         });
-        let (mut samples, mut events, wake_at) = (None::<Ring>, Vec::new(), sizes.samples / 2);
-        for (index, attr) in wanted {
+        let (mut samples, mut events, wake_at) = (None::<Ring>, List::new(), sizes.samples / 2);
+        for &(index, attr) in wanted.iter() {
             let attr = Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
             let mut event = match open(attr, wake_at, None) {
                 // Each of a hybrid CPU's events opens only on its own kind of core.
@@ -143,11 +145,10 @@ pub fn largest_that_opens<T>(
 }
 
 /// Explains why a sampler could not be opened although its events are supported, and what to do.
-pub fn explain(error: &io::Error) -> String {
-    match error.raw_os_error().unwrap_or(0) {
+pub fn explain(error: &io::Error) -> Text {
+    Text::of(match error.raw_os_error().unwrap_or(0) {
         libc::EPERM | libc::ENOMEM => "no more memory may be locked for samples. Raise `ulimit -l`",
         libc::EMFILE | libc::ENFILE => "no more files may be open. Raise `ulimit -n`",
-        _ => return error.to_string(),
-    }
-    .to_owned()
+        _ => return Text::of(Cause(error)),
+    })
 }

@@ -1,7 +1,7 @@
 //! Turns the list of sources into events that open here.
 
 use tau_model::Unit;
-use tau_model::samples::file::{Rate, Record};
+use tau_model::samples::file::{BorrowedRecord, Rate};
 use tau_system::host::kernel_text;
 
 use super::record;
@@ -129,9 +129,9 @@ impl Source {
         }
     }
 
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> BorrowedRecord<'_> {
         let in_kernel = self.attrs.iter().all(|attr| attr.flags & flag::EXCLUDE_KERNEL == 0);
-        Record::Source { name: self.name.clone(), unit: self.unit, rate: self.rate, in_kernel }
+        BorrowedRecord::Source { name: &self.name, unit: self.unit, rate: self.rate, in_kernel }
     }
 }
 

@@ -1,18 +1,18 @@
 //! The system calls that collecting needs, besides those of events and rings.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_void};
-use std::fs::File;
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{io, ptr};
 
+use super::files;
+use super::heap::List;
+
 /// Waits until one of `files` can be read or has hung up, and says of each whether it has hung up.
-pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> Vec<bool> {
+pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> List<bool> {
     let entry =
         |file: BorrowedFd| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    let mut entries: Vec<_> = files.map(entry).collect();
+    let mut entries: List<_> = files.map(entry).collect();
     // SAFETY: zeros are a valid time, and the pointers are to it and to `entries`.
     let result = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
@@ -25,40 +25,6 @@ pub fn wait<'a>(files: impl Iterator<Item = BorrowedFd<'a>>, most: Duration) -> 
         std::thread::sleep(most.min(Duration::from_millis(10)));
     }
     entries.iter().map(|entry| entry.revents & libc::POLLHUP != 0).collect()
-}
-
-/// Does `work` on a new thread, and waits for it.
-///
-/// This does not use `std::thread`, for two reasons. That would use up a `ThreadId` and so change
-/// the ids that the program sees. It also takes a lock as the thread starts, and a child that is
-/// forked at that moment could never start a thread.
-pub fn on_another_thread(name: &CStr, work: &(dyn Fn() + Sync)) -> io::Result<()> {
-    const STACK: usize = 2 << 20;
-    type Job<'a> = (&'a CStr, &'a (dyn Fn() + Sync));
-    extern "C" fn start(job: *mut c_void) -> *mut c_void {
-        // SAFETY: it is the job below, which is there until this thread has been joined.
-        let (name, work) = unsafe { *job.cast::<Job>() };
-        // SAFETY: the name is a C string; one that is too long is refused.
-        unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
-        let _ = catch_unwind(AssertUnwindSafe(work));
-        ptr::null_mut()
-    }
-    let mut job: Job = (name, work);
-    // SAFETY: the attributes are initialised before their use, and only a thread that was created
-    // is joined.
-    unsafe {
-        let (mut thread, mut attributes) = std::mem::zeroed();
-        libc::pthread_attr_init(&raw mut attributes);
-        libc::pthread_attr_setstacksize(&raw mut attributes, STACK);
-        let job = (&raw mut job).cast();
-        let error = libc::pthread_create(&raw mut thread, &raw const attributes, start, job);
-        libc::pthread_attr_destroy(&raw mut attributes);
-        if error != 0 {
-            return Err(io::Error::from_raw_os_error(error));
-        }
-        libc::pthread_join(thread, ptr::null_mut());
-    }
-    Ok(())
 }
 
 /// The kernel's id of the calling thread.
@@ -135,7 +101,7 @@ pub fn use_own_descriptors() {
         || unshare_and_close()
     {
         // Fill descriptors 0 to 2, so that nothing this thread prints can go into a sample file.
-        (0..3).for_each(|_| _ = File::open("/dev/null").map(File::into_raw_fd));
+        (0..3).for_each(|_| _ = files::open(b"/dev/null").map(IntoRawFd::into_raw_fd));
     }
 }
 
@@ -145,19 +111,16 @@ pub fn use_own_descriptors() {
 /// A descriptor left open in the copy would keep the program's pipes from reaching their end. So
 /// nothing is copied unless the descriptors can be listed.
 fn unshare_and_close() -> bool {
-    let list = || std::fs::read_dir("/proc/thread-self/fd");
+    let list = || files::numbers_in("/proc/thread-self/fd");
     // SAFETY: the call takes no pointer, and the other threads keep their table.
-    if list().is_err() || unsafe { libc::unshare(libc::CLONE_FILES) } != 0 {
+    if list().is_err() || unsafe { libc::syscall(libc::SYS_unshare, libc::CLONE_FILES) } != 0 {
         return false;
     }
     // SAFETY: the table is this thread's, which owns none of its descriptors.
     let close = |number: i32| _ = unsafe { libc::close(number) };
     // Listing the descriptors needs a free one, and the table may be full.
     close(0);
-    let entries = list().into_iter().flatten().flatten();
-    let open: Vec<i32> =
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    open.into_iter().for_each(close);
+    list().unwrap_or_default().iter().for_each(|&number| close(number as i32));
     true
 }
 
@@ -190,7 +153,7 @@ mod tests {
             drop(writer);
             let hung_up = wait([std::os::fd::AsFd::as_fd(&reader)].into_iter(), Duration::ZERO);
             barrier.wait();
-            assert_eq!((written.unwrap(), hung_up), (4, vec![true]));
+            assert_eq!((written.unwrap(), &*hung_up), (4, &[true][..]));
             if !thread.join().unwrap().0 {
                 // The harness would capture `eprintln!`.
                 _ = writeln!(std::io::stderr(), "SKIPPED: a seccomp filter refuses unshare");

@@ -1,41 +1,42 @@
 //! Reads a thread's state from `/proc`, which does not wake the thread.
 
-use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use tau_system::host::kernel_text;
+use tau_system::host::with_kernel_text;
 
+use super::files;
+use super::heap::{List, Text, text};
 use super::record::Registers;
 
 /// A thread's folder in `/proc`.
-pub struct Task(String);
+pub struct Task(Text);
 
 /// What a thread was doing when it was polled.
 pub enum State {
     /// It was on a CPU, or waiting for one.
     Running,
     /// It was blocked, with this line in its `syscall` file.
-    Blocked(String),
+    Blocked(Text),
     /// It has ended, or we have no permission to read its state.
     Unreadable,
 }
 
 impl Task {
     pub fn of(pid: u32, tid: u32) -> Self {
-        Self(format!("/proc/{pid}/task/{tid}"))
+        Self(text!("/proc/{pid}/task/{tid}"))
     }
 
-    pub fn text(&self, name: &str) -> String {
-        kernel_text(&format!("{}/{name}", self.0))
+    pub fn text(&self, name: &str) -> Text {
+        with_kernel_text(&text!("{}/{name}", &*self.0), |text| Text::of(text))
     }
 
     pub fn exists(&self) -> bool {
-        std::path::Path::new(&self.0).exists()
+        std::path::Path::new(&*self.0).exists()
     }
 
     /// Whether the thread is still alive, but we have no permission to read its state.
     pub fn is_forbidden(&self) -> bool {
-        let read = std::fs::read(format!("{}/syscall", self.0));
+        let read = files::read(&text!("{}/syscall", &*self.0));
         read.is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
             && self.text("status").contains("VmSize")
     }
@@ -57,9 +58,9 @@ impl Task {
     }
 
     /// Fills `stack` with the words from `pointer` up, of at most `bytes` bytes.
-    pub fn read_stack(&self, pointer: u64, bytes: u32, stack: &mut Vec<u64>) {
-        let mut buffer = vec![0; bytes as usize];
-        let read = File::open(format!("{}/mem", self.0))
+    pub fn read_stack(&self, pointer: u64, bytes: u32, stack: &mut List<u64>) {
+        let mut buffer: List<u8> = (0..bytes).map(|_| 0).collect();
+        let read = files::open(text!("{}/mem", &*self.0).as_bytes())
             .and_then(|memory| memory.read_at(&mut buffer, pointer));
         stack.clear();
         stack.extend(
@@ -68,8 +69,8 @@ impl Task {
     }
 
     /// The thread's kernel stack, innermost function first. Only root may read it.
-    pub fn kernel_functions(&self) -> Vec<String> {
-        let name = |line: &str| Some(line.split_once("] ")?.1.split_once('+')?.0.to_owned());
+    pub fn kernel_functions(&self) -> List<Text> {
+        let name = |line: &str| Some(Text::of(line.split_once("] ")?.1.split_once('+')?.0));
         self.text("stack").lines().filter_map(name).collect()
     }
 }

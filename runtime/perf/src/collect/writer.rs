@@ -1,15 +1,14 @@
 //! Appends to a sample file, and keeps it within its limit.
 
-use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
-use tau_model::samples::file::{self, Code, Origin, Record, Start, Word};
+use tau_model::samples::file::{self, BorrowedRecord as Record, Code, Origin, Start, Word};
 use tau_system::Fnv;
-use tau_system::host::{self, boot_id};
+use tau_system::host::{boot_id, with_kernel_text};
+
+use super::files;
+use super::heap::{self, List, Map, text};
 
 /// The largest size of a sample file, unless `ulimit -f` is lower.
 const LIMIT: u64 = 256 << 20;
@@ -21,36 +20,32 @@ pub struct Writer<W = File> {
     out: Option<W>,
     limit: u64,
     written: u64,
-    buffer: Vec<u8>,
+    buffer: List<u8>,
     /// The samples since the last write, with their count and weight.
-    samples: HashMap<Origin, (u64, u64)>,
-    words: HashMap<Word, u32>,
+    samples: Map<Origin, (u64, u64)>,
+    words: Map<Word, u32>,
     last_word: u32,
-    modules: HashMap<(Vec<u8>, u64), u32>,
+    /// The numbers of the modules, by the hash of their path and their fingerprint.
+    modules: Map<(u64, u64), u32>,
     threads: u32,
     random: u64,
 }
 
 impl Writer {
-    /// Creates a sample file in a run's folder. The caller sets only `pid` or `node` in `start`.
-    pub fn create(folder: &Path, start: Start) -> io::Result<(Self, PathBuf)> {
+    /// Creates a sample file in a run's folder, and returns its path too. The caller sets only `pid`
+    /// or `node` in `start`.
+    pub fn create(folder: &[u8], start: Start<&str>) -> io::Result<(Self, List<u8>)> {
         let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let (boot, pid) = (boot_id(), std::process::id());
         let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
-        std::fs::create_dir_all(folder)?;
-        let path = folder.join(format!("{pid}-{unique:08x}.{}", file::EXTENSION));
-        let out = File::create_new(&path)?;
-        let machine = std::env::consts::ARCH.to_owned();
-        let host = host::name();
-        let mut writer = Self::new(out, LIMIT.min(super::sys::file_size_limit()).max(1));
-        writer.add(&Record::Start(Start {
-            version: file::VERSION,
-            boot,
-            started,
-            machine,
-            host,
-            ..start
-        }));
+        let name = text!("/{pid}-{unique:08x}.{}", file::EXTENSION);
+        let path: List<u8> = folder.iter().copied().chain(name.bytes()).collect();
+        let limit = LIMIT.min(super::sys::file_size_limit()).max(1);
+        let mut writer = Self::new(files::create_new(&path)?, limit);
+        with_kernel_text("/proc/sys/kernel/hostname", |host| {
+            let (version, machine, host) = (file::VERSION, std::env::consts::ARCH, host.trim());
+            writer.add(&Record::Start(Start { version, boot, started, machine, host, ..start }));
+        });
         Ok((writer, path))
     }
 
@@ -67,11 +62,11 @@ impl<W: Write> Writer<W> {
             out: Some(out),
             limit,
             written: 0,
-            buffer: file::MAGIC.to_vec(),
-            samples: HashMap::new(),
-            words: HashMap::new(),
+            buffer: file::MAGIC.into_iter().collect(),
+            samples: Map::default(),
+            words: Map::default(),
             last_word: 0,
-            modules: HashMap::new(),
+            modules: Map::default(),
             threads: 0,
             random: 0x9e37_79b9_7f4a_7c15,
         }
@@ -104,20 +99,22 @@ impl<W: Write> Writer<W> {
     }
 
     pub fn sample(&mut self, origin: Origin, weight: u64) {
-        let sums = self.samples.entry(origin).or_default();
-        *sums = (sums.0 + 1, sums.1.saturating_add(weight));
+        if let Some(sums) = self.samples.get_or_add(origin, || (0, 0)) {
+            *sums = (sums.0 + 1, sums.1.saturating_add(weight));
+        }
     }
 
     /// Returns the number of a stack word, and writes the word if it is new.
     pub fn word(&mut self, word: Word) -> u32 {
         if self.words.len() >= MAX_CACHED_WORDS {
-            self.words.clear();
+            self.words.drain(drop);
         }
-        *self.words.entry(word).or_insert_with(|| {
+        let add = || {
             Record::Word(word).write(&mut self.buffer);
             self.last_word += 1;
             self.last_word
-        })
+        };
+        self.words.get_or_add(word, add).map_or(0, |number| *number)
     }
 
     /// Writes a list of frames, given innermost first, and returns the number of the innermost.
@@ -129,18 +126,17 @@ impl<W: Write> Writer<W> {
     /// if it is new.
     pub fn module(&mut self, path: &[u8]) -> u32 {
         let path = if path.is_empty() || path == b"//anon" { b"[generated code]" } else { path };
-        let of_file = || file::fingerprint(OsStr::from_bytes(path).as_ref());
+        let of_file = || file::fingerprint(&files::open_regular(path)?);
         let fingerprint = path.starts_with(b"/").then(of_file).flatten().unwrap_or(0);
         let next = self.modules.len() as u32 + 1;
-        *self.modules.entry((path.to_vec(), fingerprint)).or_insert_with(|| {
-            Record::Module { path: path.to_vec(), fingerprint }.write(&mut self.buffer);
-            next
-        })
+        let add = || (Record::Module { path, fingerprint }.write(&mut self.buffer), next).1;
+        let key = (Fnv::of(path.escape_ascii()), fingerprint);
+        self.modules.get_or_add(key, add).map_or(0, |number| *number)
     }
 
     /// Writes a thread, and returns its number.
     pub fn thread(&mut self, pid: u32, tid: u32, name: &str) -> u32 {
-        self.add(&Record::Thread { pid, tid, name: name.to_owned() });
+        self.add(&Record::Thread { pid, tid, name });
         self.threads += 1;
         self.threads - 1
     }
@@ -148,13 +144,15 @@ impl<W: Write> Writer<W> {
     /// Writes all that has been added. Only the first failure is returned, and nothing more is
     /// written after it.
     pub fn flush(&mut self) -> io::Result<()> {
-        for (origin, (count, weight)) in self.samples.drain() {
+        self.samples.drain(|(origin, (count, weight))| {
             Record::Samples { origin, count, weight }.write(&mut self.buffer);
-        }
+        });
         self.written += self.buffer.len() as u64;
         let result = match &mut self.out {
             None => Ok(()),
             Some(_) if self.written > self.limit => Err(io::ErrorKind::FileTooLarge.into()),
+            // A part of the buffer may be missing.
+            Some(_) if heap::has_failed() => Err(io::ErrorKind::OutOfMemory.into()),
             Some(out) => out.write_all(&self.buffer),
         };
         self.buffer.clear();
@@ -182,7 +180,8 @@ mod tests {
         assert!(writer.downsampling() >= 64);
         let (bytes, mut halves) = (writer.out.expect("no write failed"), [0, 0]);
         let mut rest = &bytes[file::MAGIC.len()..];
-        while let Some(Record::Samples { origin, weight, .. }) = Record::read(&mut rest) {
+        while let Some(file::Record::Samples { origin, weight, .. }) = file::Record::read(&mut rest)
+        {
             halves[origin.place as usize] += weight;
         }
         assert!(halves.iter().all(|half| half.abs_diff(SAMPLES / 2) < SAMPLES / 25), "{halves:?}");

@@ -1,11 +1,13 @@
 //! Starts and ends the thread that takes looks at the program's threads. See `recording::looks`.
 
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use tau_model::ProblemKind;
 
-use super::{own_threads, signs_of_life};
+use super::own_threads::{self, Watcher};
+use super::signs_of_life;
 use crate::on::probes::hot_sites::HotSites;
 use crate::on::recording::looks::{self, Look};
 use crate::on::recording::{local, problems};
@@ -18,10 +20,8 @@ const RUNNING: u8 = 2;
 const ENDING: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
-const OWN_THREADS: u64 = 2;
 /// Whether samples are being taken, which can give the time of a site that is switched off.
 pub static HAS_SAMPLES: Flag = Flag::new();
-/// The ids of the thread that takes the looks, and of the one that waits for it.
 static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 
 /// The usual time between two looks. It is halved during the first `EARLY` of a run, so that a short
@@ -41,10 +41,7 @@ const ABANDONED_PERIOD: Duration = Duration::from_millis(200);
 pub fn start() {
     if settings::get().takes_looks() && !clock::is_scripted() {
         STATE.store(STARTING, SeqCst);
-        if !own_threads::spawn::<OWN_THREADS>(run) {
-            STATE.store(IDLE, SeqCst);
-            report_no_thread();
-        }
+        own_threads::start_watcher::<Looks>();
     }
 }
 
@@ -83,27 +80,29 @@ pub fn look_now(is_blocked: bool) {
     }
 }
 
-fn report_no_thread() {
-    let text = "no thread could be started, so the time of calls that were only counted is shown as \
-                their callers'";
-    problems::report(ProblemKind::Note, text);
-}
+struct Looks;
 
-fn run() {
-    local::mark_as_runtime_thread();
-    THREADS[0].set(os::thread_id());
-    let has_run = os::with_own_descriptors(c"tau-looks", &|| {
-        local::mark_as_runtime_thread();
-        THREADS[1].set(os::thread_id());
+impl Watcher for Looks {
+    const NAME: &CStr = c"tau-looks";
+
+    fn ids() -> &'static [Word; 2] {
+        &THREADS
+    }
+
+    fn watch() {
         let _ = STATE.compare_exchange(STARTING, RUNNING, SeqCst, SeqCst);
         os::wake_promptly();
         take_looks();
-    });
-    if !has_run {
-        report_no_thread();
     }
-    STATE.store(IDLE, SeqCst);
-    own_threads::ended(OWN_THREADS);
+
+    fn end(has_run: bool) {
+        if !has_run {
+            let text = "no thread could be started, so the time of calls that were only counted is \
+                        shown as their callers'";
+            problems::report(ProblemKind::Note, text);
+        }
+        STATE.store(IDLE, SeqCst);
+    }
 }
 
 fn take_looks() {
@@ -115,6 +114,7 @@ fn take_looks() {
         if STATE.load(SeqCst) != RUNNING {
             return;
         }
+        os::hidden_threads::follow_user();
         let look = Look { previous, now: clock::now() };
         signs_of_life::give(look.now);
         let may_switch_off = !settings::get().exact_counts && HAS_SAMPLES.get();

@@ -1,10 +1,12 @@
-//! Counts the runtime's own threads, and tells them when to end.
+//! Starts and counts the runtime's own threads, and tells them when to end.
 
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use crate::on::system::cell::Flag;
-use crate::on::system::os;
+use crate::on::recording::local;
+use crate::on::system::cell::{Flag, Word};
+use crate::on::system::os::{self, hidden_threads};
 
 static COUNT: AtomicU64 = AtomicU64::new(0);
 
@@ -26,6 +28,44 @@ pub fn mark_started() {
 pub fn spawn<const THREADS: u64>(body: fn()) -> bool {
     COUNT.fetch_add(THREADS, SeqCst);
     os::spawn(body) || (ended(THREADS), false).1
+}
+
+/// A thread that watches the program's threads. It must never allocate, because it is
+/// [hidden](hidden_threads) from the C library where that is possible.
+pub trait Watcher {
+    const NAME: &CStr;
+
+    /// Where to put the system's ids of the thread, and of the one that waits for it, if any.
+    fn ids() -> &'static [Word; 2];
+
+    fn watch();
+
+    /// It is called in any case. `has_run` is false if no thread could be started.
+    fn end(has_run: bool);
+}
+
+pub fn start_watcher<W: Watcher>() {
+    fn watch<W: Watcher>() {
+        local::mark_as_runtime_thread();
+        W::ids()[0].set(os::thread_id());
+        os::set_apart(W::NAME);
+        // A fault of ours must not end the program.
+        let _ = std::panic::catch_unwind(W::watch);
+    }
+    COUNT.fetch_add(1, SeqCst);
+    if hidden_threads::spawn(|| (watch::<W>(), W::end(true), ended(1)).0).is_some() {
+        return;
+    }
+    ended(1);
+    let wait_for_it = || {
+        local::mark_as_runtime_thread();
+        W::ids()[1].set(os::thread_id());
+        W::end(os::on_another_thread(watch::<W>));
+        ended(2);
+    };
+    if !spawn::<2>(wait_for_it) {
+        W::end(false);
+    }
 }
 
 /// The last thing that a body calls.

@@ -28,7 +28,7 @@ fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
         ProcessCall::End if os::is_on_signal_stack() => call(),
         _ if local::is_runtime_thread() || !is_ours() => call(),
         ProcessCall::End => as_ending(call),
-        ProcessCall::SetUser => (keep_files_open(), call()).1,
+        ProcessCall::SetUser => (keep_files_open(), call(), os::hidden_threads::user_changed()).1,
         ProcessCall::SetRoot => with_new_root(call),
         ProcessCall::Unshare => alone::if_needed(call),
         ProcessCall::Enter => with_new_root(&|| alone::if_needed(call)),

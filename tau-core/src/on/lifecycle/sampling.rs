@@ -1,24 +1,22 @@
 //! Starts and ends the thread that collects this process's samples.
 
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use tau_model::ProblemKind;
 use tau_perf::collect::Timers;
-use tau_perf::collect::inside::{self, Runtime};
-use tau_system::Fnv;
+use tau_perf::collect::inside::{self, Plan, Runtime};
+use tau_system::{Fnv, Once};
 
-use super::{looks, own_threads};
+use super::looks;
+use super::own_threads::{self, Watcher};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
 use crate::on::storage::files;
+use crate::on::system::cell::Word;
 use crate::on::system::table::{Key, Table};
 use crate::on::system::{os, settings};
-
-const OWN_THREADS: u64 = inside::THREADS as u64;
-
-/// Under a limit on memory, the collector works only while this much is free.
-const SPARE_BYTES: usize = 8 << 20;
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -26,6 +24,8 @@ const RUNNING: u8 = 2;
 const ENDING: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
+static PLAN: Once<Option<Plan>> = Once::new();
+static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 static MUST_SAVE: AtomicBool = AtomicBool::new(false);
 
 /// How long to wait for the last samples.
@@ -46,6 +46,7 @@ pub fn is_unasked(note: &str) -> bool {
 /// only a few samples, so the program is not held up. With other settings, this waits for the collector.
 pub fn start() {
     let Some(request) = &settings::get().sampling else { return };
+    PLAN.get_or_init(|| Plan::new(request, |text| Callbacks.warn(&text)));
     start_in_child();
     if !request.is_default() {
         // The wait has a limit, because the collector may need a lock of the loader or the allocator
@@ -56,12 +57,9 @@ pub fn start() {
 
 /// Starts the collector without waiting for it. A forked child may call this inside the allocator.
 pub fn start_in_child() {
-    if settings::get().sampling.is_some() {
+    if let Some(Some(_)) = PLAN.get() {
         STATE.store(STARTING, SeqCst);
-        if !own_threads::spawn::<OWN_THREADS>(collect) {
-            STATE.store(IDLE, SeqCst);
-            Callbacks.warn("no samples are taken: no thread could be started");
-        }
+        own_threads::start_watcher::<Callbacks>();
     }
 }
 
@@ -101,22 +99,34 @@ fn wait_while(is_waiting: impl Fn() -> bool, most: Duration) {
     }
 }
 
-fn collect() {
-    Callbacks.hide_thread();
-    // The threads that take looks must be known first, so that they get no samples.
-    while looks::is_starting() {
-        std::thread::sleep(Duration::from_micros(50));
-    }
-    if let Some(request) = &settings::get().sampling {
-        inside::collect(request, files::folders().0, &Callbacks);
-    }
-    looks::HAS_SAMPLES.set(false);
-    STATE.store(IDLE, SeqCst);
-    own_threads::ended(OWN_THREADS);
-}
-
 /// What the collector needs from the runtime.
 struct Callbacks;
+
+impl Watcher for Callbacks {
+    const NAME: &CStr = c"tau-samples";
+
+    fn ids() -> &'static [Word; 2] {
+        &THREADS
+    }
+
+    fn watch() {
+        // The threads that take looks must be known first, so that they get no samples.
+        while looks::is_starting() {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        if let Some(Some(plan)) = PLAN.get() {
+            inside::collect(plan, files::folders().0, &Self);
+        }
+    }
+
+    fn end(has_run: bool) {
+        if !has_run {
+            Self.warn("no samples are taken: no thread could be started");
+        }
+        looks::HAS_SAMPLES.set(false);
+        STATE.store(IDLE, SeqCst);
+    }
+}
 
 impl Timers for Callbacks {
     fn place(&self, tid: u32, position: Option<u64>) -> Option<u32> {
@@ -144,7 +154,7 @@ impl Runtime for Callbacks {
     }
 
     fn is_own(&self, tid: u32) -> bool {
-        looks::is_own(tid.into())
+        looks::is_own(tid.into()) || THREADS.iter().any(|own| own.get() == u64::from(tid))
     }
 
     fn began(&self) {
@@ -152,6 +162,7 @@ impl Runtime for Callbacks {
     }
 
     fn is_ending(&self) -> bool {
+        os::hidden_threads::follow_user();
         STATE.load(SeqCst) == ENDING
     }
 
@@ -160,13 +171,5 @@ impl Runtime for Callbacks {
             save();
             MUST_SAVE.store(false, SeqCst);
         }
-    }
-
-    fn has_memory(&self) -> bool {
-        !os::is_memory_limited() || tau_system::can_allocate(SPARE_BYTES)
-    }
-
-    fn hide_thread(&self) {
-        local::mark_as_runtime_thread();
     }
 }

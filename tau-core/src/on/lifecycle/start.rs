@@ -15,7 +15,7 @@ use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::upcalls::{UPCALLS, Upcalls};
 use crate::on::storage::process::{self, HEADER, Process};
 use crate::on::storage::{files, region, state};
-use crate::on::system::{clock, os, settings, variables};
+use crate::on::system::{clock, loader, os, settings, variables};
 
 /// Starts recording if the environment asks for it, and returns whether this call did so. Only the
 /// first call reads the environment.
@@ -87,6 +87,9 @@ fn begin() {
     process_calls::watch();
     if snapshot::period().is_some() || settings.takes_looks() {
         os::stay_loaded();
+    }
+    if settings.takes_looks() && !loader::is_in_library(begin as *const () as usize) {
+        os::hidden_threads::allow();
     }
     snapshot::start();
     signs_of_life::start();

@@ -3,10 +3,12 @@
 //! It inlines two tests and two calls that cannot unwind, so it adds less to a build than
 //! [`Scope`](crate::Scope) does.
 
+use std::marker::PhantomData;
+
 use super::mode;
 use super::site::{Describe, Site};
 use crate::on::storage::region::Token;
-use std::marker::PhantomData;
+use crate::on::system::hint::cold_path;
 
 /// A call that ends when this is dropped.
 pub struct CompactScope(Token, PhantomData<*const ()>);
@@ -15,7 +17,11 @@ impl CompactScope {
     /// Begins a call. The site must compute no name, so that none of the program's code runs.
     #[inline(always)]
     pub(in crate::on) fn begin(site: &'static Site, describe: Describe) -> Self {
-        Self(if site.enter.get().is_some() { enter(site, describe) } else { 0 }, PhantomData)
+        if site.enter.get().is_none() {
+            return Self(0, PhantomData);
+        }
+        cold_path();
+        Self(enter(site, describe), PhantomData)
     }
 }
 
@@ -23,6 +29,7 @@ impl Drop for CompactScope {
     #[inline(always)]
     fn drop(&mut self) {
         if self.0 != 0 {
+            cold_path();
             exit(self.0);
         }
     }

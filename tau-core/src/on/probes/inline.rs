@@ -1,10 +1,10 @@
 //! The probe that `cargo tau` puts into thousands of functions, for x86-64 Linux.
 //!
-//! Its entry and its exit are one `asm!` statement each, which counts a call with no function call.
-//! To the compiler such a statement is a single instruction that keeps nearly all registers. So it
-//! inlines and allocates registers much as it would without the probe, which matters more to the
-//! program's speed than the probe's own instructions do. Everything else goes through a trampoline
-//! that saves every register. That makes a timed call dearer, but timed calls are long.
+//! A site that is off costs a load and two branches. Behind each branch is one `asm!` statement, which
+//! counts a call with no function call. To the compiler that is a single instruction that touches no memory
+//! and keeps nearly all general registers. So it optimises much as it would without the probe, which matters
+//! more to the program's speed than the probe's own instructions do. Everything else goes through a
+//! trampoline that saves those registers.
 //!
 //! `recording::cursor` explains what the probe does to the thread's cursor. It reaches the cursor at
 //! a fixed offset from the thread pointer, which a thread-local has only in an executable. In a library
@@ -23,7 +23,7 @@ use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::Token;
-use crate::on::system::cell::HalfWord;
+use crate::on::system::hint::cold_path;
 use crate::on::system::table::layout as table;
 use crate::on::system::{clock, fork_page, loader};
 
@@ -34,6 +34,28 @@ const MASK: usize = offset_of!(Node, children) + table::MASK;
 const REVIEW_AT: usize = offset_of!(Node, review_at);
 const UNTIMED: usize = offset_of!(Node, untimed);
 const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
+
+/// An `asm!` statement that may call a trampoline, and so loses the vector registers.
+///
+/// It is declared to touch neither memory nor the stack. The memory that it does touch is the runtime's,
+/// which the surrounding code can reach only through calls that are not inlined. It steps over the red zone
+/// before it pushes anything.
+macro_rules! probe_asm {
+    ($($given:tt)*) => {
+        asm!(
+            $($given)*
+            red_zone = const RED_ZONE,
+            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
+            out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _, out("zmm16") _, out("zmm17") _,
+            out("zmm18") _, out("zmm19") _, out("zmm20") _, out("zmm21") _, out("zmm22") _, out("zmm23") _,
+            out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _, out("zmm28") _, out("zmm29") _,
+            out("zmm30") _, out("zmm31") _, out("k0") _, out("k1") _, out("k2") _, out("k3") _, out("k4") _,
+            out("k5") _, out("k6") _, out("k7") _,
+            options(nomem, nostack),
+        )
+    };
+}
 
 /// Lets the probes count by themselves, if this copy of the runtime is in the executable.
 pub fn prepare() {
@@ -55,19 +77,20 @@ impl InlineScope {
     /// Begins a call. The site must compute no name, so that none of the program's code runs.
     #[inline(always)]
     pub(in crate::on) fn begin(site: &Site, describe: Describe) -> Self {
-        let state: isize;
+        // SAFETY: it is an aligned word. An atomic load would keep the compiler from moving any other
+        // access to memory past the probe.
+        let mut state = unsafe { ptr::from_ref(&site.inline).cast::<isize>().read_volatile() };
+        if state == 0 {
+            return Self(0, PhantomData);
+        }
+        cold_path();
         // SAFETY: a site's word is negative only if it is the offset of the thread's pointer to its
-        // cursor, and `fork_page` masks that in a child. Cursors, nodes and tables are never freed. The lookup is that of `Table::get`, with
-        // the same order of loads. The trampoline keeps all registers, and puts its result in place
-        // of its argument. The stub is in a later subsection, so that it is out of the hot code.
+        // cursor, and `fork_page` masks that in a child. Cursors, nodes and tables are never freed. The
+        // lookup is that of `Table::get`, with the same order of loads. The trampoline keeps the general
+        // registers, and puts its result in place of its argument.
         unsafe {
-            asm!(
-                "mov {state}, [{state}]",
-                "test {state}, {state}",
-                "jnz 4f",
-                "3:",
-                ".subsection 1",
-                "4: mov {node}, [rip + {fork_page}@GOTPCREL]",
+            probe_asm!(
+                "mov {node}, [rip + {fork_page}@GOTPCREL]",
                 "test [{node}], {state:e}",
                 "jns 2f",
                 "mov {cursor}, fs:[{state}]",
@@ -85,15 +108,14 @@ impl InlineScope {
                 "jne 2f",
                 "inc qword ptr [{node} + {untimed}]",
                 "mov [{cursor}], {node}",
-                "jmp 3b",
+                "jmp 3f",
                 "2: lea rsp, [rsp - {red_zone}]",
                 "push {key}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
                 "pop {state}",
                 "lea rsp, [rsp + {red_zone}]",
-                "jmp 3b",
-                ".subsection 0",
-                state = inout(reg) ptr::from_ref(&site.inline).expose_provenance() => state,
+                "3:",
+                state = inout(reg) state,
                 key = in(reg) describe as usize,
                 cursor = out(reg) _,
                 node = out(reg) _,
@@ -106,8 +128,6 @@ impl InlineScope {
                 untimed = const UNTIMED,
                 fork_page = sym fork_page::PAGE,
                 trampoline = sym enter_trampoline,
-                red_zone = const RED_ZONE,
-                options(nomem, nostack),
             );
         }
         Self(state, PhantomData)
@@ -117,34 +137,32 @@ impl InlineScope {
 impl Drop for InlineScope {
     #[inline(always)]
     fn drop(&mut self) {
+        if self.0 == 0 {
+            return;
+        }
+        cold_path();
         // SAFETY: as in `begin`. The state is positive only if the offset has been set, and is then
         // a call that a cursor has held.
         unsafe {
-            asm!(
+            probe_asm!(
                 "test {state}, {state}",
-                "jnz 4f",
-                "3:",
-                ".subsection 1",
-                "4: js 2f",
+                "js 2f",
                 "mov {cursor}, [rip + {offset}@GOTPCREL]",
                 "mov {cursor}, [{cursor}]",
                 "mov {cursor}, fs:[{cursor}]",
                 "test byte ptr [{cursor}], 3",
                 "jnz 2f",
                 "mov [{cursor}], {state}",
-                "jmp 3b",
+                "jmp 3f",
                 "2: lea rsp, [rsp - {red_zone}]",
                 "push {state}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
                 "lea rsp, [rsp + {red_zone} + 8]",
-                "jmp 3b",
-                ".subsection 0",
+                "3:",
                 state = in(reg) self.0,
                 cursor = out(reg) _,
                 offset = sym CURSOR_OFFSET,
                 trampoline = sym exit_trampoline,
-                red_zone = const RED_ZONE,
-                options(nomem, nostack),
             );
         }
     }
@@ -238,11 +256,7 @@ unsafe extern "C" fn exit_trampoline() {
     )
 }
 
-/// The result of `cpuid` for the processor's features, or 0 until it is first needed.
-static FEATURES: HalfWord = HalfWord::new(0);
-
-/// The rest of both trampolines. It calls the function in `rax`, and keeps the other general
-/// registers and the vector registers.
+/// The rest of both trampolines. It calls the function in `rax`, and keeps the other general registers.
 ///
 /// # Safety
 /// The trampoline has pushed `rax`, `rcx`, `rdx` and `rsi`.
@@ -250,49 +264,15 @@ static FEATURES: HalfWord = HalfWord::new(0);
 unsafe extern "C" fn call_keeping_registers() {
     naked_asm!(
         "endbr64",
-        "push rdi; push r8; push r9; push r10; push r11; push rbx; push r12",
-        "mov r11, rax",
-        "mov rdi, [rip + {features}@GOTPCREL]",
-        "mov r12d, [rdi]",
-        "test r12d, r12d",
-        "jnz 2f",
-        "mov eax, 1",
-        "cpuid",
-        "lea r12d, [rcx * 2 + 1]",
-        "mov [rdi], r12d",
-        "2: mov rbx, rsp",
-        "sub rsp, {area}",
-        "and rsp, -64",
-        "bt r12d, {has_xsave}",
-        "jc 3f",
-        "fxsave64 [rsp]",
-        "jmp 4f",
-        // `xrstor` needs the area's header to be zero where `xsave` does not write it.
-        "3: xor edx, edx",
-        ".irp word, 0, 1, 2, 3, 4, 5, 6, 7",
-        r"mov [rsp + 512 + 8 * \word], rdx",
-        ".endr",
-        "mov eax, {components}",
-        "xsave64 [rsp]",
-        "4: mov rdi, [rbx + 96]",
-        "call r11",
-        "mov [rbx + 96], rax",
-        "bt r12d, {has_xsave}",
-        "jc 5f",
-        "fxrstor64 [rsp]",
-        "jmp 6f",
-        "5: mov eax, {components}",
-        "xor edx, edx",
-        "xrstor64 [rsp]",
-        "6: mov rsp, rbx",
-        "pop r12; pop rbx; pop r11; pop r10; pop r9; pop r8; pop rdi",
+        "push rdi; push r8; push r9; push r10; push r11; push rbx",
+        "mov rbx, rsp",
+        "and rsp, -16",
+        "mov rdi, [rbx + 88]",
+        "call rax",
+        "mov [rbx + 88], rax",
+        "mov rsp, rbx",
+        "pop rbx; pop r11; pop r10; pop r9; pop r8; pop rdi",
         "pop rsi; pop rdx; pop rcx; pop rax",
         "ret",
-        features = sym FEATURES,
-        // OSXSAVE is bit 27. The features are kept shifted by one, with the lowest bit set.
-        has_xsave = const 27 + 1,
-        // SSE, AVX, the three parts of AVX-512, and APX. The last of them ends at byte 2688.
-        components = const 0b1110_0110 | 1 << 19,
-        area = const 2688,
     )
 }

@@ -10,6 +10,7 @@ use crate::on::recording::node::Span;
 use crate::on::storage::region::{Region, Token};
 use crate::on::system::cell::{Function, Ref};
 use crate::on::system::clock::{self, Clock, Source};
+use crate::on::system::hint::cold_path;
 use crate::on::system::settings::Settings;
 
 struct With<const TRACE: bool, const COUNT: bool, const SAMPLE: bool>;
@@ -46,6 +47,8 @@ pub fn mode() -> &'static Mode {
 #[inline(always)]
 pub fn end(token: Token) {
     if token != 0 {
+        // As at the entry, a site that is off then falls straight through.
+        cold_path();
         local::call(mode().exit, token);
     }
 }

@@ -143,3 +143,19 @@ fn the_runtimes_threads_step_aside_for_a_new_user_namespace() {
     let ran = Ran::new("unshare", "TAU_PROFILE=1 TAU_THROTTLE=1 TAU_SNAPSHOT=1");
     assert_eq!((ran.stdout(), counts(&ran, ">after").0), ("0".to_owned(), 1));
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn the_runtimes_threads_never_allocate_and_do_not_make_malloc_take_locks() {
+    let sources = "TAU_SAMPLE_EVENTS=CPU_TIME,BLOCKTIME,REALTIME,page-faults@10";
+    for (settings, can_hide) in
+        [("TAU_SAMPLING=1", true), (sources, true), ("TAU_SAMPLING=1 LD_PRELOAD=libc.so.6", false)]
+    {
+        let (folder, settings) = (tau_testkit::scratch(), format!("TAU_THROTTLE=1 {settings}"));
+        let mut command = program(env!("CARGO_BIN_EXE_unnoticed"), folder.path(), "", &settings);
+        let ran = Ran { output: command.output().unwrap(), folder };
+        let is_hidden = can_hide && cfg!(target_arch = "x86_64");
+        let expected = format!("0 allocations, one user: true, one thread: {is_hidden}");
+        assert_eq!(ran.stdout(), expected, "{settings}: {}", ran.stderr());
+    }
+}

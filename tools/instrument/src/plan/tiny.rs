@@ -43,7 +43,7 @@ pub fn find(program: &Program) -> Vec<bool> {
     loop {
         let before = open.len();
         open.retain(|(id, callees)| {
-            tiny[*id] = callees.iter().all(|&callee| tiny[callee]);
+            tiny[*id] = callees.iter().all(|fitting| fitting.iter().any(|&callee| tiny[callee]));
             !tiny[*id]
         });
         if open.len() == before {
@@ -77,8 +77,9 @@ impl<'a> Macros<'a> {
     }
 }
 
-/// If a function does next to nothing by itself, returns the functions that must be tiny for it to be.
-fn callees_if_short(id: usize, resolver: &Resolver, macros: &Macros) -> Option<Vec<usize>> {
+/// If a function does next to nothing by itself, returns for each of its calls the functions that fit.
+/// It is enough that one of those is tiny, since the others have probes of their own.
+fn callees_if_short(id: usize, resolver: &Resolver, macros: &Macros) -> Option<Vec<Vec<usize>>> {
     let Function { body, inline, form, is_async, is_entry, .. } = resolver.functions[id].1;
     let is_future = *is_async || matches!(form, Form::Attribute(_));
     if *inline == Inline::Never || *is_entry || is_future || body.has_loop || body.size > TINY {
@@ -97,7 +98,7 @@ fn callees_if_short(id: usize, resolver: &Resolver, macros: &Macros) -> Option<V
             // If the name fits several functions, including this one, the call is far more likely to
             // go to one of the others than to be a recursion.
             candidates.retain(|&callee| is_certain || callee != id);
-            callees.extend(candidates);
+            callees.extend(Some(candidates).filter(|fitting| !fitting.is_empty()));
         }
     }
     // We trust an author who has marked a short function `#[inline]`. Its callees keep their probes.

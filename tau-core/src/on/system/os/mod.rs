@@ -6,6 +6,11 @@
 use std::fmt::Display;
 use std::io;
 
+#[cfg_attr(
+    not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")),
+    path = "no_hidden_threads.rs"
+)]
+pub mod hidden_threads;
 #[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), path = "not_isolated.rs")]
 mod isolated;
 #[cfg(target_os = "linux")]

@@ -272,7 +272,7 @@ fn all_signals() -> libc::sigset_t {
 }
 
 /// Runs `action` with all signals blocked. Threads that it starts inherit that mask.
-fn without_signals<T>(action: impl FnOnce() -> T) -> T {
+pub(super) fn without_signals<T>(action: impl FnOnce() -> T) -> T {
     let before = set_mask(libc::SIG_SETMASK, &all_signals());
     let result = action();
     set_mask(libc::SIG_SETMASK, &before);

@@ -1,8 +1,9 @@
 //! What the thread that takes looks needs to know of threads, on Linux.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
+use std::ptr;
 use std::time::Duration;
 
 use tau_perf::collect::inside;
@@ -24,9 +25,30 @@ pub fn thread_count() -> Option<u64> {
     std::fs::metadata("/proc/self/task").ok().map(|folder| folder.nlink().saturating_sub(2))
 }
 
-/// Does `work` on a new thread whose file descriptors the program cannot see, and waits for it.
-pub fn with_own_descriptors(name: &CStr, work: &(dyn Fn() + Sync)) -> bool {
-    inside::with_own_descriptors(name, work).is_ok()
+/// Names the calling thread, which is a new one of the runtime's. The program can neither see nor close
+/// the file descriptors that it opens from now on.
+pub fn set_apart(name: &CStr) {
+    // SAFETY: the name is a C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    inside::use_own_descriptors();
+}
+
+/// Runs `body` on a new thread and waits for it. Returns whether there was one.
+///
+/// A thread that is [set apart](set_apart) needs such a parent. If all of the program's threads end, the C
+/// library runs `exit` on the last thread left, which must be able to flush the program's files.
+pub fn on_another_thread(body: fn()) -> bool {
+    extern "C" fn start(body: *mut c_void) -> *mut c_void {
+        // SAFETY: the argument is the function that was given.
+        unsafe { std::mem::transmute::<*mut c_void, fn()>(body)() };
+        ptr::null_mut()
+    }
+    // SAFETY: `thread` is a valid place for the result, and is joined only if it was created.
+    unsafe {
+        let mut thread = std::mem::zeroed();
+        libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void) == 0
+            && libc::pthread_join(thread, ptr::null_mut()) == 0
+    }
 }
 
 /// Asks for a short time slice, with which Linux 6.12 and later let this thread run as soon as it

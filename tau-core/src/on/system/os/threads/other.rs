@@ -8,9 +8,11 @@ pub fn own_cpu_time() -> Duration {
     Duration::ZERO
 }
 
+pub fn set_apart(_: &CStr) {}
+
 /// The looks open no files here, so they need no further thread.
-pub fn with_own_descriptors(_: &CStr, work: &(dyn Fn() + Sync)) -> bool {
-    work();
+pub fn on_another_thread(body: fn()) -> bool {
+    body();
     true
 }
 
