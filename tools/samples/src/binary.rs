@@ -11,8 +11,13 @@ use framehop::ExplicitModuleSectionInfo;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use tau_model::samples::{Frame, FrameKind};
 
+use crate::function::PROBE_STUB;
+
 /// How much of a function's start is read to find the size of its stack frame.
 const PROLOGUE_BYTES: u64 = 128;
+
+/// The most code that the probes of one function, and of those inlined into it, put after its end.
+const MAX_STUB_BYTES: u64 = 64 << 10;
 
 pub type Sections = ExplicitModuleSectionInfo<Vec<u8>>;
 
@@ -44,6 +49,16 @@ impl Symbols {
         let (range, name) = self.0.get(after.checked_sub(1)?)?;
         range.contains(&address).then_some((range.start, name))
     }
+
+    /// Whether an address is just past the end of a Rust function, where a probe keeps the code that
+    /// it rarely runs. No symbol and no unwinding table covers that code.
+    fn is_in_probe_stub(&self, address: u64) -> bool {
+        let after = self.0.partition_point(|symbol| symbol.0.start <= address);
+        after.checked_sub(1).map(|last| &self.0[last]).is_some_and(|(range, name)| {
+            (name.starts_with("_ZN") || name.starts_with("_R"))
+                && address.checked_sub(range.end).is_some_and(|past| past < MAX_STUB_BYTES)
+        })
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +66,8 @@ pub struct Binary {
     path: PathBuf,
     /// Each segment's range in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
+    /// The addresses of its `.text` section.
+    text: Range<u64>,
     symbols: Symbols,
     /// The file that has its debug information.
     debug_path: PathBuf,
@@ -100,6 +117,7 @@ impl Binary {
         let binary = Self {
             path: path.to_owned(),
             segments: segments.collect(),
+            text: range(".text").unwrap_or_default(),
             symbols: Symbols::new(symbols),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
             debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
@@ -113,6 +131,12 @@ impl Binary {
         address.checked_add(offset - range.start)
     }
 
+    /// Whether an offset in the file is in the code that a probe keeps after its function.
+    pub fn is_in_probe_stub(&self, offset: u64) -> bool {
+        let in_text = self.address_of(offset).filter(|address| self.text.contains(address));
+        in_text.is_some_and(|address| self.symbols.is_in_probe_stub(address))
+    }
+
     /// The first bytes of the function at an offset in the file.
     pub fn prologue(&self, offset: u64) -> Option<Vec<u8>> {
         let address = self.address_of(offset)?;
@@ -124,6 +148,9 @@ impl Binary {
     /// before. It is empty if nothing is known.
     pub fn frames(&self, offset: u64) -> Vec<Frame> {
         let Some(address) = self.address_of(offset) else { return Vec::new() };
+        if self.is_in_probe_stub(offset) {
+            return vec![Frame { function: PROBE_STUB.to_owned(), ..Frame::default() }];
+        }
         let (mut frames, debug) =
             (Vec::new(), self.debug.get_or_init(|| Loader::new(&self.debug_path).ok()));
         if let Some(Ok(mut found)) = debug.as_ref().map(|debug| debug.find_frames(address)) {

@@ -83,6 +83,9 @@ pub fn is_in_file(frame: &Frame, timer: &Region) -> bool {
     !file.is_empty() && Path::new(&frame.file).ends_with(file)
 }
 
+/// What a frame is called if it is in the code that a probe keeps apart from its function.
+pub const PROBE_STUB: &str = "tau::on::probe";
+
 /// Whether a frame is of the runtime or one of its adapters. Some of those call the program's code.
 pub fn is_profiler(frame: &Frame) -> bool {
     const CRATES: [&str; 6] =

@@ -103,6 +103,10 @@ impl Unwinder {
             addresses.push((module, offset));
             self.open(process.modules, module);
             let binary = process.modules.get(module).binary();
+            if binary.is_some_and(|binary| binary.is_in_probe_stub(offset)) {
+                // Its callers cannot be found, and are not needed: all its time is overhead.
+                return (addresses, true);
+            }
             // Code without tables is taken to keep a frame pointer, as generated code mostly does.
             let address = binary.and_then(|binary| binary.address_of(offset)).unwrap_or(0);
             let address = base(module) | Code::new(0, address).offset;

@@ -27,7 +27,7 @@ mod sys;
 mod task;
 mod writer;
 
-pub use outside::Outside;
+pub use outside::{Outside, warm_up};
 
 /// What [`Timers::place`] returns for a thread that is only waiting for the collector. Its samples
 /// are dropped.

@@ -17,7 +17,7 @@ use super::sampler::{self, Sampler, Target};
 use super::source::Source;
 use super::writer::Writer;
 use super::{Timers, sys};
-use crate::Request;
+use crate::{Event, Machine, Request, flag};
 
 /// Samples child processes until [`finish`](Self::finish) is called.
 pub struct Outside {
@@ -88,6 +88,18 @@ impl Outside {
         }
         notes
     }
+}
+
+/// Has the kernel get ready for sampling, for the sake of programs that this process is about to start. It takes
+/// some 20 ms to open a machine's first event, and they would get no samples meanwhile.
+pub fn warm_up() {
+    std::thread::spawn(|| {
+        let machine = Machine::this();
+        let event =
+            Event::named("task-clock", &machine).ok()?.into_openable(&machine, |it| it).ok()?;
+        let (attr, process) = (event.attrs[0].with(flag::DISABLED), std::process::id() as i32);
+        crate::sys::open(&attr, process, -1, None).map(std::mem::forget).ok()
+    });
 }
 
 /// Opens a sampler on each CPU that this thread, and so the program, may use.

@@ -1,10 +1,11 @@
 //! The probe that `cargo tau` puts into thousands of functions, for x86-64 Linux.
 //!
-//! A site that is off costs a load and two branches. Behind each branch is one `asm!` statement, which
-//! counts a call with no function call. To the compiler that is a single instruction that touches no memory
-//! and keeps nearly all general registers. So it optimises much as it would without the probe, which matters
-//! more to the program's speed than the probe's own instructions do. Everything else goes through a
-//! trampoline that saves those registers.
+//! Its entry and its exit are one `asm!` statement each, which counts a call with no function call.
+//! To the compiler such a statement is a single instruction that touches no memory and keeps nearly all
+//! registers. So it inlines and allocates registers much as it would without the probe, which matters more
+//! to the program's speed than the probe's own instructions do. Even testing the site in Rust is enough to
+//! change what is inlined. All but that test lies after the function's end, so a site that is off takes no
+//! jump. Whatever is not a counted call goes through a trampoline that saves the registers.
 //!
 //! `recording::cursor` explains what the probe does to the thread's cursor. It reaches the cursor at
 //! a fixed offset from the thread pointer, which a thread-local has only in an executable. In a library
@@ -23,7 +24,7 @@ use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::Token;
-use crate::on::system::hint::cold_path;
+use crate::on::system::registers::call_keeping_registers;
 use crate::on::system::table::layout as table;
 use crate::on::system::{clock, fork_page, loader};
 
@@ -35,23 +36,20 @@ const REVIEW_AT: usize = offset_of!(Node, review_at);
 const UNTIMED: usize = offset_of!(Node, untimed);
 const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
 
-/// An `asm!` statement that may call a trampoline, and so loses the vector registers.
+/// An `asm!` statement that may call a trampoline, and so loses the registers that AVX-512 adds.
 ///
 /// It is declared to touch neither memory nor the stack. The memory that it does touch is the runtime's,
 /// which the surrounding code can reach only through calls that are not inlined. It steps over the red zone
 /// before it pushes anything.
 macro_rules! probe_asm {
     ($($given:tt)*) => {
-        asm!(
+        std::arch::asm!(
             $($given)*
             red_zone = const RED_ZONE,
-            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
-            out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
-            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _, out("zmm16") _, out("zmm17") _,
-            out("zmm18") _, out("zmm19") _, out("zmm20") _, out("zmm21") _, out("zmm22") _, out("zmm23") _,
-            out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _, out("zmm28") _, out("zmm29") _,
-            out("zmm30") _, out("zmm31") _, out("k0") _, out("k1") _, out("k2") _, out("k3") _, out("k4") _,
-            out("k5") _, out("k6") _, out("k7") _,
+            out("zmm16") _, out("zmm17") _, out("zmm18") _, out("zmm19") _, out("zmm20") _, out("zmm21") _,
+            out("zmm22") _, out("zmm23") _, out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _,
+            out("zmm28") _, out("zmm29") _, out("zmm30") _, out("zmm31") _, out("k0") _, out("k1") _,
+            out("k2") _, out("k3") _, out("k4") _, out("k5") _, out("k6") _, out("k7") _,
             options(nomem, nostack),
         )
     };
@@ -77,20 +75,19 @@ impl InlineScope {
     /// Begins a call. The site must compute no name, so that none of the program's code runs.
     #[inline(always)]
     pub(in crate::on) fn begin(site: &Site, describe: Describe) -> Self {
-        // SAFETY: it is an aligned word. An atomic load would keep the compiler from moving any other
-        // access to memory past the probe.
-        let mut state = unsafe { ptr::from_ref(&site.inline).cast::<isize>().read_volatile() };
-        if state == 0 {
-            return Self(0, PhantomData);
-        }
-        cold_path();
+        let state: isize;
         // SAFETY: a site's word is negative only if it is the offset of the thread's pointer to its
         // cursor, and `fork_page` masks that in a child. Cursors, nodes and tables are never freed. The
-        // lookup is that of `Table::get`, with the same order of loads. The trampoline keeps the general
+        // lookup is that of `Table::get`, with the same order of loads. The trampoline keeps the
         // registers, and puts its result in place of its argument.
         unsafe {
             probe_asm!(
-                "mov {node}, [rip + {fork_page}@GOTPCREL]",
+                "mov {state}, [{state}]",
+                "test {state}, {state}",
+                "jnz 4f",
+                "3:",
+                ".subsection 1",
+                "4: mov {node}, [rip + {fork_page}@GOTPCREL]",
                 "test [{node}], {state:e}",
                 "jns 2f",
                 "mov {cursor}, fs:[{state}]",
@@ -108,14 +105,15 @@ impl InlineScope {
                 "jne 2f",
                 "inc qword ptr [{node} + {untimed}]",
                 "mov [{cursor}], {node}",
-                "jmp 3f",
+                "jmp 3b",
                 "2: lea rsp, [rsp - {red_zone}]",
                 "push {key}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
                 "pop {state}",
                 "lea rsp, [rsp + {red_zone}]",
-                "3:",
-                state = inout(reg) state,
+                "jmp 3b",
+                ".subsection 0",
+                state = inout(reg) ptr::from_ref(&site.inline).expose_provenance() => state,
                 key = in(reg) describe as usize,
                 cursor = out(reg) _,
                 node = out(reg) _,
@@ -137,28 +135,28 @@ impl InlineScope {
 impl Drop for InlineScope {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0 == 0 {
-            return;
-        }
-        cold_path();
         // SAFETY: as in `begin`. The state is positive only if the offset has been set, and is then
         // a call that a cursor has held.
         unsafe {
             probe_asm!(
                 "test {state}, {state}",
-                "js 2f",
+                "jnz 4f",
+                "3:",
+                ".subsection 1",
+                "4: js 2f",
                 "mov {cursor}, [rip + {offset}@GOTPCREL]",
                 "mov {cursor}, [{cursor}]",
                 "mov {cursor}, fs:[{cursor}]",
                 "test byte ptr [{cursor}], 3",
                 "jnz 2f",
                 "mov [{cursor}], {state}",
-                "jmp 3f",
+                "jmp 3b",
                 "2: lea rsp, [rsp - {red_zone}]",
                 "push {state}",
                 "call qword ptr [rip + {trampoline}@GOTPCREL]",
                 "lea rsp, [rsp + {red_zone} + 8]",
-                "3:",
+                "jmp 3b",
+                ".subsection 0",
                 state = in(reg) self.0,
                 cursor = out(reg) _,
                 offset = sym CURSOR_OFFSET,
@@ -253,26 +251,5 @@ unsafe extern "C" fn exit_trampoline() {
         "jmp qword ptr [rip + {call}@GOTPCREL]",
         exit = sym exit,
         call = sym call_keeping_registers,
-    )
-}
-
-/// The rest of both trampolines. It calls the function in `rax`, and keeps the other general registers.
-///
-/// # Safety
-/// The trampoline has pushed `rax`, `rcx`, `rdx` and `rsi`.
-#[unsafe(naked)]
-unsafe extern "C" fn call_keeping_registers() {
-    naked_asm!(
-        "endbr64",
-        "push rdi; push r8; push r9; push r10; push r11; push rbx",
-        "mov rbx, rsp",
-        "and rsp, -16",
-        "mov rdi, [rbx + 88]",
-        "call rax",
-        "mov [rbx + 88], rax",
-        "mov rsp, rbx",
-        "pop rbx; pop r11; pop r10; pop r9; pop r8; pop rdi",
-        "pop rsi; pop rdx; pop rcx; pop rax",
-        "ret",
     )
 }

@@ -19,6 +19,8 @@ mod racing;
 mod rate;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub mod redirect;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+pub mod registers;
 pub mod settings;
 pub mod table;
 pub mod text;

@@ -27,6 +27,8 @@ pub struct Entry {
     /// The exclusive value of the functions of libraries and the kernel that ran on its behalf, with
     /// none of the program's own functions in between.
     pub in_libraries: f64,
+    /// Whether `cargo tau` put its probe in.
+    pub(super) is_automatic: bool,
     /// What the probe of its largest timer costs.
     pub(super) probe_cost: ProbeCost,
     /// Its index in [`Summary::entries`](super::Summary::entries).

@@ -146,6 +146,7 @@ impl Summary {
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
         let remedy = match entry.figures.untimed_calls {
+            _ if entry.is_automatic => "`cargo tau run --refine` removes such probes.",
             _ if entry.is_phase => "A phase is always timed, so mark a longer stretch as one.",
             0 if !is_throttling => {
                 "Record with TAU_THROTTLE=1, which only counts short calls, or remove its timer."

@@ -276,6 +276,7 @@ impl Summarizer {
             instantiations: self.instantiations(run, &regions),
             regions,
             selected,
+            is_automatic: timers.iter().any(|timer| timer.automatic),
             is_phase: timers.iter().any(|timer| timer.phase),
             in_libraries: sums.in_libraries,
             index: index as u32,

@@ -30,6 +30,10 @@ const LOG_WIDTH: usize = 160;
 const WORTH_REFINING: f64 = 0.03;
 
 pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode> {
+    #[cfg(target_os = "linux")]
+    if verb != Verb::Build {
+        tau_perf::collect::warm_up();
+    }
     let job = Job::new(verb, flags, cargo, || workspace_in(".".as_ref(), cargo))?;
     let (folder, id) = (runs_folder(&job.workspace)?, launch::run_id());
     let mut command = job.command(&folder, &id)?;
