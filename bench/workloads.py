@@ -100,4 +100,8 @@ WORKLOADS: list[Driver | Application] = [
         also="grep-cli,grep-searcher,grep-regex,grep-printer,grep-matcher,ignore,globset",
     ),
     Driver("serde_json", "1.0.157", repeats=300),
+    # These three were picked after the probes had been tuned on the others.
+    Driver("toml", "1.2.3", repeats=50),
+    Driver("num-bigint", "0.5.1", repeats=40),
+    Driver("ruzstd", "0.8.3", repeats=20),
 ]
