@@ -68,7 +68,7 @@ fn detect() -> Abi {
     let is_mpich = MPICH_FAMILY.iter().any(|name| version.contains(name));
     let known = symbols::Library::called().and_then(|library| {
         // The standard ABI comes first, because Open MPI's library for it has the other's symbols too.
-        match library.standard_abi_version() {
+        match symbols::standard_abi_version() {
             Some(1) => Some(Abi { is_mpich, ..STANDARD }),
             Some(_) => None,
             // Drafts of the standard ABI had other constants, and no way to ask for their version.

@@ -50,13 +50,21 @@ impl Function {
         Some(self.address.load(Relaxed)).filter(|&address| address != 0)
     }
 
+    /// The function that a call of the program's would have reached.
     #[inline]
     pub fn find(&self) -> Option<usize> {
-        self.if_found().or_else(|| self.look_up())
+        self.if_found().or_else(|| self.look_up(address_of))
+    }
+
+    /// The function for a call of our own, which only the library that the program calls may get.
+    /// If that is a layer and lacks the function, the MPI below it would misread the handles.
+    #[inline]
+    pub fn find_in_called_library(&self) -> Option<usize> {
+        self.if_found().or_else(|| self.look_up(|name| Library::called()?.defines(name)))
     }
 
     #[cold]
-    fn look_up(&self) -> Option<usize> {
+    fn look_up(&self, address_of: fn(&CStr) -> Option<usize>) -> Option<usize> {
         address_of(self.name).inspect(|&address| self.address.store(address, Relaxed))
     }
 
@@ -85,7 +93,7 @@ macro_rules! ask {
             };
             function($($argument),*)
         };
-        (FUNCTION.find().map(call) == Some($crate::call::SUCCESS)).then_some(())
+        (FUNCTION.find_in_called_library().map(call) == Some($crate::call::SUCCESS)).then_some(())
     }};
 }
 
@@ -102,21 +110,38 @@ pub(crate) use {answer, ask};
 /// The shared library whose functions the program's MPI calls reach.
 pub struct Library {
     handle: *mut c_void,
+    /// Where it is loaded.
+    base: *mut c_void,
     pub path: String,
+}
+
+/// Which loaded file an address is in.
+fn file_of(address: *const c_void) -> Option<libc::Dl_info> {
+    // SAFETY: zeros are a valid `Dl_info`, and the address is not read from.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address, &raw mut found) != 0).then_some(found)
+    }
 }
 
 impl Library {
     pub fn called() -> Option<Self> {
-        let function = std::ptr::with_exposed_provenance(address_of(c"PMPI_Comm_rank")?);
-        // SAFETY: zeros are a valid `Dl_info`. If `dladdr` succeeds, it holds the path of a loaded
-        // library, and `RTLD_NOLOAD` runs no code.
+        let function = address_of(c"PMPI_Comm_rank").or_else(|| address_of(c"PMPI_Init"))?;
+        let file = file_of(std::ptr::with_exposed_provenance(function))?;
+        // SAFETY: `dladdr` gave the path of a loaded library, and `RTLD_NOLOAD` runs no code.
         unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(function, &raw mut found) != 0).then_some(())?;
             // The executable cannot be opened by its path. Its null handle searches all libraries.
-            let handle = libc::dlopen(found.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            Some(Self { handle, path: CStr::from_ptr(found.dli_fname).to_string_lossy().into() })
+            let handle = libc::dlopen(file.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let path = CStr::from_ptr(file.dli_fname).to_string_lossy().into();
+            Some(Self { handle, base: file.dli_fbase, path })
         }
+    }
+
+    /// The address of a function, if it is in this very library.
+    fn defines(&self, symbol: &CStr) -> Option<usize> {
+        // SAFETY: the library is open, and the name ends in a zero.
+        let address = unsafe { libc::dlsym(self.handle, symbol.as_ptr()) };
+        (file_of(address)?.dli_fbase == self.base).then(|| address.expose_provenance())
     }
 
     /// Whether it or a library that it was linked against has this symbol.
@@ -124,14 +149,13 @@ impl Library {
         // SAFETY: the library is open, and the name ends in a zero.
         !unsafe { libc::dlsym(self.handle, symbol.as_ptr()) }.is_null()
     }
+}
 
-    /// The major version of the standard ABI, if the library uses that.
-    pub fn standard_abi_version(&self) -> Option<c_int> {
-        let mut major = 0;
-        self.links(c"PMPI_Abi_get_version").then_some(())?;
-        answer!(Abi_get_version(&raw mut major => *mut c_int) -> c_int)?;
-        (major > 0).then_some(major)
-    }
+/// The major version of the standard ABI, if the library uses that.
+pub fn standard_abi_version() -> Option<c_int> {
+    let mut major = 0;
+    answer!(Abi_get_version(&raw mut major => *mut c_int) -> c_int)?;
+    (major > 0).then_some(major)
 }
 
 pub fn first_line(fill: impl FnOnce(*mut u8) -> Option<c_int>) -> String {

@@ -8,7 +8,7 @@ const shortNames = new Map();
  * @param {string} name
  */
 export function printable(name) {
-  return name.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+  return name.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
     const code = character.charCodeAt(0);
     return code < 32 ? String.fromCharCode(0x2400 + code) : "\ufffd";
   });

@@ -1,8 +1,10 @@
 /* With LIBRARY, a layer with handles of its own over another MPI, as Open MPI's library for the
  * standard ABI is. Its statuses have eight ints, and it says ABI as its version of that ABI. The MPI
- * below it exports the symbols of Open MPI's own ABI. Without LIBRARY, its user. */
+ * below it exports the symbols of Open MPI's own ABI, and a function that the layer lacks, which must
+ * not get the layer's handles. Without LIBRARY, its user. */
 #if defined BELOW
 char ompi_mpi_comm_world[512], ompi_mpi_comm_null[512], ompi_mpi_byte[512];
+int PMPI_Get_count(void *status, char *type, int *count) { return *count = *type; }
 #elif defined LIBRARY
 #include <dlfcn.h>
 #include <stdlib.h>
