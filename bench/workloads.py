@@ -101,7 +101,7 @@ WORKLOADS: list[Driver | Application] = [
     ),
     Driver("serde_json", "1.0.157", repeats=300),
     # These three were picked after the probes had been tuned on the others.
-    Driver("toml", "1.2.3", repeats=50),
-    Driver("num-bigint", "0.5.1", repeats=40),
-    Driver("ruzstd", "0.8.3", repeats=20),
+    Driver("toml", "1.2.3", repeats=80),
+    Driver("num-bigint", "0.5.1", repeats=50),
+    Driver("ruzstd", "0.8.3", repeats=55),
 ]

@@ -78,9 +78,20 @@ pub struct LocationProfile {
     pub samples: u64,
     /// How many looks were taken at it.
     pub looks: u64,
+    /// What its probes cost beyond the process's [`ProbeCost`](crate::ProbeCost).
+    pub slow_path: SlowPath,
     /// Where looks and samples put the exclusive time that was recorded for timed calls: the timer,
     /// the region that has the time now, which may be the timer itself, and the nanoseconds.
     pub divided: Vec<(RegionId, RegionId, f64)>,
+}
+
+/// The nanoseconds that a thread's probes spent outside their hot path.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SlowPath {
+    /// On the first call of each path.
+    pub new_paths: f64,
+    /// On all else, which is mostly recursion.
+    pub other: f64,
 }
 
 impl LocationProfile {

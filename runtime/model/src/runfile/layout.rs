@@ -332,8 +332,10 @@ pub mod row {
     pub const LOOKS: u32 = 9;
     /// Key: a node's block. Figure: the longest of its counted calls that looks have seen, in ticks.
     pub const LONG_CALL: u32 = 10;
+    /// No key. Figures: the ticks that probes spent on making nodes, and on the rest of their slow path.
+    pub const SLOW_PATH: u32 = 11;
     /// One more than the highest kind.
-    pub const KINDS: usize = LONG_CALL as usize + 1;
+    pub const KINDS: usize = SLOW_PATH as usize + 1;
 
     /// The figures of a [`LOOKS`] row. A look's weight is the ticks since the look before it.
     pub mod looks {

@@ -51,6 +51,10 @@ fn read_one(
             received: figure(2),
             received_bytes: figure(3),
         }),
+        row::SLOW_PATH => {
+            let [new_paths, other] = [0, 1].map(|i| scale.span(figure(i)));
+            profile.slow_path = SlowPath { new_paths, other };
+        }
         row::COLLECTIVES => {
             profile.collectives.push((ids.communicator(subject.into())?, figure(0)));
         }

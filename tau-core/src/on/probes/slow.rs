@@ -54,18 +54,27 @@ pub fn enter<S: Callee>(caller: &'static Node, callee: S, now: u64) -> Token {
         None => match (recorder.uncounted(|| callee.region()))
             .and_then(|region| recorder.child(callee.key(), region))
         {
-            Some(node) => (node, clock::now()),
+            Some(node) => {
+                let made = clock::now();
+                if caller.is_real() {
+                    recorder.spent_on_new_path(now, made);
+                }
+                (node, made)
+            }
             None => return process::count_missed(0),
         },
     };
     if !node.is_real() {
         return 0;
     }
-    if recorder.throttles(node, now) {
+    let token = if recorder.throttles(node, now) {
         node.untimed.add(1);
-        return recorder.open_counted(node).unwrap_or(0);
-    }
-    recorder.open(node, now, Opening::Call).map_or(0, |()| node.region().token())
+        recorder.open_counted(node).unwrap_or(0)
+    } else {
+        recorder.open(node, now, Opening::Call).map_or(0, |()| node.region().token())
+    };
+    recorder.spent_on_slow_path(now);
+    token
 }
 
 /// Begins a call of the next iteration of a numbered phase.
@@ -94,5 +103,6 @@ pub fn exit(local: &Local, token: Token, top: &'static Node, now: u64) {
         && recorder.unwind_to(token & !COUNTED_TOKEN, now)
     {
         recorder.end_innermost(now);
+        recorder.spent_on_slow_path(now);
     }
 }

@@ -121,6 +121,33 @@ impl Recorder {
         }
     }
 
+    /// Adds the time from `began` to `ended`, in which a probe made a node.
+    pub fn spent_on_new_path(&self, began: u64, ended: u64) {
+        self.add_slow_path(0, ended.saturating_sub(began), 1);
+    }
+
+    /// Adds the time since `began`, which a probe has spent on its slow path. To save reads of the clock,
+    /// only some calls are measured. With counters, the cost that start-up measures is that of the slow path.
+    #[inline]
+    pub fn spent_on_slow_path(&self, began: u64) {
+        const ONE_IN: u64 = 16;
+        let is_drawn = began.wrapping_mul(0x9e37_79b9_7f4a_7c15) <= u64::MAX / ONE_IN;
+        if is_drawn && !self.has_counters() {
+            self.add_slow_path(1, clock::now().saturating_sub(began), ONE_IN);
+        }
+    }
+
+    #[cold]
+    fn add_slow_path(&self, figure: usize, ticks: u64, stands_for: u64) {
+        /// A probe that took longer was most likely preempted.
+        const LONGEST_NS: f64 = 1e5;
+        if ticks > 0
+            && let Some(figures) = self.figures(row::SLOW_PATH, 0, 0)
+        {
+            figures[figure].add(ticks.min((LONGEST_NS / clock::tick_ns()) as u64) * stands_for);
+        }
+    }
+
     pub fn collective(&self, communicator: CommunicatorId) -> Option<()> {
         self.figures(row::COLLECTIVES, communicator, 0).map(|figures| figures[0].add(1))
     }

@@ -181,7 +181,7 @@ impl ScopeFilter {
         if knows_overhead {
             let asked = || setting::switch(run.processes[0].metadata("TAU_COMPENSATE")?.trim());
             scoped.compensated = self.scope.compensate.or_else(asked).unwrap_or(false);
-            overhead::estimate(&mut scoped, process, run, &profile.futures);
+            overhead::estimate(&mut scoped, process, run, profile);
         }
         self.found_any = true;
         Some(scoped)

@@ -1,7 +1,11 @@
 //! Estimates the time that the probes themselves add, and subtracts it if asked to.
 
+use std::collections::HashSet;
+
 use tau_model::division::OVERHEAD;
-use tau_model::{FutureStats, ProbeCost, Process, RegionId, Row, Run, Totals, TreeNode, call_tree};
+use tau_model::{
+    LocationProfile, ProbeCost, Process, RegionId, Row, Run, Totals, TreeNode, call_tree,
+};
 
 use super::ScopedProfile;
 
@@ -15,7 +19,7 @@ pub(super) fn estimate(
     scoped: &mut ScopedProfile,
     process: &Process,
     run: &Run,
-    futures: &[FutureStats],
+    profile: &LocationProfile,
 ) {
     let cost = |region| process.probe_cost_of(run.region(region)).unwrap_or_default();
     if !scoped.whole_tree {
@@ -28,15 +32,17 @@ pub(super) fn estimate(
     let row_of = |region: u32| row_of.get(region as usize).copied().flatten();
 
     let mut polls = vec![0; scoped.rows.len()];
-    futures
-        .iter()
+    (profile.futures.iter())
         .filter_map(|f| Some((row_of(f.region)?, f.polls)))
         .for_each(|(i, n)| polls[i] = n);
     let entries = |node: &TreeNode| {
         let polled = row_of(node.region).map_or(0.0, |i| polls_in(node, &scoped.rows[i], polls[i]));
         timed_calls(&node.totals).max(polled)
     };
-    let mut own = node_overheads(&scoped.tree, cost, entries);
+    let cost = with_slow_path(cost, profile, scoped.has_folded_paths);
+    // A phase keeps only a part of the tree, and so of this time.
+    let per_new_path = profile.slow_path.new_paths / profile.tree.len() as f64;
+    let mut own = node_overheads(&scoped.tree, cost, per_new_path, entries);
     add_sampled_overhead(&mut own, &scoped.tree, run);
 
     scoped.overhead = vec![0.0; scoped.rows.len()];
@@ -45,6 +51,29 @@ pub(super) fn estimate(
     }
     if scoped.compensated {
         subtract(scoped, &own, row_of);
+    }
+}
+
+/// Adds the time on the probes' slow path to the costs. It goes to the timers that take part in recursion,
+/// since those never leave that path. If there are none, or if paths were folded, it goes to all.
+fn with_slow_path(
+    cost: impl Fn(RegionId) -> ProbeCost,
+    LocationProfile { tree, slow_path, .. }: &LocationProfile,
+    has_folded_paths: bool,
+) -> impl Fn(RegionId) -> ProbeCost {
+    let recursive = tree.iter().filter(|node| node.folds_to.is_some() && !has_folded_paths);
+    let recursive: HashSet<_> = recursive.map(|node| node.region).collect();
+    let is_slow = move |region| recursive.is_empty() || recursive.contains(&region);
+    let calls = tree.iter().filter(|node| is_slow(node.region)).map(|node| node.totals.calls);
+    let per_call = crate::share(slow_path.other, calls.sum::<u64>() as f64);
+    move |region| {
+        let (ProbeCost { inside, outside, throttled }, more) =
+            (cost(region), if is_slow(region) { per_call } else { 0.0 });
+        ProbeCost {
+            inside: inside + more / 2.0,
+            outside: outside + more / 2.0,
+            throttled: throttled + more,
+        }
     }
 }
 
@@ -60,6 +89,7 @@ fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
 fn node_overheads(
     tree: &[TreeNode],
     cost: impl Fn(RegionId) -> ProbeCost,
+    per_new_path: f64,
     entries: impl Fn(&TreeNode) -> f64,
 ) -> Vec<f64> {
     let pool_of = |index: usize| tree[index].folds_to.map_or(index, |target| target as usize);
@@ -75,7 +105,8 @@ fn node_overheads(
         let inside = if is_estimate { exclusive(index).min(counting / 2.0) } else { 0.0 };
         added[pool_of(index)] += inside;
         if let Some(parent) = node.parent {
-            added[pool_of(parent as usize)] += entries * cost.outside + counting - inside;
+            added[pool_of(parent as usize)] +=
+                entries * cost.outside + counting - inside + per_new_path;
         }
     }
     let share = |pool: usize| if held[pool] > added[pool] { added[pool] / held[pool] } else { 1.0 };

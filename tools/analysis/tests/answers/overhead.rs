@@ -76,6 +76,22 @@ fn throttled_calls_cost_little_and_polls_cost_like_calls() {
 }
 
 #[test]
+fn automatic_probes_and_the_slow_path_add_their_own_costs() {
+    let mut job = Job::single(&[("", 0, MS), ("by_hand", 100, MS), ("automatic", 1000, MS)]);
+    let run = &mut job.0.run;
+    let automatic = run.regions.iter().position(|it| it.name == "automatic").unwrap();
+    run.region_mut(automatic as u32).automatic = true;
+    run.processes[0].automatic_probe_cost = Some(ProbeCost { inside: 70.0, ..COST });
+    // That is 10 ns for each call, the root's included, and half of it is inside.
+    let calls: u64 = job.0.locations[0].tree.iter().map(|node| node.totals.calls).sum();
+    job.0.locations[0].slow_path.other = 10.0 * calls as f64;
+    let summary = summary(job, None);
+    let overhead = |name| entry(&summary, name).figures.overhead.unwrap();
+    assert_near(overhead("by_hand"), 100.0 * (10.0 + 5.0));
+    assert_near(overhead("automatic"), 1000.0 * (70.0 + 5.0));
+}
+
+#[test]
 fn throttling_is_advised_only_where_it_is_off() {
     for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Remove its timer")] {
         let mut job = Job::single(&[("", 0, MS), ("small", 10_005, MS)]);
