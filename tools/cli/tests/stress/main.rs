@@ -248,7 +248,7 @@ fn two_jobs_in_one_folder_keep_apart() {
         let text = fs::read_to_string(folder.path().join(format!("profile.0.0.{thread}"))).unwrap();
         assert_eq!(text.matches("<metadata>").count(), 1);
         assert!(text.ends_with("0 aggregates\n"), "{text}");
-        owners.insert(String::from(tau_model::text::run_id_of(text.as_bytes()).unwrap()));
+        owners.insert(tau_model::text::run_id_of(text.as_bytes()).unwrap());
     }
     assert_eq!(owners.len(), 1);
 }
