@@ -93,3 +93,17 @@ fn a_program_for_another_processor_is_timed() {
     assert_eq!(stdout, stdout_of(&mut project.command(env!("CARGO"), "run -q")));
     assert_eq!(calls(&project.latest_run())["old::a"], 1);
 }
+
+/// Targets with musl link like this by default.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "slow: scripts/slow runs it"]
+fn a_statically_linked_program_is_timed() {
+    let project = Project::new(FILES);
+    let host = stdout_of(&mut project.command("rustc", "--print host-tuple"));
+    project
+        .write("//- ws/.cargo/config.toml\nbuild.rustflags = ['-Ctarget-feature=+crt-static']\n");
+    let (_, stderr) = project.expect(&format!("run --target {} -- 1000", host.trim()), 0);
+    assert!(!stderr.contains("built as it is"), "{stderr}");
+    assert_eq!(calls(&project.latest_run())["sim::work"], 1);
+}

@@ -213,10 +213,11 @@ fn build(
     let work = tempfile::tempdir_in(folder)?;
     tau_bundle::extract(work.path())?;
     // The bitcode is for programs that are linked with LTO. The metadata keeps the symbols apart
-    // from those of any copy of these crates that Cargo builds for the workspace.
+    // from those of any copy of these crates that Cargo builds for the workspace. Warnings stay on,
+    // because Cargo learns from them which crate types a statically linked target lacks.
     let own = [
         "--cfg=tau_built_in",
-        "--cap-lints=allow",
+        "--cap-lints=warn",
         "-Cembed-bitcode=yes",
         &format!("-Cmetadata={key}"),
     ];
