@@ -121,7 +121,7 @@ fn the_browsers_show_the_run(project: &Project) {
 }
 
 fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
-    // Throttled calls count as short, however slow this machine is.
+    // These calls are then counted and not timed, however slow this machine is.
     stdout_of(project.cargo_tau(RUN).env("TAU_THROTTLE_PERCALL", "100"));
     // The second time, the last profile no longer shows the function.
     for _ in 0..2 {
