@@ -21,7 +21,7 @@ fn a_workspace_is_profiled_without_edits() {
     the_second_builds_nothing_and_takes_groups(&project);
     a_panic_names_the_real_file(&project);
     the_browsers_show_the_run(&project);
-    refining_leaves_out_what_is_frequent_and_short(&project);
+    refining_leaves_out_the_probes_that_cost_most(&project);
     a_built_program_records_by_default(&project);
     tests_form_one_run(&project);
     ranks_form_one_traced_run(&project);
@@ -66,7 +66,7 @@ fn the_first_run_is_exact(project: &Project) {
         ("by hand", 1),
         ("in a cell", 300_000),
         ("marked::Cell::visit", 300_000),
-        ("marked::naps", 1_000),
+        ("marked::naps", 20),
         ("marked::twins", 1),
         ("marked::unmarked", 1),
         ("old::inner::parse", 1),
@@ -120,9 +120,9 @@ fn the_browsers_show_the_run(project: &Project) {
     assert!(project.json("browse types Step")["nodes"][0]["exclusive"].as_f64().unwrap() > 0.0);
 }
 
-fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
-    // These calls are then counted and not timed, however slow this machine is.
-    stdout_of(project.cargo_tau(RUN).env("TAU_THROTTLE_PERCALL", "100"));
+fn refining_leaves_out_the_probes_that_cost_most(project: &Project) {
+    // Timed, the frequent calls are far over the budget even if a busy machine lengthens the run.
+    stdout_of(project.cargo_tau(RUN).env("TAU_THROTTLE", "0"));
     // The second time, the last profile no longer shows the function.
     for _ in 0..2 {
         let (_, stderr) = project.expect(&format!("{RUN} --refine"), 0);
@@ -133,7 +133,7 @@ fn refining_leaves_out_what_is_frequent_and_short(project: &Project) {
             assert!(!counted.contains_key(name), "{name}");
         }
         assert_eq!(["app::solver::solve", "by hand", "twin"].map(|name| counted[name]), [1; 3]);
-        assert_eq!(counted["marked::naps"], 1_000);
+        assert_eq!(counted["marked::naps"], 20);
     }
     assert_eq!(project.json("list frequent")["functions"][0]["skipped"], "refined");
 }
