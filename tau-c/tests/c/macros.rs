@@ -116,3 +116,19 @@ fn naming_a_function_does_not_wait_for_a_library_that_is_being_loaded() {
         assert!(regions.iter().any(|region| region.name == name), "{name}");
     }
 }
+
+#[test]
+fn no_macro_aborts_a_program_whose_memory_has_run_out() {
+    let work = Work::new();
+    stdout_of(work.compile("no-memory.c").arg("-DPROFILING_ON").arg(library("libtau_c.so")));
+    for (arguments, warning) in
+        [(&[][..], "nothing is recorded"), (&["early"], "cannot write TAU's")]
+    {
+        let mut program = work.command(work.folder().join("a.out"));
+        let output = program.args(arguments).env("TAU_PROFILE", "1").output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && said.contains(warning), "{}: {said}", output.status);
+        assert_eq!(output.stdout, b"buffered\n");
+    }
+    work.expect_paths(&[("early", 1), ("early > late (void)", 1)]);
+}

@@ -13,6 +13,8 @@ use super::layout::{UNRECORDED_FILE, flag, halves, header};
 use super::{ProcessFile, list_runs, run_files};
 use crate::{Problem, ProblemKind, Run, ranges};
 
+const UNRECORDED: &str = " could not record: ";
+
 /// At most this much of the list of processes that could not record is read.
 const MAX_LIST_BYTES: u64 = 1 << 20;
 
@@ -55,8 +57,13 @@ pub(super) fn report_unrecorded(folder: &Path, run: &mut Run) {
     }
     for (cause, pids) in by_cause {
         let noun = if pids.len() == 1 { "process" } else { "processes" };
-        let text =
-            format!("{noun} {} could not record: {cause}", ranges::list(pids.iter().copied()));
+        let text = format!("{noun} {}{UNRECORDED}{cause}", ranges::list(pids.iter().copied()));
         run.report(Problem::new(ProblemKind::Partial, text));
     }
+}
+
+/// The sentences that name the processes of a run that could not record.
+pub fn unrecorded(run: &Run) -> impl Iterator<Item = &str> {
+    let problems = run.problems.iter().filter(|problem| problem.kind == ProblemKind::Partial);
+    problems.map(|problem| &*problem.text).filter(|text| text.contains(UNRECORDED))
 }

@@ -20,7 +20,7 @@ mod tree;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
-pub use endings::note_death;
+pub use endings::{note_death, unrecorded};
 #[cfg(feature = "import")]
 pub use folder::{RunFolder, find_run, list_runs, process_in, run_files, sample_files};
 #[cfg(feature = "import")]

@@ -30,6 +30,15 @@ pub fn start_if_asked() -> bool {
         CHECKED.get_or_init(|| {
             // Even asleep the runtime takes its lock, which a fork must not leave held.
             fork::install_handlers();
+            if !has_memory_to_start() {
+                let asks =
+                    [c"TAU_PROFILE", c"TAU_GROUPS", c"TAU_TRACE", c"TAU_SAMPLING", c"TAU_METRICS"];
+                return asks
+                    .into_iter()
+                    .any(os::has_variable)
+                    .then(warn_of_no_memory)
+                    .unwrap_or(());
+            }
             groups = settings::requested_groups();
             if groups.is_none() && variables::misspellings().count() > 0 {
                 install_exit_handler();
@@ -50,7 +59,7 @@ pub fn select(groups: &str) {
     {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
         if state::is_asleep() {
-            begin();
+            if has_memory_to_start() { begin() } else { warn_of_no_memory() }
         }
         let process = &mut *process::lock();
         if state::is_recording() && selection::select(Some(groups), process) {
@@ -59,6 +68,15 @@ pub fn select(groups: &str) {
     }
     // This makes the thread's root begin now, and not at its first timer.
     drop(RecorderGuard::enter());
+}
+
+/// A library's copy of the runtime starts only at its first probe, when memory may have run out.
+fn has_memory_to_start() -> bool {
+    tau_system::can_allocate(100 << 10)
+}
+
+fn warn_of_no_memory() {
+    os::write_error(files::NO_MEMORY);
 }
 
 fn begin() {

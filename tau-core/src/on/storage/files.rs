@@ -24,6 +24,8 @@ use crate::on::system::file_path::{FilePath, PATHS_ARE_LOST};
 use crate::on::system::text::with_text;
 use crate::on::system::{mpi_library, os, settings};
 
+pub const NO_MEMORY: &str = "tau: nothing is recorded: memory has run out\n";
+
 /// Where this process's files are.
 pub struct RunFiles {
     /// The run's folder.
@@ -74,7 +76,7 @@ pub fn open() {
     });
     let created = files.create_store().inspect_err(|error| note_unrecorded(os::cause(error)));
     let Ok(store) = created.or_else(|_| Store::new(None)) else {
-        return os::write_error("tau: nothing is recorded: memory has run out\n");
+        return os::write_error(NO_MEMORY);
     };
     fill_header(&store);
     let trace = trace_folder.map(|folder| TraceFile::create(folder, store.header));

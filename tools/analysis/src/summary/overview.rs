@@ -102,6 +102,9 @@ pub struct Partial {
     /// Whether an unfinished process may have lived on after it was last seen.
     #[serde(skip)]
     pub is_lower_bound: bool,
+    /// Sentences that name the processes that could not record. JSON has them among the problems.
+    #[serde(skip)]
+    pub unrecorded: Vec<String>,
 }
 
 /// A process's last record.
@@ -128,6 +131,7 @@ impl Partial {
             unfinished: ranks(ProcessState::Unfinished),
             running: ranks(ProcessState::Running),
             missing: present.missing_below(run.expected_nodes.or(implied).unwrap_or(0)),
+            unrecorded: tau_model::runfile::unrecorded(run).map(str::to_owned).collect(),
             is_lower_bound: in_state(ProcessState::Unfinished).any(|it| !it.is_end_known),
             ..Self::default()
         };
@@ -179,6 +183,7 @@ impl Partial {
         if !self.missing.is_empty() {
             parts.push(format!("{} left no record", ranks(&self.missing)));
         }
+        parts.extend(self.unrecorded.iter().map(|text| tau_text::safe(text).to_string()));
         let bound =
             if self.is_lower_bound { " The times of open timers are lower bounds." } else { "" };
         format!("PARTIAL: {}.{bound}", parts.join("; "))

@@ -62,6 +62,18 @@ fn only_old_runs_that_have_ended_are_removed_and_only_when_told() {
 }
 
 #[test]
+fn a_process_that_could_not_record_makes_a_run_partial() {
+    let folder = scratch();
+    record(folder.path(), "a", &[]);
+    let lines = "4000001 Permission denied\n4000002 Permission denied\n";
+    std::fs::write(folder.path().join("tau-runs/a/unrecorded"), lines).unwrap();
+    assert!(stdout_of(&mut tau(folder.path(), &["runs"])).contains(" partial"));
+    let report = stdout_of(&mut tau(folder.path(), &["report"]));
+    let expected = "PARTIAL: processes 4000001-4000002 could not record: Permission denied.\n";
+    assert!(report.starts_with(expected), "{report}");
+}
+
+#[test]
 fn a_run_of_samples_only_is_finished() {
     let folder = scratch();
     let script = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done";

@@ -172,6 +172,12 @@ pub fn check_file_size(length: u64) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether the environment has a variable. Unlike the standard library, this does not allocate.
+pub fn has_variable(name: &CStr) -> bool {
+    // SAFETY: the name is a C string, and the value is not read.
+    !unsafe { libc::getenv(name.as_ptr()) }.is_null()
+}
+
 /// Whether `ulimit -v` or `ulimit -d` is set.
 pub fn is_memory_limited() -> bool {
     [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|resource| {

@@ -216,3 +216,8 @@ pub fn may_be_in_signal_handler() -> bool {
 pub fn is_memory_limited() -> bool {
     false
 }
+
+/// Here that cannot be told without the allocator.
+pub fn has_variable(_: &std::ffi::CStr) -> bool {
+    false
+}
