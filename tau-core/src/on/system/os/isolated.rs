@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::ptr;
 use std::time::{Duration, Instant};
 
-use super::{map_private, unmap};
+use super::unix::{map_private, unmap};
 
 pub const CAN_ISOLATE: bool = true;
 

@@ -98,7 +98,7 @@ pub fn is_abandoned(own: u64) -> bool {
     // SAFETY: the path is a C string, and the length is that of the buffer.
     let failed = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), &mut 0, 1) } < 0;
     let main_has_ended = failed && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
-    main_has_ended && super::thread_count().is_some_and(|all| all <= 1 + own)
+    main_has_ended && super::threads::thread_count().is_some_and(|all| all <= 1 + own)
 }
 
 pub(super) fn name_this_thread(name: &CStr) {
