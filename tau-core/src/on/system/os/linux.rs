@@ -92,15 +92,6 @@ pub fn is_main_thread() -> bool {
     unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() }
 }
 
-/// Whether the main thread has ended, and at most `own` threads keep the process alive. It opens
-/// no descriptor.
-pub fn is_abandoned(own: u64) -> bool {
-    // SAFETY: the path is a C string, and the length is that of the buffer.
-    let failed = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), &mut 0, 1) } < 0;
-    let main_has_ended = failed && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
-    main_has_ended && super::threads::thread_count().is_some_and(|all| all <= 1 + own)
-}
-
 pub(super) fn name_this_thread(name: &CStr) {
     // SAFETY: the name is a C string; one that is too long is refused.
     unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };

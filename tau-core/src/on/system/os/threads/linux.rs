@@ -1,7 +1,7 @@
 //! What the thread that takes looks needs to know of threads, on Linux.
 
 use std::ffi::{CStr, c_void};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::ptr;
 use std::time::Duration;
@@ -17,6 +17,15 @@ pub fn thread_id() -> u64 {
 
 pub fn own_cpu_time() -> Duration {
     inside::thread_cpu_time(inside::thread_id()).unwrap_or_default()
+}
+
+/// Whether the main thread has ended, and at most `own` threads keep the process alive. It opens
+/// no descriptor.
+pub fn is_abandoned(own: u64) -> bool {
+    // SAFETY: the path is a C string, and the length is that of the buffer.
+    let failed = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), &mut 0, 1) } < 0;
+    let main_has_ended = failed && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
+    main_has_ended && thread_count().is_some_and(|all| all <= 1 + own)
 }
 
 /// How many threads the process has, if that can be told. An ended main thread still counts.
@@ -92,7 +101,7 @@ impl ThreadState {
         if cpu_time() != Some(before) {
             return false;
         }
-        let mut path = std::io::Cursor::new([0; 48]);
+        let mut path = io::Cursor::new([0; 48]);
         let _ = write!(path, "/proc/self/task/{thread}/stat");
         let path = str::from_utf8(&path.get_ref()[..path.position() as usize]).unwrap_or_default();
         // The state follows the thread's name, which is in brackets and may hold any character.
