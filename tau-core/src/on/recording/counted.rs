@@ -66,6 +66,7 @@ impl Recorder {
 
     /// Ends an inline call that found another kind of call to be the innermost. `ends_chain` says
     /// whether it is the outermost of its chain.
+    #[allow(dead_code, reason = "only x86-64 Linux has the inline probe")]
     pub fn end_inline(&self, ends_chain: bool, now: u64) {
         let Some(cursor) = self.cursor.get() else { return };
         if !cursor.has_open_chain() {

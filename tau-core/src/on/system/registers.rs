@@ -8,9 +8,8 @@ use super::cell::HalfWord;
 /// How the processor can save its vector registers. It is 0 until that is first needed.
 static SAVING: HalfWord = HalfWord::new(0);
 const ONLY_SSE: u32 = 1;
+/// One more than this means that it also says which parts of them are in use.
 const XSAVE: u32 = 2;
-/// It also says which parts of them are in use.
-const XSAVE_IF_IN_USE: u32 = 3;
 
 /// The rest of a trampoline. It calls the function in `rax`, and keeps the other general
 /// registers and the first 16 vector registers.
@@ -79,7 +78,6 @@ pub unsafe extern "C" fn call_keeping_registers() {
 /// Components of `xsave`: the SSE registers, and the upper parts that AVX and AVX-512 give them.
 const SSE: u32 = 1 << 1;
 const UPPER_PARTS: u32 = 1 << 2 | 1 << 6;
-const _: () = assert!(ONLY_SSE < XSAVE && XSAVE + 1 == XSAVE_IF_IN_USE);
 
 #[cfg(test)]
 mod tests {
