@@ -10,7 +10,7 @@ use tau_model::runfile::layout::row::{self, looks};
 
 use super::cursor::{Cursor, TIMED};
 use super::node::Node;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Watched};
 use super::throttle;
 use crate::on::storage::process;
 use crate::on::storage::region::SiteInfo;
@@ -23,31 +23,6 @@ const MAX_PATH: usize = 128;
 const MAX_CALLEES: usize = 48;
 /// A node that is timed again is reviewed after this many calls.
 const CALLS_UNTIL_REVIEW: u64 = 16;
-
-/// A recorder that gets looks. It stays in the list when its thread ends, and passes to the next.
-pub struct Watched {
-    recorder: &'static Recorder,
-    pub(super) cursor: Cursor,
-    /// The system's id of its thread, or 0 while it has none.
-    pub thread: Word,
-    pub state: os::ThreadState,
-    next: Option<&'static Watched>,
-}
-
-/// What the looks remember of a node. Only the thread that takes them uses it.
-pub struct Seen {
-    /// The node's counted calls when they were last read.
-    calls: Word,
-    /// The time of the last look that found a counted call open, and of the last before that call.
-    at: Word,
-    before_call: Word,
-}
-
-impl Seen {
-    pub const fn new() -> Self {
-        Self { calls: Word::new(0), at: Word::new(0), before_call: Word::new(0) }
-    }
-}
 
 /// The times of a look and of the one before it, in ticks.
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@ use std::ops::AddAssign;
 
 use tau_model::runfile::layout::node as layout;
 
-use super::looks::Seen;
 use super::node_metrics::{Amount, Measures};
 use crate::on::storage::region::{NO_REGION, Region};
 use crate::on::system::cell::{Flag, HalfWord, Link, Ref, Word};
@@ -361,5 +360,20 @@ impl TimerState {
     pub fn next_iteration(&self) -> u64 {
         self.iterations.add(1);
         self.iterations.get() - 1
+    }
+}
+
+/// What the looks remember of a node. Only the thread that takes them uses it.
+pub struct Seen {
+    /// The node's counted calls when they were last read.
+    pub(super) calls: Word,
+    /// The time of the last look that found a counted call open, and of the last before that call.
+    pub(super) at: Word,
+    pub(super) before_call: Word,
+}
+
+impl Seen {
+    pub const fn new() -> Self {
+        Self { calls: Word::new(0), at: Word::new(0), before_call: Word::new(0) }
     }
 }

@@ -9,13 +9,13 @@ use tau_model::runfile::layout::row;
 use super::counters::plan;
 use super::counters::reader::CounterReader;
 use super::cursor::Cursor;
-use super::looks::Watched;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
 use super::row::Row;
 use super::trace_writer::TraceWriter;
 use crate::on::storage::process::{self, Process};
 use crate::on::system::cell::{Link, Ref, Word};
+use crate::on::system::os;
 use crate::on::system::table::Table;
 
 /// When its thread ends, a recorder may pass to a new thread.
@@ -152,4 +152,14 @@ impl Recorder {
         frame.next.set(self.spare_frames.get());
         self.spare_frames.set(Some(frame));
     }
+}
+
+/// A recorder that gets looks. It stays in the list when its thread ends, and passes to the next.
+pub struct Watched {
+    pub(super) recorder: &'static Recorder,
+    pub(super) cursor: Cursor,
+    /// The system's id of its thread, or 0 while it has none.
+    pub thread: Word,
+    pub state: os::ThreadState,
+    pub(super) next: Option<&'static Watched>,
 }
