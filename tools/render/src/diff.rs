@@ -181,6 +181,8 @@ fn words(kind: Kind) -> &'static str {
         Kind::Gone => "gone",
         Kind::CalledMore => "called more",
         Kind::CalledLess => "called less",
+        Kind::More => "takes more",
+        Kind::Less => "takes less",
         Kind::Slower => "got slower",
         Kind::Faster => "got faster",
         Kind::CalledMoreAndSlower => "called more, slower",

@@ -66,6 +66,7 @@ impl Definitions {
             kind::PARTLY_COUNTED => {
                 if let Some(region) = ids.region(block.word(1)) {
                     self.run.region_mut(region).count = Count::AtLeast;
+                    ids.switched_off.entry(region).or_insert(block.place);
                 }
             }
             kind::PROBLEM => {
@@ -194,6 +195,8 @@ pub struct Ids {
     pub(crate) metrics: Vec<usize>,
     /// The same for those that are counters.
     pub(super) counters: Vec<usize>,
+    /// For each region whose probe was switched off, the place of the block that says so.
+    pub(super) switched_off: HashMap<RegionId, u32>,
     /// The version of its file's format.
     pub(super) version: u64,
     /// The index in [`Run::processes`].

@@ -6,6 +6,7 @@ mod definitions;
 mod endings;
 #[cfg(feature = "import")]
 mod folder;
+mod hidden_callers;
 #[cfg(feature = "import")]
 mod interval;
 pub mod layout;

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::blocks::Block;
 use super::definitions::Ids;
+use super::hidden_callers;
 use super::layout::{halves, kind, measures, node};
 use super::time::TimeScale;
 use crate::metrics::Coverage;
@@ -194,6 +195,12 @@ impl<'a> Tree<'a> {
                     others: None,
                 });
             }
+        }
+        if !ids.switched_off.is_empty() {
+            let mut links =
+                Vec::from_iter(nodes.iter().map(|it| (it.parent, it.region, it.place())));
+            hidden_callers::restore(&mut links, &ids.switched_off);
+            nodes.iter_mut().zip(links).for_each(|(node, link)| node.parent = link.0);
         }
         find_running(&mut nodes, scale, now);
         for i in (1..nodes.len()).rev() {

@@ -5,7 +5,9 @@
 //! find the counted calls that have become long, and have those timed again.
 
 use std::iter::successors;
+use std::ptr;
 
+use tau_model::Role;
 use tau_model::runfile::layout::row::{self, looks};
 
 use super::cursor::{Cursor, TIMED};
@@ -13,9 +15,9 @@ use super::node::Node;
 use super::recorder::{Recorder, Watched};
 use super::throttle;
 use crate::on::storage::process;
-use crate::on::storage::region::SiteInfo;
+use crate::on::storage::region::{ROOT, SiteInfo};
 use crate::on::system::cell::{Link, Word};
-use crate::on::system::os;
+use crate::on::system::{clock, os};
 
 /// A look goes through at most this many of the open calls, innermost first.
 const MAX_PATH: usize = 128;
@@ -75,14 +77,20 @@ impl Watched {
     ) -> bool {
         let (timed, node) = self.position();
         // A thread that moves on while its state is read was running.
-        let is_blocked = is_blocked() && std::ptr::eq(self.cursor.node(), node);
+        let is_blocked = is_blocked() && ptr::eq(self.cursor.node(), node);
         if !node.is_real() || !timed.is_real() {
             return is_blocked;
         }
         let places = [timed, node].map(|node| node.detail().place);
         if let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) {
             let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
-            figures[first + 1].add(look.now.saturating_sub(look.previous));
+            let period = look.now.saturating_sub(look.previous);
+            // An idle thread that has been woken does no work until it gets a CPU.
+            let ran = self.state.ran_for().filter(|_| !is_blocked && self.is_idle_at(timed));
+            let weight =
+                ran.map_or(period, |ran| period.min((ran as f64 / clock::tick_ns()) as u64));
+            figures[first + 1].add(weight);
+            figures[looks::BLOCKED + 1].add(period - weight);
             figures[first].add(1);
         }
         let mut new_calls = |node: &'static Node| {
@@ -105,10 +113,16 @@ impl Watched {
         is_blocked
     }
 
+    /// Whether the thread is a worker that is outside all timers, or in a pool's idle timer.
+    fn is_idle_at(&self, timed: &Node) -> bool {
+        let is_worker = self.recorder.number != Some(0);
+        timed.region().site.role == Role::Idle || is_worker && ptr::eq(timed.region(), &ROOT)
+    }
+
     /// The innermost timed node and the innermost node, as they were at one instant.
     fn position(&self) -> (&'static Node, &'static Node) {
         let (before, call) = (self.cursor.timed.get(), self.cursor.innermost());
-        let has_stayed = std::ptr::eq(before, self.cursor.timed.get());
+        let has_stayed = ptr::eq(before, self.cursor.timed.get());
         match (call.tag(), self.cursor.owns(call.get())) {
             (TIMED, true) => (call.get(), call.get()),
             (_, true) if has_stayed => (before, call.get()),

@@ -59,6 +59,10 @@ pub enum Kind {
     CalledMoreAndSlower,
     /// Fewer calls and shorter ones.
     CalledLessAndFaster,
+    /// It takes more, and its calls were not counted exactly.
+    More,
+    /// It takes less, and its calls were not counted exactly.
+    Less,
 }
 
 impl Change {
@@ -122,6 +126,9 @@ impl Kind {
             return Self::Gone;
         }
         let grew = if value.change == 0.0 { calls.change > 0.0 } else { value.change > 0.0 };
+        if calls.before == 0.0 && calls.after == 0.0 {
+            return if grew { Self::More } else { Self::Less };
+        }
         // The value is calls times value per call, so logarithms split its change between the two.
         let by_calls = (calls.after / calls.before).ln() / (value.after / value.before).ln();
         let by_calls = if value.change == 0.0 { 1.0 } else { by_calls };

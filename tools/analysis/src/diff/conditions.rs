@@ -21,7 +21,7 @@ pub struct Difference {
 /// A run's value of a condition, or `None` if it did not record that.
 type Condition = fn(&Summary) -> Option<String>;
 
-const CONDITIONS: [(&str, Condition); 9] = [
+const CONDITIONS: [(&str, Condition); 10] = [
     ("compiler", |run| recorded(run, "Compiler")),
     ("build", |run| recorded(run, "Cargo Profile")),
     ("arguments", arguments),
@@ -30,6 +30,10 @@ const CONDITIONS: [(&str, Condition); 9] = [
     ("processor", |run| recorded(run, "CPU Type")),
     ("groups", |run| recorded(run, "Groups")),
     ("metrics", |run| Some(choices(run.overview.metrics.iter().map(|metric| &*metric.name)))),
+    ("samples", |Summary { overview, .. }| {
+        let has_samples = overview.samples > 0;
+        (has_samples || overview.lacks_samples()).then(|| has_samples.to_string())
+    }),
     ("overhead subtracted", |run| run.overview.overhead.map(|o| o.subtracted.to_string())),
 ];
 

@@ -1,6 +1,7 @@
 //! One function with its callers and callees.
 
 use serde::Serialize;
+use tau_model::Count;
 
 use crate::{Edge, Figures, Named, Summary, keep_top, rank_by, share};
 
@@ -26,7 +27,7 @@ pub struct Neighbour {
     pub calls: u64,
     /// How well that number is known.
     #[serde(serialize_with = "crate::count_name")]
-    pub count: tau_model::Count,
+    pub count: Count,
     /// The callee's exclusive value in them.
     pub exclusive: f64,
     /// Its inclusive value in those that are not inside another call of it.
@@ -39,12 +40,24 @@ impl Calls {
     /// The `top` neighbours on each side of an entry, and how many others there are.
     pub(super) fn of(summary: &Summary, entry: usize, top: Option<usize>) -> (Self, usize) {
         let (edges, function) = (summary.edges(), summary.entries[entry].figures.clone());
+        let count = |entry: usize| summary.entries[entry].figures.count;
+        // For each function: how many others call it, and whether the probe of one was switched off.
+        let mut callers = vec![(0, false); summary.entries.len()];
+        for edge in edges.iter().filter(|edge| edge.calls > 0) {
+            let (many, any_off) = callers[edge.callee];
+            callers[edge.callee] = (many + 1, any_off || count(edge.caller) == Count::AtLeast);
+        }
+        // The calls that were made while a caller's probe was off cannot be divided among several.
+        let count_of = |edge: &Edge| match callers[edge.callee] {
+            (2.., true) if count(edge.callee) == Count::Exact => Count::Unknown,
+            _ => count(edge.callee),
+        };
         let mut omitted = 0;
         let mut side = |ends: fn(&Edge) -> (usize, usize)| {
             let neighbour = |edge: &Edge| Neighbour {
                 function: summary.named(ends(edge).1),
-                calls: edge.calls,
-                count: summary.entries[edge.callee].figures.count,
+                calls: if count_of(edge) == Count::Unknown { 0 } else { edge.calls },
+                count: count_of(edge),
                 exclusive: edge.exclusive,
                 inclusive: edge.inclusive,
                 share: share(edge.inclusive, function.inclusive),

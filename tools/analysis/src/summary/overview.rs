@@ -58,6 +58,12 @@ pub struct Overview {
 }
 
 impl Overview {
+    /// Whether it has looks, and is long enough that it would have samples too if they had been taken.
+    pub fn lacks_samples(&self) -> bool {
+        const ENOUGH_LOOKS: u64 = 100;
+        self.samples == 0 && self.looks >= ENOUGH_LOOKS
+    }
+
     /// Whether figures are in wall-clock time.
     pub fn measures_wall_time(&self) -> bool {
         self.wall.is_some() && self.metrics.first() == Some(&self.metric)

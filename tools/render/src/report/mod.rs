@@ -20,11 +20,8 @@ const SUGGESTED_NAME_LENGTH: usize = 80;
 pub const ROOT_MEANING: &str = "is the time outside all timers: code that is not timed, or a main \
     thread that waits for the others, as a test harness does.";
 
-/// A run with fewer looks than this is so short that it may have no samples even if they were taken.
-const LOOKS_THAT_DESERVE_SAMPLES: u64 = 100;
-
 const WITHOUT_SAMPLES: &str = "No samples: closures, libraries and other code without a probe count \
-    as their callers. To see them, record on Linux with --sample and kernel.perf_event_paranoid at 2 or less.";
+    as their callers. To see them, record on Linux with samples on and kernel.perf_event_paranoid at 2 or less.";
 
 fn symbol_and_meaning(mark: Mark) -> (char, &'static str) {
     match mark {
@@ -157,9 +154,7 @@ fn advice(report: &Report) -> Vec<String> {
     lines.extend(ranking::explanation_of_estimates(rows));
     lines.extend(rows.iter().filter_map(meaning_of));
     lines.extend(report.findings.iter().map(|finding| finding.text.clone()));
-    let lacks_samples =
-        report.overview.samples == 0 && report.overview.looks >= LOOKS_THAT_DESERVE_SAMPLES;
-    lines.extend(lacks_samples.then(|| WITHOUT_SAMPLES.to_owned()));
+    lines.extend(report.overview.lacks_samples().then(|| WITHOUT_SAMPLES.to_owned()));
     let hottest = rows.iter().find(|row| {
         // The name of launched work already says all about its callers.
         let name = &row.figures.of.name;

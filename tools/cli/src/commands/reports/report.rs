@@ -132,7 +132,7 @@ impl Args {
         let (report, problems) = answer;
         self.ranking.output.print_headed("report", &report, &problems, |out, width| {
             tau_render::report::write_text(&report, out, width)?;
-            if has_samples {
+            if has_samples && !report.overview.lacks_samples() {
                 writeln!(
                     out,
                     "This run has samples: `tau samples` shows the lines that they found running."

@@ -83,11 +83,19 @@ pub fn wake_promptly() {
 pub struct ThreadState {
     /// Its CPU time when it was last found blocked.
     blocked_at: Word,
+    /// Its CPU time when it was last looked at, and the time before.
+    cpu_times: [Word; 2],
 }
 
 impl ThreadState {
     pub const fn new() -> Self {
-        Self { blocked_at: Word::new(0) }
+        Self { blocked_at: Word::new(0), cpu_times: [const { Word::new(0) }; 2] }
+    }
+
+    /// The nanoseconds that it was on a CPU between the last two calls of [`is_blocked`](Self::is_blocked).
+    pub fn ran_for(&self) -> Option<u64> {
+        let [last, before] = self.cpu_times.each_ref().map(Word::get);
+        last.checked_sub(before).filter(|_| before != 0)
     }
 
     /// Whether the thread is neither on a CPU nor waiting for one. It does not disturb the thread.
@@ -95,6 +103,8 @@ impl ThreadState {
         // The CPU clock is far cheaper to read than the state, and settles most cases.
         let cpu_time = || inside::thread_cpu_time(thread as u32).map(|time| time.as_nanos() as u64);
         let Some(before) = cpu_time() else { return true };
+        self.cpu_times[1].set(self.cpu_times[0].get());
+        self.cpu_times[0].set(before);
         if before == self.blocked_at.get() {
             return true;
         }

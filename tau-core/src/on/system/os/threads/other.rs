@@ -25,6 +25,10 @@ impl ThreadState {
         Self
     }
 
+    pub fn ran_for(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether the thread is neither on a CPU nor waiting for one.
     #[cfg(target_os = "macos")]
     pub fn is_blocked(&self, thread: u64) -> bool {
