@@ -8,7 +8,7 @@ use super::abi::Addition;
 use super::table;
 use crate::on::recording::counters::plan::ALLOCATOR_METRICS;
 use crate::on::recording::local;
-use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
+use crate::on::recording::quantities::{ALLOCATOR_IS_WRAPPED, add_directly};
 use crate::on::system::cell::HalfWord;
 
 /// A quantity that an adapter adds to whichever timer is running. Keep it in a `static`.
@@ -27,6 +27,12 @@ struct Number(HalfWord);
 const REFUSED: u32 = u32::MAX;
 
 impl Number {
+    /// The quantity's number. If it has none, no node has a quantity with the number returned.
+    #[inline(always)]
+    fn metric(&self) -> u32 {
+        self.0.get().wrapping_sub(1)
+    }
+
     #[inline]
     fn addition(
         &self,
@@ -66,6 +72,9 @@ impl Quantity {
     /// Adds `amount` to the innermost open timer of this thread.
     #[inline]
     pub fn add(&self, amount: u64) {
+        if add_directly([(self.number.metric(), amount)]) {
+            return;
+        }
         if local::is_inside() {
             local::ignore(());
         } else if let Some(addition) = self.number.addition(amount, || (self.name, self.unit)) {
@@ -74,10 +83,21 @@ impl Quantity {
     }
 }
 
+/// The numbers of [`ALLOCATOR_METRICS`].
+static NUMBERS: [Number; 2] = [const { Number(HalfWord::new(0)) }; 2];
+
 /// Counts one allocation for `tau::Allocator`. Allocating alone does not give a thread a profile.
 #[inline]
 pub fn count_allocation(size: usize) {
-    static NUMBERS: [Number; 2] = [const { Number(HalfWord::new(0)) }; 2];
+    if !add_directly([(NUMBERS[0].metric(), size as u64), (NUMBERS[1].metric(), 1)])
+        && (local::is_inside() || table::is_connected() && table::is_recording())
+    {
+        count_through_table(size);
+    }
+}
+
+#[inline(never)]
+fn count_through_table(size: usize) {
     if local::is_inside() {
         // The runtime's own allocations are not counted, but those at start-up reveal the wrapper.
         if !ALLOCATOR_IS_WRAPPED.get() {

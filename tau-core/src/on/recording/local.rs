@@ -120,6 +120,22 @@ pub fn current() -> &'static Node {
     })
 }
 
+/// The node of the innermost open call, if the thread may add to it without entering the runtime.
+#[inline(always)]
+pub(super) fn untraced_node() -> Option<&'static Node> {
+    LOCAL.with(|local| {
+        let (top, cursor) = (local.top(), local.cursor());
+        if !top.is_real() || !fork_page::is_settled() || local.trace_writer().is_on() {
+            return None;
+        }
+        if ptr::eq(cursor, &NO_CURSOR) {
+            Some(top)
+        } else {
+            Some(cursor.node()).filter(|it| cursor.owns(it))
+        }
+    })
+}
+
 /// Sets this thread's cursor, and returns the one that it had.
 pub(super) fn set_cursor(cursor: Option<&'static Cursor>) -> &'static Cursor {
     LOCAL.with(|local| (local.cursor(), local.cursor.set(cursor.unwrap_or(&NO_CURSOR))).0)

@@ -9,6 +9,7 @@ use std::iter::successors;
 use tau_model::EventKind;
 use tau_model::runfile::layout::{kind, pair, quantity};
 
+use super::local;
 use super::node::{Node, TimerState};
 use super::node_metrics::{Amount, Total};
 use super::recorder::Recorder;
@@ -21,13 +22,33 @@ pub static ALLOCATOR_IS_WRAPPED: Flag = Flag::new();
 /// The inclusive words of a flat row and of a call-path row.
 const INCLUSIVE: [usize; 2] = [quantity::INCLUSIVE, quantity::PATH_INCLUSIVE];
 
+/// Adds values to quantities of the running node without entering the runtime, and returns whether it
+/// could. It cannot for a quantity that is new to the node, nor while tracing.
+#[inline(always)]
+pub fn add_directly<const N: usize>(additions: [(u32, u64); N]) -> bool {
+    let Some(node) = local::untraced_node() else { return false };
+    let found = additions.map(|(metric, _)| amount_of(node, metric));
+    if found.iter().any(Option::is_none) {
+        return false;
+    }
+    found.into_iter().flatten().zip(additions).for_each(|(amount, (_, value))| amount.add(value));
+    true
+}
+
+impl Amount {
+    #[inline(always)]
+    fn add(&self, value: u64) {
+        self.words[quantity::EXCLUSIVE].add(value);
+        self.total.value.add(value);
+    }
+}
+
 impl Recorder {
     /// Adds `value` of the quantity with this number to the innermost node.
     #[inline]
     pub fn add_quantity(&self, metric: u32, value: u64) {
         let Some(amount) = self.amount(self.current(), metric) else { return };
-        amount.words[quantity::EXCLUSIVE].add(value);
-        amount.total.value.add(value);
+        amount.add(value);
         if self.is_tracing() {
             // The next entry or exit must be preceded by the new total, which the slow path writes.
             self.trace_writer.block_hot_path(true);
@@ -91,8 +112,7 @@ impl Recorder {
 
     #[inline]
     fn amount(&self, node: &'static Node, metric: u32) -> Option<&'static Amount> {
-        let known = amounts_of(node).find(|amount| amount.total.metric == metric);
-        known.or_else(|| self.new_amount(node, metric))
+        amount_of(node, metric).or_else(|| self.new_amount(node, metric))
     }
 
     #[cold]
@@ -126,4 +146,9 @@ struct Block([Word; quantity::WORDS]);
 #[inline]
 fn amounts_of(node: &Node) -> impl Iterator<Item = &'static Amount> + use<> {
     successors(node.detail().amounts.get(), |amount| amount.next)
+}
+
+#[inline(always)]
+fn amount_of(node: &Node, metric: u32) -> Option<&'static Amount> {
+    amounts_of(node).find(|amount| amount.total.metric == metric)
 }
