@@ -22,18 +22,6 @@ pub struct Release {
     releaser: u64,
 }
 
-impl Release {
-    /// Its two words, which an adapter can keep in atomics.
-    pub fn to_words(self) -> [u64; 2] {
-        [self.flow, self.releaser]
-    }
-
-    /// Undoes [`to_words`](Self::to_words).
-    pub fn from_words([flow, releaser]: [u64; 2]) -> Self {
-        Self { flow, releaser }
-    }
-}
-
 impl Recorder {
     /// Describes a release by the innermost node. `flow` is the id of its flow, or 0.
     pub fn release(&self, flow: u64) -> Release {

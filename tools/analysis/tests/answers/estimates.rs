@@ -74,7 +74,7 @@ fn a_change_within_the_uncertainty_is_noise_even_with_one_run_on_each_side() {
         Vec::from_iter(diff.changes.into_iter().map(|it| (it.function.name, it.kind)))
     };
     assert_eq!(changes(3.8), []);
-    assert!(changes(3.0).contains(&("malloc".to_owned(), Kind::Faster)));
+    assert!(changes(3.0).contains(&("malloc".to_owned(), Kind::Less)));
 }
 
 #[test]
