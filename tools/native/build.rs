@@ -30,7 +30,8 @@ fn main() -> Result<()> {
 /// Leaves the libraries and the header in `out`, and returns their paths from there.
 fn build(out: &Path) -> Result<Vec<String>> {
     let (work, target) = (out.join("work"), env::var("TARGET")?);
-    let _ = fs::remove_dir_all(&work);
+    // A debug build is made again and again, so it keeps its work folder and does without LTO.
+    let is_debug = env::var("OPT_LEVEL")? == "0";
     tau_bundle::extract(&work)?;
     // Targets with musl link the C library statically by default, and then make no shared library.
     let mut flags = vec!["--cap-lints=allow".to_owned(), "-Ctarget-feature=-crt-static".to_owned()];
@@ -38,7 +39,8 @@ fn build(out: &Path) -> Result<Vec<String>> {
     for (package, kinds) in [("tau-mpi", "cdylib"), ("tau-c", "cdylib,staticlib")] {
         let mut cargo = tau_bundle::cargo("rustc", &work, env::var("RUSTC")?.as_ref(), &flags);
         cargo.args(["--package", package, "--crate-type", kinds, "--target", &target]);
-        cargo.env("CARGO_PROFILE_RELEASE_LTO", "true");
+        cargo.env("CARGO_PROFILE_RELEASE_LTO", (!is_debug).to_string());
+        cargo.env("CARGO_PROFILE_RELEASE_INCREMENTAL", is_debug.to_string());
         cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", env::var("OPT_LEVEL")?);
         let output = cargo.output().context("cannot start cargo")?;
         ensure!(output.status.success(), "{package}: {}", String::from_utf8_lossy(&output.stderr));
@@ -57,6 +59,8 @@ fn build(out: &Path) -> Result<Vec<String>> {
         fs::create_dir_all(to.parent().unwrap_or(out))?;
         fs::copy(from, to)?;
     }
-    fs::remove_dir_all(work)?;
+    if !is_debug {
+        fs::remove_dir_all(work)?;
+    }
     Ok(files.into_iter().map(|(_, name)| name).collect())
 }
