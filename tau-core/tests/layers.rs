@@ -9,7 +9,8 @@ use std::fs;
 use std::path::Path;
 
 /// The layers of `src/on`, from the bottom up.
-const LAYERS: [&str; 6] = ["system", "storage", "recording", "probes", "lifecycle", "interface"];
+const LAYERS: [&str; 7] =
+    ["system", "storage", "recording", "probes", "interpose", "lifecycle", "interface"];
 
 /// A module's path, such as `on::system::clock`. That of the crate's root is empty.
 type Module = Vec<String>;

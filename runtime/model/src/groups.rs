@@ -3,6 +3,17 @@
 /// The group of a timer that names none. It runs under every selection.
 pub const DEFAULT: &str = "DEFAULT";
 
+/// The groups of what is recorded with no probe in the program.
+pub const AUTOMATIC: [&str; 4] = [SAMPLES, MEMORY, LOCKS, IO];
+/// Samples of CPU time, and the program's own functions that only they show.
+pub const SAMPLES: &str = "SAMPLES";
+/// The heap.
+pub const MEMORY: &str = "MEMORY";
+/// Waits for locks, channels and threads.
+pub const LOCKS: &str = "LOCKS";
+/// Calls on files, sockets and pipes.
+pub const IO: &str = "IO";
+
 /// Each built-in group with the other words that mean it.
 pub const BUILT_IN: [(&str, &[&str]); 16] = [
     (DEFAULT, &[]),

@@ -17,6 +17,7 @@ mod trace;
 pub mod call_tree;
 pub mod division;
 pub mod groups;
+pub mod heap;
 pub mod input;
 pub mod metrics;
 pub mod names;
@@ -26,6 +27,7 @@ pub mod samples;
 pub mod secrets;
 pub mod selection;
 pub mod setting;
+pub mod sites;
 pub mod text;
 pub mod tracefile;
 

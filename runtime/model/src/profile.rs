@@ -2,7 +2,9 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
+use crate::heap::{Allocations, Heap};
 use crate::metrics::Coverage;
+use crate::sites::Site;
 use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, TreeNode, ValueId, ValueStats};
 
 /// Yields the profile of one location at a time, so that a run of any size fits in memory.
@@ -63,6 +65,12 @@ pub struct LocationProfile {
     pub futures: Vec<FutureStats>,
     /// The waits that adapters recorded here. Only a run file has them: a trace has each as an event.
     pub waits: Vec<WaitStats>,
+    /// The places from which it called system libraries.
+    pub sites: Vec<Site>,
+    /// What was allocated at those places.
+    pub allocations: Vec<Allocations>,
+    /// The heap of its process. Only the first location of a process has it.
+    pub heap: Option<Heap>,
     /// Point-to-point messages, by peer and tag.
     pub traffic: Vec<Traffic>,
     /// How many collectives were entered on each communicator.

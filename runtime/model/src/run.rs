@@ -28,6 +28,9 @@ pub struct Run {
     pub id: String,
     /// What was measured. Time, where present, is first.
     pub metrics: Vec<Metric>,
+    /// The indexes of the metrics that a reader has worked out from [sites](crate::sites). Nobody asked for them
+    /// when the run was recorded, so they get no column and no `MULTI__` folder unless they are named.
+    pub site_metrics: Vec<usize>,
     /// The index of the metric to show by default. It is 0, unless the run asked for other metrics
     /// in place of time.
     pub default_metric: usize,
@@ -152,6 +155,8 @@ pub struct Region {
     pub throttled: bool,
     /// Whether `cargo tau` put its probe in. Such a probe has costs of its own.
     pub automatic: bool,
+    /// Whether it is a system library's function, whose calls have [sites](crate::sites).
+    pub interposed: bool,
     /// How well the number of its calls is known.
     pub count: Count,
     /// The programming model or library that it belongs to.
@@ -222,6 +227,8 @@ pub struct Process {
     /// If it has no final record: whether it is known to have died at about `last_seen`. Otherwise it
     /// may have lived on for any time.
     pub is_end_known: bool,
+    /// Whether it had no timers, and was recorded only because `tau run` preloaded the runtime.
+    pub is_preloaded: bool,
     /// What one timed call costs, in nanoseconds, where the run measured it.
     pub probe_cost: Option<ProbeCost>,
     /// The same for [automatic](Region::automatic) timers, where that differs.

@@ -8,6 +8,8 @@ mod process;
 mod timer;
 mod track;
 
+#[doc(hidden)]
+pub use allocator::__Watched;
 pub use allocator::Allocator;
 pub use context::{Context, Dependency, carry, carry_future};
 pub use process::*;

@@ -55,3 +55,18 @@ pub fn dump() {}
 
 #[inline(always)]
 pub fn count_allocation(_: usize) {}
+
+pub mod heap {
+    #[inline(always)]
+    pub fn allocate(_: usize, call: impl FnOnce() -> *mut u8) -> *mut u8 {
+        call()
+    }
+
+    #[inline(always)]
+    pub fn reallocate(_: *mut u8, _: usize, call: impl FnOnce() -> *mut u8) -> *mut u8 {
+        call()
+    }
+
+    #[inline(always)]
+    pub fn free(_: *mut u8) {}
+}

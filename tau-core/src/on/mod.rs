@@ -7,8 +7,9 @@
 //! 2. `storage`: the files, and the definitions that all threads share under one lock.
 //! 3. `recording`: one thread's call tree, figures and trace.
 //! 4. `probes`: the hot and slow paths, and the selection of call sites.
-//! 5. `lifecycle`: start-up, `fork`, the background threads and the exit.
-//! 6. `interface`: what the public API and the adapters call. It starts the runtime on first use,
+//! 5. `interpose`: the stand-ins for the C library's allocator, I/O and waits.
+//! 6. `lifecycle`: start-up, `fork`, the background threads and the exit.
+//! 7. `interface`: what the public API and the adapters call. It starts the runtime on first use,
 //!    or forwards each call to another copy of the runtime.
 //!
 //! Probes may run in signal handlers, allocators and destructors. So once recording has begun,
@@ -16,6 +17,11 @@
 //! the runtime.
 
 mod interface;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_interpose.rs"
+)]
+mod interpose;
 mod lifecycle;
 mod probes;
 mod recording;
@@ -34,6 +40,7 @@ pub use interface::timer::Timer;
 pub use interface::{adapter, track};
 pub use probes::mode::end;
 pub use probes::site::ComputeName;
+pub use recording::heap::wrapped as heap;
 pub use storage::region::Token;
 
 /// What the macros and the tests need when the runtime is compiled in.

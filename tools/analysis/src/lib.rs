@@ -18,6 +18,7 @@ pub mod imbalance;
 pub mod inlining;
 pub mod live;
 pub mod matrix;
+pub mod memory;
 pub mod report;
 pub mod samples;
 pub mod scaling;

@@ -43,12 +43,20 @@ pub struct MetricInfo {
     pub unit: Unit,
     /// If its values are estimates, the share of the time that it was counted.
     pub counted: Option<f64>,
+    /// Whether it comes from the heap, the I/O or the waits that every run may have, and was not asked for.
+    #[serde(skip)]
+    pub is_from_sites: bool,
 }
 
 impl MetricInfo {
     pub(crate) fn of(run: &Run, metric: usize) -> Self {
         let Metric { name, unit } = run.metrics[metric].clone();
-        Self { name, unit, counted: run.partial_share(metric) }
+        Self {
+            name,
+            unit,
+            counted: run.partial_share(metric),
+            is_from_sites: run.site_metrics.contains(&metric),
+        }
     }
 
     /// Formats a value of this metric with its unit.

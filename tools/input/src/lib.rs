@@ -60,15 +60,17 @@ impl Source {
     }
 
     fn run(path: PathBuf) -> Result<Self> {
-        if runfile::run_files(&path).is_empty() {
+        let files = runfile::run_files(&path);
+        if files.is_empty() {
             // A program with no timers leaves only samples.
             let profile = tau_samples::as_profile(&tau_samples::open(&path)?);
             return Ok(Self::Model { reader: Box::new(profile.into_reader()), path });
         }
-        let reader: Box<dyn ProfileReader> = match runfile::sample_files(&path).is_empty() {
-            true => Box::new(runfile::open_profile(&path)?),
-            false => Box::new(tau_samples::MergedReader::open(&path)?),
-        };
+        let reader: Box<dyn ProfileReader> =
+            match runfile::has_sites(&files) || !runfile::sample_files(&path).is_empty() {
+                true => Box::new(tau_samples::MergedReader::open(&path)?),
+                false => Box::new(runfile::open_profile(&path)?),
+            };
         Ok(Self::Model { reader, path })
     }
 

@@ -21,9 +21,10 @@ const PACKAGE_FILE: &str = "lib/pkgconfig/tau.pc";
 /// A folder that holds the libraries, the header and the pkg-config file.
 pub struct Prefix(PathBuf);
 
-/// The library that records MPI calls when it is preloaded, in the folder `prefix`.
-pub fn preloaded_library(prefix: &str) -> String {
-    format!("{prefix}/lib/{DLL_PREFIX}tau_mpi{DLL_SUFFIX}")
+/// The library to preload, in the folder `prefix`. Both hold the runtime, and one the MPI wrappers too.
+pub fn preloaded_library(prefix: &str, with_mpi: bool) -> String {
+    let name = if with_mpi { "mpi" } else { "preload" };
+    format!("{prefix}/lib/{DLL_PREFIX}tau_{name}{DLL_SUFFIX}")
 }
 
 /// The C compiler's flags for the folder `prefix`.

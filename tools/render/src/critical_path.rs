@@ -87,12 +87,11 @@ fn functions_table(path: &CriticalPath) -> Table {
 }
 
 fn write_utilisation(path: &CriticalPath, out: &mut dyn Write) -> io::Result<()> {
-    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let shares = |bin: &Bin| [bin.working, bin.communicating, bin.waiting, bin.idle];
     writeln!(out, "The threads' time, from start to end:")?;
     for (state, name) in ["working", "in MPI", "waiting", "idle"].into_iter().enumerate() {
         let overall = shares(&path.overall)[state];
-        let bar = |bin| BARS[((shares(bin)[state] * 8.0).round() as usize).min(8)];
+        let bar = |bin| tau_text::bar(shares(bin)[state]);
         let bars: String = path.utilisation.iter().map(bar).collect();
         if overall > 0.0 || name != "in MPI" {
             writeln!(out, " {name:<7} {:>6} |{bars}|", percent(overall))?;

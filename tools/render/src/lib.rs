@@ -11,6 +11,7 @@ pub mod futures;
 pub mod imbalance;
 pub mod inlining;
 pub mod matrix;
+pub mod memory;
 pub mod report;
 pub mod samples;
 pub mod scaling;

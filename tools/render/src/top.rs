@@ -23,12 +23,15 @@ pub fn write_text(top: &Top, out: &mut dyn Write, window: Window) -> io::Result<
     const TIMERS_IN_A_PIPE: usize = 20;
     let threads = top.threads.get(window.first_thread..).unwrap_or_default();
     let problems = top.problems.iter().take(if window.height.is_some() { 2 } else { 0 });
-    let room = window.height.map(|height| height.saturating_sub(OTHER_LINES + problems.len()));
+    let room = window.height.map(|height| {
+        height.saturating_sub(OTHER_LINES + problems.len() + usize::from(top.heap.is_some()))
+    });
     let for_timers = room.map_or(TIMERS_IN_A_PIPE, |room| room - top.threads.len().min(room / 2));
     let timers = &top.timers[..for_timers.min(top.timers.len())];
     let for_threads = room.map_or(usize::MAX, |room| room - timers.len());
 
     tau_text::line(out, &headline(top))?;
+    top.heap.iter().try_for_each(|&bytes| tau_text::line(out, &heap_line(top, bytes)))?;
     for problem in problems {
         tau_text::line(out, &problem.to_string())?;
     }
@@ -47,6 +50,22 @@ fn headline(top: &Top) -> String {
         tau_text::plural(top.processes as u64, "process"),
         tau_text::plural(threads as u64, "thread"),
         tau_text::time(top.interval),
+    )
+}
+
+fn heap_line(top: &Top, bytes: u64) -> String {
+    let each = top.growing.iter().map(|row| {
+        format!(
+            "{} {}",
+            tau_text::brief(&row.function.name),
+            crate::memory::growth(row.figures.growth())
+        )
+    });
+    let growing = Some(each.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
+    format!(
+        "heap {}; growing: {}",
+        tau_text::bytes(bytes as f64),
+        growing.as_deref().unwrap_or("nothing")
     )
 }
 

@@ -3,59 +3,20 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use tau_model::call_tree::ancestry;
 use tau_model::division::Division;
 use tau_model::runfile::{self, ProcessReader};
 use tau_model::samples::Source;
 use tau_model::samples::file::Start;
+use tau_model::sites::Stacks;
 use tau_model::*;
 
 use crate::advice::Advice;
-use crate::first_frame::{thread_start, timer_frame};
+use crate::batch::{Batch, Sample};
 use crate::frames::Frames;
 use crate::function::Signature;
 use crate::recorded::{CPU_TIME, Recorded, Thread};
 use crate::resolved::Resolver;
-
-/// The threads of one process, or of all the processes in a file that was sampled from outside.
-#[derive(Default)]
-pub struct Batch {
-    /// A thread that never reached a probe has only a root, with the CPU time of its samples.
-    pub threads: Vec<Division>,
-    /// The numbers of the frames of each stack, outermost first.
-    pub stacks: Vec<Vec<u32>>,
-    pub samples: Vec<Sample>,
-    /// The CPU time in user and kernel mode, if sampling ended in good order.
-    pub cpu_time: Option<[f64; 2]>,
-}
-
-/// The samples of one source that found one thread in one timer with one stack.
-#[derive(Clone, Copy, Default)]
-pub struct Sample {
-    /// An index into [`Batch::threads`].
-    pub thread: usize,
-    /// The innermost timed node of that thread's tree.
-    pub node: u32,
-    /// An index into [`Assembly::sources`].
-    pub source: usize,
-    /// An index into [`Batch::stacks`].
-    pub stack: usize,
-    /// Where in the stack the thread's own first function is, if the stack reaches up to it.
-    pub thread_start: Option<usize>,
-    /// Where the function of the innermost timer that has a frame is.
-    pub timer_frame: Option<usize>,
-    /// Whether the stack ends before it reaches either, or its own beginning.
-    pub is_cut_short: bool,
-    pub count: u64,
-    pub weight: f64,
-}
-
-impl Sample {
-    /// The first frame that is shown under the timers.
-    pub fn first_frame(&self) -> usize {
-        self.timer_frame.or(self.thread_start).unwrap_or(0)
-    }
-}
+use crate::sites;
 
 /// A run that is being read.
 pub struct Assembly {
@@ -75,6 +36,8 @@ pub struct Assembly {
     /// have the same id.
     start_times: HashMap<(u32, u32), Vec<u64>>,
     resolver: Resolver,
+    /// Whether to name the frames of sites too.
+    names_sites: bool,
     /// `None` once the run has ended.
     advice: Option<Advice>,
 }
@@ -108,19 +71,28 @@ impl Assembly {
             outside_files,
             start_times,
             resolver: Resolver::default(),
+            names_sites: false,
             advice: Some(Advice::default()),
         })
+    }
+
+    /// Makes it name the frames of sites, and add their metrics to the run.
+    pub fn with_sites(mut self) -> Self {
+        self.processes.add_site_metrics();
+        Self { names_sites: true, ..self }
     }
 
     /// The next threads, in the order of their nodes. At the end, the run gets its notes.
     pub fn next_batch(&mut self) -> Option<Batch> {
         let (next_node, mut batch) = (self.processes.next_node(), Batch::default());
+        let mut stacks = Stacks::default();
         let is_due = |file: &(u32, PathBuf)| next_node.is_none_or(|next| file.0 < next);
         let (process, files) = if self.outside_files.front().is_some_and(is_due) {
             (None, Vec::from_iter(self.outside_files.pop_front().map(|file| file.1)))
-        } else if let Some((process, threads)) =
-            self.processes.visit_next(|file, ids, run| (ids.process, file.divisions(&ids, run)))
-        {
+        } else if let Some((process, threads)) = self.processes.visit_next(|file, ids, run| {
+            stacks = if self.names_sites { file.stacks() } else { Stacks::default() };
+            (ids.process, file.divisions(&ids, run))
+        }) {
             batch.threads = threads;
             (Some(process), self.take_files_of(process))
         } else if let Some(file) = self.outside_files.pop_front() {
@@ -134,18 +106,14 @@ impl Assembly {
             advice.add_notes(self.processes.run_mut());
             return None;
         };
-        for region in &self.processes.run().regions[self.signatures.len()..] {
-            let is_timer = region.count != Count::Unknown;
-            self.signatures.push(if is_timer {
-                Signature::of(&region.function)
-            } else {
-                Signature::default()
-            });
-            if is_timer {
-                self.frames.add_timer_file(&region.file);
-            }
-        }
+        self.frames.add_timers(self.processes.run(), &mut self.signatures);
         files.iter().for_each(|path| self.add_file(path, process, &mut batch));
+        if !stacks.all.is_empty() {
+            let resolved = self.resolver.resolve_stacks(&stacks, self.processes.last_path());
+            let run = self.processes.run_mut();
+            add_notes(resolved.losses.iter(), run);
+            sites::name(&mut batch, &stacks, &resolved, (&mut self.frames, &self.signatures), run);
+        }
         Some(batch)
     }
 
@@ -168,11 +136,7 @@ impl Assembly {
             damaged(format!("damaged at byte {}; the rest is left out", file.length));
         }
         let resolved = self.resolver.resolve(&file, path);
-        for text in file.notes.iter().chain(&resolved.losses) {
-            if !run.problems.iter().any(|known| known.text == *text) {
-                run.report(Problem::new(ProblemKind::Note, text));
-            }
-        }
+        add_notes(file.notes.iter().chain(&resolved.losses), run);
         if file.cpu_time.is_none() && file.start.pid == 0 && run.processes.is_empty() {
             let text =
                 "sampling has not ended, or was killed: the last tenth of a second is missing";
@@ -207,22 +171,12 @@ impl Assembly {
             let stack = first_stack + sampled.context;
             let frames: Vec<_> =
                 batch.stacks[stack].iter().map(|&id| self.frames.get(id)).collect();
-            let tree = &batch.threads[thread].profile().tree;
-            let timers = ancestry(tree, &tree[node as usize]).filter(|node| node.parent.is_some());
-            let timers =
-                timers.map(|it| (run.region(it.region), &self.signatures[it.region as usize]));
-            let (thread_start, timer_frame) = (thread_start(&frames), timer_frame(&frames, timers));
             let is_whole = resolved.stacks[sampled.context].1;
             let sample = Sample {
-                thread,
-                node,
                 source: sources[sampled.source],
-                stack,
-                thread_start,
-                timer_frame,
-                is_cut_short: !is_whole && timer_frame.or(thread_start).is_none(),
                 count: sampled.count,
                 weight: sampled.weight as f64,
+                ..batch.sample_at((thread, node), (stack, is_whole), &frames, &self.signatures, run)
             };
             advice.add_samples(
                 &frames[sample.first_frame()..],
@@ -230,6 +184,14 @@ impl Assembly {
                 sample.count as f64,
             );
             batch.samples.push(sample);
+        }
+    }
+}
+
+fn add_notes<'a>(texts: impl Iterator<Item = &'a String>, run: &mut Run) {
+    for text in texts {
+        if !run.problems.iter().any(|known| known.text == *text) {
+            run.report(Problem::new(ProblemKind::Note, text));
         }
     }
 }

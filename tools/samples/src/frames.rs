@@ -52,9 +52,18 @@ impl Frames {
         &self.all[id as usize]
     }
 
-    pub fn add_timer_file(&mut self, file: &str) {
-        if !self.timer_files.contains(file) {
-            self.timer_files.insert(file.to_owned());
+    /// Takes note of the run's new regions, and adds their signatures to the list.
+    pub fn add_timers(&mut self, run: &Run, signatures: &mut Vec<Signature>) {
+        for region in &run.regions[signatures.len()..] {
+            let is_timer = region.count != Count::Unknown;
+            signatures.push(if is_timer {
+                Signature::of(&region.function)
+            } else {
+                Signature::default()
+            });
+            if is_timer && !self.timer_files.contains(&region.file) {
+                self.timer_files.insert(region.file.clone());
+            }
         }
     }
 
@@ -111,7 +120,7 @@ impl Frames {
 }
 
 /// The group of the program's own functions that have no probe.
-pub const OWN_GROUP: &str = "SAMPLES";
+pub const OWN_GROUP: &str = tau_model::groups::SAMPLES;
 const LIBRARY_GROUP: &str = LIBRARY_GROUPS[0];
 const KERNEL_GROUP: &str = LIBRARY_GROUPS[1];
 

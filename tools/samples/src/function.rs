@@ -100,6 +100,13 @@ pub fn is_inside_runtime(frame: &Frame) -> bool {
     frame.function.trim_start_matches(['<', '&']).starts_with("tau::on::")
 }
 
+/// Whether a frame is of the runtime's stand-in for a library's function, which it calls for the program.
+pub fn is_stand_in(frame: &Frame) -> bool {
+    let name = frame.function.trim_start_matches(['<', '&']);
+    name.starts_with("tau::on::interpose::")
+        || name.starts_with("tau::on::recording::heap::wrapped::")
+}
+
 #[test]
 fn a_symbol_is_matched_with_the_timer_of_its_function_and_no_other() {
     for (symbol, timer, expected) in [

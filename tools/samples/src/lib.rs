@@ -5,6 +5,7 @@
 
 mod advice;
 mod assemble;
+mod batch;
 mod binary;
 mod code;
 mod first_frame;
@@ -15,6 +16,7 @@ mod merge;
 mod profile;
 mod recorded;
 mod resolved;
+mod sites;
 mod unwind;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +24,7 @@ use std::path::{Path, PathBuf};
 use tau_model::samples::Samples;
 use tau_model::{Error, Result, runfile};
 
-pub use merge::MergedReader;
+pub use merge::{MergedReader, SiteNames};
 pub use profile::as_profile;
 
 /// The folder of the run at `path`, if that run has samples.

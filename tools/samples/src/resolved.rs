@@ -1,10 +1,12 @@
-//! Resolves the frames of a sample file to names, and caches them in a file beside it. The binaries
+//! Resolves the frames of a sample file or a run file to names, and caches them in a file beside it. The binaries
 //! that the names come from may soon be rebuilt, or may be on another machine.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use tau_model::samples::file::{Code, Context};
 use tau_model::samples::{Frame, FrameKind};
+use tau_model::sites::{Stack, Stacks};
 use tau_system::host::boot_id;
 
 use crate::code::Modules;
@@ -43,66 +45,74 @@ pub struct Resolver {
 }
 
 impl Resolver {
-    /// Uses the cached names if they are complete, or if the binaries have changed or gone since.
+    /// The frames of a sample file's contexts.
     pub fn resolve(&mut self, file: &Recorded, path: &Path) -> Resolved {
-        let path = path.with_extension("frames");
-        let mut cached = Resolved::load(&path, file);
-        if let Some(cached) = cached.take_if(|cached| cached.has_lines()) {
-            return cached;
-        }
-        let fresh = self.unwind(file);
-        match cached {
-            Some(cached)
-                if !fresh.losses.is_subset(&cached.losses) || cached.frames == fresh.frames =>
-            {
-                cached
-            }
-            _ => {
-                // If the cache cannot be written, the samples can still be shown.
-                let _ = fresh.save(&path, file);
-                fresh
-            }
-        }
+        Resolved::through_cache(path, (file.length, file.contexts.len()), || {
+            let numbers = self.numbers(&file.modules, file.start.boot);
+            let process =
+                Process { machine: &file.start.machine, modules: &self.modules, numbers: &numbers };
+            let unwind = |context: &Context| {
+                let words: Vec<_> = file.words(context.stack).collect();
+                let (user, is_whole) = self.unwinder.unwind(&process, context, &words);
+                let kernel =
+                    file.words(context.kernel).filter_map(|word| process.code_address(word.value));
+                let kernel = kernel
+                    .zip(0u64..)
+                    .map(|((module, offset), depth)| (module, offset.saturating_sub(depth.min(1))));
+                (kernel.chain(user).collect(), is_whole)
+            };
+            let stacks = file.contexts.iter().map(unwind).collect();
+            self.name(stacks)
+        })
     }
 
-    fn unwind(&mut self, file: &Recorded) -> Resolved {
-        let is_of_this_boot = file.start.boot == boot_id();
-        let number = |(path, fingerprint): &(Vec<u8>, u64)| {
-            self.modules.number(path, *fingerprint, is_of_this_boot)
+    /// The frames of the native stacks of the run file at `path`.
+    pub fn resolve_stacks(&mut self, recorded: &Stacks, path: &Path) -> Resolved {
+        let length = recorded.all.iter().map(|stack| stack.returns.len()).sum();
+        Resolved::through_cache(path, (length, recorded.all.len()), || self.name_stacks(recorded))
+    }
+
+    /// The same without the cache.
+    pub fn name_stacks(&mut self, recorded: &Stacks) -> Resolved {
+        let modules =
+            Vec::from_iter(recorded.modules.iter().map(|it| (it.path.clone(), it.fingerprint)));
+        let numbers = self.numbers(&modules, recorded.boot);
+        let process = Process { machine: "", modules: &self.modules, numbers: &numbers };
+        // A return address is that of the instruction after the call.
+        let call = |&code: &Code| {
+            process.code_address(code).map(|(module, at)| (module, at.saturating_sub(1)))
         };
-        let numbers: Vec<_> = file.modules.iter().map(number).collect();
-        let process =
-            Process { machine: &file.start.machine, modules: &self.modules, numbers: &numbers };
+        let calls =
+            |stack: &Stack| (stack.returns.iter().filter_map(call).collect(), stack.is_whole);
+        let stacks = recorded.all.iter().map(calls).collect();
+        self.name(stacks)
+    }
+
+    /// The run's number for each of a file's modules.
+    fn numbers(&mut self, modules: &[(Vec<u8>, u64)], boot: u64) -> Vec<usize> {
+        let number = |(path, fingerprint): &(Vec<u8>, u64)| {
+            self.modules.number(path, *fingerprint, boot == boot_id())
+        };
+        modules.iter().map(number).collect()
+    }
+
+    /// Each stack has its addresses innermost first, and whether it is whole.
+    fn name(&mut self, stacks: Vec<(Vec<CodeAddress>, bool)>) -> Resolved {
         let (mut resolved, mut frames_at, mut ids) =
             (Resolved::default(), HashMap::new(), HashMap::new());
-        for context in &file.contexts {
-            let words: Vec<_> = file.words(context.stack).collect();
-            let (user, is_whole) = self.unwinder.unwind(&process, context, &words);
-            let kernel =
-                file.words(context.kernel).filter_map(|word| process.code_address(word.value));
-            let kernel = kernel
-                .zip(0u64..)
-                .map(|((module, offset), depth)| (module, offset.saturating_sub(depth.min(1))));
+        for (addresses, is_whole) in stacks {
             let mut stack = Vec::<u32>::new();
-            for code_address in kernel.chain(user).collect::<Vec<_>>().into_iter().rev() {
-                stack.extend(
-                    frames_at
-                        .entry(code_address)
-                        .or_insert_with(|| {
-                            self.unwinder.open(&self.modules, code_address.0);
-                            let module = self.modules.get(code_address.0);
-                            resolved.losses.extend(module.loss());
-                            let frames = self
-                                .named
-                                .entry(code_address)
-                                .or_insert_with(|| module.frames(code_address.1));
-                            frames
-                                .iter()
-                                .map(|frame| intern(frame, &mut resolved.frames, &mut ids))
-                                .collect::<Vec<_>>()
-                        })
-                        .iter(),
-                );
+            for address @ (number, offset) in addresses.into_iter().rev() {
+                let numbered = frames_at.entry(address).or_insert_with(|| {
+                    self.unwinder.open(&self.modules, number);
+                    let module = self.modules.get(number);
+                    resolved.losses.extend(module.loss());
+                    let frames = self.named.entry(address).or_insert_with(|| module.frames(offset));
+                    Vec::from_iter(
+                        frames.iter().map(|frame| intern(frame, &mut resolved.frames, &mut ids)),
+                    )
+                });
+                stack.extend(numbered.iter());
             }
             // Consecutive unnamed frames of one module are merged into one.
             stack.dedup_by(|a, b| a == b && resolved.frames[*a as usize].function.starts_with('['));
@@ -121,6 +131,29 @@ fn intern(frame: &Frame, frames: &mut Vec<Frame>, ids: &mut HashMap<Frame, u32>)
 }
 
 impl Resolved {
+    /// Uses the names that are cached beside `path` if they are complete, or if the binaries have changed or
+    /// gone since. `sizes` are the length of what was read and its number of stacks.
+    fn through_cache(path: &Path, sizes: (usize, usize), resolve: impl FnOnce() -> Self) -> Self {
+        let path = path.with_extension("frames");
+        let mut cached = Self::load(&path, sizes);
+        if let Some(cached) = cached.take_if(|cached| cached.has_lines()) {
+            return cached;
+        }
+        let fresh = resolve();
+        match cached {
+            Some(cached)
+                if !fresh.losses.is_subset(&cached.losses) || cached.frames == fresh.frames =>
+            {
+                cached
+            }
+            _ => {
+                // If the cache cannot be written, the frames can still be shown.
+                let _ = fresh.save(&path, sizes.0);
+                fresh
+            }
+        }
+    }
+
     /// Whether nothing was lost, and the innermost frame of the program's own nearly always has a
     /// line. A few never do, such as those in a PLT entry. Otherwise it is worth looking for debug
     /// information again, which may have been installed since.
@@ -134,7 +167,7 @@ impl Resolved {
         self.losses.is_empty() && with_lines.count() as f64 > NEARLY_ALL * own().count() as f64
     }
 
-    fn save(&self, path: &Path, file: &Recorded) -> std::io::Result<()> {
+    fn save(&self, path: &Path, length: usize) -> std::io::Result<()> {
         let frame = |frame: &Frame| {
             let Frame { function, file, line, module, kind } = frame.clone();
             (
@@ -147,7 +180,7 @@ impl Resolved {
         };
         let cached: CacheFile = (
             1,
-            file.length,
+            length,
             self.frames.iter().map(frame).collect(),
             self.stacks.clone(),
             self.losses.clone(),
@@ -158,12 +191,12 @@ impl Resolved {
         written.inspect_err(|_| _ = std::fs::remove_file(&draft))
     }
 
-    fn load(path: &Path, file: &Recorded) -> Option<Self> {
+    fn load(path: &Path, sizes: (usize, usize)) -> Option<Self> {
         let (version, length, frames, stacks, losses): CacheFile =
             serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
         let is_sound =
             stacks.iter().flat_map(|stack| &stack.0).all(|&id| (id as usize) < frames.len());
-        if !is_sound || (version, length, stacks.len()) != (1, file.length, file.contexts.len()) {
+        if !is_sound || (version, length, stacks.len()) != (1, sizes.0, sizes.1) {
             return None;
         }
         let frame = |(function, file, line, module, kind): (_, _, _, _, usize)| {

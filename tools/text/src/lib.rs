@@ -14,4 +14,4 @@ pub use ranges::{Ranges, ranges};
 pub use shorten::{brief, shorten, without_argument_paths};
 pub use table::{Column, Table};
 pub use terminal::{Escaping, safe};
-pub use units::{bytes, count, number, percent, signed, time, value};
+pub use units::{bar, bytes, count, number, percent, signed, time, value};

@@ -84,6 +84,12 @@ pub fn value(value: f64, unit: Unit) -> String {
     }
 }
 
+/// A share of 1 as the height of one character.
+pub fn bar(share: f64) -> char {
+    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    BARS[((share * 8.0).round() as usize).min(8)]
+}
+
 /// A share of 1 as `58.0%`.
 pub fn percent(share: f64) -> String {
     if share.is_finite() { format!("{:.1}%", 100.0 * share + 0.0) } else { "-".to_owned() }

@@ -4,6 +4,7 @@
 //! without a probe in the innermost timed call. *Looks* and samples say where the thread was during
 //! that time. They only move time from one node to another, so a thread's total stays exact.
 
+mod sites;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::call_tree::{flat_rows, subtree_sums};
 use crate::metrics::Plain;
 use crate::runfile::paths;
+use crate::sites::SiteMetric;
 use crate::*;
 
 /// The end of the name of a region that holds the time for which its function was off the CPU.
@@ -66,6 +68,10 @@ pub struct Division {
     looks: Vec<Looks>,
     /// The metrics that are charged to the innermost timed node, as time is.
     pub(crate) counters: Vec<usize>,
+    /// Those that adapters have added to nodes.
+    pub(crate) quantities: Vec<usize>,
+    /// Those that are to be worked out from its sites, with their indexes.
+    pub(crate) site_metrics: Vec<(SiteMetric, usize)>,
     /// The depth of TAU's call-path rows, if they were asked for.
     pub(crate) path_depth: Option<u32>,
     /// The place of each node's block in the run file, in rising order.
@@ -208,9 +214,13 @@ impl Division {
             part.node = self.final_node(*part, is_worker, run, &mut derived);
         }
         parts.retain(|&timed, parts| parts.iter().any(|part| part.node != timed));
-        if has_counted_calls || !parts.is_empty() || !self.further_inclusive.is_empty() {
+        let has_sites = !self.profile.sites.is_empty();
+        if has_counted_calls || has_sites || !parts.is_empty() || !self.further_inclusive.is_empty()
+        {
             self.profile.divided = self.sums_by_region(&parts);
             self.move_time(&parts, run);
+            self.move_calls_to_sites();
+            self.add_site_metrics();
             self.add_up(run);
         }
         self.profile
@@ -264,6 +274,7 @@ impl Division {
                     function: format!("{} {BLOCKED}", owner.function.trim_end()),
                     role: Role::Wait,
                     phase: false,
+                    interposed: false,
                     ..owner.clone()
                 },
             };
@@ -330,7 +341,8 @@ impl Division {
     /// Works out the inclusive values, the flat rows and the call-path rows from the divided tree.
     fn add_up(&mut self, run: &Run) {
         let LocationProfile { tree, rows, paths, looks, .. } = &mut self.profile;
-        for metric in [0].into_iter().chain(self.counters.iter().copied()) {
+        let of_sites = self.site_metrics.iter().map(|metric| &metric.1);
+        for &metric in [0].iter().chain(&self.counters).chain(&self.quantities).chain(of_sites) {
             let sums = subtree_sums(tree, |node| tree[node].totals.measures[metric].exclusive);
             tree.iter_mut()
                 .zip(sums)

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use super::blocks::Block;
-use super::layout::{PROBLEMS, UNITS, kind, metric, region};
+use super::layout::{PROBLEMS, UNITS, halves, header, kind, metric, region};
+use crate::sites::SiteMetric;
 use crate::*;
 
 /// The limit on the members that are read for one communicator.
@@ -25,6 +26,8 @@ pub struct Definitions {
     members: usize,
     /// For each metric after time, the indexes of the processes that recorded it.
     recorders: Vec<Vec<u32>>,
+    /// Whether to add the metrics that are worked out from sites.
+    pub(super) has_site_metrics: bool,
 }
 
 impl Definitions {
@@ -32,7 +35,14 @@ impl Definitions {
     pub fn new(run_id: impl Into<String>) -> Self {
         let run = Run::new(run_id, vec![Metric::time()]);
         let (previous, recorders) = (Vec::new(), Vec::new());
-        Self { run, previous, communicators: HashMap::new(), members: 0, recorders }
+        Self {
+            run,
+            previous,
+            communicators: HashMap::new(),
+            members: 0,
+            recorders,
+            has_site_metrics: false,
+        }
     }
 
     /// The ids of the process that is about to be read, which has defined nothing yet.
@@ -45,6 +55,9 @@ impl Definitions {
         match block.kind() {
             kind::REGION => {
                 let id = self.region(ids, block);
+                if block.word(region::FLAGS) & region::INTERPOSED != 0 {
+                    ids.stacks.insert(ids.regions.len() as u32, halves(block.word(region::LINE)).1);
+                }
                 ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
             }
             kind::COMMUNICATOR => {
@@ -108,6 +121,7 @@ impl Definitions {
                 line,
                 phase: has(region::PHASE),
                 automatic: has(region::AUTOMATIC),
+                interposed: has(region::INTERPOSED),
                 paradigm,
                 role,
                 ..Region::default()
@@ -125,28 +139,52 @@ impl Definitions {
     }
 
     fn metric(&mut self, block: Block) -> usize {
-        let ([name], metrics) = (block.strings(), &mut self.run.metrics);
-        metrics.iter().skip(1).position(|metric| metric.name == name).map_or_else(
-            || {
-                let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
-                metrics.push(Metric { name, unit });
-                self.recorders.push(Vec::new());
-                metrics.len() - 1
-            },
-            |index| index + 1,
-        )
+        let [name] = block.strings();
+        let unit = *UNITS.get(block.word(metric::UNIT) as usize).unwrap_or(&Unit::Count);
+        let index =
+            self.find_metric(&name).unwrap_or_else(|| self.add_metric(Metric { name, unit }));
+        self.run.site_metrics.retain(|&other| other != index);
+        index
+    }
+
+    fn find_metric(&self, name: &str) -> Option<usize> {
+        self.run
+            .metrics
+            .iter()
+            .skip(1)
+            .position(|metric| metric.name == name)
+            .map(|index| index + 1)
+    }
+
+    fn add_metric(&mut self, metric: Metric) -> usize {
+        self.run.metrics.push(metric);
+        self.recorders.push(Vec::new());
+        self.run.metrics.len() - 1
+    }
+
+    /// Adds the metrics that the sites of a process with this header give, and returns the index of each.
+    pub(super) fn site_metrics(&mut self, header: Block) -> Vec<(SiteMetric, usize)> {
+        let flags = if self.has_site_metrics { header.word(header::FLAGS) } else { 0 };
+        let with_index = |&metric: &SiteMetric| {
+            let index = self.find_metric(metric.name).unwrap_or_else(|| {
+                self.run.site_metrics.push(self.run.metrics.len());
+                self.add_metric(Metric { name: metric.name.to_owned(), unit: metric.unit })
+            });
+            (metric, index)
+        };
+        SiteMetric::ALL.iter().filter(|metric| flags & metric.flag != 0).map(with_index).collect()
     }
 
     /// Adds the metrics of a process that will be read later. They are at the start of its file.
     #[cfg(feature = "import")]
     pub(super) fn read_metrics_in_advance(&mut self, head: &[u8]) {
         let mut blocks = Vec::new();
-        if Block::header(head).is_ok() {
-            super::blocks::each_block(head, |block| {
-                blocks.extend((block.kind() == kind::METRIC).then_some(block));
-            });
-        }
+        let Ok(header) = Block::header(head) else { return };
+        super::blocks::each_block(head, |block| {
+            blocks.extend((block.kind() == kind::METRIC).then_some(block));
+        });
         blocks.into_iter().take(metric::MOST).for_each(|block| _ = self.metric(block));
+        self.site_metrics(header);
     }
 
     /// Reports the metrics that only some of the processes recorded.
@@ -154,6 +192,9 @@ impl Definitions {
     pub(super) fn report_uneven_metrics(&mut self) {
         let all = self.run.processes.len();
         for (index, some) in self.recorders.iter().enumerate().filter(|it| it.1.len() < all) {
+            if self.run.site_metrics.contains(&(index + 1)) {
+                continue;
+            }
             let node = |&process: &u32| self.run.processes[process as usize].node;
             let nodes: std::collections::BTreeSet<_> = some.iter().map(node).collect();
             let noun = if nodes.len() == 1 { "node" } else { "nodes" };
@@ -197,6 +238,10 @@ pub struct Ids {
     pub(super) counters: Vec<usize>,
     /// For each region whose probe was switched off, the place of the block that says so.
     pub(super) switched_off: HashMap<RegionId, u32>,
+    /// For each region block of an interposed function, the place of its native stack, or 0.
+    pub(super) stacks: HashMap<u32, u32>,
+    /// The metrics that its sites give and that it has not recorded, with their indexes in [`Run::metrics`].
+    pub(super) site_metrics: Vec<(SiteMetric, usize)>,
     /// The version of its file's format.
     pub(super) version: u64,
     /// The index in [`Run::processes`].
@@ -222,7 +267,6 @@ impl Ids {
     }
 
     /// The indexes in [`Run::metrics`] of its quantities.
-    #[cfg(feature = "import")]
     pub(crate) fn quantities(&self) -> impl Iterator<Item = u32> {
         self.metrics
             .iter()

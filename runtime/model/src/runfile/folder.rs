@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::blocks::Block;
-use super::layout::{RUNS_FOLDER, file_name, halves, header};
+use super::layout::{RUNS_FOLDER, file_name, flag, halves, header};
 use crate::samples::file::{self as samples, Record};
 use crate::text::TextFiles;
 
@@ -81,6 +81,15 @@ fn first_file(folder: &Path) -> Option<PathBuf> {
     let other = || entries(folder).find_map(run_file).map(|file| file.1);
     // A program with no timers leaves only samples.
     usual.exists().then_some(usual).or_else(other).or_else(|| sample_files(folder).pop())
+}
+
+/// Whether the first of these run files may have [sites](crate::sites).
+pub fn has_sites(files: &[((u32, u32), PathBuf)]) -> bool {
+    let mut bytes = [0; header::WORDS * 8];
+    let read =
+        files.first().map(|file| File::open(&file.1).and_then(|mut it| it.read_exact(&mut bytes)));
+    let flags = read.and(Block::header(&bytes).ok()).map_or(0, |block| block.word(header::FLAGS));
+    flags & (flag::HEAP | flag::IO | flag::LOCKS) != 0
 }
 
 /// The id and the start time of the process that a run file is of.

@@ -16,6 +16,10 @@ pub const RUNS_FOLDER: &str = "tau-runs";
 /// process id, a space, and the cause.
 pub const UNRECORDED_FILE: &str = "unrecorded";
 
+/// A process that has no timers takes a context from this number on, so that it does not change the numbers of
+/// those that have. Readers number it after them.
+pub const FIRST_PRELOADED_CONTEXT: u32 = 1_000_000_000;
+
 /// Two 32-bit numbers in one word.
 pub const fn pair(low: u32, high: u32) -> u64 {
     low as u64 | (high as u64) << 32
@@ -93,6 +97,12 @@ pub mod flag {
     pub const CALL_PATHS: u64 = 8;
     /// At the exit, the trace file held a window for each thread. One that is missing shows damage.
     pub const ALL_WINDOWS: u64 = 256;
+    /// The heap is recorded.
+    pub const HEAP: u64 = 512;
+    /// Calls on files, sockets and pipes are recorded.
+    pub const IO: u64 = 1024;
+    /// Waits for locks, channels and threads are recorded.
+    pub const LOCKS: u64 = 2048;
 }
 
 /// The kinds of block. A block's first word holds its kind and its length in bytes. A zero word
@@ -126,6 +136,49 @@ pub mod kind {
     /// Text with no strings: the number of a region that is *partly counted*. Its call site was
     /// switched off for stretches of the run, so its count is only a lower bound.
     pub const PARTLY_COUNTED: u32 = 12;
+    /// Text: a file of code, numbered from 1 in file order. The words are its fingerprint and the address that
+    /// its offset 0 corresponds to, and the string is its path.
+    pub const MODULE: u32 = 13;
+    /// See [`stack`](super::stack).
+    pub const STACK: u32 = 14;
+    /// See [`heap`](super::heap).
+    pub const HEAP: u32 = 15;
+}
+
+/// A native stack.
+pub mod stack {
+    /// The number of frames, and 1 if they reach the thread's first function.
+    pub const LENGTH: usize = 1;
+    /// The return addresses, innermost first, each as the word of a [`Code`](crate::samples::file::Code).
+    pub const FRAMES: usize = 2;
+}
+
+/// The process's heap as a whole. Sizes are in bytes.
+pub mod heap {
+    /// Its length in words.
+    pub const WORDS: usize = 128;
+    /// The bit below.
+    pub const FLAGS: usize = 1;
+    /// Every allocation is recorded.
+    pub const EXACT: u64 = 1;
+    /// What is allocated now.
+    pub const LIVE: usize = 2;
+    /// The most that was.
+    pub const PEAK: usize = 3;
+    /// When that was.
+    pub const PEAK_AT: usize = 4;
+    /// How often the peak has risen.
+    pub const PEAKS: usize = 5;
+    /// The resident size when it was last read.
+    pub const RESIDENT: usize = 6;
+    /// When the first step of the history began.
+    pub const BEGAN: usize = 7;
+    /// The length of a step.
+    pub const STEP: usize = 8;
+    /// The number of steps.
+    pub const STEPS: usize = 9;
+    /// For each step, a pair of the largest heap and the largest resident size, in KiB.
+    pub const HISTORY: usize = 10;
 }
 
 /// The kinds of problem, by their number in a file.
@@ -143,7 +196,7 @@ pub mod region {
 
     /// The bits below, and the [`meaning`].
     pub const FLAGS: usize = 1;
-    /// The source line.
+    /// The source line, paired with the place of a native stack or 0.
     pub const LINE: usize = 2;
     /// It names a user event, not a timer.
     pub const VALUE: u64 = 1;
@@ -155,6 +208,8 @@ pub mod region {
     const IDLE: u64 = 8;
     /// Its probe was put in by a tool, and not by hand. Such a probe has costs of its own.
     pub const AUTOMATIC: u64 = 16;
+    /// It times a function of a system library. The function has such a region for each native stack.
+    pub const INTERPOSED: u64 = 32;
 
     /// The bits of `FLAGS` that hold a paradigm and a role, which are its second and third byte.
     pub const fn meaning(paradigm: Paradigm, role: Role) -> u64 {
@@ -334,8 +389,41 @@ pub mod row {
     pub const LONG_CALL: u32 = 10;
     /// No key. Figures: the ticks that probes spent on making nodes, and on the rest of their slow path.
     pub const SLOW_PATH: u32 = 11;
+    /// Key: the node's block, and a native stack's or 0. Figures: [`heap`].
+    pub const HEAP: u32 = 12;
     /// One more than the highest kind.
-    pub const KINDS: usize = SLOW_PATH as usize + 1;
+    pub const KINDS: usize = HEAP as usize + 1;
+
+    /// The figures of a [`HEAP`] row. They include the allocations that its samples stand for.
+    pub mod heap {
+        /// The bytes that were allocated.
+        pub const BYTES: usize = 0;
+        /// The number of allocations.
+        pub const BLOCKS: usize = 1;
+        /// The bytes that were freed soon after.
+        pub const SHORT_LIVED_BYTES: usize = 2;
+        /// The variance of `BYTES`, as a float.
+        pub const VARIANCE: usize = 3;
+        /// The bytes that have not been freed.
+        pub const LIVE_BYTES: usize = 4;
+        /// The blocks that have not.
+        pub const LIVE_BLOCKS: usize = 5;
+        /// The heap's count of peaks when those last changed. If that has risen since, they are also what the row
+        /// held at the peak, and otherwise the next two are.
+        pub const PEAKS: usize = 6;
+        /// The bytes at the heap's peak.
+        pub const PEAK_BYTES: usize = 7;
+        /// The blocks at the heap's peak.
+        pub const PEAK_BLOCKS: usize = 8;
+        /// The most bytes that this row has held.
+        pub const MOST_BYTES: usize = 9;
+        /// When it first held that much.
+        pub const MOST_AT: usize = 10;
+        /// When it first allocated.
+        pub const FIRST_AT: usize = 11;
+        /// In the file of an interval: the live bytes at its start.
+        pub const BYTES_AT_START: usize = 12;
+    }
 
     /// The figures of a [`LOOKS`] row. A look's weight is the ticks since the look before it.
     pub mod looks {

@@ -6,6 +6,7 @@ mod definitions;
 mod endings;
 #[cfg(feature = "import")]
 mod folder;
+mod heap;
 mod hidden_callers;
 #[cfg(feature = "import")]
 mod interval;
@@ -15,6 +16,7 @@ mod process;
 #[cfg(feature = "import")]
 mod reader;
 mod rows;
+mod sites;
 mod time;
 mod tree;
 
@@ -23,7 +25,7 @@ pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
 pub use endings::{note_death, unrecorded};
 #[cfg(feature = "import")]
-pub use folder::{RunFolder, find_run, list_runs, process_in, run_files, sample_files};
+pub use folder::{RunFolder, find_run, has_sites, list_runs, process_in, run_files, sample_files};
 #[cfg(feature = "import")]
 pub use interval::Capture;
 #[cfg(feature = "import")]

@@ -5,10 +5,13 @@ use std::time::SystemTime;
 
 use super::blocks::{Block, each_block};
 use super::definitions::{Definitions, Ids};
-use super::layout::{flag, halves, header, kind, measures, node, row, thread};
+use super::layout::{
+    FIRST_PRELOADED_CONTEXT, flag, halves, header, kind, measures, node, row, thread,
+};
 use super::time::TimeScale;
-use super::{paths, rows, tree};
+use super::{heap, paths, rows, sites, tree};
 use crate::division::Division;
+use crate::sites::Stacks;
 use crate::*;
 use tau_system::host::{Identity, boot_id};
 
@@ -20,6 +23,7 @@ pub struct ProcessFile<'a> {
     header: Block<'a>,
     /// The blocks that belong to no thread.
     definitions: Vec<Block<'a>>,
+    heap: Option<Block<'a>>,
     threads: BTreeMap<u32, Thread<'a>>,
     /// Where the blocks end, if that is before the length that the header promises.
     cut_at: Option<usize>,
@@ -66,7 +70,8 @@ impl<'a> ProcessFile<'a> {
         let scale = TimeScale::new(started, started_tick, header.float(header::TICK_NS));
         let cut_at = ((end as u64) < header.word(header::LENGTH)).then_some(end);
         let state = state_of(header);
-        let mut file = Self { header, definitions, threads, cut_at, state, now: 0, scale };
+        let heap = definitions.iter().copied().find(|block| block.kind() == kind::HEAP);
+        let mut file = Self { header, definitions, heap, threads, cut_at, state, now: 0, scale };
         file.now = file.last_tick();
         Ok(file)
     }
@@ -129,6 +134,12 @@ impl<'a> ProcessFile<'a> {
                 _ => definitions.add(block, &mut ids),
             }
         }
+        ids.site_metrics = definitions.site_metrics(self.header);
+        ids.site_metrics.retain(|(_, index)| !ids.metrics.contains(index));
+        if process.is_preloaded {
+            let before = definitions.run.processes.last().filter(|it| it.node == process.node);
+            process.context = before.map_or(0, |it| it.context.saturating_add(1));
+        }
         keep_latest_values(&mut process.metadata);
         process.hide_secrets();
         process.host = process.metadata("Hostname").unwrap_or_default().to_owned();
@@ -172,6 +183,7 @@ impl<'a> ProcessFile<'a> {
             last_seen: self.scale.instant(self.now),
             state: self.state,
             is_end_known: self.last_sign_of_life().is_some(),
+            is_preloaded: context >= FIRST_PRELOADED_CONTEXT,
             probe_cost: cost_at(header::PROBE_COST),
             automatic_probe_cost: cost_at(header::AUTOMATIC_PROBE_COST),
             metadata: memory
@@ -199,7 +211,8 @@ impl<'a> ProcessFile<'a> {
     pub fn flat_profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
         let profile = |(thread, location)| {
             let profile = self.read(thread, location, ids, run, false).finish(run);
-            LocationProfile { tree: Vec::new(), waits: Vec::new(), ..profile }
+            let (tree, waits, sites, allocations) = Default::default();
+            LocationProfile { tree, waits, sites, allocations, ..profile }
         };
         self.threads.values().zip(ids.locations.clone()).map(profile).collect()
     }
@@ -209,6 +222,11 @@ impl<'a> ProcessFile<'a> {
     pub fn divisions(&self, ids: &Ids, run: &mut Run) -> Vec<Division> {
         let read = |(thread, location)| self.read(thread, location, ids, run, true);
         self.threads.values().zip(ids.locations.clone()).map(read).collect()
+    }
+
+    /// The native stacks that its sites refer to.
+    pub fn stacks(&self) -> Stacks {
+        sites::stacks(&self.definitions, self.header.word(header::BOOT))
     }
 
     fn read(
@@ -239,6 +257,12 @@ impl<'a> ProcessFile<'a> {
             };
             let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
             profile.waits = thread.rows.iter().filter_map(wait).collect();
+            profile.sites = sites::of_calls(&tree, ids);
+            let whole = self.heap;
+            heap::read_rows(&thread.rows, whole, self.scale, &tree, &mut profile);
+            profile.heap = whole
+                .filter(|_| location == ids.locations.start)
+                .map(|it| heap::whole(it, self.scale));
             for &block in &thread.rows {
                 rows::add_long_call(block, self.scale, &tree, &mut profile.tree);
             }
@@ -249,6 +273,8 @@ impl<'a> ProcessFile<'a> {
         }
         let mut division = Division::new(profile, looks);
         (division.counters, division.path_depth) = (ids.counters.clone(), path_depth);
+        division.site_metrics.clone_from(&ids.site_metrics);
+        division.quantities = ids.quantities().map(|index| index as usize).collect();
         division.places = tree.nodes.iter().map(tree::Node::place).collect();
         division.is_left_as_recorded = is_version_1;
         division

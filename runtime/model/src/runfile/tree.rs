@@ -52,6 +52,11 @@ impl Node<'_> {
         self.others.as_ref().map(|others| others.measures.clone()).unwrap_or_default()
     }
 
+    /// The number of its region in its process.
+    pub fn local_region(&self) -> u32 {
+        halves(self.block.word(node::OWNER)).1
+    }
+
     /// The place of its block in the file.
     pub fn place(&self) -> u32 {
         self.block.place

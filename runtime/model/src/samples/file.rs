@@ -39,6 +39,16 @@ impl Code {
     pub fn new(module: u32, offset: u64) -> Self {
         Self { module, offset: offset & ((1 << Self::OFFSET_BITS) - 1) }
     }
+
+    /// Both in one word, as a run file has them.
+    pub fn to_word(self) -> u64 {
+        u64::from(self.module) << Self::OFFSET_BITS | self.offset
+    }
+
+    /// The reverse of [`to_word`](Self::to_word).
+    pub fn from_word(word: u64) -> Self {
+        Self::new((word >> Self::OFFSET_BITS) as u32, word)
+    }
 }
 
 /// A word of a stack that unwinding may need. Words are numbered from 1 in file order, and stacks

@@ -3,8 +3,6 @@
 //! `tau-perf` takes the samples, and `tau-samples` unwinds and names their stacks.
 
 pub mod file;
-#[cfg(feature = "import")]
 mod model;
 
-#[cfg(feature = "import")]
 pub use model::*;

@@ -16,6 +16,26 @@ pub fn rank(text: impl Fn(&str) -> Option<String>) -> Option<(u32, u32)> {
     Job::of(&text).map(|job| (job.rank, job.size))
 }
 
+/// Whether a program is one of MPI's launchers, or of their helpers.
+pub fn starts_ranks(program: &Path) -> bool {
+    const NAMES: &str = "mpirun mpiexec orterun orted prterun prte prted hydra_pmi_proxy hydra_bstrap_proxy \
+                         srun salloc aprun jsrun flux";
+    is_one_of(NAMES, program)
+}
+
+/// Whether a program is a shell, a launcher or another that does little but run other programs.
+pub fn starts_others(program: &Path) -> bool {
+    const NAMES: &str = "sh dash bash zsh ksh mksh csh tcsh bsd-csh fish busybox env time timeout nice ionice \
+                         nohup setsid stdbuf flock xargs taskset numactl chrt prlimit setpriv unshare make \
+                         ninja ctest cargo cargo-nextest rustup tau cargo-tau gdb strace ltrace perf ssh";
+    starts_ranks(program) || is_one_of(NAMES, program)
+}
+
+/// An ending is ignored, as in `mpiexec.hydra`.
+fn is_one_of(names: &str, program: &Path) -> bool {
+    program.file_stem().is_some_and(|stem| names.split(' ').any(|name| stem == name))
+}
+
 /// How many ranks of this process's job run on its host. It is 1 if the launcher does not say.
 pub fn ranks_on_host(text: impl Fn(&str) -> Option<String>) -> u32 {
     const COUNTS: [&str; 5] = [

@@ -5,9 +5,10 @@ use std::fmt::Display;
 use tau_system::Once;
 
 use super::{forwarding, table};
-use crate::on::lifecycle::{fork, start};
+use crate::on::lifecycle::{fork, preloaded, start};
 use crate::on::probes::named;
 use crate::on::recording::local::{self, IgnoreProbes};
+use crate::on::storage::state;
 use crate::on::system::text::with_text;
 use crate::on::system::{mpi_library, os};
 
@@ -24,11 +25,17 @@ static AT_LOAD: extern "C" fn() = at_load;
 /// Two kinds of copy wait for their first probe instead. One that forwards must not call into the
 /// primary before the primary's library has run its constructors. One in a library may have been
 /// preloaded into a shell or a launcher, which should leave no recording; it starts at once only if
-/// MPI is loaded too.
+/// MPI is loaded too, or if `tau run` wants this program recorded.
 extern "C" fn at_load() {
     #[cfg(windows)]
     os::note_main_thread();
-    if table::is_primary() && (!table::is_in_library() || mpi_library().is_some()) {
+    if !table::is_primary() {
+        return;
+    }
+    if !table::is_in_library() || mpi_library().is_some() {
+        ensure_started();
+    } else if preloaded::is_wanted() {
+        state::IS_PRELOADED.set(true);
         ensure_started();
     }
 }

@@ -3,7 +3,7 @@
 use tau_model::runfile::layout::{flag, header};
 
 use super::write_out::{Allocator, write_all};
-use super::{hints, looks, process_calls, sampling, snapshot, warnings};
+use super::{hints, looks, preloaded, process_calls, sampling, snapshot, warnings};
 use crate::on::probes::selection;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::{self, RecorderGuard};
@@ -45,7 +45,8 @@ pub extern "C" fn at_exit() {
         return;
     }
     let allocator = allocator.with_room();
-    if allocator == Allocator::Usable {
+    preloaded::join_timed_processes();
+    if allocator == Allocator::Usable && !state::IS_PRELOADED.get() {
         hints::report_selection();
     }
     {
@@ -80,7 +81,8 @@ pub fn dump() {
         if !local::is_inside() {
             drop(RecorderGuard::enter());
         }
-        let _ignore = IgnoreProbes::begin();
-        write_all(process::lock_files(), false, allocator.with_room());
+        let (_ignore, files) = (IgnoreProbes::begin(), process::lock_files());
+        preloaded::join_timed_processes();
+        write_all(files, false, allocator.with_room());
     }
 }

@@ -17,8 +17,8 @@ use crate::on::probes;
 use crate::on::recording::counters::reader::CounterReader;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::CallsAtFork;
-use crate::on::recording::thread_pool;
 use crate::on::recording::upcalls::AFTER_FORK;
+use crate::on::recording::{heap, thread_pool};
 use crate::on::storage::process::{self, FilesLocked, Locked, Process};
 use crate::on::storage::{files, state};
 use crate::on::system::memory::Buffer;
@@ -123,6 +123,7 @@ fn adopt(process: &mut Process) -> u64 {
     let now = clock::now();
     own_threads::forget();
     looks::forget();
+    heap::forget();
     sampling::forget();
     files::close_inherited();
     process.forget_files(now);

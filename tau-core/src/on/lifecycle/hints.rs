@@ -29,12 +29,16 @@ pub fn report_selection() {
         }
         return;
     }
+    let sites = sites.filter(|site| !site.interposed);
     let mut known: Vec<_> = sites.flat_map(|site| groups::split(site.groups)).collect();
     known.iter_mut().for_each(|group| *group = groups::canonical(group));
     known.sort_unstable();
     known.dedup();
     for name in groups::split(selected).filter(|name| !name.eq_ignore_ascii_case(ALL_GROUPS)) {
-        if !known.iter().chain(&[groups::DEFAULT]).any(|group| groups::same(group, name)) {
+        let always = [groups::DEFAULT]
+            .iter()
+            .chain(groups::AUTOMATIC.iter().filter(|_| settings::get().interposes));
+        if !known.iter().chain(always).any(|group| groups::same(group, name)) {
             let suggestion = nearest(name, &known).map(|near| format!(" (did you mean {near}?)"));
             note(format!(
                 "no timer is in the group `{name}`{}; the groups that this run met are {}",

@@ -10,7 +10,7 @@ use super::own_threads::{self, Watcher};
 use super::signs_of_life;
 use crate::on::probes::hot_sites::HotSites;
 use crate::on::recording::looks::{self, Look};
-use crate::on::recording::{local, problems};
+use crate::on::recording::{heap, local, problems};
 use crate::on::system::cell::{Flag, Word};
 use crate::on::system::{clock, os, settings};
 
@@ -117,6 +117,7 @@ fn take_looks() {
         os::hidden_threads::follow_user();
         let look = Look { previous, now: clock::now() };
         signs_of_life::give(look.now);
+        heap::note_sizes_if_due(look.now);
         let may_switch_off = !settings::get().exact_counts && HAS_SAMPLES.get();
         running = 0;
         for watched in looks::watched() {

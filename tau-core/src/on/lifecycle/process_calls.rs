@@ -8,12 +8,14 @@ use super::{alone, sampling, snapshot};
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::process::{self, HEADER};
 use crate::on::storage::{files, state};
+use crate::on::system::bindings::Lifetime;
 use crate::on::system::redirect::{self, ProcessCall};
-use crate::on::system::{fork_page, os};
+use crate::on::system::{fork_page, loader, os, settings};
 
 /// Makes the program's calls come here.
 pub fn watch() {
-    redirect::install(around);
+    let stays = settings::get().interposes || !loader::is_in_library(watch as *const () as usize);
+    redirect::install(around, if stays { Lifetime::ForGood } else { Lifetime::UntilUndone });
 }
 
 pub fn stop_watching() {

@@ -4,8 +4,10 @@ use tau_model::ProblemKind;
 use tau_system::Once;
 
 use super::{
-    exit, facts, fork, looks, own_threads, process_calls, sampling, signs_of_life, snapshot,
+    exit, facts, fork, looks, own_threads, preloaded, process_calls, sampling, signs_of_life,
+    snapshot,
 };
+use crate::on::interpose;
 use crate::on::probes::{self, mode, overhead, selection};
 use crate::on::recording::counters::plan;
 use crate::on::recording::local::IgnoreProbes;
@@ -59,7 +61,7 @@ pub fn select(groups: &str) {
     {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
         if state::is_asleep() {
-            if has_memory_to_start() { begin() } else { warn_of_no_memory() }
+            if has_memory_to_start() { begin(groups) } else { warn_of_no_memory() }
         }
         let process = &mut *process::lock();
         if state::is_recording() && selection::select(Some(groups), process) {
@@ -79,7 +81,7 @@ fn warn_of_no_memory() {
     os::write_error(files::NO_MEMORY);
 }
 
-fn begin() {
+fn begin(groups: &str) {
     let settings = settings::get();
     UPCALLS.get_or_init(|| Upcalls { open_files: open_files_in_child, clock_changed });
     clock::start(settings.clock);
@@ -96,19 +98,25 @@ fn begin() {
         region::define_root(&mut process);
         facts.iter().for_each(|(key, value)| process.metadata(key, value));
     }
+    let watched = interpose::choose(groups, ALLOCATOR_IS_WRAPPED.get());
+    files::WATCHED.set(watched);
     files::open();
     overhead::record();
     for warning in settings.warnings.iter().chain(&refusals) {
         problems::report(ProblemKind::Note, warning);
     }
     install_exit_handler();
-    process_calls::watch();
-    if snapshot::period().is_some() || settings.takes_looks() {
+    if snapshot::period().is_some() || settings.takes_looks() || settings.interposes {
         os::stay_loaded();
     }
-    if settings.takes_looks() && !loader::is_in_library(begin as *const () as usize) {
+    let own = begin as *const () as usize;
+    if settings.takes_looks()
+        && (!loader::is_in_library(own) || loader::is_in(preloaded::LIBRARY, own))
+    {
         os::hidden_threads::allow();
     }
+    process_calls::watch();
+    interpose::install(watched);
     snapshot::start();
     signs_of_life::start();
     looks::start();

@@ -12,13 +12,13 @@ use tau_model::runfile::{Definitions, ProcessFile};
 
 use super::snapshot;
 use super::warnings::{self, Failure};
-use crate::on::recording::local;
+use crate::on::recording::{heap, local};
 use crate::on::storage::files::{self, run_files, run_id};
 use crate::on::storage::process::{self, FilesLocked};
 use crate::on::storage::store::Contents;
-use crate::on::storage::text_profiles;
+use crate::on::storage::{state, text_profiles};
 use crate::on::system::file_path::PATHS_ARE_LOST;
-use crate::on::system::{os, settings};
+use crate::on::system::{clock, os, settings};
 
 /// The memory to leave for the program's other threads, which may be allocating meanwhile.
 const SPARE_BYTES: usize = 16 << 20;
@@ -72,12 +72,17 @@ pub fn write_all(files: FilesLocked, finished: bool, allocator: Allocator) {
     let Some(contents) = process::lock().store.as_ref().map(|store| store.contents()) else {
         return;
     };
+    heap::note_sizes(clock::now());
     let mut saved = snapshot::write(finished);
     if finished && let Some(run_files) = &*run_files() {
         if let Err(error) = &saved {
             files::note_unrecorded(os::cause(error));
         }
         saved = saved.and(run_files.copy_beside_trace(contents));
+    }
+    // A program that has never heard of us gets no further files, and no output.
+    if state::IS_PRELOADED.get() {
+        return;
     }
     let read = Cell::new(None);
     let text = write_text(contents, allocator, &read);

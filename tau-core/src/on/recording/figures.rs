@@ -24,12 +24,12 @@ impl Recorder {
     }
 
     #[inline]
-    fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+    pub(super) fn row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
         self.known_row(kind, subject, detail).or_else(|| self.new_row(kind, subject, detail))
     }
 
     #[inline]
-    pub(super) fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
+    pub fn figures(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Figures> {
         self.row(kind, subject, detail).map(|row| &row.figures)
     }
 
@@ -135,6 +135,11 @@ impl Recorder {
         if is_drawn && !self.has_counters() {
             self.add_slow_path(1, clock::now().saturating_sub(began), ONE_IN);
         }
+    }
+
+    /// Adds the time that finding a native stack or recording an allocation has taken.
+    pub(super) fn spent_on_library_call(&self, ticks: u64) {
+        self.add_slow_path(1, ticks, 1);
     }
 
     #[cold]

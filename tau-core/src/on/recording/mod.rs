@@ -2,12 +2,15 @@
 //!
 //! `recorder` holds the state. The modules that add methods to it each handle one concern.
 
+pub mod call_stacks;
 pub mod calls;
 pub mod counted;
 pub mod counters;
 pub mod cursor;
 pub mod figures;
 mod folding;
+pub mod heap;
+mod known_stacks;
 pub mod lane;
 pub mod local;
 pub mod looks;

@@ -9,6 +9,7 @@ use tau_model::runfile::layout::row;
 use super::counters::plan;
 use super::counters::reader::CounterReader;
 use super::cursor::Cursor;
+use super::known_stacks::Step;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
 use super::row::Row;
@@ -49,6 +50,8 @@ pub struct Recorder {
     pub(super) timers: Table<TimerState>,
     /// One table for each kind of row, so that rows of different kinds can never share a key.
     pub(super) rows: [Table<Row>; row::KINDS],
+    /// The native stacks that its threads have had, by the stack pointer.
+    pub(super) stacks: Table<Step>,
     /// The row of the pending communication, once there has been one.
     pub pending: Link<Row>,
     /// The calls that entered a node that was already open, innermost first.
@@ -92,6 +95,7 @@ impl Recorder {
             cross_links: Word::new(0),
             timers: Table::new(),
             rows: Default::default(),
+            stacks: Table::new(),
             pending: Link::none(),
             reentries: Link::none(),
             spare_frames: Link::none(),

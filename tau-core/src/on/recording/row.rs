@@ -10,7 +10,7 @@ pub struct Row {
     pub(super) header: Word,
     pub(super) owner: Word,
     pub(super) key: Word,
-    pub(super) figures: Figures,
+    pub figures: Figures,
 }
 
 pub type Figures = [Word; row::WORDS - row::FIGURES];

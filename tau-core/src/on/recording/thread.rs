@@ -31,6 +31,15 @@ pub fn recorder() -> Option<&'static Recorder> {
     RECORDER.get().filter(|_| fork_page::is_settled())
 }
 
+/// Whether this is a child that has only just been forked, and has no files yet. Most such children only
+/// prepare for `exec`, and should leave nothing behind.
+pub fn is_fresh_child() -> bool {
+    const FRESH_NS: f64 = 1e7;
+    let age =
+        |(_, forked): (_, u64)| clock::rough().saturating_sub(forked) as f64 * clock::tick_ns();
+    process::HEADER.get().is_none() && INHERITED.get().is_some_and(|it| age(it) < FRESH_NS)
+}
+
 /// Defines something under the process's lock, and leaves that work out of this thread's counters.
 #[cold]
 pub fn define<T>(work: impl FnOnce(&mut Process) -> T) -> Option<T> {

@@ -12,19 +12,26 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use tau_model::runfile::TRACE_FILE_KEY;
-use tau_model::runfile::layout::{self, RUNS_FOLDER, UNRECORDED_FILE, flag, halves, header, pair};
+use tau_model::runfile::layout::{
+    self, FIRST_PRELOADED_CONTEXT, RUNS_FOLDER, UNRECORDED_FILE, flag, halves, header, pair,
+};
 use tau_system::Once;
 use tau_system::host::{Identity, boot_id};
 
 use super::process::{self, HEADER};
+use super::state;
 use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
+use crate::on::system::cell::Word;
 use crate::on::system::clock::{self, Source};
 use crate::on::system::file_path::{FilePath, PATHS_ARE_LOST};
 use crate::on::system::text::with_text;
 use crate::on::system::{mpi_library, os, settings};
 
 pub const NO_MEMORY: &str = "tau: nothing is recorded: memory has run out\n";
+
+/// The bits of the header's flags that say which of the program's calls are recorded.
+pub static WATCHED: Word = Word::new(0);
 
 /// Where this process's files are.
 pub struct RunFiles {
@@ -162,7 +169,8 @@ impl RunFiles {
         let node = halves(words[header::PLACE].get()).0;
         let path_of =
             |context| FilePath::new(self.folder, layout::display_file_name(node, context));
-        let mut context = first_free(|context| path_of(context).exists_by_name());
+        let first = if state::IS_PRELOADED.get() { FIRST_PRELOADED_CONTEXT } else { 0 };
+        let mut context = first + first_free(|offset| path_of(first + offset).exists_by_name());
         let path = loop {
             words[header::PLACE].set(pair(node, context));
             match from.rename_if_free(&path_of(context)) {
@@ -287,7 +295,8 @@ fn fill_header(store: &Store) {
     let bit = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
     let flags = bit(store.mapped_from.is_some(), flag::MAPPED)
         | bit(clock::source() != Source::System, flag::CYCLES)
-        | bit(settings.call_paths, flag::CALL_PATHS);
+        | bit(settings.call_paths, flag::CALL_PATHS)
+        | WATCHED.get();
     let pid = std::process::id();
     for (index, value) in [
         (header::VERSION, layout::VERSION),
@@ -305,11 +314,13 @@ fn fill_header(store: &Store) {
     }
 }
 
-/// Renames the run file for another node.
+/// Renames the run file for another node. A preloaded copy gets an ordinary context then.
 pub fn move_to(node: u32) {
     let mut files = run_files();
     let Some((files, words)) = files.as_mut().zip(HEADER.get()) else { return };
-    if halves(words[header::PLACE].get()).0 == node {
+    state::IS_PRELOADED.set(false);
+    let (old, context) = halves(words[header::PLACE].get());
+    if old == node && context < FIRST_PRELOADED_CONTEXT {
         return;
     }
     words[header::PLACE].set(pair(node, 0));

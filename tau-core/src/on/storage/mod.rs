@@ -11,6 +11,7 @@ mod names;
 mod problems;
 pub mod process;
 pub mod region;
+pub mod stacks;
 pub mod state;
 pub mod store;
 mod text_folder;

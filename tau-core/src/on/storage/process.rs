@@ -14,6 +14,7 @@ use tau_model::{ProblemKind, SLOW_POLL_NS};
 
 use super::metadata::{MAX_KEYS, Metadata};
 use super::problems::{FirstProblems, Problems};
+use super::stacks::Stacks;
 use super::store::{Header, Store};
 use super::trace_file::TraceFile;
 use crate::on::system::cell::{Link, Word};
@@ -25,6 +26,8 @@ pub struct Process {
     /// The run file. There is none while asleep, nor in a forked child before its first probe.
     pub store: Option<Store>,
     pub trace: Option<TraceFile>,
+    /// The native stacks that are in the run file.
+    pub stacks: Stacks,
     problems: Problems,
     metadata: Metadata,
     /// How many regions and metrics have been defined.
@@ -55,6 +58,7 @@ static PROCESS: Mutex<Process> = Mutex::new(Process {
     arena: Arena::new(),
     store: None,
     trace: None,
+    stacks: Stacks::new(),
     problems: Problems::new(),
     metadata: Metadata::new(),
     regions: 0,
@@ -248,7 +252,7 @@ impl Process {
     pub fn forget_files(&mut self, now: u64) {
         HEADER.0.set(None);
         (self.store, self.trace, self.problems) = (None, None, Problems::new());
-        self.began = now;
+        (self.stacks, self.began) = (Stacks::new(), now);
         HAS_RUN_OUT.set(false);
     }
 

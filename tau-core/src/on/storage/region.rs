@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Display};
 
-use tau_model::runfile::layout::{kind, region as layout};
+use tau_model::runfile::layout::{kind, pair, region as layout};
 use tau_model::{ProblemKind, READY_SUFFIX, ROOT_NAME, display_with};
 use tau_system::Fnv;
 
@@ -38,6 +38,8 @@ pub struct SiteInfo {
     pub excluded: Flag,
     /// Whether a tool has put it in, and not the programmer.
     pub automatic: Flag,
+    /// Whether it times a function of a system library. It then has a region for each native stack.
+    pub interposed: bool,
     /// Whether it is an automatic site of this copy of the runtime, and ends its calls with a scope.
     pub may_switch_off: bool,
     /// Whether it is switched off for being called too often, and whether it ever was.
@@ -65,6 +67,7 @@ impl SiteInfo {
             was_selected: Flag::new(),
             excluded: Flag::new(),
             automatic: Flag::new(),
+            interposed: false,
             may_switch_off: false,
             too_hot: Flag::new(),
             was_too_hot: Flag::new(),
@@ -77,9 +80,11 @@ impl SiteInfo {
         }
     }
 
-    /// Whether it times calls, and not values, launched tasks or idle time.
+    /// Whether it times the program's calls, and not values, launched tasks, idle time or a system library.
     pub fn times_calls(&self) -> bool {
-        self.kind != Kind::Value && !matches!(self.role, Role::Task | Role::Idle)
+        self.kind != Kind::Value
+            && !self.interposed
+            && !matches!(self.role, Role::Task | Role::Idle)
     }
 }
 
@@ -239,6 +244,20 @@ fn displays_as(value: &dyn Display, text: &str) -> bool {
     let mut rest = Some(text);
     pieces_of(value, |piece| rest = rest.and_then(|rest| rest.strip_prefix(piece)));
     rest == Some("")
+}
+
+/// Defines a region for the calls of an interposed function that have the native stack at the place
+/// `stack`. All of the function's regions have one name, and so are one to readers.
+pub fn define_for_stack(
+    process: &mut Process,
+    site: &'static SiteInfo,
+    stack: u32,
+) -> Option<&'static Region> {
+    let region = process.arena.keep(Region::new(process.regions, site.name, site))?;
+    let flags = layout::INTERPOSED | layout::meaning(site.paradigm, site.role);
+    process.define_kept(kind::REGION, [flags, pair(0, stack)], [site.name, "", "", site.groups])?;
+    process.regions += 1;
+    BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena).map(|()| region)
 }
 
 /// Returns the region with this name at `site`, and defines it first if it is new.

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use crate::on::system::cell::Flag;
+
 const ASLEEP: u8 = 0;
 const RECORDING: u8 = 1;
 const FINISHED: u8 = 2;
@@ -26,3 +28,6 @@ pub fn start_recording() {
 pub fn stop_recording() -> bool {
     STATE.compare_exchange(RECORDING, FINISHED, Ordering::AcqRel, Ordering::Acquire).is_ok()
 }
+
+/// Whether this copy has started only because it was preloaded, into a program that may have no timers.
+pub static IS_PRELOADED: Flag = Flag::new();

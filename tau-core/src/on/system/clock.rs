@@ -110,6 +110,12 @@ pub fn now() -> u64 {
     }
 }
 
+/// Like [`now`], without waiting for earlier instructions.
+#[inline]
+pub fn rough() -> u64 {
+    if source() == Source::System { System::now() } else { Fast::now() }
+}
+
 /// Reads another clock and ours at the same moment. Of a few tries, it takes the one in which the
 /// two reads were closest.
 pub fn together<T>(read: impl Fn() -> T) -> (T, u64) {

@@ -121,6 +121,15 @@ pub fn is_in_library(address: usize) -> bool {
     find(|executable| Some(executable.holds(address))) == Some(false)
 }
 
+/// Whether this address is in a library whose file name starts with `prefix`.
+pub fn is_in(prefix: &str, address: usize) -> bool {
+    let file = |object: &Object| {
+        let file = object.name().to_bytes().rsplit(|&byte| byte == b'/').next();
+        file.is_some_and(|file| file.starts_with(prefix.as_bytes()))
+    };
+    find(|object| object.holds(address).then(|| file(object))) == Some(true)
+}
+
 /// Visits the table of every copy. Each stays loaded during its visit.
 pub fn for_each_table(mut visit: impl FnMut(usize)) {
     find(|object| {

@@ -150,8 +150,19 @@ pub trait Number: Copy {}
 impl Number for u8 {}
 impl Number for i8 {}
 impl Number for u16 {}
+impl<const N: usize> Number for [u64; N] {}
+
+// SAFETY: the mapping is this buffer's alone, and holds plain numbers.
+unsafe impl<T: Number> Send for Buffer<T> {}
 
 impl<T: Number> Buffer<T> {
+    /// Like [`new`](Self::new), for what is being recorded. It leaves the program some memory.
+    pub fn for_recording(count: usize) -> Option<Self> {
+        let buffer =
+            leave_room(count.saturating_mul(size_of::<T>())).and_then(|()| Self::new(count));
+        buffer.inspect_err(|_| HAS_RUN_OUT.set(true)).ok()
+    }
+
     pub fn new(count: usize) -> io::Result<Self> {
         Ok(Self(os::map_private(count.saturating_mul(size_of::<T>()))?.cast(), count))
     }

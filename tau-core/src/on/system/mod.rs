@@ -1,8 +1,13 @@
 //! The bottom layer: the operating system, the clock, memory that needs no allocator, and the
 //! settings. Most of the runtime's `unsafe` code is here.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod bindings;
 pub mod cell;
 pub mod clock;
+pub mod code_maps;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod dynamic;
 pub mod file_path;
 pub mod fork_page;
 pub mod hint;
@@ -24,6 +29,11 @@ pub mod registers;
 pub mod settings;
 pub mod table;
 pub mod text;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_unwind.rs"
+)]
+pub mod unwind;
 pub mod variables;
 
 /// The MPI library that is loaded.

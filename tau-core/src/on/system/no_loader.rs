@@ -15,6 +15,10 @@ pub fn is_in_library(_address: usize) -> bool {
     false
 }
 
+pub fn is_in(_prefix: &str, _address: usize) -> bool {
+    false
+}
+
 pub fn for_each_table(_: impl FnMut(usize)) {}
 
 pub fn library(_: &[&str]) -> Option<CString> {

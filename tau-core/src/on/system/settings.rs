@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use tau_model::groups;
 use tau_model::selection::Selection;
 use tau_model::setting::{number, period, size, switch};
 use tau_perf::Request;
@@ -34,11 +35,15 @@ pub struct Settings {
     pub throttle_automatic: Option<Throttle>,
     /// Whether no site may be switched off, however hot it is.
     pub exact_counts: bool,
+    /// Whether the program's calls of the C library are recorded: its allocations, I/O and waits.
+    pub interposes: bool,
+    /// Whether every allocation is recorded, and not a sample of them.
+    pub exact_memory: bool,
     pub select_file: Option<Selection>,
     pub async_ready: bool,
     pub snapshots: Snapshots,
     pub sampling: Option<Request>,
-    /// Whether the samples are only a default of `cargo tau`. The program's output then never
+    /// Whether the samples are only a default of `cargo tau` or `tau run`. The program's output then never
     /// mentions them.
     pub samples_by_default: bool,
     /// What was wrong with any of them.
@@ -130,8 +135,14 @@ fn built_in_text() -> Option<&'static str> {
     Some("")
 }
 
+/// Whether a list of groups takes in `group`.
+pub fn selects(list: &str, group: &str) -> bool {
+    groups::split(list)
+        .any(|name| name.eq_ignore_ascii_case(ALL_GROUPS) || groups::same(name, group))
+}
+
 /// Whether a variable is set to anything but off.
-fn is_given(name: &str) -> bool {
+pub fn is_given(name: &str) -> bool {
     text(name).is_some_and(|value| switch(&value) != Some(false))
 }
 
@@ -218,9 +229,11 @@ impl Reader {
     }
 
     /// The request for samples, and whether it is only a default.
-    fn sampling(&mut self) -> (Option<Request>, bool) {
+    fn sampling(&mut self, interposes: bool) -> (Option<Request>, bool) {
         let asked = self.switch("TAU_SAMPLING").or(text("TAU_SAMPLE_EVENTS").map(|_| true));
-        let is_on = asked.unwrap_or(cfg!(all(tau_built_in, target_os = "linux")));
+        let is_selected = text("TAU_GROUPS").is_none_or(|list| selects(&list, groups::SAMPLES));
+        let by_default = cfg!(tau_built_in) || interposes && is_selected;
+        let is_on = asked.unwrap_or(by_default && cfg!(target_os = "linux"));
         (is_on.then(|| Request::read(text, &mut self.warnings)), asked.is_none())
     }
 
@@ -267,7 +280,8 @@ impl Settings {
                 _ => period(word).map(Snapshots::Every),
             });
         let (throttle, throttle_automatic) = reader.throttle();
-        let (sampling, samples_by_default) = reader.sampling();
+        let interposes = reader.switch("TAU_INTERPOSE").unwrap_or(cfg!(tau_built_in));
+        let (sampling, samples_by_default) = reader.sampling(interposes);
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
             text_profiles,
@@ -278,6 +292,8 @@ impl Settings {
             throttle,
             throttle_automatic,
             exact_counts: reader.switch("TAU_EXACT_COUNTS").unwrap_or(false),
+            interposes,
+            exact_memory: reader.switch("TAU_EXACT_MEMORY").unwrap_or(false),
             select_file: reader.select_file(),
             async_ready: reader.switch("TAU_ASYNC_READY").unwrap_or(false),
             snapshots: snapshots.unwrap_or(Snapshots::WhereNeeded),

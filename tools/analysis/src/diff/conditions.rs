@@ -29,7 +29,15 @@ const CONDITIONS: [(&str, Condition); 10] = [
     ("threads", |run| Some(run.overview.thread_count.to_string())),
     ("processor", |run| recorded(run, "CPU Type")),
     ("groups", |run| recorded(run, "Groups")),
-    ("metrics", |run| Some(choices(run.overview.metrics.iter().map(|metric| &*metric.name)))),
+    ("metrics", |run| {
+        Some(choices(
+            run.overview
+                .metrics
+                .iter()
+                .filter(|metric| !metric.is_from_sites)
+                .map(|metric| &*metric.name),
+        ))
+    }),
     ("samples", |Summary { overview, .. }| {
         let has_samples = overview.samples > 0;
         (has_samples || overview.lacks_samples()).then(|| has_samples.to_string())

@@ -228,7 +228,12 @@ fn common_metric(before: &[Summary], after: &[Summary], counts_only: bool) -> Re
         return Err(Error("each side needs at least one run".to_owned()));
     };
     if counts_only {
-        return Ok(MetricInfo { name: "calls".to_owned(), unit: Unit::Count, counted: None });
+        return Ok(MetricInfo {
+            name: "calls".to_owned(),
+            unit: Unit::Count,
+            counted: None,
+            is_from_sites: false,
+        });
     }
     let (first, mut others) =
         (&first.overview, before.iter().chain(after).map(|run| &run.overview));

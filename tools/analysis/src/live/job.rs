@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tau_input::default_folder;
-use tau_model::runfile::{Capture, Definitions, ProcessFile, find_run, list_runs, run_files};
+use tau_model::runfile::{Capture, Definitions, Ids, ProcessFile, find_run, list_runs, run_files};
 use tau_model::*;
 use tau_system::host::Identity;
 
@@ -175,6 +175,14 @@ impl Interval<'_> {
     /// The interval's profile. A process that has recorded nothing new appears with its previous
     /// interval, unless it has exited while others still run.
     pub fn profile(&self) -> Profile {
+        self.profile_by(|file, ids, run| file.profiles(ids, run))
+    }
+
+    /// The same, where `read` gives the profiles of one process.
+    pub fn profile_by(
+        &self,
+        mut read: impl FnMut(&ProcessFile, &Ids, &mut Run) -> Vec<LocationProfile>,
+    ) -> Profile {
         let has_exited = |file: &&IntervalFile| file.is_old && file.state == ProcessState::Finished;
         let all_exited = self.files.iter().all(|file| has_exited(&file));
         let mut definitions = Definitions::new(&self.run_id);
@@ -183,7 +191,7 @@ impl Interval<'_> {
         for file in self.files.iter().filter(|file| all_exited || !has_exited(file)) {
             let Ok(parsed) = ProcessFile::parse(file.bytes) else { continue };
             let ids = parsed.define(file.path.display(), &mut definitions);
-            locations.extend(parsed.profiles(&ids, &mut definitions.run));
+            locations.extend(read(&parsed, &ids, &mut definitions.run));
             definitions.run.processes[ids.process].state = file.state;
         }
         Profile { run: definitions.run, locations }

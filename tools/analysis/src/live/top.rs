@@ -1,6 +1,6 @@
 //! One screen of `tau top`: the hottest timers of an interval, and the stacks at its end.
 
-use crate::{Named, Scope, SummaryOptions, summarize};
+use crate::{Named, Scope, SummaryOptions, memory, summarize};
 use serde::Serialize;
 use tau_model::{Problem, ProblemKind, ProcessState, Profile};
 
@@ -22,6 +22,10 @@ pub struct Top {
     /// The timers that ran in the interval, but for idle time.
     #[serde(rename = "functions")]
     pub timers: Vec<Timer>,
+    /// The bytes in the heaps at the end of the interval, if they are recorded.
+    pub heap: Option<u64>,
+    /// The functions whose memory has grown the most in the interval.
+    pub growing: Vec<memory::Function>,
     /// The threads that are alive, and the tracks that are in use.
     pub threads: Vec<Thread>,
     /// What went wrong in the interval.
@@ -61,7 +65,21 @@ impl Top {
         let threads = profile.locations.iter().filter_map(|location| Thread::of(run, location));
         let lengths = run.processes.iter().map(|p| p.last_seen.saturating_sub(p.started));
         let is_news = |problem: &&Problem| problem.kind != ProblemKind::Note;
+        let options = memory::Options {
+            order: Some(memory::Order::Growth),
+            top: Some(3),
+            ..Default::default()
+        };
+        let mut holders = memory::Holders::new(options);
+        profile.locations.iter().for_each(|location| holders.add(run, location));
+        let memory = holders.finish(run).ok();
         let mut top = Self {
+            heap: memory.as_ref().map(|memory| memory.total.end_bytes),
+            growing: memory
+                .into_iter()
+                .flat_map(|it| it.functions)
+                .filter(|it| it.figures.growth() > 0)
+                .collect(),
             run: run.id.clone(),
             interval: lengths.max().unwrap_or(0) as f64,
             processes: run.processes.len(),

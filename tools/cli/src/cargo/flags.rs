@@ -35,6 +35,9 @@ pub struct Flags {
     /// Count every call of every function, also of tiny ones, whatever it costs
     #[arg(long)]
     pub exact_counts: bool,
+    /// Record every allocation, and not a sample of them
+    #[arg(long)]
+    exact_memory: bool,
     /// Take out the probes that cost the most in the last run
     #[arg(long, conflicts_with = "exact_counts")]
     pub refine: bool,
@@ -48,6 +51,7 @@ impl Flags {
         let settings = [
             ("TAU_GROUPS", self.groups.clone()),
             ("TAU_TRACE", self.trace.then(|| "1".to_owned())),
+            ("TAU_EXACT_MEMORY", self.exact_memory.then(|| "1".to_owned())),
             ("TAU_METRICS", (!self.metrics.is_empty()).then(|| self.metrics.join(","))),
         ];
         let given = settings.into_iter().filter_map(|(name, value)| Some((name, value?)));

@@ -1,4 +1,4 @@
-//! `tau config`, and the preloading of the MPI wrappers.
+//! `tau config`, and the preloading of the runtime.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -65,14 +65,18 @@ impl Command {
     }
 }
 
-/// Makes `program` load the MPI wrappers, after whatever else it preloads.
-pub fn preload_mpi(program: &mut std::process::Command) -> Result<()> {
+/// Makes `program` load the runtime, after whatever else it preloads.
+pub fn preload(program: &mut std::process::Command, with_mpi: bool) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "MPI calls can be recorded only on Linux");
     let prefix = Prefix::find(cache_folder())?;
-    let mut libraries = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-    libraries.push(if libraries.is_empty() { "" } else { ":" });
-    libraries.push(tau_native::preloaded_library(as_one_word(&prefix)?));
-    program.env("LD_PRELOAD", libraries);
+    let library = tau_native::preloaded_library(as_one_word(&prefix)?, with_mpi);
+    // AddressSanitizer refuses to start unless its library comes first, though ours hides none of its functions.
+    for (name, word) in [("LD_PRELOAD", &*library), ("ASAN_OPTIONS", "verify_asan_link_order=0")] {
+        let mut list = std::env::var_os(name).unwrap_or_default();
+        list.push(if list.is_empty() { "" } else { ":" });
+        list.push(word);
+        program.env(name, list);
+    }
     Ok(())
 }
 

@@ -9,13 +9,15 @@ use super::stacks::{check_depth, downwards};
 use crate::to_file;
 
 pub fn write(reader: &mut dyn ProfileReader, out: &Path) -> Result<()> {
-    let folders: Vec<_> = match &reader.run().metrics[..] {
-        [_] => vec![out.to_owned()],
-        several => {
-            several.iter().map(|metric| out.join(text::metric_folder(&metric.name))).collect()
-        }
+    let run = reader.run();
+    let recorded =
+        Vec::from_iter((0..run.metrics.len()).filter(|it| !run.site_metrics.contains(it)));
+    let folder_of = |&metric: &usize| match recorded.len() {
+        1 => (metric, out.to_owned()),
+        _ => (metric, out.join(text::metric_folder(&run.metrics[metric].name))),
     };
-    for folder in &folders {
+    let folders: Vec<_> = recorded.iter().map(folder_of).collect();
+    for (_, folder) in &folders {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
     }
     while let Some(profile) = reader.next_profile() {
@@ -28,7 +30,7 @@ pub fn write(reader: &mut dyn ProfileReader, out: &Path) -> Result<()> {
         };
         let run = reader.run();
         let name = text::file_name(run.locations[profile.location].id);
-        for (metric, folder) in folders.iter().enumerate() {
+        for &(metric, ref folder) in &folders {
             to_file(&folder.join(&name), |file| match tree {
                 [] => text::write(file, run, &profile, metric),
                 [_, below @ ..] => {

@@ -6,8 +6,8 @@ use syn::{AttrStyle, Attribute, Block, FnArg, Generics, Signature, TypeParamBoun
 
 use super::attributes::{self, ByHand};
 use super::{
-    Body, Form, Function, Implementation, Module, Outline, Trait, Type, bytes_of, last_name,
-    line_of, macros, name_of,
+    Allocator, Body, Form, Function, Implementation, Module, Outline, Trait, Type, bytes_of,
+    last_name, line_of, macros, name_of,
 };
 
 pub struct Collector<'a> {
@@ -162,8 +162,22 @@ impl<'a> Collector<'a> {
         });
     }
 
-    /// A type as it is written, on one line.
-    fn text_of(&self, written: &syn::Type) -> String {
+    fn allocator(&self, item: &syn::ItemStatic) -> Option<Allocator> {
+        let is_it =
+            |it: &&Attribute| attributes::mention(std::slice::from_ref(it), "global_allocator");
+        let attribute = item.attrs.iter().find(is_it)?;
+        let kept = item.attrs.iter().filter(|it| is_it(it) || it.path().is_ident("cfg"));
+        matches!(item.mutability, syn::StaticMutability::None).then(|| Allocator {
+            name: item.ident.to_string(),
+            of_type: self.text_of(&item.ty),
+            attribute: bytes_of(attribute),
+            attributes: kept.map(|it| self.text_of(it)).collect(),
+            end: bytes_of(item).end,
+        })
+    }
+
+    /// Some code as it is written, on one line.
+    fn text_of(&self, written: &impl Spanned) -> String {
         self.code[bytes_of(written)].split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
@@ -245,6 +259,7 @@ impl<'ast> Visit<'ast> for Collector<'_> {
             syn::Item::Enum(item) => self.add_type("enum", &item.ident, &item.attrs),
             syn::Item::Union(item) => self.add_type("union", &item.ident, &item.attrs),
             syn::Item::Type(item) => self.add_type("alias", &item.ident, &[]),
+            syn::Item::Static(item) => self.outline.allocators.extend(self.allocator(item)),
             syn::Item::Macro(item) => self.outline.macros.extend(macros::defined_by(item)),
             _ => {}
         }

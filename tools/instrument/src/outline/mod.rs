@@ -32,6 +32,7 @@ pub struct Outline {
     pub modules: Vec<Module>,
     pub includes: Vec<Include>,
     pub macros: Vec<Macro>,
+    pub allocators: Vec<Allocator>,
     /// Where its text starts, after any byte-order mark and shebang line.
     pub start: usize,
     pub sets_recursion_limit: bool,
@@ -126,6 +127,20 @@ pub struct Include {
     pub literal: Option<Range<usize>>,
 }
 
+/// A static that is the program's global allocator, perhaps only under some `cfg`.
+#[derive(Debug)]
+pub struct Allocator {
+    pub name: String,
+    /// Its type as it is written.
+    pub of_type: String,
+    /// The attribute that makes it so.
+    pub attribute: Range<usize>,
+    /// That attribute and its `cfg` attributes, on one line.
+    pub attributes: String,
+    /// Where the item ends.
+    pub end: usize,
+}
+
 /// A `macro_rules!`.
 #[derive(Debug)]
 pub struct Macro {
@@ -174,7 +189,7 @@ impl Outline {
 fn is_only_data(text: &str) -> bool {
     !text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
         matches!(word, "fn" | "mod" | "impl" | "trait" | "struct" | "enum" | "union" | "type")
-            || matches!(word, "macro" | "include" | "recursion")
+            || matches!(word, "macro" | "include" | "recursion" | "allocator")
     })
 }
 

@@ -36,6 +36,10 @@ impl Edit {
             rest.is_empty() || rest.starts_with("//")
         };
         let is_signature = |rest: &str| rest.split_once('{').is_none_or(|(_, body)| is_idle(body));
+        if self.after.is_none() && self.before.trim().is_empty() {
+            // Blanks take the place of as many characters.
+            return true;
+        }
         if self.before.starts_with("#!") {
             // An inner attribute has no other place, so it is left out if the first line has code.
             let is_harmless =

@@ -8,7 +8,7 @@ mod tests;
 use std::ops::Range;
 
 use self::columns::Edit;
-use crate::outline::{Form, Function, Launch, Launched};
+use crate::outline::{Allocator, Form, Function, Launch, Launched};
 use crate::plan::{Decision, Reason};
 use crate::program::{Program, SourceFile};
 
@@ -41,7 +41,9 @@ pub fn rewrite(
     decisions: &[Decision],
     context: Context,
 ) -> String {
-    let mut text = Edits::of(program, file, decisions, context).apply(file);
+    let mut edits = Edits::of(program, file, decisions, context);
+    file.outline.allocators.iter().for_each(|allocator| edits.watch(allocator, &file.text));
+    let mut text = edits.apply(file);
     if file.roots.contains(&file.place.path) {
         // This links the runtime even where nothing is timed, and avoids warnings about an unused
         // dependency.
@@ -143,6 +145,23 @@ impl<'a> Edits<'a> {
             self.surround(&found.bytes, format!("{{{}", guard(&suffix)), "}");
         }
         function.body.launches.iter().for_each(|launch| self.carry(launch));
+    }
+
+    /// Makes a wrapper around the program's allocator the global one, so that its heap is recorded. The
+    /// program's static keeps its name and type.
+    fn watch(&mut self, allocator: &Allocator, text: &str) {
+        let Allocator { name, of_type, attribute, attributes, end } = allocator;
+        let blank = text[attribute.clone()].chars().map(|c| if c == '\n' { c } else { ' ' });
+        self.replace(attribute.clone(), blank.collect());
+        let (wrapper, suffix) =
+            (format!("{}{RUNTIME_CRATE}::__Watched", self.root), name.to_uppercase());
+        let suffix = suffix.trim_start_matches("R#");
+        self.insert(
+            *end,
+            format!(
+                " {attributes} static __TAU_{suffix}: {wrapper}<{of_type}> = {wrapper}(&{name});"
+            ),
+        );
     }
 
     fn carry(&mut self, launch: &Launch) {

@@ -76,7 +76,7 @@ pub(super) fn table(report: &Report, rows: &[Row], is_tight: bool, legend: &mut 
 
 fn other_metrics(report: &Report) -> impl Iterator<Item = &MetricInfo> {
     let others = report.overview.metrics.iter().filter(|&metric| *metric != report.overview.metric);
-    others.filter(|_| !report.context.tracks)
+    others.filter(|metric| !report.context.tracks && !metric.is_from_sites)
 }
 
 fn has_estimates(report: &Report) -> bool {

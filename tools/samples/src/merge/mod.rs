@@ -14,12 +14,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use tau_model::division::Division;
+use tau_model::runfile::{Ids, ProcessFile};
 use tau_model::*;
 
-use crate::assemble::{Assembly, Batch};
+use crate::assemble::Assembly;
+use crate::batch::Batch;
 use crate::frames::Frames;
 use crate::function::Signature;
 use crate::recorded::CPU_TIME;
+use crate::resolved::Resolver;
 use kernel::HiddenKernelTime;
 use steps::{Route, Router};
 use walk::Walker;
@@ -44,7 +47,8 @@ pub struct MergedReader {
 impl MergedReader {
     /// Opens the run in `folder`.
     pub fn open(folder: &Path) -> Result<Self> {
-        let mut reader = Self { assembly: Assembly::open(folder)?, ready: Default::default() };
+        let mut reader =
+            Self { assembly: Assembly::open(folder)?.with_sites(), ready: Default::default() };
         reader.read_batch();
         reader.assembly.processes.require_a_process()?;
         reader.assembly.processes.read_metrics_in_advance();
@@ -83,6 +87,30 @@ impl ProfileReader for MergedReader {
     }
 }
 
+/// Names the sites of a running job. It keeps the binaries open from one reading to the next.
+#[derive(Default)]
+pub struct SiteNames(Resolver);
+
+impl SiteNames {
+    /// A function that gives the profiles of each process of one reading.
+    pub fn reader(&mut self) -> impl FnMut(&ProcessFile, &Ids, &mut Run) -> Vec<LocationProfile> {
+        let (mut frames, mut signatures) = (Frames::default(), Vec::new());
+        move |file, ids, run| {
+            let (mut batch, stacks) =
+                (Batch { threads: file.divisions(ids, run), ..Batch::default() }, file.stacks());
+            frames.add_timers(run, &mut signatures);
+            crate::sites::name(
+                &mut batch,
+                &stacks,
+                &self.0.name_stacks(&stacks),
+                (&mut frames, &signatures),
+                run,
+            );
+            merge(batch, false, &mut frames, &signatures, run)
+        }
+    }
+}
+
 /// Divides the time of a batch's threads. All its samples are of CPU time, and `hides_kernel` says
 /// that none could be taken in the kernel.
 fn merge(
@@ -100,6 +128,10 @@ fn merge(
     let mut router = Router::new(&batch.threads, frames, signatures, run);
     let route = |sample| router.route(sample, &batch);
     let routes: Vec<Route> = batch.samples.iter().map(route).collect();
+    let mut sites = Vec::from_iter(batch.threads.iter().map(|_| Vec::new()));
+    for (site, sample) in &batch.sites {
+        sites[sample.thread].push((*site, router.route(sample, &batch)));
+    }
     let seen_timers = router.into_seen_timers();
     let mut of_node = vec![BTreeMap::<u32, Vec<&Route>>::new(); batch.threads.len()];
     let mut of_timer = HashMap::<RegionId, Vec<&Route>>::new();
@@ -119,43 +151,49 @@ fn merge(
         cpu_time.map(|times| HiddenKernelTime::new(times, period, &batch.threads, &of_node));
     let may_stretch = has_looks && (!hides_kernel || kernel.is_some());
 
-    let divide = |(mut thread, of_node): (Division, BTreeMap<u32, Vec<&Route>>)| {
-        if routes.is_empty() && kernel.is_none() {
-            return thread.finish(run);
-        }
-        let walker = Walker::new(&thread, &seen_timers, run);
-        let whole = thread.profile().tree.first().map_or(0.0, |it| it.totals.measures[0].inclusive);
-        for timed in 0..thread.profile().tree.len() as u32 {
-            let region = thread.profile().tree[timed as usize].region;
-            // What a wait or an MPI call runs meanwhile is part of the waiting.
-            if run.region(region).is_waiting() {
-                continue;
+    let divide =
+        |(index, (mut thread, of_node)): (usize, (Division, BTreeMap<u32, Vec<&Route>>))| {
+            if routes.is_empty() && kernel.is_none() && sites[index].is_empty() {
+                return thread.finish(run);
             }
-            let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);
-            if let Some(kernel) = &kernel {
-                kernel.assign(&mut thread, timed, own, &walker, run);
+            let walker = Walker::new(&thread, &seen_timers, run);
+            let whole =
+                thread.profile().tree.first().map_or(0.0, |it| it.totals.measures[0].inclusive);
+            for timed in 0..thread.profile().tree.len() as u32 {
+                let region = thread.profile().tree[timed as usize].region;
+                // What a wait or an MPI call runs meanwhile is part of the waiting.
+                if run.region(region).is_waiting() {
+                    continue;
+                }
+                let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);
+                if let Some(kernel) = &kernel {
+                    kernel.assign(&mut thread, timed, own, &walker, run);
+                }
+                let time = thread.unassigned(timed);
+                if !own.is_empty() {
+                    let (weight, count) = steps::sums(own.iter().copied());
+                    // Three standard deviations of a Poisson variable, which chance rarely exceeds.
+                    let by_chance = 1.0 + 3.0 / count.max(1.0).sqrt();
+                    let covered = match may_stretch {
+                        true => time.min(MAX_PERIODS_PER_SAMPLE * weight),
+                        false if time <= by_chance * weight => time,
+                        false => weight,
+                    };
+                    walker.assign_own(&mut thread, timed, own, covered / weight, run);
+                } else if (MIN_SHARE_TO_BORROW * whole..MAX_PERIODS_PER_SAMPLE * period)
+                    .contains(&time)
+                    && may_stretch
+                    && let Some(others) = of_timer.get(&region)
+                {
+                    walker.assign_borrowed(&mut thread, timed, &evenly_spaced(others, timed), run);
+                }
             }
-            let time = thread.unassigned(timed);
-            if !own.is_empty() {
-                let (weight, count) = steps::sums(own.iter().copied());
-                // Three standard deviations of a Poisson variable, which chance rarely exceeds.
-                let by_chance = 1.0 + 3.0 / count.max(1.0).sqrt();
-                let covered = match may_stretch {
-                    true => time.min(MAX_PERIODS_PER_SAMPLE * weight),
-                    false if time <= by_chance * weight => time,
-                    false => weight,
-                };
-                walker.assign_own(&mut thread, timed, own, covered / weight, run);
-            } else if (MIN_SHARE_TO_BORROW * whole..MAX_PERIODS_PER_SAMPLE * period).contains(&time)
-                && may_stretch
-                && let Some(others) = of_timer.get(&region)
-            {
-                walker.assign_borrowed(&mut thread, timed, &evenly_spaced(others, timed), run);
-            }
-        }
-        thread.finish(run)
-    };
-    batch.threads.into_iter().zip(of_node).map(divide).collect()
+            sites[index]
+                .iter()
+                .for_each(|(site, route)| walker.place_site(&mut thread, *site, route, run));
+            thread.finish(run)
+        };
+    batch.threads.into_iter().zip(of_node).enumerate().map(divide).collect()
 }
 
 /// Picks [`BORROWED_SAMPLES`] routes at equal steps of weight. `seed` varies where the first is.

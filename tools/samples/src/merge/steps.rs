@@ -7,9 +7,9 @@ use tau_model::division::{Division, OVERHEAD};
 use tau_model::samples::FrameKind;
 use tau_model::{RegionId, Role, Run};
 
-use crate::assemble::{Batch, Sample};
+use crate::batch::{Batch, Sample};
 use crate::frames::{Frames, OWN_GROUP, kernel_region, sampled_region};
-use crate::function::{Signature, is_in_file, is_in_function, is_inside_runtime};
+use crate::function::{Signature, is_in_file, is_in_function, is_inside_runtime, is_stand_in};
 
 /// A function on a sample's stack.
 #[derive(Clone)]
@@ -60,7 +60,10 @@ impl<'a> Router<'a> {
     ) -> Self {
         let (mut by_name, mut known) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         for row in threads.iter().flat_map(|thread| thread.profile().rows.iter().skip(1)) {
-            if known.insert(row.region) && run.region(row.region).is_call() {
+            if known.insert(row.region)
+                && run.region(row.region).is_call()
+                && !run.region(row.region).interposed
+            {
                 by_name.entry(&*signatures[row.region as usize].name).or_default().push(row.region);
             }
         }
@@ -119,13 +122,20 @@ impl<'a> Router<'a> {
             || sample.timer_frame.is_some()
             || !stack.iter().any(is_nameless)
             || stack.iter().any(|&id| !self.frames.get(id).frame.file.is_empty());
-        let inside = self.first_inner_frame(sample, stack, node.region).min(stack.len());
-        let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(inside)..inside);
+        // The timer of an interposed function stands for the library's code, and is moved under its callers later.
+        let is_interposed = self.run.region(node.region).interposed;
+        let inside = match is_interposed {
+            true => stack.len(),
+            false => self.first_inner_frame(sample, stack, node.region).min(stack.len()),
+        };
+        let above = stack[..inside].iter().rposition(|&id| is_stand_in(&self.frames.get(id).frame));
+        let above = above.filter(|_| is_interposed).unwrap_or(inside);
+        let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(above)..above);
         let mut inner = Vec::new();
         if self.is_overhead(stack) {
             inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, OWN_GROUP))));
         } else {
-            if sample.is_cut_short {
+            if sample.is_cut_short && !is_interposed {
                 let missing = self.frames.missing();
                 inner.push(Step::Sampled(self.frames.region(missing, self.run)));
             }
@@ -163,7 +173,9 @@ impl<'a> Router<'a> {
         let frames = || stack.iter().map(|&id| self.frames.get(id));
         let Some(last) = frames().rposition(|known| known.is_profiler) else { return false };
         let mut below = frames().skip(last + 1);
-        match is_inside_runtime(&self.frames.get(stack[last]).frame) {
+        let frame = &self.frames.get(stack[last]).frame;
+        match is_inside_runtime(frame) {
+            _ if is_stand_in(frame) => below.all(|known| known.is_inlined_system()),
             true => below.all(|known| known.is_system),
             // Without debug information, the program's code may have been inlined into this frame.
             false => {

@@ -208,6 +208,20 @@ impl Walker {
         thread.assign(timed, thread.unassigned(timed), 1.0, &shares);
     }
 
+    /// Moves a site from the node that was recorded for it to that of the last function on its route.
+    pub fn place_site(&self, thread: &mut Division, site: usize, route: &Route, run: &Run) {
+        let recorded = thread.profile().sites[site].caller;
+        let is_waiting = run.region(thread.profile().tree[recorded as usize].region).is_waiting();
+        if route.is_usable && !is_waiting {
+            let (at, chain, _) = self.follow(thread, recorded, route, run);
+            let likeliest =
+                at.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(recorded, |it| it.0);
+            let caller =
+                chain.iter().fold(likeliest, |parent, &region| thread.child(parent, region));
+            thread.sites_mut()[site].caller = caller;
+        }
+    }
+
     /// Adds `time` to the inclusive time of each function that is on a route but not above its leaf.
     fn add_inclusive(&self, thread: &mut Division, leaf: u32, route: &Route, time: f64, run: &Run) {
         let tree = &thread.profile().tree;

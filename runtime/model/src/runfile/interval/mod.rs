@@ -14,7 +14,7 @@ use super::{ProcessFile, TRACE_FILE_KEY, TimeScale};
 use crate::{Error, ProblemKind, ProcessState, Result, ValueStats};
 
 const EXTREMES_NOTE: &str = "this is an interval of a longer run; the shortest and longest call, \
-                             the longest poll and the extremes of user events may be from before it";
+                             the longest poll, the peak of the heap and the extremes of user events may be from before it";
 
 /// A process's run file at one moment.
 pub struct Capture {
@@ -83,6 +83,7 @@ impl Capture {
         file.set(0, header::STARTED_TICK, earlier.now);
         file.count_from(self.header(), earlier.header(), [header::MISSED]);
         let (before, were_open, mut nodes) = (earlier.blocks(), earlier.open_nodes(), Vec::new());
+        let mut holders = HashSet::new();
         metrics::subtract(self, earlier, &were_open, file);
         each_block(&self.bytes, |block| {
             let old = before.get(&block.place).copied();
@@ -92,6 +93,11 @@ impl Capture {
                     let changed = old.is_none_or(|old| file.node(block, old, earlier, was_open));
                     return nodes.push((block, changed));
                 }
+                (kind::ROW, _) if halves(block.word(row::OWNER)).1 == row::HEAP => {
+                    let matters = old.is_none_or(|old| file.heap_row(block, old));
+                    holders.extend(matters.then(|| halves(block.word(row::KEY)).0));
+                    matters
+                }
                 (kind::ROW, Some(old)) => file.row(block, old),
                 (kind::PROBLEM, Some(old)) => file.count_from(block, old, [2]),
                 _ => true,
@@ -100,7 +106,7 @@ impl Capture {
                 file.blank(block);
             }
         });
-        file.prune(&nodes);
+        file.prune(&nodes, holders);
     }
 
     fn blocks(&self) -> HashMap<u32, Block<'_>> {
@@ -221,9 +227,18 @@ impl Draft {
         }
     }
 
-    /// Removes each node if nothing happened in it or in any node below it.
-    fn prune(&mut self, nodes: &[(Block, bool)]) {
-        let mut needed = HashSet::new();
+    /// Subtracts what was allocated, and notes what was live. Returns whether the row has anything to show.
+    fn heap_row(&mut self, new: Block, old: Block) -> bool {
+        use row::heap::{BLOCKS, BYTES, BYTES_AT_START, LIVE_BYTES, SHORT_LIVED_BYTES, VARIANCE};
+        let [live, variance] = [LIVE_BYTES, VARIANCE].map(|i| row::FIGURES + i);
+        self.set(new.place, row::FIGURES + BYTES_AT_START, old.word(live));
+        self.set(new.place, variance, (new.float(variance) - old.float(variance)).to_bits());
+        let sums = [BYTES, BLOCKS, SHORT_LIVED_BYTES].map(|i| row::FIGURES + i);
+        self.count_from(new, old, sums) || new.word(live) > 0 || old.word(live) > 0
+    }
+
+    /// Removes each node if nothing happened in it or in any node below it, unless its place is `needed`.
+    fn prune(&mut self, nodes: &[(Block, bool)], mut needed: HashSet<u32>) {
         for &(block, changed) in nodes.iter().rev() {
             if changed || needed.contains(&block.place) {
                 needed.insert(parent_of(block));

@@ -24,15 +24,17 @@ const STACK: usize = 512 << 10;
 type AllocateStorage = unsafe extern "C" fn(*mut c_void) -> *mut usize;
 static ALLOCATE_STORAGE: Once<Option<AllocateStorage>> = Once::new();
 
-/// Decides whether threads can be hidden. Call it only if the runtime is in the executable, because a
-/// library's thread-local storage may be allocated at its first use.
+/// Decides whether threads can be hidden. Call it only if the runtime is in the executable or in
+/// `libtau_preload`, because using another library's thread-local storage may allocate.
 pub fn allow() {
     if cfg!(target_feature = "crt-static") {
         return;
     }
     ALLOCATE_STORAGE.get_or_init(|| {
         // A preloaded library or a sanitizer may stand in for any function, and allocate there.
-        let is_preloaded = std::env::var_os("LD_PRELOAD").is_some_and(|list| !list.is_empty());
+        let list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        let is_foreign = |path: &str| !path.is_empty() && !path.contains("/libtau_");
+        let is_preloaded = list.to_string_lossy().split([':', ' ']).any(is_foreign);
         let used = [c"open64", c"read", c"write", c"close", c"mmap", c"memcpy", c"clock_gettime"];
         // SAFETY: the names are C strings, `RTLD_NOLOAD` loads nothing, and the symbol is that function.
         // `dlerror` clears a failure, so that the program does not see it.

@@ -38,6 +38,16 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
+#[cfg(not(target_os = "linux"))]
+pub fn resident_bytes() -> u64 {
+    0
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_on_signal_stack() -> bool {
+    false
+}
+
 /// Puts `errno` back when dropped: a probe may sit between a failed call and its check.
 pub struct ErrnoGuard(i32);
 

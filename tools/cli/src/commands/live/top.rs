@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tau_analysis::live::Watch;
 use tau_analysis::live::top::{Order, Top};
 use tau_render::top::Window;
+use tau_samples::SiteNames;
 
 use super::screen::{Key, Screen};
 use super::{JobArg, duration};
@@ -31,15 +32,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let mut watch = Watch::new(self.job.find()?);
-        let mut top = Top::of(watch.poll().profile());
+        let (mut watch, mut names) = (Watch::new(self.job.find()?), SiteNames::default());
+        let mut poll = || Top::of(watch.poll().profile_by(names.reader()));
+        let mut top = poll();
         let is_watched = io::stdout().is_terminal() && io::stdin().is_terminal();
         if is_watched && !self.once && !self.output.json {
-            return Ok(print_problems(&monitor(&mut watch, top, self.every)?.problems));
+            return Ok(print_problems(&monitor(poll, top, self.every)?.problems));
         }
         if top.running > 0 {
             std::thread::sleep(self.every);
-            top = Top::of(watch.poll().profile());
+            top = poll();
         }
         self.output.print("top", &top, &top.problems, |out, width| {
             tau_render::top::write_text(&top, out, Window { width, ..Window::default() })
@@ -48,7 +50,7 @@ impl Args {
 }
 
 /// Shows one interval after another until the user quits, and returns the last.
-fn monitor(watch: &mut Watch, mut top: Top, every: Duration) -> io::Result<Top> {
+fn monitor(mut poll: impl FnMut() -> Top, mut top: Top, every: Duration) -> io::Result<Top> {
     let screen = Screen::open()?;
     let (mut order, mut first_thread, mut paused) = (Order::Exclusive, 0, false);
     let mut due = Instant::now() + every;
@@ -73,7 +75,7 @@ fn monitor(watch: &mut Watch, mut top: Top, every: Duration) -> io::Result<Top> 
             Some(_) => {}
             None => {
                 if !paused {
-                    top = Top::of(watch.poll().profile());
+                    top = poll();
                 }
                 due = Instant::now() + every;
             }

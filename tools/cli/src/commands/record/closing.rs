@@ -42,7 +42,8 @@ pub fn write_report(
 
 /// Whether the report's heading has named a problem, or the `recorded` processes have printed it.
 fn is_known(problem: &Problem, recorded: &Run) -> bool {
-    let has_warned = recorded.processes.iter().all(|it| it.state == ProcessState::Finished);
+    let has_warned =
+        recorded.processes.iter().all(|it| it.state == ProcessState::Finished && !it.is_preloaded);
     let is_recorded = recorded.problems.contains(problem);
     match problem.kind {
         ProblemKind::Damaged => false,

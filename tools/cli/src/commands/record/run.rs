@@ -1,4 +1,4 @@
-//! `tau run`: starts a program that has no `init` call with recording switched on.
+//! `tau run`: starts any program with recording switched on.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -8,8 +8,10 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use tau_model::runfile::layout::RUNS_FOLDER;
+use tau_model::setting;
 
-use super::summary::{Launch, has_profiler};
+use super::program::Program;
+use super::summary::Launch;
 use crate::commands::native;
 use crate::commands::samples::{Outside, SampleFlag};
 use crate::environment::{profile_folder, variable};
@@ -31,6 +33,9 @@ pub struct Run {
     /// Record the MPI calls too, by preloading their wrappers
     #[arg(long)]
     mpi: bool,
+    /// Record every allocation, and not a sample of them
+    #[arg(long)]
+    exact_memory: bool,
     /// The folder to record into [default: $PROFILEDIR or .]
     #[arg(short, long, value_name = "FOLDER")]
     output: Option<PathBuf>,
@@ -45,13 +50,14 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let folder = self.folder()?;
-        let mut program = self.program(&folder)?;
+        let kind = Program::of(&self.command[0]);
+        let mut program = self.program(&folder, kind)?;
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
         let rank = tau_system::launcher::rank(variable);
         let mut id = variable("TAU_RUN_ID").or_else(|| rank.is_none().then(launch::run_id));
         let outside =
-            self.sample_from_outside(&folder, &mut id, rank.map_or(0, |(rank, _)| rank))?;
+            self.sample_from_outside(kind, &folder, &mut id, rank.map_or(0, |(rank, _)| rank))?;
         let is_quiet = self.quiet || rank.is_some_and(|(rank, _)| rank > 0);
         program.envs(id.iter().map(|id| ("TAU_RUN_ID", id)));
         #[cfg(unix)]
@@ -82,7 +88,7 @@ impl Run {
     }
 
     /// The command, with the environment that makes it record what was asked for.
-    fn program(&self, folder: &Path) -> Result<Command> {
+    fn program(&self, folder: &Path, kind: Program) -> Result<Command> {
         let mut program = Command::new(&self.command[0]);
         program.args(&self.command[1..]).env("PROFILEDIR", folder).env("TAU_PROFILE", "1");
         match &self.profile {
@@ -93,21 +99,40 @@ impl Run {
         program.envs(self.trace.then_some(("TAU_TRACE", "1")));
         program.envs((!self.metrics.is_empty()).then(|| ("TAU_METRICS", self.metrics.join(","))));
         program.envs(self.sample.settings());
+        program.envs(self.exact_memory.then_some(("TAU_EXACT_MEMORY", "1")));
+        let interposes = !self.is_sampled_from_outside(kind)
+            && variable("TAU_INTERPOSE").is_none_or(|value| setting::switch(&value) != Some(false));
+        program.envs(interposes.then_some(("TAU_INTERPOSE", "1")));
         if self.mpi {
-            native::preload_mpi(&mut program)?;
+            native::preload(&mut program, true)?;
+        } else if interposes && kind == Program::Plain && cfg!(target_os = "linux") {
+            // The program may still start others that have the runtime in them.
+            let preloaded = native::preload(&mut program, false);
+            preloaded.unwrap_or_else(|error| {
+                say(&error.context("only programs with timers are recorded"))
+            });
         }
         Ok(program)
+    }
+
+    fn is_sampled_from_outside(&self, kind: Program) -> bool {
+        match kind {
+            Program::WithRuntime => false,
+            Program::Plain => self.sample.is_set() && !self.mpi && !self.exact_memory,
+            Program::Closed => self.sample.is_set() || cfg!(target_os = "linux"),
+        }
     }
 
     /// Begins to sample the command, if that is asked for and it cannot do so itself. The run's id
     /// is then chosen here.
     fn sample_from_outside(
         &self,
+        kind: Program,
         folder: &Path,
         id: &mut Option<String>,
         node: u32,
     ) -> Result<Option<Outside>> {
-        if !self.sample.is_set() || self.mpi || has_profiler(&self.command[0]) {
+        if !self.is_sampled_from_outside(kind) {
             return Ok(None);
         }
         let runs = folder.join(RUNS_FOLDER);
@@ -116,7 +141,10 @@ impl Run {
         }
         let given = |name: &str| self.sample.settings().find(|setting| setting.0 == name);
         let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));
-        Outside::begin(setting, &runs.join(id.as_deref().unwrap_or_default()), node).map(Some)
+        match Outside::begin(setting, &runs.join(id.as_deref().unwrap_or_default()), node) {
+            Err(error) if !self.sample.is_set() => Ok((say(&error), None).1),
+            outside => outside.map(Some),
+        }
     }
 
     /// The folder to record into. It is absolute, since the command may change directory. It is

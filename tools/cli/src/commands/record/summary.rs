@@ -2,9 +2,8 @@
 //! standard output belongs to the program.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,6 +13,7 @@ use tau_model::{ProcessState, Run};
 use tau_system::launcher::steps::is_step_of;
 
 use super::closing;
+use super::program::Program;
 use crate::commands::samples;
 use crate::common::print_problems;
 
@@ -83,13 +83,18 @@ impl Launch<'_> {
 
     fn reason(&self) -> String {
         let (program, folder) = (self.program.display(), self.folder.display());
-        match has_profiler(self.program) {
-            true => format!(
+        match Program::of(self.program) {
+            Program::WithRuntime => format!(
                 "{program} has the profiler in it, but reached no timer or could not write to {folder}"
             ),
-            false => format!(
+            Program::Closed => format!("{program} has no profiler in it, and cannot load one"),
+            Program::Plain if cfg!(target_os = "linux") => format!(
+                "{program} could not write to {folder}, or it ran only shells, launchers and static programs. \
+                 Those are sampled with --sample"
+            ),
+            Program::Plain => format!(
                 "{program} has no profiler in it, and started no program that has. Build yours with \
-                 the `enable` feature of tau-profiler, use `cargo tau run`, or take samples with --sample"
+                 the `enable` feature of tau-profiler, or use `cargo tau run`"
             ),
         }
     }
@@ -99,29 +104,4 @@ fn is_complete(run: &Run) -> bool {
     let nodes = run.processes.chunk_by(|a, b| a.node == b.node).count();
     let has_ended = run.processes.iter().all(|process| process.state == ProcessState::Finished);
     has_ended && nodes >= run.expected_nodes.unwrap_or(0) as usize
-}
-
-/// Whether the runtime is in the file that a shell would start for `program`.
-pub fn has_profiler(program: &OsStr) -> bool {
-    executable(program).is_some_and(|path| has_runtime(&path).unwrap_or(false))
-}
-
-/// The file that a shell would start for `program`.
-fn executable(program: &OsStr) -> Option<PathBuf> {
-    if Path::new(program).components().count() > 1 {
-        return Some(program.into());
-    }
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
-/// Whether a binary holds the name of a variable that only the runtime reads.
-fn has_runtime(binary: &Path) -> io::Result<bool> {
-    let finder = memchr::memmem::Finder::new("TAU_THROTTLE_PERCALL");
-    for piece in BufReader::new(File::open(binary)?).split(0) {
-        if finder.find(&piece?).is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

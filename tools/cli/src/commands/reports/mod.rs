@@ -4,6 +4,7 @@ mod args;
 pub mod diff;
 mod futures;
 mod inlining;
+mod memory;
 mod parallel;
 mod report;
 
@@ -20,6 +21,8 @@ use crate::common::print_problems;
 pub enum Command {
     /// Show where a run's time went
     Report(report::Args),
+    /// Show who allocates memory, and who holds it
+    Memory(memory::Args),
     /// Compare runs, and say which functions changed and how
     Diff(diff::Args),
     /// Show how evenly ranks or threads share the work, and why not
@@ -38,6 +41,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Report(args) => args.run(),
+            Self::Memory(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Imbalance(args) => args.run(),
             Self::Scaling(args) => args.run(),

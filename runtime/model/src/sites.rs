@@ -1,0 +1,120 @@
+//! Sites: the places from which a program calls a system library to allocate, do I/O or wait.
+//!
+//! The runtime records the node that was current and the native stack. A reader that can name the stack's
+//! frames then moves the site down to the function that made the call, which need not have a probe.
+
+use std::sync::Arc;
+
+use crate::call_tree::ancestry;
+use crate::division::LIBRARY_GROUPS;
+use crate::runfile::layout::flag;
+use crate::samples::Frame;
+use crate::samples::file::Code;
+use crate::{RegionId, Run, TreeNode, Unit};
+
+/// One such place on one thread.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Site {
+    /// The node of the function that made the call, as an index into the thread's tree.
+    pub caller: u32,
+    /// If the call was timed, its node, which is a child of `caller` in a finished profile.
+    pub call: Option<u32>,
+    /// The place in the run file of the block of that node, or 0. Rows refer to the site by it.
+    pub place: u32,
+    /// The place of its native stack, or 0.
+    pub stack: u32,
+    /// The frames of that stack, outermost first, up to the library's function. It is empty if they have not
+    /// been named.
+    pub frames: Arc<[Arc<Frame>]>,
+}
+
+impl Site {
+    /// The innermost of the callers that is the program's own, and not of a dependency or a system library. If
+    /// there is none below the root, it is the innermost of all.
+    pub fn own_caller(&self, tree: &[TreeNode], run: &Run) -> RegionId {
+        let caller = &tree[self.caller as usize];
+        let is_own = |node: &&TreeNode| {
+            let region = run.region(node.region);
+            let is_library =
+                region.groups.first().is_some_and(|it| LIBRARY_GROUPS.contains(&it.as_str()));
+            node.parent.is_some() && !is_library && !region.name.starts_with('[')
+        };
+        ancestry(tree, caller).find(is_own).unwrap_or(caller).region
+    }
+
+    /// The file and line in a caller's function from which the call was made, if its frames say.
+    pub fn line_in(&self, caller: RegionId, run: &Run) -> Option<(&str, u32)> {
+        let file = &run.region(caller).file;
+        let is_it =
+            |frame: &&Arc<Frame>| !file.is_empty() && frame.line > 0 && frame.file.ends_with(file);
+        self.frames.iter().rfind(is_it).map(|frame| (frame.file.as_str(), frame.line))
+    }
+}
+
+/// The native stacks in one process's run file.
+#[derive(Clone, Debug, Default)]
+pub struct Stacks {
+    /// The boot id of its host.
+    pub boot: u64,
+    /// The files of code. Module 1 is the first.
+    pub modules: Vec<Module>,
+    /// The stacks, in file order.
+    pub all: Vec<Stack>,
+}
+
+/// An executable or a library.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// Its path.
+    pub path: Vec<u8>,
+    /// Its [fingerprint](crate::samples::file::fingerprint).
+    pub fingerprint: u64,
+    /// The address of its code, less that code's offset in the file.
+    pub base: u64,
+}
+
+/// A native stack whose frames have no names yet.
+#[derive(Clone, Debug)]
+pub struct Stack {
+    /// The place of its block.
+    pub place: u32,
+    /// The return addresses, innermost first.
+    pub returns: Vec<Code>,
+    /// Whether they reach the thread's first function.
+    pub is_whole: bool,
+}
+
+/// A metric that readers work out from what was recorded at sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SiteMetric {
+    /// Its name.
+    pub name: &'static str,
+    /// What its values are in.
+    pub unit: Unit,
+    /// The bit of the header's flags that a process has if it recorded those sites.
+    pub(crate) flag: u64,
+}
+
+impl SiteMetric {
+    /// The bytes that were allocated.
+    pub const ALLOCATED_BYTES: Self = Self::new("ALLOCATED_BYTES", Unit::Bytes, flag::HEAP);
+    /// The number of allocations.
+    pub const ALLOCATIONS: Self = Self::new("ALLOCATIONS", Unit::Count, flag::HEAP);
+    /// The bytes that were live at the peak of the process's heap.
+    pub const PEAK_BYTES: Self = Self::new("PEAK_BYTES", Unit::Bytes, flag::HEAP);
+    /// The bytes that were live at the end.
+    pub const LIVE_BYTES: Self = Self::new("LIVE_BYTES", Unit::Bytes, flag::HEAP);
+
+    /// All of them.
+    pub const ALL: &[Self] = &[
+        // The heap.
+        Self::ALLOCATED_BYTES,
+        Self::ALLOCATIONS,
+        Self::PEAK_BYTES,
+        Self::LIVE_BYTES,
+    ];
+
+    const fn new(name: &'static str, unit: Unit, flag: u64) -> Self {
+        Self { name, unit, flag }
+    }
+}

@@ -1,0 +1,41 @@
+//! Stand-ins for the functions of the C library through which a program allocates, does I/O and waits.
+//!
+//! They are installed when the recording starts, and only for the groups that are selected then. Each passes its
+//! arguments on unchanged, and keeps the result and `errno`.
+
+mod call;
+mod malloc;
+
+use tau_model::groups;
+use tau_model::heap::NOT_SEEN_KEY;
+use tau_model::runfile::layout::flag;
+
+use crate::on::recording::local;
+use crate::on::system::bindings::{self, Binding, Lifetime};
+use crate::on::system::settings;
+
+/// A kind of call: its group, its bit in the header's flags, and a function that lists its stand-ins.
+type Kind = (&'static str, u64, fn() -> Vec<&'static Binding>);
+
+const KINDS: [Kind; 1] = [(groups::MEMORY, flag::HEAP, malloc::bindings)];
+
+/// The bits of the header's flags that say which calls this run records.
+pub fn choose(selected: &str, allocator_is_wrapped: bool) -> u64 {
+    let is_on = |kind: &&Kind| settings::get().interposes && settings::selects(selected, kind.0);
+    let wrapped = if allocator_is_wrapped { flag::HEAP } else { 0 };
+    KINDS.iter().filter(is_on).fold(wrapped, |bits, kind| bits | kind.1)
+}
+
+/// Sends those calls to their stand-ins.
+pub fn install(watched: u64) {
+    if settings::get().interposes && cfg!(target_feature = "crt-static") {
+        local::with_process(|process| {
+            process.metadata(NOT_SEEN_KEY, &"the program is linked statically")
+        });
+    } else if settings::get().interposes {
+        let all = Vec::from_iter(
+            KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()),
+        );
+        bindings::install(all.iter().copied(), Lifetime::ForGood);
+    }
+}

@@ -1,0 +1,9 @@
+//! Stands in for `interpose` on systems where the program's calls cannot be redirected.
+
+use tau_model::runfile::layout::flag;
+
+pub fn choose(_groups: &str, allocator_is_wrapped: bool) -> u64 {
+    if allocator_is_wrapped { flag::HEAP } else { 0 }
+}
+
+pub fn install(_watched: u64) {}

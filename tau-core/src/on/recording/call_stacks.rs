@@ -1,0 +1,147 @@
+//! Finds the native stack of a call into a system library, so that readers can name callers that have no probe.
+
+use std::ptr;
+
+use super::known_stacks::Step;
+use super::local::IgnoreProbes;
+use super::recorder::Recorder;
+use crate::on::storage::process::{self, Process};
+use crate::on::storage::region::{self, Region, SiteInfo};
+use crate::on::system::cell::{Link, Word};
+use crate::on::system::table::{Key, Table};
+use crate::on::system::unwind::{self, Slot};
+use crate::on::system::{clock, os};
+
+/// A stack holds at most this many return addresses, or the smaller number once the process has used up half
+/// of one of the budgets below. Past a whole budget, new stacks are unknown.
+const MAX_DEPTH: usize = 96;
+const SHORT_DEPTH: usize = 12;
+const MAX_STEPS: u64 = 600_000;
+const MAX_STACKS: u64 = 60_000;
+/// The most regions that are made for stacks. Each becomes a node of the call tree.
+const MAX_TIMERS: u32 = 8_000;
+
+static STEPS: Word = Word::new(0);
+
+/// The calling thread's native stack.
+#[derive(Clone, Copy)]
+pub struct Stack(Option<&'static Step>);
+
+impl Stack {
+    /// Its place in the run file, or 0 if it is unknown.
+    pub fn place(self) -> u32 {
+        self.0.map_or(0, |step| step.place)
+    }
+
+    /// The region for the calls at `site` that have this stack.
+    #[inline]
+    pub fn timer(self, site: &'static SiteInfo) -> Option<&'static Region> {
+        let last = self.0.and_then(|step| step.timer.get());
+        last.filter(|timer| ptr::eq(timer.site, site)).or_else(|| self.find_timer(site))
+    }
+
+    #[cold]
+    fn find_timer(self, site: &'static SiteInfo) -> Option<&'static Region> {
+        static TIMERS: Table<Region> = Table::new();
+        // A forked child has the table, but a new run file, in which places mean other stacks.
+        let generation = u64::from(std::process::id()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let key = |place: u32| {
+            Key::new(
+                generation
+                    ^ (ptr::from_ref(site).addr() as u64)
+                    ^ u64::from(place).rotate_right(22),
+            )
+        };
+        let place = if TIMERS.length() < MAX_TIMERS { self.place() } else { 0 };
+        let known = || TIMERS.get(key(self.place())).or_else(|| TIMERS.get(key(place)));
+        let timer = known().or_else(|| {
+            let (_ignore, mut process) = (IgnoreProbes::as_missed(), process::lock());
+            known().or_else(|| {
+                let timer = region::define_for_stack(&mut process, site, place)?;
+                TIMERS.insert(key(place), timer, &mut process.arena).map(|()| timer)
+            })
+        });
+        self.0.inspect(|step| step.timer.set(timer));
+        timer
+    }
+}
+
+impl Recorder {
+    /// The stack of the function that this is inlined into. This must be the calling thread's recorder.
+    #[inline(always)]
+    pub fn native_stack(&self) -> Stack {
+        let pointer = unwind::stack_pointer();
+        let known = self.stacks.get(Key::new(pointer as u64)).and_then(Step::recognise);
+        Stack(known.or_else(|| self.learn_stack(pointer)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn learn_stack(&self, pointer: usize) -> Option<&'static Step> {
+        let (_ignore, _no_cancel) = (IgnoreProbes::as_missed(), os::NoCancelGuard::begin());
+        // The stack for the handlers of crashes may be too small for the unwinder.
+        if STEPS.get() >= MAX_STEPS || os::is_on_signal_stack() {
+            return None;
+        }
+        let (began, mut frames, mut depth) = (clock::now(), [None; MAX_DEPTH], 0);
+        let is_whole = unwind::return_addresses(pointer, |slot, address| {
+            frames[depth] = Some((slot, address));
+            depth += 1;
+            depth < MAX_DEPTH
+        });
+        let step = self.uncounted(|| {
+            self.add_stack(pointer, &frames[..depth], is_whole, &mut process::lock())
+        });
+        self.spent_on_library_call(clock::now().saturating_sub(began));
+        step
+    }
+
+    fn add_stack(
+        &self,
+        pointer: usize,
+        frames: &[Option<(Slot, usize)>],
+        is_whole: bool,
+        Process { store, arena, stacks, .. }: &mut Process,
+    ) -> Option<&'static Step> {
+        let address = |index: usize| frames[index].map_or(0, |frame| frame.1);
+        let (mut last, mut known) = (self.stacks.get(Key::new(pointer as u64)), 0);
+        while let Some(next) =
+            last.filter(|_| known < frames.len()).and_then(|it| it.followed_by(address(known)))
+        {
+            (last, known) = (Some(next), known + 1);
+        }
+        let used = (2 * STEPS.get() / MAX_STEPS).max(2 * u64::from(stacks.count()) / MAX_STACKS);
+        let depth = frames.len().min(if used > 0 { SHORT_DEPTH.max(known + 1) } else { MAX_DEPTH });
+        // A frame whose size varies, as with `alloca`, can make a known stack unrecognisable. It is then
+        // unwound each time.
+        if last.is_some_and(|step| step.next.is_none() || known == frames.len()) {
+            return last.filter(|step| step.next.is_none());
+        }
+        if used > 1 {
+            STEPS.set(MAX_STEPS);
+            return None;
+        }
+        let is_whole = is_whole && depth == frames.len();
+        let place = stacks.place_of((0..depth).map(address), is_whole, (store.as_mut()?, arena))?;
+        // The steps are made from the outermost, so that each is complete before it can be reached.
+        let (first, mut outermost, mut outer) = (last.map_or(0, |_| known + 1), None, None);
+        for index in (first..=depth).rev() {
+            let step = arena.keep(Step {
+                address: index.checked_sub(1).map_or(0, address),
+                next: frames[..depth].get(index).copied().flatten().map(|frame| frame.0),
+                place,
+                latest: Link::none(),
+                earlier: last.filter(|_| index == first).and_then(|parent| parent.latest.get()),
+                timer: Link::none(),
+            })?;
+            step.latest.set(outer.replace(step));
+            outermost = outermost.or(outer);
+            STEPS.add(1);
+        }
+        match last {
+            Some(parent) => parent.latest.set(outer),
+            None => self.stacks.insert(Key::new(pointer as u64), outer?, arena)?,
+        }
+        outermost
+    }
+}

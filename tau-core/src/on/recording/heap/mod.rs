@@ -1,0 +1,99 @@
+//! Records who allocates memory and who holds it.
+//!
+//! Only a sample of the allocations is recorded, unless the run is exact. All others cost a countdown, and
+//! their frees a look into a filter.
+
+mod blocks;
+mod filter;
+mod history;
+mod ledger;
+mod sampler;
+pub mod wrapped;
+
+pub use ledger::{forget, note_sizes, note_sizes_if_due};
+pub use sampler::Source;
+
+use std::cell::Cell;
+
+use tau_model::runfile::layout::{flag, row};
+
+use self::blocks::Block;
+use super::local;
+use super::thread::{self, RecorderGuard};
+use crate::on::storage::{files, state};
+use crate::on::system::{clock, os, settings};
+
+/// For the estimate of the overhead: about the most that a sample with a known stack takes, and what the
+/// countdown and the filter add to any other allocation. `bench/run memory` measures both.
+const MAX_USUAL_TICKS: u64 = 2000;
+const UNRECORDED_TICKS: u64 = 8;
+
+thread_local! {
+    /// Whether the thread is in an allocator that is wrapped, whose calls of another do not count.
+    static IS_IN_WRAPPER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Notes that the allocator has returned `address`, which is 0 if it failed.
+#[inline(always)]
+pub fn allocated(source: Source, address: usize, size: usize) {
+    if sampler::is_due(source, size) {
+        record(source, address, size);
+    }
+}
+
+/// Notes that a block is about to be freed. Afterwards another thread might already have its address.
+#[inline(always)]
+pub fn freeing(address: usize) -> Freed {
+    Freed(if filter::may_hold(address) { ledger::remove(address) } else { None })
+}
+
+/// A block that was recorded as freed.
+pub struct Freed(Option<Block>);
+
+impl Freed {
+    /// Notes what `realloc` has returned. The old block stays if that has failed.
+    #[inline(always)]
+    pub fn replaced(self, source: Source, address: usize, size: usize) {
+        match self.0 {
+            Some(block) if address == 0 && size > 0 => ledger::restore(block),
+            _ => allocated(source, address, size),
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn record(source: Source, address: usize, size: usize) {
+    local::notice_fork();
+    let is_wanted = address != 0
+        && state::is_recording()
+        && files::WATCHED.get() & flag::HEAP != 0
+        && !local::is_inside()
+        && !IS_IN_WRAPPER.get();
+    if !is_wanted || size < 1 << 20 && thread::is_fresh_child() {
+        return sampler::skip(source, size);
+    }
+    let _errno = os::ErrnoGuard::new();
+    let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(source, size) };
+    let (settings, began) = (settings::get(), clock::rough());
+    let (node, stack) = (recorder.current().detail().place, recorder.native_stack().place());
+    let Some(row) = recorder.row(row::HEAP, node, stack) else {
+        return sampler::skip(source, size);
+    };
+    let (count, previous) = match settings.exact_memory {
+        true => (1, 0),
+        false => sampler::take(source, (address, size), began, ledger::peak()),
+    };
+    ledger::add(
+        Block { address, size: size as u64, count, is_counted_once: true, born: began, row },
+        previous,
+    );
+    if !settings.takes_looks() {
+        note_sizes_if_due(began);
+    }
+    let ticks = clock::rough().saturating_sub(began);
+    sampler::note_cost(ticks);
+    // The time of a new stack has been added already. Recording the free takes about half as long as this.
+    let ticks = ticks.min(MAX_USUAL_TICKS);
+    recorder.spent_on_library_call(ticks + ticks / 2 + count * UNRECORDED_TICKS);
+}
