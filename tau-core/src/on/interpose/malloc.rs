@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use tau_model::heap::NOT_SEEN_KEY;
 
-use crate::on::recording::heap::{self, Source};
+use crate::on::recording::heap::{self, Source, wrapped};
 use crate::on::recording::local;
 use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
 use crate::on::system::bindings::{Binding, definer, stand_ins};
@@ -52,11 +52,11 @@ static STANDARD: &[&Binding] = stand_ins! {
 /// The C and C++ libraries make these from the functions above, but allocators such as jemalloc have their own.
 /// Those with mangled names are the forms of `new` and `delete`, of which some have further parameters.
 static OF_OTHER_ALLOCATORS: &[&Binding] = stand_ins! {
-    fn reallocarray: (old: usize, count: usize, size: usize) -> usize
-        = |call| reallocate(old, count.saturating_mul(size), call);
+    fn reallocarray: (old: *mut u8, count: usize, size: usize) -> *mut u8
+        = |call| wrapped::reallocate(old, count.saturating_mul(size), call);
     fn _Znwm | _Znam | _ZnwmRKSt9nothrow_t | _ZnamRKSt9nothrow_t | _ZnwmSt11align_val_t | _ZnamSt11align_val_t
         | _ZnwmSt11align_val_tRKSt9nothrow_t | _ZnamSt11align_val_tRKSt9nothrow_t:
-        (size: usize, second: usize, third: usize) -> usize = |call| allocate(size, call);
+        (size: usize, second: usize, third: usize) -> *mut u8 = |call| wrapped::allocate(size, call);
     fn free_sized | free_aligned_sized | sdallocx | dallocx | _ZdlPv | _ZdaPv | _ZdlPvm | _ZdaPvm
         | _ZdlPvRKSt9nothrow_t | _ZdaPvRKSt9nothrow_t | _ZdlPvSt11align_val_t | _ZdaPvSt11align_val_t
         | _ZdlPvmSt11align_val_t | _ZdaPvmSt11align_val_t:

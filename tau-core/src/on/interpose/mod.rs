@@ -28,14 +28,28 @@ pub fn choose(selected: &str, allocator_is_wrapped: bool) -> u64 {
 
 /// Sends those calls to their stand-ins.
 pub fn install(watched: u64) {
-    if settings::get().interposes && cfg!(target_feature = "crt-static") {
-        local::with_process(|process| {
-            process.metadata(NOT_SEEN_KEY, &"the program is linked statically")
-        });
-    } else if settings::get().interposes {
-        let all = Vec::from_iter(
-            KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()),
-        );
-        bindings::install(all.iter().copied(), Lifetime::ForGood);
+    if !settings::get().interposes {
+        return;
+    }
+    if let Some(why) = obstacle() {
+        local::with_process(|process| process.metadata(NOT_SEEN_KEY, &why));
+        return;
+    }
+    let all =
+        Vec::from_iter(KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()));
+    bindings::install(all.iter().copied(), Lifetime::ForGood);
+}
+
+/// Why no call can be recorded, if that is so.
+fn obstacle() -> Option<&'static str> {
+    // A sanitizer calls the C library while it sets a thread up, and cannot be called back meanwhile.
+    let sanitizers =
+        [c"__asan_init", c"__tsan_init", c"__msan_init", c"__lsan_init", c"__hwasan_init"];
+    match cfg!(target_feature = "crt-static") {
+        true => Some("the program is linked statically"),
+        false => sanitizers
+            .into_iter()
+            .find_map(bindings::definer)
+            .map(|_| "the program uses a sanitizer"),
     }
 }

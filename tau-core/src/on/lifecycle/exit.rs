@@ -14,6 +14,9 @@ use crate::on::storage::store::Header;
 use crate::on::system::{clock, fork_page, os, variables};
 
 pub extern "C" fn at_exit() {
+    if state::IS_CONFINED.get() {
+        return;
+    }
     let (_no_cancel, may_lock) = (os::NoCancelGuard::begin(), local::may_lock());
     if state::is_asleep() && !local::is_inside() {
         // A misspelt setting may be why nothing was recorded.
@@ -44,8 +47,8 @@ pub extern "C" fn at_exit() {
     if !state::stop_recording() {
         return;
     }
-    let allocator = allocator.with_room();
     preloaded::join_timed_processes();
+    let allocator = allocator.with_room();
     if allocator == Allocator::Usable && !state::IS_PRELOADED.get() {
         hints::report_selection();
     }

@@ -52,6 +52,9 @@ pub fn install_handlers() {
 }
 
 extern "C" fn prepare() {
+    if state::IS_CONFINED.get() {
+        return;
+    }
     let signals = os::SignalsHeld::begin();
     if !local::may_lock() {
         return;
@@ -81,6 +84,9 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    if state::IS_CONFINED.get() {
+        return;
+    }
     fork_page::zero();
     let Some(forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
     let Forking { mut process, files, thread, ignore, signals } = forking;
@@ -141,7 +147,7 @@ fn settle(calls: CallsAtFork, ignore: IgnoreProbes, now: u64) {
 /// Does what the handlers have not done. Any thread may come here first, but only the main one, which
 /// is the one that forked, has nodes of the parent's.
 fn catch_up() {
-    if process::holds_either_lock() {
+    if process::holds_either_lock() || state::IS_CONFINED.get() {
         return;
     }
     let _uninterrupted = (os::SignalsHeld::begin(), os::NoCancelGuard::begin());

@@ -26,6 +26,7 @@ pub fn stop_watching() {
 fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
     let is_ours = || local::may_lock() && state::is_recording() && fork_page::is_own_memory();
     match kind {
+        _ if state::IS_CONFINED.get() => call(),
         // A handler that ends the program from a stack of its own is reporting a crash.
         ProcessCall::End if os::is_on_signal_stack() => call(),
         _ if local::is_runtime_thread() || !is_ours() => call(),

@@ -53,7 +53,7 @@ impl Allocator {
 
     /// Becomes doubtful unless there is memory to spare for the text profiles.
     pub fn with_room(self) -> Self {
-        let has_room = || tau_system::can_allocate(most_needed());
+        let has_room = || state::IS_PRELOADED.get() || tau_system::can_allocate(most_needed());
         if self == Self::Usable && has_room() { self } else { Self::Doubtful }
     }
 }

@@ -16,3 +16,7 @@ pub static UPCALLS: Once<Upcalls> = Once::new();
 /// Makes a child leave its parent's recording, if the fork handlers could not. It is apart from the
 /// others because it is needed before recording starts too.
 pub static AFTER_FORK: Once<fn()> = Once::new();
+
+/// Ends the recording, because the program is about to restrict its system calls.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub static BEFORE_CONFINEMENT: Once<fn()> = Once::new();

@@ -31,3 +31,6 @@ pub fn stop_recording() -> bool {
 
 /// Whether this copy has started only because it was preloaded, into a program that may have no timers.
 pub static IS_PRELOADED: Flag = Flag::new();
+
+/// Whether the program has restricted its system calls. The runtime then makes none.
+pub static IS_CONFINED: Flag = Flag::new();

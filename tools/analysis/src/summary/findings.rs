@@ -145,6 +145,13 @@ impl Summary {
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
+        if entry.figures.of.name == ROOT_NAME {
+            let text = format!(
+                "Overhead: recording takes about {} of the time. `--profile samples` leaves out the heap, I/O and locks.",
+                percent(overhead.share)
+            );
+            return Some(Finding { kind: FindingKind::Overhead, function, text });
+        }
         let remedy = match entry.figures.untimed_calls {
             _ if entry.is_automatic => "`cargo tau run --refine` removes such probes.",
             _ if entry.is_phase => "A phase is always timed, so mark a longer stretch as one.",

@@ -18,7 +18,8 @@ fn built() -> Option<Folder> {
 #[track_caller]
 fn figures(memory: &Value, name: &str) -> [u64; 4] {
     let row = named(&memory["functions"], name);
-    ["peak_bytes", "end_bytes", "allocated_bytes", "allocations"].map(|key| row[key].as_u64().unwrap())
+    ["peak_bytes", "end_bytes", "allocated_bytes", "allocations"]
+        .map(|key| row[key].as_u64().unwrap())
 }
 
 const FAMILY: [u64; 4] = [1_111_141, 1_111_141, 1_111_142, 8];
@@ -29,7 +30,10 @@ fn every_function_of_the_family_is_recorded_and_keeps_its_result() {
     folder.text("run -q --exact-memory ./app family");
     let memory = folder.json("memory");
     assert_eq!((figures(&memory, "family"), figures(&memory, "churn")), (FAMILY, [650, 0, 650, 1]));
-    assert_eq!((&memory["exact"], &memory["processes"][0]["peak"]), (&true.into(), &1_111_791.into()));
+    assert_eq!(
+        (&memory["exact"], &memory["processes"][0]["peak"]),
+        (&true.into(), &1_111_791.into())
+    );
     let line = 1 + SOURCE.lines().position(|line| line.contains("reallocarray")).unwrap();
     assert_eq!(named(&memory["functions"], "family")["line"], line);
 
@@ -44,7 +48,10 @@ fn every_function_of_the_family_is_recorded_and_keeps_its_result() {
 #[test]
 fn a_library_that_is_loaded_later_is_recorded() {
     let Some(folder) = built() else { return };
-    stdout_of(&mut folder.command("cc", "heap.c -O1 -w -shared -fPIC -Wl,-z,now -Wl,-Bsymbolic -o plugin.so"));
+    stdout_of(
+        &mut folder
+            .command("cc", "heap.c -O1 -w -shared -fPIC -Wl,-z,now -Wl,-Bsymbolic -o plugin.so"),
+    );
     folder.text("run -q --exact-memory ./app plugin ./plugin.so");
     assert_eq!(figures(&folder.json("memory"), "family"), FAMILY);
 }
@@ -54,11 +61,15 @@ fn sampled_shares_are_near_the_truth_and_churn_is_told_apart() {
     let Some(folder) = built() else { return };
     folder.text("run -q ./app shares");
     let memory = folder.json("memory");
-    assert_eq!((&memory["exact"], &memory["functions"][0]["name"]), (&false.into(), &"hold_large".into()));
+    assert_eq!(
+        (&memory["exact"], &memory["functions"][0]["name"]),
+        (&false.into(), &"hold_large".into())
+    );
     // Each of these margins is more than five standard deviations.
     for (name, truth) in [("hold_large", [210e6, 0.0, 210e6]), ("hold_small", [60e6, 0.0, 60e6])] {
         let found = figures(&memory, name);
-        let is_near = |(found, truth): (u64, f64)| (found as f64 - truth).abs() <= truth.min(1.0) * 27e6;
+        let is_near =
+            |(found, truth): (u64, f64)| (found as f64 - truth).abs() <= truth.min(1.0) * 27e6;
         assert!(found.into_iter().zip(truth).all(is_near), "{name}: {found:?}");
     }
     assert_eq!(named(&memory["functions"], "churn")["trend"], "churn");
@@ -92,19 +103,22 @@ fn a_child_has_a_heap_of_its_own_unless_it_only_runs_another_program() {
 #[test]
 fn top_and_a_snapshot_show_who_grows() {
     let Some(folder) = built() else { return };
-    let mut service = folder.tau("run -q --exact-memory ./app service").stdout(Stdio::null()).spawn().unwrap();
+    let mut service =
+        folder.tau("run -q --exact-memory ./app service").stdout(Stdio::null()).spawn().unwrap();
     let began = Instant::now();
     while !folder.tau("memory").output().unwrap().stdout.ends_with(b"\n") {
         assert!(began.elapsed() < Duration::from_secs(120), "the run never began");
     }
-    let outputs = ["top --once --every 300ms", "snapshot --for 300ms -o interval"].map(|it| folder.tau(it).output());
+    let outputs = ["top --once --every 300ms", "snapshot --for 300ms -o interval"]
+        .map(|it| folder.tau(it).output());
     service.kill().and_then(|()| service.wait()).unwrap();
     let top = String::from_utf8(outputs.into_iter().next().unwrap().unwrap().stdout).unwrap();
     assert!(top.contains("; growing: leak +"), "{top}");
     let memory = folder.json("memory interval");
     let leak = &memory["functions"][0];
     assert_eq!((&memory["order"], &leak["name"]), (&"growth".into(), &"leak".into()));
-    let [start, end, allocated] = ["start_bytes", "end_bytes", "allocated_bytes"].map(|key| leak[key].as_u64().unwrap());
+    let [start, end, allocated] =
+        ["start_bytes", "end_bytes", "allocated_bytes"].map(|key| leak[key].as_u64().unwrap());
     assert!(start > 0 && allocated > 0 && (end - start).abs_diff(allocated) <= 2000, "{leak}");
 }
 
@@ -139,7 +153,8 @@ fn cpp_is_recorded_with_the_usual_allocator_and_with_jemalloc() {
 
 #[test]
 fn fortran_is_recorded() {
-    let source = "program app\n real(8), allocatable :: grid(:)\n allocate(grid(500000))\n call random_number(grid)\nend\n";
+    let source =
+        "program app\n real(8), allocatable :: grid(:)\n allocate(grid(500000))\n grid = 1\nend\n";
     let Some(folder) = Folder::with_program("gfortran", "app.f90 -g", source) else { return };
     folder.text("run -q ./app");
     let first = &folder.json("memory")["functions"][0];
@@ -150,7 +165,11 @@ fn fortran_is_recorded() {
 fn exact_totals_are_those_of_valgrind() {
     let Some((folder, valgrind)) = built().zip(tool("valgrind")) else { return };
     let line = "sort --parallel=1 -S 1M -o sorted heap.c";
-    let output = folder.command(valgrind, "--run-libc-freeres=no").args(line.split(' ')).env("LC_ALL", "C").output();
+    let output = folder
+        .command(valgrind, "--run-libc-freeres=no")
+        .args(line.split(' '))
+        .env("LC_ALL", "C")
+        .output();
     let said = String::from_utf8(output.unwrap().stderr).unwrap().replace(',', "");
     let numbers = |start: &str| {
         let line = said.split_once(start).unwrap().1.lines().next().unwrap();
@@ -159,7 +178,8 @@ fn exact_totals_are_those_of_valgrind() {
     let (at_exit, in_all) = (numbers("in use at exit:"), numbers("total heap usage:"));
     stdout_of(folder.tau(&format!("run -q --exact-memory {line}")).env("LC_ALL", "C"));
     let total = &folder.json("memory")["total"];
-    let ours = ["end_bytes", "end_blocks", "allocations", "allocated_bytes"].map(|key| total[key].as_u64().unwrap());
+    let ours = ["end_bytes", "end_blocks", "allocations", "allocated_bytes"]
+        .map(|key| total[key].as_u64().unwrap());
     assert_eq!(ours, [at_exit[0], at_exit[1], in_all[0], in_all[2]], "{said}");
 }
 
@@ -174,5 +194,8 @@ fn groups_narrow_it_and_an_unseen_heap_is_said_to_be() {
     assert!(folder.text("memory").contains("a `malloc` of its own"));
     folder.text("run -q --profile io ./app");
     let output = folder.tau("memory").output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("with the group `memory`"), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("with the group `memory`"),
+        "{output:?}"
+    );
 }

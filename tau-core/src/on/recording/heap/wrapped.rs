@@ -1,11 +1,20 @@
-//! Records the calls of a Rust program's global allocator. Each closure makes the call.
+//! Records the calls of an allocator that may itself call `malloc`, such as a Rust program's global one.
+//! Each closure makes the call.
 
 use super::{IS_IN_WRAPPER, Source};
 
 #[inline(always)]
 fn inside(call: impl FnOnce() -> *mut u8) -> *mut u8 {
-    let was_inside = IS_IN_WRAPPER.replace(true);
-    (call(), IS_IN_WRAPPER.set(was_inside)).0
+    /// It also runs if the call throws, as C++'s `new` may.
+    struct Restore(bool);
+    impl Drop for Restore {
+        #[inline(always)]
+        fn drop(&mut self) {
+            IS_IN_WRAPPER.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_IN_WRAPPER.replace(true));
+    call()
 }
 
 #[inline(always)]
