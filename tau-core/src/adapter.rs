@@ -110,10 +110,14 @@ impl SharedCall {
         self.0.exit();
     }
 
-    /// Ends the call. No thread may be in it.
+    /// Ends the call. No thread may be in it. If it is kept as one of the slowest, `fields` is called
+    /// for the names and values to keep with it. Their secrets are hidden.
     #[inline]
-    pub fn finish(&self) {
-        self.0.finish();
+    pub fn finish<F: IntoIterator<Item = (&'static str, impl AsRef<str>)>>(
+        &self,
+        fields: impl FnOnce() -> F,
+    ) {
+        self.0.finish(fields);
     }
 }
 

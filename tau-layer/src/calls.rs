@@ -5,7 +5,8 @@
 //! span has that slot.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Mutex, TryLockError};
 
 use tau::__private::ENABLED;
 use tau::__private::adapter::SharedCall;
@@ -15,23 +16,59 @@ use tracing_core::span::Id;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::fields::Fields;
 use crate::{SLOTS, slot_of};
 
 pub struct Calls(Box<[Slot]>);
 
-/// It fills a cache line, so that threads that use neighbouring slots do not slow each other.
+/// It fills whole cache lines, so that threads that use neighbouring slots do not slow each other.
 #[derive(Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Slot {
     /// The id of the span that has it, or 0.
     owner: AtomicU64,
     /// How many spans have ever found it taken. While none has, there is no need to look further.
     displaced: AtomicUsize,
-    call: SharedCall,
+    call: Call,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Call {
+    /// Whether `fields` are this call's. A span without any never takes their lock.
+    has_fields: AtomicBool,
+    pub shared: SharedCall,
+    fields: Mutex<Fields>,
+}
+
+impl Call {
+    /// Lets `record` add fields. It never waits: of two threads that record at once, one is left out.
+    #[inline]
+    pub fn record(&self, record: impl FnOnce(&mut Fields)) {
+        let mut fields = match self.fields.try_lock() {
+            Ok(fields) => fields,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return,
+        };
+        if !self.has_fields.load(Relaxed) {
+            self.has_fields.store(true, Relaxed);
+            fields.clear();
+        }
+        record(&mut fields);
+    }
+
+    #[inline]
+    pub fn finish(&self) {
+        self.shared.finish(|| {
+            let mut list = Vec::new();
+            self.record(|fields| list = fields.list());
+            list
+        });
+    }
 }
 
 /// A call in a span's extensions.
-struct Displaced(SharedCall);
+struct Displaced(Call);
 
 impl Calls {
     pub fn new() -> Self {
@@ -50,10 +87,11 @@ impl Calls {
     {
         let slot = self.slot(id);
         if slot.owner.compare_exchange(0, id.into_u64(), Acquire, Relaxed).is_ok() {
-            slot.call.reset(timer);
+            slot.call.has_fields.store(false, Relaxed);
+            slot.call.shared.reset(timer);
         } else if let Some(span) = context.span(id) {
-            let call = SharedCall::default();
-            call.reset(timer);
+            let call = Call::default();
+            call.shared.reset(timer);
             slot.displaced.fetch_add(1, Relaxed);
             span.extensions_mut().replace(Displaced(call));
         }
@@ -61,7 +99,7 @@ impl Calls {
 
     /// Visits the span's call, if it has one.
     #[inline]
-    pub fn visit<S>(&self, id: &Id, context: &Context<'_, S>, visit: impl FnOnce(&SharedCall))
+    pub fn visit<S>(&self, id: &Id, context: &Context<'_, S>, visit: impl FnOnce(&Call))
     where
         S: Subscriber + for<'a> LookupSpan<'a>,
     {

@@ -17,23 +17,25 @@
 //! other.
 
 mod calls;
+mod fields;
 mod timers;
 
 use std::fmt;
 
-use tau::__private::adapter::{self, SharedCall};
+use tau::__private::adapter;
 use tracing_core::field::{Field, Visit};
-use tracing_core::span::{Attributes, Id};
+use tracing_core::span::{Attributes, Id, Record};
 use tracing_core::{Event, Metadata, Subscriber};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use calls::Calls;
+use calls::{Call, Calls};
 use timers::Timers;
 
 /// A layer that groups spans by their target and leaves events out.
 pub fn layer() -> Layer {
-    Layer { timers: Timers::new(), calls: Calls::new(), group_field: None, event_values: false }
+    let (timers, calls) = (Timers::new(), Calls::new());
+    Layer { timers, calls, group_field: None, event_values: false, span_fields: true }
 }
 
 /// Turns spans into timers. [`layer`] makes one.
@@ -42,6 +44,7 @@ pub struct Layer {
     calls: Calls,
     group_field: Option<&'static str>,
     event_values: bool,
+    span_fields: bool,
 }
 
 impl Layer {
@@ -60,6 +63,12 @@ impl Layer {
         Self { event_values: true, ..self }
     }
 
+    /// Keeps no fields with the slowest spans, and so never copies or formats them.
+    #[must_use]
+    pub fn without_span_fields(self) -> Self {
+        Self { span_fields: false, ..self }
+    }
+
     fn group_of(&self, span: &Attributes<'_>) -> Option<String> {
         let mut group = TextOf { field: span.fields().field(self.group_field?)?, text: None };
         span.record(&mut group);
@@ -74,23 +83,34 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
             let timer = self.timers.of_span(span.metadata(), self.group_of(span).as_deref());
             if adapter::is_selected(timer) {
                 self.calls.insert(id, timer, &context);
+                if self.span_fields && !span.fields().is_empty() {
+                    self.calls
+                        .visit(id, &context, |call| call.record(|fields| span.record(fields)));
+                }
             }
         }
     }
 
     #[inline]
+    fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
+        if self.span_fields {
+            self.calls.visit(id, &context, |call| call.record(|fields| values.record(fields)));
+        }
+    }
+
+    #[inline]
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        self.calls.visit(id, &context, SharedCall::enter);
+        self.calls.visit(id, &context, |call| call.shared.enter());
     }
 
     #[inline]
     fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        self.calls.visit(id, &context, SharedCall::exit);
+        self.calls.visit(id, &context, |call| call.shared.exit());
     }
 
     #[inline]
     fn on_close(&self, id: Id, context: Context<'_, S>) {
-        self.calls.visit(&id, &context, SharedCall::finish);
+        self.calls.visit(&id, &context, Call::finish);
         self.calls.remove(&id);
     }
 
@@ -107,6 +127,7 @@ impl fmt::Debug for Layer {
         f.debug_struct("Layer")
             .field("group_field", &self.group_field)
             .field("event_values", &self.event_values)
+            .field("span_fields", &self.span_fields)
             .finish_non_exhaustive()
     }
 }

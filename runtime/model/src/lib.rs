@@ -7,6 +7,7 @@
 
 mod display;
 mod error;
+mod latency;
 mod lookup;
 mod meaning;
 mod profile;
@@ -34,6 +35,7 @@ pub mod tracefile;
 pub use call_tree::{CallTree, TreeNode};
 pub use display::display_with;
 pub use error::{Error, Result, too_new};
+pub use latency::*;
 pub use lookup::Lookup;
 pub use meaning::{Paradigm, Role, WaitKind};
 pub use profile::*;

@@ -5,7 +5,9 @@ use std::ops::{AddAssign, Index, IndexMut};
 use crate::heap::{Allocations, Heap};
 use crate::metrics::Coverage;
 use crate::sites::Site;
-use crate::{CommunicatorId, Histogram, RegionId, Run, Spread, TreeNode, ValueId, ValueStats};
+use crate::{
+    CommunicatorId, Latency, Lengths, RegionId, Run, Spread, TreeNode, ValueId, ValueStats,
+};
 
 /// Yields the profile of one location at a time, so that a run of any size fits in memory.
 pub trait ProfileReader {
@@ -63,6 +65,8 @@ pub struct LocationProfile {
     pub values: Vec<(ValueId, ValueStats)>,
     /// The async functions that were polled here.
     pub futures: Vec<FutureStats>,
+    /// The lengths of the timed calls that ended here, sorted by region.
+    pub latencies: Vec<Latency>,
     /// The waits that adapters recorded here. Only a run file has them: a trace has each as an event.
     pub waits: Vec<WaitStats>,
     /// The places from which it called system libraries.
@@ -103,6 +107,21 @@ pub struct SlowPath {
 }
 
 impl LocationProfile {
+    /// The lengths of a timer's calls, if a timed one has ended here.
+    pub fn lengths_of(&self, region: RegionId) -> Option<&Lengths> {
+        let index = self.latencies.binary_search_by_key(&region, |it| it.region).ok()?;
+        Some(&self.latencies[index].lengths)
+    }
+
+    /// The median, p90 and p99 of a row's calls. They are not known if some calls were only counted,
+    /// because those that were timed are no fair sample.
+    pub fn percentiles(&self, row: &Row, run: &Run) -> [Option<f64>; 3] {
+        let is_whole =
+            row.totals.untimed_calls == 0 && run.region(row.region).count == crate::Count::Exact;
+        let lengths = self.lengths_of(row.region).filter(|_| is_whole);
+        crate::PERCENTILES.map(|share| lengths?.quantile(share))
+    }
+
     /// Whether the time that it spends outside all timers counts as idle. That holds for all but a
     /// main thread, and for a main thread that runs an `async fn main`, which idles between polls.
     pub fn is_worker(&self, run: &Run) -> bool {
@@ -289,8 +308,6 @@ pub struct FutureStats {
     pub busy: f64,
     /// Their time from first poll to end. What is not busy was suspended.
     pub elapsed: f64,
-    /// How that time is distributed over the calls.
-    pub elapsed_histogram: Histogram,
 }
 
 /// The sum of the waits that have the same call path, object and releaser. Times are in

@@ -163,10 +163,21 @@ impl Histogram {
 
     /// Adds `count` values of about `middle`.
     pub fn add(&mut self, middle: f64, count: u64) {
+        // Each process has its own clock rate, and so its own middles. Rounding them to within 1/256
+        // keeps the sum of many processes small.
+        const EXACT_BUCKETS: usize = 512;
+        const DROPPED: u64 = (1 << 45) - 1;
+        let rounded = f64::from_bits(middle.to_bits().saturating_add(DROPPED / 2) & !DROPPED);
+        let middle = if self.buckets.len() < EXACT_BUCKETS { middle } else { rounded };
         match self.buckets.binary_search_by(|(known, _)| known.total_cmp(&middle)) {
             Ok(i) => self.buckets[i].1 = self.buckets[i].1.saturating_add(count),
             Err(i) => self.buckets.insert(i, (middle, count)),
         }
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> u64 {
+        self.buckets.iter().fold(0, |sum, bucket| sum.saturating_add(bucket.1))
     }
 
     /// Adds other values.

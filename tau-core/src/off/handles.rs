@@ -100,7 +100,7 @@ impl SharedCall {
     #[inline(always)]
     pub fn exit(&self) {}
     #[inline(always)]
-    pub fn finish(&self) {}
+    pub fn finish<F>(&self, _: impl FnOnce() -> F) {}
 }
 
 impl Task {

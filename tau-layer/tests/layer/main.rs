@@ -54,6 +54,80 @@ fn a_span_entered_on_several_threads_is_one_call_of_its_whole_time() {
     assert_eq!((job.spread.count, job.spread.range), (1, Some((123.0, 123.0))));
 }
 
+/// The calls of a span that were kept, slowest first.
+fn slowest<'a>(recording: &'a Recording, name: &str) -> Vec<&'a tau_model::SlowCall> {
+    let all = recording.profile.locations.iter().flat_map(|location| &location.latencies);
+    let named = all.filter(|it| recording.profile.run.region(it.region).name == name);
+    named.flat_map(|latency| &latency.slowest).collect()
+}
+
+#[test]
+fn a_slow_span_is_kept_with_its_fields_and_what_it_awaited() {
+    static NOW: AtomicU64 = AtomicU64::new(1 << 40);
+    let recording = record(&[("TAU_GROUPS", "")], || {
+        tau::__private::script_clock(|| NOW.load(Relaxed));
+        tau::select("all");
+        install(tau_layer::layer());
+        for id in 0..300_u64 {
+            let (path, status) = ("/orders", tracing::field::Empty);
+            let request = info_span!(target: "app", "request", id, path, list = ?[id, 2], status);
+            let query = request.in_scope(|| {
+                NOW.fetch_add(100, Relaxed);
+                info_span!(target: "app", "query").entered().exit()
+            });
+            NOW.fetch_add(if id == 250 { 8_000_000 } else { 1000 }, Relaxed);
+            request.in_scope(|| drop(query.entered()));
+            request.record("status", 200);
+            // A span that is closed late has still ended at its last exit.
+            NOW.fetch_add(50_000, Relaxed);
+        }
+    });
+    let [call] = slowest(&recording, "app::request")[..] else { panic!("not one call") };
+    assert_eq!((call.length, call.busy, call.own), (8_000_100.0, 100.0, 100.0));
+    let fields: Vec<_> =
+        call.fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    assert_eq!(fields, ["id=250", "path=/orders", "list=[250, 2]", "status=200"]);
+    let [callee] = call.callees[..] else { panic!("not one callee") };
+    let name = &recording.profile.run.region(callee.region).name;
+    assert_eq!((name.as_str(), callee.time), ("app::query", 8e6));
+    assert_eq!(slowest(&recording, "app::query")[0].fields, []);
+}
+
+#[test]
+fn kept_fields_are_bounded_and_no_file_holds_their_secrets() {
+    #[derive(Debug)]
+    #[allow(dead_code, reason = "it is only formatted")]
+    struct Login {
+        password: &'static str,
+    }
+    let recording = record(&[], || {
+        install(tau_layer::layer());
+        // This is cut in the middle of its password.
+        let url = format!("db://{}:hunter2-hunter2@host", "u".repeat(104));
+        let (login, long) = (Login { password: "hunter2" }, "é".repeat(5000));
+        info_span!(target: "app", "call", token = "hunter2", ?login, url, long, more = long)
+            .in_scope(|| std::thread::sleep(std::time::Duration::from_millis(1)));
+        let run = tau_model::runfile::find_run(std::path::Path::new(".")).unwrap();
+        let file = std::fs::read(run.join("0.0.run")).unwrap();
+        let has = |text: &str| file.windows(text.len()).any(|bytes| bytes == text.as_bytes());
+        assert!(has("Login {") && !has("hunter"));
+    });
+    let fields = &slowest(&recording, "app::call")[0].fields;
+    let values: Vec<_> = fields.iter().map(|(_, value)| value.as_str()).collect();
+    let (url, long) = (format!("db://{}:***...", "u".repeat(104)), "é".repeat(60) + "...");
+    assert_eq!(values, ["***", "Login { password: \"***\" }", &url, &long]);
+}
+
+#[test]
+fn fields_can_be_left_out() {
+    let recording = record(&[], || {
+        install(tau_layer::layer().without_span_fields());
+        info_span!(target: "app", "call", user = "ada")
+            .in_scope(|| std::thread::sleep(std::time::Duration::from_millis(1)));
+    });
+    assert_eq!(slowest(&recording, "app::call")[0].fields, []);
+}
+
 #[test]
 fn more_open_spans_than_slots_all_count_once() {
     let recording = record(&[], || {

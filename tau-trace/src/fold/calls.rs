@@ -3,10 +3,11 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tau_model::call_tree::path_budget;
 use tau_model::{
-    CallTree, Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, RegionId, Row,
-    Spread, Totals, TreeNode,
+    CallTree, Event, EventKind, LocationProfile, Measure, Measures, OpenFrame, PollOutcome,
+    RegionId, Row, Spread, Totals, TreeNode,
 };
 
+use super::lengths::Counts;
 use crate::{CallStack, Frame};
 
 const ROOT: usize = 0;
@@ -95,6 +96,7 @@ struct FlatRow {
     /// How many frames of the region are open.
     open: u64,
     sums: Sums,
+    lengths: Counts,
 }
 
 /// The inclusive time of a frame that was just closed.
@@ -179,8 +181,9 @@ impl Calls {
         self.stack.push(region, event, node);
     }
 
+    /// `poll` is the outcome of the poll that this ends, if it ends one.
     #[inline]
-    pub fn pop(&mut self, event: &Event) -> Option<Closed> {
+    pub fn pop(&mut self, event: &Event, poll: Option<PollOutcome>) -> Option<Closed> {
         let ends_call = matches!(event.kind, EventKind::Exit(_));
         if ends_call || event.time != self.previous[0] {
             self.suspended.clear();
@@ -195,6 +198,10 @@ impl Calls {
         let node = &mut self.nodes[frame.data].totals;
         if ends_call {
             node.sums.ended.add(Ended::call(call.inclusive, call.exclusive));
+            self.rows[node.row].lengths.add(match poll {
+                Some(PollOutcome::Ready(elapsed) | PollOutcome::Cancelled(elapsed)) => elapsed,
+                _ => call.inclusive,
+            });
         } else {
             self.suspended.push(frame);
         }
@@ -274,7 +281,12 @@ impl Calls {
     fn set_up(&mut self, node: usize, region: RegionId) {
         let sums = Sums::new(self.readings.len());
         let row = *self.row_of.entry(region).or_insert_with(|| {
-            self.rows.push(FlatRow { region, open: 0, sums: sums.clone() });
+            self.rows.push(FlatRow {
+                region,
+                open: 0,
+                sums: sums.clone(),
+                lengths: Counts::default(),
+            });
             self.rows.len() - 1
         });
         let folded_level = match self.nodes[node].parent {
@@ -307,6 +319,10 @@ impl Calls {
         let row =
             |row: &FlatRow| Row { region: row.region, totals: row.sums.totals(), partial: false };
         profile.rows.extend(self.rows.iter().map(row));
+        profile
+            .latencies
+            .extend(self.rows[1..].iter().filter_map(|it| it.lengths.latency(it.region)));
+        profile.latencies.sort_by_key(|latency| latency.region);
         profile.last_event = self.previous[0];
         if !self.suspended.is_empty() && self.previous[0] >= last_seen {
             profile.last_event = self.before_suspended;

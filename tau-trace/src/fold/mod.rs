@@ -4,6 +4,7 @@
 //! runtime, so comparing the two checks both.
 
 mod calls;
+mod lengths;
 mod tallies;
 
 use tau_model::call_tree::FOLDED_NAME;
@@ -70,7 +71,7 @@ impl Folder {
         match (Step::of(&event.kind), event.kind) {
             (Step::Push(region), _) => self.calls.push(region, event),
             (Step::Pop(region), _) => {
-                let ended = self.calls.pop(event);
+                let ended = self.calls.pop(event, self.poll);
                 if let Some((outcome, frame)) = self.poll.take().zip(ended) {
                     self.tallies.add_poll(region, outcome, frame);
                 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use tau_model::{
-    CommunicatorId, EventKind, FutureStats, Histogram, LocationProfile, Message, PollOutcome,
-    RegionId, SLOW_POLL_NS, Traffic, ValueId, ValueStats,
+    CommunicatorId, EventKind, FutureStats, LocationProfile, Message, PollOutcome, RegionId,
+    SLOW_POLL_NS, Traffic, ValueId, ValueStats,
 };
 
 use super::calls::Closed;
@@ -64,7 +64,6 @@ impl Tallies {
         *count += 1;
         future.busy += closed.call as f64;
         future.elapsed += elapsed as f64;
-        future.elapsed_histogram.add(Histogram::middle_of(Histogram::bucket_of(elapsed)), 1);
     }
 
     pub fn write(self, profile: &mut LocationProfile) {

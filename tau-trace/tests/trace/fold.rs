@@ -83,7 +83,7 @@ fn a_future_is_one_call_over_its_polls() {
     let future = &profile.futures[0];
     assert_eq!((future.polls, future.completed, future.cancelled), (2, 1, 1));
     assert_eq!((future.longest_poll, future.busy, future.elapsed), (4.0, 12.0, 20.0));
-    assert_eq!(future.elapsed_histogram.buckets, [(9.0, 1), (11.0, 1)]);
+    assert_eq!(profile.lengths_of(future.region).unwrap().histogram.buckets, [(9.0, 1), (11.0, 1)]);
 }
 
 #[test]

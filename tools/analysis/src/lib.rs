@@ -22,6 +22,7 @@ pub mod memory;
 pub mod report;
 pub mod samples;
 pub mod scaling;
+pub mod slowest;
 pub mod waits;
 
 pub use activity::Activity;

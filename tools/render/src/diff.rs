@@ -73,7 +73,7 @@ fn totals(diff: &Diff) -> Vec<String> {
         let (change, interval) = (relative(estimate.change), interval.unwrap_or_default());
         format!("{what} {before} -> {after}   {change}{interval}")
     };
-    let total = format!("total {}", diff.metric.name);
+    let total = format!("{}{}", if diff.is_percentile { "" } else { "total " }, diff.metric.name);
     let all = [
         ("total elapsed time", diff.elapsed),
         (&total, Some(diff.total)),

@@ -15,6 +15,7 @@ pub mod memory;
 pub mod report;
 pub mod samples;
 pub mod scaling;
+pub mod slowest;
 pub mod stacks;
 pub mod top;
 pub mod waits;

@@ -143,6 +143,12 @@ pub mod kind {
     pub const STACK: u32 = 14;
     /// See [`heap`](super::heap).
     pub const HEAP: u32 = 15;
+    /// See [`histogram`](crate::runfile::latency_layout::histogram).
+    pub const HISTOGRAM: u32 = 21;
+    /// See [`slow_call`](crate::runfile::latency_layout::slow_call).
+    pub const SLOW_CALL: u32 = 22;
+    /// See [`fields`](crate::runfile::latency_layout::fields).
+    pub const FIELDS: u32 = 23;
 }
 
 /// A native stack.
@@ -245,7 +251,7 @@ pub mod thread {
 /// reader can work out the total at any moment.
 pub mod node {
     /// Its length in words.
-    pub const WORDS: usize = 24;
+    pub const WORDS: usize = 32;
     /// Timed calls begun.
     pub const CALLS: usize = 1;
     /// Exclusive time, *running*.
@@ -369,7 +375,7 @@ pub mod row {
     pub const VALUE: u32 = 1;
     /// Key: the region. Figures: slow polls, completed, cancelled, busy time, elapsed time.
     pub const FUTURE: u32 = 2;
-    /// Key: the region, and the first bucket over 8. Figures: 8 counts of elapsed times.
+    /// Key: the region, and the first bucket over 8. Figures: 8 counts of calls' lengths.
     pub const HISTOGRAM: u32 = 3;
     /// Key: the peer and the tag. Figures: sent, their bytes, received, their bytes.
     pub const TRAFFIC: u32 = 4;

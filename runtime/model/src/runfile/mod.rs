@@ -10,6 +10,8 @@ mod heap;
 mod hidden_callers;
 #[cfg(feature = "import")]
 mod interval;
+mod latencies;
+pub mod latency_layout;
 pub mod layout;
 pub(crate) mod paths;
 mod process;

@@ -9,7 +9,7 @@ use super::layout::{
     FIRST_PRELOADED_CONTEXT, flag, halves, header, kind, measures, node, row, thread,
 };
 use super::time::TimeScale;
-use super::{heap, paths, rows, sites, tree};
+use super::{heap, latencies, latency_layout, paths, rows, sites, tree};
 use crate::division::Division;
 use crate::sites::Stacks;
 use crate::*;
@@ -41,6 +41,8 @@ struct Thread<'a> {
     /// Its measures and quantity blocks.
     measures: Vec<Block<'a>>,
     rows: Vec<Block<'a>>,
+    /// Its histograms of short calls, its slowest calls and their fields.
+    latencies: Vec<Block<'a>>,
 }
 
 impl<'a> ProcessFile<'a> {
@@ -57,6 +59,9 @@ impl<'a> ProcessFile<'a> {
                     threads.entry(owner(measures::OWNER)).or_default().measures.push(block);
                 }
                 kind::ROW => threads.entry(owner(row::OWNER)).or_default().rows.push(block),
+                kind::HISTOGRAM | kind::SLOW_CALL | kind::FIELDS => {
+                    threads.entry(owner(latency_layout::OWNER)).or_default().latencies.push(block);
+                }
                 kind::THREAD => {
                     let number = owner(thread::NUMBER_AND_FLAGS);
                     threads.entry(number).or_default().definition = Some(block);
@@ -249,6 +254,10 @@ impl<'a> ProcessFile<'a> {
         profile.location = location;
         profile.paths = paths::rows(&tree, run, path_depth);
         rows::read(&thread.rows, ids, self.scale, &mut profile);
+        if wants_tree {
+            let blocks = thread.rows.iter().chain(&thread.latencies);
+            profile.latencies = latencies::read(blocks, ids, self.scale, &profile);
+        }
         if with_tree {
             let location_of = |number| {
                 let threads = &run.locations[ids.locations.clone()];

@@ -36,13 +36,6 @@ fn read_one(
                 (figure(0), figure(1), figure(2));
             (stats.busy, stats.elapsed) = (scale.span(figure(3)), scale.span(figure(4)));
         }
-        row::HISTOGRAM if (detail as usize) < Histogram::BUCKETS / 8 => {
-            let histogram = &mut future(profile, ids.region(subject.into())?).elapsed_histogram;
-            for i in (0..8).filter(|&i| figure(i) > 0) {
-                let middle = Histogram::middle_of(detail as usize * 8 + i);
-                histogram.add(middle * scale.tick_ns, figure(i));
-            }
-        }
         row::TRAFFIC | row::OTHER_TRAFFIC => profile.traffic.push(Traffic {
             peer: subject,
             tag: (kind == row::TRAFFIC).then_some(detail as i32),

@@ -72,7 +72,7 @@ pub fn run() {
         span.enter();
         span.exit();
     }
-    span.finish();
+    span.finish(|| [("id", "7")]);
     tau::send!(0, 7, 64);
     tau::recv!(0, 7, 64);
 }

@@ -11,8 +11,8 @@ use tau_model::{Collective, EventKind, Message, Operation, Pending};
 
 use crate::definition::{Definition, Kind, Paradigm, Role};
 use crate::on::probes::context::{Launch, TaskFrame};
-use crate::on::probes::resumable::Progress;
 use crate::on::recording::lane::{LaneCall, Moment};
+use crate::on::recording::latency::Progress;
 use crate::on::recording::waits::Release;
 use crate::on::storage::region::Region;
 
@@ -57,7 +57,7 @@ const _: () = assert!(
         || size_of::<Launch>() == 16
             && size_of::<TaskFrame>() == 32
             && size_of::<LaneCall>() == 32
-            && size_of::<Progress>() == 24
+            && size_of::<Progress>() == 96
             && size_of::<Moment>() == 16
             && size_of::<Release>() == 16
 );

@@ -18,12 +18,15 @@ use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, T
 use crate::definition::{Definition, Kind};
 use crate::on::lifecycle::{exit, mpi, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
-use crate::on::probes::resumable::{self, PollEnd, Progress};
+use crate::on::probes::resumable::{self, PollEnd};
 use crate::on::probes::tracks::{self, Track};
 use crate::on::probes::{messages, mode, named, selection, slow};
+use crate::on::recording::callees::Callees;
 use crate::on::recording::calls::Opening;
 use crate::on::recording::lane::{LaneCall, Moment};
+use crate::on::recording::latency::Progress;
 use crate::on::recording::node::Span;
+use crate::on::recording::node_latency::Slot;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::waits::Release;
 use crate::on::recording::{local, problems};
@@ -119,9 +122,9 @@ entries! {
 
     // Calls that are suspended and resumed. See `probes::resumable`.
 
-    /// Returns the timer of the call that this thread has just begun, and starts its `progress`.
+    /// Returns the timer of the call that this thread has just begun, and starts its new `progress`.
     fn adopt_call(progress: &mut Progress) -> Handle {
-        *progress = Progress { first_polled: local::top().start.get(), so_far: Span::ZERO };
+        (progress.began, progress.first) = (local::top().start.get(), Some(local::top()));
         Some(local::top().region())
     }
     fn resume(timer: Handle, so_far: Span) -> Token {
@@ -130,8 +133,16 @@ entries! {
     fn end_poll(frame: &mut TaskFrame, end: PollEnd, progress: &mut Progress) {
         resumable::end_poll(frame, end, progress);
     }
-    fn pause(token: Token, span: &mut Span) -> bool { resumable::pause(token, span) }
-    fn finish(timer: Handle, whole: Span) { timer.inspect(|timer| resumable::finish(timer, whole)); }
+    fn pause(token: Token, span: &mut Span, callees: &mut Callees) -> u64 {
+        resumable::pause(token, span, callees)
+    }
+    fn finish(timer: Handle, call: &mut Progress, left: u64) -> Option<&'static Slot> {
+        resumable::finish(timer?, call, left)
+    }
+    /// Gives fields to a call that `finish` has just kept: names and values, each ended by a zero byte.
+    fn keep_fields(slot: &'static Slot, text: Text) {
+        RecorderGuard::enter().and_then(|recorder| recorder.keep_fields(slot, text.text()));
+    }
     /// Records for how many ticks one call of an async timer was ready to be polled.
     fn ready_time(timer: Handle, ticks: u64) {
         if let Some((timer, recorder)) = timer.zip(RecorderGuard::enter()) {

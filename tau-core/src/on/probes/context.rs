@@ -9,7 +9,7 @@ use super::mode::mode;
 use super::named;
 use crate::on::recording::calls::{Closing, Opening};
 use crate::on::recording::local;
-use crate::on::recording::node::{Node, Span};
+use crate::on::recording::node::Node;
 use crate::on::recording::path_switch::PathSwitch;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::waits::Release;
@@ -112,7 +112,7 @@ impl TaskFrame {
         let Some(recorder) = RecorderGuard::enter() else { return };
         let now = clock::now();
         if token != 0 && recorder.unwind_to(token, now) {
-            recorder.close(now, Closing::End(Span::ZERO));
+            recorder.close(now, Closing::End);
         }
         recorder.restore_path(switch, now);
     }

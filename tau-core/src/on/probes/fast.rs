@@ -90,6 +90,7 @@ pub fn enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Toke
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
         && (!F::TRACE || local.trace_writer().enter(node.trace_code.get(), now))
     {
+        node.join_frame_of(caller);
         node.calls.add(1);
         local.put(open::<F>(local, caller, node, now));
         return token;
@@ -103,18 +104,19 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
     let node = local.take();
     let now = C::now();
     let (span, exclusive) = (node.span_until(now), node.exclusive.get().wrapping_add(now));
-    // New extremes are rare, and so is a sum of squares beyond 64 bits. A clock that stepped back
-    // gives a huge span, and so ends up in the slow path too.
+    // New extremes are rare, and so is a sum of squares beyond 64 bits. The limit also sends long calls
+    // to the slow path, which may keep them, and the huge span of a clock that stepped back.
     if node.fast_token.get() & fork_page::mask() == token
         && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
         && span.inclusive >= node.min.get()
-        && span.inclusive <= node.max.get()
+        && span.inclusive < node.limit.get()
         && let Some(square) = span.exclusive.checked_mul(span.exclusive)
         && let Some(squares) = node.squares_low.get().checked_add(square)
         && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
         && (!F::TRACE || local.trace_writer().exit(now))
     {
         node.squares_low.set(squares);
+        node.counts.get().add(span.inclusive);
         return local.put(close::<F>(local, node, span, exclusive, now));
     }
     cold_path();
@@ -132,6 +134,7 @@ pub fn resume<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Opt
         && (!F::COUNT || may_open(local, caller, node))
         && (!F::SAMPLE || local.sample_tracker().moves_to(node))
     {
+        node.join_frame_of(caller);
         node.carried_calls.add(1);
         local.put(open::<F>(local, caller, node, now));
         return Some(token);
@@ -153,7 +156,7 @@ pub fn suspend<C: Clock, F: Features, const POLL: bool>(
     if node.fast_token.get() & fork_page::mask() == token
         && (!F::COUNT || local.cursor().can_pop(Call::new(node, TIMED)))
         && span.inclusive <= longest
-        && span.exclusive <= span.inclusive
+        && node.has_little_in_callees(span)
         && (!F::SAMPLE || local.sample_tracker().moves_to(node.caller.get()))
     {
         node.polls.add(POLL.into());

@@ -8,20 +8,15 @@ use std::mem;
 use tau_model::PollOutcome;
 
 use super::context::TaskFrame;
+use crate::on::recording::callees::Callees;
 use crate::on::recording::calls::{Closing, Opening};
+use crate::on::recording::latency::Progress;
 use crate::on::recording::node::Span;
+use crate::on::recording::node_latency::Slot;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::{Region, Token};
 use crate::on::system::clock;
 use crate::on::system::table::Key;
-
-/// The times that a future's call keeps between its polls, in ticks.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Progress {
-    pub first_polled: u64,
-    pub so_far: Span,
-}
 
 /// How a poll ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,45 +44,56 @@ pub fn end_poll(frame: &mut TaskFrame, end: PollEnd, progress: &mut Progress) {
     let TaskFrame { switch, token } = mem::take(frame);
     let Some(recorder) = RecorderGuard::enter() else { return };
     let now = clock::now();
-    let elapsed = now.saturating_sub(progress.first_polled);
+    let elapsed = now.saturating_sub(progress.began);
     let outcome = match end {
         PollEnd::Pending => PollOutcome::Pending,
         PollEnd::Ready => PollOutcome::Ready(elapsed),
         PollEnd::Cancelled => PollOutcome::Cancelled(elapsed),
     };
     if recorder.unwind_to(token, now) {
-        progress.so_far += recorder.end_poll(now, outcome, progress.so_far);
+        let node = recorder.top();
+        let span = recorder.end_poll(now, outcome, progress.so_far);
+        progress.so_far += span;
+        progress.callees.add_poll(node, span);
+        if end != PollEnd::Pending {
+            recorder.note_resumable(node, progress, now, end == PollEnd::Cancelled);
+        }
     }
     if switch.is_active() {
         recorder.restore_path(switch, now);
     }
 }
 
-/// Closes a frame that is not a poll, and puts its time in `span`. Returns false if the call has
-/// ended already, because an outer timer was stopped.
-pub fn pause(token: Token, span: &mut Span) -> bool {
-    let Some(recorder) = RecorderGuard::enter() else { return true };
+/// Closes a frame that is not a poll. Puts its time in `span`, adds to `callees`, and returns when it
+/// was closed. Returns 0 if there was no frame, and `CUT_SHORT` if an outer timer has ended the call.
+pub fn pause(token: Token, span: &mut Span, callees: &mut Callees) -> u64 {
+    let Some(recorder) = RecorderGuard::enter() else { return 0 };
     let now = clock::now();
-    let is_open = recorder.unwind_to(token, now);
-    if is_open {
-        *span = recorder.close(now, Closing::Suspend);
+    if !recorder.unwind_to(token, now) {
+        return CUT_SHORT;
     }
-    is_open
+    let node = recorder.top();
+    *span = recorder.close(now, Closing::Suspend);
+    callees.add_poll(node, *span);
+    now
 }
 
-/// Ends a call that has no open frame. `whole` is the time of all its frames.
+pub const CUT_SHORT: u64 = u64::MAX;
+
+/// Ends a call whose last frame was closed at `left`. Returns its slot if it is kept as a slow one.
 #[inline]
-pub fn finish(region: &'static Region, whole: Span) {
-    let Some(recorder) = RecorderGuard::enter() else { return };
+pub fn finish(region: &'static Region, call: &mut Progress, left: u64) -> Option<&'static Slot> {
+    let (recorder, whole) = (RecorderGuard::enter()?, call.so_far);
+    let node = recorder.child(Key::of(region), region).filter(|node| node.is_real())?;
     if recorder.is_tracing() {
         let now = clock::now();
-        if recorder.open_region(region, now, Opening::Poll(whole)).is_some() {
-            recorder.close(now, Closing::End(whole));
-        }
-    } else if let Some(node) = recorder.child(Key::of(region), region) {
+        recorder.open(node, now, Opening::Poll(whole))?;
+        recorder.close(now, Closing::Finish(whole));
+    } else {
         // This has the same effect as opening and closing a frame that takes no time.
         node.carried_calls.add(1);
         node.carried_time.add(whole.exclusive);
         node.note_length(whole);
     }
+    recorder.note_resumable(node, call, left, false)
 }

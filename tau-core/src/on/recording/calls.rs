@@ -25,8 +25,11 @@ pub enum Opening {
 /// Why a frame is closed.
 #[derive(Clone, Copy)]
 pub enum Closing {
-    /// The call ends, having had this much time in earlier polls.
-    End(Span),
+    /// The call ends.
+    End,
+    /// An async call or a span ends, having had this much time in earlier frames. Its length is not
+    /// that of its frames, and is noted apart.
+    Finish(Span),
     /// The call will continue later, perhaps on another thread.
     Suspend,
 }
@@ -84,6 +87,7 @@ impl Recorder {
             self.trace_quantities(now);
         }
         let now = self.trace(now, &event);
+        node.join_frame_of(caller);
         count.add(1);
         caller.exclusive.add(now);
         match reentry {
@@ -110,6 +114,9 @@ impl Recorder {
         node.carried_time.add(carried.exclusive);
         node.base.set(node.exclusive.get().wrapping_sub(carried.exclusive));
         node.start.set(now.wrapping_sub(carried.inclusive));
+        if carried.inclusive != 0 {
+            detail.resumed_as.set(node.start.get());
+        }
         node.exclusive.sub(now);
         self.top.set(node);
         if let Some(cursor) = cursor {
@@ -142,13 +149,14 @@ impl Recorder {
             self.trace_quantities(now);
         }
         match why {
-            Closing::End(_) => self.trace(now, &EventKind::Exit(region)),
+            Closing::End | Closing::Finish(_) => self.trace(now, &EventKind::Exit(region)),
             Closing::Suspend => self.trace(now, &EventKind::Suspend(region)),
         };
         let span = node.span_until(now);
         node.exclusive.add(now);
         match why {
-            Closing::End(mut whole) => {
+            Closing::End => node.note_length(span),
+            Closing::Finish(mut whole) => {
                 node.carried_time.add(whole.exclusive);
                 whole += span;
                 node.note_length(whole);
@@ -192,13 +200,16 @@ impl Recorder {
             cursor.timed.set(caller);
             cursor.pop();
         }
+        if matches!(why, Closing::End) {
+            self.note_call(node, span, now);
+        }
         span
     }
 
     /// Ends every open call, the root included.
     pub fn close_all(&self, now: u64) {
         while !std::ptr::eq(self.top(), self.outside) {
-            self.close(now, Closing::End(Span::ZERO));
+            self.close(now, Closing::End);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::calls::Closing;
 use super::cursor::{COUNTED, Cursor, INLINE, TIMED};
-use super::node::{Node, Span};
+use super::node::Node;
 use super::problems;
 use super::recorder::Recorder;
 use crate::on::storage::process;
@@ -47,7 +47,7 @@ impl Recorder {
     pub fn end_innermost(&self, now: u64) {
         match self.cursor.get().filter(|_| !self.is_timing()) {
             Some(cursor) => cursor.pop(),
-            None => _ = self.close(now, Closing::End(Span::ZERO)),
+            None => _ = self.close(now, Closing::End),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A thread's figures that belong to no call path: user events, futures and messages.
 
 use tau_model::runfile::layout::{kind, pair, row};
-use tau_model::{CommunicatorId, EventKind, Histogram, Message, PollOutcome, ValueStats};
+use tau_model::{CommunicatorId, EventKind, Message, PollOutcome, ValueStats};
 
 use super::calls::Closing;
 use super::node::Span;
@@ -19,7 +19,7 @@ const MAX_TAGS: u32 = 4096;
 
 impl Recorder {
     #[inline]
-    fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+    pub(super) fn known_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
         self.rows[kind as usize].get(row_key(subject, detail))
     }
 
@@ -80,7 +80,8 @@ impl Recorder {
         let node = self.top();
         let now = self.trace(self.not_backwards(now), &EventKind::Poll(outcome));
         let pending = outcome == PollOutcome::Pending;
-        let span = self.close(now, if pending { Closing::Suspend } else { Closing::End(so_far) });
+        let span =
+            self.close(now, if pending { Closing::Suspend } else { Closing::Finish(so_far) });
         let polled = !matches!(outcome, PollOutcome::Cancelled(_));
         if polled {
             node.polls.add(1);
@@ -95,10 +96,6 @@ impl Recorder {
                 if polled { completed } else { cancelled }.add(1);
                 busy.add(so_far.inclusive.wrapping_add(span.inclusive));
                 all_elapsed.add(elapsed);
-                let bucket = Histogram::bucket_of(elapsed);
-                if let Some(counts) = self.figures(row::HISTOGRAM, region, bucket as u32 / 8) {
-                    counts[bucket % 8].add(1);
-                }
             }
         }
         span

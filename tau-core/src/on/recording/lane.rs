@@ -12,7 +12,7 @@ use tau_model::{EventKind, ProblemKind};
 
 use super::calls::{Closing, Opening};
 use super::local::{self, IgnoreProbes};
-use super::node::{Node, Span};
+use super::node::Node;
 use super::path_switch::PathSwitch;
 use super::recorder::Recorder;
 use super::{problems, thread_pool};
@@ -204,7 +204,7 @@ impl LaneCall {
         let call = mem::take(self);
         let Some((lane, _ignore)) = call.enter() else { return };
         let now = lane.advance(at);
-        lane.recorder.close(now, Closing::End(Span::ZERO));
+        lane.recorder.close(now, Closing::End);
         lane.recorder.restore_path(call.switch, now);
         lane.free_since.set(lane.free_since.get().max(at.nanoseconds));
         lane.taken.store(false, Release);

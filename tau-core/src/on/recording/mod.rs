@@ -3,6 +3,7 @@
 //! `recorder` holds the state. The modules that add methods to it each handle one concern.
 
 pub mod call_stacks;
+pub mod callees;
 pub mod calls;
 pub mod counted;
 pub mod counters;
@@ -12,10 +13,12 @@ mod folding;
 pub mod heap;
 mod known_stacks;
 pub mod lane;
+pub mod latency;
 pub mod local;
 pub mod looks;
 mod metering;
 pub mod node;
+pub mod node_latency;
 mod node_metrics;
 pub mod path_switch;
 pub mod problems;

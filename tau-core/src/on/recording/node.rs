@@ -5,13 +5,15 @@ use std::ops::AddAssign;
 
 use tau_model::runfile::layout::node as layout;
 
+use super::node_latency::{Counts, Latency, NO_COUNTS};
 use super::node_metrics::{Amount, Measures};
+use crate::on::storage::process::SHORTEST_KEPT;
 use crate::on::storage::region::{NO_REGION, Region};
 use crate::on::system::cell::{Flag, HalfWord, Link, Ref, Word};
 use crate::on::system::table::Table;
 
 /// The calls of one timer along one path. It lives in the run file: `layout` says what the words
-/// that readers use mean. The hot path touches only its first two cache lines.
+/// that readers use mean. The hot path touches only its first two cache lines and its last.
 #[repr(C, align(64))]
 pub struct Node {
     pub header: Word,
@@ -45,6 +47,18 @@ pub struct Node {
     pub longest_poll: Word,
     pub path_inclusive: Word,
     detail: Ref<Detail>,
+
+    /// A call may end on the hot path only if it is shorter than this. It is then counted in `counts`.
+    pub limit: Word,
+    pub counts: Ref<Counts>,
+    /// The start of the caller's frame that it was last called from, and its totals before that frame.
+    pub(super) frame: Word,
+    pub(super) time_before: Word,
+    pub(super) calls_before: Word,
+    /// All ones if a callee that had been suspended has ended in its open frame, and otherwise 0.
+    pub(super) has_awaited: Word,
+    /// Explicit zeros. The compiler's own padding would copy stack contents into the file.
+    unused: [u64; 2],
 }
 
 macro_rules! assert_layout {
@@ -109,6 +123,11 @@ pub struct Detail {
     pub(super) reviewed_calls: Word,
     pub(super) reviewed: [Word; 2],
     pub(super) seen: Seen,
+    /// The `start` of its latest call that was suspended for other work and then resumed.
+    pub(super) resumed_as: Word,
+    /// The start of the caller's frame in which its calls last ended after they had been suspended,
+    /// and for how long they had been.
+    pub(super) suspended: [Word; 2],
 }
 
 /// Where a node is in a tree that may have outgrown its budget. See [`tau_model::TreeNode`].
@@ -146,6 +165,7 @@ pub struct TimerState {
     late_stops: Word,
     cut_at: Word,
     iterations: Word,
+    pub(super) latency: Latency,
 }
 
 /// The time of a call or a part of one, in ticks.
@@ -210,6 +230,13 @@ impl Node {
             longest_poll: Word::new(0),
             path_inclusive: Word::new(0),
             detail: Ref::new(detail),
+            limit: Word::new(0),
+            counts: Ref::new(&NO_COUNTS),
+            frame: Word::new(0),
+            time_before: Word::new(0),
+            calls_before: Word::new(0),
+            has_awaited: Word::new(0),
+            unused: [0; 2],
         }
     }
 
@@ -255,6 +282,29 @@ impl Node {
             inclusive: now.wrapping_sub(self.start.get()),
             exclusive: self.exclusive.get().wrapping_sub(self.base.get()).wrapping_add(now),
         }
+    }
+
+    /// When its latest timed call began.
+    #[inline]
+    pub fn latest_start(&self) -> u64 {
+        self.start.get() & !layout::NOT_OPEN
+    }
+
+    /// Notes its totals, if it is about to be called for the first time from the open frame of `caller`.
+    #[inline(always)]
+    pub fn join_frame_of(&self, caller: &Node) {
+        let frame = caller.start.get();
+        if self.frame.get() != frame {
+            self.frame.set(frame);
+            self.time_before.set(self.inclusive.get());
+            self.calls_before.set(self.calls.get());
+        }
+    }
+
+    /// Whether a frame with this time spent too little in callees for them to be worth finding.
+    #[inline(always)]
+    pub fn has_little_in_callees(&self, frame: Span) -> bool {
+        frame.inclusive.wrapping_sub(frame.exclusive) | self.has_awaited.get() < SHORTEST_KEPT.get()
     }
 
     /// Adds an ended call to the extremes and the deviation.
@@ -314,6 +364,8 @@ impl Detail {
             reviewed_calls: Word::new(0),
             reviewed: [const { Word::new(0) }; 2],
             seen: Seen::new(),
+            resumed_as: Word::new(0),
+            suspended: [const { Word::new(0) }; 2],
         }
     }
 }
@@ -332,6 +384,7 @@ impl TimerState {
             late_stops: Word::new(0),
             cut_at: Word::new(0),
             iterations: Word::new(0),
+            latency: Latency::new(),
         }
     }
 

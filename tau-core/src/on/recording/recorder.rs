@@ -57,6 +57,10 @@ pub struct Recorder {
     /// The calls that entered a node that was already open, innermost first.
     pub(super) reentries: Link<SavedFrame>,
     spare_frames: Link<SavedFrame>,
+    /// The first node of the future that was last dropped outside its caller's frame, with when that
+    /// call began and for how long it was suspended.
+    pub(super) cancelled: Link<Node>,
+    pub(super) cancelled_times: [Word; 2],
 }
 
 /// An entry in a list of calls that will continue later.
@@ -99,6 +103,8 @@ impl Recorder {
             pending: Link::none(),
             reentries: Link::none(),
             spare_frames: Link::none(),
+            cancelled: Link::none(),
+            cancelled_times: Default::default(),
         })
     }
 

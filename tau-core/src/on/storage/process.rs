@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::LocalKey;
 
 use tau_model::runfile::layout::header;
-use tau_model::{ProblemKind, SLOW_POLL_NS};
+use tau_model::{ProblemKind, SHORTEST_KEPT_NS, SLOW_POLL_NS};
 
 use super::metadata::{MAX_KEYS, Metadata};
 use super::problems::{FirstProblems, Problems};
@@ -96,6 +96,9 @@ impl HeaderLink {
 
 /// A poll that takes more ticks than this is a slow one.
 pub static SLOW_POLL: Word = Word::new(u64::MAX);
+
+/// A call of fewer ticks than this is never kept as a slow one. It is never 0.
+pub static SHORTEST_KEPT: Word = Word::new(SHORTEST_KEPT_NS);
 
 /// The tick at which the clock's rate is to be measured again.
 static CALIBRATE_AT: Word = Word::new(0);
@@ -279,6 +282,7 @@ impl Process {
         let now = clock::now();
         CALIBRATE_AT.set(now.saturating_add(now.saturating_sub(self.began)));
         SLOW_POLL.set(((SLOW_POLL_NS - 1) as f64 / clock::tick_ns()) as u64);
+        SHORTEST_KEPT.set(((SHORTEST_KEPT_NS as f64 / clock::tick_ns()) as u64).clamp(1, 1 << 32));
         if let Some(words) = HEADER.get() {
             words[header::TICK_NS].set_float(clock::tick_ns());
         }

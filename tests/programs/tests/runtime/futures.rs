@@ -15,7 +15,6 @@ fn futures(profile: &Profile, name: &str) -> FutureStats {
         sum.busy += stats.busy;
         sum.elapsed += stats.elapsed;
         sum.longest_poll = sum.longest_poll.max(stats.longest_poll);
-        sum.elapsed_histogram.merge(&stats.elapsed_histogram);
     }
     sum
 }
@@ -32,7 +31,10 @@ fn polls_are_charged_where_they_run_and_calls_count_once() {
     assert_eq!((stats.polls, stats.slow_polls, stats.completed, stats.cancelled), (7, 3, 2, 1));
     assert_eq!((stats.busy, stats.longest_poll), (60_000_035.0, 20e6));
     assert_eq!(stats.elapsed, 40_002_030.0 + 60_002_020.0 + 75.0);
-    assert!((stats.elapsed_histogram.quantile(0.5).unwrap() / 40e6 - 1.0).abs() < 1.0 / 16.0);
+    assert!(
+        (crate::slowest::lengths(&profile, "task").quantile(0.5).unwrap() / 40e6 - 1.0).abs()
+            < 1.0 / 16.0
+    );
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod output;
 mod processes;
 mod selection;
 mod settings;
+mod slowest;
 #[cfg(target_os = "linux")]
 mod stepping;
 #[cfg(target_os = "linux")]

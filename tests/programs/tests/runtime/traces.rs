@@ -29,6 +29,12 @@ pub fn assert_trace_folds_to_profile(ran: &Ran) {
         assert_eq!((own.rows.len(), own.tree.len()), (folded.rows.len(), folded.tree.len()));
         own.rows.iter().zip(&folded.rows).for_each(|(own, folded)| assert_eq!(own, folded));
         own.tree.iter().zip(&folded.tree).for_each(|(own, folded)| assert_eq!(own, folded));
+        let histograms = |side: &LocationProfile| {
+            Vec::from_iter(
+                side.latencies.iter().map(|it| (it.region, it.lengths.histogram.clone())),
+            )
+        };
+        assert_eq!(histograms(&own), histograms(&folded));
         assert_eq!(
             (own.values, own.futures, own.traffic),
             (folded.values, folded.futures, folded.traffic)

@@ -5,6 +5,7 @@ mod conditions;
 mod estimate;
 mod side;
 mod slowdown;
+mod tail;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ pub use conditions::Difference;
 pub use estimate::Estimate;
 pub use side::NewCalls;
 use side::{Quantity, Side};
+pub use tail::compare_p99;
 
 use crate::{
     Error, MetricInfo, Result, Scope, Summary, SummaryOptions, keep_top, metrics, rank_by,
@@ -81,6 +83,9 @@ pub struct Diff {
     /// Whether only call counts were compared.
     #[serde(skip)]
     pub counts_only: bool,
+    /// Whether `total` is a percentile of one function, and no sum.
+    #[serde(skip)]
+    pub is_percentile: bool,
     /// Whether all runs recorded CPU time as well as wall-clock time.
     #[serde(skip)]
     pub has_cpu_time: bool,
@@ -200,6 +205,7 @@ fn compare_in(
         partly_counted: partly_counted.into_iter().map(str::to_owned).collect(),
         differences: conditions::differences(before, after),
         counts_only: options.counts_only,
+        is_percentile: false,
         has_cpu_time: cpu_time(runs()).is_some(),
     }
 }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tau_model::{
-    FutureStats, LocationProfile, ProfileReader, READY_SUFFIX, RegionId, Run, SLOW_POLL_NS, ValueId,
+    FutureStats, LocationProfile, PERCENTILES, ProfileReader, READY_SUFFIX, RegionId, Run,
+    SLOW_POLL_NS, ValueId,
 };
 
 pub use blockers::Blocker;
@@ -165,7 +166,6 @@ fn merge(all: &mut FutureStats, part: &FutureStats) {
     all.longest_poll = all.longest_poll.max(part.longest_poll);
     all.busy += part.busy;
     all.elapsed += part.elapsed;
-    all.elapsed_histogram.merge(&part.elapsed_histogram);
 }
 
 fn function(
@@ -175,7 +175,7 @@ fn function(
     ready: Option<f64>,
 ) -> AsyncFunction {
     let suspended = (stats.elapsed - stats.busy).max(0.0);
-    let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|q| stats.elapsed_histogram.quantile(q));
+    let [p50, p90, p99] = PERCENTILES.map(|q| summary.entries[entry].lengths.quantile(q));
     AsyncFunction {
         function: summary.named(entry),
         calls: summary.entries[entry].figures.calls,

@@ -5,7 +5,10 @@ use std::ops::Index;
 
 use serde::{Serialize, Serializer};
 use tau_model::division::OVERHEAD;
-use tau_model::{Count, Measure, Measures, ProbeCost, Region, RegionId, Run, Spread, Totals};
+use tau_model::{
+    Count, Lengths, Measure, Measures, PERCENTILES, ProbeCost, Region, RegionId, Run, Spread,
+    Totals,
+};
 
 use crate::Activity;
 
@@ -27,6 +30,8 @@ pub struct Entry {
     /// The exclusive value of the functions of libraries and the kernel that ran on its behalf, with
     /// none of the program's own functions in between.
     pub in_libraries: f64,
+    /// The lengths of its timed calls. They are not known for a phase alone.
+    pub lengths: Lengths,
     /// Whether `cargo tau` put its probe in.
     pub(super) is_automatic: bool,
     /// What the probe of its largest timer costs.
@@ -70,6 +75,12 @@ pub struct Figures {
     pub shortest_call: Option<f64>,
     /// The inclusive value of the longest call, where that is known.
     pub longest_call: Option<f64>,
+    /// The median [length](Lengths) of a call, to within 1/16, if all calls were timed.
+    pub p50: Option<f64>,
+    /// The 90th percentile, likewise.
+    pub p90: Option<f64>,
+    /// The 99th percentile, likewise.
+    pub p99: Option<f64>,
     /// The standard deviation of the calls' exclusive values, where that is known.
     pub call_deviation: Option<f64>,
     /// The probes' estimated part of the exclusive time as measured, where their cost is known.
@@ -179,6 +190,7 @@ pub enum Mark {
 #[derive(Clone, Default)]
 pub(super) struct Sums {
     pub totals: Totals,
+    pub lengths: Lengths,
     pub overhead: Option<f64>,
     /// How much of the overhead is no longer in the totals.
     pub subtracted: f64,
@@ -194,6 +206,7 @@ pub(super) struct Sums {
 impl Sums {
     pub fn merge(&mut self, other: &Self) {
         self.totals += &other.totals;
+        self.lengths.merge(&other.lengths);
         self.overhead = other.overhead.map(|o| o + self.overhead.unwrap_or(0.0)).or(self.overhead);
         self.subtracted += other.subtracted;
         self.outside_calls += other.outside_calls;
@@ -236,6 +249,9 @@ impl Sums {
             ..Figures::default()
         };
         self.add_single_calls(&mut figures, if metric == 0 { spread } else { Spread::default() });
+        if metric == 0 && untimed_calls == 0 && count == Count::Exact {
+            [figures.p50, figures.p90, figures.p99] = PERCENTILES.map(|q| self.lengths.quantile(q));
+        }
         figures
     }
 

@@ -87,6 +87,9 @@ impl Summarizer {
         }
         self.by_thread.begin(id);
         self.add_rows(&scoped, run.metrics.len());
+        for latency in profile.latencies.iter().filter(|_| self.scope.is_whole_time()) {
+            self.regions[latency.region as usize].lengths.merge(&latency.lengths);
+        }
         if self.has_tasks {
             self.add_launched_work(&scoped.tree, run);
         }
@@ -279,6 +282,7 @@ impl Summarizer {
             is_automatic: timers.iter().any(|timer| timer.automatic),
             is_phase: timers.iter().any(|timer| timer.phase),
             in_libraries: sums.in_libraries,
+            lengths: sums.lengths,
             index: index as u32,
         }
     }

@@ -1,6 +1,6 @@
 use tau_analysis::Scope;
 use tau_analysis::futures::{AsyncReport, futures};
-use tau_model::{FutureStats, Histogram, OpenFrame, Role, Spread, ValueStats};
+use tau_model::{FutureStats, Histogram, Latency, Lengths, OpenFrame, Role, Spread, ValueStats};
 use tau_render::futures::describe_blocker;
 
 use crate::job::*;
@@ -19,9 +19,14 @@ fn polled(job: &mut Job, name: &str, longest_poll: f64, slow_polls: u64) {
         cancelled: 1,
         busy: S,
         elapsed: 4.0 * S,
-        elapsed_histogram: Histogram { buckets: vec![(9.0 * MS, 49), (480.0 * MS, 1)] },
     };
-    job.0.locations.iter_mut().for_each(|thread| thread.futures.push(stats.clone()));
+    let histogram = Histogram { buckets: vec![(9.0 * MS, 49), (480.0 * MS, 1)] };
+    let lengths = Lengths::new(histogram, 0.0, std::iter::empty());
+    for thread in &mut job.0.locations {
+        thread.futures.push(stats.clone());
+        let (region, lengths) = (stats.region, lengths.clone());
+        thread.latencies.push(Latency { region, lengths, slowest: Vec::new() });
+    }
 }
 
 /// Two workers. `login` hashes inside its poll; `spin` computes in its own; `batch` is slow too,

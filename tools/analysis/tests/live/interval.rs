@@ -111,7 +111,7 @@ fn a_snapshot_holds_its_interval_and_nothing_else() {
 
     let request = &thread.futures[0];
     assert_eq!((request.polls, request.completed, steps(request.elapsed)), (2, 1, 8.0));
-    assert_eq!(request.elapsed_histogram.buckets.len(), 1);
+    assert_eq!(thread.lengths_of(request.region).unwrap().histogram.count(), 1);
     let rows = thread.values[0].1;
     assert_eq!(rows.count, 2);
     assert!((rows.mean - 15.0).abs() < 1e-9 && (rows.deviation() - 5.0).abs() < 1e-9);

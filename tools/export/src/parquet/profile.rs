@@ -16,11 +16,13 @@ pub fn write_profile(reader: &mut dyn ProfileReader, out: &Path) -> Result<()> {
     let mut others = OtherTables::new(&folder);
     while let Some(profile) = reader.next_profile() {
         let id = reader.run().locations[profile.location].id;
-        by_metric.iter_mut().try_for_each(|tables| tables.add(id, &profile))?;
+        by_metric.iter_mut().try_for_each(|tables| tables.add(id, &profile, reader.run()))?;
         others.add(id, &profile, reader.run())?;
     }
     let by_metric = by_metric.into_iter().flat_map(|tables| [tables.timers, tables.tree]);
-    by_metric.chain([others.values, others.traffic, others.futures]).try_for_each(Table::finish)?;
+    by_metric
+        .chain([others.values, others.traffic, others.futures, others.histograms])
+        .try_for_each(Table::finish)?;
     definitions::write(reader.run(), &folder)
 }
 
@@ -50,7 +52,7 @@ impl MetricTables {
             ("region", Integer), ("calls", Integer), ("subrs", Integer),
             ("exclusive", Float), ("inclusive", Float),
             ("deviation", Float), ("min", Float), ("max", Float), ("partial", Flag),
-            ("standard_error", Float),
+            ("standard_error", Float), ("p50", Float), ("p90", Float), ("p99", Float),
         ]);
         let tree = table("tree", &[
             ("id", Integer), ("parent", Integer), ("folds_to", Integer), ("region", Integer),
@@ -59,15 +61,18 @@ impl MetricTables {
         Self { metric, timers, tree }
     }
 
-    fn add(&mut self, id: LocationId, profile: &LocationProfile) -> Result<()> {
+    fn add(&mut self, id: LocationId, profile: &LocationProfile, run: &Run) -> Result<()> {
         for row in &profile.rows {
             let (totals, measure) = (&row.totals, row.totals.measures[self.metric]);
             let spread = if self.metric == 0 { totals.spread } else { Default::default() };
             let (min, max) = spread.range.unzip();
+            let [p50, p90, p99] =
+                if self.metric == 0 { profile.percentiles(row, run) } else { [None; 3] };
             #[rustfmt::skip]
             self.timers.row_at(id, cells![
                 row.region, totals.calls, totals.subrs, measure.exclusive, measure.inclusive,
                 spread.deviation(), min, max, row.partial, totals.measures.variance(self.metric).sqrt(),
+                p50, p90, p99,
             ])?;
         }
         for (node, index) in profile.tree.iter().zip(0u32..) {
@@ -86,6 +91,7 @@ struct OtherTables {
     values: Table,
     traffic: Table,
     futures: Table,
+    histograms: Table,
 }
 
 #[rustfmt::skip]
@@ -104,7 +110,10 @@ impl OtherTables {
             ("longest_poll", Float), ("completed", Integer), ("cancelled", Integer),
             ("busy", Float), ("elapsed", Float),
         ]);
-        Self { values, traffic, futures }
+        let histograms = Table::by_location(&folder.join("histograms"), &[
+            ("region", Integer), ("length", Float), ("calls", Integer),
+        ]);
+        Self { values, traffic, futures, histograms }
     }
 
     fn add(&mut self, id: LocationId, profile: &LocationProfile, run: &Run) -> Result<()> {
@@ -118,6 +127,11 @@ impl OtherTables {
             self.traffic.row_at(id, cells![
                 with.peer, with.tag, with.sent, with.sent_bytes, with.received, with.received_bytes,
             ])?;
+        }
+        for latency in &profile.latencies {
+            for &(length, calls) in &latency.lengths.histogram.buckets {
+                self.histograms.row_at(id, cells![latency.region, length, calls])?;
+            }
         }
         for future in &profile.futures {
             self.futures.row_at(id, cells![

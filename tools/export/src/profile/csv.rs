@@ -32,6 +32,9 @@ struct Record<'a> {
     partial: bool,
     count: &'static str,
     standard_error: f64,
+    p50: Option<f64>,
+    p90: Option<f64>,
+    p99: Option<f64>,
 }
 
 pub fn write(
@@ -53,6 +56,7 @@ pub fn write(
 fn record<'a>(run: &'a Run, profile: &LocationProfile, row: &Row, metric: usize) -> Record<'a> {
     let (location, region) = (&run.locations[profile.location], run.region(row.region));
     let spread = if metric == 0 { row.totals.spread } else { Default::default() };
+    let [p50, p90, p99] = if metric == 0 { profile.percentiles(row, run) } else { [None; 3] };
     Record {
         node: location.id.node,
         context: location.id.context,
@@ -76,6 +80,9 @@ fn record<'a>(run: &'a Run, profile: &LocationProfile, row: &Row, metric: usize)
         partial: row.partial,
         count: region.count.name(),
         standard_error: row.totals.measures.variance(metric).sqrt(),
+        p50,
+        p90,
+        p99,
     }
 }
 

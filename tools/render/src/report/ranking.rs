@@ -87,7 +87,7 @@ fn has_estimates(report: &Report) -> bool {
 fn titles(report: &Report) -> Vec<&str> {
     let spread: &[&str] = match report.context.across {
         None => &["per call", "threads"],
-        Some(Over::Calls) => &["shortest", "mean", "longest", "deviation"],
+        Some(Over::Calls) => &["shortest", "mean", "p50", "p90", "p99", "longest", "deviation"],
         Some(Over::Threads) => &["threads", "min", "mean", "max", "deviation"],
         Some(Over::Ranks) => &["ranks", "min", "mean", "max", "deviation"],
     };
@@ -127,7 +127,11 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
         }
         Some(Over::Calls) => {
             let Figures { shortest_call, mean_call, longest_call, call_deviation, .. } = *figures;
-            [shortest_call, mean_call, longest_call, call_deviation].map(known).into()
+            // A column with no figure at all is left out.
+            let percentiles = [figures.p50, figures.p90, figures.p99];
+            let percentiles = percentiles.map(|it| it.map(tau_text::time).unwrap_or_default());
+            let (first, last) = ([shortest_call, mean_call], [longest_call, call_deviation]);
+            [&first.map(known)[..], &percentiles, &last.map(known)].concat()
         }
         Some(Over::Threads) => spread(|entry| &entry.over_threads, run.thread_count),
         Some(Over::Ranks) => spread(|entry| &entry.over_ranks, run.rank_count),
@@ -178,7 +182,7 @@ pub(super) fn explanation(report: &Report) -> Option<String> {
     report.context.across.map(|across| match across {
         Over::Calls => {
             "shortest, mean and longest are of whole calls, without work that they launched on other threads; \
-            the deviation is of exclusive values."
+            the deviation is of exclusive values. Only the percentiles count the time for which an async call or a span was suspended."
                 .to_owned()
         }
         Over::Threads => over("threads"),

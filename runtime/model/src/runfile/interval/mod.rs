@@ -9,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::blocks::{Block, each_block};
+use super::latency_layout::{histogram, slow_call};
 use super::layout::{ALIGN, PROBLEMS, flag, halves, header, kind, node, pair, row};
 use super::{ProcessFile, TRACE_FILE_KEY, TimeScale};
 use crate::{Error, ProblemKind, ProcessState, Result, ValueStats};
@@ -99,6 +100,12 @@ impl Capture {
                     matters
                 }
                 (kind::ROW, Some(old)) => file.row(block, old),
+                (kind::HISTOGRAM, Some(old)) => {
+                    file.count_from(block, old, histogram::COUNTS..histogram::WORDS)
+                }
+                (kind::SLOW_CALL, Some(old)) => {
+                    block.word(slow_call::CHECK) != old.word(slow_call::CHECK)
+                }
                 (kind::PROBLEM, Some(old)) => file.count_from(block, old, [2]),
                 _ => true,
             };

@@ -92,6 +92,31 @@ pub fn ready() {
     assert_eq!((task.0.load(Relaxed), Arc::strong_count(&task)), (5, 2));
 }
 
+/// Two requests take turns. Each parses for 20 us, and then awaits a lock and a query. The first
+/// waits 1 ms and 5 ms for them. The second is dropped after it has waited 9 ms for the lock.
+pub fn awaits() {
+    #[tau_profile(name = "request")]
+    async fn request() {
+        pass(7);
+        {
+            scope!("parse");
+            pass(20_000);
+        }
+        tau::timed!("lock", yield_once()).await;
+        tau::timed!("query", yield_once()).await;
+    }
+    script::start();
+    scope!("serve");
+    let (mut first, mut second) = (pin!(request()), Box::pin(request()));
+    assert!(!poll(second.as_mut()) && !poll(first.as_mut()));
+    pass(1_000_000);
+    assert!(!poll(first.as_mut()));
+    pass(5_000_000);
+    assert!(poll(first));
+    pass(3_000_000 - 20_007);
+    drop(second);
+}
+
 pub fn tokio() {
     #[tau_profile(name = "request")]
     async fn request() {

@@ -45,6 +45,7 @@ fn main() {
         "nothing" => {}
         "interleaved" => futures::interleaved(),
         "ready" => futures::ready(),
+        "awaits" => futures::awaits(),
         "tokio" => futures::tokio(),
         "stolen" => futures::stolen(),
         "pool" => processes::pool(),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use tau_analysis::Scope;
-use tau_analysis::diff::{Diff, Options, compare};
+use tau_analysis::diff::{Diff, Options, compare, compare_p99};
+use tau_analysis::{Pattern, Scope};
 use tau_model::{Problem, runfile};
 
 use super::args::{MetricArg, Ranking, percentage};
@@ -44,6 +44,9 @@ pub struct DiffFlags {
     /// Compare call counts alone, which have no timing noise
     #[arg(long)]
     pub counts_only: bool,
+    /// Compare the 99th percentile of this function's calls, in place of the total
+    #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["counts_only", "metric", "phase"])]
+    p99: Option<Pattern>,
     /// Write Markdown for a pull request: to FILE, or in place of the text
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     markdown: Option<PathBuf>,
@@ -102,13 +105,17 @@ impl DiffFlags {
         }
         let (scope, mut problems) =
             (Scope { metric: self.metric.metric.clone(), ..self.ranking.scope() }, Vec::new());
+        let scope = Scope { prefers_time: self.p99.is_some(), ..scope };
         let before = super::measure_all(before, &scope, &mut problems)?;
         let after = super::measure_all(after, &scope, &mut problems)?;
         let top = self.ranking.top();
         let (fail_over, counts_only) = (self.fail_over, self.counts_only);
         let options = Options { fail_over, counts_only, fixed_metric: scope.metric.is_some(), top };
-        let diff =
-            compare(&before, &after, &options).inspect_err(|_| _ = print_problems(&problems))?;
+        let diff = match &self.p99 {
+            Some(function) => compare_p99(&before, &after, function, &options),
+            None => compare(&before, &after, &options),
+        };
+        let diff = diff.inspect_err(|_| _ = print_problems(&problems))?;
         Ok((diff, problems))
     }
 

@@ -7,6 +7,7 @@ mod inlining;
 mod memory;
 mod parallel;
 mod report;
+mod slowest;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -31,6 +32,8 @@ pub enum Command {
     Scaling(parallel::Scaling),
     /// Find clusters of tiny functions that inlining would speed up
     Inlining(inlining::Args),
+    /// Show how long single calls take, and what the slowest spent their time in
+    Slowest(slowest::Args),
     /// Show the latency of async functions, and what blocks the workers
     Async(futures::Args),
     /// Show the messages between each pair of ranks
@@ -46,6 +49,7 @@ impl Command {
             Self::Imbalance(args) => args.run(),
             Self::Scaling(args) => args.run(),
             Self::Inlining(args) => args.run(),
+            Self::Slowest(args) => args.run(),
             Self::Async(args) => args.run(),
             Self::Matrix(args) => args.run(),
         }

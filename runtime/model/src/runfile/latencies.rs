@@ -1,0 +1,110 @@
+//! Reads one thread's histograms and slowest calls.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::blocks::Block;
+use super::definitions::Ids;
+use super::latency_layout::{OWNER, checksum, fields, histogram, slow_call};
+use super::layout::{halves, kind, row};
+use super::time::TimeScale;
+use crate::*;
+
+/// `blocks` are the thread's rows and its blocks of `latency_layout`. `profile` is as it was recorded.
+pub fn read<'a>(
+    blocks: impl Iterator<Item = &'a Block<'a>> + Clone,
+    ids: &Ids,
+    scale: TimeScale,
+    profile: &LocationProfile,
+) -> Vec<Latency> {
+    let texts = blocks.clone().filter(|block| block.kind() == kind::FIELDS);
+    let texts: HashMap<u64, Block> = texts.map(|&block| (call_of(block), block)).collect();
+    let counted = profile.tree.iter().filter(|node| node.totals.untimed_calls > 0);
+    let with_counted: HashSet<_> =
+        counted.filter_map(|node| Some(profile.tree[node.parent? as usize].region)).collect();
+
+    let mut found = BTreeMap::<RegionId, (Histogram, Vec<SlowCall>)>::new();
+    for &block in blocks {
+        let (owner, key) = (halves(block.word(OWNER)).1, halves(block.word(row::KEY)));
+        // The region, and the first word, first bucket and number of its counts.
+        let (region, words, first, buckets) = match block.kind() {
+            kind::ROW if owner == row::HISTOGRAM => (key.0, row::FIGURES, key.1, 8),
+            kind::HISTOGRAM => (owner, histogram::COUNTS, 0, histogram::BUCKETS),
+            kind::SLOW_CALL => (owner, 0, 0, 0),
+            _ => continue,
+        };
+        let Some(region) = ids.region(region.into()) else { continue };
+        let (histogram, calls) = found.entry(region).or_default();
+        let first = (first as usize).saturating_mul(8);
+        for (bucket, word) in (first..Histogram::BUCKETS).zip(words..words + buckets) {
+            if let count @ 1.. = block.word(word) {
+                histogram.add(Histogram::middle_of(bucket) * scale.tick_ns, count);
+            }
+        }
+        if let Some(call) = call(block, ids, scale) {
+            let fields = texts.get(&block.word(slow_call::CHECK)).map(|&text| fields_in(text));
+            let (fields, has_counted_callees) =
+                (fields.unwrap_or_default(), with_counted.contains(&region));
+            calls.push(SlowCall { fields, has_counted_callees, ..call });
+        }
+    }
+
+    let ranges = profile.rows.iter().filter_map(|row| Some((row.region, row.totals.spread.range?)));
+    let ranges: HashMap<_, _> = ranges.collect();
+    let latency = |(region, (histogram, mut slowest)): (RegionId, (_, Vec<SlowCall>))| {
+        slowest.sort_by(|a, b| b.length.total_cmp(&a.length).then(a.ended.cmp(&b.ended)));
+        let (floor, longest) = ranges.get(&region).copied().unzip();
+        let long_calls = slowest.first().map(|call| call.length).or(longest).into_iter();
+        let lengths = Lengths::new(histogram, floor.unwrap_or(0.0), long_calls);
+        Latency { region, lengths, slowest }
+    };
+    found.into_iter().filter(|(_, it)| !it.0.buckets.is_empty()).map(latency).collect()
+}
+
+/// The call in a block, without its fields, if the block is that of a call and is whole.
+fn call(block: Block, ids: &Ids, scale: TimeScale) -> Option<SlowCall> {
+    let words = |first| (first..slow_call::WORDS).map(|index| block.word(index));
+    if block.kind() != kind::SLOW_CALL
+        || block.word(slow_call::CHECK) != checksum(words(slow_call::CHECK + 1))
+    {
+        return None;
+    }
+    let has = |flag| block.word(slow_call::FLAGS) & flag != 0;
+    let region = |number: u32| ids.region(number.checked_sub(1)?.into());
+    let callee = |first: usize| {
+        let (number, calls) = halves(block.word(first + 1));
+        let calls = (!has(slow_call::RESUMABLE)).then_some(calls.into());
+        Some(CalleeTime { region: region(number)?, calls, time: scale.span(block.word(first)) })
+    };
+    let callees = (slow_call::CALLEES..slow_call::CALLERS).step_by(2).filter_map(callee);
+    let mut callees: Vec<_> = callees.collect();
+    callees.sort_by(|a, b| b.time.total_cmp(&a.time));
+    let callers = words(slow_call::CALLERS).flat_map(|word| <[u32; 2]>::from(halves(word)));
+    let [length, busy, own] =
+        [slow_call::LENGTH, slow_call::BUSY, slow_call::OWN].map(|i| scale.span(block.word(i)));
+    Some(SlowCall {
+        ended: scale.instant(block.word(slow_call::ENDED)),
+        length,
+        busy,
+        own,
+        is_cancelled: has(slow_call::CANCELLED),
+        callers: callers.rev().filter_map(region).collect(),
+        callees,
+        ..SlowCall::default()
+    })
+}
+
+/// The check word of the call that a block of fields belongs to.
+fn call_of(block: Block) -> u64 {
+    let text = (fields::TEXT..fields::WORDS).map(|index| block.word(index));
+    block.word(fields::KEY).wrapping_sub(checksum(text))
+}
+
+fn fields_in(block: Block) -> Vec<(String, String)> {
+    let text = String::from_utf8_lossy(block.bytes.get(fields::TEXT * 8..).unwrap_or_default());
+    let mut parts = text.split('\0');
+    let field = || {
+        let (name, value) = (parts.next().filter(|name| !name.is_empty())?, parts.next()?);
+        Some((name.to_owned(), secrets::hide(name, value).to_string()))
+    };
+    std::iter::from_fn(field).collect()
+}
