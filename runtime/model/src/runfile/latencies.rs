@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::blocks::Block;
 use super::definitions::Ids;
 use super::latency_layout::{OWNER, checksum, fields, histogram, slow_call};
-use super::layout::{halves, kind, row};
+use super::layout::{halves, kind, node, row};
 use super::time::TimeScale;
 use crate::*;
 
-/// `blocks` are the thread's rows and its blocks of `latency_layout`. `profile` is as it was recorded.
+/// `blocks` are the thread's nodes, its rows and its blocks of `latency_layout`. `profile` is as it was recorded.
 pub fn read<'a>(
     blocks: impl Iterator<Item = &'a Block<'a>> + Clone,
     ids: &Ids,
@@ -28,8 +28,11 @@ pub fn read<'a>(
         // The region, and the first word, first bucket and number of its counts.
         let (region, words, first, buckets) = match block.kind() {
             kind::ROW if owner == row::HISTOGRAM => (key.0, row::FIGURES, key.1, 8),
-            kind::HISTOGRAM => (owner, histogram::COUNTS, 0, histogram::BUCKETS),
+            kind::HISTOGRAM => (owner, histogram::COUNTS, 0, histogram::BUCKETS - 1),
             kind::SLOW_CALL => (owner, 0, 0, 0),
+            kind::NODE if uncounted(block).is_some() => {
+                (halves(block.word(node::OWNER)).1, 0, 0, 0)
+            }
             _ => continue,
         };
         let Some(region) = ids.region(region.into()) else { continue };
@@ -39,6 +42,9 @@ pub fn read<'a>(
             if let count @ 1.. = block.word(word) {
                 histogram.add(Histogram::middle_of(bucket) * scale.tick_ns, count);
             }
+        }
+        if let Some(bucket) = uncounted(block) {
+            histogram.add(Histogram::middle_of(bucket) * scale.tick_ns, 1);
         }
         if let Some(call) = call(block, ids, scale) {
             let fields = texts.get(&block.word(slow_call::CHECK)).map(|&text| fields_in(text));
@@ -58,6 +64,13 @@ pub fn read<'a>(
         Latency { region, lengths, slowest }
     };
     found.into_iter().filter(|(_, it)| !it.0.buckets.is_empty()).map(latency).collect()
+}
+
+/// The bucket of the call that a node holds for its timer's histogram, if the block is such a node.
+pub fn uncounted(block: Block) -> Option<usize> {
+    let has_word = block.kind() == kind::NODE && block.bytes.len() > node::UNCOUNTED * 8;
+    let length = block.word(node::UNCOUNTED);
+    (has_word && length < histogram::LIMIT).then(|| Histogram::bucket_of(length))
 }
 
 /// The call in a block, without its fields, if the block is that of a call and is whole.

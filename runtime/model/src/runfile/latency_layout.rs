@@ -8,6 +8,8 @@ pub const OWNER: usize = 1;
 pub mod histogram {
     /// Where the count of bucket 0 is.
     pub const COUNTS: usize = 8;
+    /// It counts the lengths below this, which is the start of its last bucket. That bucket is scratch space.
+    pub const LIMIT: u64 = 15 << 14;
     /// How many buckets it has.
     pub const BUCKETS: usize = 128;
     /// Its length in words.

@@ -289,6 +289,9 @@ pub mod node {
     pub const LONGEST_POLL: usize = 21;
     /// With [`CYCLIC`]: the time as the outermost activation of its call-path row, *running*.
     pub const PATH_INCLUSIVE: usize = 22;
+    /// The length of a call that its timer's histogram lacks so far, if this is below
+    /// [`LIMIT`](crate::runfile::latency_layout::histogram::LIMIT) and the node has this word.
+    pub const UNCOUNTED: usize = 26;
     /// In `LINKS`: the region takes part in recursion or has callees that were folded, so its subtree
     /// is not its inclusive time.
     pub const CYCLIC: u64 = 1 << 63;

@@ -255,7 +255,7 @@ impl<'a> ProcessFile<'a> {
         profile.paths = paths::rows(&tree, run, path_depth);
         rows::read(&thread.rows, ids, self.scale, &mut profile);
         if wants_tree {
-            let blocks = thread.rows.iter().chain(&thread.latencies);
+            let blocks = thread.rows.iter().chain(&thread.latencies).chain(&thread.nodes);
             profile.latencies = latencies::read(blocks, ids, self.scale, &profile);
         }
         if with_tree {

@@ -116,7 +116,7 @@ pub fn exit<C: Clock, F: Features>(local: &Local, token: Token) {
         && (!F::TRACE || local.trace_writer().exit(now))
     {
         node.squares_low.set(squares);
-        node.counts.get().add(span.inclusive);
+        node.count_later(span.inclusive);
         return local.put(close::<F>(local, node, span, exclusive, now));
     }
     cold_path();

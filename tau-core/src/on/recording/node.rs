@@ -50,7 +50,8 @@ pub struct Node {
 
     /// A call may end on the hot path only if it is shorter than this. It is then counted in `counts`.
     pub limit: Word,
-    pub counts: Ref<Counts>,
+    pub(super) counts: Ref<Counts>,
+    uncounted: Word,
     /// The start of the caller's frame that it was last called from, and its totals before that frame.
     pub(super) frame: Word,
     pub(super) time_before: Word,
@@ -58,7 +59,7 @@ pub struct Node {
     /// All ones if a callee that had been suspended has ended in its open frame, and otherwise 0.
     pub(super) has_awaited: Word,
     /// Explicit zeros. The compiler's own padding would copy stack contents into the file.
-    unused: [u64; 2],
+    unused: u64,
 }
 
 macro_rules! assert_layout {
@@ -84,7 +85,8 @@ assert_layout!(
     carried_calls = CARRIED_CALLS,
     polls = POLLS,
     longest_poll = LONGEST_POLL,
-    path_inclusive = PATH_INCLUSIVE
+    path_inclusive = PATH_INCLUSIVE,
+    uncounted = UNCOUNTED
 );
 const _: () = assert!(size_of::<Node>() == layout::WORDS * 8);
 
@@ -232,11 +234,12 @@ impl Node {
             detail: Ref::new(detail),
             limit: Word::new(0),
             counts: Ref::new(&NO_COUNTS),
+            uncounted: Word::new(Counts::LIMIT),
             frame: Word::new(0),
             time_before: Word::new(0),
             calls_before: Word::new(0),
             has_awaited: Word::new(0),
-            unused: [0; 2],
+            unused: 0,
         }
     }
 
@@ -299,6 +302,14 @@ impl Node {
             self.time_before.set(self.inclusive.get());
             self.calls_before.set(self.calls.get());
         }
+    }
+
+    /// Counts the length of the call before this one, and keeps this one's for the next time. That work
+    /// does not depend on the clock, so the processor does it while it waits for the read.
+    #[inline(always)]
+    pub fn count_later(&self, length: u64) {
+        self.counts.get().add(self.uncounted.get());
+        self.uncounted.set(length);
     }
 
     /// Whether a frame with this time spent too little in callees for them to be worth finding.

@@ -26,9 +26,9 @@ pub static NO_COUNTS: Counts = Block::new();
 
 impl Counts {
     /// They hold the lengths below this.
-    pub const LIMIT: u64 = 1 << (histogram::BUCKETS / 8 + 2);
+    pub const LIMIT: u64 = histogram::LIMIT;
 
-    /// Counts a call whose length is below [`LIMIT`](Self::LIMIT).
+    /// Counts a call whose length is below [`LIMIT`](Self::LIMIT). That length itself counts as no call.
     #[inline(always)]
     pub fn add(&self, length: u64) {
         self.0[histogram::COUNTS + Histogram::bucket_of(length) % histogram::BUCKETS].add(1);

@@ -125,15 +125,10 @@ fn calls_that_share_their_callees_with_others_claim_none() {
     );
     assert_eq!(slowest(&profile, "o"), [kept(70_000, 0, "", &[("a", 1, 70_000)])]);
 
-    // The second call of `w` is suspended for a task, which runs on the same path.
-    let script = "script >w >x & <x <w >w 1 >y 20000 (& >y 90000 <y ) <y <w";
+    // The call of `x` is suspended while its thread runs a task.
+    let script = "script >v & <v >x 1 >y 20000 <y (& >y 90000 <y ) 2 <x";
     let profile = Ran::new(script, "").profile();
-    assert_eq!(
-        slowest(&profile, "y").iter().map(|call| call.0).collect::<Vec<_>>(),
-        [90_000, 20_000]
-    );
-    let callees = [("x", 0, 90_000), ("y", 1, 20_000)];
-    assert_eq!(slowest(&profile, "w"), [kept(110_001, 1, "", &callees)]);
+    assert_eq!(slowest(&profile, "x"), [kept(20_003, 3, "", &[])]);
 }
 
 #[test]

@@ -80,8 +80,10 @@ impl Program {
     /// both grow.
     fn fill(&mut self) {
         let used = |run: &[u8]| u64::from_le_bytes(run.as_chunks().0[header::LENGTH]);
+        // This makes the room for the slow calls below.
+        self.run(&"10000000000 >0 10000000000 <0 7000000000 ".repeat(30));
         for i in 0.. {
-            if used(&self.files()[0]) + 512 >= CHUNK {
+            if used(&self.files()[0]) + 640 >= CHUNK {
                 break;
             }
             self.run(&format!(">{i} <{i}"));

@@ -112,6 +112,9 @@ fn a_snapshot_holds_its_interval_and_nothing_else() {
     let request = &thread.futures[0];
     assert_eq!((request.polls, request.completed, steps(request.elapsed)), (2, 1, 8.0));
     assert_eq!(thread.lengths_of(request.region).unwrap().histogram.count(), 1);
+    let steady = thread.latencies.iter().find(|it| it.region == thread.rows[2].region).unwrap();
+    assert_eq!((steady.lengths.histogram.count(), steps(steady.lengths.longest)), (2, 5.0));
+    assert!(steady.slowest.iter().map(|call| steps(call.length)).eq([5.0, 3.0]));
     let rows = thread.values[0].1;
     assert_eq!(rows.count, 2);
     assert!((rows.mean - 15.0).abs() < 1e-9 && (rows.deviation() - 5.0).abs() < 1e-9);
@@ -119,6 +122,25 @@ fn a_snapshot_holds_its_interval_and_nothing_else() {
     assert_eq!(process.last_seen - process.started, 30 * STEP);
     assert_eq!(process.state, ProcessState::Finished);
     assert!(run.problems.iter().map(|problem| problem.kind).eq([ProblemKind::Note]));
+}
+
+#[test]
+fn an_interval_has_only_its_own_short_calls_in_its_histogram() {
+    let calls = |nanoseconds| {
+        for _ in 0..100 {
+            tau::scope!("short");
+            NOW.fetch_add(nanoseconds, Relaxed);
+        }
+        pass(1);
+        tau::dump();
+    };
+    let recording = record_scripted(|| {
+        [7, 9].into_iter().for_each(calls);
+        snapshot(&own_job(), Path::new("out"), || calls(9)).unwrap();
+    });
+    let profile =
+        Profile::collect(&mut open_profile(&recording.folder.path().join("out")).unwrap());
+    assert_eq!(profile.locations[0].latencies[0].lengths.histogram.buckets, [(9.0, 100)]);
 }
 
 #[global_allocator]

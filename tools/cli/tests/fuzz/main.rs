@@ -56,7 +56,8 @@ const OF_TRACES: [&str; 17] = [
     "pprof in",
 ];
 
-const OF_OUR_RUNS: [&str; 4] = ["tau stacks in", "tau runs in", "tau matrix in", "tau async in"];
+const OF_OUR_RUNS: [&str; 5] =
+    ["tau slowest in", "tau stacks in", "tau runs in", "tau matrix in", "tau async in"];
 
 /// Three ranks with messages and collectives, and one with futures, tasks and user events.
 const FINISHED: [&str; 5] = ["rank 0", "rank 1", "rank 2", "random 1 12", "phases"];

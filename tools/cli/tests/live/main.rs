@@ -85,6 +85,9 @@ fn a_snapshot_names_the_blocker(settings: &[(&str, &str)]) {
         (orders["completed"].as_u64() > Some(0)).then(|| (elsewhere, blocker.clone()))
     });
     assert_eq!(blocker["polled"]["name"], "service::auth::login");
+    let slowest = json(&elsewhere, "slowest snapshot.tau");
+    let orders = named(&slowest["functions"], "service::routes::get_order").unwrap();
+    assert!(orders["p99"].as_f64() >= Some(1e6), "{orders}");
     let report = stdout_of(&mut tau(&elsewhere, "report snapshot.tau"));
     assert!(report.contains("hash_password") && !report.contains("PARTIAL"), "{report}");
     assert!(report.contains("tau async snapshot.tau"), "{report}");

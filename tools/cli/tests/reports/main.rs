@@ -4,6 +4,7 @@ mod foreign;
 mod planted;
 mod public;
 mod shapes;
+mod slowest;
 mod specimens;
 mod terminal;
 

@@ -22,6 +22,7 @@ pub fn record_all(folder: &Path) {
         ("new/0", "scripted solver 100 10 4"),
         ("new/1", "scripted solver 100 10 4"),
         ("tiny", "scripted tiny 10000"),
+        ("requests", "scripted requests 5000"),
         ("parts", "scripted parts"),
         ("real", "real parts"),
     ] {

@@ -9,9 +9,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::blocks::{Block, each_block};
-use super::latency_layout::{histogram, slow_call};
+use super::latency_layout::{self, histogram, slow_call};
 use super::layout::{ALIGN, PROBLEMS, flag, halves, header, kind, node, pair, row};
-use super::{ProcessFile, TRACE_FILE_KEY, TimeScale};
+use super::{ProcessFile, TRACE_FILE_KEY, TimeScale, latencies};
 use crate::{Error, ProblemKind, ProcessState, Result, ValueStats};
 
 const EXTREMES_NOTE: &str = "this is an interval of a longer run; the shortest and longest call, \
@@ -36,6 +36,7 @@ impl Capture {
         let end = each_block(&bytes, |_| ());
         bytes.truncate(end);
         bytes.shrink_to_fit();
+        let bytes = with_all_counted(bytes);
         Ok(Self { bytes, now, scale, state })
     }
 
@@ -135,6 +136,29 @@ impl Capture {
         }
         open
     }
+}
+
+/// Moves the call that each node holds into its timer's histogram, where it can be subtracted.
+fn with_all_counted(bytes: Vec<u8>) -> Vec<u8> {
+    let (mut held, mut histograms) = (Vec::new(), HashMap::new());
+    each_block(&bytes, |block| {
+        if block.kind() == kind::HISTOGRAM {
+            histograms.insert(block.word(latency_layout::OWNER), block.place);
+        }
+        held.extend(
+            latencies::uncounted(block).map(|it| (block.place, block.word(node::OWNER), it)),
+        );
+    });
+    let mut file = Draft(bytes);
+    for (node, owner, bucket) in held {
+        file.set(node, node::UNCOUNTED, histogram::LIMIT);
+        if let Some(&place) = histograms.get(&owner) {
+            let index = histogram::COUNTS + bucket;
+            let count = Block { place, bytes: &file.0[place as usize * ALIGN..] }.word(index);
+            file.set(place, index, count.wrapping_add(1));
+        }
+    }
+    file.0
 }
 
 fn parent_of(block: Block) -> u32 {

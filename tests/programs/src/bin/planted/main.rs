@@ -55,6 +55,7 @@ fn main() {
         ("pool", &[workers, extra_cells]) => programs::pool(workers, extra_cells),
         ("rank", &[node, cells, slowdown]) => programs::rank(node as u32, cells, slowdown),
         ("service", []) => programs::service(),
+        ("requests", &[slow]) => programs::requests(slow),
         ("tiny", &[rounds]) => programs::tiny(rounds),
         ("parts", []) => programs::parts(),
         ("late", []) => programs::late(),

@@ -217,3 +217,32 @@ async fn hang(node: u32) {
     println!("stuck");
     std::io::stdin().lines().next();
 }
+
+/// Each of 1,000 spans works for 200 units, and then awaits a query of 1,000. Every fiftieth query
+/// takes `slow` units, and that of the request 700 takes 41,000.
+#[tau_profile]
+pub fn requests(slow: u64) {
+    let [request, query] = [(); 2].map(|()| adapter::SharedCall::default());
+    for id in 0..1000 {
+        request.reset(Timer::new("request"));
+        query.reset(Timer::new("query"));
+        request.enter();
+        work(200);
+        query.enter();
+        query.exit();
+        request.exit();
+        work(if id == 700 {
+            41_000
+        } else if id % 50 == 0 {
+            slow
+        } else {
+            1000
+        });
+        request.enter();
+        query.enter();
+        query.exit();
+        query.finish(|| None::<(_, &str)>);
+        request.exit();
+        request.finish(|| [("id", id.to_string()), ("token", "hunter2".to_owned())]);
+    }
+}
