@@ -168,6 +168,10 @@ fn not_compared(names: &[String], quote: Quote) -> String {
 }
 
 fn remedy(diff: &Diff) -> String {
+    if diff.is_percentile {
+        return "A change of a percentile is known to 12.5% at best. Choose a larger --fail-over, or add calls or runs."
+            .to_owned();
+    }
     let cpu_time = match diff.metric.name.as_str() {
         "TIME" if !diff.has_cpu_time => " record with TAU_METRICS=TIME,CPU_TIME,",
         _ => "",

@@ -21,7 +21,7 @@ pub fn compare_p99(
     let name = format!("p99 of {}", after[0].name(after[0].find(function)?));
     let ids = |runs: &[Summary]| runs.iter().map(|run| run.overview.run.clone()).collect();
     Ok(Diff {
-        metric: MetricInfo { name, unit: Unit::Nanoseconds, counted: None },
+        metric: MetricInfo { name, unit: Unit::Nanoseconds, counted: None, is_from_sites: false },
         before: ids(before),
         after: ids(after),
         total,

@@ -140,7 +140,8 @@ fn an_interval_has_only_its_own_short_calls_in_its_histogram() {
     });
     let profile =
         Profile::collect(&mut open_profile(&recording.folder.path().join("out")).unwrap());
-    assert_eq!(profile.locations[0].latencies[0].lengths.histogram.buckets, [(9.0, 100)]);
+    let latencies = profile.locations.iter().flat_map(|thread| &thread.latencies);
+    assert!(latencies.map(|it| &it.lengths.histogram.buckets).eq([&[(9.0, 100)]]));
 }
 
 #[global_allocator]
