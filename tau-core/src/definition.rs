@@ -1,7 +1,7 @@
 //! What an adapter states about a timer or a user event. Both builds have these types.
 
 #[cfg(tau_on)]
-pub use tau_model::{Paradigm, Role};
+pub use tau_model::{DeviceWork, Paradigm, Role};
 
 /// What a call site records.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,3 +64,10 @@ pub enum Paradigm { User, Threads, Async, Lock, Io, Gpu }
 #[expect(missing_docs, reason = "`tau_model` documents the variants")]
 #[rustfmt::skip]
 pub enum Role { Work, Task, Idle, Wait, Transfer, Io, Barrier }
+
+/// Stands in for `tau_model::DeviceWork`.
+#[cfg(all(not(tau_on), feature = "std"))]
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "`tau_model` documents the variants")]
+#[rustfmt::skip]
+pub enum DeviceWork { Kernel, CopyToDevice, CopyToHost, OtherCopy, Fill }

@@ -30,6 +30,8 @@
 mod adapter;
 mod api;
 mod definition;
+#[cfg(feature = "std")]
+mod device;
 mod imp;
 mod macros;
 #[cfg(not(tau_on))]
@@ -54,5 +56,11 @@ pub mod __private {
     /// The interface for adapters.
     pub mod adapter {
         pub use crate::adapter::*;
+
+        /// The interface for devices.
+        #[cfg(feature = "std")]
+        pub mod device {
+            pub use crate::device::*;
+        }
     }
 }

@@ -114,7 +114,7 @@ fn find_circle(mut graph: Graph) -> Option<String> {
 
 #[test]
 fn no_modules_use_each_other_in_a_circle() {
-    for name in ["tau-core", "tau-mpi", "tau-c"] {
+    for name in ["tau-core", "tau-mpi", "tau-c", "runtime/inject"] {
         let graph = graph_of_crate(name);
         assert!(graph.values().flatten().count() > 5, "the imports of {name} were not found");
         assert_eq!(find_circle(graph), None, "in {name}");

@@ -36,8 +36,12 @@ fn build(out: &Path) -> Result<Vec<String>> {
     // Targets with musl link the C library statically by default, and then make no shared library.
     let mut flags = vec!["--cap-lints=allow".to_owned(), "-Ctarget-feature=-crt-static".to_owned()];
     flags.extend(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    let packages =
-        [("tau-preload", "cdylib"), ("tau-mpi", "cdylib"), ("tau-c", "cdylib,staticlib")];
+    let packages = [
+        ("tau-preload", "cdylib"),
+        ("tau-inject", "cdylib"),
+        ("tau-mpi", "cdylib"),
+        ("tau-c", "cdylib,staticlib"),
+    ];
     for (package, kinds) in packages {
         let mut cargo = tau_bundle::cargo("rustc", &work, env::var("RUSTC")?.as_ref(), &flags);
         cargo.args(["--package", package, "--crate-type", kinds, "--target", &target]);
@@ -49,8 +53,9 @@ fn build(out: &Path) -> Result<Vec<String>> {
     }
 
     let shared = if env::var("CARGO_CFG_TARGET_VENDOR")? == "apple" { "dylib" } else { "so" };
-    let [preload, mpi, c] = ["preload", "mpi", "c"].map(|name| format!("libtau_{name}.{shared}"));
-    let libraries = [preload, mpi, c, "libtau_c.a".into()];
+    let [preload, inject, mpi, c] =
+        ["preload", "inject", "mpi", "c"].map(|name| format!("libtau_{name}.{shared}"));
+    let libraries = [preload, inject, mpi, c, "libtau_c.a".into()];
     let built = work.join("target").join(target).join("release");
     let mut files: Vec<_> = libraries.map(|name| (built.join(&name), format!("lib/{name}"))).into();
     for (name, _) in tau_bundle::files("tau-c", "include") {

@@ -5,6 +5,7 @@
 //!
 //! This crate promises no Rust API: only the files that it reads and writes are stable.
 
+mod device;
 mod display;
 mod error;
 mod latency;
@@ -33,6 +34,7 @@ pub mod text;
 pub mod tracefile;
 
 pub use call_tree::{CallTree, TreeNode};
+pub use device::{DeviceStats, DeviceWork, IdleStats, WorkStats};
 pub use display::display_with;
 pub use error::{Error, Result, too_new};
 pub use latency::*;

@@ -75,6 +75,12 @@ pub struct LocationProfile {
     pub allocations: Vec<Allocations>,
     /// The heap of its process. Only the first location of a process has it.
     pub heap: Option<Heap>,
+    /// The same two for other memory spaces, such as a GPU's, each with the space's name.
+    pub space_allocations: Vec<(ValueId, Allocations)>,
+    /// See [`space_allocations`](Self::space_allocations).
+    pub spaces: Vec<(ValueId, Heap)>,
+    /// On a lane of a device's track, its part of the device's figures. Only a run file has them.
+    pub devices: Vec<crate::DeviceStats>,
     /// Point-to-point messages, by peer and tag.
     pub traffic: Vec<Traffic>,
     /// How many collectives were entered on each communicator.

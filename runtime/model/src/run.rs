@@ -313,6 +313,14 @@ pub struct Location {
     pub affinity: String,
 }
 
+impl Location {
+    /// The device whose stream this is. Such a track is named as in `gpu 0 stream 7`.
+    pub fn device(&self) -> Option<&str> {
+        let (device, stream) = self.name.rsplit_once(" stream ").filter(|_| self.is_track)?;
+        stream.starts_with(|first: char| first.is_ascii_digit()).then_some(device)
+    }
+}
+
 /// An MPI communicator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Communicator {

@@ -1,5 +1,7 @@
 //! The runtime when it is compiled out: the same items as `on`, with nothing in them.
 
+#[cfg(feature = "std")]
+pub mod device;
 mod handles;
 pub mod track;
 

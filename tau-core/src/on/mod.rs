@@ -37,7 +37,7 @@ pub use interface::probe::Probe;
 pub use interface::quantity::count_allocation;
 pub use interface::shared_call::SharedCall;
 pub use interface::timer::Timer;
-pub use interface::{adapter, track};
+pub use interface::{adapter, device, track};
 pub use probes::mode::end;
 pub use probes::site::ComputeName;
 pub use recording::heap::wrapped as heap;

@@ -73,6 +73,17 @@ pub fn python_with(module: &str) -> Option<Command> {
     Some(Command::new(python))
 }
 
+/// The folder of NVIDIA's Python packages for CUDA 13, which hold its headers and libraries. If that
+/// lacks `file`, this prints a skip message and returns `None`.
+pub fn nvidia_folder(file: &str) -> Option<PathBuf> {
+    let script = "import nvidia.cu13 as it; print(list(it.__path__)[0], end='')";
+    let folder = PathBuf::from(stdout_of(python_with("nvidia.cu13")?.args(["-c", script])));
+    if !folder.join(file).exists() {
+        skip_outside_ci(&format!("NVIDIA's packages have no {file}"));
+    }
+    folder.join(file).exists().then_some(folder)
+}
+
 /// A command that runs in `folder`, with none of the caller's profiler or launcher settings.
 ///
 /// If the folder `TAU_TEST_PROGRAMS` has a program of the same name, that runs in its place. This

@@ -21,7 +21,7 @@ pub const OLDEST_RUST: u32 = 88;
 pub const RUNTIME: &str = "tau-profiler";
 
 /// The packages that need no crate but `libc`, and so can be built apart from any workspace.
-pub const STANDALONE: [&str; 4] = [RUNTIME, "tau-mpi", "tau-c", "tau-preload"];
+pub const STANDALONE: [&str; 5] = [RUNTIME, "tau-mpi", "tau-c", "tau-preload", "tau-inject"];
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 

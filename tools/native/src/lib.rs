@@ -73,6 +73,11 @@ impl Prefix {
         Ok(Self(folder))
     }
 
+    /// The library that CUDA, NVTX and Kokkos are to load.
+    pub fn injected_library(&self) -> PathBuf {
+        self.0.join(format!("lib/{DLL_PREFIX}tau_inject{DLL_SUFFIX}"))
+    }
+
     /// Its path.
     pub fn folder(&self) -> &Path {
         &self.0

@@ -165,6 +165,7 @@ pub mod location {
     pub const THREAD: u8 = 1;
     pub const ACCELERATOR_STREAM: u8 = 2;
     pub const PROCESS_GROUP: u8 = 1;
+    pub const ACCELERATOR_GROUP: u8 = 2;
 }
 
 /// How a metric's values are to be read.

@@ -51,7 +51,9 @@ fn whereabouts(path: &CriticalPath) -> String {
     times.sort_by_key(|&(_, time)| Reverse(time));
     let noun = if by_thread { "thread" } else { "rank" };
     let describe = |&(place, time): &(u32, u64)| {
-        format!("{} on {noun} {place}", percent(share(time, path.overview.wall)))
+        let track = path.overview.track_names.get(&place).map(|name| tau_text::safe(name).into());
+        let place: String = track.unwrap_or_else(|| format!("{noun} {place}"));
+        format!("{} on {place}", percent(share(time, path.overview.wall)))
     };
     let mut parts: Vec<String> = times.iter().take(PLACES_SHOWN).map(describe).collect();
     let others = times.len().saturating_sub(PLACES_SHOWN) as u64;

@@ -22,6 +22,17 @@ pub(crate) fn growth(bytes: i128) -> String {
 /// Writes the report for people, in `width` columns if that is given.
 pub fn write_text(memory: &Memory, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     memory.partial.iter().try_for_each(|partial| line(out, &partial.sentence()))?;
+    let heap = (memory.process_count > 0 || !memory.functions.is_empty()).then_some(memory);
+    for (index, space) in heap.into_iter().chain(&memory.spaces).enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        write_space(space, out, width)?;
+    }
+    Ok(())
+}
+
+fn write_space(memory: &Memory, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     heading(memory).iter().try_for_each(|sentence| line(out, sentence))?;
     writeln!(out)?;
     histories(memory).write(out, width)?;
@@ -58,6 +69,13 @@ pub fn write_text(memory: &Memory, out: &mut dyn Write, width: Option<usize>) ->
 fn heading(memory: &Memory) -> Vec<String> {
     let Figures { peak_bytes, end_bytes, allocated_bytes, allocations, .. } = memory.total;
     let peak = match &memory.processes[..] {
+        _ if let Some(space) = &memory.space => match memory.process_count {
+            1 => format!("The memory of {space} held {} at its peak", size(peak_bytes)),
+            count => format!(
+                "In the memory of {space}, the peaks of {count} processes add up to {}",
+                size(peak_bytes)
+            ),
+        },
         [only] if only.peak == peak_bytes => {
             format!("The heap peaked at {} after {}", size(peak_bytes), time(only.peak_at))
         }
@@ -106,7 +124,8 @@ fn histories(memory: &Memory) -> Table {
         let last_resident = process.history.last().map_or(0, |sizes| sizes[1]);
         let length = time(process.step * process.history.len() as f64);
         let heap = format!("|{}| {length}", bars(process, 0));
-        table.row([name, "heap".to_owned(), size(process.peak), size(process.at_end), heap]);
+        let space = memory.space.clone().unwrap_or_else(|| "heap".to_owned());
+        table.row([name, space, size(process.peak), size(process.at_end), heap]);
         if process.peak_resident > 0 {
             let figures = [
                 size(process.peak_resident),

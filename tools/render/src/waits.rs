@@ -7,7 +7,7 @@ use tau_text::{Column, Table, count, omitted, percent, ranges, safe, time};
 use crate::trace_heading::{self, NO_LINKS};
 use tau_analysis::share;
 use tau_analysis::waits::Kind;
-use tau_analysis::waits::{Cause, Place, Untimed, Waits};
+use tau_analysis::waits::{Cause, Culprit, Place, Untimed, Waits};
 
 /// How many causes are shown under each place, and the least share that one must have.
 const CAUSES_SHOWN: usize = 3;
@@ -66,6 +66,11 @@ pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> 
 }
 
 fn culprits(answer: &Waits, cause: &Cause) -> String {
+    let track = |culprit: &Culprit| answer.overview.track_names.get(&culprit.thread);
+    if let Some(first) = cause.culprits.first().and_then(track) {
+        let others = cause.culprits.len() - 1;
+        return if others == 0 { first.clone() } else { format!("{first} and {others} more") };
+    }
     let (noun, numbers) = match answer.overview.rank_count {
         1 => ("thread", ranges(cause.culprits.iter().map(|culprit| culprit.thread))),
         _ => ("rank", cause.ranks.clone()),

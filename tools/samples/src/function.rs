@@ -88,8 +88,15 @@ pub const PROBE_STUB: &str = "tau::on::probe";
 
 /// Whether a frame is of the runtime or one of its adapters. Some of those call the program's code.
 pub fn is_profiler(frame: &Frame) -> bool {
-    const CRATES: [&str; 6] =
-        ["tau::", "__tau::", "tau_rayon::", "tau_layer::", "tau_mpi::", "__cyg_profile_func_"];
+    const CRATES: [&str; 7] = [
+        "tau::",
+        "__tau::",
+        "tau_rayon::",
+        "tau_wgpu::",
+        "tau_layer::",
+        "tau_mpi::",
+        "__cyg_profile_func_",
+    ];
     let name = frame.function.trim_start_matches(['<', '&']);
     let module = frame.module.rsplit('/').next().unwrap_or_default();
     CRATES.iter().any(|start| name.starts_with(start)) || module.starts_with("libtau")
@@ -98,6 +105,7 @@ pub fn is_profiler(frame: &Frame) -> bool {
 /// Whether a frame is of the runtime's own machinery, which calls the system only for itself.
 pub fn is_inside_runtime(frame: &Frame) -> bool {
     frame.function.trim_start_matches(['<', '&']).starts_with("tau::on::")
+        || frame.module.ends_with("libtau_inject.so")
 }
 
 /// Whether a frame is of the runtime's stand-in for a library's function, which it calls for the program.

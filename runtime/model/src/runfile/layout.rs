@@ -149,6 +149,8 @@ pub mod kind {
     pub const SLOW_CALL: u32 = 22;
     /// See [`fields`](crate::runfile::latency_layout::fields).
     pub const FIELDS: u32 = 23;
+    /// Like `HEAP`, for another memory space. The high half of its flags is the region that names it.
+    pub const SPACE: u32 = 24;
 }
 
 /// A native stack.
@@ -400,8 +402,17 @@ pub mod row {
     pub const SLOW_PATH: u32 = 11;
     /// Key: the node's block, and a native stack's or 0. Figures: [`heap`].
     pub const HEAP: u32 = 12;
+    /// Key: the region that names a device, and the number of a [`DeviceWork`](crate::DeviceWork).
+    /// Figures: count, time, bytes, and what it added to the device's span and busy time. These times
+    /// are in nanoseconds.
+    pub const DEVICE: u32 = 20;
+    /// Key: the region that names a device, and a host function's region. Figures: the two of
+    /// [`IdleStats`](crate::IdleStats), in signed ticks.
+    pub const DEVICE_IDLE: u32 = 21;
+    /// Like `HEAP`, for another memory space.
+    pub const SPACE: u32 = 22;
     /// One more than the highest kind.
-    pub const KINDS: usize = HEAP as usize + 1;
+    pub const KINDS: usize = SPACE as usize + 1;
 
     /// The figures of a [`HEAP`] row. They include the allocations that its samples stand for.
     pub mod heap {
@@ -413,6 +424,8 @@ pub mod row {
         pub const SHORT_LIVED_BYTES: usize = 2;
         /// The variance of `BYTES`, as a float.
         pub const VARIANCE: usize = 3;
+        /// In its place, a row of another space has the region that names that space.
+        pub const SPACE: usize = VARIANCE;
         /// The bytes that have not been freed.
         pub const LIVE_BYTES: usize = 4;
         /// The blocks that have not.

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod definitions;
+mod devices;
 #[cfg(feature = "import")]
 mod endings;
 #[cfg(feature = "import")]

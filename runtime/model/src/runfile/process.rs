@@ -24,6 +24,8 @@ pub struct ProcessFile<'a> {
     /// The blocks that belong to no thread.
     definitions: Vec<Block<'a>>,
     heap: Option<Block<'a>>,
+    /// The blocks of the other memory spaces.
+    spaces: Vec<Block<'a>>,
     threads: BTreeMap<u32, Thread<'a>>,
     /// Where the blocks end, if that is before the length that the header promises.
     cut_at: Option<usize>,
@@ -76,7 +78,9 @@ impl<'a> ProcessFile<'a> {
         let cut_at = ((end as u64) < header.word(header::LENGTH)).then_some(end);
         let state = state_of(header);
         let heap = definitions.iter().copied().find(|block| block.kind() == kind::HEAP);
-        let mut file = Self { header, definitions, heap, threads, cut_at, state, now: 0, scale };
+        let spaces = definitions.iter().copied().filter(|it| it.kind() == kind::SPACE).collect();
+        let mut file =
+            Self { header, definitions, heap, spaces, threads, cut_at, state, now: 0, scale };
         file.now = file.last_tick();
         Ok(file)
     }
@@ -268,10 +272,23 @@ impl<'a> ProcessFile<'a> {
             profile.waits = thread.rows.iter().filter_map(wait).collect();
             profile.sites = sites::of_calls(&tree, ids);
             let whole = self.heap;
-            heap::read_rows(&thread.rows, whole, self.scale, &tree, &mut profile);
+            heap::read_rows(&thread.rows, (whole, None), self.scale, &tree, &mut profile);
             profile.heap = whole
                 .filter(|_| location == ids.locations.start)
                 .map(|it| heap::whole(it, self.scale));
+            for &block in &self.spaces {
+                let name = halves(block.word(super::layout::heap::FLAGS)).1;
+                let Some(name) = ids.value(name.into()) else { continue };
+                heap::read_rows(
+                    &thread.rows,
+                    (Some(block), Some(name)),
+                    self.scale,
+                    &tree,
+                    &mut profile,
+                );
+                let is_first = location == ids.locations.start;
+                profile.spaces.extend(is_first.then(|| (name, heap::whole(block, self.scale))));
+            }
             for &block in &thread.rows {
                 rows::add_long_call(block, self.scale, &tree, &mut profile.tree);
             }

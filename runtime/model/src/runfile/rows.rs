@@ -48,6 +48,9 @@ fn read_one(
             let [new_paths, other] = [0, 1].map(|i| scale.span(figure(i)));
             profile.slow_path = SlowPath { new_paths, other };
         }
+        row::DEVICE | row::DEVICE_IDLE => {
+            super::devices::add(block, ids, scale, &mut profile.devices)?;
+        }
         row::COLLECTIVES => {
             profile.collectives.push((ids.communicator(subject.into())?, figure(0)));
         }

@@ -74,8 +74,23 @@ impl Frame {
         // standard type.
         let is_named_so = || NAMES.iter().any(|start| name.starts_with(start));
         MODULES.iter().any(|start| self.module.starts_with(start))
+            || self.is_cuda()
             || FILES.iter().any(|part| self.file.contains(part))
             || is_named_so() && (self.file.is_empty() || name.len() == self.function.len())
+    }
+
+    /// Whether it is of CUDA's driver or runtime, which may be installed anywhere or be linked in.
+    fn is_cuda(&self) -> bool {
+        const MODULES: [&str; 3] = ["libcuda.so", "libcudart.so", "libcupti.so"];
+        const NAMES: [&str; 5] =
+            ["libcudart_static_", "__cuda", "cudart::", "__device_stub_", "cudaError cuda"];
+        let module = self.module.rsplit('/').next().unwrap_or_default();
+        let call = self.function.strip_prefix("cuda").unwrap_or_default();
+        MODULES.iter().any(|start| module.starts_with(start))
+            || NAMES.iter().any(|start| self.function.starts_with(start))
+            || ["Launch", "Mem", "Malloc", "Free", "Stream", "Event", "Device", "Graph"]
+                .iter()
+                .any(|it| call.starts_with(it))
     }
 
     /// Whether it is a standard library function that was inlined into its caller.

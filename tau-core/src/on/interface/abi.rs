@@ -11,6 +11,7 @@ use tau_model::{Collective, EventKind, Message, Operation, Pending};
 
 use crate::definition::{Definition, Kind, Paradigm, Role};
 use crate::on::probes::context::{Launch, TaskFrame};
+use crate::on::probes::devices::Sent;
 use crate::on::recording::lane::{LaneCall, Moment};
 use crate::on::recording::latency::Progress;
 use crate::on::recording::waits::Release;
@@ -60,6 +61,7 @@ const _: () = assert!(
             && size_of::<Progress>() == 96
             && size_of::<Moment>() == 16
             && size_of::<Release>() == 16
+            && size_of::<Sent>() == 32
 );
 
 /// A [`Definition`]. Its enums are numbers, because the other copy may know more or fewer variants.

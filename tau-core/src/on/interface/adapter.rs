@@ -2,16 +2,19 @@
 
 use tau_model::CommunicatorId;
 pub use tau_model::{Collective, EventKind, Message, Operation, Pending, Unit, WaitKind};
+use tau_system::Once;
 
-use super::abi::{RawEvent, RawPending};
+use super::abi::{RawDefinition, RawEvent, RawPending};
 pub use super::quantity::Quantity;
 use super::timer::Timer;
 use super::{forwarding, table};
+use crate::definition::{Definition, Kind};
 use crate::on::probes::overhead;
 use crate::on::recording::local;
 use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
-use crate::on::storage::region::CALIBRATION;
+use crate::on::storage::region::{CALIBRATION, SiteInfo, Token};
+use crate::on::system::os;
 pub use crate::on::system::os::NoCancelGuard;
 pub use crate::on::system::text::with_text;
 
@@ -24,6 +27,70 @@ pub fn is_inside() -> bool {
 /// Notes in the profile, and warns at the exit, that something could not be recorded.
 pub fn warn(text: &str) {
     table::warn(text.into());
+}
+
+/// Starts the one thread that an adapter may have, and returns whether that worked. The thread gets
+/// none of the program's signals and is left out of the recording, but it can record on tracks.
+pub fn spawn(body: fn()) -> bool {
+    static BODY: Once<fn()> = Once::new();
+    BODY.get_or_init(|| body);
+    table::expect_thread(true);
+    let has_started = os::spawn(|| {
+        table::adopt_thread();
+        BODY.get().inspect(|body| body());
+    });
+    if !has_started {
+        table::expect_thread(false);
+    }
+    has_started
+}
+
+/// Renames the thread that has this id in the system, or with `None` the calling one. Another thread
+/// is found only if it has a profile and gets looks.
+pub fn name_thread(id: Option<u64>, name: &str) {
+    with_text(tau_model::secrets::hide("", name), |name| {
+        table::name_thread(id.unwrap_or(0), name.into());
+    });
+}
+
+/// A function of a library. Its calls are recorded with their native stacks, so that readers can put
+/// them under callers that have no timer.
+#[derive(Clone, Copy)]
+pub struct LibraryFunction(Option<&'static SiteInfo>);
+
+impl LibraryFunction {
+    /// Each call of this defines another, so keep the result.
+    pub fn define(definition: &Definition) -> Self {
+        Self(table::define_library_call(&RawDefinition::new(definition)))
+    }
+
+    /// Begins a call. Give the result to `end`. It is 0 if the call is not timed.
+    #[inline]
+    pub fn begin(self) -> Token {
+        self.0.map_or(0, table::begin_library_call)
+    }
+}
+
+/// Memory other than the heap, such as a GPU's. `tau memory` shows each space apart.
+#[derive(Clone, Copy)]
+pub struct MemorySpace(Timer);
+
+impl MemorySpace {
+    /// Equal names give the same space. It is recorded while one of `groups` is selected.
+    pub fn new(groups: &str, name: &str) -> Self {
+        Self(Timer::define(&Definition { groups, ..Definition::new(Kind::Value, name) }))
+    }
+
+    /// Records a block under the innermost timer, and with `has_stack` under the native stack too.
+    pub fn allocated(self, address: usize, size: u64, has_stack: bool) {
+        let space = self.0.selected().and_then(forwarding::handle_of);
+        table::allocated_in(space, address, size, has_stack);
+    }
+
+    /// Records that a block is about to be freed. Returns whether it was one of this space.
+    pub fn freed(self, address: usize) -> bool {
+        table::freed_in(self.0.region().and_then(forwarding::handle_of), address)
+    }
 }
 
 pub(crate) fn measure_probe<F: Fn()>(make_call: impl FnOnce(Timer) -> F) {

@@ -9,7 +9,9 @@
 
 mod abi;
 pub mod adapter;
+mod busy_time;
 pub mod context;
+pub mod device;
 pub mod entry;
 mod forwarding;
 pub mod future;

@@ -16,21 +16,23 @@ use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
 use crate::definition::{Definition, Kind};
-use crate::on::lifecycle::{exit, mpi, start};
+use crate::on::lifecycle::{exit, mpi, own_threads, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
+use crate::on::probes::devices::{self, Finished, Idle, Sent};
 use crate::on::probes::resumable::{self, PollEnd};
 use crate::on::probes::tracks::{self, Track};
 use crate::on::probes::{messages, mode, named, selection, slow};
 use crate::on::recording::callees::Callees;
 use crate::on::recording::calls::Opening;
+use crate::on::recording::heap::spaces;
 use crate::on::recording::lane::{LaneCall, Moment};
 use crate::on::recording::latency::Progress;
 use crate::on::recording::node::Span;
 use crate::on::recording::node_latency::Slot;
-use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::waits::Release;
 use crate::on::recording::{local, problems};
-use crate::on::storage::region::{Derived, Token};
+use crate::on::storage::region::{Derived, SiteInfo, Token};
 use crate::on::storage::{metrics, state};
 use crate::on::system::{clock, loader};
 
@@ -239,6 +241,30 @@ entries! {
     }
 
     fn resume_counted(timer: Handle) -> Token { timer.and_then(resumable::resume_counted).unwrap_or(0) }
+
+    // Devices. See `probes::devices`.
+
+    fn send_to_device(sent: &mut Sent) { sent.mark() }
+    fn new_flow_id() -> u64 { context::new_flow_id() }
+    fn finished_on_device(track: &'static Track, finished: &Finished, after: Items<u64>, idle: Items<Idle>) {
+        devices::record(track, finished, after.get(), idle.get());
+    }
+    fn waited_for_device(began: u64, flows: Items<u64>) { devices::waited(began, flows.get()); }
+    fn lost(text: Text, count: u64) {
+        local::with_process(|process| process.report_many(ProblemKind::Lost, &text.text(), count));
+    }
+    fn expect_thread(is_expected: bool) { own_threads::expect_adapter(is_expected) }
+    fn adopt_thread() { own_threads::adopt_adapter() }
+    /// Names the thread that has this id in the system, or with 0 the calling one.
+    fn name_thread(id: u64, name: Text) { thread::rename(id, name.text()); }
+    fn define_library_call(definition: &RawDefinition) -> Option<&'static SiteInfo> {
+        thread::define(|process| named::add_library_site(&definition.get(), process))?
+    }
+    fn begin_library_call(site: &'static SiteInfo) -> Token { named::begin_library_call(site).unwrap_or(0) }
+    fn allocated_in(space: Handle, address: usize, size: u64, has_stack: bool) {
+        space.and_then(|space| spaces::allocated(space, address, size, has_stack));
+    }
+    fn freed_in(space: Handle, address: usize) -> bool { space.is_some_and(|it| spaces::freed(it, address)) }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

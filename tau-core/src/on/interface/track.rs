@@ -58,8 +58,8 @@ impl Track {
     }
 }
 
-/// Converts the start and end of a call that is over.
-fn past(times: Range<Instant>) -> [Moment; 2] {
+/// An instant in the nanoseconds of the primary's [`Moment`]s.
+pub(super) fn nanoseconds_in_primary(at: Instant) -> u64 {
     // Each copy of the runtime counts nanoseconds from its own origin. The difference is measured
     // once, so that one instant always gives the same number.
     static TO_PRIMARY: Once<u64> = Once::new();
@@ -69,8 +69,12 @@ fn past(times: Range<Instant>) -> [Moment; 2] {
             table::moment_now().nanoseconds.wrapping_sub(clock::nanoseconds_of(Instant::now()))
         }
     });
-    let nanoseconds =
-        [times.start, times.end].map(|at| clock::nanoseconds_of(at).wrapping_add(offset));
+    clock::nanoseconds_of(at).wrapping_add(offset)
+}
+
+/// Converts the start and end of a call that is over.
+fn past(times: Range<Instant>) -> [Moment; 2] {
+    let nanoseconds = [times.start, times.end].map(nanoseconds_in_primary);
     let mut moments = Default::default();
     table::past_moments(&nanoseconds, &mut moments);
     moments

@@ -10,7 +10,7 @@ pub mod fork;
 mod hints;
 pub mod looks;
 pub mod mpi;
-mod own_threads;
+pub mod own_threads;
 pub mod preloaded;
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),

@@ -96,8 +96,31 @@ pub fn sleep(mut time: Duration) -> bool {
     true
 }
 
+/// How many of the adapters' threads are about to say who they are, and the ids of those that have.
+static ADAPTERS_STARTING: AtomicU64 = AtomicU64::new(0);
+static OF_ADAPTERS: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+
+/// Notes that an adapter is about to start a thread, or with false that it could not.
+pub fn expect_adapter(is_expected: bool) {
+    ADAPTERS_STARTING.fetch_add(if is_expected { 1 } else { u64::MAX }, SeqCst);
+}
+
+/// Keeps the calling thread, which was expected, out of the recording.
+pub fn adopt_adapter() {
+    local::mark_as_runtime_thread();
+    OF_ADAPTERS.iter().any(|id| id.compare_exchange(0, os::thread_id(), SeqCst, SeqCst).is_ok());
+    expect_adapter(false);
+}
+
+/// Whether a thread is an adapter's, or may turn out to be.
+#[cfg(target_os = "linux")]
+pub fn may_be_of_adapter(thread: u64) -> bool {
+    ADAPTERS_STARTING.load(SeqCst) > 0 || OF_ADAPTERS.iter().any(|id| id.load(SeqCst) == thread)
+}
+
 /// Resets the count in a forked child, which has none of its parent's threads.
 pub fn forget() {
     COUNT.store(0, SeqCst);
+    OF_ADAPTERS.iter().chain([&ADAPTERS_STARTING]).for_each(|word| word.store(0, SeqCst));
     ARE_STARTED.store(false, SeqCst);
 }

@@ -154,7 +154,9 @@ impl Runtime for Callbacks {
     }
 
     fn is_own(&self, tid: u32) -> bool {
-        looks::is_own(tid.into()) || THREADS.iter().any(|own| own.get() == u64::from(tid))
+        looks::is_own(tid.into())
+            || own_threads::may_be_of_adapter(tid.into())
+            || THREADS.iter().any(|own| own.get() == u64::from(tid))
     }
 
     fn began(&self) {

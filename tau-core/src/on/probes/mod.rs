@@ -5,6 +5,7 @@
 
 pub mod compact;
 pub mod context;
+pub mod devices;
 pub mod early;
 mod fast;
 pub mod hot_sites;

@@ -7,7 +7,7 @@ use super::mode::{self, mode};
 use super::selection;
 use super::site::Site;
 use crate::definition::Definition;
-use crate::on::recording::thread;
+use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::process::Process;
 use crate::on::storage::region::{self, Derived, Region, SiteInfo, Token};
 
@@ -44,6 +44,27 @@ pub fn add_site(definition: &Definition, process: &mut Process) -> Option<&'stat
     let site = process.arena.keep(Site::new(info, |_, _| 0))?;
     selection::register(site, process);
     Some(&site.info)
+}
+
+/// Makes the site of a library's function, which gets a region for each native stack.
+pub fn add_library_site(
+    definition: &Definition,
+    process: &mut Process,
+) -> Option<&'static SiteInfo> {
+    let Definition { kind, name, groups, paradigm, role, .. } = *definition;
+    let (groups, name) = (process.arena.text(groups)?, process.arena.text(name)?);
+    let info = SiteInfo { paradigm, role, interposed: true, ..SiteInfo::new(kind, groups, name) };
+    let site = process.arena.keep(Site::new(info, |_, _| 0))?;
+    selection::register(site, process);
+    Some(&site.info)
+}
+
+/// Begins a call of such a function, if it is selected.
+pub fn begin_library_call(site: &'static SiteInfo) -> Option<Token> {
+    let recorder = RecorderGuard::enter().filter(|_| site.selected.get())?;
+    let timer = recorder.native_stack().timer(site);
+    drop(recorder);
+    timer.map(begin)
 }
 
 /// One of the regions that are derived from `timer`.

@@ -49,10 +49,20 @@ impl Track {
     ) -> Option<LaneCall> {
         let parent = launch.parent().filter(|_| !timer.excluded)?;
         if queued {
-            self.queue.open(parent, named::derived(timer, Derived::Queued)?, at)
+            self.queue.open(Some(parent), named::derived(timer, Derived::Queued)?, at)
         } else {
-            self.running.open(parent, timer, at)
+            self.running.open(Some(parent), timer, at)
         }
+    }
+
+    /// Begins a call of `timer` under the launcher's path, or under the root if that is unknown.
+    pub fn open_under(
+        &self,
+        launch: Launch,
+        timer: &'static Region,
+        at: Moment,
+    ) -> Option<LaneCall> {
+        self.running.open(launch.parent(), timer, at)
     }
 }
 

@@ -51,6 +51,12 @@ impl Recorder {
     /// Adds one value of a user event.
     #[inline]
     pub fn value(&self, name: &Region, value: f64) -> Option<()> {
+        self.value_at(name, value, clock::now)
+    }
+
+    /// Like [`value`](Self::value), at the tick that `now` gives.
+    #[inline]
+    pub fn value_at(&self, name: &Region, value: f64, now: impl FnOnce() -> u64) -> Option<()> {
         if !value.is_finite() {
             problems::not_a_number(name);
             return None;
@@ -70,7 +76,7 @@ impl Recorder {
         squares.set_float(stats.squares);
         count.set(stats.count);
         if self.is_tracing() {
-            self.trace(clock::now(), &EventKind::Value { name: name.id, value });
+            self.trace(now(), &EventKind::Value { name: name.id, value });
         }
         Some(())
     }

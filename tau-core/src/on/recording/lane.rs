@@ -53,6 +53,12 @@ impl Moment {
         })
     }
 
+    /// The tick of another time.
+    pub fn tick_of(self, nanoseconds: u64) -> u64 {
+        let later = nanoseconds.wrapping_sub(self.nanoseconds) as i64;
+        self.tick.saturating_add_signed((later as f64 / clock::tick_ns()) as i64)
+    }
+
     pub fn not_before(self, earliest: Self) -> Self {
         let nanoseconds = self.nanoseconds.max(earliest.nanoseconds);
         Self { tick: self.tick.max(earliest.tick), nanoseconds }
@@ -113,10 +119,11 @@ impl Lanes {
         Self { name, first: Link::none() }
     }
 
-    /// Begins a call of `region` under the path of `launcher`, on the first lane that is free.
+    /// Begins a call of `region` under the path of `launcher`, or else under the root, on the first
+    /// lane that is free.
     pub fn open(
         &self,
-        launcher: &'static Node,
+        launcher: Option<&'static Node>,
         region: &'static Region,
         at: Moment,
     ) -> Option<LaneCall> {
@@ -126,7 +133,7 @@ impl Lanes {
         if !recorder.top().is_real() {
             recorder.open_region(&ROOT, now, Opening::Call)?;
         }
-        let switch = recorder.switch_path(launcher, now);
+        let switch = launcher.map(|node| recorder.switch_path(node, now)).unwrap_or_default();
         recorder.open_region(region, now, Opening::Call)?;
         Some(LaneCall { lane: Some(lane), switch })
     }
@@ -195,8 +202,13 @@ impl LaneCall {
 
     /// Adds an event to the lane's trace.
     pub fn trace(&self, at: Moment, event: EventKind) {
+        self.with_recorder(at, |recorder, now| _ = recorder.trace(now, &event));
+    }
+
+    /// Gives `work` the lane's recorder and its tick for `at`.
+    pub fn with_recorder(&self, at: Moment, work: impl FnOnce(&Recorder, u64)) {
         if let Some((lane, _ignore)) = self.enter() {
-            lane.recorder.trace(lane.advance(at), &event);
+            work(lane.recorder, lane.advance(at));
         }
     }
 
@@ -217,7 +229,7 @@ impl LaneCall {
 
 fn enter_runtime() -> Option<IgnoreProbes> {
     local::notice_fork();
-    if local::is_inside() {
+    if local::is_inside() && !local::is_runtime_thread() {
         return local::ignore(None);
     }
     state::is_recording().then(IgnoreProbes::begin)

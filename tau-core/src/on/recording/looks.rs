@@ -11,13 +11,14 @@ use tau_model::Role;
 use tau_model::runfile::layout::row::{self, looks};
 
 use super::cursor::{Cursor, TIMED};
+use super::look_history::LookHistory;
 use super::node::Node;
 use super::recorder::{Recorder, Watched};
-use super::throttle;
-use crate::on::storage::process;
+use super::{local, throttle};
+use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, SiteInfo};
 use crate::on::system::cell::{Link, Word};
-use crate::on::system::{clock, os};
+use crate::on::system::{clock, os, settings};
 
 /// A look goes through at most this many of the open calls, innermost first.
 const MAX_PATH: usize = 128;
@@ -52,13 +53,25 @@ impl Recorder {
             let arena = &mut process::lock().arena;
             let cursor = Cursor::new(self.outside, self.number.unwrap_or(0));
             let (thread, state, next) = (Word::new(0), os::ThreadState::new(), LATEST.get());
-            let watched = arena.keep(Watched { recorder: self, cursor, thread, state, next })?;
+            let (recorder, history) = (self, Link::none());
+            let watched = arena.keep(Watched { recorder, cursor, thread, state, history, next })?;
             LATEST.set(Some(watched));
             self.watched.set(Some(watched));
             self.cursor.set(Some(&watched.cursor));
         }
         let thread = self.number.map_or(0, |_| os::thread_id());
         self.watched.get().map(|watched| watched.thread.set(thread))
+    }
+
+    /// Notes that its thread launches work on a device, and returns its entry if it gets looks.
+    pub fn count_launch(&self) -> Option<&'static Watched> {
+        let watched = self.watched.get().filter(|_| settings::get().takes_looks())?;
+        if watched.history.get().is_none() {
+            let create = |process: &mut Process| LookHistory::new(clock::now(), &mut process.arena);
+            watched.history.set(local::with_process(create).flatten());
+        }
+        watched.history.get()?.count_launch();
+        Some(watched)
     }
 
     pub(super) fn stop_watching(&self) {
@@ -76,6 +89,9 @@ impl Watched {
         mut counted: impl FnMut(&'static SiteInfo, u64),
     ) -> bool {
         let (timed, node) = self.position();
+        if let Some(history) = self.history.get().filter(|_| node.is_real()) {
+            history.add(clock::now(), look.now.saturating_sub(look.previous), node.region().id);
+        }
         // A thread that moves on while its state is read was running.
         let is_blocked = is_blocked() && ptr::eq(self.cursor.node(), node);
         if !node.is_real() || !timed.is_real() {

@@ -15,6 +15,7 @@ mod known_stacks;
 pub mod lane;
 pub mod latency;
 pub mod local;
+pub mod look_history;
 pub mod looks;
 mod metering;
 pub mod node;

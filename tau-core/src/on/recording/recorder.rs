@@ -10,6 +10,7 @@ use super::counters::plan;
 use super::counters::reader::CounterReader;
 use super::cursor::Cursor;
 use super::known_stacks::Step;
+use super::look_history::LookHistory;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
 use super::row::Row;
@@ -171,5 +172,7 @@ pub struct Watched {
     /// The system's id of its thread, or 0 while it has none.
     pub thread: Word,
     pub state: os::ThreadState,
+    /// Its latest looks, once it has launched work on a device.
+    pub history: Link<LookHistory>,
     pub(super) next: Option<&'static Watched>,
 }

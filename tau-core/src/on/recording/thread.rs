@@ -9,9 +9,9 @@ use super::calls::Opening;
 use super::local::{self, IgnoreProbes, NO_RECORDER};
 use super::node::Node;
 use super::recorder::{Recorder, SavedFrame};
-use super::sample_tracker;
 use super::thread_pool::{self, ThreadProfile};
 use super::upcalls::UPCALLS;
+use super::{looks, sample_tracker};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, Token};
 use crate::on::storage::state;
@@ -169,6 +169,15 @@ extern "C" fn at_thread_exit(_: *mut c_void) {
     {
         local::with_process(|process| thread_pool::release(profile, process));
     }
+}
+
+/// Renames the thread that has this id in the system, or with 0 the calling one.
+pub fn rename(id: u64, name: &str) -> Option<()> {
+    let number = match id {
+        0 => RecorderGuard::enter()?.number?,
+        _ => looks::watched().find(|watched| watched.thread.get() == id)?.recorder.number?,
+    };
+    local::with_process(|process| thread_pool::rename(number, name, id == 0, process))?
 }
 
 /// Runs `calls` on a temporary recorder that is not in the run file.

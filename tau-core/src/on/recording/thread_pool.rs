@@ -107,6 +107,16 @@ pub fn new_lane(name: &str, process: &mut Process) -> Option<&'static Recorder> 
     Some(new_profile(process, pool.last_number, layout::TRACK, name, &"")?.recorder)
 }
 
+/// Defines a thread again under another name. A program that renames threads without end is ignored.
+pub fn rename(number: u32, name: &str, is_caller: bool, process: &mut Process) -> Option<()> {
+    const MAX_RENAMES: u64 = 10_000;
+    static RENAMES: Word = Word::new(0);
+    RENAMES.add(1);
+    let affinity = ranges::list(os::affinity().filter(move |_| is_caller));
+    let store = process.store.as_mut().filter(|_| RENAMES.get() <= MAX_RENAMES)?;
+    store.add_text(kind::THREAD, [pair(number, 0), 0], &[&name, &affinity]).map(drop)
+}
+
 /// Makes a forked child forget its parent's threads.
 pub fn forget_all(process: &Process) {
     let mut pool = Pool::get(process);

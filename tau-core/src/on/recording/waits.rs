@@ -22,6 +22,13 @@ pub struct Release {
     releaser: u64,
 }
 
+impl Release {
+    /// A release of which only the flow is known.
+    pub fn of_flow(flow: u64) -> Self {
+        Self { flow, ..Self::default() }
+    }
+}
+
 impl Recorder {
     /// Describes a release by the innermost node. `flow` is the id of its flow, or 0.
     pub fn release(&self, flow: u64) -> Release {

@@ -31,7 +31,7 @@ impl Problems {
     pub fn report(
         &mut self,
         kind: ProblemKind,
-        text: &dyn Display,
+        (text, times): (&dyn Display, u64),
         store: &mut Store,
         arena: &mut Arena,
     ) -> Option<()> {
@@ -39,11 +39,11 @@ impl Problems {
         let is_full = self.counts.length() >= MAX_DESCRIBED && known(text).is_none();
         let text = if is_full { &"more problems than are described" } else { text };
         if let Some(count) = known(text) {
-            count.add(1);
+            count.add(times);
             return Some(());
         }
         let number = PROBLEMS.iter().position(|&known| known == kind)? as u64;
-        let block = store.add_text(kind::PROBLEM, [number, 1], &[text])?;
+        let block = store.add_text(kind::PROBLEM, [number, times], &[text])?;
         if let Some(free) = self.first.iter_mut().find(|entry| entry.is_none()) {
             *free = arena.text(text).map(|text| (text, &block[2]));
         }

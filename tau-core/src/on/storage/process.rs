@@ -244,7 +244,12 @@ impl Process {
 
     /// Records a problem in the run file. The exit warns of it.
     pub fn report(&mut self, kind: ProblemKind, text: &dyn Display) -> Option<()> {
-        self.problems.report(kind, text, self.store.as_mut()?, &mut self.arena)
+        self.report_many(kind, text, 1)
+    }
+
+    /// Records a problem that has occurred `times` times.
+    pub fn report_many(&mut self, kind: ProblemKind, text: &dyn Display, times: u64) -> Option<()> {
+        self.problems.report(kind, (text, times), self.store.as_mut()?, &mut self.arena)
     }
 
     pub fn first_problems(&self) -> FirstProblems {

@@ -13,6 +13,7 @@ const KNOWN: &[&str] = &[
     "CALLPATH_DEPTH",
     "CLOCK",
     "COMPENSATE",
+    "CUPTI",
     "EXACT_COUNTS",
     "EXACT_MEMORY",
     "GROUPS",

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tau_model::call_tree::preorder;
-use tau_model::heap::NOT_SEEN_KEY;
+use tau_model::heap::{Allocations, Heap, NOT_SEEN_KEY};
 use tau_model::sites::SiteMetric;
-use tau_model::{CallTree, LocationProfile, ProcessState, ProfileReader, RegionId, Run};
+use tau_model::{CallTree, LocationProfile, ProcessState, ProfileReader, RegionId, Run, ValueId};
 
 pub use figures::{Figures, Order, Trend};
 
@@ -61,6 +61,12 @@ pub struct Memory {
     pub process_count: usize,
     /// Why the heap of some process is not recorded.
     pub not_seen: Option<String>,
+    /// The name of the memory space that this is about, unless that is the heap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub space: Option<String>,
+    /// The same answer for each other space, such as a GPU's memory.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spaces: Vec<Memory>,
 }
 
 /// One row.
@@ -126,6 +132,9 @@ pub struct Holders {
     is_sampled: bool,
     /// The bytes and blocks that `tau::Allocator` has counted.
     counted: [f64; 2],
+    /// The space that this is about, unless that is the heap.
+    space: Option<ValueId>,
+    spaces: BTreeMap<ValueId, Holders>,
 }
 
 /// Analyses all remaining profiles of `reader`.
@@ -141,11 +150,30 @@ impl Holders {
 
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        self.add_space(run, profile, profile.heap.as_ref(), &profile.allocations);
+        for &(name, _) in &profile.spaces {
+            let (options, space) = (self.options.clone(), Some(name));
+            self.spaces.entry(name).or_insert_with(|| Self { options, space, ..Self::default() });
+        }
+        for (name, holders) in &mut self.spaces {
+            let whole = profile.spaces.iter().find(|it| it.0 == *name).map(|it| &it.1);
+            let own = profile.space_allocations.iter().filter(|it| it.0 == *name);
+            holders.add_space(run, profile, whole, &Vec::from_iter(own.map(|it| it.1)));
+        }
+    }
+
+    fn add_space(
+        &mut self,
+        run: &Run,
+        profile: &LocationProfile,
+        whole: Option<&Heap>,
+        all: &[Allocations],
+    ) {
         let (location, process) =
             (&run.locations[profile.location], run.process_of(profile.location));
         let scope = &self.options.scope;
         let is_of_rank = scope.nodes.as_ref().is_none_or(|nodes| nodes.contains(process.node));
-        if let Some(heap) = profile.heap.as_ref().filter(|_| is_of_rank) {
+        if let Some(heap) = whole.filter(|_| is_of_rank) {
             let kilobytes =
                 process.metadata("Peak Memory (kB)").and_then(|it| it.parse::<u64>().ok());
             let resident =
@@ -159,7 +187,7 @@ impl Holders {
                 peak: heap.peak,
                 peak_at: heap.peak_at.saturating_sub(heap.began) as f64,
                 at_end: heap.at_end,
-                peak_resident: resident.max().unwrap_or(0),
+                peak_resident: resident.max().filter(|_| self.space.is_none()).unwrap_or(0),
                 step: heap.step,
                 history: heap.history.clone(),
             });
@@ -169,7 +197,7 @@ impl Holders {
                 keep_largest(&mut self.processes);
             }
         }
-        if !scope.admits(location) || profile.allocations.is_empty() {
+        if !scope.admits(location) || all.is_empty() {
             return;
         }
         let is_in_phase = |node: u32| {
@@ -182,7 +210,7 @@ impl Holders {
         };
         let nodes =
             self.options.tree.map(|_| self.tree.merge(&profile.tree, |node| Some(node.region)));
-        for allocations in &profile.allocations {
+        for allocations in all {
             let site = &profile.sites[allocations.site];
             if is_in_phase(site.caller) {
                 let (figures, caller) =
@@ -199,9 +227,9 @@ impl Holders {
         {
             let index =
                 metrics::position(run.metrics.iter().map(|it| it.name.as_str()), metric.name);
-            if let Some(index) =
-                index.filter(|it| !run.site_metrics.contains(it) && scope.phase.is_none())
-            {
+            if let Some(index) = index.filter(|it| {
+                !run.site_metrics.contains(it) && scope.phase.is_none() && self.space.is_none()
+            }) {
                 *sum += profile
                     .rows
                     .iter()
@@ -215,7 +243,10 @@ impl Holders {
     pub fn finish(mut self, run: &Run) -> Result<Memory> {
         let not_seen = run.processes.iter().find_map(|process| process.metadata(NOT_SEEN_KEY));
         let not_seen = not_seen.filter(|_| self.lines.is_empty() || run.processes.len() > 1);
-        if self.processes.is_empty() && self.lines.is_empty() {
+        let not_seen = not_seen.filter(|_| self.space.is_none());
+        let spaces = std::mem::take(&mut self.spaces).into_values();
+        let spaces = Vec::from_iter(spaces.filter_map(|space| space.finish(run).ok()));
+        if self.processes.is_empty() && self.lines.is_empty() && spaces.is_empty() {
             let how = "record it with `tau run` or `cargo tau run`, with the group `memory` or with all groups";
             return Err(Error(format!("the heap was not recorded: {}", not_seen.unwrap_or(how))));
         }
@@ -243,6 +274,8 @@ impl Holders {
             processes: self.processes,
             process_count: self.process_count,
             not_seen: not_seen.map(str::to_owned),
+            space: self.space.map(|name| run.value_names[name as usize].clone()),
+            spaces,
         })
     }
 

@@ -3,6 +3,7 @@
 mod calls;
 mod context;
 mod derive;
+mod devices;
 mod phases;
 mod trees;
 
@@ -12,6 +13,7 @@ use tau_model::{Problem, ProblemKind, ProfileReader, Role, Run, groups};
 pub use calls::{Calls, Neighbour};
 pub use context::Context;
 pub use derive::{Derived, Formula};
+pub use devices::{Device, Devices, Launched, WhileIdle};
 pub use phases::{Phase, PhasePart};
 pub use trees::TreeRow;
 
@@ -86,6 +88,9 @@ pub struct Report {
     pub body: Body,
     /// How many rows were left out for being small.
     pub omitted: usize,
+    /// Beside a ranking, how the run's devices were used, if it had any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub devices: Option<Devices>,
     /// What stands out.
     pub findings: Vec<Finding>,
     /// What only the text needs.
@@ -139,7 +144,9 @@ pub struct Row {
 /// Builds the report from all remaining profiles of `reader`.
 pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Report> {
     let paths = !matches!(options.view, View::Flat | View::Events | View::Threads);
-    let summary = summarize(reader, &SummaryOptions { paths, ..options.summary.clone() })?;
+    let mut collector = devices::Collector::new(reader, &options.summary.scope);
+    let summary = summarize(&mut collector, &SummaryOptions { paths, ..options.summary.clone() })?;
+    let devices = collector.finish(options.top).filter(|_| options.view == View::Flat);
     let known = || reader.run().regions.iter().flat_map(|region| &region.groups);
     let is_known = |group: &&String| {
         groups::same(group, groups::DEFAULT) || known().any(|own| groups::same(own, group))
@@ -153,7 +160,7 @@ pub fn report(reader: &mut dyn ProfileReader, options: &Options) -> Result<Repor
     if paths {
         summary.require_paths()?;
     }
-    Report::new(reader.run(), summary, options)
+    Ok(Report { devices, ..Report::new(reader.run(), summary, options)? })
 }
 
 impl Options {
@@ -222,6 +229,7 @@ impl Report {
             by: summary.rollup,
             body,
             omitted,
+            devices: None,
             findings,
             context,
         })

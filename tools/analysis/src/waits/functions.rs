@@ -58,6 +58,8 @@ pub struct RegionInfo {
     pub is_root: bool,
     /// A blocking probe waits for the message that a later call receives.
     pub is_probe: bool,
+    /// Whether it is a function of a library that was not built with timers.
+    pub is_interposed: bool,
     /// A bit for each what-if that names it.
     pub tags: u32,
 }
@@ -109,6 +111,7 @@ impl Functions {
                 activity: Activity::of(region),
                 is_root: region.name == ROOT_NAME,
                 is_probe: region.role == Role::Probe,
+                is_interposed: region.interposed,
                 tags: tags(region),
             });
         }

@@ -1,6 +1,6 @@
 //! The facts at the top of both answers: how much of the trace was matched, and how well clocks agree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tau_trace::clocks::Alignment;
@@ -36,12 +36,16 @@ pub struct Overview {
     pub unmatched_dependencies: u64,
     /// How far a clock can be from the first rank's; `None` if the messages do not bound it.
     pub clock_error: Option<u64>,
+    /// The names of the tracks, by their thread numbers, if the run has one process.
+    #[serde(skip)]
+    pub track_names: BTreeMap<u32, String>,
 }
 
 impl Overview {
     pub(crate) fn new(outcome: &Outcome, alignment: &Alignment) -> Self {
         let Outcome { run, start, end, counts } = outcome;
         let nodes: BTreeSet<u32> = run.locations.iter().map(|l| l.id.node).collect();
+        let tracks = run.locations.iter().filter(|it| it.is_track && run.processes.len() == 1);
         Self {
             run: run.id.clone(),
             rank_count: nodes.len() as u64,
@@ -56,6 +60,7 @@ impl Overview {
             dependencies: counts.flows,
             unmatched_dependencies: counts.unmatched_flows,
             clock_error: alignment.uncertainty(),
+            track_names: tracks.map(|track| (track.id.thread, track.name.clone())).collect(),
         }
     }
 

@@ -12,6 +12,7 @@ use super::arguments::{CargoArguments, Verb};
 use super::flags::Flags;
 use super::runs::latest_run;
 use super::{sampler, say};
+use crate::commands::record::injection;
 
 pub struct Job<'a> {
     pub verb: Verb,
@@ -100,6 +101,9 @@ impl<'a> Job<'a> {
         // Criterion would otherwise keep timed runs as the baseline of plain ones.
         if env::var_os("CRITERION_HOME").is_none() {
             command.env("CRITERION_HOME", self.workspace.output.join("criterion"));
+        }
+        if self.build.is_some() && self.verb != Verb::Build {
+            injection::inject(&mut command, []);
         }
         command.args(self.cargo.passed_on()).envs(self.flags.settings());
         command.env("PROFILEDIR", folder).env("TAU_RUN_ID", id);

@@ -188,3 +188,21 @@ fn go_reads_the_export_of_ranks_whose_metrics_differ() {
     let cells = calls.lines().find(|line| line.ends_with(&path("cell")));
     assert_eq!(cells.and_then(|line| line.split_whitespace().next()), Some("300"), "{calls}");
 }
+
+#[test]
+fn a_device_is_busy_for_the_union_of_its_streams_whatever_their_order_and_its_clock() {
+    let scratch = scratch();
+    record(scratch.path(), "device", "real device");
+    let report = json(scratch.path(), "report device");
+    let times =
+        |device: &serde_json::Value| ["span", "busy"].map(|it| device[it].as_f64().unwrap() / 1e6);
+    let devices = &report["devices"];
+    assert_eq!([times(&devices["each"][0]), times(&devices["each"][1])], [[10.0, 7.0], [4.0, 4.0]]);
+    assert_eq!(
+        (&devices["each"][0]["copy_share"], &report["track_count"]),
+        (&0.5.into(), &3.into())
+    );
+    let idle = &devices["while_idle"][0];
+    assert_eq!(idle["name"], "planted::programs::device");
+    assert!(idle["share"].as_f64() > Some(0.99) && idle["was_running"] == false, "{idle}");
+}

@@ -27,6 +27,7 @@ const COMMANDS: &[&str] = &[
     "report pool --per-thread",
     "report parts",
     "report real",
+    "report device",
     "report real --phases",
     "report real --callers sized",
     "report counted0 --metric cycles --derive each=cycles/calls",
@@ -73,7 +74,8 @@ const NEVER_FILLED: [&str; 3] =
 const SOURCE_COMMANDS: [&str; 3] =
     ["list", "browse calls --run old", "browse files --source --no-run"];
 
-const PAGES: [&str; 6] = ["json.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
+const PAGES: [&str; 7] =
+    ["json.md", "gpus.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
 
 /// A package with the source that the runs were made from, and a function that is skipped.
 fn write_package(folder: &Path) {

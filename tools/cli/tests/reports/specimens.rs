@@ -25,6 +25,7 @@ pub fn record_all(folder: &Path) {
         ("requests", "scripted requests 5000"),
         ("parts", "scripted parts"),
         ("real", "real parts"),
+        ("device", "real device"),
     ] {
         record(folder, run, program);
     }

@@ -73,13 +73,26 @@ impl Definitions {
                 self.tree_node(next_host, &process.host, "node", 0, SHARED_MEMORY);
                 next_host
             });
-            groups.entry(location.process).or_insert_with(|| {
+            let creator = *groups.entry((location.process, None)).or_insert_with(|| {
                 self.process(next_group, process, host);
                 next_group
             });
+            let id = groups.len() as u32;
+            groups.entry((location.process, location.device())).or_insert_with(|| {
+                let name = self.string(location.device().unwrap_or_default());
+                self.add(global::LOCATION_GROUP, |f| {
+                    f.narrow(id)
+                        .narrow(name)
+                        .byte(location::ACCELERATOR_GROUP)
+                        .narrow(host)
+                        .narrow(creator)
+                });
+                id
+            });
         }
         for ((location, summary), id) in run.locations.iter().zip(summaries).zip(0..) {
-            self.location(id, location, summary.events, groups[&location.process]);
+            let group = groups[&(location.process, location.device())];
+            self.location(id, location, summary.events, group);
         }
     }
 

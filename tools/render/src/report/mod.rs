@@ -1,5 +1,6 @@
 //! A report as text: the heading, the views other than the ranking, and the notes below.
 
+mod devices;
 mod ranking;
 
 use std::collections::BTreeSet;
@@ -82,6 +83,7 @@ pub fn write_text(report: &Report, out: &mut dyn Write, width: Option<usize>) ->
         false => table.write(out, width)?,
     }
     tau_text::omitted(out, report.omitted)?;
+    report.devices.iter().try_for_each(|all| devices::write_text(all, out, width))?;
     let legend = legend.0.into_iter().map(symbol_and_meaning);
     let notes: Vec<_> = legend.map(|(symbol, meaning)| format!("{symbol} {meaning}")).collect();
     let notes = [notes, advice(report)].concat();
@@ -178,7 +180,8 @@ fn advice(report: &Report) -> Vec<String> {
             format!("tau report --callers {}", quoted(&name))
         }),
         uneven.then(|| "tau imbalance".to_owned()),
-        (has_trace && report.overview.rank_count > 1).then(|| "tau waits".to_owned()),
+        (has_trace && (report.overview.rank_count > 1 || report.devices.is_some()))
+            .then(|| "tau waits".to_owned()),
         report.context.has_phases.then(|| "tau report --phases".to_owned()),
         report.context.has_events.then(|| "tau report --events".to_owned()),
         other_tracks.then(|| "tau report --tracks".to_owned()),

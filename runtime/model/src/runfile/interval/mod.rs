@@ -95,7 +95,9 @@ impl Capture {
                     let changed = old.is_none_or(|old| file.node(block, old, earlier, was_open));
                     return nodes.push((block, changed));
                 }
-                (kind::ROW, _) if halves(block.word(row::OWNER)).1 == row::HEAP => {
+                (kind::ROW, _)
+                    if matches!(halves(block.word(row::OWNER)).1, row::HEAP | row::SPACE) =>
+                {
                     let matters = old.is_none_or(|old| file.heap_row(block, old));
                     holders.extend(matters.then(|| halves(block.word(row::KEY)).0));
                     matters
@@ -263,7 +265,9 @@ impl Draft {
         use row::heap::{BLOCKS, BYTES, BYTES_AT_START, LIVE_BYTES, SHORT_LIVED_BYTES, VARIANCE};
         let [live, variance] = [LIVE_BYTES, VARIANCE].map(|i| row::FIGURES + i);
         self.set(new.place, row::FIGURES + BYTES_AT_START, old.word(live));
-        self.set(new.place, variance, (new.float(variance) - old.float(variance)).to_bits());
+        if halves(new.word(row::OWNER)).1 == row::HEAP {
+            self.set(new.place, variance, (new.float(variance) - old.float(variance)).to_bits());
+        }
         let sums = [BYTES, BLOCKS, SHORT_LIVED_BYTES].map(|i| row::FIGURES + i);
         self.count_from(new, old, sums) || new.word(live) > 0 || old.word(live) > 0
     }

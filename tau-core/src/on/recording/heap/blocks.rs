@@ -23,6 +23,9 @@ pub struct Block {
 }
 
 impl Block {
+    /// All sizes are below this.
+    pub const MAX_SIZE: u64 = 1 << SIZE_BITS;
+
     /// How many blocks count as live because of it.
     pub fn live(&self) -> i64 {
         if self.is_counted_once { 1 } else { self.count as i64 }

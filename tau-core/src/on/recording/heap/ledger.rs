@@ -14,14 +14,17 @@ use super::blocks::{Block, Blocks};
 use super::{filter, history};
 use crate::on::recording::local::IgnoreProbes;
 use crate::on::recording::row::Row;
-use crate::on::storage::process::{self, HEADER};
+use crate::on::storage::process::{self, HEADER, Process};
 use crate::on::storage::{files, state};
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::{clock, fork_page, os, settings};
 
-struct Ledger {
-    /// The heap's block of the run file.
+/// That of the heap, or of another memory space.
+pub struct Ledger {
+    /// Its block of the run file.
     words: &'static [Word],
+    /// Only the heap's blocks are in the filter.
+    is_heap: bool,
     blocks: Mutex<Blocks>,
 }
 
@@ -31,7 +34,6 @@ static SIZES_DUE: Word = Word::new(0);
 
 thread_local!(static IS_LOCKED_HERE: Cell<bool> = const { Cell::new(false) });
 
-/// Makes a forked child start afresh. What it has inherited is its parent's.
 pub fn forget() {
     LEDGER.set(None);
     SIZES_DUE.set(0);
@@ -43,15 +45,25 @@ fn ledger() -> Option<&'static Ledger> {
         let process = &mut *process::lock();
         LEDGER.get().or_else(|| {
             let flags = if settings::get().exact_memory { heap::EXACT } else { 0 };
-            let words = process.store.as_mut()?.add_words(kind::HEAP, flags, heap::WORDS)?;
-            history::start(words, process.began);
-            LEDGER.set(process.arena.keep(Ledger { words, blocks: Mutex::default() }));
+            let ledger = Ledger::new(kind::HEAP, flags, process)?;
+            LEDGER.set(process.arena.keep(ledger));
             LEDGER.get()
         })
     })
 }
 
 impl Ledger {
+    pub fn new(kind: u32, flags: u64, process: &mut Process) -> Option<Self> {
+        let words = process.store.as_mut()?.add_words(kind, flags, heap::WORDS)?;
+        history::start(words, process.began);
+        Some(Self { words, is_heap: kind == kind::HEAP, blocks: Mutex::default() })
+    }
+
+    /// Notes that it has had its present size until `now`.
+    pub fn note_size(&self, now: u64) {
+        self.locked(|_| Some(history::note(self.words, now, self.words[heap::LIVE].get(), 0)));
+    }
+
     /// Does nothing in a signal handler that has interrupted the lock's holder.
     #[inline]
     fn locked<T>(&self, work: impl FnOnce(&mut Blocks) -> Option<T>) -> Option<T> {
@@ -81,7 +93,9 @@ impl Ledger {
     #[inline]
     fn take(&self, blocks: &mut Blocks, address: usize) -> Option<Block> {
         let block = blocks.remove(address)?;
-        filter::change(address, -1);
+        if self.is_heap {
+            filter::change(address, -1);
+        }
         self.hold(block.row, block.size, -block.live());
         Some(block)
     }
@@ -89,13 +103,53 @@ impl Ledger {
     #[inline]
     fn put(&self, blocks: &mut Blocks, block: Block) -> Option<()> {
         // If the address is still here, its block was freed in a way that we do not see.
-        if filter::may_hold(block.address) {
+        if !self.is_heap || filter::may_hold(block.address) {
             self.take(blocks, block.address);
         }
         blocks.insert(block)?;
-        filter::change(block.address, 1);
+        if self.is_heap {
+            filter::change(block.address, 1);
+        }
         self.hold(block.row, block.size, block.live());
         Some(())
+    }
+
+    /// See [`add`].
+    #[inline]
+    pub fn add(&self, block: Block, previous: usize) -> Option<()> {
+        let figures = &block.row.figures;
+        let Block { size, count, born, .. } = block;
+        self.locked(|blocks| {
+            if previous != 0
+                && previous != block.address
+                && let Some(old) = self.take(blocks, previous)
+            {
+                self.put(blocks, Block { is_counted_once: false, ..old })?;
+                self.note_growth(old.row, born);
+            }
+            if figures[figure::BLOCKS].get() == 0 {
+                figures[figure::FIRST_AT].set(born);
+            }
+            figures[figure::BYTES].add(size * count);
+            figures[figure::BLOCKS].add(count);
+            if count > 1 {
+                let variance = (size as f64).powi(2) * (count * (count - 1)) as f64;
+                figures[figure::VARIANCE].set_float(figures[figure::VARIANCE].float() + variance);
+            }
+            self.put(blocks, block).map(|()| self.note_growth(block.row, born))
+        })
+    }
+
+    #[inline]
+    pub fn remove(&self, address: usize) -> Option<Block> {
+        self.locked(|blocks| {
+            let block = self.take(blocks, address)?;
+            if (clock::rough().wrapping_sub(block.born) as f64) * clock::tick_ns() < SHORT_LIVED_NS
+            {
+                block.row.figures[figure::SHORT_LIVED_BYTES].add(block.size * block.count);
+            }
+            Some(block)
+        })
     }
 
     #[inline]
@@ -123,27 +177,7 @@ pub fn peak() -> (u64, u64) {
 /// on, all the blocks that it stands for.
 #[inline]
 pub fn add(block: Block, previous: usize) -> Option<()> {
-    let (ledger, figures) = (ledger()?, &block.row.figures);
-    let Block { size, count, born, .. } = block;
-    ledger.locked(|blocks| {
-        if previous != 0
-            && previous != block.address
-            && let Some(old) = ledger.take(blocks, previous)
-        {
-            ledger.put(blocks, Block { is_counted_once: false, ..old })?;
-            ledger.note_growth(old.row, born);
-        }
-        if figures[figure::BLOCKS].get() == 0 {
-            figures[figure::FIRST_AT].set(born);
-        }
-        figures[figure::BYTES].add(size * count);
-        figures[figure::BLOCKS].add(count);
-        if count > 1 {
-            let variance = (size as f64).powi(2) * (count * (count - 1)) as f64;
-            figures[figure::VARIANCE].set_float(figures[figure::VARIANCE].float() + variance);
-        }
-        ledger.put(blocks, block).map(|()| ledger.note_growth(block.row, born))
-    })
+    ledger()?.add(block, previous)
 }
 
 /// Takes away the block at `address`, if it is a recorded one.
@@ -152,13 +186,7 @@ pub fn add(block: Block, previous: usize) -> Option<()> {
 pub fn remove(address: usize) -> Option<Block> {
     let ledger = LEDGER.get().filter(|_| fork_page::is_settled() && state::is_recording())?;
     let _inside = (os::ErrnoGuard::new(), IgnoreProbes::as_missed());
-    ledger.locked(|blocks| {
-        let block = ledger.take(blocks, address)?;
-        if (clock::rough().wrapping_sub(block.born) as f64) * clock::tick_ns() < SHORT_LIVED_NS {
-            block.row.figures[figure::SHORT_LIVED_BYTES].add(block.size * block.count);
-        }
-        Some(block)
-    })
+    ledger.remove(address)
 }
 
 /// Undoes [`remove`].

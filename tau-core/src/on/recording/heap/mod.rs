@@ -8,9 +8,10 @@ mod filter;
 mod history;
 mod ledger;
 mod sampler;
+pub mod spaces;
 pub mod wrapped;
 
-pub use ledger::{forget, note_sizes, note_sizes_if_due};
+pub use ledger::{note_sizes, note_sizes_if_due};
 pub use sampler::Source;
 
 use std::cell::Cell;
@@ -31,6 +32,12 @@ const UNRECORDED_TICKS: u64 = 8;
 thread_local! {
     /// Whether the thread is in an allocator that is wrapped, whose calls of another do not count.
     static IS_IN_WRAPPER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes a forked child start afresh. What it has inherited is its parent's.
+pub fn forget() {
+    ledger::forget();
+    spaces::forget();
 }
 
 /// Notes that the allocator has returned `address`, which is 0 if it failed.

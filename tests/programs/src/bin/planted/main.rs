@@ -58,6 +58,7 @@ fn main() {
         ("requests", &[slow]) => programs::requests(slow),
         ("tiny", &[rounds]) => programs::tiny(rounds),
         ("parts", []) => programs::parts(),
+        ("device", []) => programs::device(),
         ("late", []) => programs::late(),
         ("stuck", &[node]) => programs::stuck(node as u32),
         ("wide", &[timers]) => programs::wide(timers),

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tau::__private::adapter::{self, Pending};
 use tau::{Timer, tau_profile};
@@ -187,6 +187,32 @@ pub fn late() {
     tau::scope!("MPI_Recv()", group = MESSAGE);
     std::thread::spawn(|| tau::send!(0, 7, 100)).join().expect("no panic");
     tau::recv!(0, 7, 100);
+}
+
+/// A device that is busy for 7 of 10 ms and reports its work out of order, and another whose clock is
+/// a second behind.
+#[tau_profile]
+pub fn device() {
+    use adapter::device::{Device, DeviceWork, Finished, Launch};
+    let (mut device, began) = (Device::new("gpu 0"), Instant::now());
+    let at = |milliseconds| began + Duration::from_millis(milliseconds);
+    let (kernel, copy) = (Timer::new("kernel"), Timer::new("copy"));
+    let (launch, skewed) = (Launch::here(), Launch::here().sent());
+    std::thread::sleep(Duration::from_millis(15));
+    for (stream, timer, work, bytes, start, end) in [
+        (1, kernel, DeviceWork::Kernel, 0, 0, 2),
+        (1, kernel, DeviceWork::Kernel, 0, 8, 10),
+        (2, copy, DeviceWork::CopyToHost, 512, 1, 5),
+    ] {
+        let times = at(start)..at(end);
+        device.record(Finished { stream, launch, timer, work, bytes, times, after: &[] });
+    }
+    let mut other = Device::new("gpu 1");
+    for times in [at(0)..at(3), at(3)..at(4)] {
+        let times = times.start - Duration::from_secs(1)..times.end - Duration::from_secs(1);
+        let (launch, timer, work) = (skewed, kernel, DeviceWork::Kernel);
+        other.record(Finished { stream: 1, launch, timer, work, bytes: 0, times, after: &[] });
+    }
 }
 
 /// One of two ranks that hang inside a poll: rank 0 in a collective after 1,000 s, and rank 1 in a

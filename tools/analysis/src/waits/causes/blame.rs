@@ -68,6 +68,15 @@ impl Blame {
         self.keep_largest();
     }
 
+    /// Finds what a device's stream did, or waited for, while the host waited for it. The two do
+    /// different work, so there is nothing to compare.
+    pub fn follow_device(&mut self, wait: &Wait, stream: &History) {
+        self.differences.clear();
+        stream.between(wait.ready, wait.until, |entry, share| self.add(entry, share));
+        self.cancel_within_functions(wait.partner as u32);
+        self.keep_largest();
+    }
+
     /// The entries that make the waiter's history equal to the latecomer's when added to it.
     pub fn differences(&self) -> impl Iterator<Item = Entry> {
         let entry = |&Difference { function, origin, excess }| Entry {

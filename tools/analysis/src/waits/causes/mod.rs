@@ -62,6 +62,7 @@ impl CauseFinder<'_> {
         self.histories[location].cut(ready);
         if is_certain {
             match kind {
+                Kind::Device => self.blame.follow_device(wait, &self.histories[partner]),
                 Kind::Lock => self.blame.follow_holder(wait, &self.histories[partner]),
                 _ => self.blame.compare(wait, &self.histories[location], &self.histories[partner]),
             }

@@ -176,7 +176,13 @@ impl<M: Clone + Default> Steps<M> {
                 self.step(time, Step::Pop(finished));
             }
             EventKind::Metric { .. } | EventKind::Value { .. } | EventKind::Poll(_) => {}
-            EventKind::FlowOut(id) => context.flows.insert(id, self.add_point(time)),
+            EventKind::FlowOut(id) => {
+                // A launch of several kernels may have several ends, of which the latest counts.
+                let point = self.add_point(time);
+                if context.flows.get(id).is_none_or(|known| known.time <= time) {
+                    context.flows.insert(id, point);
+                }
+            }
             EventKind::FlowIn(id) => self.add_await(time, Awaited::Flow(id)),
             EventKind::Waited(wait) => self.add_await(time, Awaited::Recorded(wait)),
             EventKind::Flush(length) => self.pause(time, length, context.functions.flushing),

@@ -1,6 +1,6 @@
 //! Follows one location through its steps, and tells the observer where its time went.
 
-use tau_model::{Event, EventKind, RegionId, ValueId};
+use tau_model::{Event, EventKind, Location, RegionId, ValueId};
 use tau_trace::{CallStack, cache};
 
 use super::point::{Kind, Need};
@@ -14,6 +14,8 @@ pub struct Thread<M> {
     location: usize,
     /// The main thread works outside its timers. Any other thread is taken to be idle there.
     is_main: bool,
+    /// A device's stream is "(not running)" outside its work, as while a launch is on its way.
+    is_device: bool,
     /// The innermost call, or "(not running)" if there is none.
     call: Call,
     /// Each frame holds the value of `call` that is restored when it closes.
@@ -33,13 +35,14 @@ pub struct Thread<M> {
 }
 
 impl<M: Clone> Thread<M> {
-    pub fn new(location: usize, is_main: bool, start: u64, functions: &Functions) -> Self {
+    pub fn new(location: usize, of: &Location, start: u64, functions: &Functions) -> Self {
         let RegionInfo { function, activity, .. } = functions.info[functions.not_running as usize];
         let call =
             Call { function, activity, site: None, ends_on_arrival: true, tags: 0, own_tags: 0 };
         let (stack, held, needs) = Default::default();
         let (now, last_active, completed) = (start, start, (start, start));
-        Self { location, is_main, call, stack, now, last_active, held, needs, completed }
+        let (is_main, is_device) = (of.id.thread == 0 && !of.is_track, of.device().is_some());
+        Self { location, is_main, is_device, call, stack, now, last_active, held, needs, completed }
     }
 
     /// The time of the thread's previous step, at which a wait for the next would have begun.
@@ -78,13 +81,19 @@ impl<M: Clone> Thread<M> {
             to.begin_call(self.location, info.tags & !self.call.tags);
         }
         let activity = if info.is_root && !self.is_main { Activity::Idle } else { info.activity };
+        // A faster launch does not make the kernel faster that is shown under it.
+        let tags = if !begins && info.is_interposed { 0 } else { info.tags };
         let call = Call {
-            function: info.function,
+            function: if info.is_root && self.is_device {
+                self.call.function
+            } else {
+                info.function
+            },
             activity,
             site: if activity == Activity::Work { Some(info.function) } else { self.call.site },
             ends_on_arrival: activity == Activity::Idle || info.is_probe,
-            tags: self.call.tags | info.tags,
-            own_tags: info.tags,
+            tags: self.call.tags | tags,
+            own_tags: tags,
         };
         let caller = std::mem::replace(&mut self.call, call);
         self.stack.push(region, &Event { time, kind: EventKind::Enter(region) }, caller);

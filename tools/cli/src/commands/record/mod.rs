@@ -1,6 +1,7 @@
 //! The commands that record and manage runs.
 
 pub mod closing;
+pub mod injection;
 mod program;
 mod run;
 mod runs;

@@ -33,7 +33,7 @@ impl Program {
     }
 }
 
-fn executable(program: &OsStr) -> Option<PathBuf> {
+pub fn executable(program: &OsStr) -> Option<PathBuf> {
     if Path::new(program).components().count() > 1 {
         return Some(PathBuf::from(program)).filter(|path| path.is_file());
     }

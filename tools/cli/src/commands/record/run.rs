@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_model::setting;
 
+use super::injection;
 use super::program::Program;
 use super::summary::Launch;
 use crate::commands::native;
@@ -103,6 +104,9 @@ impl Run {
         let interposes = !self.is_sampled_from_outside(kind)
             && variable("TAU_INTERPOSE").is_none_or(|value| setting::switch(&value) != Some(false));
         program.envs(interposes.then_some(("TAU_INTERPOSE", "1")));
+        if interposes {
+            injection::inject(&mut program, self.command.iter().map(OsString::as_os_str));
+        }
         if self.mpi {
             native::preload(&mut program, true)?;
         } else if interposes && kind == Program::Plain && cfg!(target_os = "linux") {

@@ -127,11 +127,20 @@ impl Perfetto {
                 t.message(TRACK_PROCESS, |p| p.number(PID, pid).text(PROCESS_NAME, &name))
             });
         }
+        let (mut devices, after_locations) = (FxHashMap::default(), tid(run, run.locations.len()));
         for (index, location) in run.locations.iter().enumerate() {
             let (pid, tid, name) =
                 (pid(location.process), tid(run, index), location_name(location));
+            // A device's streams are gathered under a track of its own.
+            let next = after_locations + devices.len() as u64;
+            let parent = location.device().map_or(pid, |device| {
+                *devices.entry((pid, device)).or_insert_with(|| {
+                    track(out, next, |t| t.number(TRACK_PARENT, pid).text(TRACK_NAME, device));
+                    next
+                })
+            });
             track(out, tid, |track| match location.is_track {
-                true => track.number(TRACK_PARENT, pid).text(TRACK_NAME, &name),
+                true => track.number(TRACK_PARENT, parent).text(TRACK_NAME, &name),
                 false => track.message(TRACK_THREAD, |thread| {
                     thread.number(PID, pid).number(TID, tid).text(THREAD_NAME, &name)
                 }),
@@ -139,7 +148,7 @@ impl Perfetto {
         }
         Self {
             first_location: tid(run, 0),
-            first_counter: tid(run, run.locations.len()),
+            first_counter: after_locations + devices.len() as u64,
             counters: FxHashMap::default(),
             has_source: run.regions.iter().map(|region| !region.file.is_empty()).collect(),
         }
