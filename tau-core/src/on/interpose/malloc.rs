@@ -4,17 +4,10 @@ use std::ffi::c_int;
 
 use tau_model::heap::NOT_SEEN_KEY;
 
-use crate::on::recording::heap::{self, Source, wrapped};
+use crate::on::recording::heap::{self, Source, allocate, wrapped};
 use crate::on::recording::local;
 use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
 use crate::on::system::bindings::{Binding, definer, stand_ins};
-
-#[inline(always)]
-fn allocate(size: usize, call: impl FnOnce() -> usize) -> usize {
-    let address = call();
-    heap::allocated(Source::Malloc, address, size);
-    address
-}
 
 #[inline(always)]
 fn reallocate(old: usize, size: usize, call: impl FnOnce() -> usize) -> usize {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use super::cell::Word;
-use super::hint::cold_path;
+use super::hint::{cold_path, prefetch};
 use super::memory::Arena;
 
 /// An entry is free while its key is 0, and never changes once it is not.
@@ -122,12 +122,7 @@ impl<T: Sync> Table<T> {
     #[inline(always)]
     pub fn begin_search(&self, key: Key) -> Search<'_, T> {
         let first = self.address(first_offset(key.0.get()));
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has the instruction, which changes nothing.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(first.cast());
-        }
+        prefetch(first.addr());
         Search { table: self, key, first }
     }
 

@@ -4,6 +4,8 @@
 use std::ptr;
 
 use crate::on::recording::row::Row;
+use crate::on::system::cell::Word;
+use crate::on::system::hint;
 use crate::on::system::memory::Buffer;
 
 /// A recorded allocation.
@@ -45,10 +47,20 @@ pub struct Blocks {
     length: usize,
 }
 
-/// Neighbouring blocks are often used together, so they share a page of entries.
+/// Neighbouring blocks are often used together, so they get neighbouring entries.
 fn home(address: u64, capacity: usize) -> usize {
-    let page = (address >> 10).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    page.wrapping_add(address >> 4) as usize & (capacity - 1)
+    let page = (address >> 8).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    page.wrapping_add((address >> 6) % 4) as usize & (capacity - 1)
+}
+
+/// The address and the capacity of the entries, which [`prefetch`] reads without the lock.
+static LATEST: [Word; 2] = [const { Word::new(0) }; 2];
+
+/// Starts to load the entry where a block would go. That is often a cache miss.
+#[inline]
+pub fn prefetch(address: usize) {
+    let index = home(address as u64, (LATEST[1].get() as usize).max(1));
+    hint::prefetch(LATEST[0].get() as usize + index * size_of::<Entry>());
 }
 
 /// The index of the entry for `address`, or of the free one where it would go.
@@ -70,6 +82,8 @@ impl Blocks {
                 let index = search(&larger, entry[0]);
                 larger[index] = *entry;
             }
+            LATEST[0].set(larger.as_ptr().addr() as u64);
+            LATEST[1].set(larger.len() as u64);
             self.entries = Some(larger);
         }
         let Block { address, size, count, is_counted_once, born, row } = block;

@@ -22,6 +22,7 @@ use self::blocks::Block;
 use super::local;
 use super::thread::{self, RecorderGuard};
 use crate::on::storage::{files, state};
+use crate::on::system::hint::cold_path;
 use crate::on::system::{clock, os, settings};
 
 /// For the estimate of the overhead: about the most that a sample with a known stack takes, and what the
@@ -46,6 +47,19 @@ pub fn allocated(source: Source, address: usize, size: usize) {
     if sampler::is_due(source, size) {
         record(source, address, size);
     }
+}
+
+/// Makes an allocation with `call`. Unless that is to be recorded, nothing is left to do after it.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
+#[inline(always)]
+pub fn allocate(size: usize, call: impl FnOnce() -> usize) -> usize {
+    if !sampler::is_due(Source::Malloc, size) {
+        return call();
+    }
+    cold_path();
+    let address = call();
+    record(Source::Malloc, address, size);
+    address
 }
 
 /// Notes that a block is about to be freed. Afterwards another thread might already have its address.
@@ -80,6 +94,7 @@ fn record(source: Source, address: usize, size: usize) {
     if !is_wanted || size < 1 << 20 && thread::is_fresh_child() {
         return sampler::skip(source, size);
     }
+    blocks::prefetch(address);
     let _errno = os::ErrnoGuard::new();
     let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(source, size) };
     let (settings, began) = (settings::get(), clock::rough());
