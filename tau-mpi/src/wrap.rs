@@ -79,7 +79,9 @@ macro_rules! wrapper {
     (@define $when:ident $name:ident ($($parameter:ident)*) $status:tt $handler:tt) => {
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn $name($($parameter: type_of!($parameter)),*) -> Code {
-            type Real = extern "C-unwind" fn($(type_of!($parameter)),*) -> Code;
+            // A crate that calls a "C-unwind" function cannot be linked into a program with `panic = "abort"`.
+            // All parameters are integers or pointers, which Rust's own convention passes as C's does.
+            type Real = fn($(type_of!($parameter)),*) -> Code;
             static REAL: Function = Function::new(concat!("P", stringify!($name), "\0"));
 
             #[inline(always)]
@@ -96,7 +98,7 @@ macro_rules! wrapper {
             // This is a separate function, so that a call that is not recorded needs no stack frame. It
             // then costs two tests and a jump.
             #[inline(never)]
-            extern "C-unwind" fn recorded($($parameter: type_of!($parameter)),*) -> Code {
+            fn recorded($($parameter: type_of!($parameter)),*) -> Code {
                 let real = real(REAL.find().unwrap_or_else(|| REAL.missing()));
                 let _scope = probe().scope();
                 if wrapper!(@runs $when probe()) {

@@ -19,7 +19,7 @@
 mod interface;
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
-    path = "no_interpose.rs"
+    path = "interpose/elsewhere.rs"
 )]
 mod interpose;
 mod lifecycle;

@@ -86,10 +86,11 @@ fn find_source(options: &Options) -> Result<Source> {
     }
 }
 
-/// The index of the metric to show, which is `usual` unless the options say otherwise.
+/// The index of the metric to show, which is `usual` unless the options say otherwise. Those that come
+/// from sites are in nearly every run, and are not worth a remark.
 fn choose_metric(
     metrics: &[Metric],
-    usual: usize,
+    (usual, of_sites): (usize, &[usize]),
     options: &Options,
     messages: &mut Messages,
 ) -> Result<usize> {
@@ -104,6 +105,7 @@ fn choose_metric(
         return Err("this profile has no metric".into());
     }
     let shown = names.remove(usual);
+    names.retain(|&name| of_sites.iter().all(|&index| metrics[index].name != name));
     if !names.is_empty() {
         messages.texts.push(format!("this is {shown}; --metric shows {}", names.join(", ")));
     }
@@ -127,13 +129,13 @@ fn shown(path: &Path) -> String {
 
 impl OpenProfile {
     fn open(options: &Options, messages: &mut Messages) -> Result<Self> {
-        let mut choose = |metrics: &[Metric], usual| {
-            choose_metric(metrics, usual, options, messages)
+        let mut choose = |metrics: &[Metric], usual, of_sites: &[usize]| {
+            choose_metric(metrics, (usual, of_sites), options, messages)
                 .map(|m| (m, metrics[m].unit == Unit::Nanoseconds))
         };
         Ok(match find_source(options)? {
             Source::Text(files) => {
-                let (metric, is_time) = choose(&files.metrics(), 0)?;
+                let (metric, is_time) = choose(&files.metrics(), 0, &[])?;
                 let prefix = shown(files.prefix(metric));
                 let (origin, single_file) =
                     (format!("{prefix}.*"), files.is_single().then_some(prefix));
@@ -146,8 +148,8 @@ impl OpenProfile {
             }
             Source::Model { path, reader } => {
                 let run = reader.run();
-                let (metric, is_time) =
-                    choose(&run.metrics, run.default_metric).map_err(|why| {
+                let (metric, is_time) = choose(&run.metrics, run.default_metric, &run.site_metrics)
+                    .map_err(|why| {
                         match run.expected_nodes > Some(PROCESSES_WITH_METADATA as u32) {
                             true => {
                                 format!("{why} in its first {PROCESSES_WITH_METADATA} processes")

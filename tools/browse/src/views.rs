@@ -139,7 +139,9 @@ impl Browser<'_> {
             name: function.path.clone(),
             file: self.database.files[function.file].path.clone(),
             line: function.line,
-            skipped: function.skipped.filter(|_| function.cost.is_none()),
+            skipped: function
+                .skipped
+                .filter(|_| function.cost.is_none_or(|cost| cost.calls.is_none())),
             never_ran: self.database.never_ran(function),
             ..figures(function.cost)
         }
@@ -198,7 +200,7 @@ impl Browser<'_> {
 
 fn figures(cost: Option<Cost>) -> Node {
     Node {
-        calls: cost.map(|cost| cost.calls),
+        calls: cost.and_then(|cost| cost.calls),
         exclusive: cost.map(|cost| cost.exclusive),
         inclusive: cost.map(|cost| cost.inclusive),
         ..Node::default()

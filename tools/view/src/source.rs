@@ -135,8 +135,11 @@ impl Sources {
     /// The part `source`. It leaves out the path of the workspace on this machine.
     pub fn program(&self) -> Program<'_> {
         let Database { files, functions, traits, calls, .. } = &self.database;
-        let cost =
-            |database::Cost { calls, exclusive, inclusive }| Cost { calls, exclusive, inclusive };
+        let cost = |database::Cost { calls, exclusive, inclusive }| Cost {
+            calls: calls.unwrap_or(0),
+            exclusive,
+            inclusive,
+        };
         let functions = functions.iter().zip(&self.selections).map(|(function, timer)| {
             let database::Function { ref path, file, line, end_line, generic, .. } = *function;
             let instantiations = function.instantiations.iter();

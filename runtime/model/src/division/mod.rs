@@ -214,7 +214,8 @@ impl Division {
             part.node = self.final_node(*part, is_worker, run, &mut derived);
         }
         parts.retain(|&timed, parts| parts.iter().any(|part| part.node != timed));
-        let has_sites = !self.profile.sites.is_empty();
+        let has_sites =
+            self.profile.sites.iter().any(|it| it.call.is_some() || !self.site_metrics.is_empty());
         if has_counted_calls || has_sites || !parts.is_empty() || !self.further_inclusive.is_empty()
         {
             self.profile.divided = self.sums_by_region(&parts);

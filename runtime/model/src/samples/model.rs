@@ -67,13 +67,29 @@ impl Frame {
     pub fn is_system(&self) -> bool {
         const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
         const FILES: [&str; 4] = ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/"];
-        const NAMES: [&str; 7] =
-            ["std::", "core::", "alloc::", "tau::", "tau_model::", "tau_perf::", "tau_system::"];
+        const NAMES: [&str; 9] = [
+            "std::",
+            "core::",
+            "alloc::",
+            "__rust_",
+            "__rustc::",
+            "tau::",
+            "tau_model::",
+            "tau_perf::",
+            "tau_system::",
+        ];
         let name = self.function.trim_start_matches('<');
         // The name alone does not decide, because any crate may implement a standard trait for a
         // standard type.
         let is_named_so = || NAMES.iter().any(|start| name.starts_with(start));
-        MODULES.iter().any(|start| self.module.starts_with(start))
+        // Only the standard library can implement its own plain trait for a type such as `u8` or `T`.
+        let is_for_builtin = name.split_once(" as ").is_some_and(|(of_type, of_trait)| {
+            !of_type.contains("::")
+                && !of_trait.contains('<')
+                && NAMES[..3].iter().any(|it| of_trait.starts_with(it))
+        });
+        is_for_builtin
+            || MODULES.iter().any(|start| self.module.starts_with(start))
             || self.is_cuda()
             || FILES.iter().any(|part| self.file.contains(part))
             || is_named_so() && (self.file.is_empty() || name.len() == self.function.len())

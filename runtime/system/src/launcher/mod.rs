@@ -31,6 +31,13 @@ pub fn starts_others(program: &Path) -> bool {
     starts_ranks(program) || is_one_of(NAMES, program)
 }
 
+/// Whether a program is one of the small helpers that scripts use around the programs that do the work.
+pub fn is_helper_of_scripts(program: &Path) -> bool {
+    const NAMES: &str = "mkdir rmdir rm mv ln touch chmod date sleep basename dirname readlink realpath hostname \
+                         uname id mktemp nproc expr test true false echo printf tee seq which";
+    program.parent().is_some_and(|folder| folder.ends_with("bin")) && is_one_of(NAMES, program)
+}
+
 /// An ending is ignored, as in `mpiexec.hydra`.
 fn is_one_of(names: &str, program: &Path) -> bool {
     program.file_stem().is_some_and(|stem| names.split(' ').any(|name| stem == name))

@@ -62,9 +62,12 @@ macro_rules! stand_ins {
         // A cancelled thread, or a C++ exception, unwinds through it.
         #[allow(clippy::unused_unit, reason = "every row has a result")]
         extern "C-unwind" fn stand_in($($parameter: $type),*) -> $result {
-            type Real = extern "C-unwind" fn($($type),*) -> $result;
+            // A crate that calls a "C-unwind" function cannot be linked into a program with `panic = "abort"`,
+            // and a "C" function must not unwind. So the call is made with Rust's own convention.
+            type Real = fn($($type),*) -> $result;
             #[allow(unsafe_code)]
-            // SAFETY: this is the function that the program called, with the program's own arguments.
+            // SAFETY: this is the function that the program called, with the program's own arguments. They are all
+            // integers or pointers, which both conventions pass alike on x86-64 and AArch64.
             let $call = || unsafe { std::mem::transmute::<usize, Real>(BINDING.real())($($parameter),*) };
             $body
         }

@@ -115,6 +115,8 @@ fn workers_that_sort_are_busy(project: &Project) {
     let Some(report) = Report::sampled(project, "sorting", " --per-thread") else { return };
     let [main, workers @ ..] = report.rows() else { panic!("{}", report.text) };
     let sum = |figure: &str| workers.iter().map(|row| number(&row[figure])).sum::<f64>();
-    assert!(workers.len() == 2 && sum("work") > sum("idle"), "{}", report.text);
+    // On a busy machine, a worker that waits for a CPU counts as idle. So its work is compared with its samples.
+    let sampled = number(&report.json["sample_count"]) * 1e9 / 300.0;
+    assert!(workers.len() == 2 && sum("work") > sampled / 2.0, "{}", report.text);
     assert!(number(&main["waiting"]) > 0.25 * sum("work"), "{}", report.text);
 }

@@ -54,7 +54,9 @@ fn a_killed_run_is_marked() {
         "{tables}"
     );
     assert!(
-        status == Some(0) && remarks.starts_with("pprof: node 0: no final record"),
+        status == Some(0)
+            && remarks.contains("pprof: node 0: no final record")
+            && !remarks.contains("--metric"),
         "{remarks}"
     );
 }

@@ -71,7 +71,7 @@ fn the_status_is_the_programs_and_silence_is_explained() {
     let (status, _, stderr) =
         outcome(&mut tau(folder.path(), &["run", "--", "sh", "-c", "exit 7"]));
     assert_eq!(status, Some(7));
-    assert!(stderr.starts_with("tau: nothing was recorded: sh has no profiler in it"), "{stderr}");
+    assert!(stderr.starts_with("tau: nothing was recorded: sh ran only shells"), "{stderr}");
 
     let killed = tau(folder.path(), &["run", "sh", "-c", "kill -TERM $$"]).output().unwrap();
     assert_eq!(killed.status.signal(), Some(libc::SIGTERM));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tau_model::Run;
+use tau_model::{Count, Run};
 
 use super::{Call, Cost, Database, Instantiation, Tally};
 
@@ -15,8 +15,8 @@ impl Database {
         for (&region, &id) in &functions {
             let totals = &tally.regions[&region];
             let (time, function) = (totals.measures[0], &mut self.functions[id]);
-            let cost =
-                Cost { calls: totals.calls, exclusive: time.exclusive, inclusive: time.inclusive };
+            let calls = (run.region(region).count != Count::Unknown).then_some(totals.calls);
+            let cost = Cost { calls, exclusive: time.exclusive, inclusive: time.inclusive };
             let apart = cost.inclusive - tally.nested.get(&region).unwrap_or(&0.0);
             *function.cost.get_or_insert_default() += Cost { inclusive: apart.max(0.0), ..cost };
             if function.generic {
@@ -49,7 +49,7 @@ impl Database {
 
 impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
-        self.calls = self.calls.saturating_add(other.calls);
+        self.calls = self.calls.into_iter().chain(other.calls).reduce(u64::saturating_add);
         self.exclusive += other.exclusive;
         self.inclusive += other.inclusive;
     }

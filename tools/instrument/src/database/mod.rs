@@ -96,8 +96,8 @@ pub struct Function {
 /// What a function cost, over all threads.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Cost {
-    /// Its calls.
-    pub calls: u64,
+    /// Its calls, unless it has no probe and is known only from native stacks.
+    pub calls: Option<u64>,
     /// The time in it.
     pub exclusive: f64,
     /// The time in it and its callees.

@@ -134,7 +134,8 @@ pub fn memory() -> [u64; 3] {
 /// The bytes of this process that are in memory now, or 0 where the system does not say.
 pub fn resident_bytes() -> u64 {
     let pages = with_kernel_text("/proc/self/statm", |text| text.split(' ').nth(1)?.parse().ok());
-    pages.unwrap_or(0) * super::map_unit() as u64
+    // SAFETY: the call takes no pointer.
+    pages.unwrap_or(0) * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64
 }
 
 /// Has the kernel zero a static in every forked child. The static must fill whole pages, and be zero

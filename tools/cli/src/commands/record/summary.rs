@@ -89,8 +89,8 @@ impl Launch<'_> {
             ),
             Program::Closed => format!("{program} has no profiler in it, and cannot load one"),
             Program::Plain if cfg!(target_os = "linux") => format!(
-                "{program} could not write to {folder}, or it ran only shells, launchers and static programs. \
-                 Those are sampled with --sample"
+                "{program} ran only shells, their helpers and static programs, which need --sample, or it could not \
+                 write to {folder}"
             ),
             Program::Plain => format!(
                 "{program} has no profiler in it, and started no program that has. Build yours with \
