@@ -196,15 +196,15 @@ fn top_shows_the_last_interval_and_fits_its_window() {
         tau::dump();
         let top = Top::of(watch.poll().profile());
         assert!(top.timers.iter().all(|timer| timer.function.name != "before"));
-        for height in 6..40 {
+        for height in 7..40 {
             let mut text = Vec::new();
             let window = Window { width: Some(80), height: Some(height), first_thread: 0 };
             tau_render::top::write_text(&top, &mut text, window).unwrap();
             let text = String::from_utf8(text).unwrap();
             assert!(text.lines().count() <= height, "{text}");
-            let hottest: Vec<_> = text.lines().nth(3).unwrap().split_whitespace().collect();
+            let hottest: Vec<_> = text.lines().nth(4).unwrap().split_whitespace().collect();
             assert_eq!((hottest[0], hottest[hottest.len() - 1]), ("70.0", "stuck"));
-            assert!(height < 7 || text.contains(") > stuck ("), "{text}");
+            assert!(height < 8 || text.contains(") > stuck ("), "{text}");
         }
     });
 }

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tau_model::heap::SHORT_LIVED_NS;
 use tau_model::runfile::layout::row::heap as figure;
-use tau_model::runfile::layout::{flag, heap, kind};
+use tau_model::runfile::layout::{flag, heap, kind, pair, row};
 
 use super::blocks::{Block, Blocks};
 use super::{filter, history};
@@ -26,6 +26,7 @@ pub struct Ledger {
     /// Only the heap's blocks are in the filter.
     is_heap: bool,
     blocks: Mutex<Blocks>,
+    of_other_threads: Link<Row>,
 }
 
 static LEDGER: Link<Ledger> = Link::none();
@@ -56,7 +57,7 @@ impl Ledger {
     pub fn new(kind: u32, flags: u64, process: &mut Process) -> Option<Self> {
         let words = process.store.as_mut()?.add_words(kind, flags, heap::WORDS)?;
         history::start(words, process.began);
-        Some(Self { words, is_heap: kind == kind::HEAP, blocks: Mutex::default() })
+        Some(Self { words, is_heap: kind == kind::HEAP, blocks: Mutex::default(), of_other_threads: Link::none() })
     }
 
     /// Notes that it has had its present size until `now`.
@@ -166,6 +167,19 @@ impl Ledger {
             words[heap::PEAKS].add(1);
         }
     }
+}
+
+/// The row for the threads that have no profile. It is at the main thread's root.
+pub fn row_of_other_threads() -> Option<&'static Row> {
+    let known = &ledger()?.of_other_threads;
+    known.get().or_else(|| {
+        let (mut process, new) = (process::lock(), Row::default());
+        new.owner.set(pair(0, row::HEAP));
+        known.set(
+            known.get().or_else(|| process.store.as_mut()?.add(kind::ROW, new, |row| &row.header)),
+        );
+        known.get()
+    })
 }
 
 /// The most that the heap has held, and when.

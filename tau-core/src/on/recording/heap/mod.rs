@@ -19,7 +19,7 @@ use std::cell::Cell;
 use tau_model::runfile::layout::{flag, row};
 
 use self::blocks::Block;
-use super::local;
+use super::local::{self, IgnoreProbes};
 use super::thread::{self, RecorderGuard};
 use crate::on::storage::{files, state};
 use crate::on::system::hint::cold_path;
@@ -96,25 +96,36 @@ fn record(source: Source, address: usize, size: usize) {
     }
     blocks::prefetch(address);
     let _errno = os::ErrnoGuard::new();
+    let settings = settings::get();
+    let add = |row, began| {
+        let (count, previous) = match settings.exact_memory {
+            true => (1, 0),
+            false => sampler::take(source, (address, size), began, ledger::peak()),
+        };
+        ledger::add(
+            Block { address, size: size as u64, count, is_counted_once: true, born: began, row },
+            previous,
+        );
+        if !settings.takes_looks() {
+            note_sizes_if_due(began);
+        }
+        let ticks = clock::rough().saturating_sub(began);
+        sampler::note_cost(ticks);
+        (count, ticks)
+    };
+    // In a program that chooses its own timers, allocating alone does not give a thread a profile.
+    if !settings.interposes && !local::top().is_real() {
+        let _ignore = IgnoreProbes::as_missed();
+        ledger::row_of_other_threads().map(|row| add(row, clock::rough()));
+        return;
+    }
     let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(source, size) };
-    let (settings, began) = (settings::get(), clock::rough());
+    let began = clock::rough();
     let (node, stack) = (recorder.current().detail().place, recorder.native_stack().place());
     let Some(row) = recorder.row(row::HEAP, node, stack) else {
         return sampler::skip(source, size);
     };
-    let (count, previous) = match settings.exact_memory {
-        true => (1, 0),
-        false => sampler::take(source, (address, size), began, ledger::peak()),
-    };
-    ledger::add(
-        Block { address, size: size as u64, count, is_counted_once: true, born: began, row },
-        previous,
-    );
-    if !settings.takes_looks() {
-        note_sizes_if_due(began);
-    }
-    let ticks = clock::rough().saturating_sub(began);
-    sampler::note_cost(ticks);
+    let (count, ticks) = add(row, began);
     // The time of a new stack has been added already. Recording the free takes about half as long as this.
     let ticks = ticks.min(MAX_USUAL_TICKS);
     recorder.spent_on_library_call(ticks + ticks / 2 + count * UNRECORDED_TICKS);
