@@ -57,7 +57,9 @@ const COMMANDS: &[&str] = &[
     "waits tasks",
     "waits late",
     "critical-path tasks --what-if fit=2x",
+    "memory killed_heap --tree",
     "top killed",
+    "top killed_heap",
     "stacks killed",
     "runs pool",
     "events",
@@ -66,16 +68,23 @@ const COMMANDS: &[&str] = &[
 ];
 
 /// A bottom-up row has no inclusive value, a node's children are noted as nodes, and these runs
-/// count every call.
-const NEVER_FILLED: [&str; 3] =
-    ["report.rows(bottom_up)[].inclusive", "browse.nodes[].children", "diff.partly_counted"];
+/// count every call. Their heaps are seen, and are too small for a trend.
+const NEVER_FILLED: &[&str] = &[
+    "report.rows(bottom_up)[].inclusive",
+    "browse.nodes[].children",
+    "diff.partly_counted",
+    "memory.not_seen",
+    "memory.functions[].trend",
+    "top.growing[].trend",
+];
 
 /// Those of `cargo tau`.
 const SOURCE_COMMANDS: [&str; 3] =
     ["list", "browse calls --run old", "browse files --source --no-run"];
 
-const PAGES: [&str; 7] =
-    ["json.md", "gpus.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
+const PAGES: &[&str] =
+    &["memory.md", "json.md", "gpus.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
+
 
 /// A package with the source that the runs were made from, and a function that is skipped.
 fn write_package(folder: &Path) {
@@ -163,7 +172,7 @@ fn every_field_is_kept_and_documented() {
     assert!(unfilled.is_empty(), "no command fills {unfilled:#?}");
 
     let page = |name| fs::read_to_string(workspace().join("docs").join(name)).unwrap();
-    let pages = PAGES.map(page).concat();
+    let pages = String::from_iter(PAGES.iter().map(page));
     let fields = shapes.keys().flat_map(|path| path.split('.').skip(1));
     let mut fields: BTreeSet<_> =
         fields.filter_map(|field| field.split(['[', '(']).next()).collect();

@@ -35,14 +35,17 @@ pub fn record_all(folder: &Path) {
     stdout_of(
         tasks.envs([("PROFILEDIR", "tasks"), ("TAU_TRACE", "1")]).args(["--events=1", "--profile"]),
     );
-    (0..2).for_each(|rank| record_killed(folder, rank));
+    for (run, interposes) in [("killed", "0"), ("killed_heap", "1")] {
+        (0..2).for_each(|rank| record_killed(folder, run, rank, interposes));
+    }
     (0..3).for_each(|run| write_counted(&folder.join(format!("counted{run}")), run));
     tau_testkit::samples::write(&folder.join("sampled"), "inner");
     write_library_samples(&folder.join("sampled/2.samples"));
 }
 
-fn record_killed(folder: &Path, rank: u32) {
-    let mut stuck = planted(folder, "killed", &format!("scripted stuck {rank}"));
+fn record_killed(folder: &Path, run: &str, rank: u32, interposes: &str) {
+    let mut stuck = planted(folder, run, &format!("scripted stuck {rank}"));
+    stuck.envs([("TAU_INTERPOSE", interposes), ("TAU_SAMPLING", "0")]);
     let mut stuck = stuck.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     BufReader::new(stuck.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     stuck.kill().unwrap();
