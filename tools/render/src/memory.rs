@@ -92,11 +92,11 @@ fn heading(memory: &Memory) -> Vec<String> {
         plural(allocations, "block"),
         size(end_bytes)
     )];
-    let holder = memory.functions.iter().max_by_key(|row| row.figures.end_bytes);
-    if let Some(row) =
-        holder.filter(|_| end_bytes > 0 && memory.processes.iter().any(|it| it.killed))
-    {
-        let (held, whole) = (row.figures.end_bytes, end_bytes as f64);
+    // A small worker that was killed, as a pool's are at its end, is beside the point.
+    let whole = memory.total.killed_bytes as f64;
+    let holder = memory.functions.iter().max_by_key(|row| row.figures.killed_bytes);
+    if let Some(row) = holder.filter(|_| 100.0 * whole > peak_bytes as f64) {
+        let held = row.figures.killed_bytes;
         let part = percent(share(held as f64, whole));
         sentences.push(format!(
             "When it was killed, {} held {} ({part}).",

@@ -3,8 +3,8 @@
 use std::ops::AddAssign;
 
 use serde::{Serialize, Serializer};
-use tau_model::Process;
 use tau_model::heap::Allocations;
+use tau_model::{Process, ProcessState};
 
 use crate::{share, uncertainty};
 
@@ -30,6 +30,9 @@ pub struct Figures {
     pub allocations: u64,
     /// The bytes that were freed within a millisecond.
     pub short_lived_bytes: u64,
+    /// The part of `end_bytes` in processes that were killed.
+    #[serde(skip)]
+    pub killed_bytes: u64,
     /// The part of `end_bytes` at sites that were still growing.
     #[serde(skip)]
     growing_bytes: u64,
@@ -99,6 +102,11 @@ impl Figures {
             allocated_bytes: it.allocated.bytes,
             allocations: it.allocated.blocks,
             short_lived_bytes: it.short_lived_bytes,
+            killed_bytes: if process.state == ProcessState::Unfinished {
+                it.at_end.bytes
+            } else {
+                0
+            },
             growing_bytes: if is_growing { it.at_end.bytes } else { 0 },
         }
     }
@@ -136,6 +144,7 @@ impl AddAssign for Figures {
             (&mut self.allocated_bytes, other.allocated_bytes),
             (&mut self.allocations, other.allocations),
             (&mut self.short_lived_bytes, other.short_lived_bytes),
+            (&mut self.killed_bytes, other.killed_bytes),
             (&mut self.growing_bytes, other.growing_bytes),
         ] {
             *sum = sum.saturating_add(more);

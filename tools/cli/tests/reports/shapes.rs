@@ -82,9 +82,16 @@ const NEVER_FILLED: &[&str] = &[
 const SOURCE_COMMANDS: [&str; 3] =
     ["list", "browse calls --run old", "browse files --source --no-run"];
 
-const PAGES: &[&str] =
-    &["memory.md", "json.md", "gpus.md", "waits.md", "live.md", "runs.md", "cargo-tau.md", "browse.md"];
-
+const PAGES: &[&str] = &[
+    "memory.md",
+    "json.md",
+    "gpus.md",
+    "waits.md",
+    "live.md",
+    "runs.md",
+    "cargo-tau.md",
+    "browse.md",
+];
 
 /// A package with the source that the runs were made from, and a function that is skipped.
 fn write_package(folder: &Path) {

@@ -57,7 +57,12 @@ impl Ledger {
     pub fn new(kind: u32, flags: u64, process: &mut Process) -> Option<Self> {
         let words = process.store.as_mut()?.add_words(kind, flags, heap::WORDS)?;
         history::start(words, process.began);
-        Some(Self { words, is_heap: kind == kind::HEAP, blocks: Mutex::default(), of_other_threads: Link::none() })
+        Some(Self {
+            words,
+            is_heap: kind == kind::HEAP,
+            blocks: Mutex::default(),
+            of_other_threads: Link::none(),
+        })
     }
 
     /// Notes that it has had its present size until `now`.
