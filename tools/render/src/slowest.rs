@@ -12,6 +12,9 @@ use tau_text::{Column, Table, brief, count, line, percent, time};
 const SHOWN_CALLS: usize = 2;
 const SHOWN_FUNCTIONS: usize = 3;
 
+/// A longest call that exceeds all kept ones by this factor, the error of a bucket, is another call.
+const UNKEPT: f64 = 1.07;
+
 /// The parts of a call that are below this share of it are left out.
 const SMALL_PART: f64 = 0.001;
 
@@ -65,6 +68,17 @@ fn write_calls(
     let name = brief(&function.function.name);
     let timed = if is_partly_timed(function) { "timed " } else { "" };
     writeln!(out)?;
+    let kept = function.slowest.first().map_or(SHORTEST_KEPT_NS as f64, |call| call.elapsed);
+    if let Some(longest) = function.longest_call.filter(|&longest| longest > kept * UNKEPT) {
+        let why = match is_partly_timed(function) {
+            true => "was only counted. The slowest calls of its callers may show it",
+            false => "was not kept",
+        };
+        line(out, &format!("The longest call of {name}, of about {}, {why}.", time(longest)))?;
+        if function.slowest.is_empty() {
+            return Ok(());
+        }
+    }
     if function.slowest.is_empty() {
         let least = time(SHORTEST_KEPT_NS as f64);
         return line(

@@ -8,6 +8,7 @@ use tau_model::runfile::layout::{halves, pair};
 
 use super::node::{Node, Span};
 use crate::on::storage::process::SHORTEST_KEPT;
+use crate::on::system::cell::Word;
 
 /// A search visits this many nodes, and so many more for each [`SHORTEST_KEPT`] of the frame's time
 /// in callees. That bounds its share of the time.
@@ -50,6 +51,12 @@ impl Callees {
                 left -= time;
                 self.add(callee, callee.calls.get().wrapping_sub(callee.calls_before.get()), time);
             }
+            if let [frame, calls, time] = callee.detail().set_aside.each_ref().map(Word::get)
+                && frame == start
+            {
+                self.add(callee, calls, time.min(left));
+                left = left.saturating_sub(time);
+            }
             let [ended_in, suspended] = &callee.detail().suspended;
             if awaited && ended_in.get() == start {
                 self.add(callee, 0, suspended.get());
@@ -78,6 +85,26 @@ fn timed_from(node: &'static Node) -> impl Iterator<Item = &'static Node> {
         let mut above = callee.path().take_while(|above| !std::ptr::eq(*above, node));
         below.or_else(|| above.find_map(|above| above.detail().earlier_sibling))
     })
+}
+
+/// Keeps what `callee` has gained in the open frame of `caller`, if counted calls lie between the two.
+/// After a long call those are timed again, and `callee` then joins their frames instead.
+pub(super) fn set_aside(caller: &Node, callee: &Node) {
+    let (detail, start) = (callee.detail(), caller.start.get());
+    let is_direct = detail.parent.is_some_and(|parent| std::ptr::eq(parent, caller));
+    if is_direct || detail.timer.cyclic.get() || callee.frame.get() != start {
+        return;
+    }
+    let [frame, calls, time] = &detail.set_aside;
+    for (sum, total, before) in [
+        (calls, &callee.calls, &callee.calls_before),
+        (time, &callee.inclusive, &callee.time_before),
+    ] {
+        let earlier = if frame.get() == start { sum.get() } else { 0 };
+        sum.set(earlier.wrapping_add(total.get().wrapping_sub(before.get())));
+        before.set(total.get());
+    }
+    frame.set(start);
 }
 
 /// Notes that a call has ended at `callee` inside the open frame of `caller`, after it had been

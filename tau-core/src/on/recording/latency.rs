@@ -52,17 +52,8 @@ impl Recorder {
         }
         let (timer, length) = (node.detail().timer, whole.inclusive);
         self.count_length(timer, length);
-        if length >= SHORTEST_KEPT.get()
-            && let Some(slot) = self.slot_for(timer, length, now)
-        {
-            let mut callees = Callees::default();
-            callees.add_frame(node, whole, false);
-            self.keep(
-                timer,
-                slot,
-                &Ended { path: node, at: now, length, whole, flags: 0 },
-                &callees,
-            );
+        if length >= SHORTEST_KEPT.get() {
+            self.note_long_call(node, whole, now);
         }
         if node.fast_token.get() != 0
             && let Some(counts) = timer.latency.counts.get()
@@ -70,6 +61,17 @@ impl Recorder {
             let unkept = SHORTEST_KEPT.get().max(timer.latency.threshold.get() + 1);
             node.counts.set(counts);
             node.limit.set(node.max.get().saturating_add(1).min(unkept).min(short_limit()));
+        }
+    }
+
+    fn note_long_call(&self, node: &'static Node, whole: Span, now: u64) {
+        let (timer, length) = (node.detail().timer, whole.inclusive);
+        callees::set_aside(self.top(), node);
+        if let Some(slot) = self.slot_for(timer, length, now) {
+            let mut callees = Callees::default();
+            callees.add_frame(node, whole, false);
+            let call = Ended { path: node, at: now, length, whole, flags: 0 };
+            self.keep(timer, slot, &call, &callees);
         }
     }
 

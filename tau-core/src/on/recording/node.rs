@@ -130,6 +130,8 @@ pub struct Detail {
     /// The start of the caller's frame in which its calls last ended after they had been suspended,
     /// and for how long they had been.
     pub(super) suspended: [Word; 2],
+    /// The start of a frame above counted calls, and the calls and time that it has set aside for that.
+    pub(super) set_aside: [Word; 3],
 }
 
 /// Where a node is in a tree that may have outgrown its budget. See [`tau_model::TreeNode`].
@@ -377,6 +379,7 @@ impl Detail {
             seen: Seen::new(),
             resumed_as: Word::new(0),
             suspended: [const { Word::new(0) }; 2],
+            set_aside: [const { Word::new(0) }; 3],
         }
     }
 }

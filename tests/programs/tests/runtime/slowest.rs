@@ -141,6 +141,12 @@ fn a_timed_callee_is_found_below_a_counted_one() {
     let (main, run) = (&profile.locations[0], &profile.run);
     let has_percentiles = |row| main.percentiles(row, run)[0].is_some();
     assert_eq!(Vec::from_iter(main.rows.iter().map(has_percentiles)), [false, true, false, true]);
+
+    // Looks find that `b` has become long, so its next call is timed.
+    let looks = "?100000 ?100000 >c 50000 <c <b >b >c 1 <c <b <a";
+    let script = format!("script >a {} <a >a >b {looks}", ">b 1 <b ".repeat(20));
+    let expected = kept(250_001, 200_000, "", &[("b", 1, 1), ("c", 1, 50_000)]);
+    assert_eq!(slowest(&Ran::new(&script, settings).profile(), "a"), [expected]);
 }
 
 #[test]
