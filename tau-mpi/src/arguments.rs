@@ -4,7 +4,7 @@
 //! and within the lengths that the call gives. MPI itself relies on no less.
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_char, c_int};
 
 use crate::abi::abi;
 
@@ -38,6 +38,36 @@ impl Handles {
             }
         };
         (!self.0.is_null()).then(read).map(Handle)
+    }
+}
+
+/// An open file of MPI-IO. It is a pointer in every ABI.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub struct FileHandle(usize);
+
+/// The address of one.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct FileHandles(*const FileHandle);
+
+impl FileHandles {
+    pub fn get(self) -> Option<FileHandle> {
+        // SAFETY: see the top of the file.
+        unsafe { self.0.as_ref() }.copied()
+    }
+}
+
+/// The address of a C string.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
+impl Text {
+    pub fn get(self) -> Option<String> {
+        // SAFETY: see the top of the file.
+        (!self.0.is_null())
+            .then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
     }
 }
 

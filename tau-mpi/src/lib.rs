@@ -23,6 +23,7 @@ mod call;
 mod collectives;
 mod communicators;
 mod constructors;
+mod files;
 mod library;
 mod lifetime;
 mod messages;

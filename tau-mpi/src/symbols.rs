@@ -1,7 +1,7 @@
 //! Finds the MPI library's own functions, and asks what library it is.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::io::Write;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,17 +32,40 @@ pub fn address_of(symbol: &CStr) -> Option<usize> {
     })
 }
 
+/// A definition of `symbol` other than ours, even in a library that a plugin has loaded privately.
+fn other_definition(symbol: &CStr) -> Option<usize> {
+    extern "C" fn list(object: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a loaded object, and passes on the pointer to the list below.
+        unsafe { (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*object).dlpi_name).into()) };
+        0
+    }
+    let mut paths = Vec::<CString>::new();
+    // SAFETY: `list` uses the pointer only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(list), (&raw mut paths).cast()) };
+    let own = file_of(other_definition as *const c_void)?.dli_fbase;
+    paths.iter().find_map(|path| {
+        // SAFETY: both names end in a zero, and `RTLD_NOLOAD` runs no code.
+        let address = unsafe {
+            let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            libc::dlsym(library, symbol.as_ptr())
+        };
+        (file_of(address)?.dli_fbase != own).then(|| address.expose_provenance())
+    })
+}
+
 /// A function of the library, which is looked up at its first use.
 pub struct Function {
     name: &'static CStr,
     address: AtomicUsize,
+    /// The function of a serial stub, which has no profiling interface.
+    stub: AtomicUsize,
 }
 
 impl Function {
     /// `name` ends in a zero.
     pub const fn new(name: &'static str) -> Self {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("no zero") };
-        Self { name, address: AtomicUsize::new(0) }
+        Self { name, address: AtomicUsize::new(0), stub: AtomicUsize::new(0) }
     }
 
     #[inline(always)]
@@ -50,10 +73,22 @@ impl Function {
         Some(self.address.load(Relaxed)).filter(|&address| address != 0)
     }
 
-    /// The function that a call of the program's would have reached.
+    /// The function that a call of the program's would have reached. It is an `Err` if that is a stub's.
     #[inline]
-    pub fn find(&self) -> Option<usize> {
-        self.if_found().or_else(|| self.look_up(address_of))
+    pub fn find_unless_stub(&self) -> Result<usize, usize> {
+        self.if_found().map_or_else(|| self.find_either(), Ok)
+    }
+
+    #[cold]
+    fn find_either(&self) -> Result<usize, usize> {
+        if self.stub.load(Relaxed) == 0 {
+            if let Some(address) = self.look_up(address_of) {
+                return Ok(address);
+            }
+            let stub = other_definition(&self.name[1..]).unwrap_or_else(|| self.missing());
+            self.stub.store(stub, Relaxed);
+        }
+        Err(self.stub.load(Relaxed))
     }
 
     /// The function for a call of our own, which only the library that the program calls may get.
@@ -70,7 +105,7 @@ impl Function {
 
     /// Ends a program whose call cannot be passed on, as the loader does for a missing symbol.
     #[cold]
-    pub fn missing(&self) -> ! {
+    fn missing(&self) -> ! {
         let _ = writeln!(
             std::io::stderr(),
             "tau: cannot find {}: the program must load MPI as a shared library \

@@ -10,17 +10,19 @@
 
 use std::ffi::c_int;
 
+use tau::__private::adapter::IoInterface::{MpiCollective, MpiIndependent};
+use tau::__private::adapter::IoOperation::{Read, Write};
 use tau::__private::adapter::Operation;
 
-use crate::arguments::{Buffer, Handle, Handles, Ints, Statuses};
+use crate::arguments::{Buffer, FileHandle, FileHandles, Handle, Handles, Ints, Statuses, Text};
 use crate::call::Code;
 use crate::collectives::Blocks::{Counted, Equal, Typed};
 use crate::collectives::Flow;
 use crate::messages::{From, To};
 use crate::requests::{Batch, Completes};
 use crate::symbols::Function;
-use crate::transfers::Transfer::{Accumulate, Get, Put, Read, Write};
-use crate::{collectives, constructors, lifetime, messages, requests, transfers, world};
+use crate::transfers::Transfer::{Accumulate, Get, Put};
+use crate::{collectives, constructors, files, lifetime, messages, requests, transfers, world};
 
 wrappers! { always:
     MPI_Init(argc, argv) => lifetime::initialise;
@@ -208,42 +210,58 @@ wrappers! { selected:
     MPI_Win_lock(kind, rank, assertions, window);
 }
 
-// MPI-IO.
+// MPI-IO. Like communicators, files are tracked even while MESSAGE is not selected.
+wrappers! { ready:
+    MPI_File_open(comm, path, mode, info, file_place) => |call| files::open(comm, path, file_place, call);
+    MPI_File_close(file_place) => |call| files::close(file_place, call);
+}
+
 wrappers! { selected:
-    MPI_File_read | MPI_File_read_all | MPI_File_read_shared | MPI_File_read_ordered(
-        file, data, count, datatype; status
-    ) => |call| transfers::done(Read, status, call);
-    MPI_File_write | MPI_File_write_all | MPI_File_write_shared | MPI_File_write_ordered(
-        file, data, count, datatype; status
-    ) => |call| transfers::done(Write, status, call);
-    MPI_File_read_at | MPI_File_read_at_all(file, offset, data, count, datatype; status)
-        => |call| transfers::done(Read, status, call);
-    MPI_File_write_at | MPI_File_write_at_all(file, offset, data, count, datatype; status)
-        => |call| transfers::done(Write, status, call);
-    MPI_File_iread | MPI_File_iread_all | MPI_File_iread_shared(
-        file, data, count, datatype, request
-    ) => |call| transfers::requested(Read, count, datatype, call);
-    MPI_File_iwrite | MPI_File_iwrite_all | MPI_File_iwrite_shared(
-        file, data, count, datatype, request
-    ) => |call| transfers::requested(Write, count, datatype, call);
-    MPI_File_iread_at | MPI_File_iread_at_all(file, offset, data, count, datatype, request)
-        => |call| transfers::requested(Read, count, datatype, call);
-    MPI_File_iwrite_at | MPI_File_iwrite_at_all(file, offset, data, count, datatype, request)
-        => |call| transfers::requested(Write, count, datatype, call);
+    MPI_File_read | MPI_File_read_shared(file, data, count, datatype; status)
+        => |call| files::done((Read, MpiIndependent), file, status, call);
+    MPI_File_read_at(file, offset, data, count, datatype; status)
+        => |call| files::done((Read, MpiIndependent), file, status, call);
+    MPI_File_read_all | MPI_File_read_ordered(file, data, count, datatype; status)
+        => |call| files::done((Read, MpiCollective), file, status, call);
+    MPI_File_read_at_all(file, offset, data, count, datatype; status)
+        => |call| files::done((Read, MpiCollective), file, status, call);
+    MPI_File_write | MPI_File_write_shared(file, data, count, datatype; status)
+        => |call| files::done((Write, MpiIndependent), file, status, call);
+    MPI_File_write_at(file, offset, data, count, datatype; status)
+        => |call| files::done((Write, MpiIndependent), file, status, call);
+    MPI_File_write_all | MPI_File_write_ordered(file, data, count, datatype; status)
+        => |call| files::done((Write, MpiCollective), file, status, call);
+    MPI_File_write_at_all(file, offset, data, count, datatype; status)
+        => |call| files::done((Write, MpiCollective), file, status, call);
+    MPI_File_iread | MPI_File_iread_shared(file, data, count, datatype, request)
+        => |call| files::requested((Read, MpiIndependent), file, (count, datatype), call);
+    MPI_File_iread_at(file, offset, data, count, datatype, request)
+        => |call| files::requested((Read, MpiIndependent), file, (count, datatype), call);
+    MPI_File_iread_all(file, data, count, datatype, request)
+        => |call| files::requested((Read, MpiCollective), file, (count, datatype), call);
+    MPI_File_iread_at_all(file, offset, data, count, datatype, request)
+        => |call| files::requested((Read, MpiCollective), file, (count, datatype), call);
+    MPI_File_iwrite | MPI_File_iwrite_shared(file, data, count, datatype, request)
+        => |call| files::requested((Write, MpiIndependent), file, (count, datatype), call);
+    MPI_File_iwrite_at(file, offset, data, count, datatype, request)
+        => |call| files::requested((Write, MpiIndependent), file, (count, datatype), call);
+    MPI_File_iwrite_all(file, data, count, datatype, request)
+        => |call| files::requested((Write, MpiCollective), file, (count, datatype), call);
+    MPI_File_iwrite_at_all(file, offset, data, count, datatype, request)
+        => |call| files::requested((Write, MpiCollective), file, (count, datatype), call);
     MPI_File_read_all_begin | MPI_File_read_ordered_begin(file, data, count, datatype)
-        => |call| transfers::requested(Read, count, datatype, call);
-    MPI_File_write_all_begin | MPI_File_write_ordered_begin(file, data, count, datatype)
-        => |call| transfers::requested(Write, count, datatype, call);
+        => |call| files::requested((Read, MpiCollective), file, (count, datatype), call);
     MPI_File_read_at_all_begin(file, offset, data, count, datatype)
-        => |call| transfers::requested(Read, count, datatype, call);
+        => |call| files::requested((Read, MpiCollective), file, (count, datatype), call);
+    MPI_File_write_all_begin | MPI_File_write_ordered_begin(file, data, count, datatype)
+        => |call| files::requested((Write, MpiCollective), file, (count, datatype), call);
     MPI_File_write_at_all_begin(file, offset, data, count, datatype)
-        => |call| transfers::requested(Write, count, datatype, call);
+        => |call| files::requested((Write, MpiCollective), file, (count, datatype), call);
     MPI_File_read_all_end | MPI_File_read_at_all_end | MPI_File_read_ordered_end
         | MPI_File_write_all_end | MPI_File_write_at_all_end
         | MPI_File_write_ordered_end(file, data, status);
 
-    MPI_File_open(comm, name, mode, info, file);
-    MPI_File_close | MPI_File_sync(file);
+    MPI_File_sync(file) => |call| files::sync(file, call);
     MPI_File_delete | MPI_File_set_size | MPI_File_preallocate(file, how);
     MPI_File_seek | MPI_File_seek_shared(file, offset, whence);
     MPI_File_set_view(file, offset, unit, layout, representation, info);

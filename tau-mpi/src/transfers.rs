@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use crate::arguments::{Handle, Statuses};
+use crate::arguments::Handle;
 use crate::call::{Code, after};
 use crate::library;
 
@@ -16,7 +16,7 @@ pub enum Transfer {
 }
 
 impl Transfer {
-    fn record(self, bytes: u64) -> Option<()> {
+    pub fn record(self, bytes: u64) -> Option<()> {
         let event = match self {
             Self::Put => event!("Message size for put"),
             Self::Get => event!("Message size for get"),
@@ -36,21 +36,9 @@ pub fn remote(
     target: c_int,
     call: impl FnOnce() -> Code,
 ) -> Code {
-    if target < 0 { call() } else { requested(transfer, count, datatype, call) }
-}
-
-/// A call that only begins a transfer, and so counts what was asked for.
-pub fn requested(
-    transfer: Transfer,
-    count: c_int,
-    datatype: Handle,
-    call: impl FnOnce() -> Code,
-) -> Code {
-    after(call, || transfer.record(library::bytes(count, datatype)))
-}
-
-/// A call whose status says how much it moved, which is less at the end of a file.
-pub fn done(transfer: Transfer, status: Statuses, call: impl FnOnce(Statuses) -> Code) -> Code {
-    status
-        .or_ours(1, |status| after(|| call(status), || transfer.record(library::bytes_in(status))))
+    if target < 0 {
+        call()
+    } else {
+        after(call, || transfer.record(library::bytes(count, datatype)))
+    }
 }

@@ -32,6 +32,7 @@ macro_rules! type_of {
     (flag) => { Ints }; (index) => { Ints }; (completed) => { Ints };
     (send_counts) => { Ints }; (receive_counts) => { Ints };
     (input) => { Buffer }; (output) => { Buffer };
+    (file) => { FileHandle }; (file_place) => { FileHandles }; (path) => { Text };
     (status) => { Statuses };
     ($other:ident) => { usize };
 }
@@ -99,7 +100,10 @@ macro_rules! wrapper {
             // then costs two tests and a jump.
             #[inline(never)]
             fn recorded($($parameter: type_of!($parameter)),*) -> Code {
-                let real = real(REAL.find().unwrap_or_else(|| REAL.missing()));
+                let real = match REAL.find_unless_stub() {
+                    Ok(address) => real(address),
+                    Err(stub) => return real(stub)($($parameter),*),
+                };
                 let _scope = probe().scope();
                 if wrapper!(@runs $when probe()) {
                     return wrapper!(@handle real($($parameter),*), $status $handler);

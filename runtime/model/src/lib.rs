@@ -21,6 +21,7 @@ pub mod division;
 pub mod groups;
 pub mod heap;
 pub mod input;
+pub mod io;
 pub mod metrics;
 pub mod names;
 pub mod ranges;

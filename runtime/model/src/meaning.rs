@@ -43,6 +43,8 @@ macro_rules! coded {
     };
 }
 
+pub(crate) use coded;
+
 coded! {
     /// The programming model or library that a region belongs to.
     Paradigm {
@@ -118,10 +120,14 @@ coded! {
 
 impl Region {
     /// Whether its exclusive time is communication or synchronisation, which others decide. That
-    /// includes every MPI call.
+    /// includes every MPI call but those in which a rank works on a file by itself.
     pub fn is_waiting(&self) -> bool {
-        self.paradigm == Paradigm::Mpi
-            || !matches!(self.role, Role::Work | Role::Task | Role::Idle | Role::Io)
+        match (self.paradigm, self.role) {
+            // The time for which a call on a socket or a pipe is blocked has a region of its own.
+            (_, Role::Io) | (Paradigm::Io, Role::Transfer) => false,
+            (Paradigm::Mpi, _) => true,
+            (_, role) => !matches!(role, Role::Work | Role::Task | Role::Idle),
+        }
     }
 
     /// Whether it stands for a function or block that was called, not for a task or idle time.
@@ -171,7 +177,13 @@ impl Role {
     /// evaluates it at compile time to state the roles of its regions.
     pub const fn of_mpi_call(call: &str) -> Self {
         // The first of these that the name contains decides.
-        const PARTS: [(&str, Role); 15] = [
+        const PARTS: [(&str, Role); 20] = [
+            // Collective reads and writes wait for the other ranks, and exchange data with them.
+            ("read_all", Role::Transfer),
+            ("write_all", Role::Transfer),
+            ("_at_all", Role::Transfer),
+            ("_ordered", Role::Transfer),
+            ("file_set_view", Role::Transfer),
             ("file_", Role::Io),
             ("barrier", Role::Barrier),
             ("allgather", Role::AllToAll),

@@ -3,6 +3,7 @@
 use std::ops::{AddAssign, Index, IndexMut};
 
 use crate::heap::{Allocations, Heap};
+use crate::io::FileCalls;
 use crate::metrics::Coverage;
 use crate::sites::Site;
 use crate::{
@@ -73,6 +74,8 @@ pub struct LocationProfile {
     pub sites: Vec<Site>,
     /// What was allocated at those places.
     pub allocations: Vec<Allocations>,
+    /// The calls on files, sockets and pipes at those places.
+    pub io: Vec<FileCalls>,
     /// The heap of its process. Only the first location of a process has it.
     pub heap: Option<Heap>,
     /// The same two for other memory spaces, such as a GPU's, each with the space's name.

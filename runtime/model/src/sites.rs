@@ -37,7 +37,10 @@ impl Site {
             let region = run.region(node.region);
             let is_library =
                 region.groups.first().is_some_and(|it| LIBRARY_GROUPS.contains(&it.as_str()));
-            node.parent.is_some() && !is_library && !region.name.starts_with('[')
+            node.parent.is_some()
+                && !is_library
+                && !region.interposed
+                && !region.name.starts_with('[')
         };
         ancestry(tree, caller).find(is_own).unwrap_or(caller).region
     }
@@ -105,6 +108,15 @@ impl SiteMetric {
     /// The bytes that were live at the end.
     pub const LIVE_BYTES: Self = Self::new("LIVE_BYTES", Unit::Bytes, flag::HEAP);
 
+    /// The bytes that were read from files, sockets and pipes.
+    pub const READ_BYTES: Self = Self::new("READ_BYTES", Unit::Bytes, flag::IO);
+    /// The bytes that were written to them.
+    pub const WRITTEN_BYTES: Self = Self::new("WRITTEN_BYTES", Unit::Bytes, flag::IO);
+    /// The number of calls on them.
+    pub const IO_CALLS: Self = Self::new("IO_CALLS", Unit::Count, flag::IO);
+    /// The time of those calls, without the reads that wait for another party's input.
+    pub const IO_TIME: Self = Self::new("IO_TIME", Unit::Nanoseconds, flag::IO);
+
     /// All of them.
     pub const ALL: &[Self] = &[
         // The heap.
@@ -112,6 +124,11 @@ impl SiteMetric {
         Self::ALLOCATIONS,
         Self::PEAK_BYTES,
         Self::LIVE_BYTES,
+        // Files, sockets and pipes.
+        Self::READ_BYTES,
+        Self::WRITTEN_BYTES,
+        Self::IO_CALLS,
+        Self::IO_TIME,
     ];
 
     const fn new(name: &'static str, unit: Unit, flag: u64) -> Self {

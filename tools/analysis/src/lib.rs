@@ -16,6 +16,7 @@ pub mod diff;
 pub mod futures;
 pub mod imbalance;
 pub mod inlining;
+pub mod io;
 pub mod live;
 pub mod matrix;
 pub mod memory;

@@ -10,6 +10,7 @@ pub mod diff;
 pub mod futures;
 pub mod imbalance;
 pub mod inlining;
+pub mod io;
 pub mod matrix;
 pub mod memory;
 pub mod report;

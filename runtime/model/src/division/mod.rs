@@ -4,6 +4,7 @@
 //! without a probe in the innermost timed call. *Looks* and samples say where the thread was during
 //! that time. They only move time from one node to another, so a thread's total stays exact.
 
+mod io;
 mod sites;
 #[cfg(test)]
 mod tests;
@@ -210,8 +211,12 @@ impl Division {
         let mut parts = std::mem::take(&mut self.parts);
         let is_worker = self.profile.is_worker(run);
         let mut derived = HashMap::new();
+        let idle_reads = if is_worker { self.reads_outside_timers() } else { Default::default() };
         for part in parts.values_mut().flatten() {
-            part.node = self.final_node(*part, is_worker, run, &mut derived);
+            part.node = match part.is_blocked && idle_reads.contains(&part.node) {
+                true => self.idle_node(part.node, run),
+                false => self.final_node(*part, is_worker, run, &mut derived),
+            };
         }
         parts.retain(|&timed, parts| parts.iter().any(|part| part.node != timed));
         let has_sites =
@@ -273,7 +278,8 @@ impl Division {
                 (true, Some(_)) => Region {
                     name: format!("{} {BLOCKED}", owner.name.trim_end()),
                     function: format!("{} {BLOCKED}", owner.function.trim_end()),
-                    role: Role::Wait,
+                    // No other thread is to blame for the time that a disk takes.
+                    role: if owner.role == Role::Io { Role::Io } else { Role::Wait },
                     phase: false,
                     interposed: false,
                     ..owner.clone()

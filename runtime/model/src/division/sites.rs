@@ -84,6 +84,7 @@ impl Division {
 
     /// Adds the metrics that come from the sites' figures to their callers.
     pub(super) fn add_site_metrics(&mut self) {
+        self.add_io_metrics();
         for index in 0..self.profile.allocations.len() {
             let it = self.profile.allocations[index];
             for (metric, bytes) in [
@@ -105,7 +106,13 @@ impl Division {
         }
     }
 
-    fn add_at_site(&mut self, site: usize, metric: SiteMetric, value: f64, variance: f64) {
+    pub(super) fn add_at_site(
+        &mut self,
+        site: usize,
+        metric: SiteMetric,
+        value: f64,
+        variance: f64,
+    ) {
         if let Some(&(_, index)) = self.site_metrics.iter().find(|known| known.0 == metric) {
             let measures =
                 &mut self.profile.tree[self.profile.sites[site].caller as usize].totals.measures;

@@ -2,6 +2,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::call_tree::ancestry;
+use crate::sites::Site;
 
 /// A node's parent, the number of its region, its exclusive time and its counted calls.
 type Planted = (u32, u32, f64, u64);
@@ -134,6 +136,66 @@ proptest! {
                 prop_assert!(inclusive <= whole + slack);
                 prop_assert!(totals.measures.variance(metric) >= 0.0);
             }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), ..Default::default() })]
+
+    /// Regions 6 and 7 are those of library calls. Each node of theirs is a site, as are those of equal calls from
+    /// other stacks. Other calls can be below them, as in a signal handler.
+    #[test]
+    fn times_and_calls_add_up_wherever_library_calls_are_moved(
+        nodes in prop::collection::vec((0..20u32, 0..8u32, 0.0..1e9, 0..3u64), 0..20),
+        twins in prop::collection::vec((0..20u32, 0.0..1e9), 0..8),
+        callers in prop::collection::vec(prop::collection::vec(0..3u32, 0..3), 28),
+    ) {
+        let (mut run, mut recorded) = thread(0, &nodes);
+        let is_call = |run: &Run, node: &TreeNode| ["f6", "f7"].contains(&&*run.region(node.region).name);
+        for (any, time) in twins {
+            let mut twin = recorded.tree[any as usize % recorded.tree.len()].clone();
+            twin.totals.measures[0].exclusive = time;
+            recorded.tree.extend(is_call(&run, &twin).then_some(twin));
+        }
+        for (node, index) in recorded.tree.iter().zip(0..).filter(|it| is_call(&run, it.0)) {
+            let caller = node.parent.unwrap();
+            recorded.sites.push(Site { caller, call: Some(index), ..Site::default() });
+        }
+        let mut division = division(recorded.clone(), Vec::new());
+        for (site, frames) in callers.iter().enumerate().take(recorded.sites.len()) {
+            let below = |node, name| division.child(node, run.intern_region(Region::named(format!("s{name}"))));
+            let caller = frames.iter().fold(recorded.sites[site].caller, below);
+            division.sites_mut()[site].caller = caller;
+        }
+        let named = division.profile().clone();
+        let moved = division.finish(&mut run);
+
+        let sums = |profile: &LocationProfile| {
+            let mut sums = BTreeMap::<_, (u64, f64)>::new();
+            for TreeNode { region, totals, .. } in profile.tree.iter().filter(|it| it.totals.calls > 0) {
+                let sum = sums.entry(*region).or_default();
+                *sum = (sum.0 + totals.calls, sum.1 + totals.measures[0].exclusive.round());
+            }
+            sums
+        };
+        let (before, after) = (sums(&recorded), sums(&moved));
+        prop_assert_eq!(before.len(), after.len());
+        for (before, after) in before.values().zip(after.values()) {
+            prop_assert!(before.0 == after.0 && (before.1 - after.1).abs() < 30.0);
+        }
+        let mut children = std::collections::HashSet::new();
+        for (node, index) in moved.tree.iter().zip(0..) {
+            prop_assert!(node.parent.into_iter().chain(node.folds_to).all(|above| above < index));
+            prop_assert!(node.folds_to.is_none_or(|to| moved.tree[to as usize].region == node.region));
+            prop_assert!(children.insert((node.parent, node.region)), "a node has a twin");
+        }
+        for (site, was) in moved.sites.iter().zip(&named.sites) {
+            let (call, old) = (&moved.tree[site.call.unwrap() as usize], &named.tree[was.call.unwrap() as usize]);
+            prop_assert_eq!(call.region, old.region);
+            prop_assert_eq!(moved.tree[site.caller as usize].region, named.tree[was.caller as usize].region);
+            let is_in_handler = ancestry(&named.tree, old).skip(1).any(|it| is_call(&run, it));
+            prop_assert!(is_in_handler || call.parent == Some(site.caller));
         }
     }
 }

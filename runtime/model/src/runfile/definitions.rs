@@ -60,6 +60,7 @@ impl Definitions {
                 }
                 ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
             }
+            kind::FILE => ids.files.push(super::io::file(block)),
             kind::COMMUNICATOR => {
                 ids.communicators.insert(block.word(2), self.communicator(block));
             }
@@ -240,6 +241,8 @@ pub struct Ids {
     pub(super) switched_off: HashMap<RegionId, u32>,
     /// For each region block of an interposed function, the place of its native stack, or 0.
     pub(super) stacks: HashMap<u32, u32>,
+    /// What each of its file blocks defines.
+    pub(super) files: Vec<std::sync::Arc<crate::io::File>>,
     /// The metrics that its sites give and that it has not recorded, with their indexes in [`Run::metrics`].
     pub(super) site_metrics: Vec<(SiteMetric, usize)>,
     /// The version of its file's format.

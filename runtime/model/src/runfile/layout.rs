@@ -143,6 +143,9 @@ pub mod kind {
     pub const STACK: u32 = 14;
     /// See [`heap`](super::heap).
     pub const HEAP: u32 = 15;
+    /// Text: a file, or a kind of socket or pipe, numbered from 0 in file order. The first word is the code of its
+    /// [`FileKind`](crate::io::FileKind), and the string is its name.
+    pub const FILE: u32 = 17;
     /// See [`histogram`](crate::runfile::latency_layout::histogram).
     pub const HISTOGRAM: u32 = 21;
     /// See [`slow_call`](crate::runfile::latency_layout::slow_call).
@@ -402,6 +405,8 @@ pub mod row {
     pub const SLOW_PATH: u32 = 11;
     /// Key: the node's block, and a native stack's or 0. Figures: [`heap`].
     pub const HEAP: u32 = 12;
+    /// Key: the block of the call's node, and an [`io::subject`]. Figures: [`io`].
+    pub const IO: u32 = 13;
     /// Key: the region that names a device, and the number of a [`DeviceWork`](crate::DeviceWork).
     /// Figures: count, time, bytes, and what it added to the device's span and busy time. These times
     /// are in nanoseconds.
@@ -445,6 +450,35 @@ pub mod row {
         pub const FIRST_AT: usize = 11;
         /// In the file of an interval: the live bytes at its start.
         pub const BYTES_AT_START: usize = 12;
+    }
+
+    /// The figures of an [`IO`] row.
+    pub mod io {
+        use crate::io::{IoInterface, IoOperation};
+
+        /// The calls that have returned.
+        pub const CALLS: usize = 0;
+        /// The bytes that they moved.
+        pub const BYTES: usize = 1;
+        /// Their time, *running*.
+        pub const TIME: usize = 2;
+        /// The calls that failed.
+        pub const FAILED: usize = 3;
+        /// If the node has no native stack of its own, the place of one or 0. It is then part of the key.
+        pub const STACK: usize = 4;
+        /// For each of the [bins](crate::io::SIZE_BINS), the calls that succeeded with such a size.
+        pub const SIZES: usize = 5;
+
+        /// The second half of the key. `file` is the number of a [`FILE`](crate::runfile::layout::kind::FILE) block.
+        #[inline(always)]
+        pub const fn subject(file: u32, operation: IoOperation, interface: IoInterface) -> u32 {
+            file << 8 | (interface.code() as u32) << 4 | operation.code() as u32
+        }
+
+        /// The file, and the codes of the operation and the interface, in a [`subject`].
+        pub const fn parts_of(subject: u32) -> (u32, u8, u8) {
+            (subject >> 8, subject as u8 & 15, subject as u8 >> 4)
+        }
     }
 
     /// The figures of a [`LOOKS`] row. A look's weight is the ticks since the look before it.

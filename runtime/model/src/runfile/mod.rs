@@ -11,6 +11,7 @@ mod heap;
 mod hidden_callers;
 #[cfg(feature = "import")]
 mod interval;
+mod io;
 mod latencies;
 pub mod latency_layout;
 pub mod layout;

@@ -9,7 +9,7 @@ use super::layout::{
     FIRST_PRELOADED_CONTEXT, flag, halves, header, kind, measures, node, row, thread,
 };
 use super::time::TimeScale;
-use super::{heap, latencies, latency_layout, paths, rows, sites, tree};
+use super::{heap, io, latencies, latency_layout, paths, rows, sites, tree};
 use crate::division::Division;
 use crate::sites::Stacks;
 use crate::*;
@@ -220,8 +220,8 @@ impl<'a> ProcessFile<'a> {
     pub fn flat_profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
         let profile = |(thread, location)| {
             let profile = self.read(thread, location, ids, run, false).finish(run);
-            let (tree, waits, sites, allocations) = Default::default();
-            LocationProfile { tree, waits, sites, allocations, ..profile }
+            let (tree, waits, sites, allocations, io) = Default::default();
+            LocationProfile { tree, waits, sites, allocations, io, ..profile }
         };
         self.threads.values().zip(ids.locations.clone()).map(profile).collect()
     }
@@ -271,6 +271,7 @@ impl<'a> ProcessFile<'a> {
             let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
             profile.waits = thread.rows.iter().filter_map(wait).collect();
             profile.sites = sites::of_calls(&tree, ids);
+            io::read_rows(&thread.rows, &ids.files, (self.scale, self.now), &tree, &mut profile);
             let whole = self.heap;
             heap::read_rows(&thread.rows, (whole, None), self.scale, &tree, &mut profile);
             profile.heap = whole

@@ -1,6 +1,7 @@
 //! The operations that only adapters use, and that exist only when the runtime is compiled in.
 
 use tau_model::CommunicatorId;
+pub use tau_model::io::{IoInterface, IoOperation};
 pub use tau_model::{Collective, EventKind, Message, Operation, Pending, Unit, WaitKind};
 use tau_system::Once;
 
@@ -14,6 +15,7 @@ use crate::on::recording::local;
 use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
 use crate::on::storage::region::{CALIBRATION, SiteInfo, Token};
+use crate::on::storage::used_files::UsedFile;
 use crate::on::system::os;
 pub use crate::on::system::os::NoCancelGuard;
 pub use crate::on::system::text::with_text;
@@ -164,6 +166,23 @@ pub(crate) fn end_wait(
     if start.0 != 0 {
         let object = object.and_then(Timer::region).and_then(forwarding::handle_of);
         table::waited(start.0, kind.code(), object, by.unwrap_or_default());
+    }
+}
+
+/// A file on which a library does I/O for the program, inside the adapter's timers.
+#[derive(Clone, Copy)]
+pub struct File(&'static UsedFile);
+
+impl File {
+    /// The file with this absolute path, if I/O is being recorded.
+    pub fn named(path: &str) -> Option<Self> {
+        table::define_file(path.into()).map(Self)
+    }
+
+    /// Records a call that ends now. `bytes` is `None` if it failed.
+    pub fn record(self, start: WaitStart, how: (IoOperation, IoInterface), bytes: Option<u64>) {
+        let bytes = bytes.map_or(-1, u64::cast_signed);
+        table::file_call(self.0, how.0.code(), how.1.code(), start.0, bytes);
     }
 }
 

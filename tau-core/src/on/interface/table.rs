@@ -31,8 +31,9 @@ use crate::on::recording::node::Span;
 use crate::on::recording::node_latency::Slot;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::waits::Release;
-use crate::on::recording::{local, problems};
+use crate::on::recording::{io, local, problems};
 use crate::on::storage::region::{Derived, SiteInfo, Token};
+use crate::on::storage::used_files::UsedFile;
 use crate::on::storage::{metrics, state};
 use crate::on::system::{clock, loader};
 
@@ -265,6 +266,15 @@ entries! {
         space.and_then(|space| spaces::allocated(space, address, size, has_stack));
     }
     fn freed_in(space: Handle, address: usize) -> bool { space.is_some_and(|it| spaces::freed(it, address)) }
+
+    // Calls on files. See `recording::io`.
+
+    fn define_file(path: Text) -> Option<&'static UsedFile> { io::define_for_adapter(path.text()) }
+    /// Records a call that began at the tick `began` and ends now. It gives the codes of its operation
+    /// and interface, and `bytes` is negative if it failed.
+    fn file_call(file: &'static UsedFile, operation: u8, interface: u8, began: u64, bytes: i64) {
+        io::add_for_adapter(file, (operation, interface), began, bytes.try_into().ok());
+    }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

@@ -1,5 +1,4 @@
 //! Times a call of a system library's function, under the native stack that made it.
-#![allow(dead_code)]
 
 use crate::definition::{Kind, Paradigm, Role};
 use crate::on::probes::site::Site;
@@ -17,12 +16,13 @@ pub struct Timer(Site);
 
 /// A call that is being timed. It ends when it is dropped, as it is if the thread is cancelled.
 pub struct Call {
-    token: Token,
+    pub token: Token,
     /// The node's inclusive time before this call.
     time_before: u64,
     pub recorder: &'static Recorder,
     /// Each native stack has a node of its own.
     pub node: &'static Node,
+    #[allow(dead_code)]
     pub stack: Stack,
 }
 
@@ -71,10 +71,16 @@ impl Timer {
 impl Call {
     /// Ends the call, and returns its length in ticks.
     #[inline(always)]
+    #[allow(dead_code)]
     pub fn end(self) -> u64 {
-        let (node, before) = (self.node, self.time_before);
-        drop(self);
-        node.inclusive.get().wrapping_sub(before)
+        std::mem::ManuallyDrop::new(self).stop()
+    }
+
+    /// The same for a call that is never dropped.
+    #[inline(always)]
+    pub fn stop(&self) -> u64 {
+        mode::end(self.token);
+        self.node.inclusive.get().wrapping_sub(self.time_before)
     }
 }
 

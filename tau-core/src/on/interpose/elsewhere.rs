@@ -7,3 +7,7 @@ pub fn choose(_groups: &str, allocator_is_wrapped: bool) -> u64 {
 }
 
 pub fn install(_watched: u64) {}
+
+pub fn note_unseen_io() {}
+
+pub fn after_fork() {}

@@ -4,8 +4,10 @@
 //! arguments on unchanged, and keeps the result and `errno`.
 
 mod call;
+mod io;
 mod malloc;
 
+pub use io::{after_fork, note_unseen as note_unseen_io};
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;
@@ -17,7 +19,8 @@ use crate::on::system::settings;
 /// A kind of call: its group, its bit in the header's flags, and a function that lists its stand-ins.
 type Kind = (&'static str, u64, fn() -> Vec<&'static Binding>);
 
-const KINDS: [Kind; 1] = [(groups::MEMORY, flag::HEAP, malloc::bindings)];
+const KINDS: [Kind; 2] =
+    [(groups::MEMORY, flag::HEAP, malloc::bindings), (groups::IO, flag::IO, io::bindings)];
 
 /// The bits of the header's flags that say which calls this run records.
 pub fn choose(selected: &str, allocator_is_wrapped: bool) -> u64 {
@@ -33,11 +36,15 @@ pub fn install(watched: u64) {
     }
     if let Some(why) = obstacle() {
         local::with_process(|process| process.metadata(NOT_SEEN_KEY, &why));
+        local::with_process(|process| process.metadata(tau_model::io::NOT_SEEN_KEY, &why));
         return;
     }
     let all =
         Vec::from_iter(KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()));
     bindings::install(all.iter().copied(), Lifetime::ForGood);
+    if watched & flag::IO != 0 {
+        io::start();
+    }
 }
 
 /// Why no call can be recorded, if that is so.

@@ -130,6 +130,7 @@ fn adopt(process: &mut Process) -> u64 {
     own_threads::forget();
     looks::forget();
     heap::forget();
+    crate::on::interpose::after_fork();
     sampling::forget();
     files::close_inherited();
     process.forget_files(now);

@@ -73,6 +73,7 @@ pub fn write_all(files: FilesLocked, finished: bool, allocator: Allocator) {
         return;
     };
     heap::note_sizes(clock::now());
+    crate::on::interpose::note_unseen_io();
     let mut saved = snapshot::write(finished);
     if finished && let Some(run_files) = &*run_files() {
         if let Err(error) = &saved {

@@ -11,6 +11,7 @@ pub mod cursor;
 pub mod figures;
 mod folding;
 pub mod heap;
+pub mod io;
 mod known_stacks;
 pub mod lane;
 pub mod latency;

@@ -17,3 +17,4 @@ pub mod store;
 mod text_folder;
 pub mod text_profiles;
 pub mod trace_file;
+pub mod used_files;

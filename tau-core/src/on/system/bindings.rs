@@ -143,6 +143,32 @@ pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetim
     });
 }
 
+/// Redirects the pointers that a library keeps to these functions of its own, which have been installed for good.
+pub fn redirect_pointers(bindings: &[&Binding]) {
+    each_object(usize::MAX, |_, object, _| {
+        let own = || bindings.iter().filter(|it| it.real() != 0 && object.holds(it.real()));
+        let (Some(lowest), Some(highest)) =
+            (own().map(|it| it.real()).min(), own().map(|it| it.real()).max())
+        else {
+            return;
+        };
+        let mut writer = Writer::new(object);
+        let headers = object.headers().iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let parts = headers.zip(object.segments(libc::PT_LOAD));
+        for (header, part) in parts.filter(|(header, _)| header.p_flags & libc::PF_W != 0) {
+            let end = (part.start + header.p_filesz as usize) & !7;
+            for address in (part.start.next_multiple_of(8)..end).step_by(8) {
+                let now = word_at(address).load(Ordering::Relaxed);
+                if (lowest..=highest).contains(&now)
+                    && let Some(binding) = own().find(|it| it.real() == now)
+                {
+                    writer.store(address, binding.stand_in.addr());
+                }
+            }
+        }
+    });
+}
+
 /// Puts the real functions back, for bindings that were installed [until then](Lifetime::UntilUndone).
 pub fn undo(bindings: impl Iterator<Item = &'static Binding> + Clone) {
     each_object(usize::MAX, |_, object, dynamic| {

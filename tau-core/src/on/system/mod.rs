@@ -7,6 +7,8 @@ pub mod cell;
 pub mod clock;
 pub mod code_maps;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod descriptors;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod dynamic;
 pub mod file_path;
 pub mod fork_page;

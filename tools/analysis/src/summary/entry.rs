@@ -32,6 +32,10 @@ pub struct Entry {
     pub in_libraries: f64,
     /// The lengths of its timed calls. They are not known for a phase alone.
     pub lengths: Lengths,
+    /// The same for the calls on files, sockets and pipes, without their waits for another party.
+    pub in_io: f64,
+    /// Whether it is a system library's function, which has no probe that could be removed.
+    pub(super) is_interposed: bool,
     /// Whether `cargo tau` put its probe in.
     pub(super) is_automatic: bool,
     /// What the probe of its largest timer costs.
@@ -197,6 +201,8 @@ pub(super) struct Sums {
     /// The inclusive value in the chosen metric that is not part of any call, because it is work
     /// that the calls launched. It is negative where the calls of several timers overlap.
     pub outside_calls: f64,
+    /// See [`Entry::in_io`].
+    pub in_io: f64,
     /// See [`Entry::in_libraries`].
     pub in_libraries: f64,
     pub partial: bool,
@@ -210,6 +216,7 @@ impl Sums {
         self.overhead = other.overhead.map(|o| o + self.overhead.unwrap_or(0.0)).or(self.overhead);
         self.subtracted += other.subtracted;
         self.outside_calls += other.outside_calls;
+        self.in_io += other.in_io;
         self.in_libraries += other.in_libraries;
         self.partial |= other.partial;
     }

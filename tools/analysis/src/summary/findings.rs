@@ -44,6 +44,8 @@ pub enum FindingKind {
     Waiting,
     /// Much of the time is in libraries and the kernel, which the function calls.
     Libraries,
+    /// Much of the time is in calls on files, sockets and pipes, which the function makes.
+    Io,
     /// The probes distort the figures.
     Overhead,
 }
@@ -51,7 +53,7 @@ pub enum FindingKind {
 impl Summary {
     /// What stands out.
     pub fn findings(&self) -> Vec<Finding> {
-        [self.libraries(), self.serial(), self.waiting(), self.distortion()]
+        [self.libraries(), self.io(), self.serial(), self.waiting(), self.distortion()]
             .into_iter()
             .flatten()
             .collect()
@@ -74,24 +76,37 @@ impl Summary {
         })
     }
 
-    /// A ranking that is led by `malloc` does not say which of the program's functions to change.
-    fn libraries(&self) -> Option<Finding> {
-        let part = |entry: &Entry| share(entry.in_libraries, self.overview.total);
+    /// If much of the total is in what `below` gives: its share, its largest caller, and a list of its callers.
+    fn callers(&self, below: fn(&Entry) -> f64) -> Option<(String, Named, String)> {
+        let part = |entry: &Entry| share(below(entry), self.overview.total);
         let mut callers: Vec<_> = self.ran().map(|(_, entry)| entry).collect();
         let all: f64 = callers.iter().map(|entry| part(entry)).sum();
         callers.retain(|it| part(it) >= all / 10.0 && it.figures.of.name != ROOT_NAME);
-        crate::rank_by(&mut callers, |entry| entry.in_libraries);
+        crate::rank_by(&mut callers, |entry| below(entry));
         let function = callers.first().filter(|_| all >= NOTABLE_LIBRARIES)?.figures.of.clone();
         let named = |entry: &&Entry| {
             format!("{} ({})", brief(&entry.figures.of.name), percent(part(entry)))
         };
         let names: Vec<_> = callers.iter().take(CALLERS_OF_LIBRARIES).map(named).collect();
+        Some((percent(all), function, names.join(", ")))
+    }
+
+    /// A ranking that is led by `malloc` does not say which of the program's functions to change.
+    fn libraries(&self) -> Option<Finding> {
+        let (all, function, names) = self.callers(|entry| entry.in_libraries)?;
         let text = format!(
-            "Libraries: {} of the total is in libraries and the kernel, called by {}.",
-            percent(all),
-            names.join(", ")
+            "Libraries: {all} of the total is in libraries and the kernel, called by {names}."
         );
         Some(Finding { kind: FindingKind::Libraries, function, text })
+    }
+
+    /// Nor does one that is led by `write`.
+    fn io(&self) -> Option<Finding> {
+        let (all, function, names) = self.callers(|entry| entry.in_io)?;
+        let text = format!(
+            "I/O: {all} of the total is in calls on files, sockets and pipes, made by {names}."
+        );
+        Some(Finding { kind: FindingKind::Io, function, text })
     }
 
     fn serial(&self) -> Option<Finding> {
@@ -153,6 +168,9 @@ impl Summary {
             return Some(Finding { kind: FindingKind::Overhead, function, text });
         }
         let remedy = match entry.figures.untimed_calls {
+            _ if entry.is_interposed => {
+                "Such calls are always timed. To leave them out, name the other groups with `--profile`."
+            }
             _ if entry.is_automatic => "`cargo tau run --refine` removes such probes.",
             _ if entry.is_phase => "A phase is always timed, so mark a longer stretch as one.",
             0 if !is_throttling => {

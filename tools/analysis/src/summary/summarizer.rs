@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use tau_model::metrics::Plain;
 use tau_model::{
-    LocationId, LocationProfile, Measure, Measures, Process, Region, Role, Run, TreeNode,
+    LocationId, LocationProfile, Measure, Measures, Paradigm, Process, Region, Role, Run, TreeNode,
     ValueStats, call_tree,
 };
 
@@ -184,15 +184,23 @@ impl Summarizer {
         }
     }
 
-    /// Charges each function of a library to the nearest caller that is the program's own.
+    /// Charges each function of a library, and each call on a file, to the nearest caller that is the program's own.
     fn add_library_time(&mut self, tree: &[TreeNode], run: &Run) {
         let mut callers: Vec<Option<u32>> = Vec::with_capacity(tree.len());
+        let has_io = crate::io::is_recorded(run);
         for node in tree {
-            let is_library = run.region(node.region).is_library();
+            let region = run.region(node.region);
+            let is_io = has_io
+                && matches!(
+                    (region.paradigm, region.role),
+                    (_, Role::Io) | (Paradigm::Io, Role::Transfer)
+                );
+            let is_library = is_io || region.is_library();
             let above = node.parent.and_then(|parent| callers[parent as usize]);
             callers.push(if is_library { above } else { Some(node.region) });
             if let Some(caller) = above.filter(|_| is_library) {
-                self.regions[caller as usize].in_libraries +=
+                let sums = &mut self.regions[caller as usize];
+                *if is_io { &mut sums.in_io } else { &mut sums.in_libraries } +=
                     node.totals.measures[self.scope.metric].exclusive;
             }
         }
@@ -281,6 +289,8 @@ impl Summarizer {
             selected,
             is_automatic: timers.iter().any(|timer| timer.automatic),
             is_phase: timers.iter().any(|timer| timer.phase),
+            is_interposed: timers.iter().any(|timer| timer.interposed),
+            in_io: sums.in_io,
             in_libraries: sums.in_libraries,
             lengths: sums.lengths,
             index: index as u32,

@@ -44,6 +44,7 @@ impl Activity {
             (_, Role::Idle) => Self::Idle,
             // A wait is reported under the program's innermost function, even one that only waits.
             (Paradigm::User, _) => Self::Work,
+            (Paradigm::Io, Role::Transfer) => Self::Blocked,
             _ if region.is_waiting() => Self::Communication,
             _ => Self::Work,
         }

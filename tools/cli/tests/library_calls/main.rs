@@ -3,6 +3,8 @@
 
 mod harmless;
 mod heap;
+mod io;
+mod mpi_io;
 
 use std::path::Path;
 use std::process::Command;

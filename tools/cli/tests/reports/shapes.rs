@@ -52,6 +52,8 @@ const COMMANDS: &[&str] = &[
     "slowest requests",
     "slowest pool",
     "slowest killed",
+    "io files",
+    "io killed_heap",
     "matrix parts",
     "matrix killed",
     "waits tasks",
@@ -68,11 +70,12 @@ const COMMANDS: &[&str] = &[
 ];
 
 /// A bottom-up row has no inclusive value, a node's children are noted as nodes, and these runs
-/// count every call. Their heaps are seen, and are too small for a trend.
+/// count every call. Their I/O and heaps are seen, and the heaps are too small for a trend.
 const NEVER_FILLED: &[&str] = &[
     "report.rows(bottom_up)[].inclusive",
     "browse.nodes[].children",
     "diff.partly_counted",
+    "io.not_seen.reason",
     "memory.not_seen",
     "memory.functions[].trend",
     "top.growing[].trend",
@@ -84,6 +87,7 @@ const SOURCE_COMMANDS: [&str; 3] =
 
 const PAGES: &[&str] = &[
     "memory.md",
+    "io.md",
     "json.md",
     "gpus.md",
     "waits.md",

@@ -35,6 +35,9 @@ pub fn record_all(folder: &Path) {
     stdout_of(
         tasks.envs([("PROFILEDIR", "tasks"), ("TAU_TRACE", "1")]).args(["--events=1", "--profile"]),
     );
+    let copy = "run -q -o files -- dd if=/dev/zero of=zeros bs=1 count=20000 status=none";
+    let mut tau = command(env!("CARGO_BIN_EXE_tau"), folder);
+    stdout_of(tau.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).args(copy.split(' ')));
     for (run, interposes) in [("killed", "0"), ("killed_heap", "1")] {
         (0..2).for_each(|rank| record_killed(folder, run, rank, interposes));
     }

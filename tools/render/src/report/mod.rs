@@ -174,6 +174,7 @@ fn advice(report: &Report) -> Vec<String> {
     let next = [
         report.overview.partial.as_ref().is_some_and(is_cut_short).then(|| "tau stacks".to_owned()),
         report.overview.has_polls.then(|| "tau async".to_owned()),
+        report.findings.iter().any(|it| it.kind == FindingKind::Io).then(|| "tau io".to_owned()),
         hottest.map(|row| {
             // The beginning is enough to find a long name.
             let name: String = row.figures.of.name.chars().take(SUGGESTED_NAME_LENGTH).collect();

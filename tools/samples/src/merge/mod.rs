@@ -162,7 +162,9 @@ fn merge(
             for timed in 0..thread.profile().tree.len() as u32 {
                 let region = thread.profile().tree[timed as usize].region;
                 // What a wait or an MPI call runs meanwhile is part of the waiting.
-                if run.region(region).is_waiting() {
+                // Likewise, what a call on a file runs is that call's own time.
+                let timer = run.region(region);
+                if timer.is_waiting() || timer.role == Role::Io || timer.paradigm == Paradigm::Io {
                     continue;
                 }
                 let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);

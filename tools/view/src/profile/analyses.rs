@@ -107,6 +107,7 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
             FindingKind::Serial => ("Serial", "nodes"),
             FindingKind::Waiting => ("Waiting", "nodes"),
             FindingKind::Libraries => ("Libraries", "tree"),
+            FindingKind::Io => ("I/O", "tree"),
             FindingKind::Overhead => ("Overhead", "functions"),
         };
         let text = finding.text.strip_prefix(&format!("{topic}: ")).unwrap_or(&finding.text);

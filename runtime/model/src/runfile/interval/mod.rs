@@ -12,6 +12,7 @@ use super::blocks::{Block, each_block};
 use super::latency_layout::{self, histogram, slow_call};
 use super::layout::{ALIGN, PROBLEMS, flag, halves, header, kind, node, pair, row};
 use super::{ProcessFile, TRACE_FILE_KEY, TimeScale, latencies};
+use crate::io::KERNEL_COUNT_KEYS;
 use crate::{Error, ProblemKind, ProcessState, Result, ValueStats};
 
 const EXTREMES_NOTE: &str = "this is an interval of a longer run; the shortest and longest call, \
@@ -102,6 +103,9 @@ impl Capture {
                     holders.extend(matters.then(|| halves(block.word(row::KEY)).0));
                     matters
                 }
+                (kind::ROW, Some(old)) if halves(block.word(row::OWNER)).1 == row::IO => {
+                    file.io_row(block, old, earlier)
+                }
                 (kind::ROW, Some(old)) => file.row(block, old),
                 (kind::HISTOGRAM, Some(old)) => {
                     file.count_from(block, old, histogram::COUNTS..histogram::WORDS)
@@ -109,6 +113,8 @@ impl Capture {
                 (kind::SLOW_CALL, Some(old)) => {
                     block.word(slow_call::CHECK) != old.word(slow_call::CHECK)
                 }
+                // These are counts over the whole run.
+                (kind::METADATA, _) => !KERNEL_COUNT_KEYS.iter().any(|key| block.starts_with(key)),
                 (kind::PROBLEM, Some(old)) => file.count_from(block, old, [2]),
                 _ => true,
             };
@@ -270,6 +276,15 @@ impl Draft {
         }
         let sums = [BYTES, BLOCKS, SHORT_LIVED_BYTES].map(|i| row::FIGURES + i);
         self.count_from(new, old, sums) || new.word(live) > 0 || old.word(live) > 0
+    }
+
+    /// Subtracts calls on a file, and returns whether any has returned or taken time since.
+    fn io_row(&mut self, new: Block, old: Block, earlier: &Capture) -> bool {
+        let [time, stack] = [row::io::TIME, row::io::STACK].map(|i| row::FIGURES + i);
+        let before = earlier.scale.total(old.word(time), earlier.now);
+        self.reduce(new, time, before);
+        let sums = (row::FIGURES..row::WORDS).filter(|&index| index != time && index != stack);
+        self.count_from(new, old, sums) || new.word(time) != before
     }
 
     /// Removes each node if nothing happened in it or in any node below it, unless its place is `needed`.

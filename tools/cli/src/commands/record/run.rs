@@ -11,7 +11,7 @@ use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_model::setting;
 
 use super::injection;
-use super::program::Program;
+use super::program::{Program, links_mpi};
 use super::summary::Launch;
 use crate::commands::native;
 use crate::commands::samples::{Outside, SampleFlag};
@@ -31,7 +31,7 @@ pub struct Run {
     metrics: Vec<String>,
     #[command(flatten)]
     sample: SampleFlag,
-    /// Record the MPI calls too, by preloading their wrappers
+    /// Record the MPI calls too, by preloading their wrappers [default: under a launcher, if the program is linked with MPI]
     #[arg(long)]
     mpi: bool,
     /// Record every allocation, and not a sample of them
@@ -111,12 +111,20 @@ impl Run {
             native::preload(&mut program, true)?;
         } else if interposes && kind == Program::Plain && cfg!(target_os = "linux") {
             // The program may still start others that have the runtime in them.
-            let preloaded = native::preload(&mut program, false);
+            let preloaded = native::preload(&mut program, self.is_mpi_job());
             preloaded.unwrap_or_else(|error| {
                 say(&error.context("only programs with timers are recorded"))
             });
         }
         Ok(program)
+    }
+
+    /// Whether a launcher runs a program that is linked with MPI. Any other must not get the wrappers unasked,
+    /// since it may look for MPI's functions to find out whether it has them.
+    fn is_mpi_job(&self) -> bool {
+        let is_launcher = |word: &OsString| tau_system::launcher::starts_ranks(Path::new(word));
+        (tau_system::launcher::rank(variable).is_some() || self.command.iter().any(is_launcher))
+            && self.command.iter().any(|word| !is_launcher(word) && links_mpi(word))
     }
 
     fn is_sampled_from_outside(&self, kind: Program) -> bool {

@@ -4,6 +4,7 @@ mod args;
 pub mod diff;
 mod futures;
 mod inlining;
+mod io;
 mod memory;
 mod parallel;
 mod report;
@@ -24,6 +25,8 @@ pub enum Command {
     Report(report::Args),
     /// Show who allocates memory, and who holds it
     Memory(memory::Args),
+    /// Show the reads and writes of each file and function, and their usual faults
+    Io(io::Args),
     /// Compare runs, and say which functions changed and how
     Diff(diff::Args),
     /// Show how evenly ranks or threads share the work, and why not
@@ -45,6 +48,7 @@ impl Command {
         match self {
             Self::Report(args) => args.run(),
             Self::Memory(args) => args.run(),
+            Self::Io(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Imbalance(args) => args.run(),
             Self::Scaling(args) => args.run(),
