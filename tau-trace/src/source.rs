@@ -29,7 +29,9 @@ impl Source {
     pub fn snapshot(&self) -> Result<Reopen> {
         Ok(match self {
             Self::Run(folder) => {
-                let index = TraceIndex::open(folder)?;
+                let mut names = tau_samples::WaitNames::default();
+                let index =
+                    TraceIndex::open(folder, |file, ids, run| names.rename(file, ids, run))?;
                 Box::new(move || Ok(repair(index.trace())))
             }
             Self::Tau(files) => tau::Archive::open(files)?.reopen(),

@@ -33,6 +33,7 @@ pub mod setting;
 pub mod sites;
 pub mod text;
 pub mod tracefile;
+pub mod waits;
 
 pub use call_tree::{CallTree, TreeNode};
 pub use device::{DeviceStats, DeviceWork, IdleStats, WorkStats};

@@ -130,6 +130,11 @@ impl Region {
         }
     }
 
+    /// Whether it is a system library's wait for a lock, a signal or a thread. Its role is true of all its time.
+    pub fn is_library_wait(&self) -> bool {
+        self.interposed && self.paradigm == Paradigm::Lock
+    }
+
     /// Whether it stands for a function or block that was called, not for a task or idle time.
     pub fn is_call(&self) -> bool {
         !matches!(self.role, Role::Task | Role::Idle)

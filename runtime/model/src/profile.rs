@@ -6,6 +6,7 @@ use crate::heap::{Allocations, Heap};
 use crate::io::FileCalls;
 use crate::metrics::Coverage;
 use crate::sites::Site;
+use crate::waits::{AwaitStats, Blocked};
 use crate::{
     CommunicatorId, Latency, Lengths, RegionId, Run, Spread, TreeNode, ValueId, ValueStats,
 };
@@ -70,6 +71,10 @@ pub struct LocationProfile {
     pub latencies: Vec<Latency>,
     /// The waits that adapters recorded here. Only a run file has them: a trace has each as an event.
     pub waits: Vec<WaitStats>,
+    /// The awaits at which tasks were suspended or resumed here.
+    pub awaits: Vec<AwaitStats>,
+    /// What it was blocked on at its process's last record.
+    pub blocked: Option<Blocked>,
     /// The places from which it called system libraries.
     pub sites: Vec<Site>,
     /// What was allocated at those places.
@@ -337,6 +342,8 @@ pub struct WaitStats {
     pub time: f64,
     /// The longest of them.
     pub longest: f64,
+    /// If they were calls of a system library, the index of their site in [`LocationProfile::sites`].
+    pub site: Option<usize>,
 }
 
 /// The thread that let a waiting one go on.
@@ -346,6 +353,8 @@ pub struct Releaser {
     pub location: usize,
     /// Its innermost timer at that moment.
     pub region: RegionId,
+    /// If it called a system library, the [place](Site::place) and the [stack](Site::stack) of one of its sites.
+    pub site: Option<(u32, u32)>,
 }
 
 /// The messages exchanged with one peer under one tag.

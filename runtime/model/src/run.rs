@@ -48,6 +48,8 @@ pub struct Run {
     pub expected_nodes: Option<u32>,
     /// How much of the first metric one sample stands for, if the profile rests on samples.
     pub sample_period: Option<f64>,
+    /// In a trace: the function that made the calls of each region of a system library's waits.
+    pub callers: BTreeMap<RegionId, RegionId>,
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
     pub(crate) coverage: BTreeMap<usize, Coverage>,

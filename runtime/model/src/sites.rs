@@ -12,6 +12,9 @@ use crate::samples::Frame;
 use crate::samples::file::Code;
 use crate::{RegionId, Run, TreeNode, Unit};
 
+/// The name that the runtime records every wait on a futex under. Readers rename it by its stack.
+pub const FUTEX_WAIT: &str = "futex wait";
+
 /// One such place on one thread.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
@@ -85,6 +88,22 @@ pub struct Stack {
     pub returns: Vec<Code>,
     /// Whether they reach the thread's first function.
     pub is_whole: bool,
+    /// What it was recorded for.
+    pub purpose: Purpose,
+}
+
+/// What a [`Stack`] was recorded for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// An allocation, or any call not listed here.
+    #[default]
+    Call,
+    /// A wait for a lock, a signal or a thread.
+    Wait,
+    /// A call that ended such a wait.
+    Release,
+    /// It is no stack: its one entry is a static, by its distance from its module's first address.
+    Static,
 }
 
 /// A metric that readers work out from what was recorded at sites.
@@ -107,6 +126,8 @@ impl SiteMetric {
     pub const PEAK_BYTES: Self = Self::new("PEAK_BYTES", Unit::Bytes, flag::HEAP);
     /// The bytes that were live at the end.
     pub const LIVE_BYTES: Self = Self::new("LIVE_BYTES", Unit::Bytes, flag::HEAP);
+    /// The time spent waiting for a lock, or for room in a channel.
+    pub const LOCK_WAIT_TIME: Self = Self::new("LOCK_WAIT_TIME", Unit::Nanoseconds, flag::LOCKS);
 
     /// The bytes that were read from files, sockets and pipes.
     pub const READ_BYTES: Self = Self::new("READ_BYTES", Unit::Bytes, flag::IO);
@@ -129,6 +150,8 @@ impl SiteMetric {
         Self::WRITTEN_BYTES,
         Self::IO_CALLS,
         Self::IO_TIME,
+        // Locks.
+        Self::LOCK_WAIT_TIME,
     ];
 
     const fn new(name: &'static str, unit: Unit, flag: u64) -> Self {

@@ -23,6 +23,14 @@ pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
     })
 }
 
+/// Opens one of our runs with the frames of its sites named, but without its samples.
+pub fn open_sites(run: &Path) -> Result<Box<dyn ProfileReader>> {
+    Ok(match runfile::has_sites(&runfile::run_files(run)) {
+        true => Box::new(tau_samples::MergedReader::open_without_samples(run)?),
+        false => Box::new(runfile::open_profile(run)?),
+    })
+}
+
 /// A profile that was found.
 pub enum Source {
     /// TAU's text files. `pprof` reads them itself, to print their names exactly as written.

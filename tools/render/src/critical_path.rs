@@ -91,11 +91,15 @@ fn functions_table(path: &CriticalPath) -> Table {
 fn write_utilisation(path: &CriticalPath, out: &mut dyn Write) -> io::Result<()> {
     let shares = |bin: &Bin| [bin.working, bin.communicating, bin.waiting, bin.idle];
     writeln!(out, "The threads' time, from start to end:")?;
-    for (state, name) in ["working", "in MPI", "waiting", "idle"].into_iter().enumerate() {
+    // Without MPI, that state is the time in calls that wait for nobody, as when a woken thread needs a CPU.
+    let has_mpi =
+        path.overview.rank_count > 1 || path.overview.messages + path.overview.collectives > 0;
+    let in_calls = if has_mpi { "in MPI" } else { "waking" };
+    for (state, name) in ["working", in_calls, "waiting", "idle"].into_iter().enumerate() {
         let overall = shares(&path.overall)[state];
         let bar = |bin| tau_text::bar(shares(bin)[state]);
         let bars: String = path.utilisation.iter().map(bar).collect();
-        if overall > 0.0 || name != "in MPI" {
+        if overall > 0.0 || name != in_calls {
             writeln!(out, " {name:<7} {:>6} |{bars}|", percent(overall))?;
         }
     }

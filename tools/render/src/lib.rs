@@ -3,6 +3,7 @@
 //! There is one module for each command, with a function `write_text`. This crate promises no Rust
 //! API.
 
+mod deadlocks;
 mod trace_heading;
 
 pub mod critical_path;
@@ -11,6 +12,7 @@ pub mod futures;
 pub mod imbalance;
 pub mod inlining;
 pub mod io;
+pub mod locks;
 pub mod matrix;
 pub mod memory;
 pub mod report;

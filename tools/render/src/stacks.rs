@@ -6,6 +6,8 @@ use tau_text::{plural, ranges};
 
 use tau_analysis::live::stacks::{Group, Stacks, Thread, named};
 
+use crate::deadlocks;
+
 /// A group lists this many different pending calls.
 const LISTED: usize = 4;
 
@@ -20,6 +22,7 @@ pub fn write_text(stacks: &Stacks, out: &mut dyn Write, width: Option<usize>) ->
         writeln!(out)?;
         write_group(group, out, one_rank, width)?;
     }
+    deadlocks::write_text(stacks, out, one_rank)?;
     if let Some(suspects) = &stacks.suspects {
         writeln!(out)?;
         tau_text::line(out, &format!("Look at {} first.", named(&suspects.ranks)))?;
@@ -75,8 +78,9 @@ fn write_group(
         let name = tau_text::shorten(&frame.name, room);
         tau_text::line(out, format!("{times:>TIMES$}  {name}  {place}").trim_end())?;
     }
-    pending_lines(group)
+    [pending_lines(group), blocked_lines(group, width.map(|width| width.saturating_sub(TIMES + 2)))]
         .iter()
+        .flatten()
         .try_for_each(|line| tau_text::line(out, &format!("{:TIMES$}  {line}", "")))
 }
 
@@ -96,6 +100,29 @@ fn title(group: &Group, one_rank: bool) -> String {
     }
     let alike = group.threads.iter().all(|thread| thread.name == first.name);
     format!("{title}  {}{}", first.name, if alike { "" } else { " and others" })
+}
+
+/// The locks that the threads wait for, and their native frames without those of the system.
+fn blocked_lines(group: &Group, width: Option<usize>) -> Vec<String> {
+    let blocked = group.threads.iter().filter_map(|thread| thread.blocked.as_ref());
+    let mut lines =
+        Vec::from_iter(blocked.filter_map(deadlocks::awaited).map(|it| format!("waits for {it}")));
+    lines.sort();
+    lines.dedup();
+    if lines.len() > LISTED + 1 {
+        let more = lines.split_off(LISTED).len();
+        lines.push(format!("and {more} more, which --json lists"));
+    }
+    let own = group.threads[0].native_frames.iter().rev().filter(|frame| !frame.is_system);
+    lines.extend(own.enumerate().map(|(depth, frame)| {
+        let place = frame.function.place();
+        let room = width.map_or(usize::MAX, |width| width.saturating_sub(14 + place.len()).max(30));
+        let name = tau_text::shorten(&frame.function.name, room);
+        format!("{:12}{name}  {place}", if depth == 0 { "called from" } else { "" })
+            .trim_end()
+            .to_owned()
+    }));
+    lines
 }
 
 /// What the threads are blocked in: once if it is the same for all.

@@ -38,6 +38,11 @@ fn headline(answer: &Waits) -> Option<String> {
 
 /// Writes the waits for people, in `width` columns if that is given.
 pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+    let locks = answer.locks.as_ref().filter(|it| !it.places.is_empty() || !it.awaits.is_empty());
+    if let Some(locks) = locks {
+        crate::locks::write_text(locks, out, width)?;
+        writeln!(out, "\nFrom the trace:")?;
+    }
     trace_heading::write_text(&answer.overview, out)?;
     if !answer.overview.has_links() && answer.lost == 0 {
         return writeln!(out, "{NO_LINKS}");

@@ -15,8 +15,8 @@ use crate::batch::{Batch, Sample};
 use crate::frames::Frames;
 use crate::function::Signature;
 use crate::recorded::{CPU_TIME, Recorded, Thread};
-use crate::resolved::Resolver;
-use crate::sites;
+use crate::resolved::{Resolved, Resolver};
+use crate::{sites, waits};
 
 /// A run that is being read.
 pub struct Assembly {
@@ -82,15 +82,24 @@ impl Assembly {
         Self { names_sites: true, ..self }
     }
 
+    /// Makes it leave the sample files unread.
+    pub fn without_samples(self) -> Self {
+        Self { own_files: HashMap::new(), outside_files: VecDeque::new(), ..self }
+    }
+
     /// The next threads, in the order of their nodes. At the end, the run gets its notes.
     pub fn next_batch(&mut self) -> Option<Batch> {
         let (next_node, mut batch) = (self.processes.next_node(), Batch::default());
-        let mut stacks = Stacks::default();
+        let (mut stacks, mut resolved) = (Stacks::default(), Resolved::default());
         let is_due = |file: &(u32, PathBuf)| next_node.is_none_or(|next| file.0 < next);
         let (process, files) = if self.outside_files.front().is_some_and(is_due) {
             (None, Vec::from_iter(self.outside_files.pop_front().map(|file| file.1)))
-        } else if let Some((process, threads)) = self.processes.visit_next(|file, ids, run| {
+        } else if let Some((process, threads)) = self.processes.visit_next(|file, mut ids, run| {
             stacks = if self.names_sites { file.stacks() } else { Stacks::default() };
+            if !stacks.all.is_empty() {
+                resolved = self.resolver.resolve_stacks(&stacks, &ids.path);
+            }
+            waits::rename(&stacks, &resolved, &mut ids, run, false);
             (ids.process, file.divisions(&ids, run))
         }) {
             batch.threads = threads;
@@ -109,7 +118,6 @@ impl Assembly {
         self.frames.add_timers(self.processes.run(), &mut self.signatures);
         files.iter().for_each(|path| self.add_file(path, process, &mut batch));
         if !stacks.all.is_empty() {
-            let resolved = self.resolver.resolve_stacks(&stacks, self.processes.last_path());
             let run = self.processes.run_mut();
             add_notes(resolved.losses.iter(), run);
             sites::name(&mut batch, &stacks, &resolved, (&mut self.frames, &self.signatures), run);

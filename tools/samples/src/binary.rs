@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use framehop::ExplicitModuleSectionInfo;
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
+use object::{
+    Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef,
+    SymbolKind,
+};
 use tau_model::samples::{Frame, FrameKind};
 
 use crate::function::PROBE_STUB;
@@ -18,6 +21,9 @@ const PROLOGUE_BYTES: u64 = 128;
 
 /// The most code that the probes of one function, and of those inlined into it, put after its end.
 const MAX_STUB_BYTES: u64 = 64 << 10;
+
+/// The symbols of functions, and those of statics.
+const KINDS: [SymbolKind; 2] = [SymbolKind::Text, SymbolKind::Data];
 
 pub type Sections = ExplicitModuleSectionInfo<Vec<u8>>;
 
@@ -69,6 +75,8 @@ pub struct Binary {
     /// The addresses of its `.text` section.
     text: Range<u64>,
     symbols: Symbols,
+    statics: Symbols,
+    architecture: Option<Architecture>,
     /// The file that has its debug information.
     debug_path: PathBuf,
     debug: OnceCell<Option<Loader>>,
@@ -95,9 +103,14 @@ impl Binary {
             let (offset, size) = segment.file_range();
             (offset..offset.saturating_add(size), segment.address())
         });
-        let (mut symbols, separate) = (functions(&file), separate_debug_file(&file, path));
+        let [mut symbols, mut statics] = KINDS.map(|kind| symbols_of(&file, kind));
+        let separate = separate_debug_file(&file, path);
         if let Some(data) = separate.as_ref().and_then(|path| File::open(path).ok()) {
-            symbols.extend(object::File::parse(&ReadCache::new(data)).iter().flat_map(functions));
+            if let Ok(other) = object::File::parse(&ReadCache::new(data)) {
+                let [more_symbols, more_statics] = KINDS.map(|kind| symbols_of(&other, kind));
+                symbols.extend(more_symbols);
+                statics.extend(more_statics);
+            }
         }
         let range = |name| {
             let section = file.section_by_name(name)?;
@@ -119,6 +132,8 @@ impl Binary {
             segments: segments.collect(),
             text: range(".text").unwrap_or_default(),
             symbols: Symbols::new(symbols),
+            statics: Symbols::new(statics.into_iter().filter(|it| !it.0.is_empty()).collect()),
+            architecture: Some(file.architecture()),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
             debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
         };
@@ -135,6 +150,29 @@ impl Binary {
     pub fn is_in_probe_stub(&self, offset: u64) -> bool {
         let in_text = self.address_of(offset).filter(|address| self.text.contains(address));
         in_text.is_some_and(|address| self.symbols.is_in_probe_stub(address))
+    }
+
+    /// The name of the static at this distance from the binary's first address.
+    pub fn static_at(&self, distance: u64) -> Option<String> {
+        let (_, symbol) = self.statics.at(self.address_of(0)?.checked_add(distance)?)?;
+        let name = demangled(symbol.split('@').next()?);
+        // GCC numbers the statics that are inside functions, as in `lock.0`.
+        Some(name.split('.').next().filter(|name| !name.is_empty())?.to_owned())
+    }
+
+    /// The offset of the function that is called directly by the instruction whose last byte is at `offset`.
+    pub fn function_called_at(&self, offset: u64) -> Option<u64> {
+        let [opcode, word @ ..]: [u8; 5] =
+            bytes_at(&self.path, offset.checked_sub(4)?, 5)?.try_into().ok()?;
+        let word = i32::from_le_bytes(word);
+        let distance = match self.architecture? {
+            Architecture::X86_64 if opcode == 0xe8 => i64::from(word),
+            Architecture::Aarch64 if word as u32 >> 26 == 0x25 => i64::from(word << 6 >> 4) - 4,
+            _ => return None,
+        };
+        let target = (offset + 1).checked_add_signed(distance)?;
+        let address = self.address_of(target)?;
+        (self.symbols.at(address)?.0 == address).then_some(target)
     }
 
     /// The first bytes of the function at an offset in the file.
@@ -195,9 +233,12 @@ fn is_c_library(path: &Path) -> bool {
     ["libc.so", "libm.so", "libpthread.so", "ld-linux"].iter().any(|start| name.starts_with(start))
 }
 
-fn functions<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Vec<(Range<u64>, String)> {
+fn symbols_of<'a, R: ReadRef<'a>>(
+    file: &object::File<'a, R>,
+    kind: SymbolKind,
+) -> Vec<(Range<u64>, String)> {
     let all = file.symbols().chain(file.dynamic_symbols());
-    all.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition())
+    all.filter(|symbol| symbol.kind() == kind && symbol.is_definition())
         .filter_map(|symbol| {
             let range = symbol.address()..symbol.address().checked_add(symbol.size())?;
             Some((range, symbol.name().ok()?.to_owned()))

@@ -95,6 +95,13 @@ impl Module {
         Some(format!("{} {why}, so its frames have no names", self.name))
     }
 
+    /// A frame that has the name of the static at this distance from the module's first address.
+    pub fn static_at(&self, distance: u64) -> Frame {
+        let symbol = self.binary().and_then(|binary| binary.static_at(distance));
+        let function = symbol.unwrap_or_else(|| format!("{}+{distance:#x}", unnamed(&self.name)));
+        Frame { function, module: "[static]".to_owned(), ..Frame::default() }
+    }
+
     /// The frames at an offset, outermost first. There is at least one.
     pub fn frames(&self, offset: u64) -> Vec<Frame> {
         let in_kernel = |name: &str| {

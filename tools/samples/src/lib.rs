@@ -18,6 +18,7 @@ mod recorded;
 mod resolved;
 mod sites;
 mod unwind;
+mod waits;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ use tau_model::{Error, Result, runfile};
 
 pub use merge::{MergedReader, SiteNames};
 pub use profile::as_profile;
+pub use waits::WaitNames;
 
 /// The folder of the run at `path`, if that run has samples.
 pub fn find(path: &Path) -> Option<PathBuf> {

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use tau_model::samples::file::{Code, Context};
 use tau_model::samples::{Frame, FrameKind};
-use tau_model::sites::{Stack, Stacks};
+use tau_model::sites::{Purpose, Stack, Stacks};
 use tau_system::host::boot_id;
 
 use crate::code::Modules;
+use crate::function::is_profiler;
 use crate::recorded::Recorded;
 use crate::unwind::{CodeAddress, Process, Unwinder};
 
@@ -82,10 +83,50 @@ impl Resolver {
         let call = |&code: &Code| {
             process.code_address(code).map(|(module, at)| (module, at.saturating_sub(1)))
         };
-        let calls =
-            |stack: &Stack| (stack.returns.iter().filter_map(call).collect(), stack.is_whole);
-        let stacks = recorded.all.iter().map(calls).collect();
-        self.name(stacks)
+        let calls = |stack: &Stack| {
+            let is_code = |_: &&Code| stack.purpose != Purpose::Static;
+            (stack.returns.iter().filter(is_code).filter_map(call).collect(), stack.is_whole)
+        };
+        let mut stacks: Vec<(Vec<_>, _)> = recorded.all.iter().map(calls).collect();
+        for (stack, (addresses, _)) in recorded.all.iter().zip(&mut stacks) {
+            if matches!(stack.purpose, Purpose::Wait | Purpose::Release) {
+                self.add_tail_caller(addresses);
+            }
+        }
+        let mut resolved = self.name(stacks);
+        for (stack, (frames, _)) in recorded.all.iter().zip(&mut resolved.stacks) {
+            let code = stack.returns.first().filter(|_| stack.purpose == Purpose::Static);
+            let number = code.and_then(|code| numbers.get((code.module as usize).checked_sub(1)?));
+            if let Some((code, &number)) = code.zip(number) {
+                self.unwinder.open(&self.modules, number);
+                resolved.losses.extend(self.modules.get(number).loss());
+                frames.push(resolved.frames.len() as u32);
+                resolved.frames.push(self.modules.get(number).static_at(code.offset));
+            }
+        }
+        resolved
+    }
+
+    /// A C function whose last act is to unlock jumps to the library, and so is not on the stack. This adds it,
+    /// from the call instruction in its caller. The addresses come innermost first.
+    fn add_tail_caller(&mut self, addresses: &mut Vec<CodeAddress>) {
+        let mut is_ours = |&address @ (number, offset): &CodeAddress| {
+            self.unwinder.open(&self.modules, number);
+            let frames = self
+                .named
+                .entry(address)
+                .or_insert_with(|| self.modules.get(number).frames(offset));
+            frames.iter().any(is_profiler)
+        };
+        let Some(first) = addresses.iter().position(|address| !is_ours(address)) else { return };
+        let (number, offset) = addresses[first];
+        let module = self.modules.get(number);
+        let callee = module.binary().and_then(|binary| binary.function_called_at(offset));
+        if let Some(callee) =
+            callee.filter(|&callee| !module.frames(callee).iter().any(is_profiler))
+        {
+            addresses.insert(first, (number, callee));
+        }
     }
 
     /// The run's number for each of a file's modules.

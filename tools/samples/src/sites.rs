@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tau_model::Run;
-use tau_model::sites::Stacks;
+use tau_model::sites::{Purpose, Stacks};
 
 use crate::batch::Batch;
 use crate::frames::{Frames, Known};
 use crate::function::Signature;
 use crate::resolved::Resolved;
+use crate::waits;
 
 /// Gives each site its frames, and adds a sample for it to the batch.
 pub fn name(
@@ -27,9 +28,19 @@ pub fn name(
         let of_program =
             known.iter().zip(indexes).take(up_to_library(&known)).filter(|it| !it.0.is_profiler);
         let all: Arc<[_]> = of_program.map(|(_, &index)| shared[index as usize].clone()).collect();
-        let callers = up_to_caller(&known[..up_to_library(&known)]);
+        let callers = match stack.purpose {
+            Purpose::Call => up_to_caller(&known[..up_to_library(&known)]),
+            _ => waits::up_to_caller(&known[..up_to_library(&known)]),
+        };
         by_place.insert(stack.place, (all, batch.stacks.len(), *is_whole));
         batch.stacks.push(indexes[..callers].iter().map(|&index| ids[index as usize]).collect());
+    }
+    let places = stacks.all.iter().map(|stack| stack.place);
+    let indexes: HashMap<_, _> = places.zip(resolved.stacks.iter().map(|it| &it.0)).collect();
+    for stats in batch.threads.iter_mut().flat_map(|thread| thread.awaits_mut()) {
+        let indexes = indexes.get(&stats.stack).into_iter().copied().flatten();
+        let known = Vec::from_iter(indexes.map(|&index| frames.get(ids[index as usize])));
+        waits::name_await(stats, &known, run);
     }
     for thread in 0..batch.threads.len() {
         for index in 0..batch.threads[thread].profile().sites.len() {

@@ -227,6 +227,7 @@ impl Division {
             self.move_time(&parts, run);
             self.move_calls_to_sites();
             self.add_site_metrics();
+            self.add_lock_wait_time(run);
             self.add_up(run);
         }
         self.profile
@@ -267,7 +268,7 @@ impl Division {
         let TreeNode { parent, region: id, .. } = self.profile.tree[part.node as usize];
         let owner = run.region(id);
         let is_idle = owner.role == Role::Idle || (parent.is_none() && is_worker);
-        if owner.is_waiting() || is_idle == part.is_blocked {
+        if owner.is_waiting() || owner.is_library_wait() || is_idle == part.is_blocked {
             return part.node;
         }
         let region = *derived.entry((id, part.is_blocked)).or_insert_with(|| {

@@ -4,11 +4,18 @@ use std::mem::take;
 
 use super::Division;
 use crate::sites::{Site, SiteMetric};
+use crate::waits::AwaitStats;
+use crate::{Role, Run, WaitKind};
 
 impl Division {
     /// The sites, for a caller that can name their frames and so find their callers.
     pub fn sites_mut(&mut self) -> &mut [Site] {
         &mut self.profile.sites
+    }
+
+    /// The awaits, for a caller that can name their frames.
+    pub fn awaits_mut(&mut self) -> &mut [AwaitStats] {
+        &mut self.profile.awaits
     }
 
     /// Moves the node of each timed call, with all below it, under its site's caller. There it joins the calls of
@@ -103,6 +110,20 @@ impl Division {
             let variance =
                 blocks * blocks * it.variance_per_byte / it.allocated.bytes.max(1) as f64;
             self.add_at_site(it.site, SiteMetric::ALLOCATIONS, blocks, variance);
+        }
+    }
+
+    /// Adds the waits for locks, and for room in channels, to the callers of their sites.
+    pub(super) fn add_lock_wait_time(&mut self, run: &Run) {
+        for index in 0..self.profile.waits.len() {
+            let wait = self.profile.waits[index];
+            let is_lost =
+                run.region(self.profile.tree[wait.node as usize].region).role == Role::Wait;
+            if let (Some(site), true, WaitKind::Lock | WaitKind::Channel) =
+                (wait.site, is_lost, wait.kind)
+            {
+                self.add_at_site(site, SiteMetric::LOCK_WAIT_TIME, wait.time, 0.0);
+            }
         }
     }
 

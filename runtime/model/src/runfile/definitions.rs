@@ -247,6 +247,10 @@ pub struct Ids {
     pub(super) site_metrics: Vec<(SiteMetric, usize)>,
     /// The version of its file's format.
     pub(super) version: u64,
+    /// What the calls of each region wait on, where a reader has found that out from their stacks.
+    wait_kinds: HashMap<RegionId, WaitKind>,
+    /// The path of its run file, if it was read from one.
+    pub path: std::path::PathBuf,
     /// The index in [`Run::processes`].
     pub process: usize,
     /// The indexes of its threads in [`Run::locations`].
@@ -267,6 +271,37 @@ impl Ids {
 
     pub(crate) fn value(&self, local: u64) -> Option<ValueId> {
         self.lookup(local, true)
+    }
+
+    /// The number of each region block of an interposed function, with its region and the place of its stack.
+    pub fn calls(&self) -> impl Iterator<Item = (u32, RegionId, u32)> {
+        self.with_stacks(false)
+    }
+
+    /// The same for the blocks that stand for statics, with the ids of their names.
+    pub fn statics(&self) -> impl Iterator<Item = (u32, ValueId, u32)> {
+        self.with_stacks(true)
+    }
+
+    fn with_stacks(&self, is_value: bool) -> impl Iterator<Item = (u32, u32, u32)> {
+        (0..self.regions.len() as u32).filter_map(move |local| {
+            let stack = *self.stacks.get(&local)?;
+            Some((local, self.lookup(local.into(), is_value)?, stack))
+        })
+    }
+
+    /// Makes one of those blocks stand for another region or name.
+    pub fn rename(&mut self, local: u32, id: u32) {
+        self.regions[local as usize].1 = id;
+    }
+
+    /// Says what the calls of a region wait on, in place of what was recorded.
+    pub fn set_wait_kind(&mut self, region: RegionId, kind: WaitKind) {
+        self.wait_kinds.insert(region, kind);
+    }
+
+    pub(crate) fn wait_kind(&self, region: RegionId) -> Option<WaitKind> {
+        self.wait_kinds.get(&region).copied()
     }
 
     /// The indexes in [`Run::metrics`] of its quantities.

@@ -160,6 +160,8 @@ pub mod kind {
 pub mod stack {
     /// The number of frames, and 1 if they reach the thread's first function.
     pub const LENGTH: usize = 1;
+    /// In place of that 1: it is no stack but a static, whose offset counts from its module's first address.
+    pub const STATIC: u32 = 2;
     /// The return addresses, innermost first, each as the word of a [`Code`](crate::samples::file::Code).
     pub const FRAMES: usize = 2;
 }
@@ -407,6 +409,10 @@ pub mod row {
     pub const HEAP: u32 = 12;
     /// Key: the block of the call's node, and an [`io::subject`]. Figures: [`io`].
     pub const IO: u32 = 13;
+    /// Key: a node's block and a native stack's. Figure: how often a call from there woke waiting threads.
+    pub const RELEASE: u32 = 15;
+    /// Key: the region of an async function, and the native stack that took its waker. Figures: [`wait`].
+    pub const AWAIT: u32 = 16;
     /// Key: the region that names a device, and the number of a [`DeviceWork`](crate::DeviceWork).
     /// Figures: count, time, bytes, and what it added to the device's span and busy time. These times
     /// are in nanoseconds.
@@ -501,6 +507,24 @@ pub mod row {
         pub const KIND: usize = 3;
         /// The number of the thread that ended them, and its innermost region plus one; or 0.
         pub const RELEASER: usize = 4;
+        /// The key of that thread's [`RELEASE`](super::RELEASE) row, or 0.
+        pub const RELEASE_SITE: usize = 5;
+        /// Of awaits: the suspensions that began here, less those that ended here.
+        pub const SUSPENDED: usize = 6;
+    }
+
+    /// The further figures of a [`PENDING`] row, which say what lock or signal the thread is blocked on.
+    pub mod blocked {
+        /// The address of that object, or 0 if there is none. For a join it is the other thread's handle.
+        pub const ADDRESS: usize = 3;
+        /// The region that names it plus one, or 0.
+        pub const OBJECT: usize = 4;
+        /// The system's id of the thread that holds it, or 0.
+        pub const OWNER: usize = 5;
+        /// The system's id of this thread.
+        pub const THREAD_ID: usize = 6;
+        /// Its `pthread_t`.
+        pub const HANDLE: usize = 7;
     }
 
     /// The figures of a [`PENDING`] row.

@@ -23,6 +23,7 @@ mod rows;
 mod sites;
 mod time;
 mod tree;
+mod waits;
 
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};

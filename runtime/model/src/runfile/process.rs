@@ -9,7 +9,7 @@ use super::layout::{
     FIRST_PRELOADED_CONTEXT, flag, halves, header, kind, measures, node, row, thread,
 };
 use super::time::TimeScale;
-use super::{heap, io, latencies, latency_layout, paths, rows, sites, tree};
+use super::{heap, io, latencies, latency_layout, paths, rows, sites, tree, waits};
 use crate::division::Division;
 use crate::sites::Stacks;
 use crate::*;
@@ -220,8 +220,8 @@ impl<'a> ProcessFile<'a> {
     pub fn flat_profiles(&self, ids: &Ids, run: &mut Run) -> Vec<LocationProfile> {
         let profile = |(thread, location)| {
             let profile = self.read(thread, location, ids, run, false).finish(run);
-            let (tree, waits, sites, allocations, io) = Default::default();
-            LocationProfile { tree, waits, sites, allocations, io, ..profile }
+            let (tree, waits, sites, allocations, io, blocked) = Default::default();
+            LocationProfile { tree, waits, sites, allocations, io, blocked, ..profile }
         };
         self.threads.values().zip(ids.locations.clone()).map(profile).collect()
     }
@@ -235,7 +235,11 @@ impl<'a> ProcessFile<'a> {
 
     /// The native stacks that its sites refer to.
     pub fn stacks(&self) -> Stacks {
-        sites::stacks(&self.definitions, self.header.word(header::BOOT))
+        sites::stacks(
+            &self.definitions,
+            self.threads.values().flat_map(|it| &it.rows),
+            self.header.word(header::BOOT),
+        )
     }
 
     fn read(
@@ -263,14 +267,9 @@ impl<'a> ProcessFile<'a> {
             profile.latencies = latencies::read(blocks, ids, self.scale, &profile);
         }
         if with_tree {
-            let location_of = |number| {
-                let threads = &run.locations[ids.locations.clone()];
-                let index = threads.binary_search_by_key(&number, |it| it.id.thread).ok()?;
-                Some(ids.locations.start + index)
-            };
-            let wait = |&block| rows::wait(block, ids, self.scale, &tree, location_of);
-            profile.waits = thread.rows.iter().filter_map(wait).collect();
             profile.sites = sites::of_calls(&tree, ids);
+            waits::Reader { ids, scale: self.scale, tree: &tree, run }
+                .read(&thread.rows, &mut profile);
             io::read_rows(&thread.rows, &ids.files, (self.scale, self.now), &tree, &mut profile);
             let whole = self.heap;
             heap::read_rows(&thread.rows, (whole, None), self.scale, &tree, &mut profile);

@@ -78,7 +78,6 @@ pub struct ProcessReader {
     nodes: std::vec::IntoIter<u32>,
     folder: PathBuf,
     files: ReadAhead,
-    last_path: PathBuf,
     /// The files, other than the first, whose metrics `read_metrics_in_advance` reads in advance.
     foreseen: Vec<PathBuf>,
     definitions: Definitions,
@@ -103,7 +102,6 @@ impl ProcessReader {
                 .collect(),
             files: ReadAhead::new(files.into_iter().map(|file| file.1), load),
             definitions: Definitions::new(whole.file_name().unwrap_or_default().to_string_lossy()),
-            last_path: PathBuf::new(),
             in_ticks,
             ended: false,
         })
@@ -112,11 +110,6 @@ impl ProcessReader {
     /// Makes it add the metrics that are worked out from [sites](crate::sites).
     pub fn add_site_metrics(&mut self) {
         self.definitions.has_site_metrics = true;
-    }
-
-    /// The path of the file that was visited last.
-    pub fn last_path(&self) -> &Path {
-        &self.last_path
     }
 
     /// The definitions read so far.
@@ -160,8 +153,8 @@ impl ProcessReader {
                     if self.in_ticks {
                         file.keep_ticks();
                     }
-                    let ids = file.define(path.display(), &mut self.definitions);
-                    self.last_path.clone_from(path);
+                    let mut ids = file.define(path.display(), &mut self.definitions);
+                    ids.path.clone_from(path);
                     let result = visit(&file, ids, &mut self.definitions.run);
                     if bytes.len() > KEPT_BYTES {
                         *bytes = Vec::new();

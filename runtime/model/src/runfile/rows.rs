@@ -1,4 +1,4 @@
-//! Reads one thread's row blocks: user events, futures, messages, waits, looks and the pending call.
+//! Reads one thread's row blocks: user events, futures, messages, looks and the pending call.
 
 use super::blocks::Block;
 use super::definitions::Ids;
@@ -64,34 +64,6 @@ fn read_one(
         _ => {}
     }
     Some(())
-}
-
-/// Reads a row if it is one of waits. `location_of` finds a thread of this process by its number.
-pub fn wait(
-    block: Block,
-    ids: &Ids,
-    scale: TimeScale,
-    tree: &Tree,
-    location_of: impl Fn(u32) -> Option<usize>,
-) -> Option<WaitStats> {
-    let figure = |index| block.word(row::FIGURES + index);
-    if halves(block.word(row::OWNER)).1 != row::WAIT || figure(row::wait::COUNT) == 0 {
-        return None;
-    }
-    let (place, object) = halves(block.word(row::KEY));
-    let (thread, region) = halves(figure(row::wait::RELEASER));
-    let releaser = region.checked_sub(1).and_then(|region| {
-        Some(Releaser { location: location_of(thread)?, region: ids.region(region.into())? })
-    });
-    Some(WaitStats {
-        node: tree.index_of(place)? as u32,
-        kind: WaitKind::from_code(figure(row::wait::KIND) as u8).unwrap_or_default(),
-        object: object.checked_sub(1).and_then(|name| ids.value(name.into())),
-        releaser,
-        count: figure(row::wait::COUNT),
-        time: scale.span(figure(row::wait::TIME)),
-        longest: scale.span(figure(row::wait::LONGEST)),
-    })
 }
 
 /// Reads a row if it is one of looks.

@@ -52,6 +52,11 @@ impl Node<'_> {
         self.others.as_ref().map(|others| others.measures.clone()).unwrap_or_default()
     }
 
+    /// Whether it is on the path of the running node.
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
     /// The number of its region in its process.
     pub fn local_region(&self) -> u32 {
         halves(self.block.word(node::OWNER)).1

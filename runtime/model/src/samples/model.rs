@@ -66,7 +66,8 @@ impl Frame {
     /// Whether it is of the kernel, a system library, a language's standard library, or TAU.
     pub fn is_system(&self) -> bool {
         const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
-        const FILES: [&str; 4] = ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/"];
+        const FILES: [&str; 5] =
+            ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/", "-linux-gnu/c++/"];
         const NAMES: [&str; 9] = [
             "std::",
             "core::",

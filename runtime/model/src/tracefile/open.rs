@@ -9,7 +9,7 @@ use super::segments::{self, Segment};
 use super::stream::{Source, Stream};
 use super::totals::WithTotals;
 use crate::runfile::layout::flag;
-use crate::runfile::{TRACE_FILE_KEY, each_process};
+use crate::runfile::{Ids, ProcessFile, TRACE_FILE_KEY, each_process};
 use crate::*;
 
 /// The most bytes of a running job's flight recorders that are copied to memory before the job
@@ -18,12 +18,12 @@ const MOST_HELD_BYTES: usize = 1 << 30;
 
 /// Opens the trace of the run in `folder`.
 pub fn open_trace(folder: &Path) -> Result<Trace> {
-    Ok(TraceIndex::open(folder)?.trace())
+    Ok(TraceIndex::open(folder, |_, _, _| ())?.trace())
 }
 
 /// Like [`open_trace`], with times in the clock's own ticks, for exact comparisons.
 pub fn open_trace_in_ticks(folder: &Path) -> Result<Trace> {
-    Ok(TraceIndex::new(folder, true)?.trace())
+    Ok(TraceIndex::new(folder, true, |_, _, _| ())?.trace())
 }
 
 /// A run's trace as it was when this was opened, however long its processes go on writing.
@@ -35,20 +35,28 @@ pub struct TraceIndex {
 }
 
 impl TraceIndex {
-    /// Finds the segments of the run in `folder`.
-    pub fn open(folder: &Path) -> Result<Self> {
-        Self::new(folder, false)
+    /// Finds the segments of the run in `folder`. `rename` may change what each process's regions stand for.
+    pub fn open(
+        folder: &Path,
+        rename: impl FnMut(&ProcessFile, &mut Ids, &mut Run),
+    ) -> Result<Self> {
+        Self::new(folder, false, rename)
     }
 
-    fn new(folder: &Path, in_ticks: bool) -> Result<Self> {
+    fn new(
+        folder: &Path,
+        in_ticks: bool,
+        mut rename: impl FnMut(&ProcessFile, &mut Ids, &mut Run),
+    ) -> Result<Self> {
         let (mut locations, mut room) = (Vec::new(), MOST_HELD_BYTES / SLOT);
         let (mut fold_depth, mut traced, mut too_new) = (1, false, None);
-        let run = each_process(folder, in_ticks, |file, ids, run| {
+        let run = each_process(folder, in_ticks, |file, mut ids, run| {
             fold_depth = file.fold_depth();
             let process = &run.processes[ids.process];
             let path = process.metadata(TRACE_FILE_KEY).map(|path| locate(folder, Path::new(path)));
             let state = process.state;
             traced |= path.is_some();
+            path.iter().for_each(|_| rename(file, &mut ids, run));
             let index = |path: &Path| {
                 let threads = File::open(path).and_then(|file| {
                     let version = segments::later_version(&file);

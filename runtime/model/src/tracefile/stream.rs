@@ -300,7 +300,13 @@ impl Stream {
                 self.reopening.iter_mut().for_each(|frames| frames.push(region));
                 None
             }
-            _ => Some(operands.event(kind, &self.source)?),
+            _ => Some(match operands.event(kind, &self.source)? {
+                EventKind::Waited(wait) => {
+                    let known = self.stack.last().and_then(|&it| self.source.ids.wait_kind(it));
+                    EventKind::Waited(Wait { kind: known.unwrap_or(wait.kind), ..wait })
+                }
+                event => event,
+            }),
         };
         (self.at, self.tick) = (self.buffer.len() - operands.0.len(), tick);
         if let Some(EventKind::Enter(region) | EventKind::Resume { region, .. }) = event {

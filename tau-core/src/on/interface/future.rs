@@ -7,9 +7,9 @@ use std::panic::RefUnwindSafe;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
+use super::awaits::{self, Between};
 use super::context::Context;
 use super::probe::Probe;
-use super::ready::{self, ReadyTime};
 use super::table;
 use crate::on::probes::context::{Launch, TaskFrame};
 use crate::on::probes::mode::mode;
@@ -26,7 +26,7 @@ pub struct Timed<F> {
     /// async functions overflow the recursion limit.
     future: UnsafeCell<F>,
     call: Call,
-    ready_time: Option<Box<ReadyTime>>,
+    between: Between,
 }
 
 // SAFETY: the cell is reached only through `&mut self`, so sharing this shares nothing.
@@ -37,7 +37,7 @@ impl Probe {
     #[inline(always)]
     pub fn future<F>(self, future: F) -> Timed<F> {
         let call = if self.is_selected() { Call::New(self.describe) } else { Call::Untimed };
-        Timed { future: UnsafeCell::new(future), call, ready_time: None }
+        Timed { future: UnsafeCell::new(future), call, between: Between::default() }
     }
 }
 
@@ -48,15 +48,13 @@ impl<F: Future> Future for Timed<F> {
     fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<F::Output> {
         // SAFETY: the future is pinned structurally: it is never moved out, this type has no `Drop`
         // of its own, and it is `Unpin` only if the future is.
-        let (future, call, ready_time) = unsafe {
-            let Self { future, call, ready_time } = self.get_unchecked_mut();
-            (Pin::new_unchecked(future.get_mut()), call, ready_time)
+        let (future, call, between) = unsafe {
+            let Self { future, call, between } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future.get_mut()), call, between)
         };
         let frame = call.begin_poll();
-        match frame.call.measures_ready_time() {
-            Some(region) => {
-                frame.around(|| ready::poll(ready_time, region, future, context.waker()))
-            }
+        match frame.call.watches_waker() {
+            Some(region) => frame.around(|| between.poll(region, future, context.waker())),
             None => frame.around(|| future.poll(context)),
         }
     }
@@ -146,11 +144,11 @@ impl Call {
         TimedPoll { call: self, token }
     }
 
-    /// Returns its timer if the time for which it is ready is to be measured.
+    /// Returns its timer if its awaits or the time for which it is ready are to be recorded.
     #[inline]
-    fn measures_ready_time(&self) -> Option<&'static Region> {
+    fn watches_waker(&self) -> Option<&'static Region> {
         let Self::Begun { region, .. } = *self else { return None };
-        settings::if_read()?.async_ready.then_some(region)
+        (awaits::are_watched() || settings::if_read()?.async_ready).then_some(region)
     }
 
     fn begin(&mut self) -> Token {

@@ -9,6 +9,7 @@
 
 mod abi;
 pub mod adapter;
+mod awaits;
 mod busy_time;
 pub mod context;
 pub mod device;

@@ -5,7 +5,9 @@
 
 mod call;
 mod io;
+mod locks;
 mod malloc;
+mod syscall;
 
 pub use io::{after_fork, note_unseen as note_unseen_io};
 use tau_model::groups;
@@ -19,8 +21,11 @@ use crate::on::system::settings;
 /// A kind of call: its group, its bit in the header's flags, and a function that lists its stand-ins.
 type Kind = (&'static str, u64, fn() -> Vec<&'static Binding>);
 
-const KINDS: [Kind; 2] =
-    [(groups::MEMORY, flag::HEAP, malloc::bindings), (groups::IO, flag::IO, io::bindings)];
+const KINDS: [Kind; 3] = [
+    (groups::MEMORY, flag::HEAP, malloc::bindings),
+    (groups::IO, flag::IO, io::bindings),
+    (groups::LOCKS, flag::LOCKS, locks::bindings),
+];
 
 /// The bits of the header's flags that say which calls this run records.
 pub fn choose(selected: &str, allocator_is_wrapped: bool) -> u64 {
@@ -41,7 +46,7 @@ pub fn install(watched: u64) {
     }
     let all =
         Vec::from_iter(KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()));
-    bindings::install(all.iter().copied(), Lifetime::ForGood);
+    bindings::install(all.iter().copied().chain([&syscall::BINDING]), Lifetime::ForGood);
     if watched & flag::IO != 0 {
         io::start();
     }

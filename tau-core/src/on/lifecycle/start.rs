@@ -1,6 +1,7 @@
 //! Starts the recording.
 
 use tau_model::ProblemKind;
+use tau_model::runfile::layout::flag;
 use tau_system::Once;
 
 use super::{
@@ -100,6 +101,7 @@ fn begin(groups: &str) {
     }
     let watched = interpose::choose(groups, ALLOCATOR_IS_WRAPPED.get());
     files::WATCHED.set(watched);
+    state::WATCHES_AWAITS.set(settings.async_ready || watched & flag::LOCKS != 0);
     files::open();
     overhead::record();
     for warning in settings.warnings.iter().chain(&refusals) {

@@ -1,10 +1,12 @@
 //! Finds the native stack of a call into a system library, so that readers can name callers that have no probe.
 
+use std::ops::Range;
 use std::ptr;
 
 use super::known_stacks::Step;
 use super::local::IgnoreProbes;
 use super::recorder::Recorder;
+use crate::definition::Kind;
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{self, Region, SiteInfo};
 use crate::on::system::cell::{Link, Word};
@@ -64,6 +66,28 @@ impl Stack {
         self.0.inspect(|step| step.timer.set(timer));
         timer
     }
+}
+
+/// The region that stands for the static at the end of `within`, which begins where its executable or library does.
+/// Readers give it the name of its symbol. The calling thread ignores probes.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub fn region_of_static(within: Range<usize>) -> Option<&'static Region> {
+    /// An array may have any number of locks. Those past this number are known by the places of their calls.
+    const MAX_STATICS: u32 = 1024;
+    static SITE: SiteInfo = SiteInfo::new(Kind::Value, "", "[static]");
+    static REGIONS: Table<Region> = Table::new();
+    // A forked child has a new run file, and so a new header.
+    let file = ptr::from_ref(process::HEADER.get()?).addr() as u64;
+    let key = Key::new(file.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ within.end as u64);
+    REGIONS.get(key).or_else(|| {
+        let process = &mut *(REGIONS.length() < MAX_STATICS).then(process::lock)?;
+        REGIONS.get(key).or_else(|| {
+            let Process { store, arena, stacks, .. } = process;
+            let place = stacks.add_static(within, store.as_mut()?, arena)?;
+            let region = region::define_for_stack(process, &SITE, place)?;
+            REGIONS.insert(key, region, &mut process.arena).map(|()| region)
+        })
+    })
 }
 
 impl Recorder {

@@ -2,6 +2,7 @@
 //!
 //! `recorder` holds the state. The modules that add methods to it each handle one concern.
 
+pub mod awaits;
 pub mod call_stacks;
 pub mod callees;
 pub mod calls;

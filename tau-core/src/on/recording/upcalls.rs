@@ -20,3 +20,6 @@ pub static AFTER_FORK: Once<fn()> = Once::new();
 /// Ends the recording, because the program is about to restrict its system calls.
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub static BEFORE_CONFINEMENT: Once<fn()> = Once::new();
+
+/// Tells a thread that joins the calling one that it is about to end.
+pub static AT_THREAD_END: Once<fn()> = Once::new();

@@ -254,7 +254,8 @@ pub fn define_for_stack(
     stack: u32,
 ) -> Option<&'static Region> {
     let region = process.arena.keep(Region::new(process.regions, site.name, site))?;
-    let flags = layout::INTERPOSED | layout::meaning(site.paradigm, site.role);
+    let is_value = if site.kind == Kind::Value { layout::VALUE } else { 0 };
+    let flags = layout::INTERPOSED | is_value | layout::meaning(site.paradigm, site.role);
     process.define_kept(kind::REGION, [flags, pair(0, stack)], [site.name, "", "", site.groups])?;
     process.regions += 1;
     BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena).map(|()| region)

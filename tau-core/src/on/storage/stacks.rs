@@ -62,6 +62,21 @@ impl Stacks {
         self.places.insert(key, arena.keep(place)?, arena).map(|()| place)
     }
 
+    /// Adds a block for the static at the end of `within`, which begins where its module does.
+    pub fn add_static(
+        &mut self,
+        within: Range<usize>,
+        store: &mut Store,
+        arena: &mut Arena,
+    ) -> Option<u32> {
+        let module = self.code_at(within.start, store, arena)?.module;
+        let place = store.next_place(8 * 8)?;
+        let block = store.add_words(kind::STACK, 0, 8)?;
+        block[stack::FRAMES].set(Code::new(module, within.len() as u64).to_word());
+        block[stack::LENGTH].publish(pair(1, stack::STATIC));
+        Some(place)
+    }
+
     fn code_at(&mut self, address: usize, store: &mut Store, arena: &mut Arena) -> Option<Code> {
         let mut known = successors(self.latest_module, |module| module.earlier);
         let module = match known.find(|module| module.addresses.contains(&address)) {

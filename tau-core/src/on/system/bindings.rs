@@ -32,6 +32,9 @@ pub struct Binding {
 unsafe impl Sync for Binding {}
 
 impl Binding {
+    /// Where it has the address of the real function, for a stand-in that is written in assembly.
+    pub const OFFSET_OF_REAL: usize = std::mem::offset_of!(Self, real);
+
     /// `name` ends in a zero byte.
     pub const fn new(name: &'static str, stand_in: *const ()) -> Self {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("no C string") };

@@ -29,6 +29,8 @@ pub mod redirect;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 pub mod registers;
 pub mod settings;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod statics;
 pub mod table;
 pub mod text;
 #[cfg_attr(

@@ -102,9 +102,18 @@ fn a_wait_says_who_waited_where_on_what_and_who_ended_it() {
         (locations[0].tree[2].region, &run.value_names[..]),
         (region("acquire"), &["QUEUE".to_owned()][..])
     );
-    let releaser = Some(Releaser { location: 1, region: region("holder") });
+    let releaser = Some(Releaser { location: 1, region: region("holder"), site: None });
     let (kind, object) = (WaitKind::Lock, Some(0));
-    let lock = WaitStats { node: 2, kind, object, releaser, count: 2, time: 80.0, longest: 50.0 };
+    let lock = WaitStats {
+        node: 2,
+        kind,
+        object,
+        releaser,
+        count: 2,
+        time: 80.0,
+        longest: 50.0,
+        site: None,
+    };
     let channel = WaitStats {
         node: 2,
         kind: WaitKind::Channel,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tau_model::{Paradigm, ROOT_NAME, Region, RegionId, Role, Run};
 
 /// A function and its source place.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Function {
     /// Its name, without type arguments.
     pub name: String,
@@ -57,6 +57,8 @@ pub struct RegionInfo {
     pub function: FunctionId,
     pub activity: Activity,
     pub is_root: bool,
+    /// For a system library's wait, the function that called it, which need not have a timer.
+    pub caller: Option<FunctionId>,
     /// A blocking probe waits for the message that a later call receives.
     pub is_probe: bool,
     /// Whether it is a function of a library that was not built with timers.
@@ -111,10 +113,14 @@ impl Functions {
                 function,
                 activity: Activity::of(region),
                 is_root: region.name == ROOT_NAME,
+                caller: None,
                 is_probe: region.role == Role::Probe,
                 is_interposed: region.interposed,
                 tags: tags(region),
             });
+        }
+        for (&wait, &caller) in &run.callers {
+            all.info[wait as usize].caller = Some(all.info[caller as usize].function);
         }
         all
     }

@@ -2,11 +2,12 @@
 //!
 //! Both analyses replay the trace in causal order, holding only what is in flight: [`waits`] traces
 //! each wait back to the work that caused it, and [`critical_path`] finds the chain of work that
-//! set the run's length and predicts the effect of changing it.
+//! set the run's length and predicts the effect of changing it. [`locks()`] needs no trace.
 
 mod causes;
 mod critical;
 mod functions;
+mod locks;
 mod overview;
 mod replay;
 
@@ -16,6 +17,8 @@ use tau_trace::clocks::{self, Alignment};
 pub use causes::*;
 pub use critical::*;
 pub use functions::Function;
+pub(crate) use locks::caller;
+pub use locks::{Class, LockSums, Locks, Releaser, WaitingPlace, locks};
 pub use overview::Overview;
 pub use replay::Kind;
 

@@ -11,3 +11,4 @@ mod published;
 mod ranking;
 mod sampling;
 mod toolchains;
+mod waits;

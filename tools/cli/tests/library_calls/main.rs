@@ -4,6 +4,7 @@
 mod harmless;
 mod heap;
 mod io;
+mod locks;
 mod mpi_io;
 
 use std::path::Path;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use tau_model::Unit;
 use tau_model::samples::file::*;
@@ -41,6 +41,10 @@ pub fn record_all(folder: &Path) {
     for (run, interposes) in [("killed", "0"), ("killed_heap", "1")] {
         (0..2).for_each(|rank| record_killed(folder, run, rank, interposes));
     }
+    let settings = ["TAU_PROFILE", "TAU_INTERPOSE", "TAU_ASYNC_READY"].map(|name| (name, "1"));
+    kill_when_stuck(
+        command(binary("deadlocked"), folder).envs(settings).env("PROFILEDIR", "deadlocked"),
+    );
     (0..3).for_each(|run| write_counted(&folder.join(format!("counted{run}")), run));
     tau_testkit::samples::write(&folder.join("sampled"), "inner");
     write_library_samples(&folder.join("sampled/2.samples"));
@@ -49,6 +53,10 @@ pub fn record_all(folder: &Path) {
 fn record_killed(folder: &Path, run: &str, rank: u32, interposes: &str) {
     let mut stuck = planted(folder, run, &format!("scripted stuck {rank}"));
     stuck.envs([("TAU_INTERPOSE", interposes), ("TAU_SAMPLING", "0")]);
+    kill_when_stuck(&mut stuck);
+}
+
+fn kill_when_stuck(stuck: &mut Command) {
     let mut stuck = stuck.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     BufReader::new(stuck.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     stuck.kill().unwrap();

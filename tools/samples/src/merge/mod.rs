@@ -47,8 +47,16 @@ pub struct MergedReader {
 impl MergedReader {
     /// Opens the run in `folder`.
     pub fn open(folder: &Path) -> Result<Self> {
-        let mut reader =
-            Self { assembly: Assembly::open(folder)?.with_sites(), ready: Default::default() };
+        Self::of(Assembly::open(folder)?)
+    }
+
+    /// The same for a caller that needs only the sites named, which is quicker.
+    pub fn open_without_samples(folder: &Path) -> Result<Self> {
+        Self::of(Assembly::open(folder)?.without_samples())
+    }
+
+    fn of(assembly: Assembly) -> Result<Self> {
+        let mut reader = Self { assembly: assembly.with_sites(), ready: Default::default() };
         reader.read_batch();
         reader.assembly.processes.require_a_process()?;
         reader.assembly.processes.read_metrics_in_advance();
@@ -96,16 +104,12 @@ impl SiteNames {
     pub fn reader(&mut self) -> impl FnMut(&ProcessFile, &Ids, &mut Run) -> Vec<LocationProfile> {
         let (mut frames, mut signatures) = (Frames::default(), Vec::new());
         move |file, ids, run| {
-            let (mut batch, stacks) =
-                (Batch { threads: file.divisions(ids, run), ..Batch::default() }, file.stacks());
+            let (stacks, mut ids) = (file.stacks(), ids.clone());
+            let resolved = self.0.name_stacks(&stacks);
+            crate::waits::rename(&stacks, &resolved, &mut ids, run, false);
+            let mut batch = Batch { threads: file.divisions(&ids, run), ..Batch::default() };
             frames.add_timers(run, &mut signatures);
-            crate::sites::name(
-                &mut batch,
-                &stacks,
-                &self.0.name_stacks(&stacks),
-                (&mut frames, &signatures),
-                run,
-            );
+            crate::sites::name(&mut batch, &stacks, &resolved, (&mut frames, &signatures), run);
             merge(batch, false, &mut frames, &signatures, run)
         }
     }
@@ -164,7 +168,11 @@ fn merge(
                 // What a wait or an MPI call runs meanwhile is part of the waiting.
                 // Likewise, what a call on a file runs is that call's own time.
                 let timer = run.region(region);
-                if timer.is_waiting() || timer.role == Role::Io || timer.paradigm == Paradigm::Io {
+                if timer.is_waiting()
+                    || timer.is_library_wait()
+                    || timer.role == Role::Io
+                    || timer.paradigm == Paradigm::Io
+                {
                     continue;
                 }
                 let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);

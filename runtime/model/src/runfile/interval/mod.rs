@@ -257,11 +257,12 @@ impl Draft {
                 self.set(new.place, row::FIGURES + 4, rest.squares.to_bits());
                 self.count_from(new, old, [row::FIGURES])
             }
-            row::WAIT => self.count_from(
-                new,
-                old,
-                [row::wait::COUNT, row::wait::TIME].map(|i| row::FIGURES + i),
-            ),
+            // Tasks that stay suspended are part of the present state.
+            row::WAIT | row::AWAIT => {
+                let sums = [row::wait::COUNT, row::wait::TIME].map(|i| row::FIGURES + i);
+                self.count_from(new, old, sums)
+                    || new.word(row::FIGURES + row::wait::SUSPENDED) != 0
+            }
             _ => self.count_from(new, old, row::FIGURES..row::WORDS),
         }
     }

@@ -1,5 +1,7 @@
 //! `tau stacks`: where every thread of a job is, with equal stacks grouped.
 
+mod blocked;
+mod deadlocks;
 mod suspects;
 mod thread;
 
@@ -9,9 +11,11 @@ use serde::Serialize;
 use tau_model::{Process, ProcessState, ProfileReader};
 use tau_text::{Ranges, ranges};
 
+pub use blocked::Blocked;
+pub use deadlocks::Deadlock;
 use suspects::Ranks;
 pub use suspects::{Suspects, named};
-pub use thread::{Frame, Pending, Thread};
+pub use thread::{Frame, NativeFrame, Pending, Thread};
 
 /// The stacks of a job.
 #[derive(Clone, Debug, Serialize)]
@@ -32,9 +36,11 @@ pub struct Stacks {
     pub groups: Vec<Group>,
     /// The ranks to look at first.
     pub suspects: Option<Suspects>,
+    /// The threads that wait for each other, or may.
+    pub deadlocks: Vec<Deadlock>,
 }
 
-/// Threads that have the same open timers, and are in the same collective if in any.
+/// Threads that have the same open timers and native frames, and are in the same collective if in any.
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
     /// The threads, in order.
@@ -63,6 +69,8 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
         last_event = last_event.max(profile.last_event);
         let regions: Vec<_> = profile.stack.iter().map(|frame| frame.region).collect();
         let collective = thread.pending.clone().filter(|p| matches!(p, Pending::Collective { .. }));
+        let lock = thread.blocked.as_ref().map(|it| it.object.clone());
+        let regions = (regions, thread.native_frames.clone(), lock);
         let key = (regions, collective, thread.thread == 0, thread.is_track, process.state as u8);
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
@@ -70,6 +78,8 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
             None => groups.push(Group { threads: vec![thread] }),
         }
     }
+    let deadlocks =
+        deadlocks::link(groups.iter_mut().flat_map(|group| &mut group.threads).collect());
     groups.sort_by_key(|group| (group.threads[0].thread != 0, usize::MAX - group.threads.len()));
 
     let run = reader.run();
@@ -94,5 +104,6 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
         },
         suspects: pid.is_none().then(|| ranks.suspects(run, &groups)).flatten(),
         groups,
+        deadlocks,
     }
 }

@@ -5,6 +5,9 @@ use std::fmt;
 use serde::Serialize;
 use tau_model::{CommunicatorId, LocationId, LocationProfile, Run};
 
+use super::blocked::Blocked;
+use crate::waits::Function;
+
 /// A thread or a logical track, at its process's last record.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Thread {
@@ -22,6 +25,20 @@ pub struct Thread {
     pub frames: Vec<Frame>,
     /// The communication that it is blocked in.
     pub pending: Option<Pending>,
+    /// The lock, signal or thread that it is blocked on.
+    pub blocked: Option<Blocked>,
+    /// If so, the native stack of that call, outermost first.
+    pub native_frames: Vec<NativeFrame>,
+}
+
+/// A function on a native stack, with the line of the call that it has made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct NativeFrame {
+    /// The function.
+    #[serde(flatten)]
+    pub function: Function,
+    /// Whether it is of the system or of a standard library.
+    pub is_system: bool,
 }
 
 /// An open timer.
@@ -88,7 +105,27 @@ impl Thread {
         });
         let LocationId { node, context, thread } = location.id;
         let (name, is_track) = (location.name.clone(), location.is_track);
-        Some(Self { node, context, thread, name, is_track, frames: frames.collect(), pending })
+        let native = profile.blocked.iter().flat_map(|it| profile.sites[it.site].frames.iter());
+        let native_frames = Vec::from_iter(native.map(|frame| NativeFrame {
+            function: Function {
+                name: frame.function.clone(),
+                file: frame.file.clone(),
+                line: frame.line,
+            },
+            is_system: frame.is_system() || frame.function == "_start",
+        }));
+        let (frames, blocked) = (frames.collect(), Blocked::of(run, profile));
+        Some(Self {
+            node,
+            context,
+            thread,
+            name,
+            is_track,
+            frames,
+            pending,
+            blocked,
+            native_frames,
+        })
     }
 
     /// Its node, context and thread numbers.

@@ -41,6 +41,9 @@ pub struct Waits {
     pub causes: Vec<Cause>,
     /// How many more places and causes there are.
     pub omitted: usize,
+    /// The waits for locks, channels and threads that the run file holds, if it recorded those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locks: Option<crate::waits::Locks>,
     /// The run's problems, and those met on the way.
     #[serde(skip)]
     pub problems: Vec<Problem>,

@@ -102,6 +102,7 @@ impl Totals {
             causes: causes(all_blamed, lost, &run, functions),
             overview,
             omitted: 0,
+            locks: None,
             problems: run.problems,
         }
     }

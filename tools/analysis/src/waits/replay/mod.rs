@@ -47,7 +47,8 @@ pub fn replay<O: Observer>(
 ) -> Outcome {
     let Trace { mut run, streams, .. } = tau_trace::read_ahead(trace);
     let thread = |(index, location): (usize, &tau_model::Location)| {
-        Thread::new(index, location, start, functions)
+        let has_timers = !run.processes[location.process].is_preloaded;
+        Thread::new(index, location, has_timers, start, functions)
     };
     let clock_error = (0..run.processes.len()).map(|process| alignment.error(0, process)).max();
     let mut replay = Replay {

@@ -12,7 +12,8 @@ const MOST_HELD: usize = 64;
 
 pub struct Thread<M> {
     location: usize,
-    /// The main thread works outside its timers. Any other thread is taken to be idle there.
+    /// The main thread works outside its timers, as do all threads of a program that has none. Any other
+    /// thread is taken to be idle there.
     is_main: bool,
     /// A device's stream is "(not running)" outside its work, as while a launch is on its way.
     is_device: bool,
@@ -35,13 +36,20 @@ pub struct Thread<M> {
 }
 
 impl<M: Clone> Thread<M> {
-    pub fn new(location: usize, of: &Location, start: u64, functions: &Functions) -> Self {
+    pub fn new(
+        location: usize,
+        of: &Location,
+        has_timers: bool,
+        start: u64,
+        functions: &Functions,
+    ) -> Self {
         let RegionInfo { function, activity, .. } = functions.info[functions.not_running as usize];
         let call =
             Call { function, activity, site: None, ends_on_arrival: true, tags: 0, own_tags: 0 };
         let (stack, held, needs) = Default::default();
         let (now, last_active, completed) = (start, start, (start, start));
-        let (is_main, is_device) = (of.id.thread == 0 && !of.is_track, of.device().is_some());
+        let (is_main, is_device) =
+            ((of.id.thread == 0 || !has_timers) && !of.is_track, of.device().is_some());
         Self { location, is_main, is_device, call, stack, now, last_active, held, needs, completed }
     }
 
@@ -90,7 +98,11 @@ impl<M: Clone> Thread<M> {
                 info.function
             },
             activity,
-            site: if activity == Activity::Work { Some(info.function) } else { self.call.site },
+            site: if activity == Activity::Work {
+                Some(info.function)
+            } else {
+                info.caller.or(self.call.site)
+            },
             ends_on_arrival: activity == Activity::Idle || info.is_probe,
             tags: self.call.tags | tags,
             own_tags: tags,

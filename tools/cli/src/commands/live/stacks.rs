@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use tau_model::ProfileReader;
-
 use super::JobArg;
 use crate::common::Output;
 
@@ -19,8 +17,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let job = self.job.find()?;
-        let mut reader = tau_model::runfile::open_profile(&job.folder)?;
-        let stacks = tau_analysis::live::stacks::stacks(&mut reader, job.pid);
+        let mut reader = tau_input::open_sites(&job.folder)?;
+        let stacks = tau_analysis::live::stacks::stacks(&mut *reader, job.pid);
         let problems = &reader.run().problems;
         self.output.print_headed("stacks", &stacks, problems, |out, width| {
             tau_render::stacks::write_text(&stacks, out, width)

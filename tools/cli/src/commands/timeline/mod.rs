@@ -4,16 +4,19 @@ mod what_if;
 
 use std::process::ExitCode;
 
-use tau_analysis::waits::{Options, WhatIf};
-use tau_model::runfile;
+use tau_analysis::waits::{Locks, Options, WhatIf};
+use tau_model::{Run, runfile};
+use tau_trace::Source;
 
 use super::convert::watch::{Passes, Progress, during};
 use crate::common::{Limit, Output, RunArg, duration};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show who waits for whom in a trace, and which function on which rank is the cause
-    #[command(after_help = "Example:\n  mpirun -np 4 tau run --mpi --trace -- ./app\n  tau waits")]
+    /// Show who waits for whom: on locks and channels, and with a trace on messages and tasks
+    #[command(
+        after_help = "Examples:\n  tau run -- ./app\n  tau waits\n  mpirun -np 4 tau run --mpi --trace -- ./app\n  tau waits"
+    )]
     Waits(Common),
     /// Show the chain of work that set a traced run's length, and what would shorten it
     #[command(after_help = "Example:\n  tau critical-path --what-if 'Stencil::apply=4x'")]
@@ -40,6 +43,13 @@ pub struct Common {
     output: Output,
 }
 
+/// The answer of `tau waits` for a run that has no trace.
+#[derive(serde::Serialize)]
+struct Untraced<'a> {
+    run: &'a str,
+    locks: &'a Locks,
+}
+
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (Self::Waits(common) | Self::CriticalPath { common, .. }) = &self;
@@ -47,6 +57,24 @@ impl Command {
         let top = limit.top(output.json);
         let path = tau_input::trace_or_default(run.path());
         let source = tau_trace::locate(&path)?;
+        let mut locks = None;
+        if let (Self::Waits(_), Source::Run(run)) = (&self, &source)
+            && let Ok(mut reader) = tau_input::open_sites(run)
+        {
+            locks = tau_analysis::waits::locks(&mut *reader);
+            locks.iter_mut().for_each(|locks| locks.keep_top(top));
+            let Run { id, processes, problems, .. } = reader.run();
+            let is_traced =
+                processes.iter().any(|it| it.metadata(runfile::TRACE_FILE_KEY).is_some());
+            if let Some(locks) = locks.as_ref().filter(|_| !is_traced) {
+                return output.print(
+                    "waits",
+                    &Untraced { run: id, locks },
+                    problems,
+                    |out, width| tau_render::locks::write_text(locks, out, width),
+                );
+            }
+        }
         let opening = Some(Progress::seconds("opening the trace"));
         let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
         let passes = Passes::default();
@@ -57,6 +85,7 @@ impl Command {
                 let analyse = || Ok(tau_analysis::waits::waits(&open, &options, &mut |_| {})?);
                 let mut waits = during(None, Some(progress), analyse)?;
                 waits.keep_top(top);
+                waits.locks = locks;
                 if let Some(run) = runfile::find_run(&path).filter(|_| !waits.causes.is_empty()) {
                     waits.name_untimed_code(&mut *tau_input::open(Some(&run))?);
                 }

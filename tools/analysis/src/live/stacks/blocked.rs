@@ -1,0 +1,43 @@
+//! What a stuck thread waits for.
+
+use serde::Serialize;
+use tau_model::{LocationProfile, Run, WaitKind};
+
+use crate::waits::{Function, Kind, caller};
+
+/// The lock, signal or thread that a thread is blocked on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Blocked {
+    /// What kind of thing it is.
+    pub kind: Kind,
+    /// The program's function that waits, with the line of its call.
+    pub waiting_in: Function,
+    /// Its name, if it is a static.
+    pub object: Option<String>,
+    /// Its address.
+    pub address: u64,
+    /// The number of the thread that holds it or is being joined, if that is known and the thread is blocked too.
+    pub holder: Option<u32>,
+    /// The system's id of the thread that holds it. Only the locks of POSIX threads say that.
+    pub holder_id: Option<u64>,
+    /// The system's id of the blocked thread.
+    pub thread_id: u64,
+    #[serde(skip)]
+    pub(super) handle: u64,
+}
+
+impl Blocked {
+    pub(super) fn of(run: &Run, profile: &LocationProfile) -> Option<Self> {
+        let it = profile.blocked?;
+        Some(Self {
+            kind: it.kind.into(),
+            waiting_in: caller(&profile.sites[it.site], profile, run),
+            object: it.object.map(|name| run.value_names[name as usize].clone()),
+            address: it.address,
+            holder: None,
+            holder_id: it.owner.filter(|_| it.kind == WaitKind::Lock),
+            thread_id: it.thread_id,
+            handle: it.handle,
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! Sums the waits of a run file by place and by the function that ended them.
+
+mod answer;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use tau_model::heap::NOT_SEEN_KEY;
+use tau_model::sites::{FUTEX_WAIT, Site, SiteMetric};
+use tau_model::waits::AwaitStats;
+use tau_model::{LocationProfile, ProfileReader, RegionId, Role, Run, WaitKind, WaitStats};
+use tau_text::ranges;
+
+pub use self::answer::{Class, Locks, Releaser, WaitingPlace};
+use crate::waits::{Function, Kind};
+use crate::{rank_by, share};
+
+/// Analyses all remaining profiles of `reader`. It is `None` if the run did not record waits.
+pub fn locks(reader: &mut dyn ProfileReader) -> Option<Locks> {
+    let mut sums = LockSums::default();
+    while let Some(profile) = reader.next_profile() {
+        sums.add(reader.run(), &profile);
+    }
+    sums.finish(reader.run())
+}
+
+/// Whether it is an await, and the fields of a [`WaitingPlace`] that tell it from others.
+type Key = (bool, Class, Option<Kind>, Function, String, Option<String>);
+
+#[derive(Default)]
+struct Sums {
+    ranks: BTreeSet<u32>,
+    threads: BTreeSet<u32>,
+    waits: u64,
+    time: f64,
+    longest: f64,
+    still_waiting: i64,
+    released_by: BTreeMap<Function, (f64, BTreeSet<u32>)>,
+}
+
+/// Builds a [`Locks`], one location at a time.
+#[derive(Default)]
+pub struct LockSums {
+    places: BTreeMap<Key, Sums>,
+    thread_time: f64,
+    /// The process that is being read. A releaser may be a thread of it that has not been read yet.
+    process: usize,
+    /// The caller at each of its sites of releases, by the site's place and stack.
+    releasers: HashMap<(u32, u32), Function>,
+    unnamed: Vec<(Key, tau_model::Releaser, f64)>,
+}
+
+impl LockSums {
+    /// Adds a location.
+    pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        let location = &run.locations[profile.location];
+        if location.process != std::mem::replace(&mut self.process, location.process) {
+            self.name_releasers(run);
+        }
+        let root = profile.tree.first().filter(|_| !location.is_track);
+        self.thread_time += root.map_or(0.0, |root| root.totals.measures[0].inclusive);
+        for site in profile.sites.iter().filter(|site| site.call.is_none() && site.place != 0) {
+            self.releasers.insert((site.place, site.stack), caller(site, profile, run));
+        }
+        let mut add = |key: Key, (count, time, longest), by: Option<_>, still_waiting: i64| {
+            self.unnamed.extend(by.map(|by| (key.clone(), by, time)));
+            let sums = self.places.entry(key).or_default();
+            sums.ranks.insert(location.id.node);
+            sums.threads.insert(location.id.thread);
+            sums.waits = sums.waits.saturating_add(count);
+            (sums.time, sums.longest) = (sums.time + time, sums.longest.max(longest));
+            sums.still_waiting = sums.still_waiting.wrapping_add(still_waiting);
+        };
+        for (index, it) in profile.waits.iter().enumerate() {
+            // The wait that has not ended is the last.
+            let is_open = profile.blocked.is_some() && index + 1 == profile.waits.len();
+            add(
+                key_of_wait(it, profile, run),
+                (it.count, it.time, it.longest),
+                it.releaser,
+                is_open.into(),
+            );
+        }
+        for it in &profile.awaits {
+            add(key_of_await(it, run), (it.count, it.time, it.longest), it.waker, it.suspended);
+        }
+    }
+
+    fn name_releasers(&mut self, run: &Run) {
+        for (key, by, time) in self.unnamed.drain(..) {
+            let at_site = by.site.and_then(|site| self.releasers.get(&site)).cloned();
+            let function = at_site.unwrap_or_else(|| function(by.region, by.location, run));
+            let sums = self.places.entry(key).or_default().released_by.entry(function).or_default();
+            sums.0 += time;
+            sums.1.insert(run.locations[by.location].id.thread);
+        }
+        self.releasers.clear();
+    }
+
+    /// The answer, unless the run did not record waits.
+    pub fn finish(mut self, run: &Run) -> Option<Locks> {
+        self.name_releasers(run);
+        let is_recorded = run.metrics.iter().any(|it| it.name == SiteMetric::LOCK_WAIT_TIME.name);
+        let mut answer = (is_recorded || !self.places.is_empty()).then(Locks::default)?;
+        for (key, sums) in self.places {
+            if key.0 { &mut answer.awaits } else { &mut answer.places }.push(place(key, sums));
+        }
+        rank_by(&mut answer.places, |place| place.time);
+        rank_by(&mut answer.awaits, |place| place.time);
+        answer.awaits.sort_by_key(|place| place.class != Class::Contention);
+        let contended = answer.places.iter().filter(|place| place.class == Class::Contention);
+        let contention = contended.fold(0.0, |sum, place| sum + place.time);
+        let reasons = run.processes.iter().filter_map(|process| process.metadata(NOT_SEEN_KEY));
+        Some(Locks {
+            run: run.id.clone(),
+            rank_count: ranges(run.processes.iter().map(|process| process.node)).len(),
+            contention,
+            contention_share: share(contention, self.thread_time),
+            not_seen: reasons.filter(|why| !why.contains("malloc")).map(str::to_owned).next(),
+            ..answer
+        })
+    }
+}
+
+fn place((_, class, kind, waiting_in, call, object): Key, sums: Sums) -> WaitingPlace {
+    let releaser = |(function, (time, threads)): (_, (_, BTreeSet<u32>))| Releaser {
+        function,
+        threads: ranges(threads),
+        time,
+        share: share(time, sums.time),
+    };
+    let mut released_by = Vec::from_iter(sums.released_by.into_iter().map(releaser));
+    rank_by(&mut released_by, |releaser| releaser.time);
+    WaitingPlace {
+        class,
+        kind,
+        waiting_in,
+        call,
+        object,
+        ranks: ranges(sums.ranks),
+        threads: ranges(sums.threads),
+        waits: sums.waits,
+        time: sums.time,
+        longest: sums.longest,
+        still_waiting: sums.still_waiting.max(0) as u64,
+        released_by,
+    }
+}
+
+fn key_of_wait(wait: &WaitStats, profile: &LocationProfile, run: &Run) -> Key {
+    let node = &profile.tree[wait.node as usize];
+    let region = run.region(node.region);
+    let class = match (wait.kind, region.role) {
+        _ if region.name == FUTEX_WAIT => Class::Unknown,
+        (WaitKind::Task | WaitKind::Barrier | WaitKind::Device, _) => Class::Join,
+        (WaitKind::Condition, _) | (_, Role::Idle) => Class::Idle,
+        (WaitKind::Lock | WaitKind::Channel, _) => Class::Contention,
+    };
+    let is_library = region.is_waiting() || region.role == Role::Idle;
+    let waiting_in = match (wait.site, node.parent.filter(|_| is_library)) {
+        (Some(site), _) => caller(&profile.sites[site], profile, run),
+        (None, Some(parent)) => {
+            function(profile.tree[parent as usize].region, profile.location, run)
+        }
+        (None, None) => function(node.region, profile.location, run),
+    };
+    let call = if is_library { region.function.clone() } else { String::new() };
+    let object = wait.object.map(|name| run.value_names[name as usize].clone());
+    (false, class, (class != Class::Unknown).then(|| wait.kind.into()), waiting_in, call, object)
+}
+
+fn key_of_await(stats: &AwaitStats, run: &Run) -> Key {
+    let region = run.region(stats.region);
+    let (file, line) = match stats.frame.as_ref().filter(|frame| frame.line > 0) {
+        Some(frame) => (frame.file.clone(), frame.line),
+        None => (region.file.clone(), 0),
+    };
+    let class = if stats.is_contention { Class::Contention } else { Class::Idle };
+    let waiting_in = Function { name: region.function.clone(), file, line };
+    (true, class, None, waiting_in, stats.awaited.to_owned(), None)
+}
+
+/// The program's function that made the call at a site, with the line of the call.
+pub(crate) fn caller(site: &Site, profile: &LocationProfile, run: &Run) -> Function {
+    let region = site.own_caller(&profile.tree, run);
+    let function = function(region, profile.location, run);
+    Function { line: site.line_in(region, run).map_or(function.line, |it| it.1), ..function }
+}
+
+/// A region's function. A thread that is in none of the program's is called by its name.
+fn function(region: RegionId, location: usize, run: &Run) -> Function {
+    let region = run.region(region);
+    let name = match &*run.locations[location].name {
+        _ if region.name != tau_model::ROOT_NAME => region.function.trim_end().to_owned(),
+        "" => "[a thread]".to_owned(),
+        thread => format!("[thread {thread}]"),
+    };
+    Function { name, file: region.file.clone(), line: region.line }
+}

@@ -1,0 +1,161 @@
+//! Waits for locks, channels and threads.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::{Folder, named};
+
+const MS: f64 = 1e6;
+
+fn c_program() -> Option<Folder> {
+    Folder::with_program("cc", "locks.c -O2 -g -pthread", include_str!("locks.c"))
+}
+
+/// The longest waits of a function in one call.
+#[track_caller]
+fn place<'a>(waits: &'a Value, function: &str, call: &str) -> &'a Value {
+    let is_it = |it: &&Value| {
+        it["waiting_in"]["name"].as_str().unwrap().ends_with(function) && it["call"] == call
+    };
+    let found = waits["locks"]["places"].as_array().unwrap().iter().find(is_it);
+    found.unwrap_or_else(|| panic!("no {call} in {function}: {waits:#}"))
+}
+
+/// Checks the class, the object and the main releaser of some long waits.
+#[track_caller]
+fn expect(place: &Value, class: &str, object: Option<&str>, releaser: &str) {
+    let main = &place["released_by"][0];
+    assert_eq!(
+        (place["class"].as_str(), place["object"].as_str()),
+        (Some(class), object),
+        "{place:#}"
+    );
+    assert!(main["name"].as_str().is_some_and(|name| name.contains(releaser)), "{place:#}");
+    assert!(
+        main["share"].as_f64() > Some(0.7) && place["time"].as_f64() > Some(50.0 * MS),
+        "{place:#}"
+    );
+}
+
+#[test]
+fn waits_in_c_name_the_lock_and_its_holder_and_outlive_the_program() {
+    let Some(folder) = c_program() else { return };
+    folder.text("run -- ./app contend");
+    folder.text("waits");
+    std::fs::remove_file(folder.path().join("app")).unwrap();
+    let waits = folder.json("waits");
+    let lookup = place(&waits, "lookup", "pthread_mutex_lock()");
+    expect(lookup, "contention", Some("cache"), "refresh");
+    assert_eq!(lookup["waits"], 2);
+    expect(
+        place(&waits, "reader", "pthread_rwlock_rdlock()"),
+        "contention",
+        Some("table"),
+        "rebuild",
+    );
+    expect(place(&waits, "worker", "pthread_cond_wait()"), "idle", Some("has_job"), "submit");
+    expect(place(&waits, "worker", "pthread_barrier_wait()"), "join", Some("both"), "submit");
+    assert!(folder.text("waits").contains(" for cache, which refresh holds."));
+}
+
+#[test]
+fn waits_in_cpp_are_reported_at_the_programs_functions() {
+    let line = "locks.cc -O2 -g -pthread";
+    let Some(folder) = Folder::with_program("c++", line, include_str!("locks.cc")) else { return };
+    folder.text("run -- ./app");
+    let waits = folder.json("waits");
+    let sale = &waits["locks"]["places"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["class"] == "contention")
+        .unwrap();
+    assert!(sale["waiting_in"]["name"].as_str().unwrap().starts_with("shop::sell"), "{sale:#}");
+    expect(sale, "contention", Some("shop::stock"), "shop::count");
+}
+
+#[test]
+fn waits_in_rust_are_told_apart_by_their_stacks() {
+    let line = "app.rs --edition 2021 -O -Cdebuginfo=1";
+    let Some(folder) = Folder::with_program("rustc", line, include_str!("locks_app.rs.txt")) else {
+        return;
+    };
+    folder.text("run --trace -- ./app");
+    let waits = folder.json("waits");
+    expect(place(&waits, "lookup", "Mutex::lock()"), "contention", Some("app::CACHE"), "refresh");
+    expect(place(&waits, "produce", "Sender::send()"), "contention", None, "consume");
+    expect(place(&waits, "read_table", "RwLock::read()"), "contention", None, "main");
+    expect(place(&waits, "consume", "Receiver::recv()"), "idle", None, "main");
+
+    // The trace agrees, and does not count the idle consumer.
+    let traced = &waits["places"][0];
+    assert_eq!(
+        (&traced["kind"], &traced["object"]),
+        (&"lock".into(), &"app::CACHE".into()),
+        "{waits:#}"
+    );
+    assert_eq!(traced["waiting_in"]["name"], "app::lookup");
+    assert!(
+        waits["places"].as_array().unwrap().iter().all(|it| it["call"] != "Receiver::recv()"),
+        "{waits:#}"
+    );
+    assert_eq!(waits["unmatched_dependencies"], 0);
+
+    let report = folder.json("report");
+    assert_eq!(named(&report["rows"], "Receiver::recv()")["activity"], "idle");
+    assert_eq!(named(&report["rows"], "Mutex::lock()")["activity"], "waiting");
+    assert_eq!(folder.json("report --metric LOCK_WAIT_TIME")["rows"][0]["name"], "app::lookup");
+
+    let Some(strip) = tau_testkit::tool("strip") else { return };
+    tau_testkit::stdout_of(&mut folder.command(strip, "app"));
+    folder.text("run -- ./app");
+    let text = folder.text("waits");
+    assert!(text.contains("kind is unknown") && !text.contains("No thread waited"), "{text}");
+}
+
+#[test]
+fn every_kind_of_mutex_keeps_its_meaning() {
+    let Some(folder) = c_program() else { return };
+    assert!(folder.text("run -- ./app meanings").starts_with("kept\n"));
+    assert_eq!(
+        place(&folder.json("waits"), "is_cancelled", "pthread_cond_wait()")["still_waiting"],
+        0
+    );
+}
+
+#[test]
+fn locks_on_the_heap_share_the_row_of_their_call() {
+    let Some(folder) = c_program() else { return };
+    folder.text("run -- ./app many");
+    let waits = folder.json("waits");
+    assert_eq!(waits["locks"]["places"].as_array().unwrap().len(), 1);
+    assert_eq!(place(&waits, "times_out", "pthread_mutex_lock()")["waits"], 100_000);
+}
+
+#[test]
+fn a_deadlock_is_named_while_it_lasts_and_after_a_kill() {
+    let Some(folder) = c_program() else { return };
+    let mut job = folder
+        .tau("run -- ./app deadlock")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let pid = BufReader::new(job.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let (began, mut live) = (Instant::now(), String::new());
+    while !live.contains("Deadlock") && began.elapsed() < Duration::from_secs(60) {
+        live = String::from_utf8(folder.tau("stacks").output().unwrap().stdout).unwrap();
+    }
+    folder.command("sh", "-c").arg(format!("kill -KILL {pid}")).status().unwrap();
+    job.wait().unwrap();
+    for text in [live, folder.text("stacks")] {
+        let has =
+            |words: [&str; 2]| text.lines().any(|line| words.iter().all(|it| line.contains(it)));
+        assert!(has(["waits in forward (", " for second, which thread "]), "{text}");
+        assert!(has(["waits in backward (", " for first, which thread "]), "{text}");
+        assert!(has(["called from main", "locks.c:"]), "{text}");
+    }
+}

@@ -1,0 +1,116 @@
+//! The waits for locks, channels and threads as people read them.
+
+use std::io::{self, Write};
+
+use tau_analysis::waits::{Class, Locks, Releaser, WaitingPlace};
+use tau_text::{Column, Table, count, line, omitted, percent, time};
+
+/// How many releasers are shown under each place, and the least share that one must have.
+const RELEASERS_SHOWN: usize = 3;
+const LEAST_SHARE: f64 = 0.05;
+
+/// Each class with the title of its table, and the heading of its releasers.
+const TABLES: [(Class, &str, &str); 4] = [
+    (Class::Contention, "Waits for a lock, or for room in a channel:", "held by"),
+    (
+        Class::Unknown,
+        "Waits whose kind is unknown, because no symbol of a known library is on their stacks:",
+        "woken by",
+    ),
+    (Class::Join, "Waits for other threads' work:", "woken by"),
+    (Class::Idle, "Idle, waiting for a job, a message or a signal:", "woken by"),
+];
+
+/// Writes the waits for people, in `width` columns if that is given.
+pub fn write_text(answer: &Locks, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+    headline(answer).iter().try_for_each(|sentence| line(out, sentence))?;
+    let of_threads = TABLES.map(|(class, title, heading)| {
+        (title, table(answer, answer.places.iter().filter(|it| it.class == class), heading))
+    });
+    let of_tasks =
+        ("Tasks suspended at an await:", table(answer, answer.awaits.iter(), "woken by"));
+    for (title, table) in of_threads.into_iter().chain([of_tasks]).filter(|it| !it.1.is_empty()) {
+        writeln!(out, "\n{title}")?;
+        table.write(out, width)?;
+    }
+    omitted(out, answer.omitted)?;
+    if !answer.awaits.is_empty() && answer.awaits.iter().all(|it| it.released_by.is_empty()) {
+        writeln!(out, "To see which task woke each, record with TAU_ASYNC_READY=1.")?;
+    }
+    Ok(())
+}
+
+fn headline(answer: &Locks) -> Vec<String> {
+    let mut sentences = Vec::from_iter(
+        answer.not_seen.iter().map(|why| format!("Waits could not be recorded where {why}.")),
+    );
+    let of_class = |class| answer.places.iter().find(|place| place.class == class);
+    if answer.contention > 0.0 {
+        let (lost, share) = (time(answer.contention), percent(answer.contention_share));
+        sentences.push(format!(
+            "Waiting for locks and full channels took {lost}, summed over threads: {share} of their time."
+        ));
+    } else if sentences.is_empty() && of_class(Class::Unknown).is_none() {
+        sentences.push("No thread waited for a lock, or for room in a channel.".to_owned());
+    }
+    if let Some(place) = of_class(Class::Contention) {
+        let is_lock = place.kind == Some(tau_analysis::waits::Kind::Lock);
+        let (what, verb) =
+            if is_lock { ("a lock", "holds") } else { ("room in a channel", "empties") };
+        let holder =
+            place.released_by.first().map(|it| format!(", which {} {verb}", it.function.name));
+        let (who, what) = (&place.waiting_in.name, place.object.as_deref().unwrap_or(what));
+        sentences.push(format!(
+            "{who} waits {} for {what}{}.",
+            time(place.time),
+            holder.unwrap_or_default()
+        ));
+    }
+    sentences
+}
+
+fn table<'a>(
+    answer: &Locks,
+    places: impl Iterator<Item = &'a WaitingPlace>,
+    heading: &str,
+) -> Table {
+    let mut table = Table::new([
+        Column::figure("wait time"),
+        Column::figure("waits"),
+        Column::figure("longest"),
+        Column::name("waiting in"),
+        Column::name("for"),
+        Column::name(heading),
+    ]);
+    for place in places {
+        let (noun, numbers) =
+            if answer.rank_count > 1 { ("rank", &place.ranks) } else { ("thread", &place.threads) };
+        let mut who =
+            format!("  on {noun}{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.brief());
+        if place.still_waiting > 0 {
+            who += &format!(", {} still waiting", count(place.still_waiting));
+        }
+        let object = place.object.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+        let shown = place.released_by.iter().take(RELEASERS_SHOWN).enumerate();
+        let shown = shown.filter(|(index, it)| *index == 0 || it.share >= LEAST_SHARE);
+        let columns = [
+            vec![time(place.time)],
+            vec![count(place.waits)],
+            vec![time(place.longest)],
+            vec![place.waiting_in.name.clone(), format!("  {}", place.waiting_in.place())],
+            vec![format!("{}{object}", place.call), who],
+            shown.flat_map(|it| describe(it.1)).collect(),
+        ];
+        for row in 0..columns.iter().map(Vec::len).max().unwrap_or(0) {
+            table.row(columns.iter().map(|cells| cells.get(row).cloned().unwrap_or_default()));
+        }
+    }
+    table
+}
+
+fn describe(Releaser { function, share, .. }: &Releaser) -> impl Iterator<Item = String> {
+    let place = Some(function.place()).filter(|place| !place.is_empty());
+    [format!("{} ({})", function.name, percent(*share))]
+        .into_iter()
+        .chain(place.map(|it| format!("  {it}")))
+}

@@ -1,0 +1,104 @@
+//! Names waits from their native stacks: what kind each is, on which static, and in which function.
+
+mod table;
+
+use std::collections::HashMap;
+
+use tau_model::runfile::{Ids, ProcessFile};
+use tau_model::sites::{FUTEX_WAIT, Purpose, Stacks};
+use tau_model::waits::AwaitStats;
+use tau_model::{Region, Role, Run, WaitKind, names};
+
+use crate::frames::{Known, OWN_GROUP, sampled_region};
+use crate::resolved::{Resolved, Resolver};
+
+/// Names the waits in the traces of a run's processes.
+#[derive(Default)]
+pub struct WaitNames(Resolver);
+
+impl WaitNames {
+    /// Gives each of a process's places of waiting a region of its own, with its caller in [`Run::callers`].
+    pub fn rename(&mut self, file: &ProcessFile, ids: &mut Ids, run: &mut Run) {
+        if ids.calls().any(|(_, region, _)| run.region(region).is_library_wait()) {
+            let stacks = file.stacks();
+            rename(&stacks, &self.0.resolve_stacks(&stacks, &ids.path), ids, run, true);
+        }
+    }
+}
+
+/// Makes a process's waits stand for regions that say what they were for, and its statics for their symbols.
+pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run, by_place: bool) {
+    let with_frames = stacks.all.iter().zip(&resolved.stacks);
+    let relevant = with_frames.filter(|it| matches!(it.0.purpose, Purpose::Wait | Purpose::Static));
+    let indexes: HashMap<_, _> = relevant.map(|(stack, frames)| (stack.place, &frames.0)).collect();
+    let frames_at = |place| {
+        let indexes = indexes.get(&place).into_iter().copied().flatten();
+        indexes.map(|&index| &resolved.frames[index as usize])
+    };
+    for (local, _, place) in Vec::from_iter(ids.statics()) {
+        frames_at(place).for_each(|symbol| ids.rename(local, run.intern_value(&symbol.function)));
+    }
+    for (local, recorded, place) in Vec::from_iter(ids.calls()) {
+        let mut region = run.region(recorded).clone();
+        if !region.is_library_wait() {
+            continue;
+        }
+        let known = Vec::from_iter(frames_at(place).cloned().map(Known::new));
+        let known = Vec::from_iter(&known);
+        let (name, kind, role) = match (region.name == FUTEX_WAIT, region.role) {
+            (true, _) => {
+                table::of_thread(&known).unwrap_or((FUTEX_WAIT, WaitKind::Condition, Role::Wait))
+            }
+            (_, Role::Wait) => (&*region.name, WaitKind::Lock, Role::Wait),
+            (_, Role::Barrier) => (&*region.name, WaitKind::Barrier, Role::Barrier),
+            _ if region.name.contains("join") => (&*region.name, WaitKind::Task, Role::Idle),
+            (_, role) => (&*region.name, WaitKind::Condition, role),
+        };
+        let name = name.to_owned();
+        (region.function, region.name, region.role) = (name.clone(), name, role);
+        let caller = known[..up_to_caller(&known)].last().filter(|_| by_place).map(|known| {
+            let frame = &known.frame;
+            (region.file, region.line) = (frame.file.clone(), frame.line);
+            if frame.line == 0 {
+                region.name = format!("{} in {}", region.name, frame.function);
+            }
+            run.intern_region(Region {
+                function: names::without_arguments(&frame.function).into_owned(),
+                file: frame.file.clone(),
+                line: frame.line,
+                ..sampled_region(&frame.function, OWN_GROUP)
+            })
+        });
+        let id = run.intern_region(region);
+        run.callers.extend(caller.map(|caller| (id, caller)));
+        ids.rename(local, id);
+        ids.set_wait_kind(id, kind);
+    }
+}
+
+/// How many frames, from the outermost, lead to the function that waits or releases. That is the program's
+/// innermost, or else the innermost of a library that is not the language's own. It is 0 for a pool's worker.
+pub fn up_to_caller(stack: &[&Known]) -> usize {
+    const OF_LANGUAGES: [&str; 5] = ["libc.so", "libpthread", "libstdc++", "libc++", "libstd-"];
+    let is_own = |it: &&Known| !table::is_library(it) && it.frame.function != "_start";
+    let is_of_other_library = |it: &&Known| {
+        let module = it.frame.module.rsplit('/').next().unwrap_or_default();
+        module.contains(".so")
+            && !it.is_profiler
+            && !OF_LANGUAGES.iter().any(|it| module.starts_with(it))
+    };
+    let named = stack.iter().rposition(|it| is_own(it) && !it.is_unnamed());
+    let found = named.or_else(|| stack.iter().rposition(is_own));
+    found.or_else(|| stack.iter().rposition(is_of_other_library)).map_or(0, |it| it + 1)
+}
+
+/// Fills in the line of an `await` and what it is for, from the stack that took the waker.
+pub fn name_await(stats: &mut AwaitStats, stack: &[&Known], run: &Run) {
+    let file = &run.region(stats.region).file;
+    let is_in_file = |it: &&&Known| !file.is_empty() && it.frame.file.ends_with(file.as_str());
+    let own = stack.iter().rfind(is_in_file).or(stack[..up_to_caller(stack)].last());
+    stats.frame = own.map(|known| known.frame.clone());
+    if let Some((name, _, role)) = table::of_task(stack) {
+        (stats.awaited, stats.is_contention) = (name, role == Role::Wait);
+    }
+}
