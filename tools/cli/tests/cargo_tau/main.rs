@@ -4,6 +4,7 @@ mod alike;
 mod browse;
 mod compare;
 mod everything;
+mod gpu;
 mod memory;
 mod pools;
 mod project;
