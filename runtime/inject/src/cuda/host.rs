@@ -28,8 +28,11 @@ const IDS: u32 = 2048;
 /// An asynchronous copy whose call takes this long is taken to have waited for the device.
 const BLOCKED: Duration = Duration::from_micros(50);
 
+/// A function of the driver, with its timer once it has been called.
+type Timed = (Call, Once<LibraryFunction>);
+
 /// The timed functions, by their ids.
-static CALLS: Once<Vec<Option<(Call, Once<LibraryFunction>)>>> = Once::new();
+static CALLS: Once<Vec<Option<Timed>>> = Once::new();
 static ORDER: Mutex<Order> = Mutex::new(Order::new());
 
 /// A call that has been entered.

@@ -26,7 +26,7 @@ impl<T> Field<T> {
 macro_rules! structs {
     ($($module:ident: $c_names:literal { $($name:ident: $type:ty = $c_field:ident @ $offset:literal,)* })*) => {
         $(pub mod $module {
-            use super::*;
+            use crate::cuda::layout::*;
             $(pub const $name: Field<$type> = Field::at($offset);)*
         })*
 

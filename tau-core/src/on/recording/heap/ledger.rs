@@ -67,7 +67,10 @@ impl Ledger {
 
     /// Notes that it has had its present size until `now`.
     pub fn note_size(&self, now: u64) {
-        self.locked(|_| Some(history::note(self.words, now, self.words[heap::LIVE].get(), 0)));
+        self.locked(|_| {
+            history::note(self.words, now, self.words[heap::LIVE].get(), 0);
+            Some(())
+        });
     }
 
     /// Does nothing in a signal handler that has interrupted the lock's holder.
