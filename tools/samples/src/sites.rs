@@ -82,8 +82,8 @@ fn up_to_caller(stack: &[&Known]) -> usize {
     let is_start = |known: &Known| known.frame.function == "_start";
     let outside = stack.iter().position(is_allocator);
     let stack = &stack[..outside.unwrap_or(stack.len())];
-    stack
-        .iter()
-        .rposition(|known| is_own(known) && !is_start(known))
-        .map_or(stack.len(), |it| it + 1)
+    let own = stack.iter().rposition(|known| is_own(known) && !is_start(known));
+    // Failing that, the inner workings of glibc's streams are still no caller.
+    let in_stream = || stack.iter().position(|known| known.frame.function.starts_with("_IO_"));
+    own.map(|it| it + 1).or_else(in_stream).unwrap_or(stack.len())
 }

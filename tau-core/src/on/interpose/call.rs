@@ -3,7 +3,6 @@
 use crate::definition::{Kind, Paradigm, Role};
 use crate::on::probes::site::Site;
 use crate::on::probes::{mode, named, selection};
-use crate::on::recording::call_stacks::Stack;
 use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::recorder::Recorder;
@@ -22,8 +21,6 @@ pub struct Call {
     pub recorder: &'static Recorder,
     /// Each native stack has a node of its own.
     pub node: &'static Node,
-    #[allow(dead_code)]
-    pub stack: Stack,
 }
 
 /// This thread's recorder, unless the call is the runtime's own or nothing is being recorded.
@@ -64,19 +61,12 @@ impl Timer {
         let stack = info.selected.get().then(|| recorder.native_stack())?;
         let token = Some(named::begin(stack.timer(info)?)).filter(|&token| token != 0)?;
         let node = local::top();
-        Some(Call { token, time_before: node.inclusive.get(), recorder, node, stack })
+        Some(Call { token, time_before: node.inclusive.get(), recorder, node })
     }
 }
 
 impl Call {
-    /// Ends the call, and returns its length in ticks.
-    #[inline(always)]
-    #[allow(dead_code)]
-    pub fn end(self) -> u64 {
-        std::mem::ManuallyDrop::new(self).stop()
-    }
-
-    /// The same for a call that is never dropped.
+    /// Ends a call that will not be dropped, and returns its length in ticks.
     #[inline(always)]
     pub fn stop(&self) -> u64 {
         mode::end(self.token);
