@@ -6,6 +6,7 @@
 //! Queries such as `MPI_Comm_rank` and `MPI_Wtime` are left out. They tell nothing, and a linker
 //! drops the MPI library from a program that needs none of its symbols.
 #![allow(unsafe_code)]
+#![allow(clippy::too_many_arguments, reason = "MPI decides them")]
 #![allow(clippy::redundant_closure_call, reason = "a row's handler is a closure")]
 
 use std::ffi::c_int;

@@ -79,12 +79,11 @@ pub fn socket_name(descriptor: c_int) -> &'static str {
 /// `stream` is 0, or the address of a stream that is open.
 #[inline(always)]
 pub unsafe fn of_stream(stream: usize) -> c_int {
-    // SAFETY: the caller promises that it is a stream. The call takes no lock.
     if stream == 0 {
-        -1
-    } else {
-        unsafe { libc::fileno(std::ptr::with_exposed_provenance_mut(stream)) }
+        return -1;
     }
+    // SAFETY: the caller promises that it is a stream. The call takes no lock.
+    unsafe { libc::fileno(std::ptr::with_exposed_provenance_mut(stream)) }
 }
 
 /// Whether this process has waited for a child, whose I/O the kernel then counts as this process's.
