@@ -36,6 +36,7 @@ pub mod racing {
 
 pub mod hint {
     pub fn cold_path() {}
+    pub fn prefetch(_: usize) {}
 }
 
 pub mod file_path {
