@@ -66,6 +66,16 @@ fn headline(answer: &Locks) -> Vec<String> {
             holder.unwrap_or_default()
         ));
     }
+    if let Some(place) = answer.awaits.iter().find(|place| place.class == Class::Contention) {
+        let waker =
+            place.released_by.first().map(|it| format!(", and woken by {}", it.function.name));
+        let (who, how_long) = (&place.waiting_in.name, time(place.time));
+        sentences.push(format!(
+            "Tasks in {who} were suspended at {} for {how_long}{}.",
+            place.call,
+            waker.unwrap_or_default()
+        ));
+    }
     sentences
 }
 

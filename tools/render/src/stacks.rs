@@ -10,6 +10,8 @@ use crate::deadlocks;
 
 /// A group lists this many different pending calls.
 const LISTED: usize = 4;
+/// It shows this many native frames.
+const NATIVE_FRAMES: usize = 16;
 
 /// Writes the state of the job, each group with its frames, and where to look.
 pub fn write_text(stacks: &Stacks, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
@@ -114,7 +116,8 @@ fn blocked_lines(group: &Group, width: Option<usize>) -> Vec<String> {
         lines.push(format!("and {more} more, which --json lists"));
     }
     let own = group.threads[0].native_frames.iter().rev().filter(|frame| !frame.is_system);
-    lines.extend(own.enumerate().map(|(depth, frame)| {
+    let more = own.clone().count().saturating_sub(NATIVE_FRAMES);
+    lines.extend(own.take(NATIVE_FRAMES).enumerate().map(|(depth, frame)| {
         let place = frame.function.place();
         let room = width.map_or(usize::MAX, |width| width.saturating_sub(14 + place.len()).max(30));
         let name = tau_text::shorten(&frame.function.name, room);
@@ -122,6 +125,7 @@ fn blocked_lines(group: &Group, width: Option<usize>) -> Vec<String> {
             .trim_end()
             .to_owned()
     }));
+    lines.extend((more > 0).then(|| format!("{:12}and {more} more, which --json lists", "")));
     lines
 }
 

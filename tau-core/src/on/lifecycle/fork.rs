@@ -17,7 +17,7 @@ use crate::on::probes;
 use crate::on::recording::counters::reader::CounterReader;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::CallsAtFork;
-use crate::on::recording::upcalls::AFTER_FORK;
+use crate::on::recording::upcalls::{AFTER_FORK, WAIT_DURING_FORK};
 use crate::on::recording::{heap, thread_pool};
 use crate::on::storage::process::{self, FilesLocked, Locked, Process};
 use crate::on::storage::{files, state};
@@ -26,7 +26,8 @@ use crate::on::system::{clock, fork_page, os};
 
 /// What the forking thread holds from just before the fork until just after it.
 struct Forking {
-    process: Locked,
+    /// It is `None` only while another library's handler waits for a lock.
+    process: Option<Locked>,
     files: FilesLocked,
     thread: Thread,
     ignore: IgnoreProbes,
@@ -47,6 +48,7 @@ thread_local! {
 
 pub fn install_handlers() {
     AFTER_FORK.get_or_init(|| catch_up);
+    WAIT_DURING_FORK.get_or_init(|| let_others_record);
     fork_page::watch();
     os::at_fork(prepare, in_parent, in_child);
 }
@@ -64,7 +66,27 @@ extern "C" fn prepare() {
     let calls = (!may_be_inside).then(CallsAtFork::copy);
     let (ignore, files, process) = (IgnoreProbes::begin(), process::lock_files(), process::lock());
     let thread = calls.map_or_else(|| Thread::Interrupted(copy_mapped(&process)), Thread::Outside);
-    FORKING.set(Some(ManuallyDrop::new(Forking { process, files, thread, ignore, signals })));
+    FORKING.set(Some(ManuallyDrop::new(Forking {
+        process: Some(process),
+        files,
+        thread,
+        ignore,
+        signals,
+    })));
+}
+
+/// The handler of a library such as jemalloc runs after ours, and takes that library's locks. A thread that holds
+/// one of those may need the process's lock to record something, before it can let go.
+fn let_others_record() -> Option<fn()> {
+    let mut forking = FORKING.take()?;
+    let is_outside = matches!(forking.thread, Thread::Outside(_));
+    let was_held = forking.process.take_if(|_| is_outside).is_some();
+    FORKING.set(Some(forking));
+    was_held.then_some(|| {
+        let (process, mut forking) = (process::lock(), FORKING.take());
+        forking.as_mut().map(|forking| forking.process.insert(process));
+        FORKING.set(forking);
+    })
 }
 
 fn copy_mapped(process: &Process) -> Option<Buffer<u8>> {
@@ -89,7 +111,8 @@ extern "C" fn in_child() {
     }
     fork_page::zero();
     let Some(forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
-    let Forking { mut process, files, thread, ignore, signals } = forking;
+    let Forking { process, files, thread, ignore, signals } = forking;
+    let mut process = process.unwrap_or_else(process::lock);
     if let Thread::Interrupted(copy) = &thread {
         unshare_mappings(&process, copy.as_deref());
     }

@@ -147,6 +147,21 @@ fn open_root(recorder: &'static Recorder, now: u64) -> Option<Token> {
     recorder.open_region(&ROOT, now, Opening::Call)
 }
 
+/// A library call can begin a thread's recording before the thread has been named. So this looks at the name
+/// again, ever more rarely.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub fn notice_new_name() {
+    thread_local!(static CALLS: Cell<u32> = const { Cell::new(0) });
+    CALLS.set(CALLS.get().wrapping_add(1));
+    CALLS.get().is_power_of_two().then(update_name);
+}
+
+fn update_name() -> Option<()> {
+    let _inside =
+        recorder().filter(|_| state::is_recording()).and_then(|_| RecorderGuard::enter())?;
+    thread_pool::update_name(PROFILE.get()?)
+}
+
 /// Ends this thread's open calls, and takes its recorder from it.
 pub fn end_thread() -> Option<()> {
     RECORDER.get()?;
@@ -163,6 +178,7 @@ pub fn end_thread() -> Option<()> {
 
 extern "C" fn at_thread_exit(_: *mut c_void) {
     AT_THREAD_END.get().inspect(|tell_joiner| tell_joiner());
+    settings::get().interposes.then(update_name);
     // On some systems this is still called after the recording has ended. It must then do nothing,
     // because the files are being written.
     if state::is_recording()

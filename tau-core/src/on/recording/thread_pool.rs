@@ -10,7 +10,7 @@ use tau_system::Fnv;
 
 use super::recorder::Recorder;
 use crate::on::storage::process::{self, Process};
-use crate::on::system::cell::{Flag, Link, Word};
+use crate::on::system::cell::{Flag, Link, Ref, Word};
 use crate::on::system::os::{self, ThreadExit};
 
 /// This many threads get a profile each. Later ones continue the profile of one that has ended, so
@@ -44,14 +44,15 @@ impl Pool {
     /// Takes a free profile, of a thread with the same name if there is one.
     fn reuse(&self, name_hash: u64) -> Option<&'static ThreadProfile> {
         let links = std::iter::successors(Some(&self.free), |link| Some(&link.get()?.next_free));
-        let has_name =
-            |link: &&Link<ThreadProfile>| link.get().is_some_and(|it| it.name_hash == name_hash);
+        let has_name = |link: &&Link<ThreadProfile>| {
+            link.get().is_some_and(|it| it.name_hash.get() == name_hash)
+        };
         let link = links.take(SEARCH).find(has_name).unwrap_or(&self.free);
         let profile = link.get()?;
         link.set(profile.next_free.get());
-        if profile.name_hash != name_hash && !profile.shared.get() {
+        if profile.name_hash.get() != name_hash && !profile.shared.get() {
             profile.shared.set(true);
-            profile.flags.add(pair(0, layout::SHARED));
+            profile.flags.get().add(pair(0, layout::SHARED));
         }
         Some(profile)
     }
@@ -61,8 +62,8 @@ impl Pool {
 pub struct ThreadProfile {
     pub recorder: &'static Recorder,
     /// The word of its thread block that holds the number and flags.
-    flags: &'static Word,
-    name_hash: u64,
+    flags: Ref<Word>,
+    name_hash: Word,
     /// Whether threads of different names have used it.
     shared: Flag,
     next_free: Link<ThreadProfile>,
@@ -91,6 +92,33 @@ pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProf
     drop((pool, process));
     exit.inspect(|exit| exit.arm());
     Some(profile)
+}
+
+/// Whether the next thread would get a profile of its own.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub fn has_room(process: &Process) -> bool {
+    let pool = Pool::get(process);
+    pool.last_number < DISTINCT_THREADS || pool.free.get().is_none()
+}
+
+/// Defines the calling thread again if its name has changed. The thread is inside the runtime.
+pub fn update_name(profile: &ThreadProfile) -> Option<()> {
+    let mut buffer = [0; 64];
+    let name = os::thread_name(&mut buffer);
+    if Fnv::of(name) != profile.name_hash.get()
+        && !profile.shared.get()
+        && profile.recorder.number? != 0
+    {
+        let (mut process, words) = (process::lock(), [profile.flags.get().get(), 0]);
+        let block = process.store.as_mut()?.add_text(
+            kind::THREAD,
+            words,
+            &[&name, &ranges::list(os::affinity())],
+        )?;
+        profile.flags.set(&block[layout::NUMBER_AND_FLAGS]);
+        profile.name_hash.set(Fnv::of(name));
+    }
+    Some(())
 }
 
 /// Takes back the profile of a thread that has ended.
@@ -140,8 +168,8 @@ fn new_profile(
     let block = store.add_text(kind::THREAD, [pair(number, flags), 0], &[&name, affinity])?;
     let profile = ThreadProfile {
         recorder: Recorder::new(Some(number), process)?,
-        flags: &block[layout::NUMBER_AND_FLAGS],
-        name_hash: Fnv::of(name),
+        flags: Ref::new(&block[layout::NUMBER_AND_FLAGS]),
+        name_hash: Word::new(Fnv::of(name)),
         shared: Flag::new(),
         next_free: Link::none(),
     };

@@ -23,3 +23,6 @@ pub static BEFORE_CONFINEMENT: Once<fn()> = Once::new();
 
 /// Tells a thread that joins the calling one that it is about to end.
 pub static AT_THREAD_END: Once<fn()> = Once::new();
+
+/// If the calling thread is forking, releases the process's lock, and returns a function that takes it again.
+pub static WAIT_DURING_FORK: Once<fn() -> Option<fn()>> = Once::new();

@@ -167,6 +167,30 @@ APART void times_out(pthread_mutex_t *mutex) {
     assert(pthread_mutex_timedlock(mutex, &invalid) == EINVAL);
 }
 
+APART void *crunch(void *unused) {
+    pthread_setname_np(pthread_self(), "cruncher");
+    usleep(300000);
+    return unused;
+}
+
+/* Registered before any constructor has run, so that it runs after TAU's handler, as an allocator's does. */
+static void before_fork(void) { pthread_mutex_lock(&quiet); }
+static void after_fork(void) { pthread_mutex_unlock(&quiet); }
+static void add_handlers(void) { pthread_atfork(before_fork, after_fork, after_fork); }
+__attribute__((section(".preinit_array"), used)) static void (*early)(void) = add_handlers;
+
+/* No signal would end a thread that hangs inside a fork. */
+static void *gives_up(void *unused) {
+    sleep(30);
+    syscall(SYS_exit_group, 1);
+    return unused;
+}
+
+static void *holds_during_fork(void *unused) {
+    holds_briefly(&quiet);
+    return unused;
+}
+
 int main(int count, char **words) {
     sem_init(&held, 0, 0);
     pthread_barrier_init(&both, 0, 2);
@@ -181,6 +205,16 @@ int main(int count, char **words) {
         printf("%d\n", getpid());
         fflush(stdout);
         pthread_join(start(backward, 0), 0);
+    } else if (!strcmp(words[1], "join")) {
+        pthread_join(start(crunch, 0), 0);
+    } else if (!strcmp(words[1], "fork")) {
+        start(gives_up, 0);
+        start(holds_during_fork, 0);
+        sem_wait(&held);
+        start(holds_during_fork, 0);
+        usleep(10000);
+        if (fork() == 0) _exit(0);
+        wait(0);
     } else if (!strcmp(words[1], "many")) {
         pthread_mutex_t *mutexes = calloc(100000, sizeof *mutexes);
         for (int i = 0; i < 100000; i++) times_out(&mutexes[i]);

@@ -159,3 +159,19 @@ fn a_deadlock_is_named_while_it_lasts_and_after_a_kill() {
         assert!(has(["called from main", "locks.c:"]), "{text}");
     }
 }
+
+#[test]
+fn a_join_names_a_thread_that_made_no_other_call() {
+    let Some(folder) = c_program() else { return };
+    folder.text("run --trace -- ./app join");
+    let waits = folder.json("waits");
+    expect(place(&waits, "main", "pthread_join()"), "join", None, "[thread cruncher]");
+    assert_eq!(waits["causes"][0]["name"], ".TAU application", "{waits:#}");
+    assert_eq!(waits["causes"][0]["culprits"][0]["thread"], 1, "{waits:#}");
+}
+
+#[test]
+fn a_fork_whose_handler_takes_a_contended_lock_returns() {
+    let Some(folder) = c_program() else { return };
+    assert!(folder.tau("run -- ./app fork").output().unwrap().status.success());
+}

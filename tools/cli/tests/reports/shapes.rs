@@ -60,6 +60,7 @@ const COMMANDS: &[&str] = &[
     "waits late",
     "waits deadlocked",
     "stacks deadlocked",
+    "top deadlocked",
     "critical-path tasks --what-if fit=2x",
     "memory killed_heap --tree",
     "top killed",

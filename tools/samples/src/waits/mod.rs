@@ -2,7 +2,7 @@
 
 mod table;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tau_model::runfile::{Ids, ProcessFile};
 use tau_model::sites::{FUTEX_WAIT, Purpose, Stacks};
@@ -38,6 +38,8 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
     for (local, _, place) in Vec::from_iter(ids.statics()) {
         frames_at(place).for_each(|symbol| ids.rename(local, run.intern_value(&symbol.function)));
     }
+    let timer_files: HashSet<_> =
+        run.regions.iter().filter(|_| by_place).map(|it| it.file.clone()).collect();
     for (local, recorded, place) in Vec::from_iter(ids.calls()) {
         let mut region = run.region(recorded).clone();
         if !region.is_library_wait() {
@@ -58,13 +60,16 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         (region.function, region.name, region.role) = (name.clone(), name, role);
         let caller = known[..up_to_caller(&known)].last().filter(|_| by_place).map(|known| {
             let frame = &known.frame;
-            (region.file, region.line) = (frame.file.clone(), frame.line);
+            // A file that has timers is spelt as they spell it.
+            let mut endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
+            let file = endings.find(|&end| timer_files.contains(end)).unwrap_or(&frame.file);
+            (region.file, region.line) = (file.to_owned(), frame.line);
             if frame.line == 0 {
                 region.name = format!("{} in {}", region.name, frame.function);
             }
             run.intern_region(Region {
                 function: names::without_arguments(&frame.function).into_owned(),
-                file: frame.file.clone(),
+                file: file.to_owned(),
                 line: frame.line,
                 ..sampled_region(&frame.function, OWN_GROUP)
             })

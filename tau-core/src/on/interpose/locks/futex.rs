@@ -7,6 +7,7 @@ use std::ffi::{c_int, c_long};
 use tau_model::{Role, WaitKind, sites};
 
 use super::releases::{self, Family};
+use super::section::unrecorded;
 use super::{Function, Wait, release};
 use crate::on::system::cell::{Flag, Word};
 use crate::on::system::statics;
@@ -23,7 +24,6 @@ static PARKED_ON: [[Word; 2]; 1024] = [const { [const { Word::new(0) }; 2] }; 10
 pub fn futex([word, operation, value, ..]: [usize; 6], call: impl FnOnce() -> c_long) -> c_long {
     let command = operation as c_int & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME);
     let [parked, lock] = &PARKED_ON[releases::index_of(word, PARKED_ON.len())];
-    let mut _wait = None;
     match command {
         _ if !IS_WATCHED.get() => {}
         libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET | libc::FUTEX_LOCK_PI => {
@@ -35,7 +35,8 @@ pub fn futex([word, operation, value, ..]: [usize; 6], call: impl FnOnce() -> c_
             } else if parked.get() == word as u64 {
                 parked.set(0);
             }
-            _wait = Wait::begin(&WAIT, key.unwrap_or(word));
+            let wait = Wait::begin(&WAIT, key.unwrap_or(word));
+            return if wait.is_some() { call() } else { unrecorded(call) };
         }
         libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET | libc::FUTEX_UNLOCK_PI => {
             let is_parked = parked.acquire() == word as u64;

@@ -11,6 +11,8 @@ mod owners;
 #[cfg(target_env = "gnu")]
 mod pthread;
 mod releases;
+mod section;
+mod threads;
 
 use tau_model::groups::LOCKS;
 use tau_model::runfile::layout::row::blocked;
@@ -18,13 +20,13 @@ use tau_model::{Paradigm, Role, WaitKind};
 
 pub use self::futex::futex;
 use self::releases::{Family, Waiter};
+use self::section::Section;
 use super::call::{self, Call, Timer};
 use crate::on::probes::context;
 use crate::on::recording::row::Row;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::{call_stacks, local};
 use crate::on::storage::region::Region;
-use crate::on::storage::{process, state};
 use crate::on::system::bindings::Binding;
 use crate::on::system::{clock, os, statics};
 
@@ -32,9 +34,9 @@ pub fn bindings() -> Vec<&'static Binding> {
     statics::prepare();
     futex::IS_WATCHED.set(true);
     #[cfg(target_env = "gnu")]
-    return pthread::bindings();
+    return [pthread::bindings(), vec![&threads::CREATE]].concat();
     #[cfg(not(target_env = "gnu"))]
-    Vec::new()
+    vec![&threads::CREATE]
 }
 
 /// A function that waits.
@@ -61,25 +63,17 @@ struct Wait {
     call: Call,
 }
 
-/// Whether a call is the program's own, in a process that records.
-fn is_of_program() -> bool {
-    local::notice_fork();
-    state::is_recording()
-        && !local::is_inside()
-        && !process::holds_either_lock()
-        && !thread::is_fresh_child()
-}
-
 impl Wait {
     /// Begins a wait on the object at `address`.
     #[inline(never)]
     fn begin(function: &'static Function, address: usize) -> Option<Self> {
-        let _errno = os::ErrnoGuard::new();
-        is_of_program().then(call::recorder)??;
+        let _section = Section::enter()?;
+        call::recorder()?;
         // An adapter has said what this time is, as in an MPI call or a pool's idle timer.
         if !matches!(local::current().region().site.role, Role::Work | Role::Task) {
             return None;
         }
+        thread::notice_new_name();
         let (waiter, call) = (Waiter::new(function.family, address), function.timer.begin()?);
         let recorder = RecorderGuard::enter()?;
         let state = recorder.pending.get().or_else(|| recorder.add_pending_row())?;
@@ -132,8 +126,8 @@ fn release(family: Family, address: usize) {
 #[cold]
 #[inline(never)]
 fn note_release(address: usize) -> Option<()> {
-    let _errno = os::ErrnoGuard::new();
-    let stack = is_of_program().then(call::recorder)??.native_stack();
+    let _section = Section::enter()?;
+    let stack = call::recorder()?.native_stack();
     let flow = context::flow_out();
     let recorder = RecorderGuard::enter()?;
     releases::add(address, recorder.release_at(flow, stack.place(), clock::now()));

@@ -8,6 +8,7 @@ use tau_model::{Role, WaitKind};
 use super::glibc::{self, Mutex, Object};
 use super::owners::Published;
 use super::releases::Family::{Locks, Signals};
+use super::section::unrecorded;
 use super::{Function, Wait, release, wait};
 use crate::on::recording::upcalls::AT_THREAD_END;
 use crate::on::system::bindings::{Binding, definer, stand_ins};
@@ -80,7 +81,8 @@ fn lock(function: &'static Function, lock: Object, call: impl FnOnce() -> c_int)
 #[inline(never)]
 fn wait_for_lock(function: &'static Function, lock: Object, call: impl FnOnce() -> c_int) -> c_int {
     let wait = (!lock.is_reentered()).then(|| Wait::begin(function, lock.address())).flatten();
-    let _published = wait.as_ref().map(|wait| Published::new(lock, wait.state));
+    let Some(wait) = wait else { return unrecorded(call) };
+    let _published = Published::new(lock, wait.state);
     call()
 }
 

@@ -358,8 +358,9 @@ pub fn spawn(body: fn()) -> bool {
     // SAFETY: `thread` is a valid place for the result, and is detached only if it was created.
     without_signals(|| unsafe {
         let mut thread = zeroed();
-        libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void) == 0
-            && libc::pthread_detach(thread) == 0
+        let create =
+            || libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void);
+        crate::on::system::os::as_own_thread(create) == 0 && libc::pthread_detach(thread) == 0
     })
 }
 

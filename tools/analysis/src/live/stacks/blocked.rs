@@ -13,12 +13,15 @@ pub struct Blocked {
     /// The program's function that waits, with the line of its call.
     pub waiting_in: Function,
     /// Its name, if it is a static.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
     /// Its address.
     pub address: u64,
     /// The number of the thread that holds it or is being joined, if that is known and the thread is blocked too.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<u32>,
     /// The system's id of the thread that holds it. Only the locks of POSIX threads say that.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub holder_id: Option<u64>,
     /// The system's id of the blocked thread.
     pub thread_id: u64,

@@ -55,7 +55,9 @@ pub fn on_another_thread(body: fn()) -> bool {
     // SAFETY: `thread` is a valid place for the result, and is joined only if it was created.
     unsafe {
         let mut thread = std::mem::zeroed();
-        libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void) == 0
+        let create =
+            || libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void);
+        crate::on::system::os::as_own_thread(create) == 0
             && libc::pthread_join(thread, ptr::null_mut()) == 0
     }
 }
