@@ -24,12 +24,18 @@ const TABLES: [(Class, &str, &str); 4] = [
 /// Writes the waits for people, in `width` columns if that is given.
 pub fn write_text(answer: &Locks, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     headline(answer).iter().try_for_each(|sentence| line(out, sentence))?;
+    let is_for_device = |it: &&WaitingPlace| it.kind == Some(tau_analysis::waits::Kind::Device);
     let of_threads = TABLES.map(|(class, title, heading)| {
-        (title, table(answer, answer.places.iter().filter(|it| it.class == class), heading))
+        let places = answer.places.iter().filter(|it| it.class == class && !is_for_device(it));
+        (title, table(answer, places, heading))
     });
+    let for_devices =
+        ("Waits for a device:", table(answer, answer.places.iter().filter(is_for_device), ""));
     let of_tasks =
         ("Tasks suspended at an await:", table(answer, answer.awaits.iter(), "woken by"));
-    for (title, table) in of_threads.into_iter().chain([of_tasks]).filter(|it| !it.1.is_empty()) {
+    for (title, table) in
+        of_threads.into_iter().chain([for_devices, of_tasks]).filter(|it| !it.1.is_empty())
+    {
         writeln!(out, "\n{title}")?;
         table.write(out, width)?;
     }

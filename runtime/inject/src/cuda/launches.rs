@@ -7,11 +7,7 @@ use tau::__private::adapter::device::{Done, Launch};
 
 use super::calls::Sends;
 
-/// At least this many are kept, and at most twice as many.
-const KEPT: usize = 1 << 15;
-
-pub static LAUNCHES: Mutex<Launches> =
-    Mutex::new(Launches { young: BTreeMap::new(), old: BTreeMap::new(), unreported_kernels: 0 });
+pub static LAUNCHES: Mutex<Launches> = Mutex::new(Launches::new());
 
 #[derive(Clone)]
 pub struct Launched {
@@ -22,28 +18,63 @@ pub struct Launched {
 }
 
 pub struct Launches {
-    young: BTreeMap<u32, Launched>,
-    old: BTreeMap<u32, Launched>,
-    pub unreported_kernels: u64,
+    /// A kernel has one record, and is forgotten when that comes. So this holds only the backlog.
+    kernels: BTreeMap<u32, Launched>,
+    /// Any other launch may have more records to come, and stays until later ones push it out.
+    others: BTreeMap<u32, Launched>,
+    /// How many kernels have been pushed out.
+    forgotten: u64,
 }
 
+/// How many of each are kept.
+const MAX_KERNELS: usize = 1 << 19;
+const MAX_OTHERS: usize = 1 << 16;
+
 impl Launches {
-    pub fn add(&mut self, correlation: u32, launched: Launched) {
-        if self.young.len() >= KEPT {
-            self.old = std::mem::take(&mut self.young);
-        }
-        self.unreported_kernels += u64::from(launched.sends == Sends::Kernel);
-        self.young.insert(correlation, launched);
+    const fn new() -> Self {
+        Self { kernels: BTreeMap::new(), others: BTreeMap::new(), forgotten: 0 }
     }
 
-    /// Finds a launch. That of a kernel is then forgotten; any other may have more records to come.
-    pub fn take(&mut self, correlation: u32) -> Option<Launched> {
-        let has_it = |map: &&mut BTreeMap<_, _>| map.contains_key(&correlation);
-        let map = [&mut self.young, &mut self.old].into_iter().find(has_it)?;
-        if map[&correlation].sends != Sends::Kernel {
-            return map.get(&correlation).cloned();
+    pub fn add(&mut self, correlation: u32, launched: Launched) {
+        let is_kernel = launched.sends == Sends::Kernel;
+        let (map, most) = match is_kernel {
+            true => (&mut self.kernels, MAX_KERNELS),
+            false => (&mut self.others, MAX_OTHERS),
+        };
+        if map.len() >= most {
+            // Ids wrap around, so the oldest is the first one above the newest, if there is one.
+            let later = map.range(correlation.saturating_add(1 << 24)..).chain(map.iter());
+            let oldest = later.map(|(&id, _)| id).next();
+            map.remove(&oldest.unwrap_or_default());
+            self.forgotten += u64::from(is_kernel);
         }
-        self.unreported_kernels = self.unreported_kernels.saturating_sub(1);
-        map.remove(&correlation)
+        map.insert(correlation, launched);
     }
+
+    /// Finds the launch of a record.
+    pub fn take(&mut self, correlation: u32) -> Option<Launched> {
+        self.kernels.remove(&correlation).or_else(|| self.others.get(&correlation).cloned())
+    }
+
+    /// How many kernels have been launched and not reported, beyond the `known` ones.
+    pub fn unreported(&self, known: u64) -> u64 {
+        (self.kernels.len() as u64 + self.forgotten).saturating_sub(known)
+    }
+}
+
+#[test]
+fn a_long_backlog_is_kept_and_the_oldest_go_first_also_where_ids_wrap_around() {
+    let mut launches = Launches::new();
+    let of = |sends| Launched { launch: Launch::default(), sends, after: Vec::new() };
+    (0..70_000).for_each(|id| launches.add(id, of(Sends::Kernel)));
+    assert!(launches.take(0).is_some() && launches.take(0).is_none());
+    assert_eq!(launches.unreported(9), 69_990);
+
+    let mut launches = Launches::new();
+    let id = |index: usize| (u32::MAX - 100).wrapping_add(index as u32);
+    (0..MAX_OTHERS + 50).for_each(|index| launches.add(id(index), of(Sends::Graph)));
+    assert_eq!(
+        [49, 50, 50, 200].map(|it| launches.take(id(it)).is_some()),
+        [false, true, true, true]
+    );
 }

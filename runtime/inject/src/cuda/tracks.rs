@@ -30,6 +30,8 @@ struct Tracks {
     devices: BTreeMap<u32, Device>,
     /// How many records have been dropped.
     dropped: u64,
+    /// How many kernels have come whose launch is not known.
+    strays: u64,
 }
 
 pub fn start(cupti: &'static Cupti) {
@@ -37,7 +39,7 @@ pub fn start(cupti: &'static Cupti) {
         HAS_ENDED.store(true, SeqCst);
     }
     let (kernels, devices) = (KernelNames::new(), BTreeMap::new());
-    *lock(&TRACKS) = Some(Tracks { cupti, kernels, devices, dropped: 0 });
+    *lock(&TRACKS) = Some(Tracks { cupti, kernels, devices, dropped: 0, strays: 0 });
     // SAFETY: both functions stay valid, because the driver never unloads this library.
     unsafe {
         libc::pthread_atfork(None, None, Some(in_child));
@@ -67,7 +69,7 @@ extern "C" fn at_exit() {
         };
         tracks.collect(true);
         HAS_ENDED.store(true, SeqCst);
-        let unreported = lock(&LAUNCHES).unreported_kernels.saturating_sub(tracks.dropped);
+        let unreported = lock(&LAUNCHES).unreported(tracks.strays + tracks.dropped);
         let text = "a kernel was launched, but CUPTI never reported it: it had not ended at the exit, or \
                     the program's own profiler took the records";
         device::report_lost(text, unreported);
@@ -114,6 +116,7 @@ impl Tracks {
 
     fn record(&mut self, record: &Record, is_last: bool, progress: &mut Progress) -> Option<()> {
         let launched = lock(&LAUNCHES).take(record.correlation);
+        self.strays += u64::from(launched.is_none() && matches!(record.what, What::Kernel(..)));
         let times = buffers::instant(record.start)?..buffers::instant(record.end)?;
         let is_graph = launched.as_ref().is_some_and(|launched| launched.sends == Sends::Graph);
         let (mut launch, mut after) =

@@ -83,6 +83,8 @@ fn every_launch_is_recorded_or_counted_as_dropped() {
     assert_eq!(named(&report["rows"], "cuLaunchKernel")["calls"], 10_000);
     assert_eq!(named(&report["devices"]["work"], "light")["calls"], 9_900);
     assert_eq!((problem(&report, "was dropped"), problem(&report, "never")), (Some(100), None));
+    let waits = stdout_of(tau(folder.path()).arg("waits"));
+    assert!(waits.contains("Waits for a device:") && waits.contains("cuStreamSync"), "{waits}");
     // Neither the adapter's thread nor a second lane appears.
     assert_eq!((&report["thread_count"], &report["track_count"]), (&1.into(), &1.into()));
 }
