@@ -115,7 +115,10 @@ fn blocked_lines(group: &Group, width: Option<usize>) -> Vec<String> {
         let more = lines.split_off(LISTED).len();
         lines.push(format!("and {more} more, which --json lists"));
     }
-    let own = group.threads[0].native_frames.iter().rev().filter(|frame| !frame.is_system);
+    let named = group.threads[0].native_frames.iter().rev().filter(|frame| !frame.is_system);
+    // A library such as tokio has many frames inside the call, which would crowd the program's out.
+    let first = named.clone().position(|frame| !frame.function.file.contains("/registry/src/"));
+    let own = named.skip(first.unwrap_or(0));
     let more = own.clone().count().saturating_sub(NATIVE_FRAMES);
     lines.extend(own.take(NATIVE_FRAMES).enumerate().map(|(depth, frame)| {
         let place = frame.function.place();

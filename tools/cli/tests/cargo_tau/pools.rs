@@ -92,7 +92,9 @@ fn the_wait_of_an_executor_is_not_work() {
         let profile = project.latest_run();
         assert_eq!(calls(&profile)[entry], 1);
         assert!(paths_to(&profile, "sim::nap")[0].contains(&entry));
-        let summary = summarize(&mut profile.into_reader(), &SummaryOptions::default()).unwrap();
+        // Only a reader that names native frames can tell that the executor's futex wait is idle.
+        let mut named = tau_input::open(Some(&project.folder.join("target/tau"))).unwrap();
+        let summary = summarize(&mut *named, &SummaryOptions::default()).unwrap();
         let index = summary.find(&entry.into()).unwrap();
         // A busy machine lengthens the sleep and the polls alike, so only their order is certain.
         let (polls, idle) = (summary.entries[index].figures.inclusive, summary.overview.idle);

@@ -102,7 +102,7 @@ const OF_TASKS: &[Rule] = &[
     ("notify", "poll", ("Notify::notified()", Condition, Idle)),
     ("task/join join_set", "poll", ("JoinHandle", Task, Idle)),
     ("tokio/time tokio/src/time", "poll", ("a timer", Condition, Idle)),
-    ("runtime/io", "poll readiness", ("I/O", Condition, Idle)),
+    ("runtime/io io/driver", "poll readiness", ("I/O", Condition, Idle)),
     ("yield_now", "poll yield_now", ("yield_now()", Condition, Idle)),
 ];
 
@@ -155,7 +155,13 @@ pub fn is_library(known: &Known) -> bool {
     };
     let of_name = known.signature.path.split_once("::").map(|it| it.0);
     let of_file = crate_and_path(&known.frame.file).map(|it| it.0);
-    known.is_system || known.is_profiler || of_name.into_iter().chain(of_file).any(is_known)
+    // Without its file, a trait's method for a reference to a standard type is known only by that type.
+    let is_for_reference =
+        known.frame.file.is_empty() && known.frame.function.starts_with("<&core::");
+    known.is_system
+        || known.is_profiler
+        || is_for_reference
+        || of_name.into_iter().chain(of_file).any(is_known)
 }
 
 #[test]
