@@ -105,12 +105,12 @@ impl Binary {
         });
         let [mut symbols, mut statics] = KINDS.map(|kind| symbols_of(&file, kind));
         let separate = separate_debug_file(&file, path);
-        if let Some(data) = separate.as_ref().and_then(|path| File::open(path).ok()) {
-            if let Ok(other) = object::File::parse(&ReadCache::new(data)) {
-                let [more_symbols, more_statics] = KINDS.map(|kind| symbols_of(&other, kind));
-                symbols.extend(more_symbols);
-                statics.extend(more_statics);
-            }
+        if let Some(data) = separate.as_ref().and_then(|path| File::open(path).ok())
+            && let Ok(other) = object::File::parse(&ReadCache::new(data))
+        {
+            let [more_symbols, more_statics] = KINDS.map(|kind| symbols_of(&other, kind));
+            symbols.extend(more_symbols);
+            statics.extend(more_statics);
         }
         let range = |name| {
             let section = file.section_by_name(name)?;

@@ -25,4 +25,5 @@ pub static BEFORE_CONFINEMENT: Once<fn()> = Once::new();
 pub static AT_THREAD_END: Once<fn()> = Once::new();
 
 /// If the calling thread is forking, releases the process's lock, and returns a function that takes it again.
-pub static WAIT_DURING_FORK: Once<fn() -> Option<fn()>> = Once::new();
+pub static WAIT_DURING_FORK: Once<fn() -> Option<Relock>> = Once::new();
+type Relock = fn();
