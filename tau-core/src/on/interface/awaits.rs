@@ -82,6 +82,9 @@ impl Between {
         self.resume();
         let mut stack = 0;
         let mut poll = |task: &Waker| {
+            if !are_watched() {
+                return future.as_mut().poll(&mut Context::from_waker(task));
+            }
             let lent = Lent { task, cloned_at: HalfWord::new(0) };
             // SAFETY: the functions of the table keep the contract, and the waker does not outlive `lent`.
             let waker =

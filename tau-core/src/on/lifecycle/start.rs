@@ -101,7 +101,7 @@ fn begin(groups: &str) {
     }
     let watched = interpose::choose(groups, ALLOCATOR_IS_WRAPPED.get());
     files::WATCHED.set(watched);
-    state::WATCHES_AWAITS.set(settings.async_ready || watched & flag::LOCKS != 0);
+    state::WATCHES_AWAITS.set(watched & flag::LOCKS != 0);
     files::open();
     overhead::record();
     for warning in settings.warnings.iter().chain(&refusals) {

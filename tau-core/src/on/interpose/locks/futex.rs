@@ -8,7 +8,7 @@ use tau_model::{Role, WaitKind, sites};
 
 use super::releases::{self, Family};
 use super::section::unrecorded;
-use super::{Function, Wait, release};
+use super::wait::{Function, Wait, release};
 use crate::on::system::cell::{Flag, Word};
 use crate::on::system::statics;
 

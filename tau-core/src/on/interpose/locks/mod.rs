@@ -13,22 +13,11 @@ mod pthread;
 mod releases;
 mod section;
 mod threads;
-
-use tau_model::groups::LOCKS;
-use tau_model::runfile::layout::row::blocked;
-use tau_model::{Paradigm, Role, WaitKind};
+mod wait;
 
 pub use self::futex::futex;
-use self::releases::{Family, Waiter};
-use self::section::Section;
-use super::call::{self, Call, Timer};
-use crate::on::probes::context;
-use crate::on::recording::row::Row;
-use crate::on::recording::thread::{self, RecorderGuard};
-use crate::on::recording::{call_stacks, local};
-use crate::on::storage::region::Region;
 use crate::on::system::bindings::Binding;
-use crate::on::system::{clock, os, statics};
+use crate::on::system::statics;
 
 pub fn bindings() -> Vec<&'static Binding> {
     statics::prepare();
@@ -37,99 +26,4 @@ pub fn bindings() -> Vec<&'static Binding> {
     return [pthread::bindings(), vec![&threads::CREATE]].concat();
     #[cfg(not(target_env = "gnu"))]
     vec![&threads::CREATE]
-}
-
-/// A function that waits.
-struct Function {
-    timer: Timer,
-    kind: WaitKind,
-    family: Family,
-}
-
-impl Function {
-    const fn new(name: &'static str, kind: WaitKind, role: Role, family: Family) -> Self {
-        Self { timer: Timer::new(name, LOCKS, Paradigm::Lock, role), kind, family }
-    }
-}
-
-/// A wait that has begun. It ends when it is dropped, as it is if the thread is cancelled.
-struct Wait {
-    function: &'static Function,
-    /// The static that is waited on, if it is one.
-    object: Option<&'static Region>,
-    /// The row that says what the thread is blocked on.
-    state: &'static Row,
-    waiter: Waiter,
-    call: Call,
-}
-
-impl Wait {
-    /// Begins a wait on the object at `address`.
-    #[inline(never)]
-    fn begin(function: &'static Function, address: usize) -> Option<Self> {
-        let _section = Section::enter()?;
-        call::recorder()?;
-        // An adapter has said what this time is, as in an MPI call or a pool's idle timer.
-        if !matches!(local::current().region().site.role, Role::Work | Role::Task) {
-            return None;
-        }
-        thread::notice_new_name();
-        let (waiter, call) = (Waiter::new(function.family, address), function.timer.begin()?);
-        let recorder = RecorderGuard::enter()?;
-        let state = recorder.pending.get().or_else(|| recorder.add_pending_row())?;
-        let object = statics::find(address).and_then(call_stacks::region_of_static);
-        let figures = &state.figures;
-        figures[blocked::THREAD_ID].set(os::thread_id());
-        figures[blocked::HANDLE].set(statics::thread_handle() as u64);
-        figures[blocked::OBJECT].set(object.map_or(0, Region::token).into());
-        figures[blocked::OWNER].set(0);
-        figures[blocked::ADDRESS].publish(address as u64);
-        Some(Self { function, object, state, waiter, call })
-    }
-}
-
-impl Drop for Wait {
-    #[inline(never)]
-    fn drop(&mut self) {
-        let _errno = os::ErrnoGuard::new();
-        // A signal handler may have forked meanwhile, and the rows are then the parent's.
-        let is_own = |it: &RecorderGuard| std::ptr::eq(&**it, self.call.recorder);
-        let Some(recorder) = RecorderGuard::enter().filter(is_own) else { return };
-        self.state.figures[blocked::ADDRESS].set(0);
-        if std::ptr::eq(recorder.top(), self.call.node) {
-            let (kind, now) = (self.function.kind, clock::now());
-            let began = now.saturating_sub(self.call.node.span_until(now).inclusive);
-            let releases = self.waiter.releases_since(began);
-            // A lock can pass through several hands during one wait. Of other waits only the end matters.
-            let most = if matches!(kind, WaitKind::Lock) { usize::MAX } else { 1 };
-            recorder.waited_for((began, now), kind, self.object, releases.take(most));
-        }
-    }
-}
-
-/// Makes a call that waits on the object at `address`.
-#[cfg(target_env = "gnu")]
-#[inline(never)]
-fn wait<T>(function: &'static Function, address: usize, call: impl FnOnce() -> T) -> T {
-    let _wait = Wait::begin(function, address);
-    call()
-}
-
-/// Notes that the calling function is about to wake those that wait at `address`, if any do.
-#[inline(always)]
-fn release(family: Family, address: usize) {
-    if releases::may_have_waiters(family, address) {
-        note_release(address);
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn note_release(address: usize) -> Option<()> {
-    let _section = Section::enter()?;
-    let stack = call::recorder()?.native_stack();
-    let flow = context::flow_out();
-    let recorder = RecorderGuard::enter()?;
-    releases::add(address, recorder.release_at(flow, stack.place(), clock::now()));
-    Some(())
 }

@@ -9,7 +9,7 @@ use super::glibc::{self, Mutex, Object};
 use super::owners::Published;
 use super::releases::Family::{Locks, Signals};
 use super::section::unrecorded;
-use super::{Function, Wait, release, wait};
+use super::wait::{Function, Wait, release, wait};
 use crate::on::recording::upcalls::AT_THREAD_END;
 use crate::on::system::bindings::{Binding, definer, stand_ins};
 use crate::on::system::statics;

@@ -90,17 +90,3 @@ pub fn cause(error: &io::Error) -> impl Display {
         None => error.kind().fmt(f),
     })
 }
-
-#[cfg(unix)]
-thread_local! {
-    /// Whether the thread that is being created is the runtime's, and not the program's.
-    pub static STARTS_OWN_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
-#[cfg(unix)]
-fn as_own_thread<T>(create: impl FnOnce() -> T) -> T {
-    STARTS_OWN_THREAD.set(true);
-    let result = create();
-    STARTS_OWN_THREAD.set(false);
-    result
-}

@@ -360,7 +360,7 @@ pub fn spawn(body: fn()) -> bool {
         let mut thread = zeroed();
         let create =
             || libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void);
-        crate::on::system::os::as_own_thread(create) == 0 && libc::pthread_detach(thread) == 0
+        as_own_thread(create) == 0 && libc::pthread_detach(thread) == 0
     })
 }
 
@@ -476,4 +476,16 @@ pub fn uname() -> [String; 3] {
 pub fn cpu_count() -> usize {
     // SAFETY: the call takes no pointer.
     usize::try_from(unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }).unwrap_or(0)
+}
+
+thread_local! {
+    /// Whether the thread that is being created is the runtime's, and not the program's.
+    pub static STARTS_OWN_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+pub(super) fn as_own_thread<T>(create: impl FnOnce() -> T) -> T {
+    STARTS_OWN_THREAD.set(true);
+    let result = create();
+    STARTS_OWN_THREAD.set(false);
+    result
 }

@@ -57,8 +57,7 @@ pub fn on_another_thread(body: fn()) -> bool {
         let mut thread = std::mem::zeroed();
         let create =
             || libc::pthread_create(&raw mut thread, ptr::null(), start, body as *mut c_void);
-        crate::on::system::os::as_own_thread(create) == 0
-            && libc::pthread_join(thread, ptr::null_mut()) == 0
+        super::unix::as_own_thread(create) == 0 && libc::pthread_join(thread, ptr::null_mut()) == 0
     }
 }
 
