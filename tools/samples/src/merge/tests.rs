@@ -5,7 +5,7 @@ use tau_model::division::{Looks, Tally};
 use tau_model::samples::{Frame, FrameKind};
 
 use super::*;
-use crate::assemble::Sample;
+use crate::batch::Sample;
 use crate::first_frame::timer_frame;
 
 /// One thread that is being made up. Times are in sampling periods, of which a look takes one too.
