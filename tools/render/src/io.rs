@@ -56,7 +56,8 @@ pub fn write_text(io: &Io, out: &mut dyn Write, width: Option<usize>) -> io::Res
     notes.iter().try_for_each(|sentence| line(out, sentence))
 }
 
-fn heading(io: &Io) -> Vec<String> {
+/// The sentences about all calls together.
+pub fn heading(io: &Io) -> Vec<String> {
     let (files, streams) = (&io.on_files, &io.on_streams);
     let moved = |it: &Figures| {
         let calls = plural(it.calls(), "call");
@@ -91,14 +92,19 @@ fn unless_zero(value: u64, text: impl FnOnce(u64) -> String) -> String {
     if value == 0 { String::new() } else { text(value) }
 }
 
-fn cells(figures: &Figures) -> [String; TITLES.len()] {
-    let Figures { read, write, sync, open, input_time, .. } = *figures;
+/// The bytes that were moved in a second of calls, if any were.
+pub fn rate(figures: &Figures) -> Option<f64> {
+    let Figures { read, write, sync, input_time, .. } = *figures;
     // A rate says nothing where the time is spent waiting for input.
     let (moved, took) = match input_time > 0.0 {
         true => (write.bytes, write.time + sync.time),
         false => (figures.bytes(), read.time + write.time + sync.time),
     };
-    let rate = |moved| format!("{}/s", tau_text::bytes((1e9 * share(moved as f64, took)).round()));
+    (moved > 0).then(|| (1e9 * share(moved as f64, took)).round())
+}
+
+fn cells(figures: &Figures) -> [String; TITLES.len()] {
+    let Figures { read, write, sync, open, input_time, .. } = *figures;
     [
         time(figures.time.round()),
         unless_zero(input_time as u64, |it| time(it as f64)),
@@ -106,7 +112,7 @@ fn cells(figures: &Figures) -> [String; TITLES.len()] {
         unless_zero(read.calls, |_| size(read.bytes)),
         unless_zero(write.calls, count),
         unless_zero(write.calls, |_| size(write.bytes)),
-        unless_zero(moved, rate),
+        rate(figures).map_or(String::new(), |it| format!("{}/s", tau_text::bytes(it))),
         unless_zero(sync.calls, count),
         unless_zero(open.calls, count),
     ]
@@ -138,7 +144,8 @@ fn sizes(io: &Io) -> Table {
     table
 }
 
-fn notes(io: &Io) -> Vec<String> {
+/// The sentences about what was not seen.
+pub fn notes(io: &Io) -> Vec<String> {
     let (not_seen, mut notes) = (&io.not_seen, Vec::new());
     notes.extend(
         not_seen.reason.iter().map(|why| format!("Not seen: I/O is not recorded where {why}.")),

@@ -46,7 +46,8 @@ pub fn write_text(answer: &Locks, out: &mut dyn Write, width: Option<usize>) -> 
     Ok(())
 }
 
-fn headline(answer: &Locks) -> Vec<String> {
+/// The sentences about all contention, and about the worst.
+pub fn headline(answer: &Locks) -> Vec<String> {
     let mut sentences = Vec::from_iter(
         answer.not_seen.iter().map(|why| format!("Waits could not be recorded where {why}.")),
     );

@@ -66,7 +66,8 @@ fn write_space(memory: &Memory, out: &mut dyn Write, width: Option<usize>) -> io
     notes(memory).iter().try_for_each(|sentence| line(out, sentence))
 }
 
-fn heading(memory: &Memory) -> Vec<String> {
+/// The sentences about one space as a whole.
+pub fn heading(memory: &Memory) -> Vec<String> {
     let Figures { peak_bytes, end_bytes, allocated_bytes, allocations, .. } = memory.total;
     let peak = match &memory.processes[..] {
         _ if let Some(space) = &memory.space => match memory.process_count {
@@ -167,7 +168,8 @@ fn cells(memory: &Memory, figures: &Figures) -> [String; 8] {
     ]
 }
 
-fn notes(memory: &Memory) -> Vec<String> {
+/// The sentences about what the figures lack.
+pub fn notes(memory: &Memory) -> Vec<String> {
     /// A gap smaller than this is code, stacks and the allocator's spare room.
     const USUAL_GAP: u64 = 64 << 20;
     let mut notes = Vec::from_iter(

@@ -59,6 +59,18 @@ fn is_partly_timed(function: &Function) -> bool {
     function.untimed_calls > 0 || function.count != Count::Exact
 }
 
+/// A sentence about the longest call, if that is not among the slowest that were kept.
+pub fn unkept(function: &Function) -> Option<String> {
+    let kept = function.slowest.first().map_or(SHORTEST_KEPT_NS as f64, |call| call.elapsed);
+    let longest = function.longest_call.filter(|&longest| longest > kept * UNKEPT)?;
+    let why = match is_partly_timed(function) {
+        true => "was only counted. The slowest calls of its callers may show it",
+        false => "was not kept",
+    };
+    let name = brief(&function.function.name);
+    Some(format!("The longest call of {name}, of about {}, {why}.", time(longest)))
+}
+
 fn write_calls(
     function: &Function,
     most: usize,
@@ -68,13 +80,8 @@ fn write_calls(
     let name = brief(&function.function.name);
     let timed = if is_partly_timed(function) { "timed " } else { "" };
     writeln!(out)?;
-    let kept = function.slowest.first().map_or(SHORTEST_KEPT_NS as f64, |call| call.elapsed);
-    if let Some(longest) = function.longest_call.filter(|&longest| longest > kept * UNKEPT) {
-        let why = match is_partly_timed(function) {
-            true => "was only counted. The slowest calls of its callers may show it",
-            false => "was not kept",
-        };
-        line(out, &format!("The longest call of {name}, of about {}, {why}.", time(longest)))?;
+    if let Some(sentence) = unkept(function) {
+        line(out, &sentence)?;
         if function.slowest.is_empty() {
             return Ok(());
         }
@@ -136,7 +143,7 @@ fn write_call(call: &Call, out: &mut dyn Write, width: Option<usize>) -> io::Res
 }
 
 /// The time, calls and name of each part of a call, largest first.
-fn parts(call: &Call, own: f64) -> Vec<(f64, Option<u64>, String)> {
+pub fn parts(call: &Call, own: f64) -> Vec<(f64, Option<u64>, String)> {
     let own_name = match call.has_counted_callees {
         true => "[own code, and calls that were only counted]",
         false => "[own code]",

@@ -29,7 +29,7 @@ pub fn kind_name(kind: &Kind) -> &'static str {
 }
 
 /// The main cause in one sentence, if anything is to blame.
-fn headline(answer: &Waits) -> Option<String> {
+pub fn headline(answer: &Waits) -> Option<String> {
     let cause = answer.causes.first()?;
     let (name, lost) = (&cause.function.name, time(cause.lost as f64));
     let (culprits, share) = (culprits(answer, cause), percent(cause.share));
@@ -70,7 +70,8 @@ pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> 
     omitted(out, answer.omitted)
 }
 
-fn culprits(answer: &Waits, cause: &Cause) -> String {
+/// The ranks, threads or tracks on which a cause ran, in words.
+pub fn culprits(answer: &Waits, cause: &Cause) -> String {
     let track = |culprit: &Culprit| answer.overview.track_names.get(&culprit.thread);
     if let Some(first) = cause.culprits.first().and_then(track) {
         let others = cause.culprits.len() - 1;

@@ -15,7 +15,7 @@ import { render } from "preact";
 import { useErrorBoundary, useLayoutEffect, useMemo, useState } from "preact/hooks";
 
 const KEYS = [
-  [`1 – ${VIEWS.length}`, "Go to a view"],
+  ["1 – 9, C", "Go to a view, or to Compare"],
   ["/", "Search; Enter leaves the search box"],
   ["Esc", "Clear the search, then the selection, then the thread"],
   ["↑ ↓ ← →", "Move in a table, flame graph or heat map; fold and unfold"],
@@ -71,7 +71,9 @@ const SHORTCUTS = {
   escape,
   "/": () => document.getElementById("search")?.focus(),
   "?": () => document.getElementById("keys")?.togglePopover(),
-  ...Object.fromEntries(VIEWS.map(({ key }, i) => [i + 1, () => update({ view: key })])),
+  ...Object.fromEntries(
+    VIEWS.map(({ key, shortcut }, i) => [shortcut ?? i + 1, () => update({ view: key })]),
+  ),
 };
 
 function App() {

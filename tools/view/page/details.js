@@ -4,12 +4,15 @@ import { colourOf } from "#colours";
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
+import { latency } from "#latency";
+import { sum } from "#maths";
 import { printable, shortName } from "#names";
 import { amount, countsInTotal, functionNamed, functionOf, metric } from "#run";
-import { amountText, callsText, profile, run, scope, thread } from "#run";
+import { amountText, callsText, partInScope, profile, run, scope, thread } from "#run";
 import { state, update } from "#state";
 import { Facts, Link, Loading, Name, Swatch } from "#ui/widgets";
 import { VIEWS } from "#views/index";
+import { sizeIn } from "#views/memory";
 import { selectedFrame } from "#views/samples";
 
 /** The most rows in a list of callers, callees or instantiations. */
@@ -41,8 +44,9 @@ function list(title, items) {
  * The selected function's figures in a profile, or undefined if it has none there.
  * @param {string} title
  * @param {Profile | undefined} figures
+ * @param {unknown} [more] the sections that follow the first
  */
-function figuresIn(title, figures) {
+function figuresIn(title, figures, more) {
   const row = figures?.rows.find((one) => functionOf(one) === state.fn);
   if (!figures || !row) return undefined;
   const own = run.functions[row.function];
@@ -72,21 +76,51 @@ function figuresIn(title, figures) {
         ["Group", own.group],
       ]} />
     </section>
-    ${list("Instantiations", instantiations)}
+    ${more} ${list("Instantiations", instantiations)}
     ${list("Callers", neighbours("callee", "caller"))}
     ${list("Callees", neighbours("caller", "callee"))}`;
+}
+
+/** What the selected function itself allocated, read and wrote. Each figure leads to its view. */
+function resources() {
+  const [spaces, io] = [partInScope("memory"), partInScope("io")];
+  if (spaces === undefined || io === undefined || part("memory") === undefined) {
+    return html`<p aria-busy="true" />`;
+  }
+  const link = (/** @type {Partial<import("#state").State>} */ to, /** @type {string} */ text) =>
+    html`<${Link} to=${to}>${text}<//>`;
+  const held = (spaces ?? []).flatMap(({ name: space, functions }) => {
+    const own = functions.filter(({ name }) => name === state.fn);
+    const whole = part("memory")?.find(({ name }) => name === space);
+    if (own.length === 0 || !whole) return [];
+    const row = (/** @type {"peak" | "allocated"} */ tab, /** @type {string} */ title) => [
+      space === "heap" ? title : `${title} (${space})`,
+      link({ view: "memory", tab, space }, sizeIn(whole)(sum(own, (one) => one[tab]))),
+    ];
+    return [row("peak", "At peak"), row("allocated", "Allocated")];
+  });
+  const calls = io?.functions.filter((row) => row.function === state.fn) ?? [];
+  const moved = (/** @type {"read" | "written"} */ field, /** @type {string} */ title) => {
+    const bytes = sum(calls, (row) => row[field]);
+    return bytes > 0 && [title, link({ view: "io", tab: "functions" }, format.bytes(bytes))];
+  };
+  const rows = [...held, moved("read", "Read"), moved("written", "Written")];
+  return (
+    rows.some(Boolean) && html`<section><h3>Memory and I/O</h3><${Facts} rows=${rows} /></section>`
+  );
 }
 
 function functionFigures() {
   const [onThreads, onTracks] = [profile(), part("tracks")];
   if (!onThreads || onTracks === undefined) return html`<${Loading} />`;
-  const found = figuresIn(scope(), onThreads);
+  const found = figuresIn(scope(), onThreads, [resources(), latency()]);
   if (thread() >= 0 && !found && functionNamed(state.fn)) {
     return html`<p class="muted">
       It did not run on this thread. <${Link} to=${{ thread: "" }}>Show all threads<//>
     </p>`;
   }
-  const tracks = thread() < 0 && figuresIn("All logical tracks", onTracks?.[metric()]);
+  const tracks =
+    thread() < 0 && figuresIn("All logical tracks", onTracks?.[metric()], !found && latency());
   return found || tracks
     ? [found, tracks]
     : html`<p class="muted">This run has no timer of this name.</p>`;
@@ -109,7 +143,7 @@ function heading(name, place, rest) {
 /** @param {NonNullable<ReturnType<typeof selectedFrame>>} frame */
 function frameDetails({ place, inclusive, exclusive, samples, total, unit }) {
   const withShare = (/** @type {number} */ value) =>
-    html`${format.inUnit(value, unit)} <span class="muted">${format.percent(value / total)}</span>`;
+    html`${format.estimate(format.inUnit(value, unit))} <span class="muted">${format.percent(value / total)}</span>`;
   return html`${heading(state.frame, place, null)}
     <section>
       <h3>${scope()}, estimated</h3>

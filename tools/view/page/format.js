@@ -58,6 +58,12 @@ export const signed = (value, show) =>
   (value > 0 ? "+" : value < 0 ? "−" : "") + show(Math.abs(value));
 
 /**
+ * A figure with the sign of an estimate, if it is one.
+ * @param {string} text
+ */
+export const estimate = (text, isOne = true) => (isOne ? `≈\u202f${text}` : text);
+
+/**
  * @param {number} value
  * @param {string} noun
  */

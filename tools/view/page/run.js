@@ -78,6 +78,16 @@ export function profile() {
 }
 
 /**
+ * A part about the selected thread, or about all.
+ * @template {"memory" | "io"} Name
+ * @param {Name} name
+ */
+export const partInScope = (name) =>
+  /** @type {Parts[Name] | null | undefined} */ (
+    part(isPartOfRun() ? `${name}/${state.thread}` : name)
+  );
+
+/**
  * A number of calls of a function, with a sign if it is a lower bound, or "?" if it is unknown.
  * @param {number} calls
  * @param {RunFunction | undefined} of
@@ -92,7 +102,7 @@ export function callsText(calls, of) {
  * @param {number} value
  * @param {RunFunction | undefined} of
  */
-export const amountText = (value, of) => (of?.estimated ? "≈\u202f" : "") + amount(value);
+export const amountText = (value, of) => format.estimate(amount(value), of?.estimated === true);
 
 /**
  * A flat profile of a thread whose full profile did not fit into the written file.

@@ -14,6 +14,10 @@ const DEFAULTS = {
   metric: "",
   /** The sample source that the call tree shows in place of the timers' figures. */
   samples: "",
+  /** The memory space on screen. If empty, the heap. */
+  space: "",
+  /** The process whose memory is drawn over time, as node.context, unless a thread is selected. */
+  process: "",
   colour: "function",
   measure: "exclusive",
   /** The column that the view's main table is sorted by. A leading minus sign means descending. */
@@ -49,6 +53,7 @@ const RESETS = {
   measure: ["bin"],
   search: ["bin"],
   samples: ["root", "frame"],
+  space: ["root"],
   range: ["arrow"],
   arrow: ["range"],
 };

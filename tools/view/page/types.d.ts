@@ -7,6 +7,12 @@ type Parts = {
   tracks: Array<Profile>;
   [thread: `profile/${string}`]: Array<Profile>;
   futures: Array<AsyncRow>;
+  memory: Array<MemorySpace>;
+  [thread: `memory/${string}`]: Array<MemorySpace>;
+  io: Io;
+  [thread: `io/${string}`]: Io;
+  slowest: Array<Latency>;
+  waiting: Waiting;
   matrix: Traffic;
   samples: Sampled;
   [thread: `samples/${string}`]: Sampled;
@@ -19,6 +25,8 @@ type Parts = {
   scaling: Scaling;
   source: Database;
   [file: `source/${number}`]: string;
+  lines: SampledLines;
+  [file: `lines/${number}`]: string;
 };
 
 /**
@@ -30,6 +38,19 @@ type AsyncRow = { name: string, calls: number, cancelled: number, polls: number,
  * The shares of the threads' time between `start` and `end`.
  */
 type Bin = { start: number, end: number, working: number, communicating: number, waiting: number, idle: number, };
+
+/**
+ * A function that made others wait.
+ */
+type Blame = { function: string, place: string,
+/**
+ * The ranks or threads that ran it, in words.
+ */
+who: string,
+/**
+ * The id of the thread that is most to blame, or empty.
+ */
+thread: string, time: number, share: number, };
 
 /**
  * An edge of the call graph.
@@ -95,6 +116,20 @@ type Database = {
 files: Array<string>, functions: Array<SourceFunction>, timers: Array<TimerPlace>, traits: Array<Trait>, calls: Array<Call>, names: Names, };
 
 /**
+ * One device, as one process used it.
+ */
+type Device = { name: string, rank: number, utilisation: number, busy: number, idle: number, kernels: number, copies: number, to_device: number, to_host: number, };
+
+/**
+ * A host function's part in the devices' work, or in their idle time.
+ */
+type DeviceShare = { function: string,
+/**
+ * The kernel or copy that it launched. For idle time it is a remark, or empty.
+ */
+detail: string, time: number, share: number, };
+
+/**
  * All calls from one function to another.
  */
 type Edge = { caller: number, callee: number, calls: number, exclusive: number, inclusive: number, };
@@ -113,9 +148,66 @@ type Finding = { topic: string, text: string,
  */
 evidence: { [key in string]: string }, };
 
+/**
+ * What was allocated at or below one call path.
+ */
+type HeldBelow = { parent: number | null, name: string, peak: number, end: number, allocated: number, allocations: number, };
+
+/**
+ * What one function allocated.
+ */
+type Holder = { name: string, place: string,
+/**
+ * Half the width of the 95% interval of the size at the peak.
+ */
+uncertainty: number, growth: number,
+/**
+ * The share of the bytes that was freed within a millisecond.
+ */
+short_lived: number, trend: string, peak: number, end: number, allocated: number, allocations: number, };
+
 type Implementor = { name: string, file: number, line: number, };
 
 type Instantiation = { name: string, cost: Cost, };
+
+/**
+ * Calls on files, sockets and pipes.
+ */
+type Io = {
+/**
+ * The command's sentences about the whole, and about what the figures lack.
+ */
+heading: Array<string>, notes: Array<string>, faults: Array<Finding>, files: Array<IoRow>, functions: Array<IoRow>, ranks: Array<IoRow>, sizes: Array<IoSizes>, };
+
+/**
+ * The calls on one file, of one function, or of one rank. What does not apply is empty.
+ */
+type IoRow = {
+/**
+ * For a function, the file that it spent the most time on.
+ */
+file: string,
+/**
+ * For a file, the function that spent the most time on it.
+ */
+function: string, place: string, ranks: string,
+/**
+ * How a file was used, if that was through MPI-IO.
+ */
+mpi: string, time: number, input_wait: number, reads: number, read: number, writes: number, written: number,
+/**
+ * In bytes a second.
+ */
+rate: number | null, syncs: number, opens: number, };
+
+/**
+ * The calls that moved at least `from` bytes, and fewer than those of the next row.
+ */
+type IoSizes = { from: number,
+/**
+ * Reads and writes of files, and then of all else.
+ */
+calls: [number, number, number, number], };
 
 /**
  * A timer's name, and that of its function, by which the views select and colour it.
@@ -142,6 +234,23 @@ type LaneRole = "main" | "worker" | "track";
 type LaneWindow = { slices: Array<Array<MarkNumber>>, pauses: Array<MarkNumber>, arrows: Array<MarkNumber>, counters: Array<Array<MarkNumber>>, };
 
 /**
+ * How long the single calls of one function took.
+ */
+type Latency = { name: string,
+/**
+ * The median, p90 and p99, unless some calls were only counted.
+ */
+percentiles: [number | null, number | null, number | null],
+/**
+ * The start, the end and the calls of each bucket that has any.
+ */
+histogram: Array<[number, number, number]>,
+/**
+ * Why the longest call is not among the slowest, if it is not.
+ */
+note: string | null, slowest: Array<SlowCall>, };
+
+/**
  * A call path that takes longer than perfect scaling allows.
  */
 type Loss = { name: string, caller: string,
@@ -159,6 +268,44 @@ type Mark = "partial" | "throttled" | "estimated" | "overhead" | "inclusive_at_l
  * A JSON number that has no fraction where it needs none.
  */
 type MarkNumber = number | number;
+
+/**
+ * One process's memory over time.
+ */
+type MemoryHistory = {
+/**
+ * As node.context.
+ */
+id: string, program: string, killed: boolean, peak: number, peak_at: number, end: number,
+/**
+ * The largest resident size, or 0 if that is unknown.
+ */
+resident: number, step: number,
+/**
+ * For each step, the largest size of the space and the largest resident size.
+ */
+steps: Array<[number, number]>, };
+
+/**
+ * The heap, or a device's memory.
+ */
+type MemorySpace = { name: string, exact: boolean,
+/**
+ * Whether the run is an interval of a longer one.
+ */
+interval: boolean,
+/**
+ * The command's sentences about the whole, and about what the figures lack.
+ */
+heading: Array<string>, notes: Array<string>, total: Sizes, functions: Array<Holder>,
+/**
+ * Parents come before their children.
+ */
+tree: Array<HeldBelow>,
+/**
+ * By falling peak.
+ */
+processes: Array<MemoryHistory>, process_count: number, };
 
 type Metric = { name: string, unit: Unit,
 /**
@@ -181,7 +328,11 @@ type NodeKind = "timer" | "recursive" | "cut";
 /**
  * The `timeline` part: all that the page needs to lay the lanes out.
  */
-type Outline = { duration: number, events: number, lanes: Array<Lane>, labels: Array<Label>, kinds: Array<SliceKind>, };
+type Outline = {
+/**
+ * When it begins, since 1970 if the trace says so. All other times count from then.
+ */
+origin: number, duration: number, events: number, lanes: Array<Lane>, labels: Array<Label>, kinds: Array<SliceKind>, };
 
 /**
  * What one rank sent to another.
@@ -274,6 +425,34 @@ tree: Array<SampledNode>, };
  */
 type Sampled = { sources: Array<SampleSource>, names: Names, };
 
+type SampledFile = {
+/**
+ * Within the chosen folder, if it was found there.
+ */
+path: string, found: boolean,
+/**
+ * By falling estimate.
+ */
+lines: Array<SampledLine>, };
+
+/**
+ * The samples on one line of one function, with those in the system's libraries that it called.
+ */
+type SampledLine = { line: number, function: string, samples: number, estimate: number, };
+
+/**
+ * The `lines` part.
+ */
+type SampledLines = {
+/**
+ * The name of what was sampled.
+ */
+source: string, unit: Unit,
+/**
+ * What all samples stand for, with those whose line is unknown.
+ */
+total: number, files: Array<SampledFile>, names: Names, };
+
 /**
  * A timer, or a line of a native function, on one call path.
  */
@@ -323,6 +502,11 @@ type SharedPath = { parent: number | null, name: string, inclusive: [number, num
 type ShortName = [string, string, string];
 
 /**
+ * The bytes that were live at the peak and at the end, and those that were allocated in all.
+ */
+type Sizes = { peak: number, end: number, allocated: number, allocations: number, };
+
+/**
  * What a slice stands for. The time of each kind within a range is enough to give that range's
  * profile: a slice's time is taken from its caller's exclusive time, and added to its own inclusive time
  * unless the region is already open.
@@ -340,6 +524,24 @@ in_same_function: boolean,
  * Whether it continues a call that was counted earlier.
  */
 resumed: boolean, };
+
+type SlowCall = { thread: string,
+/**
+ * When it began, since 1970.
+ */
+started: number, since_start: number, elapsed: number,
+/**
+ * `completed`, `cancelled` or `open`.
+ */
+ending: string, suspended: number,
+/**
+ * Outermost first.
+ */
+callers: Array<string>, fields: Array<[string, string]>,
+/**
+ * What it spent its time in, largest first: the time, any count of calls, and the name.
+ */
+parts: Array<[number, number | null, string]>, };
 
 type SourceFunction = { path: string,
 /**
@@ -402,27 +604,64 @@ type UserEvent = { name: string, count: number, min: number, mean: number, max: 
 type Verdict = "regression" | "improvement" | "unchanged" | "inconclusive" | "unmeasured";
 
 /**
- * The waits of one kind in one function.
- */
-type WaitCause = { kind: string, lost: number, waiting_in: string,
-/**
- * The MPI call or idle timer inside `waiting_in`, or empty.
- */
-call: string,
-/**
- * The function that caused most of it, or empty.
- */
-caused_by: string, };
-
-/**
  * What a slice in the row of waits stands for.
  */
 type WaitKind = { name: string, partner: number, };
 
 /**
+ * The waits of one function on one thing.
+ */
+type Waiter = { kind: string, function: string, place: string,
+/**
+ * The library's call inside the function, or empty.
+ */
+call: string,
+/**
+ * The name of the lock or the queue, or empty.
+ */
+object: string,
+/**
+ * The ranks or threads that waited, in words, or empty.
+ */
+who: string, waits: number,
+/**
+ * Summed over the threads that waited.
+ */
+time: number, still_waiting: number,
+/**
+ * Most first.
+ */
+causes: Array<Blame>,
+/**
+ * The start and the end in the timeline of a long wait of this kind for the main cause.
+ */
+example: [number, number] | null, };
+
+/**
+ * The waits of the profile.
+ */
+type Waiting = {
+/**
+ * The command's sentences about the whole.
+ */
+heading: Array<string>,
+/**
+ * For locks, channels, messages, and the work of other threads or devices.
+ */
+busy: Array<Waiter>,
+/**
+ * For a job or a signal.
+ */
+idle: Array<Waiter>, awaits: Array<Waiter>, devices: Array<Device>, device_work: Array<DeviceShare>, device_idle: Array<DeviceShare>, };
+
+/**
  * The part `waits`.
  */
-type Waits = { findings: Array<Finding>, kinds: Array<WaitKind>, causes: Array<WaitCause>, path: Array<PathShare>, utilisation: Array<Bin>,
+type Waits = { findings: Array<Finding>, kinds: Array<WaitKind>,
+/**
+ * The main cause in a sentence, if there is one.
+ */
+heading: Array<string>, places: Array<Waiter>, path: Array<PathShare>, utilisation: Array<Bin>,
 /**
  * The communication matrix, which the profiles that TAU writes beside a trace may lack.
  */

@@ -157,7 +157,7 @@ pub fn add(run: &Path, baselines: &[PathBuf], parts: &mut Parts) -> Result<Vec<P
     let in_common = first.overview.metrics.iter().filter(|metric| {
         let has_it =
             |summary: &Summary| summary.overview.metrics.iter().any(|m| m.name == metric.name);
-        first_baselines.iter().all(has_it)
+        !metric.is_from_sites && first_baselines.iter().all(has_it)
     });
     let options = diff::Options { fixed_metric: true, ..diff::Options::default() };
     let (mut by_metric, mut differences) = (Vec::new(), Vec::new());

@@ -7,6 +7,7 @@
 //! This crate promises no Rust API.
 
 mod comparison;
+mod lines;
 mod names;
 mod page;
 mod parts;
@@ -19,6 +20,7 @@ mod timeline;
 #[cfg(test)]
 mod types;
 mod viewer;
+mod waiters;
 
 pub use page::SIGNATURE;
 pub use server::Server;

@@ -84,15 +84,22 @@ fn files(folder: &'static Dir) -> Vec<(&'static str, &'static str)> {
     own.chain(folder.dirs().flat_map(files)).collect()
 }
 
+/// Escapes what would end or change a `data:` URL, or the script element around it. This is a fifth
+/// smaller than Base64.
+fn in_url(text: &str) -> String {
+    let escape = |text: String, it: char| text.replace(it, &format!("%{:02X}", it as u8));
+    "%#<\n\r\t".chars().fold(text.to_owned(), escape)
+}
+
 /// Maps `#views/nodes` to `page/views/nodes.js`, as `imports` in `package.json` does for the type
 /// checker.
 fn import_map() -> serde_json::Value {
     let modules = files(&PAGE).into_iter().filter_map(|(path, text)| {
         let own_name = format!("#{}", path.strip_suffix(".js")?);
         let library = LIBRARIES.iter().find(|(file, _)| *file == path);
-        let text = BASE64_STANDARD.encode(format!("{text}\n//# sourceURL={path}"));
+        let text = in_url(&format!("{text}\n//# sourceURL={path}"));
         let name = library.map_or(own_name, |(_, name)| (*name).to_owned());
-        Some((name, format!("data:text/javascript;charset=utf-8;base64,{text}").into()))
+        Some((name, format!("data:text/javascript;charset=utf-8,{text}").into()))
     });
     serde_json::json!({ "imports": modules.collect::<serde_json::Map<_, _>>() })
 }

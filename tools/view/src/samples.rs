@@ -1,10 +1,7 @@
 //! The `samples` parts: the call tree continued into native frames, for all threads and for each.
 
-use std::path::Path;
-
 use serde::Serialize;
 use tau_analysis::samples::{Node, tree};
-use tau_model::Problem;
 use tau_model::samples::{Samples, Source, Stack};
 
 use crate::names::Names;
@@ -53,20 +50,15 @@ struct SampledNode<'a> {
     exclusive: f64,
 }
 
-/// If the run at `path` has samples, adds their parts and returns that run's problems.
-pub fn read(path: &Path, parts: &mut Parts) -> tau_model::Result<Vec<Problem>> {
-    if tau_samples::find(path).is_none() {
-        return Ok(Vec::new());
-    }
-    let samples = tau_samples::open(path)?;
-    parts.json("samples", &sampled(&samples, &samples.stacks, MAX_NODES));
+/// Adds the parts of all threads and of each.
+pub fn add(samples: &Samples, parts: &mut Parts) {
+    parts.json("samples", &sampled(samples, &samples.stacks, MAX_NODES));
     let threads = samples.stacks.chunk_by(|a, b| a.location == b.location);
     let max_nodes = (MAX_NODES / threads.clone().count().max(1)).max(MIN_NODES_PER_THREAD);
     for stacks in threads {
         let id = samples.run.locations[stacks[0].location].id;
-        parts.json(format!("samples/{id}"), &sampled(&samples, stacks, max_nodes));
+        parts.json(format!("samples/{id}"), &sampled(samples, stacks, max_nodes));
     }
-    Ok(samples.run.problems)
 }
 
 fn sampled<'a>(samples: &'a Samples, stacks: &[Stack], max_nodes: usize) -> Sampled<'a> {

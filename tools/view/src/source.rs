@@ -1,7 +1,7 @@
 //! The `source` parts: the program database of a workspace, and the text of its files.
 //!
 //! Only the user chooses the workspace, and only its own modules are read. The paths in a run,
-//! which may have come from anybody, are never opened.
+//! which may have come from anybody, are not opened here.
 
 use std::fs::File;
 use std::io::Read;
@@ -195,11 +195,15 @@ impl Sources {
     /// The part `source/FILE`.
     pub fn text(&self, file: usize) -> Option<String> {
         let Database { root, files, .. } = &self.database;
-        let file = File::open(root.join(&files.get(file)?.path)).ok()?;
-        let mut bytes = Vec::new();
-        let length = file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes).ok()?;
-        (length as u64 <= MAX_FILE_SIZE).then(|| String::from_utf8_lossy(&bytes).into_owned())
+        text_of(&root.join(&files.get(file)?.path))
     }
+}
+
+/// The text of a source file, unless it is too large.
+pub fn text_of(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    let length = File::open(path).ok()?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes).ok()?;
+    (length as u64 <= MAX_FILE_SIZE).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The places of those of the run's functions that are in the workspace, sorted by file.

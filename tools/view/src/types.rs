@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::{comparison, parts, profile, samples, scaling, source, timeline};
+use crate::{comparison, lines, parts, profile, samples, scaling, source, timeline};
 
 /// Collects the declarations of some types and of all the types that they use.
 struct Declarations {
@@ -45,6 +45,12 @@ fn generate() -> String {
     all.part::<Vec<profile::Profile>>("tracks");
     all.part::<Vec<profile::Profile>>("[thread: `profile/${string}`]");
     all.part::<Vec<profile::AsyncRow>>("futures");
+    all.part::<Vec<profile::Space>>("memory");
+    all.part::<Vec<profile::Space>>("[thread: `memory/${string}`]");
+    all.part::<profile::IoPart>("io");
+    all.part::<profile::IoPart>("[thread: `io/${string}`]");
+    all.part::<Vec<profile::Latency>>("slowest");
+    all.part::<profile::Waiting>("waiting");
     all.part::<parts::Traffic>("matrix");
     all.part::<samples::Sampled>("samples");
     all.part::<samples::Sampled>("[thread: `samples/${string}`]");
@@ -57,6 +63,8 @@ fn generate() -> String {
     all.part::<scaling::Scaling>("scaling");
     all.part::<source::Program>("source");
     all.part::<String>("[file: `source/${number}`]");
+    all.part::<lines::Lines>("lines");
+    all.part::<String>("[file: `lines/${number}`]");
 
     let header = "// Generated from the Rust types by src/types.rs. Times are in nanoseconds.";
     let types: Vec<_> = all.by_name.into_values().collect();

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use tau_model::{Problem, ProblemKind, ProfileReader, runfile};
 use tau_trace::Source;
 
+use crate::lines::Lines;
 use crate::parts::Parts;
 use crate::source::Sources;
 use crate::timeline::Timeline;
@@ -24,8 +25,8 @@ pub struct Options {
     pub scaling: Vec<PathBuf>,
     /// The number of workers of `run` and then of each of `scaling`. If empty, the runs tell.
     pub workers: Vec<u64>,
-    /// A folder in the Cargo workspace to browse. By default it is the current one, if any of its
-    /// functions ran.
+    /// The folder with the program's source, or one in its Cargo workspace. By default it is the
+    /// current one, if any of its code ran.
     pub workspace: Option<PathBuf>,
     /// Where the indexes of large traces are kept.
     pub cache: Option<PathBuf>,
@@ -39,6 +40,7 @@ pub struct Viewer {
     problems: Vec<Problem>,
     timeline: Option<Timeline>,
     sources: OnceLock<Option<Sources>>,
+    lines: Option<Lines>,
 }
 
 impl Viewer {
@@ -58,8 +60,13 @@ impl Viewer {
         .filter(|source| own_run.is_some() || !matches!(source, Source::Run(_)));
         let (timeline, mut parts) = read(reader, source, options)?;
         let mut problems = parts.problems()?;
-        if let Some(run) = &own_run {
-            let mut of_samples = samples::read(run, &mut parts)?;
+        let mut lines = None;
+        if let Some(run) = own_run.as_ref().filter(|run| tau_samples::find(run).is_some()) {
+            let sampled = tau_samples::open(run)?;
+            samples::add(&sampled, &mut parts);
+            lines = Lines::of(&sampled, options.workspace.as_deref());
+            lines.iter().for_each(|lines| parts.json("lines", lines));
+            let mut of_samples = sampled.run.problems;
             of_samples.retain(|problem| problems.iter().all(|known| known.text != problem.text));
             problems.append(&mut of_samples);
         }
@@ -71,11 +78,13 @@ impl Viewer {
             problems.extend(scaling::add(&path, &options.scaling, &options.workers, &mut parts)?);
         }
         parts.set_problems(&problems);
-        let sources = match &options.workspace {
-            Some(folder) => Some(Sources::read(folder, &path)?).into(),
+        let sources = match options.workspace.as_ref().map(|folder| Sources::read(folder, &path)) {
+            // A program in another language has no Cargo workspace.
+            Some(Err(_)) if lines.as_ref().is_some_and(Lines::has_text) => None.into(),
+            Some(sources) => Some(sources?).into(),
             None => OnceLock::new(),
         };
-        Ok(Self { problems, path, title, parts, timeline, sources })
+        Ok(Self { problems, path, title, parts, timeline, sources, lines })
     }
 
     /// The run's id.
@@ -94,7 +103,13 @@ impl Viewer {
             return Ok(Some(bytes.to_vec()));
         }
         Ok(match name.split_once('/').unwrap_or((name, "")) {
-            ("profile", id) => profile::thread(&mut *self.reread()?, id)?.get(name).map(Vec::from),
+            ("profile" | "memory" | "io", id) if !id.is_empty() => {
+                profile::thread(&mut *self.reread()?, id)?.get(name).map(Vec::from)
+            }
+            ("lines", file) => {
+                let text = file.parse().ok().and_then(|file| self.lines.as_ref()?.text(file));
+                text.map(|text| serde_json::to_vec(&text)).transpose()?
+            }
             ("source", "") => {
                 self.sources().map(|s| serde_json::to_vec(&s.program())).transpose()?
             }
@@ -109,8 +124,9 @@ impl Viewer {
     /// Writes the page with all its data, as one file that needs no network. The workspace's text
     /// goes in only `with_source`.
     pub fn write(&self, with_source: bool, out: &mut dyn Write) -> Result<()> {
-        let found = !with_source || self.sources().is_some();
-        ensure!(found, "none of this run's source is here: name its workspace with --workspace");
+        let lines = self.lines.as_ref().filter(|lines| with_source && lines.has_text());
+        let found = !with_source || lines.is_some() || self.sources().is_some();
+        ensure!(found, "none of this run's source is here: name its folder with --workspace");
         let mut more = match profile::is_single(&self.parts) {
             true => Parts::default(),
             false => profile::threads(&mut *self.reread()?)?,
@@ -119,6 +135,7 @@ impl Viewer {
             timeline.embed(&mut more)?;
         }
         self.sources().inspect(|sources| sources.embed(with_source, &mut more));
+        lines.inspect(|lines| lines.embed_text(&mut more));
         let parts: Vec<_> = self.parts.iter().chain(more.iter()).collect();
         Ok(page::write(&self.title, Some(&parts), out)?)
     }

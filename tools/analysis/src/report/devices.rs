@@ -121,6 +121,7 @@ impl ProfileReader for Collector<'_> {
 }
 
 impl<'a> Collector<'a> {
+    /// Only the ranks in `scope` count.
     pub fn new(reader: &'a mut dyn ProfileReader, scope: &'a Scope) -> Self {
         let (devices, work, sampled) = Default::default();
         Self { reader, scope, devices, work, sampled }

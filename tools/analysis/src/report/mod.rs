@@ -13,7 +13,7 @@ use tau_model::{Problem, ProblemKind, ProfileReader, Role, Run, groups};
 pub use calls::{Calls, Neighbour};
 pub use context::Context;
 pub use derive::{Derived, Formula};
-pub use devices::{Device, Devices, Launched, WhileIdle};
+pub use devices::{Collector as DeviceCollector, Device, Devices, Launched, WhileIdle};
 pub use phases::{Phase, PhasePart};
 pub use trees::TreeRow;
 

@@ -1,13 +1,15 @@
 // The files and their functions, beside the text.
 
+import { colourOf } from "#colours";
 import { part } from "#data";
 import { html } from "#html";
 import { sum } from "#maths";
-import { Code } from "#source/code";
-import { whyNoFigures, costColumn, functionAt, placeToShow, select } from "#source/program";
+import { callsText, functionNamed } from "#run";
+import { Code, noText } from "#source/code";
+import { whyNoFigures, costColumn, functionAt, placeToShow, select, timeOf } from "#source/program";
 import { matches, searchText } from "#search";
 import { update } from "#state";
-import { Empty, FilePath, Loading, Name, NoSource, Panel } from "#ui/widgets";
+import { FilePath, Loading, Name, NoSource, Panel } from "#ui/widgets";
 import { table } from "#ui/table";
 
 /** @typedef {{name: string, file: number, cost: Partial<Cost> | null, one?: SourceFunction, children: Item[]}} Item */
@@ -31,15 +33,33 @@ function itemsOf({ files, functions }) {
   return items.filter(({ name, children }) => children.length > 0 || matches(name));
 }
 
+/** @type {(database: Database, one: SourceFunction) => unknown} */
+function margin(database, one) {
+  const { cost } = one;
+  const figures = cost && [
+    timeOf(cost.exclusive, one.timer),
+    timeOf(cost.inclusive, one.timer),
+    callsText(cost.calls, functionNamed(one.timer)),
+  ];
+  return html`<button class="margin" onClick=${() => select(database, one)}>
+    ${figures ? figures.map((text) => html`<b>${text}</b>`) : html`<em>${whyNoFigures(one)}</em>`}
+  </button>`;
+}
+
 /** @type {(database: Database, file: number, line: number) => unknown} */
 function text(database, file, line) {
-  const source = part(`source/${file}`);
-  if (source === undefined) return html`<${Loading} />`;
-  if (source !== null)
-    return html`<${Code} key=${file} text=${source} ...${{ database, file, line }} />`;
-  return html`<${Empty} title="No source text" commands=${["tau view -o report.html --with-source"]}>
-    A written file holds source text only when you ask for it, and none of a file over 4 MB.
-  <//>`;
+  const text = part(`source/${file}`);
+  if (text === undefined) return html`<${Loading} />`;
+  if (text === null) return noText();
+  const own = database.functions.filter((one) => one.file === file);
+  /** @param {number} number */
+  const describe = (number) => {
+    const inside = own.findLast((one) => one.cost && one.line <= number && number <= one.end_line);
+    const begins = own.find((one) => one.line === number);
+    return { margin: begins && margin(database, begins), colour: inside && colourOf(inside.timer) };
+  };
+  const [path, titles] = [database.files[file], ["Exclusive", "Inclusive", "Calls"]];
+  return html`<${Code} key=${path} ...${{ path, line, text, titles, describe }} />`;
 }
 
 /** @param {Database} database */
@@ -64,7 +84,12 @@ export function files(database) {
     onSelect: (item) => (item.one ? select(database, item.one) : update({ file: item.name })),
     columns: [
       { title: "File and function", value: (item) => item.name, show, text: true, folds: true },
-      costColumn("Exclusive", "exclusive", (item) => item.cost),
+      costColumn(
+        "Exclusive",
+        "exclusive",
+        (item) => item.cost,
+        (item) => item.one?.timer,
+      ),
     ],
   });
   return html`<div class="beside">

@@ -2,7 +2,7 @@
 
 import * as format from "#format";
 import { html } from "#html";
-import { whyNoFigures, costColumn, functionAt, placeToShow, select } from "#source/program";
+import { timeOf, whyNoFigures, costColumn, functionAt, placeToShow, select } from "#source/program";
 import { matches } from "#search";
 import { Name, NoSource } from "#ui/widgets";
 import { table } from "#ui/table";
@@ -15,7 +15,7 @@ const nameOf = (one) => html`<${Name} name=${one.path} of=${one.timer} plain=${!
 
 /** @type {(database: Database, one: SourceFunction, note?: string) => unknown} */
 function box(database, one, note = "") {
-  const cost = one.cost ? `${format.time(one.cost.inclusive)} inclusive` : whyNoFigures(one);
+  const cost = one.cost ? `${timeOf(one.cost.inclusive, one.timer)} inclusive` : whyNoFigures(one);
   return html`<button class="box" onClick=${() => select(database, one)}>
     ${nameOf(one)}
     <span class="muted">${note}${cost}</span>
@@ -77,7 +77,12 @@ export function graph(database) {
         show: (_, one) => nameOf(one),
         text: true,
       },
-      costColumn("Inclusive", "inclusive", (one) => one.cost),
+      costColumn(
+        "Inclusive",
+        "inclusive",
+        (one) => one.cost,
+        (one) => one.timer,
+      ),
     ],
   });
   const drawing =

@@ -1,10 +1,22 @@
 // Connects the workspace's functions with the selected function and the file on screen.
 
 import * as format from "#format";
+import { callsText, functionNamed } from "#run";
 import { state, update } from "#state";
 import { figure } from "#ui/columns";
 
 /** @typedef {{file: number, line: number}} SourcePlace */
+
+/**
+ * The place in the address, if it is in one of these files.
+ * @param {string[]} files
+ * @returns {SourcePlace | undefined}
+ */
+export function placeInAddress(files) {
+  const [, path, line] = /^(.*?)(?::(\d+))?$/s.exec(state.file) ?? [];
+  const file = files.indexOf(path);
+  return file < 0 ? undefined : { file, line: Number(line ?? 1) };
+}
 
 /**
  * The place that the Source view should show: the one in the address, else that of the selected
@@ -13,9 +25,8 @@ import { figure } from "#ui/columns";
  * @returns {SourcePlace | undefined}
  */
 export function placeToShow({ files, functions, timers }) {
-  const [, path, line] = /^(.*?)(?::(\d+))?$/s.exec(state.file) ?? [];
-  const file = files.indexOf(path);
-  if (file >= 0) return { file, line: Number(line ?? 1) };
+  const given = placeInAddress(files);
+  if (given) return given;
   if (state.fn) {
     const timer = timers.find(({ name }) => name === state.fn);
     return timer ?? functions.find((one) => one.timer === state.fn);
@@ -53,12 +64,25 @@ export function whyNoFigures({ cost, skipped }) {
 }
 
 /**
+ * A time of a timer's, with a sign if it is an estimate.
+ * @param {number} value
+ * @param {string} timer
+ */
+export const timeOf = (value, timer) =>
+  format.estimate(format.time(value), functionNamed(timer)?.estimated === true);
+
+/**
  * @template Row
  * @param {string} title
  * @param {keyof Cost} field
  * @param {(row: Row) => Partial<Cost> | null | undefined} costOf
+ * @param {(row: Row) => string | undefined} timerOf
  */
-export function costColumn(title, field, costOf) {
-  const show = field === "calls" ? format.count : format.time;
+export function costColumn(title, field, costOf, timerOf) {
+  /** @type {(value: number, row: Row) => string} */
+  const show = (value, row) =>
+    field === "calls"
+      ? callsText(value, functionNamed(timerOf(row) ?? ""))
+      : timeOf(value, timerOf(row) ?? "");
   return figure(title, (/** @type {Row} */ row) => costOf(row)?.[field] ?? null, show);
 }

@@ -13,6 +13,7 @@ import { rangeProfile } from "#timeline/range";
 import { stackAt } from "#timeline/marks";
 import { labelOf, shows } from "#timeline/scene";
 import { figure, name, selecting, share } from "#ui/columns";
+import { waiterTable } from "#ui/waiters";
 import { Facts, Loading, Panel } from "#ui/widgets";
 import { table } from "#ui/table";
 
@@ -65,20 +66,8 @@ function arrowDetails(outline, arrow) {
 }
 
 /** @param {Waits} waits */
-function waitsAndPath({ causes, path }) {
-  const causeTable = table({
-    label: "Waits",
-    rows: causes.filter((row) => [row.waiting_in, row.call, row.caused_by].some(matches)),
-    sort: "-Lost",
-    ...selecting((/** @type {WaitCause} */ row) => row.waiting_in),
-    columns: [
-      figure("Lost", (row) => row.lost, format.time, "Summed over the threads that waited"),
-      { title: "Kind", value: (row) => row.kind, text: true, width: 130 },
-      name("Waiting in", (row) => row.waiting_in),
-      name("Call", (row) => row.call),
-      name("Caused by", (row) => row.caused_by),
-    ],
-  });
+function waitsAndPath({ places, path }) {
+  const causeTable = waiterTable("Waits", places, { brief: true });
   const pathTable = table({
     label: "Critical path",
     rows: path.filter((row) => matches(row.name)),
@@ -100,7 +89,7 @@ function waitsAndPath({ causes, path }) {
       ),
     ],
   });
-  return html`${causes.length > 0 && html`<${Panel} title="Waits" class="wide">${causeTable}<//>`}
+  return html`${places.length > 0 && html`<${Panel} title="Waits" class="wide">${causeTable}<//>`}
     <${Panel} title="Critical path">${pathTable}<//>`;
 }
 

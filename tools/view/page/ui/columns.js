@@ -4,7 +4,7 @@ import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
 import { state, update } from "#state";
-import { Bar, Name } from "#ui/widgets";
+import { Bar, FilePath, Name } from "#ui/widgets";
 
 /** @import {Column} from "#ui/table" */
 
@@ -47,6 +47,16 @@ export function name(title, value, functionOf = value) {
   /** @type {Column<Row>["show"]} */
   const show = (text, row) => text && html`<${Name} name=${text} of=${functionOf(row)} />`;
   return { title, value, show, text: true };
+}
+
+/**
+ * @template Row
+ * @param {(row: Row) => string} value a file and a line, or ""
+ * @returns {Column<Row>}
+ */
+export function place(value) {
+  const show = (/** @type {string} */ path) => html`<${FilePath} path=${path} />`;
+  return { title: "Place", value, show, text: true, least: 100 };
 }
 
 /**

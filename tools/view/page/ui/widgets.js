@@ -12,13 +12,13 @@ export const Swatch = ({ colour }) => html`<i class="swatch" style=${{ backgroun
 
 /**
  * A name, shortened, in the colour of its function.
- * @param {{name: string, of?: string, plain?: boolean}} props
+ * @param {{name: string, of?: string, plain?: boolean, note?: string}} props
  */
-export function Name({ name, of = name, plain }) {
+export function Name({ name, of = name, plain, note }) {
   const [path, head, tail] = shortName(name);
   // However long the tail is, the first few letters of the head stay. Half a `ch` is a narrow letter.
   const maxWidth = `calc(100% - ${Math.min(head.length, 20) * 0.45}ch)`;
-  return html`<span class="name" title=${printable(name)}>
+  return html`<span class="name" title=${printable(note ? `${name} at ${note}` : name)}>
     ${!plain && html`<${Swatch} colour=${colourOf(of)} />`}
     <span class="path"><bdi>${path}</bdi></span>
     <span class="own"><span class="start">${head}</span><span class="tail" style=${{ maxWidth }}>${tail}</span></span>
@@ -40,6 +40,17 @@ export function FilePath({ path }) {
 /** @param {{texts: string[]}} props */
 export const Notices = ({ texts }) =>
   texts.map((text) => html`<p class="notice">${printable(text)}</p>`);
+
+/**
+ * What a view's figures come to, in sentences. The `notes` are about what they lack.
+ * @param {{texts: string[], notes: string[], children?: Children}} props
+ */
+export const Sentences = ({ texts, notes, children }) =>
+  texts.length + notes.length > 0 &&
+  html`<div class="summary">
+    <p>${printable(texts.join(" "))} <span class="muted">${printable(notes.join(" "))}</span></p>
+    ${children}
+  </div>`;
 
 /** @param {{to: Partial<import("#state").State>, children: Children, class?: string}} props */
 export function Link({ to, children, ...rest }) {

@@ -3,7 +3,7 @@
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, amountText, callsText, countsInTotal, functionOf } from "#run";
+import { amountText, callsText, countsInTotal, functionOf } from "#run";
 import { lacksThreadDetail, profile, run, scope } from "#run";
 import { matches, searchText } from "#search";
 import { figure, name, selecting, share } from "#ui/columns";
@@ -24,6 +24,9 @@ const MARKS = {
   no_call: ["begun elsewhere", "Its calls began on another thread"],
 };
 
+/** @type {(value: number, row: Row) => string} */
+const shown = (value, row) => amountText(value, run.functions[row.function]);
+
 /** @param {Row} row */
 const nameOf = (row) => row.name ?? functionOf(row);
 
@@ -42,8 +45,6 @@ function title(name, row) {
  */
 function basics({ rows, total }) {
   const found = (/** @type {Row} */ row) => matches(nameOf(row));
-  /** @type {(value: number, row: Row) => string} */
-  const shown = (value, row) => amountText(value, run.functions[row.function]);
   return {
     label: "Functions",
     rows: rows.filter(found),
@@ -87,8 +88,8 @@ export function profileTable(figures, label, limit) {
 function timers(figures) {
   const options = basics(figures);
   const help = "Of the exclusive value, over the threads that ran it";
-  /** @type {(title: string, field: keyof Spread, show?: typeof amount) => Column<Row>} */
-  const across = (title, field, show = amount) =>
+  /** @type {(title: string, field: keyof Spread, show?: typeof shown) => Column<Row>} */
+  const across = (title, field, show = shown) =>
     figure(title, (row) => row.spread?.[field] ?? null, show, help);
   const spread = [
     across("Threads", "count", format.number),
@@ -98,7 +99,7 @@ function timers(figures) {
     across("Deviation", "deviation"),
   ];
   options.columns.push(
-    figure("Per call", (row) => row.per_call, amount, "Inclusive"),
+    figure("Per call", (row) => row.per_call, shown, "Inclusive"),
     ...(figures.rows[0]?.spread ? spread : []),
     { title: "Group", value: (row) => run.functions[row.function].group, text: true, width: 110 },
   );

@@ -8,7 +8,7 @@ import { run, thread } from "#run";
 import { update } from "#state";
 import { figure } from "#ui/columns";
 import { heatMap } from "#ui/heatmap";
-import { Choice, chosen, Empty, Loading, Panel, Scale } from "#ui/widgets";
+import { Panel, Scale } from "#ui/widgets";
 import { table } from "#ui/table";
 
 const TABS = { bytes: "Bytes", messages: "Messages" };
@@ -17,13 +17,13 @@ const TABS = { bytes: "Bytes", messages: "Messages" };
 const selectRank = (rank) =>
   update({ thread: run.threads.find(({ node }) => node === rank)?.id ?? "" });
 
-/** @type {(pairs: Pair[], ranks: (first: number) => string, width: number) => unknown} */
-function pairTable(pairs, ranks, width) {
+/** @type {(pairs: Pair[], ranks: (first: number) => string, width: number, tab: keyof typeof TABS) => unknown} */
+function pairTable(pairs, ranks, width, tab) {
   return table({
     label: "Pairs of ranks",
     rows: pairs,
     main: true,
-    sort: `-${TABS[chosen("tab", TABS)]}`,
+    sort: `-${TABS[tab]}`,
     columns: [
       { title: "From", value: (pair) => pair.from, show: ranks, width },
       { title: "To", value: (pair) => pair.to, show: ranks, width },
@@ -35,23 +35,15 @@ function pairTable(pairs, ranks, width) {
 }
 
 /** The messages in the profile, or else those in the trace. */
-function trafficOfRun() {
+export function trafficOfRun() {
   const traffic = part("matrix");
   if (traffic !== null) return traffic;
   const waits = part("waits");
   return waits && waits.matrix;
 }
 
-export function Matrix() {
-  const traffic = trafficOfRun();
-  if (traffic === undefined) return html`<${Loading} />`;
-  if (!traffic) {
-    return html`<${Empty} title="No messages" commands=${["mpirun -np 4 tau run --mpi -- ./app"]}>
-      Record an MPI program with the wrappers, and with the MESSAGE group selected, to see what each
-      rank sent to each other one.
-    <//>`;
-  }
-  const [{ pairs, block }, tab] = [traffic, chosen("tab", TABS)];
+/** @param {{traffic: Traffic, tab: keyof typeof TABS, choice: unknown}} props `choice` is the view's tabs */
+export function Matrix({ traffic: { pairs, block }, tab, choice }) {
   const show = tab === "bytes" ? format.bytes : format.count;
   const most = largest(pairs, (pair) => pair[tab]);
   const nodes = Math.max(run.nodes, largest(pairs, (pair) => Math.max(pair.from, pair.to)) + 1);
@@ -93,7 +85,7 @@ export function Matrix() {
   const messages = sum(pairs, (pair) => pair.messages);
   const bytes = sum(pairs, (pair) => pair.bytes);
   return html`<div class="toolbar">
-      <${Choice} field="tab" choices=${TABS} />
+      ${choice}
       <span class="muted">
         ${format.plural(messages, "message")}, ${format.bytes(bytes)}
         ${block > 1 && ` · ${block} ranks share a cell; tau matrix --nodes shows single ranks`}
@@ -103,7 +95,7 @@ export function Matrix() {
     <div class="beside">
       ${grid}
       <${Panel} title=${rank === undefined ? "All pairs" : `Rank ${ranks(rank)}`} aside=${close}>
-        ${pairTable(own, ranks, block > 1 ? 100 : 64)}
+        ${pairTable(own, ranks, block > 1 ? 100 : 64, tab)}
       <//>
     </div>`;
 }

@@ -6,6 +6,8 @@ import { html } from "#html";
 import { largest, sum } from "#maths";
 import {
   amount,
+  amountText,
+  functionNamed,
   cells,
   countsInTotal,
   functionOf,
@@ -89,7 +91,10 @@ function stack(where, names, { values, total, busy }, scale) {
     };
     const index = functions.get(name);
     const hasShare = index !== undefined && busy > 0 && countsInTotal({ function: index });
-    const rows = [[where, amount(value)], hasShare && ["Share", format.percent(value / busy)]];
+    const rows = [
+      [where, amountText(value, functionNamed(name))],
+      hasShare && ["Share", format.percent(value / busy)],
+    ];
     /** @param {MouseEvent} event */
     const select = (event) => {
       event.stopPropagation();
@@ -267,7 +272,9 @@ function useGrid(measure, names) {
   const source = cells(measure);
   const key = [source?.values, JSON.stringify(names), state.search];
   const lines = useMemo(() => source && linesOf(source, names), key);
-  return lines && { names, lines, show: measure === "calls" ? format.number : amount };
+  const isEstimate = names.some((name) => functionNamed(name)?.estimated);
+  const show = (/** @type {number} */ value) => format.estimate(amount(value), isEstimate);
+  return lines && { names, lines, show: measure === "calls" ? format.number : show };
 }
 
 export function Nodes() {

@@ -86,7 +86,8 @@ export function SampledTree({ tab }) {
       None was taken here. A thread that runs only briefly needs a higher rate.
     <//>`;
   }
-  const amount = (/** @type {number} */ value) => format.inUnit(value, source.unit);
+  const amount = (/** @type {number} */ value) =>
+    format.estimate(format.inUnit(value, source.unit));
   if (tab === "table") {
     const tag = (/** @type {typeof frames[0]} */ { kind }) =>
       kind !== "native" && html`<span class="tag" title=${NOTES[kind]}>${kind}</span>`;

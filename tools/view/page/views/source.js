@@ -1,9 +1,10 @@
-// The browsers of the program's source: files, calls, traits and instantiations.
+// The browsers of the program's source: files, calls, traits, instantiations and sampled lines.
 
 import { part } from "#data";
 import { html } from "#html";
 import { files } from "#source/files";
 import { graph } from "#source/graph";
+import { sampledLines } from "#source/lines";
 import { whyNoFigures, costColumn } from "#source/program";
 import { matches } from "#search";
 import { selecting } from "#ui/columns";
@@ -82,10 +83,11 @@ function generics(database) {
       return { ...one, name: one.path, timer, tag: whyNoFigures(one), children };
     });
   const costOf = (/** @type {Item} */ item) => item.cost;
+  const timerOf = (/** @type {Item} */ item) => item.timer;
   const figures = [
-    costColumn("Exclusive", "exclusive", costOf),
-    costColumn("Inclusive", "inclusive", costOf),
-    costColumn("Calls", "calls", costOf),
+    costColumn("Exclusive", "exclusive", costOf, timerOf),
+    costColumn("Inclusive", "inclusive", costOf, timerOf),
+    costColumn("Calls", "calls", costOf, timerOf),
   ];
   return table({
     ...tree(database, "Generic function", items, figures),
@@ -95,19 +97,26 @@ function generics(database) {
 }
 
 export function Source() {
-  const database = part("source");
-  if (database === undefined) return html`<${Loading} />`;
-  if (!database?.files.length) {
+  const [workspace, sampled] = [part("source"), part("lines")];
+  if (workspace === undefined || sampled === undefined) return html`<${Loading} />`;
+  const database = workspace?.files.length ? workspace : undefined;
+  if (!database && !sampled) {
     return html`<${Empty} title="No source" commands=${["tau view --workspace path/to/project"]}>
-      Start the viewer inside the Cargo workspace that the program was built from, or name it.
+      Start the viewer inside the Cargo workspace that the program was built from, or name it. For
+      sampled lines, in any language, build with -g and record with tau run.
     <//>`;
   }
-  const tab = chosen("tab", TABS);
+  const tabs = /** @type {Record<keyof typeof TABS | "lines", string>} */ ({
+    ...(database && TABS),
+    ...(sampled && { lines: "Sampled lines" }),
+  });
+  const tab = chosen("tab", tabs);
   const note =
     tab === "graph" ? "Bold calls were measured; dashed ones are guessed from a name" : "";
   return html`<div class="toolbar">
-      <${Choice} field="tab" choices=${TABS} />
-      <span class="muted">All threads</span><span class="muted hint">${note}</span>
+      <${Choice} field="tab" choices=${tabs} />
+      <span class="muted">All threads${tab === "lines" && `, estimated from samples of ${sampled?.source}`}</span>
+      <span class="muted hint">${note}</span>
     </div>
-    ${{ files, graph, traits, generics }[tab](database)}`;
+    ${tab === "lines" ? sampled && sampledLines(sampled) : database && { files, graph, traits, generics }[tab](database)}`;
 }

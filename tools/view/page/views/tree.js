@@ -3,7 +3,7 @@
 import { colourOf } from "#colours";
 import * as format from "#format";
 import { html } from "#html";
-import { amount, amountText, callsText, functionNamed, functionOf } from "#run";
+import { amountText, callsText, functionNamed, functionOf } from "#run";
 import { lacksThreadDetail, profile, scope } from "#run";
 import { sum } from "#maths";
 import { figure } from "#ui/columns";
@@ -42,7 +42,7 @@ function framesIn(tree) {
 /** @typedef {ReturnType<typeof framesIn>[0]} Frame */
 
 /** @type {(value: number, frame: Frame) => string} */
-const exclusiveOf = (value, frame) => amountText(value, functionNamed(frame.name));
+const amountOf = (value, frame) => amountText(value, functionNamed(frame.name));
 
 /** @type {(calls: number, frame: Frame) => string} */
 const callsOf = (calls, frame) => callsText(calls, functionNamed(frame.name));
@@ -53,8 +53,8 @@ function measuredTable(frames) {
     frames,
     ({ kind }) => kind !== "timer" && html`<span class="tag" title=${NOTES[kind]}>${kind}</span>`,
     [
-      figure("Inclusive", (frame) => frame.value, amount),
-      figure("Exclusive", (frame) => frame.exclusive, exclusiveOf),
+      figure("Inclusive", (frame) => frame.value, amountOf),
+      figure("Exclusive", (frame) => frame.exclusive, amountOf),
       figure("Calls", (frame) => frame.calls, callsOf),
     ],
   );
@@ -73,8 +73,11 @@ function graph(frames, rootAtBottom) {
     tip: (frame) => ({
       title: frame.name,
       rows: [
-        ["Inclusive", `${amount(frame.value)} (${format.percent(frame.value / frames[0].value)})`],
-        ["Exclusive", exclusiveOf(frame.exclusive, frame)],
+        [
+          "Inclusive",
+          `${amountOf(frame.value, frame)} (${format.percent(frame.value / frames[0].value)})`,
+        ],
+        ["Exclusive", amountOf(frame.exclusive, frame)],
         ["Calls", callsOf(frame.calls, frame)],
       ],
       note: NOTES[frame.kind],

@@ -1,17 +1,29 @@
-//! Runs the analyses of async functions, messages and imbalance, and collects the overview's findings.
+//! Runs the analyses that need only the profile, and collects the overview's findings.
 
 use serde::Serialize;
 use tau_analysis::futures::{AsyncFunction, Blocker, Futures};
 use tau_analysis::imbalance::{self, Balancer, Imbalance};
+use tau_analysis::io::Users;
 use tau_analysis::matrix::Matrix;
-use tau_analysis::{Activity, FindingKind, Summary};
-use tau_model::{LocationProfile, Run};
+use tau_analysis::memory::Holders;
+use tau_analysis::report::Devices;
+use tau_analysis::slowest::SlowCalls;
+use tau_analysis::waits::LockSums;
+use tau_analysis::{Activity, FindingKind, Scope, Summary};
+use tau_model::{Count, LocationProfile, Run};
 use tau_text::{percent, plural, time};
 
+use super::io::{self, IoPart};
+use super::memory;
+use super::slowest::Latency;
+use super::waiting::{self, Waiting};
 use crate::parts::{Finding, Parts, Traffic};
 
 /// An uneven function is a finding if evening it out would save this share of the busiest worker's work.
 const NOTABLE_EXCESS: f64 = 0.05;
+
+/// The overview lists this many of the faults in I/O.
+const IO_FINDINGS: usize = 2;
 
 /// A row of the `futures` part.
 #[derive(Serialize)]
@@ -55,6 +67,11 @@ pub struct Analyses {
     futures: Futures,
     matrix: Matrix,
     balancer: Balancer,
+    holders: Holders,
+    io: Users,
+    locks: LockSums,
+    /// Of the threads, and of the tracks.
+    slow_calls: [SlowCalls; 2],
 }
 
 impl Analyses {
@@ -63,6 +80,11 @@ impl Analyses {
             futures: Futures::default(),
             matrix: Traffic::collector(),
             balancer: Balancer::new(run, &imbalance::Options::default())?,
+            holders: memory::holders(),
+            io: Users::default(),
+            locks: LockSums::default(),
+            slow_calls: [false, true]
+                .map(|tracks| SlowCalls::new(Scope { tracks, ..Scope::default() })),
         })
     }
 
@@ -70,10 +92,22 @@ impl Analyses {
         self.futures.add(run, profile);
         self.matrix.add(run, profile);
         self.balancer.add(run, profile);
+        self.holders.add(run, profile);
+        self.io.add(run, profile);
+        self.locks.add(run, profile);
+        self.slow_calls.iter_mut().for_each(|calls| calls.add(run, profile));
     }
 
     /// Adds the parts and returns the findings. An analysis that does not apply to the run is skipped.
-    pub fn finish(self, run: &Run, summary: &Summary, parts: &mut Parts) -> Vec<Finding> {
+    /// `summaries` are in the first metric: that of the threads, then that of any tracks.
+    pub fn finish(
+        self,
+        run: &Run,
+        summaries: &[&Summary],
+        devices: Option<&Devices>,
+        parts: &mut Parts,
+    ) -> Vec<Finding> {
+        let summary = summaries[0];
         let mut findings: Vec<_> = hottest(summary).into_iter().chain(reported(summary)).collect();
         findings.extend(self.balancer.finish(run).ok().as_ref().and_then(uneven));
         if let Ok(futures) = self.futures.finish(run, summary) {
@@ -83,6 +117,21 @@ impl Analyses {
         if let Ok(communication) = self.matrix.finish(run) {
             parts.json("matrix", &Traffic::from(communication));
         }
+        if let Ok(held) = self.holders.finish(run) {
+            parts.json("memory", &memory::spaces(&held));
+            findings.extend(memory::finding(&held));
+        }
+        if let Ok(calls) = self.io.finish(run) {
+            parts.json("io", &IoPart::of(&calls));
+            findings.extend(io::findings(&calls).take(IO_FINDINGS));
+        }
+        let locks = self.locks.finish(run);
+        parts.json("waiting", &Waiting::new(locks.as_ref(), summary, devices));
+        findings.extend(locks.as_ref().and_then(waiting::finding));
+        let slowest = (self.slow_calls.iter().zip(summaries))
+            .filter_map(|(calls, summary)| calls.finish(run, summary, &Default::default()).ok());
+        let functions = Vec::from_iter(slowest.flat_map(|answer| answer.functions));
+        parts.json("slowest", &Vec::from_iter(functions.iter().map(Latency::of)));
         findings
     }
 }
@@ -91,12 +140,16 @@ fn hottest(summary: &Summary) -> Option<Finding> {
     let figures =
         summary.timed().filter(|(_, e)| e.activity == Activity::Work).map(|(_, e)| &e.figures);
     let top = figures.max_by(|a, b| a.exclusive.total_cmp(&b.exclusive))?;
+    let about = if top.uncertainty > 0.0 { "about " } else { "" };
+    let calls = match top.count {
+        Count::Exact => format!(" in {}", plural(top.calls, "call")),
+        _ => String::new(),
+    };
     let text = format!(
-        "{} takes {} of the total by itself: {} in {}.",
+        "{} takes {} of the total by itself: {about}{}{calls}.",
         top.of.name,
         percent(top.exclusive / summary.overview.total),
         summary.overview.metric.show(top.exclusive),
-        plural(top.calls, "call"),
     );
     (top.exclusive > 0.0).then(|| Finding::new("Hot spot", text, "tree", &top.of.name))
 }
@@ -107,7 +160,7 @@ fn reported(summary: &Summary) -> impl Iterator<Item = Finding> {
             FindingKind::Serial => ("Serial", "nodes"),
             FindingKind::Waiting => ("Waiting", "nodes"),
             FindingKind::Libraries => ("Libraries", "tree"),
-            FindingKind::Io => ("I/O", "tree"),
+            FindingKind::Io => ("I/O", "io"),
             FindingKind::Overhead => ("Overhead", "functions"),
         };
         let text = finding.text.strip_prefix(&format!("{topic}: ")).unwrap_or(&finding.text);

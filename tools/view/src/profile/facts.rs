@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use tau_analysis::{Activity, Summary};
-use tau_model::{ROOT_NAME, Run, groups};
+use tau_model::{Count, ROOT_NAME, Run, groups};
 
 use crate::names::Names;
 use crate::parts::{Finding, Thread, Unit};
@@ -97,7 +97,9 @@ impl<'a> Facts<'a> {
             metrics: (overview.metrics.iter())
                 .map(|m| Metric { name: &m.name, unit: m.unit.into(), counted: m.counted })
                 .collect(),
-            default_metric: run.default_metric,
+            default_metric: (overview.metrics.iter())
+                .position(|metric| metric.name == run.metrics[run.default_metric].name)
+                .unwrap_or(0),
             functions: (0..summaries[0].entries.len())
                 .map(|i| function(run, summaries, i))
                 .collect(),
@@ -122,7 +124,7 @@ fn function<'a>(run: &'a Run, summaries: &[&'a Summary], index: usize) -> Functi
         idle: entry.activity == Activity::Idle,
         root: entry.figures.of.name == ROOT_NAME,
         count: entry.figures.count.name(),
-        estimated: entry.figures.uncertainty > 0.0,
+        estimated: entry.figures.uncertainty > 0.0 || entry.figures.count == Count::Unknown,
         cost: entry.figures.exclusive,
         instantiations: entry.instantiations.iter().map(|one| one.of.name.as_str()).collect(),
     }

@@ -7,23 +7,23 @@ use tau_model::{LocationProfile, Run};
 use crate::parts::Cost;
 
 /// A summarizer for each of the run's metrics, over its threads or else over its logical tracks.
+/// The metrics of the heap, I/O and locks, which nearly every run has, have views of their own instead.
 pub fn summarizers(run: &Run, tracks: bool) -> tau_analysis::Result<Vec<Summarizer>> {
-    let summarizer = |metric: &tau_model::Metric| {
+    let summarizer = |(_, metric): (_, &tau_model::Metric)| {
         let scope = Scope { metric: Some(metric.name.clone()), tracks, ..Scope::default() };
         Summarizer::new(run, &SummaryOptions { scope, paths: true, ..SummaryOptions::default() })
     };
-    run.metrics.iter().map(summarizer).collect()
+    let metrics = run.metrics.iter().enumerate();
+    metrics.filter(|(index, _)| !run.site_metrics.contains(index)).map(summarizer).collect()
 }
 
-/// A metric that the first rank lacks has no summarizer, so it is left out of the list of metrics.
+/// Each summary lists only the metrics that have a summarizer, which one that the first rank lacks has not.
 pub fn finish(summarizers: Vec<Summarizer>, run: &Run) -> tau_analysis::Result<Vec<Summary>> {
-    let metrics = summarizers.len();
-    let finish = |summarizer: Summarizer| {
-        let mut summary = summarizer.finish(run)?;
-        summary.overview.metrics.truncate(metrics);
-        Ok(summary)
-    };
-    summarizers.into_iter().map(finish).collect()
+    let finished = summarizers.into_iter().map(|summarizer| summarizer.finish(run));
+    let mut summaries = finished.collect::<Result<Vec<_>, _>>()?;
+    let metrics = Vec::from_iter(summaries.iter().map(|one| one.overview.metric.clone()));
+    summaries.iter_mut().for_each(|summary| summary.overview.metrics.clone_from(&metrics));
+    Ok(summaries)
 }
 
 /// The summaries of one location.

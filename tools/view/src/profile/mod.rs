@@ -4,19 +4,26 @@ mod analyses;
 mod cells;
 mod facts;
 mod figures;
+mod io;
+mod memory;
+mod slowest;
+mod waiting;
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
-use tau_analysis::Summary;
+use tau_analysis::io::Users;
+use tau_analysis::report::DeviceCollector;
+use tau_analysis::{Scope, Summary};
 use tau_model::{LocationId, LocationProfile, Problem, ProblemKind, ProfileReader, Run};
 
 use crate::parts::Parts;
 use analyses::Analyses;
-#[cfg(test)]
-pub use analyses::AsyncRow;
 use cells::Cells;
 pub use facts::Facts;
 pub use figures::Profile;
+pub use io::IoPart;
+#[cfg(test)]
+pub use {analyses::AsyncRow, memory::Space, slowest::Latency, waiting::Waiting};
 
 /// A written file holds the full profiles of single threads until they come to this many rows.
 const EMBEDDED_ROWS: usize = 50_000;
@@ -38,7 +45,9 @@ pub struct Overall {
 }
 
 /// Makes the parts about the whole run.
-pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
+pub fn read(whole: &mut dyn ProfileReader) -> Result<Overall> {
+    let scope = Scope::default();
+    let mut reader = DeviceCollector::new(whole, &scope);
     let mut next = reader.next_profile();
     let reason = || reader.run().problems.first().map_or(String::new(), |p| format!(": {p}"));
     next.as_ref().with_context(|| format!("the run holds no profile{}", reason()))?;
@@ -58,7 +67,8 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
         drop(profile);
         next = reader.next_profile();
     }
-    let run = reader.run();
+    let devices = reader.finish(None);
+    let run = whole.run();
     let threads = figures::finish(threads, run)?;
     let has_tracks = run.locations.iter().any(|location| location.is_track);
     let tracks = if has_tracks { figures::finish(tracks, run)? } else { Vec::new() };
@@ -67,7 +77,7 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
 
     let mut parts = Parts::default();
     parts.json(SINGLE, &(run.locations.len() == 1));
-    let findings = analyses.finish(run, summary, &mut parts);
+    let findings = analyses.finish(run, &firsts, devices.as_ref(), &mut parts);
     parts.json("run", &Facts::new(run, &firsts, cells.locations(), findings));
     parts.json("profile", &threads.iter().map(Profile::of).collect::<Vec<_>>());
     parts.json("tracks", &tracks.iter().map(Profile::of).collect::<Vec<_>>());
@@ -79,12 +89,26 @@ pub fn read(reader: &mut dyn ProfileReader) -> Result<Overall> {
 
 fn add_thread(run: &Run, profile: &LocationProfile, parts: &mut Parts) -> Result<()> {
     let summaries = figures::alone(run, profile)?;
-    let name = format!("profile/{}", run.locations[profile.location].id);
-    parts.json(name, &summaries.iter().map(Profile::of).collect::<Vec<_>>());
+    let id = run.locations[profile.location].id;
+    parts.json(format!("profile/{id}"), &summaries.iter().map(Profile::of).collect::<Vec<_>>());
+    if !profile.allocations.is_empty() || !profile.space_allocations.is_empty() {
+        let mut holders = memory::holders();
+        holders.add(run, profile);
+        if let Ok(held) = holders.finish(run) {
+            parts.json(format!("memory/{id}"), &memory::spaces_of_thread(&held));
+        }
+    }
+    if !profile.io.is_empty() {
+        let mut users = Users::default();
+        users.add(run, profile);
+        if let Ok(calls) = users.finish(run) {
+            parts.json(format!("io/{id}"), &IoPart::of_thread(&calls));
+        }
+    }
     Ok(())
 }
 
-/// The part `profile/ID`, if the run has a location with that id.
+/// The parts `profile/ID`, `memory/ID` and `io/ID`, if the run has a location with that id.
 pub fn thread(reader: &mut dyn ProfileReader, id: &str) -> Result<Parts> {
     let mut parts = Parts::default();
     while let Some(profile) = reader.next_profile() {
@@ -96,7 +120,7 @@ pub fn thread(reader: &mut dyn ProfileReader, id: &str) -> Result<Parts> {
     Ok(parts)
 }
 
-/// The parts `profile/ID` of as many locations as a file has room for.
+/// The same parts of as many locations as a file has room for.
 pub fn threads(reader: &mut dyn ProfileReader) -> Result<Parts> {
     let (mut parts, mut rows) = (Parts::default(), 0);
     while rows < EMBEDDED_ROWS
@@ -105,7 +129,8 @@ pub fn threads(reader: &mut dyn ProfileReader) -> Result<Parts> {
         let run = reader.run();
         // Summing up a location takes time for each of the run's timers, even those not on it.
         let size = profile.rows.len() + profile.tree.len() + run.regions.len() / 4;
-        rows += size * run.metrics.len();
+        rows += size * (run.metrics.len() - run.site_metrics.len());
+        rows += profile.allocations.len() + profile.io.len();
         add_thread(run, &profile, &mut parts)?;
     }
     Ok(parts)

@@ -53,6 +53,8 @@ struct LaneOutline {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Outline {
+    /// When it begins, since 1970 if the trace says so. All other times count from then.
+    origin: u64,
     pub duration: u64,
     events: u64,
     lanes: Vec<LaneOutline>,
@@ -101,7 +103,8 @@ pub fn index(mut trace: Trace, out: &mut Writer) -> io::Result<Calls> {
     let origin = tau_trace::start_time(&mut trace);
     let Trace { mut run, streams, .. } = trace;
     let labels = Arc::clone(&run.regions);
-    let mut outline = Outline { duration: 0, events: 0, lanes: vec![], labels, kinds: vec![] };
+    let mut outline =
+        Outline { origin, duration: 0, events: 0, lanes: vec![], labels, kinds: vec![] };
     let mut kinds = Kinds::new(&run);
     let mut lanes = Vec::new();
     for (location, stream) in streams.into_iter().enumerate() {

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_analysis::waits::{CriticalPath, Interval, Open, Options, Waits};
+use tau_analysis::waits::{CriticalPath, Interval, Open, Options, Place, Waits};
+use tau_render::waits::kind_name;
 use tau_text::{percent, time};
 use tau_trace::Source;
 
@@ -11,6 +12,7 @@ use super::layer::{LaneBuilder, Layer};
 use super::store::Writer;
 use super::{aligned, arrows};
 use crate::parts::{Finding, Parts, Traffic};
+use crate::waiters::Waiter;
 
 /// The indexes of each lane's two rows.
 const WAITS: usize = 0;
@@ -34,24 +36,13 @@ struct Kind {
 pub struct WaitsPart {
     findings: Vec<Finding>,
     kinds: Vec<Kind>,
-    causes: Vec<WaitCause>,
+    /// The main cause in a sentence, if there is one.
+    heading: Vec<String>,
+    places: Vec<Waiter>,
     path: Vec<PathShare>,
     utilisation: Vec<Bin>,
     /// The communication matrix, which the profiles that TAU writes beside a trace may lack.
     matrix: Option<Traffic>,
-}
-
-/// The waits of one kind in one function.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-struct WaitCause {
-    kind: &'static str,
-    lost: u64,
-    waiting_in: String,
-    /// The MPI call or idle timer inside `waiting_in`, or empty.
-    call: String,
-    /// The function that caused most of it, or empty.
-    caused_by: String,
 }
 
 /// One function's part in the critical path.
@@ -97,13 +88,19 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
 
     let options = Options { bins: BINS, ..Options::default() };
     let (mut kinds, mut numbers) = (Vec::new(), FxHashMap::default());
+    let ids = Vec::from_iter(trace.run.locations.iter().map(|location| location.id));
+    let (mut longest, length) = (Vec::new(), |span: &[u64; 2]| span[1].saturating_sub(span[0]));
     let waits = tau_analysis::waits::waits(open, &options, &mut |wait: &Interval| {
-        let kind = Kind { name: tau_render::waits::kind_name(&wait.kind), partner: wait.partner };
+        let kind = Kind { name: kind_name(&wait.kind), partner: wait.partner };
         let number = *numbers.entry(kind).or_insert_with(|| {
             kinds.push(kind);
+            longest.push([0; 2]);
             kinds.len() as u32 - 1
         });
         let [start, end] = [wait.start, wait.end].map(|time| time.saturating_sub(origin));
+        if length(&[start, end]) > length(&longest[number as usize]) {
+            longest[number as usize] = [start, end];
+        }
         if let Some(lane) = lanes.get_mut(wait.location as usize) {
             lane.slices[WAITS].push_span(start, end, number, &mut out);
         }
@@ -130,13 +127,19 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
     }
 
     let findings = findings(&waits, &path);
-    let causes = waits.places.into_iter().map(|place| WaitCause {
-        kind: tau_render::waits::kind_name(&place.kind),
-        lost: place.lost,
-        waiting_in: place.waiting_in.name,
-        call: place.call.unwrap_or_default(),
-        caused_by: place.causes.into_iter().next().map(|c| c.function.name).unwrap_or_default(),
-    });
+    let heading = tau_render::waits::headline(&waits).into_iter().collect();
+    let waiter = |place: &Place| {
+        let (name, worst) = (kind_name(&place.kind), place.causes.first());
+        let worst = worst.and_then(|cause| cause.culprits.first());
+        let is_for_worst = |kind: &Kind| {
+            let id = ids.get(kind.partner as usize).map(|id| (id.node, id.context, id.thread));
+            id == worst.map(|it| (it.node, it.context, it.thread))
+        };
+        let of_kind = kinds.iter().zip(&longest).filter(|(kind, _)| kind.name == name);
+        let example = of_kind.max_by_key(|(kind, span)| (is_for_worst(kind), length(span)));
+        Waiter { example: example.map(|it| *it.1), ..Waiter::of_trace(&waits, place) }
+    };
+    let places = waits.places.iter().map(waiter).collect();
     let on_path = path.functions.into_iter().filter(|one| one.on_path > 0).map(|one| PathShare {
         name: one.function.name,
         on_path: one.on_path,
@@ -147,8 +150,8 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
         let tau_analysis::waits::Bin { start, end, working, communicating, waiting, idle } = bin;
         Bin { start, end, working, communicating, waiting, idle }
     });
-    let (causes, path, utilisation) = (causes.collect(), on_path.collect(), bins.collect());
-    let answers = WaitsPart { findings, kinds, causes, path, utilisation, matrix };
+    let (path, utilisation) = (on_path.collect(), bins.collect());
+    let answers = WaitsPart { findings, kinds, heading, places, path, utilisation, matrix };
     let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
     Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
 }
@@ -172,10 +175,7 @@ fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
             format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
         });
         let (name, lost) = (&found.waiting_in.name, time(found.lost as f64));
-        let text = format!(
-            "{lost} is spent waiting in {name} ({}).",
-            tau_render::waits::kind_name(&found.kind)
-        );
+        let text = format!("{lost} is spent waiting in {name} ({}).", kind_name(&found.kind));
         let function = found.causes.first().map_or(name, |cause| &cause.function.name);
         let culprit = found.causes.first().and_then(|cause| cause.culprits.first());
         let thread = culprit.map(|one| format!("{}.{}.{}", one.node, one.context, one.thread));

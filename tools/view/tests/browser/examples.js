@@ -2,4 +2,5 @@
 
 import "./figures.js";
 import "./links.js";
+import "./resources.js";
 import "./walk.js";

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import * as format from "#format";
 import { view } from "./viewer.js";
 
-const answers = JSON.parse(readFileSync(process.env.ANSWERS));
+export const answers = JSON.parse(readFileSync(process.env.ANSWERS));
 
 /**
  * The texts that may stand for a value. A trace has whole nanoseconds where the profile has
@@ -16,7 +16,7 @@ const [percent, time] = [format.percent, format.time].map(near);
 const count = (value) => [format.count(value)];
 
 /** Requires the table to have each of the `expected` rows, in any order. */
-async function expectRows(viewer, label, titles, expected) {
+export async function expectRows(viewer, label, titles, expected) {
   const shown = await viewer.table(label, ...titles);
   assert.ok(expected.length > 0, `the command gave no rows for ${label}`);
   for (const cells of expected) {
@@ -50,7 +50,7 @@ for (const run of ["heat", "service", "task-graph"]) {
         const pathRows = onPath.map((row) => [percent(row.share), time(row.on_path)]);
         await expectRows(viewer, "Critical path", ["Share", "Time"], pathRows);
         const waitRows = waits.places.slice(0, 3).map((place) => [time(place.lost)]);
-        await expectRows(viewer, "Waits", ["Lost"], waitRows);
+        await expectRows(viewer, "Waits", ["Time"], waitRows);
       }
       await viewer.press("r");
       await expectRows(viewer, "Profile of the range", COLUMNS, rows.slice(0, 6).map(cells));

@@ -43,6 +43,6 @@ view("the call tree is searched by type", "job file", "view=tree&tab=table", asy
   assert.deepEqual(found, [".TAU application", "sim::main", "sim::solve"]);
   await viewer.press("5");
   assert.deepEqual(await viewer.table("Critical path", "Function"), ["sim::solve"]);
-  await viewer.go("view=timeline&search=MPI_Send");
-  assert.deepEqual(await viewer.table("Waits", "Lost"), []);
+  await viewer.go("view=timeline&search=sim::tick");
+  assert.deepEqual(await viewer.table("Waits", "Time"), []);
 });

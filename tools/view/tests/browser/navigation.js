@@ -88,7 +88,7 @@ view("a narrow window has room for figures and code", "job served", "", async (v
   const main = viewer.page.locator("main");
   assert.equal(await rightEdge(main), 900);
   assert.ok((await rightEdge(viewer.page.getByRole("button", { name: "Calls" }))) < 900);
-  await viewer.press("8");
+  await viewer.press("9");
   assert.equal(await rightEdge(viewer.page.locator(".code")), 900);
   assert.ok((await rightEdge(viewer.page.locator(".current code"))) < 900);
   assert.match(await viewer.text("aside"), /Exclusive 700 ms/);

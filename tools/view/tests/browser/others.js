@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { isFirefox } from "./launch.js";
 import { view } from "./viewer.js";
 
-view("the matrix", "job file", "view=matrix", async (viewer) => {
+view("the matrix", "job file", "view=waits&tab=bytes", async (viewer) => {
   const pairs = await viewer.table("Pairs of ranks", "From", "To", "Messages", "Bytes");
   assert.deepEqual(pairs, ["0 | 1 | 10 | 9.77 KiB"]);
   const tip = await viewer.tipAt("Communication matrix", () => [64 + 140, 40 + 40]);
@@ -15,6 +15,27 @@ view("the matrix", "job file", "view=matrix", async (viewer) => {
     await viewer.page.mouse.click(...(await viewer.point("Communication matrix", () => [204, 80])));
     await viewer.expectState({ thread });
   }
+});
+
+view("a wait leads to its cause in the timeline", "job file", "view=waits", async (viewer) => {
+  assert.deepEqual(
+    await viewer.table("Waits", "Who", "Time", "Count", "Caused by", "On", "Share"),
+    ["rank 1 | 300 ms | 10 | sim::solve | rank 0 | 77.5%"],
+  );
+  await viewer.page.getByRole("gridcell").getByRole("link").click();
+  await viewer.expectState({
+    view: "timeline",
+    fn: "sim::solve",
+    thread: "0.0.0",
+    time: /^\d+,\d+$/,
+  });
+  assert.match(
+    await viewer.tipAt("Timeline", ({ width }) => [width / 2, 173]),
+    /Waits for 0.0.0: late sender/,
+  );
+  await viewer.go("view=waits&tab=busy");
+  const calls = await viewer.table("Waits", "For", "Time", "Count");
+  assert.ok(calls.includes("MPI_Recv() | 320 ms | 10"), calls);
 });
 
 view("a comparison", "job file", "view=compare", async (viewer) => {

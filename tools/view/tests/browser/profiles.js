@@ -152,16 +152,25 @@ view("instantiations fold", "wide served", "view=functions&thread=3.0.0", async 
 
 view("empty views say what to do", "wide file", "view=functions&tab=async", async (viewer) => {
   const advice = [await viewer.text(".empty pre")];
-  for (const key of "45678")
+  for (const key of "456789c")
     advice.push(await viewer.press(key).then(() => viewer.text(".empty pre")));
-  const expected = ["async fn", "TAU_CALLPATH=1", "--trace", "--mpi", "--baseline", "--workspace"];
+  const expected = [
+    "async fn",
+    "TAU_CALLPATH=1",
+    "--trace",
+    "--mpi",
+    "tau run",
+    "tau run",
+    "--workspace",
+    "--baseline",
+  ];
   expected.forEach((words, i) => assert.ok(advice[i].includes(words), advice[i]));
 });
 
 view("a mangled address does no harm", "job served", "", async (viewer) => {
   const junk = "tab=x&fn=x&thread=9&metric=x&sort=x&root=-1&time=9,1&range=-5,1e99,7,0&file=:";
-  await viewer.go(`${junk}&bin=99&arrow=1,2,3,4,5&frame=x`);
-  for (const key of "23456781") {
+  await viewer.go(`${junk}&bin=99&arrow=1,2,3,4,5&frame=x&space=x&process=x`);
+  for (const key of "23456789c1") {
     await viewer.press(key);
     assert.doesNotMatch(await viewer.text("main"), /cannot be shown|NaN|undefined/);
   }

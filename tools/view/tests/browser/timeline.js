@@ -40,8 +40,8 @@ for (const name of ["job file", "job served"]) {
       );
       const message = await tip(51 / 120, (RANK_0 + RANK_1) / 2);
       assert.equal(message, "Message from 0.0.0 to 1.0.0 Size 0.98 KiB Tag 7 In flight 2.00 ms");
-      const waits = await viewer.table("Waits", "Lost", "Kind", "Caused by");
-      assert.deepEqual(waits, ["300 ms | late sender | sim::solve"]);
+      const waits = await viewer.table("Waits", "Time", "For", "Caused by");
+      assert.deepEqual(waits, ["300 ms | late sender in MPI_Recv() | sim::solve"]);
       const [longest] = await viewer.table("Critical path", "Function", "Time");
       assert.equal(longest, "sim::solve | 500 ms");
       assert.match(

@@ -9,7 +9,9 @@ import { pages, view } from "./viewer.js";
 const ACTIONS = Number(process.env.WALK_ACTIONS);
 
 const KEYS = "w s a d r f 0 Enter Escape ArrowUp ArrowDown ArrowLeft ArrowRight End".split(" ");
-const TARGETS = "main :is(canvas, button, .body > *, .stack > i, .code .margin), aside li a";
+const VIEW_KEYS = [..."123456789c"];
+const TARGETS =
+  "main :is(canvas, button, .body > *, .stack > i, .code .margin), aside :is(li a, summary)";
 
 /** A linear congruential generator of numbers from 0 up to 1. */
 function generator(seed) {
@@ -71,9 +73,9 @@ walked.forEach((name, seed) =>
       assert.equal(await page.evaluate(inspect), undefined, page.url());
     };
     const tabs = page.locator("main .toolbar .choice:not(.hint) button");
-    const views = await page.locator("nav a").count();
-    for (let number = 1; number <= views; number++) {
-      await press(String(number));
+    assert.equal(await page.locator("nav a").count(), VIEW_KEYS.length);
+    for (const key of VIEW_KEYS) {
+      await press(key);
       for (let tab = 0; tab === 0 || tab < (await tabs.count()); tab++) {
         if (await tabs.count()) await tabs.nth(tab).dispatchEvent("click");
         await check();
@@ -82,7 +84,7 @@ walked.forEach((name, seed) =>
           await check();
         }
         // A click may have followed a link into another view.
-        await page.keyboard.press(String(number));
+        await page.keyboard.press(key);
       }
     }
   }),

@@ -122,6 +122,34 @@ fn check_fixtures(browser: &str) {
     run_on(tests, folder.path(), fixture_runs(folder.path()));
 }
 
+/// Records a C program with a plain `tau run`. Returns its run, and the commands' answers.
+fn record_resources(folder: &Path) -> Option<(Options, serde_json::Value)> {
+    const COMMANDS: [(&str, &str); 5] = [
+        ("memory", "memory"),
+        ("memory_of_thread", "memory --threads 1"),
+        ("io", "io"),
+        ("waits", "waits"),
+        ("samples", "samples"),
+    ];
+    let compiler = tool("gcc").filter(|_| cfg!(target_os = "linux"))?;
+    fs::create_dir(folder).unwrap();
+    fs::write(folder.join("resources.c"), include_str!("resources.c")).unwrap();
+    let flags = "-g -O1 -fno-optimize-sibling-calls -pthread resources.c -o app";
+    stdout_of(command(compiler, folder).args(flags.split(' ')));
+    let tau = |words: &str| {
+        let mut tau = command(binary("tau"), folder);
+        tau.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).args(words.split(' '));
+        tau
+    };
+    stdout_of(&mut tau("run -- ./app"));
+    let answer = |(key, words): (&str, _)| {
+        let json = tau(words).arg("--json").output().unwrap().stdout;
+        (key.to_owned(), serde_json::from_slice(&json).unwrap_or_default())
+    };
+    let answers = COMMANDS.into_iter().map(answer).collect::<serde_json::Map<_, _>>();
+    Some((Options { workspace: Some(folder.to_owned()), ..options(folder) }, answers.into()))
+}
+
 /// The walk makes this many random `actions` in each tab.
 fn check_examples(browser: &str, actions: u32) {
     const EXAMPLES: [(&str, &str); 4] = [
@@ -130,12 +158,13 @@ fn check_examples(browser: &str, actions: u32) {
         ("task-graph", "--events 2"),
         ("many-threads", "600 10"),
     ];
-    const COMMANDS: [(&str, &str); 5] = [
+    const COMMANDS: [(&str, &str); 6] = [
         ("report", "report"),
         ("tree", "report --tree"),
         ("waits", "waits"),
         ("path", "critical-path"),
         ("async", "async"),
+        ("slowest", "slowest"),
     ];
     let Some(mut tests) = browser_tests("tests/browser/examples.js", browser) else { return };
     let (folder, tau) = (scratch(), binary("tau"));
@@ -161,6 +190,10 @@ fn check_examples(browser: &str, actions: u32) {
     runs[2].1.baselines = vec![folder.path().join("heat")];
     runs[2].1.scaling = vec![folder.path().join("many-threads")];
     runs.push(("released", options(&workspace().join("tools/cli/tests/formats/version-1"))));
+    if let Some((options, answer)) = record_resources(&folder.path().join("resources")) {
+        answers["resources"] = answer;
+        runs.push(("resources", options));
+    }
     let path = folder.path().join("answers.json");
     fs::write(&path, answers.to_string()).unwrap();
     tests.env("ANSWERS", path).env("WALK_ACTIONS", actions.to_string());

@@ -47,7 +47,7 @@ pub struct View {
     /// [default: from the runs]
     #[arg(long, value_name = "COUNTS", value_delimiter = ',', requires = "scaling")]
     workers: Vec<u64>,
-    /// The Cargo workspace to show the source of [default: the current one, if it is the run's]
+    /// The folder or Cargo workspace with the program's source [default: the current one]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// Listen on this port of 127.0.0.1 [default: a free one]
