@@ -178,6 +178,7 @@ mod tests {
             name: name.into(),
             unit: Unit::Count,
             counted: None,
+            is_from_sites: false,
         });
         let values = values.map(|(name, exclusive)| {
             (name.into(), Values { exclusive, inclusive: 1.0, ..Values::default() })
