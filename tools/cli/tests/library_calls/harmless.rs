@@ -80,7 +80,7 @@ fn a_program_that_confines_itself_is_not_killed() {
             return write(1, "done", 4) != 4;
         }"#;
     let Some(folder) = Folder::with_program("cc", "app.c", source) else { return };
-    for arguments in ["", ""] {
+    for arguments in ["", "all-threads"] {
         assert_alike(&folder, arguments);
         let memory = folder.json("memory");
         assert_eq!(named(&memory["functions"], "main")["end_bytes"], 1234);
