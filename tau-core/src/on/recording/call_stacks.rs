@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr;
 
-use super::known_stacks::Step;
+use super::known_stacks::{Check, Frame, KnownStack};
 use super::local::IgnoreProbes;
 use super::recorder::Recorder;
 use crate::definition::Kind;
@@ -11,34 +11,33 @@ use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{self, Region, SiteInfo};
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::table::{Key, Table};
-use crate::on::system::unwind::{self, Slot};
-use crate::on::system::{clock, os};
+use crate::on::system::{clock, os, unwind};
 
 /// A stack holds at most this many return addresses, or the smaller number once the process has used up half
 /// of one of the budgets below. Past a whole budget, new stacks are unknown.
 const MAX_DEPTH: usize = 96;
 const SHORT_DEPTH: usize = 12;
-const MAX_STEPS: u64 = 600_000;
+const MAX_CHECKS: u64 = 600_000;
 const MAX_STACKS: u64 = 60_000;
 /// The most regions that are made for stacks. Each becomes a node of the call tree.
 const MAX_TIMERS: u32 = 8_000;
 
-static STEPS: Word = Word::new(0);
+static CHECKS: Word = Word::new(0);
 
 /// The calling thread's native stack.
 #[derive(Clone, Copy)]
-pub struct Stack(Option<&'static Step>);
+pub struct Stack(Option<&'static KnownStack>);
 
 impl Stack {
     /// Its place in the run file, or 0 if it is unknown.
     pub fn place(self) -> u32 {
-        self.0.map_or(0, |step| step.place)
+        self.0.map_or(0, |stack| stack.place)
     }
 
     /// The region for the calls at `site` that have this stack.
     #[inline]
     pub fn timer(self, site: &'static SiteInfo) -> Option<&'static Region> {
-        let last = self.0.and_then(|step| step.timer.get());
+        let last = self.0.and_then(|stack| stack.timer.get());
         last.filter(|timer| ptr::eq(timer.site, site)).or_else(|| self.find_timer(site))
     }
 
@@ -63,7 +62,7 @@ impl Stack {
                 TIMERS.insert(key(place), timer, &mut process.arena).map(|()| timer)
             })
         });
-        self.0.inspect(|step| step.timer.set(timer));
+        self.0.inspect(|stack| stack.timer.set(timer));
         timer
     }
 }
@@ -95,77 +94,63 @@ impl Recorder {
     #[inline(always)]
     pub fn native_stack(&self) -> Stack {
         let pointer = unwind::stack_pointer();
-        let known = self.stacks.get(Key::new(pointer as u64)).and_then(Step::recognise);
+        let known = self.stacks.get(Key::new(pointer as u64)).and_then(|it| it.recognise(drop).ok());
         Stack(known.or_else(|| self.learn_stack(pointer)))
     }
 
     #[cold]
     #[inline(never)]
-    fn learn_stack(&self, pointer: usize) -> Option<&'static Step> {
+    fn learn_stack(&self, pointer: usize) -> Option<&'static KnownStack> {
         let (_ignore, _no_cancel) = (IgnoreProbes::as_missed(), os::NoCancelGuard::begin());
         // The stack for the handlers of crashes may be too small for the unwinder.
-        if STEPS.get() >= MAX_STEPS || os::is_on_signal_stack() {
+        if CHECKS.get() >= MAX_CHECKS || os::is_on_signal_stack() {
             return None;
         }
-        let (began, mut frames, mut depth) = (clock::now(), [None; MAX_DEPTH], 0);
+        let (began, mut frames, mut depth) = (clock::now(), [Frame::default(); MAX_DEPTH], 0);
         let is_whole = unwind::return_addresses(pointer, |slot, address| {
-            frames[depth] = Some((slot, address));
+            frames[depth] = (slot, address);
             depth += 1;
             depth < MAX_DEPTH
         });
-        let step = self.uncounted(|| {
+        let stack = self.uncounted(|| {
             self.add_stack(pointer, &frames[..depth], is_whole, &mut process::lock())
         });
         self.spent_on_library_call(clock::now().saturating_sub(began));
-        step
+        stack
     }
 
     fn add_stack(
         &self,
         pointer: usize,
-        frames: &[Option<(Slot, usize)>],
+        frames: &[Frame],
         is_whole: bool,
         Process { store, arena, stacks, .. }: &mut Process,
-    ) -> Option<&'static Step> {
-        let address = |index: usize| frames[index].map_or(0, |frame| frame.1);
-        let (mut last, mut known) = (self.stacks.get(Key::new(pointer as u64)), 0);
-        while let Some(next) =
-            last.filter(|_| known < frames.len()).and_then(|it| it.followed_by(address(known)))
-        {
-            (last, known) = (Some(next), known + 1);
-        }
-        let used = (2 * STEPS.get() / MAX_STEPS).max(2 * u64::from(stacks.count()) / MAX_STACKS);
-        let depth = frames.len().min(if used > 0 { SHORT_DEPTH.max(known + 1) } else { MAX_DEPTH });
-        // A frame whose size varies, as with `alloca`, can make a known stack unrecognisable. It is then
-        // unwound each time.
-        if last.is_some_and(|step| step.next.is_none() || known == frames.len()) {
-            return last.filter(|step| step.next.is_none());
-        }
+    ) -> Option<&'static KnownStack> {
+        let (key, mut known) = (Key::new(pointer as u64), 0);
+        // A slot may still hold the address of an earlier call, so not every frame that is found is one of these.
+        let passed = |frame| known += usize::from(frames.get(known) == Some(&frame));
+        let failed = match self.stacks.get(key).map(|first| first.recognise(passed)) {
+            Some(Ok(stack)) => return Some(stack),
+            other => other.and_then(Result::err),
+        };
+        let used = (2 * CHECKS.get() / MAX_CHECKS).max(2 * u64::from(stacks.count()) / MAX_STACKS);
         if used > 1 {
-            STEPS.set(MAX_STEPS);
+            CHECKS.set(MAX_CHECKS);
             return None;
         }
-        let is_whole = is_whole && depth == frames.len();
-        let place = stacks.place_of((0..depth).map(address), is_whole, (store.as_mut()?, arena))?;
-        // The steps are made from the outermost, so that each is complete before it can be reached.
-        let (first, mut outermost, mut outer) = (last.map_or(0, |_| known + 1), None, None);
-        for index in (first..=depth).rev() {
-            let step = arena.keep(Step {
-                address: index.checked_sub(1).map_or(0, address),
-                next: frames[..depth].get(index).copied().flatten().map(|frame| frame.0),
-                place,
-                latest: Link::none(),
-                earlier: last.filter(|_| index == first).and_then(|parent| parent.latest.get()),
-                timer: Link::none(),
-            })?;
-            step.latest.set(outer.replace(step));
-            outermost = outermost.or(outer);
-            STEPS.add(1);
+        let depth = frames.len().min(if used > 0 { SHORT_DEPTH.max(known + 1) } else { MAX_DEPTH });
+        let (addresses, is_whole) =
+            (frames[..depth].iter().map(|frame| frame.1), is_whole && depth == frames.len());
+        let place = stacks.place_of(addresses, is_whole, (store.as_mut()?, arena))?;
+        let empty = || Check { frame: Frame::default(), otherwise: Link::none() };
+        let checks = arena.slice(depth - known, empty)?;
+        checks.iter_mut().zip(&frames[known..]).for_each(|(check, &frame)| check.frame = frame);
+        CHECKS.add(checks.len() as u64);
+        let stack = arena.keep(KnownStack { checks, place, timer: Link::none() })?;
+        match failed {
+            Some(check) => check.otherwise.set(Some(stack)),
+            None => self.stacks.insert(key, stack, arena)?,
         }
-        match last {
-            Some(parent) => parent.latest.set(outer),
-            None => self.stacks.insert(Key::new(pointer as u64), outer?, arena)?,
-        }
-        outermost
+        Some(stack)
     }
 }

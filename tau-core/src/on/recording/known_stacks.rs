@@ -1,47 +1,52 @@
-//! Recognises a native stack that the thread has had before, in a few nanoseconds a frame.
+//! Recognises a native stack that the thread has had before, in about a nanosecond a frame.
 //!
-//! An unwinder takes a hundred times as long. But where a function keeps its return address follows from the
+//! An unwinder takes hundreds of times as long. But where a function keeps its return address follows from the
 //! stack pointer and the return addresses of its callees. So once a stack has been unwound, it is enough to
-//! read those places again. The known stacks form a tree, whose root is the innermost frame.
+//! read those places again. The known stacks with one stack pointer form a tree: each hangs on the check that
+//! it was the first to fail.
 #![allow(unsafe_code)]
-
-use std::iter::successors;
 
 use crate::on::storage::region::Region;
 use crate::on::system::cell::Link;
 use crate::on::system::unwind::Slot;
 
-/// One frame of some known stacks.
-pub struct Step {
-    /// The return address that leads here from the step before.
-    pub address: usize,
-    /// Where the next return address is, unless the stack ends here.
-    pub next: Option<Slot>,
-    /// If it does, its place in the run file, or 0.
+/// A return address, and its place on the stack.
+pub type Frame = (Slot, usize);
+
+/// A test for one frame.
+pub struct Check {
+    pub frame: Frame,
+    /// The stack to try if the frame is not there. Its next frame may be in another place, since a function
+    /// that aligns its frame or calls `alloca` has no fixed size.
+    pub otherwise: Link<KnownStack>,
+}
+
+pub struct KnownStack {
+    /// Its frames, innermost first, but for those that are checked on the way here.
+    pub checks: &'static [Check],
+    /// Its place in the run file.
     pub place: u32,
-    /// The newest of the steps after it, and the step that was added to its parent before it.
-    pub latest: Link<Step>,
-    pub earlier: Option<&'static Step>,
     /// The region that was last timed with this stack.
     pub timer: Link<Region>,
 }
 
-impl Step {
-    /// The step after this one that has this return address.
+impl KnownStack {
+    /// The calling thread's stack, or else the last check that it has failed. `self` is the first known stack
+    /// with the present stack pointer. `passed` gets each frame that was found.
     #[inline(always)]
-    pub fn followed_by(&self, address: usize) -> Option<&'static Step> {
-        successors(self.latest.get(), |step| step.earlier).find(|step| step.address == address)
-    }
-
-    /// The last step of the calling thread's stack, if that is known. `self` is the first step for the
-    /// present stack pointer.
-    #[inline(always)]
-    pub fn recognise(mut self: &'static Self) -> Option<&'static Step> {
-        while let Some(slot) = self.next {
+    pub fn recognise(
+        mut self: &'static Self,
+        mut passed: impl FnMut(Frame),
+    ) -> Result<&'static Self, &'static Check> {
+        let mut fails = |&&Check { frame: (slot, address), .. }: &&Check| {
             // SAFETY: the stack pointer and all return addresses so far are as they were when the unwinder
-            // found this slot, so it is in the frame of the same function.
-            self = self.followed_by(unsafe { slot.read() })?;
+            // found this slot, so it is in the same stack.
+            let is_there = unsafe { slot.read() } == address;
+            is_there.then(|| passed((slot, address))).is_none()
+        };
+        while let Some(check) = self.checks.iter().find(&mut fails) {
+            self = check.otherwise.get().ok_or(check)?;
         }
-        Some(self)
+        Ok(self)
     }
 }

@@ -9,7 +9,7 @@ use tau_model::runfile::layout::row;
 use super::counters::plan;
 use super::counters::reader::CounterReader;
 use super::cursor::Cursor;
-use super::known_stacks::Step;
+use super::known_stacks::KnownStack;
 use super::look_history::LookHistory;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
@@ -52,7 +52,7 @@ pub struct Recorder {
     /// One table for each kind of row, so that rows of different kinds can never share a key.
     pub(super) rows: [Table<Row>; row::KINDS],
     /// The native stacks that its threads have had, by the stack pointer.
-    pub(super) stacks: Table<Step>,
+    pub(super) stacks: Table<KnownStack>,
     /// The row of the pending communication, once there has been one.
     pub pending: Link<Row>,
     /// The calls that entered a node that was already open, innermost first.

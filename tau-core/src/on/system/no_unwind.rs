@@ -5,12 +5,12 @@ pub fn stack_pointer() -> usize {
     0
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Slot(());
 
 impl Slot {
     /// # Safety
-    /// There is no condition, as no slot is ever made.
+    /// There is no condition, as nothing is read.
     pub unsafe fn read(self) -> usize {
         0
     }

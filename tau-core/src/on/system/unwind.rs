@@ -33,7 +33,7 @@ pub fn stack_pointer() -> usize {
 }
 
 /// The place on a stack where a function keeps its return address.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Slot(usize);
 
 impl Slot {
