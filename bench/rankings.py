@@ -28,12 +28,14 @@ def time_on_cpu(report: Any) -> list[tuple[str, float, float]]:
     """The name, exclusive time and uncertainty of each row in which the program itself ran."""
     return [
         (
-            KERNEL if "KERNEL" in row["groups"] else row["name"],
+            # `perf` sees the time of a `read` or `write` in the kernel.
+            KERNEL if {"KERNEL", "IO"} & set(row["groups"]) else row["name"],
             row["exclusive"],
             row.get("uncertainty", 0),
         )
         for row in report["rows"]
         if row["activity"] != "idle"
+        and "LOCKS" not in row["groups"]
         and not row["name"].endswith(("[blocked]", "[TAU overhead]"))
     ]
 

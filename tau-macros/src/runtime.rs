@@ -68,12 +68,18 @@ impl<'a> Probe<'a> {
 
     fn call(&self, name: &str, default_name: &str, operands: Vec<TokenTree>) -> Vec<TokenTree> {
         let Self { settings, span } = *self;
+        let kind = match settings.is_automatic {
+            true => ident("automatic", span),
+            false => {
+                spanned(Literal::u8_unsuffixed(settings.phase.unwrap_or_default() as u8), span)
+            }
+        };
         let mut arguments = vec![
             string(settings.groups.as_deref().unwrap_or_default(), span),
             punct(',', span),
             settings.name.clone().unwrap_or_else(|| string(default_name, span)),
             punct(',', span),
-            spanned(Literal::u8_unsuffixed(settings.phase.unwrap_or_default() as u8), span),
+            kind,
         ];
         // Lints read the source text of a function's last expression, and expect it to end in `}`.
         // So the call's parentheses get the span of the last operand.

@@ -23,6 +23,8 @@ pub struct Settings {
     pub name: Option<TokenTree>,
     pub phase: Option<Phase>,
     pub skip: bool,
+    /// Whether `cargo tau` has put the attribute in.
+    pub is_automatic: bool,
 }
 
 impl Settings {
@@ -49,6 +51,7 @@ impl Settings {
             "phase" => self.phase.replace(phase(value, span)?).is_some(),
             "skip" if rest.is_empty() => std::mem::replace(&mut self.skip, true),
             "skip" => return Err(Error::new(span, "`skip` takes no value")),
+            "__automatic" => std::mem::replace(&mut self.is_automatic, true),
             other => {
                 let known = "`group`, `name`, `phase` or `skip`";
                 return Err(Error::new(
@@ -67,6 +70,7 @@ impl Settings {
             name: self.name.or(outer.name),
             phase: self.phase.or(outer.phase),
             skip: self.skip || outer.skip,
+            is_automatic: self.is_automatic,
         }
     }
 

@@ -113,7 +113,7 @@ fn automatic() {
 
 #[inline(never)]
 fn automatic_in_library() {
-    tau::__time_fn!("user", "", library);
+    tau::__time_fn!("user", "", automatic);
     black_box(());
 }
 

@@ -1,7 +1,7 @@
 //! A call site, and what `#[tau_profile]` expands to. This code lands in users' crates, of any
 //! edition and under any lints: it names no item, allows no lint and uses only absolute paths.
 //!
-//! The attribute and `cargo tau` give a site's kind as an index into `Kind::ALL`.
+//! The attribute and `cargo tau` give a site's kind as an index into `Kind::ALL`, or as `automatic`.
 
 /// A `Probe` for this place in this instantiation.
 ///
@@ -52,7 +52,7 @@ macro_rules! __time_fn {
     ($groups:tt, $name:tt) => {
         let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).inline_scope();
     };
-    ($groups:tt, $name:tt, library) => {
+    ($groups:tt, $name:tt, automatic) => {
         let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).compact_scope();
     };
     ($groups:tt, $name:tt, $kind:tt) => {
@@ -73,6 +73,9 @@ macro_rules! __time_fn {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __time_future {
+    ($groups:tt, $name:tt, automatic, $future:expr) => {
+        $crate::__site!(@made_by automatic_site($groups, $name)).future($future)
+    };
     ($groups:tt, $name:tt, $kind:tt, $future:expr) => {
         $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).future($future)
     };

@@ -26,11 +26,13 @@ pub fn write_text(
     ];
     let mut table = Table::of_functions(figures, "async fn");
     for row in &report.functions {
-        let ended = |figure: String| if row.p50.is_some() { figure } else { "-".to_owned() };
+        let ended = |figure: String| {
+            if row.completed > 0 || row.cancelled > 0 { figure } else { "-".to_owned() }
+        };
         table.row([
             count(row.calls),
-            ended(time(row.p50.unwrap_or(0.0))),
-            ended(time(row.p99.unwrap_or(0.0))),
+            row.p50.map_or("-".to_owned(), time),
+            row.p99.map_or("-".to_owned(), time),
             ended(time(row.elapsed)),
             ended(percent(share(row.busy, row.elapsed))),
             ended(percent(share(row.suspended, row.elapsed))),

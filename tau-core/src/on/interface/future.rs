@@ -1,5 +1,7 @@
 //! Times a future poll by poll. Each poll is a frame on the thread that makes it; the call is
 //! counted where it is first polled, and its length is noted where it ends.
+//!
+//! The calls of an automatic site may be only counted, as a plain function's are, until one is suspended.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -12,9 +14,10 @@ use super::context::Context;
 use super::probe::Probe;
 use super::table;
 use crate::on::probes::context::{Launch, TaskFrame};
-use crate::on::probes::mode::mode;
+use crate::on::probes::mode::{self, mode};
 use crate::on::probes::resumable::PollEnd;
 use crate::on::probes::site::Describe;
+use crate::on::recording::counted::COUNTED_TOKEN;
 use crate::on::recording::latency::Progress;
 use crate::on::recording::local;
 use crate::on::storage::region::{Region, Token};
@@ -154,11 +157,11 @@ impl Call {
     fn begin(&mut self) -> Token {
         let Self::New(describe) = *self else { return 0 };
         let site = describe().site;
-        if !site.info.polled.get() {
+        if !site.info.automatic.get() && !site.info.polled.get() {
             site.info.polled.set(true);
         }
         let token = site.begin(describe);
-        if token == 0 {
+        if token == 0 || token & COUNTED_TOKEN != 0 {
             *self = Self::Untimed
         } else {
             self.adopt()
@@ -173,6 +176,27 @@ impl Call {
         *self = region.map_or(Self::Untimed, |region| Self::Begun { region, progress });
     }
 
+    #[inline]
+    fn suspend(&mut self, token: Token) {
+        let Self::Begun { region, progress } = self else { return };
+        if !region.site.polled.get() {
+            region.site.polled.set(true);
+        }
+        match local::call(mode().suspend, token) {
+            Some(span) => progress.so_far += span,
+            None => self.end_plain_poll(token, PollEnd::Pending),
+        }
+    }
+
+    /// Ends the first poll of a call that was only counted. Its later polls are timed.
+    #[cold]
+    fn suspend_counted(&mut self, token: Token) {
+        let mut progress = Progress::default();
+        let region = table::adopt_counted_call(token, &mut progress);
+        *self = region.map_or(Self::Untimed, |region| Self::Begun { region, progress });
+        mode::end(token);
+    }
+
     fn end_poll(&mut self, frame: &mut TaskFrame, end: PollEnd) {
         let Self::Begun { progress, .. } = self else { return };
         table::end_poll(frame, end, progress);
@@ -184,6 +208,9 @@ impl Call {
 
     /// Ends a poll that ran on the thread's own path.
     fn end_plain_poll(&mut self, token: Token, end: PollEnd) {
+        if token & COUNTED_TOKEN != 0 {
+            return mode::end(token);
+        }
         self.end_poll(&mut TaskFrame { token, ..TaskFrame::default() }, end);
     }
 }
@@ -200,10 +227,8 @@ impl TimedPoll<'_> {
         match std::mem::take(&mut self.token) {
             0 => {}
             token if result.is_ready() => self.call.end_plain_poll(token, PollEnd::Ready),
-            token => match (local::call(mode().suspend, token), &mut *self.call) {
-                (Some(span), Call::Begun { progress, .. }) => progress.so_far += span,
-                (_, call) => call.end_plain_poll(token, PollEnd::Pending),
-            },
+            token if token & COUNTED_TOKEN != 0 => self.call.suspend_counted(token),
+            token => self.call.suspend(token),
         }
         result
     }

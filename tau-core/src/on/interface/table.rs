@@ -275,6 +275,11 @@ entries! {
     fn file_call(file: &'static UsedFile, operation: u8, interface: u8, began: u64, bytes: i64) {
         io::add_for_adapter(file, (operation, interface), began, bytes.try_into().ok());
     }
+
+    /// Like `adopt_call`, for a call that was only counted.
+    fn adopt_counted_call(token: Token, progress: &mut Progress) -> Handle {
+        resumable::adopt_counted(token, progress)
+    }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

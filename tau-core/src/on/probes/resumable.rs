@@ -10,6 +10,7 @@ use tau_model::PollOutcome;
 use super::context::TaskFrame;
 use crate::on::recording::callees::Callees;
 use crate::on::recording::calls::{Closing, Opening};
+use crate::on::recording::counted::COUNTED_TOKEN;
 use crate::on::recording::latency::Progress;
 use crate::on::recording::node::Span;
 use crate::on::recording::node_latency::Slot;
@@ -37,6 +38,16 @@ pub fn resume(region: &'static Region, so_far: Span) -> Option<Token> {
 pub fn resume_counted(region: &'static Region) -> Option<Token> {
     let recorder = RecorderGuard::enter()?;
     recorder.open_counted(recorder.child(Key::of(region), region).filter(|node| node.is_real())?)
+}
+
+/// Has the rest of the innermost call timed, which is a counted one with `token`, and all later calls there.
+pub fn adopt_counted(token: Token, progress: &mut Progress) -> Option<&'static Region> {
+    let node = RecorderGuard::enter()?.current();
+    let region = Some(node.region()).filter(|region| region.token() | COUNTED_TOKEN == token)?;
+    region.site.polled.set(true);
+    node.review_at.set(u64::MAX);
+    (progress.began, progress.first) = (clock::now(), Some(node));
+    Some(region)
 }
 
 /// Closes the frame of a poll, and at the same instant returns the thread to its own path.

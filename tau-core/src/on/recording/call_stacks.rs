@@ -94,7 +94,8 @@ impl Recorder {
     #[inline(always)]
     pub fn native_stack(&self) -> Stack {
         let pointer = unwind::stack_pointer();
-        let known = self.stacks.get(Key::new(pointer as u64)).and_then(|it| it.recognise(drop).ok());
+        let known =
+            self.stacks.get(Key::new(pointer as u64)).and_then(|it| it.recognise(drop).ok());
         Stack(known.or_else(|| self.learn_stack(pointer)))
     }
 

@@ -47,7 +47,7 @@ pub struct SiteInfo {
     pub was_too_hot: Flag,
     /// The counted calls that the looks have seen lately.
     pub recent_calls: Word,
-    /// Whether its calls are futures, which are timed poll by poll.
+    /// Whether its calls are futures that are always timed: they were marked by hand, or one has been suspended.
     pub polled: Flag,
     pub groups: &'static str,
     /// If it is empty, the regions are named after the enclosing function.

@@ -16,9 +16,6 @@ mod table;
 
 use real::{cell, fmt, fs, hint, io, iter, marker, mem, num, ops, ptr, slice, str};
 
-#[cfg(target_arch = "x86_64")]
-use real::arch;
-
 mod sync {
     pub(crate) use crate::atomic;
 }

@@ -15,7 +15,8 @@ use blockers::SlowStack;
 
 use crate::scope::accumulate;
 use crate::{
-    Error, Named, Partial, Result, Scope, Summarizer, Summary, SummaryOptions, keep_top, rank_by,
+    Entry, Error, Named, Partial, Result, Scope, Summarizer, Summary, SummaryOptions, keep_top,
+    rank_by,
 };
 
 /// The answer. Times are in nanoseconds.
@@ -57,7 +58,7 @@ pub struct AsyncFunction {
     pub ready: Option<f64>,
     /// Busy and suspended time together.
     pub elapsed: f64,
-    /// The median elapsed time of a call, to within 1/16; `None` if no call has ended.
+    /// The median elapsed time of a call, to within 1/16; `None` if no call has ended, or some were only counted.
     pub p50: Option<f64>,
     /// The 90th percentile, to the same precision.
     pub p90: Option<f64>,
@@ -175,17 +176,21 @@ fn function(
     ready: Option<f64>,
 ) -> AsyncFunction {
     let suspended = (stats.elapsed - stats.busy).max(0.0);
-    let [p50, p90, p99] = PERCENTILES.map(|q| summary.entries[entry].lengths.quantile(q));
+    let Entry { figures, lengths, .. } = &summary.entries[entry];
+    // Calls are only counted while each ends in its first poll. Their time is an estimate.
+    let counted = figures.untimed_calls;
+    let busy = if counted > 0 { figures.inclusive } else { stats.busy };
+    let [p50, p90, p99] = PERCENTILES.map(|q| lengths.quantile(q).filter(|_| counted == 0));
     AsyncFunction {
         function: summary.named(entry),
-        calls: summary.entries[entry].figures.calls,
-        completed: stats.completed,
+        calls: figures.calls,
+        completed: stats.completed.saturating_add(counted).min(figures.calls.max(stats.completed)),
         cancelled: stats.cancelled,
-        polls: stats.polls,
-        busy: stats.busy,
+        polls: stats.polls.saturating_add(counted),
+        busy,
         suspended,
         ready: ready.map(|ready| ready.min(suspended)),
-        elapsed: stats.elapsed,
+        elapsed: stats.elapsed + (busy - stats.busy),
         p50,
         p90,
         p99,

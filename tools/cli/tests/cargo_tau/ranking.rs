@@ -68,6 +68,7 @@ fn no_time_hides_in_a_caller() {
     a_function_that_only_calls_a_library_has_that_time(&project);
     code_without_a_probe_has_its_own_rows(&project);
     workers_that_sort_are_busy(&project);
+    short_futures_are_counted_until_one_is_suspended(&project);
 }
 
 fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_samples: bool) {
@@ -87,7 +88,7 @@ fn one_slow_call_among_a_million_is_the_longest(project: &Project, with_samples:
 fn a_blocked_thread_is_not_working(project: &Project, with_samples: bool) {
     let report = Report::of(project, "blocked", with_samples, "");
     let (blocked, busy) =
-        (report.row("sim::fetch [blocked]"), report.row("sim::barrier_wait_cost"));
+        (report.row("read(pipe) [blocked]"), report.row("sim::barrier_wait_cost"));
     assert!(blocked["activity"] == "waiting" && busy["activity"] == "work", "{}", report.text);
     let in_fetch = number(&report.row("sim::fetch")["inclusive"]);
     assert!(number(&blocked["exclusive"]) > 0.7 * in_fetch, "{}", report.text);
@@ -119,4 +120,19 @@ fn workers_that_sort_are_busy(project: &Project) {
     let sampled = number(&report.json["sample_count"]) * 1e9 / 300.0;
     assert!(workers.len() == 2 && sum("work") > sampled / 2.0, "{}", report.text);
     assert!(number(&main["waiting"]) > 0.25 * sum("work"), "{}", report.text);
+}
+
+fn short_futures_are_counted_until_one_is_suspended(project: &Project) {
+    let report = Report::of(project, "futures", false, "");
+    let untimed = |name| number(&report.row(name)["untimed_calls"]);
+    assert!(untimed("sim::at_once") > 90_000.0, "{}", report.text);
+    assert!((30_000.0..50_002.0).contains(&untimed("sim::waits_later")), "{}", report.text);
+    let json = stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), "async --json"));
+    let json: Value = serde_json::from_str(&json).unwrap();
+    let row = |name| json["functions"].as_array().unwrap().iter().find(|row| row["name"] == name);
+    for row in ["sim::at_once", "sim::waits_later"].map(|name| row(name).unwrap()) {
+        assert!(row["calls"] == 100_000 && row["completed"] == 100_000, "{row}");
+        assert!(row["p99"].is_null(), "{row}");
+    }
+    assert!(number(&row("sim::waits_later").unwrap()["suspended"]) > 50e6, "{json}");
 }

@@ -110,7 +110,7 @@ impl<'a> Edits<'a> {
     fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
-        let kind = if self.context.is_for_library { ",library" } else { "" };
+        let kind = if self.context.is_for_library { ",automatic" } else { "" };
         let label = self.context.label;
         let guard =
             |suffix: &str| format!("{runtime}::__time_fn!({groups:?},\"{label}{suffix}\"{kind});");
@@ -130,7 +130,7 @@ impl<'a> Edits<'a> {
             Form::Attribute(position) => {
                 self.insert(
                     position,
-                    format!("#[{runtime}::tau_profile(group={groups:?}{name})] "),
+                    format!("#[{runtime}::tau_profile(__automatic,group={groups:?}{name})] "),
                 );
             }
             Form::TimedByHand(_) | Form::SkippedByHand => {}

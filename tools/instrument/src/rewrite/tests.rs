@@ -28,7 +28,7 @@ fn rewritten(text: &str) -> String {
 fn signs(text: &str) -> String {
     with_edits(text, |edits, _| columns::in_place(text, &edits.list))
         .replace("::__tau::__time_fn!(\"g\",\"\");", "§")
-        .replace("#[::__tau::tau_profile(group=\"g\")] ", "¶")
+        .replace("#[::__tau::tau_profile(__automatic,group=\"g\")] ", "¶")
         .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\");", "∞")
         .replace("::__tau::", "")
         .replace("::__tau_rayon::", "adapter::")

@@ -223,7 +223,10 @@ pub fn note_sizes(now: u64) {
     let is_wanted = files::WATCHED.get() & flag::HEAP != 0 && HEADER.get().is_some();
     let Some(ledger @ Ledger { words, .. }) = is_wanted.then(ledger).flatten() else { return };
     let resident = (os::NoCancelGuard::begin(), os::resident_bytes()).1;
-    ledger.locked(|_| Some(history::note(words, now, words[heap::LIVE].get(), resident)));
+    ledger.locked(|_| {
+        history::note(words, now, words[heap::LIVE].get(), resident);
+        Some(())
+    });
     SIZES_DUE.set(now.saturating_add(history::period(words)));
 }
 
