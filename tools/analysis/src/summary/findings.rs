@@ -160,7 +160,8 @@ impl Summary {
         let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
-        if entry.figures.of.name == ROOT_NAME {
+        let of_calls: f64 = self.timed().map(|(_, entry)| cost(entry)).sum();
+        if entry.figures.of.name == ROOT_NAME || of_calls < overhead.time / 4.0 {
             let text = format!(
                 "Overhead: recording takes about {} of the time. `--profile samples` leaves out the heap, I/O and locks.",
                 percent(overhead.share)
