@@ -15,7 +15,7 @@ pub fn file(block: Block) -> Arc<File> {
     Arc::new(File { kind: kind.unwrap_or_default(), name: secrets::hide("", &name).to_string() })
 }
 
-/// Adds the rows of I/O among `blocks` to a profile that has the sites of its timed calls, and no others yet.
+/// Adds the rows of I/O among `blocks` to a profile whose first sites are those of its timed calls.
 pub fn read_rows(
     blocks: &[Block],
     files: &[Arc<File>],
@@ -23,7 +23,7 @@ pub fn read_rows(
     tree: &Tree,
     profile: &mut LocationProfile,
 ) {
-    let timed_sites = profile.sites.len();
+    let timed_sites = profile.sites.partition_point(|site| site.call.is_some());
     let mut read = |block: &Block| {
         let (place, subject) = halves(block.word(row::KEY));
         let (file, operation, interface) = figure::parts_of(subject);

@@ -36,14 +36,12 @@ pub fn warn(text: &str) {
 pub fn spawn(body: fn()) -> bool {
     static BODY: Once<fn()> = Once::new();
     BODY.get_or_init(|| body);
-    table::expect_thread(true);
+    table::expect_thread();
     let has_started = os::spawn(|| {
         table::adopt_thread();
         BODY.get().inspect(|body| body());
     });
-    if !has_started {
-        table::expect_thread(false);
-    }
+    table::created_thread(has_started);
     has_started
 }
 

@@ -254,7 +254,8 @@ entries! {
     fn lost(text: Text, count: u64) {
         local::with_process(|process| process.report_many(ProblemKind::Lost, &text.text(), count));
     }
-    fn expect_thread(is_expected: bool) { own_threads::expect_adapter(is_expected) }
+    fn expect_thread() { own_threads::expect_adapter() }
+    fn created_thread(has_started: bool) { own_threads::created_adapter(has_started) }
     fn adopt_thread() { own_threads::adopt_adapter() }
     /// Names the thread that has this id in the system, or with 0 the calling one.
     fn name_thread(id: u64, name: Text) { thread::rename(id, name.text()); }

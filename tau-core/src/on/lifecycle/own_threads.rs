@@ -100,16 +100,25 @@ pub fn sleep(mut time: Duration) -> bool {
 static ADAPTERS_STARTING: AtomicU64 = AtomicU64::new(0);
 static OF_ADAPTERS: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
 
-/// Notes that an adapter is about to start a thread, or with false that it could not.
-pub fn expect_adapter(is_expected: bool) {
-    ADAPTERS_STARTING.fetch_add(if is_expected { 1 } else { u64::MAX }, SeqCst);
+/// Notes that the calling thread is about to create an adapter's, perhaps in another copy of the runtime.
+pub fn expect_adapter() {
+    ADAPTERS_STARTING.fetch_add(1, SeqCst);
+    #[cfg(unix)]
+    os::STARTS_OWN_THREAD.set(true);
+}
+
+/// Notes that it has done so, or has failed to.
+pub fn created_adapter(has_started: bool) {
+    #[cfg(unix)]
+    os::STARTS_OWN_THREAD.set(false);
+    ADAPTERS_STARTING.fetch_sub(u64::from(!has_started), SeqCst);
 }
 
 /// Keeps the calling thread, which was expected, out of the recording.
 pub fn adopt_adapter() {
     local::mark_as_runtime_thread();
     OF_ADAPTERS.iter().any(|id| id.compare_exchange(0, os::thread_id(), SeqCst, SeqCst).is_ok());
-    expect_adapter(false);
+    ADAPTERS_STARTING.fetch_sub(1, SeqCst);
 }
 
 /// Whether a thread is an adapter's, or may turn out to be.

@@ -90,7 +90,11 @@ pub fn latest_run(folder: &Path) -> Profile {
 pub fn calls(profile: &Profile) -> BTreeMap<&str, u64> {
     let mut calls = BTreeMap::new();
     for row in profile.locations.iter().flat_map(|location| &location.rows[1..]) {
-        *calls.entry(profile.run.region(row.region).name.as_str()).or_default() += row.totals.calls;
+        let region = profile.run.region(row.region);
+        // Rust's start-up reads `/proc`, for the bounds of the stack.
+        if !region.interposed {
+            *calls.entry(region.name.as_str()).or_default() += row.totals.calls;
+        }
     }
     calls
 }
