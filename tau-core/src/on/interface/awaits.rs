@@ -1,13 +1,11 @@
 //! Finds the `await` at which a timed future is suspended.
 //!
-//! A future that cannot go on clones the task's waker, to be woken later. So a poll is lent a waker that notes
-//! the native stack when it is cloned. The clone is of the task's own waker, and nothing is allocated.
-#![allow(unsafe_code)]
+//! A future that cannot go on clones the task's waker, to be woken later. So the native stack of the last
+//! clone in a poll is noted.
 
-use std::mem::ManuallyDrop;
+use std::cell::Cell;
 use std::pin::Pin;
-use std::ptr;
-use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
+use std::task::{Context, Poll, Waker};
 
 use super::ready::{self, ReadyTime};
 use crate::on::recording::awaits::Await;
@@ -15,7 +13,7 @@ use crate::on::recording::local;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::region::Region;
 use crate::on::storage::state;
-use crate::on::system::cell::HalfWord;
+use crate::on::system::wakers::{self, Observer};
 use crate::on::system::{clock, os, settings};
 
 /// What a call keeps between its polls.
@@ -33,40 +31,32 @@ pub fn are_watched() -> bool {
     state::WATCHES_AWAITS.get()
 }
 
-/// What the waker that a poll gets points to.
-struct Lent<'a> {
-    task: &'a Waker,
-    /// The place of the stack that last cloned it, or 0.
-    cloned_at: HalfWord,
+thread_local! {
+    /// The place of the stack that has last cloned a waker in the innermost poll, 0, or one of the values below.
+    static CLONED_AT: Cell<u32> = const { Cell::new(NO_POLL) };
 }
+const NO_POLL: u32 = u32::MAX;
+/// A timed callee has been suspended. Only the innermost timed function is charged.
+const IN_CALLEE: u32 = u32::MAX - 1;
 
-static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
+/// One poll. It holds what [`CLONED_AT`] is to be afterwards.
+struct Polling(u32);
 
-/// # Safety
-/// `lent` is the data of a waker with [`VTABLE`].
-unsafe fn clone(lent: *const ()) -> RawWaker {
-    // SAFETY: such a waker is only borrowed during the poll, which its `Lent` outlives.
-    let lent = unsafe { &*lent.cast::<Lent>() };
-    if let Some(recorder) = thread::recorder().filter(|_| local::top().is_real()) {
-        lent.cloned_at.set(recorder.native_stack().place());
+impl Observer for Polling {
+    #[inline]
+    fn on_clone() {
+        if CLONED_AT.get() != NO_POLL
+            && let Some(recorder) = thread::recorder().filter(|_| local::top().is_real())
+        {
+            CLONED_AT.set(recorder.native_stack().place());
+        }
     }
-    let own = ManuallyDrop::new(lent.task.clone());
-    RawWaker::new(own.data(), own.vtable())
 }
 
-/// # Safety
-/// As for [`clone`].
-unsafe fn wake(lent: *const ()) {
-    // SAFETY: as above.
-    unsafe { &*lent.cast::<Lent>() }.task.wake_by_ref();
-}
-
-/// The waker that a caller's poll has wrapped, so that only the innermost timed function is charged.
-fn unwrapped(waker: &Waker) -> &Waker {
-    match ptr::eq(waker.vtable(), &VTABLE) {
-        // SAFETY: only `poll` makes wakers with this table, and their `Lent` outlives them.
-        true => unsafe { (*waker.data().cast::<Lent>()).task },
-        false => waker,
+impl Drop for Polling {
+    #[inline]
+    fn drop(&mut self) {
+        CLONED_AT.set(self.0);
     }
 }
 
@@ -80,31 +70,35 @@ impl Between {
         task: &Waker,
     ) -> Poll<F::Output> {
         self.resume();
-        let mut stack = 0;
-        let mut poll = |task: &Waker| {
-            if !are_watched() {
-                return future.as_mut().poll(&mut Context::from_waker(task));
+        let (mut polling, mut stack) = (Polling(CLONED_AT.replace(NO_POLL)), IN_CALLEE);
+        let mut poll = |waker: &Waker| {
+            if are_watched() {
+                wakers::observe::<Polling>(waker);
+                CLONED_AT.set(0);
             }
-            let lent = Lent { task, cloned_at: HalfWord::new(0) };
-            // SAFETY: the functions of the table keep the contract, and the waker does not outlive `lent`.
-            let waker =
-                ManuallyDrop::new(unsafe { Waker::new(ptr::from_ref(&lent).cast(), &VTABLE) });
-            let result = future.as_mut().poll(&mut Context::from_waker(&waker));
-            stack = lent.cloned_at.get();
+            let result = future.as_mut().poll(&mut Context::from_waker(waker));
+            stack = CLONED_AT.replace(NO_POLL);
             result
         };
         let result = match settings::get().async_ready {
-            true => ready::poll(&mut self.ready, region, unwrapped(task), poll),
-            false => poll(unwrapped(task)),
+            true => ready::poll(&mut self.ready, region, task, poll),
+            false => poll(task),
         };
-        if stack != 0 && result.is_pending() {
+        if result.is_pending() && stack != NO_POLL {
             self.suspend(region, stack);
+            if polling.0 != NO_POLL {
+                polling.0 = IN_CALLEE;
+            }
         }
         result
     }
 
     fn suspend(&mut self, region: &Region, stack: u32) {
-        if let Some(recorder) = RecorderGuard::enter() {
+        if stack == IN_CALLEE {
+            self.at = Await::default();
+        } else if let Some(recorder) = RecorderGuard::enter() {
+            // A future that is polled again while it waits finds its waker in place, and need not clone it.
+            let stack = if stack == 0 { self.at.stack } else { stack };
             (self.at, self.since) = (Await { timer: region.id, stack }, clock::rough());
             recorder.suspended_at(self.at);
         }

@@ -35,5 +35,5 @@ pub static IS_PRELOADED: Flag = Flag::new();
 /// Whether the program has restricted its system calls. The runtime then makes none.
 pub static IS_CONFINED: Flag = Flag::new();
 
-/// Whether the polls of timed futures get a waker of ours, which finds their awaits.
+/// Whether the awaits of timed futures are recorded.
 pub static WATCHES_AWAITS: Flag = Flag::new();

@@ -172,6 +172,15 @@ pub fn redirect_pointers(bindings: &[&Binding]) {
     });
 }
 
+/// Replaces the aligned word at `address`, if that is in a loaded object and the system allows it.
+pub fn replace_word(address: usize, mut new: impl FnMut(usize) -> usize) {
+    let _errno = os::ErrnoGuard::new();
+    loader::find(|object| {
+        let old = object.holds(address).then(|| word_at(address).load(Ordering::Relaxed))?;
+        Some(Writer::new(object).store(address, new(old)))
+    });
+}
+
 /// Puts the real functions back, for bindings that were installed [until then](Lifetime::UntilUndone).
 pub fn undo(bindings: impl Iterator<Item = &'static Binding> + Clone) {
     each_object(usize::MAX, |_, object, dynamic| {

@@ -39,6 +39,11 @@ pub mod text;
 )]
 pub mod unwind;
 pub mod variables;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_wakers.rs"
+)]
+pub mod wakers;
 
 /// The MPI library that is loaded.
 pub fn mpi_library() -> Option<std::ffi::CString> {

@@ -119,7 +119,11 @@ fn workers_that_sort_are_busy(project: &Project) {
     // On a busy machine, a worker that waits for a CPU counts as idle. So its work is compared with its samples.
     let sampled = number(&report.json["sample_count"]) * 1e9 / 300.0;
     assert!(workers.len() == 2 && sum("work") > sampled / 2.0, "{}", report.text);
-    assert!(number(&main["waiting"]) + number(&main["idle"]) > 0.25 * sum("work"), "{}", report.text);
+    assert!(
+        number(&main["waiting"]) + number(&main["idle"]) > 0.25 * sum("work"),
+        "{}",
+        report.text
+    );
 }
 
 fn short_futures_are_counted_until_one_is_suspended(project: &Project) {
