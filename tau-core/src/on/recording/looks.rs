@@ -17,7 +17,7 @@ use super::recorder::{Recorder, Watched};
 use super::{local, throttle};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, SiteInfo};
-use crate::on::system::cell::{Link, Word};
+use crate::on::system::cell::{Flag, Link, Word};
 use crate::on::system::{clock, os, settings};
 
 /// A look goes through at most this many of the open calls, innermost first.
@@ -54,7 +54,15 @@ impl Recorder {
             let cursor = Cursor::new(self.outside, self.number.unwrap_or(0));
             let (thread, state, next) = (Word::new(0), os::ThreadState::new(), LATEST.get());
             let (recorder, history) = (self, Link::none());
-            let watched = arena.keep(Watched { recorder, cursor, thread, state, history, next })?;
+            let watched = arena.keep(Watched {
+                recorder,
+                cursor,
+                thread,
+                state,
+                has_run: Flag::new(),
+                history,
+                next,
+            })?;
             LATEST.set(Some(watched));
             self.watched.set(Some(watched));
             self.cursor.set(Some(&watched.cursor));
@@ -102,7 +110,10 @@ impl Watched {
             let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
             let period = look.now.saturating_sub(look.previous);
             // An idle thread that has been woken does no work until it gets a CPU.
-            let ran = self.state.ran_for().filter(|_| !is_blocked && self.is_idle_at(timed));
+            let ran = self.state.ran_for();
+            let is_idle = !is_blocked && self.is_idle_at(timed);
+            self.has_run.set(!is_blocked && (self.has_run.get() || ran > Some(0)));
+            let ran = ran.filter(|_| is_idle);
             let weight =
                 ran.map_or(period, |ran| period.min((ran as f64 / clock::tick_ns()) as u64));
             figures[first + 1].add(weight);
@@ -129,10 +140,11 @@ impl Watched {
         is_blocked
     }
 
-    /// Whether the thread is a worker that is outside all timers, or in a pool's idle timer.
+    /// Whether the thread is in a pool's idle timer, or is a worker outside all timers that has just been woken.
     fn is_idle_at(&self, timed: &Node) -> bool {
         let is_worker = self.recorder.number != Some(0);
-        timed.region().site.role == Role::Idle || is_worker && ptr::eq(timed.region(), &ROOT)
+        timed.region().site.role == Role::Idle
+            || is_worker && !self.has_run.get() && ptr::eq(timed.region(), &ROOT)
     }
 
     /// The innermost timed node and the innermost node, as they were at one instant.

@@ -16,7 +16,7 @@ use super::node_metrics::Total;
 use super::row::Row;
 use super::trace_writer::TraceWriter;
 use crate::on::storage::process::{self, Process};
-use crate::on::system::cell::{Link, Ref, Word};
+use crate::on::system::cell::{Flag, Link, Ref, Word};
 use crate::on::system::os;
 use crate::on::system::table::Table;
 
@@ -172,6 +172,8 @@ pub struct Watched {
     /// The system's id of its thread, or 0 while it has none.
     pub thread: Word,
     pub state: os::ThreadState,
+    /// Whether the looks have seen it on a CPU since they last saw it blocked.
+    pub(super) has_run: Flag,
     /// Its latest looks, once it has launched work on a device.
     pub history: Link<LookHistory>,
     pub(super) next: Option<&'static Watched>,

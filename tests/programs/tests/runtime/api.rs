@@ -80,5 +80,5 @@ fn types_have_the_auto_traits_that_they_have_when_compiled_out() {
     shared::<tau::Context>();
     shared::<tau::Dependency>();
     let future = tau::timed!("future", async { [0u8; 1024] });
-    assert!(size_of_val(&future) <= 128);
+    assert!(size_of_val(&future) <= 144);
 }

@@ -125,3 +125,13 @@ fn stacks_of_every_shape_are_survived_and_counted() {
     // The stack for signals is not unwound.
     assert_eq!(named(&memory["functions"], "leaf")["allocations"], 2002);
 }
+
+#[test]
+fn git_does_not_trip_over_its_own_run() {
+    let Some(folder) = Folder::with_program("cc", "empty.c", "int main(void) {}") else { return };
+    if tau_testkit::tool("git").is_some() {
+        folder.text("run -q -o elsewhere git init -q");
+        folder.text("run -q git add -A -- :!elsewhere");
+        assert_eq!(folder.text("run -q git ls-files tau-runs empty.c"), "empty.c\n");
+    }
+}

@@ -64,9 +64,22 @@ static void children(void) {
 
 APART void hog(void) { memset(blocks[count++] = malloc(4 << 20), 1, 4 << 20); }
 
+__attribute__((noinline)) void keep_after_churn(void) {
+    for (int i = 0; i < 20000; i++) blocks[i] = malloc(64);
+}
+
+static void after_churn(void) {
+    for (int i = 0; i < 3000000; i++) {
+        void *volatile block = malloc(64);
+        free(block);
+    }
+    keep_after_churn();
+}
+
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
     if (!strcmp(way, "shares")) shares();
+    if (!strcmp(way, "after-churn")) after_churn();
     if (!strcmp(way, "family")) family();
     if (!strcmp(way, "children")) children();
     if (!strcmp(way, "plugin")) ((void (*)(void))dlsym(dlopen(argv[2], RTLD_NOW), "family"))();

@@ -78,6 +78,15 @@ fn sampled_shares_are_near_the_truth_and_churn_is_told_apart() {
 }
 
 #[test]
+fn a_small_heap_is_seen_after_churn_of_the_same_size() {
+    let Some(folder) = built() else { return };
+    folder.text("run -q ./app after-churn");
+    // The gap that began in the churn hides 128 KiB at most.
+    let held = figures(&folder.json("memory"), "keep_after_churn")[0];
+    assert!((1_000_000..1_450_000).contains(&held), "{held}");
+}
+
+#[test]
 fn a_killed_program_says_who_held_the_memory() {
     let Some(folder) = built() else { return };
     assert!(!folder.tau("run -q ./app killed").status().unwrap().success());

@@ -191,6 +191,25 @@ static void *holds_during_fork(void *unused) {
     return unused;
 }
 
+APART void *reads_briefly(void *unused) {
+    for (int i = 0; i < 20; i++) usleep(10000), pthread_rwlock_rdlock(&table), pthread_rwlock_unlock(&table), sum++;
+    return unused;
+}
+
+APART void *writes(void *unused) {
+    pthread_rwlock_wrlock(&table);
+    pthread_rwlock_unlock(&table);
+    return unused;
+}
+
+APART void reads_long(void) {
+    pthread_rwlock_rdlock(&table);
+    pthread_t writer = start(writes, 0);
+    pthread_join(start(reads_briefly, 0), 0);
+    pthread_rwlock_unlock(&table);
+    pthread_join(writer, 0), sum++;
+}
+
 int main(int count, char **words) {
     sem_init(&held, 0, 0);
     pthread_barrier_init(&both, 0, 2);
@@ -205,6 +224,8 @@ int main(int count, char **words) {
         printf("%d\n", getpid());
         fflush(stdout);
         pthread_join(start(backward, 0), 0);
+    } else if (!strcmp(words[1], "readers")) {
+        reads_long();
     } else if (!strcmp(words[1], "join")) {
         pthread_join(start(crunch, 0), 0);
     } else if (!strcmp(words[1], "fork")) {

@@ -175,3 +175,16 @@ fn a_fork_whose_handler_takes_a_contended_lock_returns() {
     let Some(folder) = c_program() else { return };
     assert!(folder.tau("run -- ./app fork").output().unwrap().status.success());
 }
+
+#[test]
+fn a_writer_waits_for_the_last_reader() {
+    let Some(folder) = c_program() else { return };
+    folder.text("run -q ./app readers");
+    let waits = folder.json("waits");
+    expect(
+        place(&waits, "writes", "pthread_rwlock_wrlock()"),
+        "contention",
+        Some("table"),
+        "reads_long",
+    );
+}

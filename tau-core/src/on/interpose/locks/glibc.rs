@@ -15,6 +15,7 @@ const RECURSIVE: u32 = 1;
 const ROBUST_OR_INHERITING: u32 = 0x30;
 const HAS_CEILING: u32 = 0x40;
 const WRITER: usize = 6;
+const WRITE_PHASE: u32 = 1;
 const WRITE_LOCKED: u32 = 2;
 const ONE_READER: u32 = 8;
 
@@ -79,6 +80,13 @@ impl Object {
             (Self::ToWrite(_), word) => word & WRITE_LOCKED == 0 && word < ONE_READER,
             (Self::Semaphore(_), value) => value != 0,
         }
+    }
+
+    /// Whether several threads hold this read-write lock. While it is written, the same bits count those that wait.
+    #[inline(always)]
+    pub fn has_several_readers(self) -> bool {
+        let word = self.word(0);
+        word & WRITE_PHASE == 0 && word >= 2 * ONE_READER
     }
 
     /// The result of an attempt to take it, if that has the same effect as waiting where it is not `EBUSY`.

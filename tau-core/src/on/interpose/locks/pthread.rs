@@ -39,7 +39,7 @@ static FUNCTIONS: &[&Binding] = stand_ins! {
         = |call| lock(&READ, Object::ToRead(address), call);
     fn pthread_rwlock_timedwrlock | pthread_rwlock_clockwrlock: (address: usize, second: usize, third: usize) -> c_int
         = |call| lock(&WRITE, Object::ToWrite(address), call);
-    fn pthread_rwlock_unlock: (address: usize) -> c_int = |call| (release(Locks, address), call()).1;
+    fn pthread_rwlock_unlock: (address: usize) -> c_int = |call| unlock_shared(address, call);
 
     fn pthread_cond_wait | pthread_cond_timedwait | pthread_cond_clockwait:
         (address: usize, mutex: Mutex, third: usize, fourth: usize) -> c_int
@@ -90,6 +90,15 @@ fn wait_for_lock(function: &'static Function, lock: Object, call: impl FnOnce() 
 fn unlock(mutex: Mutex, call: impl FnOnce() -> c_int) -> c_int {
     if mutex.may_wake() {
         release(Locks, Object::Mutex(mutex).address());
+    }
+    call()
+}
+
+/// A reader that leaves others behind frees nothing, so it is not the one that is waited for.
+#[inline(always)]
+fn unlock_shared(address: usize, call: impl FnOnce() -> c_int) -> c_int {
+    if !Object::ToRead(address).has_several_readers() {
+        release(Locks, address);
     }
     call()
 }

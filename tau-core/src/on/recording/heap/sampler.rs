@@ -19,6 +19,10 @@ const ALLOWANCE_NS: f64 = 1.5e6;
 const PERIOD_IN_COSTS: u64 = 1500;
 /// While the heap grows, it gets about this many samples each time that it doubles.
 const SAMPLES_AT_PEAK: u64 = 2048;
+/// Growth that begins within a gap is missed until its end. So even while the heap does not grow, a gap stands
+/// for no more than this part of its peak, unless the mean gap is then less than two to the second figure.
+const SAMPLES_IN_CHURN: u64 = 256;
+const CHEAP_SHIFT: u32 = 8;
 
 /// Where an allocation was seen. A wrapped allocator may call `malloc`, so each has its own countdowns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,8 +123,12 @@ pub fn take(
             .checked_ilog2()
             .map_or(shift + 1, |log| shift.saturating_sub(log.saturating_sub(1)));
         let is_growing = now.saturating_sub(peak.1) <= 4 * since;
-        let most_bytes =
-            if is_growing { (peak.0 / SAMPLES_AT_PEAK).max(2048).ilog2() } else { LARGEST };
+        let most_bytes = match is_growing {
+            true => (peak.0 / SAMPLES_AT_PEAK).max(2048).ilog2(),
+            false => {
+                (peak.0 / SAMPLES_IN_CHURN).max(65536).ilog2().max(class_of(size) + CHEAP_SHIFT)
+            }
+        };
         let most = most_bytes.min(LARGEST).saturating_sub(class_of(size));
         class.shift.set(shift.min(most).min(MAX_SHIFT) as u8);
         class.draw_gap();

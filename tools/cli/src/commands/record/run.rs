@@ -166,6 +166,13 @@ impl Run {
         let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
         std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
+        // Git would otherwise offer to commit the runs, and `git add` fails on the files of its own run.
+        let runs = folder.join(RUNS_FOLDER);
+        if folder.ancestors().any(|it| it.join(".git").exists())
+            && std::fs::create_dir(&runs).is_ok()
+        {
+            let _ = std::fs::write(runs.join(".gitignore"), "*\n");
+        }
         Ok(folder)
     }
 }
