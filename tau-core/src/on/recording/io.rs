@@ -28,6 +28,7 @@ pub struct FileRow(&'static Figures);
 impl FileRow {
     /// Makes its time run from the tick `start` on, so that readers see a call that never returns.
     #[inline(always)]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
     pub fn begin(self, start: u64) {
         self.0[figure::TIME].sub(start);
     }
@@ -72,6 +73,7 @@ impl Recorder {
 
     /// Adds to the profiler's stated overhead.
     #[cold]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
     pub fn spent_on_io(&self, ticks: u64) {
         let _ignore = IgnoreProbes::as_missed();
         self.spent_on_library_call(ticks);
