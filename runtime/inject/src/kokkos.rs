@@ -26,7 +26,7 @@ impl Label {
     fn text<'a>(self) -> Cow<'a, str> {
         // SAFETY: only Kokkos makes labels, and the text is used only during its call.
         let text = unsafe { names::text(self.0) };
-        if text.is_empty() { "[unnamed]".into() } else { text }
+        if text.is_empty() { "[unnamed]".into() } else { names::without_secrets(text) }
     }
 }
 

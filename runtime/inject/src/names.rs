@@ -28,6 +28,13 @@ pub unsafe fn wide_text<'a>(text: *const libc::wchar_t) -> Cow<'a, str> {
     units.take_while(|&&unit| unit != 0).map(character).collect()
 }
 
+/// A name that the program has made, perhaps from its data, without passwords and tokens.
+pub fn without_secrets(name: Cow<'_, str>) -> Cow<'_, str> {
+    // Each form of a secret has one of these, and most names have none.
+    let may_have_one = name.contains(['=', ':', '-']) || name.contains("Bearer ");
+    if may_have_one { adapter::hide_secrets(&name).to_string().into() } else { name }
+}
+
 /// A timer for the program's own work.
 pub fn timer(groups: &str, name: &str) -> Timer {
     adapter::define(&Definition { groups, ..Definition::new(Kind::Timer, name) })

@@ -116,6 +116,7 @@ impl Message for Extended {
 
 fn name<'a>(domain: Domain, message: impl Message) -> Cow<'a, str> {
     let text = Some(message.text()).filter(|text| !text.is_empty()).unwrap_or("[unnamed]".into());
+    let text = names::without_secrets(text);
     if domain == 0 { text } else { format!("{}:{text}", names::kept(domain)).into() }
 }
 
@@ -168,7 +169,7 @@ extern "C" fn name_thread<M: Message>(thread: u32, name: M) {
 }
 
 extern "C" fn create_domain<M: Message>(name: M) -> usize {
-    contained(|| names::keep(&name.text()))
+    contained(|| names::keep(&names::without_secrets(name.text())))
 }
 
 extern "C" fn register<M: Message>(_: Domain, text: M) -> usize {

@@ -9,6 +9,9 @@ use tau_text::{Column, Table, count, line, omitted, percent, plural, time};
 const TITLES: [&str; 9] =
     ["time", "input wait", "reads", "read", "writes", "written", "rate", "syncs", "opens"];
 
+const NO_CALLS: &str = "No calls on files were seen. What a C stream still holds at the exit is written \
+    after the recording has ended, unless the program calls fclose or fflush.";
+
 fn size(bytes: u64) -> String {
     tau_text::bytes(bytes as f64)
 }
@@ -64,7 +67,7 @@ pub fn heading(io: &Io) -> Vec<String> {
         format!("{calls} read {} and wrote {}", size(it.read.bytes), size(it.write.bytes))
     };
     let mut sentences = vec![match files.calls() {
-        0 if files.time == 0.0 => "No calls on files were made.".to_owned(),
+        0 if files.time == 0.0 => NO_CALLS.to_owned(),
         _ => format!(
             "Files: {}. They took {}, in a run of {}.",
             moved(files),
@@ -72,12 +75,19 @@ pub fn heading(io: &Io) -> Vec<String> {
             time(io.wall)
         ),
     }];
-    if streams.read.calls + streams.write.calls > 0 || streams.input_time > 0.0 {
+    if streams.calls() > 0 || streams.time + streams.input_time > 0.0 {
         sentences.push(format!(
             "Sockets, pipes and terminals: {}. They took {}, besides {} in reading or waiting for input.",
             moved(streams),
             time(streams.time),
             time(streams.input_time)
+        ));
+    }
+    if io.on_unused.calls() > 0 {
+        sentences.push(format!(
+            "Unused descriptors: {} took {}, in closing what was never read or written, or was not open.",
+            plural(io.on_unused.calls(), "call"),
+            time(io.on_unused.time)
         ));
     }
     sentences

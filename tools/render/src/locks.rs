@@ -14,7 +14,7 @@ const TABLES: [(Class, &str, &str); 4] = [
     (Class::Contention, "Waits for a lock, or for room in a channel:", "held by"),
     (
         Class::Unknown,
-        "Waits whose kind is unknown, because no symbol of a known library is on their stacks:",
+        "Waits whose kind is unknown, because their stacks do not show it:",
         "woken by",
     ),
     (Class::Join, "Waits for other threads' work:", "woken by"),

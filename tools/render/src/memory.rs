@@ -168,6 +168,12 @@ fn cells(memory: &Memory, figures: &Figures) -> [String; 8] {
     ]
 }
 
+/// The size of the runtime's table of live blocks, which doubles whenever it is half full.
+fn table_of_blocks(blocks: u64) -> u64 {
+    const ENTRY_BYTES: u64 = 32;
+    blocks.checked_next_power_of_two().unwrap_or(blocks).saturating_mul(2 * ENTRY_BYTES)
+}
+
 /// The sentences about what the figures lack.
 pub fn notes(memory: &Memory) -> Vec<String> {
     /// A gap smaller than this is code, stacks and the allocator's spare room.
@@ -179,8 +185,17 @@ pub fn notes(memory: &Memory) -> Vec<String> {
     if let Some(process) =
         memory.processes.iter().max_by_key(gap).filter(|it| gap(it) > USUAL_GAP.max(it.peak))
     {
+        let blocks = memory.total.peak_blocks / memory.process_count.max(1) as u64;
+        let table = table_of_blocks(blocks).min(gap(&process));
+        let opening = match memory.exact && table >= 1 << 20 {
+            true => format!(
+                "About {} is the profiler's table of blocks for --exact-memory. The rest",
+                size(table)
+            ),
+            false => "It".to_owned(),
+        };
         notes.push(format!(
-            "{} of the resident memory is not in these figures. It may be mapped memory, stacks, the allocator's \
+            "{} of the resident memory is not in these figures. {opening} may be mapped memory, stacks, the allocator's \
              spare room, or an allocator that is linked into the program, which only `cargo tau` can see.",
             size(gap(&process))
         ));

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tau_text::{Column, Table, count, omitted, percent, ranges, safe, time};
+use tau_text::{Column, Table, count, omitted, percent, plural, ranges, safe, time};
 
 use crate::trace_heading::{self, NO_LINKS};
 use tau_analysis::share;
@@ -50,7 +50,9 @@ pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> 
         return writeln!(out, "Nobody waited.");
     }
     let (lost, share) = (time(answer.lost as f64), percent(answer.lost_share));
-    writeln!(out, "Waiting took {lost}, summed over threads: {share} of their time.")?;
+    let threads = plural(answer.overview.thread_count, "thread");
+    let wall = time(answer.overview.wall as f64);
+    writeln!(out, "Waiting took {lost}, summed over threads: {share} of {threads} times {wall}.")?;
     if let Some(headline) = headline(answer) {
         writeln!(out, "{}", safe(&headline))?;
     }

@@ -88,10 +88,11 @@ pub const PROBE_STUB: &str = "tau::on::probe";
 
 /// Whether a frame is of the runtime or one of its adapters. Some of those call the program's code.
 pub fn is_profiler(frame: &Frame) -> bool {
-    const CRATES: [&str; 7] = [
+    const CRATES: [&str; 8] = [
         "tau::",
         "__tau::",
         "tau_rayon::",
+        "__tau_rayon::",
         "tau_wgpu::",
         "tau_layer::",
         "tau_mpi::",
@@ -113,6 +114,15 @@ pub fn is_stand_in(frame: &Frame) -> bool {
     let name = frame.function.trim_start_matches(['<', '&']);
     name.starts_with("tau::on::interpose::")
         || name.starts_with("tau::on::recording::heap::wrapped::")
+}
+
+#[test]
+fn an_adapter_is_the_profilers_under_the_name_that_cargo_tau_gives_it() {
+    let is = |name: &str| is_profiler(&Frame { function: name.to_owned(), ..Frame::default() });
+    assert!(is(
+        "<__tau_rayon::iter::Carried<I> as rayon::iter::ParallelIterator>::drive_unindexed"
+    ));
+    assert!(!is("app::tau_rayon::run"));
 }
 
 #[test]

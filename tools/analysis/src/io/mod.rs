@@ -20,6 +20,9 @@ pub use unseen::NotSeen;
 use crate::scope::accumulate;
 use crate::{Error, Named, Partial, Pattern, Result, Scope, keep_top, rank_by};
 
+/// The row of the descriptors whose kind the runtime never had a reason to ask for.
+const UNUSED: &str = "[unused descriptors]";
+
 /// What to list.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -50,8 +53,10 @@ pub struct Io {
     pub size_bins: [u64; SIZE_BINS.len()],
     /// The sums over files and devices.
     pub on_files: Figures,
-    /// The sums over sockets, pipes, terminals and all else.
+    /// The sums over sockets, pipes, terminals and other streams.
     pub on_streams: Figures,
+    /// The sums over descriptors that were closed without having been used, or were not open.
+    pub on_unused: Figures,
     /// The usual faults, the most costly first.
     pub faults: Vec<Fault>,
     /// The files, and the kinds of socket and pipe. One that is used through several interfaces has a row for each.
@@ -215,9 +220,11 @@ impl Users {
         }
         let Options { order, top, .. } = self.options;
         let lengths = run.processes.iter().map(|it| it.last_seen.saturating_sub(it.started));
-        let (wall, mut totals) = (lengths.max().unwrap_or(0) as f64, [Figures::default(); 2]);
+        let (wall, mut totals) = (lengths.max().unwrap_or(0) as f64, [Figures::default(); 3]);
         for (key, &calls) in &self.calls {
-            key.add_to(&mut totals[usize::from(key.file.kind.is_stream())], calls);
+            let is_unused = key.file.kind == FileKind::Other && key.file.name == UNUSED;
+            let index = if is_unused { 2 } else { usize::from(key.file.kind.is_stream()) };
+            key.add_to(&mut totals[index], calls);
         }
         let (mut files, mut functions) = (self.files(run), self.functions(run));
         let rank = |(&node, &figures)| Rank { node, figures };
@@ -231,6 +238,7 @@ impl Users {
             size_bins: SIZE_BINS,
             on_files: totals[0],
             on_streams: totals[1],
+            on_unused: totals[2],
             faults: faults::find(&self, run, wall),
             omitted_files: keep_top(&mut files, top),
             files,

@@ -5,6 +5,7 @@ mod tree;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tau_model::division::OVERHEAD;
 use tau_model::samples::file::Rate;
 use tau_model::samples::{Frame, FrameKind, Samples, Stack};
 
@@ -230,10 +231,31 @@ fn is_in_kernel(frames: &[&Frame]) -> bool {
 /// called. Where all frames are the system's, it is the innermost function in user mode.
 fn blame<'a>(frames: &[&'a Frame]) -> Option<(&'a Frame, Option<&'a str>)> {
     let is_called = |frame: &&Frame| frame.kind == FrameKind::Native;
-    let own = frames.iter().rposition(|frame| !frame.is_system());
+    let own = frames.iter().rposition(|frame| !frame.is_system() && !is_in_runtime(frame));
     let own = own.or_else(|| frames.iter().rposition(is_called)).or(frames.len().checked_sub(1))?;
     let called = || frames[own + 1..].iter().copied().rev().filter(is_called);
     let inside =
         called().find(|frame| !frame.function.starts_with('[')).or_else(|| called().next());
-    Some((frames[own], inside.map(|frame| frame.function.as_str())))
+    let name = |frame: &'a Frame| if is_in_runtime(frame) { OVERHEAD } else { &*frame.function };
+    Some((frames[own], inside.map(name)))
+}
+
+/// Whether a frame is of the profiler's runtime, or of the copy of the standard library in its shared library.
+fn is_in_runtime(frame: &Frame) -> bool {
+    frame.module.rsplit('/').next().is_some_and(|name| name.starts_with("libtau"))
+        || frame.function.trim_start_matches('<').starts_with("tau::on::")
+}
+
+#[test]
+fn the_runtimes_copy_of_the_standard_library_is_overhead() {
+    let frame = |function: &str, module: &str| Frame {
+        function: function.to_owned(),
+        module: module.to_owned(),
+        kind: FrameKind::Native,
+        ..Frame::default()
+    };
+    let (own, write) = (frame("main", "/a/app"), frame("write", "/lib/libc.so.6"));
+    let runtime = ["write", "core::fmt::write"].map(|name| frame(name, "/a/libtau.so"));
+    assert_eq!(blame(&[&own, &runtime[0], &runtime[1]]), Some((&own, Some(OVERHEAD))));
+    assert_eq!(blame(&[&own, &runtime[0], &write]), Some((&own, Some("write"))));
 }

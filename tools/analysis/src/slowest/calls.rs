@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use tau_model::{LocationProfile, RegionId, Run, SHORTEST_KEPT_NS, SLOWEST_KEPT, SlowCall};
+use tau_model::{LocationProfile, RegionId, Role, Run, SHORTEST_KEPT_NS, SLOWEST_KEPT, SlowCall};
 
 use crate::{Named, Scope, rank_by};
 
@@ -108,6 +108,9 @@ impl Kept {
         }
         // The call that hung is the slowest of all, and has not ended.
         for (depth, frame) in profile.stack.iter().enumerate().skip(1) {
+            if is_inherited(depth, profile, run) {
+                continue;
+            }
             let callers = &profile.stack[depth.saturating_sub(16).max(1)..depth];
             let call = SlowCall {
                 ended: run.process_of(location).last_seen,
@@ -120,6 +123,11 @@ impl Kept {
                 self.offer(location, frame.region, true, &call);
             }
         }
+    }
+
+    /// Whether no call has been kept, not even an open one.
+    pub fn is_empty(&self) -> bool {
+        self.by_region.is_empty()
     }
 
     fn offer(&mut self, location: usize, region: RegionId, is_open: bool, call: &SlowCall) {
@@ -138,6 +146,13 @@ impl Kept {
         rank_by(&mut found, |found| found.call.length);
         found.into_iter().take(SLOWEST_KEPT).map(|found| found.to_call(run)).collect()
     }
+}
+
+/// Whether an open frame only shows from where a task was launched. The call itself is on another thread.
+fn is_inherited(depth: usize, profile: &LocationProfile, run: &Run) -> bool {
+    let (region, inner) = (profile.stack[depth].region, &profile.stack[depth + 1..]);
+    inner.iter().any(|frame| run.region(frame.region).role == Role::Task)
+        && !profile.rows.iter().any(|row| row.region == region && row.totals.calls > 0)
 }
 
 impl Found {

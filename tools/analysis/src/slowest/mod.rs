@@ -134,7 +134,7 @@ impl SlowCalls {
     /// `summary` must cover the same locations, in time. Fails if the run has no lengths of calls.
     pub fn finish(&self, run: &Run, summary: &Summary, options: &Options) -> Result<Slowest> {
         let entries = || summary.ran().map(|(_, entry)| entry);
-        if entries().all(|entry| entry.lengths.histogram.buckets.is_empty()) {
+        if self.0.is_empty() && entries().all(|it| it.lengths.histogram.buckets.is_empty()) {
             let text = "this run holds no lengths of single calls: no timed call has ended, or it is \
                         an older run or a profile in TAU's text format";
             return Err(Error(text.to_owned()));

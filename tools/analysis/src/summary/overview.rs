@@ -58,10 +58,13 @@ pub struct Overview {
 }
 
 impl Overview {
-    /// Whether it has looks, and is long enough that it would have samples too if they had been taken.
+    /// Whether it has looks, and ran for long enough that it would have samples too if they had been taken.
     pub fn lacks_samples(&self) -> bool {
         const ENOUGH_LOOKS: u64 = 100;
-        self.samples == 0 && self.looks >= ENOUGH_LOOKS
+        const ENOUGH_WORK_NS: f64 = 1e8;
+        let work = self.total - self.waiting;
+        let mostly_slept = work < ENOUGH_WORK_NS.min(self.waiting + self.idle);
+        self.samples == 0 && self.looks >= ENOUGH_LOOKS && !mostly_slept
     }
 
     /// Whether figures are in wall-clock time.

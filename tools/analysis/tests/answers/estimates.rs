@@ -53,6 +53,10 @@ fn a_run_with_looks_and_no_samples_says_what_more_could_be_seen() {
     assert!(says(&job));
     job.0.locations[0].samples = 300;
     assert!(!says(&job));
+
+    let mut waiting = Job::single(&[("main", 1, MS), ("MPI_Recv()", 1, S)]);
+    waiting.0.locations[0].looks = 1000;
+    assert!(!says(&waiting));
 }
 
 #[test]

@@ -40,6 +40,7 @@ int main(void) {
     nvtxRangeEnd(12345);
     nvtxRangePushA(NULL), nvtxRangePop();
     nvtxRangePushA("postgres://me:hunter2@db/x"), nvtxRangePop();
+    nvtxRangePushA("login password=hunter2"), nvtxRangePop();
 
     if (!fork()) return nvtxRangePushA("in child"), nvtxRangePop();
     wait(NULL);

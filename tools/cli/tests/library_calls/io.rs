@@ -89,9 +89,12 @@ fn the_numbers_of_calls_are_those_that_strace_counts() {
         ("sync", "fsync fdatasync"),
         ("open", "open openat"),
     ] {
-        let found =
-            ["on_files", "on_streams"].map(|it| io[it][operation]["calls"].as_u64().unwrap());
-        assert_eq!(found[0] + found[1], sum(&all, names) - sum(&of_loader, names), "{operation}");
+        let found = SUMS.map(|it| io[it][operation]["calls"].as_u64().unwrap());
+        assert_eq!(
+            found.iter().sum::<u64>(),
+            sum(&all, names) - sum(&of_loader, names),
+            "{operation}"
+        );
     }
 }
 
@@ -148,6 +151,20 @@ fn many_files_are_folded_and_what_was_not_seen_is_told() {
             "{not_seen}"
         );
     }
+}
+
+const SUMS: [&str; 3] = ["on_files", "on_streams", "on_unused"];
+
+#[test]
+fn closes_of_unused_descriptors_have_a_headline_of_their_own() {
+    let Some(folder) = built() else { return };
+    folder.text("run -q find . -name nothing");
+    let io = folder.json("io");
+    let closes = |figures: &serde_json::Value| figures["close"]["calls"].as_u64().unwrap();
+    assert_eq!(closes(&io["on_unused"]), closes(file(&io, "[unused descriptors]")));
+    let in_rows: u64 = io["files"].as_array().unwrap().iter().map(closes).sum();
+    assert_eq!(SUMS.map(|it| closes(&io[it])).iter().sum::<u64>(), in_rows);
+    assert!(folder.text("io").contains("\nUnused descriptors: "));
 }
 
 #[test]

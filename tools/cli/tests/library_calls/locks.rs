@@ -158,6 +158,8 @@ fn a_deadlock_is_named_while_it_lasts_and_after_a_kill() {
         assert!(has(["waits in backward (", " for first, which thread "]), "{text}");
         assert!(has(["called from main", "locks.c:"]), "{text}");
     }
+    let slowest = folder.json("slowest pthread_mutex_lock()");
+    assert_eq!(slowest["functions"][0]["slowest"][0]["ending"], "open", "{slowest:#}");
 }
 
 #[test]

@@ -46,6 +46,12 @@ fn each_file_of_a_job_is_counted_once_and_a_lone_writer_is_named() {
             (&"one_rank".into(), &"write_alone".into())
         );
         named(&json("imbalance")["causes"], "MPI_File_write_at()");
+        let waits = json("waits");
+        assert_eq!(
+            waits["locks"]["places"],
+            Value::Array(Vec::new()),
+            "only MPI itself waits: {waits:#}"
+        );
     }
 }
 

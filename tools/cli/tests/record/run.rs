@@ -72,6 +72,7 @@ fn the_status_is_the_programs_and_silence_is_explained() {
         outcome(&mut tau(folder.path(), &["run", "--", "sh", "-c", "exit 7"]));
     assert_eq!(status, Some(7));
     assert!(stderr.starts_with("tau: nothing was recorded: sh ran only shells"), "{stderr}");
+    assert!(stderr.contains("cleared the environment"), "{stderr}");
 
     let killed = tau(folder.path(), &["run", "sh", "-c", "kill -TERM $$"]).output().unwrap();
     assert_eq!(killed.status.signal(), Some(libc::SIGTERM));

@@ -60,11 +60,9 @@ const OF_THREADS: &[Rule] = &[
         ("Barrier::wait()", WaitKind::Barrier, Barrier),
     ),
     (CHANNELS, "send blocking_send", ("Sender::send()", Channel, Wait)),
-    (
-        CHANNELS,
-        "recv blocking_recv run_select run_ready select",
-        ("Receiver::recv()", Channel, Idle),
-    ),
+    (CHANNELS, "recv blocking_recv", ("Receiver::recv()", Channel, Idle)),
+    // Its stack is the same whether it sends or receives.
+    (CHANNELS, "run_select run_ready select", ("select!", Channel, Idle)),
     ("rayon_core/sleep rayon_core/src/sleep", "sleep", ("rayon::sleep()", Condition, Idle)),
     ("rayon_core", "wait_and_reset in_worker_cold", ("rayon::join()", Task, Idle)),
     ("tokio", "park wait_timeout", ("tokio::park()", Condition, Idle)),
@@ -188,6 +186,7 @@ fn a_wait_is_known_by_the_library_frames_after_the_programs_last() {
             "rayon_core::sleep::Sleep::sleep std::sys::sync::condvar::futex::Condvar::wait",
             Some("rayon::sleep()"),
         ),
+        ("a::f crossbeam_channel::select::run_select std::thread::park", Some("select!")),
         ("a::mutex::lock_slow", None),
         ("[app]", None),
     ] {

@@ -50,7 +50,7 @@ pub enum Class {
     Join,
     /// It waited for a job, a message or a signal.
     Idle,
-    /// It slept on a futex, and its stack does not say why.
+    /// It slept on a futex or in a `select!`, and its stack does not say why.
     Unknown,
 }
 

@@ -4,15 +4,21 @@ mod answer;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use tau_model::call_tree::ancestry;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::sites::{FUTEX_WAIT, Site, SiteMetric};
 use tau_model::waits::AwaitStats;
-use tau_model::{LocationProfile, ProfileReader, RegionId, Role, Run, WaitKind, WaitStats};
+use tau_model::{
+    LocationProfile, Paradigm, ProfileReader, RegionId, Role, Run, WaitKind, WaitStats,
+};
 use tau_text::ranges;
 
 pub use self::answer::{Class, Locks, Releaser, WaitingPlace};
 use crate::waits::{Function, Kind};
 use crate::{rank_by, share};
+
+/// A wait on several channels, which may be for room in one or for a message.
+const SELECT: &str = "select!";
 
 /// Analyses all remaining profiles of `reader`. It is `None` if the run did not record waits.
 pub fn locks(reader: &mut dyn ProfileReader) -> Option<Locks> {
@@ -71,6 +77,9 @@ impl LockSums {
             sums.still_waiting = sums.still_waiting.wrapping_add(still_waiting);
         };
         for (index, it) in profile.waits.iter().enumerate() {
+            if is_inside_mpi(it, profile, run) {
+                continue;
+            }
             // The wait that has not ended is the last.
             let is_open = profile.blocked.is_some() && index + 1 == profile.waits.len();
             add(
@@ -146,11 +155,22 @@ fn place((_, class, kind, waiting_in, call, object): Key, sums: Sums) -> Waiting
     }
 }
 
+/// Whether a wait is MPI's own, as part of an MPI call or on one of the library's threads.
+fn is_inside_mpi(wait: &WaitStats, profile: &LocationProfile, run: &Run) -> bool {
+    const LIBRARIES: [&str; 5] =
+        ["libmpi.", "libmpich.", "libopen-pal.", "libopen-rte.", "libpmix."];
+    let mut callers = ancestry(&profile.tree, &profile.tree[wait.node as usize]).skip(1);
+    let frames = wait.site.iter().flat_map(|&site| profile.sites[site].frames.iter());
+    let mut modules = frames.filter_map(|frame| frame.module.rsplit('/').next());
+    callers.any(|node| run.region(node.region).paradigm == Paradigm::Mpi)
+        || modules.any(|module| LIBRARIES.iter().any(|it| module.starts_with(it)))
+}
+
 fn key_of_wait(wait: &WaitStats, profile: &LocationProfile, run: &Run) -> Key {
     let node = &profile.tree[wait.node as usize];
     let region = run.region(node.region);
     let class = match (wait.kind, region.role) {
-        _ if region.name == FUTEX_WAIT => Class::Unknown,
+        _ if region.name == FUTEX_WAIT || region.function == SELECT => Class::Unknown,
         (WaitKind::Task | WaitKind::Barrier | WaitKind::Device, _) => Class::Join,
         (WaitKind::Condition, _) | (_, Role::Idle) => Class::Idle,
         (WaitKind::Lock | WaitKind::Channel, _) => Class::Contention,

@@ -89,8 +89,8 @@ impl Launch<'_> {
             ),
             Program::Closed => format!("{program} has no profiler in it, and cannot load one"),
             Program::Plain if cfg!(target_os = "linux") => format!(
-                "{program} ran only shells, their helpers and static programs, which need --sample, or it could not \
-                 write to {folder}"
+                "{program} ran only shells, their helpers and static programs, which need --sample; or it \
+                 cleared the environment, as `env -i` and `sudo` do; or it could not write to {folder}"
             ),
             Program::Plain => format!(
                 "{program} has no profiler in it, and started no program that has. Build yours with \
