@@ -175,7 +175,6 @@ mod tests {
     fn derive(expression: &str) -> Result<Option<f64>> {
         let values = [("PAPI_TOT_CYC", 600.0), ("page-faults", 8.0), ("cpu/event=0x3c/", 0.0)];
         let metrics = values.map(|(name, _)| MetricInfo {
-            is_from_sites: false,
             name: name.into(),
             unit: Unit::Count,
             counted: None,
