@@ -12,10 +12,11 @@ use super::loader;
 /// glibc's `_dl_find_object`, since 2.35. It fills in flags, the object's first address, and more.
 type FindObject = unsafe extern "C" fn(usize, &mut [usize; 16]) -> c_int;
 
-enum Search {
-    Loader(FindObject),
-    /// The addresses of the objects that were loaded at start-up.
-    List(Vec<Range<usize>>),
+struct Search {
+    /// The addresses of the objects that were loaded at start-up, or only of the executable if there is a
+    /// function for the others. Where the executable's segments lie apart, that would give only one of them.
+    list: Vec<Range<usize>>,
+    find: Option<FindObject>,
 }
 
 static SEARCH: Once<Search> = Once::new();
@@ -27,27 +28,23 @@ pub fn prepare() {
         let find: Option<FindObject> = unsafe {
             std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr()))
         };
-        find.map(Search::Loader).unwrap_or_else(|| {
-            let mut list = Vec::new();
-            loader::find(|object| {
-                list.extend(object.segments(libc::PT_LOAD).reduce(|all, it| all.start..it.end));
-                None::<()>
-            });
-            Search::List(list)
-        })
+        let mut list = Vec::new();
+        loader::find(|object| {
+            list.extend(object.segments(libc::PT_LOAD).reduce(|all, it| all.start..it.end));
+            find
+        });
+        Search { list, find }
     });
 }
 
 /// If an address is in the executable or in a library, the range from that object's first address up to it.
 pub fn find(address: usize) -> Option<Range<usize>> {
-    let start = match SEARCH.get()? {
-        Search::Loader(find) => {
-            let mut found = [0; 16];
-            // SAFETY: any address may be asked about, and the result has room to spare.
-            (unsafe { find(address, &mut found) } == 0).then_some(found[1])
-        }
-        Search::List(list) => list.iter().find(|it| it.contains(&address)).map(|it| it.start),
-    };
+    let Search { list, find } = SEARCH.get()?;
+    let start = list.iter().find(|it| it.contains(&address)).map(|it| it.start).or_else(|| {
+        let mut found = [0; 16];
+        // SAFETY: any address may be asked about, and the result has room to spare.
+        (unsafe { (*find)?(address, &mut found) } == 0).then_some(found[1])
+    });
     Some(start?..address)
 }
 

@@ -11,7 +11,12 @@ use crate::{Folder, named};
 const MS: f64 = 1e6;
 
 fn c_program() -> Option<Folder> {
-    Folder::with_program("cc", "locks.c -O2 -g -pthread", include_str!("locks.c"))
+    // Large pages leave a hole between the segments, as is usual on AArch64.
+    Folder::with_program(
+        "cc",
+        "locks.c -O2 -g -pthread -z max-page-size=65536",
+        include_str!("locks.c"),
+    )
 }
 
 /// The longest waits of a function in one call.
