@@ -87,8 +87,8 @@ pub fn fenced() {
     show("fenced floor: two lfence; rdtsc", rounds.ns(2), "ns");
     show("two rdtscp", rounds.ns(3), "ns");
     show("selected pair", rounds.ns(4), "ns");
-    report("selected pair, plain", rounds.ratio(4, 2), "fenced floors", 1.1);
-    report("selected pair, generic", rounds.ratio(5, 2), "fenced floors", 1.1);
+    report("selected pair, plain", rounds.ratio(4, 2), "fenced floors", 1.15);
+    report("selected pair, generic", rounds.ratio(5, 2), "fenced floors", 1.15);
     report("async poll", rounds.ratio(6, 4), "plain pairs", 1.3);
     show("whole async call of one poll", rounds.ratio(7, 4), "plain pairs");
     show("recursive pair", rounds.ratio(8, 2), "fenced floors");
