@@ -92,7 +92,7 @@ pub fn calls(profile: &Profile) -> BTreeMap<&str, u64> {
     for row in profile.locations.iter().flat_map(|location| &location.rows[1..]) {
         let region = profile.run.region(row.region);
         // Rust's start-up reads `/proc`, for the bounds of the stack.
-        if !region.interposed {
+        if !(region.interposed && region.groups == ["IO"]) {
             *calls.entry(region.name.as_str()).or_default() += row.totals.calls;
         }
     }

@@ -28,7 +28,8 @@ fn events_says_what_opens_and_why_the_rest_does_not() {
 fn a_metric_in_place_of_time_is_what_reports_show() {
     let folder = scratch();
     let options = ["--metrics", "p_virtual_time", "--metrics", "blocked_time"];
-    stdout_of(&mut run_heat(folder.path(), &options, 3));
+    // `tau top` does not merge samples.
+    stdout_of(run_heat(folder.path(), &options, 3).env("TAU_SAMPLING", "0"));
     assert!(folder.path().join("MULTI__CPU_TIME").exists());
     assert!(!folder.path().join("MULTI__TIME").exists());
     let report = stdout_of(&mut tau(folder.path(), &["report", "--json", "--sort", "time"]));

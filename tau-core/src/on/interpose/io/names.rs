@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use tau_model::io::{FileKind, IO_URING_KEY};
 
 use crate::on::recording::io::file_named;
-use crate::on::recording::thread;
+use crate::on::recording::{local, thread};
 use crate::on::storage::used_files::{OTHER_FILES, UsedFile};
 use crate::on::system::cell::Link;
 use crate::on::system::{clock, descriptors, fork_page, os};
@@ -30,10 +30,11 @@ pub fn known(descriptor: c_int) -> Option<&'static UsedFile> {
     entry(descriptor)?.get()
 }
 
-/// A child of `vfork` may call this too, although it changes its parent's table.
+/// A child of `vfork` may call this too, although it changes its parent's table. The runtime's threads have
+/// descriptors of their own, whose numbers the program may be using too.
 #[inline(always)]
 pub fn forget(descriptor: c_int) {
-    entry(descriptor).inspect(|entry| entry.set(None));
+    entry(descriptor).filter(|_| !local::is_runtime_thread()).inspect(|entry| entry.set(None));
 }
 
 /// Forgets this descriptor and all higher ones.
