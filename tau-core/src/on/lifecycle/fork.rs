@@ -13,7 +13,6 @@ use std::cell::Cell;
 use std::mem::{ManuallyDrop, forget};
 
 use super::{looks, own_threads, sampling};
-use crate::on::probes;
 use crate::on::recording::counters::reader::CounterReader;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::CallsAtFork;
@@ -61,8 +60,9 @@ extern "C" fn prepare() {
     if !local::may_lock() {
         return;
     }
-    // An inline probe does not mark the thread as inside, but a handler runs with its signal blocked.
-    let may_be_inside = local::is_inside() || probes::are_inline() && signals.were_any_held();
+    // An inline probe does not mark the thread as inside, and any other reads its node just before it does.
+    // But a handler runs with its signal blocked.
+    let may_be_inside = local::is_inside() || signals.were_any_held();
     let calls = (!may_be_inside).then(CallsAtFork::copy);
     let (ignore, files, process) = (IgnoreProbes::begin(), process::lock_files(), process::lock());
     let thread = calls.map_or_else(|| Thread::Interrupted(copy_mapped(&process)), Thread::Outside);

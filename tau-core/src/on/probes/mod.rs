@@ -27,11 +27,6 @@ pub use compact::CompactScope as InlineScope;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 pub use inline::InlineScope;
 
-/// Whether probes may count calls without entering the runtime.
-pub fn are_inline() -> bool {
-    site::CURSOR_OFFSET.get() != 0
-}
-
 /// Prepares the probes of `cargo tau`. Call it before any site is selected.
 pub fn prepare() {
     #[cfg(all(target_arch = "x86_64", target_os = "linux"))]

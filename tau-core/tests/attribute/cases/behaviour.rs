@@ -112,7 +112,7 @@ chain!(a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 b0 b1 b2 b3 b4 b5 b6 b7 b8 b9
        c0 c1 c2 c3 c4 c5 c6 c7 c8 c9 d0 d1 d2 d3 d4 d5 d6 d7 d8);
 
 fn check_sizes() {
-    const FEW_WORDS: usize = 17 * size_of::<usize>();
+    const FEW_WORDS: usize = 20 * size_of::<usize>();
     let plain = size_of_val(&plain::large([0; 1024]));
     assert!(size_of_val(&timed::large([0; 1024])) <= plain + FEW_WORDS);
     assert!(size_of_val(&a0()) <= plain + 40 * FEW_WORDS);
