@@ -68,7 +68,8 @@ function figuresIn(title, figures, more) {
       <${Facts} rows=${[
         ["Exclusive", withShare(row.exclusive)],
         row.uncertainty > 0 && ["Uncertainty", `± ${amount(row.uncertainty)}`],
-        ["Inclusive", withShare(row.inclusive)],
+        // It may include idle time, which the total does not. So it has no share.
+        ["Inclusive", amountText(row.inclusive, own)],
         ["Calls", callsText(row.calls, own)],
         row.shortest_call !== null && ["Shortest call", amount(row.shortest_call)],
         row.mean_call !== null && ["Mean call", amountText(row.mean_call, own)],
