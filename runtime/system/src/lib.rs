@@ -15,6 +15,7 @@ pub mod files;
 pub mod host;
 pub mod launcher;
 pub mod read_ahead;
+pub mod shared_file;
 pub mod spelling;
 
 pub use fnv::Fnv;

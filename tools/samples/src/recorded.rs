@@ -1,12 +1,12 @@
 //! Reads one sample file.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use tau_model::samples::Source;
 use tau_model::samples::file::{Context, MAGIC, Origin, Record, Start, VERSION, Word};
+use tau_system::shared_file;
 
 /// The name of the source that samples a thread's time on a CPU.
 pub const CPU_TIME: &str = "CPU_TIME";
@@ -60,13 +60,13 @@ pub struct Recorded {
 
 impl Recorded {
     pub fn read(path: &Path) -> Result<Self, String> {
-        Self::parse(&std::fs::read(path).map_err(|error| error.to_string())?)
+        Self::parse(&shared_file::read(path).map_err(|error| error.to_string())?)
     }
 
     /// The first record of a file, without reading the rest. What cannot be read is all zeros.
     pub fn start_of(path: &Path) -> Start {
         let mut head = Vec::new();
-        let _ = File::open(path)
+        let _ = shared_file::open(path)
             .and_then(|file| file.take(LONGEST_RECORD as u64).read_to_end(&mut head));
         Self::parse(&head).map(|file| file.start).unwrap_or_default()
     }

@@ -1,8 +1,10 @@
 //! Finds runs and their files.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+use tau_system::shared_file;
 
 use super::blocks::Block;
 use super::layout::{RUNS_FOLDER, file_name, flag, halves, header};
@@ -53,15 +55,15 @@ pub fn list_runs(path: &Path) -> Vec<RunFolder> {
 
 /// The run files in a run's folder, by node and context.
 pub fn run_files(folder: &Path) -> Vec<((u32, u32), PathBuf)> {
-    let mut files: Vec<_> = entries(folder).filter_map(run_file).collect();
-    files.sort_unstable_by_key(|file| file.0);
+    let mut files: Vec<_> = files_in(folder).filter_map(run_file).collect();
+    files.sort_unstable();
     files
 }
 
 /// The sample files in a run's folder, by name.
 pub fn sample_files(folder: &Path) -> Vec<PathBuf> {
     let is_samples = |path: &PathBuf| path.extension().is_some_and(|end| end == samples::EXTENSION);
-    let mut files: Vec<_> = entries(folder).map(|entry| entry.path()).filter(is_samples).collect();
+    let mut files: Vec<_> = files_in(folder).filter(is_samples).collect();
     files.sort_unstable();
     files
 }
@@ -70,32 +72,40 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-fn run_file(entry: fs::DirEntry) -> Option<((u32, u32), PathBuf)> {
-    let name = entry.file_name();
-    let (node, context) = name.to_str()?.strip_suffix(".run")?.split_once('.')?;
-    Some(((node.parse().ok()?, context.parse().ok()?), entry.path()))
+/// The files in a run's folder, with the members of each [`shared_file`] in its place.
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    entries(folder).map(|entry| entry.path()).flat_map(|path| {
+        let is_shared = path.extension().is_some_and(|end| end == shared_file::EXTENSION);
+        if is_shared { shared_file::members(&path) } else { vec![path] }
+    })
+}
+
+fn run_file(path: PathBuf) -> Option<((u32, u32), PathBuf)> {
+    let (node, context) = shared_file::name_of(&path)?.strip_suffix(".run")?.split_once('.')?;
+    Some(((node.parse().ok()?, context.parse().ok()?), path))
+}
+
+fn head_of(path: &Path) -> Option<[u8; header::WORDS * 8]> {
+    let mut bytes = [0; header::WORDS * 8];
+    shared_file::open(path).and_then(|mut file| file.read_exact(&mut bytes)).ok().map(|()| bytes)
 }
 
 fn first_file(folder: &Path) -> Option<PathBuf> {
     let usual = folder.join(file_name(0, 0));
-    let other = || entries(folder).find_map(run_file).map(|file| file.1);
+    let other = || files_in(folder).find_map(run_file).map(|file| file.1);
     // A program with no timers leaves only samples.
     usual.exists().then_some(usual).or_else(other).or_else(|| sample_files(folder).pop())
 }
 
 /// Whether the first of these run files may have [sites](crate::sites).
 pub fn has_sites(files: &[((u32, u32), PathBuf)]) -> bool {
-    let mut bytes = [0; header::WORDS * 8];
-    let read =
-        files.first().map(|file| File::open(&file.1).and_then(|mut it| it.read_exact(&mut bytes)));
-    let flags = read.and(Block::header(&bytes).ok()).map_or(0, |block| block.word(header::FLAGS));
-    flags & (flag::HEAP | flag::IO | flag::LOCKS) != 0
+    let flags = || Some(Block::header(&head_of(&files.first()?.1)?).ok()?.word(header::FLAGS));
+    flags().unwrap_or(0) & (flag::HEAP | flag::IO | flag::LOCKS) != 0
 }
 
 /// The id and the start time of the process that a run file is of.
 pub fn process_in(path: &Path) -> Option<(u32, u64)> {
-    let mut bytes = [0; header::WORDS * 8];
-    File::open(path).and_then(|mut file| file.read_exact(&mut bytes)).ok()?;
+    let bytes = head_of(path)?;
     let block = Block::header(&bytes).ok()?;
     Some((halves(block.word(header::PID_AND_RANKS)).0, block.word(header::STARTED)))
 }
@@ -104,7 +114,7 @@ pub fn process_in(path: &Path) -> Option<(u32, u64)> {
 /// change, so that an unreadable run is reported and not passed over for an older one.
 fn start_time(path: &Path) -> u64 {
     let mut bytes = [0; header::WORDS * 8];
-    let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
+    let read = shared_file::open(path).and_then(|mut file| file.read_exact(&mut bytes));
     let recorded = read.ok().and_then(|()| Block::header(&bytes).ok());
     let sampled = || match Record::read(&mut bytes.strip_prefix(&samples::MAGIC)?)? {
         Record::Start(start) => Some(start.started),

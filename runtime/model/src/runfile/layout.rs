@@ -20,6 +20,10 @@ pub const UNRECORDED_FILE: &str = "unrecorded";
 /// those that have. Readers number it after them.
 pub const FIRST_PRELOADED_CONTEXT: u32 = 1_000_000_000;
 
+/// A process whose files are in a shared file adds this to the first context that it might have taken. Readers
+/// number it after the others too.
+pub const SHARED_CONTEXT: u32 = 500_000_000;
+
 /// Two 32-bit numbers in one word.
 pub const fn pair(low: u32, high: u32) -> u64 {
     low as u64 | (high as u64) << 32

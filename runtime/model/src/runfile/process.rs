@@ -145,7 +145,7 @@ impl<'a> ProcessFile<'a> {
         }
         ids.site_metrics = definitions.site_metrics(self.header);
         ids.site_metrics.retain(|(_, index)| !ids.metrics.contains(index));
-        if process.is_preloaded {
+        if process.context >= super::layout::SHARED_CONTEXT {
             let before = definitions.run.processes.last().filter(|it| it.node == process.node);
             process.context = before.map_or(0, |it| it.context.saturating_add(1));
         }

@@ -1,6 +1,5 @@
 //! Reads all the run files of one run, a process at a time.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +8,7 @@ use super::folder::run_files;
 use super::process::ProcessFile;
 use crate::*;
 use tau_system::read_ahead::{Loaded, ReadAhead};
+use tau_system::shared_file;
 
 /// A buffer up to this size is reused for the next file. A larger one is freed, so that it does not
 /// take up memory while the caller works on the profiles.
@@ -89,7 +89,8 @@ impl ProcessReader {
     /// Lists the run files in `folder`. With `in_ticks`, times stay in the clock's own ticks.
     pub fn open(folder: &Path, in_ticks: bool) -> Result<Self> {
         let whole = folder.canonicalize().map_err(Error::io(folder))?;
-        let load = |path: &Path, bytes: &mut _| File::open(path)?.read_to_end(bytes).map(drop);
+        let load =
+            |path: &Path, bytes: &mut _| shared_file::open(path)?.read_to_end(bytes).map(drop);
         let files = run_files(folder);
         Ok(Self {
             nodes: Vec::from_iter(files.iter().map(|file| file.0.0)).into_iter(),
@@ -135,7 +136,8 @@ impl ProcessReader {
         for path in std::mem::take(&mut self.foreseen) {
             head.clear();
             // An error is reported later, when the whole file is read.
-            let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+            let _ = shared_file::open(&path)
+                .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
             self.definitions.read_metrics_in_advance(&head);
         }
     }

@@ -1,5 +1,6 @@
 //! Samples the process that it runs in, with a sampler on each thread.
 
+use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -88,11 +89,11 @@ impl Plan {
 }
 
 /// Samples until the runtime ends. It blocks the calling thread, which must not be the program's, and
-/// should have [descriptors of its own](use_own_descriptors).
-pub fn collect(plan: &Plan, folder: &Path, runtime: &dyn Runtime) {
+/// should have [descriptors of its own](use_own_descriptors). With a `shared` file, it creates none in `folder`.
+pub fn collect(plan: &Plan, folder: &Path, shared: Option<File>, runtime: &dyn Runtime) {
     let (before, start) =
         (Inside::cpu_time(), Start { pid: std::process::id(), ..Start::default() });
-    match Writer::create(folder.as_os_str().as_bytes(), start) {
+    match Writer::create(folder.as_os_str().as_bytes(), shared, start) {
         Ok((writer, _)) => Inside {
             collector: Collector::new(&plan.sources, writer, plan.stack, runtime),
             runtime,

@@ -56,7 +56,11 @@ impl Outside {
                 .map_err(|error| sampler::explain(&error).to_string());
             let create = || {
                 std::fs::create_dir_all(&folder)?;
-                Writer::create(folder.as_os_str().as_bytes(), Start { node, ..Start::default() })
+                Writer::create(
+                    folder.as_os_str().as_bytes(),
+                    None,
+                    Start { node, ..Start::default() },
+                )
             };
             let writer = |samplers| match create() {
                 Ok(created) => Ok((samplers, created)),

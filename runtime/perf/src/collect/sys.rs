@@ -94,23 +94,29 @@ pub fn thread_cpu_time(tid: u32) -> Option<Duration> {
 
 /// Gives the calling thread an empty file descriptor table of its own. The program can then neither
 /// see, close nor inherit what the thread opens. The thread must not own any descriptor yet.
-pub fn use_own_descriptors() {
+/// It gets a copy of the descriptor `kept`, which must be above 2.
+pub fn use_own_descriptors(kept: Option<u32>) {
     const CLOSE_RANGE_UNSHARE: u32 = 2;
     // SAFETY: the other threads keep their table, and this one never uses a descriptor of theirs.
-    if unsafe { libc::syscall(libc::SYS_close_range, 0u32, u32::MAX, CLOSE_RANGE_UNSHARE) } == 0
-        || unshare_and_close()
-    {
+    let close = |first: u32, last: u32| unsafe {
+        libc::syscall(libc::SYS_close_range, first, last, CLOSE_RANGE_UNSHARE) == 0
+    };
+    let is_empty = match kept {
+        Some(kept) => close(kept + 1, u32::MAX) && close(0, kept - 1),
+        None => close(0, u32::MAX),
+    };
+    if is_empty || unshare_and_close(kept) {
         // Fill descriptors 0 to 2, so that nothing this thread prints can go into a sample file.
         (0..3).for_each(|_| _ = files::open(b"/dev/null").map(IntoRawFd::into_raw_fd));
     }
 }
 
-/// The fallback for kernels before 5.9: copies the table and closes every descriptor in the copy.
+/// The fallback for kernels before 5.9: copies the table and closes every other descriptor in the copy.
 /// Returns whether that worked.
 ///
 /// A descriptor left open in the copy would keep the program's pipes from reaching their end. So
 /// nothing is copied unless the descriptors can be listed.
-fn unshare_and_close() -> bool {
+fn unshare_and_close(kept: Option<u32>) -> bool {
     let list = || files::numbers_in("/proc/thread-self/fd");
     // SAFETY: the call takes no pointer, and the other threads keep their table.
     if list().is_err() || unsafe { libc::syscall(libc::SYS_unshare, libc::CLONE_FILES) } != 0 {
@@ -120,7 +126,8 @@ fn unshare_and_close() -> bool {
     let close = |number: i32| _ = unsafe { libc::close(number) };
     // Listing the descriptors needs a free one, and the table may be full.
     close(0);
-    list().unwrap_or_default().iter().for_each(|&number| close(number as i32));
+    let all = list().unwrap_or_default();
+    all.iter().filter(|&&number| Some(number) != kept).for_each(|&number| close(number as i32));
     true
 }
 
@@ -147,7 +154,7 @@ mod tests {
     fn a_thread_with_its_own_table_holds_none_of_the_programs_files() {
         let ((mut reader, mut writer), barrier) = (std::io::pipe().unwrap(), Barrier::new(2));
         std::thread::scope(|scope| {
-            let thread = scope.spawn(|| (unshare_and_close(), barrier.wait(), barrier.wait()));
+            let thread = scope.spawn(|| (unshare_and_close(None), barrier.wait(), barrier.wait()));
             barrier.wait();
             let written = writer.write(b"kept");
             drop(writer);

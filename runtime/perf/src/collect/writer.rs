@@ -6,16 +6,35 @@ use std::io::{self, Write};
 use tau_model::samples::file::{self, BorrowedRecord as Record, Code, Origin, Start, Word};
 use tau_system::Fnv;
 use tau_system::host::{boot_id, with_kernel_text};
+use tau_system::shared_file::Member;
 
 use super::files;
-use super::heap::{self, List, Map, text};
+use super::heap::{self, List, Map, Text, text};
 
 /// The largest size of a sample file, unless `ulimit -f` is lower.
 const LIMIT: u64 = 256 << 20;
 /// How many stack words are cached, so that later stacks can refer to them without repeating them.
 const MAX_CACHED_WORDS: usize = 100_000;
 
-pub struct Writer<W = File> {
+/// A file of its own, or a member of a shared one.
+pub struct SampleFile {
+    file: File,
+    member: Option<(Member, Text)>,
+}
+
+impl Write for SampleFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some((member, name)) = &mut self.member else { return self.file.write(bytes) };
+        member.write_at(&self.file, bytes, member.length())?;
+        member.commit(&self.file, &**name).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Writer<W = SampleFile> {
     /// This becomes `None` when a write fails.
     out: Option<W>,
     limit: u64,
@@ -32,16 +51,24 @@ pub struct Writer<W = File> {
 }
 
 impl Writer {
-    /// Creates a sample file in a run's folder, and returns its path too. The caller sets only `pid`
-    /// or `node` in `start`.
-    pub fn create(folder: &[u8], start: Start<&str>) -> io::Result<(Self, List<u8>)> {
+    /// Creates a sample file in a run's folder, or else in the `shared` file, and returns its path too. The
+    /// caller sets only `pid` or `node` in `start`.
+    pub fn create(
+        folder: &[u8],
+        shared: Option<File>,
+        start: Start<&str>,
+    ) -> io::Result<(Self, List<u8>)> {
         let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let (boot, pid) = (boot_id(), std::process::id());
         let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
-        let name = text!("/{pid}-{unique:08x}.{}", file::EXTENSION);
-        let path: List<u8> = folder.iter().copied().chain(name.bytes()).collect();
+        let name = text!("{pid}-{unique:08x}.{}", file::EXTENSION);
+        let path: List<u8> = folder.iter().copied().chain(*b"/").chain(name.bytes()).collect();
         let limit = LIMIT.min(super::sys::file_size_limit()).max(1);
-        let mut writer = Self::new(files::create_new(&path)?, limit);
+        let out = match shared {
+            Some(file) => SampleFile { file, member: Some((Member::default(), name)) },
+            None => SampleFile { file: files::create_new(&path)?, member: None },
+        };
+        let mut writer = Self::new(out, limit);
         with_kernel_text("/proc/sys/kernel/hostname", |host| {
             let (version, machine, host) = (file::VERSION, std::env::consts::ARCH, host.trim());
             writer.add(&Record::Start(Start { version, boot, started, machine, host, ..start }));
@@ -51,7 +78,7 @@ impl Writer {
 
     /// Fails if the file system has lost what it had accepted.
     pub fn confirm(&self) -> io::Result<()> {
-        let copy = self.out.as_ref().and_then(|file| file.try_clone().ok());
+        let copy = self.out.as_ref().and_then(|out| out.file.try_clone().ok());
         copy.map_or(Ok(()), tau_system::files::close)
     }
 }

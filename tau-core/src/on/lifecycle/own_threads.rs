@@ -48,7 +48,7 @@ pub fn start_watcher<W: Watcher>() {
     fn watch<W: Watcher>() {
         local::mark_as_runtime_thread();
         W::ids()[0].set(os::thread_id());
-        os::set_apart(W::NAME);
+        os::set_apart(W::NAME, crate::on::storage::shared_file::descriptor());
         // A fault of ours must not end the program.
         let _ = std::panic::catch_unwind(W::watch);
     }

@@ -13,7 +13,7 @@ use super::looks;
 use super::own_threads::{self, Watcher};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
-use crate::on::storage::files;
+use crate::on::storage::{files, shared_file};
 use crate::on::system::cell::Word;
 use crate::on::system::table::{Key, Table};
 use crate::on::system::{os, settings};
@@ -115,7 +115,7 @@ impl Watcher for Callbacks {
             std::thread::sleep(Duration::from_micros(50));
         }
         if let Some(Some(plan)) = PLAN.get() {
-            inside::collect(plan, files::folders().0, &Self);
+            inside::collect(plan, files::folders().0, shared_file::if_used(), &Self);
         }
     }
 

@@ -12,6 +12,7 @@ use crate::on::recording::{local, tracing};
 use crate::on::storage::files::run_files;
 use crate::on::storage::process::{self, HEADER};
 use crate::on::storage::state;
+use crate::on::system::settings::{self, Snapshots};
 use crate::on::system::{clock, os};
 
 /// Writes the first snapshot and starts the thread that writes the others, if any are needed.
@@ -35,7 +36,11 @@ fn write_periodically() {
     // This thread takes other locks only while it holds the lock on files. A fork takes that one, so
     // the child never inherits a lock that this thread holds.
     let period = (process::lock_files(), period()).1;
-    while period.is_some_and(own_threads::sleep) {
+    // The first ones come sooner, so that a job that is killed early has lost at most half of its time.
+    let is_default = !matches!(settings::get().snapshots, Snapshots::Every(_));
+    let mut most = if is_default { Duration::from_secs(1) } else { Duration::MAX };
+    while period.is_some_and(|period| own_threads::sleep(period.min(most))) {
+        most = most.saturating_mul(2);
         let _files = process::lock_files();
         if !state::is_recording() {
             return;

@@ -16,7 +16,7 @@ use crate::on::recording::{heap, local};
 use crate::on::storage::files::{self, run_files, run_id};
 use crate::on::storage::process::{self, FilesLocked};
 use crate::on::storage::store::Contents;
-use crate::on::storage::{state, text_profiles};
+use crate::on::storage::{shared_file, state, text_profiles};
 use crate::on::system::file_path::PATHS_ARE_LOST;
 use crate::on::system::{clock, os, settings};
 
@@ -108,7 +108,7 @@ fn write_text(
     if !is_wanted && (allocator == Allocator::Doubtful || process::lock().metrics == 0) {
         return Ok(());
     }
-    if is_wanted && PATHS_ARE_LOST.get() {
+    if is_wanted && (PATHS_ARE_LOST.get() || shared_file::descriptor().is_some()) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let bytes = contents.copy()?;

@@ -13,15 +13,17 @@ use std::time::{Duration, SystemTime};
 
 use tau_model::runfile::TRACE_FILE_KEY;
 use tau_model::runfile::layout::{
-    self, FIRST_PRELOADED_CONTEXT, RUNS_FOLDER, UNRECORDED_FILE, flag, halves, header, pair,
+    self, FIRST_PRELOADED_CONTEXT, RUNS_FOLDER, SHARED_CONTEXT, UNRECORDED_FILE, flag, halves,
+    header, pair,
 };
 use tau_system::Once;
 use tau_system::host::{Identity, boot_id};
+use tau_system::shared_file::Member;
 
 use super::process::{self, HEADER};
-use super::state;
 use super::store::{Contents, Header, Store};
 use super::trace_file::TraceFile;
+use super::{shared_file, state};
 use crate::on::system::cell::Word;
 use crate::on::system::clock::{self, Source};
 use crate::on::system::file_path::{FilePath, PATHS_ARE_LOST};
@@ -39,6 +41,8 @@ pub struct RunFiles {
     folder: &'static Path,
     /// The run file, once a context has been claimed.
     file: Option<FilePath>,
+    /// The run file, if it is in the [`shared_file`].
+    member: Option<Member>,
     /// The run's folder under `TRACEDIR`, if that is another.
     trace_folder: Option<&'static Path>,
     /// How often the run file is written, if it is not mapped.
@@ -79,6 +83,7 @@ pub fn open() {
         trace_folder: trace_folder.filter(|&other| other != folder),
         folder,
         file: None,
+        member: None,
         snapshot_period: None,
     });
     let created = files.create_store().inspect_err(|error| note_unrecorded(os::cause(error)));
@@ -137,6 +142,7 @@ pub fn keep_open() {
     let run = run_files().as_ref().and_then(|files| files.file);
     [run, trace].iter().flatten().for_each(|path| path.keep(FilePath::open));
     list_of_unrecorded().keep(FilePath::open_to_append);
+    shared_file::create(folders().0);
 }
 
 /// Stops using paths if the program's new root folder does not hold the run.
@@ -145,16 +151,22 @@ pub fn after_root_change() {
     PATHS_ARE_LOST.set(!list_of_unrecorded().exists_by_name());
 }
 
-/// Closes the files that a forked child's parent has kept open, but for the one that all processes share.
+/// Closes the files that a forked child's parent has kept open, but for those that all processes share.
 pub fn close_inherited() {
     if run_files().is_some() {
-        list_of_unrecorded().keep_no_other();
+        FilePath::keep_only(&[Some(list_of_unrecorded()), shared_file::path()]);
     }
 }
 
 impl RunFiles {
     fn create_store(&mut self) -> io::Result<Store> {
-        let (file, draft) = draft_in(self.folder)?;
+        let draft = draft_in(self.folder);
+        if shared_file::use_if(draft.is_err()) {
+            (self.member, self.snapshot_period) =
+                (Some(Member::default()), Some(shared_file::PERIOD));
+            return Store::new(None);
+        }
+        let (file, draft) = draft?;
         self.snapshot_period = settings::get().snapshots.period_for(&file);
         let store = Store::new(Some((&file, draft)).filter(|_| self.snapshot_period.is_none()));
         if !store.as_ref().is_ok_and(|store| store.mapped_from.is_some()) {
@@ -169,7 +181,7 @@ impl RunFiles {
         let node = halves(words[header::PLACE].get()).0;
         let path_of =
             |context| FilePath::new(self.folder, layout::display_file_name(node, context));
-        let first = if state::IS_PRELOADED.get() { FIRST_PRELOADED_CONTEXT } else { 0 };
+        let first = first_context();
         let mut context = first + first_free(|offset| path_of(first + offset).exists_by_name());
         let path = loop {
             words[header::PLACE].set(pair(node, context));
@@ -207,6 +219,9 @@ impl RunFiles {
 
     /// Replaces the run file with a copy of `contents`. If that fails, the old file stays.
     pub fn write_whole(&mut self, contents: Contents) -> io::Result<()> {
+        if let Some(member) = &mut self.member {
+            return write_member(member, contents);
+        }
         let file = match self.file {
             Some(file) => file,
             None => {
@@ -221,6 +236,10 @@ impl RunFiles {
             None => replace_with(contents, self.folder, file),
         }
     }
+}
+
+fn first_context() -> u32 {
+    if state::IS_PRELOADED.get() { FIRST_PRELOADED_CONTEXT } else { 0 }
 }
 
 /// A number that is not taken and that follows one that is. Contexts are taken in order, so this search
@@ -258,10 +277,30 @@ fn replace_with(contents: Contents, folder: &'static Path, old: FilePath) -> io:
 
 /// Writes what is not mapped from `file`, and closes it. This needs no new memory.
 fn write_contents(file: File, contents: Contents) -> io::Result<()> {
+    write_from(contents.mapped_in(&file), contents, |bytes, at| os::write_at(&file, bytes, at))?;
+    os::close(file)
+}
+
+fn write_member(member: &mut Member, contents: Contents) -> io::Result<()> {
+    let (file, place) = (shared_file::if_used(), &contents.header[header::PLACE]);
+    let (node, context) = (halves(place.get()).0, first_context() + SHARED_CONTEXT);
+    let file = file.ok_or(io::ErrorKind::PermissionDenied)?;
+    place.set(pair(node, context));
+    write_from(0, contents, |bytes, at| member.write_at(&file, bytes, at))?;
+    member.commit(&file, layout::display_file_name(node, context))?;
+    os::close(file)
+}
+
+/// Passes the contents after the first `mapped` bytes to `write`, each piece with its offset.
+fn write_from(
+    mapped: usize,
+    contents: Contents,
+    mut write: impl FnMut(&[u8], u64) -> io::Result<()>,
+) -> io::Result<()> {
     const PART: usize = 64 << 10;
     static BUFFER: Mutex<[u8; PART]> = Mutex::new([0; PART]);
     let buffer = &mut *BUFFER.lock().unwrap_or_else(PoisonError::into_inner);
-    let (length, mapped) = (contents.length(), contents.mapped_in(&file));
+    let length = contents.length();
     let mut head = contents.header.each_ref().map(|word| word.get().to_le_bytes());
     head[header::LENGTH] = (length as u64).to_le_bytes();
     let mut offset = 0;
@@ -270,15 +309,12 @@ fn write_contents(file: File, contents: Contents) -> io::Result<()> {
             (offset.max(mapped).max(size_of::<Header>()), length.min(offset + part.length()));
         if start < end {
             part.copy_to(&mut buffer[..end - offset]);
-            os::write_at(&file, &buffer[start - offset..end - offset], start as u64)?;
+            write(&buffer[start - offset..end - offset], start as u64)?;
         }
         offset += part.length();
     }
     // The header goes last, because it promises the length.
-    if mapped == 0 {
-        os::write_at(&file, head.as_flattened(), 0)?;
-    }
-    os::close(file)
+    if mapped == 0 { write(head.as_flattened(), 0) } else { Ok(()) }
 }
 
 fn fill_header(store: &Store) {

@@ -11,6 +11,7 @@ mod names;
 mod problems;
 pub mod process;
 pub mod region;
+pub mod shared_file;
 pub mod stacks;
 pub mod state;
 pub mod store;

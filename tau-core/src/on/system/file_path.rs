@@ -66,9 +66,14 @@ impl FilePath {
         kept_files::open(|| Fnv::of(self))
     }
 
+    /// The descriptor by which the file is kept.
+    pub fn kept_descriptor(&self) -> Option<i32> {
+        kept_files::number(|| Fnv::of(self))
+    }
+
     /// Stops keeping all other files.
-    pub fn keep_no_other(&self) {
-        kept_files::close_all_but(|| Fnv::of(self));
+    pub fn keep_only(wanted: &[Option<Self>]) {
+        kept_files::close_all_but(|key| wanted.iter().flatten().any(|path| Fnv::of(path) == key));
     }
 
     /// Creates the file, which must not exist, and its folder if that is missing.

@@ -10,8 +10,8 @@ use std::os::fd::{AsRawFd, FromRawFd};
 
 use super::cell::Word;
 
-/// The run file, the trace, and the list of processes that could not record.
-static KEPT: [Kept; 3] = [const { Kept::new() }; 3];
+/// The run file, the trace, the list of processes that could not record, and the file for children.
+static KEPT: [Kept; 4] = [const { Kept::new() }; 4];
 
 struct Kept {
     /// A hash of the file's path, or 0 if this entry is free.
@@ -61,17 +61,21 @@ pub fn keep(key: u64, file: &File) -> Option<()> {
     Some(())
 }
 
-/// A new descriptor of a file that is kept. `key` is called only if any is.
-pub fn open(key: impl Fn() -> u64) -> Option<File> {
+/// The descriptor of a file that is kept. `key` is called only if any is.
+pub fn number(key: impl Fn() -> u64) -> Option<i32> {
     let in_use = KEPT.iter().filter(|entry| entry.key.acquire() != 0);
-    let number = in_use.filter(|entry| entry.key.get() == key()).find_map(Kept::number)?;
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    duplicate(number, 0).map(|new| unsafe { File::from_raw_fd(new) })
+    in_use.filter(|entry| entry.key.get() == key()).find_map(Kept::number)
 }
 
-/// Closes all but one, in a forked child.
-pub fn close_all_but(key: impl Fn() -> u64) {
-    for entry in KEPT.iter().filter(|entry| entry.key.get() != 0 && entry.key.get() != key()) {
+/// A new descriptor of that file.
+pub fn open(key: impl Fn() -> u64) -> Option<File> {
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    duplicate(number(key)?, 0).map(|new| unsafe { File::from_raw_fd(new) })
+}
+
+/// Closes those that a forked child does not share with its parent.
+pub fn close_all_but(is_shared: impl Fn(u64) -> bool) {
+    for entry in KEPT.iter().filter(|entry| entry.key.get() != 0 && !is_shared(entry.key.get())) {
         // SAFETY: the descriptor is still ours, and is not used again.
         entry.number().inspect(|&number| _ = unsafe { libc::close(number) });
         entry.key.set(0);

@@ -6,8 +6,12 @@ pub fn keep(_key: u64, _: &File) -> Option<()> {
     None
 }
 
+pub fn number(_key: impl Fn() -> u64) -> Option<i32> {
+    None
+}
+
 pub fn open(_key: impl Fn() -> u64) -> Option<File> {
     None
 }
 
-pub fn close_all_but(_key: impl Fn() -> u64) {}
+pub fn close_all_but(_is_shared: impl Fn(u64) -> bool) {}

@@ -79,13 +79,32 @@ fn recording_goes_on_after_setuid_and_chroot() {
 }
 
 #[test]
-fn a_process_that_could_not_record_is_named() {
-    if is_root() {
-        let ran = Ran::new("survive setuid-worker", EVERYTHING);
-        let [problem] = &ran.profile().run.problems[..] else { panic!("{}", ran.stderr()) };
-        let expected = format!("process {} could not record: Permission denied", ran.stdout());
-        assert!(problem.kind == ProblemKind::Partial && problem.text.starts_with(&expected));
+fn children_that_are_forked_after_setuid_and_chroot_record() {
+    if !is_root() {
+        return;
     }
+    for how in ["setuid-workers", "chroot-workers"] {
+        let ran = Ran::new(&format!("survive {how}"), EVERYTHING);
+        assert_finished(&ran, 4, BEFORE + 3 * AFTER, how);
+        let contexts = ran.profile().run.processes.into_iter().map(|process| process.context);
+        assert_eq!(Vec::from_iter(contexts), [0, 1, 2, 3]);
+    }
+    let ran = Ran::new("survive setuid-workers", "TAU_SAMPLING=1");
+    match runfile::sample_files(&ran.run_folder()).len() {
+        0 => tau_testkit::skip("no samples can be taken here"),
+        files => assert_eq!(files, 4, "{}", ran.stderr()),
+    }
+}
+
+#[test]
+fn a_process_that_could_not_record_is_named() {
+    let ran = Ran::new("survive worker-with-no-room", EVERYTHING);
+    let [problem] = &ran.profile().run.problems[..] else { panic!("{}", ran.stderr()) };
+    let expected = format!("process {} could not record: File too large", ran.stdout());
+    assert!(
+        problem.kind == ProblemKind::Partial && problem.text.starts_with(&expected),
+        "{problem}"
+    );
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub struct Capture {
 impl Capture {
     /// Copies a run file.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = std::fs::read(path).map_err(Error::io(path))?;
+        let mut bytes = tau_system::shared_file::read(path).map_err(Error::io(path))?;
         let file = ProcessFile::parse(&bytes).map_err(|cause| Error::new(path, cause))?;
         let (now, scale, state) = (file.now, file.scale, file.state);
         let end = each_block(&bytes, |_| ());

@@ -21,24 +21,33 @@ fn many_timers() {
     }
 }
 
+fn enter_jail() {
+    std::fs::create_dir("jail").unwrap();
+    std::os::unix::fs::chroot("jail").unwrap();
+}
+
 pub fn run(how: &str) {
     scope!("outer");
     (0..1000).for_each(|_| work());
     match how {
         "setuid" => assert_eq!(calls::setuid(NOBODY), 0),
-        "chroot" => {
-            std::fs::create_dir("jail").unwrap();
-            std::os::unix::fs::chroot("jail").unwrap();
-        }
+        "chroot" => enter_jail(),
         "worker-setuid" => {
             return os::wait(os::fork(|| {
                 assert_eq!(calls::setuid(NOBODY), 0);
                 many_timers();
             }));
         }
-        "setuid-worker" => {
-            assert_eq!(calls::setuid(NOBODY), 0);
-            let worker = os::fork(work);
+        "setuid-workers" | "chroot-workers" => {
+            match how {
+                "setuid-workers" => assert_eq!(calls::setuid(NOBODY), 0),
+                _ => enter_jail(),
+            }
+            let with_child = || (os::wait(os::fork(many_timers)), many_timers()).1;
+            return [os::fork(many_timers), os::fork(with_child)].into_iter().for_each(os::wait);
+        }
+        "worker-with-no-room" => {
+            let worker = os::fork(|| (calls::limit(Resource::FileSize, 200), work()).1);
             os::wait(worker);
             return println!("{worker}");
         }

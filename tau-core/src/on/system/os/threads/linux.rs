@@ -35,11 +35,11 @@ pub fn thread_count() -> Option<u64> {
 }
 
 /// Names the calling thread, which is a new one of the runtime's. The program can neither see nor close
-/// the file descriptors that it opens from now on.
-pub fn set_apart(name: &CStr) {
+/// the file descriptors that it opens from now on. Of the program's, it has only `kept`.
+pub fn set_apart(name: &CStr, kept: Option<u32>) {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
-    inside::use_own_descriptors();
+    inside::use_own_descriptors(kept);
 }
 
 /// Runs `body` on a new thread and waits for it. Returns whether there was one.

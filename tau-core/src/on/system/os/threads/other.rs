@@ -8,7 +8,7 @@ pub fn own_cpu_time() -> Duration {
     Duration::ZERO
 }
 
-pub fn set_apart(_: &CStr) {}
+pub fn set_apart(_: &CStr, _kept: Option<u32>) {}
 
 /// The looks open no files here, so they need no further thread.
 pub fn on_another_thread(body: fn()) -> bool {
