@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 mod signals;
+#[cfg(unix)]
+pub mod witness;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
@@ -23,7 +25,7 @@ pub fn run_id() -> String {
 pub fn run(mut command: Command, folder: &Path) -> Result<ExitStatus> {
     let program = command.get_program().to_string_lossy().into_owned();
     #[cfg(unix)]
-    let relay = signals::Relay::new(&mut command);
+    let mut relay = signals::Relay::new(&mut command)?;
     let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
     #[cfg(unix)]
     relay.to(child.id());

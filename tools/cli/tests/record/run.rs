@@ -93,6 +93,7 @@ fn the_status_is_the_programs_and_silence_is_explained() {
 /// `tau run` on a script that has said that it is ready, and the rest of the script's output.
 fn waiting_script(folder: &TempDir, script: &str) -> (Child, impl Read + use<>) {
     let mut command = tau(folder.path(), &["run", "python3", "-u", "-c", script]);
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap());
     output.read_line(&mut String::new()).unwrap();
@@ -114,6 +115,22 @@ fn signals_reach_the_program() {
         send(signal, &child);
         assert_eq!(child.wait().unwrap().code(), Some(signal));
     }
+}
+
+#[test]
+fn a_signal_for_the_whole_group_reaches_the_program_once() {
+    let (folder, Some(_)) = (scratch(), tool("python3")) else { return };
+    let script = "import os, signal, time\nsignal.signal(signal.SIGTERM, lambda *_: os.write(1, b'term '))\n\
+                  signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))\nprint()\ntime.sleep(120)";
+    let (mut child, output) = waiting_script(&folder, script);
+    for target in [format!("-{}", child.id()), child.id().to_string()] {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        stdout_of(Command::new("sh").args(["-c", &format!("kill -TERM {target}")]));
+    }
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    send(libc::SIGUSR1, &child);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(std::io::read_to_string(output).unwrap(), "term term ");
 }
 
 #[test]

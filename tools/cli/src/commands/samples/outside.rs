@@ -16,6 +16,7 @@ impl Outside {
     pub fn begin(variable: impl Fn(&str) -> Option<String>, run: &Path, node: u32) -> Result<Self> {
         use tau_perf::{Request, collect};
 
+        crate::launch::witness::Witness::start_early();
         let mut warnings = Vec::new();
         let request = Request::read(variable, &mut warnings);
         match collect::Outside::begin(request, warnings, run.to_owned(), node) {
