@@ -1,10 +1,11 @@
 //! Lends buffers to CUPTI, and reads the records in those that it gives back.
 //!
 //! CUPTI keeps a buffer until all the work in it has ended. So that a killed job loses little, each
-//! buffer is made to hold about as many records as the device finishes in a tenth of a second.
+//! buffer is made to hold about as many records as the device finishes in a tenth of a second. Where the work
+//! has suddenly become slower, the records that are complete are read from a copy of the buffer.
 #![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -18,10 +19,14 @@ use super::shared::{HAS_ENDED, lock};
 use crate::panics::contained;
 
 /// The least and the most records in a buffer, the room for each, and the nanoseconds that they should span.
-const MIN_RECORDS: usize = 4;
+const MIN_RECORDS: usize = 1;
 const MAX_RECORDS: usize = 4096;
 const RECORD_SIZE: usize = 320;
+/// The further bytes of each buffer, which are more than any record has.
+const SPARE: usize = 4096;
 const BUFFER_SPAN: u64 = 100_000_000;
+/// A buffer that has been away for this long is read early.
+const OVERDUE: Duration = Duration::from_millis(500);
 /// Records are dropped while this many wait to be put on tracks.
 const MAX_WAITING: usize = 1 << 19;
 /// The reading of CUPTI's clock at the start. It is not 0, which marks a missing time.
@@ -38,13 +43,20 @@ static SHARED: Mutex<Shared> = Mutex::new(Shared {
 
 struct Shared {
     /// The buffers that CUPTI has, by their addresses.
-    lent: BTreeMap<usize, Vec<u64>>,
+    lent: BTreeMap<usize, Lent>,
     has_lent: bool,
     /// How many records the next buffer takes.
     capacity: usize,
     /// Copies of kernels' names, by the addresses of CUPTI's.
     kernels: BTreeMap<usize, Arc<CStr>>,
     delivery: Delivery,
+}
+
+struct Lent {
+    room: Vec<u64>,
+    since: Instant,
+    /// The offsets of the records that have been read early.
+    read: BTreeSet<usize>,
 }
 
 #[derive(Default)]
@@ -101,11 +113,13 @@ extern "C" fn lend(buffer: &mut *mut u8, size: &mut usize, max_records: &mut usi
     contained(|| {
         let (mut shared, mut room) = (lock(&SHARED), Vec::<u64>::new());
         shared.has_lent = true;
-        let words = (4096 + shared.capacity * RECORD_SIZE) / 8;
+        let words = (SPARE + shared.capacity * RECORD_SIZE) / 8;
         if room.try_reserve_exact(words).is_ok() {
             room.resize(words, 0);
             (*buffer, *size, *max_records) = (room.as_mut_ptr().cast(), words * 8, shared.capacity);
-            shared.lent.insert(buffer.addr(), room);
+            shared
+                .lent
+                .insert(buffer.addr(), Lent { room, since: Instant::now(), read: BTreeSet::new() });
         }
     });
 }
@@ -114,18 +128,81 @@ extern "C" fn take_back(_: *mut c_void, _: u32, buffer: *mut u8, _: usize, fille
     let Some(cupti) = Cupti::in_use().filter(|_| !HAS_ENDED.load(Relaxed)) else { return };
     contained(|| {
         // A buffer that is not ours was lent by a tool that used CUPTI before us.
-        let Some(_room) = lock(&SHARED).lent.remove(&buffer.addr()) else { return };
+        let Some(lent) = lock(&SHARED).lent.remove(&buffer.addr()) else { return };
         // SAFETY: CUPTI has just given it back. No lock is held, because CUPTI may be asking for the next.
         let raw: Vec<_> = unsafe { cupti.records(buffer, filled) }.collect();
         let shared = &mut *lock(&SHARED);
-        // SAFETY: these are records of a known version of CUPTI, and `_room` keeps them alive.
-        let records: Vec<_> = raw.into_iter().filter_map(|it| unsafe { shared.read(it) }).collect();
+        let new =
+            raw.into_iter().filter(|record| !lent.read.contains(&(record.addr() - buffer.addr())));
+        // SAFETY: these are records of a known version of CUPTI, and `lent` keeps them alive.
+        let records: Vec<_> = new.filter_map(|it| unsafe { shared.read(it) }).collect();
         shared.adapt(&records);
         match shared.delivery.records.len() < MAX_WAITING {
             true => shared.delivery.records.extend(records),
             false => shared.delivery.dropped += records.len() as u64,
         }
     });
+}
+
+/// Reads the complete records in buffers that CUPTI has kept for too long. Call it just after a flush, which
+/// fills in the times of the work that has ended.
+pub fn read_overdue(cupti: &Cupti) {
+    /// Buffers fill in order, so later ones rarely hold work that has ended.
+    const MOST: usize = 8;
+    let mut overdue = Vec::from_iter(lock(&SHARED).lent.iter().map(|(&at, lent)| (lent.since, at)));
+    overdue.retain(|(since, _)| since.elapsed() > OVERDUE);
+    overdue.sort_unstable();
+    for (since, address) in overdue.into_iter().take(MOST) {
+        let is_same = |lent: &&mut Lent| lent.since == since;
+        let Some(mut copy) =
+            lock(&SHARED).lent.get_mut(&address).filter(is_same).map(|it| it.copy())
+        else {
+            continue;
+        };
+        let (start, filled) = (copy.as_mut_ptr().cast::<u8>(), copy.len() * 8);
+        // SAFETY: the copy holds CUPTI's records, followed by zeros, which are no record.
+        let raw: Vec<_> =
+            unsafe { cupti.records(start, filled - SPARE) }.take(MAX_RECORDS).collect();
+        let shared = &mut *lock(&SHARED);
+        for record in raw {
+            // SAFETY: it is a record in the copy.
+            if !unsafe { has_ended(record) } {
+                continue;
+            }
+            let Some(lent) = shared.lent.get_mut(&address).filter(is_same) else { break };
+            if lent.read.insert(record.addr() - start.addr()) {
+                // SAFETY: CUPTI fills in the times last, so the record is whole.
+                let record = unsafe { shared.read(record) };
+                shared.delivery.records.extend(record);
+            }
+        }
+    }
+}
+
+/// Whether a record has both of its times, on our clock.
+///
+/// # Safety
+/// `record` is one of CUPTI's, whose kind says which struct it is.
+unsafe fn has_ended(record: *const c_void) -> bool {
+    // SAFETY: each field is read only from the kinds that have it.
+    let (start, end) = unsafe {
+        match activity::KIND.of(record) {
+            layout::KIND_KERNEL => (kernel::START.of(record), kernel::END.of(record)),
+            layout::KIND_COPY | layout::KIND_PEER_COPY | layout::KIND_FILL => {
+                (transfer::START.of(record), transfer::END.of(record))
+            }
+            _ => return false,
+        }
+    };
+    ORIGIN <= start && start <= end && end <= now()
+}
+
+impl Lent {
+    fn copy(&self) -> Vec<u64> {
+        // SAFETY: the word is within the buffer. CUPTI may be writing to it, so it is read once, as a whole.
+        let word = |index| unsafe { self.room.as_ptr().add(index).read_volatile() };
+        (0..self.room.len()).map(word).collect()
+    }
 }
 
 impl Shared {

@@ -170,7 +170,7 @@ impl Cupti {
     /// The records in the filled part of a buffer.
     ///
     /// # Safety
-    /// CUPTI has just given the buffer back with this many bytes filled.
+    /// The buffer is one that CUPTI has filled, or a copy of one, and has at least `filled` bytes.
     pub unsafe fn records(
         &self,
         buffer: *mut u8,

@@ -88,6 +88,7 @@ struct Progress {
 impl Tracks {
     fn collect(&mut self, is_final: bool) {
         self.cupti.flush(is_final);
+        buffers::read_overdue(self.cupti);
         let buffers::Delivery { mut records, dropped } = buffers::take();
         let text = "a record of the GPU's work was dropped, because records came faster than they were read";
         let dropped = dropped + self.cupti.dropped();

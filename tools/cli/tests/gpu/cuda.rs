@@ -114,6 +114,23 @@ fn a_killed_job_keeps_all_but_its_last_second() {
 }
 
 #[test]
+fn kernels_that_share_a_buffer_with_slow_ones_are_kept_and_count_once() {
+    for (slow, is_killed) in [("600", true), ("22", false)] {
+        let folder = scratch();
+        let Some(mut run) = run(folder.path(), &["--quiet"], &["slowing", slow]) else { return };
+        let mut job = run.stdout(Stdio::piped()).spawn().unwrap();
+        BufReader::new(job.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        if is_killed {
+            job.kill().unwrap();
+        }
+        job.wait().unwrap();
+        let kept = json(folder.path(), "report")["devices"]["each"][0]["kernels"].as_u64().unwrap();
+        let expected = if is_killed { 20_010..=20_100 } else { 20_022..=20_022 };
+        assert!(expected.contains(&kept), "{kept}");
+    }
+}
+
+#[test]
 fn a_cupti_that_is_missing_busy_unknown_or_without_a_device_costs_one_line() {
     let Some((nvidia, _)) = BUILT.as_ref() else { return };
     let real = nvidia.join("lib/libcupti.so.13");

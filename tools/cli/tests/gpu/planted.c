@@ -3,6 +3,7 @@
  * Usage: planted                 the steps that scripts/gpu checks
  *        planted launches N      N empty kernels; prints the nanoseconds that each took
  *        planted endless         kernels of 20 ms without end; prints how many have ended
+ *        planted slowing N       20,000 empty kernels, then N of 100 ms at once; prints a line as the 20th ends
  *        planted unfinished      exits while a kernel runs */
 #include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
@@ -122,6 +123,14 @@ int main(int count, char **words) {
         CHECK(LAUNCH(light, 1, 32, ended % 2 ? a : b, 20 * MS));
         CHECK(cuStreamSynchronize(ended % 2 ? b : a));
         printf("%d\n", ended + 1), fflush(stdout);
+    }
+    if (!strcmp(mode, "slowing")) {
+        for (int at = 0; at < 20000; at++) CHECK(LAUNCH(light, 1, 32, a, 0));
+        CHECK(cuStreamSynchronize(a));
+        for (int at = 0; at < atoi(words[2]); at++) CHECK(LAUNCH(light, 1, 32, a, 100 * MS));
+        nanosleep(&(struct timespec){2, 0}, NULL);
+        puts("20"), fflush(stdout);
+        return cuStreamSynchronize(a);
     }
     if (!strcmp(mode, "unfinished")) return LAUNCH(light, 1, 32, a, 60000 * MS);
 

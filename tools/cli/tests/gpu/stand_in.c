@@ -87,7 +87,7 @@ static void add_record(const void *any, uint64_t end) {
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record) {
     uint8_t *next = *record ? (uint8_t *)*record + size_of(*record) : buffer;
     *record = (CUpti_Activity *)next;
-    return next < buffer + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    return next < buffer + used && (*record)->kind ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 /* It gives the newest buffer back first, since CUPTI promises no order. */
