@@ -24,6 +24,8 @@ pub struct Site {
     pub call: Option<u32>,
     /// The place in the run file of the block of that node, or 0. Rows refer to the site by it.
     pub place: u32,
+    /// Whether such a call was under way at the last record.
+    pub is_open: bool,
     /// The place of its native stack, or 0.
     pub stack: u32,
     /// The frames of that stack, outermost first, up to the library's function. It is empty if they have not
@@ -90,6 +92,8 @@ pub struct Stack {
     pub is_whole: bool,
     /// What it was recorded for.
     pub purpose: Purpose,
+    /// For a wait, the places of the stacks that have ended it, each with the ticks that were waited.
+    pub ended_by: Vec<(u32, u64)>,
 }
 
 /// What a [`Stack`] was recorded for.

@@ -117,6 +117,7 @@ fn fields_in(block: Block) -> Vec<(String, String)> {
     let mut parts = text.split('\0');
     let field = || {
         let (name, value) = (parts.next().filter(|name| !name.is_empty())?, parts.next()?);
+        let value = if secrets::are_withheld() { "(left out)" } else { value };
         Some((name.to_owned(), secrets::hide(name, value).to_string()))
     };
     std::iter::from_fn(field).collect()

@@ -237,7 +237,7 @@ impl<'a> ProcessFile<'a> {
     pub fn stacks(&self) -> Stacks {
         sites::stacks(
             &self.definitions,
-            self.threads.values().flat_map(|it| &it.rows),
+            self.threads.values().map(|it| (&it.nodes[..], &it.rows[..])),
             self.header.word(header::BOOT),
         )
     }

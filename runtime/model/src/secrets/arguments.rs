@@ -13,6 +13,11 @@ pub fn withhold_arguments() {
     WITHHELD.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default();
 }
 
+/// Whether that has been asked for. The values of spans' fields are then left out too.
+pub fn are_withheld() -> bool {
+    WITHHELD.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+}
+
 /// The part of a command line after the program, whose path `executable` may contain spaces.
 pub fn arguments_of<'a>(command: &'a str, executable: Option<&str>) -> &'a str {
     let after_executable = executable.and_then(|path| command.strip_prefix(path));

@@ -11,7 +11,7 @@ mod tests;
 
 use std::fmt::{self, Display};
 
-pub use arguments::{arguments_of, withhold_arguments};
+pub use arguments::{are_withheld, arguments_of, withhold_arguments};
 
 use crate::{Process, display_with};
 

@@ -10,4 +10,6 @@ pub fn install(_watched: u64) {}
 
 pub fn note_unseen_io() {}
 
+pub fn at_exit() {}
+
 pub fn after_fork() {}

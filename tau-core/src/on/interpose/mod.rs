@@ -8,8 +8,9 @@ mod io;
 mod locks;
 mod malloc;
 mod syscall;
+mod unloading;
 
-pub use io::{after_fork, note_unseen as note_unseen_io};
+pub use io::{after_fork, at_exit, note_unseen as note_unseen_io};
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;
@@ -46,7 +47,10 @@ pub fn install(watched: u64) {
     }
     let all =
         Vec::from_iter(KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()));
-    bindings::install(all.iter().copied().chain([&syscall::BINDING]), Lifetime::ForGood);
+    bindings::install(
+        all.iter().copied().chain([&syscall::BINDING]).chain(unloading::FUNCTIONS.iter().copied()),
+        Lifetime::ForGood,
+    );
     if watched & flag::IO != 0 {
         io::start();
     }

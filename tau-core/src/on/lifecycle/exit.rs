@@ -36,6 +36,9 @@ pub extern "C" fn at_exit() {
         // The handler of a fault has interrupted the holder of a lock. A mapped run file is whole anyway.
         return mark_finished(words);
     }
+    if allocator == Allocator::Usable {
+        crate::on::interpose::at_exit();
+    }
     looks::stop();
     sampling::finish();
     if !local::is_inside() {

@@ -9,7 +9,8 @@ use super::recorder::Recorder;
 use crate::definition::Kind;
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{self, Region, SiteInfo};
-use crate::on::system::cell::{Link, Word};
+use crate::on::storage::stacks::UNLOADED;
+use crate::on::system::cell::{HalfWord, Link, Word};
 use crate::on::system::table::{Key, Table};
 use crate::on::system::{clock, os, unwind};
 
@@ -31,7 +32,7 @@ pub struct Stack(Option<&'static KnownStack>);
 impl Stack {
     /// Its place in the run file, or 0 if it is unknown.
     pub fn place(self) -> u32 {
-        self.0.map_or(0, |stack| stack.place)
+        self.0.map_or(0, |stack| stack.place.get())
     }
 
     /// The region for the calls at `site` that have this stack.
@@ -76,7 +77,8 @@ pub fn region_of_static(within: Range<usize>) -> Option<&'static Region> {
     static SITE: SiteInfo = SiteInfo::new(Kind::Value, "", "[static]");
     static REGIONS: Table<Region> = Table::new();
     // A forked child has a new run file, and so a new header.
-    let file = ptr::from_ref(process::HEADER.get()?).addr() as u64;
+    let file =
+        ptr::from_ref(process::HEADER.get()?).addr() as u64 ^ UNLOADED.get().rotate_right(16);
     let key = Key::new(file.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ within.end as u64);
     REGIONS.get(key).or_else(|| {
         let process = &mut *(REGIONS.length() < MAX_STATICS).then(process::lock)?;
@@ -96,7 +98,8 @@ impl Recorder {
         let pointer = unwind::stack_pointer();
         let known =
             self.stacks.get(Key::new(pointer as u64)).and_then(|it| it.recognise(drop).ok());
-        Stack(known.or_else(|| self.learn_stack(pointer)))
+        let is_current = |stack: &&KnownStack| stack.unloaded.get() == UNLOADED.get();
+        Stack(known.filter(is_current).or_else(|| self.learn_stack(pointer)))
     }
 
     #[cold]
@@ -130,8 +133,20 @@ impl Recorder {
         let (key, mut known) = (Key::new(pointer as u64), 0);
         // A slot may still hold the address of an earlier call, so not every frame that is found is one of these.
         let passed = |frame| known += usize::from(frames.get(known) == Some(&frame));
+        let unloaded = UNLOADED.get();
         let failed = match self.stacks.get(key).map(|first| first.recognise(passed)) {
-            Some(Ok(stack)) => return Some(stack),
+            Some(Ok(stack)) => {
+                // Its addresses may now be another library's.
+                let addresses = frames[..known].iter().map(|frame| frame.1);
+                stack.place.set(stacks.place_of(
+                    addresses,
+                    stack.is_whole,
+                    (store.as_mut()?, arena),
+                )?);
+                stack.timer.set(None);
+                stack.unloaded.set(unloaded);
+                return Some(stack);
+            }
             other => other.and_then(Result::err),
         };
         let used = (2 * CHECKS.get() / MAX_CHECKS).max(2 * u64::from(stacks.count()) / MAX_STACKS);
@@ -147,7 +162,9 @@ impl Recorder {
         let checks = arena.slice(depth - known, empty)?;
         checks.iter_mut().zip(&frames[known..]).for_each(|(check, &frame)| check.frame = frame);
         CHECKS.add(checks.len() as u64);
-        let stack = arena.keep(KnownStack { checks, place, timer: Link::none() })?;
+        let (place, unloaded) = (HalfWord::new(place), Word::new(unloaded));
+        let stack =
+            arena.keep(KnownStack { checks, place, is_whole, unloaded, timer: Link::none() })?;
         match failed {
             Some(check) => check.otherwise.set(Some(stack)),
             None => self.stacks.insert(key, stack, arena)?,

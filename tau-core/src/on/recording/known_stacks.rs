@@ -7,7 +7,7 @@
 #![allow(unsafe_code)]
 
 use crate::on::storage::region::Region;
-use crate::on::system::cell::Link;
+use crate::on::system::cell::{HalfWord, Link, Word};
 use crate::on::system::unwind::Slot;
 
 /// A return address, and its place on the stack.
@@ -25,7 +25,10 @@ pub struct KnownStack {
     /// Its frames, innermost first, but for those that are checked on the way here.
     pub checks: &'static [Check],
     /// Its place in the run file.
-    pub place: u32,
+    pub place: HalfWord,
+    pub is_whole: bool,
+    /// How many libraries had been unloaded when that place was found.
+    pub unloaded: Word,
     /// The region that was last timed with this stack.
     pub timer: Link<Region>,
 }

@@ -71,7 +71,7 @@ macro_rules! stand_ins {
             #[allow(unsafe_code)]
             // SAFETY: this is the function that the program called, with the program's own arguments. They are all
             // integers or pointers, which both conventions pass alike on x86-64 and AArch64.
-            let $call = || unsafe { std::mem::transmute::<usize, Real>(BINDING.real())($($parameter),*) };
+            let $call = move || unsafe { std::mem::transmute::<usize, Real>(BINDING.real())($($parameter),*) };
             $body
         }
         &BINDING

@@ -116,6 +116,11 @@ pub fn first_table_unless(own: usize) -> Option<usize> {
     Some(first)
 }
 
+/// How many objects have been unloaded.
+pub fn unloaded() -> u64 {
+    find(|object| Some(object.0.dlpi_subs)).unwrap_or(0)
+}
+
 /// Whether this address is in a library, and not in the executable.
 pub fn is_in_library(address: usize) -> bool {
     find(|executable| Some(executable.holds(address))) == Some(false)

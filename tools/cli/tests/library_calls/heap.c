@@ -83,6 +83,11 @@ int main(int argc, char **argv) {
     if (!strcmp(way, "family")) family();
     if (!strcmp(way, "children")) children();
     if (!strcmp(way, "plugin")) ((void (*)(void))dlsym(dlopen(argv[2], RTLD_NOW), "family"))();
+    for (int turn = 0; !strcmp(way, "plugins") && turn < 6; turn++) {
+        void *library = dlopen(argv[2 + turn % 2], RTLD_NOW);
+        free(((void *(*)(void))dlsym(library, "run"))());
+        dlclose(library);
+    }
     if (!strcmp(way, "killed")) {
         for (int i = 0; i < 20; i++) hog(), leak(), usleep(5000);
         raise(SIGKILL);

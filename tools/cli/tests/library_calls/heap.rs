@@ -57,6 +57,24 @@ fn a_library_that_is_loaded_later_is_recorded() {
 }
 
 #[test]
+fn a_library_that_takes_the_addresses_of_an_unloaded_one_has_its_own_names() {
+    let Some(folder) = built() else { return };
+    let source = "void *malloc(long); void *NAME(void) { return malloc(SIZE); } void *run(void) { return NAME(); }";
+    std::fs::write(folder.path().join("one.c"), source).unwrap();
+    for (name, size) in [("alpha", 1000), ("gamma", 3000)] {
+        let line = format!("one.c -w -shared -fPIC -DNAME={name} -DSIZE={size} -o {name}.so");
+        stdout_of(&mut folder.command("cc", &line));
+    }
+    folder.text("run -q --exact-memory ./app plugins ./alpha.so ./gamma.so");
+    let memory = folder.json("memory");
+    assert_eq!(
+        ["alpha", "gamma"].map(|name| figures(&memory, name)[2]),
+        [3000, 9000],
+        "{memory:#}"
+    );
+}
+
+#[test]
 fn sampled_shares_are_near_the_truth_and_churn_is_told_apart() {
     let Some(folder) = built() else { return };
     folder.text("run -q ./app shares");

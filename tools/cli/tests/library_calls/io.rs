@@ -197,6 +197,15 @@ fn signal_handlers_may_write_and_jump_out_of_a_read() {
 }
 
 #[test]
+fn what_a_stream_holds_at_the_exit_is_counted() {
+    let source = "#include <stdio.h>\nint main(void) { FILE *log = fopen(\"log\", \"w\"); \
+                  for (int line = 0; line < 1001; line++) fputs(\"ten bytes\\n\", log); }";
+    let Some(folder) = Folder::with_program("cc", "app.c", source) else { return };
+    assert_eq!(moved(file(&io_of(&folder, ""), "/log"))[3], 10_010);
+    assert_eq!(folder.path().join("log").metadata().unwrap().len(), 10_010);
+}
+
+#[test]
 fn an_interval_has_its_own_calls_and_a_kill_loses_none() {
     let Some(folder) = built() else { return };
     let mut service = folder.tau("run -q ./app service");
@@ -212,6 +221,11 @@ fn an_interval_has_its_own_calls_and_a_kill_loses_none() {
     let (waited, wall) =
         (file(&quiet, "pipe")["input_time"].as_f64().unwrap(), quiet["wall"].as_f64().unwrap());
     assert!(0.0 < waited && waited <= 1.01 * wall, "{quiet:#}");
+    let stacks = folder.text("stacks");
+    assert!(
+        stacks.lines().any(|it| it.contains("called from ") && it.contains("io.c:")),
+        "{stacks}"
+    );
     ask(5);
     service.kill().unwrap();
     service.wait().unwrap();

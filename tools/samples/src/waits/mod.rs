@@ -29,11 +29,17 @@ impl WaitNames {
 /// Makes a process's waits stand for regions that say what they were for, and its statics for their symbols.
 pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run, by_place: bool) {
     let with_frames = stacks.all.iter().zip(&resolved.stacks);
-    let relevant = with_frames.filter(|it| matches!(it.0.purpose, Purpose::Wait | Purpose::Static));
-    let indexes: HashMap<_, _> = relevant.map(|(stack, frames)| (stack.place, &frames.0)).collect();
+    let relevant = with_frames.filter(|it| it.0.purpose != Purpose::Call);
+    let indexes: HashMap<_, _> =
+        relevant.map(|(stack, frames)| (stack.place, (stack, &frames.0))).collect();
     let frames_at = |place| {
-        let indexes = indexes.get(&place).into_iter().copied().flatten();
+        let indexes = indexes.get(&place).into_iter().flat_map(|it| it.1);
         indexes.map(|&index| &resolved.frames[index as usize])
+    };
+    let known_at = |place| Vec::from_iter(frames_at(place).cloned().map(Known::new));
+    let wakers_at = |place| {
+        let ends = indexes.get(&place).into_iter().flat_map(|it| &it.0.ended_by);
+        ends.map(|&(waker, time)| (known_at(waker), time))
     };
     for (local, _, place) in Vec::from_iter(ids.statics()) {
         frames_at(place).for_each(|symbol| ids.rename(local, run.intern_value(&symbol.function)));
@@ -45,12 +51,13 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         if !region.is_library_wait() {
             continue;
         }
-        let known = Vec::from_iter(frames_at(place).cloned().map(Known::new));
+        let known = known_at(place);
         let known = Vec::from_iter(&known);
         let (name, kind, role) = match (region.name == FUTEX_WAIT, region.role) {
-            (true, _) => {
-                table::of_thread(&known).unwrap_or((FUTEX_WAIT, WaitKind::Condition, Role::Wait))
-            }
+            (true, _) => match table::of_thread(&known) {
+                Some(table::SELECT) => table::of_select(wakers_at(place)),
+                known => known.unwrap_or((FUTEX_WAIT, WaitKind::Condition, Role::Wait)),
+            },
             (_, Role::Wait) => (&*region.name, WaitKind::Lock, Role::Wait),
             (_, Role::Barrier) => (&*region.name, WaitKind::Barrier, Role::Barrier),
             _ if region.name.contains("join") => (&*region.name, WaitKind::Task, Role::Idle),

@@ -33,6 +33,15 @@ pub type Meaning = (&'static str, WaitKind, Role);
 /// starts with one of the second. The first rule that a frame matches decides.
 type Rule = (&'static str, &'static str, Meaning);
 
+/// Its stack is the same whether it sends or receives. [`of_select`] tells which.
+pub const SELECT: Meaning = ("select!", Channel, Idle);
+
+/// What a `select!` has waited for, by the call that woke it.
+const OF_SELECTS: &[Rule] = &[
+    (CHANNELS, "recv try_recv start_recv read", ("select! to send", Channel, Wait)),
+    (CHANNELS, "send try_send start_send write", ("select! to receive", Channel, Idle)),
+];
+
 const OF_THREADS: &[Rule] = &[
     (
         "mpmc/waker channel/waker channel/src/waker",
@@ -61,8 +70,7 @@ const OF_THREADS: &[Rule] = &[
     ),
     (CHANNELS, "send blocking_send", ("Sender::send()", Channel, Wait)),
     (CHANNELS, "recv blocking_recv", ("Receiver::recv()", Channel, Idle)),
-    // Its stack is the same whether it sends or receives.
-    (CHANNELS, "run_select run_ready select", ("select!", Channel, Idle)),
+    (CHANNELS, "run_select run_ready select", SELECT),
     ("rayon_core/sleep rayon_core/src/sleep", "sleep", ("rayon::sleep()", Condition, Idle)),
     ("rayon_core", "wait_and_reset in_worker_cold", ("rayon::join()", Task, Idle)),
     ("tokio", "park wait_timeout", ("tokio::park()", Condition, Idle)),
@@ -112,6 +120,18 @@ pub fn of_thread(stack: &[&Known]) -> Option<Meaning> {
 /// The same for a task that is about to be suspended.
 pub fn of_task(stack: &[&Known]) -> Option<Meaning> {
     look_up(OF_TASKS, stack)
+}
+
+/// What a `select!` waited for most, given the stack of each call that woke it and the time waited.
+pub fn of_select(wakers: impl Iterator<Item = (Vec<Known>, u64)>) -> Meaning {
+    let known = Vec::from_iter(
+        wakers.map(|(stack, time)| (look_up(OF_SELECTS, &Vec::from_iter(&stack)), time)),
+    );
+    let time_of = |meaning| {
+        known.iter().filter(|it| it.0 == Some(meaning)).map(|it| u128::from(it.1)).sum::<u128>()
+    };
+    let longest = OF_SELECTS.iter().map(|rule| rule.2).max_by_key(|&meaning| time_of(meaning));
+    longest.filter(|&meaning| time_of(meaning) > 0).unwrap_or(SELECT)
 }
 
 fn look_up(rules: &[Rule], stack: &[&Known]) -> Option<Meaning> {
@@ -190,12 +210,30 @@ fn a_wait_is_known_by_the_library_frames_after_the_programs_last() {
         ("a::mutex::lock_slow", None),
         ("[app]", None),
     ] {
-        let known = |text: &str| {
-            let (function, file) = text.split_once('@').unwrap_or((text, ""));
-            let (function, file) = (function.to_owned(), file.to_owned());
-            Known::new(tau_model::samples::Frame { function, file, ..Default::default() })
-        };
-        let frames = Vec::from_iter(stack.split(' ').map(known));
-        assert_eq!(of_thread(&Vec::from_iter(&frames)).map(|it| it.0), expected, "{stack}");
+        assert_eq!(of_thread(&Vec::from_iter(&frames(stack))).map(|it| it.0), expected, "{stack}");
     }
+}
+
+#[test]
+fn a_select_is_known_by_the_calls_that_woke_it() {
+    let [recv, send] = ["Receiver<T>::recv", "Sender<T>::try_send"]
+        .map(|it| format!("a::f crossbeam_channel::channel::{it}"));
+    let of = |wakers: &[(&str, u64)]| of_select(wakers.iter().map(|it| (frames(it.0), it.1)));
+    assert_eq!(of(&[(&recv, 3), (&send, 4), (&recv, 2)]), ("select! to send", Channel, Wait));
+    assert_eq!(
+        of(&[(&recv, 3), (&send, 4), ("a::send", 9)]),
+        ("select! to receive", Channel, Idle)
+    );
+    assert_eq!(of(&[("a::recv", 9)]), SELECT);
+}
+
+/// A stack of frames such as `function@file`.
+#[cfg(test)]
+fn frames(stack: &str) -> Vec<Known> {
+    let known = |text: &str| {
+        let (function, file) = text.split_once('@').unwrap_or((text, ""));
+        let (function, file) = (function.to_owned(), file.to_owned());
+        Known::new(tau_model::samples::Frame { function, file, ..Default::default() })
+    };
+    stack.split(' ').map(known).collect()
 }

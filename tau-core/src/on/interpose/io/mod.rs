@@ -6,6 +6,8 @@
 
 mod names;
 mod record;
+#[cfg(target_env = "gnu")]
+mod streams;
 mod unseen;
 
 use std::ffi::c_int;
@@ -144,6 +146,17 @@ pub fn start() {
     unseen::start();
     let rank = tau_system::launcher::rank(|name| std::env::var(name).ok());
     record::MAY_USE_MPI.set(rank.is_some() || mpi_library().is_some());
+}
+
+/// Counts the writes that will empty C's streams, after the recording has ended.
+pub fn at_exit() {
+    #[cfg(target_env = "gnu")]
+    if STREAMS.iter().any(|binding| binding.real() != 0) {
+        let _errno = os::ErrnoGuard::new();
+        streams::each_unwritten(|file, bytes| {
+            using((timers!("write"), (Write, Stdio)), file, || (), |()| Some(bytes as u64));
+        });
+    }
 }
 
 /// `daemon` and `forkpty` replace the standard descriptors in their child, by calls that are not seen.

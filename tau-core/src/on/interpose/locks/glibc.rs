@@ -32,6 +32,13 @@ pub fn allow_attempts() {
     ONLY_LOOKS.store(if flag.is_null() { never } else { flag.cast() }, Relaxed);
 }
 
+/// It is also true until attempts are allowed.
+#[inline(always)]
+pub fn is_single_threaded() -> bool {
+    // SAFETY: the pointer is to a byte that lives as long as the process.
+    unsafe { (*ONLY_LOOKS.load(Relaxed)).load(Relaxed) != 0 }
+}
+
 /// The argument of a call that takes a `pthread_mutex_t`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -93,8 +100,7 @@ impl Object {
     /// Unlike a look, an attempt misses no wait.
     #[inline(always)]
     pub fn try_lock(self) -> Option<c_int> {
-        // SAFETY: the pointer is to a byte that lives as long as the process.
-        if unsafe { (*ONLY_LOOKS.load(Relaxed)).load(Relaxed) } != 0 {
+        if is_single_threaded() {
             return None;
         }
         let object = ptr::with_exposed_provenance_mut::<u8>(self.address());

@@ -9,6 +9,8 @@ mod glibc;
 #[cfg(target_env = "gnu")]
 mod owners;
 #[cfg(target_env = "gnu")]
+mod plain_mutex;
+#[cfg(target_env = "gnu")]
 mod pthread;
 mod releases;
 mod section;

@@ -7,6 +7,7 @@ use tau_model::{Role, WaitKind};
 
 use super::glibc::{self, Mutex, Object};
 use super::owners::Published;
+use super::plain_mutex;
 use super::releases::Family::{Locks, Signals};
 use super::section::unrecorded;
 use super::wait::{Function, Wait, release, wait};
@@ -28,10 +29,12 @@ static JOIN: Function = Function::new("pthread_join()", WaitKind::Task, Role::Id
 /// The functions with a timeout check it first, so they are never replaced by an attempt. Their further
 /// parameters are a time, or a clock and a time.
 static FUNCTIONS: &[&Binding] = stand_ins! {
-    fn pthread_mutex_lock: (mutex: Mutex) -> c_int = |call| try_first(&MUTEX, Object::Mutex(mutex), call);
+    fn pthread_mutex_lock: (mutex: Mutex) -> c_int
+        = |call| if plain_mutex::lock(mutex) { 0 } else { apart(move || try_first(&MUTEX, Object::Mutex(mutex), call)) };
     fn pthread_mutex_timedlock | pthread_mutex_clocklock: (mutex: Mutex, second: usize, third: usize) -> c_int
         = |call| lock(&MUTEX, Object::Mutex(mutex), call);
-    fn pthread_mutex_unlock: (mutex: Mutex) -> c_int = |call| unlock(mutex, call);
+    fn pthread_mutex_unlock: (mutex: Mutex) -> c_int
+        = |call| if plain_mutex::unlock(mutex) { 0 } else { apart(move || unlock(mutex, call)) };
 
     fn pthread_rwlock_rdlock: (address: usize) -> c_int = |call| try_first(&READ, Object::ToRead(address), call);
     fn pthread_rwlock_wrlock: (address: usize) -> c_int = |call| try_first(&WRITE, Object::ToWrite(address), call);
@@ -58,9 +61,16 @@ pub fn bindings() -> Vec<&'static Binding> {
     // Another library that wraps the locks must get the very calls that the program makes.
     if definer(c"pthread_mutex_lock") == definer(c"pthread_create") {
         glibc::allow_attempts();
+        plain_mutex::allow();
     }
     AT_THREAD_END.get_or_init(|| || release(Signals, statics::thread_handle()));
     FUNCTIONS.to_vec()
+}
+
+/// Keeps the rest of a stand-in from giving its quick part a stack frame.
+#[inline(never)]
+fn apart(rest: impl FnOnce() -> c_int) -> c_int {
+    rest()
 }
 
 #[inline(always)]

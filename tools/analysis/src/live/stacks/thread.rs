@@ -27,7 +27,7 @@ pub struct Thread {
     pub pending: Option<Pending>,
     /// The lock, signal or thread that it is blocked on.
     pub blocked: Option<Blocked>,
-    /// If so, the native stack of that call, outermost first.
+    /// If it is in a wait or in a call for I/O, the native stack of that call, outermost first.
     pub native_frames: Vec<NativeFrame>,
 }
 
@@ -105,7 +105,8 @@ impl Thread {
         });
         let LocationId { node, context, thread } = location.id;
         let (name, is_track) = (location.name.clone(), location.is_track);
-        let native = profile.blocked.iter().flat_map(|it| profile.sites[it.site].frames.iter());
+        let open = profile.sites.iter().rfind(|site| site.is_open);
+        let native = open.into_iter().flat_map(|site| site.frames.iter());
         let native_frames = Vec::from_iter(native.map(|frame| NativeFrame {
             function: Function {
                 name: frame.function.clone(),

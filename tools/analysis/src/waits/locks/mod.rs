@@ -17,7 +17,7 @@ pub use self::answer::{Class, Locks, Releaser, WaitingPlace};
 use crate::waits::{Function, Kind};
 use crate::{rank_by, share};
 
-/// A wait on several channels, which may be for room in one or for a message.
+/// A wait on several channels that no call has ended. It may be for room in one or for a message.
 const SELECT: &str = "select!";
 
 /// Analyses all remaining profiles of `reader`. It is `None` if the run did not record waits.

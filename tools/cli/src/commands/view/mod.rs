@@ -34,7 +34,7 @@ pub struct View {
     /// Put the source text into the file too
     #[arg(long, requires = "output")]
     with_source: bool,
-    /// Keep the program's arguments, which are otherwise left out of the file
+    /// Keep the program's arguments and its spans' fields, which are otherwise left out of the file
     #[arg(long, requires = "output")]
     with_arguments: bool,
     /// Compare with this earlier run; give it again for more runs of the same baseline
