@@ -1,11 +1,8 @@
 //! The files, and the kinds of socket and pipe, that the program has used. Their number is bounded.
 
-use std::fmt::Display;
-
 use tau_model::io::FileKind;
 use tau_model::runfile::layout::kind;
 use tau_model::{display_with, secrets};
-use tau_system::Fnv;
 
 use super::process::Process;
 use crate::on::system::cell::Word;
@@ -40,13 +37,15 @@ struct Name<'a>(&'a str, &'static str);
 
 impl Name<'_> {
     fn key(self) -> Key {
-        Key::new(Fnv::of(self))
-    }
-}
-
-impl Display for Name<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0).and(f.write_str(self.1))
+        // Every `open` needs several keys, so they are made a word at a time.
+        let mix = |hash: u64, word: u64| {
+            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        let (words, rest) = self.0.as_bytes().as_chunks();
+        let last = rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
+        let words = words.iter().map(|&word| u64::from_le_bytes(word));
+        Key::new(words.chain([last, self.1.len() as u64]).fold(0xcbf2_9ce4_8422_2325, mix))
     }
 }
 

@@ -197,6 +197,17 @@ fn signal_handlers_may_write_and_jump_out_of_a_read() {
 }
 
 #[test]
+fn a_file_has_one_row_by_whatever_path_it_is_opened() {
+    let source = r#"void put(char *path) { int file = open(path, 02101, 0600); write(file, "x", 1); close(file); }
+        int main(void) { mkdir("a", 0700); symlink("a", "link");
+            put("f"); put("./f"); put("a/../f"); put("a/f"); put("link/f"); chdir("a"); put("f"); put("f"); }"#;
+    let Some(folder) = Folder::with_program("cc", "app.c -w -std=gnu89", source) else { return };
+    let io = io_of(&folder, "");
+    let top = format!("{}/f", folder.path().file_name().unwrap().display());
+    assert_eq!([&top, "/a/f"].map(|name| moved(file(&io, name))[3]), [3, 4], "{io:#}");
+}
+
+#[test]
 fn what_a_stream_holds_at_the_exit_is_counted() {
     let source = "#include <stdio.h>\nint main(void) { FILE *log = fopen(\"log\", \"w\"); \
                   for (int line = 0; line < 1001; line++) fputs(\"ten bytes\\n\", log); }";

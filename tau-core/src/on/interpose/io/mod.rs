@@ -5,6 +5,7 @@
 //! fills the buffer costs nothing.
 
 mod names;
+mod paths;
 mod record;
 #[cfg(target_env = "gnu")]
 mod streams;
@@ -99,11 +100,16 @@ static TRANSFERS: &[&Binding] = stand_ins! {
 };
 
 static LIFETIMES: &[&Binding] = stand_ins! {
-    fn open | open64 | __open_2 | __open64_2 | openat | openat64 | __openat_2 | __openat64_2 | creat | creat64
-        | mkstemp | mkstemp64 | mkostemp | mkostemp64 | mkstemps | mkstemps64 | mkostemps | mkostemps64:
-        (a: Word, b: Word, c: Word, d: Word) -> c_int = |call| opening((timers!("open"), Posix), call, |new| new);
-    fn fopen | fopen64 | freopen | freopen64 | tmpfile | tmpfile64: (a: Word, b: Word, c: Word) -> Word
-        = |call| opening((timers!("fopen"), Stdio), call, descriptor_of);
+    fn open | open64 | __open_2 | __open64_2: (path: Word, flags: c_int, c: Word) -> c_int
+        = |call| opening((timers!("open"), Posix), paths::given(libc::AT_FDCWD, path, flags), call, |new| new);
+    fn openat | openat64 | __openat_2 | __openat64_2: (folder: c_int, path: Word, flags: c_int, d: Word) -> c_int
+        = |call| opening((timers!("open"), Posix), paths::given(folder, path, flags), call, |new| new);
+    fn creat | creat64 | mkstemp | mkstemp64 | mkostemp | mkostemp64 | mkstemps | mkstemps64 | mkostemps | mkostemps64:
+        (a: Word, b: Word, c: Word, d: Word) -> c_int = |call| opening((timers!("open"), Posix), None, call, |new| new);
+    fn fopen | fopen64: (path: Word, b: Word) -> Word
+        = |call| opening((timers!("fopen"), Stdio), paths::given(libc::AT_FDCWD, path, 0), call, descriptor_of);
+    fn freopen | freopen64 | tmpfile | tmpfile64: (a: Word, b: Word, c: Word) -> Word
+        = |call| opening((timers!("fopen"), Stdio), None, call, descriptor_of);
     fn close: (file: c_int) -> c_int = |call| closing((timers!("close"), Posix), file, call);
 
     // These are not timed. They only change what a descriptor stands for.

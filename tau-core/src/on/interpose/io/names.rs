@@ -7,6 +7,7 @@ use std::ffi::c_int;
 
 use tau_model::io::{FileKind, IO_URING_KEY};
 
+use super::paths::Given;
 use crate::on::recording::io::file_named;
 use crate::on::recording::{local, thread};
 use crate::on::storage::used_files::{OTHER_FILES, UsedFile};
@@ -60,14 +61,15 @@ pub fn not_opened() -> Option<&'static UsedFile> {
 #[cold]
 #[inline(never)]
 pub fn look_up(descriptor: c_int) -> Option<&'static UsedFile> {
-    fork_page::is_own_memory().then(|| look_up_own(descriptor))?
+    fork_page::is_own_memory().then(|| look_up_own(descriptor, None))?
 }
 
+/// `path` is that by which the descriptor has just been opened.
 #[inline(never)]
-pub fn look_up_own(descriptor: c_int) -> Option<&'static UsedFile> {
-    let (_errno, began) = (os::ErrnoGuard::new(), clock::now());
-    let file = ask_kernel(descriptor);
-    thread::recorder().inspect(|it| it.spent_on_io(clock::now().saturating_sub(began)));
+pub fn look_up_own(descriptor: c_int, path: Option<Given>) -> Option<&'static UsedFile> {
+    let (_errno, began) = (os::ErrnoGuard::new(), clock::rough());
+    let file = path.and_then(Given::known_file).or_else(|| ask_kernel(descriptor));
+    thread::recorder().inspect(|it| it.spent_on_io(clock::rough().saturating_sub(began)));
     let Some(file) = file else { return unused() };
     if let Some(page) = PAGES.get(descriptor as usize / PAGE).filter(|page| page.get().is_none()) {
         thread::define(|process| {

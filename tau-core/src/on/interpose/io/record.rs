@@ -7,6 +7,7 @@ use std::ptr;
 
 use tau_model::io::{FileKind, IoInterface, IoOperation};
 
+use super::paths::Given;
 use super::{names, unseen};
 use crate::definition::Paradigm;
 use crate::on::interpose::call::{self, Call, Timer};
@@ -232,6 +233,7 @@ pub fn copying(
 #[inline(always)]
 pub fn opening<T: Copy>(
     (timers, interface): (&'static Timers, IoInterface),
+    path: Option<Given>,
     call: impl FnOnce() -> T,
     descriptor: impl FnOnce(T) -> c_int,
 ) -> T {
@@ -242,7 +244,8 @@ pub fn opening<T: Copy>(
     let (ended, new) = (timed.and_then(Timed::end).zip(site), descriptor(result));
     names::forget(new);
     if let Some((length, (recorder, node))) = ended
-        && let Some(file) = if new < 0 { names::not_opened() } else { names::look_up_own(new) }
+        && let Some(file) =
+            if new < 0 { names::not_opened() } else { names::look_up_own(new, path) }
         && let Some(row) = recorder.file_row(node, 0, file, how)
     {
         row.add_time(length);
