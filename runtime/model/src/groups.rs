@@ -4,7 +4,7 @@
 pub const DEFAULT: &str = "DEFAULT";
 
 /// The groups of what is recorded with no probe in the program.
-pub const AUTOMATIC: [&str; 4] = [SAMPLES, MEMORY, LOCKS, IO];
+pub const AUTOMATIC: [&str; 5] = [SAMPLES, MEMORY, LOCKS, IO, OPENMP];
 /// Samples of CPU time, and the program's own functions that only they show.
 pub const SAMPLES: &str = "SAMPLES";
 /// The heap.
@@ -13,6 +13,8 @@ pub const MEMORY: &str = "MEMORY";
 pub const LOCKS: &str = "LOCKS";
 /// Calls on files, sockets and pipes.
 pub const IO: &str = "IO";
+/// OpenMP's regions, tasks, loops and waits.
+pub const OPENMP: &str = "OPENMP";
 
 /// Each built-in group with the other words that mean it.
 pub const BUILT_IN: [(&str, &[&str]); 16] = [

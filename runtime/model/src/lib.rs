@@ -24,6 +24,7 @@ pub mod input;
 pub mod io;
 pub mod metrics;
 pub mod names;
+pub mod openmp;
 pub mod ranges;
 pub mod runfile;
 pub mod samples;

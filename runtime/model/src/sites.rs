@@ -44,8 +44,7 @@ impl Site {
                 region.groups.first().is_some_and(|it| LIBRARY_GROUPS.contains(&it.as_str()));
             node.parent.is_some()
                 && !is_library
-                && !region.interposed
-                && !region.name.starts_with('[')
+                && (region.is_construct() || !region.interposed && !region.name.starts_with('['))
         };
         ancestry(tree, caller).find(is_own).unwrap_or(caller).region
     }

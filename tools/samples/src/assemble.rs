@@ -95,7 +95,8 @@ impl Assembly {
         let (process, files) = if self.outside_files.front().is_some_and(is_due) {
             (None, Vec::from_iter(self.outside_files.pop_front().map(|file| file.1)))
         } else if let Some((process, threads)) = self.processes.visit_next(|file, mut ids, run| {
-            stacks = if self.names_sites { file.stacks() } else { Stacks::default() };
+            let is_wanted = self.names_sites || crate::openmp::is_used(&ids, run);
+            stacks = if is_wanted { file.stacks() } else { Stacks::default() };
             if !stacks.all.is_empty() {
                 resolved = self.resolver.resolve_stacks(&stacks, &ids.path);
             }

@@ -7,6 +7,7 @@ use tau_model::division::Division;
 use crate::first_frame::{thread_start, timer_frame};
 use crate::frames::Known;
 use crate::function::Signature;
+use crate::openmp;
 
 /// The threads of one process, or of all the processes in a file that was sampled from outside.
 #[derive(Default)]
@@ -65,6 +66,16 @@ impl Batch {
         let timers = timers.map(|it| (run.region(it.region), &signatures[it.region as usize]));
         let timers = timers.filter(|(timer, _)| !timer.interposed);
         let (thread_start, timer_frame) = (thread_start(frames), timer_frame(frames, timers));
+        // A region or a task begins a stack of its own: its callers are those of the thread that launched it.
+        let is_in_construct = |_: &usize| {
+            ancestry(tree, &tree[node as usize]).any(|it| run.region(it.region).is_construct())
+        };
+        let (thread_start, timer_frame) = match openmp::body_start(frames).filter(is_in_construct) {
+            Some(start) => {
+                (Some(start.min(frames.len() - 1)), timer_frame.filter(|&at| at >= start))
+            }
+            None => (thread_start, timer_frame),
+        };
         let is_cut_short = !is_whole && timer_frame.or(thread_start).is_none();
         Sample { thread, node, stack, thread_start, timer_frame, is_cut_short, ..Sample::default() }
     }

@@ -1,6 +1,7 @@
 //! An executable or a library: its layout, its symbols and its debug information.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -13,14 +14,19 @@ use object::{
     SymbolKind,
 };
 use tau_model::samples::{Frame, FrameKind};
+use tau_model::{names, openmp};
 
 use crate::function::PROBE_STUB;
+use crate::outlined;
 
 /// How much of a function's start is read to find the size of its stack frame.
 const PROLOGUE_BYTES: u64 = 128;
 
 /// The most code that the probes of one function, and of those inlined into it, put after its end.
 const MAX_STUB_BYTES: u64 = 64 << 10;
+
+/// No more of a binary's code is searched than this.
+const MAX_SEARCHED_CODE: u64 = 1 << 30;
 
 /// The symbols of functions, and those of statics.
 const KINDS: [SymbolKind; 2] = [SymbolKind::Text, SymbolKind::Data];
@@ -80,6 +86,8 @@ pub struct Binary {
     /// The file that has its debug information.
     debug_path: PathBuf,
     debug: OnceCell<Option<Loader>>,
+    /// For each outlined function whose symbol names no other, an address in the function that it was written in.
+    launches: OnceCell<HashMap<u64, u64>>,
 }
 
 impl Binary {
@@ -136,6 +144,7 @@ impl Binary {
             architecture: Some(file.architecture()),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
             debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
+            launches: OnceCell::new(),
         };
         Some((binary, sections))
     }
@@ -189,6 +198,67 @@ impl Binary {
         if self.is_in_probe_stub(offset) {
             return vec![Frame { function: PROBE_STUB.to_owned(), ..Frame::default() }];
         }
+        let mut frames = self.frames_as_compiled(address);
+        // Clang divides an outlined function into several, which it inlines.
+        while frames.get(1).is_some_and(|it| outlined::parent_in(&it.function).is_some()) {
+            let Frame { file, line, .. } = frames.remove(1);
+            (frames[0].file, frames[0].line) = (file, line);
+        }
+        for frame in &mut frames {
+            frame.function = match (outlined::parent_in(&frame.function), frame.kind) {
+                (Some(_), FrameKind::Native) => self.name_of_outlined(address).unwrap_or_default(),
+                _ => source_name(&frame.function, &frame.file),
+            };
+        }
+        frames
+    }
+
+    /// The name of the outlined function at an address, such as `solve [omp:12]`.
+    fn name_of_outlined(&self, address: u64) -> Option<String> {
+        let (start, _) = self.symbols.at(address)?;
+        let first = self.frames_as_compiled(start).into_iter().next()?;
+        let function = self.parent_of_outlined(start, &first, 0).unwrap_or("?".to_owned());
+        Some(match first.line {
+            0 => {
+                openmp::name(&names::path(&function), openmp::OUTLINED, format_args!("{start:#x}"))
+            }
+            line => openmp::name(&names::path(&function), openmp::OUTLINED, line),
+        })
+    }
+
+    /// The name of the function in which the outlined one that begins at `start` was written.
+    fn parent_of_outlined(&self, start: u64, frame: &Frame, depth: usize) -> Option<String> {
+        const MAX_NESTING: usize = 8;
+        match outlined::parent_in(&frame.function) {
+            None => Some(source_name(&frame.function, &frame.file)),
+            Some("") if depth < MAX_NESTING => {
+                // One that is called directly comes after the function that holds it.
+                let at = self.launches().get(&start).copied().or(start.checked_sub(16))?;
+                let launcher = self.frames_as_compiled(at).pop()?;
+                self.parent_of_outlined(self.symbols.at(at)?.0, &launcher, depth + 1)
+            }
+            Some(parent) => Some(source_name(parent, &frame.file)).filter(|it| !it.is_empty()),
+        }
+    }
+
+    fn launches(&self) -> &HashMap<u64, u64> {
+        self.launches.get_or_init(|| {
+            let nameless =
+                self.symbols.0.iter().filter(|it| outlined::parent_in(&it.1) == Some(""));
+            let wanted = Vec::from_iter(nameless.map(|symbol| symbol.0.start));
+            let Range { start, end } = self.text;
+            let code = self.segments.iter().find_map(|(range, address)| {
+                let offset = range.start.checked_add(start.checked_sub(*address)?)?;
+                let length = range.end.checked_sub(offset)?.min(end - start);
+                bytes_at(&self.path, offset, length.min(MAX_SEARCHED_CODE))
+            });
+            let is_arm = self.architecture == Some(Architecture::Aarch64);
+            outlined::references(&code.unwrap_or_default(), start, is_arm, &wanted)
+        })
+    }
+
+    /// The frames at an address, with the names that the compiler has given them.
+    fn frames_as_compiled(&self, address: u64) -> Vec<Frame> {
         let (mut frames, debug) =
             (Vec::new(), self.debug.get_or_init(|| Loader::new(&self.debug_path).ok()));
         if let Some(Ok(mut found)) = debug.as_ref().map(|debug| debug.find_frames(address)) {
@@ -196,7 +266,7 @@ impl Binary {
                 let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 let place = frame.location.as_ref();
                 frames.push(Frame {
-                    function: demangled(&name.unwrap_or_default()),
+                    function: name.unwrap_or_default().into_owned(),
                     file: place.and_then(|place| place.file).unwrap_or_default().to_owned(),
                     line: place.and_then(|place| place.line).unwrap_or(0),
                     kind: FrameKind::Inlined,
@@ -209,11 +279,15 @@ impl Binary {
         if let Some((_, symbol)) = self.symbols.at(address) {
             frames.resize_with(frames.len().max(1), Frame::default);
             let plain = symbol.split('@').next().unwrap_or(symbol);
-            frames[0].function = demangled(plain);
+            frames[0].function = plain.to_owned();
         }
         frames.iter_mut().take(1).for_each(|frame| frame.kind = FrameKind::Native);
         frames
     }
+}
+
+fn source_name(symbol: &str, file: &str) -> String {
+    demangled(&names::of_fortran(symbol, file))
 }
 
 fn demangled(name: &str) -> String {

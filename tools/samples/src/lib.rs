@@ -13,6 +13,8 @@ mod frames;
 mod function;
 mod listing;
 mod merge;
+mod openmp;
+mod outlined;
 mod profile;
 mod recorded;
 mod resolved;

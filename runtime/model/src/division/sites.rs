@@ -29,31 +29,49 @@ impl Division {
         if callers.iter().all(Option::is_none) {
             return;
         }
-        let mut moved_to: Vec<Option<u32>> = vec![None; count];
-        for node in 0..count {
-            let (Some(old), region) =
-                (self.profile.tree[node].parent, self.profile.tree[node].region)
-            else {
-                continue;
-            };
-            // A caller is below a call only in a signal handler. The call then stays where it is.
-            let Some(parent) = moved_to[old as usize].or(callers[node]) else { continue };
-            let target = self.child(parent, region);
-            if target as usize == node {
-                continue;
+        let moved_to = self.targets(&callers);
+        let tree = &mut self.profile.tree;
+        for (node, caller) in callers.into_iter().enumerate() {
+            if let (Some(old), Some(new)) = (tree[node].parent, caller) {
+                let calls = tree[node].totals.calls;
+                let [old, new] = [old, new].map(|it| it as usize);
+                tree[old].totals.subrs = tree[old].totals.subrs.saturating_sub(calls);
+                tree[new].totals.subrs = tree[new].totals.subrs.saturating_add(calls);
             }
-            let tree = &mut self.profile.tree;
-            let totals = take(&mut tree[node].totals);
-            if moved_to[old as usize].is_none() {
-                tree[old as usize].totals.subrs =
-                    tree[old as usize].totals.subrs.saturating_sub(totals.calls);
-                let parent = tree[target as usize].parent.unwrap_or(0) as usize;
-                tree[parent].totals.subrs = tree[parent].totals.subrs.saturating_add(totals.calls);
+        }
+        let moves = (0..count).filter_map(|node| Some((node, moved_to[node]? as usize)));
+        let moves =
+            Vec::from_iter(moves.map(|(node, to)| (node, to, take(&mut tree[node].totals))));
+        for (node, target, totals) in moves {
+            tree[target].totals += &totals;
+            if target >= count {
+                tree[target].folds_to =
+                    tree[node].folds_to.map(|it| moved_to[it as usize].unwrap_or(it));
             }
-            tree[target as usize].totals += &totals;
-            moved_to[node] = Some(target);
         }
         self.remove_moved(&moved_to);
+    }
+
+    /// For each node that moves, the one that it joins. A call inside another, as in a parallel region, goes to
+    /// where its own caller goes.
+    fn targets(&mut self, callers: &[Option<u32>]) -> Vec<Option<u32>> {
+        let (mut moved_to, mut is_seen) = (vec![None; callers.len()], vec![false; callers.len()]);
+        let mut chain = Vec::new();
+        for first in 0..callers.len() {
+            let mut next = Some(first);
+            while let Some(node) = next.filter(|&it| !std::mem::replace(&mut is_seen[it], true)) {
+                let parent = callers[node].or(self.profile.tree[node].parent);
+                chain.extend(parent.map(|parent| (node, parent)));
+                next = parent.map(|it| it as usize);
+            }
+            while let Some((node, parent)) = chain.pop() {
+                if let Some(parent) = moved_to[parent as usize].or(callers[node]) {
+                    let target = self.child(parent, self.profile.tree[node].region);
+                    moved_to[node] = Some(target).filter(|&it| it as usize != node);
+                }
+            }
+        }
+        moved_to
     }
 
     /// Removes the nodes that have been moved, and renumbers the others.

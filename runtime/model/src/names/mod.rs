@@ -3,12 +3,14 @@
 //! [`tokens`] is the only code that matches the brackets in a name. The runtime and all tools build
 //! on it, so that they agree on which instantiations belong to one function.
 
+mod fortran;
 #[cfg(test)]
 mod tests;
 mod tokens;
 
 use std::borrow::Cow;
 
+pub use fortran::of_fortran;
 pub use tokens::{Bracket, Depth, Kind, Token, Tokens, tokens};
 
 /// Whether a terminal would act on `c`: it is a control character, or it reorders or breaks the

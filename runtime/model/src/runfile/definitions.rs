@@ -57,6 +57,9 @@ impl Definitions {
                 let id = self.region(ids, block);
                 if block.word(region::FLAGS) & region::INTERPOSED != 0 {
                     ids.stacks.insert(ids.regions.len() as u32, halves(block.word(region::LINE)).1);
+                    if let body @ 1.. = halves(block.word(region::FLAGS)).1 {
+                        ids.bodies.insert(ids.regions.len() as u32, body);
+                    }
                 }
                 ids.regions.push((block.word(region::FLAGS) & region::VALUE != 0, id));
             }
@@ -241,6 +244,8 @@ pub struct Ids {
     pub(super) switched_off: HashMap<RegionId, u32>,
     /// For each region block of an interposed function, the place of its native stack, or 0.
     pub(super) stacks: HashMap<u32, u32>,
+    /// For each of those that runs an outlined function, the place of the stack that holds it.
+    bodies: HashMap<u32, u32>,
     /// What each of its file blocks defines.
     pub(super) files: Vec<std::sync::Arc<crate::io::File>>,
     /// The metrics that its sites give and that it has not recorded, with their indexes in [`Run::metrics`].
@@ -288,6 +293,11 @@ impl Ids {
             let stack = *self.stacks.get(&local)?;
             Some((local, self.lookup(local.into(), is_value)?, stack))
         })
+    }
+
+    /// The place of the stack that holds the outlined function of one of those calls, or 0.
+    pub fn body(&self, local: u32) -> u32 {
+        self.bodies.get(&local).copied().unwrap_or(0)
     }
 
     /// Makes one of those blocks stand for another region or name.

@@ -100,7 +100,7 @@ fn first_file(folder: &Path) -> Option<PathBuf> {
 /// Whether the first of these run files may have [sites](crate::sites).
 pub fn has_sites(files: &[((u32, u32), PathBuf)]) -> bool {
     let flags = || Some(Block::header(&head_of(&files.first()?.1)?).ok()?.word(header::FLAGS));
-    flags().unwrap_or(0) & (flag::HEAP | flag::IO | flag::LOCKS) != 0
+    flags().unwrap_or(0) & (flag::HEAP | flag::IO | flag::LOCKS | flag::OPENMP) != 0
 }
 
 /// The id and the start time of the process that a run file is of.

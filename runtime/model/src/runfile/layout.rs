@@ -107,6 +107,8 @@ pub mod flag {
     pub const IO: u64 = 1024;
     /// Waits for locks, channels and threads are recorded.
     pub const LOCKS: u64 = 2048;
+    /// OpenMP is recorded.
+    pub const OPENMP: u64 = 1 << 15;
 }
 
 /// The kinds of block. A block's first word holds its kind and its length in bytes. A zero word
@@ -211,7 +213,7 @@ pub const UNITS: [crate::Unit; 3] =
 pub mod region {
     use crate::{Paradigm, Role};
 
-    /// The bits below, and the [`meaning`].
+    /// The bits below and the [`meaning`], paired with the place of a stack that holds an outlined function, or 0.
     pub const FLAGS: usize = 1;
     /// The source line, paired with the place of a native stack or 0.
     pub const LINE: usize = 2;
@@ -426,8 +428,18 @@ pub mod row {
     pub const DEVICE_IDLE: u32 = 21;
     /// Like `HEAP`, for another memory space.
     pub const SPACE: u32 = 22;
+    /// No key. Figures: [`worker`].
+    pub const WORKER: u32 = 23;
     /// One more than the highest kind.
-    pub const KINDS: usize = SPACE as usize + 1;
+    pub const KINDS: usize = WORKER as usize + 1;
+
+    /// The figures of a [`WORKER`] row, which the master of an OpenMP team writes.
+    pub mod worker {
+        /// When the barrier that the thread still has open has ended, or 0.
+        pub const ENDED: usize = 0;
+        /// The thread that came to it last, paired with its innermost region plus one.
+        pub const RELEASER: usize = 1;
+    }
 
     /// The figures of a [`HEAP`] row. They include the allocations that its samples stand for.
     pub mod heap {

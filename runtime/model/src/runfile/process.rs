@@ -242,6 +242,15 @@ impl<'a> ProcessFile<'a> {
         )
     }
 
+    /// The tick up to which a thread's open calls count. An idle OpenMP worker has yet to close its last region.
+    fn now_of(&self, thread: &Thread) -> u64 {
+        use super::layout::row;
+        let own = thread.rows.iter().find(|it| halves(it.word(row::OWNER)).1 == row::WORKER);
+        let ended = own.map(|it| it.word(row::FIGURES + row::worker::ENDED));
+        let is_open = |&ended: &u64| ended > tree::last_event(&thread.nodes, self.scale);
+        ended.filter(is_open).map_or(self.now, |ended| ended.min(self.now))
+    }
+
     fn read(
         &self,
         thread: &Thread,
@@ -252,7 +261,7 @@ impl<'a> ProcessFile<'a> {
     ) -> Division {
         let partial = self.state != ProcessState::Finished;
         let path_depth = self.has(flag::CALL_PATHS).then(|| self.fold_depth());
-        let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now);
+        let mut tree = tree::Tree::read(&thread.nodes, ids, self.scale, self.now_of(thread));
         tree.add_metrics(&thread.measures, ids);
         let looks: Vec<_> =
             thread.rows.iter().filter_map(|&block| rows::looks(block, self.scale, &tree)).collect();

@@ -17,8 +17,9 @@ pub fn stacks<'a>(
     boot: u64,
 ) -> Stacks {
     let of_kind = |kind| blocks.iter().filter(move |block| block.kind() == kind);
-    let is_wait =
-        |block: &&Block| region::meaning_in(block.word(region::FLAGS)).0 == Paradigm::Lock;
+    let is_wait = |block: &&Block| {
+        matches!(region::meaning_in(block.word(region::FLAGS)).0, Paradigm::Lock | Paradigm::OpenMp)
+    };
     let waits =
         of_kind(kind::REGION).filter(is_wait).map(|it| (it.word(region::LINE), Purpose::Wait));
     let ended_by = ends_of_waits(blocks, threads.clone());

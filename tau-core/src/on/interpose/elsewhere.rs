@@ -8,6 +8,8 @@ pub fn choose(_groups: &str, allocator_is_wrapped: bool) -> u64 {
 
 pub fn install(_watched: u64) {}
 
+pub fn end_last_barriers() {}
+
 pub fn note_unseen_io() {}
 
 pub fn at_exit() {}

@@ -7,10 +7,12 @@ mod call;
 mod io;
 mod locks;
 mod malloc;
+mod openmp;
 mod syscall;
 mod unloading;
 
 pub use io::{after_fork, at_exit, note_unseen as note_unseen_io};
+pub use openmp::end_last_barriers;
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;
@@ -22,10 +24,12 @@ use crate::on::system::settings;
 /// A kind of call: its group, its bit in the header's flags, and a function that lists its stand-ins.
 type Kind = (&'static str, u64, fn() -> Vec<&'static Binding>);
 
-const KINDS: [Kind; 3] = [
+const KINDS: [Kind; 4] = [
     (groups::MEMORY, flag::HEAP, malloc::bindings),
     (groups::IO, flag::IO, io::bindings),
     (groups::LOCKS, flag::LOCKS, locks::bindings),
+    // These belong to a library that may be loaded later, and are installed apart.
+    (groups::OPENMP, flag::OPENMP, Vec::new),
 ];
 
 /// The bits of the header's flags that say which calls this run records.
@@ -53,6 +57,9 @@ pub fn install(watched: u64) {
     );
     if watched & flag::IO != 0 {
         io::start();
+    }
+    if watched & flag::OPENMP != 0 {
+        openmp::start();
     }
 }
 

@@ -50,6 +50,7 @@ pub extern "C" fn at_exit() {
     if !state::stop_recording() {
         return;
     }
+    crate::on::interpose::end_last_barriers();
     preloaded::join_timed_processes();
     let allocator = allocator.with_room();
     if allocator == Allocator::Usable && !state::IS_PRELOADED.get() {

@@ -19,7 +19,7 @@ const READ_SKEW: u64 = 5000;
 
 impl Recorder {
     #[inline]
-    pub(super) fn has_counters(&self) -> bool {
+    pub fn has_counters(&self) -> bool {
         self.counters.get().is_some()
     }
 

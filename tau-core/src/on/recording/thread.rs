@@ -10,7 +10,7 @@ use super::local::{self, IgnoreProbes, NO_RECORDER};
 use super::node::Node;
 use super::recorder::{Recorder, SavedFrame};
 use super::thread_pool::{self, ThreadProfile};
-use super::upcalls::{AT_THREAD_END, UPCALLS};
+use super::upcalls::{AT_THREAD_END, AT_WORKER_END, UPCALLS};
 use super::{looks, sample_tracker};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, Token};
@@ -177,6 +177,7 @@ pub fn end_thread() -> Option<()> {
 }
 
 extern "C" fn at_thread_exit(_: *mut c_void) {
+    AT_WORKER_END.get().inspect(|leave_team| leave_team());
     AT_THREAD_END.get().inspect(|tell_joiner| tell_joiner());
     settings::get().interposes.then(update_name);
     // On some systems this is still called after the recording has ended. It must then do nothing,

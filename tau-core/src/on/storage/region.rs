@@ -253,10 +253,24 @@ pub fn define_for_stack(
     site: &'static SiteInfo,
     stack: u32,
 ) -> Option<&'static Region> {
+    define_with_body(process, site, stack, 0)
+}
+
+/// The same for a call that runs one of the program's functions, whose address is the stack at the place `body`.
+pub fn define_with_body(
+    process: &mut Process,
+    site: &'static SiteInfo,
+    stack: u32,
+    body: u32,
+) -> Option<&'static Region> {
     let region = process.arena.keep(Region::new(process.regions, site.name, site))?;
     let is_value = if site.kind == Kind::Value { layout::VALUE } else { 0 };
     let flags = layout::INTERPOSED | is_value | layout::meaning(site.paradigm, site.role);
-    process.define_kept(kind::REGION, [flags, pair(0, stack)], [site.name, "", "", site.groups])?;
+    process.define_kept(
+        kind::REGION,
+        [flags | pair(0, body), pair(0, stack)],
+        [site.name, "", "", site.groups],
+    )?;
     process.regions += 1;
     BY_TOKEN.insert(Key::new(region.token().into()), region, &mut process.arena).map(|()| region)
 }

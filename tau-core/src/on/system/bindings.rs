@@ -84,6 +84,8 @@ pub(crate) use stand_ins;
 pub enum Lifetime {
     /// This code is never unloaded.
     ForGood,
+    /// The same, but a library that calls its own functions keeps the real ones.
+    ForGoodInCallers,
     /// Until [`undo`]. Objects that are loaded later are missed.
     UntilUndone,
 }
@@ -114,7 +116,7 @@ pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetim
             binding.real.set(real.address as u64);
             let ours = binding.stand_in.addr().wrapping_sub(object.0.dlpi_addr as usize);
             // An older version with code of its own behaves differently, and is left alone.
-            let is_done = lifetime == Lifetime::ForGood
+            let is_done = lifetime != Lifetime::UntilUndone
                 && (versions().filter(|version| version.address == real.address))
                     .all(|version| writer.store(version.stored_at, ours));
             binding.is_in_symbol_table.set(is_done);
@@ -126,7 +128,9 @@ pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetim
     let reals = lowest..=found.clone().map(Binding::real).max().unwrap_or(0);
     each_object(objects, |position, object, dynamic| {
         // The unwinder may allocate while it holds its lock, and a stand-in may unwind.
-        let keeps_real = position > 0 && object.holds(unwind::address());
+        let keeps_real = position > 0 && object.holds(unwind::address())
+            || lifetime == Lifetime::ForGoodInCallers
+                && [reals.start(), reals.end()].into_iter().any(|&real| object.holds(real));
         let mut writer = Writer::new(object);
         for import in dynamic.imports() {
             let now = word_at(import.address).load(Ordering::Relaxed);

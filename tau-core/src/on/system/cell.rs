@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 /// A number with one writer. Its arithmetic wraps.
@@ -53,6 +53,12 @@ impl Word {
     /// Adds one atomically, for a count that several threads write. Returns the new value.
     pub fn count_shared(&self) -> u64 {
         self.0.fetch_add(1, Relaxed) + 1
+    }
+
+    /// Sets it to 0 atomically, and returns what it was. Only one of several threads then gets a value.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn take(&self) -> u64 {
+        self.0.swap(0, AcqRel)
     }
 
     pub fn float(&self) -> f64 {
@@ -180,6 +186,15 @@ impl<T: Sync> Link<T> {
     #[inline(always)]
     pub fn set(&self, target: Option<&'static T>) {
         self.0.store(target.map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
+    }
+
+    /// Sets it atomically, and returns what it was.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn swap(&self, target: Option<&'static T>) -> Option<&'static T> {
+        // SAFETY: as in `get`.
+        unsafe {
+            self.0.swap(target.map_or(ptr::null(), ptr::from_ref).cast_mut(), AcqRel).as_ref()
+        }
     }
 }
 

@@ -91,6 +91,10 @@ macro_rules! atomic {
                 unimplemented!("loom would not see what is done through the pointer")
             }
 
+            pub fn swap(&self, _: $value, _: Ordering) -> $value {
+                unimplemented!("no protocol that is checked here rests on it")
+            }
+
             pub fn fetch_add(&self, _: $value, _: Ordering) -> $value {
                 unimplemented!("no protocol rests on it")
             }

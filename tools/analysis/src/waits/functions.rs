@@ -115,7 +115,7 @@ impl Functions {
                 is_root: region.name == ROOT_NAME,
                 caller: None,
                 is_probe: region.role == Role::Probe,
-                is_interposed: region.interposed,
+                is_interposed: region.interposed && !region.is_construct(),
                 tags: tags(region),
             });
         }

@@ -118,18 +118,26 @@ impl<'a> Router<'a> {
         let node = &batch.threads[sample.thread].profile().tree[sample.node as usize];
         let is_nameless =
             |&id: &u32| self.frames.get(id).is_unnamed() && !self.frames.get(id).is_system;
+        let is_construct = self.run.region(node.region).is_construct();
         let is_usable = node.parent.is_none()
+            || is_construct
             || sample.timer_frame.is_some()
             || !stack.iter().any(is_nameless)
             || stack.iter().any(|&id| !self.frames.get(id).frame.file.is_empty());
         // The timer of an interposed function stands for the library's code, and is moved under its callers later.
         let is_interposed = self.run.region(node.region).interposed;
         let inside = match is_interposed {
+            true if is_construct => {
+                let known = Vec::from_iter(stack.iter().map(|&id| self.frames.get(id)));
+                crate::openmp::first_inner_frame(&known, self.run.region(node.region))
+            }
             true => stack.len(),
             false => self.first_inner_frame(sample, stack, node.region).min(stack.len()),
         };
         let above = stack[..inside].iter().rposition(|&id| is_stand_in(&self.frames.get(id).frame));
         let above = above.filter(|_| is_interposed).unwrap_or(inside);
+        // A construct is moved under its callers with all its time.
+        let above = if is_construct { 0 } else { above };
         let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(above)..above);
         let mut inner = Vec::new();
         if self.is_overhead(stack) {

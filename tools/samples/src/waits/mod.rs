@@ -19,7 +19,9 @@ pub struct WaitNames(Resolver);
 impl WaitNames {
     /// Gives each of a process's places of waiting a region of its own, with its caller in [`Run::callers`].
     pub fn rename(&mut self, file: &ProcessFile, ids: &mut Ids, run: &mut Run) {
-        if ids.calls().any(|(_, region, _)| run.region(region).is_library_wait()) {
+        if ids.calls().any(|(_, region, _)| run.region(region).is_library_wait())
+            || crate::openmp::is_used(ids, run)
+        {
             let stacks = file.stacks();
             rename(&stacks, &self.0.resolve_stacks(&stacks, &ids.path), ids, run, true);
         }
@@ -28,6 +30,7 @@ impl WaitNames {
 
 /// Makes a process's waits stand for regions that say what they were for, and its statics for their symbols.
 pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run, by_place: bool) {
+    crate::openmp::rename(stacks, resolved, ids, run, by_place);
     let with_frames = stacks.all.iter().zip(&resolved.stacks);
     let relevant = with_frames.filter(|it| it.0.purpose != Purpose::Call);
     let indexes: HashMap<_, _> =

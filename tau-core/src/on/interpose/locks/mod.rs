@@ -12,7 +12,7 @@ mod owners;
 mod plain_mutex;
 #[cfg(target_env = "gnu")]
 mod pthread;
-mod releases;
+pub(super) mod releases;
 mod section;
 mod threads;
 mod wait;

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::section::Section;
 use crate::on::interpose::call;
 use crate::on::probes::context;
+use crate::on::recording::upcalls::AT_THREAD_CREATION;
 use crate::on::recording::{local, thread_pool};
 use crate::on::storage::state;
 use crate::on::system::bindings::Binding;
@@ -39,6 +40,9 @@ extern "C-unwind" fn create(
     type Real = fn(usize, usize, usize, usize) -> c_int;
     // SAFETY: this is the function that the program called. `stand_ins` says why it has this convention.
     let real = unsafe { std::mem::transmute::<usize, Real>(CREATE.real()) };
+    AT_THREAD_CREATION
+        .get()
+        .inspect(|notice| Section::enter().map(|_kept| notice(function)).unwrap_or(()));
     let Some(launch) = prepare(function, argument) else {
         return real(thread, attributes, function, argument);
     };

@@ -3,6 +3,7 @@
 //! Locations take turns in time order, each running until it needs something from another. An
 //! [`Observer`] sees where the time of each went, and what each had to wait for.
 
+mod joins;
 mod observer;
 mod point;
 mod reader;
@@ -12,7 +13,7 @@ mod thread;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use tau_model::{Problem, ProblemKind, Run, Trace};
+use tau_model::{Problem, ProblemKind, Run, Trace, WaitKind};
 use tau_trace::clocks::Alignment;
 
 pub use self::observer::{Call, NoteCell, Observer, Slice, Turn, Wait, note_in};
@@ -226,7 +227,11 @@ impl<O: Observer> Replay<'_, O> {
     ) -> Result<(), usize> {
         let latest = time.saturating_add(self.tolerance);
         let flow = wait.released_by;
-        let found = flow.and_then(|id| self.reader.need_of_flow(id, location, latest));
+        let may_need_several = matches!(wait.kind, WaitKind::Barrier | WaitKind::Task);
+        let found = flow.and_then(|id| {
+            let all = may_need_several.then(|| self.reader.need_of_join(id, location, time));
+            all.flatten().or_else(|| self.reader.need_of_flow(id, location, latest))
+        });
         let is_matched = found.is_some();
         let mut release = found.filter(|need| need.latest().time <= latest);
         match release.as_ref().and_then(|need| need.behind(&self.points_passed)) {

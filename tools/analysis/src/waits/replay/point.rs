@@ -108,6 +108,14 @@ pub struct Arrivals<M> {
     passed: Cell<usize>,
 }
 
+impl<M: Clone + Default> Arrivals<M> {
+    /// It is `None` if there are no members.
+    pub fn new(members: Vec<Point<M>>) -> Option<Self> {
+        let latest = members.iter().max_by_key(|point| point.time)?.clone();
+        Some(Self { latest, members, merged: M::default(), passed: Cell::new(0) })
+    }
+}
+
 impl<M> Completion<M> {
     #[inline]
     pub fn new(location: usize, partner: Partner) -> Self {

@@ -9,6 +9,7 @@ use tau_trace::matching::{End, Match, Matcher, Tally};
 use tau_trace::{RecentFlows, cache};
 
 use super::Turn;
+use super::joins::Joins;
 use super::point::{Kind, MatchTag, Need, Partner, Point, needs_of_match};
 use super::steps::{Context, Exchanges, Steps};
 use crate::waits::functions::Functions;
@@ -49,6 +50,7 @@ pub struct Reader<'a, M> {
     processes_of_node: FxHashMap<u32, Vec<usize>>,
     matcher: Matcher<MatchTag<M>>,
     flows: RecentFlows<Point<M>>,
+    joins: Joins<M>,
     batch: Vec<Event>,
     batch_size: usize,
     most_held: usize,
@@ -77,6 +79,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
             processes_of_node,
             matcher: Matcher::new(run),
             flows: RecentFlows::new(FLOWS_KEPT),
+            joins: Joins::new(),
             batch: Vec::new(),
             batch_size: (BATCHES / count.max(1)).clamp(64, 1024),
             most_held: (MOST_HELD / count.max(1)).clamp(512, 1 << 18),
@@ -143,7 +146,8 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         source.read_until = self.batch.last().map_or(u64::MAX, |last| last.time.min(u64::MAX - 1));
         let exchanges = &mut self.processes[source.process].1;
         let (functions, matcher) = (self.functions, matches_at_once.then_some(&mut self.matcher));
-        let mut context = Context { functions, exchanges, matcher, flows: &mut self.flows };
+        let (flows, joins) = (&mut self.flows, &mut self.joins);
+        let mut context = Context { functions, exchanges, matcher, flows, joins };
         self.batch.iter().for_each(|event| source.steps.add(event, &mut context));
     }
 
@@ -272,6 +276,12 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
     fn skip_open_requests_of(&mut self, nodes: &[u32]) -> bool {
         let processes = nodes.iter().filter_map(|node| self.processes_of_node.get(node)).flatten();
         processes.fold(false, |any, &process| self.matcher.skip_open_request(process) | any)
+    }
+
+    /// What a wait that ends at `time` needs, if its flow begins on several threads.
+    pub fn need_of_join(&mut self, id: u64, location: usize, time: u64) -> Option<Need<M>> {
+        while self.read_ahead(self.sources[location].process, time) {}
+        self.joins.arrivals(id).map(|all| Need::All(Kind::Dependency, all))
     }
 
     /// Like [`Self::need_of`], for a flow into a location.

@@ -8,6 +8,7 @@ use tau_model::{Event, EventKind, Message, RegionId};
 use tau_trace::matching::Matcher;
 use tau_trace::{RecentFlows, cache};
 
+use super::joins::Joins;
 use super::point::{Completion, MatchTag, Partner, Point, Sent};
 use crate::waits::functions::{Activity, Functions};
 
@@ -102,6 +103,7 @@ pub struct Context<'a, M> {
     /// The matcher, if the events can go straight to it: the process has no other thread.
     pub matcher: Option<&'a mut Matcher<MatchTag<M>>>,
     pub flows: &'a mut RecentFlows<Point<M>>,
+    pub joins: &'a mut Joins<M>,
 }
 
 impl<M> Context<'_, M> {
@@ -179,7 +181,9 @@ impl<M: Clone + Default> Steps<M> {
             EventKind::FlowOut(id) => {
                 // A launch of several kernels may have several ends, of which the latest counts.
                 let point = self.add_point(time);
-                if context.flows.get(id).is_none_or(|known| known.time <= time) {
+                let known = context.flows.get(id);
+                known.iter().for_each(|known| context.joins.add(id, known, &point));
+                if known.is_none_or(|known| known.time <= time) {
                     context.flows.insert(id, point);
                 }
             }
