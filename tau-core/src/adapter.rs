@@ -154,10 +154,20 @@ mod with_runtime {
         timer.stop();
     }
 
-    /// Measures a probe that does much more than start and stop a timer, so that reports state its true
-    /// cost. `make_call` gets a timer, and returns one call of that timer through the probe.
-    pub fn measure_probe<F: Fn()>(make_call: impl FnOnce(Timer) -> F) {
-        imp::adapter::measure_probe(|timer| make_call(Timer(timer)));
+    /// The name that a timer or a user event was defined with. Its address tells them apart.
+    #[inline]
+    pub fn name_of(timer: Timer) -> Option<&'static str> {
+        timer.0.name()
+    }
+
+    /// Its number in the run file.
+    pub fn number_of(timer: Timer) -> Option<u32> {
+        timer.0.number()
+    }
+
+    /// Has readers show it under another name or in other groups. An empty text changes nothing.
+    pub fn rename(timer: Timer, name: &str, groups: &str) {
+        timer.0.rename(name, groups);
     }
 
     /// Records that this thread's innermost timer has waited since `start`.

@@ -90,9 +90,11 @@ impl Selection {
         }
     }
 
-    /// Whether a routine, known by any of `names`, is to be timed. It does not allocate.
+    /// Whether a routine, known by any of `names`, is to be timed. A pattern may leave out a name's
+    /// parameters. It does not allocate.
     pub fn allows_routine(&self, names: &[&str]) -> bool {
-        self.routines.allows(|pattern| names.iter().any(|name| matches(pattern, '#', name)))
+        let forms = || names.iter().flat_map(|name| [name, without_parameters(name)]);
+        self.routines.allows(|pattern| forms().any(|name| matches(pattern, '#', name)))
     }
 
     /// Whether routines in this source file are to be timed. It does not allocate.
@@ -100,6 +102,17 @@ impl Selection {
         let base = path.rsplit(['/', '\\']).next().unwrap_or(path);
         self.files.allows(|p| matches(p, '*', if p.contains('/') { path } else { base }))
     }
+}
+
+/// `Mesh::at(int) const` gives `Mesh::at`.
+fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    let opens_last_list = |c| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        c == '(' && depth == 0
+    };
+    let list = name.trim_end_matches(" const").ends_with(')').then(|| name.rfind(opens_last_list));
+    list.flatten().map_or(name, |start| &name[..start])
 }
 
 /// Decodes UTF-8, unless a byte-order mark says UTF-16. The runtime reads selection files too, and
@@ -153,6 +166,13 @@ mod tests {
         assert!(selection.allows_file("src/solver_cg.rs"));
         assert!(selection.allows_file("src/io/a.rs"));
         assert!(!selection.allows_file("src/io/ab.rs"));
+    }
+
+    #[test]
+    fn a_pattern_may_leave_out_the_parameters() {
+        let selection = Selection::parse("BEGIN_INCLUDE_LIST\nMesh::at\nEND_INCLUDE_LIST").unwrap();
+        assert!(selection.allows_routine(&["Mesh::at(int (*)(int)) const"]));
+        assert!(!selection.allows_routine(&["Mesh::at(int)::inner"]));
     }
 
     #[test]

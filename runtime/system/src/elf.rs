@@ -8,9 +8,12 @@ use std::path::Path;
 /// `SHT_SYMTAB` and `SHT_DYNSYM`.
 const ALL_SYMBOLS: u64 = 2;
 const EXPORTED_SYMBOLS: u64 = 11;
-/// `STT_OBJECT` and `STT_FUNC`.
+/// `SHF_COMPRESSED`.
+const COMPRESSED: u64 = 0x800;
+/// `STT_OBJECT`, `STT_FUNC` and `STT_FILE`.
 const STATIC: u8 = 1;
 const FUNCTION: u8 = 2;
+const SOURCE: u8 = 4;
 /// The sizes of `Elf64_Ehdr`, `Elf64_Shdr` and `Elf64_Sym`.
 const HEADER: u64 = 64;
 const SECTION: usize = 64;
@@ -34,36 +37,83 @@ pub struct Symbol {
     pub address: u64,
     /// Its length in bytes.
     pub size: u64,
-    /// The offset of its name in the string table.
+    /// The offsets of its name and of its source file's in the string table.
     name: u32,
+    source: u32,
+}
+
+/// A little-endian 64-bit ELF file.
+pub struct Elf {
+    file: File,
+    header: Vec<u8>,
+    sections: Vec<u8>,
+}
+
+impl Elf {
+    /// Reads its headers.
+    pub fn open(path: &Path) -> Option<Self> {
+        let file = File::open(path).ok()?;
+        let header = read(&file, 0, HEADER).filter(|it| it.starts_with(b"\x7fELF\x02\x01"))?;
+        let length = number(&header[60..62]) * SECTION as u64;
+        let sections = read(&file, number(&header[40..48]), length)?;
+        Some(Self { file, header, sections })
+    }
+
+    fn sections(&self) -> &[[u8; SECTION]] {
+        self.sections.as_chunks().0
+    }
+
+    fn contents(&self, section: &[u8; SECTION]) -> Option<Vec<u8>> {
+        read(&self.file, number(&section[24..32]), number(&section[32..40]))
+    }
+
+    /// The contents of the section with this name, unless they are compressed.
+    pub fn section(&self, name: &CStr) -> Option<Vec<u8>> {
+        let names = self.contents(self.sections().get(number(&self.header[62..]) as usize)?)?;
+        let name_of = |section: &[u8; SECTION]| {
+            CStr::from_bytes_until_nul(names.get(number(&section[..4]) as usize..)?).ok()
+        };
+        let section = self.sections().iter().find(|section| name_of(section) == Some(name))?;
+        (number(&section[8..16]) & COMPRESSED == 0).then(|| self.contents(section))?
+    }
+
+    /// Its symbols.
+    pub fn symbols(&self) -> Option<Symbols> {
+        let of_kind = |kind| self.sections().iter().find(|section| number(&section[4..8]) == kind);
+        let whole = of_kind(ALL_SYMBOLS);
+        let table = whole.or_else(|| of_kind(EXPORTED_SYMBOLS))?;
+        let mut source = 0;
+        let keep = |entry| with_address(entry, &mut source);
+        let entries = self.contents(table)?;
+        let mut all: Vec<_> = entries.as_chunks().0.iter().filter_map(keep).collect();
+        all.sort_by_key(|symbol| symbol.address);
+        let names = self.contents(self.sections().get(number(&table[40..44]) as usize)?)?;
+        Some(Symbols {
+            entry: number(&self.header[24..32]),
+            is_stripped: whole.is_none(),
+            all,
+            names,
+        })
+    }
+}
+
+fn read(file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
+    let is_within = offset.checked_add(length)? <= file.metadata().ok()?.len();
+    let length = is_within.then_some(length)? as usize;
+    // The list of symbols may take twice the room of their table.
+    let mut bytes = crate::can_allocate(length.saturating_mul(3)).then(|| vec![0; length])?;
+    file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
 }
 
 impl Symbols {
     /// Reads the symbols of a little-endian 64-bit ELF file.
     pub fn read(path: &Path) -> Option<Self> {
-        let file = File::open(path).ok()?;
-        let size = file.metadata().ok()?.len();
-        let read = |offset: u64, length: u64| {
-            let length = (offset.checked_add(length)? <= size).then_some(length)? as usize;
-            // The list of symbols may take twice the room of their table.
-            let mut bytes =
-                crate::can_allocate(length.saturating_mul(3)).then(|| vec![0; length])?;
-            file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
-        };
-        let contents =
-            |section: &[u8; SECTION]| read(number(&section[24..32]), number(&section[32..40]));
+        Elf::open(path)?.symbols()
+    }
 
-        let header = read(0, HEADER).filter(|header| header.starts_with(b"\x7fELF\x02\x01"))?;
-        let sections = read(number(&header[40..48]), number(&header[60..62]) * SECTION as u64)?;
-        let sections = sections.as_chunks::<SECTION>().0;
-        let of_kind = |kind| sections.iter().find(|section| number(&section[4..8]) == kind);
-        let whole = of_kind(ALL_SYMBOLS);
-        let table = whole.or_else(|| of_kind(EXPORTED_SYMBOLS))?;
-        let mut all: Vec<_> =
-            contents(table)?.as_chunks().0.iter().filter_map(with_address).collect();
-        all.sort_by_key(|symbol| symbol.address);
-        let names = contents(sections.get(number(&table[40..44]) as usize)?)?;
-        Some(Self { entry: number(&header[24..32]), is_stripped: whole.is_none(), all, names })
+    /// The source file of a static function, without its folder. It is empty for any other symbol.
+    pub fn source_of(&self, symbol: &Symbol) -> Option<&CStr> {
+        CStr::from_bytes_until_nul(self.names.get(symbol.source as usize..)?).ok()
     }
 
     /// The symbol that begins at an address. If there are several, this is the last in the table,
@@ -81,10 +131,15 @@ impl Symbols {
 
 /// Keeps the functions and statics that have an address. That includes an imported function whose
 /// address is that of its stub in the executable.
-fn with_address(entry: &[u8; SYMBOL]) -> Option<Symbol> {
+/// `source` is the name of the source file whose local symbols are being listed.
+fn with_address(entry: &[u8; SYMBOL], source: &mut u32) -> Option<Symbol> {
     let (address, size) = (number(&entry[8..16]), number(&entry[16..]));
-    let is_wanted = matches!(entry[4] & 0xf, STATIC | FUNCTION) && address != 0;
-    is_wanted.then_some(Symbol { address, size, name: number(&entry[..4]) as u32 })
+    let (name, kind, is_local) = (number(&entry[..4]) as u32, entry[4] & 0xf, entry[4] >> 4 == 0);
+    if kind == SOURCE {
+        *source = name;
+    }
+    let is_wanted = matches!(kind, STATIC | FUNCTION) && address != 0;
+    is_wanted.then_some(Symbol { address, size, name, source: if is_local { *source } else { 0 } })
 }
 
 fn number(bytes: &[u8]) -> u64 {

@@ -82,7 +82,7 @@ fn the_compiler_can_instrument_every_function() {
     let run = |flags: &[&str]| {
         let work = Work::new();
         let mut compile = work.compile("plain.cpp");
-        compile.args(["-finstrument-functions", "-Wl,--no-as-needed"]);
+        compile.args(["-finstrument-functions", "-Wl,--as-needed"]);
         stdout_of(compile.args(flags).arg(library("libtau_c.so")));
         stdout_of(work.command(work.folder().join("a.out")).env("TAU_PROFILE", "1"));
         work
@@ -106,7 +106,7 @@ fn naming_a_function_does_not_wait_for_a_library_that_is_being_loaded() {
     let work = Work::new();
     for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &["-rdynamic"]] {
         let mut compile = work.compile("loading.cpp");
-        compile.args(["-finstrument-functions", "-pthread", "-Wl,--no-as-needed"]);
+        compile.args(["-finstrument-functions", "-pthread"]);
         stdout_of(compile.args(flags).arg(library("libtau_c.so")).arg("-ldl"));
     }
     stdout_of(work.command(work.folder().join("a.out")).env("TAU_PROFILE", "1"));

@@ -30,6 +30,10 @@ fn definition() -> clap::Command {
 
 /// The entry point of `tau`.
 pub fn tau_main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if let Some(error) = tau_compile::run_step(std::env::args_os()) {
+        return exit_status(Err(error));
+    }
     let tau = Tau::try_parse().unwrap_or_else(|error| refuse(error, &cargo::definition()));
     exit_status(tau.command.run())
 }

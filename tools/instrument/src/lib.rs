@@ -21,6 +21,6 @@ mod workspace;
 
 pub use build::{Build, FunctionCounts, Settings, Toolchain};
 pub use database::Database;
-pub use plan::{Pattern, Reason};
+pub use plan::{Pattern, Reason, refine};
 pub use project::{Options, Project};
 pub use workspace::Workspace;

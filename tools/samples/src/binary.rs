@@ -286,7 +286,8 @@ impl Binary {
     }
 }
 
-fn source_name(symbol: &str, file: &str) -> String {
+/// A symbol's name as the source has it. `file` is its source file, or empty.
+pub fn source_name(symbol: &str, file: &str) -> String {
     demangled(&names::of_fortran(symbol, file))
 }
 

@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 use tau_model::samples::Samples;
 use tau_model::{Error, Result, runfile};
 
+pub use binary::source_name;
 pub use merge::{MergedReader, SiteNames};
 pub use profile::as_profile;
 pub use waits::WaitNames;

@@ -83,9 +83,12 @@ impl Definitions {
             kind::PARTLY_COUNTED => {
                 if let Some(region) = ids.region(block.word(1)) {
                     self.run.region_mut(region).count = Count::AtLeast;
-                    ids.switched_off.entry(region).or_insert(block.place);
+                    if block.word(2) == 0 {
+                        ids.switched_off.entry(region).or_insert(block.place);
+                    }
                 }
             }
+            kind::RENAMED => self.rename(block, ids),
             kind::PROBLEM => {
                 let kind = *PROBLEMS.get(block.word(1) as usize).unwrap_or(&ProblemKind::Note);
                 let [text] = block.strings();
@@ -140,6 +143,26 @@ impl Definitions {
             None => self.previous.push(id),
         }
         id
+    }
+
+    fn rename(&mut self, block: Block, ids: &mut Ids) {
+        let (local, [name, group_list]) = (block.word(1), block.strings());
+        if let Some(old) = ids.region(local) {
+            let mut region = self.run.region(old).clone();
+            if !group_list.is_empty() {
+                region.groups =
+                    groups::split(&group_list).map(groups::canonical).map(Into::into).collect();
+                self.run.region_mut(old).groups.clone_from(&region.groups);
+            }
+            if !name.is_empty() {
+                // What follows the function in the name is its type.
+                let type_name = region.name.strip_prefix(&region.function).unwrap_or_default();
+                (region.name, region.function) = (format!("{name}{type_name}"), name);
+                ids.rename(local as u32, self.run.intern_region(region));
+            }
+        } else if ids.value(local).is_some() && !name.is_empty() {
+            ids.rename(local as u32, self.run.intern_value(&name));
+        }
     }
 
     fn metric(&mut self, block: Block) -> usize {
@@ -269,8 +292,9 @@ impl Ids {
         (found == is_value).then_some(id)
     }
 
+    /// The id of the timer that has this number in the file.
     #[inline]
-    pub(crate) fn region(&self, local: u64) -> Option<RegionId> {
+    pub fn region(&self, local: u64) -> Option<RegionId> {
         self.lookup(local, false)
     }
 

@@ -140,7 +140,8 @@ pub mod kind {
     /// See [`quantity`](super::quantity).
     pub const QUANTITY: u32 = 11;
     /// Text with no strings: the number of a region that is *partly counted*. Its call site was
-    /// switched off for stretches of the run, so its count is only a lower bound.
+    /// switched off for stretches of the run, so its count is only a lower bound. If the second word is 1,
+    /// the site was always on, but the compiler has inlined some calls without it.
     pub const PARTLY_COUNTED: u32 = 12;
     /// Text: a file of code, numbered from 1 in file order. The words are its fingerprint and the address that
     /// its offset 0 corresponds to, and the string is its path.
@@ -158,6 +159,8 @@ pub mod kind {
     pub const SLOW_CALL: u32 = 22;
     /// See [`fields`](crate::runfile::latency_layout::fields).
     pub const FIELDS: u32 = 23;
+    /// Text: the number of a region, and its new name and groups. An empty string changes nothing.
+    pub const RENAMED: u32 = 31;
     /// Like `HEAP`, for another memory space. The high half of its flags is the region that names it.
     pub const SPACE: u32 = 24;
 }

@@ -6,15 +6,16 @@ pub use tau_model::{Collective, EventKind, Message, Operation, Pending, Unit, Wa
 use tau_system::Once;
 
 use super::abi::{RawDefinition, RawEvent, RawPending};
+pub use super::functions::*;
+pub use super::inspect::*;
 pub use super::quantity::Quantity;
 use super::timer::Timer;
 use super::{forwarding, table};
 use crate::definition::{Definition, Kind};
-use crate::on::probes::overhead;
 use crate::on::recording::local;
 use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
-use crate::on::storage::region::{CALIBRATION, SiteInfo, Token};
+use crate::on::storage::region::{SiteInfo, Token};
 use crate::on::storage::used_files::UsedFile;
 use crate::on::system::os;
 pub use crate::on::system::os::NoCancelGuard;
@@ -90,12 +91,6 @@ impl MemorySpace {
     /// Records that a block is about to be freed. Returns whether it was one of this space.
     pub fn freed(self, address: usize) -> bool {
         table::freed_in(self.0.region().and_then(forwarding::handle_of), address)
-    }
-}
-
-pub(crate) fn measure_probe<F: Fn()>(make_call: impl FnOnce(Timer) -> F) {
-    if table::is_primary() && table::is_recording() {
-        overhead::record_for_adapter(make_call(Timer::Named(&CALIBRATION)));
     }
 }
 

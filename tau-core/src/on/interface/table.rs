@@ -10,7 +10,7 @@
 
 use std::ptr;
 
-use tau_model::runfile::layout::UNITS;
+use tau_model::runfile::layout::{UNITS, kind};
 use tau_model::{EventKind, ProblemKind, Unit, WaitKind};
 use tau_system::Once;
 
@@ -21,7 +21,7 @@ use crate::on::probes::context::{self, Launch, TaskFrame};
 use crate::on::probes::devices::{self, Finished, Idle, Sent};
 use crate::on::probes::resumable::{self, PollEnd};
 use crate::on::probes::tracks::{self, Track};
-use crate::on::probes::{messages, mode, named, selection, slow};
+use crate::on::probes::{functions, messages, mode, named, selection, slow};
 use crate::on::recording::callees::Callees;
 use crate::on::recording::calls::Opening;
 use crate::on::recording::heap::spaces;
@@ -32,7 +32,7 @@ use crate::on::recording::node_latency::Slot;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::waits::Release;
 use crate::on::recording::{io, local, problems};
-use crate::on::storage::region::{Derived, SiteInfo, Token};
+use crate::on::storage::region::{Derived, ROOT, Region, SiteInfo, Token};
 use crate::on::storage::used_files::UsedFile;
 use crate::on::storage::{metrics, state};
 use crate::on::system::{clock, loader};
@@ -280,6 +280,39 @@ entries! {
     /// Like `adopt_call`, for a call that was only counted.
     fn adopt_counted_call(token: Token, progress: &mut Progress) -> Handle {
         resumable::adopt_counted(token, progress)
+    }
+
+    // Functions that a compiler has put hooks into. See `probes::functions`.
+
+    fn define_function(definition: &RawDefinition, automatic: bool, is_partly_counted: bool) -> Handle {
+        functions::define(&definition.get(), automatic, is_partly_counted)
+    }
+    fn is_excluded(timer: &'static Region) -> bool { timer.excluded || !timer.site.was_selected.get() }
+    fn measure_hooks(automatic: bool, calls: extern "C" fn(timer: &'static Region, count: u64)) -> bool {
+        functions::measure(automatic, |timer, count| calls(timer, count))
+    }
+    /// Fills in where this thread counts inline, if this copy has the same layout as the caller's.
+    fn inline_counting(layout: Items<u64>, addresses: &mut [usize; 2]) {
+        *addresses = functions::inline_counting(layout.get()).unwrap_or_default();
+    }
+    fn end_inline(before: usize) { functions::end_inline(before) }
+
+    // What a program asks about its own recording.
+
+    /// Sets `name` to that of an open call of this thread's, counted from the innermost, if there is one.
+    fn open_timer(depth: usize, name: &mut Text<'static>) {
+        let node = RecorderGuard::enter().and_then(|recorder| recorder.current().path().nth(depth));
+        if let Some(region) = node.map(|node| node.region()).filter(|region| region.id != ROOT.id) {
+            *name = region.name.into();
+        }
+    }
+    fn number_of(timer: &'static Region) -> u32 { timer.id }
+    fn rename(timer: &'static Region, name: Text, groups: Text) {
+        local::with_process(|it| it.define(kind::RENAMED, [timer.id.into(), 0], &[&name.text(), &groups.text()]));
+    }
+    /// Gives `take` a copy of the run file as of now, and this thread's number.
+    fn copy_recording(take: extern "C" fn(usize, Items<u8>, u32), argument: usize) {
+        exit::with_copy(|bytes, thread| take(argument, bytes.into(), thread));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Timers that are held as values, and may be started and stopped by hand.
 
+use tau_model::secrets;
+
 use super::probe::{self, Probe};
 use super::{entry, forwarding, table};
 use crate::definition::{Definition, Kind};
@@ -8,6 +10,7 @@ use crate::on::probes::site::Site;
 use crate::on::probes::{instantiation, named, selection};
 use crate::on::recording::local;
 use crate::on::storage::region::{Region, SiteInfo, Token};
+use crate::on::system::text::with_text;
 
 #[derive(Clone, Copy)]
 pub enum Timer {
@@ -112,6 +115,23 @@ impl Timer {
         match self.region() {
             Some(region) if table::is_primary() => named::stop(region),
             region => table::stop(region.and_then(forwarding::handle_of)),
+        }
+    }
+
+    #[inline]
+    pub fn name(self) -> Option<&'static str> {
+        self.region().map(|region| region.name)
+    }
+
+    pub fn number(self) -> Option<u32> {
+        self.region().and_then(forwarding::handle_of).map(table::number_of)
+    }
+
+    pub fn rename(self, name: &str, groups: &str) {
+        if let Some(timer) = self.region().and_then(forwarding::handle_of) {
+            with_text(secrets::hide_in_name(name), |name| {
+                table::rename(timer, name.into(), groups.into())
+            });
         }
     }
 

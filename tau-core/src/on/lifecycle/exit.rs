@@ -93,3 +93,13 @@ pub fn dump() {
         write_all(files, false, allocator.with_room());
     }
 }
+
+/// Passes a copy of the run file, in which the open calls last until now, and this thread's number.
+pub fn with_copy(take: impl FnOnce(&[u8], u32)) {
+    let Some(thread) = RecorderGuard::enter().and_then(|recorder| recorder.number) else { return };
+    let contents = local::with_process(|it| it.store.as_ref().map(|store| store.contents()));
+    if let Some(Ok(mut bytes)) = contents.flatten().map(|contents| contents.copy()) {
+        bytes[8 * header::LAST_SEEN..][..8].copy_from_slice(&clock::now().to_le_bytes());
+        take(&bytes, thread);
+    }
+}

@@ -36,6 +36,19 @@ const REVIEW_AT: usize = offset_of!(Node, review_at);
 const UNTIMED: usize = offset_of!(Node, untimed);
 const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
 
+/// What code in another crate must know to count a call as this probe does: the hash's factor and shift,
+/// the offsets of a node's entries, mask, `review_at` and count, and that of the word of a site that is 0
+/// while the site is off.
+pub const LAYOUT: [u64; 7] = [
+    table::FACTOR,
+    table::SHIFT as u64,
+    ENTRIES as u64,
+    MASK as u64,
+    REVIEW_AT as u64,
+    UNTIMED as u64,
+    offset_of!(Site, inline) as u64,
+];
+
 /// An `asm!` statement that may call a trampoline, and so loses the registers that AVX-512 adds.
 ///
 /// It is declared to touch neither memory nor the stack. The memory that it does touch is the runtime's,
@@ -174,7 +187,8 @@ extern "C" fn enter(describe: Describe) -> isize {
     }
 }
 
-extern "C" fn exit(state: isize) {
+/// Ends a call with the state of an [`InlineScope`].
+pub extern "C" fn exit(state: isize) {
     if state < 0 {
         mode::end(!state as Token);
     } else if let Some(recorder) = RecorderGuard::enter() {

@@ -8,9 +8,10 @@ pub mod context;
 pub mod devices;
 pub mod early;
 mod fast;
+pub mod functions;
 pub mod hot_sites;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
-mod inline;
+pub mod inline;
 pub mod instantiation;
 pub mod messages;
 pub mod mode;

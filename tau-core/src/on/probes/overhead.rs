@@ -40,13 +40,13 @@ pub fn record() {
     publish();
 }
 
-/// Measures an adapter's probe, which `call` starts and stops the calibration timer through. From then
-/// on, its costs are taken for all timers but the automatic ones.
-pub fn record_for_adapter(call: impl Fn()) {
+/// Measures an adapter's probe. `calls` makes that many calls of the calibration timer through it. From
+/// then on, its costs are taken for all automatic timers, or for all others.
+pub fn record_for_adapter(automatic: bool, calls: impl Fn(u64)) {
     CALIBRATION.site.selected.set(true);
     CALIBRATION.site.was_selected.set(true);
-    if let costs @ Some(_) = measure(Key::of(&CALIBRATION), call) {
-        keep(false, costs);
+    if let costs @ Some(_) = measure_batches(Key::of(&CALIBRATION), calls) {
+        keep(automatic, costs);
         publish();
     }
 }
@@ -66,6 +66,10 @@ fn keep(automatic: bool, costs: Option<[f64; 3]>) {
 /// Makes calls through a real probe, on a recorder that is not in the run file. `key` is the one
 /// under which that probe looks for its node.
 fn measure(key: Key, call: impl Fn()) -> Option<[f64; 3]> {
+    measure_batches(key, |calls| (0..calls).for_each(|_| call()))
+}
+
+fn measure_batches(key: Key, make_calls: impl Fn(u64)) -> Option<[f64; 3]> {
     if clock::is_scripted() {
         return None;
     }
@@ -73,7 +77,7 @@ fn measure(key: Key, call: impl Fn()) -> Option<[f64; 3]> {
         let node: &Node = RecorderGuard::enter()?.child(key, &CALIBRATION)?;
         let batch = |calls: u64| {
             let (inside, began) = (node.exclusive.get(), clock::now());
-            (0..calls).for_each(|_| call());
+            make_calls(calls);
             [clock::now().saturating_sub(began), node.exclusive.get().wrapping_sub(inside)]
         };
         // The median avoids both batches with cold caches and unusually lucky ones.

@@ -64,19 +64,27 @@ impl Object<'_> {
         })
     }
 
-    /// The addresses of the tables of the runtime copies in it.
-    fn tables(&self) -> impl Iterator<Item = usize> {
+    /// The contents of its notes that have this header, and one word each.
+    fn notes(&self, header: [u32; 4]) -> impl Iterator<Item = &u32> {
         let notes = self.segments(libc::PT_NOTE);
-        notes.filter(|notes| notes.start % 4 == 0 && !notes.is_empty()).flat_map(|notes| {
+        notes.filter(|notes| notes.start % 4 == 0 && !notes.is_empty()).flat_map(move |notes| {
             let start = ptr::with_exposed_provenance::<u32>(notes.start);
             // SAFETY: notes are loaded with their object, are aligned, and never change.
             let words = unsafe { slice::from_raw_parts(start, notes.len() / 4) };
-            words.windows(5).filter(|note| note[..4] == NOTE).map(|note| {
-                let place = ptr::from_ref(&note[4]).addr();
-                place.wrapping_add_signed(note[4] as i32 as isize)
-            })
+            words.windows(5).filter(move |note| note[..4] == header).map(|note| &note[4])
         })
     }
+
+    /// The addresses of the tables of the runtime copies in it.
+    fn tables(&self) -> impl Iterator<Item = usize> {
+        self.notes(NOTE).map(|it| ptr::from_ref(it).addr().wrapping_add_signed(*it as i32 as isize))
+    }
+}
+
+/// Whether a loaded object has the note that `tau compile` leaves with its hooks.
+pub fn has_hooks() -> bool {
+    let header = [4, 4, u32::from_le_bytes(*b"HOOK"), NOTE[3]];
+    find(|object| object.notes(header).next().map(drop)).is_some()
 }
 
 /// Visits the objects in load order, until `visit` returns a value. None of them is

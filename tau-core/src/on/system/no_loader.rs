@@ -19,6 +19,10 @@ pub fn is_in(_prefix: &str, _address: usize) -> bool {
     false
 }
 
+pub fn has_hooks() -> bool {
+    false
+}
+
 pub fn for_each_table(_: impl FnMut(usize)) {}
 
 pub fn library(_: &[&str]) -> Option<CString> {

@@ -13,7 +13,7 @@ use tau_system::Once;
 
 use super::clock::Source;
 use super::os::{self, Mapping};
-use super::variables;
+use super::{loader, variables};
 
 /// The name that selects all groups.
 pub const ALL_GROUPS: &str = "all";
@@ -211,10 +211,12 @@ impl Reader {
     ///
     /// The first are TAU's. With every function timed, a short run would be dominated by overhead
     /// before those took effect, and functions that are worth timing would then be throttled. So
-    /// they are lower for the timers of `cargo tau`.
-    fn throttle(&mut self) -> (Option<Throttle>, Option<Throttle>) {
+    /// they are lower for the timers of `cargo tau` and `tau compile`. A run with samples has looks
+    /// anyway, so it is ready for a library with such timers that is loaded later.
+    fn throttle(&mut self, has_samples: bool) -> (Option<Throttle>, Option<Throttle>) {
         let asked = self.switch("TAU_THROTTLE");
-        if !asked.unwrap_or(cfg!(tau_built_in)) {
+        let has_automatic = cfg!(tau_built_in) || has_samples || loader::has_hooks();
+        if !asked.unwrap_or(has_automatic) {
             return (None, None);
         }
         let calls = self.get("TAU_THROTTLE_NUMCALLS", "a number of calls", number);
@@ -224,7 +226,7 @@ impl Reader {
             per_call_ns: per_call.unwrap_or(default_per_call) * 1e3,
         };
         let by_hand = with_defaults(1e5, 10.0);
-        let automatic = if cfg!(tau_built_in) { with_defaults(2000.0, 1.0) } else { by_hand };
+        let automatic = if has_automatic { with_defaults(2000.0, 1.0) } else { by_hand };
         (asked.map(|_| by_hand), Some(automatic))
     }
 
@@ -279,9 +281,9 @@ impl Settings {
                 "0" | "off" | "no" | "false" => Some(Snapshots::Never),
                 _ => period(word).map(Snapshots::Every),
             });
-        let (throttle, throttle_automatic) = reader.throttle();
         let interposes = reader.switch("TAU_INTERPOSE").unwrap_or(cfg!(tau_built_in));
         let (sampling, samples_by_default) = reader.sampling(interposes);
+        let (throttle, throttle_automatic) = reader.throttle(sampling.is_some());
         Self {
             folder: trace.as_ref().filter(|_| !text_profiles).map_or(folder, |t| t.folder.clone()),
             text_profiles,

@@ -1,5 +1,6 @@
 //! The subcommands of `tau`, in families. Each parses arguments and prints; libraries do the work.
 
+mod compile;
 mod convert;
 mod counters;
 mod help;
@@ -32,6 +33,8 @@ pub enum Command {
     #[command(flatten)]
     Counters(counters::Command),
     #[command(flatten)]
+    Compile(compile::Command),
+    #[command(flatten)]
     Native(native::Command),
     #[command(flatten)]
     Help(help::Command),
@@ -48,6 +51,7 @@ impl Command {
             Self::View(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Counters(command) => command.run(),
+            Self::Compile(command) => command.run(),
             Self::Native(command) => command.run(),
             Self::Help(command) => command.run(),
         }

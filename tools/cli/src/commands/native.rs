@@ -81,7 +81,7 @@ pub fn preload(program: &mut std::process::Command, with_mpi: bool) -> Result<()
 }
 
 /// Neither `LD_PRELOAD` nor a list of flags has a way to quote.
-fn as_one_word(prefix: &Prefix) -> Result<&str> {
+pub(super) fn as_one_word(prefix: &Prefix) -> Result<&str> {
     let is_separator = |c: char| c.is_whitespace() || c == ':' || c == ',';
     prefix.folder().to_str().filter(|folder| !folder.contains(is_separator)).ok_or_else(|| {
         anyhow::anyhow!(

@@ -1,6 +1,9 @@
 //! `tau` supplies the libraries and the header, and its commands answer about a real MPI job.
 #![cfg(target_os = "linux")]
 
+#[cfg(target_arch = "x86_64")]
+mod compile;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -21,7 +24,10 @@ static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
 /// The installed `tau`, with neither a toolchain nor a cache.
 fn tau(folder: &Path) -> Command {
     let mut tau = command(INSTALLED.join("bin/tau"), folder);
-    tau.env("PATH", "").env_remove("HOME").env_remove("XDG_CACHE_HOME");
+    tau.env("PATH", "")
+        .env_remove("HOME")
+        .env_remove("XDG_CACHE_HOME")
+        .env_remove("LD_LIBRARY_PATH");
     tau
 }
 

@@ -2,7 +2,7 @@
 
 mod config;
 mod pattern;
-pub(crate) mod refine;
+pub mod refine;
 mod refinement;
 mod tiny;
 

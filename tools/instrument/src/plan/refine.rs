@@ -17,6 +17,7 @@ const HOT: f64 = 0.01;
 pub struct Observed {
     /// What its probe cost. It is infinite for one that was too hot even to count.
     pub cost: f64,
+    /// Its time without callees.
     pub exclusive: f64,
 }
 

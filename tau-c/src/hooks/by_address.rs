@@ -1,0 +1,165 @@
+//! The hooks of `-finstrument-functions`, which get the address of the function.
+//!
+//! They run in a frame of unknown size, and also for functions that were inlined. So the height of a call
+//! is found by looking for its return address on the stack.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::hint::black_box;
+
+use tau::__private::adapter::{self, Definition, HookedFunction, Hooks, Kind};
+
+use super::frames::{self, Frame, Frames};
+use super::{recording, symbols};
+use crate::list::Table;
+use crate::panics::contained;
+
+const WORD: usize = size_of::<usize>();
+
+/// The timers of functions by their addresses, or `None` for those that are excluded.
+static KNOWN: Table<Option<HookedFunction>, 8192> = Table::new();
+
+thread_local! {
+    /// Naming a function allocates, and the program's allocator may be instrumented too.
+    static NAMING: Cell<bool> = const { Cell::new(false) };
+}
+
+#[inline]
+fn known(function: usize) -> Option<Option<HookedFunction>> {
+    KNOWN.get(function).copied()
+}
+
+fn naming<T>(work: impl FnOnce() -> T) -> Option<T> {
+    NAMING.set(true);
+    let result = frames::keeping_errno(|| contained(work));
+    NAMING.set(false);
+    result
+}
+
+#[cold]
+fn define(function: usize) -> Option<HookedFunction> {
+    /// More than finding and demangling a name takes.
+    const NAMING_BYTES: usize = 64 << 10;
+    let _no_cancel = adapter::NoCancelGuard::begin();
+    let timer = naming(|| {
+        if !tau_system::can_allocate(NAMING_BYTES) {
+            adapter::warn("memory ran out, so the calls of some functions were not recorded");
+            return None;
+        }
+        let symbols::Function { name, file, line } = symbols::function_at(function);
+        let definition = Definition { file: &file, line, ..Definition::new(Kind::Timer, &name) };
+        let timer = HookedFunction::define(&definition, false, false)?;
+        *KNOWN.add(function, Some(timer).filter(|it| !it.is_excluded()))?
+    })??;
+    recording::measure_once::<ByAddress>();
+    Some(timer)
+}
+
+/// `stack` and `hook` are the stack pointer and the place in the code from which the hook was called.
+extern "C" fn enter(function: usize, return_address: usize, stack: usize, hook: usize) {
+    if !recording::is_on() || NAMING.get() {
+        return;
+    }
+    let Some(timer) = known(function).unwrap_or_else(|| define(function)) else { return };
+    frames::with(|frames| {
+        let height = height_of(return_address, stack, frames);
+        let call = Frame { height, state: 0, function, return_address, hook: [stack, hook] };
+        // A frame with the same return address may be that of the function which this one is inlined into.
+        frames.end_abandoned(height, |open| {
+            match open.function != 0 && open.return_address == return_address {
+                true => open.hook == call.hook,
+                false => open.height <= height,
+            }
+        });
+        frames.begin(timer, call);
+    });
+}
+
+/// Where the return address is on the stack, or a lower place in the function's frame.
+#[inline]
+fn height_of(return_address: usize, stack: usize, frames: &Frames) -> usize {
+    /// The search gives up in a frame that is larger than this.
+    const LARGE_FRAME: usize = 4096;
+    if !cfg!(target_arch = "x86_64") {
+        return stack;
+    }
+    // SAFETY: it reads from the stack pointer up to the return address, which the call has pushed. A guess
+    // is nearer than a page, and was once the top of a stack.
+    let holds_it = |place: &usize| unsafe {
+        std::ptr::with_exposed_provenance::<usize>(*place).read_volatile() == return_address
+    };
+    let is_near = |place: &usize| place.wrapping_sub(stack) < LARGE_FRAME;
+    // The frame may hold old copies of the address. So first try where each open call would have put it.
+    for open in frames.open().rev().filter(|open| open.function != 0) {
+        let is_same_call = open.return_address == return_address && open.hook[0] == stack;
+        let guess = if is_same_call { open.height } else { open.hook[0] - WORD };
+        if is_near(&guess) && holds_it(&guess) {
+            return guess;
+        }
+        if open.return_address == return_address || guess >= stack + LARGE_FRAME {
+            break;
+        }
+    }
+    (stack..stack + LARGE_FRAME).step_by(WORD).find(holds_it).unwrap_or(stack + LARGE_FRAME)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "endbr64",
+        "lea rdx, [rsp + 8]",
+        "mov rcx, [rsp]",
+        ".hidden {enter}",
+        "jmp {enter}",
+        ".cfi_endproc",
+        enter = sym enter,
+    )
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
+    // A variable of this frame is at a fixed distance below the caller's stack pointer.
+    let here = 0u8;
+    enter(function, return_address, (&raw const here).addr(), function);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_exit(function: usize, return_address: usize) {
+    let is_it = |open: Frame| open.function == function && open.return_address == return_address;
+    frames::with(|frames| {
+        if frames.innermost().is_some_and(is_it) {
+            frames.end();
+        } else if recording::is_on() && !NAMING.get() && known(function).flatten().is_some() {
+            let inside = frames.open().rev().position(is_it);
+            (0..inside.map_or(0, |inside| inside + 1)).for_each(|_| frames.end());
+        }
+    });
+}
+
+struct ByAddress;
+
+impl Hooks for ByAddress {
+    const AUTOMATIC: bool = false;
+
+    fn call(timer: HookedFunction, count: u64) {
+        /// No function has this address.
+        const FUNCTION: usize = 1;
+        /// Calls the hooks as a compiler does. `return_address` is on its stack, as a real one is.
+        #[inline(never)]
+        fn calls(count: u64) {
+            let hooks = black_box([__cyg_profile_func_enter, __cyg_profile_func_exit]);
+            let return_address = black_box([usize::MAX]);
+            for _ in 0..count {
+                hooks[0](FUNCTION, return_address[0]);
+                hooks[1](FUNCTION, return_address[0]);
+            }
+            black_box(&return_address);
+        }
+        KNOWN.get_or_add(FUNCTION, || Some(timer));
+        calls(count);
+    }
+}

@@ -1,0 +1,27 @@
+//! Whether hooks record, and what they cost.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tau::__private::adapter::{self, Hooks, Kind, Paradigm, Role};
+use tau::__private::{Description, Probe, Site, adapter_site};
+
+use crate::switches;
+
+/// It is in no group, so it is selected whenever anything is.
+pub static ALWAYS: Site = adapter_site(Kind::Value, "", "", (Paradigm::User, Role::Work));
+
+/// Whether a call that begins now is to be recorded. The first use starts the runtime.
+#[inline]
+pub fn is_on() -> bool {
+    let describe = || Description { site: &ALWAYS, closure: "", compute_name: None };
+    Probe::new(&ALWAYS, describe).is_selected() && !switches::is_paused() && !adapter::is_inside()
+}
+
+/// Has the runtime measure what a call through these hooks costs, unless that has been done.
+pub fn measure_once<H: Hooks>() {
+    static MEASURED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+    let measured = &MEASURED[usize::from(H::AUTOMATIC)];
+    if !measured.swap(true, Relaxed) && !H::measure() {
+        measured.store(false, Relaxed);
+    }
+}

@@ -1,0 +1,39 @@
+//! `-finstrument-functions` with GCC and Clang.
+
+use tau_testkit::{library, stdout_of, tool};
+
+use crate::work::{Work, source};
+
+#[test]
+fn abandoned_calls_end_and_functions_have_their_places() {
+    for (compiler, lines) in [("g++", "-gdwarf-5"), ("clang++-14", "-gdwarf-4"), ("g++", "-g0")] {
+        let Some(compiler) = tool(compiler) else { continue };
+        let work = Work::new();
+        for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &[]] {
+            let mut compile = work.command(&compiler);
+            compile
+                .args(["-O2", "-finstrument-functions", lines])
+                .args(flags)
+                .arg(source("abandoned.cpp"));
+            stdout_of(compile.arg(library("libtau_c.so")).arg("-ldl"));
+        }
+        stdout_of(work.command(work.folder().join("a.out")).env("TAU_PROFILE", "1"));
+        let profile = work.profile();
+        let helper = &profile.run.regions.iter().find(|it| it.name.starts_with("helper")).unwrap();
+        let place = if lines == "-g0" {
+            ("abandoned.cpp".into(), 0)
+        } else {
+            (source("abandoned.cpp"), 10)
+        };
+        assert_eq!((helper.file.clone().into(), helper.line), place);
+        work.expect_paths(&[
+            ("main", 1),
+            ("main > parse(bool)", 6),
+            ("main > parse(bool) > fail(bool)", 6),
+            ("main > work()", 4),
+            (&format!("main > work() > {}", helper.name), 4),
+            ("main > in_library", 1),
+            (&format!("main > in_library > {}", helper.name), 1),
+        ]);
+    }
+}
