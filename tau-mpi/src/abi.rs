@@ -20,6 +20,10 @@ pub struct Abi {
     pub status_ignore: usize,
     pub in_place: usize,
     pub any_source: c_int,
+    pub root: c_int,
+    pub lock_exclusive: c_int,
+    /// `MPI_CART`, `MPI_GRAPH` and `MPI_DIST_GRAPH`.
+    pub topologies: [c_int; 3],
 }
 
 const STANDARD: Abi = Abi {
@@ -34,6 +38,9 @@ const STANDARD: Abi = Abi {
     status_ignore: 0,
     in_place: 1,
     any_source: -1,
+    root: -4,
+    lock_exclusive: 301,
+    topologies: [211, 212, 213],
 };
 
 const MPICH: Abi = Abi {
@@ -48,6 +55,9 @@ const MPICH: Abi = Abi {
     status_ignore: 1,
     in_place: usize::MAX,
     any_source: -2,
+    root: -3,
+    lock_exclusive: 234,
+    topologies: [2, 1, 3],
 };
 
 /// What the libraries that keep to MPICH's ABI call themselves.
@@ -87,6 +97,8 @@ fn open_mpi() -> Option<Abi> {
         comm_null: symbols::address_of(c"ompi_mpi_comm_null")?,
         byte: symbols::address_of(c"ompi_mpi_byte")?,
         status_length: 6,
+        lock_exclusive: 1,
+        topologies: [1, 2, 3],
         ..STANDARD
     })
 }

@@ -84,6 +84,41 @@ impl Ints {
     }
 }
 
+/// The address of one or more large counts.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Longs(*const i64);
+
+/// The address of counts of either width.
+#[derive(Clone, Copy)]
+pub enum Counts {
+    Ints(Ints),
+    Longs(Longs),
+}
+
+impl Counts {
+    pub fn get(self, index: usize) -> i64 {
+        match self {
+            Self::Ints(counts) => counts.get(index).into(),
+            Self::Longs(Longs(counts)) if counts.is_null() => 0,
+            // SAFETY: see the top of the file.
+            Self::Longs(Longs(counts)) => unsafe { counts.add(index).read() },
+        }
+    }
+}
+
+impl From<Ints> for Counts {
+    fn from(counts: Ints) -> Self {
+        Self::Ints(counts)
+    }
+}
+
+impl From<Longs> for Counts {
+    fn from(counts: Longs) -> Self {
+        Self::Longs(counts)
+    }
+}
+
 /// The address of the program's data, which is never read.
 #[derive(Clone, Copy)]
 #[repr(transparent)]

@@ -4,6 +4,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tau::__private::adapter::{self, Pending};
 
+use crate::polling;
+
 /// What an MPI function returns.
 pub type Code = std::ffi::c_int;
 
@@ -27,6 +29,7 @@ pub fn after(call: impl FnOnce() -> Code, record: impl FnOnce() -> Option<()>) -
 /// Makes a call that may block, and says meanwhile what it waits for.
 #[inline]
 pub fn blocked(pending: Option<Pending>, call: impl FnOnce() -> Code) -> Code {
+    polling::interrupt();
     adapter::set_pending(pending);
     let code = call();
     adapter::set_pending(None);

@@ -7,22 +7,24 @@ use std::ffi::c_int;
 
 use tau::__private::adapter::{self, Collective, EventKind, Operation, Pending};
 
-use crate::arguments::{Buffer, Handle, Handles, Ints};
-use crate::call::{Code, SUCCESS, blocked};
+use crate::abi::abi;
+use crate::arguments::{Buffer, Counts, Handle, Handles};
+use crate::call::{Code, SUCCESS, after, blocked};
 use crate::communicators::Communicator;
 use crate::library::bytes;
-use crate::requests::{self, Work};
+use crate::work::{Work, record_size};
+use crate::{requests, trace, world};
 
 /// The part of a buffer that belongs to each rank.
 #[derive(Clone, Copy)]
 pub enum Blocks {
-    Equal(c_int, Handle),
-    Counted(Ints, Handle),
-    Typed(Ints, Handles),
+    Equal(i64, Handle),
+    Counted(Counts, Handle),
+    Typed(Counts, Handles),
 }
 
 impl Blocks {
-    fn of(self, rank: u32) -> u64 {
+    pub fn of(self, rank: u32) -> u64 {
         let rank = rank as usize;
         match self {
             Self::Equal(count, datatype) => bytes(count, datatype),
@@ -94,79 +96,106 @@ impl Flow {
             }
         }
     }
+
+    /// The same on an intercommunicator, whose other group has `others` ranks. In the root's group, the
+    /// root is `MPI_ROOT` on the root itself, and `MPI_PROC_NULL` on the rest.
+    fn between_groups(self, (rank, size): (u32, u32), others: u32) -> (u64, u64) {
+        let is_root = self.root() == Some(abi().root);
+        match self {
+            Self::Broadcast(data, _) if is_root => (data.of(0), 0),
+            Self::ReduceTo(data, _) if is_root => (0, data.of(0)),
+            Self::Collect(_, _, got, _) if is_root => (0, got.of_all(others)),
+            Self::Share(_, sent, ..) if is_root => (sent.of_all(others), 0),
+            _ if self.root().is_some_and(|root| root < 0) => (0, 0),
+            Self::Broadcast(got, _) | Self::Share(_, _, got, _) => (0, got.of(0)),
+            Self::ReduceTo(sent, _) | Self::Collect(_, sent, ..) => (sent.of(0), 0),
+            Self::CollectOnAll(_, sent, got) => (sent.of(0), got.of_all(others)),
+            Self::Transpose(_, sent, got) => (sent.of_all(others), got.of_all(others)),
+            _ => self.sent_and_received((rank, size)),
+        }
+    }
 }
 
+pub type What = (Operation, Flow);
+
 /// This rank's part in a call that succeeded.
-fn describe(operation: Operation, flow: Flow, comm: Handle, known: &Communicator) -> Collective {
+fn describe((operation, flow): What, comm: Handle, known: &Communicator) -> Collective {
     let mut part = without_data(operation, known.id());
-    if let Some(place) = known.rank_and_size(comm) {
-        part.root = flow.root().and_then(|root| known.world_rank(root));
-        (part.sent, part.received) = flow.sent_and_received(place);
+    if let Some((place, others)) = known.sizes(comm) {
+        let own = |root| (others.is_some() && root == abi().root).then(|| world::rank_and_size().0);
+        part.root = flow.root().and_then(|root| own(root).or_else(|| known.world_rank(root)));
+        part.is_loose = others.is_some() && flow.root().is_none();
+        (part.sent, part.received) = match others {
+            Some(others) => flow.between_groups(place, others),
+            None => flow.sent_and_received(place),
+        };
     }
     part
 }
 
 fn without_data(operation: Operation, communicator: tau_model::CommunicatorId) -> Collective {
-    Collective { operation, communicator, root: None, sent: 0, received: 0, request: 0 }
+    Collective {
+        operation,
+        communicator,
+        root: None,
+        sent: 0,
+        received: 0,
+        request: 0,
+        is_loose: false,
+    }
 }
 
-/// Records the size under TAU's name for it.
-fn record_size(part: &Collective) {
-    use Operation::*;
-    let (event, size) = match part.operation {
-        Barrier | CreateHandle | DestroyHandle => return,
-        Bcast => (event!("Message size for broadcast"), part.sent.max(part.received)),
-        Scatter | Scatterv => (event!("Message size for scatter"), part.received),
-        Gather | Gatherv => (event!("Message size for gather"), part.sent),
-        Allgather | Allgatherv => (event!("Message size for all-gather"), part.sent),
-        Alltoall | Alltoallv | Alltoallw => (event!("Message size for all-to-all"), part.sent),
-        Reduce => (event!("Message size for reduce"), part.sent),
-        Allreduce => (event!("Message size for all-reduce"), part.sent),
-        ReduceScatter | ReduceScatterBlock => {
-            (event!("Message size for reduce-scatter"), part.sent)
-        }
-        Scan | Exscan => (event!("Message size for scan"), part.sent),
-    };
-    event.value(size as f64);
+/// A part in a collective of a window or a file, which may or may not wait for the other ranks.
+pub fn loose(operation: Operation, known: &Communicator) -> Collective {
+    Collective { is_loose: true, ..without_data(operation, known.id()) }
 }
 
-pub fn run(operation: Operation, flow: Flow, comm: Handle, call: impl FnOnce() -> Code) -> Code {
-    let begin = |known: &Communicator| {
-        adapter::count_collective(known.id());
-        adapter::record(EventKind::CollectiveBegin(0));
-    };
-    let known = Communicator::known(comm).inspect(begin);
+fn enter(known: &Communicator) {
+    adapter::count_collective(known.id());
+    trace::add(0, EventKind::CollectiveBegin(0));
+}
+
+pub fn run(what: What, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+    let known = Communicator::known(comm).inspect(enter);
     let pending = known.as_ref().map(|known| Pending::Collective { communicator: known.id() });
     let code = blocked(pending, call);
     let part = if code == SUCCESS {
-        let known = known.or_else(|| Communicator::valid(comm).inspect(begin));
-        known.map(|known| describe(operation, flow, comm, &known)).inspect(record_size)
+        let known = known.or_else(|| Communicator::valid(comm).inspect(enter));
+        known.map(|known| describe(what, comm, &known)).inspect(record_size)
     } else {
-        known.map(|known| without_data(operation, known.id()))
+        known.map(|known| without_data(what.0, known.id()))
     };
-    part.inspect(|&part| adapter::record(EventKind::CollectiveEnd(part)));
+    part.inspect(|&part| trace::add(0, EventKind::CollectiveEnd(part)));
     code
 }
 
 /// A collective without data. Its wrapper may run even if MESSAGE is not selected.
 pub fn synchronise(operation: Operation, comm: Handle, call: impl FnOnce() -> Code) -> Code {
-    if event!("").is_selected() { run(operation, Flow::Nothing, comm, call) } else { call() }
+    if event!("").is_selected() { run((operation, Flow::Nothing), comm, call) } else { call() }
 }
 
-pub fn begin(
-    (operation, flow): (Operation, Flow),
-    comm: Handle,
-    request: Handles,
+/// The same for a [`loose`] one.
+pub fn meet(
+    operation: Operation,
+    known: Option<&Communicator>,
     call: impl FnOnce() -> Code,
 ) -> Code {
-    let mut part = None;
-    let code = requests::begin(request, call, || {
-        part = Some(describe(operation, flow, comm, &Communicator::valid(comm)?));
-        part.map(Work::Collective)
-    });
-    if let Some(part) = part {
-        adapter::count_collective(part.communicator);
-        record_size(&part);
-    }
+    let Some(known) = known.filter(|_| event!("").is_selected()) else { return call() };
+    enter(known);
+    let code = blocked(Some(Pending::Collective { communicator: known.id() }), call);
+    trace::add(0, EventKind::CollectiveEnd(loose(operation, known)));
     code
+}
+
+pub fn begin(what: What, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {
+    let work = || Some(Work::Collective(describe(what, comm, &Communicator::valid(comm)?)));
+    requests::begin(request, call, work)
+}
+
+/// Ranks may start their persistent collectives in different orders, so each gets a communicator of its own.
+pub fn prepare(what: What, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {
+    after(call, || {
+        let own = Communicator::attached(comm, "a persistent collective")?;
+        requests::prepare(request, Work::Collective(describe(what, comm, &own)))
+    })
 }

@@ -18,6 +18,7 @@ use tau_system::Fnv;
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles};
 use crate::call::lock;
+use crate::ranks::Ranks;
 use crate::{library, world};
 
 const WORLD_KEY: u64 = 1;
@@ -44,6 +45,8 @@ pub enum Communicator {
 
 pub struct Derived {
     handle: Handle,
+    /// What it stands for, if that is not the communicator with this handle.
+    name: Option<&'static str>,
     origin: Origin,
     /// How many calls have made a communicator from all of this one.
     children: AtomicU64,
@@ -70,33 +73,18 @@ impl Origin {
     }
 }
 
-/// World ranks, by rank.
-struct Ranks {
-    local: Vec<c_int>,
-    /// The other group of an intercommunicator.
-    remote: Option<Vec<c_int>>,
-    /// The hash of its [`members`](Self::members).
-    hash: u64,
-}
-
-impl Ranks {
-    fn of(comm: Handle) -> Self {
-        let local = library::local_ranks(comm).unwrap_or_default();
-        let ranks = Self { local, remote: library::remote_ranks(comm), hash: 0 };
-        Self { hash: Fnv::of(format_args!("{:?}", ranks.members())), ..ranks }
-    }
-
-    /// The members in this job, in an order that both groups of an intercommunicator agree on.
-    fn members(&self) -> Vec<u32> {
-        let mut groups = [&self.local[..], self.remote.as_deref().unwrap_or_default()];
-        groups.sort_unstable();
-        groups.concat().into_iter().filter_map(|rank| rank.try_into().ok()).collect()
-    }
-}
-
 impl Derived {
+    fn new(handle: Handle, origin: Origin, ranks: Arc<OnceLock<Ranks>>) -> Self {
+        Self { handle, name: None, origin, children: 0.into(), ranks, id: OnceLock::new() }
+    }
+
+    #[inline]
     fn ranks(&self) -> &Ranks {
         self.ranks.get_or_init(|| Ranks::of(self.handle))
+    }
+
+    fn key(&self) -> u64 {
+        Fnv::of(format_args!("{} {}", self.origin.number, self.ranks().hash))
     }
 
     /// Its number in the recording, which describes each key once.
@@ -104,8 +92,8 @@ impl Derived {
     fn define(&self) -> CommunicatorId {
         static DEFINED: Mutex<(BTreeMap<u64, CommunicatorId>, usize)> =
             Mutex::new((BTreeMap::new(), 0));
-        let (ranks, name) = (self.ranks(), library::name_of(self.handle));
-        let key = Fnv::of(format_args!("{} {}", self.origin.number, ranks.hash));
+        let (ranks, key) = (self.ranks(), self.key());
+        let name = self.name.map_or_else(|| library::name_of(self.handle), str::to_owned);
         let (ids, listed) = &mut *lock(&DEFINED);
         if !ids.contains_key(&key) && (ids.len() >= MAX_DEFINED || *listed >= MAX_MEMBERS) {
             return *ids.entry(OTHERS_KEY).or_insert_with(|| {
@@ -117,9 +105,9 @@ impl Derived {
             });
         }
         *ids.entry(key).or_insert_with(|| {
-            let members = ranks.members();
-            *listed += members.len();
-            adapter::define_communicator(key, &name, &members)
+            let (id, members) = ranks.define(key, &name);
+            *listed += members;
+            id
         })
     }
 }
@@ -138,6 +126,33 @@ impl Communicator {
     #[inline]
     pub fn valid(comm: Handle) -> Option<Self> {
         Self::known(comm).or_else(|| register_by_members(Origin::default(), comm))
+    }
+
+    /// A copy of `comm` for a window, a file or a persistent collective that all its ranks have just made. Calls on
+    /// those have an order of their own, and may come after `comm` has been freed.
+    pub fn attached(comm: Handle, name: &'static str) -> Option<Self> {
+        let parent = Self::valid(comm)?;
+        let (origin, ranks) = (parent.next_origin(), parent.shared_ranks());
+        let origin = Origin { number: Fnv::of(format_args!("{} {name}", origin.number)), ..origin };
+        let derived = Derived { name: Some(name), ..Derived::new(comm, origin, ranks) };
+        derived.ranks();
+        Some(Self::Derived(Arc::new(derived)))
+    }
+
+    /// A number for it that is the same in all its members.
+    pub fn key(&self) -> u64 {
+        match self {
+            Self::World => WORLD_KEY,
+            Self::Derived(derived) => derived.key(),
+        }
+    }
+
+    fn shared_ranks(&self) -> Arc<OnceLock<Ranks>> {
+        static OF_WORLD: OnceLock<Arc<OnceLock<Ranks>>> = OnceLock::new();
+        Arc::clone(match self {
+            Self::World => OF_WORLD.get_or_init(Arc::default),
+            Self::Derived(derived) => &derived.ranks,
+        })
     }
 
     fn origin(&self) -> Origin {
@@ -176,29 +191,26 @@ impl Communicator {
     pub fn world_rank(&self, rank: c_int) -> Option<u32> {
         match self {
             Self::World => rank.try_into().ok(),
-            Self::Derived(derived) => {
-                let Ranks { local, remote, .. } = derived.ranks();
-                let peers = remote.as_ref().unwrap_or(local);
-                (*peers.get(usize::try_from(rank).ok()?)?).try_into().ok()
-            }
+            Self::Derived(derived) => derived.ranks().peer(rank),
         }
     }
 
-    /// This process's rank and the number of ranks, unless it is an intercommunicator. They decide
+    /// This process's rank, the number of ranks, and for an intercommunicator that of the other group. They decide
     /// which arguments are read, so MPI is asked: `comm` may have been freed and reused unseen.
-    pub fn rank_and_size(&self, comm: Handle) -> Option<(u32, u32)> {
-        match self {
-            Self::World => Some(world::rank_and_size()),
-            Self::Derived(_) if library::is_inter(comm) => None,
-            Self::Derived(_) => library::rank_and_size(comm),
-        }
+    pub fn sizes(&self, comm: Handle) -> Option<((u32, u32), Option<u32>)> {
+        Some(match self {
+            Self::World => (world::rank_and_size(), None),
+            Self::Derived(_) if library::is_inter(comm) => {
+                (library::rank_and_size(comm)?, Some(library::remote_size(comm)?))
+            }
+            Self::Derived(_) => (library::rank_and_size(comm)?, None),
+        })
     }
 }
 
 fn register(handle: Handle, origin: Origin, ranks: Arc<OnceLock<Ranks>>) -> Option<Communicator> {
     (handle.key() != abi().comm_null).then_some(())?;
-    let derived = Derived { handle, origin, children: 0.into(), ranks, id: OnceLock::new() };
-    let derived = Arc::new(derived);
+    let derived = Arc::new(Derived::new(handle, origin, ranks));
     lock(&BY_HANDLE).insert(handle.key(), Arc::clone(&derived));
     Some(Communicator::Derived(derived))
 }
@@ -225,13 +237,8 @@ pub fn register_part(parent: Handle, new: Handles) -> Option<()> {
 
 /// The same for one that has the ranks of `parent`.
 pub fn register_copy(parent: Handle, new: Handles) -> Option<()> {
-    static OF_WORLD: OnceLock<Arc<OnceLock<Ranks>>> = OnceLock::new();
     let parent = Communicator::valid(parent)?;
-    let ranks = match &parent {
-        Communicator::World => OF_WORLD.get_or_init(Arc::default),
-        Communicator::Derived(derived) => &derived.ranks,
-    };
-    register(new.get(0)?, parent.next_origin(), Arc::clone(ranks)).map(drop)
+    register(new.get(0)?, parent.next_origin(), parent.shared_ranks()).map(drop)
 }
 
 /// Records a communicator that only its own members have made. There is no `parent` where they have

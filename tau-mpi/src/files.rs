@@ -1,25 +1,64 @@
 //! MPI-IO: which file each handle stands for, and what each call does with it.
 
 use std::collections::BTreeMap;
-use std::ffi::c_int;
 use std::path::Path;
 use std::sync::Mutex;
 
-use tau::__private::adapter::{self, File, IoInterface, IoOperation};
+use tau::__private::adapter::IoInterface::{MpiCollective, MpiIndependent};
+use tau::__private::adapter::{self, File, IoInterface, IoOperation, Operation};
 
-use crate::arguments::{FileHandle, FileHandles, Handle, Statuses, Text};
-use crate::call::{Code, SUCCESS, lock};
-use crate::library;
+use crate::arguments::{FileHandle, FileHandles, Handle, Handles, Statuses, Text};
+use crate::call::{Code, SUCCESS, after, lock};
+use crate::communicators::Communicator;
 use crate::transfers::Transfer;
+use crate::work::Work;
+use crate::{collectives, library, requests};
 
 /// What a call does, and whether all ranks make it together.
 pub type How = (IoOperation, IoInterface);
 
-/// The open files, and how each was opened.
-static OPEN: Mutex<BTreeMap<FileHandle, (File, IoInterface)>> = Mutex::new(BTreeMap::new());
+static OPEN: Mutex<BTreeMap<FileHandle, Opened>> = Mutex::new(BTreeMap::new());
 
-fn find(handle: FileHandle) -> Option<(File, IoInterface)> {
-    lock(&OPEN).get(&handle).copied()
+#[derive(Clone, Default)]
+struct Opened {
+    /// It is `None` if I/O is not being recorded.
+    file: Option<File>,
+    /// The ranks that opened it together, if there are several.
+    communicator: Option<Communicator>,
+}
+
+fn find(handle: FileHandle) -> Opened {
+    lock(&OPEN).get(&handle).cloned().unwrap_or_default()
+}
+
+impl Opened {
+    fn interface(&self) -> IoInterface {
+        if self.communicator.is_some() { MpiCollective } else { MpiIndependent }
+    }
+
+    /// Makes a call. In a collective one, the ranks may exchange data in any pattern.
+    fn call(&self, interface: IoInterface, call: impl FnOnce() -> Code) -> Code {
+        let ranks = self.communicator.as_ref().filter(|_| interface == MpiCollective);
+        collectives::meet(Operation::Alltoallv, ranks, call)
+    }
+
+    /// `bytes` is asked only if the call succeeds.
+    fn record(&self, how: How, call: impl FnOnce() -> Code, bytes: impl FnOnce() -> u64) -> Code {
+        let (start, code) = (adapter::begin_wait(), call());
+        let bytes = (code == SUCCESS).then(bytes);
+        self.file.inspect(|file| file.record(start, how, bytes));
+        match how.0 {
+            IoOperation::Read => bytes.and_then(|bytes| Transfer::Read.record(bytes)),
+            IoOperation::Write => bytes.and_then(|bytes| Transfer::Write.record(bytes)),
+            _ => None,
+        };
+        code
+    }
+
+    /// A call without data, which all that opened the file make.
+    fn record_by_all(&self, operation: IoOperation, call: impl FnOnce() -> Code) -> Code {
+        self.record((operation, self.interface()), || self.call(MpiCollective, call), || 0)
+    }
 }
 
 /// The name that the kernel would give the file, so that it is one file however it is used.
@@ -32,63 +71,50 @@ fn full_path(name: &str) -> String {
 }
 
 pub fn open(comm: Handle, name: Text, new: FileHandles, call: impl FnOnce() -> Code) -> Code {
-    let (start, code) = (adapter::begin_wait(), call());
-    let record = || {
-        let (handle, (_, ranks)) = (new.get()?, library::rank_and_size(comm)?);
-        let interface =
-            if ranks > 1 { IoInterface::MpiCollective } else { IoInterface::MpiIndependent };
-        let file = File::named(&full_path(&name.get()?))?;
-        file.record(start, (IoOperation::Open, interface), Some(0));
-        lock(&OPEN).insert(handle, (file, interface))
-    };
-    (code == SUCCESS).then(record);
-    code
+    let start = adapter::begin_wait();
+    after(
+        || collectives::synchronise(Operation::CreateHandle, comm, call),
+        || {
+            let is_shared = library::rank_and_size(comm)?.1 > 1;
+            let communicator = is_shared.then(|| Communicator::attached(comm, "a file")).flatten();
+            let opened = Opened { file: File::named(&full_path(&name.get()?)), communicator };
+            let how = (IoOperation::Open, opened.interface());
+            opened.file.inspect(|file| file.record(start, how, Some(0)));
+            lock(&OPEN).insert(new.get()?, opened).map(drop)
+        },
+    )
 }
 
 pub fn close(handle: FileHandles, call: impl FnOnce() -> Code) -> Code {
-    let file = handle.get().and_then(|handle| lock(&OPEN).remove(&handle));
-    by_all_that_opened(file, IoOperation::Close, call)
+    let opened = handle.get().and_then(|handle| lock(&OPEN).remove(&handle));
+    opened.unwrap_or_default().record_by_all(IoOperation::Close, call)
 }
 
 pub fn sync(handle: FileHandle, call: impl FnOnce() -> Code) -> Code {
-    by_all_that_opened(find(handle), IoOperation::Sync, call)
+    find(handle).record_by_all(IoOperation::Sync, call)
 }
 
-fn by_all_that_opened(
-    file: Option<(File, IoInterface)>,
-    operation: IoOperation,
-    call: impl FnOnce() -> Code,
-) -> Code {
-    let (start, code) = (adapter::begin_wait(), call());
-    file.inspect(|(file, interface)| {
-        file.record(start, (operation, *interface), (code == SUCCESS).then_some(0))
-    });
-    code
+/// A collective call that moves no data of its own.
+pub fn together(handle: FileHandle, call: impl FnOnce() -> Code) -> Code {
+    find(handle).call(MpiCollective, call)
 }
 
-/// `bytes` is asked only if the call succeeds.
-fn transfer(
-    how: How,
-    handle: FileHandle,
-    call: impl FnOnce() -> Code,
-    bytes: impl FnOnce() -> u64,
-) -> Code {
-    let (file, start, code) = (find(handle), adapter::begin_wait(), call());
-    let bytes = (code == SUCCESS).then(bytes);
-    file.inspect(|(file, _)| file.record(start, how, bytes));
-    let event = if how.0 == IoOperation::Read { Transfer::Read } else { Transfer::Write };
-    bytes.and_then(|bytes| event.record(bytes));
-    code
-}
-
-/// A call that only begins a transfer, and so counts what was asked for.
+/// A call that only begins a transfer, and so counts what was asked for. That of a split collective has
+/// no request.
 pub fn requested(
     how: How,
-    handle: FileHandle,
-    (count, datatype): (c_int, Handle),
+    (handle, request): (FileHandle, Option<Handles>),
+    (count, datatype): (i64, Handle),
     call: impl FnOnce() -> Code,
 ) -> Code {
-    transfer(how, handle, call, || library::bytes(count, datatype))
+    let opened = find(handle);
+    let ranks = opened.communicator.as_ref().filter(|_| how.1 == MpiCollective);
+    let work = || Some(Work::Collective(collectives::loose(Operation::Alltoallv, ranks?)));
+    let call = || match request {
+        Some(request) => requests::begin(request, call, work),
+        None => opened.call(how.1, call),
+    };
+    opened.record(how, call, || library::bytes(count, datatype))
 }
 
 /// A call whose status says how much it moved, which is less at the end of a file.
@@ -98,5 +124,8 @@ pub fn done(
     status: Statuses,
     call: impl FnOnce(Statuses) -> Code,
 ) -> Code {
-    status.or_ours(1, |status| transfer(how, handle, || call(status), || library::bytes_in(status)))
+    let opened = find(handle);
+    status.or_ours(1, |status| {
+        opened.record(how, || opened.call(how.1, || call(status)), || library::bytes_in(status))
+    })
 }

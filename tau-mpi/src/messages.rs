@@ -8,18 +8,18 @@ use tau::__private::adapter::{self, EventKind, Message, Pending};
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles, Ints, Statuses};
-use crate::call::{Code, after, blocked, lock};
+use crate::call::{Code, SUCCESS, after, blocked, lock};
 use crate::communicators::Communicator;
-use crate::library;
 use crate::receive::Receive;
-use crate::requests::{self, Work};
+use crate::work::Work;
+use crate::{library, polling, requests, trace};
 
 /// The receives of messages that a probe has matched, by the handle of the message.
 static MATCHED: Mutex<BTreeMap<usize, Receive>> = Mutex::new(BTreeMap::new());
 
 /// What a send is called with: count, datatype, destination and tag.
 #[derive(Clone, Copy)]
-pub struct To(pub c_int, pub Handle, pub c_int, pub c_int);
+pub struct To(pub i64, pub Handle, pub c_int, pub c_int);
 
 /// What a receive or probe is called with: source and tag.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl From {
 
 #[inline]
 pub fn send(to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
-    let (known, began) = (Communicator::known(comm), adapter::stamp());
+    let (known, began) = (Communicator::known(comm), trace::stamp());
     let pending = known.as_ref().and_then(|communicator| to.pending(communicator));
     after(
         || blocked(pending, call),
@@ -93,7 +93,7 @@ pub fn exchange(
     status: Statuses,
     call: impl FnOnce(Statuses) -> Code,
 ) -> Code {
-    let (known, began) = (Communicator::known(comm), adapter::stamp());
+    let (known, began) = (Communicator::known(comm), trace::stamp());
     let pending = known.and_then(|known| from.pending(&known).or_else(|| to.pending(&known)));
     status.or_ours(1, |status| {
         after(
@@ -130,6 +130,53 @@ pub fn begin_receive(
     requests::begin(request, call, || receiving(from, comm).map(Work::Receive))
 }
 
+/// MPICH gives such a request the status of an earlier one. So there, the receive counts as filling its
+/// `room`, and is left out if it has a wildcard.
+pub fn begin_exchange(
+    (to, from): (To, From),
+    room: (i64, Handle),
+    (comm, request): (Handle, Handles),
+    call: impl FnOnce() -> Code,
+) -> Code {
+    requests::begin(request, call, || {
+        let receive = match abi().is_mpich {
+            true if from.1 < 0 => None,
+            true => expecting(To(room.0, room.1, from.0, from.1), comm),
+            false => receiving(from, comm).map(Work::Receive),
+        };
+        Some(Work::Exchange(sending(to, comm).into_iter().chain(receive).collect()))
+    })
+}
+
+fn expecting(from: To, comm: Handle) -> Option<Work> {
+    from.message(&Communicator::valid(comm)?).map(Work::Expected)
+}
+
+/// A partitioned send or receive, which is one message. `part` describes each partition.
+pub fn prepare_partitions(
+    (is_send, partitions, part): (bool, c_int, To),
+    (comm, request): (Handle, Handles),
+    call: impl FnOnce() -> Code,
+) -> Code {
+    after(call, || {
+        let whole = To(part.0.saturating_mul(partitions.into()), part.1, part.2, part.3);
+        let message = whole.message(&Communicator::valid(comm)?)?;
+        requests::prepare(
+            request,
+            match (is_send, partitions) {
+                (true, 1..) => Work::Partitions(message, partitions as u32),
+                (true, _) => Work::Send(message),
+                (false, _) => Work::Expected(message),
+            },
+        )
+    })
+}
+
+/// A call that only says whether something has arrived.
+pub fn peek(flag: Ints, call: impl FnOnce() -> Code) -> Code {
+    polling::test(call, |&code| (code == SUCCESS).then(|| flag.get(0) != 0))
+}
+
 pub fn prepare_send(to: To, comm: Handle, request: Handles, call: impl FnOnce() -> Code) -> Code {
     after(call, || requests::prepare(request, sending(to, comm)?))
 }
@@ -155,7 +202,10 @@ pub fn claim(
     call: impl FnOnce() -> Code,
 ) -> Code {
     after(
-        || if flag.is_some() { call() } else { probe(from, comm, call) },
+        || match flag {
+            Some(flag) => peek(flag, call),
+            None => probe(from, comm, call),
+        },
         || {
             flag.is_none_or(|flag| flag.get(0) != 0).then_some(())?;
             let (message, receive) = (message.get(0)?, receiving(from, comm)?);

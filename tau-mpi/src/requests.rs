@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use tau::__private::adapter::{self, Collective, EventKind, Message, Pending};
+use tau::__private::adapter::{self, Pending};
 
-use crate::arguments::{Handles, Ints, Statuses};
+use crate::arguments::{Handle, Handles, Ints, Statuses};
 use crate::call::{Code, SUCCESS, after, blocked, lock};
-use crate::library;
-use crate::receive::Receive;
+use crate::work::Work;
+use crate::{polling, trace};
 
 static REQUESTS: Mutex<Requests> =
     Mutex::new(Requests { open: BTreeMap::new(), persistent: BTreeMap::new(), latest: 0 });
@@ -22,13 +22,6 @@ struct Requests {
 }
 
 #[derive(Clone)]
-pub enum Work {
-    Send(Message),
-    Receive(Receive),
-    Collective(Collective),
-}
-
-#[derive(Clone)]
 struct Open {
     /// Unlike a handle, it is never used twice.
     number: u64,
@@ -37,16 +30,6 @@ struct Open {
 }
 
 impl Open {
-    fn pending(&self) -> Pending {
-        match &self.work {
-            Work::Send(message) => Pending::Send { peer: message.peer, tag: message.tag },
-            Work::Receive(receive) => receive.pending,
-            Work::Collective(Collective { communicator, .. }) => {
-                Pending::Collective { communicator: *communicator }
-            }
-        }
-    }
-
     /// Forgets it, and returns false if a later request with the same handle has done so.
     fn forget(&self) -> bool {
         let open = &mut lock(&REQUESTS).open;
@@ -54,46 +37,56 @@ impl Open {
         is_there && open.remove(&self.handle).is_some()
     }
 
-    /// Records the end of a send or a collective. That of a receive needs its status.
     fn end(&self) {
-        match self.work {
-            Work::Send(_) => adapter::record(EventKind::SendComplete(self.number)),
-            Work::Collective(collective) => {
-                let collective = Collective { request: self.number, ..collective };
-                adapter::record(EventKind::CollectiveEnd(collective));
-            }
-            Work::Receive(_) => {}
-        }
+        self.work.end(self.number, None);
     }
 
     fn complete(&self, status: Statuses) {
-        let was_there = self.forget();
-        match &self.work {
-            Work::Send(_) | Work::Receive(_) if library::was_cancelled(status) => {
-                adapter::record(EventKind::Cancelled(self.number));
-            }
-            Work::Receive(receive) => _ = receive.complete(status, self.number),
-            _ if was_there => self.end(),
-            _ => {}
+        // What needs no status was ended by the request that took its handle.
+        if self.forget() || matches!(self.work, Work::Receive(_)) {
+            self.work.end(self.number, Some(status));
         }
     }
 }
 
+impl Requests {
+    fn number(&mut self, work: &Work) -> u64 {
+        self.latest += work.numbers();
+        self.latest + 1 - work.numbers()
+    }
+}
+
 fn open(handle: usize, work: Work, began: u64) {
+    polling::interrupt();
     let mut requests = lock(&REQUESTS);
-    requests.latest += 1;
-    let number = requests.latest;
+    let number = requests.number(&work);
     let earlier = requests.open.insert(handle, Open { number, handle, work: work.clone() });
     drop(requests);
-    let event = match work {
-        Work::Send(message) => EventKind::Send(Message { request: number, ..message }),
-        Work::Receive(_) => EventKind::RecvPosted(number),
-        Work::Collective(_) => EventKind::CollectiveBegin(number),
-    };
-    adapter::record_at(began, event);
+    work.begin(number, began);
     // Libraries reuse one handle for all requests that complete immediately, so an earlier request with
     // this handle is over.
     earlier.inspect(Open::end);
+}
+
+/// Begins work that the program has no request for, and returns its number.
+pub fn begin_without_handle(work: &Work, began: u64) -> u64 {
+    let number = lock(&REQUESTS).number(work);
+    work.begin(number, began);
+    number
+}
+
+/// Notes that more partitions of a send are ready. Its message is sent with the last. That is recorded before
+/// the call, since another thread may then complete the request.
+pub fn mark_ready(request: Handle, partitions: c_int, call: impl FnOnce() -> Code) -> Code {
+    let whole = match lock(&REQUESTS).open.get_mut(&request.key()) {
+        Some(Open { number, work: Work::Partitions(message, left @ 1..), .. }) => {
+            *left = left.saturating_sub(partitions.max(0) as u32);
+            (*left == 0).then_some((*number, Work::Send(*message)))
+        }
+        _ => None,
+    };
+    whole.inspect(|(number, send)| send.begin(*number, 0));
+    call()
 }
 
 /// A call that begins some work, and gives a request for it.
@@ -102,7 +95,7 @@ pub fn begin(
     call: impl FnOnce() -> Code,
     work: impl FnOnce() -> Option<Work>,
 ) -> Code {
-    let began = adapter::stamp();
+    let began = trace::stamp();
     after(call, || request.get(0).zip(work()).map(|(handle, work)| open(handle.key(), work, began)))
 }
 
@@ -116,7 +109,7 @@ fn keys(count: c_int, requests: Handles) -> impl Iterator<Item = usize> {
 }
 
 pub fn start(count: c_int, requests: Handles, call: impl FnOnce() -> Code) -> Code {
-    let began = adapter::stamp();
+    let began = trace::stamp();
     let before: Vec<_> = keys(count, requests).collect();
     after(call, || {
         // Open MPI may replace a persistent request that it is still using internally with a new one.
@@ -172,16 +165,30 @@ pub struct Batch(pub c_int, pub Handles, pub Statuses);
 
 pub fn wait(batch: Batch, completes: Completes, call: impl FnOnce(Statuses) -> Code) -> Code {
     finish(batch, completes, |open, statuses| {
-        // Only MPI knows which of several is late. A receive is the likeliest.
-        let all = open.iter().flatten().map(Open::pending);
-        blocked(all.min_by_key(|pending| matches!(pending, Pending::Send { .. })), || {
-            call(statuses)
-        })
+        // Only MPI knows which of several is late. Readers find that out from the other ranks' counts.
+        let all = open.iter().flatten().filter_map(|open| open.work.pending());
+        let has_several = all.clone().nth(1).is_some();
+        if has_several {
+            adapter::set_awaited_requests(all.clone());
+        }
+        let likeliest = all.min_by_key(|pending| matches!(pending, Pending::Send { .. }));
+        let code = blocked(likeliest, || call(statuses));
+        if has_several {
+            adapter::set_awaited_requests(std::iter::empty());
+        }
+        code
     })
 }
 
 pub fn test(batch: Batch, completes: Completes, call: impl FnOnce(Statuses) -> Code) -> Code {
-    finish(batch, completes, |_, statuses| call(statuses))
+    finish(batch, completes, |open, statuses| {
+        let is_known = |index: c_int| open.get(index as usize).is_some_and(Option::is_some);
+        let has_found = |&code: &Code| {
+            let may_find = code == SUCCESS && open.iter().any(Option::is_some);
+            may_find.then(|| completes.indices(batch.0).any(is_known))
+        };
+        polling::test(|| call(statuses), has_found)
+    })
 }
 
 fn finish(

@@ -20,11 +20,21 @@ const LIBRARIES: [&CStr; 7] = [
 /// More than any implementation's longest version text or name.
 const TEXT_LENGTH: usize = 16384;
 
+/// An address in the library that calls have been bound to, or 0.
+static BOUND: AtomicUsize = AtomicUsize::new(0);
+
+pub fn set_library(address: usize) {
+    BOUND.store(address, Relaxed);
+}
+
 pub fn address_of(symbol: &CStr) -> Option<usize> {
     // SAFETY: the name ends in a zero, and `RTLD_NOLOAD` runs no code.
     let open =
         |name: &CStr| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    let private = LIBRARIES.into_iter().map(open).filter(|library| !library.is_null());
+    let bound = file_of(std::ptr::without_provenance(BOUND.load(Relaxed)));
+    // SAFETY: `dladdr` gave the path of a loaded library.
+    let bound = bound.map(|file| unsafe { CStr::from_ptr(file.dli_fname) });
+    let private = bound.into_iter().chain(LIBRARIES).map(open).filter(|library| !library.is_null());
     [libc::RTLD_DEFAULT].into_iter().chain(private).find_map(|library| {
         // SAFETY: the library is open, and the name ends in a zero.
         let address = unsafe { libc::dlsym(library, symbol.as_ptr()) };
@@ -66,6 +76,10 @@ impl Function {
     pub const fn new(name: &'static str) -> Self {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("no zero") };
         Self { name, address: AtomicUsize::new(0), stub: AtomicUsize::new(0) }
+    }
+
+    pub fn name_and_address(&self) -> (&'static CStr, &AtomicUsize) {
+        (self.name, &self.address)
     }
 
     #[inline(always)]
@@ -121,6 +135,7 @@ macro_rules! ask {
     ($name:ident($($argument:expr => $type:ty),*)) => {{
         static FUNCTION: $crate::symbols::Function = $crate::symbols::Function::new(concat!("PMPI_", stringify!($name), "\0"));
         let call = |address| {
+            #[allow(unsafe_code)]
             // SAFETY: these are the function's parameters in the standard. Each pointer is to
             // enough room, and each handle is one that MPI has accepted or just given.
             let function = unsafe {

@@ -32,7 +32,7 @@ impl Transfer {
 /// A one-sided call. With `MPI_PROC_NULL` as its target, which is negative, it moves nothing.
 pub fn remote(
     transfer: Transfer,
-    (count, datatype): (c_int, Handle),
+    (count, datatype): (i64, Handle),
     target: c_int,
     call: impl FnOnce() -> Code,
 ) -> Code {

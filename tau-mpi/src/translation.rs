@@ -12,7 +12,11 @@ const BLOCK: c_int = 32;
 /// A search that fails is repeated among this many times as many ranks.
 const WIDENING: c_int = 8;
 
-/// The world ranks of a group of `size` members, negative for those that are not in the world.
+/// The search is given up once it may have compared this many times as many ranks as the world has.
+const MOST_PASSES: i64 = 256;
+
+/// The world ranks of a group of `size` members, negative for those that are not in the world. It is `None`
+/// for a large group with no such order. That depends only on the group, so all processes agree on it.
 ///
 /// `look_up` translates some members into indexes of a list of world ranks, or of the whole world.
 /// It gives a negative number for a member that is not there.
@@ -22,6 +26,11 @@ pub fn world_ranks(
     mut look_up: impl FnMut(Range<c_int>, Option<&[c_int]>) -> Option<Vec<c_int>>,
 ) -> Option<Vec<c_int>> {
     let mut found = Vec::<c_int>::with_capacity(size.try_into().ok()?);
+    let mut allowance = MOST_PASSES * i64::from(world_size);
+    let mut look_up = |members: Range<c_int>, among: Option<&[c_int]>| {
+        allowance -= members.len() as i64 * among.map_or(world_size.into(), |it| it.len() as i64);
+        (allowance >= 0).then(|| look_up(members, among))?
+    };
     while found.len() < size as usize {
         let next = |count: c_int| found.len() as c_int..size.min(found.len() as c_int + count);
         // Looks for the next members among `width` ranks that follow the latest by `stride`.

@@ -6,6 +6,7 @@ use tau::__private::adapter;
 
 use crate::abi::abi;
 use crate::arguments::Handle;
+use crate::groups::Group;
 use crate::{library, symbols};
 
 /// This process's world rank, and the number of ranks.
@@ -21,8 +22,8 @@ pub fn is_ready() -> bool {
     RANK_AND_SIZE.get().is_some() || read_rank().is_some()
 }
 
-/// Asks MPI for the rank. Every call tries this until it works, because Fortran code may have
-/// initialised MPI without going through the wrappers.
+/// Asks MPI for the rank. Every call tries this until it works, because MPI may have been
+/// initialised without the wrappers.
 #[cold]
 pub fn read_rank() -> Option<()> {
     if !abi().is_known {
@@ -33,8 +34,10 @@ pub fn read_rank() -> Option<()> {
         });
         return None;
     }
-    library::is_running().then_some(())?;
-    let (rank, size) = library::rank_and_size(Handle(abi().comm_world))?;
+    let (rank, size) = match library::is_running() {
+        true => library::rank_and_size(Handle(abi().comm_world))?,
+        false => Group::world()?.rank_and_size()?,
+    };
     RANK_AND_SIZE.set((rank, size)).ok()?;
     adapter::mpi_started(&symbols::version(), rank, size);
     Some(())

@@ -1,6 +1,7 @@
 //! Finds a trace of any kind, and opens it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tau_model::tracefile::TraceIndex;
 use tau_model::{Error, Result, Trace, runfile};
@@ -40,6 +41,27 @@ impl Source {
                 Box::new(move || Ok(repair(tau_otf2::open(&anchor)?)))
             }
         })
+    }
+
+    /// The same for the analyses of waits, with [`Run::routines`](tau_model::Run::routines) if the run needs them.
+    pub fn snapshot_with_routines(&self) -> Result<Reopen> {
+        let plain = self.snapshot()?;
+        let Self::Run(folder) = self else { return Ok(plain) };
+        if !tau_samples::needs_routines(&plain()?.run) {
+            return Ok(plain);
+        }
+        let mut finder = tau_samples::RoutineFinder::open(folder)?;
+        let mut names = tau_samples::WaitNames::default();
+        let index = TraceIndex::open(folder, |file, ids, run| {
+            names.rename(file, ids, run);
+            finder.name_callers(file, ids, run);
+        })?;
+        let routines = Arc::new(finder.finish());
+        Ok(Box::new(move || {
+            let mut trace = repair(index.trace());
+            trace.run.routines = Some(Arc::clone(&routines));
+            Ok(trace)
+        }))
     }
 
     /// The same on one clock. For one of our runs that may take a pass over it, once and now;

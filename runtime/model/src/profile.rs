@@ -98,6 +98,8 @@ pub struct LocationProfile {
     pub stack: Vec<OpenFrame>,
     /// The communication that the innermost open timer is blocked in.
     pub pending: Option<Pending>,
+    /// If that communication waits for several requests, all of them. Some may be complete.
+    pub awaited_requests: Vec<Pending>,
     /// When a timer last started or stopped here, in nanoseconds since 1970, or 0.
     pub last_event: u64,
     /// How many samples interrupted the thread.

@@ -50,6 +50,8 @@ pub struct Run {
     pub sample_period: Option<f64>,
     /// In a trace: the function that made the calls of each region of a system library's waits.
     pub callers: BTreeMap<RegionId, RegionId>,
+    /// In a trace that was opened with them: the functions that have no timer.
+    pub routines: Option<Arc<crate::samples::Routines>>,
     /// What went wrong while recording or reading.
     pub problems: Vec<Problem>,
     pub(crate) coverage: BTreeMap<usize, Coverage>,

@@ -15,6 +15,9 @@ use crate::{RegionId, Run, TreeNode, Unit};
 /// The name that the runtime records every wait on a futex under. Readers rename it by its stack.
 pub const FUTEX_WAIT: &str = "futex wait";
 
+/// The same for the sleeps of an MPI rank.
+pub const SLEEP: &str = "sleep()";
+
 /// One such place on one thread.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {

@@ -100,11 +100,18 @@ pub enum EventKind {
     FlowIn(u64),
     /// A wait ends here.
     Waited(Wait),
+    /// With `false`, a call has found that nothing had arrived, and the thread may go on to ask in a loop. With
+    /// `true` it has done nothing else since, so that all that time was a wait for what it receives next.
+    Polling(bool),
     /// The profiler wrote its buffer, for this many nanoseconds from now.
     Flush(u64),
     /// Events were dropped here to keep within a size limit, for this many nanoseconds from now.
     Gap(u64),
 }
+
+/// The ids of flows from this one on stand for a lock that processes share. Each release is a `FlowOut`, and a
+/// call that ends with a `FlowIn` needed only a release that came during that call.
+pub const FIRST_LOCK_FLOW: u64 = 1 << 63;
 
 impl EventKind {
     /// The id of the [`FlowOut`](Self::FlowOut) that this event depends on.
@@ -170,6 +177,15 @@ pub struct Message {
     pub request: u64,
 }
 
+impl Message {
+    /// Whether it is part of a collective among neighbours or of a one-sided epoch. Such a message orders
+    /// its two ends, and is not counted as traffic. MPI gives the program's own messages no negative tags.
+    #[inline]
+    pub fn is_internal(&self) -> bool {
+        self.tag < 0 && self.communicator.is_some()
+    }
+}
+
 /// One rank's part in a collective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Collective {
@@ -185,6 +201,26 @@ pub struct Collective {
     pub received: u64,
     /// The request of its `CollectiveBegin`.
     pub request: u64,
+    /// Whether a rank may end it before others begin it, whatever its operation says. That holds for a fence,
+    /// for collective I/O, and on an intercommunicator.
+    pub is_loose: bool,
+}
+
+impl Collective {
+    const LOOSE: u64 = 64;
+
+    /// The number that stands for its operation and `is_loose` in our traces.
+    pub fn code(&self) -> u64 {
+        self.operation as u64 + if self.is_loose { Self::LOOSE } else { 0 }
+    }
+
+    /// A collective with that number, and zeros for the rest.
+    pub fn of_code(code: u64) -> Option<Self> {
+        let operation = Operation::from_number((code & !Self::LOOSE).try_into().ok()?)?;
+        let (communicator, root, sent, received, request) = Default::default();
+        let is_loose = code & Self::LOOSE != 0;
+        Some(Self { operation, communicator, root, sent, received, request, is_loose })
+    }
 }
 
 /// The collective operations, numbered as in OTF2 and in our trace files.

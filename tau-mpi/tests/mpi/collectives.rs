@@ -41,16 +41,19 @@ fn collectives_and_transfers_have_their_roots_and_sizes() {
                 let root = rooted.contains(&operation).then_some(2);
                 expected.extend([(operation, root, 4 * sent, 4 * received); 2]);
             }
-            expected.push((Barrier, None, 0, 0));
+            // A window is made, fenced twice and freed. Then come a file of the rank's own, and the end.
+            let rest = [CreateHandle, Barrier, Barrier, Barrier, CreateHandle, Barrier];
+            expected.extend(rest.map(|operation| (operation, None, 0, 0)));
             let ended = events[&rank].iter().filter_map(|event| match event {
                 EventKind::CollectiveEnd(c) => Some((c.operation, c.root, c.sent, c.received)),
                 _ => None,
             });
             assert_eq!(ended.collect::<Vec<_>>(), expected, "{mpi}, rank {rank}");
         }
-        assert_eq!((tally.collectives, tally.incomplete_collectives), (36, 0), "{mpi}");
+        assert_eq!((tally.collectives, tally.incomplete_collectives), (40, 0), "{mpi}");
         let members = recording.profile.run.communicators.iter().map(|known| &known.members[..]);
-        assert_eq!(members.collect::<Vec<_>>(), [[0, 1, 2], [2, 1, 0]], "{mpi}");
+        let shared = Vec::from_iter(members.filter(|members| members.len() > 1));
+        assert_eq!(shared, [[0, 1, 2], [2, 1, 0], [2, 1, 0]], "{mpi}");
 
         for (name, count_and_bytes) in [
             ("Message size for broadcast", (2, 40)),

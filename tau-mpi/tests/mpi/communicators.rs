@@ -8,8 +8,9 @@ use tau_testkit::stdout_of;
 
 use crate::recording::{Recording, preloaded, program};
 
-/// Translates `members` as Open MPI would, and returns how many ranks it compared or copied.
-fn cost_of_translating(members: &[i32], world_size: i32) -> u64 {
+/// Translates `members` as Open MPI would, and returns how many ranks it compared or copied, and
+/// whether it went on to the end.
+fn cost_of_translating(members: &[i32], world_size: i32) -> (u64, bool) {
     let mut cost = 0;
     let found = translation::world_ranks(members.len() as i32, world_size, |some, among| {
         cost += among.map_or(0, <[i32]>::len) as u64;
@@ -24,8 +25,8 @@ fn cost_of_translating(members: &[i32], world_size: i32) -> u64 {
         };
         Some(some.map(translate).collect())
     });
-    assert_eq!(found.as_deref(), Some(members));
-    cost
+    assert!(found.as_deref().is_none_or(|found| found == members));
+    (cost, found.is_some())
 }
 
 #[test]
@@ -41,17 +42,50 @@ fn members_in_the_worlds_order_are_found_in_linear_time() {
         Vec::from_iter((0..RANKS).filter(scattered)),
     ] {
         // Translating them all at once would compare each with half of the world.
-        let cost = cost_of_translating(&members, RANKS);
-        assert!(cost < 64 * RANKS as u64, "{cost} for {:?}", &members[..40]);
+        let (cost, is_listed) = cost_of_translating(&members, RANKS);
+        assert!(is_listed && cost < 64 * RANKS as u64, "{cost} for {:?}", &members[..40]);
     }
 }
 
 #[test]
-fn members_in_any_order_and_of_other_jobs_are_found() {
-    let shuffled = Vec::from_iter((0..1009).map(|index| index * index % 1009 * index % 1009 - 1));
-    cost_of_translating(&shuffled, 1009);
-    cost_of_translating(&[-1, -1, -1, -1, 0, 1, 2, -1, 3], 4);
-    cost_of_translating(&[], 4);
+fn few_members_are_found_in_any_order_and_of_other_jobs() {
+    let shuffled = Vec::from_iter((0..200).map(|index| index * index % 1009 * index % 1009 - 1));
+    for (members, world_size) in
+        [(&*shuffled, 1009), (&[-1, -1, -1, -1, 0, 1, 2, -1, 3], 4), (&[], 4)]
+    {
+        assert!(cost_of_translating(members, world_size).1);
+    }
+}
+
+#[test]
+fn a_large_shuffled_communicator_costs_linear_time_and_its_ranks_agree_on_it() {
+    const RANKS: u64 = 20_011;
+    let (folder, source) = (tau_testkit::scratch(), program("shuffled.c"));
+    let run = |program: &str| tau_testkit::command(program, folder.path());
+    stdout_of(run("cc").arg(&source).args([
+        "-DLIBRARY",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-o",
+        "libmpi.so",
+    ]));
+    stdout_of(run("cc").arg(&source).arg("./libmpi.so"));
+    // These are the world ranks of its ranks 30, 31 and 32, each of which sends to the next.
+    let [first, second, third] = [30, 31, 32].map(|rank: u64| (rank.pow(7) % RANKS) as u32);
+    for rank in [third, first, second] {
+        let words = preloaded("./a.out".as_ref());
+        let mut process = run(&words[0]);
+        process.args(&words[1..]).env("PMI_RANK", rank.to_string()).env("TAU_RUN_ID", "job");
+        let compared: u64 = stdout_of(process.env("TAU_GROUPS", "message")).trim().parse().unwrap();
+        assert!(compared < 300 * RANKS, "{compared}");
+    }
+    let profile = Recording::read(&tau_model::runfile::find_run(folder.path()).unwrap());
+    let members = Vec::from_iter(profile.run.communicators.iter().map(|it| &it.members[..]));
+    assert!(members.contains(&&[first, second, third][..]), "{}", members.len());
+    let of_first =
+        profile.locations.iter().find(|it| profile.run.process_of(it.location).node == first);
+    assert_eq!(of_first.unwrap().traffic[0].peer, second);
 }
 
 #[test]

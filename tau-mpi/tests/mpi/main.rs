@@ -5,6 +5,8 @@
 mod collectives;
 mod communicators;
 mod examples;
+mod fortran;
 mod messages;
+mod mpi4;
 mod recording;
 mod trouble;

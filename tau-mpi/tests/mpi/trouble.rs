@@ -105,19 +105,6 @@ fn a_deadlocked_job_shows_what_each_rank_waits_for() {
 }
 
 #[test]
-fn fortran_is_recorded_or_told_that_it_is_not() {
-    for mpi in Mpi::launchers().filter(|_| tau_testkit::tool("gfortran").is_some()) {
-        let job = Job::new(&mpi);
-        let barrier = job.compile(&program("barrier.f90"), &[]);
-        stdout_of(job.launch(1).args(preloaded(&barrier)).env("TAU_GROUPS", "all"));
-        let recording = Recording::of(job);
-        let (calls, problems) = (recording.calls(0, &["MPI_Barrier()"]), recording.problems());
-        let expected = if mpi.is_open_mpi() { (0, true) } else { (1, false) };
-        assert_eq!((calls, problems.contains("Fortran")), expected, "{mpi}: {problems}");
-    }
-}
-
-#[test]
 fn an_unknown_mpi_is_only_timed() {
     let (folder, source) = (tau_testkit::scratch(), program("unknown.c"));
     let run = |program: &str| command(program, folder.path());

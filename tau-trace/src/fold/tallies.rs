@@ -24,12 +24,12 @@ impl Tallies {
     pub fn add(&mut self, kind: &EventKind) {
         match kind {
             EventKind::Value { name, value } => self.values.entry(*name).or_default().add(*value),
-            EventKind::Send(message) => {
+            EventKind::Send(message) if !message.is_internal() => {
                 let traffic = self.traffic_of(message);
                 traffic.sent += 1;
                 traffic.sent_bytes = traffic.sent_bytes.saturating_add(message.bytes);
             }
-            EventKind::Recv(message) => {
+            EventKind::Recv(message) if !message.is_internal() => {
                 let traffic = self.traffic_of(message);
                 traffic.received += 1;
                 traffic.received_bytes = traffic.received_bytes.saturating_add(message.bytes);

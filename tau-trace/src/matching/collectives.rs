@@ -36,7 +36,10 @@ struct Series<T> {
 struct Instance<T> {
     operation: Operation,
     root: Option<u32>,
+    is_loose: bool,
     parts: Vec<Part<T>>,
+    /// The parts that have no data, though the operation has.
+    empty_parts: Vec<Part<T>>,
     /// The ranks that have ended it, with or without a part that can be used.
     arrived: usize,
 }
@@ -72,14 +75,29 @@ impl<T> Collectives<T> {
         member.ended[blocking] += 1;
         let Some(position) = number.checked_sub(series.closed) else { return };
         if position as usize == series.open.len() {
-            let root = of.root.and_then(|node| members.get(&node)).map(|root| root.rank);
             let parts = Vec::with_capacity(if series.open.len() < PREALLOCATED { size } else { 0 });
-            series.open.push_back(Instance { operation: of.operation, root, parts, arrived: 0 });
+            let (operation, is_loose, empty_parts) = (of.operation, of.is_loose, Vec::new());
+            series.open.push_back(Instance {
+                operation,
+                root: None,
+                is_loose,
+                parts,
+                empty_parts,
+                arrived: 0,
+            });
         }
         let instance = &mut series.open[position as usize];
         instance.arrived += 1;
+        // On an intercommunicator, the other ranks of the root's group are not told which is the root.
+        instance.root = instance.root.or_else(|| Some(members.get(&of.root?)?.rank));
         if let Some(begin) = begin.filter(|_| instance.operation == of.operation) {
-            instance.parts.push(Part { rank, begin, end });
+            let has_data = !matches!(of.operation, Operation::Barrier | Operation::CreateHandle);
+            let is_empty = has_data && !of.is_loose && of.sent | of.received == 0;
+            if is_empty { &mut instance.empty_parts } else { &mut instance.parts }.push(Part {
+                rank,
+                begin,
+                end,
+            });
         }
         if instance.arrived == size {
             series.close_oldest(size, found);
@@ -124,22 +142,33 @@ impl<T> Collectives<T> {
 
 impl<T> Series<T> {
     fn close_oldest(&mut self, size: usize, found: &mut Found<T>) -> bool {
-        let Some(Instance { operation, root, mut parts, .. }) = self.open.pop_front() else {
+        let Some(Instance { operation, root, is_loose, mut parts, mut empty_parts, .. }) =
+            self.open.pop_front()
+        else {
             return false;
         };
         self.closed += 1;
-        if parts.len() == size {
+        if parts.len() + empty_parts.len() == size {
             found.tally.collectives += 1;
         } else {
             found.tally.incomplete_collectives += 1;
         }
-        parts.sort_unstable_by_key(|part| part.rank);
+        // A rank without data needs nobody, and nobody needs it. Only some ways to exchange with all may wait for it.
+        if !parts.is_empty() && shape(operation, None) == Shape::Uncertain {
+            parts.append(&mut empty_parts);
+        }
+        [&mut parts, &mut empty_parts]
+            .into_iter()
+            .for_each(|it| it.sort_unstable_by_key(|part| part.rank));
         let root = parts.iter().position(|part| Some(part.rank) == root);
-        found.matches.push_back(Match::Collective {
-            operation,
-            shape: shape(operation, root),
-            parts,
-        });
+        let shape = if is_loose { Shape::Uncertain } else { shape(operation, root) };
+        for (shape, parts) in [(shape, parts), (Shape::Free, empty_parts)] {
+            found.matches.extend((!parts.is_empty()).then_some(Match::Collective {
+                operation,
+                shape,
+                parts,
+            }));
+        }
         true
     }
 }

@@ -54,7 +54,7 @@ pub enum Match<T> {
         /// The message as its sender gave it.
         message: Message,
     },
-    /// A collective of two or more ranks.
+    /// A collective of two or more ranks. The parts that have no data are a match of their own.
     Collective {
         /// Which one.
         operation: Operation,

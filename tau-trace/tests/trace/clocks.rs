@@ -52,8 +52,15 @@ impl Job {
 
     fn barriers(mut self) -> Self {
         let operation = Operation::Barrier;
-        let end =
-            Collective { operation, communicator: 0, root: None, sent: 0, received: 0, request: 0 };
+        let end = Collective {
+            operation,
+            communicator: 0,
+            root: None,
+            sent: 8,
+            received: 8,
+            request: 0,
+            is_loose: false,
+        };
         for step in 1..=20 {
             for rank in 0..self.truth.len() {
                 self.add(rank, step * 10 * STEP - rank as u64 * 1_000_000, CollectiveBegin(0));

@@ -40,7 +40,15 @@ fn message(peer: u32, tag: i32, request: u64) -> Message {
 
 fn end(operation: Operation, communicator: u32, request: u64) -> EventKind {
     let root = (operation == Operation::Bcast).then_some(0);
-    CollectiveEnd(Collective { operation, communicator, root, sent: 0, received: 0, request })
+    CollectiveEnd(Collective {
+        operation,
+        communicator,
+        root,
+        sent: 8,
+        received: 8,
+        request,
+        is_loose: false,
+    })
 }
 
 #[test]

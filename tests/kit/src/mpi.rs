@@ -144,7 +144,7 @@ impl Job {
     pub fn compile(&self, source: &Path, flags: &[&str]) -> PathBuf {
         let compiler = match source.extension().and_then(|extension| extension.to_str()) {
             Some("cpp") => "mpicxx",
-            Some("f90") => "mpif90",
+            Some("f90" | "F90") => "mpif90",
             _ => "mpicc",
         };
         let program = self.folder().join("program");

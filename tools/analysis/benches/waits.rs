@@ -66,8 +66,15 @@ impl Step {
         let halo =
             |peer, request| Message { peer, tag: 7, communicator: Some(0), bytes: 4096, request };
         let operation = Operation::Allreduce;
-        let sum =
-            Collective { operation, communicator: 0, root: None, sent: 8, received: 8, request: 0 };
+        let sum = Collective {
+            operation,
+            communicator: 0,
+            root: None,
+            sent: 8,
+            received: 8,
+            request: 0,
+            is_loose: false,
+        };
         let completions =
             [Recv(halo(left, 1)), Recv(halo(right, 2)), SendComplete(3), SendComplete(4)];
         for (time, kinds) in [

@@ -187,8 +187,15 @@ pub mod ours {
     pub const CREATOR: &str = "TAU for Rust";
 
     /// Parameters stand for the events that OTF2 has no record for.
-    pub const PARAMETERS: [&str; 6] =
-        ["flow out", "flow in", "poll pending", "poll ready", "poll cancelled", "waited"];
+    pub const PARAMETERS: [&str; 7] = [
+        "flow out",
+        "flow in",
+        "poll pending",
+        "poll ready",
+        "poll cancelled",
+        "waited",
+        "polling",
+    ];
     pub const FLOW_OUT: u32 = 0;
     pub const FLOW_IN: u32 = 1;
     pub const POLL_PENDING: u32 = 2;
@@ -196,6 +203,7 @@ pub mod ours {
     pub const POLL_CANCELLED: u32 = 4;
     /// Its value is the length of the wait in nanoseconds.
     pub const WAITED: u32 = 5;
+    pub const POLLING: u32 = 6;
 
     /// Attributes tell a resumed frame from an entered one, and a suspended from a finished one.
     /// They also hold the details of a wait.

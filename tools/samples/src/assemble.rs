@@ -38,6 +38,7 @@ pub struct Assembly {
     resolver: Resolver,
     /// Whether to name the frames of sites too.
     names_sites: bool,
+    keeps_times: bool,
     /// `None` once the run has ended.
     advice: Option<Advice>,
 }
@@ -72,6 +73,7 @@ impl Assembly {
             start_times,
             resolver: Resolver::default(),
             names_sites: false,
+            keeps_times: false,
             advice: Some(Advice::default()),
         })
     }
@@ -80,6 +82,11 @@ impl Assembly {
     pub fn with_sites(mut self) -> Self {
         self.processes.add_site_metrics();
         Self { names_sites: true, ..self }
+    }
+
+    /// Makes it give the times of the samples that have one.
+    pub fn with_times(self) -> Self {
+        Self { keeps_times: true, ..self }
     }
 
     /// Makes it leave the sample files unread.
@@ -175,6 +182,10 @@ impl Assembly {
             |(stack, _): &(Vec<u32>, _)| stack.iter().map(|&id| ids[id as usize]).collect();
         batch.stacks.extend(resolved.stacks.iter().map(numbered));
 
+        let (first, keeps_times) = (batch.samples.len(), self.keeps_times && process.is_some());
+        batch
+            .times
+            .extend(file.times.iter().filter(|_| keeps_times).map(|it| (it.0, first + it.1)));
         let nodes = nodes_of_samples(&file, process, &mut batch.threads, run);
         for (sampled, (thread, node)) in file.samples.iter().zip(nodes) {
             let stack = first_stack + sampled.context;

@@ -18,7 +18,9 @@ mod outlined;
 mod profile;
 mod recorded;
 mod resolved;
+mod routines;
 mod sites;
+mod sleeps;
 mod unwind;
 mod waits;
 
@@ -30,6 +32,7 @@ use tau_model::{Error, Result, runfile};
 pub use binary::source_name;
 pub use merge::{MergedReader, SiteNames};
 pub use profile::as_profile;
+pub use routines::{RoutineFinder, needs_routines};
 pub use waits::WaitNames;
 
 /// The folder of the run at `path`, if that run has samples.

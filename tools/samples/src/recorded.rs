@@ -47,6 +47,8 @@ pub struct Recorded {
     /// In the order of their first samples, as are the samples.
     pub contexts: Vec<Context>,
     pub samples: Vec<Sampled>,
+    /// For each sample that has a time: that time in nanoseconds since 1970, and its index in `samples`.
+    pub times: Vec<(u64, usize)>,
     pub lost: u64,
     pub notes: Vec<String>,
     /// The CPU time in user and kernel mode, if sampling ended in good order.
@@ -81,7 +83,7 @@ impl Recorded {
                 Err("it is no sample file".into())
             };
         };
-        let (mut contexts, mut origins) = (HashMap::new(), HashMap::new());
+        let (mut contexts, mut origins, mut next_time) = (HashMap::new(), HashMap::new(), None);
         while let Some(record) = Record::read(&mut rest) {
             match record {
                 Record::Start(start) if start.version > VERSION => {
@@ -99,6 +101,7 @@ impl Recorded {
                 Record::Samples { origin, count, weight } if file.knows(&origin) => {
                     let index =
                         *origins.entry(origin).or_insert_with(|| file.add(origin, &mut contexts));
+                    file.times.extend(next_time.take().map(|time| (time, index)));
                     let sampled = &mut file.samples[index];
                     sampled.count = sampled.count.saturating_add(count);
                     sampled.weight = sampled.weight.saturating_add(weight);
@@ -112,6 +115,7 @@ impl Recorded {
                 Record::End { user, system, ended } => {
                     (file.cpu_time, file.ended) = (Some([user, system]), ended)
                 }
+                Record::Time(time) => next_time = Some(file.start.started.saturating_add(time)),
                 Record::Unknown => {}
             }
             file.length = bytes.len() - rest.len();

@@ -29,7 +29,7 @@ pub fn name(
             known.iter().zip(indexes).take(up_to_library(&known)).filter(|it| !it.0.is_profiler);
         let all: Arc<[_]> = of_program.map(|(_, &index)| shared[index as usize].clone()).collect();
         let callers = match stack.purpose {
-            Purpose::Call => up_to_caller(&known[..up_to_library(&known)]),
+            Purpose::Call => up_to_calling_function(&known),
             _ => waits::up_to_caller(&known[..up_to_library(&known)]),
         };
         by_place.insert(stack.place, (all, batch.stacks.len(), *is_whole));
@@ -58,6 +58,11 @@ pub fn name(
             }
         }
     }
+}
+
+/// How many of a call's frames, from the outermost, lead to the function that has made it.
+pub fn up_to_calling_function(stack: &[&Known]) -> usize {
+    up_to_caller(&stack[..up_to_library(stack)])
 }
 
 /// How many frames, from the outermost, come before the runtime's stand-in and what that has called.

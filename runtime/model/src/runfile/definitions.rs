@@ -22,6 +22,8 @@ pub struct Definitions {
     /// mostly define the same regions in the same order.
     previous: Vec<u32>,
     communicators: HashMap<u64, CommunicatorId>,
+    /// For those whose members each give their own rank: the ranks that have been given, in order.
+    given_ranks: HashMap<CommunicatorId, Vec<u32>>,
     /// The number of members of all communicators together.
     members: usize,
     /// For each metric after time, the indexes of the processes that recorded it.
@@ -39,6 +41,7 @@ impl Definitions {
             run,
             previous,
             communicators: HashMap::new(),
+            given_ranks: HashMap::new(),
             members: 0,
             recorders,
             has_site_metrics: false,
@@ -237,9 +240,10 @@ impl Definitions {
     }
 
     fn communicator(&mut self, block: Block) -> CommunicatorId {
-        *self.communicators.entry(block.word(1)).or_insert_with(|| {
-            let [name, list] = block.strings();
-            let mut listed = ranges::parse(&list).flatten().flatten();
+        let [name, list, own_rank] = block.strings();
+        let id = *self.communicators.entry(block.word(1)).or_insert_with(|| {
+            let list = if own_rank.is_empty() { &*list } else { "" };
+            let mut listed = ranges::parse(list).flatten().flatten();
             let room = MAX_RANKS.min(MAX_MEMBERS - self.members);
             let members: Vec<u32> = listed.by_ref().take(room).collect();
             self.members += members.len();
@@ -249,7 +253,15 @@ impl Definitions {
             }
             self.run.communicators.push(Communicator { name, members });
             self.run.communicators.len() as CommunicatorId - 1
-        })
+        });
+        if let (Ok(rank), Ok(world_rank)) = (own_rank.parse(), list.parse()) {
+            let ranks = self.given_ranks.entry(id).or_default();
+            if let Err(place) = ranks.binary_search(&rank) {
+                ranks.insert(place, rank);
+                self.run.communicators[id as usize].members.insert(place, world_rank);
+            }
+        }
+        id
     }
 }
 

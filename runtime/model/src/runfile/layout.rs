@@ -433,8 +433,11 @@ pub mod row {
     pub const SPACE: u32 = 22;
     /// No key. Figures: [`worker`].
     pub const WORKER: u32 = 23;
+    /// Key: its number among the thread's, from 0. Figures: the [words](word_of) of the requests that the pending
+    /// call waits for, up to a zero.
+    pub const REQUESTS: u32 = 24;
     /// One more than the highest kind.
-    pub const KINDS: usize = WORKER as usize + 1;
+    pub const KINDS: usize = REQUESTS as usize + 1;
 
     /// The figures of a [`WORKER`] row, which the master of an OpenMP team writes.
     pub mod worker {
@@ -557,6 +560,23 @@ pub mod row {
         };
         let word = |value: Option<u32>| value.map_or(u64::MAX, u64::from);
         [kind, word(subject), word(tag.map(i32::cast_unsigned))]
+    }
+
+    /// No more requests of one call are listed.
+    pub const MOST_REQUESTS: usize = 4096;
+
+    /// The same figures in one word, as 2, 30 and 32 bits.
+    #[inline]
+    pub fn word_of(pending: Pending) -> u64 {
+        let [kind, subject, tag] = figures_of(Some(pending));
+        kind | (subject << 34) >> 32 | tag << 32
+    }
+
+    /// The reverse of [`word_of`].
+    pub fn figures_in(word: u64) -> [u64; 3] {
+        let or_any =
+            |figure: u64, bits: u32| if figure + 1 == 1 << bits { u64::MAX } else { figure };
+        [word % 4, or_any(word << 32 >> 34, 30), or_any(word >> 32, 32)]
     }
 
     /// The reverse of [`figures_of`]. A figure that does not fit in 32 bits means any peer or tag.

@@ -13,6 +13,18 @@ pub fn read(blocks: &[Block], ids: &Ids, scale: TimeScale, profile: &mut Locatio
     for &block in blocks {
         read_one(block, ids, scale, profile);
     }
+    let lists = blocks.iter().filter(|block| halves(block.word(row::OWNER)).1 == row::REQUESTS);
+    let words = lists.flat_map(|block| (row::FIGURES..row::WORDS).map(|index| block.word(index)));
+    profile.awaited_requests =
+        words.map_while(|word| pending(row::figures_in(word), ids)).collect();
+}
+
+fn pending(figures: [u64; 3], ids: &Ids) -> Option<Pending> {
+    let mut pending = row::pending_of(figures)?;
+    if let Pending::Collective { communicator } = &mut pending {
+        *communicator = ids.communicator((*communicator).into())?;
+    }
+    Some(pending)
 }
 
 fn read_one(
@@ -54,13 +66,7 @@ fn read_one(
         row::COLLECTIVES => {
             profile.collectives.push((ids.communicator(subject.into())?, figure(0)));
         }
-        row::PENDING => {
-            let mut pending = row::pending_of([0, 1, 2].map(figure))?;
-            if let Pending::Collective { communicator } = &mut pending {
-                *communicator = ids.communicator((*communicator).into())?;
-            }
-            profile.pending = Some(pending);
-        }
+        row::PENDING => profile.pending = pending([0, 1, 2].map(figure), ids),
         _ => {}
     }
     Some(())

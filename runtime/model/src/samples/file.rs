@@ -152,6 +152,8 @@ pub enum RecordOf<Text, Bytes> {
     /// The last record: the nanoseconds of CPU time that the sampled threads had in each mode, and
     /// when sampling ended, in nanoseconds since 1970, or 0.
     End { user: u64, system: u64, ended: u64 },
+    /// When the one sample of the next record was taken, in nanoseconds after sampling began.
+    Time(u64),
     /// A kind from a later release.
     Unknown,
 }
@@ -221,6 +223,7 @@ impl<Text: AsRef<str>, Bytes: AsRef<[u8]>> RecordOf<Text, Bytes> {
             Self::Lost(count) => put(7, &[*count], &[]),
             Self::Note(text) => put(8, &[], &[text.as_ref().as_bytes()]),
             Self::End { user, system, ended } => put(9, &[*user, *system, *ended], &[]),
+            Self::Time(time) => put(10, &[*time], &[]),
             Self::Unknown => put(u8::MAX, &[], &[]),
         }
     }
@@ -284,6 +287,7 @@ impl Record {
             7 => Self::Lost(n[0]),
             8 => Self::Note(text(0)),
             9 => Self::End { user: n[0], system: n[1], ended: n[2] },
+            10 => Self::Time(n[0]),
             _ => Self::Unknown,
         };
         *bytes = rest;

@@ -4,5 +4,7 @@
 
 pub mod file;
 mod model;
+mod routines;
 
 pub use model::*;
+pub use routines::*;

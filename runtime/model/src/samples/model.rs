@@ -92,8 +92,17 @@ impl Frame {
         is_for_builtin
             || MODULES.iter().any(|start| self.module.starts_with(start))
             || self.is_cuda()
+            || self.is_mpi()
             || FILES.iter().any(|part| self.file.contains(part))
             || is_named_so() && (self.file.is_empty() || name.len() == self.function.len())
+    }
+
+    /// Whether it is of MPI or its bindings, which may be installed anywhere, or is a wrapper that is linked in.
+    fn is_mpi(&self) -> bool {
+        const LIBRARIES: [&str; 5] =
+            ["libmpi.so", "libmpi_", "libmpich", "libmpifort", "libmpicxx"];
+        let file = self.module.rsplit('/').next().unwrap_or_default();
+        LIBRARIES.iter().any(|start| file.starts_with(start)) || self.function.starts_with("MPI_")
     }
 
     /// Whether it is of CUDA's driver or runtime, which may be installed anywhere or be linked in.

@@ -85,6 +85,7 @@ pub mod kind {
     /// A frame that was open when the segment began, innermost first; its operand is the region.
     pub const OPEN_FRAME: u8 = 20;
     pub const WAITED: u8 = 21;
+    pub const POLLING: u8 = 22;
     /// This kind and all above are a three-byte exit, with 21 bits of ticks: the low five in the
     /// kind and the rest in the two bytes that follow.
     pub const EXIT_3: u8 = 32;
@@ -146,13 +147,14 @@ impl Record {
             EventKind::Cancelled(request) => long(kind::CANCELLED, &[request]),
             EventKind::CollectiveBegin(request) => long(kind::COLLECTIVE_BEGIN, &[request]),
             EventKind::CollectiveEnd(c) => {
-                let (operation, root) = (c.operation as u64, optional(c.root));
+                let (operation, root) = (c.code(), optional(c.root));
                 let operands =
                     [operation, c.communicator.into(), root, c.sent, c.received, c.request];
                 long(kind::COLLECTIVE_END, &operands)
             }
             EventKind::FlowOut(id) => long(kind::FLOW_OUT, &[id]),
             EventKind::FlowIn(id) => long(kind::FLOW_IN, &[id]),
+            EventKind::Polling(has_ended) => long(kind::POLLING, &[has_ended.into()]),
             EventKind::Waited(wait) => {
                 let (of, object) = (wait.kind.code().into(), optional(wait.object));
                 let release = wait.released_by.map_or(0, |id| id.wrapping_add(1));

@@ -27,7 +27,7 @@ impl Operands<'_> {
     pub fn event(&mut self, kind: u8, source: &Source) -> Option<EventKind> {
         let ids = &source.ids;
         let span = |ticks| source.scale.span(ticks) as u64;
-        let flow = |id| id ^ (ids.process as u64) << 40;
+        let flow = |id| if id < FIRST_LOCK_FLOW { id ^ (ids.process as u64) << 40 } else { id };
         Some(match kind {
             kind::ENTER => EventKind::Enter(ids.region(self.next()?)?),
             kind::RESUME => EventKind::Resume {
@@ -52,14 +52,18 @@ impl Operands<'_> {
             kind::RECV_POSTED => EventKind::RecvPosted(self.next()?),
             kind::CANCELLED => EventKind::Cancelled(self.next()?),
             kind::COLLECTIVE_BEGIN => EventKind::CollectiveBegin(self.next()?),
-            kind::COLLECTIVE_END => EventKind::CollectiveEnd(Collective {
-                operation: Operation::from_number(self.next()?.try_into().ok()?)?,
-                communicator: ids.communicator(self.next()?)?,
-                root: self.next()?.checked_sub(1).map(|root| root as u32),
-                sent: self.next()?,
-                received: self.next()?,
-                request: self.next()?,
-            }),
+            kind::COLLECTIVE_END => {
+                let of_code = Collective::of_code(self.next()?)?;
+                EventKind::CollectiveEnd(Collective {
+                    communicator: ids.communicator(self.next()?)?,
+                    root: self.next()?.checked_sub(1).map(|root| root as u32),
+                    sent: self.next()?,
+                    received: self.next()?,
+                    request: self.next()?,
+                    ..of_code
+                })
+            }
+            kind::POLLING => EventKind::Polling(self.next()? != 0),
             kind::FLOW_OUT => EventKind::FlowOut(flow(self.next()?)),
             kind::FLOW_IN => EventKind::FlowIn(flow(self.next()?)),
             kind::WAITED => EventKind::Waited(crate::Wait {

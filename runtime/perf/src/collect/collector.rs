@@ -204,7 +204,12 @@ impl<'a> Collector<'a> {
                 context.kernel =
                     self.writer.frames(self.kernel.iter().map(|&at| Code::new(module, at)));
             }
-            self.keep(tid, source, place, context, weight.saturating_mul(times));
+            let (weight, is_timed) = (weight.saturating_mul(times), self.timers.is_traced());
+            match self.origin(tid, source, place, context) {
+                Some(origin) if is_timed => self.writer.sample_at(entry.time(), origin, weight),
+                Some(origin) => self.writer.sample(origin, weight),
+                None => {}
+            }
         }
     }
 
@@ -216,12 +221,17 @@ impl<'a> Collector<'a> {
     }
 
     pub fn keep(&mut self, tid: u32, source: usize, place: u32, context: Context, weight: u64) {
-        if let Some(Thread { pid, name, number, .. }) =
-            self.threads.get_mut(tid).filter(|_| place != LEFT_OUT)
-        {
-            let thread = *number.get_or_insert_with(|| self.writer.thread(*pid, tid, name));
-            self.writer.sample(Origin { thread, source: source as u32, place, context }, weight);
+        if let Some(origin) = self.origin(tid, source, place, context) {
+            self.writer.sample(origin, weight);
         }
+    }
+
+    /// The origin of a sample, unless it is to be left out.
+    fn origin(&mut self, tid: u32, source: usize, place: u32, context: Context) -> Option<Origin> {
+        let Thread { pid, name, number, .. } =
+            self.threads.get_mut(tid).filter(|_| place != LEFT_OUT)?;
+        let thread = *number.get_or_insert_with(|| self.writer.thread(*pid, tid, name));
+        Some(Origin { thread, source: source as u32, place, context })
     }
 
     /// Writes the file if a flush is due. It also does so a little early, because waking up again

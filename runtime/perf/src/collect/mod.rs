@@ -42,4 +42,9 @@ pub trait Timers {
     /// node. Positions are asked for in increasing order. The result is 0 outside all timers, and
     /// `None` if the node is no longer known.
     fn place(&self, tid: u32, position: Option<u64>) -> Option<u32>;
+
+    /// Whether the run has a trace, in which readers can place the samples by their times.
+    fn is_traced(&self) -> bool {
+        false
+    }
 }

@@ -45,6 +45,17 @@ pub fn cpu_time(who: i32) -> [u64; 2] {
         .map(|t| t.tv_sec as u64 * 1_000_000_000 + t.tv_usec as u64 * 1000)
 }
 
+/// The nanoseconds on the clock that the kernel's records are stamped with.
+pub fn monotonic_time() -> u64 {
+    // SAFETY: zeros are a valid time, and a valid place for the result.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time);
+        time
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
 /// The bytes that `ulimit -f` allows a file.
 pub fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: 0 };

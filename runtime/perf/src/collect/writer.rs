@@ -48,6 +48,8 @@ pub struct Writer<W = SampleFile> {
     modules: Map<(u64, u64), u32>,
     threads: u32,
     random: u64,
+    /// When the file was started, on the clock of the kernel's records.
+    started: u64,
 }
 
 impl Writer {
@@ -59,7 +61,7 @@ impl Writer {
         start: Start<&str>,
     ) -> io::Result<(Self, List<u8>)> {
         let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let (boot, pid) = (boot_id(), std::process::id());
+        let (monotonic, boot, pid) = (super::sys::monotonic_time(), boot_id(), std::process::id());
         let unique = Fnv::of(format_args!("{boot} {started}")) as u32;
         let name = text!("{pid}-{unique:08x}.{}", file::EXTENSION);
         let path: List<u8> = folder.iter().copied().chain(*b"/").chain(name.bytes()).collect();
@@ -68,7 +70,7 @@ impl Writer {
             Some(file) => SampleFile { file, member: Some((Member::default(), name)) },
             None => SampleFile { file: files::create_new(&path)?, member: None },
         };
-        let mut writer = Self::new(out, limit);
+        let mut writer = Self { started: monotonic, ..Self::new(out, limit) };
         with_kernel_text("/proc/sys/kernel/hostname", |host| {
             let (version, machine, host) = (file::VERSION, std::env::consts::ARCH, host.trim());
             writer.add(&Record::Start(Start { version, boot, started, machine, host, ..start }));
@@ -96,6 +98,7 @@ impl<W: Write> Writer<W> {
             modules: Map::default(),
             threads: 0,
             random: 0x9e37_79b9_7f4a_7c15,
+            started: 0,
         }
     }
 
@@ -129,6 +132,12 @@ impl<W: Write> Writer<W> {
         if let Some(sums) = self.samples.get_or_add(origin, || (0, 0)) {
             *sums = (sums.0 + 1, sums.1.saturating_add(weight));
         }
+    }
+
+    /// Writes a sample by itself, with the time of its record.
+    pub fn sample_at(&mut self, time: u64, origin: Origin, weight: u64) {
+        self.add(&Record::Time(time.saturating_sub(self.started)));
+        self.add(&Record::Samples { origin, count: 1, weight });
     }
 
     /// Returns the number of a stack word, and writes the word if it is new.

@@ -7,7 +7,7 @@
 use std::marker::PhantomData;
 
 use tau_model::runfile::layout::row;
-use tau_model::{Collective, EventKind, Message, Operation, Pending};
+use tau_model::{Collective, EventKind, Message, Pending};
 
 use crate::definition::{Definition, Kind, Paradigm, Role};
 use crate::on::probes::context::{Launch, TaskFrame};
@@ -114,6 +114,9 @@ mod kind {
     pub const CANCELLED: u64 = kind::CANCELLED as u64;
     pub const COLLECTIVE_BEGIN: u64 = kind::COLLECTIVE_BEGIN as u64;
     pub const COLLECTIVE_END: u64 = kind::COLLECTIVE_END as u64;
+    pub const FLOW_OUT: u64 = kind::FLOW_OUT as u64;
+    pub const FLOW_IN: u64 = kind::FLOW_IN as u64;
+    pub const POLLING: u64 = kind::POLLING as u64;
 }
 
 const NONE: u64 = u64::MAX;
@@ -148,7 +151,7 @@ impl RawEvent {
             EventKind::Cancelled(request) => Self::new([kind::CANCELLED, request]),
             EventKind::CollectiveBegin(request) => Self::new([kind::COLLECTIVE_BEGIN, request]),
             EventKind::CollectiveEnd(part) => {
-                let Collective { operation, communicator, root, sent, received, request } = part;
+                let Collective { communicator, root, sent, received, request, .. } = part;
                 Self([
                     kind::COLLECTIVE_END,
                     request,
@@ -156,9 +159,12 @@ impl RawEvent {
                     word(root),
                     sent,
                     received,
-                    operation as u64,
+                    part.code(),
                 ])
             }
+            EventKind::FlowOut(id) => Self::new([kind::FLOW_OUT, id]),
+            EventKind::FlowIn(id) => Self::new([kind::FLOW_IN, id]),
+            EventKind::Polling(has_ended) => Self::new([kind::POLLING, has_ended.into()]),
             _ => Self::new([]),
         }
     }
@@ -177,13 +183,16 @@ impl RawEvent {
             kind::CANCELLED => EventKind::Cancelled(request),
             kind::COLLECTIVE_BEGIN => EventKind::CollectiveBegin(request),
             kind::COLLECTIVE_END => EventKind::CollectiveEnd(Collective {
-                operation: Operation::from_number(operation as u8)?,
                 communicator: communicator?,
                 root: optional(rank),
                 sent: bytes,
                 received: detail,
                 request,
+                ..Collective::of_code(operation)?
             }),
+            kind::FLOW_OUT => EventKind::FlowOut(request),
+            kind::FLOW_IN => EventKind::FlowIn(request),
+            kind::POLLING => EventKind::Polling(request != 0),
             _ => return None,
         })
     }
@@ -213,9 +222,16 @@ mod tests {
     #[test]
     fn events_and_pending_calls_arrive_as_they_were_sent() {
         let message = Message { peer: 3, tag: -7, communicator: None, bytes: 1 << 40, request: 9 };
-        let (operation, root) = (Operation::Gatherv, Some(5));
-        let part =
-            Collective { operation, communicator: 2, root, sent: 8, received: 6, request: 4 };
+        let (operation, root) = (tau_model::Operation::Gatherv, Some(5));
+        let part = Collective {
+            operation,
+            communicator: 2,
+            root,
+            sent: 8,
+            received: 6,
+            request: 4,
+            is_loose: false,
+        };
         for event in [
             EventKind::Send(message),
             EventKind::Recv(Message { communicator: Some(0), ..message }),
@@ -224,7 +240,9 @@ mod tests {
             EventKind::Cancelled(3),
             EventKind::CollectiveBegin(4),
             EventKind::CollectiveEnd(part),
-            EventKind::CollectiveEnd(Collective { root: None, ..part }),
+            EventKind::CollectiveEnd(Collective { root: None, is_loose: true, ..part }),
+            EventKind::FlowIn(5),
+            EventKind::Polling(true),
         ] {
             assert_eq!(RawEvent::of_event(event).event(), Some(event));
         }

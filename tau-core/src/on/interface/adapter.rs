@@ -2,6 +2,7 @@
 
 use tau_model::CommunicatorId;
 pub use tau_model::io::{IoInterface, IoOperation};
+use tau_model::runfile::layout::row;
 pub use tau_model::{Collective, EventKind, Message, Operation, Pending, Unit, WaitKind};
 use tau_system::Once;
 
@@ -12,11 +13,14 @@ pub use super::quantity::Quantity;
 use super::timer::Timer;
 use super::{forwarding, table};
 use crate::definition::{Definition, Kind};
+use crate::on::probes::messages::Callee;
 use crate::on::recording::local;
 use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
 use crate::on::storage::region::{SiteInfo, Token};
 use crate::on::storage::used_files::UsedFile;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use crate::on::system::mpi_bindings::{MpiWrapper, bind_mpi};
 use crate::on::system::os;
 pub use crate::on::system::os::NoCancelGuard;
 pub use crate::on::system::text::with_text;
@@ -72,6 +76,39 @@ impl LibraryFunction {
     }
 }
 
+/// A function of MPI. It is like a [`LibraryFunction`] in a run that records the C library's calls too, and
+/// otherwise an ordinary timer.
+#[derive(Clone, Copy)]
+pub struct MpiFunction(&'static Callee);
+
+/// A call of one, which ends when this is dropped.
+pub struct MpiCall(Token);
+
+impl MpiFunction {
+    /// Each call of this defines another, so keep the result.
+    pub fn define(definition: &Definition) -> Option<Self> {
+        table::define_callee(&RawDefinition::new(definition)).map(Self)
+    }
+
+    /// Begins a call.
+    #[inline(always)]
+    pub fn begin(self) -> MpiCall {
+        MpiCall(table::begin_callee(self.0))
+    }
+}
+
+impl Drop for MpiCall {
+    #[inline(always)]
+    fn drop(&mut self) {
+        table::end(self.0);
+    }
+}
+
+/// Says that the MPI wrappers are loaded. `bind` is called when the program has loaded more libraries.
+pub fn register_mpi_wrappers(bind: extern "C" fn()) {
+    table::register_mpi_wrappers(bind);
+}
+
 /// Memory other than the heap, such as a GPU's. `tau memory` shows each space apart.
 #[derive(Clone, Copy)]
 pub struct MemorySpace(Timer);
@@ -102,6 +139,28 @@ pub fn mpi_started(library: &str, rank: u32, ranks: u32) {
 /// Defines an MPI communicator. All of its members must give the same `key`, and no others may.
 pub fn define_communicator(key: u64, name: &str, world_ranks: &[u32]) -> CommunicatorId {
     table::define_communicator(key, name.into(), world_ranks.into())
+}
+
+/// Defines a communicator by this process's own rank in it. Readers put the members together.
+pub fn join_communicator(key: u64, name: &str, rank: u32, world_rank: u32) -> CommunicatorId {
+    table::join_communicator(key, name.into(), rank, world_rank)
+}
+
+/// Lists the requests that this thread is about to wait for together, or none once it has.
+#[inline]
+pub fn set_awaited_requests(requests: impl Iterator<Item = Pending>) {
+    const AT_ONCE: usize = 16;
+    let mut words = requests.map(row::word_of).take(row::MOST_REQUESTS);
+    let (mut few, mut count) = ([0; AT_ONCE], 0);
+    few.iter_mut()
+        .zip(words.by_ref())
+        .for_each(|(place, word)| (*place, count) = (word, count + 1));
+    match count {
+        AT_ONCE => {
+            table::set_awaited_requests(Vec::from_iter(few.into_iter().chain(words))[..].into())
+        }
+        _ => table::set_awaited_requests(few[..count].into()),
+    }
 }
 
 /// Counts a collective that this thread is entering.

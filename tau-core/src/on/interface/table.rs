@@ -16,9 +16,10 @@ use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
 use crate::definition::{Definition, Kind};
-use crate::on::lifecycle::{exit, mpi, own_threads, start};
+use crate::on::lifecycle::{exit, mpi, mpi_wrappers, own_threads, start};
 use crate::on::probes::context::{self, Launch, TaskFrame};
 use crate::on::probes::devices::{self, Finished, Idle, Sent};
+use crate::on::probes::messages::Callee;
 use crate::on::probes::resumable::{self, PollEnd};
 use crate::on::probes::tracks::{self, Track};
 use crate::on::probes::{functions, messages, mode, named, selection, slow};
@@ -314,6 +315,17 @@ entries! {
     fn copy_recording(take: extern "C" fn(usize, Items<u8>, u32), argument: usize) {
         exit::with_copy(|bytes, thread| take(argument, bytes.into(), thread));
     }
+
+    // More of MPI. See `probes::messages`.
+
+    /// Unlike the other entries, this may be called before the primary's constructors have run.
+    fn register_mpi_wrappers(bind: extern "C" fn()) { mpi_wrappers::register(bind) }
+    fn define_callee(definition: &RawDefinition) -> Option<&'static Callee> { Callee::define(&definition.get()) }
+    fn begin_callee(callee: &'static Callee) -> Token { callee.begin() }
+    fn join_communicator(key: u64, name: Text, rank: u32, world_rank: u32) -> u32 {
+        messages::join_communicator(key, name.text(), (rank, world_rank))
+    }
+    fn set_awaited_requests(words: Items<u64>) { messages::set_awaited_requests(words.get()); }
 }
 
 /// A copy of the primary's table, or `None` if this is the primary.

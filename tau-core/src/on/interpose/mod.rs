@@ -8,6 +8,7 @@ mod io;
 mod locks;
 mod malloc;
 mod openmp;
+mod sleeps;
 mod syscall;
 mod unloading;
 
@@ -60,6 +61,13 @@ pub fn install(watched: u64) {
     }
     if watched & flag::OPENMP != 0 {
         openmp::start();
+    }
+}
+
+/// Also sends the calls that sleep to theirs.
+pub fn watch_sleeps() {
+    if settings::if_read().is_some_and(|it| it.interposes) && obstacle().is_none() {
+        bindings::install(sleeps::FUNCTIONS.iter().copied(), Lifetime::ForGood);
     }
 }
 

@@ -10,6 +10,11 @@ pub mod fork;
 mod hints;
 pub mod looks;
 pub mod mpi;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_mpi_wrappers.rs"
+)]
+pub mod mpi_wrappers;
 pub mod own_threads;
 pub mod preloaded;
 #[cfg_attr(

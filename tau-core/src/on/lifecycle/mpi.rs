@@ -3,6 +3,7 @@
 use tau_model::groups;
 use tau_model::runfile::layout::{header, pair};
 
+use crate::on::interpose;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::files;
 use crate::on::storage::process::{self, HEADER};
@@ -26,6 +27,7 @@ pub fn set_node(node: u32) {
 /// Takes the rank that MPI itself reports, in place of the launcher's. `ranks` is 0 if it is unknown.
 pub fn started(library: &str, rank: u32, ranks: u32) {
     WRAPPED.set(true);
+    interpose::watch_sleeps();
     local::with_process(|process| process.metadata("MPI Library", &library));
     if ranks > 0 {
         set_node(rank);
@@ -37,22 +39,12 @@ pub fn started(library: &str, rank: u32, ranks: u32) {
 /// The warning for a user who selected these groups, if MPI calls are missing from the recording.
 pub fn hint(selected: &str) -> Option<&'static str> {
     let wants = |name: &str| name.eq_ignore_ascii_case(ALL_GROUPS) || groups::same(name, "MESSAGE");
-    if !groups::split(selected).any(wants) || !loader::mpi_was_initialised(&mpi_library()?) {
+    let is_missed = !WRAPPED.get() && groups::split(selected).any(wants);
+    if !is_missed || !loader::mpi_was_initialised(&mpi_library()?) {
         return None;
     }
-    // Open MPI's Fortran bindings bypass the wrappers, and so does MPICH's `mpi_f08`.
-    let has_fortran = loader::library(&["libmpi_mpifh", "libmpifort", "libmpichfort"]).is_some();
-    let bypasses = loader::library(&["libmpi_mpifh"]).is_some();
-    match WRAPPED.get() {
-        true if bypasses => Some("MPI calls that are made from Fortran are not recorded"),
-        true => None,
-        false if has_fortran => Some(
-            "no MPI call was recorded: calls from Fortran cannot be, except with MPICH's \
-             `use mpi` or mpif.h, and others need `tau run --mpi`",
-        ),
-        false => Some(
-            "this program used MPI, but its calls were not recorded: start it with \
-             `tau run --mpi`, or add `use tau_mpi as _;`",
-        ),
-    }
+    Some(
+        "this program used MPI, but its calls were not recorded: start it with \
+         `tau run`, or add `use tau_mpi as _;`",
+    )
 }

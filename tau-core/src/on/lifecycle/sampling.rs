@@ -132,6 +132,10 @@ impl Timers for Callbacks {
     fn place(&self, tid: u32, position: Option<u64>) -> Option<u32> {
         sample_tracker::find(tid).map_or(Some(0), |tracker| tracker.place(position))
     }
+
+    fn is_traced(&self) -> bool {
+        settings::get().trace.is_some()
+    }
 }
 
 impl Runtime for Callbacks {

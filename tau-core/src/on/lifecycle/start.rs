@@ -18,7 +18,7 @@ use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::upcalls::{UPCALLS, Upcalls};
 use crate::on::storage::process::{self, HEADER, Process};
 use crate::on::storage::{files, region, state};
-use crate::on::system::{clock, loader, os, settings, variables};
+use crate::on::system::{clock, loader, may_have_mpi, os, settings, variables};
 
 /// Starts recording if the environment asks for it, and returns whether this call did so. Only the
 /// first call reads the environment.
@@ -112,7 +112,9 @@ fn begin(groups: &str) {
         os::stay_loaded();
     }
     let own = begin as *const () as usize;
+    // MPI's libraries rewrite the C library's `mmap` to take a lock, which a thread that it does not know cannot do.
     if settings.takes_looks()
+        && !may_have_mpi()
         && (!loader::is_in_library(own) || loader::is_in(preloaded::LIBRARY, own))
     {
         os::hidden_threads::allow();
@@ -121,6 +123,7 @@ fn begin(groups: &str) {
     interpose::install(watched);
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     settings.interposes.then(super::confinement::watch);
+    super::mpi_wrappers::watch();
     snapshot::start();
     signs_of_life::start();
     looks::start();

@@ -1,25 +1,72 @@
 //! Records communication between processes: messages, collectives and the call that is pending.
 
-use tau_model::runfile::layout::kind;
+use tau_model::runfile::layout::{kind, row};
 use tau_model::{CommunicatorId, EventKind, ranges};
 
 use super::named;
-use crate::definition::Kind;
+use crate::definition::{Definition, Kind};
 use crate::on::recording::local;
 use crate::on::recording::row::Row;
 use crate::on::recording::thread::{self, RecorderGuard};
-use crate::on::storage::region::{Region, SiteInfo};
+use crate::on::storage::region::{Region, SiteInfo, Token};
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::{clock, settings};
 
+/// A function of MPI.
+pub enum Callee {
+    Timer(&'static Region),
+    /// The site that has a region for each native stack.
+    ByStack(&'static SiteInfo),
+}
+
+impl Callee {
+    pub fn define(definition: &Definition) -> Option<&'static Self> {
+        let settings = settings::if_read()?;
+        let lists = settings.select_file.as_ref();
+        let is_excluded = lists.is_some_and(|lists| !lists.allows_routine(&[definition.name]));
+        let callee = match settings.interposes && !is_excluded {
+            true => Self::ByStack(thread::define(|it| named::add_library_site(definition, it))??),
+            false => Self::Timer(named::define(definition)?),
+        };
+        thread::define(|process| process.arena.keep(callee))?
+    }
+
+    #[inline(always)]
+    pub fn begin(&self) -> Token {
+        match *self {
+            Self::Timer(timer) => named::begin(timer),
+            Self::ByStack(site) => match thread::recorder().filter(|_| local::top().is_real()) {
+                Some(recorder) => recorder.native_stack().timer(site).map_or(0, named::begin),
+                None => named::begin_library_call(site).unwrap_or(0),
+            },
+        }
+    }
+}
+
 pub fn define_communicator(key: u64, name: &str, world_ranks: &[u32]) -> CommunicatorId {
+    add_communicator(key, &[&name, &ranges::list(world_ranks.iter().copied())])
+}
+
+pub fn join_communicator(key: u64, name: &str, (rank, world_rank): (u32, u32)) -> CommunicatorId {
+    add_communicator(key, &[&name, &world_rank, &rank])
+}
+
+fn add_communicator(key: u64, texts: &[&dyn std::fmt::Display]) -> CommunicatorId {
     static COUNT: Word = Word::new(0);
     let id = COUNT.count_shared() - 1;
-    let members = ranges::list(world_ranks.iter().copied());
-    local::with_process(|process| {
-        process.define(kind::COMMUNICATOR, [key, id], &[&name, &members])
-    });
+    local::with_process(|process| process.define(kind::COMMUNICATOR, [key, id], texts));
     id as CommunicatorId
+}
+
+/// Fills this thread's rows of requests with results of [`row::word_of`], and ends them with a zero.
+pub fn set_awaited_requests(words: &[u64]) -> Option<()> {
+    let (recorder, mut words) = (RecorderGuard::enter()?, words.iter().copied());
+    for figure in (0..).map_while(|index| recorder.figures(row::REQUESTS, index, 0)).flatten() {
+        let word = words.next();
+        figure.set(word.unwrap_or(0));
+        word?;
+    }
+    Some(())
 }
 
 /// Updates this thread's row of the pending call.
@@ -50,8 +97,8 @@ pub fn record(stamp: u64, event: EventKind) {
         recorder.trace(if stamp == 0 { clock::now() } else { stamp }, &event);
     }
     let (message, size) = match &event {
-        EventKind::Send(sent) => (sent, &SENT),
-        EventKind::Recv(received) => (received, &RECEIVED),
+        EventKind::Send(sent) if !sent.is_internal() => (sent, &SENT),
+        EventKind::Recv(received) if !received.is_internal() => (received, &RECEIVED),
         _ => return,
     };
     recorder.message(message, &event);

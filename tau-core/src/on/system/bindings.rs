@@ -99,14 +99,19 @@ pub fn definer(name: &CStr) -> Option<usize> {
     })
 }
 
-/// Sends the calls of these functions to their stand-ins. A function that no library defines is left out.
-pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetime: Lifetime) {
+/// How many objects are loaded and ready to be changed.
+pub(super) fn loaded_objects() -> usize {
     let mut objects = 0;
     loader::find(|_| (objects += 1, None::<()>).1);
     // SAFETY: the name is a C string. Another thread may be loading one of those objects, and `dlsym`
     // waits until it has.
     unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"malloc".as_ptr()) };
+    objects
+}
 
+/// Sends the calls of these functions to their stand-ins. A function that no library defines is left out.
+pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetime: Lifetime) {
+    let objects = loaded_objects();
     let new = bindings.clone().filter(|binding| binding.real() == 0);
     each_object(objects, |position, object, dynamic| {
         let mut writer = Writer::new(object);
@@ -199,7 +204,7 @@ pub fn undo(bindings: impl Iterator<Item = &'static Binding> + Clone) {
 }
 
 /// Visits the first `count` objects, with their positions.
-fn each_object(count: usize, mut visit: impl FnMut(usize, &Object, &Dynamic)) {
+pub(super) fn each_object(count: usize, mut visit: impl FnMut(usize, &Object, &Dynamic)) {
     let mut position = 0;
     loader::find(|object| {
         Dynamic::of(object).inspect(|dynamic| visit(position, object, dynamic));
@@ -208,25 +213,25 @@ fn each_object(count: usize, mut visit: impl FnMut(usize, &Object, &Dynamic)) {
     });
 }
 
-fn word_at<'a>(address: usize) -> &'a AtomicUsize {
+pub(super) fn word_at<'a>(address: usize) -> &'a AtomicUsize {
     // SAFETY: the callers have the address of an aligned word from an object that stays loaded meanwhile.
     unsafe { &*ptr::with_exposed_provenance(address) }
 }
 
 /// Changes words of an object. It makes one of the object's parts writable at a time.
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     object: &'a Object<'a>,
     /// The pages that it has made writable, and their usual protection.
     opened: Option<(Range<usize>, c_int)>,
 }
 
 impl<'a> Writer<'a> {
-    fn new(object: &'a Object) -> Self {
+    pub fn new(object: &'a Object) -> Self {
         Self { object, opened: None }
     }
 
     /// Returns false if the system does not allow it.
-    fn store(&mut self, address: usize, value: usize) -> bool {
+    pub fn store(&mut self, address: usize, value: usize) -> bool {
         let is_open = self.opened.as_ref().is_some_and(|(pages, _)| pages.contains(&address));
         let is_writable = is_open || self.open(address).is_some();
         is_writable.then(|| word_at(address).store(value, Ordering::Release)).is_some()

@@ -64,6 +64,11 @@ impl Object<'_> {
         })
     }
 
+    /// Whether it holds a copy of the runtime.
+    pub fn has_runtime(&self) -> bool {
+        self.tables().next().is_some()
+    }
+
     /// The contents of its notes that have this header, and one word each.
     fn notes(&self, header: [u32; 4]) -> impl Iterator<Item = &u32> {
         let notes = self.segments(libc::PT_NOTE);
@@ -103,6 +108,11 @@ pub(super) fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> 
     // SAFETY: `step` casts the pointer back to its real type, and uses it only during this call.
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
     answer
+}
+
+/// How many objects have been loaded so far, including those that are gone.
+pub fn count_of_loads() -> u64 {
+    find(|object| Some(object.0.dlpi_adds)).unwrap_or(0)
 }
 
 /// Keeps a library that is loaded from ever being unloaded.

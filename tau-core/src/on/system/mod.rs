@@ -21,6 +21,8 @@ mod kept_files;
 )]
 pub mod loader;
 pub mod memory;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod mpi_bindings;
 pub mod os;
 mod racing;
 mod rate;
@@ -48,4 +50,9 @@ pub mod wakers;
 /// The MPI library that is loaded.
 pub fn mpi_library() -> Option<std::ffi::CString> {
     loader::library(&["libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_cray", "libmpi_gnu"])
+}
+
+/// Whether the process has an MPI library, or a launcher has started it.
+pub fn may_have_mpi() -> bool {
+    settings::launcher_rank().is_some() || mpi_library().is_some()
 }

@@ -19,6 +19,7 @@ const KNOWN: &[&str] = &[
     "GROUPS",
     "INTERPOSE",
     "METRICS",
+    "MPI_WRAPPERS",
     "PROFILE",
     "RUN_ID",
     "SAMPLE_EVENTS",

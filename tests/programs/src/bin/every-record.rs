@@ -85,7 +85,7 @@ fn messages(node: u32) {
     let part = |request| {
         let (operation, root) = (Operation::Bcast, Some(0));
         let [sent, received] = if node == 0 { [8, 0] } else { [0, 8] };
-        Collective { operation, communicator, root, sent, received, request }
+        Collective { operation, communicator, root, sent, received, request, is_loose: false }
     };
     let own = match node {
         0 => [EventKind::Send(message), EventKind::SendComplete(1)],

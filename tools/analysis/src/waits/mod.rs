@@ -7,6 +7,7 @@
 mod causes;
 mod critical;
 mod functions;
+mod gaps;
 mod locks;
 mod overview;
 mod replay;

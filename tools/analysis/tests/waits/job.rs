@@ -313,7 +313,15 @@ impl Simulation {
             _ => (all, None),
         };
         self.wait((0..needed).map(|rank| Moment::Arrived(number, rank)))?;
-        let end = Collective { operation, communicator: 0, root, sent: 8, received: 8, request: 0 };
+        let end = Collective {
+            operation,
+            communicator: 0,
+            root,
+            sent: 8,
+            received: 8,
+            request: 0,
+            is_loose: false,
+        };
         self.record(EventKind::CollectiveEnd(end));
         self.collectives += 1;
         Some(())

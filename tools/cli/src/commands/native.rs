@@ -80,6 +80,14 @@ pub fn preload(program: &mut std::process::Command, with_mpi: bool) -> Result<()
     Ok(())
 }
 
+/// Tells the runtime in `program` which library to load if it finds MPI.
+pub fn offer_mpi_wrappers(program: &mut std::process::Command) {
+    let prefix = cfg!(target_os = "linux").then(|| Prefix::find(cache_folder()).ok()).flatten();
+    if let Some(folder) = prefix.as_ref().and_then(|prefix| prefix.folder().to_str()) {
+        program.env("TAU_MPI_WRAPPERS", tau_native::preloaded_library(folder, true));
+    }
+}
+
 /// Neither `LD_PRELOAD` nor a list of flags has a way to quote.
 pub(super) fn as_one_word(prefix: &Prefix) -> Result<&str> {
     let is_separator = |c: char| c.is_whitespace() || c == ':' || c == ',';

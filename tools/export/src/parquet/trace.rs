@@ -146,7 +146,7 @@ impl Thread {
     }
 
     fn collective(&mut self, time: u64, end: Collective, table: &mut Table) -> Result<()> {
-        let Collective { operation, communicator, root, sent, received, request } = end;
+        let Collective { operation, communicator, root, sent, received, request, .. } = end;
         let start = self.collectives.remove(&request).unwrap_or(time);
         let (duration, operation) = (time.saturating_sub(start), format!("{operation:?}"));
         table.row_at(

@@ -100,6 +100,8 @@ fn describe(kind: &EventKind, run: &Run, regions: &[String], out: &mut Output) {
                 write!(out, ", released by flow {id}");
             }
         }
+        EventKind::Polling(false) => write!(out, "polling may begin"),
+        EventKind::Polling(true) => write!(out, "polling ends"),
         EventKind::Flush(ns) => write!(out, "trace flushed for {ns} ns"),
         EventKind::Gap(ns) => write!(out, "events dropped for {ns} ns"),
     }
@@ -112,7 +114,7 @@ fn describe_message(verb: &str, message: &Message, out: &mut Output) {
 }
 
 fn describe_collective(collective: &Collective, out: &mut Output) {
-    let Collective { operation, communicator, root, sent, received, request } = *collective;
+    let Collective { operation, communicator, root, sent, received, request, .. } = *collective;
     write!(out, "collective {operation:?} ends, communicator {communicator}");
     root.into_iter().for_each(|root| write!(out, ", root {root}"));
     write!(out, ", {sent} bytes sent, {received} received");

@@ -48,6 +48,7 @@ fn showcase() -> Trace {
         sent: 0,
         received: 0,
         request: 0,
+        is_loose: false,
     });
     let awkward = C + 1;
     #[rustfmt::skip]

@@ -104,6 +104,7 @@ impl Decoder {
         Some(match (fields.narrow()?, fields.wide()?) {
             (ours::FLOW_OUT, id) => EventKind::FlowOut(id),
             (ours::FLOW_IN, id) => EventKind::FlowIn(id),
+            (ours::POLLING, has_ended) => EventKind::Polling(has_ended != 0),
             (ours::POLL_PENDING, _) => EventKind::Poll(PollOutcome::Pending),
             (ours::POLL_READY, age) => EventKind::Poll(PollOutcome::Ready(age)),
             (ours::POLL_CANCELLED, age) => EventKind::Poll(PollOutcome::Cancelled(age)),
@@ -156,6 +157,7 @@ impl Decoder {
                 sent,
                 received,
                 request,
+                is_loose: false,
             }))
         }))
     }

@@ -144,6 +144,7 @@ impl EventFile {
             EventKind::Poll(PollOutcome::Cancelled(age)) => {
                 self.parameter(ours::POLL_CANCELLED, age);
             }
+            EventKind::Polling(has_ended) => self.parameter(ours::POLLING, has_ended.into()),
             EventKind::Flush(length) => {
                 let end = self.time.saturating_add(length);
                 self.next().record(event::FLUSH, |f| f.plain(end));

@@ -70,6 +70,7 @@ fn describe(run: &Run, kind: EventKind) -> String {
         Poll(PollOutcome::Ready(age)) => format!("poll ready {age}"),
         Poll(PollOutcome::Cancelled(age)) => format!("poll cancelled {age}"),
         Waited(wait) => format!("waited {}", { wait.length }),
+        Polling(has_ended) => format!("polling {}", u8::from(has_ended)),
         Flush(_) => "Flush".to_owned(),
         Gap(_) => "Gap".to_owned(),
     }

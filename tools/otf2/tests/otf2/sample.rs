@@ -132,8 +132,15 @@ impl Sample {
 
     fn collective(&mut self, request: u64, sent: u64) {
         let (operation, root) = (Operation::Bcast, Some(2));
-        let end =
-            Collective { operation, communicator: REVERSED, root, sent, received: 8, request };
+        let end = Collective {
+            operation,
+            communicator: REVERSED,
+            root,
+            sent,
+            received: 8,
+            request,
+            is_loose: false,
+        };
         for location in [0, 2] {
             self.add(location, &[CollectiveBegin(request), CollectiveEnd(end)]);
         }

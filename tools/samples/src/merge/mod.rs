@@ -24,7 +24,8 @@ use crate::function::Signature;
 use crate::recorded::CPU_TIME;
 use crate::resolved::Resolver;
 use kernel::HiddenKernelTime;
-use steps::{Route, Router};
+use steps::Route;
+pub(crate) use steps::{Router, Step};
 use walk::Walker;
 
 /// A sample may stand for at most this many sampling periods. It stands for more than one when its

@@ -11,6 +11,7 @@ use tau_model::{Region, Role, Run, WaitKind, names};
 
 use crate::frames::{Known, OWN_GROUP, sampled_region};
 use crate::resolved::{Resolved, Resolver};
+use crate::sleeps;
 
 /// Names the waits in the traces of a run's processes.
 #[derive(Default)]
@@ -19,7 +20,10 @@ pub struct WaitNames(Resolver);
 impl WaitNames {
     /// Gives each of a process's places of waiting a region of its own, with its caller in [`Run::callers`].
     pub fn rename(&mut self, file: &ProcessFile, ids: &mut Ids, run: &mut Run) {
-        if ids.calls().any(|(_, region, _)| run.region(region).is_library_wait())
+        if ids
+            .calls()
+            .map(|it| run.region(it.1))
+            .any(|it| it.is_library_wait() || sleeps::is_sleep(it))
             || crate::openmp::is_used(ids, run)
         {
             let stacks = file.stacks();
@@ -31,6 +35,7 @@ impl WaitNames {
 /// Makes a process's waits stand for regions that say what they were for, and its statics for their symbols.
 pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run, by_place: bool) {
     crate::openmp::rename(stacks, resolved, ids, run, by_place);
+    sleeps::rename(stacks, resolved, ids, run, by_place);
     let with_frames = stacks.all.iter().zip(&resolved.stacks);
     let relevant = with_frames.filter(|it| it.0.purpose != Purpose::Call);
     let indexes: HashMap<_, _> =

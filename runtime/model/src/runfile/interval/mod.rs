@@ -248,7 +248,7 @@ impl Draft {
     fn row(&mut self, new: Block, old: Block) -> bool {
         match halves(new.word(row::OWNER)).1 {
             // These hold a thread's present state and not a sum, so they are kept as they are.
-            row::PENDING | row::COLLECTIVES => true,
+            row::PENDING | row::REQUESTS | row::COLLECTIVES => true,
             // This is an extreme, which cannot be subtracted.
             row::LONG_CALL => true,
             row::VALUE => {

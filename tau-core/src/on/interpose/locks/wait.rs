@@ -45,7 +45,8 @@ impl Wait {
         let _section = Section::enter()?;
         call::recorder()?;
         // An adapter has said what this time is, as in an MPI call or a pool's idle timer.
-        if !matches!(local::current().region().site.role, Role::Work | Role::Task) {
+        let site = local::current().region().site;
+        if !matches!(site.role, Role::Work | Role::Task) || site.paradigm == Paradigm::Mpi {
             return None;
         }
         thread::notice_new_name();

@@ -55,6 +55,14 @@ fn sum(communicator: u32) {
     adapter::record(EventKind::CollectiveBegin(0));
     pass(LATENCY);
     let operation = Operation::Allreduce;
-    let sum = Collective { operation, communicator, root: None, sent: 8, received: 8, request: 0 };
+    let sum = Collective {
+        operation,
+        communicator,
+        root: None,
+        sent: 8,
+        received: 8,
+        request: 0,
+        is_loose: false,
+    };
     adapter::record(EventKind::CollectiveEnd(sum));
 }

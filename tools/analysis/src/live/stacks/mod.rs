@@ -59,7 +59,7 @@ impl Group {
 pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
     let is_meant = |process: &Process| pid.is_none_or(|pid| pid == process.pid);
     let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
-    let (mut ranks, mut last_event) = (Ranks::default(), 0);
+    let (mut ranks, mut last_event, mut threads) = (Ranks::default(), 0, Vec::new());
     while let Some(profile) = reader.next_profile() {
         let (run, process) = (reader.run(), reader.run().process_of(profile.location));
         let is_shown = is_meant(process) && process.state != ProcessState::Finished;
@@ -68,10 +68,18 @@ pub fn stacks(reader: &mut dyn ProfileReader, pid: Option<u32>) -> Stacks {
         let Some(thread) = thread else { continue };
         last_event = last_event.max(profile.last_event);
         let regions: Vec<_> = profile.stack.iter().map(|frame| frame.region).collect();
+        let awaited = profile.awaited_requests.iter().filter(|_| thread.pending.is_some());
+        let awaited = Vec::from_iter(awaited.map(|&it| Pending::of(it, run, &profile)));
+        threads.push((thread, regions, awaited, process.state));
+    }
+    for (mut thread, regions, awaited, state) in threads {
+        if let Some(late) = ranks.late_request(thread.node, &awaited, reader.run()) {
+            ranks.replace_pending(thread.node, thread.pending.replace(late.clone()), late);
+        }
         let collective = thread.pending.clone().filter(|p| matches!(p, Pending::Collective { .. }));
         let lock = thread.blocked.as_ref().map(|it| it.object.clone());
         let regions = (regions, thread.native_frames.clone(), lock);
-        let key = (regions, collective, thread.thread == 0, thread.is_track, process.state as u8);
+        let key = (regions, collective, thread.thread == 0, thread.is_track, state as u8);
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => group.threads.push(thread),

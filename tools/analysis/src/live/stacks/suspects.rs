@@ -45,6 +45,50 @@ impl Ranks {
         }
     }
 
+    /// Which of the requests that a rank waits for together is not complete, as far as the counts of all ranks tell.
+    pub fn late_request<'a>(
+        &self,
+        rank: u32,
+        awaited: &'a [Pending],
+        run: &Run,
+    ) -> Option<&'a Pending> {
+        // Requests complete together, so none of these has been counted as received.
+        let mut earlier = HashMap::<_, u64>::new();
+        let is_unsent = |request: &&Pending| {
+            let Pending::Receive { peer: Some(peer), tag } = **request else { return false };
+            let tag = self.counted_tag([rank, peer], tag);
+            let place = *earlier.entry((peer, tag)).and_modify(|count| *count += 1).or_default();
+            self.unreceived(peer, rank, tag) <= place
+        };
+        let lacks_a_rank = |request: &&Pending| {
+            let Pending::Collective { id, number, .. } = **request else { return false };
+            run.communicators[id as usize].members.iter().any(|&it| self.entered(it, id) < number)
+        };
+        let is_from_any =
+            |request: &&Pending| matches!(request, Pending::Receive { peer: None, .. });
+        let is_unreceived = |request: &&Pending| {
+            let Pending::Send { peer, tag } = **request else { return false };
+            self.unreceived(rank, peer, self.counted_tag([rank, peer], Some(tag))) > 0
+        };
+        let all = || awaited.iter();
+        (all().find(is_unsent).or_else(|| all().find(lacks_a_rank)))
+            .or_else(|| all().find(is_from_any))
+            .or_else(|| all().find(is_unreceived))
+    }
+
+    /// Notes that a rank which was taken to wait for `old` waits for `new`.
+    pub fn replace_pending(&mut self, rank: u32, old: Option<Pending>, new: &Pending) {
+        if let Some(rank) = self.0.get_mut(&rank).filter(|rank| rank.pending == old) {
+            rank.pending = Some(new.clone());
+        }
+    }
+
+    /// How many messages one rank has sent that the other has not received.
+    fn unreceived(&self, from: u32, to: u32, tag: Option<i32>) -> u64 {
+        self.messages(from, to, tag, |t| t.sent)
+            .saturating_sub(self.messages(to, from, tag, |t| t.received))
+    }
+
     /// Picks the first of these sets that is not empty: ranks that others wait for and that wait
     /// for nobody; ranks that are missing from a collective and do not merely wait for another
     /// missing rank; ranks that wait for each other in a cycle; all ranks missing from a
@@ -135,7 +179,7 @@ impl Ranks {
     /// Whether the message that a rank waits for has been sent, so that the wait is about to end.
     fn has_message_waiting(&self, rank: u32) -> bool {
         matches!(self.pending(rank), Some(&Pending::Receive { peer: Some(peer), tag })
-            if self.messages(peer, rank, tag, |t| t.sent) > self.messages(rank, peer, tag, |t| t.received))
+            if self.unreceived(peer, rank, tag) > 0)
     }
 
     /// One of `rank`'s counts of the messages that it has exchanged with `peer`.

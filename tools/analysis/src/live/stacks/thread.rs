@@ -94,15 +94,7 @@ impl Thread {
             let (name, file) = (region.name.clone(), region.file.clone());
             Frame { name, file, line: region.line, open_for: frame.open_for }
         });
-        let pending = profile.pending.map(|pending| match pending {
-            tau_model::Pending::Send { peer, tag } => Pending::Send { peer, tag },
-            tau_model::Pending::Receive { peer, tag } => Pending::Receive { peer, tag },
-            tau_model::Pending::Collective { communicator: id } => Pending::Collective {
-                id,
-                communicator: communicator_name(run, id),
-                number: profile.collectives.iter().find(|c| c.0 == id).map_or(0, |c| c.1),
-            },
-        });
+        let pending = profile.pending.map(|pending| Pending::of(pending, run, profile));
         let LocationId { node, context, thread } = location.id;
         let (name, is_track) = (location.name.clone(), location.is_track);
         let open = profile.sites.iter().rfind(|site| site.is_open);
@@ -132,6 +124,21 @@ impl Thread {
     /// Its node, context and thread numbers.
     pub fn id(&self) -> LocationId {
         LocationId { node: self.node, context: self.context, thread: self.thread }
+    }
+}
+
+impl Pending {
+    /// Describes a communication of a thread's.
+    pub(super) fn of(pending: tau_model::Pending, run: &Run, profile: &LocationProfile) -> Self {
+        match pending {
+            tau_model::Pending::Send { peer, tag } => Self::Send { peer, tag },
+            tau_model::Pending::Receive { peer, tag } => Self::Receive { peer, tag },
+            tau_model::Pending::Collective { communicator: id } => Self::Collective {
+                id,
+                communicator: communicator_name(run, id),
+                number: profile.collectives.iter().find(|c| c.0 == id).map_or(0, |c| c.1),
+            },
+        }
     }
 }
 

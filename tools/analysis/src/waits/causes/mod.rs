@@ -23,7 +23,7 @@ use crate::waits::{Open, Options, Overview, aligned};
 pub fn waits(open: Open<'_>, options: &Options, each: &mut dyn FnMut(&Interval)) -> Result<Waits> {
     let (mut trace, alignment) = aligned(open, options)?;
     let start = tau_trace::start_time(&mut trace);
-    let functions = Functions::new(&trace.run, |_| 0);
+    let functions = Functions::new(&trace.run, open, |_| 0)?;
     let locations = &trace.run.locations;
     let mut finder = CauseFinder {
         alignment: &alignment,

@@ -9,7 +9,7 @@ mod what_if;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 
-use tau_model::{Error, LocationId, Region, Result, Run};
+use tau_model::{Count, Error, LocationId, Region, Result, Run};
 
 pub use self::answer::{Bin, CriticalPath, OnPath, Prediction, Segment};
 use self::path::{PathFinder, Stretch};
@@ -35,7 +35,7 @@ pub fn critical_path(
         let bits = what_ifs.iter().map(|what_if| u32::from(what_if.function.names_region(region)));
         bits.rev().fold(0, |tags, bit| tags << 1 | bit)
     };
-    let functions = Functions::new(&trace.run, tags);
+    let functions = Functions::new(&trace.run, open, tags)?;
     let locations = trace.run.locations.clone();
     let start = tau_trace::start_time(&mut trace);
     let mut finder = PathFinder::new(locations.len(), start);
@@ -92,8 +92,16 @@ fn named_functions(run: &Run, what_ifs: &[WhatIf]) -> Result<Vec<BTreeSet<String
     if what_ifs.len() > u32::BITS as usize {
         return Err(Error::new(&run.id, "at most 32 what-ifs can be tried at once"));
     }
-    let named = |WhatIf { function, .. }: &WhatIf| {
-        let regions = run.regions.iter().filter(|region| function.names_region(region));
+    let named = |WhatIf { function, latency_ns, .. }: &WhatIf| {
+        let untimed = run.routines.iter().flat_map(|routines| &routines.functions);
+        let regions =
+            run.regions.iter().chain(untimed).filter(|region| function.names_region(region));
+        if *latency_ns > 0 && regions.clone().next().is_some_and(|it| it.count == Count::Unknown) {
+            let text = format!(
+                "'{function}' has no timer, so its calls are unknown and can get no latency"
+            );
+            return Err(Error::new(&run.id, text));
+        }
         let names: BTreeSet<_> = regions.map(|region| region.function.trim().to_owned()).collect();
         let unknown = || {
             let hint = function.hint_in(run);

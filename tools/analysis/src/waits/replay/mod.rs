@@ -6,14 +6,16 @@
 mod joins;
 mod observer;
 mod point;
+mod polling;
 mod reader;
+mod releases;
 mod steps;
 mod thread;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use tau_model::{Problem, ProblemKind, Run, Trace, WaitKind};
+use tau_model::{FIRST_LOCK_FLOW, Problem, ProblemKind, Run, Trace, WaitKind};
 use tau_trace::clocks::Alignment;
 
 pub use self::observer::{Call, NoteCell, Observer, Slice, Turn, Wait, note_in};
@@ -89,7 +91,7 @@ struct Replay<'a, O: Observer> {
     functions: &'a Functions,
     observer: &'a mut O,
     reader: Reader<'a, O::Mark>,
-    threads: Vec<Thread<O::Mark>>,
+    threads: Vec<Thread<'a, O::Mark>>,
     tolerance: u64,
     /// How many of its points each location has passed.
     points_passed: Vec<u64>,
@@ -170,6 +172,7 @@ impl<O: Observer> Replay<'_, O> {
                     self.points_passed[location] += 1;
                     passed_point = true;
                 }
+                Step::Polling(has_ended) => thread.poll(time, has_ended),
                 Step::Await => break,
             }
             steps.queue.pop_front();
@@ -189,6 +192,9 @@ impl<O: Observer> Replay<'_, O> {
         };
         let latest = time.saturating_add(self.tolerance);
         let need = match flow {
+            Some(lock @ FIRST_LOCK_FLOW..) => {
+                self.reader.releases.need(lock, location, self.threads[location].ready(), time)
+            }
             Some(id) => self.reader.need_of_flow(id, location, latest),
             None => self.reader.need_of(location, time, latest),
         };
@@ -211,7 +217,7 @@ impl<O: Observer> Replay<'_, O> {
             Some(cause) => return Err(cause),
         }
         self.reader.steps(location).pop_awaited();
-        if flow.is_some() {
+        if flow.is_some_and(|id| id < FIRST_LOCK_FLOW || is_matched) {
             self.count_flow(is_matched);
         }
         Ok(())

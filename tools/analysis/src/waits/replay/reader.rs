@@ -11,6 +11,7 @@ use tau_trace::{RecentFlows, cache};
 use super::Turn;
 use super::joins::Joins;
 use super::point::{Kind, MatchTag, Need, Partner, Point, needs_of_match};
+use super::releases::Releases;
 use super::steps::{Context, Exchanges, Steps};
 use crate::waits::functions::Functions;
 
@@ -43,6 +44,7 @@ pub struct Counts {
 
 pub struct Reader<'a, M> {
     pub counts: Counts,
+    pub releases: Releases<M>,
     functions: &'a Functions,
     sources: Vec<Source<M>>,
     /// The locations and the exchanges of each process.
@@ -73,6 +75,7 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         };
         let mut reader = Self {
             counts: Counts::default(),
+            releases: Releases::default(),
             functions,
             sources: streams.into_iter().enumerate().map(source).collect(),
             processes,
@@ -146,8 +149,8 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         source.read_until = self.batch.last().map_or(u64::MAX, |last| last.time.min(u64::MAX - 1));
         let exchanges = &mut self.processes[source.process].1;
         let (functions, matcher) = (self.functions, matches_at_once.then_some(&mut self.matcher));
-        let (flows, joins) = (&mut self.flows, &mut self.joins);
-        let mut context = Context { functions, exchanges, matcher, flows, joins };
+        let (flows, joins, releases) = (&mut self.flows, &mut self.joins, &mut self.releases);
+        let mut context = Context { functions, exchanges, matcher, flows, joins, releases };
         self.batch.iter().for_each(|event| source.steps.add(event, &mut context));
     }
 

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tau_model::{Event, EventKind, Message, RegionId};
+use tau_model::{Event, EventKind, FIRST_LOCK_FLOW, Message, RegionId};
 use tau_trace::matching::Matcher;
 use tau_trace::{RecentFlows, cache};
 
 use super::joins::Joins;
 use super::point::{Completion, MatchTag, Partner, Point, Sent};
+use super::releases::Releases;
 use crate::waits::functions::{Activity, Functions};
 
 /// How many sends may await their completion before those already received are forgotten. A send
@@ -25,6 +26,8 @@ pub enum Step {
     Pop(bool),
     /// The location passes its next point.
     Point,
+    /// Polling may begin, or with `true` it has ended.
+    Polling(bool),
     /// The thread could not go on before its next [`Awaited`] came.
     Await,
 }
@@ -92,6 +95,8 @@ pub struct Steps<M> {
     blocking_send: Option<Rc<Sent<M>>>,
     /// The start of a probe that no receive has followed yet. To the sender, the receive was posted then.
     probe: Option<Point<M>>,
+    /// Where polling may have begun. It counts as a probe once it has ended.
+    polling: Option<Point<M>>,
     /// When the open flush or gap ends, unless an event comes first.
     pause: Option<u64>,
 }
@@ -102,6 +107,7 @@ pub struct Context<'a, M> {
     pub exchanges: &'a mut Exchanges<M>,
     /// The matcher, if the events can go straight to it: the process has no other thread.
     pub matcher: Option<&'a mut Matcher<MatchTag<M>>>,
+    pub releases: &'a mut Releases<M>,
     pub flows: &'a mut RecentFlows<Point<M>>,
     pub joins: &'a mut Joins<M>,
 }
@@ -119,7 +125,7 @@ impl<M> Context<'_, M> {
 impl<M: Clone + Default> Steps<M> {
     pub fn new(location: usize) -> Self {
         let (queue, marks, awaited, replayed_awaits, points) = Default::default();
-        let (last, blocking_send, probe, pause) = Default::default();
+        let (last, blocking_send, probe, polling, pause) = Default::default();
         Self {
             queue,
             marks,
@@ -130,6 +136,7 @@ impl<M: Clone + Default> Steps<M> {
             last,
             blocking_send,
             probe,
+            polling,
             pause,
         }
     }
@@ -177,6 +184,14 @@ impl<M: Clone + Default> Steps<M> {
                 }
                 self.step(time, Step::Pop(finished));
             }
+            EventKind::Polling(has_ended) => {
+                let next = (!has_ended).then(|| self.add_point(time));
+                self.probe = std::mem::replace(&mut self.polling, next).filter(|_| has_ended);
+                self.step(time, Step::Polling(has_ended));
+            }
+            EventKind::FlowOut(lock @ FIRST_LOCK_FLOW..) => {
+                context.releases.add(lock, self.add_point(time))
+            }
             EventKind::Metric { .. } | EventKind::Value { .. } | EventKind::Poll(_) => {}
             EventKind::FlowOut(id) => {
                 // A launch of several kernels may have several ends, of which the latest counts.
@@ -212,6 +227,7 @@ impl<M: Clone + Default> Steps<M> {
                 MatchTag::Send(sent)
             }
             EventKind::SendComplete(request) => {
+                self.probe = None;
                 if let Some(send) = exchanges.open_sends.remove(&request) {
                     self.add_await(time, Awaited::Receiver(send));
                 }
@@ -220,7 +236,10 @@ impl<M: Clone + Default> Steps<M> {
             EventKind::Recv(message) if message.request == 0 => {
                 return self.blocking_receive(time, message, context);
             }
-            EventKind::Recv(message) => self.await_match(time, Partner::SendFrom(message.peer)),
+            EventKind::Recv(message) => {
+                self.probe = None;
+                self.await_match(time, Partner::SendFrom(message.peer))
+            }
             EventKind::RecvPosted(_) | EventKind::CollectiveBegin(_) => {
                 self.probe = None;
                 let Point { number, mark, .. } = self.add_point(time);

@@ -4,14 +4,22 @@ use tau_model::{Event, EventKind, Location, RegionId, ValueId};
 use tau_trace::{CallStack, cache};
 
 use super::point::{Kind, Need};
+use super::polling::Polling;
 use super::{Call, Observer, Slice, Turn, Wait};
 use crate::waits::functions::{Activity, Functions, RegionInfo};
+use crate::waits::gaps::{Gaps, Place};
 
 /// How many slices may lie between idle time and the dependency that ended it.
 const MOST_HELD: usize = 64;
 
-pub struct Thread<M> {
+pub struct Thread<'a, M> {
     location: usize,
+    functions: &'a Functions,
+    /// How samples divide its time, if they do.
+    gaps: Option<&'a Gaps>,
+    /// The region of the frame that was last opened or closed.
+    last_region: RegionId,
+    polling: Polling,
     /// The main thread works outside its timers, as do all threads of a program that has none. Any other
     /// thread is taken to be idle there.
     is_main: bool,
@@ -35,13 +43,13 @@ pub struct Thread<M> {
     completed: (u64, u64),
 }
 
-impl<M: Clone> Thread<M> {
+impl<'a, M: Clone> Thread<'a, M> {
     pub fn new(
         location: usize,
         of: &Location,
         has_timers: bool,
         start: u64,
-        functions: &Functions,
+        functions: &'a Functions,
     ) -> Self {
         let RegionInfo { function, activity, .. } = functions.info[functions.not_running as usize];
         let call =
@@ -50,7 +58,24 @@ impl<M: Clone> Thread<M> {
         let (now, last_active, completed) = (start, start, (start, start));
         let (is_main, is_device) =
             ((of.id.thread == 0 || !has_timers) && !of.is_track, of.device().is_some());
-        Self { location, is_main, is_device, call, stack, now, last_active, held, needs, completed }
+        let (gaps, last_region, polling) =
+            (functions.gaps.get(location).filter(|it| !it.is_empty()), 0, Polling::default());
+        Self {
+            location,
+            functions,
+            gaps,
+            last_region,
+            polling,
+            is_main,
+            is_device,
+            call,
+            stack,
+            now,
+            last_active,
+            held,
+            needs,
+            completed,
+        }
     }
 
     /// The time of the thread's previous step, at which a wait for the next would have begun.
@@ -90,7 +115,8 @@ impl<M: Clone> Thread<M> {
         }
         let activity = if info.is_root && !self.is_main { Activity::Idle } else { info.activity };
         // A faster launch does not make the kernel faster that is shown under it.
-        let tags = if !begins && info.is_interposed { 0 } else { info.tags };
+        let (tags, tags_of_callers) =
+            if !begins && info.is_interposed { (0, 0) } else { (info.tags, info.tags_of_callers) };
         let call = Call {
             function: if info.is_root && self.is_device {
                 self.call.function
@@ -98,16 +124,17 @@ impl<M: Clone> Thread<M> {
                 info.function
             },
             activity,
-            site: if activity == Activity::Work {
+            site: if activity == Activity::Work && !(info.is_interposed && info.caller.is_some()) {
                 Some(info.function)
             } else {
                 info.caller.or(self.call.site)
             },
             ends_on_arrival: activity == Activity::Idle || info.is_probe,
-            tags: self.call.tags | tags,
+            tags: self.call.tags | tags | tags_of_callers,
             own_tags: tags,
         };
         let caller = std::mem::replace(&mut self.call, call);
+        self.last_region = region;
         self.stack.push(region, &Event { time, kind: EventKind::Enter(region) }, caller);
     }
 
@@ -117,7 +144,11 @@ impl<M: Clone> Thread<M> {
         self.advance(time, to);
         let Some(frame) = self.stack.pop(time) else { return };
         let left = std::mem::replace(&mut self.call, frame.data);
-        if finished && !left.ends_on_arrival {
+        self.last_region = frame.region;
+        // Other calls may come between a probe and its receive.
+        let follows_idle_time =
+            self.held.first().is_some_and(|it| it.call.activity == Activity::Idle);
+        if finished && !left.ends_on_arrival && follows_idle_time {
             self.flush_held(to);
         }
         if finished && left.tags != self.call.tags {
@@ -128,14 +159,33 @@ impl<M: Clone> Thread<M> {
     #[inline]
     pub fn pass_point(&mut self, time: u64, mark: &M, to: &mut impl Observer<Mark = M>) {
         self.advance(time, to);
+        self.stop_polling(to);
         self.flush_held(to);
         to.pass_point(self.location, time, mark);
+    }
+
+    /// Follows a point where polling may begin. Once it has ended, all its time is that of the last test, and
+    /// that is like a probe.
+    pub fn poll(&mut self, time: u64, has_ended: bool) {
+        if !has_ended {
+            self.polling.begin(time);
+        } else if let Some(began) = self.polling.end_as_wait() {
+            (self.now, self.call.ends_on_arrival) = (began, true);
+        }
+    }
+
+    #[inline]
+    fn stop_polling(&mut self, to: &mut impl Observer<Mark = M>) {
+        if self.polling.is_under_way() {
+            self.polling.end_as_work().iter().for_each(|slice| self.spend(slice, to));
+        }
     }
 
     /// Adds a need that was met at `time`. It joins the earlier ones in one wait, unless what it
     /// needed happened only after the first of those had completed.
     #[inline]
     pub fn add_need(&mut self, time: u64, need: Need<M>, to: &mut impl Observer<Mark = M>) {
+        self.stop_polling(to);
         if self.has_needs() && need.latest().time > self.completed.0 && time > self.completed.1 {
             self.advance(self.completed.1, to);
         }
@@ -152,6 +202,7 @@ impl<M: Clone> Thread<M> {
         release: Option<Need<M>>,
         to: &mut impl Observer<Mark = M>,
     ) {
+        self.stop_polling(to);
         // Needs that were met at this same moment are part of this wait. Earlier ones are not.
         if self.has_needs() && self.completed.0 < time {
             self.report_wait(None, to);
@@ -178,6 +229,7 @@ impl<M: Clone> Thread<M> {
     /// Idle time at the end is dropped, since nothing waited for it.
     pub fn finish(&mut self, to: &mut impl Observer<Mark = M>) {
         self.advance(self.completed.1.max(self.now), to);
+        self.stop_polling(to);
         if self.held.iter().any(|slice| slice.call.activity != Activity::Idle) {
             self.flush_held(to);
         }
@@ -192,11 +244,47 @@ impl<M: Clone> Thread<M> {
         if time > self.now {
             let slice = Slice { call: self.call, start: self.now, end: time };
             self.now = time;
-            if self.held.is_empty() && !slice.call.ends_on_arrival {
-                self.spend(&slice, to);
-            } else {
-                self.hold(slice, to);
+            match self.gaps {
+                Some(gaps) if slice.call.activity == Activity::Work => self.divide(slice, gaps, to),
+                _ => self.take(slice, to),
             }
+        }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, slice: Slice, to: &mut impl Observer<Mark = M>) {
+        if self.polling.is_under_way() {
+            if !self.polling.add(&slice) {
+                self.stop_polling(to);
+            }
+        } else if self.held.is_empty() && !slice.call.ends_on_arrival {
+            self.spend(&slice, to);
+        } else {
+            self.hold(slice, to);
+        }
+    }
+
+    /// Takes the parts of a slice that samples have found in other functions, and then the rest.
+    fn divide(&mut self, mut rest: Slice, gaps: &Gaps, to: &mut impl Observer<Mark = M>) {
+        let (Slice { call, start, .. }, length) = (rest, rest.length());
+        let info = self.stack.innermost().map(|frame| &self.functions.info[frame.region as usize]);
+        let (place, mut so_far) = (Place { after: self.last_region, function: call.function }, 0.0);
+        for &(share, path) in gaps.parts(place, length) {
+            let path = self.functions.paths[path as usize];
+            let own = path.function.filter(|_| info.is_some_and(|info| info.yields_to_samples));
+            let call = Call {
+                function: own.unwrap_or(call.function),
+                tags: call.tags | path.tags,
+                ..call
+            };
+            so_far += f64::from(share);
+            let end = start + ((so_far * length as f64).round() as u64).min(length);
+            if end > rest.start {
+                self.take(Slice { call, start: std::mem::replace(&mut rest.start, end), end }, to);
+            }
+        }
+        if rest.end > rest.start {
+            self.take(rest, to);
         }
     }
 

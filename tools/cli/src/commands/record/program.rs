@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use object::elf::{DT_NEEDED, FileHeader64, PT_INTERP};
-use object::read::elf::{Dyn, FileHeader, ProgramHeader};
+use object::elf::{FileHeader64, PT_INTERP};
+use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, ReadCache};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,24 +31,6 @@ impl Program {
             _ => Self::Plain,
         }
     }
-}
-
-/// Whether `word` names a program that needs an MPI library.
-pub fn links_mpi(word: &OsStr) -> bool {
-    let search = || {
-        let data = &ReadCache::new(File::open(executable(word)?).ok()?);
-        let header = FileHeader64::<Endianness>::parse(data).ok()?;
-        let order = header.endian().ok()?;
-        let sections = header.sections(order, data).ok()?;
-        let (entries, names) = sections.dynamic(order, data).ok()??;
-        let names = sections.strings(order, data, names).ok()?;
-        let needed = entries.iter().filter(|entry| entry.d_tag(order) == DT_NEEDED);
-        let mut needed = needed.filter_map(|entry| entry.string(order, names).ok());
-        // These are the beginnings of real libraries' names, and not of those of stubs such as `libmpiseq`.
-        let known = ["libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_cray", "libmpi_gnu"];
-        Some(needed.any(|name| known.iter().any(|it| name.starts_with(it.as_bytes()))))
-    };
-    search().unwrap_or(false)
 }
 
 pub fn executable(program: &OsStr) -> Option<PathBuf> {

@@ -11,7 +11,7 @@ use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_model::setting;
 
 use super::injection;
-use super::program::{Program, links_mpi};
+use super::program::Program;
 use super::summary::Launch;
 use crate::commands::native;
 use crate::commands::samples::{Outside, SampleFlag};
@@ -31,7 +31,7 @@ pub struct Run {
     metrics: Vec<String>,
     #[command(flatten)]
     sample: SampleFlag,
-    /// Record the MPI calls too, by preloading their wrappers [default: under a launcher, if the program is linked with MPI]
+    /// Preload the MPI wrappers, for an MPI that is not found by itself
     #[arg(long)]
     mpi: bool,
     /// Record every allocation, and not a sample of them
@@ -106,12 +106,13 @@ impl Run {
         program.envs(interposes.then_some(("TAU_INTERPOSE", "1")));
         if interposes {
             injection::inject(&mut program, self.command.iter().map(OsString::as_os_str));
+            native::offer_mpi_wrappers(&mut program);
         }
         if self.mpi {
             native::preload(&mut program, true)?;
         } else if interposes && kind == Program::Plain && cfg!(target_os = "linux") {
             // The program may still start others that have the runtime in them.
-            let preloaded = native::preload(&mut program, self.is_mpi_job());
+            let preloaded = native::preload(&mut program, false);
             preloaded.unwrap_or_else(|error| {
                 say(&error.context("only programs with timers are recorded"))
             });
@@ -119,18 +120,18 @@ impl Run {
         Ok(program)
     }
 
-    /// Whether a launcher runs a program that is linked with MPI. Any other must not get the wrappers unasked,
-    /// since it may look for MPI's functions to find out whether it has them.
+    /// Whether the command is a rank of an MPI job, or starts some.
     fn is_mpi_job(&self) -> bool {
         let is_launcher = |word: &OsString| tau_system::launcher::starts_ranks(Path::new(word));
-        (tau_system::launcher::rank(variable).is_some() || self.command.iter().any(is_launcher))
-            && self.command.iter().any(|word| !is_launcher(word) && links_mpi(word))
+        self.mpi
+            || tau_system::launcher::rank(variable).is_some()
+            || self.command.iter().any(is_launcher)
     }
 
     fn is_sampled_from_outside(&self, kind: Program) -> bool {
         match kind {
             Program::WithRuntime => false,
-            Program::Plain => self.sample.is_set() && !self.mpi && !self.exact_memory,
+            Program::Plain => self.sample.is_set() && !self.is_mpi_job() && !self.exact_memory,
             Program::Closed => self.sample.is_set() || cfg!(target_os = "linux"),
         }
     }

@@ -76,7 +76,7 @@ impl Command {
             }
         }
         let opening = Some(Progress::seconds("opening the trace"));
-        let snapshot = during(None, opening, || Ok(source.snapshot()?))?;
+        let snapshot = during(None, opening, || Ok(source.snapshot_with_routines()?))?;
         let passes = Passes::default();
         let (open, progress) = (|| snapshot().map(|trace| passes.begin(trace)), passes.progress());
         let options = Options { clock_error: *clock_error, ..Options::default() };

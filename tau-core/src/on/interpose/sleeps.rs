@@ -1,0 +1,32 @@
+//! Times the sleeps of an MPI rank's main thread outside all timers. Other ranks may be waiting meanwhile, and
+//! no sample would say for which function.
+
+use std::ffi::{c_int, c_uint};
+
+use tau_model::groups::SAMPLES;
+use tau_model::{Paradigm, Role};
+
+use super::call::Timer;
+use crate::on::recording::local;
+use crate::on::storage::region::ROOT;
+use crate::on::system::bindings::{Binding, stand_ins};
+use crate::on::system::os;
+
+pub static FUNCTIONS: &[&Binding] = stand_ins! {
+    fn sleep: (seconds: c_uint) -> c_uint = |call| timed(call);
+    fn usleep: (microseconds: c_uint) -> c_int = |call| timed(call);
+    fn nanosleep: (length: usize, left: usize) -> c_int = |call| timed(call);
+    fn clock_nanosleep: (clock: c_int, flags: c_int, time: usize, left: usize) -> c_int = |call| timed(call);
+};
+
+fn timed<R>(call: impl FnOnce() -> R) -> R {
+    static TIMER: Timer = Timer::new(tau_model::sites::SLEEP, SAMPLES, Paradigm::User, Role::Wait);
+    local::notice_fork();
+    let is_wanted = local::top().is_real()
+        && std::ptr::eq(local::current().region(), &ROOT)
+        && os::is_main_thread();
+    let (timed, result) = (is_wanted.then(|| TIMER.begin()), call());
+    let _errno = os::ErrnoGuard::new();
+    drop(timed);
+    result
+}
