@@ -12,6 +12,8 @@ const LEAST_AFTER_INDENT: usize = 12;
 const GAP: &str = "  ";
 /// A column of names is never made narrower than this, even if the line then wraps.
 const NARROWEST_NAME: usize = 24;
+/// Where names are not shortened, one that is wider than this overflows and does not widen its column.
+const WIDEST_PADDED: usize = 80;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -88,10 +90,10 @@ impl Table {
         let widths = self.widths(width);
         let titles: Vec<_> = self.columns.iter().map(|c| safe(&c.title).into_owned()).collect();
         if widths.iter().any(|&width| width > 0) {
-            writeln!(out, "{}", self.aligned(&titles, &widths))?;
+            writeln!(out, "{}", self.aligned(&titles, &widths, width))?;
         }
         self.lines.iter().try_for_each(|line| match line {
-            Line::Cells(cells) => writeln!(out, "{}", self.aligned(cells, &widths)),
+            Line::Cells(cells) => writeln!(out, "{}", self.aligned(cells, &widths, width)),
             Line::Note(text) => writeln!(out, "{text}"),
         })
     }
@@ -102,7 +104,9 @@ impl Table {
             let Line::Cells(cells) = line else { continue };
             for ((width, cell), column) in widths.iter_mut().zip(cells).zip(&self.columns) {
                 if !cell.is_empty() {
-                    *width = cell.width().max(safe(&column.title).width()).max(*width);
+                    let overflows = limit.is_none() && cell.width() > WIDEST_PADDED;
+                    let needed = if overflows { 1 } else { cell.width() };
+                    *width = needed.max(safe(&column.title).width()).max(*width);
                 }
             }
         }
@@ -118,9 +122,12 @@ impl Table {
         widths
     }
 
-    fn aligned(&self, cells: &[String], widths: &[usize]) -> String {
+    fn aligned(&self, cells: &[String], widths: &[usize], limit: Option<usize>) -> String {
         let shown = cells.iter().zip(&self.columns).zip(widths).filter(|&(_, &width)| width > 0);
         let padded = shown.map(|((cell, column), &width)| {
+            if limit.is_none() && cell.width() > width {
+                return cell.clone();
+            }
             let name = cell.trim_start_matches(' ');
             let indent = (cell.len() - name.len())
                 .min(width.saturating_sub(name.width().min(LEAST_AFTER_INDENT)));
@@ -135,6 +142,20 @@ impl Table {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_signature_in_a_pipe_stays_whole_and_pads_no_other_row() {
+        let long = format!("solve({})", ["std::vector<double> const&"; 20].join(", "));
+        let mut table = Table::of_functions(["calls"], "function");
+        table.row(["1", &long, "a.cc:1"].map(String::from));
+        table.row(["2", "Mesh::refine", "b.cc:2"].map(String::from));
+        let mut out = Vec::new();
+        table.write(&mut out, None).unwrap();
+        let expected = format!(
+            "calls  function      place\n    1  {long}  a.cc:1\n    2  Mesh::refine  b.cc:2\n"
+        );
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
 
     #[test]
     fn names_give_way_and_empty_columns_vanish() {
