@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tau_analysis::Pattern;
+use tau_analysis::{Pattern, Scope};
 use tau_model::{Problem, ProblemKind, setting};
 use tau_text::Ranges;
 
 /// The run that a command works on.
 #[derive(clap::Args)]
 pub struct RunArg {
-    /// A run's folder, or a folder whose newest run is meant [default: $PROFILEDIR or .]
+    /// A run's folder, a folder whose newest run is meant, or a file of TAU's or Score-P's [default: $PROFILEDIR or .]
     #[arg(value_name = "RUN")]
     run: Option<PathBuf>,
 }
@@ -47,6 +47,14 @@ pub struct Within {
     /// Only what ran inside this phase, or any other timer; * stands for any text
     #[arg(long, value_name = "NAME", help_heading = SCOPE)]
     pub phase: Option<Pattern>,
+}
+
+impl Within {
+    /// That part of the run, in its default metric.
+    pub fn scope(&self) -> Scope {
+        let (nodes, threads) = (self.ranks.nodes.clone(), self.threads.clone());
+        Scope { nodes, threads, phase: self.phase.clone(), ..Scope::default() }
+    }
 }
 
 /// How many rows to give.

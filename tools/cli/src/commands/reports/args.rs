@@ -49,13 +49,7 @@ impl Ranking {
     pub fn scope(&self) -> Scope {
         let asked = || setting::switch(&variable("TAU_COMPENSATE")?);
         let flag = (self.compensate || self.no_compensate).then_some(self.compensate);
-        Scope {
-            nodes: self.within.ranks.nodes.clone(),
-            threads: self.within.threads.clone(),
-            phase: self.within.phase.clone(),
-            compensate: flag.or_else(asked),
-            ..Scope::default()
-        }
+        Scope { compensate: flag.or_else(asked), ..self.within.scope() }
     }
 
     pub fn is_brief(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use tau_analysis::Pattern;
 use tau_analysis::io::{Options, Order, io};
-use tau_analysis::{Pattern, Scope};
 
 use super::args::one_of;
 use crate::common::{Limit, Output, RunArg, Within};
@@ -38,9 +38,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Within { ranks, threads, phase } = self.within;
         let options = Options {
-            scope: Scope { nodes: ranks.nodes, threads, phase, ..Scope::default() },
+            scope: self.within.scope(),
             file: self.file,
             order: self.sort,
             by_line: self.by,

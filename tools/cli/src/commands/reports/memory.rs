@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use tau_analysis::Scope;
 use tau_analysis::memory::{Options, Order, memory};
 
 use super::args::{one_of, percentage};
@@ -46,10 +45,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Within { ranks, threads, phase } = self.within;
         let least = if self.limit.is_brief(self.output.json) { 0.01 } else { 0.0 };
         let options = Options {
-            scope: Scope { nodes: ranks.nodes, threads, phase, ..Scope::default() },
+            scope: self.within.scope(),
             order: self.sort,
             by_line: self.by,
             tree: self.tree.then(|| self.min_share.unwrap_or(least)),
