@@ -57,11 +57,13 @@ impl Scope {
     }
 
     pub(crate) fn admits(&self, location: &Location) -> bool {
+        location.is_track == self.tracks && self.has_numbers_of(location)
+    }
+
+    fn has_numbers_of(&self, location: &Location) -> bool {
         let has =
             |set: &Option<Ranges>, number| set.as_ref().is_none_or(|set| set.contains(number));
-        location.is_track == self.tracks
-            && has(&self.nodes, location.id.node)
-            && has(&self.threads, location.id.thread)
+        has(&self.nodes, location.id.node) && has(&self.threads, location.id.thread)
     }
 }
 
@@ -123,6 +125,13 @@ impl ScopeFilter {
     /// Whether all of a thread's time is in scope, and not only a phase.
     pub fn is_whole_time(&self) -> bool {
         self.scope.phase.is_none()
+    }
+
+    /// Whether a location is a track whose user events count beside those of the threads. They are no
+    /// times, and a device's readings of power or temperature are on no thread.
+    pub fn admits_only_events(&self, location: &Location) -> bool {
+        let is_other_kind = location.is_track && !self.scope.tracks;
+        is_other_kind && self.is_whole_time() && self.scope.has_numbers_of(location)
     }
 
     /// Classifies the regions that were added to `run` since the last call.

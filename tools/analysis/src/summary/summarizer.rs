@@ -80,6 +80,9 @@ impl Summarizer {
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
         self.register_regions(run);
         self.by_thread.close();
+        if self.scope.admits_only_events(&run.locations[profile.location]) {
+            self.add_events(profile);
+        }
         let Some(scoped) = self.scope.apply(run, profile, self.tree.is_some()) else { return };
         let id = run.locations[profile.location].id;
         if self.threads.is_empty() || id.node != self.by_rank.at.node {
@@ -100,11 +103,7 @@ impl Summarizer {
         if let Some(tree) = &mut self.tree {
             tree.add(&scoped, &self.keys, self.scope.metric);
         }
-        for (event, stats) in &profile.values {
-            let (all, threads) = &mut self.events[*event as usize];
-            all.merge(stats);
-            *threads += 1;
-        }
+        self.add_events(profile);
         // Of a phase, only its share of the samples counts.
         let whole = profile.rows.first().map_or(0.0, |root| root.totals.measures[0].inclusive);
         let in_scope: f64 = scoped.by_activity(&self.scope.activities, 0).iter().sum();
@@ -120,6 +119,14 @@ impl Summarizer {
     /// it was out of scope.
     pub fn last_thread(&self) -> impl Iterator<Item = (usize, Measure)> {
         self.by_thread.touched.iter().map(|&key| (key, self.by_thread.current[key].value))
+    }
+
+    fn add_events(&mut self, profile: &LocationProfile) {
+        for (event, stats) in &profile.values {
+            let (all, threads) = &mut self.events[*event as usize];
+            all.merge(stats);
+            *threads += 1;
+        }
     }
 
     fn register_regions(&mut self, run: &Run) {

@@ -161,6 +161,19 @@ fn idle_time_and_tracks_are_no_part_of_the_total() {
 }
 
 #[test]
+fn the_user_events_of_tracks_are_listed_with_those_of_threads() {
+    let mut job = Job::single(&[("solve", 1, S)]);
+    let (power, mut watts) = (job.0.run.intern_value("power"), tau_model::ValueStats::default());
+    watts.add(300.0);
+    job.thread(0, 1, &[("kernel", 1, S)]).values.push((power, watts));
+    job.0.run.locations[1].is_track = true;
+    let count = |scope| job.summary(&within(scope)).events.len();
+    assert_eq!(count(Scope::default()), 1);
+    assert_eq!(count(Scope { tracks: true, ..Scope::default() }), 1);
+    assert_eq!(count(Scope { threads: "0".parse().ok(), ..Scope::default() }), 0);
+}
+
+#[test]
 fn serial_work_is_told_from_a_main_thread_that_waits() {
     let job = Job::threads(5, |thread| match thread {
         0 => vec![("read", 1, 3.0 * S), ("join", 1, 9.0 * S)],
