@@ -28,8 +28,8 @@ pub struct Run {
     pub id: String,
     /// What was measured. Time, where present, is first.
     pub metrics: Vec<Metric>,
-    /// The indexes of the metrics that a reader has worked out from [sites](crate::sites). Nobody asked for them
-    /// when the run was recorded, so they get no column and no `MULTI__` folder unless they are named.
+    /// The indexes of the metrics that a reader has worked out from [sites](crate::sites), or that Cube has derived.
+    /// Nobody asked for them when the run was recorded, so they get no column and no `MULTI__` folder unless they are named.
     pub site_metrics: Vec<usize>,
     /// The index of the metric to show by default. It is 0, unless the run asked for other metrics
     /// in place of time.
@@ -246,6 +246,11 @@ impl Process {
     pub fn probe_cost_of(&self, region: &Region) -> Option<ProbeCost> {
         let by_hand = self.probe_cost?;
         Some(self.automatic_probe_cost.filter(|_| region.automatic).unwrap_or(by_hand))
+    }
+
+    /// Whether its program is known to be in Rust, so that advice may name Cargo and the Rust API.
+    pub fn is_rust(&self) -> bool {
+        self.metadata("Cargo Profile").is_some()
     }
 
     /// The value of a metadata key.

@@ -85,10 +85,11 @@ fn samples_are_not_counted_twice() {
         "main => [CONTEXT] main => [SAMPLE] f|9 0 90 90|TAU_SAMPLE|TAU_CALLPATH",
         "[SAMPLE] f|9 0 90 90|TAU_SAMPLE",
     ]);
-    assert_eq!(
-        (flat(&profile), profile.locations[0].paths.len()),
-        (vec!["main 1 90 90".to_owned()], 0)
-    );
+    assert_eq!(flat(&profile), ["main 1 0 90", "f 0 90 90"]);
+    assert_eq!(profile.run.problems, []);
+
+    let profile = read(&["main|1 0 90 90", "[CALLSITE] main|1 0 90 90|TAU_CALLSITE"]);
+    assert_eq!(flat(&profile), ["main 1 90 90"]);
     assert_eq!(profile.run.problems[0].kind, ProblemKind::Note);
 }
 

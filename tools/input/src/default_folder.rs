@@ -63,6 +63,7 @@ fn has_imports(folder: &Path) -> bool {
             || name.starts_with(text::METRIC_FOLDER_PREFIX)
             || name.ends_with(".trc")
             || name.ends_with(".otf2")
+            || crate::foreign::is_usual_name(&name)
     })
 }
 

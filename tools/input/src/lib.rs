@@ -1,20 +1,24 @@
 //! Tells what kind of profile a path holds, and opens it.
 
+mod cube;
 mod default_folder;
+mod foreign;
+mod tau;
+mod unpack;
+mod xml;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tau_model::text::{TextFiles, TextReader};
 use tau_model::{Error, ProfileReader, Result, runfile};
 
 pub use default_folder::{default_folder, or_default, trace_or_default};
+pub use foreign::refuse_gzip;
 
 /// Opens the profile at `path`, or in the [default folder](default_folder()).
 ///
-/// That may be one of our runs or a folder of them, TAU's text files or one of them, or a trace,
-/// which is folded as it is read. A run's samples are merged into its profile.
+/// That may be one of our runs or a folder of them, TAU's profiles in any of their formats, a Cube
+/// file, or a trace, which is folded as it is read. A run's samples are merged into its profile.
 pub fn open(path: Option<&Path>) -> Result<Box<dyn ProfileReader>> {
     let path = or_default(path);
     Ok(match Source::at(&path)? {
@@ -35,7 +39,7 @@ pub fn open_sites(run: &Path) -> Result<Box<dyn ProfileReader>> {
 pub enum Source {
     /// TAU's text files. `pprof` reads them itself, to print their names exactly as written.
     Text(TextFiles),
-    /// One of our runs, or a trace.
+    /// Any other profile.
     Model {
         /// Where it was found.
         path: PathBuf,
@@ -55,12 +59,17 @@ impl Source {
         }
         match TextFiles::in_folder(path)? {
             Some(files) => Ok(Self::Text(files)),
-            None => Self::trace(path).unwrap_or_else(|| Err(nothing_in(path))),
+            None => Self::trace(path).unwrap_or_else(|| {
+                let (path, reader) = foreign::in_folder(path)?.ok_or_else(|| nothing_in(path))?;
+                Ok(Self::Model { path, reader })
+            }),
         }
     }
 
     fn file(path: &Path) -> Result<Self> {
-        refuse_gzip(path)?;
+        if let Some(reader) = foreign::open(path)? {
+            return Ok(Self::Model { path: path.to_owned(), reader });
+        }
         if path.extension().is_some_and(|extension| extension == "run") {
             return Err(Error::new(path, "this is one process's part of a run: name its folder"));
         }
@@ -92,22 +101,12 @@ impl Source {
 }
 
 fn nothing_in(folder: &Path) -> Error {
-    let cause = "no profile here: no tau-runs folder, profile.N.C.T files, MULTI__ folders or trace.\n\
-        To record one, use `cargo tau run`, or build the program with the `enable` feature of\n\
-        tau-profiler and start it with `--profile` or TAU_PROFILE=1.\n\
-        To read one from elsewhere, name its folder or set PROFILEDIR.";
-    Error::new(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), cause)
-}
-
-/// Fails for a gzip file, which is probably meant for Google's tool that is also called pprof.
-pub fn refuse_gzip(path: &Path) -> Result<()> {
-    let mut magic = [0; 2];
-    let is_read =
-        path.is_file() && File::open(path).and_then(|mut f| f.read_exact(&mut magic)).is_ok();
-    if is_read && magic == [0x1f, 0x8b] {
-        let cause = "this is a gzip file. If it is a profile for Google's pprof, which is another \
-                     tool of that name, use `go tool pprof`; if it holds TAU's files, unpack it";
-        return Err(Error::new(path, cause));
-    }
-    Ok(())
+    let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+    let is_rust = folder.ancestors().any(|above| above.join("Cargo.toml").is_file());
+    let command = if is_rust { "cargo tau run" } else { "tau run -- PROGRAM" };
+    let cause = format!(
+        "no profile here: no tau-runs folder, and none of TAU's or Score-P's profiles or traces.\n\
+         To record one, use `{command}`. To read one from elsewhere, name it or set PROFILEDIR."
+    );
+    Error::new(folder, cause)
 }

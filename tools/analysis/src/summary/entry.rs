@@ -278,11 +278,13 @@ impl Sums {
             return;
         }
         figures.call_deviation = spread.deviation();
-        if let Some((shortest, longest)) = spread.range.filter(|_| spread.count > 0) {
+        // Cube's files have the extremes of the calls, but no more of their spread.
+        let timed = if spread.count > 0 { spread.count } else { calls };
+        if let Some((shortest, longest)) = spread.range.filter(|_| timed > 0) {
             (figures.shortest_call, figures.longest_call) = (Some(shortest), Some(longest));
             // The inclusive value holds the time of recursive calls only once, so their mean can be
             // out of the range of the single calls. The true mean is then unknown.
-            let mean = in_calls / spread.count as f64;
+            let mean = in_calls / timed as f64;
             let in_range = mean.max(shortest).min(longest);
             figures.mean_call = ((mean - in_range).abs() <= ROUNDING * longest).then_some(in_range);
         }

@@ -6,6 +6,9 @@
 #![cfg(target_os = "linux")]
 
 mod harness;
+#[allow(dead_code, reason = "the tests of the readers use the rest")]
+#[path = "../imports/job.rs"]
+mod job;
 mod mutate;
 
 use std::fs;
@@ -110,6 +113,34 @@ fn trace_files() {
 #[test]
 fn text_profiles() {
     fuzz(&converted("tau-profile", ""), "profile", &OF_PROFILES, 40);
+}
+
+/// A made-up job in the folder `in`, as this file. None is compressed, so that damage gets past gzip.
+fn imported(name: &str, write: impl Fn(&job::Job) -> Vec<u8>) -> TempDir {
+    let (folder, job) = (scratch(), job::Job::random(&mut fastrand::Rng::with_seed(1)));
+    fs::create_dir(folder.path().join("in")).unwrap();
+    fs::write(folder.path().join("in").join(name), write(&job)).unwrap();
+    folder
+}
+
+#[test]
+fn merged_profiles() {
+    let folder = imported("tauprofile.xml", |job| job.merged_xml().replace('\0', "").into());
+    fuzz(&folder, "", &OF_PROFILES, 40);
+}
+
+#[test]
+fn packed_profiles() {
+    fuzz(&imported("job.ppk", job::Job::packed), "", &OF_PROFILES, 20);
+}
+
+#[test]
+fn cube_files() {
+    for compressed in [false, true] {
+        let style = job::CubeStyle { compressed, ..Default::default() };
+        let folder = imported("profile.cubex", |job| style.archive(&job.cube_members(style)));
+        fuzz(&folder, "", &OF_PROFILES, 20);
+    }
 }
 
 #[test]

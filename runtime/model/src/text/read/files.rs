@@ -116,6 +116,11 @@ fn names_in(folder: &Path) -> Result<impl Iterator<Item = String>> {
     Ok(listing.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok()))
 }
 
+/// A key that sorts metrics by name, with times first.
+pub fn metric_order(metric: &Metric) -> impl Ord + use<> {
+    (metric.name != "TIME", metric.unit != Unit::Nanoseconds, metric.name.clone())
+}
+
 fn numbered(prefix: &Path, id: LocationId) -> PathBuf {
     let mut path = prefix.as_os_str().to_owned();
     path.push(format!(".{id}"));
@@ -163,9 +168,7 @@ impl TextFiles {
         // An earlier run with other metrics leaves its folders behind.
         let run_id = newest.run_id.clone();
         found.retain(|(set, _)| set.run_id == run_id);
-        found.sort_by_cached_key(|(Set { metric, .. }, _)| {
-            (metric.name != "TIME", metric.unit != Unit::Nanoseconds, metric.name.clone())
-        });
+        found.sort_by_cached_key(|(set, _)| metric_order(&set.metric));
         let (sets, ids): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         let mut locations = ids.concat();
         locations.sort_unstable();

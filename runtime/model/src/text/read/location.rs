@@ -1,20 +1,26 @@
 //! What a file's metadata says about its thread and process.
 
-use super::{Header, attributes};
+use std::borrow::Cow;
+
 use crate::text::metadata;
 use crate::{
     Location, LocationId, PROCESSES_WITH_METADATA, Problem, ProblemKind, Process, ProcessState, Run,
 };
 
 /// Adds a location, and its process if it is the first of it.
-pub(super) fn add_location(run: &mut Run, id: LocationId, header: &Header) {
+pub(super) fn add_location<'a>(
+    run: &mut Run,
+    id: LocationId,
+    attributes: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>,
+    is_partial: bool,
+) {
     let keeps_metadata = run.processes.len() < PROCESSES_WITH_METADATA;
     let is_new =
         run.processes.last().is_none_or(|last| (last.node, last.context) != (id.node, id.context));
     let mut process = Process { node: id.node, context: id.context, ..Process::default() };
     let mut location = Location { id, ..Location::default() };
     let nanoseconds = |text: &str| text.trim().parse().unwrap_or(0u64).saturating_mul(1000);
-    for (key, value) in attributes::of(header.metadata) {
+    for (key, value) in attributes {
         match &*key {
             metadata::HOST => process.host = value.to_string(),
             metadata::PID => process.pid = value.trim().parse().unwrap_or(0),
@@ -38,7 +44,7 @@ pub(super) fn add_location(run: &mut Run, id: LocationId, header: &Header) {
         }
     }
     if is_new {
-        if header.partial {
+        if is_partial {
             process.state = ProcessState::Unfinished;
             let text = format!("node {} had not finished when its profile was written", id.node);
             run.report(Problem::new(ProblemKind::Partial, text));

@@ -103,12 +103,28 @@ fn split_groups(groups: &str) -> impl Iterator<Item = &str> {
     groups.split('|').map(str::trim).filter(|group| !group.is_empty())
 }
 
-/// Whether a row's time is already included in other rows. That is so for samples, and for the
-/// calls of a timer split by call site or by argument. In our own files no row repeats time.
-pub(super) fn repeats_time(groups: &str) -> bool {
-    const GROUPS: [&str; 5] =
-        ["TAU_SAMPLE", "TAU_UNWIND", "TAU_CALLSITE", "TAU_PARAM", "TAU_DERIVED"];
-    split_groups(groups).any(|group| GROUPS.iter().any(|known| group.starts_with(known)))
+/// Why the time of one of TAU's rows is in other rows too. In our own files no row repeats time.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Repeat {
+    /// It holds samples, or ParaProf has worked it out from other rows.
+    Derived,
+    /// It holds the calls of a timer from one call site, or with one argument.
+    Split,
+}
+
+impl Repeat {
+    /// What a row with this name and these groups repeats, if anything.
+    pub(super) fn of(name: &str, groups: &str) -> Option<Self> {
+        let is_in = |known: &[&str]| {
+            split_groups(groups).any(|group| known.iter().any(|it| group.starts_with(it)))
+        };
+        let derived = ["TAU_SAMPLE", "TAU_UNWIND", "TAU_DERIVED", "TAU_CALLPATH_DERIVED"];
+        // Old releases give the rows of samples no group of their own.
+        if is_in(&derived) || ["[SAMPLE] ", "[INTERMEDIATE] "].iter().any(|it| name.contains(it)) {
+            return Some(Self::Derived);
+        }
+        is_in(&["TAU_CALLSITE", "TAU_PARAM"]).then_some(Self::Split)
+    }
 }
 
 /// A name without its source place, and the place's file and first line.

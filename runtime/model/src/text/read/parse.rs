@@ -219,6 +219,11 @@ fn metric_of(kind: &[u8]) -> Metric {
         None if strip_word(kind, "_hw_counters").is_some() => "COUNTER".to_owned(),
         None => return Metric::time(),
     };
-    let is_time = name.to_ascii_lowercase().contains("time");
+    metric_named(name)
+}
+
+/// The metric that TAU calls so. A ratio or product that ParaProf has derived is no time.
+pub fn metric_named(name: String) -> Metric {
+    let is_time = name.to_ascii_lowercase().contains("time") && !name.contains(['/', '*']);
     Metric { name, unit: if is_time { Unit::Nanoseconds } else { Unit::Count } }
 }

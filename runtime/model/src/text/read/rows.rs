@@ -22,7 +22,13 @@ pub struct TimerLine<'a> {
     sum_of_squares: Option<f64>,
 }
 
-impl TimerLine<'_> {
+impl<'a> TimerLine<'a> {
+    /// A row with these calls, calls made, exclusive and inclusive value.
+    pub fn new(name: &'a [u8], groups: &'a [u8], figures: [f64; 4]) -> Self {
+        let [calls, subrs, exclusive, inclusive] = figures;
+        Self { name, groups, calls, subrs, exclusive, inclusive, sum_of_squares: None }
+    }
+
     /// How the exclusive value varies between calls, if the file says.
     pub fn spread(&self) -> Option<Spread> {
         let sum = self.sum_of_squares.filter(|_| self.calls >= 1.0)?;
@@ -73,10 +79,14 @@ pub(super) fn timer_line(line: &[u8], has_squares: bool) -> Option<(TimerLine<'_
 
 pub(super) fn event_line(line: &[u8]) -> Option<(&[u8], ValueStats)> {
     let (name, figures) = quoted(line)?;
-    let [count, max, min, mean, sum_of_squares] = numbers(figures)?;
+    Some((name, event_stats(numbers(figures)?)?))
+}
+
+/// A user event's count, maximum, minimum, mean and sum of squares, unless the count is impossible.
+pub fn event_stats([count, max, min, mean, sum_of_squares]: [f64; 5]) -> Option<ValueStats> {
     let squares = if min == max { 0.0 } else { squares_about(mean, count, sum_of_squares) };
     let stats = ValueStats { count: count.round() as u64, min, max, mean, squares };
-    (count >= 0.0).then_some((name, stats))
+    (count >= 0.0).then_some(stats)
 }
 
 /// Exactly `N` numbers.

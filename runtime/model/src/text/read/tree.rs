@@ -9,9 +9,15 @@ use std::collections::HashMap;
 use crate::{PathRow, RegionId, Row, TreeNode};
 
 /// Builds the call tree. The first of `rows` is the root. The result is empty if `paths` are
-/// ambiguous or incomplete, or if they skip frames as the rows of phases do.
-pub(super) fn from_paths(rows: &[Row], paths: &[PathRow], metrics: usize) -> Vec<TreeNode> {
-    let tree = rows.first().and_then(|root| unfold(root, paths));
+/// ambiguous or incomplete, or if they skip frames as the rows of phases do. Each of `sampled` is
+/// one of `paths` or the root, followed by a function that samples found there.
+pub(super) fn from_paths(
+    rows: &[Row],
+    paths: &[PathRow],
+    sampled: &[PathRow],
+    metrics: usize,
+) -> Vec<TreeNode> {
+    let tree = rows.first().and_then(|root| unfold(root, paths, sampled));
     let mut tree = tree.filter(|tree| agrees(tree, rows)).unwrap_or_default();
     add_up(&mut tree, metrics);
     tree
@@ -33,8 +39,10 @@ enum Step<'a> {
 }
 
 /// Walks the rows depth first from the root, using each once.
-fn unfold(root: &Row, paths: &[PathRow]) -> Option<Vec<TreeNode>> {
-    let length = paths.iter().map(|path| path.regions.len()).max()? - 1;
+fn unfold(root: &Row, paths: &[PathRow], sampled: &[PathRow]) -> Option<Vec<TreeNode>> {
+    let lengths = paths.iter().map(|path| path.regions.len() - 1);
+    let length = lengths.chain(sampled.first().map(|_| 1)).max()?;
+    let mut nodes_of_paths = HashMap::new();
     let mut contexts = HashMap::<&[RegionId], Context>::new();
     for path in paths {
         contexts.entry(path.regions.split_last()?.1).or_default().calls.push(path);
@@ -70,8 +78,24 @@ fn unfold(root: &Row, paths: &[PathRow]) -> Option<Vec<TreeNode>> {
         }
         let (region, totals) = (*path.regions.last()?, path.totals.clone());
         tree.push(TreeNode { parent, region, folds_to, totals });
+        if !sampled.is_empty() {
+            nodes_of_paths.insert(&path.regions[..], folds_to.or(node));
+        }
     }
-    (tree.len() == paths.len() + 1).then_some(tree)
+    if tree.len() != paths.len() + 1 {
+        return None;
+    }
+    let mut leaves = HashMap::new();
+    for path in sampled {
+        let (&region, timers) = path.regions.split_last()?;
+        let parent = *nodes_of_paths.get(timers)?;
+        let leaf = *leaves.entry((parent, region)).or_insert_with(|| {
+            tree.push(TreeNode { parent, region, ..TreeNode::default() });
+            tree.len() - 1
+        });
+        tree[leaf].totals += &path.totals;
+    }
+    Some(tree)
 }
 
 /// Whether the tree has the same numbers of calls and subroutine calls as the flat rows.
