@@ -5,7 +5,7 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(tau_on, tau_built_in)");
+    println!("cargo::rustc-check-cfg=cfg(tau_on, tau_built_in, tau_prebuilt)");
     if var("CARGO_FEATURE_ENABLE").is_err() || var("CARGO_CFG_TAU_OFF").is_ok() {
         return;
     }

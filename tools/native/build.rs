@@ -35,6 +35,8 @@ fn build(out: &Path) -> Result<Vec<String>> {
     tau_bundle::extract(&work)?;
     // Targets with musl link the C library statically by default, and then make no shared library.
     let mut flags = vec!["--cap-lints=allow".to_owned(), "-Ctarget-feature=-crt-static".to_owned()];
+    // These libraries serve programs in any language, so the runtime must not take them for Rust's.
+    flags.push("--cfg=tau_prebuilt".to_owned());
     flags.extend(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     let packages = [
         ("tau-preload", "cdylib"),

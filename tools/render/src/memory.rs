@@ -196,7 +196,7 @@ pub fn notes(memory: &Memory) -> Vec<String> {
         };
         notes.push(format!(
             "{} of the resident memory is not in these figures. {opening} may be mapped memory, stacks, the allocator's \
-             spare room, or an allocator that is linked into the program, which only `cargo tau` can see.",
+             spare room, or an allocator that is linked into the program.",
             size(gap(&process))
         ));
     }

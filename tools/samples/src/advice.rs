@@ -73,6 +73,16 @@ impl Coverage {
     }
 }
 
+/// Whether a binary was written in Rust. Even a stripped one has the paths of the standard library's
+/// source in it. So has a C program that is linked with our static library, and only the run can tell then.
+fn is_rust(binary: &str, run: &Run) -> bool {
+    let is_file = std::fs::metadata(binary).is_ok_and(|about| about.is_file());
+    let bytes = is_file.then(|| std::fs::read(binary).ok()).flatten().unwrap_or_default();
+    let has = |text: &str| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
+    let is_said_to_be = run.processes.iter().any(|process| process.is_rust());
+    has("/rustc/") && (is_said_to_be || !has("TAU_THROTTLE_PERCALL"))
+}
+
 fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
@@ -118,16 +128,20 @@ impl Advice {
         let mut sentences = Vec::new();
         for (module, [nameless, named]) in by_module.iter().filter(|(module, _)| !is_lost(module)) {
             let Some(share) = notable(nameless + named) else { continue };
+            let [unstripped, debug] = match is_rust(module, run) {
+                true => ["`strip = false` in Cargo's profile", "CARGO_PROFILE_RELEASE_DEBUG=1"],
+                false => ["neither `-s` nor `strip`", "-g"],
+            };
             sentences.push(match nameless > named {
-            true => format!(
-                "{module} has no symbols, for {share} of the samples. Build it without stripping (Cargo: \
-                 strip = false), or install its debug package"
-            ),
-            false => format!(
-                "{module} has no lines or inlined frames, for {share} of the samples. Build it with debug \
-                 information (Cargo: CARGO_PROFILE_RELEASE_DEBUG=1; C: -g), which does not slow it"
-            ),
-        });
+                true => format!(
+                    "{module} has no symbols, for {share} of the samples. Build it with {unstripped}, \
+                     or install its debug package"
+                ),
+                false => format!(
+                    "{module} has no lines or inlined frames, for {share} of the samples. Build it with \
+                     debug information ({debug}), which does not slow it"
+                ),
+            });
         }
         let any_is_lost =
             problems.iter().any(|problem| problem.text.ends_with("its frames have no names"));

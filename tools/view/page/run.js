@@ -7,6 +7,9 @@ import { state } from "#state";
 /** @type {[Run, Problem[]]} */
 export const [run, problems] = await Promise.all([load("run"), load("problems")]);
 
+/** Whether the program is known to be in Rust, so that advice may name Cargo and the Rust API. */
+export const isRust = run.metadata.some(([key]) => key === "Cargo Profile");
+
 /** Each function's index in `run.functions`, by name. */
 export const functions = new Map(run.functions.map(({ name }, index) => [name, index]));
 

@@ -11,6 +11,8 @@ pub fn gather() -> Vec<(String, String)> {
     let path =
         |path: std::io::Result<std::path::PathBuf>| path.unwrap_or_default().display().to_string();
     let arguments: Vec<_> = std::env::args_os().map(|a| a.to_string_lossy().into_owned()).collect();
+    // How a library of `tau`'s was built says nothing about the program that has loaded it.
+    let of_rust = |fact: &str| if cfg!(tau_prebuilt) { String::new() } else { fact.to_owned() };
     let facts = [
         ("Hostname", tau_system::host::name()),
         ("OS Name", system),
@@ -23,8 +25,8 @@ pub fn gather() -> Vec<(String, String)> {
         (secrets::COMMAND_LINE, secrets::command_line(&arguments)),
         ("pid", std::process::id().to_string()),
         ("Clock", clock_name().to_owned()),
-        ("Compiler", env!("TAU_COMPILER").to_owned()),
-        ("Cargo Profile", env!("TAU_CARGO_PROFILE").to_owned()),
+        ("Compiler", of_rust(env!("TAU_COMPILER"))),
+        ("Cargo Profile", of_rust(env!("TAU_CARGO_PROFILE"))),
         ("TAU Version", concat!("TAU for Rust ", env!("CARGO_PKG_VERSION")).to_owned()),
     ];
     let settings = variables::settings();

@@ -25,7 +25,11 @@ pub fn report_selection() {
     if !sites.clone().any(|site| site.times_calls()) {
         // `cargo tau` gives this hint itself, once for all its programs. Many are tests that run no timer.
         if settings::get().sampling.is_none() && !cfg!(tau_built_in) {
-            note("no timer ran: mark functions with #[tau_profile], or use `cargo tau`".to_owned());
+            let remedy = match cfg!(tau_prebuilt) {
+                true => "add timers to the program, or start it with `tau run`, which needs none",
+                false => "mark functions with #[tau_profile], or use `cargo tau`",
+            };
+            note(format!("no timer ran: {remedy}"));
         }
         return;
     }

@@ -49,8 +49,11 @@ const ORIGINAL_TAU: &[(&str, &str)] = &[
     ("SYNCHRONIZE_CLOCKS", "the tools align the clocks when they read a trace"),
     ("MAX_RECORDS", "a thread's buffer has a fixed size"),
     ("RECYCLE_THREADS", "the profiles of ended threads are always reused"),
-    ("SET_NODE", "call `tau::set_node`"),
-    ("METADATA", "call `tau::metadata`"),
+    (
+        "SET_NODE",
+        if cfg!(tau_prebuilt) { "call TAU_PROFILE_SET_NODE" } else { "call `tau::set_node`" },
+    ),
+    ("METADATA", if cfg!(tau_prebuilt) { "call TAU_METADATA" } else { "call `tau::metadata`" }),
     ("PROFILE_PREFIX", "use PROFILEDIR or TAU_RUN_ID"),
     ("DISABLE_INSTRUMENTATION", "use TAU_PROFILE=0"),
     ("LITE", "TAU_CLOCK=fast makes timers cheaper"),

@@ -214,7 +214,7 @@ impl Users {
     pub fn finish(self, run: &Run) -> Result<Io> {
         let not_seen = self.seen.finish(run);
         if self.calls.is_empty() && (not_seen.reason.is_some() || !is_recorded(run)) {
-            let how = "record it with `tau run` or `cargo tau run`, with the group `io` or with all groups";
+            let how = "record it with `tau run`, with the group `io` or with all groups";
             let why = not_seen.reason.as_deref().unwrap_or(how);
             return Err(Error(format!("I/O was not recorded: {why}")));
         }

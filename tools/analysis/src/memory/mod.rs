@@ -247,7 +247,7 @@ impl Holders {
         let spaces = std::mem::take(&mut self.spaces).into_values();
         let spaces = Vec::from_iter(spaces.filter_map(|space| space.finish(run).ok()));
         if self.processes.is_empty() && self.lines.is_empty() && spaces.is_empty() {
-            let how = "record it with `tau run` or `cargo tau run`, with the group `memory` or with all groups";
+            let how = "record it with `tau run`, with the group `memory` or with all groups";
             return Err(Error(format!("the heap was not recorded: {}", not_seen.unwrap_or(how))));
         }
         let mut total = Figures::default();

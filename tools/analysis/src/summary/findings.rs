@@ -178,9 +178,9 @@ impl Summary {
                 "Record with TAU_THROTTLE=1, which only counts short calls, or remove its timer."
             }
             _ if 2.0 * counting(entry) > cost(entry) => {
-                "Its calls are only counted, and that alone costs so much. Remove its timer, as with `#[tau_profile(skip)]`."
+                "Its calls are only counted, and that alone costs so much. Remove its timer."
             }
-            _ => "Remove its timer, as with `#[tau_profile(skip)]`.",
+            _ => "Remove its timer.",
         };
         Some(Finding {
             kind: FindingKind::Overhead,

@@ -88,3 +88,27 @@ fn an_unchanged_program_is_recorded_and_understood() {
         assert_eq!(sends.filter(|line| line.contains("MPI_COMM_WORLD")).count(), 20, "{mpi}");
     }
 }
+
+#[test]
+fn a_c_program_gets_no_advice_for_rust() {
+    let Some(_) = tau_testkit::tool("cc") else { return };
+    let folder = tau_testkit::scratch();
+    let source =
+        "#include <TAU.h>\nint main(int argc, char **argv) { TAU_PROFILE_INIT(argc, argv); }";
+    std::fs::write(folder.path().join("app.c"), source).unwrap();
+    let script = r#"cc app.c -o app $("$0" config --cflags --libs) || exit
+        "$0" report; TAU_METRICS=TIME,ALLOCATIONS TAU_SET_NODE=1 ./app --profile
+        "$0" io; "$0" memory
+        cat profile.0.0.0"#;
+    let mut shell = tau_testkit::command("sh", folder.path());
+    // Cargo's library path would lead to the workspace's own build of the library.
+    shell.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env_remove("LD_LIBRARY_PATH");
+    let output = shell.args(["-c", script, env!("CARGO_BIN_EXE_tau")]).output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap().to_lowercase();
+    for hint in ["no profile here", "no timer ran", "allocations is not recorded", "tau_set_node"] {
+        assert!(said.contains(hint), "{hint}: {said}");
+    }
+    for word in ["cargo", "rustc", "tau::", "#["] {
+        assert!(!said.contains(word), "{word}: {said}");
+    }
+}

@@ -87,7 +87,7 @@ fn ranks_without_timers_make_one_run() {
 #[test]
 fn missing_lines_and_symbols_come_with_their_remedies() {
     for (flags, remedy) in
-        [("", "app has no lines or inlined frames"), ("-s", "app has no symbols")]
+        [("", "with debug information (-g)"), ("-s", "with neither `-s` nor `strip`")]
     {
         let Some(folder) = built(flags) else { return };
         stdout_of(&mut folder.tau("run -q --sample -- ./app"));

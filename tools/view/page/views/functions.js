@@ -4,7 +4,7 @@ import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
 import { amountText, callsText, countsInTotal, functionOf } from "#run";
-import { lacksThreadDetail, profile, run, scope } from "#run";
+import { isRust, lacksThreadDetail, profile, run, scope } from "#run";
 import { matches, searchText } from "#search";
 import { figure, name, selecting, share } from "#ui/columns";
 import { NotInFile, Choice, chosen, Empty, Loading, Name } from "#ui/widgets";
@@ -110,7 +110,10 @@ function timers(figures) {
 function events({ events: rows }) {
   if (lacksThreadDetail()) return html`<${NotInFile} />`;
   if (rows.length === 0) {
-    return html`<${Empty} title="No user events" commands=${['tau::event!("Iterations", count);']}>
+    const commands = isRust
+      ? ['tau::event!("Iterations", count);']
+      : ['TAU_REGISTER_EVENT(iterations, "Iterations");', "TAU_EVENT(iterations, count);"];
+    return html`<${Empty} title="No user events" commands=${commands}>
       A user event collects the values of anything that your program counts or measures.
     <//>`;
   }
@@ -133,6 +136,9 @@ function events({ events: rows }) {
 function futures() {
   const rows = part("futures");
   if (rows === undefined) return html`<${Loading} />`;
+  if (!rows?.length && !isRust) {
+    return html`<${Empty} title="No async functions ran">Only those of Rust are recorded.<//>`;
+  }
   if (!rows?.length) {
     const commands = ["#[tau_profile]", "async fn handle(request: Request) { … }"];
     return html`<${Empty} title="No async functions ran" commands=${commands}>

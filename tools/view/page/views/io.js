@@ -4,7 +4,7 @@ import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
 import { printable } from "#names";
-import { lacksThreadDetail, partInScope, run, scope, thread } from "#run";
+import { isRust, lacksThreadDetail, partInScope, run, scope, thread } from "#run";
 import { matches } from "#search";
 import { update } from "#state";
 import { figure, name, place, selecting } from "#ui/columns";
@@ -127,9 +127,9 @@ export function InputOutput() {
   const [whole, inScope] = [part("io"), partInScope("io")];
   if (whole === undefined || inScope === undefined) return html`<${Loading} />`;
   if (!whole) {
-    const commands = ["tau run -- ./app", "cargo tau run --release"];
+    const commands = [isRust ? "cargo tau run --release" : "tau run -- ./app"];
     return html`<${Empty} title="I/O was not recorded" commands=${commands}>
-      On Linux these commands record it, with no edits. If it is still missing, tau io says why.
+      On Linux this command records it, with no edits. If it is still missing, tau io says why.
     <//>`;
   }
   const io = tab === "ranks" ? whole : inScope;

@@ -4,7 +4,7 @@ import { colourOf } from "#colours";
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
-import { lacksThreadDetail, partInScope, scope, thread } from "#run";
+import { isRust, lacksThreadDetail, partInScope, scope, thread } from "#run";
 import { matches } from "#search";
 import { state, update } from "#state";
 import { figure, place, selecting, share } from "#ui/columns";
@@ -153,9 +153,9 @@ export function Memory() {
   const [spaces, inScope] = [part("memory"), partInScope("memory")];
   if (spaces === undefined || inScope === undefined) return html`<${Loading} />`;
   if (!spaces) {
-    const commands = ["tau run -- ./app", "cargo tau run --release"];
+    const commands = [isRust ? "cargo tau run --release" : "tau run -- ./app"];
     return html`<${Empty} title="The heap was not recorded" commands=${commands}>
-      On Linux these commands record it, with no edits. If it is still missing, tau memory says why.
+      On Linux this command records it, with no edits. If it is still missing, tau memory says why.
     <//>`;
   }
   const whole = spaces.find(({ name }) => name === state.space) ?? spaces[0];

@@ -102,8 +102,8 @@ export function Source() {
   const database = workspace?.files.length ? workspace : undefined;
   if (!database && !sampled) {
     return html`<${Empty} title="No source" commands=${["tau view --workspace path/to/project"]}>
-      Start the viewer inside the Cargo workspace that the program was built from, or name it. For
-      sampled lines, in any language, build with -g and record with tau run.
+      Start the viewer in the folder that the program was built from, or name it. Sampled lines need
+      a program with debug information, recorded with tau run.
     <//>`;
   }
   const tabs = /** @type {Record<keyof typeof TABS | "lines", string>} */ ({

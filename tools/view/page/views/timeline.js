@@ -4,6 +4,7 @@ import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
 import { sum } from "#maths";
+import { isRust } from "#run";
 import { state, update } from "#state";
 import { arrowsOf } from "#timeline/arrows";
 import { draw } from "#timeline/draw";
@@ -156,7 +157,7 @@ export function Timeline() {
   const outline = part("timeline");
   if (outline === undefined) return html`<${Loading} />`;
   if (!outline?.lanes.length) {
-    const commands = ["tau run --trace -- ./app", "cargo tau run --trace --release"];
+    const commands = [isRust ? "cargo tau run --trace --release" : "tau run --trace -- ./app"];
     return html`<${Empty} title="No trace" commands=${commands}>
       This run has a profile only. Record a trace to see each call, message and wait in time.
     <//>`;

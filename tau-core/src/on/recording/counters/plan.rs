@@ -55,7 +55,10 @@ pub fn choose(allocator_is_wrapped: bool) -> Vec<String> {
                 Source::Plain(Plain::Time) => wants_time = true,
                 _ if chosen.iter().any(|known| known.name() == source.name()) => {}
                 _ if is_quantity(&source) && !is_added => {
-                    return Err("it needs tau::Allocator as the #[global_allocator]".to_owned());
+                    return Err(String::from(match cfg!(tau_prebuilt) {
+                        true => "`tau run` gives it with the heap, so leave it out of the metrics",
+                        false => "it needs tau::Allocator as the #[global_allocator]",
+                    }));
                 }
                 Source::Perf(event) => {
                     let index = chosen.iter().filter(|known| !is_quantity(known)).count();

@@ -108,7 +108,9 @@ fn usual(machine: &Machine, notes: &mut Vec<String>) -> Vec<Row> {
             Plain::Time => ("time", "on the wall clock"),
             Plain::CpuTime => ("time", "that the thread ran on a CPU"),
             Plain::BlockedTime => ("time", "that it was asleep or waiting for a CPU"),
-            Plain::AllocatedBytes | Plain::Allocations => ("allocator", "needs tau::Allocator"),
+            Plain::AllocatedBytes | Plain::Allocations => {
+                ("allocator", "comes with the heap under `tau run`")
+            }
         };
         Row::new(kind, plain.names()[0], description)
     });

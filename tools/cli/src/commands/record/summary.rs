@@ -93,8 +93,8 @@ impl Launch<'_> {
                  cleared the environment, as `env -i` and `sudo` do; or it could not write to {folder}"
             ),
             Program::Plain => format!(
-                "{program} has no profiler in it, and started no program that has. Build yours with \
-                 the `enable` feature of tau-profiler, or use `cargo tau run`"
+                "{program} has no profiler in it, and started no program that has. Link it with \
+                 `tau config --libs`, or if it is in Rust, use `cargo tau run`"
             ),
         }
     }
