@@ -38,7 +38,7 @@ const STAND_INS: [(&str, &str); 8] = [
     (" && flamegraph.pl heat.folded > heat.svg", ""),
 ];
 
-const WORKSPACE_PAGES: [&str; 2] = ["docs/cargo-tau.md", "docs/browse.md"];
+const WORKSPACE_PAGES: [&str; 1] = ["docs/cargo-tau.md"];
 const MPI_PAGES: [&str; 2] = ["docs/mpi.md", "docs/waits.md"];
 
 /// The lines of a page's `sh` blocks, and the commands after a prompt in its `text` blocks.
