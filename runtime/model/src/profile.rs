@@ -100,6 +100,8 @@ pub struct LocationProfile {
     pub pending: Option<Pending>,
     /// If that communication waits for several requests, all of them. Some may be complete.
     pub awaited_requests: Vec<Pending>,
+    /// When the thread began to record, in nanoseconds since 1970, or 0. Only a run file says.
+    pub began: u64,
     /// When a timer last started or stopped here, in nanoseconds since 1970, or 0.
     pub last_event: u64,
     /// How many samples interrupted the thread.

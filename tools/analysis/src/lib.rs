@@ -24,6 +24,7 @@ pub mod report;
 pub mod samples;
 pub mod scaling;
 pub mod slowest;
+pub mod verdict;
 pub mod waits;
 
 pub use activity::Activity;

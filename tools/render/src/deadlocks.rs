@@ -2,24 +2,8 @@
 
 use std::io::{self, Write};
 
-use tau_analysis::live::stacks::{Blocked, Deadlock, Stacks, Thread};
-use tau_analysis::waits::Kind;
+use tau_analysis::live::stacks::{Deadlock, Stacks, Thread};
 use tau_text::line;
-
-/// What a thread waits for, such as `CACHE, which thread 2 holds`, if there is more to say than its call does.
-pub fn awaited(blocked: &Blocked) -> Option<String> {
-    let holder = blocked.holder.map(|thread| format!("thread {thread}"));
-    match blocked.kind {
-        Kind::Lock => {
-            let lock =
-                blocked.object.clone().unwrap_or(format!("the lock at {:#x}", blocked.address));
-            let holder = holder.or(blocked.holder_id.map(|id| format!("the thread with id {id}")));
-            Some(lock + &holder.map(|holder| format!(", which {holder} holds")).unwrap_or_default())
-        }
-        Kind::Dependency => holder.map(|thread| format!("{thread} to end")),
-        _ => blocked.object.clone(),
-    }
-}
 
 pub fn write_text(stacks: &Stacks, out: &mut dyn Write, one_rank: bool) -> io::Result<()> {
     for Deadlock { node, context, threads, is_cycle } in &stacks.deadlocks {
@@ -38,7 +22,8 @@ pub fn write_text(stacks: &Stacks, out: &mut dyn Write, one_rank: bool) -> io::R
             let Some(blocked) = thread.and_then(|thread| thread.blocked.as_ref()) else { continue };
             let place = Some(blocked.waiting_in.place()).filter(|place| !place.is_empty());
             let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
-            let (function, what) = (&blocked.waiting_in.name, awaited(blocked).unwrap_or_default());
+            let (function, what) =
+                (&blocked.waiting_in.name, blocked.awaited().unwrap_or_default());
             line(out, &format!("  Thread {number} waits in {function}{place} for {what}."))?;
         }
         if !is_cycle {

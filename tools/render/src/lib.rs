@@ -21,4 +21,5 @@ pub mod scaling;
 pub mod slowest;
 pub mod stacks;
 pub mod top;
+pub mod verdict;
 pub mod waits;

@@ -108,7 +108,7 @@ fn title(group: &Group, one_rank: bool) -> String {
 fn blocked_lines(group: &Group, width: Option<usize>) -> Vec<String> {
     let blocked = group.threads.iter().filter_map(|thread| thread.blocked.as_ref());
     let mut lines =
-        Vec::from_iter(blocked.filter_map(deadlocks::awaited).map(|it| format!("waits for {it}")));
+        Vec::from_iter(blocked.filter_map(|it| it.awaited()).map(|it| format!("waits for {it}")));
     lines.sort();
     lines.dedup();
     if lines.len() > LISTED + 1 {

@@ -49,7 +49,11 @@ const isNeutral = (one) => one.root || one.idle;
 
 const byCost = run.functions.filter((one) => !isNeutral(one)).sort((a, b) => b.cost - a.cost);
 const functionColour = palette(byCost.map((entry) => entry.name));
-export const groupColour = palette(byCost.map((entry) => entry.group));
+const groupColour = palette(byCost.map((entry) => entry.group));
+const useOfTime = palette(["computing", "locks", "I/O", "allocating", "MPI", "OpenMP"]);
+
+/** @param {string} title of a use of the wall time */
+export const colourOfUse = (title) => (title === "idle" ? NEUTRAL : useOfTime(title));
 
 /** @param {string} name of a function */
 export function colourOf(name) {

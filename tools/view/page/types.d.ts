@@ -2,6 +2,7 @@
 
 type Parts = {
   run: Run;
+  summary: RunSummary;
   problems: Array<Problem>;
   profile: Array<Profile>;
   tracks: Array<Profile>;
@@ -140,9 +141,15 @@ type Edge = { caller: number, callee: number, calls: number, exclusive: number, 
 type Estimate = { before: number, after: number, change: number, };
 
 /**
- * A sentence on the overview, and the state of the page that shows its evidence.
+ * Some advice, and the state of the page that shows its evidence.
  */
 type Finding = { topic: string, text: string,
+/**
+ * Fields of `page/state.js`. All others are reset.
+ */
+evidence: { [key in string]: string }, };
+
+type Fix = { saving: string, place: string, topic: string, text: string,
 /**
  * Fields of `page/state.js`. All others are reset.
  */
@@ -391,7 +398,7 @@ shortest_call: number | null, mean_call: number | null, longest_call: number | n
 /**
  * What the run was, and the lists that the other parts refer to.
  */
-type Run = { id: string, program: string, wall: number | null, overhead: number | null, processes: number, nodes: number, thread_count: number, location_count: number, facts: Array<[string, string]>, metadata: Array<[string, string]>, metrics: Array<Metric>, default_metric: number, functions: Array<RunFunction>, threads: Array<Thread>, findings: Array<Finding>, names: Names, };
+type Run = { id: string, program: string, wall: number | null, overhead: number | null, processes: number, nodes: number, thread_count: number, location_count: number, facts: Array<[string, string]>, metadata: Array<[string, string]>, metrics: Array<Metric>, default_metric: number, functions: Array<RunFunction>, threads: Array<Thread>, names: Names, };
 
 type RunFunction = { name: string, file: string, line: number, group: string,
 /**
@@ -410,6 +417,31 @@ estimated: boolean,
  * Its exclusive value in the first metric. The costliest functions get the clearest colours.
  */
 cost: number, instantiations: Array<string>, };
+
+/**
+ * What the overview says first.
+ */
+type RunSummary = {
+/**
+ * What became of a run that did not end normally, in sentences.
+ */
+ending: Array<string>,
+/**
+ * The things to fix, for each of the run's metrics.
+ */
+advice: Array<Array<Fix>>,
+/**
+ * Why the first metric has none.
+ */
+no_advice: string | null, notes: Array<string>, peak_memory: number | null, time_title: string,
+/**
+ * Each use of the wall time, with its nanoseconds and its share.
+ */
+time: Array<[string, number, number]>,
+/**
+ * Each efficiency, with its depth in the tree and its value.
+ */
+efficiencies: Array<[string, number, number]>, };
 
 /**
  * The samples of one event, such as CPU time.
@@ -657,7 +689,7 @@ idle: Array<Waiter>, awaits: Array<Waiter>, devices: Array<Device>, device_work:
 /**
  * The part `waits`.
  */
-type Waits = { findings: Array<Finding>, kinds: Array<WaitKind>,
+type Waits = { kinds: Array<WaitKind>,
 /**
  * The main cause in a sentence, if there is one.
  */

@@ -141,7 +141,7 @@ impl From<Communication> for Traffic {
     }
 }
 
-/// A sentence on the overview, and the state of the page that shows its evidence.
+/// Some advice, and the state of the page that shows its evidence.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Finding {

@@ -40,6 +40,7 @@ fn generate() -> String {
     let config = Config::new().with_large_int("number");
     let mut all = Declarations { config, by_name: BTreeMap::new(), parts: String::new() };
     all.part::<profile::Facts>("run");
+    all.part::<profile::VerdictPart>("summary");
     all.part::<Vec<parts::Warning>>("problems");
     all.part::<Vec<profile::Profile>>("profile");
     all.part::<Vec<profile::Profile>>("tracks");

@@ -58,7 +58,8 @@ impl Viewer {
             own_run.as_deref().or(options.run.as_deref()),
         ))
         .filter(|source| own_run.is_some() || !matches!(source, Source::Run(_)));
-        let (timeline, mut parts) = read(reader, source, options)?;
+        let (timeline, mut parts) =
+            read(reader, &tau_input::or_default(options.run.as_deref()), source, options)?;
         let mut problems = parts.problems()?;
         let mut lines = None;
         if let Some(run) = own_run.as_ref().filter(|run| tau_samples::find(run).is_some()) {
@@ -152,10 +153,11 @@ impl Viewer {
 
 fn read(
     mut reader: Box<dyn ProfileReader>,
+    path: &Path,
     source: Option<Source>,
     options: &Options,
 ) -> Result<(Option<Timeline>, Parts)> {
-    let mut read_profile = move || profile::read(&mut *reader);
+    let mut read_profile = move || profile::read(&mut *reader, path);
     let open =
         |source: &Source| source.snapshot().and_then(|open| open().map(|trace| (open, trace)));
     let damage = match source.map(|source| (open(&source), source)) {

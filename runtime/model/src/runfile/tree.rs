@@ -343,6 +343,7 @@ impl<'a> Tree<'a> {
             tree,
             futures: self.polls(),
             stack: self.nodes.iter().filter(|node| node.open).map(frame).collect(),
+            began: self.nodes.first().map_or(0, |root| self.scale.instant(start_of(root.block))),
             last_event: self.scale.instant(self.last_event),
             ..LocationProfile::default()
         }

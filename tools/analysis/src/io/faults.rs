@@ -27,6 +27,12 @@ pub struct Fault {
     pub time: f64,
     /// The fault and its remedy, in complete sentences.
     pub text: String,
+    /// The sums over the calls.
+    #[serde(skip)]
+    pub calls: Calls,
+    /// Whether they write.
+    #[serde(skip)]
+    pub is_write: bool,
 }
 
 /// The kinds of [`Fault`].
@@ -162,7 +168,8 @@ fn describe(
         }
         _ => return None,
     };
-    Some(Fault { kind, function, uses: name.clone(), time: all.time, text })
+    let is_write = key.operation == IoOperation::Write;
+    Some(Fault { kind, function, uses: name.clone(), time: all.time, text, calls: all, is_write })
 }
 
 fn one_rank(users: &Users, operation: IoOperation, run: &Run) -> Option<Fault> {
@@ -194,5 +201,7 @@ fn one_rank(users: &Users, operation: IoOperation, run: &Run) -> Option<Fault> {
         uses: key.file.name.clone(),
         time: took,
         text,
+        calls: own,
+        is_write: operation == IoOperation::Write,
     })
 }

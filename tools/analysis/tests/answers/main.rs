@@ -11,3 +11,4 @@ mod overhead;
 mod report;
 mod scaling;
 mod summary;
+mod verdict;

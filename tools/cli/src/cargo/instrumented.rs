@@ -20,13 +20,11 @@ use crate::commands::samples;
 use crate::environment::variable;
 use crate::{common, launch};
 
-/// How many functions the closing report shows.
-const REPORTED: usize = 12;
-/// The report's width when there is no terminal. Without a limit, long generic names would make it
+/// The summary's width when there is no terminal. Without a limit, long generic names would make it
 /// unreadable.
 const LOG_WIDTH: usize = 160;
 
-/// The share of overhead above which the report suggests `--refine`. Samples alone cost about 1%.
+/// The share of overhead above which the summary suggests `--refine`. Samples alone cost about 1%.
 const WORTH_REFINING: f64 = 0.03;
 
 pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode> {
@@ -62,7 +60,7 @@ pub fn run(verb: Verb, flags: &Flags, cargo: &CargoArguments) -> Result<ExitCode
         } else if cargo.has(&["--no-run"]) {
             // Nothing ran, and Cargo has already printed the programs' paths.
         } else if rank.is_some() {
-            say("next: `tau report` or `tau imbalance`, once every rank has ended");
+            say("next: `tau summary`, once every rank has ended");
         } else if let Err(error) = run.and_then(|run| report(&run, flags)) {
             say(&format!("{error:#}"));
         }
@@ -152,9 +150,9 @@ fn say_how_to_run(job: &Job, program: &Path) {
     say(&match (&job.build, job.flags.mpi) {
         (None, _) => format!("next: `tau run --sample -- {program}`"),
         (_, true) => {
-            format!("next: run {program} under mpirun or srun; {records}; then `tau imbalance`")
+            format!("next: run {program} under mpirun or srun; {records}; then `tau summary`")
         }
-        (_, false) => format!("next: run {program}; {records}; then `tau report`"),
+        (_, false) => format!("next: run {program}; {records}; then `tau summary`"),
     });
 }
 
@@ -164,34 +162,17 @@ fn from_here(path: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
-/// Prints the closing report. It goes to standard error, since standard output is the program's.
+/// Prints the summary. It goes to standard error, since standard output is the program's.
 fn report(run: &Path, flags: &Flags) -> Result<()> {
     let mut err = io::stderr().lock();
     let width = Some(terminal_size::terminal_size().map_or(LOG_WIDTH, |(width, _)| width.0.into()));
     writeln!(err)?;
-    let (report, problems) = closing::write_report(run, REPORTED, &mut err, width)?;
+    let (verdict, problems) = closing::write_summary(run, &mut err, width)?;
     if flags.sample.is_set() {
         samples::summarize(run, &mut err, width)?;
     }
-    if !flags.refine
-        && report.overview.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)
-    {
+    if !flags.refine && verdict.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING) {
         writeln!(err, "For less overhead, run the same command with --refine.")?;
-    }
-    let selection = flags.selection.as_arguments();
-    let lines = if report.overview.samples > 0 { "tau samples  |  " } else { "" };
-    writeln!(
-        err,
-        "More: tau view  |  {lines}cargo tau browse calls{selection}  |  --loops FUNCTION"
-    )?;
-    if !std::path::absolute(tau_input::default_folder())
-        .is_ok_and(|it| run.starts_with(it.join(runfile::layout::RUNS_FOLDER)))
-    {
-        writeln!(
-            err,
-            "From this folder, give those commands the run: {}",
-            tau_text::safe(&from_here(run))
-        )?;
     }
     common::print_problems(&problems);
     Ok(())

@@ -39,7 +39,7 @@ fn the_first_run_is_exact(project: &Project) {
         "crates/app/src/strict.rs is built as it is",
         "1 const fn, 1 inside macros, 1 excluded",
         "overhead",
-        "Next",
+        "Where the wall time went",
     ] {
         assert!(stderr.contains(piece), "no {piece:?} in {stderr}");
     }

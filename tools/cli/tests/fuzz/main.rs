@@ -18,6 +18,7 @@ use tau_testkit::{TempDir, binary, command, scratch, skip, stdout_of};
 
 const OF_PROFILES: [&str; 20] = [
     "pprof -x -v -a in",
+    "tau summary in",
     "tau report in",
     "tau report in --json --compensate",
     "tau report in --tree --width 60",

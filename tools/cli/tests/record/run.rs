@@ -197,7 +197,7 @@ fn a_hang_counts_until_the_program_is_killed() {
     stdout_of(Command::new("sh").args(["-c", "kill $0", &child.id().to_string()]));
     let _input = child.stdin.take();
     let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
-    assert!(said.contains("PARTIAL") && !said.contains("lower bounds"), "{said}");
+    assert!(said.contains("Killed or crashed") && !said.contains("lower bounds"), "{said}");
     let run = runfile::find_run(folder.path()).unwrap();
     let Profile { run, locations } = Profile::collect(&mut runfile::open_profile(&run).unwrap());
     let stuck = locations[0].rows.iter().find(|row| run.region(row.region).name == "stuck");

@@ -6,6 +6,7 @@ mod public;
 mod shapes;
 mod slowest;
 mod specimens;
+mod summary;
 mod terminal;
 
 use std::path::Path;

@@ -15,6 +15,12 @@ use crate::specimens::record_all;
 
 /// Between them, these fill every list and every field that may be `null`.
 const COMMANDS: &[&str] = &[
+    "summary pool",
+    "summary job",
+    "summary service",
+    "summary killed",
+    "summary deadlocked",
+    "summary counted0 --metric cycles",
     "report pool",
     "report job --by module",
     "report tiny --derive half=TIME/2",
@@ -90,6 +96,7 @@ const SOURCE_COMMANDS: [&str; 3] =
 
 const PAGES: &[&str] = &[
     "memory.md",
+    "summary.md",
     "io.md",
     "json.md",
     "gpus.md",

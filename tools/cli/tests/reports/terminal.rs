@@ -19,7 +19,8 @@ const REPLACED: [(&str, &str); 8] = [
 ];
 
 /// These take `--json` too.
-const REPORTS: [&str; 18] = [
+const REPORTS: [&str; 19] = [
+    "summary run",
     "report run --all",
     "report run --tree --all",
     "report run --bottom-up --all",

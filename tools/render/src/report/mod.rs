@@ -332,7 +332,7 @@ fn threads_table(report: &Report, rows: &[ThreadTime]) -> Table {
 }
 
 /// Text as one word for a shell.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     match text.chars().all(|c| c.is_alphanumeric() || "_:./-".contains(c)) {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),

@@ -1,12 +1,12 @@
-// The run's facts, warnings and findings.
+// The answer of `tau summary`, with the run's facts and warnings.
 
-import { groupColour } from "#colours";
+import { colourOfUse } from "#colours";
 import { part } from "#data";
 import * as format from "#format";
 import { html } from "#html";
 import { sum } from "#maths";
 import { printable } from "#names";
-import { amount, countsInTotal, problems, profile, run, thread, wholeProfile } from "#run";
+import { metric, problems, profile, run, thread, wholeProfile } from "#run";
 import { exactly, state } from "#state";
 import { Facts, Link, Loading, Panel, Swatch } from "#ui/widgets";
 import { withTooltip } from "#ui/tooltip";
@@ -14,14 +14,17 @@ import { useScroll } from "#ui/scroll";
 import { profileTable } from "#views/functions";
 import { useRef } from "preact/hooks";
 
-/** How many functions and groups the overview lists. */
-const [MAX_FUNCTIONS, MAX_GROUPS] = [10, 12];
+/** How many functions the overview lists. */
+const MAX_FUNCTIONS = 10;
 
 /** @param {number} share */
 const roughly = (share) => (share < 0.001 ? "< 0.1%" : `≈ ${format.percent(share)}`);
 
-/** @param {Profile} whole */
-function tiles({ rows }) {
+/**
+ * @param {Profile} whole
+ * @param {RunSummary} verdict
+ */
+function tiles({ rows }, { peak_memory }) {
   /** @type {[string, string | false][]} */
   const all = [
     ["Wall time", run.wall !== null && format.time(run.wall)],
@@ -29,6 +32,7 @@ function tiles({ rows }) {
     ["Threads", format.count(run.thread_count)],
     ["Functions", format.count(rows.length)],
     ["Calls", format.count(sum(rows, (row) => row.calls))],
+    ["Peak memory", peak_memory !== null && format.inUnit(peak_memory, "bytes")],
     ["Overhead", run.overhead === null ? "not measured" : roughly(run.overhead)],
   ];
   const tile = (/** @type {typeof all[0]} */ [label, value]) =>
@@ -44,67 +48,74 @@ function warnings() {
   <//>`;
 }
 
-function findings() {
-  const waits = part("waits");
-  const all = [...run.findings, ...(waits?.findings ?? [])];
-  const item = (/** @type {Finding} */ { topic, text, evidence }) =>
-    html`<li><${Link} to=${exactly({ metric: run.metrics[0].name, ...evidence })}>
-      <span class="tag">${topic}</span><span>${printable(text)}</span><span class="more">Show →</span>
-    <//></li>`;
-  return html`<${Panel} title="Findings">
-    <ul class="sentences" aria-label="Findings">
-      ${all.map(item)}
-      ${waits === undefined && html`<li class="muted" aria-busy="true">Looking for waits…</li>`}
-      ${all.length === 0 && waits !== undefined && html`<li class="muted">Nothing stands out in this run.</li>`}
+/** @param {string[]} sentences */
+function ending(sentences) {
+  return html`<${Panel} title="This run did not end normally" class="warnings">
+    <ul class="sentences" aria-label="Ending">
+      ${sentences.map((text) => html`<li>${printable(text)}</li>`)}
     </ul>
   <//>`;
 }
 
-/** @param {Profile} figures */
-function groups({ rows, total }) {
-  /** @type {Map<string, number>} */
-  const sums = new Map();
-  for (const row of rows.filter(countsInTotal)) {
-    const { group } = run.functions[row.function];
-    sums.set(group, (sums.get(group) ?? 0) + row.exclusive);
-  }
-  const parts = Array.from(sums, ([title, value]) => ({
-    title,
-    colour: groupColour(title),
-    value,
-  }));
-  parts.sort((a, b) => b.value - a.value);
-  const segment = (/** @type {typeof parts[0]} */ { title, colour, value }) =>
-    html`<i style=${{ width: `${(value / total) * 100}%`, background: colour }}
-      ...${withTooltip(() => ({ title, rows: [["Exclusive", amount(value)]] }))} />`;
-  const item = (/** @type {typeof parts[0]} */ { title, colour, value }) =>
-    html`<li><${Swatch} colour=${colour} />${title}
-      <span class="muted">${format.percent(value / total)}</span></li>`;
-  return html`<${Panel} title="By group">
-    <div class="padded"><div class="stack">${parts.map(segment)}</div></div>
-    <ul class="legend" aria-label="Groups">${parts.slice(0, MAX_GROUPS).map(item)}</ul>
+/** @param {RunSummary} verdict */
+function advice({ advice, no_advice, notes }) {
+  const [all, { name }] = [advice[metric()] ?? [], run.metrics[metric()]];
+  const item = (/** @type {Fix} */ { topic, text, evidence, saving, place }) =>
+    html`<li><${Link} to=${exactly({ metric: name, ...evidence })}>
+      <span>
+        <b>${topic}: ${saving}</b> <span class="muted">${printable(place)}</span><br />${printable(text)}
+      </span>
+      <span class="more">Show →</span>
+    <//></li>`;
+  const nothing = metric() === 0 ? no_advice : `Nothing stands out in ${name}.`;
+  return html`<${Panel} title="What to fix">
+    <ul class="sentences" aria-label="What to fix">
+      ${all.map(item)} ${all.length === 0 && html`<li>${printable(nothing ?? "")}</li>`}
+      ${notes.map((note) => html`<li class="muted">${printable(note)}</li>`)}
+    </ul>
+  <//>`;
+}
+
+/** @param {RunSummary} verdict */
+function wallTime({ time, time_title }) {
+  const segment = (/** @type {typeof time[0]} */ [title, length, share]) =>
+    html`<i style=${{ width: `${share * 100}%`, background: colourOfUse(title) }}
+      ...${withTooltip(() => ({ title, rows: [["Time", format.time(length)]] }))} />`;
+  const item = (/** @type {typeof time[0]} */ [title, , share]) =>
+    html`<li><${Swatch} colour=${colourOfUse(title)} />${title}
+      <span class="muted">${format.percent(share)}</span></li>`;
+  return html`<${Panel} title=${time_title}>
+    <div class="padded"><div class="stack">${time.map(segment)}</div></div>
+    <ul class="legend" aria-label="Wall time">${time.map(item)}</ul>
+  <//>`;
+}
+
+/** @param {RunSummary} verdict */
+function efficiency({ efficiencies }) {
+  const item = (/** @type {typeof efficiencies[0]} */ [name, depth, value]) =>
+    html`<li style=${{ paddingLeft: `${depth * 18}px` }}><b>${value.toFixed(2)}</b> ${name}</li>`;
+  return html`<${Panel} title="Efficiency, each the product of those below it">
+    <div class="padded"><ul aria-label="Efficiency">${efficiencies.map(item)}</ul></div>
   <//>`;
 }
 
 export function Overview() {
-  const [whole, figures] = [wholeProfile(), profile()];
+  const [whole, figures, verdict] = [wholeProfile(), profile(), part("summary")];
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
-  const { onScroll } = useScroll(
-    ref,
-    "Overview",
-    Boolean(whole && figures && part("waits") !== undefined),
-  );
-  if (!whole || !figures) return html`<${Loading} />`;
+  const { onScroll } = useScroll(ref, "Overview", Boolean(whole && figures && verdict));
+  if (!whole || !figures || !verdict) return html`<${Loading} />`;
   const all = html`<${Link} to=${{ view: "functions" }}>All functions →<//>`;
   const title = `Hottest functions${thread() < 0 ? "" : ` on thread ${state.thread}`}`;
   return html`<div class="overview" ref=${ref} onScroll=${onScroll}>
-    ${tiles(whole)}
+    ${tiles(whole, verdict)}
     <div class="column">
-      ${problems.length > 0 && warnings()} ${findings()}
+      ${verdict.ending.length > 0 && ending(verdict.ending)} ${advice(verdict)}
+      ${problems.length > 0 && warnings()}
       <${Panel} title=${title} aside=${all}>${profileTable(figures, "Hottest functions", MAX_FUNCTIONS)}<//>
     </div>
     <div class="column">
-      ${groups(figures)}
+      ${verdict.time.length > 0 && wallTime(verdict)}
+      ${verdict.efficiencies.length > 0 && efficiency(verdict)}
       <${Panel} title="Run">
         <div class="padded">
           <${Facts} rows=${[["Run", run.id], ...run.facts]} />

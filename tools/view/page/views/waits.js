@@ -87,7 +87,7 @@ function content(tab, waiting, traced) {
  * @param {Traffic | null} traffic
  */
 const tabsOf = ({ busy, idle, awaits, devices }, traced, traffic) => ({
-  trace: Boolean(traced?.places.length) && "From the trace",
+  trace: Boolean(traced?.places.length || traced?.heading.length) && "From the trace",
   busy: busy.length > 0 && (traced?.places.length ? "From the profile" : "Waiting"),
   idle: idle.length > 0 && "Idle",
   awaits: awaits.length > 0 && "Awaits",

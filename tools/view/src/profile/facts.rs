@@ -7,7 +7,7 @@ use tau_analysis::{Activity, Summary};
 use tau_model::{Count, ROOT_NAME, Run, groups};
 
 use crate::names::Names;
-use crate::parts::{Finding, Thread, Unit};
+use crate::parts::{Thread, Unit};
 
 /// The keys of the metadata that the overview always shows, each with its title.
 const FACTS: [(&str, &str); 7] = [
@@ -38,7 +38,6 @@ pub struct Facts<'a> {
     default_metric: usize,
     functions: Vec<Function<'a>>,
     threads: Vec<Thread>,
-    findings: Vec<Finding>,
     names: Names,
 }
 
@@ -77,7 +76,6 @@ impl<'a> Facts<'a> {
         run: &'a Run,
         summaries: &'a [&'a Summary],
         locations: impl Iterator<Item = usize>,
-        findings: Vec<Finding>,
     ) -> Self {
         let (overview, first) = (&summaries[0].overview, run.processes.first());
         let known = |key: &str| first.and_then(|process| process.metadata(key));
@@ -107,7 +105,6 @@ impl<'a> Facts<'a> {
                 run.regions.iter().flat_map(|r| [r.name.trim_end(), r.function.trim_end()]),
             ),
             threads: locations.map(|location| Thread::of(run, location)).collect(),
-            findings,
         }
     }
 }

@@ -107,7 +107,7 @@ impl<'a> IoPart<'a> {
     }
 }
 
-pub fn findings(io: &Io) -> impl Iterator<Item = Finding> {
+fn findings(io: &Io) -> impl Iterator<Item = Finding> {
     io.faults.iter().map(|fault| {
         Finding::new("I/O", fault.text.clone(), "io", &fault.function.name).with("tab", "functions")
     })

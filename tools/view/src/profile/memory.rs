@@ -1,10 +1,10 @@
 //! The `memory` parts: the answer of `tau memory`, for the whole run or for one thread.
 
 use serde::Serialize;
-use tau_analysis::memory::{self, Figures, Holders, Memory, Trend};
+use tau_analysis::memory::{self, Figures, Holders, Memory};
 use tau_analysis::{share, uncertainty};
 
-use crate::parts::{Finding, words};
+use crate::parts::words;
 
 /// The most call paths of one space, and the least share that a path needs in any of the three sizes.
 const MAX_PATHS: usize = 20_000;
@@ -176,13 +176,4 @@ fn tree(memory: &Memory) -> Vec<HeldBelow<'_>> {
         kept.push(HeldBelow { parent, name, sizes: (&path.figures).into() });
     }
     kept
-}
-
-/// The function whose memory is still growing the most at the end, if there is one.
-pub fn finding(memory: &Memory) -> Option<Finding> {
-    let growing = memory.functions.iter().filter(|row| row.trend == Some(Trend::Grows));
-    let row = growing.max_by_key(|row| row.figures.end_bytes)?;
-    let (name, held) = (&row.function.name, tau_text::bytes(row.figures.end_bytes as f64));
-    let text = format!("The memory of {name} was still growing at the end, when it held {held}.");
-    Some(Finding::new("Memory", text, "memory", name).with("tab", "end"))
 }

@@ -7,12 +7,16 @@ mod figures;
 mod io;
 mod memory;
 mod slowest;
+mod verdict;
 mod waiting;
+
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 use tau_analysis::io::Users;
 use tau_analysis::report::DeviceCollector;
+use tau_analysis::verdict::{Judge, Traced};
 use tau_analysis::{Scope, Summary};
 use tau_model::{LocationId, LocationProfile, Problem, ProblemKind, ProfileReader, Run};
 
@@ -22,6 +26,7 @@ use cells::Cells;
 pub use facts::Facts;
 pub use figures::Profile;
 pub use io::IoPart;
+pub use verdict::VerdictPart;
 #[cfg(test)]
 pub use {analyses::AsyncRow, memory::Space, slowest::Latency, waiting::Waiting};
 
@@ -44,8 +49,8 @@ pub struct Overall {
     pub workers: FxHashSet<LocationId>,
 }
 
-/// Makes the parts about the whole run.
-pub fn read(whole: &mut dyn ProfileReader) -> Result<Overall> {
+/// Makes the parts about the whole run, which is at `path`.
+pub fn read(whole: &mut dyn ProfileReader, path: &Path) -> Result<Overall> {
     let scope = Scope::default();
     let mut reader = DeviceCollector::new(whole, &scope);
     let mut next = reader.next_profile();
@@ -53,7 +58,8 @@ pub fn read(whole: &mut dyn ProfileReader) -> Result<Overall> {
     next.as_ref().with_context(|| format!("the run holds no profile{}", reason()))?;
     let mut threads = figures::summarizers(reader.run(), false)?;
     let mut tracks = figures::summarizers(reader.run(), true)?;
-    let (mut cells, mut analyses) = (Cells::default(), Analyses::new(reader.run())?);
+    let (mut cells, mut analyses) = (Cells::default(), Analyses::new());
+    let mut judge = Judge::default();
     let mut workers = FxHashSet::default();
     while let Some(profile) = next {
         let run = reader.run();
@@ -61,6 +67,7 @@ pub fn read(whole: &mut dyn ProfileReader) -> Result<Overall> {
         own.iter_mut().for_each(|summarizer| summarizer.add(run, &profile));
         cells.add(&profile, own);
         analyses.add(run, &profile);
+        judge.add(run, &profile);
         if profile.is_worker(run) {
             workers.insert(run.locations[profile.location].id);
         }
@@ -77,8 +84,10 @@ pub fn read(whole: &mut dyn ProfileReader) -> Result<Overall> {
 
     let mut parts = Parts::default();
     parts.json(SINGLE, &(run.locations.len() == 1));
-    let findings = analyses.finish(run, &firsts, devices.as_ref(), &mut parts);
-    parts.json("run", &Facts::new(run, &firsts, cells.locations(), findings));
+    let verdict = judge.finish(run, summary, devices.as_ref(), || Traced::at(path));
+    parts.json("summary", &VerdictPart::new(&verdict, &threads));
+    analyses.finish(run, &firsts, devices.as_ref(), &mut parts);
+    parts.json("run", &Facts::new(run, &firsts, cells.locations()));
     parts.json("profile", &threads.iter().map(Profile::of).collect::<Vec<_>>());
     parts.json("tracks", &tracks.iter().map(Profile::of).collect::<Vec<_>>());
     cells.write(&firsts, run.regions.len(), &mut parts);

@@ -5,11 +5,7 @@ use tau_analysis::report::Devices;
 use tau_analysis::waits::{Class, Locks, WaitingPlace};
 use tau_analysis::{Activity, Summary};
 
-use crate::parts::Finding;
 use crate::waiters::Waiter;
-
-/// Contention is a finding from this share of the threads' time up.
-const NOTABLE_SHARE: f64 = 0.02;
 
 /// The waits of the profile.
 #[derive(Default, Serialize)]
@@ -123,12 +119,4 @@ fn other_waits(summary: &Summary, known: &[WaitingPlace]) -> Vec<Waiter> {
         ..Waiter::default()
     });
     waiters.filter(|_| summary.overview.measures_wall_time()).collect()
-}
-
-/// The place with the most contention, if that matters.
-pub fn finding(locks: &Locks) -> Option<Finding> {
-    let place = locks.places.iter().find(|place| place.class == Class::Contention)?;
-    let text = tau_render::locks::headline(locks).join(" ");
-    let finding = Finding::new("Locks", text, "waits", &place.waiting_in.name).with("tab", "busy");
-    (locks.contention_share >= NOTABLE_SHARE).then_some(finding)
 }

@@ -3,15 +3,14 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tau_analysis::waits::{CriticalPath, Interval, Open, Options, Place, Waits};
+use tau_analysis::waits::{Interval, Open, Options, Place};
 use tau_render::waits::kind_name;
-use tau_text::{percent, time};
 use tau_trace::Source;
 
 use super::layer::{LaneBuilder, Layer};
 use super::store::Writer;
 use super::{aligned, arrows};
-use crate::parts::{Finding, Parts, Traffic};
+use crate::parts::{Parts, Traffic};
 use crate::waiters::Waiter;
 
 /// The indexes of each lane's two rows.
@@ -19,8 +18,6 @@ const WAITS: usize = 0;
 const PATH: usize = 1;
 /// The number of time bins in the utilisation strip.
 const BINS: usize = 400;
-/// Waits that cost less than this share of the threads' time are not listed as a finding.
-const NOTABLE_SHARE: f64 = 0.02;
 
 /// What a slice in the row of waits stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -34,7 +31,6 @@ struct Kind {
 #[derive(Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Waits"))]
 pub struct WaitsPart {
-    findings: Vec<Finding>,
     kinds: Vec<Kind>,
     /// The main cause in a sentence, if there is one.
     heading: Vec<String>,
@@ -126,7 +122,6 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
         matrix = communication.ok().map(Traffic::from);
     }
 
-    let findings = findings(&waits, &path);
     let heading = tau_render::waits::headline(&waits).into_iter().collect();
     let waiter = |place: &Place| {
         let (name, worst) = (kind_name(&place.kind), place.causes.first());
@@ -151,49 +146,18 @@ pub fn index(source: &Source, open: Open<'_>, duration: u64, mut out: Writer) ->
         Bin { start, end, working, communicating, waiting, idle }
     });
     let (path, utilisation) = (on_path.collect(), bins.collect());
-    let answers = WaitsPart { findings, kinds, heading, places, path, utilisation, matrix };
+    let answers = WaitsPart { kinds, heading, places, path, utilisation, matrix };
     let lanes = lanes.into_iter().map(|lane| lane.finish(&mut out)).collect::<Result<_, _>>()?;
     Ok(Layer::finish(out, duration, lanes, &answers.parts())?)
 }
 
-/// An empty layer whose only finding is the error, so that the calls can still be seen.
+/// An empty layer with the error as its heading, so that the calls can still be seen.
 pub fn failed(error: &anyhow::Error, out: Writer) -> Result<Layer> {
     let text = format!("Waits and the critical path could not be found: {error:#}.");
-    let findings = vec![Finding::new("Waits", text, "timeline", "")];
-    Ok(Layer::finish(out, 0, Vec::new(), &WaitsPart { findings, ..WaitsPart::default() }.parts())?)
-}
-
-fn findings(waits: &Waits, path: &CriticalPath) -> Vec<Finding> {
-    let available = waits.overview.wall as f64 * waits.overview.thread_count as f64;
-    let notable = waits.places.iter().filter(|found| found.lost as f64 > NOTABLE_SHARE * available);
-    let lost = notable.take(3).map(|found| {
-        let cause = found.causes.first().map(|cause| {
-            let (name, share) = (&cause.function.name, percent(cause.share));
-            let noun = if cause.ranks.len() == 1 { "rank" } else { "ranks" };
-            let ranks = format!(" on {noun} {}", cause.ranks.brief());
-            let ranks = Some(ranks).filter(|_| waits.overview.rank_count > 1);
-            format!(" {share} of that is caused by {name}{}.", ranks.unwrap_or_default())
-        });
-        let (name, lost) = (&found.waiting_in.name, time(found.lost as f64));
-        let text = format!("{lost} is spent waiting in {name} ({}).", kind_name(&found.kind));
-        let function = found.causes.first().map_or(name, |cause| &cause.function.name);
-        let culprit = found.causes.first().and_then(|cause| cause.culprits.first());
-        let thread = culprit.map(|one| format!("{}.{}.{}", one.node, one.context, one.thread));
-        Finding::new("Waits", text + &cause.unwrap_or_default(), "timeline", function)
-            .with("thread", thread.unwrap_or_default())
-    });
-    let longest =
-        path.functions.first().filter(|_| path.overview.thread_count > 1).map(|on_path| {
-            let (name, share) = (&on_path.function.name, percent(on_path.share));
-            let gain = on_path.most_gain.map(|gain| {
-                format!(
-                    " However fast it became, the run would gain at most {}.",
-                    time(gain as f64)
-                )
-            });
-            let text =
-                format!("{name} is {share} of the critical path.{}", gain.unwrap_or_default());
-            Finding::new("Critical path", text, "timeline", name)
-        });
-    lost.chain(longest).collect()
+    Ok(Layer::finish(
+        out,
+        0,
+        Vec::new(),
+        &WaitsPart { heading: vec![text], ..WaitsPart::default() }.parts(),
+    )?)
 }

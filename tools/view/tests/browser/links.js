@@ -1,4 +1,4 @@
-// Links from the selection into Source, and from findings, in real runs.
+// Links from the selection into Source, and from advice, in real runs.
 
 import assert from "node:assert/strict";
 import { view } from "./viewer.js";
@@ -35,10 +35,10 @@ view(
   },
 );
 
-view("a finding's function has figures", "task-graph served", "", async (viewer) => {
-  const findings = viewer.page.getByLabel("Findings").getByRole("link");
-  const links = await findings.evaluateAll((all) => all.map((link) => link.hash.slice(1)));
-  assert.ok(links.length >= 2, links);
+view("the function of some advice has figures", "task-graph served", "", async (viewer) => {
+  const advice = viewer.page.getByLabel("What to fix").getByRole("link");
+  const links = await advice.evaluateAll((all) => all.map((link) => link.hash.slice(1)));
+  assert.ok(links.length >= 1, links);
   for (const link of links) {
     await viewer.go(link);
     assert.match(await viewer.text("aside"), /Exclusive/, link);

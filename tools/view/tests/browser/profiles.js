@@ -4,10 +4,11 @@ import assert from "node:assert/strict";
 import { settled } from "./launch.js";
 import { HOSTILE, view } from "./viewer.js";
 
-view("findings lead to their evidence", "job file", "", async (viewer) => {
+view("advice leads to its evidence", "job file", "", async (viewer) => {
   assert.match(await viewer.text(".tiles"), /Wall time 600 ms Processes 2 Threads 2 .* Calls 54/);
-  assert.match(await viewer.text("[aria-label=Groups]"), /FIELD 58.3% MESSAGE 28.3%/);
-  await viewer.click(/sim::solve is uneven: up to 500 ms against a mean of 350 ms/, "link");
+  assert.match(await viewer.text("[aria-label='Wall time']"), /computing 71.7% MPI 28.3%/);
+  assert.match(await viewer.text("[aria-label=Efficiency]"), /0.72 parallel efficiency/);
+  await viewer.click(/sim::solve takes 500 ms on rank 0 and 350 ms on average/, "link");
   assert.deepEqual(await viewer.table("One function on every thread", "Exclusive"), [
     "500 ms",
     "200 ms",
@@ -56,7 +57,8 @@ view("the table sorts, searches and is linked", "job file", "view=functions", as
 });
 
 view("async figures", "service file", "", async (viewer) => {
-  await viewer.click(/sim::solve holds an async worker for up to 12.0 ms/, "link");
+  assert.match(await viewer.text("[aria-label='What to fix']"), /held up other tasks/);
+  await viewer.go("view=functions&tab=async");
   const columns = ["Calls", "Busy", "Suspended", "Polls", "Slow polls"];
   assert.deepEqual(await viewer.table("Async functions", ...columns), [
     "1 | 15.0 ms | 30.0 ms | 2 | 1",

@@ -98,8 +98,8 @@ for (const name of ["resources file", "resources served"].filter((one) => pages[
     await viewer.expectState({ fn: "refresh" });
     assert.match(await viewer.text("aside"), /Inclusive ≈ /);
     await viewer.go("view=overview");
-    await viewer.click(/lookup waits/, "link");
-    await viewer.expectState({ view: "waits", fn: "lookup" });
+    await viewer.click(/compute takes/, "link");
+    await viewer.expectState({ view: "tree", fn: "compute" });
   });
 
   // Where the system allows no sampling, the run has no lines.

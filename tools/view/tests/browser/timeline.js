@@ -134,10 +134,10 @@ view("a message can be selected", "job served", "view=timeline&time=0,120e6", as
 
 const ELSEWHERE = "time=0,10&search=none&hide=waits,path&range=0,5,0,1&thread=1.0.0";
 
-view("a finding's link starts afresh", "job file", ELSEWHERE, async (viewer) => {
-  await viewer.click(/is spent waiting in/, "link");
+view("the link of some advice starts afresh", "job file", ELSEWHERE, async (viewer) => {
+  await viewer.click(/Uneven ranks/, "link");
   const cleared = { time: null, search: null, hide: null, range: null };
-  await viewer.expectState({ view: "timeline", fn: "sim::solve", thread: "0.0.0", ...cleared });
+  await viewer.expectState({ view: "nodes", fn: "sim::solve", thread: null, ...cleared });
 });
 
 view("a hand-off has an arrow", "tasks file", "view=timeline&tab=compact", async (viewer) => {

@@ -30,6 +30,25 @@ pub struct Blocked {
 }
 
 impl Blocked {
+    /// What a thread waits for, such as `CACHE, which thread 2 holds`, if there is more to say than its call does.
+    pub fn awaited(&self) -> Option<String> {
+        let holder = self.holder.map(|thread| format!("thread {thread}"));
+        match self.kind {
+            Kind::Lock => {
+                let lock =
+                    self.object.clone().unwrap_or(format!("the lock at {:#x}", self.address));
+                let holder = holder.or(self.holder_id.map(|id| format!("the thread with id {id}")));
+                Some(
+                    lock + &holder
+                        .map(|holder| format!(", which {holder} holds"))
+                        .unwrap_or_default(),
+                )
+            }
+            Kind::Dependency => holder.map(|thread| format!("{thread} to end")),
+            _ => self.object.clone(),
+        }
+    }
+
     pub(super) fn of(run: &Run, profile: &LocationProfile) -> Option<Self> {
         let it = profile.blocked?;
         Some(Self {

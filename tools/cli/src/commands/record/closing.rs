@@ -1,32 +1,35 @@
-//! The report on a run that has just ended, which `tau run` and `cargo tau` both print.
+//! The summary of a run that has just ended, which `tau run` and `cargo tau` both print.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use tau_analysis::report::{self, Report};
+use tau_analysis::verdict::{Traced, Verdict, verdict};
 use tau_model::{
     LocationId, LocationProfile, Problem, ProblemKind, ProcessState, ProfileReader, Run, runfile,
     text,
 };
 
-/// Writes the first `rows` of the ranking, and returns the report with the problems to print below it.
+/// Writes the summary, and returns it with the problems to print below it.
 ///
 /// The runtime cannot name samples, so the `profile.N.C.T` files that it wrote lack them. They are
 /// written again here.
-pub fn write_report(
+pub fn write_summary(
     path: &Path,
-    rows: usize,
     out: &mut dyn Write,
     width: Option<usize>,
-) -> Result<(Report, Vec<Problem>)> {
+) -> Result<(Verdict, Vec<Problem>)> {
     let has_samples = !runfile::sample_files(path).is_empty();
     let folder = path.parent().and_then(Path::parent).filter(|_| has_samples);
     let mut reader = Rewriting { reader: tau_input::open(Some(path))?, folder, error: None };
-    let report =
-        report::report(&mut reader, &report::Options { top: Some(rows), ..Default::default() })?;
-    tau_render::report::write_text(&report, out, width)?;
+    let verdict = verdict(&mut reader, None, || Traced::at(path))?;
+    // Commands find the newest run of the default folder by themselves.
+    let default = std::path::absolute(tau_input::default_folder()).unwrap_or_default();
+    let is_default = path.starts_with(default.join(runfile::layout::RUNS_FOLDER));
+    let here = std::env::current_dir().unwrap_or_default();
+    let run = (!is_default).then(|| path.strip_prefix(here).unwrap_or(path).to_string_lossy());
+    tau_render::verdict::write_text(&verdict, run.as_deref(), out, width)?;
 
     let recorded = runfile::each_process(path, false, |_, _, _| ()).unwrap_or_default();
     let mut problems = reader.run().problems.clone();
@@ -37,10 +40,10 @@ pub fn write_report(
             format!("the profile.N.C.T files lack the samples: {error}"),
         )
     }));
-    Ok((report, problems))
+    Ok((verdict, problems))
 }
 
-/// Whether the report's heading has named a problem, or the `recorded` processes have printed it.
+/// Whether the summary has named a problem, or the `recorded` processes have printed it.
 fn is_known(problem: &Problem, recorded: &Run) -> bool {
     let has_warned =
         recorded.processes.iter().all(|it| it.state == ProcessState::Finished && !it.is_preloaded);

@@ -80,7 +80,8 @@ impl Run {
             return Ok(launch::end_as(status));
         }
         let ranks = rank.map(|(_, ranks)| ranks);
-        let launch = Launch { program: &self.command[0], folder, id, ranks, began, status };
+        let (program, shows_lines) = (&self.command[0], self.sample.is_set());
+        let launch = Launch { program, folder, id, ranks, began, status, shows_lines };
         // We exit with the program's status, even if the summary fails.
         if let Err(error) = launch.summarize() {
             say(&error);

@@ -17,7 +17,6 @@ use super::program::Program;
 use crate::commands::samples;
 use crate::common::print_problems;
 
-const ROWS: usize = 8;
 /// A larger job gets no summary, because its nodes would be idle while one rank read their files.
 const MAX_RANKS: u32 = 256;
 /// How long rank 0 waits for the other ranks to end.
@@ -33,6 +32,8 @@ pub struct Launch<'a> {
     pub ranks: Option<u32>,
     pub began: SystemTime,
     pub status: ExitStatus,
+    /// Whether samples were asked for, so that their lines follow the summary.
+    pub shows_lines: bool,
 }
 
 impl Launch<'_> {
@@ -58,8 +59,10 @@ impl Launch<'_> {
         while waits && since.elapsed() < WAIT_FOR_RANKS && is_running() {
             std::thread::sleep(Duration::from_millis(100));
         }
-        let (_, problems) = closing::write_report(&path, ROWS, &mut err, width)?;
-        samples::summarize(&path, &mut err, width)?;
+        let (_, problems) = closing::write_summary(&path, &mut err, width)?;
+        if self.shows_lines {
+            samples::summarize(&path, &mut err, width)?;
+        }
         print_problems(&problems);
         Ok(())
     }

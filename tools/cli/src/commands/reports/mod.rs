@@ -9,6 +9,7 @@ mod memory;
 mod parallel;
 mod report;
 mod slowest;
+mod summary;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -21,6 +22,8 @@ use crate::common::print_problems;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Say where a run's wall time went, and what to fix first
+    Summary(summary::Args),
     /// Show where a run's time went
     Report(report::Args),
     /// Show who allocates memory, and who holds it
@@ -46,6 +49,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Summary(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Memory(args) => args.run(),
             Self::Io(args) => args.run(),

@@ -101,6 +101,5 @@ pub fn summarize(run: &Path, out: &mut dyn Write, width: Option<usize>) -> Resul
         out,
         width,
     )?;
-    writeln!(out, "More: tau samples  |  tau samples --tree")?;
     Ok(())
 }

@@ -1,0 +1,112 @@
+//! Arranges one rank's threads in lanes. A lane holds threads that ran one after the other.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Use;
+use super::functions::Doing;
+use super::thread::Thread;
+use crate::{rank_by, share};
+
+/// A thread that works for less than this share of its own time, and of the rank's, is no worker.
+const LEAST_WORK: f64 = 0.02;
+
+/// The lanes of the threads that worked.
+pub struct Lanes {
+    pub all: Vec<Thread>,
+    /// Whether sleeping counts as work, as it does when hardly anything runs meanwhile.
+    pub sleep_is_work: bool,
+}
+
+/// `threads` begin with the main one. `knows_waits` says whether its waits for the others were recorded.
+pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes {
+    let running: f64 = threads.iter().map(|it| it.sum(Doing::is_work)).sum();
+    let is_one_process = threads.iter().all(|it| it.id.context == threads[0].id.context);
+    let mut main = threads.remove(0);
+    // A library's service thread sleeps all the time, so only sleep inside a function can be work.
+    let sleeps = |it: &Thread| {
+        let named = it.times.iter().filter(|(cause, _)| cause.0 == Doing::Blocked && cause.1 != 0);
+        named.map(|(_, time)| time).sum::<f64>()
+    };
+    let sleep_is_work = running < wall / 2.0 && is_one_process;
+    let work = |it: &Thread| it.sum(Doing::is_work) + if sleep_is_work { sleeps(it) } else { 0.0 };
+    threads.retain(|it| work(it) > LEAST_WORK * it.life.min(wall) || it.sum(Doing::is_mpi) > 0.0);
+    if threads.iter().map(work).sum::<f64>() < LEAST_WORK * wall {
+        threads.retain(|it| it.sum(Doing::is_mpi) > 0.0);
+    }
+    let is_away = |it: Doing| it == Doing::Idle || it.is_outside();
+    let away = main.sum(is_away) + wall - main.life;
+    let mut all = pack(threads);
+    let busy = |it: &Thread| it.life - it.sum(|doing| doing == Doing::Idle);
+    let busiest = (0..all.len()).max_by(|&a, &b| busy(&all[a]).total_cmp(&busy(&all[b])));
+    // A main thread that does other work, and at other times, lies on one path with the busiest lane.
+    match busiest.map(|index| &mut all[index]) {
+        Some(lane)
+            if in_common(&main, lane) <= work(&main) / 4.0
+                && (away >= 0.8 * work(lane) || !knows_waits)
+                && main.sum(|it| it == Doing::Send) < away.max(1.0) =>
+        {
+            lane.scale(Doing::Idle, Use::Idle, 0.0);
+            main.scale(Doing::Idle, Use::Idle, 0.0);
+            let room = (wall - lane.life).max(0.0);
+            let outside = main.sum(Doing::is_outside);
+            let kept = share(room - (main.life - outside), outside).clamp(0.0, 1.0);
+            main.scale(Doing::Blocked, Use::Blocked, kept);
+            main.scale(Doing::Input, Use::Io, kept);
+            lane.append(&main, if knows_waits { 1.0 } else { share(room, main.life).min(1.0) });
+            if work(&main) > work(lane) / 2.0 {
+                lane.id = main.id;
+            }
+        }
+        Some(_) if work(&main) < LEAST_WORK * wall && main.sum(Doing::is_mpi) == 0.0 => {}
+        _ => all.insert(0, main),
+    }
+    Lanes { all, sleep_is_work }
+}
+
+/// The time that two threads have worked in the same functions.
+fn in_common(a: &Thread, b: &Thread) -> f64 {
+    let work = a.times.iter().filter(|(cause, _)| cause.0.is_work() && cause.0 != Doing::Other);
+    work.map(|(cause, time)| b.times.get(cause).map_or(0.0, |other| time.min(*other))).sum()
+}
+
+/// Puts threads into as few lanes as their lives allow. Threads that overlap form a round, and the longest
+/// lane of each round goes to the first lane of all, which is then the critical path.
+fn pack(mut threads: Vec<Thread>) -> Vec<Thread> {
+    /// A thread may begin while the one before it is in this last share of its life.
+    const OVERLAP: f64 = 0.02;
+    if threads.iter().any(|thread| thread.began == 0) {
+        return threads;
+    }
+    threads.sort_by_key(|thread| thread.began);
+    let (mut lanes, mut round) = (Vec::<Thread>::new(), Vec::<Thread>::new());
+    let mut close = |round: &mut Vec<Thread>| {
+        rank_by(round, |lane| lane.life - lane.sum(|it| it == Doing::Idle));
+        for (place, lane) in round.drain(..).enumerate() {
+            match lanes.get_mut(place) {
+                Some(known) => known.append(&lane, 1.0),
+                None => lanes.push(lane),
+            }
+        }
+    };
+    let (mut free_from, mut last_end) = (BinaryHeap::<Reverse<(u64, usize)>>::new(), 0);
+    for thread in threads {
+        if thread.began >= last_end {
+            close(&mut round);
+            free_from.clear();
+        }
+        let end = thread.began.saturating_add(((1.0 - OVERLAP) * thread.life) as u64);
+        let free = free_from.peek().map(|it| it.0).filter(|it| it.0 <= thread.began);
+        match free {
+            Some((_, lane)) => {
+                free_from.pop();
+                round[lane].append(&thread, 1.0);
+            }
+            None => round.push(thread),
+        }
+        free_from.push(Reverse((end, free.map_or(round.len() - 1, |it| it.1))));
+        last_end = last_end.max(end);
+    }
+    close(&mut round);
+    lanes
+}

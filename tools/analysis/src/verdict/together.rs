@@ -1,0 +1,303 @@
+//! Advice on how threads, ranks and devices work together. It names the work that others wait for.
+
+use std::collections::BTreeMap;
+
+use tau_text::{brief, count, percent, plural, time};
+
+use super::AdviceKind as Kind;
+use super::advisor::{Advisor, Candidate};
+use super::functions::{Doing, Id, NOBODY};
+use super::language::{self, fitting};
+use super::rank::Fault;
+use super::team::Uneven;
+use crate::waits::{self, Class, Function, WaitingPlace};
+use crate::{Named, share};
+
+/// Calls that take less than so many nanoseconds on average cost by their number.
+const SHORT_CALL: f64 = 50_000.0;
+
+impl Advisor<'_> {
+    pub fn of_fault(&self, fault: &Fault) -> Vec<Candidate> {
+        match (fault.kind, &fault.uneven) {
+            (Kind::ContendedLock, _) => self.locks(fault.saving),
+            (Kind::SharedCpus, _) => Vec::from_iter(self.shared_cpus(fault)),
+            (_, Some(uneven)) => vec![self.uneven(fault, uneven)],
+            (_, None) => Vec::from_iter(self.turns(fault)),
+        }
+    }
+
+    /// The innermost function that holds most of some uneven work.
+    fn holder_of(&self, uneven: &Uneven) -> Id {
+        let all: f64 = uneven.causes.iter().map(|it| it.1).sum();
+        let below = Vec::from_iter(
+            uneven.causes.iter().take(32).map(|it| (Vec::from_iter(self.callers(it.0.1)), it.1)),
+        );
+        let holds = |id: &Id| {
+            below.iter().filter(|it| it.0.contains(id)).map(|it| it.1).sum::<f64>() > 0.6 * all
+        };
+        let largest = uneven.causes[0].0.1;
+        if uneven.causes[0].1 > 0.4 * all {
+            return largest;
+        }
+        let is_main = |id: &Id| self.caller(*id).is_none();
+        self.callers(largest).find(holds).filter(|id| !is_main(id)).unwrap_or(largest)
+    }
+
+    fn uneven(&self, fault: &Fault, uneven: &Uneven) -> Candidate {
+        let id = self.holder_of(uneven);
+        let (name, [most, mean], (slowest, members)) =
+            (self.name(id), uneven.times.map(time), fault.slowest);
+        let noun = if fault.is_of_ranks { "rank" } else { "thread" };
+        let others = match members - uneven.holders {
+            1 => format!("the other {noun} waits"),
+            more => format!("the other {} wait", plural(more as u64, noun)),
+        };
+        let call = uneven.others_wait.and_then(|cause| Some((self.callee(cause)?.0, cause.1)));
+        let place = call.map_or(String::new(), |(call, caller)| match caller {
+            NOBODY => format!(" in {}", self.name(call)),
+            _ => format!(" in {}, called by {}", self.name(call), self.name(caller)),
+        });
+        let across: &[&str] = match (fault.is_of_ranks, self.job.team.members.len()) {
+            (false, 2..) => &["imbalance", "--across", "threads"],
+            _ => &["imbalance"],
+        };
+        let (text, evidence): (_, &[&str]) = match fault.kind {
+            Kind::FullChannel => (
+                format!(
+                    "{name} takes {most} on the receiving thread, while the sender waits for room{place}. Make it faster, or add receivers. A larger channel would not help."
+                ),
+                &["waits"],
+            ),
+            Kind::LateSender => (
+                format!(
+                    "Rank {slowest} spends {most} in {name}, while {others} for a message{place}. Send before doing that work, or share it."
+                ),
+                across,
+            ),
+            Kind::OneRankIo => (
+                format!(
+                    "Only rank {slowest} reads or writes in {name}, for {most}, while {others}. Let each rank do its own part, as with MPI-IO."
+                ),
+                &["io"],
+            ),
+            Kind::SerialPhase => {
+                let remedy = match fault.is_of_ranks {
+                    true => "Share it among the ranks.",
+                    false => fitting(language::SERIAL, self.functions.named(id)),
+                };
+                (format!("{name} runs on one {noun} for {most}, while {others}. {remedy}"), across)
+            }
+            _ => {
+                let is_openmp = self.job.time.iter().any(|it| it.used_for == super::Use::OpenMp);
+                let remedy = match (fault.is_of_ranks, is_openmp) {
+                    (true, _) => "Divide the work more evenly.",
+                    (_, true) => "Divide the work more evenly, as with `schedule(dynamic)`.",
+                    _ => "Divide the work more evenly, or hand it out in smaller pieces.",
+                };
+                (
+                    format!(
+                        "{name} takes {most} on {noun} {slowest} and {mean} on average, so the others wait for that {noun}. {remedy}"
+                    ),
+                    across,
+                )
+            }
+        };
+        let mut candidate = self.candidate(fault.kind, id, fault.saving, text, evidence);
+        candidate.about.extend(uneven.causes.iter().map(|it| it.0.1));
+        candidate
+    }
+
+    /// Each lock gets its share of what a run without waits for locks would save. Its cause is its holder.
+    fn locks(&self, saving: f64) -> Vec<Candidate> {
+        let is_lock = |it: &&WaitingPlace| {
+            it.class == Class::Contention && it.kind == Some(waits::Kind::Lock)
+        };
+        let places = || self.locks.iter().flat_map(|locks| &locks.places).filter(is_lock);
+        let mut by_lock = BTreeMap::<&str, Vec<&WaitingPlace>>::new();
+        for place in places() {
+            let holder = place.released_by.first().map_or(&place.waiting_in, |it| &it.function);
+            by_lock.entry(place.object.as_deref().unwrap_or(&holder.name)).or_default().push(place);
+        }
+        let all: f64 = places().map(|place| place.time).sum();
+        let of_lock = |places: &Vec<&WaitingPlace>| {
+            let (longest, waited) = (places[0], places.iter().map(|it| it.time).sum::<f64>());
+            let mut holders = BTreeMap::<&Function, f64>::new();
+            for releaser in places.iter().flat_map(|place| &place.released_by) {
+                *holders.entry(&releaser.function).or_default() += releaser.time;
+            }
+            let holder = holders.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0);
+            let lock = match (&longest.object, longest.call.to_lowercase().contains("critical")) {
+                (Some(object), _) => brief(object).into_owned(),
+                (None, true) => "a critical section".to_owned(),
+                (None, false) => "a lock".to_owned(),
+            };
+            let (waiter, waited_for) = (brief(&longest.waiting_in.name), time(waited));
+            let text = match holder.map(|it| brief(&it.name)) {
+                Some(holder) if waiter.split("::{").next() == Some(&holder) => format!(
+                    "{holder} holds {lock} for so long that other threads wait {waited_for} for it there."
+                ),
+                Some(holder) => format!(
+                    "{holder} holds {lock} for so long that other threads wait {waited_for} for it, most in {waiter}."
+                ),
+                None => format!("Threads wait {waited_for} for {lock} that {waiter} takes."),
+            };
+            let text = text + " Move the work out of it, or give each thread its own data.";
+            let Function { name, file, line } = holder.unwrap_or(&longest.waiting_in).clone();
+            let id = self.functions.find(&name, &file).unwrap_or(NOBODY);
+            let mut candidate = self.candidate(
+                Kind::ContendedLock,
+                id,
+                saving * share(waited, all),
+                text,
+                &["waits"],
+            );
+            candidate.advice.function = Named { name, file, line };
+            candidate
+        };
+        by_lock.values().map(of_lock).collect()
+    }
+
+    /// Tasks that wait for an async lock. With a mean of `q` tasks waiting, 1 of `q + 1` holds it.
+    pub fn of_tasks(&self) -> Option<Candidate> {
+        let is_lock = |it: &&WaitingPlace| it.class == Class::Contention && it.call.contains("ock");
+        let place = self.locks.as_ref()?.awaits.iter().find(is_lock)?;
+        // The waits lie within the run, and within the longest wait if each task waits only once.
+        let span = self.wall.min(place.time).min(place.longest * (place.waits as f64).sqrt());
+        let waiting = share(place.time, span);
+        let saving =
+            (span * waiting / (waiting + 1.0)).max(place.longest).min(self.job.thread_slack());
+        let Function { name, file, line } =
+            place.released_by.first().map_or(&place.waiting_in, |it| &it.function).clone();
+        let text = format!(
+            "Tasks wait {} at {} in {}, while another task holds that lock. Do not hold it across an `await`.",
+            time(place.time),
+            place.call,
+            brief(&place.waiting_in.name),
+        );
+        let mut candidate = self.candidate(Kind::ContendedLock, NOBODY, saving, text, &["waits"]);
+        candidate.advice.function = Named { name, file, line };
+        Some(candidate)
+    }
+
+    /// Time in barriers or in MPI that no uneven function explains.
+    fn turns(&self, fault: &Fault) -> Option<Candidate> {
+        let is_meant = |doing| match fault.is_of_ranks {
+            true => matches!(doing, Doing::Message | Doing::Collective),
+            false => doing == Doing::Barrier,
+        };
+        let sites = || self.details.callees.iter().filter(|it| is_meant(it.0.0.0));
+        let (&((_, caller), call), _) =
+            sites().max_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.0.cmp(b.0)))?;
+        let own = || sites().filter(|it| it.0.0.1 == caller);
+        let (took, calls) =
+            own().fold((0.0, 0u64), |sums, it| (sums.0 + it.1.0, sums.1.saturating_add(it.1.1)));
+        let saving = fault.saving * share(took, sites().map(|it| it.1.0).sum());
+        let (name, call, each) = (self.name(caller), self.name(call), share(took, calls as f64));
+        let (who, members) = if fault.is_of_ranks {
+            ("ranks", fault.slowest.1)
+        } else {
+            ("threads", self.job.lanes)
+        };
+        if calls > 0 && each < SHORT_CALL {
+            let remedy = match fault.is_of_ranks {
+                true => "Send fewer and larger messages, or combine the collectives.",
+                false => "Give the threads more work between barriers.",
+            };
+            let (calls, each) = (count(calls / members.max(1) as u64), time(each));
+            let text = format!(
+                "{name} makes {calls} calls such as {call} on each of the {who}, of {each} on average. {remedy}"
+            );
+            return Some(self.candidate(fault.kind, caller, saving, text, &["report", "--tree"]));
+        }
+        let waiting = format!("All {who} spend time in {call}, called by {name}");
+        let blamed = self
+            .blamed
+            .and_then(|(it, part)| Some((self.functions.find(&it.name, &it.file)?, *part)));
+        // Without a trace, the likeliest cause is the largest piece of work.
+        let largest = self
+            .job
+            .savings
+            .iter()
+            .find(|it| it.0.0.is_work() && it.0.1 != NOBODY && it.1 >= saving / 2.0);
+        let (id, text, evidence): (_, _, &[&str]) = match (blamed, largest) {
+            (Some((id, part)), _) => (
+                id,
+                format!(
+                    "{} causes {} of the waiting. {waiting}, because they are late in turn. Even out each step, or overlap the steps.",
+                    self.name(id),
+                    percent(part)
+                ),
+                &["waits"],
+            ),
+            (None, Some(&((_, id), _))) => (
+                id,
+                format!(
+                    "{waiting}, although their totals are even. So they are late in turn, probably from {}{}. Record with --trace, and `tau waits` says who is late.",
+                    self.name(id),
+                    if fault.is_of_ranks { ", or move much data" } else { "" }
+                ),
+                &["imbalance"],
+            ),
+            _ if fault.is_of_ranks => (
+                caller,
+                format!("{waiting}, and little in work. Move less data, or work while it moves."),
+                &["matrix"],
+            ),
+            _ => return None,
+        };
+        Some(self.candidate(fault.kind, id, saving, text, evidence))
+    }
+
+    fn shared_cpus(&self, fault: &Fault) -> Option<Candidate> {
+        let (threads, cpus) = (fault.slowest.1, fault.cpus);
+        let usable = self.cpus_for_rank.min(threads);
+        let factor = share(
+            1.0 / cpus as f64 - 1.0 / usable.max(1) as f64,
+            1.0 / cpus as f64 - 1.0 / threads as f64,
+        );
+        let id = self.job.savings.iter().find(|it| it.0.0 == Doing::Compute).map(|it| it.0.1)?;
+        let text = format!(
+            "{threads} threads are bound to {} of the {} that they could have. Change the binding of the launcher, as with `--bind-to none`, or of `taskset`.",
+            cpus,
+            plural(self.cpus_for_rank as u64, "CPU"),
+        );
+        (usable > cpus).then(|| {
+            self.candidate(
+                Kind::SharedCpus,
+                id,
+                fault.saving * factor,
+                text,
+                &["report", "--per-thread"],
+            )
+        })
+    }
+
+    pub fn of_devices(&self) -> Vec<Candidate> {
+        let Some(devices) = self.devices.filter(|it| !it.each.is_empty()) else {
+            return Vec::new();
+        };
+        let count = devices.each.len() as f64;
+        let waited = self.job.team.saving(&self.job.team.sums(|it| it.0 == Doing::Device), 0.0);
+        let id_of = |it: &Named| self.functions.find(&it.name, &it.file).unwrap_or(NOBODY);
+        let busy = share(
+            devices.each.iter().map(|it| it.busy).sum(),
+            devices.each.iter().map(|it| it.span).sum(),
+        );
+        let starved = devices.while_idle.first().map(|it| {
+            let inner = it.mostly_in.as_ref().and_then(|name| self.functions.find_name(name));
+            let id = inner.unwrap_or_else(|| id_of(&it.function));
+            let (name, idle) = (self.name(id), time(it.time / count));
+            let when = if it.was_running { format!("while the host runs {name}") } else { format!("until {name} launches more work") };
+            let text = format!("The device is busy for {} of its time. It is idle for {idle} {when}. Launch the next work before that, or make it shorter.", percent(busy));
+            self.candidate(Kind::IdleDevice, id, it.time / count, text, &["report"])
+        });
+        let longest = devices.work.first().map(|it| {
+            let (name, took) = (brief(&it.name), time(it.time / count));
+            let text = format!("The host waits for the device, where {name} takes {took} in {}. Make it faster, or do other work meanwhile.", plural(it.calls, "call"));
+            let mut candidate = self.candidate(Kind::DeviceWork, NOBODY, waited.min(it.time / count), text, &["report", "--tracks"]);
+            candidate.advice.function = it.launcher.clone();
+            Candidate { is_plain: true, ..candidate }
+        });
+        starved.into_iter().chain(longest).collect()
+    }
+}
