@@ -27,6 +27,7 @@ pub mod names;
 pub mod openmp;
 pub mod ranges;
 pub mod runfile;
+pub mod runtimes;
 pub mod samples;
 pub mod secrets;
 pub mod selection;

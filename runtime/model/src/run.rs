@@ -323,6 +323,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Whether it is a library's own thread, such as one of MPI's, and so none of the program's workers.
+    pub fn is_service(&self) -> bool {
+        self.id.thread >= crate::runfile::layout::thread::FIRST_SERVICE
+    }
+
     /// The device whose stream this is. Such a track is named as in `gpu 0 stream 7`.
     pub fn device(&self) -> Option<&str> {
         let (device, stream) = self.name.rsplit_once(" stream ").filter(|_| self.is_track)?;

@@ -9,8 +9,10 @@ mod activity;
 mod error;
 mod metrics;
 mod names;
+mod routines;
 mod scope;
 mod summary;
+mod unseen;
 
 pub mod diff;
 pub mod futures;
@@ -33,6 +35,7 @@ pub use metrics::{MetricInfo, unit_name};
 pub use names::{Pattern, did_you_mean};
 pub use scope::{Scope, call_paths};
 pub use summary::*;
+pub use unseen::{Unseen, UnseenSums};
 
 /// `part` divided by `whole`, or 0 if `whole` is 0.
 pub fn share(part: f64, whole: f64) -> f64 {

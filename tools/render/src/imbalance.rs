@@ -26,7 +26,11 @@ pub fn write_text(answer: &Imbalance, out: &mut dyn Write, width: Option<usize>)
 
 /// Who is slow and why, in a sentence or two.
 pub fn conclusion(answer: &Imbalance) -> String {
-    answer.slow.as_ref().map_or_else(|| no_one_slow(answer), |slow| verdict(answer, slow))
+    match (&answer.unseen, &answer.slow) {
+        (Some(unseen), _) => unseen.sentence("load balance or efficiency"),
+        (None, Some(slow)) => verdict(answer, slow),
+        (None, None) => no_one_slow(answer),
+    }
 }
 
 fn workers(answer: &Imbalance, count: u64) -> String {
@@ -42,14 +46,17 @@ fn heading(answer: &Imbalance) -> Vec<String> {
     let wall =
         answer.wall.map_or(answer.metric.name.clone(), |wall| tau_text::time(wall) + " wall");
     let (mean, max) = (answer.metric.show(answer.mean_work), answer.metric.show(answer.max_work));
-    let (workers, balance) = (workers(answer, answer.count), answer.load_balance);
+    let (workers, balance) = (workers(answer, answer.count), answer.load_balance.unwrap_or(0.0));
+    let of_work = answer
+        .load_balance
+        .map(|_| format!(". Load balance {balance:.2} (mean work {mean}, max {max})"));
     let efficiency = answer.parallel_efficiency.zip(answer.communication_efficiency);
     let lines = [
         answer.partial.as_ref().map(|partial| partial.sentence()),
-        Some(format!(
-            "{}: {workers}, {wall}. Load balance {balance:.2} (mean work {mean}, max {max})",
-            answer.run
-        )),
+        Some(format!("{}: {workers}, {wall}{}", answer.run, of_work.unwrap_or_default())),
+        answer.between_ranks.zip(answer.within_ranks).map(|(between, within)| {
+            format!("The load balance is {between:.2} between the ranks, and {within:.2} within them")
+        }),
         efficiency.map(|(parallel, rest)| {
             format!("Parallel efficiency {parallel:.2} = load balance {balance:.2} x communication efficiency {rest:.2}")
         }),
@@ -120,7 +127,8 @@ fn no_one_slow(answer: &Imbalance) -> String {
 }
 
 fn verdict(answer: &Imbalance, slow: &Diagnosis) -> String {
-    let plural = if slow.workers.count == 1 { "" } else { "s" };
+    let each = slow.workers.count / slow.workers.ranks.as_ref().map_or(1, |it| it.len().max(1));
+    let plural = if each == 1 { "" } else { "s" };
     let ratio = slow.ratio.map(|ratio| format!(", {ratio:.2}x the others")).unwrap_or_default();
     let hosts = tau_analysis::choices(slow.hosts.iter().map(String::as_str));
     let reason = match slow.reason {
@@ -153,7 +161,7 @@ fn verdict(answer: &Imbalance, slow: &Diagnosis) -> String {
         Reason::Unclear => "Mostly longer calls: larger ones, or a slower or shared core.".into(),
     };
     let advice = match slow.lacks_cpu_time
-        && !matches!(slow.reason, Reason::MoreCalls | Reason::LongerCalls)
+        && !matches!(slow.reason, Reason::MoreCalls | Reason::LongerCalls | Reason::NotRunning)
     {
         true => " TAU_METRICS=TIME,CPU_TIME tells work from time off the processor.",
         false => "",
@@ -162,7 +170,13 @@ fn verdict(answer: &Imbalance, slow: &Diagnosis) -> String {
         "{}: {}{plural} {}{ratio}. {reason}{advice}",
         words(answer, "Slow", "Highest"),
         answer.across.noun(),
-        member_list(&slow.workers)
+        match (&slow.workers.ranks, slow.workers.groups.first()) {
+            (Some(ranks), Some((_, threads))) => {
+                let plural = if ranks.len() == 1 { "" } else { "s" };
+                format!("{} of rank{plural} {}", threads.brief(), ranks.brief())
+            }
+            _ => member_list(&slow.workers),
+        }
     )
 }
 

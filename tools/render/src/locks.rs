@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use tau_analysis::waits::{Class, Locks, Releaser, WaitingPlace};
-use tau_text::{Column, Table, count, line, omitted, percent, time};
+use tau_text::{Column, Ranges, Table, count, line, omitted, percent, time};
 
 /// How many releasers are shown under each place, and the least share that one must have.
 const RELEASERS_SHOWN: usize = 3;
@@ -51,6 +51,7 @@ pub fn headline(answer: &Locks) -> Vec<String> {
     let mut sentences = Vec::from_iter(
         answer.not_seen.iter().map(|why| format!("Waits could not be recorded where {why}.")),
     );
+    sentences.extend(answer.unseen.iter().map(|unseen| unseen.sentence("verdict on waits")));
     let of_class = |class| answer.places.iter().find(|place| place.class == class);
     if answer.contention > 0.0 {
         let (lost, share) = (time(answer.contention), percent(answer.contention_share));
@@ -73,6 +74,18 @@ pub fn headline(answer: &Locks) -> Vec<String> {
             holder.unwrap_or_default()
         ));
     }
+    if let Some(place) = of_class(Class::Join).filter(|place| place.is_openmp)
+        && let Some(late) = place.released_by.first()
+    {
+        sentences.push(format!(
+            "Threads wait {} in {}, {} of it for {} on {}.",
+            time(place.time),
+            place.waiting_in.name,
+            percent(late.share),
+            late.function.name,
+            threads_of(&late.threads, (answer.rank_count > 1).then_some(&late.ranks))
+        ));
+    }
     if let Some(place) = answer.awaits.iter().find(|place| place.class == Class::Contention) {
         let waker =
             place.released_by.first().map(|it| format!(", and woken by {}", it.function.name));
@@ -84,6 +97,15 @@ pub fn headline(answer: &Locks) -> Vec<String> {
         ));
     }
     sentences
+}
+
+/// Some threads in words, with their ranks if there are several.
+pub(crate) fn threads_of(threads: &Ranges, ranks: Option<&Ranges>) -> String {
+    let list = |noun: &str, numbers: &Ranges| {
+        format!("{noun}{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.brief())
+    };
+    let of_ranks = ranks.map(|ranks| format!(" of {}", list("rank", ranks)));
+    list("thread", threads) + &of_ranks.unwrap_or_default()
 }
 
 fn table<'a>(
@@ -116,7 +138,7 @@ fn table<'a>(
             vec![time(place.longest)],
             vec![place.waiting_in.name.clone(), format!("  {}", place.waiting_in.place())],
             vec![format!("{}{object}", place.call), who],
-            shown.flat_map(|it| describe(it.1)).collect(),
+            shown.flat_map(|it| describe(it.1, place.is_openmp.then_some(answer))).collect(),
         ];
         for row in 0..columns.iter().map(Vec::len).max().unwrap_or(0) {
             table.row(columns.iter().map(|cells| cells.get(row).cloned().unwrap_or_default()));
@@ -125,9 +147,13 @@ fn table<'a>(
     table
 }
 
-fn describe(Releaser { function, share, .. }: &Releaser) -> impl Iterator<Item = String> {
+/// With `of_team`, it says which threads were late.
+fn describe(releaser: &Releaser, of_team: Option<&Locks>) -> impl Iterator<Item = String> {
+    let Releaser { function, share, ranks, threads, .. } = releaser;
+    let on = of_team
+        .map(|it| format!(" on {}", threads_of(threads, (it.rank_count > 1).then_some(ranks))));
     let place = Some(function.place()).filter(|place| !place.is_empty());
-    [format!("{} ({})", function.name, percent(*share))]
+    [format!("{} ({}){}", function.name, percent(*share), on.unwrap_or_default())]
         .into_iter()
         .chain(place.map(|it| format!("  {it}")))
 }

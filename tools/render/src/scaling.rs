@@ -38,6 +38,9 @@ pub fn write_text(study: &Scaling, out: &mut dyn Write, width: Option<usize>) ->
         )?;
     }
     let [first, .., last] = &study.points[..] else { return Ok(()) };
+    if let Some(unseen) = &study.unseen {
+        return writeln!(out, "\n{}", unseen.sentence("list of what stops scaling"));
+    }
     if study.losses.is_empty() && study.omitted == 0 {
         return writeln!(out, "\nNo call path loses 1% of the wall time.");
     }

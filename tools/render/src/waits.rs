@@ -44,7 +44,12 @@ pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> 
         writeln!(out, "\nFrom the trace:")?;
     }
     trace_heading::write_text(&answer.overview, out)?;
-    if !answer.overview.has_links() && answer.lost == 0 {
+    if let Some(unseen) = &answer.overview.unseen {
+        writeln!(out, "{}", unseen.sentence("verdict on waits"))?;
+        if answer.lost == 0 {
+            return Ok(());
+        }
+    } else if !answer.overview.has_links() && answer.lost == 0 {
         return writeln!(out, "{NO_LINKS}");
     } else if answer.places.is_empty() && answer.omitted == 0 {
         return writeln!(out, "Nobody waited.");
@@ -78,6 +83,10 @@ pub fn culprits(answer: &Waits, cause: &Cause) -> String {
     if let Some(first) = cause.culprits.first().and_then(track) {
         let others = cause.culprits.len() - 1;
         return if others == 0 { first.clone() } else { format!("{first} and {others} more") };
+    }
+    if answer.overview.rank_count > 1 && cause.culprits.iter().any(|it| it.thread != 0) {
+        let threads = ranges(cause.culprits.iter().map(|culprit| culprit.thread));
+        return crate::locks::threads_of(&threads, Some(&cause.ranks));
     }
     let (noun, numbers) = match answer.overview.rank_count {
         1 => ("thread", ranges(cause.culprits.iter().map(|culprit| culprit.thread))),

@@ -198,11 +198,11 @@ impl Assembly {
                 weight: sampled.weight as f64,
                 ..batch.sample_at((thread, node), (stack, is_whole), &frames, &self.signatures, run)
             };
-            advice.add_samples(
-                &frames[sample.first_frame()..],
-                sample.is_cut_short,
-                sample.count as f64,
-            );
+            // Nobody needs the lines of a runtime that spins.
+            let timer = batch.threads[thread].profile().tree[node as usize].region;
+            let is_waiting = run.region(timer).is_waiting();
+            let shown = if is_waiting { &[] } else { &frames[sample.first_frame()..] };
+            advice.add_samples(shown, sample.is_cut_short && !is_waiting, sample.count as f64);
             batch.samples.push(sample);
         }
     }
@@ -257,7 +257,11 @@ fn nodes_of_samples(
         let main = LocationId { node, context, thread: 0 };
         let timed_main = ids().position(|id| id == main);
         let own = ids().filter(|id| (id.node, id.context) == (node, context));
-        let mut last = own.map(|id| id.thread).max().unwrap_or(0);
+        let mut last = own
+            .map(|id| id.thread)
+            .filter(|&it| it < runfile::layout::thread::FIRST_SERVICE)
+            .max()
+            .unwrap_or(0);
         for thread in of_process {
             let is_main = thread.tid == thread.pid;
             let index = timed_main.filter(|_| is_main).unwrap_or_else(|| {

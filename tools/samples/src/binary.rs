@@ -314,6 +314,8 @@ fn symbols_of<'a, R: ReadRef<'a>>(
 ) -> Vec<(Range<u64>, String)> {
     let all = file.symbols().chain(file.dynamic_symbols());
     all.filter(|symbol| symbol.kind() == kind && symbol.is_definition())
+        // It has no size, and would be taken to cover the PLT.
+        .filter(|symbol| symbol.name() != Ok("_init"))
         .filter_map(|symbol| {
             let range = symbol.address()..symbol.address().checked_add(symbol.size())?;
             Some((range, symbol.name().ok()?.to_owned()))

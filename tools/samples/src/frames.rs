@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tau_model::division::LIBRARY_GROUPS;
+use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::samples::{Frame, FrameKind};
 use tau_model::{Count, Region, RegionId, Run, names};
@@ -19,7 +20,8 @@ pub struct Known {
 
 impl Known {
     pub fn new(frame: Frame) -> Self {
-        let (is_system, is_profiler) = (frame.is_system(), is_profiler(&frame));
+        let (is_system, is_profiler) =
+            (frame.is_system() || Runtime::of_frame(&frame).is_some(), is_profiler(&frame));
         Self { signature: Signature::of(&frame.function), is_system, is_profiler, frame }
     }
 
@@ -108,7 +110,12 @@ impl Frames {
                 Some(short) => (short, LIBRARY_GROUP),
                 None => (&*frame.file, if *is_system { LIBRARY_GROUP } else { OWN_GROUP }),
             };
+            let groups = match Runtime::of_frame(frame) {
+                Some(runtime) => vec![LIBRARY_GROUP.to_owned(), runtime.group.to_owned()],
+                None => vec![group.to_owned()],
+            };
             run.intern_region(Region {
+                groups,
                 function: names::without_arguments(&frame.function).into_owned(),
                 file: file.to_owned(),
                 line: frame.line,

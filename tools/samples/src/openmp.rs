@@ -38,7 +38,8 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         let renamed = match (region.is_construct(), frames_at(body).next().or(caller)) {
             (true, Some(frame)) => {
                 let name = name_of(frame, &region.name, offset_at(body));
-                let (file, line) = (frame.file.clone(), frame.line);
+                let in_name = openmp::split(&name, &region.name).and_then(|it| it.1.parse().ok());
+                let (file, line) = (frame.file.clone(), in_name.unwrap_or(frame.line));
                 let renamed = Region { function: name.clone(), name, file, line, ..region.clone() };
                 let is_partly_counted = region.count == Count::AtLeast;
                 let id = run.intern_region(renamed);

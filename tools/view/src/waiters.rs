@@ -60,7 +60,7 @@ impl Waiter {
     }
 
     pub fn of_profile(place: &WaitingPlace, has_ranks: bool) -> Self {
-        let blame = |Releaser { function, threads, time, share }: &Releaser| Blame {
+        let blame = |Releaser { function, threads, time, share, .. }: &Releaser| Blame {
             function: function.name.clone(),
             place: function.place(),
             who: in_words("thread", threads),

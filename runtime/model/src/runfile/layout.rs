@@ -254,6 +254,8 @@ pub mod region {
 pub mod thread {
     /// Its number, and the bits below.
     pub const NUMBER_AND_FLAGS: usize = 1;
+    /// The number of the first of the libraries' own threads.
+    pub const FIRST_SERVICE: u32 = 1_000_000;
     /// It is a logical track.
     pub const TRACK: u32 = 1;
     /// Threads of other names used it too.

@@ -10,6 +10,10 @@ pub fn install(_watched: u64) {}
 
 pub fn end_last_barriers() {}
 
+pub fn records_openmp() -> bool {
+    false
+}
+
 pub fn note_unseen_io() {}
 
 pub fn at_exit() {}

@@ -13,7 +13,7 @@ mod syscall;
 mod unloading;
 
 pub use io::{after_fork, at_exit, note_unseen as note_unseen_io};
-pub use openmp::end_last_barriers;
+pub use openmp::{end_last_barriers, is_recorded as records_openmp};
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;

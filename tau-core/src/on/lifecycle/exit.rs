@@ -53,6 +53,9 @@ pub extern "C" fn at_exit() {
     crate::on::interpose::end_last_barriers();
     preloaded::join_timed_processes();
     let allocator = allocator.with_room();
+    if allocator == Allocator::Usable && os::may_spawn() {
+        hints::note_unrecorded_runtimes();
+    }
     if allocator == Allocator::Usable && !state::IS_PRELOADED.get() {
         hints::report_selection();
     }

@@ -4,11 +4,23 @@ use tau_model::runfile::layout::header;
 use tau_model::{ProblemKind, groups};
 
 use super::mpi;
+use crate::on::interpose;
 use crate::on::probes::selection;
 use crate::on::recording::problems;
 use crate::on::storage::process::{self, HEADER};
+use crate::on::system::loader;
 use crate::on::system::settings::{self, ALL_GROUPS};
+use tau_model::runtimes::{MPI, OPENMP, UNRECORDED_KEY};
 use tau_system::spelling::nearest;
+
+/// Tells the run's readers of the parallel runtimes whose waits they would take for work.
+pub fn note_unrecorded_runtimes() {
+    let has_openmp = !interpose::records_openmp() && loader::library(OPENMP.libraries).is_some();
+    for (runtime, _) in [(MPI, mpi::is_unrecorded()), (OPENMP, has_openmp)].iter().filter(|it| it.1)
+    {
+        process::lock().metadata(&format!("{UNRECORDED_KEY}{}", runtime.name), &"yes");
+    }
+}
 
 /// Reports each selected group that no probe belongs to. Only the run's first process does: the
 /// others would say the same, or were never meant to reach those probes.

@@ -36,6 +36,11 @@ pub fn started(library: &str, rank: u32, ranks: u32) {
     }
 }
 
+/// Whether the program has used MPI behind the wrappers' back.
+pub fn is_unrecorded() -> bool {
+    !WRAPPED.get() && mpi_library().is_some_and(|library| loader::mpi_was_initialised(&library))
+}
+
 /// The warning for a user who selected these groups, if MPI calls are missing from the recording.
 pub fn hint(selected: &str) -> Option<&'static str> {
     let wants = |name: &str| name.eq_ignore_ascii_case(ALL_GROUPS) || groups::same(name, "MESSAGE");

@@ -1,5 +1,6 @@
 //! Hands profiles to threads, and takes them back for reuse when the threads end.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,18 +21,41 @@ const DISTINCT_THREADS: u32 = 16;
 /// How many ended threads are searched for one of the same name.
 const SEARCH: usize = 64;
 
+/// What is known of a thread from its creation.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub enum Origin {
+    Unknown,
+    /// It is a library's own thread.
+    Service,
+    /// Its number was reserved, so that a team's threads are numbered in the order of their creation.
+    Numbered(u32),
+}
+
+thread_local!(pub static ORIGIN: Cell<Origin> = const { Cell::new(Origin::Unknown) });
+
 struct Pool {
     /// The last number given out. The main thread has 0.
     last_number: u32,
     main_is_known: bool,
     /// The profiles of ended threads.
     free: Link<ThreadProfile>,
+    /// The same two for the libraries' own threads.
+    services: u32,
+    free_services: Link<ThreadProfile>,
     exit: Option<ThreadExit>,
 }
 
 impl Pool {
     const fn new(exit: Option<ThreadExit>) -> Self {
-        Self { last_number: 0, main_is_known: false, free: Link::none(), exit }
+        Self {
+            last_number: 0,
+            main_is_known: false,
+            free: Link::none(),
+            services: 0,
+            free_services: Link::none(),
+            exit,
+        }
     }
 
     /// The pool is used only under the process's lock, so its own mutex is never contended, nor
@@ -42,12 +66,12 @@ impl Pool {
     }
 
     /// Takes a free profile, of a thread with the same name if there is one.
-    fn reuse(&self, name_hash: u64) -> Option<&'static ThreadProfile> {
-        let links = std::iter::successors(Some(&self.free), |link| Some(&link.get()?.next_free));
+    fn reuse(free: &Link<ThreadProfile>, name_hash: u64) -> Option<&'static ThreadProfile> {
+        let links = std::iter::successors(Some(free), |link| Some(&link.get()?.next_free));
         let has_name = |link: &&Link<ThreadProfile>| {
             link.get().is_some_and(|it| it.name_hash.get() == name_hash)
         };
-        let link = links.take(SEARCH).find(has_name).unwrap_or(&self.free);
+        let link = links.take(SEARCH).find(has_name).unwrap_or(free);
         let profile = link.get()?;
         link.set(profile.next_free.get());
         if profile.name_hash.get() != name_hash && !profile.shared.get() {
@@ -78,12 +102,21 @@ pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProf
     let mut pool = Pool::get(&process);
     let is_main = is_main && !pool.main_is_known;
     pool.main_is_known |= is_main;
-    let must_reuse = !is_main && pool.last_number >= DISTINCT_THREADS;
-    let profile = match must_reuse.then(|| pool.reuse(Fnv::of(name))).flatten() {
+    let origin = if is_main { Origin::Numbered(0) } else { ORIGIN.get() };
+    let free = match origin {
+        Origin::Unknown => Some(&pool.free).filter(|_| pool.last_number >= DISTINCT_THREADS),
+        Origin::Service => Some(&pool.free_services).filter(|_| pool.services >= DISTINCT_THREADS),
+        Origin::Numbered(_) => None,
+    };
+    let profile = match free.and_then(|free| Pool::reuse(free, Fnv::of(name))) {
         Some(profile) => profile,
         None => {
-            pool.last_number += u32::from(!is_main);
-            let (number, name) = if is_main { (0, "main") } else { (pool.last_number, name) };
+            let number = match origin {
+                Origin::Unknown => (pool.last_number += 1, pool.last_number).1,
+                Origin::Service => (layout::FIRST_SERVICE + pool.services, pool.services += 1).0,
+                Origin::Numbered(number) => (ORIGIN.set(Origin::Unknown), number).1,
+            };
+            let name = if is_main { "main" } else { name };
             new_profile(&mut process, number, 0, name, &ranges::list(os::affinity()))?
         }
     };
@@ -99,6 +132,14 @@ pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProf
 pub fn has_room(process: &Process) -> bool {
     let pool = Pool::get(process);
     pool.last_number < DISTINCT_THREADS || pool.free.get().is_none()
+}
+
+/// Reserves the number of a thread that is about to be created, if it will get a profile of its own.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub fn reserve_number(process: &Process) -> Option<u32> {
+    let mut pool = has_room(process).then(|| Pool::get(process))?;
+    pool.last_number += 1;
+    Some(pool.last_number)
 }
 
 /// Defines the calling thread again if its name has changed. The thread is inside the runtime.
@@ -124,8 +165,10 @@ pub fn update_name(profile: &ThreadProfile) -> Option<()> {
 /// Takes back the profile of a thread that has ended.
 pub fn release(profile: &'static ThreadProfile, process: &Process) {
     let pool = Pool::get(process);
-    profile.next_free.set(pool.free.get());
-    pool.free.set(Some(profile));
+    let is_service = profile.recorder.number >= Some(layout::FIRST_SERVICE);
+    let free = if is_service { &pool.free_services } else { &pool.free };
+    profile.next_free.set(free.get());
+    free.set(Some(profile));
 }
 
 /// Returns a recorder for a new lane of a track.

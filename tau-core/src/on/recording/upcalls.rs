@@ -27,9 +27,9 @@ pub static AT_THREAD_END: Once<fn()> = Once::new();
 /// Ends the last OpenMP region of a thread that is about to end.
 pub static AT_WORKER_END: Once<fn()> = Once::new();
 
-/// Learns the address of the function of each thread that is about to be created.
+/// Begins to record an OpenMP runtime that was loaded after start-up, when it is about to create a thread.
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub static AT_THREAD_CREATION: Once<fn(usize)> = Once::new();
+pub static BEFORE_FIRST_WORKER: Once<fn()> = Once::new();
 
 /// If the calling thread is forking, releases the process's lock, and returns a function that takes it again.
 pub static WAIT_DURING_FORK: Once<fn() -> Option<Relock>> = Once::new();

@@ -146,9 +146,14 @@ pub fn is_in_library(address: usize) -> bool {
 
 /// Whether this address is in a library whose file name starts with `prefix`.
 pub fn is_in(prefix: &str, address: usize) -> bool {
+    is_in_any(&[prefix], address)
+}
+
+/// The same for several prefixes.
+pub fn is_in_any(prefixes: &[&str], address: usize) -> bool {
     let file = |object: &Object| {
         let file = object.name().to_bytes().rsplit(|&byte| byte == b'/').next();
-        file.is_some_and(|file| file.starts_with(prefix.as_bytes()))
+        file.is_some_and(|file| prefixes.iter().any(|it| file.starts_with(it.as_bytes())))
     };
     find(|object| object.holds(address).then(|| file(object))) == Some(true)
 }

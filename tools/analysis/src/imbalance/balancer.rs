@@ -1,16 +1,17 @@
 //! The accumulator behind an [`Imbalance`].
 
-use std::collections::BTreeMap;
-
-use tau_model::{LocationId, LocationProfile, Run};
+use tau_model::{LocationProfile, Paradigm, Region, Run};
 
 use super::diagnosis::{Evidence, diagnose};
-use super::workers::{FunctionLoad, Load, Loads, Worker, WorkerSet};
-use super::{Imbalance, Members, Options, Uneven, Workers};
+use super::spread::{balances, uneven};
+use super::workers::{Load, Loads, Worker, WorkerSet};
+use super::{Imbalance, Options, Uneven, Workers};
+use crate::routines::{is_blocked_time, routines};
 use crate::scope::ScopeFilter;
 use crate::summary::Keys;
-use crate::{Activity, Error, Filter, Named, Partial, Result, Rollup, metrics, rank_by, share};
-use tau_text::ranges;
+use crate::{
+    Activity, Error, Filter, Named, Partial, Result, Rollup, UnseenSums, metrics, rank_by, share,
+};
 
 /// The main thread counts as a worker if it does this share of a typical worker's work, in the same
 /// functions.
@@ -18,6 +19,10 @@ const MAIN_TAKES_PART: f64 = 0.05;
 
 /// A function counts as balanced if its excess is below this share of the busiest worker's work.
 const NEGLIGIBLE: f64 = 0.005;
+
+/// A difference in time is none if it is below this many nanoseconds, or this share of the wall time.
+const LEAST_DIFFERENCE_NS: f64 = 1e6;
+const LEAST_DIFFERENCE: f64 = 0.01;
 
 /// Compares the locations that it is given, which must come in the order of their ids.
 pub struct Balancer {
@@ -38,6 +43,14 @@ pub struct Balancer {
     rank: CurrentWorker,
     thread: CurrentWorker,
     wall: f64,
+    /// Whether the run has MPI or OpenMP. Its threads then wait for each other only in recorded calls, so the time
+    /// for which a function is blocked in any other way is its own.
+    owns_blocked_time: bool,
+    /// Whether a thread other than a main one has run an OpenMP construct.
+    has_openmp_workers: bool,
+    /// The figures by thread are kept for as long as that may turn out to be so.
+    has_openmp: bool,
+    unseen: UnseenSums,
 }
 
 /// The worker being read.
@@ -87,17 +100,35 @@ impl Balancer {
             rank: CurrentWorker::default(),
             thread: CurrentWorker::default(),
             wall: 0.0,
+            owns_blocked_time: run
+                .regions
+                .iter()
+                .any(|it| matches!(it.paradigm, Paradigm::Mpi | Paradigm::OpenMp)),
+            has_openmp_workers: false,
+            has_openmp: run.regions.iter().any(Region::is_construct),
+            unseen: UnseenSums::default(),
         })
     }
 
     /// Adds a location, if it is in scope.
     pub fn add(&mut self, run: &Run, profile: &LocationProfile) {
+        let known = self.scope.activities.len();
         self.scope.register_regions(run);
+        for (activity, region) in
+            self.scope.activities.iter_mut().zip(run.regions.iter()).skip(known)
+        {
+            if self.owns_blocked_time && is_blocked_time(region) {
+                *activity = Activity::Work;
+            }
+        }
         self.keys.register_regions(run, &self.scope.activities);
         self.rank.slots.resize(self.keys.keys.len(), 0);
         self.thread.slots.resize(self.keys.keys.len(), 0);
         let Some(scoped) = self.scope.apply(run, profile, false) else { return };
         let location = &run.locations[profile.location];
+        self.unseen.add(run, profile);
+        let has_construct = || profile.rows.iter().any(|row| run.region(row.region).is_construct());
+        self.has_openmp_workers |= self.has_openmp && location.id.thread != 0 && has_construct();
         let is_absent = |&mut metric: &mut usize| {
             let has = |metric: usize| {
                 profile.rows.iter().any(|row| row.totals.measures[metric].exclusive > 0.0)
@@ -109,28 +140,40 @@ impl Balancer {
         let is_first = self.rank.worker.threads == 0;
         if !is_first && self.rank.worker.id.node != location.id.node {
             self.rank.close_into(&mut self.ranks);
-            self.threads.take_if(|_| self.across.is_none());
+            self.threads.take_if(|_| self.across.is_none() && !self.has_openmp);
         }
         let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
         self.wall = self.wall.max(work + waiting + idle);
         let thread = Worker { id: location.id, process: location.process, threads: 1, work };
         let Worker { threads, work: before, .. } = self.rank.worker;
         self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
-        for row in scoped.rows.iter() {
-            let measures = &row.totals.measures;
+        // A program with MPI or OpenMP is judged by its own routines, with what they run in libraries.
+        let by_routine = self.owns_blocked_time && scoped.whole_tree;
+        let (tree, rows) =
+            if by_routine { (&*scoped.tree, &[][..]) } else { (&[][..], &*scoped.rows) };
+        let of_nodes = tree
+            .iter()
+            .zip(routines(tree, run))
+            .map(|(it, routine)| (it.region, routine, &it.totals));
+        for (region, routine, totals) in
+            of_nodes.chain(rows.iter().map(|it| (it.region, it.region, &it.totals)))
+        {
+            let measures = &totals.measures;
             let value = measures[self.scope.metric].exclusive;
             let load = Load {
                 value,
-                calls: row.totals.calls as f64,
+                calls: totals.calls as f64,
                 instructions: self.instructions.map_or(0.0, |metric| measures[metric].exclusive),
-                off_cpu: self
-                    .cpu_time
-                    .map_or(0.0, |cpu| (value - measures[cpu].exclusive).max(0.0)),
+                off_cpu: match self.cpu_time {
+                    Some(cpu) => (value - measures[cpu].exclusive).max(0.0),
+                    None if by_routine && is_blocked_time(run.region(region)) => value,
+                    None => 0.0,
+                },
             };
             if load.value > 0.0 || load.calls > 0.0 {
-                self.rank.add(self.keys.of(row.region), load);
+                self.rank.add(self.keys.of(routine), load);
                 if self.threads.is_some() {
-                    self.thread.add(self.keys.of(row.region), load);
+                    self.thread.add(self.keys.of(routine), load);
                 }
             }
         }
@@ -154,6 +197,8 @@ impl Balancer {
             return Err(only_one(self.across.unwrap_or(Workers::Threads)));
         }
         self.rank.close_into(&mut self.ranks);
+        let has_ranks = self.ranks.workers.len() > 1;
+        self.threads.take_if(|_| has_ranks && self.across.is_none() && !self.has_openmp_workers);
         let (across, worker_set, main_left_out) = self.choose_workers();
         let count = worker_set.workers.len();
         if count < 2 {
@@ -167,8 +212,9 @@ impl Balancer {
         let wall = self.scope.measures_wall_time().then_some(self.wall);
         let parallel_efficiency = wall.map(|wall| share(work, threads * wall));
 
+        let least = wall.map_or(0.0, |wall| LEAST_DIFFERENCE_NS.max(LEAST_DIFFERENCE * wall));
         let mut causes = self.functions(run, &worker_set, across, Activity::Work);
-        causes.retain(|cause| cause.excess > NEGLIGIBLE * max_work);
+        causes.retain(|cause| cause.excess > (NEGLIGIBLE * max_work).max(least / 2.0));
         rank_by(&mut causes, |cause| cause.excess);
         let mut waiting = self.functions(run, &worker_set, across, Activity::Waiting);
         waiting.extend(self.functions(run, &worker_set, across, Activity::Idle));
@@ -177,10 +223,16 @@ impl Balancer {
         let is_work = |key: usize| self.keys.keys[key].activity == Activity::Work;
         let evidence = Evidence {
             metric: &run.metrics[self.scope.metric],
-            has_cpu_time: self.cpu_time.is_some(),
+            has_cpu_time: self.cpu_time.is_some() || self.owns_blocked_time,
             lacks_cpu_time: wall.is_some() && self.cpu_time.is_none(),
             has_instructions: self.instructions.is_some(),
         };
+        let unseen = self.unseen.finish(run);
+        let slow = diagnose(run, &worker_set, across, (mean_work, max_work), evidence, is_work);
+        let parallel_efficiency = parallel_efficiency.filter(|_| unseen.is_none());
+        let is_hybrid = across == Workers::Threads && has_ranks && unseen.is_none();
+        let [between_ranks, within_ranks] =
+            balances(&worker_set.workers).map(|it| is_hybrid.then_some(it));
         Ok(Imbalance {
             run: run.id.clone(),
             metric: crate::MetricInfo::of(run, self.scope.metric),
@@ -191,10 +243,13 @@ impl Balancer {
             wall,
             mean_work,
             max_work,
-            load_balance,
+            load_balance: unseen.is_none().then_some(load_balance),
+            between_ranks,
+            within_ranks,
             communication_efficiency: parallel_efficiency.map(|e| (e / load_balance).min(1.0)),
             parallel_efficiency,
-            slow: diagnose(run, &worker_set, across, (mean_work, max_work), evidence, is_work),
+            slow: slow.filter(|_| unseen.is_none() && max_work - mean_work > least),
+            unseen,
             causes,
             waiting,
             omitted: 0,
@@ -218,8 +273,10 @@ impl Balancer {
         let common: f64 =
             loads.iter().filter(is_work).map(|&(key, load)| load.value.min(typical(key))).sum();
         let usual_work = threads.workers.iter().map(|w| w.work).sum::<f64>() / others as f64;
-        let left_out =
-            self.ranks.workers.len() == 1 && others >= 2 && common < MAIN_TAKES_PART * usual_work;
+        let left_out = self.ranks.workers.len() == 1
+            && !self.has_openmp_workers
+            && others >= 2
+            && common < MAIN_TAKES_PART * usual_work;
         if !left_out {
             threads.add(main, &loads);
         }
@@ -237,54 +294,5 @@ impl Balancer {
         let chosen = functions.filter(|(load, key)| key.activity == activity && load.ran_on > 0);
         let named = |key: &crate::summary::Key| Named::of_function(run.region(key.regions[0]));
         chosen.map(|(load, key)| uneven(named(key), load, &all.workers, across)).collect()
-    }
-}
-
-fn uneven(function: Named, load: &FunctionLoad, workers: &[Worker], across: Workers) -> Uneven {
-    let mean = load.sum.per(workers.len()).value;
-    let (mut on_slowest, mut ids) = (Load::default(), Vec::new());
-    let threshold = f64::midpoint(mean, load.max);
-    for &(value, (worker, calls)) in load.slowest.above(threshold) {
-        on_slowest += Load { value, calls, ..Load::default() };
-        ids.push(workers[worker as usize].id);
-    }
-    let slow = on_slowest.per(ids.len());
-    let others = (load.sum - on_slowest).per(workers.len() - ids.len());
-    let ratio = |a: f64, b: f64| Some(a / b).filter(|ratio| ratio.is_finite() && !ids.is_empty());
-    Uneven {
-        function,
-        ran_on: load.ran_on,
-        min: if load.ran_on < workers.len() as u64 { 0.0 } else { load.min },
-        mean,
-        max: load.max,
-        excess: (load.max - mean).max(0.0),
-        calls_ratio: ratio(slow.calls, others.calls),
-        per_call_ratio: ratio(slow.value / slow.calls, others.value / others.calls),
-        slowest: Members {
-            truncated: load.slowest.has_dropped_above(threshold),
-            ..Members::new(&ids, workers, across)
-        },
-    }
-}
-
-impl Members {
-    pub(super) fn new(ids: &[LocationId], all: &[Worker], across: Workers) -> Self {
-        let one_process = all.iter().all(|worker| worker.process == all[0].process);
-        let mut by_process: BTreeMap<_, Vec<u32>> = BTreeMap::new();
-        for id in ids {
-            let (process, number) = match across {
-                Workers::Ranks => (None, id.node),
-                Workers::Threads => ((!one_process).then_some((id.node, id.context)), id.thread),
-            };
-            by_process.entry(process).or_default().push(number);
-        }
-        let prefix = |(node, context)| format!("{node}.{context}.");
-        let group = |(process, numbers): (Option<_>, _)| {
-            (process.map(prefix).unwrap_or_default(), ranges(numbers))
-        };
-        let groups: Vec<_> = by_process.into_iter().map(group).collect();
-        let list: Vec<_> =
-            groups.iter().map(|(prefix, numbers)| format!("{prefix}{numbers}")).collect();
-        Self { list: list.join(" "), count: ids.len() as u64, truncated: false, groups }
     }
 }

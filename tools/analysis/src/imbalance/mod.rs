@@ -5,6 +5,7 @@
 
 mod balancer;
 mod diagnosis;
+mod spread;
 mod workers;
 
 use serde::Serialize;
@@ -14,7 +15,7 @@ pub use balancer::Balancer;
 pub use diagnosis::{Diagnosis, Reason};
 
 use crate::scope::accumulate;
-use crate::{MetricInfo, Named, Partial, Result, Scope, keep_top};
+use crate::{MetricInfo, Named, Partial, Result, Scope, Unseen, keep_top};
 use tau_text::Ranges;
 
 /// What to compare.
@@ -22,7 +23,7 @@ use tau_text::Ranges;
 pub struct Options {
     /// Which measurements count.
     pub scope: Scope,
-    /// By default ranks, if there are several, and else threads.
+    /// By default ranks, if there are several and they have no OpenMP workers, and else threads.
     pub across: Option<Workers>,
     /// The most causes, and the most waiting functions, to give.
     pub top: Option<usize>,
@@ -67,8 +68,17 @@ pub struct Imbalance {
     pub mean_work: f64,
     /// The most work that one did.
     pub max_work: f64,
+    /// The parallel runtime whose calls the run lacks, if any. No balance or efficiency is then given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<Unseen>,
     /// The mean over the maximum; 1 is perfect.
-    pub load_balance: f64,
+    pub load_balance: Option<f64>,
+    /// If the threads of several ranks were compared: the load balance of the ranks' sums.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub between_ranks: Option<f64>,
+    /// And that of the threads within each rank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within_ranks: Option<f64>,
     /// The share of the wall time that even the busiest worker spends working.
     pub communication_efficiency: Option<f64>,
     /// The share of all threads' wall time that is work.
@@ -120,6 +130,9 @@ pub struct Members {
     /// The parts of `list`: each is a prefix, such as `0.0.`, and the numbers that follow it.
     #[serde(skip)]
     pub groups: Vec<(String, Ranges)>,
+    /// If they are the same threads of the first process of some ranks: those ranks.
+    #[serde(skip)]
+    pub ranks: Option<Ranges>,
 }
 
 /// Analyses all remaining profiles of `reader`.

@@ -233,7 +233,12 @@ fn blame<'a>(frames: &[&'a Frame]) -> Option<(&'a Frame, Option<&'a str>)> {
     let is_called = |frame: &&Frame| frame.kind == FrameKind::Native;
     let own = frames.iter().rposition(|frame| !frame.is_system() && !is_in_runtime(frame));
     let own = own.or_else(|| frames.iter().rposition(is_called)).or(frames.len().checked_sub(1))?;
-    let called = || frames[own + 1..].iter().copied().rev().filter(is_called);
+    // A stand-in only passes a call on to the library.
+    let library =
+        frames.iter().rposition(|frame| !frame.function.starts_with('[') && is_in_runtime(frame));
+    let from =
+        library.filter(|&at| at > own && !is_in_runtime(frames[frames.len() - 1])).unwrap_or(own);
+    let called = || frames[from + 1..].iter().copied().rev().filter(is_called);
     let inside =
         called().find(|frame| !frame.function.starts_with('[')).or_else(|| called().next());
     let name = |frame: &'a Frame| if is_in_runtime(frame) { OVERHEAD } else { &*frame.function };

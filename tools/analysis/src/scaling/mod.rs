@@ -42,6 +42,9 @@ pub struct Scaling {
     pub losses: Vec<Loss>,
     /// How many more there are.
     pub omitted: usize,
+    /// The parallel runtime whose calls a run lacks, if any. No losses are then listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<crate::Unseen>,
 }
 
 /// The runs with one number of workers.
@@ -107,7 +110,8 @@ pub fn scaling(runs: &[Summary], options: &Options) -> Result<Scaling> {
         }
     };
     let ideal = share(work[work.len() - 1], work[0]) * base.workers as f64 / last.workers as f64;
-    let mut losses = losses::losses(&chosen, ideal);
+    let unseen = chosen.iter().rev().find_map(|run| run.summary.overview.unseen.clone());
+    let mut losses = if unseen.is_none() { losses::losses(&chosen, ideal) } else { Vec::new() };
     rank_by(&mut losses, |loss| loss.lost);
     losses.sort_by_key(|loss| loss.reason == Reason::Waiting);
     let all_ranks = runs.iter().all(|run| run.overview.rank_count == run.overview.thread_count);
@@ -117,6 +121,7 @@ pub fn scaling(runs: &[Summary], options: &Options) -> Result<Scaling> {
         points: chosen.iter().zip(&work).map(point).collect(),
         omitted: keep_top(&mut losses, options.top),
         losses,
+        unseen,
     })
 }
 

@@ -157,6 +157,15 @@ impl ScopeFilter {
         if !self.scope.admits(location) {
             return None;
         }
+        // A library's own thread is no worker. Its time is shown if it is asked for, or if it ran a timer.
+        let is_timer = |row: &Row| {
+            let region = run.region(row.region);
+            region.count != tau_model::Count::Unknown && !region.interposed
+        };
+        let is_unasked = self.scope.threads.is_none() && self.measures_wall_time();
+        if location.is_service() && is_unasked && !profile.rows.iter().skip(1).any(is_timer) {
+            return None;
+        }
         let process = run.process_of(profile.location);
         let knows_overhead =
             process.probe_cost.is_some() && self.has_wall_time && !location.is_track;

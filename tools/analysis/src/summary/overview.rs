@@ -46,6 +46,9 @@ pub struct Overview {
     pub looks: u64,
     /// What the run lacks, if anything.
     pub partial: Option<Partial>,
+    /// The parallel runtime whose calls it lacks, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<crate::Unseen>,
     /// Whether call paths were recorded.
     #[serde(skip)]
     pub has_paths: bool,

@@ -50,6 +50,7 @@ pub struct Summarizer {
     has_polls: bool,
     /// Whether any region stands for launched work.
     has_tasks: bool,
+    unseen: crate::UnseenSums,
 }
 
 impl Summarizer {
@@ -73,6 +74,7 @@ impl Summarizer {
             has_paths: false,
             has_polls: false,
             has_tasks: false,
+            unseen: Default::default(),
         })
     }
 
@@ -89,6 +91,7 @@ impl Summarizer {
             self.by_rank.begin(id);
         }
         self.by_thread.begin(id);
+        self.unseen.add(run, profile);
         self.add_rows(&scoped, run.metrics.len());
         for latency in profile.latencies.iter().filter(|_| self.scope.is_whole_time()) {
             self.regions[latency.region as usize].lengths.merge(&latency.lengths);
@@ -360,6 +363,7 @@ impl Summarizer {
             samples: self.samples,
             looks: self.looks,
             partial: Partial::of(run),
+            unseen: self.unseen.finish(run),
             has_paths: self.has_paths,
             has_polls: self.has_polls,
             metadata: run.processes.iter().take(1).flat_map(|p| p.metadata.clone()).collect(),

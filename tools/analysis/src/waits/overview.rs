@@ -14,7 +14,7 @@ pub struct Overview {
     pub run: String,
     /// The number of ranks in the trace.
     pub rank_count: u64,
-    /// The number of threads, without logical tracks.
+    /// The number of threads, without logical tracks and the libraries' own.
     pub thread_count: u64,
     /// The aligned time of the first event.
     pub started: u64,
@@ -36,6 +36,9 @@ pub struct Overview {
     pub unmatched_dependencies: u64,
     /// How far a clock can be from the first rank's; `None` if the messages do not bound it.
     pub clock_error: Option<u64>,
+    /// The parallel runtime whose calls the trace lacks, if the run's profile knows of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<crate::Unseen>,
     /// The names of the tracks, by their thread numbers, if the run has one process.
     #[serde(skip)]
     pub track_names: BTreeMap<u32, String>,
@@ -49,7 +52,8 @@ impl Overview {
         Self {
             run: run.id.clone(),
             rank_count: nodes.len() as u64,
-            thread_count: run.locations.iter().filter(|location| !location.is_track).count() as u64,
+            thread_count: run.locations.iter().filter(|it| !it.is_track && !it.is_service()).count()
+                as u64,
             started: *start,
             wall: end - start,
             messages: counts.matching.messages,
@@ -60,6 +64,7 @@ impl Overview {
             dependencies: counts.flows,
             unmatched_dependencies: counts.unmatched_flows,
             clock_error: alignment.uncertainty(),
+            unseen: None,
             track_names: tracks.map(|track| (track.id.thread, track.name.clone())).collect(),
         }
     }

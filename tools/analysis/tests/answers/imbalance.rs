@@ -31,7 +31,7 @@ fn solver(slow: std::ops::Range<u32>, [calls, length, other]: [f64; 3]) -> Job {
 #[test]
 fn the_cause_is_told_from_those_who_wait_for_it() {
     let answer = of(&solver(16..20, [1.6, 1.0, 1.0]));
-    assert_near(answer.load_balance, 123.75 / 180.0);
+    assert_near(answer.load_balance.unwrap(), 123.75 / 180.0);
     assert_near(answer.parallel_efficiency.unwrap(), 123.75 / 200.0);
     assert_near(answer.communication_efficiency.unwrap(), 0.9);
     assert_eq!((answer.causes.len(), answer.waiting.len()), (1, 1));
@@ -145,7 +145,7 @@ fn imbalances_that_cancel_are_still_shown() {
         let (a, b) = if rank == 0 { (3.0 * S, S) } else { (S, 3.0 * S) };
         vec![("a", 1, a), ("b", 1, b), ("MPI_Barrier()", 2, 2.0 * S)]
     }));
-    assert_eq!((answer.load_balance, answer.causes.len()), (1.0, 2));
+    assert_eq!((answer.load_balance.unwrap(), answer.causes.len()), (1.0, 2));
     assert_has(&tau_render::imbalance::conclusion(&answer), &["the functions above are uneven"]);
 }
 
@@ -161,7 +161,7 @@ fn a_main_thread_counts_only_if_it_shares_the_work() {
     for (main, count, balance) in [("main", 4, 0.625), ("cell", 5, 0.6)] {
         let answer = of(&pool(main));
         assert_eq!(
-            (answer.across, answer.count, answer.load_balance),
+            (answer.across, answer.count, answer.load_balance.unwrap()),
             (Workers::Threads, count, balance)
         );
         assert_eq!(answer.slow.unwrap().workers.list, "3");
@@ -179,7 +179,7 @@ fn threads_of_several_ranks_can_be_compared_and_waits_named() {
             &[("work", work, work as f64 * S), ("pop", 1, (4 - work) as f64 * S)],
         );
     }
-    assert_eq!(of(&job).load_balance, 1.0);
+    assert_eq!(of(&job).load_balance, Some(1.0));
     let mut options = Options { across: Some(Workers::Threads), ..Options::default() };
     options.scope.waiting.push("pop".into());
     let slow = imbalance(&mut job.reader(), &options).unwrap().slow.unwrap();
@@ -194,6 +194,32 @@ fn more_slow_ranks_than_are_kept_are_still_all_named() {
     assert!((256..600).contains(&answer.causes[0].slowest.count));
     let slow = answer.slow.unwrap();
     assert_eq!((&*slow.workers.list, slow.reason), ("700-1299", Reason::MoreCalls));
+}
+
+#[test]
+fn a_difference_of_microseconds_makes_no_rank_slow() {
+    let job = |unit: f64| {
+        Job::ranks(4, move |rank| vec![("f", 1, if rank == 2 { 90.0 } else { 10.0 } * unit)])
+    };
+    let answer = of(&job(S / 1e6));
+    assert!(answer.slow.is_none() && answer.causes.is_empty());
+    assert_eq!(of(&job(S / 1e3)).slow.unwrap().workers.list, "2");
+}
+
+#[test]
+fn the_balance_of_threads_is_split_between_and_within_their_ranks() {
+    let mut job = Job::new();
+    for (rank, thread, work) in [(0, 0, 1.0), (0, 1, 1.0), (1, 0, 1.0), (1, 1, 5.0)] {
+        job.thread(rank, thread, &[("work", 1, work * S)]);
+    }
+    // A library's own thread changes nothing.
+    job.thread(1, 1_000_000, &[]);
+    let options = Options { across: Some(Workers::Threads), ..Options::default() };
+    let answer = imbalance(&mut job.reader(), &options).unwrap();
+    assert_eq!((answer.count, answer.load_balance), (4, Some(0.4)));
+    assert_near(answer.between_ranks.unwrap(), 2.0 / 3.0);
+    assert_near(answer.within_ranks.unwrap(), 4.0 / 6.0);
+    assert_has(&tau_render::imbalance::conclusion(&answer), &["Slow: thread 1 of rank 1,"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod heap;
 mod io;
 mod locks;
 mod mpi_io;
+mod openmp;
 
 use std::path::Path;
 use std::process::Command;

@@ -10,16 +10,14 @@
 #define APART __attribute__((noinline))
 enum { ROUNDS = 3 };
 
-static inline __attribute__((always_inline, no_instrument_function)) void spin(double ms) {
-    struct timespec now;
-    double end = 0, at;
-    do {
-        for (volatile int i = 0; i < 20000; i++) {}
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        at = now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-        end = end ? end : at + ms;
-    } while (at < end);
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
 }
+
+/* A macro, so that the time is the caller's own. */
+#define spin(ms) ({ for (double end = now() + ms; now() < end;) for (volatile int i = 0; i < 20000; i++) {} })
 
 static double delay = 80;
 APART void culprit(void) { spin(delay); }

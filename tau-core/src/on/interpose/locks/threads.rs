@@ -1,6 +1,7 @@
 //! Begins a thread's recording when the thread does, in a program that has no timers.
 //!
-//! Otherwise it would begin at the thread's first wait, and the work that others waited for would be missing.
+//! Otherwise it would begin at the thread's first wait, and the work that others waited for would be missing. In
+//! any program, this also tells the threads of OpenMP and the libraries' own ones from the rest.
 #![allow(unsafe_code)]
 
 use std::arch::naked_asm;
@@ -8,15 +9,19 @@ use std::ffi::c_int;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use tau_model::runfile::layout::thread::FIRST_SERVICE;
+use tau_model::{Paradigm, runtimes};
+
 use super::section::Section;
 use crate::on::interpose::call;
 use crate::on::probes::context;
-use crate::on::recording::upcalls::AT_THREAD_CREATION;
+use crate::on::recording::thread_pool::{ORIGIN, Origin};
+use crate::on::recording::upcalls::BEFORE_FIRST_WORKER;
 use crate::on::recording::{local, thread_pool};
 use crate::on::storage::state;
 use crate::on::system::bindings::Binding;
 use crate::on::system::cell::Word;
-use crate::on::system::os;
+use crate::on::system::{loader, os};
 
 pub static CREATE: Binding = Binding::new("pthread_create\0", create as *const ());
 
@@ -25,10 +30,17 @@ struct Launch {
     function: AtomicUsize,
     argument: Word,
     flow: Word,
+    /// Its reserved number, or that of the first of the libraries' threads if it is one, or 0.
+    number: Word,
 }
 
 static LAUNCHES: [Launch; 128] = [const {
-    Launch { function: AtomicUsize::new(0), argument: Word::new(0), flow: Word::new(0) }
+    Launch {
+        function: AtomicUsize::new(0),
+        argument: Word::new(0),
+        flow: Word::new(0),
+        number: Word::new(0),
+    }
 }; 128];
 
 extern "C-unwind" fn create(
@@ -40,9 +52,6 @@ extern "C-unwind" fn create(
     type Real = fn(usize, usize, usize, usize) -> c_int;
     // SAFETY: this is the function that the program called. `stand_ins` says why it has this convention.
     let real = unsafe { std::mem::transmute::<usize, Real>(CREATE.real()) };
-    AT_THREAD_CREATION
-        .get()
-        .inspect(|notice| Section::enter().map(|_kept| notice(function)).unwrap_or(()));
     let Some(launch) = prepare(function, argument) else {
         return real(thread, attributes, function, argument);
     };
@@ -55,12 +64,25 @@ extern "C-unwind" fn create(
 }
 
 fn prepare(function: usize, argument: usize) -> Option<&'static Launch> {
-    let is_wanted = state::IS_PRELOADED.get() && function != 0 && !os::STARTS_OWN_THREAD.get();
-    let _section = is_wanted.then(Section::enter)??;
+    let _section = (function != 0 && !os::STARTS_OWN_THREAD.get()).then(Section::enter)??;
+    let is_in = |libraries| loader::is_in_any(libraries, function);
+    let is_worker = is_in(runtimes::OPENMP.libraries);
+    if is_worker {
+        BEFORE_FIRST_WORKER.get().inspect(|prepare| prepare());
+    }
+    let is_service = !is_worker
+        && (ORIGIN.get() == Origin::Service
+            || local::current().region().site.paradigm == Paradigm::Mpi
+            || is_in(runtimes::MPI.libraries)
+            || is_in(&["libcuda.so"]));
+    (state::IS_PRELOADED.get() || is_worker || is_service).then_some(())?;
     let take = |it: &&Launch| it.function.compare_exchange(0, function, Acquire, Relaxed).is_ok();
     let launch = LAUNCHES.iter().find(take)?;
     launch.argument.set(argument as u64);
-    launch.flow.set(context::flow_out());
+    launch.flow.set(if is_service { 0 } else { context::flow_out() });
+    let reserve = || local::with_process(|process| thread_pool::reserve_number(process))?;
+    let number = if is_worker { reserve() } else { is_service.then_some(FIRST_SERVICE) };
+    launch.number.set(number.unwrap_or(0).into());
     Some(launch)
 }
 
@@ -71,10 +93,17 @@ struct Body(usize, u64);
 extern "C" fn begin(launch: &Launch) -> Body {
     let (body, flow) =
         (Body(launch.function.load(Relaxed), launch.argument.get()), launch.flow.get());
+    ORIGIN.set(match launch.number.get() as u32 {
+        0 => Origin::Unknown,
+        FIRST_SERVICE => Origin::Service,
+        number => Origin::Numbered(number),
+    });
     launch.function.store(0, Release);
     // A thread that continues another's profile is matched with it by a name that it does not have yet.
-    let is_new =
-        |_: &Section| local::with_process(|process| thread_pool::has_room(process)) == Some(true);
+    let is_new = |_: &Section| {
+        ORIGIN.get() != Origin::Unknown
+            || local::with_process(|process| thread_pool::has_room(process)) == Some(true)
+    };
     if let Some(_section) = Section::enter().filter(is_new)
         && call::recorder().is_some()
         && flow != 0

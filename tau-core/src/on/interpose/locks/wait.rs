@@ -2,12 +2,14 @@
 
 use tau_model::groups::LOCKS;
 use tau_model::runfile::layout::row::blocked;
+use tau_model::runfile::layout::thread::FIRST_SERVICE;
 use tau_model::{Paradigm, Role, WaitKind};
 
 use super::releases::{self, Family, Waiter};
 use super::section::Section;
 use crate::on::interpose::call::{self, Call, Timer};
 use crate::on::probes::context;
+use crate::on::recording::recorder::Recorder;
 use crate::on::recording::row::Row;
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::{call_stacks, local};
@@ -43,7 +45,7 @@ impl Wait {
     #[inline(never)]
     pub fn begin(function: &'static Function, address: usize) -> Option<Self> {
         let _section = Section::enter()?;
-        call::recorder()?;
+        programs_recorder()?;
         // An adapter has said what this time is, as in an MPI call or a pool's idle timer.
         let site = local::current().region().site;
         if !matches!(site.role, Role::Work | Role::Task) || site.paradigm == Paradigm::Mpi {
@@ -83,6 +85,12 @@ impl Drop for Wait {
     }
 }
 
+/// This thread's recorder, unless it is a library's own thread. That neither waits for the program nor holds it up.
+#[inline(always)]
+fn programs_recorder() -> Option<&'static Recorder> {
+    call::recorder().filter(|it| it.number < Some(FIRST_SERVICE))
+}
+
 /// Makes a call that waits on the object at `address`.
 #[cfg(target_env = "gnu")]
 #[inline(never)]
@@ -103,7 +111,7 @@ pub fn release(family: Family, address: usize) {
 #[inline(never)]
 fn note_release(address: usize) -> Option<()> {
     let _section = Section::enter()?;
-    let stack = call::recorder()?.native_stack();
+    let stack = programs_recorder()?.native_stack();
     let flow = context::flow_out();
     let recorder = RecorderGuard::enter()?;
     releases::add(address, recorder.release_at(flow, stack.place(), clock::now()));

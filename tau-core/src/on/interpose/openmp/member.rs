@@ -152,12 +152,15 @@ impl Member {
     /// if the recording has ended, since the exiting thread may then be using the recorder.
     #[inline]
     pub fn wake(&self, now: u64) -> Option<()> {
-        let ended = self.row[worker::ENDED].take();
-        state::is_recording().then_some(())?;
-        if self.leave_region(ended, now).is_some() {
-            self.recorder.close(now, Closing::End);
-        }
+        self.become_idle(now)?.then(|| self.recorder.close(now, Closing::End));
         Some(())
+    }
+
+    /// The first half of that. It returns whether the idle timer has been opened.
+    #[inline]
+    fn become_idle(&self, now: u64) -> Option<bool> {
+        let ended = self.row[worker::ENDED].take();
+        state::is_recording().then(|| self.leave_region(ended, now).is_some())
     }
 
     /// Closes the last barrier, its region and the launcher's path at the time `ended`, and opens the idle timer.
@@ -190,7 +193,7 @@ pub fn at_thread_end() {
         && let Some(member) = Member::own()
         && let Some(_inside) = RecorderGuard::enter()
     {
-        member.wake(clock::now());
+        member.become_idle(clock::now());
     }
 }
 

@@ -13,9 +13,9 @@ mod tasks;
 mod team;
 
 pub use self::member::end_last_barriers;
-use crate::on::recording::upcalls::{AT_THREAD_CREATION, AT_WORKER_END};
+use crate::on::recording::upcalls::{AT_WORKER_END, BEFORE_FIRST_WORKER};
+use crate::on::system::bindings;
 use crate::on::system::cell::Flag;
-use crate::on::system::{bindings, loader};
 
 static IS_INSTALLED: Flag = Flag::new();
 
@@ -26,14 +26,12 @@ pub fn start() {
     if bindings::definer(c"GOMP_barrier").is_some() {
         return install();
     }
-    AT_THREAD_CREATION.get_or_init(|| {
-        |function| {
-            let is_in = |library| loader::is_in(library, function);
-            if !IS_INSTALLED.get() && ["libgomp", "libomp", "libiomp"].into_iter().any(is_in) {
-                install();
-            }
-        }
-    });
+    BEFORE_FIRST_WORKER.get_or_init(|| || (!IS_INSTALLED.get()).then(install).unwrap_or(()));
+}
+
+/// Whether the calls of an OpenMP runtime are recorded.
+pub fn is_recorded() -> bool {
+    IS_INSTALLED.get()
 }
 
 fn install() {

@@ -47,7 +47,7 @@ pub fn critical_path(
     let overview = Overview::new(&outcome, &alignment);
     let mut second = SecondPass {
         on_path: vec![VecDeque::new(); locations.len()],
-        is_thread: locations.iter().map(|location| !location.is_track).collect(),
+        is_thread: locations.iter().map(|it| !it.is_track && !it.is_service()).collect(),
         times: vec![(0, 0); functions.list.len()],
         utilisation: Utilisation::new(outcome.start, overview.wall, options.bins),
         scenarios: Scenarios::new(

@@ -26,6 +26,9 @@ pub struct Locks {
     /// Why the calls of some process could not be recorded, if that is so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_seen: Option<String>,
+    /// The parallel runtime whose waits the run lacks, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<crate::Unseen>,
 }
 
 impl Locks {
@@ -83,6 +86,9 @@ pub struct WaitingPlace {
     pub still_waiting: u64,
     /// The functions that held the lock or ended the waits, most first. Timeouts have none.
     pub released_by: Vec<Releaser>,
+    /// Whether the waits are OpenMP's. Their releasers are then the routines that made a thread late.
+    #[serde(skip)]
+    pub is_openmp: bool,
 }
 
 /// A function that held a lock, or woke a waiter.
@@ -91,6 +97,8 @@ pub struct Releaser {
     /// The function, with the line at which it let go where that is known.
     #[serde(flatten)]
     pub function: Function,
+    /// The ranks that ran it.
+    pub ranks: Ranges,
     /// The numbers of the threads that ran it.
     pub threads: Ranges,
     /// The part of the waiting that is its.

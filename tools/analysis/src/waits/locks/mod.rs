@@ -1,6 +1,7 @@
 //! Sums the waits of a run file by place and by the function that ended them.
 
 mod answer;
+mod late_work;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,6 +15,7 @@ use tau_model::{
 use tau_text::ranges;
 
 pub use self::answer::{Class, Locks, Releaser, WaitingPlace};
+use self::late_work::{LateWork, Waiter};
 use crate::waits::{Function, Kind};
 use crate::{rank_by, share};
 
@@ -40,7 +42,8 @@ struct Sums {
     time: f64,
     longest: f64,
     still_waiting: i64,
-    released_by: BTreeMap<Function, (f64, BTreeSet<u32>)>,
+    is_openmp: bool,
+    released_by: BTreeMap<Function, BTreeMap<(u32, u32), f64>>,
 }
 
 /// Builds a [`Locks`], one location at a time.
@@ -52,7 +55,10 @@ pub struct LockSums {
     process: usize,
     /// The caller at each of its sites of releases, by the site's place and stack.
     releasers: HashMap<(u32, u32), Function>,
-    unnamed: Vec<(Key, tau_model::Releaser, f64)>,
+    /// For an OpenMP wait, the last field is `Some`.
+    unnamed: Vec<(Key, tau_model::Releaser, f64, Option<Option<Waiter>>)>,
+    late_work: LateWork,
+    unseen: crate::UnseenSums,
 }
 
 impl LockSums {
@@ -62,46 +68,63 @@ impl LockSums {
         if location.process != std::mem::replace(&mut self.process, location.process) {
             self.name_releasers(run);
         }
-        let root = profile.tree.first().filter(|_| !location.is_track);
+        let root = profile.tree.first().filter(|_| !location.is_track && !location.is_service());
+        self.late_work.add(run, profile);
+        self.unseen.add(run, profile);
         self.thread_time += root.map_or(0.0, |root| root.totals.measures[0].inclusive);
         for site in profile.sites.iter().filter(|site| site.call.is_none() && site.place != 0) {
             self.releasers.insert((site.place, site.stack), caller(site, profile, run));
         }
-        let mut add = |key: Key, (count, time, longest), by: Option<_>, still_waiting: i64| {
-            self.unnamed.extend(by.map(|by| (key.clone(), by, time)));
-            let sums = self.places.entry(key).or_default();
-            sums.ranks.insert(location.id.node);
-            sums.threads.insert(location.id.thread);
-            sums.waits = sums.waits.saturating_add(count);
-            (sums.time, sums.longest) = (sums.time + time, sums.longest.max(longest));
-            sums.still_waiting = sums.still_waiting.wrapping_add(still_waiting);
-        };
+        let mut add =
+            |key: Key, (count, time, longest), (by, waiter): (Option<_>, _), still_waiting: i64| {
+                self.unnamed.extend(by.map(|by| (key.clone(), by, time, waiter)));
+                let sums = self.places.entry(key).or_default();
+                sums.ranks.insert(location.id.node);
+                sums.threads.insert(location.id.thread);
+                sums.waits = sums.waits.saturating_add(count);
+                (sums.time, sums.longest) = (sums.time + time, sums.longest.max(longest));
+                sums.still_waiting = sums.still_waiting.wrapping_add(still_waiting);
+            };
         for (index, it) in profile.waits.iter().enumerate() {
             if is_inside_mpi(it, profile, run) {
                 continue;
             }
+            let is_openmp =
+                run.region(profile.tree[it.node as usize].region).paradigm == Paradigm::OpenMp;
             // The wait that has not ended is the last.
             let is_open = profile.blocked.is_some() && index + 1 == profile.waits.len();
             add(
                 key_of_wait(it, profile, run),
                 (it.count, it.time, it.longest),
-                it.releaser,
+                (it.releaser, is_openmp.then(|| Waiter::of(it, profile, run))),
                 is_open.into(),
             );
         }
         for it in &profile.awaits {
-            add(key_of_await(it, run), (it.count, it.time, it.longest), it.waker, it.suspended);
+            add(
+                key_of_await(it, run),
+                (it.count, it.time, it.longest),
+                (it.waker, None),
+                it.suspended,
+            );
         }
     }
 
     fn name_releasers(&mut self, run: &Run) {
-        for (key, by, time) in self.unnamed.drain(..) {
+        for (key, by, time, waiter) in self.unnamed.drain(..) {
             let at_site = by.site.and_then(|site| self.releasers.get(&site)).cloned();
             let function = at_site.unwrap_or_else(|| function(by.region, by.location, run));
-            let sums = self.places.entry(key).or_default().released_by.entry(function).or_default();
-            sums.0 += time;
-            sums.1.insert(run.locations[by.location].id.thread);
+            let late = waiter.map(|it| self.late_work.blame(it, by, time, run)).unwrap_or_default();
+            let whole = late.is_empty().then_some((function, 1.0));
+            let parts = late.into_iter().map(|it| (self::function(it.0, by.location, run), it.1));
+            let (place, id) = (self.places.entry(key).or_default(), run.locations[by.location].id);
+            place.is_openmp |= waiter.is_some();
+            for (function, share) in parts.chain(whole) {
+                let by_thread = place.released_by.entry(function).or_default();
+                *by_thread.entry((id.node, id.thread)).or_default() += time * share;
+            }
         }
+        self.late_work.clear();
         self.releasers.clear();
     }
 
@@ -109,7 +132,9 @@ impl LockSums {
     pub fn finish(mut self, run: &Run) -> Option<Locks> {
         self.name_releasers(run);
         let is_recorded = run.metrics.iter().any(|it| it.name == SiteMetric::LOCK_WAIT_TIME.name);
-        let mut answer = (is_recorded || !self.places.is_empty()).then(Locks::default)?;
+        let unseen = self.unseen.finish(run);
+        let mut answer =
+            (is_recorded || unseen.is_some() || !self.places.is_empty()).then(Locks::default)?;
         for (key, sums) in self.places {
             if key.0 { &mut answer.awaits } else { &mut answer.places }.push(place(key, sums));
         }
@@ -125,17 +150,21 @@ impl LockSums {
             contention,
             contention_share: share(contention, self.thread_time),
             not_seen: reasons.filter(|why| !why.contains("malloc")).map(str::to_owned).next(),
+            unseen,
             ..answer
         })
     }
 }
 
 fn place((_, class, kind, waiting_in, call, object): Key, sums: Sums) -> WaitingPlace {
-    let releaser = |(function, (time, threads)): (_, (_, BTreeSet<u32>))| Releaser {
-        function,
-        threads: ranges(threads),
-        time,
-        share: share(time, sums.time),
+    let releaser = |(function, by_thread): (_, BTreeMap<(u32, u32), f64>)| {
+        let (time, most) =
+            (by_thread.values().sum(), by_thread.values().fold(0.0, |a, b| b.max(a)));
+        // Every thread of a team is the last now and then, by microseconds.
+        let least = if sums.is_openmp { most / 10.0 } else { 0.0 };
+        let threads = || by_thread.iter().filter(|it| *it.1 >= least).map(|it| it.0);
+        let (ranks, threads) = (ranges(threads().map(|it| it.0)), ranges(threads().map(|it| it.1)));
+        Releaser { function, ranks, threads, time, share: share(time, sums.time) }
     };
     let mut released_by = Vec::from_iter(sums.released_by.into_iter().map(releaser));
     rank_by(&mut released_by, |releaser| releaser.time);
@@ -152,6 +181,7 @@ fn place((_, class, kind, waiting_in, call, object): Key, sums: Sums) -> Waiting
         longest: sums.longest,
         still_waiting: sums.still_waiting.max(0) as u64,
         released_by,
+        is_openmp: sums.is_openmp,
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Thread<'a, M> {
     is_main: bool,
     /// A device's stream is "(not running)" outside its work, as while a launch is on its way.
     is_device: bool,
+    /// A library's own thread is idle outside the program's timers.
+    is_service: bool,
     /// The innermost call, or "(not running)" if there is none.
     call: Call,
     /// Each frame holds the value of `call` that is restored when it closes.
@@ -66,6 +68,7 @@ impl<'a, M: Clone> Thread<'a, M> {
             gaps,
             last_region,
             polling,
+            is_service: of.is_service(),
             is_main,
             is_device,
             call,
@@ -113,7 +116,9 @@ impl<'a, M: Clone> Thread<'a, M> {
         if begins && info.tags & !self.call.tags != 0 {
             to.begin_call(self.location, info.tags & !self.call.tags);
         }
-        let activity = if info.is_root && !self.is_main { Activity::Idle } else { info.activity };
+        let is_idle = info.is_root && !self.is_main
+            || self.is_service && (info.is_root || info.is_interposed);
+        let activity = if is_idle { Activity::Idle } else { info.activity };
         // A faster launch does not make the kernel faster that is shown under it.
         let (tags, tags_of_callers) =
             if !begins && info.is_interposed { (0, 0) } else { (info.tags, info.tags_of_callers) };

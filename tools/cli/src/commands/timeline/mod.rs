@@ -59,7 +59,7 @@ impl Command {
         let source = tau_trace::locate(&path)?;
         let mut locks = None;
         if let (Self::Waits(_), Source::Run(run)) = (&self, &source)
-            && let Ok(mut reader) = tau_input::open_sites(run)
+            && let Ok(mut reader) = tau_input::open(Some(run))
         {
             locks = tau_analysis::waits::locks(&mut *reader);
             locks.iter_mut().for_each(|locks| locks.keep_top(top));
@@ -85,6 +85,7 @@ impl Command {
                 let analyse = || Ok(tau_analysis::waits::waits(&open, &options, &mut |_| {})?);
                 let mut waits = during(None, Some(progress), analyse)?;
                 waits.keep_top(top);
+                waits.overview.unseen = locks.as_mut().and_then(|it| it.unseen.take());
                 waits.locks = locks;
                 if let Some(run) = runfile::find_run(&path).filter(|_| !waits.causes.is_empty()) {
                     waits.name_untimed_code(&mut *tau_input::open(Some(&run))?);
@@ -94,6 +95,12 @@ impl Command {
                 })
             }
             Self::CriticalPath { what_if, .. } => {
+                if let Source::Run(run) = &source
+                    && let Ok(mut reader) = tau_input::open(Some(run))
+                    && let Some(unseen) = tau_analysis::Unseen::in_run(&mut *reader)
+                {
+                    anyhow::bail!(unseen.sentence("critical path or prediction"));
+                }
                 let analyse = || Ok(tau_analysis::waits::critical_path(&open, &options, what_if)?);
                 let mut path = during(None, Some(progress), analyse)?;
                 path.keep_top(top);

@@ -1,0 +1,28 @@
+//! Finds the program's own routine that each node's time is part of.
+
+use tau_model::division::BLOCKED;
+use tau_model::{Count, Paradigm, Region, RegionId, Role, Run, TreeNode};
+
+/// Whether a region holds the time for which a function was off the CPU, outside any recorded wait.
+pub fn is_blocked_time(region: &Region) -> bool {
+    region.count == Count::Unknown
+        && region.role == Role::Wait
+        && region.paradigm != Paradigm::Io
+        && region.name.ends_with(BLOCKED)
+}
+
+/// The routine of each node. Blocked time, and functions of libraries that only samples have seen, are part of the
+/// routine above them, if that works.
+pub fn routines(tree: &[TreeNode], run: &Run) -> Vec<RegionId> {
+    let mut routines = Vec::<RegionId>::with_capacity(tree.len());
+    for node in tree {
+        let region = run.region(node.region);
+        let is_part = region.is_library() || is_blocked_time(region);
+        let above =
+            node.parent.filter(|&parent| is_part && parent != 0).map(|it| routines[it as usize]);
+        let works =
+            |&routine: &RegionId| matches!(run.region(routine).role, Role::Work | Role::Task);
+        routines.push(above.filter(works).unwrap_or(node.region));
+    }
+    routines
+}

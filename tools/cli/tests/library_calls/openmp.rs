@@ -1,0 +1,172 @@
+//! OpenMP, in GCC's runtime and in LLVM's.
+
+use std::path::Path;
+
+use serde_json::Value;
+use tau_testkit::mpi::{Job, Mpi};
+use tau_testkit::{command, stdout_of, tool, workspace};
+
+use crate::{Folder, named};
+
+const SOURCE: &str = include_str!("openmp.c");
+const LINE: &str = "openmp.c -O2 -g -fopenmp";
+const MS: f64 = 1e6;
+
+fn programs() -> impl Iterator<Item = Folder> {
+    ["gcc", "clang-14"].into_iter().filter_map(|it| Folder::with_program(it, LINE, SOURCE))
+}
+
+/// Records a run in which waiting threads sleep, so that a busy machine delays nobody for long.
+fn record(folder: &Folder, line: &str) -> String {
+    stdout_of(folder.tau(&format!("run -q {line}")).env("OMP_WAIT_POLICY", "passive"))
+}
+
+/// The name of the construct that begins at the first line with `pragma` in a function.
+fn construct(function: &str, pragma: &str, kind: &str) -> String {
+    let lines = SOURCE.lines().zip(1..).skip_while(|it| !it.0.contains(&format!(" {function}(")));
+    let line = lines.filter(|it| it.0.contains(pragma)).map(|it| it.1).next().unwrap();
+    format!("{function} [{kind}:{line}]")
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+/// The calls of all rows whose names begin so.
+fn calls(report: &Value, start: &str) -> f64 {
+    let rows = report["rows"].as_array().unwrap().iter();
+    let rows = rows.filter(|row| row["name"].as_str().unwrap().starts_with(start));
+    rows.filter_map(|row| row["calls"].as_f64()).sum()
+}
+
+#[test]
+fn results_stay_the_same_and_counts_are_exact() {
+    for folder in programs() {
+        let plain = stdout_of(&mut folder.command(folder.path().join("app"), "results"));
+        assert_eq!(record(&folder, "--trace ./app results"), plain);
+        let report = folder.json("report");
+        // There are two tasks for each call of `fibonacci` that is no leaf.
+        assert_eq!(calls(&report, "fibonacci [omp task:"), 176.0, "{report:#}");
+        assert_eq!(calls(&report, &construct("results", "omp parallel", "parallel")), 2.0);
+        assert_eq!(calls(&report, "results [critical:"), 2.0, "{report:#}");
+        assert!(calls(&report, "results [loop:") >= 4.0, "{report:#}");
+        assert_eq!(folder.json("waits")["unmatched_dependencies"], 0);
+        assert_eq!(record(&folder, "--profile samples ./app results"), plain);
+    }
+}
+
+#[test]
+fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
+    let cases = [
+        ("join", "implicit barrier", Some(1)),
+        ("master", "implicit barrier", Some(0)),
+        ("barrier", "barrier", Some(1)),
+        ("loop", "barrier", None),
+        ("critical", "critical wait", Some(1)),
+        ("lock", "lock wait", Some(1)),
+        ("ordered", "ordered wait", Some(0)),
+        ("taskwait", "taskwait", Some(1)),
+        ("taskgroup", "taskgroup wait", Some(1)),
+    ];
+    for folder in programs() {
+        for (case, call, thread) in cases {
+            record(&folder, &format!("--trace ./app {case}"));
+            let waits = folder.json("waits");
+            let is_it = |place: &&Value| place["call"] == format!("OpenMP {call}");
+            let find = |places: &Value| places.as_array().unwrap().iter().find(is_it).cloned();
+            let is_culprit = |it: &Value| {
+                it["name"].as_str().is_some_and(|name| name.starts_with("culprit"))
+                    && number(&it["share"]) > 0.6
+            };
+            let in_profile = find(&waits["locks"]["places"]).unwrap_or_default();
+            let late = &in_profile["released_by"][0];
+            assert!(
+                is_culprit(late) && number(&in_profile["time"]) > 100.0 * MS,
+                "{case}: {waits:#}"
+            );
+            let cause = &find(&waits["places"]).unwrap_or_default()["causes"][0];
+            assert!(is_culprit(cause), "{case}: {waits:#}");
+            if let Some(thread) = thread {
+                assert_eq!(late["threads"], thread.to_string(), "{case}: {waits:#}");
+                assert_eq!(cause["culprits"][0]["thread"], thread, "{case}: {waits:#}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_worker_is_under_its_launcher_and_its_last_barrier_ends_with_the_region() {
+    let Some(folder) = programs().next() else { return };
+    // After its regions, the program computes alone for 400 ms and is killed.
+    assert!(!folder.tau("run -q ./app master 80 die").output().unwrap().status.success());
+    let rows = &folder.json("report --threads 1")["rows"];
+    let region = named(rows, &construct("master", "omp parallel", "parallel"));
+    let time = number(&region["inclusive"]);
+    assert!((150.0 * MS..600.0 * MS).contains(&time), "{rows:#}");
+    assert!(number(&named(rows, "main")["inclusive"]) >= time, "{rows:#}");
+    assert_eq!(region["calls"], 3);
+}
+
+#[test]
+fn a_runtime_that_is_loaded_later_is_recorded_from_its_second_region() {
+    let Some(folder) = Folder::with_program("gcc", &format!("{LINE} -shared -fPIC"), SOURCE) else {
+        return;
+    };
+    let loader = r#"int main() {
+        void (*join)(int) = dlsym(dlopen("./app", RTLD_NOW), "join");
+        for (int round = 0; round < 3; round++) join(round);
+    }"#;
+    std::fs::write(folder.path().join("loader.c"), loader).unwrap();
+    stdout_of(&mut folder.command("gcc", "loader.c -include dlfcn.h -o loader"));
+    record(&folder, "./loader");
+    assert_eq!(calls(&folder.json("report"), "join [parallel:"), 4.0);
+}
+
+#[test]
+fn a_runtime_that_cannot_be_recorded_gets_no_verdict() {
+    let line = format!("{LINE} -Wl,-Bstatic -lgomp -Wl,-Bdynamic");
+    let Some(folder) = Folder::with_program("gcc", &line, SOURCE) else { return };
+    record(&folder, "--trace ./app join");
+    let imbalance = folder.json("imbalance");
+    assert_eq!(imbalance["unseen"]["runtime"], "OpenMP", "{imbalance:#}");
+    for figure in ["load_balance", "parallel_efficiency", "slow"] {
+        assert_eq!(imbalance[figure], Value::Null);
+    }
+    named(&folder.json("report")["rows"], &construct("join", "omp parallel", "omp"));
+    assert!(folder.text("waits").contains("No verdict on waits"));
+    assert_eq!(folder.tau("critical-path").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn the_hybrid_example_has_one_slow_worker() {
+    const TAU: &str = env!("CARGO_BIN_EXE_tau");
+    let Some((mpi, _)) = Mpi::all().next().zip(tool("gfortran")) else { return };
+    let job = Job::new(&mpi);
+    let program = job.compile(
+        &workspace().join(Path::new("examples/mpi/hybrid.f90")),
+        &["-O2", "-g", "-fopenmp"],
+    );
+    let mut launch = job.launch(2);
+    launch.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    launch.envs([("OMP_NUM_THREADS", "2"), ("OMP_WAIT_POLICY", "passive")]);
+    stdout_of(launch.args([TAU, "run", "-q", "--trace"]).arg(program).arg("20"));
+    let json = |line: &str| -> Value {
+        let text = stdout_of(command(TAU, job.folder()).args(line.split(' ')).arg("--json"));
+        serde_json::from_str(&text).unwrap()
+    };
+    // MPI's own threads are no workers, and take no worker's number.
+    let imbalance = json("imbalance");
+    assert_eq!(imbalance["worker_count"], 4, "{imbalance:#}");
+    assert_eq!(imbalance["slow"]["workers"]["list"], "1.0.1", "{imbalance:#}");
+    assert_eq!(imbalance["causes"][0]["name"], "chemistry::react", "{imbalance:#}");
+    let waits = json("waits");
+    let (cause, culprit) = (&waits["causes"][0], &waits["causes"][0]["culprits"][0]);
+    assert_eq!(
+        (&cause["name"], &culprit["node"]),
+        (&"chemistry::react".into(), &1.into()),
+        "{waits:#}"
+    );
+    let path = json("critical-path --what-if chemistry::react=100x");
+    assert!(number(&path["predictions"][0]["speed_up"]) > 1.15, "{path:#}");
+}
