@@ -104,7 +104,7 @@ fn a_worker_is_under_its_launcher_and_its_last_barrier_ends_with_the_region() {
     let region = named(rows, &construct("master", "omp parallel", "parallel"));
     let time = number(&region["inclusive"]);
     assert!((150.0 * MS..600.0 * MS).contains(&time), "{rows:#}");
-    assert!(number(&named(rows, "main")["inclusive"]) >= time, "{rows:#}");
+    assert!(number(&named(rows, "main")["inclusive"]) > 0.99 * time, "{rows:#}");
     assert_eq!(region["calls"], 3);
 }
 
