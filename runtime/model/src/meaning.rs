@@ -135,6 +135,11 @@ impl Region {
         self.interposed && self.paradigm == Paradigm::Lock
     }
 
+    /// Whether it is an OpenMP worker's time between regions. That is idle whether the thread spins or sleeps.
+    pub fn is_between_regions(&self) -> bool {
+        (self.paradigm, self.role) == (Paradigm::OpenMp, Role::Idle)
+    }
+
     /// Whether it stands for a function or block that was called, not for a task or idle time.
     pub fn is_call(&self) -> bool {
         !matches!(self.role, Role::Task | Role::Idle)

@@ -1,14 +1,11 @@
 //! Finds the program's own routine that each node's time is part of.
 
 use tau_model::division::BLOCKED;
-use tau_model::{Count, Paradigm, Region, RegionId, Role, Run, TreeNode};
+use tau_model::{Paradigm, Region, RegionId, Role, Run, TreeNode};
 
 /// Whether a region holds the time for which a function was off the CPU, outside any recorded wait.
 pub fn is_blocked_time(region: &Region) -> bool {
-    region.count == Count::Unknown
-        && region.role == Role::Wait
-        && region.paradigm != Paradigm::Io
-        && region.name.ends_with(BLOCKED)
+    region.role == Role::Wait && region.paradigm != Paradigm::Io && region.name.ends_with(BLOCKED)
 }
 
 /// The routine of each node. Blocked time, and functions of libraries that only samples have seen, are part of the

@@ -268,7 +268,8 @@ impl Division {
         let TreeNode { parent, region: id, .. } = self.profile.tree[part.node as usize];
         let owner = run.region(id);
         let is_idle = owner.role == Role::Idle || (parent.is_none() && is_worker);
-        if owner.is_waiting() || owner.is_library_wait() || is_idle == part.is_blocked {
+        let is_known = owner.is_waiting() || owner.is_library_wait() || owner.is_between_regions();
+        if is_known || is_idle == part.is_blocked {
             return part.node;
         }
         let region = *derived.entry((id, part.is_blocked)).or_insert_with(|| {

@@ -269,6 +269,9 @@ impl<'a> ProcessFile<'a> {
         let with_tree = wants_tree || has_counted_calls || !looks.is_empty();
         let mut profile = tree.profile(partial, with_tree);
         profile.location = location;
+        if self.now_of(thread) != self.now {
+            profile.stack.clear();
+        }
         profile.paths = paths::rows(&tree, run, path_depth);
         rows::read(&thread.rows, ids, self.scale, &mut profile);
         if wants_tree {

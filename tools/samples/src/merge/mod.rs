@@ -171,6 +171,7 @@ fn merge(
                 let timer = run.region(region);
                 if timer.is_waiting()
                     || timer.is_library_wait()
+                    || timer.is_between_regions()
                     || timer.role == Role::Io
                     || timer.paradigm == Paradigm::Io
                 {
