@@ -15,6 +15,9 @@ use tau_model::{Error, ProfileReader, Result, runfile};
 pub use default_folder::{default_folder, or_default, trace_or_default};
 pub use foreign::refuse_gzip;
 
+/// The most metrics that are read from another tool's file. Every row takes memory for each.
+const MOST_METRICS: usize = 1024;
+
 /// Opens the profile at `path`, or in the [default folder](default_folder()).
 ///
 /// That may be one of our runs or a folder of them, TAU's profiles in any of their formats, a Cube

@@ -166,6 +166,8 @@ fn damage_is_named_with_its_place_and_the_rest_is_shown() {
     let changed = |from, to| xml.replacen(from, to, 1).into_bytes();
     check("a.xml", &changed("\">\n0 ", "\">\n99 "), &format!("line {row}: \"99\" is no id"), true);
     check("a.xml", &changed("\">\n0 ", "\">\n0 x"), &format!("line {row}: \"x"), true);
+    let twice = format!("line {}: <interval_data> has a metric twice", row - 1);
+    check("a.xml", &changed("metrics=\"0 1", "metrics=\"1 1"), &twice, true);
     let node = format!("line {thread}: <thread> cannot have the node \"-1\"");
     check("a.xml", &changed("node=\"1", "node=\"-1"), &node, false);
     let cut = &xml[..xml.rfind("</interval_data>").unwrap()];

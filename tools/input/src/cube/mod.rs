@@ -19,7 +19,7 @@ use tau_model::{
     Count, Error, LocationProfile, Metric, Problem, ProblemKind, ProfileReader, Result, Run, Unit,
 };
 
-use crate::unpack;
+use crate::{MOST_METRICS, unpack};
 use anchor::Anchor;
 use archive::Member;
 use thread::{Paths, Series, Use};
@@ -95,6 +95,10 @@ fn open_sources(
         |it: &&anchor::Metric| matches!(&*it.kind, "INCLUSIVE" | "EXCLUSIVE" | "SIMPLE");
     let mut stored: Vec<_> = anchor.metrics.iter().filter(is_stored).collect();
     stored.sort_by_key(|metric| metric.name != "time");
+    if stored.len() > MOST_METRICS {
+        damage.push(format!("{ANCHOR}: metrics beyond the limit of {MOST_METRICS} are left out"));
+        stored.truncate(MOST_METRICS);
+    }
     let is_remapped = stored.iter().any(|metric| metric.is_part);
     let (mut sources, mut left_out) = (Vec::new(), Vec::new());
     for defined in stored {

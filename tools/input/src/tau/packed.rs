@@ -45,6 +45,7 @@ pub fn read(file: Unpacked, store: &mut Store) -> Result<()> {
     }
 
     let metrics = input.list(|input| Ok(store.metrics.number(input.text()?, String::new())))?;
+    Rows::check_metrics(&metrics).map_err(|cause| input.error(format!("the file {cause}")))?;
     let groups = input.list(Input::text)?;
     let timers = input.list(|input| {
         let name = input.text()?;

@@ -118,8 +118,8 @@ impl Parser<'_> {
                 "interval_data" => {
                     let words = tag.attribute("metrics").unwrap_or_default().split_whitespace();
                     let metrics: Option<Vec<_>> = words.map(|it| find(Kind::Metric, it)).collect();
-                    let metrics = metrics.filter(|metrics| !metrics.is_empty());
                     rows.metrics = metrics.ok_or_else(|| tag.error("has an undefined metric"))?;
+                    Rows::check_metrics(&rows.metrics).map_err(|cause| tag.error(cause))?;
                     let (width, find) =
                         (3 + 2 * rows.metrics.len(), |it: &str| find(Kind::Timer, it));
                     rows.timers = table(tag, text, width, find, Rows::is_sound)?;

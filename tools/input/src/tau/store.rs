@@ -1,7 +1,7 @@
 //! Keeps every thread's rows in a scratch file, and turns them into the model one thread at a time.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
@@ -10,6 +10,8 @@ use tau_model::{
     Error, LocationId, LocationProfile, Problem, ProblemKind, ProfileReader, Result, Run,
 };
 use tempfile::SpooledTempFile;
+
+use crate::MOST_METRICS;
 
 /// A job with fewer bytes of figures than this needs no scratch file.
 const IN_MEMORY: usize = 16 << 20;
@@ -46,6 +48,18 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// Fails if these cannot be the metrics of a table. The cause continues a sentence about it.
+    pub fn check_metrics(metrics: &[usize]) -> std::result::Result<(), String> {
+        if metrics.len() > MOST_METRICS || metrics.iter().any(|&it| it >= MOST_METRICS) {
+            return Err(format!("has more than the limit of {MOST_METRICS} metrics"));
+        }
+        match BTreeSet::from_iter(metrics).len() {
+            0 => Err("has no metric".to_owned()),
+            distinct if distinct < metrics.len() => Err("has a metric twice".to_owned()),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether these can be a timer's figures, from its calls on.
     pub fn is_sound(figures: &[f64]) -> bool {
         figures.iter().all(|it| it.is_finite()) && figures.iter().take(2).all(|&it| it >= 0.0)
@@ -110,7 +124,8 @@ impl Store {
             let first = self.damage.into_iter().next();
             return Err(first.unwrap_or_else(|| Error::new(self.path, cause)));
         }
-        let metrics = self.metrics.all.iter().map(|(name, _)| metric_named(name.clone()));
+        let metrics =
+            self.metrics.all.iter().take(MOST_METRICS).map(|(name, _)| metric_named(name.clone()));
         let mut metrics: Vec<_> = metrics.enumerate().collect();
         metrics.sort_by_cached_key(|(_, metric)| metric_order(metric));
         let mut places = vec![0; metrics.len()];
