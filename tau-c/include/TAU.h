@@ -12,9 +12,12 @@
 #include <stddef.h>
 #include <stdint.h>
 /* Programs that were written for TAU rely on these. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
+#include <unistd.h>
 
 /* Groups, to be joined with `|`. A timer in TAU_DEFAULT runs under every selection. */
 typedef unsigned long TauGroup_t;
@@ -173,9 +176,8 @@ using std::string; /* Programs that were written for TAU rely on it. */
 #define TAU_DISABLE_INSTRUMENTATION() TAU_C_ON(tau_c_pause(1);)
 
 /* User events. A context event also has a row for each call path, such as `name : a => b`. */
-#define TAU_REGISTER_EVENT(var, name) TAU_C_ON(TAU_C_HANDLE(tau_c_event_##var, tau_c_define_event(TAU_C_TEXT(name))))
-#define TAU_REGISTER_CONTEXT_EVENT(var, name) \
-    TAU_C_ON(TAU_C_HANDLE(tau_c_event_##var, tau_c_define_event(TAU_C_TEXT(name))))
+#define TAU_REGISTER_EVENT(var, name) TAU_C_ON(TAU_C_EVENT(tau_c_event_##var, name))
+#define TAU_REGISTER_CONTEXT_EVENT(var, name) TAU_C_ON(TAU_C_EVENT(tau_c_event_##var, name))
 #define TAU_EVENT(var, value) TAU_C_ON(tau_c_event(TAU_C_GET(tau_c_event_##var), (value));)
 #define TAU_CONTEXT_EVENT(var, value) TAU_C_ON(tau_c_context_event(TAU_C_GET(tau_c_event_##var), (value));)
 #define TAU_TRIGGER_EVENT(name, value) TAU_C_ON(tau_c_event(tau_c_define_event(TAU_C_TEXT(name)), (value)))

@@ -1,6 +1,2 @@
-/* The older name of TAU.h. Programs that include it rely on these system headers too. */
+/* The older name of TAU.h. */
 #include "../TAU.h"
-
-#include <pthread.h>
-#include <sys/types.h>
-#include <unistd.h>

@@ -143,6 +143,8 @@ __attribute__((no_instrument_function)) inline std::string tau_c_demangled(const
 
 #define TAU_C_TYPE_NAME(object) tau_c_demangled(typeid(object).name())
 #define TAU_C_STRING(var, text) static const std::string var = (text);
+/* In C++ an event may be registered outside functions too. */
+#define TAU_C_EVENT(var, name) static void *var = tau_c_define_event(TAU_C_TEXT(name));
 
 class tau_c_scope {
 public:
@@ -165,6 +167,7 @@ private:
 #define TAU_C_SIGNATURE ""
 #define TAU_C_TYPE_NAME(object) ""
 #define TAU_C_STRING(var, text) const char *var = (text);
+#define TAU_C_EVENT(var, name) TAU_C_HANDLE(var, tau_c_define_event(name))
 
 static TAU_C_INLINE void tau_c_end_scope(const uint32_t *call) {
     if (*call) tau_c_end(*call);

@@ -4,7 +4,6 @@
 //! is found by looking for its return address on the stack.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::hint::black_box;
 
 use tau::__private::adapter::{self, Definition, HookedFunction, Hooks, Kind};
@@ -19,20 +18,16 @@ const WORD: usize = size_of::<usize>();
 /// The timers of functions by their addresses, or `None` for those that are excluded.
 static KNOWN: Table<Option<HookedFunction>, 8192> = Table::new();
 
-thread_local! {
-    /// Naming a function allocates, and the program's allocator may be instrumented too.
-    static NAMING: Cell<bool> = const { Cell::new(false) };
-}
-
 #[inline]
 fn known(function: usize) -> Option<Option<HookedFunction>> {
     KNOWN.get(function).copied()
 }
 
+/// Naming a function allocates, and the program's allocator may be instrumented too.
 fn naming<T>(work: impl FnOnce() -> T) -> Option<T> {
-    NAMING.set(true);
+    frames::with(|frames| frames.is_naming.set(true));
     let result = frames::keeping_errno(|| contained(work));
-    NAMING.set(false);
+    frames::with(|frames| frames.is_naming.set(false));
     result
 }
 
@@ -40,6 +35,9 @@ fn naming<T>(work: impl FnOnce() -> T) -> Option<T> {
 fn define(function: usize) -> Option<HookedFunction> {
     /// More than finding and demangling a name takes.
     const NAMING_BYTES: usize = 64 << 10;
+    if adapter::is_inside() {
+        return None;
+    }
     let _no_cancel = adapter::NoCancelGuard::begin();
     let timer = naming(|| {
         if !tau_system::can_allocate(NAMING_BYTES) {
@@ -57,22 +55,31 @@ fn define(function: usize) -> Option<HookedFunction> {
 
 /// `stack` and `hook` are the stack pointer and the place in the code from which the hook was called.
 extern "C" fn enter(function: usize, return_address: usize, stack: usize, hook: usize) {
-    if !recording::is_on() || NAMING.get() {
+    if !recording::is_on() {
         return;
     }
-    let Some(timer) = known(function).unwrap_or_else(|| define(function)) else { return };
     frames::with(|frames| {
+        if frames.is_naming.get() {
+            return;
+        }
+        let Some(timer) = known(function).unwrap_or_else(|| define(function)) else { return };
         let height = height_of(return_address, stack, frames);
         let call = Frame { height, state: 0, function, return_address, hook: [stack, hook] };
-        // A frame with the same return address may be that of the function which this one is inlined into.
-        frames.end_abandoned(height, |open| {
-            match open.function != 0 && open.return_address == return_address {
-                true => open.hook == call.hook,
-                false => open.height <= height,
-            }
-        });
+        // The calls with the same return address may be those that this one is inlined into. They are
+        // over only from where this very hook has run before.
+        let is_around = |open: &Frame| open.function != 0 && open.return_address == return_address;
+        frames.end_abandoned(height, |open| open.height <= height && !is_around(open));
+        let around =
+            frames.open().rev().take_while(|open| is_around(open) && open.height <= height);
+        end_up_to(frames, { around }.position(|open| open.hook == call.hook));
         frames.begin(timer, call);
     });
+}
+
+/// Ends the call that has so many others inside it, and those.
+#[inline]
+fn end_up_to(frames: &Frames, inside: Option<usize>) {
+    (0..inside.map_or(0, |inside| inside + 1)).for_each(|_| frames.end());
 }
 
 /// Where the return address is on the stack, or a lower place in the function's frame.
@@ -131,11 +138,13 @@ extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
 extern "C" fn __cyg_profile_func_exit(function: usize, return_address: usize) {
     let is_it = |open: Frame| open.function == function && open.return_address == return_address;
     frames::with(|frames| {
-        if frames.innermost().is_some_and(is_it) {
+        if frames.innermost().is_some_and(is_it) && !frames.is_naming.get() {
             frames.end();
-        } else if recording::is_on() && !NAMING.get() && known(function).flatten().is_some() {
-            let inside = frames.open().rev().position(is_it);
-            (0..inside.map_or(0, |inside| inside + 1)).for_each(|_| frames.end());
+        } else if recording::is_on()
+            && !frames.is_naming.get()
+            && known(function).flatten().is_some()
+        {
+            end_up_to(frames, frames.open().rev().position(is_it));
         }
     });
 }

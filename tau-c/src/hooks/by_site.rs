@@ -260,6 +260,7 @@ extern "C" fn enter(hook: *const *const u8) {
     };
     with_default_floats(|| {
         if recording::is_on()
+            && !adapter::is_inside()
             && let Some(timer) = timer_of(site)
         {
             frames::with(|frames| {

@@ -44,6 +44,8 @@ pub struct Frames {
     pub cursor: Cell<usize>,
     /// The frame below all calls, which is higher than any stack.
     bottom: Cell<*mut Frame>,
+    /// Whether `by_address` is finding the name of a function. It is here to save looking up another thread-local.
+    pub is_naming: Cell<bool>,
 }
 
 thread_local! {
@@ -53,6 +55,7 @@ thread_local! {
             last: Cell::new(ptr::null_mut()),
             cursor: Cell::new(0),
             bottom: Cell::new(ptr::null_mut()),
+            is_naming: Cell::new(false),
         }
     };
 }

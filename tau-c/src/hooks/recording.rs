@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use tau::__private::adapter::{self, Hooks, Kind, Paradigm, Role};
+use tau::__private::adapter::{Hooks, Kind, Paradigm, Role};
 use tau::__private::{Description, Probe, Site, adapter_site};
 
 use crate::switches;
@@ -14,7 +14,7 @@ pub static ALWAYS: Site = adapter_site(Kind::Value, "", "", (Paradigm::User, Rol
 #[inline]
 pub fn is_on() -> bool {
     let describe = || Description { site: &ALWAYS, closure: "", compute_name: None };
-    Probe::new(&ALWAYS, describe).is_selected() && !switches::is_paused() && !adapter::is_inside()
+    Probe::new(&ALWAYS, describe).is_selected() && !switches::is_paused()
 }
 
 /// Has the runtime measure what a call through these hooks costs, unless that has been done.

@@ -317,7 +317,10 @@ fn symbols_of<'a, R: ReadRef<'a>>(
         // It has no size, and would be taken to cover the PLT.
         .filter(|symbol| symbol.name() != Ok("_init"))
         .filter_map(|symbol| {
-            let range = symbol.address()..symbol.address().checked_add(symbol.size())?;
+            // `_init` has no size, and would otherwise take in the stubs of imported functions that follow it.
+            let is_init = symbol.size() == 0 && symbol.name() == Ok("_init");
+            let size = if is_init { file.section_by_name(".init")?.size() } else { symbol.size() };
+            let range = symbol.address()..symbol.address().checked_add(size)?;
             Some((range, symbol.name().ok()?.to_owned()))
         })
         .collect()

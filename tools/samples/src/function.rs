@@ -86,9 +86,12 @@ pub fn is_in_file(frame: &Frame, timer: &Region) -> bool {
 /// What a frame is called if it is in the code that a probe keeps apart from its function.
 pub const PROBE_STUB: &str = "tau::on::probe";
 
+/// How the functions of the library for C begin, which may be linked into the program.
+const C_LIBRARY: [&str; 3] = ["tau_c::", "tau_c_", "__cyg_profile_func_"];
+
 /// Whether a frame is of the runtime or one of its adapters. Some of those call the program's code.
 pub fn is_profiler(frame: &Frame) -> bool {
-    const CRATES: [&str; 8] = [
+    const CRATES: [&str; 7] = [
         "tau::",
         "__tau::",
         "tau_rayon::",
@@ -96,17 +99,18 @@ pub fn is_profiler(frame: &Frame) -> bool {
         "tau_wgpu::",
         "tau_layer::",
         "tau_mpi::",
-        "__cyg_profile_func_",
     ];
     let name = frame.function.trim_start_matches(['<', '&']);
     let module = frame.module.rsplit('/').next().unwrap_or_default();
-    CRATES.iter().any(|start| name.starts_with(start)) || module.starts_with("libtau")
+    CRATES.iter().chain(&C_LIBRARY).any(|start| name.starts_with(start))
+        || module.starts_with("libtau")
 }
 
 /// Whether a frame is of the runtime's own machinery, which calls the system only for itself.
 pub fn is_inside_runtime(frame: &Frame) -> bool {
     frame.function.trim_start_matches(['<', '&']).starts_with("tau::on::")
-        || frame.module.ends_with("libtau_inject.so")
+        || ["libtau_inject.so", "libtau_c.so"].iter().any(|name| frame.module.ends_with(name))
+        || C_LIBRARY.iter().any(|start| frame.function.starts_with(start))
 }
 
 /// Whether a frame is of the runtime's stand-in for a library's function, which it calls for the program.

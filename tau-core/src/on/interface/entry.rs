@@ -10,7 +10,7 @@ use crate::on::probes::named;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::state;
 use crate::on::system::text::with_text;
-use crate::on::system::{mpi_library, os};
+use crate::on::system::{loader, mpi_library, os};
 
 /// Starts the runtime before `main` if the environment asks for a recording, so that start-up never
 /// happens inside an allocator or a signal handler.
@@ -25,14 +25,14 @@ static AT_LOAD: extern "C" fn() = at_load;
 /// Two kinds of copy wait for their first probe instead. One that forwards must not call into the
 /// primary before the primary's library has run its constructors. One in a library may have been
 /// preloaded into a shell or a launcher, which should leave no recording; it starts at once only if
-/// MPI is loaded too, or if `tau run` wants this program recorded.
+/// MPI or code from `tau compile` is loaded too, or if `tau run` wants this program recorded.
 extern "C" fn at_load() {
     #[cfg(windows)]
     os::note_main_thread();
     if !table::is_primary() {
         return;
     }
-    if !table::is_in_library() || mpi_library().is_some() {
+    if !table::is_in_library() || mpi_library().is_some() || loader::has_hooks() {
         ensure_started();
     } else if preloaded::is_wanted() {
         state::IS_PRELOADED.set(true);

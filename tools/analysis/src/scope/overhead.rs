@@ -42,8 +42,8 @@ pub(super) fn estimate(
     let cost = with_slow_path(cost, profile, scoped.has_folded_paths);
     // A phase keeps only a part of the tree, and so of this time.
     let per_new_path = profile.slow_path.new_paths / profile.tree.len() as f64;
-    let mut own = node_overheads(&scoped.tree, cost, per_new_path, entries);
-    add_sampled_overhead(&mut own, &scoped.tree, run);
+    let (mut own, whole) = node_overheads(&scoped.tree, cost, per_new_path, entries);
+    add_sampled_overhead(&mut own, whole, &scoped.tree, run);
 
     scoped.overhead = vec![0.0; scoped.rows.len()];
     for (node, own) in scoped.tree.iter().zip(&own) {
@@ -85,13 +85,14 @@ fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
 }
 
 /// The overhead in each node's exclusive time. A recursive call's callees are listed under the
-/// ancestor that it folds to, so the two share their overhead in proportion to their time.
+/// ancestor that it folds to, so the two share their overhead in proportion to their time. The
+/// second result is the whole estimate, with what did not fit into the nodes' times.
 fn node_overheads(
     tree: &[TreeNode],
     cost: impl Fn(RegionId) -> ProbeCost,
     per_new_path: f64,
     entries: impl Fn(&TreeNode) -> f64,
-) -> Vec<f64> {
+) -> (Vec<f64>, f64) {
     let pool_of = |index: usize| tree[index].folds_to.map_or(index, |target| target as usize);
     let exclusive = |index: usize| tree[index].totals.measures[0].exclusive.max(0.0);
     let (mut added, mut held) = (vec![0.0; tree.len()], vec![0.0; tree.len()]);
@@ -110,18 +111,19 @@ fn node_overheads(
         }
     }
     let share = |pool: usize| if held[pool] > added[pool] { added[pool] / held[pool] } else { 1.0 };
-    (0..tree.len()).map(|index| exclusive(index) * share(pool_of(index))).collect()
+    let own = (0..tree.len()).map(|index| exclusive(index) * share(pool_of(index)));
+    (own.collect(), added.iter().sum())
 }
 
 /// Time that samples found in the probes has left the functions for nodes of its own. All of that is
 /// overhead, and the functions hold only as much more as the estimate exceeds it by.
-fn add_sampled_overhead(own: &mut [f64], tree: &[TreeNode], run: &Run) {
+fn add_sampled_overhead(own: &mut [f64], whole: f64, tree: &[TreeNode], run: &Run) {
     let sampled = |node: &TreeNode| {
         (run.region(node.region).name == OVERHEAD).then_some(node.totals.measures[0].exclusive)
     };
     let found: f64 = tree.iter().filter_map(sampled).sum();
     if found > 0.0 {
-        let left = (1.0 - crate::share(found, own.iter().sum())).max(0.0);
+        let left = crate::share((whole - found).max(0.0), own.iter().sum()).min(1.0);
         own.iter_mut()
             .zip(tree)
             .for_each(|(own, node)| *own = sampled(node).unwrap_or(*own * left));

@@ -172,6 +172,12 @@ impl Summary {
             _ if entry.is_interposed => {
                 "Such calls are always timed. To leave them out, name the other groups with `--profile`."
             }
+            _ if entry.is_automatic
+                && !function.file.is_empty()
+                && !function.file.ends_with(".rs") =>
+            {
+                "`tau refine` lists such timers for the next build to leave out."
+            }
             _ if entry.is_automatic => "`cargo tau run --refine` removes such probes.",
             _ if entry.is_phase => "A phase is always timed, so mark a longer stretch as one.",
             0 if !is_throttling => {

@@ -92,6 +92,19 @@ fn automatic_probes_and_the_slow_path_add_their_own_costs() {
 }
 
 #[test]
+fn what_samples_found_in_the_probes_is_taken_from_the_whole_estimate() {
+    // The calls cost 900 ms. Samples found 850 of those, which have left the functions' times.
+    let mut job = Job::single(&[
+        ("sum", 1, 100.0 * MS),
+        ("sum > get", 900_000_000, 50.0 * MS),
+        ("sum > [TAU overhead]", 0, 850.0 * MS),
+    ]);
+    job.change("get", |totals| totals.untimed_calls = totals.calls);
+    let share = summary(job, None).overview.overhead.unwrap().share;
+    assert_eq!((share * 1e3).round(), 900.0);
+}
+
+#[test]
 fn throttling_is_advised_only_where_it_is_off() {
     for (throttle, remedy) in [("0", "TAU_THROTTLE=1"), ("1", "Remove its timer")] {
         let mut job = Job::single(&[("", 0, MS), ("small", 10_005, MS)]);

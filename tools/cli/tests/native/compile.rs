@@ -194,6 +194,52 @@ fn make_and_cmake_build_fortran_with_its_own_names() {
 }
 
 #[test]
+fn threads_signals_forks_and_a_library_that_is_loaded_late_are_counted() {
+    let folder = scratch();
+    let folder = folder.path();
+    for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &["-pthread"]] {
+        stdout_of(
+            tau(folder)
+                .args(["compile", "gcc", "-O2"])
+                .args(flags)
+                .arg(source("busy.c"))
+                .arg("-ldl"),
+        );
+    }
+    stdout_of(
+        command("gcc", folder)
+            .args(["-O2", "-pthread", "-o", "host"])
+            .arg(source("busy.c"))
+            .arg("-ldl"),
+    );
+    for (program, ticks) in [("a.out", 450_000), ("host", 0)] {
+        stdout_of(command(folder.join(program), folder).env("TAU_PROFILE", "1"));
+        let run = runfile::find_run(folder).unwrap();
+        let Profile { run, locations } =
+            Profile::collect(&mut runfile::open_profile(&run).unwrap());
+        let rows = |name| {
+            locations
+                .iter()
+                .flat_map(|it| &it.rows)
+                .filter(|it| run.region(it.region).name == name)
+                .map(|it| it.totals.calls)
+                .sum::<u64>()
+        };
+        assert_eq!(
+            [rows("tick"), rows("scale"), rows("deep")],
+            [ticks, 3 * 100_000, ticks.min(150_001)],
+            "{program}"
+        );
+        assert!(run.problems.iter().all(|it| it.text.contains("too deeply")), "{:?}", run.problems);
+        let nodes =
+            locations.iter().flat_map(|it| it.tree.iter().map(move |node| (node, &it.tree)));
+        for (node, tree) in nodes.filter(|it| run.region(it.0.region).name == "handle") {
+            assert_eq!(run.region(tree[node.parent.unwrap() as usize].region).name, "work");
+        }
+    }
+}
+
+#[test]
 fn mpi_calls_hang_under_the_functions_that_make_them() {
     for mpi in Mpi::launchers().into_iter().take(1) {
         let job = Job::new(&mpi);
@@ -201,11 +247,7 @@ fn mpi_calls_hang_under_the_functions_that_make_them() {
         stdout_of(tau(job.folder()).args(["compile", "mpicc.openmpi"]).arg(halo));
         let mut launch = job.launch(2);
         launch.env_remove("LD_LIBRARY_PATH");
-        stdout_of(
-            launch
-                .arg(INSTALLED.join("bin/tau"))
-                .args(["run", "--mpi", "--", "./a.out", "5", "16"]),
-        );
+        stdout_of(launch.arg(INSTALLED.join("bin/tau")).args(["run", "--", "./a.out", "5", "16"]));
         let run = runfile::find_run(job.folder()).unwrap();
         let found = paths(&Profile::collect(&mut runfile::open_profile(&run).unwrap()));
         let is_it = |path: &&String| {
