@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use tau::__private::adapter::{self, EventKind, Message, Pending};
+use tau::__private::adapter::{self, Message, Pending};
 
 use crate::abi::abi;
 use crate::arguments::{Handle, Handles, Ints, Statuses};
@@ -12,7 +14,8 @@ use crate::call::{Code, SUCCESS, after, blocked, lock};
 use crate::communicators::Communicator;
 use crate::receive::Receive;
 use crate::work::Work;
-use crate::{library, polling, requests, trace};
+use crate::wrapper::Wrapper;
+use crate::{library, polling, requests, trace, world};
 
 /// The receives of messages that a probe has matched, by the handle of the message.
 static MATCHED: Mutex<BTreeMap<usize, Receive>> = Mutex::new(BTreeMap::new());
@@ -56,15 +59,43 @@ impl From {
     }
 }
 
-#[inline]
-pub fn send(to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+/// Once it is known that there is no trace: the bits of a handle that count, and those of `MPI_COMM_WORLD`.
+static UNTRACED_WORLD: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(usize::MAX)];
+
+/// Unlike the other handlers it times the call itself, so that the most common send takes two calls of the runtime.
+#[inline(always)]
+pub fn send(wrapper: &Wrapper, to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+    let (To(count, datatype, destination, tag), [mask, world]) = (to, &UNTRACED_WORLD);
+    if comm.0 & mask.load(Relaxed) == world.load(Relaxed)
+        && let (Some(timer), Ok(peer)) = (wrapper.timer(), destination.try_into())
+    {
+        let timed = timer.begin_send(peer, tag);
+        let code = call();
+        match code {
+            SUCCESS => timed.end_send(peer, tag, library::bytes(count, datatype)),
+            _ => adapter::set_pending(None),
+        }
+        return code;
+    }
+    any_send(wrapper, to, comm, call)
+}
+
+#[inline(never)]
+fn any_send(wrapper: &Wrapper, to: To, comm: Handle, call: impl FnOnce() -> Code) -> Code {
+    let timed = wrapper.begin();
+    if !world::is_ready() {
+        return call();
+    } else if comm.key() == abi().comm_world && timed.is_some() && !trace::is_on() {
+        UNTRACED_WORLD[0].store(Handle(usize::MAX).key(), Relaxed);
+        UNTRACED_WORLD[1].store(comm.key(), Relaxed);
+    }
     let (known, began) = (Communicator::known(comm), trace::stamp());
     let pending = known.as_ref().and_then(|communicator| to.pending(communicator));
     after(
         || blocked(pending, call),
         || {
             let communicator = known.or_else(|| Communicator::valid(comm))?;
-            adapter::record_at(began, EventKind::Send(to.message(&communicator)?));
+            trace::sent(began, to.message(&communicator)?);
             Some(())
         },
     )
@@ -101,7 +132,7 @@ pub fn exchange(
             || {
                 let communicator = Communicator::valid(comm)?;
                 if let Some(message) = to.message(&communicator) {
-                    adapter::record_at(began, EventKind::Send(message));
+                    trace::sent(began, message);
                 }
                 from.receive(communicator)?.complete(status, 0)
             },

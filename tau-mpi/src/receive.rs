@@ -1,11 +1,11 @@
 //! A receive that has been posted.
 
-use tau::__private::adapter::{self, EventKind, Message, Pending};
+use tau::__private::adapter::{Message, Pending};
 use tau_model::CommunicatorId;
 
 use crate::arguments::Statuses;
 use crate::communicators::Communicator;
-use crate::library;
+use crate::{library, trace};
 
 /// A receive whose message is yet to come.
 #[derive(Clone)]
@@ -20,13 +20,7 @@ impl Receive {
     pub fn complete(&self, status: Statuses, request: u64) -> Option<()> {
         let (peer, tag) = (self.communicator.world_rank(status.source())?, status.tag());
         let bytes = library::bytes_in(status);
-        adapter::record(EventKind::Recv(Message {
-            peer,
-            tag,
-            communicator: Some(self.id),
-            bytes,
-            request,
-        }));
+        trace::received(Message { peer, tag, communicator: Some(self.id), bytes, request });
         Some(())
     }
 }

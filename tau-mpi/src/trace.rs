@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tau::__private::adapter::{self, EventKind};
+use tau::__private::adapter::{self, EventKind, Message};
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
@@ -28,5 +28,23 @@ pub fn stamp() -> u64 {
 pub fn add(stamp: u64, event: EventKind) {
     if is_on() {
         adapter::record_at(stamp, event);
+    }
+}
+
+/// Records a send that began at a [`stamp`].
+#[inline(always)]
+pub fn sent(stamp: u64, message: Message) {
+    match is_on() {
+        true => adapter::record_at(stamp, EventKind::Send(message)),
+        false => adapter::count_message(true, &message),
+    }
+}
+
+/// Records a receive that has just completed.
+#[inline(always)]
+pub fn received(message: Message) {
+    match is_on() {
+        true => adapter::record(EventKind::Recv(message)),
+        false => adapter::count_message(false, &message),
     }
 }

@@ -49,9 +49,7 @@ impl Work {
     /// Records that it began at a stamp, under the numbers from `request` on.
     pub fn begin(&self, request: u64, began: u64) {
         match self {
-            Self::Send(message) => {
-                adapter::record_at(began, EventKind::Send(Message { request, ..*message }));
-            }
+            Self::Send(message) => trace::sent(began, Message { request, ..*message }),
             Self::Receive(_) | Self::Expected(_) => {
                 trace::add(began, EventKind::RecvPosted(request))
             }
@@ -79,9 +77,7 @@ impl Work {
             Self::Receive(receive) => {
                 _ = status.and_then(|status| receive.complete(status, request))
             }
-            Self::Expected(message) => {
-                adapter::record(EventKind::Recv(Message { request, ..*message }))
-            }
+            Self::Expected(message) => trace::received(Message { request, ..*message }),
             Self::Collective(part) => {
                 trace::add(0, EventKind::CollectiveEnd(Collective { request, ..*part }));
             }

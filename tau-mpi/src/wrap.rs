@@ -81,10 +81,18 @@ macro_rules! collectives {
 
 macro_rules! wrapper {
     (@runs selected $is_selected:expr) => { $is_selected && is_ready() };
+    (@runs self_timed $is_selected:expr) => { $is_selected };
     (@runs ready $is_selected:expr) => { is_ready() };
     (@runs always $is_selected:expr) => { true };
     (@may_skip selected) => { true };
+    (@may_skip self_timed) => { true };
     (@may_skip $other:ident) => { false };
+    (@begin self_timed $is_selected:expr) => { () };
+    (@begin $other:ident $is_selected:expr) => { if $is_selected { WRAPPER.begin() } else { None } };
+    // Rows then share the code of their handlers, which keeps the library small and quick to build.
+    (@pass self_timed $call:ident $status:tt) => { $call };
+    (@pass $other:ident $call:ident []) => { &$call as &dyn Fn() -> Code };
+    (@pass $other:ident $call:ident [$status:ident]) => { &$call as &dyn Fn(Statuses) -> Code };
     (@counts "_c") => { type Count = i64; type CountArray = Longs; };
     (@counts "_init_c") => { wrapper!(@counts "_c"); };
     (@counts $other:tt) => { type Count = c_int; type CountArray = Ints; };
@@ -95,11 +103,11 @@ macro_rules! wrapper {
             enter($($parameter),*)
         }
     };
-    (@handle $real:ident ($($parameter:ident)*) $status:tt []) => { $real($($parameter),*) };
-    (@handle $real:ident ($($parameter:ident)*) [$($status:ident)?] [$handler:expr]) => {{
+    (@handle $when:ident $real:ident ($($parameter:ident)*) $status:tt []) => { $real($($parameter),*) };
+    (@handle $when:ident $real:ident ($($parameter:ident)*) [$($status:ident)?] [$handler:expr]) => {{
         let call = move |$($status)?| $real($($parameter),*);
         $(#[allow(unused_variables)] let $parameter = widened!($parameter $parameter);)*
-        ($handler)(call)
+        ($handler)(wrapper!(@pass $when call [$($status)?]))
     }};
     // The status that follows a `;` is the handler's to replace.
     ($when:ident $linkage:ident $name:ident $suffix:tt ($($parameter:ident),* $(; $status:ident)?) $handler:tt) => {
@@ -135,9 +143,9 @@ macro_rules! wrapper {
                 Err(stub) => return real(stub)($($parameter),*),
             };
             let is_selected = probe().is_selected();
-            let _call = if is_selected { WRAPPER.begin() } else { None };
+            let _call = wrapper!(@begin $when is_selected);
             if wrapper!(@runs $when is_selected) {
-                return wrapper!(@handle real ($($parameter)*) $status $handler);
+                return wrapper!(@handle $when real ($($parameter)*) $status $handler);
             }
             real($($parameter),*)
         }

@@ -38,6 +38,12 @@ impl Wrapper {
         self.timer.get().or_else(|| self.define()).map(|timer| timer.begin())
     }
 
+    /// Its timer, once a call has been timed.
+    #[inline(always)]
+    pub fn timer(&self) -> Option<MpiFunction> {
+        self.timer.get().copied()
+    }
+
     #[cold]
     fn define(&self) -> Option<&MpiFunction> {
         trace::read_setting();

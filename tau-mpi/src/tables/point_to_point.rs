@@ -26,9 +26,11 @@ pub static ROWS: &[Rows] = &[
             messages::prepare_partitions(partitions, (comm, request), call)
         };
     },
-    wrappers! { selected [exported "", hidden "_c"]:
+    wrappers! { self_timed [exported "", hidden "_c"]:
         MPI_Send | MPI_Bsend | MPI_Rsend | MPI_Ssend(data, count, datatype, to, tag, comm)
-            => |call| messages::send(To(count, datatype, to, tag), comm, call);
+            => |call| messages::send(&WRAPPER, To(count, datatype, to, tag), comm, call);
+    },
+    wrappers! { selected [exported "", hidden "_c"]:
         MPI_Isend | MPI_Ibsend | MPI_Irsend | MPI_Issend(data, count, datatype, to, tag, comm, request)
             => |call| messages::begin_send(To(count, datatype, to, tag), comm, request, call);
         MPI_Recv(data, count, datatype, from, tag, comm; status)

@@ -99,10 +99,11 @@ impl Frame {
 
     /// Whether it is of MPI or its bindings, which may be installed anywhere, or is a wrapper that is linked in.
     fn is_mpi(&self) -> bool {
-        const LIBRARIES: [&str; 5] =
-            ["libmpi.so", "libmpi_", "libmpich", "libmpifort", "libmpicxx"];
+        const LIBRARIES: &str = "libmpi.so libmpi_ libmpich libmpifort libmpicxx libopen-pal. libopen-rte. \
+                                 libpmix. libevent_ libhwloc. libfabric. libucp. libucs. libuct. mca_";
         let file = self.module.rsplit('/').next().unwrap_or_default();
-        LIBRARIES.iter().any(|start| file.starts_with(start)) || self.function.starts_with("MPI_")
+        LIBRARIES.split(' ').any(|start| file.starts_with(start))
+            || self.function.starts_with("MPI_")
     }
 
     /// Whether it is of CUDA's driver or runtime, which may be installed anywhere or be linked in.

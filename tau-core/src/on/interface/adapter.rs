@@ -95,6 +95,20 @@ impl MpiFunction {
     pub fn begin(self) -> MpiCall {
         MpiCall(table::begin_callee(self.0))
     }
+
+    /// Begins a call, and makes a send the pending one. There is no trace.
+    #[inline(always)]
+    pub fn begin_send(self, peer: u32, tag: i32) -> MpiCall {
+        MpiCall(table::begin_send(self.0, peer, tag))
+    }
+}
+
+impl MpiCall {
+    /// Ends such a call, and counts its message.
+    #[inline(always)]
+    pub fn end_send(self, peer: u32, tag: i32, bytes: u64) {
+        table::end_send(std::mem::ManuallyDrop::new(self).0, peer, tag, bytes);
+    }
 }
 
 impl Drop for MpiCall {
@@ -161,6 +175,12 @@ pub fn set_awaited_requests(requests: impl Iterator<Item = Pending>) {
         }
         _ => table::set_awaited_requests(few[..count].into()),
     }
+}
+
+/// What [`record`] does for one end of a message if there is no trace, but sooner. It also ends the pending call.
+#[inline(always)]
+pub fn count_message(is_sent: bool, message: &Message) {
+    table::count_message(is_sent, message.peer, message.tag, message.bytes);
 }
 
 /// Counts a collective that this thread is entering.

@@ -11,7 +11,7 @@
 use std::ptr;
 
 use tau_model::runfile::layout::{UNITS, kind};
-use tau_model::{EventKind, ProblemKind, Unit, WaitKind};
+use tau_model::{EventKind, Pending, ProblemKind, Unit, WaitKind};
 use tau_system::Once;
 
 use super::abi::{Addition, Handle, Items, RawDefinition, RawEvent, RawPending, Text};
@@ -324,6 +324,16 @@ entries! {
     fn begin_callee(callee: &'static Callee) -> Token { callee.begin() }
     fn join_communicator(key: u64, name: Text, rank: u32, world_rank: u32) -> u32 {
         messages::join_communicator(key, name.text(), (rank, world_rank))
+    }
+    fn count_message(is_sent: bool, peer: u32, tag: i32, bytes: u64) { messages::count(is_sent, (peer, tag), bytes) }
+    /// This and the next are all that a blocking send needs if there is no trace.
+    fn begin_send(callee: &'static Callee, peer: u32, tag: i32) -> Token {
+        messages::set_pending(RawPending::new(Some(Pending::Send { peer, tag })).figures());
+        callee.begin()
+    }
+    fn end_send(token: Token, peer: u32, tag: i32, bytes: u64) {
+        messages::count(true, (peer, tag), bytes);
+        mode::end(token);
     }
     fn set_awaited_requests(words: Items<u64>) { messages::set_awaited_requests(words.get()); }
 }

@@ -1,7 +1,7 @@
 //! Records communication between processes: messages, collectives and the call that is pending.
 
 use tau_model::runfile::layout::{kind, row};
-use tau_model::{CommunicatorId, EventKind, ranges};
+use tau_model::{CommunicatorId, EventKind, Message, ranges};
 
 use super::named;
 use crate::definition::{Definition, Kind};
@@ -35,11 +35,16 @@ impl Callee {
     pub fn begin(&self) -> Token {
         match *self {
             Self::Timer(timer) => named::begin(timer),
-            Self::ByStack(site) => match thread::recorder().filter(|_| local::top().is_real()) {
-                Some(recorder) => recorder.native_stack().timer(site).map_or(0, named::begin),
-                None => named::begin_library_call(site).unwrap_or(0),
-            },
+            Self::ByStack(site) => begin_by_stack(site),
         }
+    }
+}
+
+#[inline(never)]
+fn begin_by_stack(site: &'static SiteInfo) -> Token {
+    match thread::recorder().filter(|_| local::top().is_real()) {
+        Some(recorder) => recorder.native_stack().timer(site).map_or(0, named::begin),
+        None => named::begin_library_call(site).unwrap_or(0),
     }
 }
 
@@ -77,6 +82,7 @@ pub fn set_pending(figures: [u64; 3]) {
 }
 
 #[cold]
+#[inline(never)]
 fn add_pending_row() -> Option<&'static Row> {
     RecorderGuard::enter()?.add_pending_row()
 }
@@ -90,8 +96,6 @@ pub fn stamp() -> u64 {
 /// Traces an event at `stamp`, or now if that is 0. A message also goes into the profile.
 #[inline]
 pub fn record(stamp: u64, event: EventKind) {
-    static SENT: SizeEvent = SizeEvent::new("Message size sent to all nodes");
-    static RECEIVED: SizeEvent = SizeEvent::new("Message size received from all nodes");
     let Some(recorder) = RecorderGuard::enter() else { return };
     if recorder.is_tracing() {
         recorder.trace(if stamp == 0 { clock::now() } else { stamp }, &event);
@@ -103,8 +107,30 @@ pub fn record(stamp: u64, event: EventKind) {
     };
     recorder.message(message, &event);
     let name = size.region.get().or_else(|| size.define());
-    name.and_then(|name| recorder.value(name, message.bytes as f64));
+    name.and_then(|name| recorder.message_size(std::ptr::eq(size, &SENT), name, message.bytes));
 }
+
+/// Counts a message of a run that has no trace, and ends the pending call.
+#[inline(always)]
+pub fn count(is_sent: bool, (peer, tag): (u32, i32), bytes: u64) {
+    let counted = thread::recorder().and_then(|recorder| {
+        recorder.pending.get().inspect(|row| row.set_pending([0; 3]));
+        recorder.known_message(is_sent, (peer, tag), bytes)
+    });
+    if counted.is_none() {
+        count_first(is_sent, peer, tag, bytes);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn count_first(is_sent: bool, peer: u32, tag: i32, bytes: u64) {
+    let message = Message { peer, tag, bytes, ..Message::default() };
+    record(0, if is_sent { EventKind::Send(message) } else { EventKind::Recv(message) });
+}
+
+static SENT: SizeEvent = SizeEvent::new("Message size sent to all nodes");
+static RECEIVED: SizeEvent = SizeEvent::new("Message size received from all nodes");
 
 /// The user event under which TAU keeps the sizes of messages.
 struct SizeEvent {

@@ -61,20 +61,7 @@ impl Recorder {
             problems::not_a_number(name);
             return None;
         }
-        let [count, min, max, mean, squares, ..] = self.figures(row::VALUE, name.id, 0)?;
-        let mut stats = ValueStats {
-            count: count.get(),
-            min: min.float(),
-            max: max.float(),
-            mean: mean.float(),
-            squares: squares.float(),
-        };
-        stats.add(value);
-        min.set_float(stats.min);
-        max.set_float(stats.max);
-        mean.set_float(stats.mean);
-        squares.set_float(stats.squares);
-        count.set(stats.count);
+        add_value(self.figures(row::VALUE, name.id, 0)?, value);
         if self.is_tracing() {
             self.trace(now(), &EventKind::Value { name: name.id, value });
         }
@@ -124,6 +111,29 @@ impl Recorder {
         }
     }
 
+    /// Adds one end of a message and its size, if both have their rows. The thread need not be inside the runtime.
+    #[inline(always)]
+    pub fn known_message(&self, is_sent: bool, (peer, tag): (u32, i32), bytes: u64) -> Option<()> {
+        let traffic = &self.known_row(row::TRAFFIC, peer, tag as u32)?.figures;
+        let sizes @ [count, _, _, mean, ..] =
+            &self.message_sizes[usize::from(is_sent)].get()?.figures;
+        match bytes.cast_signed() as f64 {
+            size if size.to_bits() == mean.get() => count.add(1),
+            size => add_value(sizes, size),
+        }
+        let first = if is_sent { 0 } else { 2 };
+        traffic[first].add(1);
+        traffic[first + 1].add(bytes);
+        Some(())
+    }
+
+    /// Adds the size of a message to its user event.
+    pub fn message_size(&self, is_sent: bool, name: &Region, bytes: u64) -> Option<()> {
+        self.value(name, bytes as f64)?;
+        let row = &self.message_sizes[usize::from(is_sent)];
+        row.get().is_none().then(|| row.set(self.known_row(row::VALUE, name.id, 0)))
+    }
+
     /// Adds the time from `began` to `ended`, in which a probe made a node.
     pub fn spent_on_new_path(&self, began: u64, ended: u64) {
         self.add_slow_path(0, ended.saturating_sub(began), 1);
@@ -164,6 +174,23 @@ impl Recorder {
     pub fn add_pending_row(&self) -> Option<&'static Row> {
         self.row(row::PENDING, 0, 0).inspect(|&row| self.pending.set(Some(row)))
     }
+}
+
+#[inline(always)]
+fn add_value([count, min, max, mean, squares, ..]: &Figures, value: f64) {
+    let mut stats = ValueStats {
+        count: count.get(),
+        min: min.float(),
+        max: max.float(),
+        mean: mean.float(),
+        squares: squares.float(),
+    };
+    stats.add(value);
+    min.set_float(stats.min);
+    max.set_float(stats.max);
+    mean.set_float(stats.mean);
+    squares.set_float(stats.squares);
+    count.set(stats.count);
 }
 
 /// The key within one kind's table. One bit is flipped because keys 0 and 1 are the same key, and

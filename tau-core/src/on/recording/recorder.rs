@@ -55,6 +55,8 @@ pub struct Recorder {
     pub(super) stacks: Table<KnownStack>,
     /// The row of the pending communication, once there has been one.
     pub pending: Link<Row>,
+    /// The rows of the sizes of the messages that were received and sent, once they have a value.
+    pub message_sizes: [Link<Row>; 2],
     /// The calls that entered a node that was already open, innermost first.
     pub(super) reentries: Link<SavedFrame>,
     spare_frames: Link<SavedFrame>,
@@ -102,6 +104,7 @@ impl Recorder {
             rows: Default::default(),
             stacks: Table::new(),
             pending: Link::none(),
+            message_sizes: [const { Link::none() }; 2],
             reentries: Link::none(),
             spare_frames: Link::none(),
             cancelled: Link::none(),
