@@ -1,7 +1,7 @@
 // The solver of src/main.rs in C++, instrumented as programs for TAU are.
 //
 //     mpicxx halo.cpp -o halo $(tau config --cflags --libs)
-//     mpirun -np 4 tau run --mpi -- ./halo [STEPS [SIZE]]
+//     mpirun -np 4 tau run -- ./halo [STEPS [SIZE]]
 #include <TAU.h>
 #include <mpi.h>
 

@@ -135,6 +135,35 @@ fn collectives_are_gathered_by_communicator_in_the_order_begun() {
 }
 
 #[test]
+fn only_the_parts_with_data_are_ordered_and_any_may_name_the_root() {
+    let shapes = |operation, is_loose, parts: [(Option<u32>, u64); 3]| {
+        let part = |(location, (root, sent))| {
+            let part = Collective {
+                operation,
+                communicator: 0,
+                root,
+                sent,
+                received: 0,
+                request: 0,
+                is_loose,
+            };
+            [(location, CollectiveBegin(0)), (location, CollectiveEnd(part))]
+        };
+        let (found, tally) = matched(&Vec::from_iter(parts.into_iter().enumerate().flat_map(part)));
+        assert_eq!((tally.collectives, tally.incomplete_collectives), (1, 0));
+        Vec::from_iter(found.iter().map(|found| match found {
+            Match::Collective { shape, parts, .. } => (*shape, parts.len()),
+            other => panic!("{other:?}"),
+        }))
+    };
+    assert_eq!(shapes(Operation::Bcast, false, [(Some(0), 0); 3]), [(Shape::Free, 3)]);
+    assert_eq!(shapes(Operation::Barrier, false, [(None, 0); 3]), [(Shape::All, 3)]);
+    assert_eq!(shapes(Operation::Barrier, true, [(None, 0); 3]), [(Shape::Uncertain, 3)]);
+    let between_groups = shapes(Operation::Bcast, false, [(None, 0), (Some(2), 8), (Some(2), 8)]);
+    assert_eq!(between_groups, [(Shape::FromRoot(1), 2), (Shape::Free, 1)]);
+}
+
+#[test]
 fn a_collective_that_is_open_at_the_end_is_incomplete_once() {
     let incomplete = |events: &[_]| matched(events).1.incomplete_collectives;
     let [a, b, c] = [0, 1, 2].map(|location| (location, CollectiveBegin(0)));

@@ -6,7 +6,7 @@ use tau_analysis::waits::Overview;
 use tau_text::{count, plural, time};
 
 pub const NO_LINKS: &str = "Nothing in this trace ties one thread to another. Record MPI calls \
-    (tau run --mpi --trace), send! and recv!, or tasks.";
+    (tau run --trace), send! and recv!, or tasks.";
 
 pub(crate) fn write_text(trace: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let mut size = Vec::from_iter((trace.rank_count > 1).then(|| plural(trace.rank_count, "rank")));

@@ -12,7 +12,7 @@ mod sleeps;
 mod syscall;
 mod unloading;
 
-pub use io::{after_fork, at_exit, note_unseen as note_unseen_io};
+pub use io::{after_fork, note_unseen as note_unseen_io};
 pub use openmp::{end_last_barriers, is_recorded as records_openmp};
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
@@ -62,6 +62,12 @@ pub fn install(watched: u64) {
     if watched & flag::OPENMP != 0 {
         openmp::start();
     }
+}
+
+/// Call it when the program has ended, and the runtime's own work begins.
+pub fn at_exit() {
+    sleeps::ARE_OURS.set(true);
+    io::at_exit();
 }
 
 /// Also sends the calls that sleep to theirs.

@@ -10,6 +10,7 @@ use super::call::Timer;
 use crate::on::recording::local;
 use crate::on::storage::region::ROOT;
 use crate::on::system::bindings::{Binding, stand_ins};
+use crate::on::system::cell::Flag;
 use crate::on::system::os;
 
 pub static FUNCTIONS: &[&Binding] = stand_ins! {
@@ -19,10 +20,14 @@ pub static FUNCTIONS: &[&Binding] = stand_ins! {
     fn clock_nanosleep: (clock: c_int, flags: c_int, time: usize, left: usize) -> c_int = |call| timed(call);
 };
 
+/// Whether the runtime waits for its own threads at the exit.
+pub static ARE_OURS: Flag = Flag::new();
+
 fn timed<R>(call: impl FnOnce() -> R) -> R {
     static TIMER: Timer = Timer::new(tau_model::sites::SLEEP, SAMPLES, Paradigm::User, Role::Wait);
     local::notice_fork();
-    let is_wanted = local::top().is_real()
+    let is_wanted = !ARE_OURS.get()
+        && local::top().is_real()
         && std::ptr::eq(local::current().region(), &ROOT)
         && os::is_main_thread();
     let (timed, result) = (is_wanted.then(|| TIMER.begin()), call());

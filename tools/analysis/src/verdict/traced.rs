@@ -23,7 +23,7 @@ impl Traced {
     /// Reads the trace at `path`, if there is one and it is small.
     pub fn at(path: &Path) -> Self {
         let source = tau_trace::find(path).filter(|it| (1..=MAX_BYTES).contains(&size(it)));
-        let Some(open) = source.and_then(|source| source.snapshot().ok()) else {
+        let Some(open) = source.and_then(|source| source.snapshot_with_routines().ok()) else {
             return Self::default();
         };
         let options = Options { lists_functions: false, ..Options::default() };

@@ -72,7 +72,7 @@ pub struct RegionInfo {
     pub tags_of_callers: u32,
     /// Whether samples are to divide its exclusive time.
     pub is_divided: bool,
-    /// Whether that time is then the sampled functions', because this is no timer of the program's.
+    /// See [`yields_to_samples`].
     pub yields_to_samples: bool,
 }
 
@@ -101,6 +101,11 @@ pub struct Functions {
     pub flushing: RegionId,
     regions: Arc<Vec<Region>>,
     synthetic: Vec<Region>,
+}
+
+/// Whether a region's time is that of the functions which samples find in it, since it is no timer of the program's.
+pub fn yields_to_samples(region: &Region) -> bool {
+    region.name == ROOT_NAME || region.paradigm == Paradigm::OpenMp
 }
 
 /// The name and place of a region's function.
@@ -151,7 +156,7 @@ impl Functions {
                 tags: tags(region),
                 tags_of_callers: 0,
                 is_divided: false,
-                yields_to_samples: region.name == ROOT_NAME || region.paradigm == Paradigm::OpenMp,
+                yields_to_samples: yields_to_samples(region),
             });
         }
         for (&wait, &caller) in &run.callers {

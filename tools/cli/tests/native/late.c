@@ -109,6 +109,22 @@ KIND(file) {
 /* The broadcast moves nothing, so the others wait only in the next call. */
 KIND(empty) { late(), MPI_Bcast(out, 0, MPI_INT, LATE, WORLD), MPI_Barrier(WORLD); }
 
+/* The tests only let MPI make progress during other work. */
+KIND(overlap) {
+    MPI_Request requests[4];
+    late(), post_halo(requests);
+    for (int part = 0, is_done; part < 4; part++)
+        compute(), MPI_Testall(4, requests, &is_done, MPI_STATUSES_IGNORE);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+}
+
+/* Rank 1 gets the first of its two messages, and never the second. */
+KIND(hang) {
+    MPI_Request requests[4];
+    left = rank == LATE + 1 ? MPI_PROC_NULL : left;
+    late(), post_halo(requests), MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+}
+
 __attribute__((no_instrument_function)) static void nothing(void) {}
 
 #define RUN(name)                                                                   \
@@ -134,6 +150,9 @@ int main(int argc, char **argv) {
     double began = now(CLOCK_MONOTONIC);
     RUN(waitall); RUN(test); RUN(iprobe); RUN(iallreduce); RUN(neighbours); RUN(interbcast);
     RUN(interreduce); RUN(fence); RUN(epoch); RUN(lock); RUN(file); RUN(empty);
+    if (argc > 4) {
+        RUN(overlap); RUN(hang);
+    }
     if (rank == 0)
         printf("%f\n", now(CLOCK_MONOTONIC) - began);
     MPI_File_close(&file), MPI_Win_free(&window);

@@ -3,6 +3,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod compile;
+mod mpi;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

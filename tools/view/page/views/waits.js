@@ -101,7 +101,7 @@ export function WhoWaits() {
   if (!waiting || traced === undefined || traffic === undefined) return html`<${Loading} />`;
   const titles = Object.entries(tabsOf(waiting, traced, traffic)).filter(([, title]) => title);
   if (titles.length === 0) {
-    const commands = ["tau run -- ./app", "mpirun -np 4 tau run --mpi --trace -- ./app"];
+    const commands = ["tau run -- ./app", "mpirun -np 4 tau run --trace -- ./app"];
     return html`<${Empty} title="No waits" commands=${waiting.heading.length ? undefined : commands}>
       ${waiting.heading.join(" ") || "This run holds none. These commands record waits for locks, channels, threads and messages."}
     <//>`;

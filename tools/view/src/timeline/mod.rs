@@ -95,7 +95,14 @@ impl Timeline {
     }
 
     fn waits(&self) -> Result<&Layer> {
-        let index = |out| waits::index(&self.source, &self.snapshot, self.calls.duration(), out);
+        let index = |out| {
+            // A job that still runs must be shown as it was at the snapshot.
+            let is_running = |it: &tau_model::Process| it.state == tau_model::ProcessState::Running;
+            let has_ended = !(self.snapshot)()?.run.processes.iter().any(is_running);
+            let named = has_ended.then(|| self.source.snapshot_with_routines()).transpose()?;
+            let open = named.as_ref().unwrap_or(&self.snapshot);
+            waits::index(&self.source, open, self.calls.duration(), out)
+        };
         let layer = self.waits.get_or_init(|| {
             cache::layer(self.cache.as_ref(), "waits", index)
                 .or_else(|error| cache::layer(None, "waits", |out| waits::failed(&error, out)))

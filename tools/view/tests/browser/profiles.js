@@ -160,7 +160,7 @@ view("empty views say what to do", "wide file", "view=functions&tab=async", asyn
     "async fn",
     "TAU_CALLPATH=1",
     "--trace",
-    "--mpi",
+    "mpirun",
     "tau run",
     "tau run",
     "--workspace",

@@ -41,6 +41,9 @@ pub struct Waits {
     pub causes: Vec<Cause>,
     /// How many more places and causes there are.
     pub omitted: usize,
+    /// Whether samples have already divided the time outside the program's timers.
+    #[serde(skip)]
+    pub has_samples: bool,
     /// The waits for locks, channels and threads that the run file holds, if it recorded those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locks: Option<crate::waits::Locks>,

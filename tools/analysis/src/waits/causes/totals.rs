@@ -9,7 +9,7 @@ use tau_text::ranges;
 
 use super::answer::{Cause, Culprit, Place, Waits};
 
-use crate::waits::functions::{Activity, FunctionId, Functions};
+use crate::waits::functions::{FunctionId, Functions};
 use crate::waits::replay::{Kind, Wait};
 use crate::waits::{Overview, share};
 
@@ -52,8 +52,7 @@ impl Totals {
         site: FunctionId,
         causes: Option<impl Iterator<Item = (FunctionId, u32, u64)>>,
     ) {
-        let is_inner = wait.call.activity != Activity::Work && wait.call.function != site;
-        let call = is_inner.then_some(wait.call.function);
+        let call = Some(wait.call.function).filter(|&function| function != site);
         let new = || PlaceTotals { waiters: vec![false; self.locations], ..PlaceTotals::default() };
         let sums = self.places.entry((wait.kind, site, call, wait.object)).or_insert_with(new);
         let length = wait.until - wait.ready;
@@ -102,6 +101,7 @@ impl Totals {
             causes: causes(all_blamed, lost, &run, functions),
             overview,
             omitted: 0,
+            has_samples: !functions.gaps.is_empty(),
             locks: None,
             problems: run.problems,
         }

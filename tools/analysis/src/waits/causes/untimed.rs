@@ -9,7 +9,7 @@ use serde::Serialize;
 use tau_model::{LocationId, ProfileReader, Region};
 
 use super::answer::{Cause, Waits};
-use crate::waits::Function;
+use crate::waits::functions::{Function, yields_to_samples};
 
 /// Untimed code is named if it has at least this share of a cause's exclusive time.
 const LEAST_SHARE: f64 = 0.25;
@@ -36,7 +36,10 @@ impl Waits {
             let id = run.locations[profile.location].id;
             let blamed = self.causes.iter().zip(&mut parts).filter(|(cause, _)| cause.blames(id));
             for (cause, parts) in blamed {
-                let of_cause = |&&(timer, _, _): &&(_, _, _)| cause.is_of(run.region(timer));
+                let of_cause = |&&(timer, _, _): &&(_, _, _)| {
+                    let timer = run.region(timer);
+                    cause.is_of(timer) && !(self.has_samples && yields_to_samples(timer))
+                };
                 for &(_, owner, time) in profile.divided.iter().filter(of_cause) {
                     let Region { function, file, line, .. } = run.region(owner);
                     *parts

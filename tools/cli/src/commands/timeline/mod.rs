@@ -15,7 +15,7 @@ use crate::common::{Limit, Output, RunArg, duration};
 pub enum Command {
     /// Show who waits for whom: on locks and channels, and with a trace on messages and tasks
     #[command(
-        after_help = "Examples:\n  tau run -- ./app\n  tau waits\n  mpirun -np 4 tau run --mpi --trace -- ./app\n  tau waits"
+        after_help = "Examples:\n  tau run -- ./app\n  tau waits\n  mpirun -np 4 tau run --trace -- ./app\n  tau waits"
     )]
     Waits(Common),
     /// Show the chain of work that set a traced run's length, and what would shorten it
