@@ -16,6 +16,7 @@ mod manual {
         Instrumenting: "docs/instrumenting.md",
         Mpi: "docs/mpi.md",
         Threads: "docs/threads.md",
+        Tutorial: "docs/tutorial-rust.md",
         Tracing: "docs/tracing-crate.md",
     }
 }

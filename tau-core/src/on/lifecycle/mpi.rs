@@ -48,8 +48,11 @@ pub fn hint(selected: &str) -> Option<&'static str> {
     if !is_missed || !loader::mpi_was_initialised(&mpi_library()?) {
         return None;
     }
-    Some(
-        "this program used MPI, but its calls were not recorded: start it with \
-         `tau run`, or add `use tau_mpi as _;`",
-    )
+    Some(match cfg!(tau_prebuilt) {
+        true => "this program used MPI, but its calls were not recorded: start it with `tau run`",
+        false => {
+            "this program used MPI, but its calls were not recorded: start it with \
+             `tau run`, or add `use tau_mpi as _;`"
+        }
+    })
 }

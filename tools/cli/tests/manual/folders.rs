@@ -75,3 +75,16 @@ pub fn with_mpi_program() -> Option<TempDir> {
         r#"mpicxx -DOMPI_SKIP_MPICXX "$CHECKOUT/examples/mpi/halo.cpp" -o app $(tau config --cflags --libs)"#,
     ))
 }
+
+/// The package `words`, with this `main.rs`.
+pub fn with_new_project(source: &str) -> TempDir {
+    let folder = made_by("cargo init --quiet --vcs none --name words");
+    std::fs::write(folder.path().join("src/main.rs"), source).unwrap();
+    folder
+}
+
+/// The source of the example in Fortran, which the tutorial builds.
+pub fn with_hybrid_source() -> Option<TempDir> {
+    tool("mpiexec.openmpi").and(tool("gfortran"))?;
+    Some(made_by(r#"cp "$CHECKOUT/examples/mpi/hybrid.f90" ."#))
+}

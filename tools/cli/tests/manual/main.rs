@@ -26,9 +26,12 @@ const NOT_RUN: [&str; 11] = [
 ];
 
 /// What is run in place of some words.
-const STAND_INS: [(&str, &str); 8] = [
+const STAND_INS: [(&str, &str); 10] = [
+    ("-- 50000", "-- 3000"),
+    ("-- ./hybrid", "-- ./hybrid 10"),
     ("tau-runs/job-88123", "results"),
-    ("tau imbalance", "tau imbalance results"),
+    // Where a folder has a run of two ranks under that name, its own newest run has only one.
+    ("tau imbalance", "tau imbalance $(find . -maxdepth 1 -name results)"),
     ("target/debug/", ""),
     ("--for 5s", "--for 1s"),
     // Counts do not depend on how busy the machine is.
@@ -39,6 +42,8 @@ const STAND_INS: [(&str, &str); 8] = [
 ];
 
 const WORKSPACE_PAGES: [&str; 1] = ["docs/cargo-tau.md"];
+const RUST_TUTORIAL: &str = "docs/tutorial-rust.md";
+const HYBRID_PAGES: [&str; 2] = ["docs/tutorial-hpc.md", "docs/openmp.md"];
 const MPI_PAGES: [&str; 2] = ["docs/mpi.md", "docs/waits.md"];
 
 /// The lines of a page's `sh` blocks, and the commands after a prompt in its `text` blocks.
@@ -97,7 +102,8 @@ fn the_pages_about_a_program() {
     let mut pages: Vec<_> =
         names.map(|page| format!("docs/{}", page.file_name().display())).collect();
     pages.retain(|page| page.ends_with(".md"));
-    pages.retain(|page| !WORKSPACE_PAGES.contains(&&**page) && !MPI_PAGES.contains(&&**page));
+    let others = [&WORKSPACE_PAGES[..], &MPI_PAGES, &HYBRID_PAGES, &[RUST_TUTORIAL]].concat();
+    pages.retain(|page| !others.contains(&&**page));
     pages.push("README.md".to_owned());
     assert_none(pages.iter().map(|page| failure(page, folders::copy_of(recorded.path()).path())));
 }
@@ -107,6 +113,20 @@ fn the_pages_about_a_workspace() {
     let Some(sim) = folders::with_workspace() else { return };
     assert_none(WORKSPACE_PAGES.iter().map(|page| failure(page, sim.path())));
     assert_eq!(stdout_of(&mut folders::shell(sim.path(), "git diff")), "");
+}
+
+#[test]
+fn the_tutorial_for_rust() {
+    let text = fs::read_to_string(workspace().join(RUST_TUTORIAL)).unwrap();
+    let source = text.split("```").find_map(|block| block.strip_prefix("rust\n")).unwrap();
+    let project = folders::with_new_project(source);
+    assert_none([failure(RUST_TUTORIAL, project.path())].into_iter());
+}
+
+#[test]
+fn the_pages_about_the_hybrid_example() {
+    let Some(job) = folders::with_hybrid_source() else { return };
+    assert_none(HYBRID_PAGES.iter().map(|page| failure(page, job.path())));
 }
 
 #[test]
