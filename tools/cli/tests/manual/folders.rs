@@ -17,7 +17,8 @@ pub fn shell(folder: &Path, script: &str) -> Command {
     shell.env("PATH", path.unwrap()).env("CHECKOUT", workspace()).envs(OPEN_MPI_SETTINGS);
     // Optimising would take most of the time of these tests.
     shell.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env_remove("CARGO_TARGET_DIR");
-    shell.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    // Cargo's library path would hide the libraries that `tau` supplies behind older builds.
+    shell.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env_remove("LD_LIBRARY_PATH");
     shell.args([
         "-exo",
         "pipefail",
