@@ -136,7 +136,7 @@ impl SlowCalls {
         let entries = || summary.ran().map(|(_, entry)| entry);
         if self.0.is_empty() && entries().all(|it| it.lengths.histogram.buckets.is_empty()) {
             let text = "this run holds no lengths of single calls: no timed call has ended, or it is \
-                        an older run or a profile in TAU's text format";
+                        an older run or a profile in another tool's format";
             return Err(Error(text.to_owned()));
         }
         let has_calls = |entry: &&Entry| {
