@@ -16,7 +16,7 @@ use std::fs;
 use harness::{Faults, assert_works, capped, cases, files, fuzz, outcome};
 use tau_testkit::{TempDir, binary, command, scratch, skip, stdout_of};
 
-const OF_PROFILES: [&str; 20] = [
+const OF_PROFILES: [&str; 21] = [
     "pprof -x -v -a in",
     "tau summary in",
     "tau report in",
