@@ -23,7 +23,8 @@ pub fn record(name: &str, value: f64) {
 
 /// Records a value of the event `name : a => b`.
 pub fn record_here(name: &str, value: f64) {
-    path().map(|path| with_text(format_args!("{name} : {path}"), |name| record(name, value)));
+    let Some(path) = path() else { return };
+    with_text(format_args!("{name} : {path}"), |name| record(name, value));
 }
 
 /// Records a value of both that event and `name` itself.

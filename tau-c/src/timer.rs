@@ -204,7 +204,8 @@ pub fn start_or_stop_numbered(kind: Kind, name: &str, starts: bool) -> Option<()
         .get_or_add(Fnv::of(format_args!("{thread} {name}")) as usize, AtomicU64::default)?;
     let number = number.fetch_add(u64::from(!starts), Relaxed);
     let timer = with_text(format_args!("{name}[{number}]"), |name| Timer::named(kind, name))?;
-    Some(if starts { timer.start() } else { timer.stop() })
+    (if starts { Timer::start } else { Timer::stop })(timer);
+    Some(())
 }
 
 /// The `[with T = float]` that ends the signature of a template's instantiation.

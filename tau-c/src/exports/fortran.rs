@@ -39,11 +39,8 @@ impl Variable {
 /// A string without its padding, and without the `&` and the blanks of a continued line.
 fn string<'a>(start: *const u8, length: c_int) -> Cow<'a, str> {
     // SAFETY: the compiler passes that many bytes, which last until the call returns.
-    let bytes = if length > 0 {
-        unsafe { std::slice::from_raw_parts(start, length as usize) }
-    } else {
-        &[]
-    };
+    let bytes = (length > 0).then(|| unsafe { std::slice::from_raw_parts(start, length as usize) });
+    let bytes = bytes.unwrap_or_default();
     let whole = text::name(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes).trim_ascii());
     if whole.contains('&') {
         whole.split('&').map(str::trim_start).collect::<String>().into()

@@ -43,7 +43,9 @@ pub fn add(
             let in_other_syntax = || format!(".att_syntax\n{hook}.intel_syntax noprefix\n");
             out.extend(assembly.has_intel_syntax.then(in_other_syntax).unwrap_or(hook).bytes());
         }
-        out.extend([line, &b"\n"[..]].concat());
+        // GNU's assembler warns of this type of section, which Clang writes for C++20.
+        let ending = line.strip_suffix(b"@llvm_linker_options").map(|it| [it, b"@progbits\n"]);
+        out.extend(ending.unwrap_or([line, b"\n"]).concat());
     }
     if !sites.is_empty() {
         out.extend(format!(".section .data.tau_sites,\"aw\",@progbits\n{sites}{NOTE}").bytes());

@@ -293,6 +293,7 @@ entries! {
         functions::measure(automatic, |timer, count| calls(timer, count))
     }
     /// Fills in where this thread counts inline, if this copy has the same layout as the caller's.
+    #[allow(dead_code, reason = "only x86-64 Linux has such hooks")]
     fn inline_counting(layout: Items<u64>, addresses: &mut [usize; 2]) {
         *addresses = functions::inline_counting(layout.get()).unwrap_or_default();
     }

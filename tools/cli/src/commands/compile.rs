@@ -1,4 +1,5 @@
 //! `tau compile` and `tau refine`.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the commands only refuse there"))]
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -241,7 +241,7 @@ fn threads_signals_forks_and_a_library_that_is_loaded_late_are_counted() {
 
 #[test]
 fn mpi_calls_hang_under_the_functions_that_make_them() {
-    for mpi in Mpi::launchers().into_iter().take(1) {
+    for mpi in Mpi::launchers().take(1) {
         let job = Job::new(&mpi);
         let halo = workspace().join("examples/mpi/halo.c");
         stdout_of(tau(job.folder()).args(["compile", "mpicc.openmpi"]).arg(halo));
