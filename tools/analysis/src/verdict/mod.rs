@@ -93,7 +93,10 @@ impl Judge {
             self.longest_poll = self.longest_poll.max(future.longest_poll);
         }
         let location = &run.locations[profile.location];
-        if location.is_track || run.metrics.first().is_none_or(|it| it.unit != Unit::Nanoseconds) {
+        if location.is_track
+            || location.is_service()
+            || run.metrics.first().is_none_or(|it| it.unit != Unit::Nanoseconds)
+        {
             return;
         }
         if self.reading.threads.first().is_some_and(|it| it.id.node != location.id.node) {
@@ -150,7 +153,7 @@ impl Judge {
         let is_stuck = ending
             .as_ref()
             .is_some_and(|it| matches!(it.kind, EndingKind::Deadlock | EndingKind::Hang));
-        let is_parallel = has_wall && job.lanes > 1 && !is_stuck;
+        let is_parallel = has_wall && job.lanes > 1 && !is_stuck && overview.unseen.is_none();
         let traced = if is_parallel { traced() } else { Traced::default() };
         let memory = self.memory.finish(run).ok();
         let recorded = run
@@ -182,8 +185,9 @@ impl Judge {
         let is_time = wall > 0.0
             && !job.time.is_empty()
             && overview.metrics.first() == Some(&overview.metric);
+        let unseen = overview.unseen.as_ref().filter(|_| is_time);
         let advice = match is_time {
-            _ if is_stuck => Vec::new(),
+            _ if is_stuck || unseen.is_some() => Vec::new(),
             true => advisor.advice(),
             false => in_metric(summary),
         };
@@ -191,7 +195,8 @@ impl Judge {
             _ if is_stuck => {
                 "Fix that first. The times below include the time for which it hung.".to_owned()
             }
-            true => why_no_advice(&advisor),
+            true => unseen
+                .map_or_else(|| why_no_advice(&advisor), |it| it.sentence("advice or efficiency")),
             false => format!(
                 "Nothing stands out: no function has {} of {}.",
                 percent(advisor::HOT),

@@ -134,6 +134,7 @@ fn a_runtime_that_cannot_be_recorded_gets_no_verdict() {
         assert_eq!(imbalance[figure], Value::Null);
     }
     named(&folder.json("report")["rows"], &construct("join", "omp parallel", "omp"));
+    assert!(folder.text("summary").contains("No advice or efficiency"));
     assert!(folder.text("waits").contains("No verdict on waits"));
     assert_eq!(folder.tau("critical-path").output().unwrap().status.code(), Some(2));
 }
