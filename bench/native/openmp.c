@@ -29,20 +29,11 @@ static void critical(void) {
     }
 }
 
-static void task(void) {
-#pragma omp parallel num_threads(2)
-#pragma omp single
-    for (int i = 0; i < BATCH; i++) {
-#pragma omp task
-        NOTHING;
-    }
-}
-
 static int compare(const void *a, const void *b) { return *(double *)a < *(double *)b ? -1 : 1; }
 
 int main(int count, char **words) {
 #define CASE(name) !strcmp(words[1], #name) ? name:
-    void (*batch)(void) = CASE(barrier) CASE(critical) CASE(task) region;
+    void (*batch)(void) = CASE(barrier) CASE(critical) region;
     int batches = count > 2 ? atoi(words[2]) : 1001;
     double *times = malloc(batches * sizeof *times);
     for (int i = 0; i < batches; i++) {

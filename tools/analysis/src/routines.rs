@@ -23,3 +23,10 @@ pub fn routines(tree: &[TreeNode], run: &Run) -> Vec<RegionId> {
     }
     routines
 }
+
+/// Whether a region is `MPI_Init`, `MPI_Init_thread` or `MPI_Finalize`.
+pub fn starts_or_ends_mpi(region: &Region) -> bool {
+    let call = region.function.trim_end().trim_end_matches("()");
+    region.paradigm == Paradigm::Mpi
+        && matches!(call, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+}

@@ -1,5 +1,5 @@
-//! Times the sleeps of an MPI rank's main thread outside all timers. Other ranks may be waiting meanwhile, and
-//! no sample would say for which function.
+//! Times the sleeps of an MPI rank's main thread outside all timers, and those directly inside OpenMP's constructs.
+//! Others may be waiting meanwhile, and no sample would say for which function.
 
 use std::ffi::{c_int, c_uint};
 
@@ -26,10 +26,14 @@ pub static ARE_OURS: Flag = Flag::new();
 fn timed<R>(call: impl FnOnce() -> R) -> R {
     static TIMER: Timer = Timer::new(tau_model::sites::SLEEP, SAMPLES, Paradigm::User, Role::Wait);
     local::notice_fork();
-    let is_wanted = !ARE_OURS.get()
-        && local::top().is_real()
-        && std::ptr::eq(local::current().region(), &ROOT)
-        && os::is_main_thread();
+    let is_wanted = !ARE_OURS.get() && local::top().is_real()
+        && match local::current().region() {
+            root if std::ptr::eq(root, &ROOT) => os::is_main_thread(),
+            other => {
+                other.site.paradigm == Paradigm::OpenMp
+                    && matches!(other.site.role, Role::Work | Role::Task)
+            }
+        };
     let (timed, result) = (is_wanted.then(|| TIMER.begin()), call());
     let _errno = os::ErrnoGuard::new();
     drop(timed);

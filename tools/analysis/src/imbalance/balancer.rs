@@ -6,7 +6,7 @@ use super::diagnosis::{Evidence, diagnose};
 use super::spread::{balances, uneven};
 use super::workers::{Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Options, Uneven, Workers};
-use crate::routines::{is_blocked_time, routines};
+use crate::routines::{is_blocked_time, routines, starts_or_ends_mpi};
 use crate::scope::ScopeFilter;
 use crate::summary::Keys;
 use crate::{
@@ -43,6 +43,8 @@ pub struct Balancer {
     rank: CurrentWorker,
     thread: CurrentWorker,
     wall: f64,
+    /// The longest time of a thread that called MPI, without MPI's start and end, which no balance would shorten.
+    between_init_and_finalize: Option<f64>,
     /// Whether the run has MPI or OpenMP. Its threads then wait for each other only in recorded calls, so the time
     /// for which a function is blocked in any other way is its own.
     owns_blocked_time: bool,
@@ -100,6 +102,7 @@ impl Balancer {
             rank: CurrentWorker::default(),
             thread: CurrentWorker::default(),
             wall: 0.0,
+            between_init_and_finalize: None,
             owns_blocked_time: run
                 .regions
                 .iter()
@@ -144,6 +147,14 @@ impl Balancer {
         }
         let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
         self.wall = self.wall.max(work + waiting + idle);
+        let starts_or_ends =
+            scoped.rows.iter().filter(|row| starts_or_ends_mpi(run.region(row.region)));
+        if let Some(time) =
+            starts_or_ends.map(|row| row.totals.measures[0].inclusive).reduce(|a, b| a + b)
+        {
+            let longest = self.between_init_and_finalize.get_or_insert(0.0);
+            *longest = longest.max(work + waiting + idle - time);
+        }
         let thread = Worker { id: location.id, process: location.process, threads: 1, work };
         let Worker { threads, work: before, .. } = self.rank.worker;
         self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
@@ -210,7 +221,9 @@ impl Balancer {
         let mean_work = work / count as f64;
         let load_balance = if max_work > 0.0 { mean_work / max_work } else { 1.0 };
         let wall = self.scope.measures_wall_time().then_some(self.wall);
-        let parallel_efficiency = wall.map(|wall| share(work, threads * wall));
+        let span = |wall| self.between_init_and_finalize.unwrap_or(wall);
+        let parallel_efficiency =
+            wall.map(|wall| share(work, threads * span(wall)).min(load_balance));
 
         let least = wall.map_or(0.0, |wall| LEAST_DIFFERENCE_NS.max(LEAST_DIFFERENCE * wall));
         let mut causes = self.functions(run, &worker_set, across, Activity::Work);

@@ -38,6 +38,13 @@ APART void join(int round) {
     }
 }
 
+APART void culprit_asleep(void) { usleep(delay * 1000), started += 0; }
+
+APART void asleep(int round) {
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) culprit_asleep();
+}
+
 APART void master(int round) {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == 0) culprit();
@@ -188,7 +195,7 @@ APART void results(void) {
 
 int main(int count, char **words) {
 #define CASE(name) !strcmp(words[1], #name) ? name:
-    void (*step)(int) = CASE(join) CASE(master) CASE(barrier) CASE(loop) CASE(critical) CASE(lock) CASE(ordered)
+    void (*step)(int) = CASE(join) CASE(asleep) CASE(master) CASE(barrier) CASE(loop) CASE(critical) CASE(lock) CASE(ordered)
         CASE(taskwait) CASE(taskgroup) NULL;
     omp_init_lock(&guard);
     if (!step) return results(), 0;

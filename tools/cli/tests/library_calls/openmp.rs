@@ -60,6 +60,7 @@ fn results_stay_the_same_and_counts_are_exact() {
 fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
     let cases = [
         ("join", "implicit barrier", Some(1)),
+        ("asleep", "implicit barrier", Some(1)),
         ("master", "implicit barrier", Some(0)),
         ("barrier", "barrier", Some(1)),
         ("loop", "barrier", None),

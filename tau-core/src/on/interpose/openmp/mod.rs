@@ -38,4 +38,5 @@ fn install() {
     IS_INSTALLED.set(true);
     let all = [gcc::LAUNCHES, gcc::FUNCTIONS, llvm::LAUNCHES, llvm::FUNCTIONS];
     bindings::install(all.into_iter().flatten().copied(), bindings::Lifetime::ForGoodInCallers);
+    bindings::install(super::sleeps::FUNCTIONS.iter().copied(), bindings::Lifetime::ForGood);
 }
