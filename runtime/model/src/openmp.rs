@@ -43,3 +43,10 @@ impl Region {
         self.is_construct() && (self.name == kind || split(&self.name, kind).is_some())
     }
 }
+
+/// If a symbol is of an outlined function: the symbol of the function that it was written in, which is empty if
+/// the compiler does not say.
+pub fn parent_in(symbol: &str) -> Option<&str> {
+    const MARKS: [&str; 4] = ["._omp_fn.", ".omp_outlined", ".omp_task_entry", "..omp_par"];
+    MARKS.iter().find_map(|mark| Some(symbol.split_once(mark)?.0))
+}

@@ -45,6 +45,10 @@ fn define(function: usize) -> Option<HookedFunction> {
             return None;
         }
         let symbols::Function { name, file, line } = symbols::function_at(function);
+        // Clang puts hooks into OpenMP's outlined functions too. Their constructs have timers of their own.
+        if tau_model::openmp::parent_in(&name).is_some() {
+            return *KNOWN.add(function, None)?;
+        }
         let definition = Definition { file: &file, line, ..Definition::new(Kind::Timer, &name) };
         let timer = HookedFunction::define(&definition, false, false)?;
         *KNOWN.add(function, Some(timer).filter(|it| !it.is_excluded()))?

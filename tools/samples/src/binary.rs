@@ -200,12 +200,12 @@ impl Binary {
         }
         let mut frames = self.frames_as_compiled(address);
         // Clang divides an outlined function into several, which it inlines.
-        while frames.get(1).is_some_and(|it| outlined::parent_in(&it.function).is_some()) {
+        while frames.get(1).is_some_and(|it| openmp::parent_in(&it.function).is_some()) {
             let Frame { file, line, .. } = frames.remove(1);
             (frames[0].file, frames[0].line) = (file, line);
         }
         for frame in &mut frames {
-            frame.function = match (outlined::parent_in(&frame.function), frame.kind) {
+            frame.function = match (openmp::parent_in(&frame.function), frame.kind) {
                 (Some(_), FrameKind::Native) => self.name_of_outlined(address).unwrap_or_default(),
                 _ => source_name(&frame.function, &frame.file),
             };
@@ -219,21 +219,22 @@ impl Binary {
         let first = self.frames_as_compiled(start).into_iter().next()?;
         let function = self.parent_of_outlined(start, &first, 0).unwrap_or("?".to_owned());
         Some(match first.line {
-            0 => {
-                openmp::name(&names::path(&function), openmp::OUTLINED, format_args!("{start:#x}"))
-            }
-            line => openmp::name(&names::path(&function), openmp::OUTLINED, line),
+            0 => openmp::name(
+                &outlined::short_name(&function),
+                openmp::OUTLINED,
+                format_args!("{start:#x}"),
+            ),
+            line => openmp::name(&outlined::short_name(&function), openmp::OUTLINED, line),
         })
     }
 
     /// The name of the function in which the outlined one that begins at `start` was written.
     fn parent_of_outlined(&self, start: u64, frame: &Frame, depth: usize) -> Option<String> {
         const MAX_NESTING: usize = 8;
-        match outlined::parent_in(&frame.function) {
+        match openmp::parent_in(&frame.function) {
             None => Some(source_name(&frame.function, &frame.file)),
             Some("") if depth < MAX_NESTING => {
-                // One that is called directly comes after the function that holds it.
-                let at = self.launches().get(&start).copied().or(start.checked_sub(16))?;
+                let at = *self.launches().get(&start)?;
                 let launcher = self.frames_as_compiled(at).pop()?;
                 self.parent_of_outlined(self.symbols.at(at)?.0, &launcher, depth + 1)
             }
@@ -244,8 +245,8 @@ impl Binary {
     fn launches(&self) -> &HashMap<u64, u64> {
         self.launches.get_or_init(|| {
             let nameless =
-                self.symbols.0.iter().filter(|it| outlined::parent_in(&it.1) == Some(""));
-            let wanted = Vec::from_iter(nameless.map(|symbol| symbol.0.start));
+                self.symbols.0.iter().filter(|it| openmp::parent_in(&it.1) == Some(""));
+            let wanted = Vec::from_iter(nameless.map(|symbol| symbol.0.clone()));
             let Range { start, end } = self.text;
             let code = self.segments.iter().find_map(|(range, address)| {
                 let offset = range.start.checked_add(start.checked_sub(*address)?)?;

@@ -10,6 +10,7 @@ use tau_model::{Count, Paradigm, Region, Role, Run, names};
 
 use crate::frames::{Known, OWN_GROUP, sampled_region};
 use crate::function::is_profiler;
+use crate::outlined;
 use crate::resolved::Resolved;
 
 /// Whether a process has recorded any OpenMP.
@@ -27,6 +28,10 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         indexes.map(|&index| &resolved.frames[index as usize])
     };
     let offset_at = |place: u32| Some(all.get(&place)?.0.returns.first()?.offset.wrapping_sub(1));
+    let call_in = |place: u32| {
+        let returns = &all.get(&place)?.0.returns;
+        Some(returns.iter().find(|code| code.module != returns[0].module)?.offset)
+    };
     for (local, recorded, place) in Vec::from_iter(ids.calls()) {
         let region = run.region(recorded);
         if region.paradigm != Paradigm::OpenMp {
@@ -37,7 +42,12 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         let (body, caller) = (ids.body(local), frames_at(place).rfind(is_caller));
         let renamed = match (region.is_construct(), frames_at(body).next().or(caller)) {
             (true, Some(frame)) => {
-                let name = name_of(frame, &region.name, offset_at(body));
+                let name = name_of(
+                    frame,
+                    &region.name,
+                    body != 0,
+                    offset_at(body).or_else(|| call_in(place)),
+                );
                 let in_name = openmp::split(&name, &region.name).and_then(|it| it.1.parse().ok());
                 let (file, line) = (frame.file.clone(), in_name.unwrap_or(frame.line));
                 let renamed = Region { function: name.clone(), name, file, line, ..region.clone() };
@@ -74,24 +84,21 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
     }
 }
 
-/// The name of a construct of this kind at a frame. `body` is the offset of its outlined function, if it has one.
-fn name_of(frame: &Frame, kind: &str, body: Option<u64>) -> String {
-    match (openmp::split(&frame.function, OUTLINED), frame.line, body) {
-        (Some((function, place)), _, Some(_)) | (Some((function, place)), 0, _) => {
-            openmp::name(function, kind, place)
-        }
-        (_, 0, Some(offset)) => {
-            openmp::name(&function_of(frame), kind, format_args!("{offset:#x}"))
-        }
-        (_, 0, None) => openmp::name(&function_of(frame), kind, '?'),
-        (_, line, _) => openmp::name(&function_of(frame), kind, line),
-    }
+/// The name of a construct of this kind at a frame, which is its outlined function's if it `has_body`. `offset` is that
+/// of the frame's code.
+fn name_of(frame: &Frame, kind: &str, has_body: bool, offset: Option<u64>) -> String {
+    let place = match (openmp::split(&frame.function, OUTLINED).filter(|_| has_body), frame.line) {
+        (Some((_, place)), _) => place.to_owned(),
+        (None, 0) => format!("{:#x}", offset.unwrap_or(0)),
+        (None, line) => line.to_string(),
+    };
+    openmp::name(&function_of(frame), kind, place)
 }
 
 /// The function in whose source a frame is, without its parameters.
 fn function_of(frame: &Frame) -> String {
     openmp::split(&frame.function, OUTLINED)
-        .map_or_else(|| names::path(&frame.function).into_owned(), |it| it.0.to_owned())
+        .map_or_else(|| outlined::short_name(&frame.function), |it| it.0.to_owned())
 }
 
 /// The first frame inside the innermost region or task on a stack, which comes outermost first.
@@ -106,7 +113,7 @@ pub fn body_start(stack: &[&Known]) -> Option<usize> {
 }
 
 /// The first frame that ran inside `construct`, which is the innermost timer, and is not the construct's own.
-pub fn first_inner_frame(stack: &[&Known], construct: &Region) -> usize {
+pub fn first_inner_frame(stack: &[&Known], construct: &Region, is_cut_short: bool) -> usize {
     let start = body_start(stack);
     let has_body = [openmp::PARALLEL, openmp::TASK].iter().any(|it| construct.is_construct_of(it));
     let owner = construct.name.rsplit_once(" [").map_or("", |it| it.0);
@@ -115,14 +122,16 @@ pub fn first_inner_frame(stack: &[&Known], construct: &Region) -> usize {
     if let Some(at) = stack[from..].iter().position(is_owner) {
         return from + at + 1;
     }
+    let is_outlined = |known: &&Known| openmp::split(&known.frame.function, OUTLINED).is_some();
     let Some(start) = start else {
-        // The master is starting its team, or the stack was cut short.
+        if is_cut_short {
+            return stack.iter().rposition(is_outlined).map_or(0, |at| at + 1);
+        }
+        // The master is starting its team.
         let stand_in = stack.iter().rposition(|known| known.is_profiler);
         return stand_in.map_or(stack.len(), |at| at + 1);
     };
-    let is_outlined = |known: &&&Known| {
-        openmp::split(&known.frame.function, OUTLINED).is_some()
-            || known.is_unnamed() && owner == known.frame.function
-    };
-    start + stack[start..].iter().take_while(is_outlined).count()
+    let is_body =
+        |known: &&&Known| is_outlined(known) || known.is_unnamed() && owner == known.frame.function;
+    start + stack[start..].iter().take_while(is_body).count()
 }

@@ -19,8 +19,19 @@ const READ_SKEW: u64 = 5000;
 
 impl Recorder {
     #[inline]
-    pub fn has_counters(&self) -> bool {
+    pub(super) fn has_counters(&self) -> bool {
         self.counters.get().is_some()
+    }
+
+    /// Lets another thread close its calls once the recording has ended, unless it returns false. Only a thread
+    /// itself can read its counters, and a recursive call would need them.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn give_up_counters(&self) -> bool {
+        let is_recursive = |it: &Node| it.detail().parent.is_some() && it.detail().timer.cyclic.get();
+        if !self.stack().any(is_recursive) {
+            self.counters.set(None);
+        }
+        !self.has_counters()
     }
 
     /// Begins to count for the calling thread, which is inside the runtime.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tau_model::ranges;
 use tau_model::runfile::layout::{kind, pair, thread as layout};
@@ -28,11 +29,17 @@ pub enum Origin {
     Unknown,
     /// It is a library's own thread.
     Service,
-    /// Its number was reserved, so that a team's threads are numbered in the order of their creation.
+    /// It is an OpenMP worker. It continues the profile of one that has ended, if there is any, since a runtime may
+    /// replace its threads at every region. Otherwise each would seem a worker that had little to do.
+    Worker,
+    /// It is a worker whose number was reserved, so that a team is numbered in the order of its creation.
     Numbered(u32),
 }
 
 thread_local!(pub static ORIGIN: Cell<Origin> = const { Cell::new(Origin::Unknown) });
+
+/// Whether OpenMP's workers have ended, or are expected to.
+pub static WORKERS_END: Flag = Flag::new();
 
 struct Pool {
     /// The last number given out. The main thread has 0.
@@ -43,6 +50,8 @@ struct Pool {
     /// The same two for the libraries' own threads.
     services: u32,
     free_services: Link<ThreadProfile>,
+    /// Those of OpenMP's workers, in the order of their numbers.
+    free_workers: Link<ThreadProfile>,
     exit: Option<ThreadExit>,
 }
 
@@ -54,6 +63,7 @@ impl Pool {
             free: Link::none(),
             services: 0,
             free_services: Link::none(),
+            free_workers: Link::none(),
             exit,
         }
     }
@@ -98,6 +108,7 @@ pub struct ThreadProfile {
 pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProfile> {
     let mut buffer = [0; 64];
     let (is_main, name) = (os::is_main_thread(), os::thread_name(&mut buffer));
+    let of_worker = (!is_main && ORIGIN.get() == Origin::Worker).then(ended_worker).flatten();
     let mut process = process::lock();
     let mut pool = Pool::get(&process);
     let is_main = is_main && !pool.main_is_known;
@@ -106,15 +117,16 @@ pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProf
     let free = match origin {
         Origin::Unknown => Some(&pool.free).filter(|_| pool.last_number >= DISTINCT_THREADS),
         Origin::Service => Some(&pool.free_services).filter(|_| pool.services >= DISTINCT_THREADS),
-        Origin::Numbered(_) => None,
+        Origin::Worker | Origin::Numbered(_) => None,
     };
-    let profile = match free.and_then(|free| Pool::reuse(free, Fnv::of(name))) {
+    let profile = match of_worker.or_else(|| Pool::reuse(free?, Fnv::of(name))) {
         Some(profile) => profile,
         None => {
             let number = match origin {
-                Origin::Unknown => (pool.last_number += 1, pool.last_number).1,
+                Origin::Unknown | Origin::Worker => (pool.last_number += 1, pool.last_number).1,
                 Origin::Service => (layout::FIRST_SERVICE + pool.services, pool.services += 1).0,
-                Origin::Numbered(number) => (ORIGIN.set(Origin::Unknown), number).1,
+                Origin::Numbered(0) => 0,
+                Origin::Numbered(number) => (ORIGIN.set(Origin::Worker), number).1,
             };
             let name = if is_main { "main" } else { name };
             new_profile(&mut process, number, 0, name, &ranges::list(os::affinity()))?
@@ -127,6 +139,20 @@ pub fn acquire(at_end: extern "C" fn(*mut c_void)) -> Option<&'static ThreadProf
     Some(profile)
 }
 
+/// Takes the first profile of a worker that has ended. The runtime does not wait for its old threads before it creates
+/// new ones, so this waits a little. It waits in vain only when more workers are alive than ever before.
+fn ended_worker() -> Option<&'static ThreadProfile> {
+    const ATTEMPTS: usize = 64;
+    (0..ATTEMPTS).find_map(|attempt| {
+        if attempt > 0 {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        let process = process::lock();
+        let pool = Pool::get(&process);
+        pool.free_workers.get().inspect(|first| pool.free_workers.set(first.next_free.get()))
+    })
+}
+
 /// Whether the next thread would get a profile of its own.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub fn has_room(process: &Process) -> bool {
@@ -134,10 +160,10 @@ pub fn has_room(process: &Process) -> bool {
     pool.last_number < DISTINCT_THREADS || pool.free.get().is_none()
 }
 
-/// Reserves the number of a thread that is about to be created, if it will get a profile of its own.
+/// Reserves the number of a worker that is about to be created, unless it may continue another's profile.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub fn reserve_number(process: &Process) -> Option<u32> {
-    let mut pool = has_room(process).then(|| Pool::get(process))?;
+    let mut pool = (!WORKERS_END.get()).then(|| Pool::get(process))?;
     pool.last_number += 1;
     Some(pool.last_number)
 }
@@ -165,8 +191,18 @@ pub fn update_name(profile: &ThreadProfile) -> Option<()> {
 /// Takes back the profile of a thread that has ended.
 pub fn release(profile: &'static ThreadProfile, process: &Process) {
     let pool = Pool::get(process);
-    let is_service = profile.recorder.number >= Some(layout::FIRST_SERVICE);
-    let free = if is_service { &pool.free_services } else { &pool.free };
+    let free = match ORIGIN.get() {
+        Origin::Service => &pool.free_services,
+        Origin::Worker => {
+            WORKERS_END.set(true);
+            let is_before = |it: &&ThreadProfile| it.recorder.number < profile.recorder.number;
+            let next = |link: &&Link<ThreadProfile>| Some(&link.get().filter(is_before)?.next_free);
+            std::iter::successors(Some(&pool.free_workers), next)
+                .last()
+                .unwrap_or(&pool.free_workers)
+        }
+        _ => &pool.free,
+    };
     profile.next_free.set(free.get());
     free.set(Some(profile));
 }

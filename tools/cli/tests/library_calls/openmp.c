@@ -60,10 +60,12 @@ APART void barrier(int round) {
 }
 
 APART void loop(int round) {
+    omp_set_schedule(omp_sched_static, 1);
 #pragma omp parallel num_threads(2)
     {
-#pragma omp for schedule(dynamic)
-        for (int i = 0; i < 2; i++) i ? common() : culprit();
+#pragma omp for schedule(runtime)
+        for (int i = 0; i < 2; i++)
+            if (i == 0) culprit();
         common();
     }
 }
@@ -121,6 +123,16 @@ APART void taskgroup(int round) {
             start(), culprit();
             await_start(round);
         }
+    }
+}
+
+/* GCC's runtime creates new threads for each nested team. */
+APART void nested(int round) {
+    omp_set_max_active_levels(2);
+    for (int i = 0; i < 20; i++) {
+#pragma omp parallel num_threads(1)
+#pragma omp parallel num_threads(2)
+        spin(2);
     }
 }
 
@@ -196,7 +208,7 @@ APART void results(void) {
 int main(int count, char **words) {
 #define CASE(name) !strcmp(words[1], #name) ? name:
     void (*step)(int) = CASE(join) CASE(asleep) CASE(master) CASE(barrier) CASE(loop) CASE(critical) CASE(lock) CASE(ordered)
-        CASE(taskwait) CASE(taskgroup) NULL;
+        CASE(nested) CASE(taskwait) CASE(taskgroup) NULL;
     omp_init_lock(&guard);
     if (!step) return results(), 0;
     if (count > 2) delay = atof(words[2]);

@@ -10,10 +10,11 @@ use crate::{Folder, named};
 
 const SOURCE: &str = include_str!("openmp.c");
 const LINE: &str = "openmp.c -O2 -g -fopenmp";
+const COMPILERS: [&str; 2] = ["gcc", "clang-14"];
 const MS: f64 = 1e6;
 
 fn programs() -> impl Iterator<Item = Folder> {
-    ["gcc", "clang-14"].into_iter().filter_map(|it| Folder::with_program(it, LINE, SOURCE))
+    COMPILERS.into_iter().filter_map(|it| Folder::with_program(it, LINE, SOURCE))
 }
 
 /// Records a run in which waiting threads sleep, so that a busy machine delays nobody for long.
@@ -59,16 +60,16 @@ fn results_stay_the_same_and_counts_are_exact() {
 #[test]
 fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
     let cases = [
-        ("join", "implicit barrier", Some(1)),
-        ("asleep", "implicit barrier", Some(1)),
-        ("master", "implicit barrier", Some(0)),
-        ("barrier", "barrier", Some(1)),
-        ("loop", "barrier", None),
-        ("critical", "critical wait", Some(1)),
-        ("lock", "lock wait", Some(1)),
-        ("ordered", "ordered wait", Some(0)),
-        ("taskwait", "taskwait", Some(1)),
-        ("taskgroup", "taskgroup wait", Some(1)),
+        ("join", "implicit barrier", 1),
+        ("asleep", "implicit barrier", 1),
+        ("master", "implicit barrier", 0),
+        ("barrier", "barrier", 1),
+        ("loop", "barrier", 0),
+        ("critical", "critical wait", 1),
+        ("lock", "lock wait", 1),
+        ("ordered", "ordered wait", 0),
+        ("taskwait", "taskwait", 1),
+        ("taskgroup", "taskgroup wait", 1),
     ];
     for folder in programs() {
         for (case, call, thread) in cases {
@@ -88,10 +89,9 @@ fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
             );
             let cause = &find(&waits["places"]).unwrap_or_default()["causes"][0];
             assert!(is_culprit(cause), "{case}: {waits:#}");
-            if let Some(thread) = thread {
-                assert_eq!(late["threads"], thread.to_string(), "{case}: {waits:#}");
-                assert_eq!(cause["culprits"][0]["thread"], thread, "{case}: {waits:#}");
-            }
+            assert_eq!(cause["culprits"][0]["thread"], thread, "{case}: {waits:#}");
+            let threads = late["threads"].as_str().unwrap();
+            assert!(threads.contains(&thread.to_string()), "{case}: {waits:#}");
         }
     }
 }
@@ -107,6 +107,31 @@ fn a_worker_is_under_its_launcher_and_its_last_barrier_ends_with_the_region() {
     assert!((150.0 * MS..600.0 * MS).contains(&time), "{rows:#}");
     assert!(number(&named(rows, "main")["inclusive"]) > 0.99 * time, "{rows:#}");
     assert_eq!(region["calls"], 3);
+}
+
+#[test]
+fn a_program_with_hooks_has_its_constructs_between_its_timers() {
+    for (compiler, folder) in COMPILERS.into_iter().zip(programs()) {
+        let libraries = folder.text("config --libs");
+        let line = format!("{LINE} -finstrument-functions {libraries} -o app");
+        stdout_of(&mut folder.command(compiler, &line));
+        record(&folder, "./app taskwait 5");
+        let rows = &folder.json("report --threads 1")["rows"];
+        assert_eq!(named(rows, &construct("taskwait", "omp parallel", "parallel"))["calls"], 3);
+        assert_eq!((&named(rows, "culprit")["calls"], &named(rows, "taskwait")["calls"]), (&3.into(), &0.into()));
+        let text = rows.to_string();
+        assert!(text.contains("\"taskwait [omp task:") && !text.contains("outlined"), "{rows:#}");
+    }
+}
+
+#[test]
+fn a_worker_that_replaces_another_continues_its_profile() {
+    let Some(folder) = programs().next() else { return };
+    record(&folder, "./app nested");
+    let report = folder.json("report");
+    assert_eq!(calls(&report, "nested [parallel:"), 180.0);
+    // On a busy machine, an old thread may take too long to end.
+    assert!(number(&report["thread_count"]) <= 4.0, "{report:#}");
 }
 
 #[test]

@@ -129,7 +129,11 @@ impl<'a> Router<'a> {
         let inside = match is_interposed {
             true if is_construct => {
                 let known = Vec::from_iter(stack.iter().map(|&id| self.frames.get(id)));
-                crate::openmp::first_inner_frame(&known, self.run.region(node.region))
+                crate::openmp::first_inner_frame(
+                    &known,
+                    self.run.region(node.region),
+                    sample.is_cut_short,
+                )
             }
             true => stack.len(),
             false => self.first_inner_frame(sample, stack, node.region).min(stack.len()),
@@ -143,7 +147,7 @@ impl<'a> Router<'a> {
         if self.is_overhead(stack) {
             inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, OWN_GROUP))));
         } else {
-            if sample.is_cut_short && !is_interposed {
+            if sample.is_cut_short && (!is_interposed || is_construct && inside == 0) {
                 let missing = self.frames.missing();
                 inner.push(Step::Sampled(self.frames.region(missing, self.run)));
             }

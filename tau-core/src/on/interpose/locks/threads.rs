@@ -30,9 +30,11 @@ struct Launch {
     function: AtomicUsize,
     argument: Word,
     flow: Word,
-    /// Its reserved number, or that of the first of the libraries' threads if it is one, or 0.
+    /// Its reserved number, [`ANY_WORKER`], [`FIRST_SERVICE`] for a library's own thread, or 0.
     number: Word,
 }
+
+const ANY_WORKER: u32 = u32::MAX;
 
 static LAUNCHES: [Launch; 128] = [const {
     Launch {
@@ -81,7 +83,11 @@ fn prepare(function: usize, argument: usize) -> Option<&'static Launch> {
     launch.argument.set(argument as u64);
     launch.flow.set(if is_service { 0 } else { context::flow_out() });
     let reserve = || local::with_process(|process| thread_pool::reserve_number(process))?;
-    let number = if is_worker { reserve() } else { is_service.then_some(FIRST_SERVICE) };
+    let number = if is_worker {
+        reserve().or(Some(ANY_WORKER))
+    } else {
+        is_service.then_some(FIRST_SERVICE)
+    };
     launch.number.set(number.unwrap_or(0).into());
     Some(launch)
 }
@@ -96,6 +102,7 @@ extern "C" fn begin(launch: &Launch) -> Body {
     ORIGIN.set(match launch.number.get() as u32 {
         0 => Origin::Unknown,
         FIRST_SERVICE => Origin::Service,
+        ANY_WORKER => Origin::Worker,
         number => Origin::Numbered(number),
     });
     launch.function.store(0, Release);

@@ -200,10 +200,11 @@ pub fn at_thread_end() {
 /// Closes the last barriers of the workers that are idle. The recording has just been stopped.
 pub fn end_last_barriers() {
     let all = successors(LATEST.get(), |member| member.earlier);
-    // Only a thread itself can read its counters.
-    for member in all.filter(|it| it.process == std::process::id() && !it.recorder.has_counters()) {
-        if let ended @ 1.. = member.row[worker::ENDED].take() {
-            member.leave_region(ended, clock::now());
+    for member in all.filter(|it| it.process == std::process::id()) {
+        match member.row[worker::ENDED].take() {
+            0 => {}
+            ended if member.recorder.give_up_counters() => _ = member.leave_region(ended, clock::now()),
+            ended => member.row[worker::ENDED].set(ended),
         }
     }
 }

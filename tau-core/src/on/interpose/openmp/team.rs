@@ -16,6 +16,7 @@ use crate::on::recording::calls::{Closing, Opening};
 use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::thread_pool::WORKERS_END;
 use crate::on::storage::region::Region;
 use crate::on::system::cell::{Link, Word};
 use crate::on::system::clock;
@@ -143,6 +144,10 @@ impl Team {
         self.end_region();
         for list in self.workers.iter().filter(|list| list.get().is_some()) {
             list.set(None);
+            // GCC's runtime ends the threads of a nested team.
+            if Frame::current().barriers.is_some() && !WORKERS_END.get() {
+                WORKERS_END.set(true);
+            }
         }
         self.next.set(UNUSED.replace(Some(self)));
     }
