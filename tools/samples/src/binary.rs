@@ -244,8 +244,7 @@ impl Binary {
 
     fn launches(&self) -> &HashMap<u64, u64> {
         self.launches.get_or_init(|| {
-            let nameless =
-                self.symbols.0.iter().filter(|it| openmp::parent_in(&it.1) == Some(""));
+            let nameless = self.symbols.0.iter().filter(|it| openmp::parent_in(&it.1) == Some(""));
             let wanted = Vec::from_iter(nameless.map(|symbol| symbol.0.clone()));
             let Range { start, end } = self.text;
             let code = self.segments.iter().find_map(|(range, address)| {

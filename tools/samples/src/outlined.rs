@@ -12,10 +12,18 @@ pub fn short_name(function: &str) -> String {
 
 /// For each of the `wanted` functions, the address of an instruction elsewhere that loads or calls it. `code` is at
 /// the address `start`. This is how the function is found that passes an outlined one to the runtime.
-pub fn references(code: &[u8], start: u64, is_arm: bool, wanted: &[Range<u64>]) -> HashMap<u64, u64> {
+pub fn references(
+    code: &[u8],
+    start: u64,
+    is_arm: bool,
+    wanted: &[Range<u64>],
+) -> HashMap<u64, u64> {
     let mut found = HashMap::new();
     let mut note = |target: u64, at: u64| {
-        if wanted.binary_search_by_key(&target, |it| it.start).is_ok_and(|it| !wanted[it].contains(&at)) {
+        if wanted
+            .binary_search_by_key(&target, |it| it.start)
+            .is_ok_and(|it| !wanted[it].contains(&at))
+        {
             found.entry(target).or_insert(at);
         }
     };

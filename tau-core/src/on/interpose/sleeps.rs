@@ -26,7 +26,8 @@ pub static ARE_OURS: Flag = Flag::new();
 fn timed<R>(call: impl FnOnce() -> R) -> R {
     static TIMER: Timer = Timer::new(tau_model::sites::SLEEP, SAMPLES, Paradigm::User, Role::Wait);
     local::notice_fork();
-    let is_wanted = !ARE_OURS.get() && local::top().is_real()
+    let is_wanted = !ARE_OURS.get()
+        && local::top().is_real()
         && match local::current().region() {
             root if std::ptr::eq(root, &ROOT) => os::is_main_thread(),
             other => {

@@ -27,7 +27,8 @@ impl Recorder {
     /// itself can read its counters, and a recursive call would need them.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn give_up_counters(&self) -> bool {
-        let is_recursive = |it: &Node| it.detail().parent.is_some() && it.detail().timer.cyclic.get();
+        let is_recursive =
+            |it: &Node| it.detail().parent.is_some() && it.detail().timer.cyclic.get();
         if !self.stack().any(is_recursive) {
             self.counters.set(None);
         }

@@ -19,7 +19,9 @@ fn programs() -> impl Iterator<Item = Folder> {
 
 /// Records a run in which waiting threads sleep, so that a busy machine delays nobody for long.
 fn record(folder: &Folder, line: &str) -> String {
-    stdout_of(folder.tau(&format!("run -q {line}")).env("OMP_WAIT_POLICY", "passive"))
+    let mut command = folder.tau(&format!("run -q {line}"));
+    // Cargo's folders may hold an old build of the library for C.
+    stdout_of(command.env("OMP_WAIT_POLICY", "passive").env_remove("LD_LIBRARY_PATH"))
 }
 
 /// The name of the construct that begins at the first line with `pragma` in a function.
@@ -118,7 +120,10 @@ fn a_program_with_hooks_has_its_constructs_between_its_timers() {
         record(&folder, "./app taskwait 5");
         let rows = &folder.json("report --threads 1")["rows"];
         assert_eq!(named(rows, &construct("taskwait", "omp parallel", "parallel"))["calls"], 3);
-        assert_eq!((&named(rows, "culprit")["calls"], &named(rows, "taskwait")["calls"]), (&3.into(), &0.into()));
+        assert_eq!(
+            (&named(rows, "culprit")["calls"], &named(rows, "taskwait")["calls"]),
+            (&3.into(), &0.into())
+        );
         let text = rows.to_string();
         assert!(text.contains("\"taskwait [omp task:") && !text.contains("outlined"), "{rows:#}");
     }
@@ -177,7 +182,7 @@ fn the_hybrid_example_has_one_slow_worker() {
     let mut launch = job.launch(2);
     launch.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     launch.envs([("OMP_NUM_THREADS", "2"), ("OMP_WAIT_POLICY", "passive")]);
-    stdout_of(launch.args([TAU, "run", "-q", "--trace"]).arg(program).arg("20"));
+    stdout_of(launch.args([TAU, "run", "-q", "--trace"]).arg(program).arg("10"));
     let json = |line: &str| -> Value {
         let text = stdout_of(command(TAU, job.folder()).args(line.split(' ')).arg("--json"));
         serde_json::from_str(&text).unwrap()

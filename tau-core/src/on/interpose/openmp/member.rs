@@ -203,7 +203,9 @@ pub fn end_last_barriers() {
     for member in all.filter(|it| it.process == std::process::id()) {
         match member.row[worker::ENDED].take() {
             0 => {}
-            ended if member.recorder.give_up_counters() => _ = member.leave_region(ended, clock::now()),
+            ended if member.recorder.give_up_counters() => {
+                _ = member.leave_region(ended, clock::now())
+            }
             ended => member.row[worker::ENDED].set(ended),
         }
     }
