@@ -38,7 +38,7 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
             continue;
         }
         let is_caller =
-            |it: &&Frame| !is_profiler(it) && !(it.kind == FrameKind::Inlined && it.is_system());
+            |it: &&Frame| !(is_profiler(it) || it.kind == FrameKind::Inlined && it.is_system());
         let (body, caller) = (ids.body(local), frames_at(place).rfind(is_caller));
         let renamed = match (region.is_construct(), frames_at(body).next().or(caller)) {
             (true, Some(frame)) => {
