@@ -17,13 +17,14 @@ use std::process::ExitCode;
 use tau_model::text::TextFiles;
 use tau_model::{LocationId, Metric, PROCESSES_WITH_METADATA, ProblemKind, Unit};
 
+use crate::input::{Source, default_folder, refuse_gzip};
+
 use input::{Input, ModelInput, TextInput};
 use names::{Names, printable};
 use options::Options;
 pub use options::pprof_command;
 use print::Printer;
 use sheet::{Sheet, Summary};
-use tau_input::{Source, refuse_gzip};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -76,7 +77,7 @@ fn run(program: &'static str, arguments: &[OsString], messages: &mut Messages) -
 
 fn find_source(options: &Options) -> Result<Source> {
     let Some(prefix) = &options.prefix else {
-        let folder = options.run.clone().unwrap_or_else(tau_input::default_folder);
+        let folder = options.run.clone().unwrap_or_else(default_folder);
         return Ok(Source::at(&folder)?);
     };
     match TextFiles::with_prefix(prefix)? {

@@ -1,5 +1,6 @@
 //! How every command shows figures, names, tables and JSON. This crate promises no Rust API.
 
+#[cfg(feature = "json")]
 mod json;
 mod phrases;
 mod ranges;
@@ -8,6 +9,7 @@ mod table;
 mod terminal;
 mod units;
 
+#[cfg(feature = "json")]
 pub use json::{ProblemJson, write_json};
 pub use phrases::{line, omitted, place, plural};
 pub use ranges::{Ranges, ranges};

@@ -78,6 +78,7 @@ impl FromStr for Ranges {
     }
 }
 
+#[cfg(feature = "json")]
 impl serde::Serialize for Ranges {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
