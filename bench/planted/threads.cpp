@@ -103,7 +103,9 @@ bool run_parallel(const Case &it) {
             for (int i = 0; i < ROUNDS; i++) relax(it.uneven(thread)), background(round), pthread_barrier_wait(&barrier);
         });
     } else if (it.is("bound")) {
-        on_two_threads([&](int) { integrate(it.amount); });
+        std::thread first(integrate, it.amount), second(integrate, it.amount);
+        first.join();
+        second.join();
     } else if (!strncmp(it.name, "omp-", 4)) {
         for (int i = 0; i < ROUNDS; i++) {
             if (it.is("omp-serial")) assemble(2 * it.fault / ROUNDS);

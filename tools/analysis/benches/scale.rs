@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Instant;
 
-use tau_analysis::{imbalance, report};
+use tau_analysis::{imbalance, report, verdict};
 use tau_model::runfile::layout::{self, header};
 use tau_model::text::{self, TextFiles, TextReader};
 use tau_model::*;
@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let (ranks, timers) = (size(100_000)?, size(200)?);
     measure("text files", ranks, |folder| write_text_files(folder, ranks, timers))?;
     measure("run files", ranks, |folder| copy_run_file(folder, ranks, run_file))?;
-    bench::report("tau report and tau imbalance, memory", bench::peak_megabytes(), "MB", 500.0);
+    bench::report("these commands, memory", bench::peak_megabytes(), "MB", 500.0);
     Ok(())
 }
 
@@ -36,15 +36,18 @@ fn measure(what: &str, ranks: u32, generate: impl FnOnce(&Path) -> Result<()>) -
     let folder = scratch.path();
     generate(folder)?;
     let (mut floors, mut reports, mut balances) = (Vec::new(), Vec::new(), Vec::new());
+    let mut summaries = Vec::new();
     for _ in 0..ROUNDS {
         let floor = seconds(|| read_files(folder))?;
         reports.push(seconds(|| run_report(folder, ranks))? / floor);
         balances.push(seconds(|| run_imbalance(folder, ranks))? / floor);
+        summaries.push(seconds(|| run_summary(folder, ranks))? / floor);
         floors.push(floor);
     }
     println!("{what} of {ranks} ranks; reading them takes {:.2} s", bench::median(floors));
     bench::report(&format!("tau report, {what}"), bench::median(reports), "x reading", 4.0);
     bench::report(&format!("tau imbalance, {what}"), bench::median(balances), "x reading", 4.0);
+    bench::report(&format!("tau summary, {what}"), bench::median(summaries), "x reading", 8.0);
     Ok(())
 }
 
@@ -75,6 +78,12 @@ fn run_report(folder: &Path, ranks: u32) -> Result<()> {
     let answer = report::report(&mut *open(folder)?, &report::Options::default())?;
     assert_eq!(answer.overview.rank_count, u64::from(ranks));
     Ok(tau_render::report::write_text(&answer, &mut io::sink(), None)?)
+}
+
+fn run_summary(folder: &Path, ranks: u32) -> Result<()> {
+    let answer = verdict::verdict(&mut *open(folder)?, None, Default::default)?;
+    assert_eq!(answer.rank_count, u64::from(ranks));
+    Ok(tau_render::verdict::write_text(&answer, None, &mut io::sink(), None)?)
 }
 
 fn run_imbalance(folder: &Path, ranks: u32) -> Result<()> {

@@ -40,10 +40,12 @@ pub fn write_text(
     writeln!(out)?;
     for (advice, number) in verdict.advice.iter().zip(1..) {
         line(out, &format!("{number}. {}", heading(verdict, advice)))?;
-        line(
-            out,
-            format!("   {}  {}", brief(&advice.function.name), advice.function.place()).trim_end(),
-        )?;
+        if !advice.function.file.is_empty() {
+            line(
+                out,
+                &format!("   {}  {}", brief(&advice.function.name), advice.function.place()),
+            )?;
+        }
         wrap(out, &advice.text, 3, columns)?;
         line(out, &format!("   Evidence: {}", with_run(command(advice))))?;
     }
@@ -83,14 +85,13 @@ pub fn write_markdown(verdict: &Verdict, out: &mut dyn Write) -> io::Result<()> 
     }
     writeln!(out, "{}.\n\n### What to fix\n", escaped(&facts(verdict)))?;
     for (advice, number) in verdict.advice.iter().zip(1..) {
-        let place = Some(advice.function.place()).filter(|place| !place.is_empty());
-        let place = place.map(|place| format!(" at {}", code(&place))).unwrap_or_default();
-        writeln!(
-            out,
-            "{number}. **{}** in {}{place}.",
-            heading(verdict, advice),
-            code(&brief(&advice.function.name))
-        )?;
+        let [name, place] = [&*brief(&advice.function.name), &advice.function.place()].map(code);
+        let at = if advice.function.file.is_empty() {
+            String::new()
+        } else {
+            format!(" in {name} at {place}")
+        };
+        writeln!(out, "{number}. **{}**{at}.", heading(verdict, advice))?;
         writeln!(out, "   {}\n   Evidence: {}", sentences(&advice.text), code(&command(advice)))?;
     }
     verdict.no_advice.iter().try_for_each(|text| writeln!(out, "{}", sentences(text)))?;

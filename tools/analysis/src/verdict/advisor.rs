@@ -1,5 +1,6 @@
 //! Chooses the things to fix, and has what their sentences are made from.
 
+use rustc_hash::FxHashMap;
 use tau_text::{brief, percent};
 
 use super::functions::{Functions, Id, NOBODY};
@@ -29,6 +30,8 @@ pub struct Advisor<'a> {
     pub job: &'a Job,
     pub functions: &'a Functions,
     pub details: &'a Details,
+    /// See [`Details::usual_callers`].
+    pub usual_callers: FxHashMap<Id, Id>,
     pub io: Option<Io>,
     pub memory: Option<Memory>,
     pub locks: Option<Locks>,
@@ -55,13 +58,14 @@ pub struct Candidate {
 
 impl Advisor<'_> {
     pub fn advice(&self) -> Vec<Advice> {
-        let faults = self.job.faults.iter().flat_map(|fault| self.of_fault(fault));
+        let faults = self.job.faults.iter().filter(|it| it.saving >= NOTABLE * self.job.team.wall);
+        let faults = faults.flat_map(|fault| self.of_fault(fault));
         let mut all = Vec::from_iter(
             faults.chain(self.of_work()).chain(self.of_tasks()).chain(self.of_devices()),
         );
         // Memory that grows without bound is worth a warning even if it costs no time.
         all.retain(|it| {
-            let least = self.wall * if it.is_plain { HOT } else { NOTABLE };
+            let least = self.job.team.wall * if it.is_plain { HOT } else { NOTABLE };
             it.advice.saving >= least.max(self.least) || it.advice.kind == AdviceKind::HeapGrowth
         });
         let stands_for = |fault: &Candidate, plain: &Candidate| {
@@ -77,7 +81,7 @@ impl Advisor<'_> {
             all.iter().filter(|it| !it.is_plain || !all.iter().any(|fault| stands_for(fault, it)));
         let mut advice = Vec::from_iter(kept.map(|it| it.advice.clone()));
         rank_by(&mut advice, |it| it.saving);
-        // Two findings on one function, such as its waiting ranks and threads, usually have one fix.
+        // The same finding for a function's ranks and for its threads has one fix.
         let mut seen = Vec::new();
         advice.retain(|it| {
             let key = (it.kind, it.function.name.clone());
@@ -96,9 +100,18 @@ impl Advisor<'_> {
         text: String,
         evidence: &[&str],
     ) -> Candidate {
+        let text = if id == NOBODY && text.starts_with("the ") {
+            text.replacen('t', "T", 1)
+        } else {
+            text
+        };
         let advice = Advice {
             kind,
-            function: self.functions.named(id).clone(),
+            function: if id == NOBODY {
+                Named::default()
+            } else {
+                self.functions.named(id).clone()
+            },
             saving,
             share: share(saving, self.wall).min(1.0),
             text,
@@ -119,9 +132,7 @@ impl Advisor<'_> {
 
     /// The caller under which a function spends most of its time, if there is one.
     pub fn caller(&self, id: Id) -> Option<Id> {
-        let callers = || self.details.callers.iter().filter(move |it| it.0.0 == id);
-        let all: f64 = callers().map(|it| it.1).sum();
-        callers().find(|it| *it.1 > 0.6 * all).map(|it| it.0.1).filter(|&it| it != NOBODY)
+        self.usual_callers.get(&id).copied()
     }
 
     /// A function, its usual caller, and so on.

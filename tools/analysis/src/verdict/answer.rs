@@ -9,7 +9,7 @@ use crate::{Activity, MetricInfo, Named, Overhead, Partial};
 pub struct Verdict {
     /// The run's id.
     pub run: String,
-    /// The file name of the first process's executable, or empty.
+    /// The file names of its first few executables, or empty.
     pub program: String,
     /// The metric of `functions` and of the savings.
     pub metric: MetricInfo,
@@ -170,7 +170,8 @@ pub struct TopFunction {
 pub struct Advice {
     /// Its kind.
     pub kind: AdviceKind,
-    /// The function to change, at the line that matters where that is known.
+    /// The function to change, at the line that matters where that is known. Its name is empty if
+    /// nothing says which function it is.
     pub function: Named,
     /// The most that the fix could save: wall time, unless another metric was chosen.
     pub saving: f64,

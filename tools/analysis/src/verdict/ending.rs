@@ -12,7 +12,8 @@ const HANG: f64 = 1e9;
 /// At most so many threads get a sentence.
 const DESCRIBED: usize = 4;
 
-pub fn of(partial: &Partial, stacks: &Stacks, has_ranks: bool) -> Ending {
+/// It is `None` if the processes without a final record only wrote to a pipe that was closed, as by `head`.
+pub fn of(partial: &Partial, stacks: &Stacks, has_ranks: bool) -> Option<Ending> {
     let threads = || stacks.groups.iter().flat_map(|group| &group.threads);
     if let Some(deadlock) =
         stacks.deadlocks.iter().find(|it| it.is_cycle).or(stacks.deadlocks.first())
@@ -33,7 +34,7 @@ pub fn of(partial: &Partial, stacks: &Stacks, has_ranks: bool) -> Ending {
             ),
         };
         let details = members.iter().take(DESCRIBED).filter_map(|it| position(it, false)).collect();
-        return Ending { kind: EndingKind::Deadlock, text, details };
+        return Some(Ending { kind: EndingKind::Deadlock, text, details });
     }
     let is_waited_for = threads().any(|thread| thread.pending.is_some());
     if let Some(suspects) =
@@ -43,11 +44,22 @@ pub fn of(partial: &Partial, stacks: &Stacks, has_ranks: bool) -> Ending {
         let is_suspect = |it: &&Thread| it.thread == 0 && suspects.ranks.contains(it.node);
         let positions =
             threads().filter(is_suspect).take(DESCRIBED).filter_map(|it| position(it, true));
-        return Ending {
+        return Some(Ending {
             kind: EndingKind::Hang,
             text: format!("Hang: no call began or ended in the last {quiet}. Look first at {who}."),
             details: suspects.reasons.iter().cloned().chain(positions).collect(),
-        };
+        });
+    }
+    let mains = || threads().filter(|it| it.thread == 0);
+    let has_just_written = |it: &Thread| {
+        it.frames.last().is_some_and(|it| it.name == "write(pipe)" && it.open_for < HANG)
+    };
+    if !has_ranks
+        && partial.running.is_empty()
+        && mains().count() > 0
+        && mains().all(has_just_written)
+    {
+        return None;
     }
     let (kind, title) = match (partial.unfinished.is_empty(), partial.running.is_empty()) {
         (false, _) => (EndingKind::Killed, "Killed or crashed"),
@@ -55,11 +67,11 @@ pub fn of(partial: &Partial, stacks: &Stacks, has_ranks: bool) -> Ending {
         _ => (EndingKind::Incomplete, "Incomplete"),
     };
     let mains = stacks.groups.iter().map(|group| &group.threads[0]).filter(|it| it.thread == 0);
-    Ending {
+    Some(Ending {
         kind,
         text: partial.sentence().replacen("PARTIAL", title, 1),
         details: mains.filter_map(|it| position(it, has_ranks)).take(DESCRIBED).collect(),
-    }
+    })
 }
 
 /// Where a thread was last seen, if anything says.
@@ -77,5 +89,10 @@ fn position(thread: &Thread, by_rank: bool) -> Option<String> {
     }
     let frame = thread.frames.last()?;
     let function = at(&frame.name, tau_text::place(&frame.file, frame.line));
-    Some(format!("{who} was last in {function}, for {}.", time(frame.open_for)))
+    let length = if frame.open_for > 0.0 {
+        format!(", for {}", time(frame.open_for))
+    } else {
+        String::new()
+    };
+    Some(format!("{who} was last in {function}{length}."))
 }

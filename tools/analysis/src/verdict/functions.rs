@@ -63,7 +63,9 @@ pub enum Owner {
     Own,
     /// It is a library's, and is charged only if none of the program's is above it.
     Library,
-    /// It has no name, starts every thread, or is a call such as `write`.
+    /// Only its binary is known. It is charged if no function with a name is above it.
+    Unnamed,
+    /// It starts every thread, or is a call such as `write` or `memcpy`.
     Never,
 }
 
@@ -89,7 +91,7 @@ pub struct Functions {
 
 impl Default for Functions {
     fn default() -> Self {
-        let nobody = Named { name: "[unknown function]".to_owned(), ..Named::default() };
+        let nobody = Named { name: "the program".to_owned(), ..Named::default() };
         Self { all: vec![nobody], ids: FxHashMap::default(), classes: Vec::new() }
     }
 }
@@ -169,7 +171,9 @@ fn time_of(region: &Region) -> Option<(Doing, Use)> {
 }
 
 fn owner_of(region: &Region) -> Owner {
-    const STARTS: [&str; 8] = [
+    const PLUMBING: [&str; 10] = [
+        "__mem",
+        "__str",
         "_start",
         "__libc_start",
         "start_thread",
@@ -181,14 +185,17 @@ fn owner_of(region: &Region) -> Owner {
     ];
     let (name, group) = (&region.function, region.groups.first().map(String::as_str));
     let is_unnamed = region.count == Count::Unknown && name.starts_with('[');
-    let starts_threads = || {
-        (region.is_library() || name == "_start") && STARTS.iter().any(|it| name.starts_with(it))
+    let is_nowhere =
+        ["[unknown", "[vdso", "[libc.", "[folded"].iter().any(|it| name.starts_with(it));
+    let is_plumbing = || {
+        (region.is_library() || name == "_start") && PLUMBING.iter().any(|it| name.starts_with(it))
     };
     match region.is_library() {
-        _ if is_unnamed || region.name == ROOT_NAME || region.interposed => Owner::Never,
-        _ if starts_threads() || (region.is_library() && group == Some(LIBRARY_GROUPS[1])) => {
+        _ if is_nowhere || region.name == ROOT_NAME || region.interposed => Owner::Never,
+        _ if is_plumbing() || (region.is_library() && group == Some(LIBRARY_GROUPS[1])) => {
             Owner::Never
         }
+        _ if is_unnamed => Owner::Unnamed,
         true => Owner::Library,
         false => Owner::Own,
     }
@@ -203,6 +210,8 @@ fn is_allocator(name: &str) -> bool {
     let own = PREFIXES.iter().fold(name, |name, prefix| name.trim_start_matches(prefix));
     NAMES.split(' ').any(|known| known == own)
         || (own != name && matches!(own, "alloc" | "dealloc" | "alloc_zeroed"))
+        // Programs wrap them in functions such as `xmalloc` and `g_realloc`.
+        || ["malloc", "Malloc", "calloc", "realloc", "Realloc", "mem_alloc"].iter().any(|it| name.ends_with(it))
         || name.starts_with("operator new")
         || name.starts_with("operator delete")
 }

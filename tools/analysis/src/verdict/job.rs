@@ -19,6 +19,7 @@ pub struct Ranks {
     thread_work: [f64; 2],
     uses: Uses,
     lane_time: f64,
+    has_several_programs: bool,
     /// For each fault of threads, its worst case, and what fixing it saves on each rank.
     faults: BTreeMap<(u8, Option<Cause>), (Fault, Vec<(usize, f64)>)>,
 }
@@ -28,6 +29,8 @@ pub struct Job {
     /// Its wall time leaves out MPI's start and end.
     pub team: Team,
     pub lanes: usize,
+    /// Whether some rank runs different programs side by side.
+    pub has_several_programs: bool,
     pub faults: Vec<Fault>,
     /// What removing each cause would save, the most first.
     pub savings: Vec<(Cause, f64)>,
@@ -42,6 +45,7 @@ impl Ranks {
         self.lane_time += rank.life * rank.lanes as f64;
         (0..2).for_each(|it| self.thread_work[it] += rank.thread_work[it]);
         self.uses.iter_mut().zip(rank.uses).for_each(|(sum, time)| *sum += time);
+        self.has_several_programs |= !rank.is_team;
         let index = self.members.len();
         self.members.push(rank.member);
         for fault in rank.faults {
@@ -80,7 +84,16 @@ impl Ranks {
         };
         let mut time = Vec::from_iter(Use::ALL.map(part).into_iter().filter(|it| it.share > 0.0));
         rank_by(&mut time, |part| part.share);
-        Job { team, lanes, faults, savings, time, thread_work: self.thread_work }
+        let has_several_programs = self.has_several_programs;
+        Job {
+            team,
+            lanes,
+            has_several_programs,
+            faults,
+            savings,
+            time,
+            thread_work: self.thread_work,
+        }
     }
 }
 

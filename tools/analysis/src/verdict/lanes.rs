@@ -11,6 +11,9 @@ use crate::{rank_by, share};
 /// A thread that works for less than this share of its own time, and of the rank's, is no worker.
 const LEAST_WORK: f64 = 0.02;
 
+/// A thread with less than this share of the busiest one's work may only be its helper.
+const LIGHT: f64 = 0.1;
+
 /// The lanes of the threads that worked.
 pub struct Lanes {
     pub all: Vec<Thread>,
@@ -42,7 +45,8 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
     // A main thread that does other work, and at other times, lies on one path with the busiest lane.
     match busiest.map(|index| &mut all[index]) {
         Some(lane)
-            if in_common(&main, lane) <= work(&main) / 4.0
+            if (in_common(&main, lane) <= work(&main) / 4.0
+                || work(&main) < LIGHT * work(lane))
                 && (away >= 0.8 * work(lane) || !knows_waits)
                 && main.sum(|it| it == Doing::Send) < away.max(1.0) =>
         {
@@ -53,13 +57,22 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
             let kept = share(room - (main.life - outside), outside).clamp(0.0, 1.0);
             main.scale(Doing::Blocked, Use::Blocked, kept);
             main.scale(Doing::Input, Use::Io, kept);
-            lane.append(&main, if knows_waits { 1.0 } else { share(room, main.life).min(1.0) });
+            lane.append(&main, share(room, main.life).min(1.0));
             if work(&main) > work(lane) / 2.0 {
                 lane.id = main.id;
             }
         }
         Some(_) if work(&main) < LEAST_WORK * wall && main.sum(Doing::is_mpi) == 0.0 => {}
         _ => all.insert(0, main),
+    }
+    // A thread that does a little work of another kind, such as a writer, is not expected to be busy.
+    if let Some(busiest) = all.iter().max_by(|a, b| work(a).total_cmp(&work(b))).cloned() {
+        let is_held_up = |it: Doing| matches!(it, Doing::Send | Doing::Lock) || it.is_mpi();
+        all.retain(|lane| {
+            work(lane) >= LIGHT * work(&busiest)
+                || in_common(lane, &busiest) > work(lane) / 2.0
+                || lane.sum(is_held_up) > LIGHT * wall
+        });
     }
     Lanes { all, sleep_is_work }
 }

@@ -11,8 +11,10 @@ mod functions;
 mod job;
 mod lanes;
 mod language;
+mod locks;
 mod rank;
 mod ranking;
+mod remarks;
 mod team;
 mod thread;
 mod together;
@@ -22,7 +24,7 @@ mod work;
 use std::collections::BTreeSet;
 
 use tau_model::{LocationProfile, ProfileReader, Run, Unit};
-use tau_text::{percent, time};
+use tau_text::percent;
 
 pub use answer::*;
 pub use ranking::in_metric;
@@ -34,10 +36,10 @@ use crate::memory::Holders;
 use crate::report::{DeviceCollector, Devices};
 use crate::scope::accumulate;
 use crate::waits::LockSums;
-use crate::{FindingKind, Result, Scope, Summarizer, Summary, SummaryOptions, metrics};
+use crate::{Result, Scope, Summarizer, Summary, SummaryOptions, metrics};
 use advisor::Advisor;
 use functions::{Doing, Functions};
-use job::{Job, Ranks};
+use job::Ranks;
 use rank::Reading;
 use thread::Details;
 
@@ -77,6 +79,9 @@ pub struct Judge {
     memory: Holders,
     locks: LockSums,
     stacks: StackSums,
+    /// The time in which threads were running or ready to, and their samples.
+    running: f64,
+    samples: f64,
     /// The longest poll that was slow, or 0.
     longest_poll: f64,
 }
@@ -108,9 +113,21 @@ impl Judge {
             Some((_, longest)) => *longest = longest.max(thread.life),
             None => reading.processes.push((location.process, thread.life)),
         }
-        reading.affinities.insert(location.affinity.clone());
+        let work = thread.sum(Doing::is_work);
+        if work > thread.life / 5.0 {
+            reading.affinities.insert(location.affinity.clone());
+        }
+        self.running += work;
+        self.samples += profile.samples as f64;
         reading.knows_waits |= profile.looks > 0 || !profile.waits.is_empty();
         reading.threads.push(thread);
+    }
+
+    /// The time that one sample stands for. It grows when threads have to wait for a CPU.
+    fn period(&self, run: &Run) -> f64 {
+        run.sample_period.map_or(0.0, |period| {
+            crate::share(self.running, self.samples).min(10.0 * period).max(period)
+        })
     }
 
     fn close_rank(&mut self, run: &Run) {
@@ -122,7 +139,8 @@ impl Judge {
         let has_wall = metrics::has_wall_time(&run.metrics);
         let wall = (!has_wall).then(|| reading.processes.iter().map(length).fold(0.0, f64::max));
         if !reading.threads.is_empty() {
-            self.ranks.add(reading.finish(run, wall));
+            let rank = reading.finish(run, wall, self.period(run));
+            self.ranks.add(rank);
         }
     }
 
@@ -137,7 +155,7 @@ impl Judge {
     ) -> Verdict {
         self.close_rank(run);
         let overview = &summary.overview;
-        let (wall, period) = (overview.wall.unwrap_or(0.0), run.sample_period.unwrap_or(0.0));
+        let (wall, period) = (overview.wall.unwrap_or(0.0), self.period(run));
         let mut job = self.ranks.finish(wall, period);
         let has_wall = metrics::has_wall_time(&run.metrics);
         if !has_wall {
@@ -148,12 +166,18 @@ impl Judge {
                 .for_each(|it| it.used_for = Use::NotSeen);
         }
         let has_ranks = overview.rank_count > 1;
-        let ending =
-            overview.partial.as_ref().map(|it| ending::of(it, &self.stacks.finish(run), has_ranks));
+        let ending = overview
+            .partial
+            .as_ref()
+            .and_then(|it| ending::of(it, &self.stacks.finish(run), has_ranks));
         let is_stuck = ending
             .as_ref()
             .is_some_and(|it| matches!(it.kind, EndingKind::Deadlock | EndingKind::Hang));
-        let is_parallel = has_wall && job.lanes > 1 && !is_stuck && overview.unseen.is_none();
+        let is_parallel = has_wall
+            && job.lanes > 1
+            && !job.has_several_programs
+            && !is_stuck
+            && overview.unseen.is_none();
         let traced = if is_parallel { traced() } else { Traced::default() };
         let memory = self.memory.finish(run).ok();
         let recorded = run
@@ -170,6 +194,7 @@ impl Judge {
             job: &job,
             functions: &self.functions,
             details: &self.details,
+            usual_callers: self.details.usual_callers(),
             io: self.io.finish(run).ok(),
             memory,
             locks: self.locks.finish(run),
@@ -192,21 +217,20 @@ impl Judge {
             false => in_metric(summary),
         };
         let no_advice = advice.is_empty().then(|| match is_time {
-            _ if is_stuck => {
-                "Fix that first. The times below include the time for which it hung.".to_owned()
-            }
-            true => unseen
-                .map_or_else(|| why_no_advice(&advisor), |it| it.sentence("advice or efficiency")),
+            _ if is_stuck => "Fix that first: the rest of this run's time says little.".to_owned(),
+            true => unseen.map_or_else(
+                || remarks::why_no_advice(&advisor),
+                |it| it.sentence("advice or efficiency"),
+            ),
             false => format!(
                 "Nothing stands out: no function has {} of {}.",
                 percent(advisor::HOT),
                 overview.metric.name
             ),
         });
-        let executable = overview.metadata.get("Executable").map_or("", String::as_str);
         let mut verdict = Verdict {
             run: run.id.clone(),
-            program: executable.rsplit(['/', '\\']).next().unwrap_or_default().to_owned(),
+            program: programs(run),
             metric: overview.metric.clone(),
             wall: overview.wall,
             rank_count: overview.rank_count,
@@ -222,8 +246,12 @@ impl Judge {
                 true => ranking::by_owner(&advisor, summary),
                 false => ranking::top(summary),
             },
-            notes: if is_stuck { Vec::new() } else { notes(&advisor, summary, self.longest_poll) },
-            time: if wall > 0.0 { job.time.clone() } else { Vec::new() },
+            notes: if is_stuck {
+                Vec::new()
+            } else {
+                remarks::notes(&advisor, summary, self.longest_poll)
+            },
+            time: if wall > 0.0 && !is_stuck { job.time.clone() } else { Vec::new() },
             ending,
             advice,
             no_advice,
@@ -231,6 +259,20 @@ impl Judge {
         verdict.shorten_paths(overview.metadata.get("CWD").map_or("", String::as_str));
         verdict
     }
+}
+
+/// The file names of the run's first few different executables.
+fn programs(run: &Run) -> String {
+    const SHOWN: usize = 4;
+    let mut names = Vec::new();
+    for path in run.processes.iter().filter_map(|it| it.metadata("Executable")) {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        if names.len() <= SHOWN && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names.iter_mut().skip(SHOWN).for_each(|name| *name = "…");
+    names.join(", ")
 }
 
 impl Verdict {
@@ -244,60 +286,4 @@ impl Verdict {
             }
         }
     }
-}
-
-fn share_of(job: &Job, used_for: Use) -> f64 {
-    job.time.iter().filter(|it| it.used_for == used_for).map(|it| it.share).sum()
-}
-
-fn why_no_advice(advisor: &Advisor) -> String {
-    let job = advisor.job;
-    let unnamed = job.savings.iter().filter(|it| it.0 == (Doing::Compute, functions::NOBODY));
-    let unnamed = crate::share(unnamed.map(|it| it.1).sum(), advisor.wall);
-    if advisor.least > advisor::HOT * advisor.wall {
-        format!("The run took only {}, which is too short to judge.", time(advisor.wall))
-    } else if share_of(job, Use::NotSeen) + unnamed >= 0.5 {
-        "No advice, because most of the time is in code that was not seen or has no names."
-            .to_owned()
-    } else if share_of(job, Use::Idle) + share_of(job, Use::Blocked) >= 0.8 {
-        "Nothing to fix in the program's own work: it is idle or asleep most of the time."
-            .to_owned()
-    } else {
-        let [hot, notable] = [advisor::HOT, advisor::NOTABLE].map(|it| 100.0 * it);
-        format!(
-            "Nothing stands out: no function takes {hot:.0}% of the wall time, and no fault costs {notable:.0}%."
-        )
-    }
-}
-
-fn notes(advisor: &Advisor, summary: &Summary, longest_poll: f64) -> Vec<String> {
-    let (job, findings) = (advisor.job, summary.findings());
-    let overhead = findings.into_iter().filter(|it| it.kind == FindingKind::Overhead);
-    let mut notes = Vec::from_iter(
-        overhead.filter(|_| summary.overview.total > advisor.least * 10.0).map(|it| it.text),
-    );
-    let start_up = advisor.wall - job.team.wall;
-    if start_up >= 0.1 * advisor.wall && job.team.causes().any(|it| it.0.0 == Doing::StartUp) {
-        notes.push(format!(
-            "MPI_Init and MPI_Finalize take {}, which the efficiencies leave out.",
-            time(start_up)
-        ));
-    }
-    if !advisor.has_samples
-        && (summary.overview.lacks_samples() || share_of(job, Use::NotSeen) >= 0.2)
-        && advisor.wall > 1e8
-    {
-        notes.push("The run has no samples, so code without a timer counts as its caller, or as not seen. On Linux, `tau run` takes them if kernel.perf_event_paranoid is 2 or less.".to_owned());
-    }
-    if longest_poll > 0.0 {
-        notes.push(format!(
-            "Polls of up to {} held up other tasks. `tau async` names their causes.",
-            time(longest_poll)
-        ));
-    }
-    let asleep = job.savings.iter().find(|it| it.0 == (Doing::Blocked, functions::NOBODY));
-    if asleep.is_some_and(|it| it.1 >= (advisor::HOT * advisor.wall).max(advisor.least)) {
-        notes.push("To see where it sleeps or is blocked, record with `--sample=CPU_TIME,BLOCKTIME`, and run `tau samples`.".to_owned());
-    }
-    notes
 }

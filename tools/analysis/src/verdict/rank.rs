@@ -13,7 +13,7 @@ use super::{AdviceKind, Use};
 use crate::{rank_by, share};
 
 /// A rank keeps only so many of its causes, the largest, so that a large job needs little memory.
-const KEPT: usize = 96;
+const KEPT: usize = 48;
 
 /// The threads of the rank that is being read.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Reading {
     pub threads: Vec<Thread>,
     /// The indexes of its processes, each with the length of its longest thread.
     pub processes: Vec<(usize, f64)>,
-    /// The sets of CPUs that its threads could run on.
+    /// The sets of CPUs that its working threads could run on.
     pub affinities: BTreeSet<String>,
     /// Whether looks or stand-ins have seen when its threads wait.
     pub knows_waits: bool,
@@ -33,6 +33,8 @@ pub struct Rank {
     pub member: Member,
     pub life: f64,
     pub lanes: usize,
+    /// Whether its lanes run one program.
+    pub is_team: bool,
     /// The mean of its lanes' work, and the largest.
     pub thread_work: [f64; 2],
     /// The sums over its lanes.
@@ -74,8 +76,11 @@ impl Fault {
 
 impl Reading {
     /// There must be a thread. `wall` is given if the threads' lengths are not wall-clock times.
-    pub fn finish(self, run: &Run, wall: Option<f64>) -> Rank {
+    /// `period` is the time that one sample stands for.
+    pub fn finish(self, run: &Run, wall: Option<f64>, period: f64) -> Rank {
         let life = wall.unwrap_or_else(|| self.span(run));
+        let programs = self.processes.iter().map(|it| run.processes[it.0].metadata("Executable"));
+        let is_one_program = BTreeSet::from_iter(programs).len() <= 1;
         let (node, cpus) = (self.threads[0].id.node, self.cpus());
         let Lanes { all: lanes, sleep_is_work } = arrange(self.threads, life, self.knows_waits);
         let is_work = |it: Doing| it.is_work() || (sleep_is_work && it == Doing::Blocked);
@@ -84,7 +89,11 @@ impl Reading {
             work: lane.sum(is_work).min(life),
             times: Vec::from_iter(lane.times.iter().map(|(&cause, &time)| (cause, time))),
         };
-        let members = Vec::from_iter(lanes.iter().map(member));
+        let mut members = Vec::from_iter(lanes.iter().map(member));
+        if let [only] = &mut members[..] {
+            rank_by(&mut only.times, |it| it.1);
+            only.times.truncate(KEPT);
+        }
         let in_mpi = lanes.iter().map(|lane| lane.sum(Doing::is_mpi)).fold(0.0, f64::max);
         let outside_mpi = members.iter().map(|it| it.work).fold(life - in_mpi, f64::max);
         let team = Team::new(outside_mpi, members);
@@ -92,11 +101,10 @@ impl Reading {
         // However evenly the work is shared, it needs its time on the CPUs.
         let cpu: f64 = lanes.iter().map(|lane| lane.cpu.min(lane.sum(Doing::is_work))).sum();
         let headroom = if cpus > 0 { (outside_mpi - cpu / cpus as f64).max(0.0) } else { life };
-        let period = run.sample_period.unwrap_or(0.0);
-        let mut faults = match wall {
-            None => faults(&team, is_work, period),
-            Some(_) => Vec::new(),
-        };
+        // Different programs, as in a pipeline or a build, cannot share their work.
+        let is_team = is_one_program || lanes.iter().all(|it| it.id.context == lanes[0].id.context);
+        let mut faults = if wall.is_none() { faults(&team, is_work, period) } else { Vec::new() };
+        faults.retain(|fault| is_team || fault.kind == AdviceKind::ContendedLock);
         let needs_cpus =
             |kind| !matches!(kind, AdviceKind::FullChannel | AdviceKind::Synchronisation);
         for fault in faults.iter_mut().filter(|it| needs_cpus(it.kind)) {
@@ -112,6 +120,8 @@ impl Reading {
                 match cause.0 {
                     doing if is_work(doing) => team.saving(times, 0.0),
                     doing if doing.is_mpi() => longest,
+                    // They wait for each other through their pipes.
+                    _ if !is_team => 0.0,
                     _ => longest.min(team.common_slack()),
                 },
             )
@@ -127,6 +137,7 @@ impl Reading {
             member: Member { number: node, work: outside_mpi, times },
             life,
             lanes: lanes.len(),
+            is_team,
             thread_work: team.work(),
             uses: uses(&lanes, life),
             faults,

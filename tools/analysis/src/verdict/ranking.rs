@@ -55,7 +55,8 @@ pub fn by_owner(advisor: &Advisor, summary: &Summary) -> Vec<TopFunction> {
             share: share(value, summary.overview.total),
         }
     };
-    times.into_iter().take(ROWS).map(row).collect()
+    let rows = times.into_iter().take(ROWS).map(row);
+    rows.filter(|it: &TopFunction| it.calls.is_some() || it.share >= 0.01).collect()
 }
 
 pub fn top(summary: &Summary) -> Vec<TopFunction> {

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
+use tau_model::heap::Amount;
 use tau_model::{LocationId, LocationProfile, ROOT_NAME, Run, TreeNode, WaitKind};
 
 use super::Use;
-use super::functions::{Doing, Functions, Id, NOBODY, Owner};
+use super::functions::{Class, Doing, Functions, Id, NOBODY, Owner};
 use crate::{call_paths, share};
 
 /// What a thread did, and the program's innermost function at that time.
@@ -64,6 +65,8 @@ pub struct Details {
     pub callees: FxHashMap<(Cause, Id), (f64, u64)>,
     /// The time of each function's own work under each caller. Idle and waiting time do not count.
     pub callers: FxHashMap<(Id, Id), f64>,
+    /// What each function has allocated.
+    pub allocated: FxHashMap<Id, Amount>,
     /// The time of each cause.
     pub totals: Times,
     /// The time for which each function was blocked inside a poll.
@@ -72,11 +75,24 @@ pub struct Details {
     pub of_sites: FxHashMap<Id, Id>,
 }
 
+impl Details {
+    /// For each function that spends most of its time under one caller, that caller.
+    pub fn usual_callers(&self) -> FxHashMap<Id, Id> {
+        let mut all = FxHashMap::<Id, f64>::default();
+        self.callers.iter().for_each(|(&(id, _), time)| *all.entry(id).or_default() += time);
+        let usual = self
+            .callers
+            .iter()
+            .filter(|&(&(id, caller), &time)| caller != NOBODY && time > 0.6 * all[&id]);
+        usual.map(|(&pair, _)| pair).collect()
+    }
+}
+
 /// What a node inherits from its callers.
 #[derive(Clone, Copy)]
 struct Context {
     owner: Id,
-    is_own: bool,
+    kind: Owner,
     caller: Id,
     /// The outermost library function below the owner.
     callee: Id,
@@ -99,6 +115,7 @@ pub fn reduce(
     thread.began = profile.began;
     let mut kinds = FxHashMap::default();
     kinds.extend(profile.waits.iter().map(|wait| (wait.node as usize, wait.kind)));
+    let inside = run.process_of(profile.location).probe_cost.map_or(0.0, |it| it.inside.max(0.0));
     let mut below = vec![0.0; tree.len()];
     for (index, (node, context)) in tree.iter().zip(&contexts).enumerate().rev() {
         let (time, class) =
@@ -123,7 +140,13 @@ pub fn reduce(
         if time == 0.0 && class.time.is_none() {
             continue;
         }
-        let cause = (doing, context.owner);
+        // A probe's own time matters in a system call that moves a few bytes.
+        let probes =
+            if doing == Doing::Io { time.min(node.totals.calls as f64 * inside) } else { 0.0 };
+        *thread.times.entry((Doing::Other, NOBODY)).or_default() += probes;
+        thread.uses[Use::Measuring as usize] += probes;
+        thread.life += probes;
+        let (cause, time) = ((doing, context.owner), time - probes);
         *thread.times.entry(cause).or_default() += time;
         thread.uses[used_for as usize] += time;
         thread.life += time;
@@ -143,8 +166,15 @@ pub fn reduce(
         .iter()
         .for_each(|(&cause, time)| *details.totals.entry(cause).or_default() += time);
     for site in &profile.sites {
-        let named = functions.class(site.own_caller(&tree, run)).id;
-        details.of_sites.insert(named, contexts[site.caller as usize].owner);
+        // A wrapper of the allocator serves many functions.
+        let named = functions.class(site.own_caller(&tree, run));
+        if named.time.is_none() {
+            details.of_sites.insert(named.id, contexts[site.caller as usize].owner);
+        }
+    }
+    for it in &profile.allocations {
+        let owner = contexts[profile.sites[it.site].caller as usize].owner;
+        *details.allocated.entry(owner).or_default() += it.allocated;
     }
     thread
 }
@@ -165,7 +195,7 @@ fn tree_of<'a>(run: &Run, profile: &'a LocationProfile) -> Cow<'a, [TreeNode]> {
 fn contexts(tree: &[TreeNode], profile: &LocationProfile, functions: &Functions) -> Vec<Context> {
     let outermost = Context {
         owner: NOBODY,
-        is_own: false,
+        kind: Owner::Never,
         caller: NOBODY,
         callee: NOBODY,
         time: COMPUTING,
@@ -198,9 +228,14 @@ fn contexts(tree: &[TreeNode], profile: &LocationProfile, functions: &Functions)
             (Owner::Own, _) if class.outer == Some(it.owner) => {
                 (it.callee, it.time) = (NOBODY, COMPUTING)
             }
-            (Owner::Own, _) => it = it.owned_by(class.id, true),
-            (Owner::Library, _) if !it.is_own && it.time == COMPUTING => {
-                it = it.owned_by(class.id, false);
+            (Owner::Own, _) => it = it.owned_by(class),
+            (Owner::Library, _) if it.kind != Owner::Own && it.time == COMPUTING => {
+                it = it.owned_by(class);
+            }
+            (Owner::Unnamed, _)
+                if matches!(it.kind, Owner::Never | Owner::Unnamed) && it.time == COMPUTING =>
+            {
+                it = it.owned_by(class);
             }
             _ if it.callee == NOBODY && node.parent.is_some() => it.callee = class.id,
             _ => {}
@@ -221,8 +256,8 @@ fn paging(tree: &[TreeNode], functions: &Functions) -> Vec<bool> {
 }
 
 impl Context {
-    fn owned_by(self, owner: Id, is_own: bool) -> Self {
-        Self { owner, is_own, caller: self.owner, callee: NOBODY, time: COMPUTING, ..self }
+    fn owned_by(self, Class { id, owner: kind, .. }: Class) -> Self {
+        Self { owner: id, kind, caller: self.owner, callee: NOBODY, time: COMPUTING, ..self }
     }
 }
 

@@ -1,7 +1,5 @@
 //! Advice on how threads, ranks and devices work together. It names the work that others wait for.
 
-use std::collections::BTreeMap;
-
 use tau_text::{brief, count, percent, plural, time};
 
 use super::AdviceKind as Kind;
@@ -10,7 +8,6 @@ use super::functions::{Doing, Id, NOBODY};
 use super::language::{self, fitting};
 use super::rank::Fault;
 use super::team::Uneven;
-use crate::waits::{self, Class, Function, WaitingPlace};
 use crate::{Named, share};
 
 /// Calls that take less than so many nanoseconds on average cost by their number.
@@ -19,7 +16,7 @@ const SHORT_CALL: f64 = 50_000.0;
 impl Advisor<'_> {
     pub fn of_fault(&self, fault: &Fault) -> Vec<Candidate> {
         match (fault.kind, &fault.uneven) {
-            (Kind::ContendedLock, _) => self.locks(fault.saving),
+            (Kind::ContendedLock, _) => self.of_locks(fault.saving),
             (Kind::SharedCpus, _) => Vec::from_iter(self.shared_cpus(fault)),
             (_, Some(uneven)) => vec![self.uneven(fault, uneven)],
             (_, None) => Vec::from_iter(self.turns(fault)),
@@ -105,78 +102,6 @@ impl Advisor<'_> {
         let mut candidate = self.candidate(fault.kind, id, fault.saving, text, evidence);
         candidate.about.extend(uneven.causes.iter().map(|it| it.0.1));
         candidate
-    }
-
-    /// Each lock gets its share of what a run without waits for locks would save. Its cause is its holder.
-    fn locks(&self, saving: f64) -> Vec<Candidate> {
-        let is_lock = |it: &&WaitingPlace| {
-            it.class == Class::Contention && it.kind == Some(waits::Kind::Lock)
-        };
-        let places = || self.locks.iter().flat_map(|locks| &locks.places).filter(is_lock);
-        let mut by_lock = BTreeMap::<&str, Vec<&WaitingPlace>>::new();
-        for place in places() {
-            let holder = place.released_by.first().map_or(&place.waiting_in, |it| &it.function);
-            by_lock.entry(place.object.as_deref().unwrap_or(&holder.name)).or_default().push(place);
-        }
-        let all: f64 = places().map(|place| place.time).sum();
-        let of_lock = |places: &Vec<&WaitingPlace>| {
-            let (longest, waited) = (places[0], places.iter().map(|it| it.time).sum::<f64>());
-            let mut holders = BTreeMap::<&Function, f64>::new();
-            for releaser in places.iter().flat_map(|place| &place.released_by) {
-                *holders.entry(&releaser.function).or_default() += releaser.time;
-            }
-            let holder = holders.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0);
-            let lock = match (&longest.object, longest.call.to_lowercase().contains("critical")) {
-                (Some(object), _) => brief(object).into_owned(),
-                (None, true) => "a critical section".to_owned(),
-                (None, false) => "a lock".to_owned(),
-            };
-            let (waiter, waited_for) = (brief(&longest.waiting_in.name), time(waited));
-            let text = match holder.map(|it| brief(&it.name)) {
-                Some(holder) if waiter.split("::{").next() == Some(&holder) => format!(
-                    "{holder} holds {lock} for so long that other threads wait {waited_for} for it there."
-                ),
-                Some(holder) => format!(
-                    "{holder} holds {lock} for so long that other threads wait {waited_for} for it, most in {waiter}."
-                ),
-                None => format!("Threads wait {waited_for} for {lock} that {waiter} takes."),
-            };
-            let text = text + " Move the work out of it, or give each thread its own data.";
-            let Function { name, file, line } = holder.unwrap_or(&longest.waiting_in).clone();
-            let id = self.functions.find(&name, &file).unwrap_or(NOBODY);
-            let mut candidate = self.candidate(
-                Kind::ContendedLock,
-                id,
-                saving * share(waited, all),
-                text,
-                &["waits"],
-            );
-            candidate.advice.function = Named { name, file, line };
-            candidate
-        };
-        by_lock.values().map(of_lock).collect()
-    }
-
-    /// Tasks that wait for an async lock. With a mean of `q` tasks waiting, 1 of `q + 1` holds it.
-    pub fn of_tasks(&self) -> Option<Candidate> {
-        let is_lock = |it: &&WaitingPlace| it.class == Class::Contention && it.call.contains("ock");
-        let place = self.locks.as_ref()?.awaits.iter().find(is_lock)?;
-        // The waits lie within the run, and within the longest wait if each task waits only once.
-        let span = self.wall.min(place.time).min(place.longest * (place.waits as f64).sqrt());
-        let waiting = share(place.time, span);
-        let saving =
-            (span * waiting / (waiting + 1.0)).max(place.longest).min(self.job.thread_slack());
-        let Function { name, file, line } =
-            place.released_by.first().map_or(&place.waiting_in, |it| &it.function).clone();
-        let text = format!(
-            "Tasks wait {} at {} in {}, while another task holds that lock. Do not hold it across an `await`.",
-            time(place.time),
-            place.call,
-            brief(&place.waiting_in.name),
-        );
-        let mut candidate = self.candidate(Kind::ContendedLock, NOBODY, saving, text, &["waits"]);
-        candidate.advice.function = Named { name, file, line };
-        Some(candidate)
     }
 
     /// Time in barriers or in MPI that no uneven function explains.

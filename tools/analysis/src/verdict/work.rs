@@ -43,7 +43,7 @@ impl Advisor<'_> {
     /// A function that takes long, with no fault that we know.
     fn plain(&self, cause: Cause, saving: f64) -> Option<Candidate> {
         let (id, part) = (cause.1, self.of_wall(saving));
-        let name = if id == NOBODY { "The program".to_owned() } else { self.name(id) };
+        let name = self.name(id);
         let callee = self.callee(cause).map(|(callee, time, _)| (self.name(callee), time));
         let is_in_poll =
             self.details.blocked_in_polls.get(&id).is_some_and(|&it| it > saving / 2.0);
@@ -60,9 +60,11 @@ impl Advisor<'_> {
                 let caller =
                     self.caller(id).map(|it| format!(" It is called by {}.", self.name(it)));
                 let caller = caller.unwrap_or_default();
-                let text = format!(
-                    "{name} takes {part}{inside}.{caller} Call it less often, or make it faster."
-                );
+                let remedy = match whole_name.starts_with('[') {
+                    true => "Its functions have no names, since it has no symbols.",
+                    false => "Call it less often, or make it faster.",
+                };
+                let text = format!("{name} takes {part}{inside}.{caller} {remedy}");
                 (Kind::HotFunction, text, callers)
             }
             Doing::PageFault => {
@@ -102,6 +104,13 @@ impl Advisor<'_> {
                 );
                 (Kind::Blocked, text, callers)
             }
+            // A program that hardly does anything else is waiting for work.
+            Doing::Blocked if saving < 0.8 * self.wall => {
+                let text = format!(
+                    "{name} sleeps or is blocked for {part}. To see where, record with `--sample=CPU_TIME,BLOCKTIME`."
+                );
+                (Kind::Blocked, text, callers)
+            }
             _ => return None,
         };
         Some(self.candidate(kind, id, saving, text, evidence))
@@ -119,16 +128,11 @@ impl Advisor<'_> {
     fn churn(&self, id: Id, saving: f64) -> Candidate {
         let (function, name, part) =
             (self.functions.named(id), self.name(id), self.of_wall(saving));
-        let found = self.allocations_of(id).filter(|it| it.figures.allocations > 0);
+        let found = self.details.allocated.get(&id).filter(|it| it.blocks > 0);
         let what = found.map_or(format!("{name} allocates and frees memory"), |it| {
-            let size = bytes(
-                share(it.figures.allocated_bytes as f64, it.figures.allocations as f64).round(),
-            );
+            let size = bytes(share(it.bytes as f64, it.blocks as f64).round());
             let about = if self.memory.as_ref().is_some_and(|it| it.exact) { "" } else { "about " };
-            format!(
-                "{name} makes {about}{} of {size} on average",
-                plural(it.figures.allocations, "allocation")
-            )
+            format!("{name} makes {about}{} of {size} on average", plural(it.blocks, "allocation"))
         });
         let text = format!(
             "{what}, and the allocator takes {part}. {}",
@@ -139,7 +143,7 @@ impl Advisor<'_> {
             None => &["report", "--bottom-up"],
         };
         let mut candidate = self.candidate(Kind::AllocationChurn, id, saving, text, evidence);
-        candidate.set_line(found.map(|it| &it.function));
+        candidate.set_line(self.allocations_of(id).map(|it| &it.function));
         candidate
     }
 
