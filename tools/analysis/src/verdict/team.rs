@@ -109,7 +109,7 @@ impl Team {
         let (Some(&busiest), true) = (self.order.first(), count > 1.0) else { return Vec::new() };
         // Causes go together if the same member has most of them, and only it has any or others do too.
         let mut groups = BTreeMap::<(usize, bool), Vec<(Cause, f64)>>::new();
-        let mut largest_on_busiest = None;
+        let mut slight = Vec::new();
         for (cause, times) in self.causes().filter(|it| is_work(it.0.0) && it.0.0 != Doing::Other) {
             let (slowest, most) =
                 times.iter().copied().fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
@@ -119,14 +119,16 @@ impl Team {
             let by_chance = (1.0 + count.ln()).sqrt() * 1.5 * (period * mean).sqrt();
             if most - mean > by_chance {
                 groups.entry((slowest, is_alone)).or_default().push((cause, most - mean));
-            } else if slowest == busiest
-                && largest_on_busiest.is_none_or(|(_, it)| most - mean > it)
-            {
-                largest_on_busiest = Some((cause, most - mean));
+            } else if slowest == busiest {
+                slight.push((cause, most - mean));
             }
         }
-        if !groups.keys().any(|key| key.0 == busiest) {
-            groups.extend(largest_on_busiest.map(|it| ((busiest, false), vec![it])));
+        // If clear differences explain little of the busiest member's excess, it has a bit more of everything.
+        let [mean, most] = self.work();
+        let clear = groups.iter().filter(|it| it.0.0 == busiest).flat_map(|it| it.1).map(|it| it.1);
+        if clear.sum::<f64>() < (most - mean) / 2.0 && !slight.is_empty() {
+            let alone = groups.remove(&(busiest, true)).into_iter().flatten();
+            groups.entry((busiest, false)).or_default().extend(slight.into_iter().chain(alone));
         }
         let mut groups = Vec::from_iter(groups);
         rank_by(&mut groups, |group| group.1.iter().map(|it| it.1).sum());
@@ -134,7 +136,6 @@ impl Team {
         let mut all =
             Vec::from_iter(groups.into_iter().map(|(key, causes)| self.describe(key.0, causes)));
         // The members' totals are exact. What the samples do not explain of those goes with the largest part.
-        let [mean, most] = self.work();
         let explained: f64 =
             all.iter().filter(|it| it.slowest == busiest).map(|it| it.if_shared).sum();
         if let Some(largest) = all.iter_mut().find(|it| it.slowest == busiest) {

@@ -117,6 +117,34 @@ fn ranks_that_are_slow_in_turn_are_found_although_their_totals_are_even() {
 }
 
 #[test]
+fn threads_that_are_bound_to_one_cpu_are_told_so() {
+    let mut job = Job::threads(4, |_| vec![("integrate", 1, 400.0 * MS)]);
+    job.0.run.sample_period = Some(MS);
+    job.0.run.processes[0].metadata = vec![("CPU Cores".into(), "2".into())];
+    job.0.locations.iter_mut().for_each(|profile| profile.samples = 100);
+    job.0.run.locations.iter_mut().for_each(|location| location.affinity = "1".into());
+    assert_eq!(first(&with_waits(job)), Some((Kind::SharedCpus, "integrate".into(), 200.0)));
+}
+
+#[test]
+fn the_programs_of_a_pipeline_are_not_told_to_share_their_work() {
+    let mut job = Job::threads(2, |thread| match thread {
+        0 => vec![("sort", 1, 100.0 * MS)],
+        _ => vec![("count", 1, 30.0 * MS)],
+    });
+    let process = |name: &str| Process {
+        metadata: vec![("Executable".into(), name.into())],
+        ..Process::default()
+    };
+    job.0.run.processes = vec![process("sort"), process("uniq")];
+    let second = &mut job.0.run.locations[1];
+    (second.process, second.id.context, second.id.thread) = (1, 1, 0);
+    let job = with_waits(job);
+    assert_eq!(first(&job), Some((Kind::HotFunction, "sort".into(), 70.0)));
+    assert!(judge(&job).efficiencies.is_empty());
+}
+
+#[test]
 fn the_efficiencies_multiply_and_leave_out_the_start_of_mpi() {
     let mut job = Job::new();
     for (rank, serial, wait) in [(0, 40.0, 10.0), (1, 10.0, 40.0)] {
