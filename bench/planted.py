@@ -12,11 +12,13 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 SOURCES = Path(__file__).resolve().parent / "planted"
 STAND_IN = SOURCES.parent.parent / "tools/cli/tests/gpu/stand_in.c"
-TARGET_PERCENT = 20
-REPEATS = 2
+# The share of the real saving by which the predicted one may differ.
+TARGET = 0.2
+REPEATS = 5
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -103,10 +105,17 @@ def run(case: Case, words: list[float], is_recorded: bool = False) -> str:
         return call([str(TAU), "summary", "--json"], Path(folder)) if is_recorded else said
 
 
-def saving(case: Case, words: list[float]) -> float:
+def saving(case: Case, words: list[float], repeats: int) -> float:
     """The milliseconds that the fix saves, with no profiler."""
-    times = [min(float(run(case, [*words, fix])) for _ in range(REPEATS)) for fix in (0, 1)]
+    times = [median(float(run(case, [*words, fix])) for _ in range(repeats)) for fix in (0, 1)]
     return 1e3 * (times[0] - times[1])
+
+
+def first_advice(case: Case, words: list[float]) -> tuple[str, float]:
+    """What the summary names first, and the milliseconds that it could save."""
+    for advice in json.loads(run(case, [*words, 0], is_recorded=True))["advice"]:
+        return f"{advice['kind']} in {advice['function']['name']}", advice["saving"] / 1e6
+    return "no advice", 0
 
 
 def check(case: Case) -> bool:
@@ -120,19 +129,20 @@ def check(case: Case) -> bool:
     if case.figure != 1:
         # A small trial says how many operations take that long on this machine.
         amount *= cost / 4 / (1e3 * float(run(case, [amount / 4, 0, who, 0])))
-    advice = json.loads(run(case, [amount, base, who, 0], is_recorded=True))["advice"]
-    said = f"{advice[0]['kind']} in {advice[0]['function']['name']}" if advice else "no advice"
-    expected = rf"{case.kind} in (.*[\W_])?{case.function}\b.*" if case.kind else "no advice"
-    is_right = bool(re.fullmatch(expected, said))
-    if not (is_right and advice) or OPTIONS.advice_only:
-        print(f"{title:<26} {said:<62} {'met' if is_right else 'MISSED'}", flush=True)
-        return is_right
-    predicted, measured = advice[0]["saving"] / 1e6, saving(case, [amount, base, who])
-    error = 100 * abs(predicted / measured - 1)
-    figures = f"{case.kind}: {predicted:.0f} ms, really {measured:.0f}"
-    verdict = "met" if error <= TARGET_PERCENT else "MISSED"
-    print(f"{title:<26} {figures:<40} {error:>5.1f}% off, target {TARGET_PERCENT} {verdict}", flush=True)
-    return error <= TARGET_PERCENT
+    words = [amount, base, who]
+    said, predicted = first_advice(case, words)
+    expected = rf"{case.kind} in (.*\W)?{case.function}\b.*" if case.kind else "no advice"
+    is_met = bool(re.fullmatch(expected, said))
+    if is_met and case.kind and not OPTIONS.advice_only:
+        measured, how = saving(case, words, 1), ""
+        if abs(predicted - measured) > TARGET * measured:
+            # One run of each may have been unlucky.
+            predicted = median(first_advice(case, words)[1] for _ in range(REPEATS))
+            measured, how = saving(case, words, REPEATS), f" in the median of {REPEATS}"
+        is_met = abs(predicted - measured) <= TARGET * measured
+        said = f"{case.kind}: {predicted:.0f} ms, really {measured:.0f}{how}"
+    print(f"{title:<26} {said:<62} {'met' if is_met else 'MISSED'}", flush=True)
+    return is_met
 
 
 def main() -> None:

@@ -115,7 +115,8 @@ pub fn reduce(
     thread.began = profile.began;
     let mut kinds = FxHashMap::default();
     kinds.extend(profile.waits.iter().map(|wait| (wait.node as usize, wait.kind)));
-    let inside = run.process_of(profile.location).probe_cost.map_or(0.0, |it| it.inside.max(0.0));
+    let probe =
+        run.process_of(profile.location).probe_cost.map_or(0.0, |it| it.of_calls(1, 0).max(0.0));
     let mut below = vec![0.0; tree.len()];
     for (index, (node, context)) in tree.iter().zip(&contexts).enumerate().rev() {
         let (time, class) =
@@ -140,9 +141,10 @@ pub fn reduce(
         if time == 0.0 && class.time.is_none() {
             continue;
         }
-        // A probe's own time matters in a system call that moves a few bytes.
-        let probes =
-            if doing == Doing::Io { time.min(node.totals.calls as f64 * inside) } else { 0.0 };
+        // A probe's own time matters in a call that moves a few bytes. After a system call its end is slower
+        // than it was measured to be, by about what its other half costs.
+        let is_call = doing == Doing::Io || doing.is_mpi();
+        let probes = if is_call { time.min(node.totals.calls as f64 * probe) } else { 0.0 };
         *thread.times.entry((Doing::Other, NOBODY)).or_default() += probes;
         thread.uses[Use::Measuring as usize] += probes;
         thread.life += probes;

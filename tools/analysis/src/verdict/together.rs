@@ -1,5 +1,6 @@
 //! Advice on how threads, ranks and devices work together. It names the work that others wait for.
 
+use tau_model::ROOT_NAME;
 use tau_text::{brief, count, percent, plural, time};
 
 use super::AdviceKind as Kind;
@@ -203,7 +204,12 @@ impl Advisor<'_> {
         };
         let count = devices.each.len() as f64;
         let waited = self.job.team.saving(&self.job.team.sums(|it| it.0 == Doing::Device), 0.0);
-        let id_of = |it: &Named| self.functions.find(&it.name, &it.file).unwrap_or(NOBODY);
+        let id_of = |it: &Named| {
+            self.functions
+                .find(&it.name, &it.file)
+                .filter(|_| it.name != ROOT_NAME)
+                .unwrap_or(NOBODY)
+        };
         let busy = share(
             devices.each.iter().map(|it| it.busy).sum(),
             devices.each.iter().map(|it| it.span).sum(),

@@ -14,6 +14,9 @@ use crate::share;
 /// A heap that grows is named from this size up.
 const LARGE_HEAP: u64 = 32 << 20;
 
+/// About what a byte costs even in a large read or write.
+const NS_PER_BYTE: f64 = 1.0;
+
 /// Only so many of the largest causes can be notable.
 const LOOKED_AT: usize = 24;
 
@@ -175,7 +178,8 @@ impl Advisor<'_> {
         let id = self.id_of(&fault.function.name, &fault.function.file);
         let cause = (Doing::Io, id);
         let all = self.total(cause);
-        let saving = self.saving(|it| it == cause) * share(fault.time, all).min(1.0);
+        let avoidable = fault.time.min(all) - fault.calls.bytes as f64 * NS_PER_BYTE;
+        let saving = self.saving(|it| it == cause) * share(avoidable.max(0.0), all);
         let (name, calls, took) = (self.name(id), count(fault.calls.calls), time(fault.time));
         let (kind, text) = match fault.kind {
             FaultKind::TinyCalls => {

@@ -171,7 +171,11 @@ fn report(run: &Path, flags: &Flags) -> Result<()> {
     if flags.sample.is_set() {
         samples::summarize(run, &mut err, width)?;
     }
-    if !flags.refine && verdict.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING) {
+    let has_remedy = verdict.notes.iter().any(|note| note.starts_with("Overhead"));
+    if !flags.refine
+        && !has_remedy
+        && verdict.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)
+    {
         writeln!(err, "For less overhead, run the same command with --refine.")?;
     }
     common::print_problems(&problems);
