@@ -44,7 +44,8 @@ parser.add_argument("--seed", type=int, default=1, help="chooses the sizes, and 
 parser.add_argument("--advice-only", action="store_true", help="measure no savings")
 parser.add_argument("--show", action="store_true", help="print each summary")
 OPTIONS = parser.parse_args()
-TAU, FOLDER = OPTIONS.tau.resolve(), OPTIONS.folder.resolve()
+TAU: Path = OPTIONS.tau.resolve()
+FOLDER: Path = OPTIONS.folder.resolve()
 
 
 @dataclass
@@ -60,7 +61,9 @@ class Case:
 def call(command: list[str], folder: Path = FOLDER, **settings: str) -> str:
     libraries = {"LD_LIBRARY_PATH": str(FOLDER), "TAU_CUPTI": str(FOLDER / "libcuda.so.1")}
     all_settings = {**os.environ, **OPEN_MPI, **libraries, **settings}
-    done = subprocess.run(command, cwd=folder, env=all_settings, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=all_settings, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
     return done.stdout
@@ -68,7 +71,9 @@ def call(command: list[str], folder: Path = FOLDER, **settings: str) -> str:
 
 def build_for_device() -> Path | None:
     script = "import nvidia.cu13 as it; print(list(it.__path__)[0], end='')"
-    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    found = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
     if found.returncode:
         return None
     flags = ["-O2", "-g", f"-I{found.stdout}/include", "-pthread", "-ldl"]

@@ -170,7 +170,7 @@ impl Summary {
         }
         let remedy = match entry.figures.untimed_calls {
             _ if entry.is_interposed => {
-                "Such calls are always timed. To leave them out, name the other groups with `--profile`."
+                "Such calls are always timed. To leave them out, name the other groups with `--groups`."
             }
             _ if entry.is_automatic
                 && !function.file.is_empty()
