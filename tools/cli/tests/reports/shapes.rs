@@ -105,7 +105,6 @@ const PAGES: &[&str] = &[
     "live.md",
     "runs.md",
     "cargo-tau.md",
-    "browse.md",
 ];
 
 /// A package with the source that the runs were made from, and a function that is skipped.
