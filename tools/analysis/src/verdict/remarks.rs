@@ -38,13 +38,6 @@ pub fn notes(advisor: &Advisor, summary: &Summary, longest_poll: f64) -> Vec<Str
     let mut notes = Vec::from_iter(
         overhead.filter(|_| summary.overview.total > advisor.least * 10.0).map(|it| it.text),
     );
-    notes.extend(
-        summary
-            .overview
-            .unseen
-            .iter()
-            .map(|it| it.sentence("efficiencies, and no advice on waiting")),
-    );
     let start_up = advisor.wall - job.team.wall;
     if start_up >= 0.1 * advisor.wall && job.team.causes().any(|it| it.0.0 == Doing::StartUp) {
         notes.push(format!(
