@@ -71,7 +71,11 @@ fn up_to_library(stack: &[&Known]) -> usize {
         .iter()
         .rposition(|known| !known.is_system && !known.is_profiler)
         .map_or(0, |it| it + 1);
-    own + stack[own..].iter().take_while(|known| !known.is_profiler).count()
+    // Fortran's bindings of MPI come before the wrappers, but are part of the call.
+    let is_in_mpi = |known: &Known| {
+        known.frame.module.rsplit('/').next().is_some_and(|file| file.starts_with("libmpi"))
+    };
+    own + stack[own..].iter().take_while(|known| !known.is_profiler && !is_in_mpi(known)).count()
 }
 
 /// How many frames lead to the function that counts as the caller. That is the innermost which is not of a
