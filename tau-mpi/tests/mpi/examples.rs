@@ -84,6 +84,6 @@ fn rsmpi_is_recorded_once_whether_linked_or_preloaded_or_both() {
         assert_eq!(unselected.profile.run.communicators, [], "{mpi}");
 
         let problems = run(by_itself(&plain), "all").problems();
-        assert!(problems.contains("tau run --mpi"), "{mpi}: {problems}");
+        assert!(problems.contains("`tau run`"), "{mpi}: {problems}");
     }
 }
