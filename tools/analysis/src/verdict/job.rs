@@ -9,6 +9,9 @@ use super::thread::{Cause, Uses};
 use super::{AdviceKind, Efficiency, Part, Use};
 use crate::{rank_by, share};
 
+/// The indexes of some ranks, each with what it would save.
+type Savings = Vec<(usize, f64)>;
+
 /// The ranks that have been read.
 #[derive(Default)]
 pub struct Ranks {
@@ -21,7 +24,7 @@ pub struct Ranks {
     lane_time: f64,
     has_several_programs: bool,
     /// For each fault of threads, its worst case, and what fixing it saves on each rank.
-    faults: BTreeMap<(u8, Option<Cause>), (Fault, Vec<(usize, f64)>)>,
+    faults: BTreeMap<(u8, Option<Cause>), (Fault, Savings)>,
 }
 
 /// A whole job.
