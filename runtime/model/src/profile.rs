@@ -106,6 +106,8 @@ pub struct LocationProfile {
     pub last_event: u64,
     /// How many samples interrupted the thread.
     pub samples: u64,
+    /// The time that samples found in the probes during waits and I/O, by the region that it stays part of.
+    pub overhead_in_calls: Vec<(RegionId, f64)>,
     /// How many looks were taken at it.
     pub looks: u64,
     /// What its probes cost beyond the process's [`ProbeCost`](crate::ProbeCost).

@@ -80,7 +80,7 @@ fn samplers_cover_only_allowed_cpus_and_working_threads_within_a_share_of_the_li
     let (recorder, end) = (Recorder::default(), Barrier::new(IDLE_THREADS + 1));
     let (was_sampled, locked) = std::thread::scope(|scope| {
         (0..IDLE_THREADS).for_each(|_| _ = scope.spawn(|| end.wait()));
-        scope.spawn(|| inside::collect(&plan, folder.path(), &recorder));
+        scope.spawn(|| inside::collect(&plan, folder.path(), None, &recorder));
         let worker = scope.spawn(|| {
             let (tid, began) = (inside::thread_id(), Instant::now());
             let is_sampled = || recorder.sampled.lock().unwrap().contains(&tid);

@@ -9,8 +9,7 @@ use tau_text::{Column, Table, count, line, omitted, percent, plural, time};
 const TITLES: [&str; 9] =
     ["time", "input wait", "reads", "read", "writes", "written", "rate", "syncs", "opens"];
 
-const NO_CALLS: &str = "No calls on files were seen. What a C stream still holds at the exit is written \
-    after the recording has ended, unless the program calls fclose or fflush.";
+const NO_CALLS: &str = "No calls on files were seen.";
 
 fn size(bytes: u64) -> String {
     tau_text::bytes(bytes as f64)

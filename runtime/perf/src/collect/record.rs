@@ -68,6 +68,11 @@ pub fn for_samples(attr: Attr, stack: u32) -> Attr {
     attr
 }
 
+/// The same samples, for a process that may not see the kernel.
+pub fn without_kernel(attr: Attr) -> Attr {
+    Attr { sample_type: attr.sample_type & !CALLCHAIN, ..attr.with(flag::USER_ONLY) }
+}
+
 /// A thread's registers in user mode. An unknown register is 0.
 #[derive(Clone, Copy, Default)]
 pub struct Registers {

@@ -73,10 +73,16 @@ impl Sampler {
         });
         let (mut samples, mut events, wake_at) = (None::<Ring>, List::new(), sizes.samples / 2);
         for &(index, attr) in wanted.iter() {
-            let attr = Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
+            let mut attr =
+                Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
             let mut event = match open(attr, wake_at, None) {
                 // Each of a hybrid CPU's events opens only on its own kind of core.
                 Err(_) if cpu >= 0 && sources[index].attrs.len() > 1 => continue,
+                // The process has given up its rights since the sources were chosen.
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                    attr = record::without_kernel(attr);
+                    open(attr, wake_at, None)?
+                }
                 opened => opened?,
             };
             match &samples {

@@ -54,6 +54,9 @@ fn restart_threads() {
     let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
     STEP_ASIDE.set(false);
     sampling::forget();
+    if !own_threads::are_started() {
+        return sampling::watch_child();
+    }
     local::set_sample_tracker(sample_tracker::for_this_thread());
     local::moved_to(top);
     snapshot::start();

@@ -2,7 +2,7 @@
 
 use tau_model::runfile::layout::{flag, header};
 
-use super::write_out::{Allocator, write_all};
+use super::write_out::{Allocator, open_files_if_sampled, write_all};
 use super::{hints, looks, preloaded, process_calls, sampling, snapshot, warnings};
 use crate::on::probes::selection;
 use crate::on::recording::local::{self, IgnoreProbes};
@@ -30,6 +30,9 @@ pub extern "C" fn at_exit() {
     // In a child that the C library did not prepare, the loader may be locked for good.
     if os::may_spawn() {
         process_calls::stop_watching();
+    }
+    if may_lock {
+        open_files_if_sampled();
     }
     let Some(words) = HEADER.get() else { return };
     if !may_lock {

@@ -13,6 +13,10 @@ pub fn is_unasked(_: &str) -> bool {
     false
 }
 
+pub fn has_begun() -> bool {
+    false
+}
+
 pub fn start_in_child() {}
 pub fn finish() {}
 pub fn forget() {}

@@ -4,7 +4,7 @@
 use tau_model::runfile::layout::{flag, header};
 
 use super::write_out::{self, Allocator};
-use super::{alone, sampling, snapshot};
+use super::{alone, children, sampling, snapshot};
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::process::{self, HEADER};
 use crate::on::storage::{files, state};
@@ -40,6 +40,16 @@ fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
 
 /// Writes the final record, but leaves the timers running, because the call may fail.
 fn as_ending(call: &dyn Fn() -> i32) -> i32 {
+    write_out::open_files_if_sampled();
+    let pid = std::process::id();
+    let call = || {
+        let result = call();
+        // The child of `daemon` returns from it.
+        if std::process::id() != pid && settings::get().interposes {
+            children::begin();
+        }
+        result
+    };
     // A forked child that has run no timer has no files, and leaves none.
     if HEADER.get().is_none() {
         return call();

@@ -13,6 +13,7 @@ use super::looks;
 use super::own_threads::{self, Watcher};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
 use crate::on::recording::{local, problems};
+use crate::on::storage::process::HEADER;
 use crate::on::storage::{files, shared_file};
 use crate::on::system::cell::Word;
 use crate::on::system::table::{Key, Table};
@@ -22,6 +23,8 @@ const IDLE: u8 = 0;
 const STARTING: u8 = 1;
 const RUNNING: u8 = 2;
 const ENDING: u8 = 3;
+/// In a forked child that has not run for long enough to be worth sampling.
+const WAITING: u8 = 4;
 
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
 static PLAN: Once<Option<Plan>> = Once::new();
@@ -57,14 +60,54 @@ pub fn start() {
 
 /// Starts the collector without waiting for it. A forked child may call this inside the allocator.
 pub fn start_in_child() {
-    if let Some(Some(_)) = PLAN.get() {
-        STATE.store(STARTING, SeqCst);
+    if !stop_waiting(STARTING) {
+        start_as(STARTING);
+    }
+}
+
+/// Samples a child that has just been forked, once it has run for a while. One that only computes reaches no probe,
+/// and one that only prepares for `exec` should leave no file.
+pub fn watch_child() {
+    start_as(WAITING);
+}
+
+/// Whether samples are being taken.
+pub fn has_begun() -> bool {
+    matches!(STATE.load(SeqCst), STARTING | RUNNING)
+}
+
+fn start_as(state: u8) {
+    if PLAN.get().is_some_and(Option::is_some)
+        && STATE.compare_exchange(IDLE, state, SeqCst, SeqCst).is_ok()
+    {
         own_threads::start_watcher::<Callbacks>();
+    }
+}
+
+fn stop_waiting(state: u8) -> bool {
+    STATE.compare_exchange(WAITING, state, SeqCst, SeqCst).is_ok()
+}
+
+fn wait_for_child_to_run() {
+    const WORTH_SAMPLING: Duration = Duration::from_millis(5);
+    let mut pause = Duration::from_millis(1);
+    while STATE.load(SeqCst) == WAITING {
+        std::thread::sleep(pause);
+        pause = (pause + pause / 4).min(Duration::from_millis(20));
+        os::hidden_threads::follow_user();
+        if own_threads::must_end() {
+            stop_waiting(ENDING);
+        } else if inside::thread_cpu_time(std::process::id()) > Some(WORTH_SAMPLING) {
+            stop_waiting(STARTING);
+        }
     }
 }
 
 /// Waits for the last samples to be written.
 pub fn finish() {
+    if stop_waiting(ENDING) {
+        return;
+    }
     if STATE.fetch_update(SeqCst, SeqCst, |state| (state != IDLE).then_some(ENDING)).is_ok() {
         // This thread's further samples are of the exit, and are left out.
         local::moved_to(&LEAVING);
@@ -77,7 +120,7 @@ pub fn finish() {
 /// Waits for the samples so far to be written, because the process may be about to end. Sampling goes on.
 pub fn save() {
     MUST_SAVE.store(true, SeqCst);
-    let is_waiting = || MUST_SAVE.load(SeqCst) && STATE.load(SeqCst) != IDLE;
+    let is_waiting = || MUST_SAVE.load(SeqCst) && !matches!(STATE.load(SeqCst), IDLE | WAITING);
     if is_waiting() {
         inside::wake();
         wait_while(is_waiting, PATIENCE);
@@ -110,12 +153,16 @@ impl Watcher for Callbacks {
     }
 
     fn watch() {
+        wait_for_child_to_run();
+        if STATE.load(SeqCst) == ENDING && HEADER.get().is_none() {
+            return;
+        }
         // The threads that take looks must be known first, so that they get no samples.
         while looks::is_starting() {
             std::thread::sleep(Duration::from_micros(50));
         }
         if let Some(Some(plan)) = PLAN.get() {
-            inside::collect(plan, files::folders().0, shared_file::if_used(), &Self);
+            inside::collect(plan, files::folders().0, shared_file::if_inherited(), &Self);
         }
     }
 

@@ -122,7 +122,7 @@ fn begin(groups: &str) {
     process_calls::watch();
     interpose::install(watched);
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-    settings.interposes.then(super::confinement::watch);
+    settings.interposes.then(|| (super::confinement::watch(), super::children::watch()));
     super::mpi_wrappers::watch();
     snapshot::start();
     signs_of_life::start();

@@ -10,8 +10,9 @@ use tau_model::Run;
 use tau_model::runfile::layout::node;
 use tau_model::runfile::{Definitions, ProcessFile};
 
-use super::snapshot;
 use super::warnings::{self, Failure};
+use super::{sampling, snapshot};
+use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::{heap, local};
 use crate::on::storage::files::{self, run_files, run_id};
 use crate::on::storage::process::{self, FilesLocked};
@@ -67,6 +68,13 @@ fn most_needed() -> usize {
     SPARE_BYTES + 10 * length + per_node * (length / (node::WORDS * 8))
 }
 
+/// Gives files to a forked child that has been sampled, but has reached no probe.
+pub fn open_files_if_sampled() {
+    if process::HEADER.get().is_none() && sampling::has_begun() && !local::is_inside() {
+        drop(RecorderGuard::enter());
+    }
+}
+
 /// Brings the run file up to date, derives the text profiles from it, and warns of what went wrong.
 pub fn write_all(files: FilesLocked, finished: bool, allocator: Allocator) {
     let Some(contents) = process::lock().store.as_ref().map(|store| store.contents()) else {
@@ -108,7 +116,7 @@ fn write_text(
     if !is_wanted && (allocator == Allocator::Doubtful || process::lock().metrics == 0) {
         return Ok(());
     }
-    if is_wanted && (PATHS_ARE_LOST.get() || shared_file::descriptor().is_some()) {
+    if is_wanted && (PATHS_ARE_LOST.get() || shared_file::is_used()) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let bytes = contents.copy()?;

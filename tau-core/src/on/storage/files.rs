@@ -282,7 +282,7 @@ fn write_contents(file: File, contents: Contents) -> io::Result<()> {
 }
 
 fn write_member(member: &mut Member, contents: Contents) -> io::Result<()> {
-    let (file, place) = (shared_file::if_used(), &contents.header[header::PLACE]);
+    let (file, place) = (shared_file::if_inherited(), &contents.header[header::PLACE]);
     let (node, context) = (halves(place.get()).0, first_context() + SHARED_CONTEXT);
     let file = file.ok_or(io::ErrorKind::PermissionDenied)?;
     place.set(pair(node, context));

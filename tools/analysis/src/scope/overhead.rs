@@ -1,6 +1,6 @@
 //! Estimates the time that the probes themselves add, and subtracts it if asked to.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tau_model::division::OVERHEAD;
 use tau_model::{
@@ -43,7 +43,7 @@ pub(super) fn estimate(
     // A phase keeps only a part of the tree, and so of this time.
     let per_new_path = profile.slow_path.new_paths / profile.tree.len() as f64;
     let (mut own, whole) = node_overheads(&scoped.tree, cost, per_new_path, entries);
-    add_sampled_overhead(&mut own, whole, &scoped.tree, run);
+    add_sampled_overhead(&mut own, whole, &scoped.tree, run, profile);
 
     scoped.overhead = vec![0.0; scoped.rows.len()];
     for (node, own) in scoped.tree.iter().zip(&own) {
@@ -117,13 +117,32 @@ fn node_overheads(
 
 /// Time that samples found in the probes has left the functions for nodes of its own. All of that is
 /// overhead, and the functions hold only as much more as the estimate exceeds it by.
-fn add_sampled_overhead(own: &mut [f64], whole: f64, tree: &[TreeNode], run: &Run) {
+/// In waits and I/O, that time has stayed where it was.
+fn add_sampled_overhead(
+    own: &mut [f64],
+    whole: f64,
+    tree: &[TreeNode],
+    run: &Run,
+    profile: &LocationProfile,
+) {
+    let mut in_calls = HashMap::<RegionId, [f64; 2]>::new();
+    profile
+        .overhead_in_calls
+        .iter()
+        .for_each(|&(region, time)| in_calls.entry(region).or_default()[0] += time);
+    for node in &profile.tree {
+        in_calls.entry(node.region).and_modify(|it| it[1] += node.totals.measures[0].exclusive);
+    }
     let sampled = |node: &TreeNode| {
-        (run.region(node.region).name == OVERHEAD).then_some(node.totals.measures[0].exclusive)
+        let part =
+            in_calls.get(&node.region).map(|&[found, all]| crate::share(found, all).min(1.0));
+        let part = (run.region(node.region).name == OVERHEAD).then_some(1.0).or(part)?;
+        Some(part * node.totals.measures[0].exclusive)
     };
     let found: f64 = tree.iter().filter_map(sampled).sum();
     if found > 0.0 {
-        let left = crate::share((whole - found).max(0.0), own.iter().sum()).min(1.0);
+        let others = own.iter().zip(tree).filter(|(_, node)| sampled(node).is_none());
+        let left = crate::share((whole - found).max(0.0), others.map(|it| it.0).sum()).min(1.0);
         own.iter_mut()
             .zip(tree)
             .for_each(|(own, node)| *own = sampled(node).unwrap_or(*own * left));

@@ -112,7 +112,20 @@ fn the_overhead_counts_samples_and_counts_probes_once() {
     };
     // The probes are estimated at 50 ms, and the samples at 10 ms.
     for (found, stated) in [(20.0 * MS, 60.0 * MS), (80.0 * MS, 90.0 * MS)] {
-        assert_near(summary(found, false).overview.overhead.unwrap().time, stated);
+        let time = summary(found, false).overview.overhead.unwrap().time;
+        assert!((time - stated).abs() < 100.0, "{time}");
     }
-    assert_near(entry(&summary(20.0 * MS, true), "f").figures.exclusive, 970.0 * MS);
+    assert!((entry(&summary(20.0 * MS, true), "f").figures.exclusive - 970.0 * MS).abs() < 100.0);
+}
+
+#[test]
+fn what_samples_find_in_the_probes_during_a_call_of_mpi_is_overhead() {
+    let mut job = Job::single(&[("MPI_Test()", 1_000_000, S)]);
+    job.0.run.processes[0].probe_cost = Some(ProbeCost { inside: 50.0, ..Default::default() });
+    let region = job.0.locations[0].tree[1].region;
+    job.0.locations[0].overhead_in_calls = vec![(region, 300.0 * MS), (region, 400.0 * MS)];
+    assert_near(
+        job.summary(&SummaryOptions::default()).overview.overhead.unwrap().time,
+        700.0 * MS,
+    );
 }

@@ -12,6 +12,32 @@ fn assert_alike(folder: &Folder, arguments: &str) {
 }
 
 #[test]
+fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing() {
+    let source =
+        "void burn(void) { while (clock() < 300000) for (i = 0; i < 999999; i++); }
+        int main(int count, char **words) { if (count > 1) setuid(65534);
+            if (!fork()) burn(), _exit(0);
+            if (!fork()) burn(), exit(0);
+            if (!fork()) _exit(0);
+            while (wait(0) > 0); }";
+    let Some(folder) = Folder::with_program("cc", "app.c -w -g -std=gnu89", source) else { return };
+    for line in ["run ./app", "run ./app as-nobody"] {
+        folder.text(line);
+        let report = folder.json("report");
+        if tau_model::runfile::sample_files(&tau_model::runfile::find_run(folder.path()).unwrap())
+            .is_empty()
+        {
+            return tau_testkit::skip("no samples can be taken here");
+        }
+        assert_eq!(report["thread_count"], 3, "{line}: {report:#}");
+        assert!(
+            crate::named(&report["rows"], "burn")["inclusive"].as_f64() > Some(4e8),
+            "{report:#}"
+        );
+    }
+}
+
+#[test]
 fn sanitizers_still_start_and_still_find_faults() {
     let source = r#"#include <pthread.h>
         #include <stdio.h>

@@ -161,7 +161,8 @@ fn merge(
             if routes.is_empty() && kernel.is_none() && sites[index].is_empty() {
                 return thread.finish(run);
             }
-            let walker = Walker::new(&thread, &seen_timers, run);
+            let (walker, mut overhead_in_calls) =
+                (Walker::new(&thread, &seen_timers, run), Vec::new());
             let whole =
                 thread.profile().tree.first().map_or(0.0, |it| it.totals.measures[0].inclusive);
             for timed in 0..thread.profile().tree.len() as u32 {
@@ -169,15 +170,17 @@ fn merge(
                 // What a wait or an MPI call runs meanwhile is part of the waiting.
                 // Likewise, what a call on a file runs is that call's own time.
                 let timer = run.region(region);
+                let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);
                 if timer.is_waiting()
                     || timer.is_library_wait()
                     || timer.is_between_regions()
                     || timer.role == Role::Io
                     || timer.paradigm == Paradigm::Io
                 {
+                    let in_probes = steps::sums(own.iter().copied().filter(|it| it.is_overhead)).0;
+                    overhead_in_calls.extend((in_probes > 0.0).then_some((region, in_probes)));
                     continue;
                 }
-                let own = of_node.get(&timed).map_or(&[][..], Vec::as_slice);
                 if let Some(kernel) = &kernel {
                     kernel.assign(&mut thread, timed, own, &walker, run);
                 }
@@ -203,7 +206,7 @@ fn merge(
             sites[index]
                 .iter()
                 .for_each(|(site, route)| walker.place_site(&mut thread, *site, route, run));
-            thread.finish(run)
+            LocationProfile { overhead_in_calls, ..thread.finish(run) }
         };
     batch.threads.into_iter().zip(of_node).enumerate().map(divide).collect()
 }

@@ -30,6 +30,8 @@ pub struct Route {
     pub is_cut_short: bool,
     /// Whether its frames have names. Those of a stripped or rebuilt binary say less than looks do.
     pub is_usable: bool,
+    /// Whether it ends in the profiler's code.
+    pub is_overhead: bool,
     pub weight: f64,
     pub count: f64,
 }
@@ -144,7 +146,8 @@ impl<'a> Router<'a> {
         let above = if is_construct { 0 } else { above };
         let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(above)..above);
         let mut inner = Vec::new();
-        if self.is_overhead(stack) {
+        let is_overhead = self.is_overhead(stack);
+        if is_overhead {
             inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, OWN_GROUP))));
         } else {
             if sample.is_cut_short && (!is_interposed || is_construct && inside == 0) {
@@ -160,7 +163,7 @@ impl<'a> Router<'a> {
         }
         let (is_cut_short, weight, count) =
             (sample.is_cut_short, sample.weight, sample.count as f64);
-        Route { outer, inner, is_cut_short, is_usable, weight, count }
+        Route { outer, inner, is_cut_short, is_usable, is_overhead, weight, count }
     }
 
     /// The first frame that ran inside the innermost timed call, which is of `timer`.
