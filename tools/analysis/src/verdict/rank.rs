@@ -210,8 +210,8 @@ fn faults(team: &Team, is_work: impl Fn(Doing) -> bool, period: f64) -> Vec<Faul
 fn shared_cpus(team: &Team, cpu: f64, cpus: usize) -> Option<Fault> {
     let lanes = team.members.len();
     let is_saturated = share(cpu, cpus as f64 * team.wall) > 0.75;
-    let saving = cpu / cpus.max(1) as f64 - cpu / lanes as f64;
     let [mean, _] = team.work();
+    let saving = mean * (1.0 - cpus as f64 / lanes as f64);
     // Threads that take turns by themselves do not wait for a CPU.
     let wants_more = mean * lanes as f64 > 1.3 * cpus as f64 * team.wall;
     (cpus > 0 && is_saturated && wants_more)

@@ -227,7 +227,9 @@ impl Advisor<'_> {
             let text = format!("The host waits for the device, where {name} takes {took} in {}. Make it faster, or do other work meanwhile.", plural(it.calls, "call"));
             let mut candidate = self.candidate(Kind::DeviceWork, NOBODY, waited.min(it.time / count), text, &["report", "--tracks"]);
             candidate.advice.function = it.launcher.clone();
-            Candidate { is_plain: true, ..candidate }
+            // Overlapping the host's work with the device's is the fix for both.
+            let about = starved.iter().flat_map(|it| it.about.clone()).collect();
+            Candidate { is_plain: true, about, ..candidate }
         });
         starved.into_iter().chain(longest).collect()
     }
