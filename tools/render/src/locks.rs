@@ -21,6 +21,16 @@ const TABLES: [(Class, &str, &str); 4] = [
     (Class::Idle, "Idle, waiting for a job, a message or a signal:", "woken by"),
 ];
 
+/// Writes them for a run that has no trace, and so cannot explain its waits in MPI.
+pub fn write_untraced(answer: &Locks, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+    if let Some(in_mpi) = answer.in_mpi {
+        let in_mpi = time(in_mpi);
+        writeln!(out, "Waiting and transfers in MPI took {in_mpi}, summed over ranks.")?;
+        writeln!(out, "To find the cause, record with `tau run --trace`, or try `tau imbalance`.")?;
+    }
+    write_text(answer, out, width)
+}
+
 /// Writes the waits for people, in `width` columns if that is given.
 pub fn write_text(answer: &Locks, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     headline(answer).iter().try_for_each(|sentence| line(out, sentence))?;

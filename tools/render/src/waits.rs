@@ -28,10 +28,22 @@ pub fn kind_name(kind: &Kind) -> &'static str {
     }
 }
 
+/// The name of a cause, which tells a runtime's own time in a call from the waiting in that call.
+pub fn cause_name(cause: &Cause) -> String {
+    let name = &cause.function.name;
+    match cause.runtime {
+        None => name.clone(),
+        Some(runtime) => match name.strip_prefix("OpenMP ").unwrap_or(name) {
+            "idle" => format!("{runtime}'s own time to wake a worker"),
+            call => format!("{runtime}'s own time in {call}"),
+        },
+    }
+}
+
 /// The main cause in one sentence, if anything is to blame.
 pub fn headline(answer: &Waits) -> Option<String> {
     let cause = answer.causes.first()?;
-    let (name, lost) = (&cause.function.name, time(cause.lost as f64));
+    let (name, lost) = (cause_name(cause), time(cause.lost as f64));
     let (culprits, share) = (culprits(answer, cause), percent(cause.share));
     Some(format!("{name} on {culprits} causes {share} of the waiting ({lost})."))
 }
@@ -114,7 +126,7 @@ fn places_table(answer: &Waits) -> Table {
 fn add_finding(answer: &Waits, table: &mut Table, place: &Place) {
     let Place { lost, waits, kind, waiting_in, call, object, causes, .. } = place;
     let describe = |cause: &Cause| {
-        [culprits(answer, cause), format!("{} ({})", cause.function.name, percent(cause.share))]
+        [culprits(answer, cause), format!("{} ({})", cause_name(cause), percent(cause.share))]
     };
     let call = call.as_ref().map(|call| format!(" > {call}")).unwrap_or_default();
     let object = object.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
@@ -147,7 +159,7 @@ fn causes_table(answer: &Waits) -> Table {
             time(cause.lost as f64),
             percent(cause.share),
             percent(share(cause.indirect as f64, cause.lost as f64)),
-            cause.function.name.clone(),
+            cause_name(cause),
             culprits(answer, cause),
             cause.function.place(),
         ]);

@@ -3,7 +3,7 @@
 use tau_model::division::BLOCKED;
 use tau_model::runfile::Ids;
 use tau_model::sites::{SLEEP, Stacks};
-use tau_model::{Region, Run};
+use tau_model::{Count, Region, Run};
 
 use crate::frames::Known;
 use crate::resolved::Resolved;
@@ -29,7 +29,10 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
             let name = format!("{} {BLOCKED}", frame.function);
             let function = if in_trace { &frame.function } else { &name }.clone();
             let (file, line) = (frame.file.clone(), frame.line);
-            let region = Region { name, function, file, line, ..run.region(recorded).clone() };
+            let recorded = run.region(recorded).clone();
+            // The number of sleeps is not that of the function's calls.
+            let count = if in_trace { recorded.count } else { Count::Unknown };
+            let region = Region { name, function, file, line, count, ..recorded };
             ids.rename(local, run.intern_region(region));
         }
     }

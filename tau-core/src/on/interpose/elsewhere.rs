@@ -6,7 +6,7 @@ pub fn choose(_groups: &str, allocator_is_wrapped: bool) -> u64 {
     if allocator_is_wrapped { flag::HEAP } else { 0 }
 }
 
-pub fn install(_watched: u64) {}
+pub fn install(_watched: u64, _selected: &str) {}
 
 pub fn end_last_barriers() {}
 
@@ -19,5 +19,3 @@ pub fn note_unseen_io() {}
 pub fn at_exit() {}
 
 pub fn after_fork() {}
-
-pub fn watch_sleeps() {}

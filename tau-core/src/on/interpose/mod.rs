@@ -13,7 +13,10 @@ mod syscall;
 mod unloading;
 
 pub use io::{after_fork, note_unseen as note_unseen_io};
-pub use openmp::{end_last_barriers, is_recorded as records_openmp};
+pub use openmp::{
+    end_last_barriers, is_awaited as awaits_openmp, is_recorded as records_openmp,
+    look_for_runtime as look_for_openmp,
+};
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;
@@ -40,8 +43,8 @@ pub fn choose(selected: &str, allocator_is_wrapped: bool) -> u64 {
     KINDS.iter().filter(is_on).fold(wrapped, |bits, kind| bits | kind.1)
 }
 
-/// Sends those calls to their stand-ins.
-pub fn install(watched: u64) {
+/// Sends those calls to their stand-ins, and the calls that sleep too if samples are selected.
+pub fn install(watched: u64, selected: &str) {
     if !settings::get().interposes {
         return;
     }
@@ -50,8 +53,11 @@ pub fn install(watched: u64) {
         local::with_process(|process| process.metadata(tau_model::io::NOT_SEEN_KEY, &why));
         return;
     }
-    let all =
+    let mut all =
         Vec::from_iter(KINDS.iter().filter(|kind| watched & kind.1 != 0).flat_map(|kind| kind.2()));
+    if settings::selects(selected, groups::SAMPLES) {
+        all.extend(sleeps::FUNCTIONS);
+    }
     bindings::install(
         all.iter().copied().chain([&syscall::BINDING]).chain(unloading::FUNCTIONS.iter().copied()),
         Lifetime::ForGood,
@@ -68,13 +74,6 @@ pub fn install(watched: u64) {
 pub fn at_exit() {
     sleeps::ARE_OURS.set(true);
     io::at_exit();
-}
-
-/// Also sends the calls that sleep to theirs.
-pub fn watch_sleeps() {
-    if settings::if_read().is_some_and(|it| it.interposes) && obstacle().is_none() {
-        bindings::install(sleeps::FUNCTIONS.iter().copied(), Lifetime::ForGood);
-    }
 }
 
 /// Why no call can be recorded, if that is so.

@@ -1,5 +1,5 @@
-//! Times the sleeps of an MPI rank's main thread outside all timers, and those directly inside OpenMP's constructs.
-//! Others may be waiting meanwhile, and no sample would say for which function.
+//! Times the sleeps of the main thread outside all timers, and those directly inside OpenMP's constructs, since no
+//! sample would say which function slept. Any other thread is idle when it sleeps outside all timers.
 
 use std::ffi::{c_int, c_uint};
 

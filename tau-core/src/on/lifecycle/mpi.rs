@@ -3,7 +3,6 @@
 use tau_model::groups;
 use tau_model::runfile::layout::{header, pair};
 
-use crate::on::interpose;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::files;
 use crate::on::storage::process::{self, HEADER};
@@ -27,7 +26,6 @@ pub fn set_node(node: u32) {
 /// Takes the rank that MPI itself reports, in place of the launcher's. `ranks` is 0 if it is unknown.
 pub fn started(library: &str, rank: u32, ranks: u32) {
     WRAPPED.set(true);
-    interpose::watch_sleeps();
     local::with_process(|process| process.metadata("MPI Library", &library));
     if ranks > 0 {
         set_node(rank);

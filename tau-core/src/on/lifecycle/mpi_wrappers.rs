@@ -1,6 +1,7 @@
 //! Loads the MPI wrappers into a process that has an MPI library, and tells them of later libraries.
+//! It also notices an OpenMP runtime that is loaded later.
 //!
-//! A program that loads MPI, or a plugin that uses it, must then ask `dlsym` for a function. So a stand-in for
+//! A program that loads either, or a plugin that uses it, must then ask `dlsym` for a function. So a stand-in for
 //! `dlsym` is early enough to see every call.
 #![allow(unsafe_code)]
 
@@ -10,6 +11,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use tau_system::Once;
 
+use crate::on::interpose;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::system::bindings::{self, Binding, Lifetime};
 use crate::on::system::cell::Word;
@@ -29,14 +31,17 @@ pub fn register(bind: extern "C" fn()) {
     BIND.get_or_init(|| bind);
 }
 
-/// Begins to look for MPI, unless nothing suggests that the process will have it.
+/// Begins to look for MPI, unless nothing suggests that the process will have it, and for OpenMP.
 pub fn watch() {
     let is_possible = settings::get().interposes && !cfg!(target_feature = "crt-static");
-    if is_possible && (BIND.get().is_some() || may_have_mpi()) {
+    let looks_for_mpi = is_possible && (BIND.get().is_some() || may_have_mpi());
+    if looks_for_mpi {
         // SAFETY: this only reads a value. It says whether the program has rights that its user lacks.
         let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
         let path = variables::get("TAU_MPI_WRAPPERS").filter(|_| !is_privileged);
         PATH.get_or_init(|| CString::new(path?.into_vec()).ok());
+    }
+    if looks_for_mpi || interpose::awaits_openmp() {
         look_at_libraries();
         bindings::install([&DLSYM].into_iter(), Lifetime::ForGood);
     }
@@ -47,9 +52,12 @@ fn look_at_libraries() {
     if loads == LOADS.get() {
         return;
     }
+    interpose::look_for_openmp();
     if let Some(bind) = BIND.get() {
         bind();
-    } else if let (Some(Some(path)), Some(_)) = (PATH.get(), mpi_library()) {
+    } else if let Some(Some(path)) = PATH.get()
+        && mpi_library().is_some()
+    {
         // SAFETY: the path is a C string. The library's constructor registers the wrappers, and binds them.
         // If it fails, the error is cleared, and the run says at its end that calls were not recorded.
         unsafe {

@@ -120,7 +120,7 @@ fn begin(groups: &str) {
         os::hidden_threads::allow();
     }
     process_calls::watch();
-    interpose::install(watched);
+    interpose::install(watched, groups);
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     settings.interposes.then(|| (super::confinement::watch(), super::children::watch()));
     super::mpi_wrappers::watch();

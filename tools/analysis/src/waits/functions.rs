@@ -200,15 +200,25 @@ impl Functions {
         }
     }
 
-    fn describe(&self, function: usize) -> (&str, &str, u32) {
-        let id = self.list[function] as usize;
-        function_of(
-            self.regions.get(id).unwrap_or_else(|| &self.synthetic[id - self.regions.len()]),
-        )
+    fn region(&self, function: FunctionId) -> &Region {
+        let id = self.list[function as usize] as usize;
+        self.regions.get(id).unwrap_or_else(|| &self.synthetic[id - self.regions.len()])
+    }
+
+    /// The parallel runtime that a function is a wait of. The replay takes all waiting for others out of such a
+    /// call, so the time that is left is the runtime's own.
+    pub fn runtime(&self, id: FunctionId) -> Option<&'static str> {
+        let region = self.region(id);
+        match region.paradigm {
+            _ if !region.is_waiting() && region.role != Role::Idle => None,
+            Paradigm::Mpi => Some("MPI"),
+            Paradigm::OpenMp => Some("OpenMP"),
+            _ => None,
+        }
     }
 
     pub fn get(&self, id: FunctionId) -> Function {
-        let (name, file, line) = self.describe(id as usize);
+        let (name, file, line) = function_of(self.region(id));
         Function { name: name.to_owned(), file: file.to_owned(), line }
     }
 }

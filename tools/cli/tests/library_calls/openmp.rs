@@ -98,6 +98,100 @@ fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
     }
 }
 
+/// The share of the wall time that the summary gives to one use.
+fn share_of(summary: &Value, used_for: &str) -> f64 {
+    let mut parts = summary["time"].as_array().unwrap_or_else(|| panic!("{summary:#}")).iter();
+    parts.find(|it| it["use"] == used_for).map_or(0.0, |it| number(&it["share"]))
+}
+
+#[test]
+fn a_sleep_is_blocked_time_of_its_routine_unless_the_thread_is_no_worker() {
+    let source = r#"#include <pthread.h>
+        #include <unistd.h>
+        #define SLEEPER(name) __attribute__((noinline)) void name(void) { if (usleep(100000)) _exit(1); }
+        SLEEPER(alone) SLEEPER(in_team) SLEEPER(heartbeat)
+        void *serve(void *unused) { for (;;) heartbeat(); }
+        int main(int count, char **words) {
+            pthread_t service;
+            if (count > 1) pthread_create(&service, 0, serve, 0);
+            alone(), alone();
+        #pragma omp parallel num_threads(2)
+            in_team();
+        }"#;
+    for (option, threads) in [("-pthread", 1.0), ("-fopenmp", 2.0)] {
+        let Some(folder) = Folder::with_program("gcc", &format!("app.c -g {option}"), source)
+        else {
+            return;
+        };
+        record(&folder, "./app with-service");
+        let rows = &folder.json("report")["rows"];
+        let asleep = |name| number(&named(rows, &format!("{name} [blocked]"))["exclusive"]);
+        assert!(asleep("alone") > 190.0 * MS && asleep("in_team") > threads * 95.0 * MS);
+        assert!(!rows.to_string().contains("heartbeat [blocked]"), "{rows:#}");
+        let summary = folder.json("summary");
+        assert!(share_of(&summary, "blocked") > 0.3, "{summary:#}");
+        record(&folder, "--trace ./app");
+        let path = folder.json("critical-path --what-if alone=100x");
+        assert!(number(&path["predictions"][0]["speed_up"]) > 1.15, "{path:#}");
+    }
+}
+
+#[test]
+fn a_runtime_is_blamed_only_for_its_own_time_and_by_that_name() {
+    let source = r#"int main() {
+            for (int round = 0; round < 300; round++) {
+        #pragma omp parallel num_threads(2)
+                {
+        #pragma omp barrier
+                }
+            }
+        }"#;
+    let Some(folder) = Folder::with_program("gcc", "app.c -g -fopenmp", source) else { return };
+    record(&folder, "--trace ./app");
+    let waits = folder.json("waits");
+    for cause in waits["causes"].as_array().unwrap() {
+        let is_call = cause["name"].as_str().unwrap().starts_with("OpenMP ");
+        assert_eq!(cause["runtime"] == "OpenMP", is_call, "{cause:#}");
+    }
+    let text = folder.text("waits");
+    let (_, causes) = text.split_once("waiting caused").unwrap();
+    assert!(causes.contains("OpenMP's own time") && !causes.contains("OpenMP "), "{text}");
+}
+
+#[test]
+fn ranks_that_sleep_are_explained_alike_without_a_trace() {
+    const TAU: &str = env!("CARGO_BIN_EXE_tau");
+    let source = r#"#include <mpi.h>
+        #include <unistd.h>
+        __attribute__((noinline)) void nap(int ms) { if (usleep(ms * 1000)) _exit(1); }
+        int main() {
+            int rank;
+            MPI_Init(0, 0), MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            nap(rank ? 600 : 200);
+            MPI_Barrier(MPI_COMM_WORLD), MPI_Finalize();
+        }"#;
+    let Some(mpi) = Mpi::all().next() else { return };
+    let job = Job::new(&mpi);
+    let file = job.folder().join("nap.c");
+    std::fs::write(&file, source).unwrap();
+    let (program, mut launch) = (job.compile(&file, &["-g"]), job.launch(2));
+    launch.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    stdout_of(launch.args([TAU, "run", "-q"]).arg(program));
+    let text = |line: &str| stdout_of(command(TAU, job.folder()).args(line.split(' ')));
+    let json = |line| serde_json::from_str::<Value>(&text(&format!("{line} --json"))).unwrap();
+
+    let (in_mpi, report) = (number(&json("waits")["locks"]["in_mpi"]), json("report"));
+    let in_barrier = number(&named(&report["rows"], "MPI_Barrier()")["inclusive"]);
+    assert!(in_mpi > 100.0 * MS && (in_mpi / in_barrier - 1.0).abs() < 0.05, "{report:#}");
+    assert!(text("waits").contains("tau run --trace"));
+
+    let summary = json("summary");
+    assert!(share_of(&summary, "blocked") > share_of(&summary, "idle"), "{summary:#}");
+    let efficiency = number(&json("imbalance")["parallel_efficiency"]);
+    let in_summary = number(&summary["efficiencies"][0]["value"]);
+    assert!((efficiency - in_summary).abs() < 0.05, "{efficiency} {summary:#}");
+}
+
 #[test]
 fn a_worker_is_under_its_launcher_and_its_last_barrier_ends_with_the_region() {
     let Some(folder) = programs().next() else { return };
@@ -140,7 +234,7 @@ fn a_worker_that_replaces_another_continues_its_profile() {
 }
 
 #[test]
-fn a_runtime_that_is_loaded_later_is_recorded_from_its_second_region() {
+fn a_runtime_that_is_loaded_later_is_recorded_from_its_first_region() {
     let Some(folder) = Folder::with_program("gcc", &format!("{LINE} -shared -fPIC"), SOURCE) else {
         return;
     };
@@ -151,7 +245,7 @@ fn a_runtime_that_is_loaded_later_is_recorded_from_its_second_region() {
     std::fs::write(folder.path().join("loader.c"), loader).unwrap();
     stdout_of(&mut folder.command("gcc", "loader.c -include dlfcn.h -o loader"));
     record(&folder, "./loader");
-    assert_eq!(calls(&folder.json("report"), "join [parallel:"), 4.0);
+    assert_eq!(calls(&folder.json("report"), "join [parallel:"), 6.0);
 }
 
 #[test]

@@ -89,6 +89,10 @@ pub struct Cause {
     /// The function.
     #[serde(flatten)]
     pub function: Function,
+    /// `MPI` or `OpenMP`, if the function is a call of that runtime. The cause is then the runtime's own time in
+    /// the call, as for a transfer or for waking a thread, and not the call's waiting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<&'static str>,
     /// The waiting that it caused.
     pub lost: u64,
     /// That as a share of the place's waiting, or of all.

@@ -132,6 +132,7 @@ fn causes<'a>(
         Cause {
             untimed: None,
             function: functions.get(function),
+            runtime: functions.runtime(function),
             lost: sum.lost,
             share: share(sum.lost, whole),
             indirect: sum.indirect,

@@ -17,6 +17,10 @@ pub struct Locks {
     pub contention: f64,
     /// That as a share of all the threads' time.
     pub contention_share: f64,
+    /// The time in MPI's calls other than its start and end, if there are any. Only a trace divides that into
+    /// waiting and transfer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_mpi: Option<f64>,
     /// Where threads waited, longest first.
     pub places: Vec<WaitingPlace>,
     /// Where tasks were suspended, longest first.

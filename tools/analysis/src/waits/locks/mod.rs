@@ -10,12 +10,13 @@ use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::sites::{FUTEX_WAIT, Site, SiteMetric};
 use tau_model::waits::AwaitStats;
 use tau_model::{
-    LocationProfile, Paradigm, ProfileReader, RegionId, Role, Run, WaitKind, WaitStats,
+    LocationProfile, Paradigm, ProfileReader, RegionId, Role, Run, TreeNode, WaitKind, WaitStats,
 };
 use tau_text::ranges;
 
 pub use self::answer::{Class, Locks, Releaser, WaitingPlace};
 use self::late_work::{LateWork, Waiter};
+use crate::routines::starts_or_ends_mpi;
 use crate::waits::{Function, Kind};
 use crate::{rank_by, share};
 
@@ -51,6 +52,7 @@ struct Sums {
 pub struct LockSums {
     places: BTreeMap<Key, Sums>,
     thread_time: f64,
+    in_mpi: f64,
     /// The process that is being read. A releaser may be a thread of it that has not been read yet.
     process: usize,
     /// The caller at each of its sites of releases, by the site's place and stack.
@@ -72,6 +74,7 @@ impl LockSums {
         self.late_work.add(run, profile);
         self.unseen.add(run, profile);
         self.thread_time += root.map_or(0.0, |root| root.totals.measures[0].inclusive);
+        self.in_mpi += time_in_mpi(profile, run);
         for site in profile.sites.iter().filter(|site| site.call.is_none() && site.place != 0) {
             self.releasers.insert((site.place, site.stack), caller(site, profile, run));
         }
@@ -149,6 +152,7 @@ impl LockSums {
             rank_count: ranges(run.processes.iter().map(|process| process.node)).len(),
             contention,
             contention_share: share(contention, self.thread_time),
+            in_mpi: Some(self.in_mpi).filter(|&time| time > 0.0),
             not_seen: reasons.filter(|why| !why.contains("malloc")).map(str::to_owned).next(),
             unseen,
             ..answer
@@ -183,6 +187,19 @@ fn place((_, class, kind, waiting_in, call, object): Key, sums: Sums) -> Waiting
         released_by,
         is_openmp: sums.is_openmp,
     }
+}
+
+/// A thread's time in the MPI calls in which it can wait for other ranks, apart from MPI's start and end.
+fn time_in_mpi(profile: &LocationProfile, run: &Run) -> f64 {
+    let is_mpi = |node: &TreeNode| run.region(node.region).paradigm == Paradigm::Mpi;
+    let counts = |node: &&TreeNode| {
+        let region = run.region(node.region);
+        is_mpi(node)
+            && region.is_waiting()
+            && !starts_or_ends_mpi(region)
+            && !ancestry(&profile.tree, node).skip(1).any(is_mpi)
+    };
+    profile.tree.iter().filter(counts).map(|node| node.totals.measures[0].inclusive).sum()
 }
 
 /// Whether a wait is MPI's own, as part of an MPI call or on one of the library's threads.

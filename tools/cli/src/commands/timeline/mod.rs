@@ -71,7 +71,7 @@ impl Command {
                     "waits",
                     &Untraced { run: id, locks },
                     problems,
-                    |out, width| tau_render::locks::write_text(locks, out, width),
+                    |out, width| tau_render::locks::write_untraced(locks, out, width),
                 );
             }
         }
