@@ -14,7 +14,7 @@ fn assert_alike(folder: &Folder, arguments: &str) {
 #[test]
 fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing() {
     let source =
-        "void burn(void) { while (clock() < 300000) for (i = 0; i < 999999; i++); }
+        "volatile int i; void burn(void) { while (clock() < 300000) for (i = 0; i < 999999; i++); }
         int main(int count, char **words) { if (count > 1) setuid(65534);
             if (!fork()) burn(), _exit(0);
             if (!fork()) burn(), exit(0);
