@@ -19,7 +19,7 @@ fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing()
             if (!fork()) burn(), _exit(0);
             if (!fork()) burn(), exit(0);
             if (!fork()) _exit(0);
-            while (wait(0) > 0); }";
+            while (wait(0) > 0); return 0; }";
     let Some(folder) = Folder::with_program("cc", "app.c -w -g -std=gnu89", source) else { return };
     for line in ["run ./app", "run ./app as-nobody"] {
         folder.text(line);
