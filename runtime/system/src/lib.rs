@@ -14,6 +14,8 @@ pub mod environment;
 pub mod files;
 pub mod host;
 pub mod launcher;
+#[cfg(unix)]
+pub mod mapping;
 pub mod read_ahead;
 pub mod shared_file;
 pub mod spelling;

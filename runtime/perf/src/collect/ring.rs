@@ -24,17 +24,8 @@ impl Ring {
     pub fn map(event: OwnedFd, size: usize) -> io::Result<Self> {
         let (page, access) = (sys::page_size(), libc::PROT_READ | libc::PROT_WRITE);
         let size = size.max(page).next_power_of_two();
-        // SAFETY: the kernel picks an unused address, so no existing memory is affected.
-        let start = unsafe {
-            libc::mmap(
-                std::ptr::null_mut(),
-                page + size,
-                access,
-                libc::MAP_SHARED,
-                event.as_raw_fd(),
-                0,
-            )
-        };
+        let start =
+            tau_system::mapping::map(page + size, access, libc::MAP_SHARED, event.as_raw_fd(), 0);
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -77,6 +68,6 @@ impl Ring {
 impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours, and no borrow of it outlives `self`.
-        unsafe { libc::munmap(self.start.cast(), self.page + self.size) };
+        unsafe { tau_system::mapping::unmap(self.start.cast(), self.page + self.size) };
     }
 }

@@ -112,7 +112,7 @@ fn begin(groups: &str) {
         os::stay_loaded();
     }
     let own = begin as *const () as usize;
-    // MPI's libraries rewrite the C library's `mmap` to take a lock, which a thread that it does not know cannot do.
+    // MPI's libraries start threads anyway, and rewrite functions of the C library to take locks.
     if settings.takes_looks()
         && !may_have_mpi()
         && (!loader::is_in_library(own) || loader::is_in(preloaded::LIBRARY, own))

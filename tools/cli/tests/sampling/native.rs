@@ -12,12 +12,13 @@ const SOURCE: &str = include_str!("program.c");
 fn built(flags: &str) -> Option<Folder> {
     let (folder, cc) = Folder::new().zip(tool("cc"))?;
     fs::write(folder.path().join("program.c"), SOURCE).unwrap();
-    fs::copy(workspace().join("tau-c/include/TAU.h"), folder.path().join("TAU.h")).unwrap();
+    std::os::unix::fs::symlink(workspace().join("tau-c/include"), folder.path().join("include"))
+        .unwrap();
     let compile = |more: &str| {
         folder.command(
             &cc,
             &format!(
-                "-O2 -I. -fno-optimize-sibling-calls -fomit-frame-pointer program.c {flags} {more}"
+                "-O2 -Iinclude -fno-optimize-sibling-calls -fomit-frame-pointer program.c {flags} {more}"
             ),
         )
     };

@@ -50,7 +50,7 @@ pub unsafe fn give_back(block: NonNull<u8>, size: usize) {
     // SAFETY: a large block is a whole mapping, and a small one has room for a pointer.
     unsafe {
         if size > MAPPING {
-            libc::munmap(block.as_ptr().cast(), size);
+            tau_system::mapping::unmap(block.as_ptr().cast(), size);
         } else {
             let next = FREE.with(|free| free[size.ilog2() as usize].replace(block.as_ptr()));
             block.cast::<*mut u8>().write(next);
@@ -61,8 +61,7 @@ pub unsafe fn give_back(block: NonNull<u8>, size: usize) {
 fn map(size: usize) -> Option<NonNull<u8>> {
     let (access, kind) =
         (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: the kernel picks an unused address, so no existing memory is affected.
-    let start = unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) };
+    let start = tau_system::mapping::map(size, access, kind, -1, 0);
     HAS_FAILED.set(HAS_FAILED.get() || start == libc::MAP_FAILED);
     NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)
 }

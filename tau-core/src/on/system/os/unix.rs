@@ -210,8 +210,7 @@ pub fn map_file(file: &File, offset: u64, length: usize) -> io::Result<*mut u8> 
 fn map(length: usize, flags: c_int, file: c_int, offset: u64) -> io::Result<*mut u8> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let offset = offset.try_into().map_err(|_| io::ErrorKind::FileTooLarge)?;
-    // SAFETY: the kernel picks an unused address, so no existing memory is affected.
-    match unsafe { libc::mmap(ptr::null_mut(), length, access, flags, file, offset) } {
+    match tau_system::mapping::map(length, access, flags, file, offset) {
         libc::MAP_FAILED => Err(io::Error::last_os_error()),
         start => Ok(start.cast()),
     }
@@ -223,7 +222,7 @@ fn map(length: usize, flags: c_int, file: c_int, offset: u64) -> io::Result<*mut
 /// The arguments are its result and length, and the memory is not used again.
 pub unsafe fn unmap(start: *mut u8, length: usize) {
     // SAFETY: the caller's promise.
-    unsafe { libc::munmap(start.cast(), length) };
+    unsafe { tau_system::mapping::unmap(start.cast(), length) };
 }
 
 /// Replaces a part of a mapping with zeroed private memory.
