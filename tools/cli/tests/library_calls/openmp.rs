@@ -130,7 +130,7 @@ fn a_sleep_is_blocked_time_of_its_routine_unless_the_thread_is_no_worker() {
         assert!(!rows.to_string().contains("heartbeat [blocked]"), "{rows:#}");
         let summary = folder.json("summary");
         assert!(share_of(&summary, "blocked") > 0.3, "{summary:#}");
-        record(&folder, "--trace ./app");
+        record(&folder, "--trace ./app with-service");
         let path = folder.json("critical-path --what-if alone=100x");
         assert!(number(&path["predictions"][0]["speed_up"]) > 1.15, "{path:#}");
     }

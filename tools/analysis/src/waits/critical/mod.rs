@@ -40,7 +40,8 @@ pub fn critical_path(
     let start = tau_trace::start_time(&mut trace);
     let mut finder = PathFinder::new(locations.len(), start);
     let outcome = replay(trace, start, &functions, &alignment, &mut finder);
-    let stretches = finder.stretches();
+    let cut_off = finder.cut_off(&outcome.run);
+    let stretches = finder.stretches(&cut_off);
     let examined = if options.lists_functions { finder.heaviest(EXAMINED) } else { Vec::new() };
     drop(finder);
 
@@ -50,13 +51,7 @@ pub fn critical_path(
         is_thread: locations.iter().map(|it| !it.is_track && !it.is_service()).collect(),
         times: vec![(0, 0); functions.list.len()],
         utilisation: Utilisation::new(outcome.start, overview.wall, options.bins),
-        scenarios: Scenarios::new(
-            what_ifs,
-            &examined,
-            functions.list.len(),
-            locations.len(),
-            outcome.end,
-        ),
+        scenarios: Scenarios::new(what_ifs, &examined, functions.list.len(), cut_off, outcome.end),
     };
     stretches.iter().for_each(|stretch| second.on_path[stretch.location].push_back(*stretch));
     let again = alignment.apply(open()?);

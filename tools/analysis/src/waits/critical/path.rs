@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tau_model::{Location, ProcessState, Run};
 
 use crate::waits::functions::{Activity, FunctionId};
 use crate::waits::replay::{NoteCell, Observer, Slice, Wait, note_in};
@@ -38,8 +39,8 @@ pub struct Stretch {
 
 pub struct PathFinder {
     paths: Vec<Rc<Hop>>,
-    /// The path that ends latest so far, and when.
-    longest: Option<(u64, Rc<Hop>)>,
+    /// When each location's latest work ended, and the path to that.
+    last_work: Vec<Option<(u64, Rc<Hop>)>>,
     /// The time of each function on each location. The key is `location << 32 | function`.
     busy: FxHashMap<u64, u64>,
 }
@@ -49,14 +50,44 @@ impl PathFinder {
         let path = |location| Rc::new(Hop { location, since: start, before: None });
         Self {
             paths: (0..locations).map(path).collect(),
-            longest: None,
+            last_work: vec![None; locations],
             busy: FxHashMap::default(),
         }
     }
 
+    /// For each location, whether its process's exit has cut it off. Its work then does not decide when the run ends.
+    pub fn cut_off(&self, run: &Run) -> Vec<bool> {
+        /// A thread that goes on for longer has outlived a main thread that called `pthread_exit`.
+        const EXIT_NS: u64 = 20_000_000;
+        let ends = || {
+            run.locations
+                .iter()
+                .zip(&self.last_work)
+                .map(|(it, work)| (it, work.as_ref().map(|it| it.0)))
+        };
+        let is_main = |it: &Location| it.id.thread == 0 && !it.is_track;
+        let of_main: FxHashMap<_, _> =
+            ends().filter(|it| is_main(it.0)).map(|it| (it.0.process, it.1)).collect();
+        let is_cut_off = |(location, end): (&Location, Option<u64>)| {
+            let process = &run.processes[location.process];
+            let later_by = || end?.checked_sub((*of_main.get(&location.process)?)?);
+            let may_be = process.is_preloaded && process.state == ProcessState::Finished;
+            may_be
+                && !is_main(location)
+                && !location.is_track
+                && later_by().is_some_and(|it| it < EXIT_NS)
+        };
+        ends().map(is_cut_off).collect()
+    }
+
     /// The critical path from its start, without a gap.
-    pub fn stretches(&self) -> Vec<Stretch> {
-        let Some((mut end, last)) = self.longest.clone() else { return Vec::new() };
+    pub fn stretches(&self, cut_off: &[bool]) -> Vec<Stretch> {
+        let ends = self
+            .last_work
+            .iter()
+            .zip(cut_off)
+            .filter_map(|(work, &is_cut)| work.clone().filter(|_| !is_cut));
+        let Some((mut end, last)) = ends.min_by_key(|it| Reverse(it.0)) else { return Vec::new() };
         let mut stretches = Vec::new();
         for hop in std::iter::successors(Some(&*last), |hop| hop.before.as_deref()) {
             if hop.since < end {
@@ -91,8 +122,7 @@ impl Observer for PathFinder {
             let key = (location as u64) << 32 | u64::from(slice.call.function);
             *self.busy.entry(key).or_default() += slice.length();
             let path = &self.paths[location];
-            match &mut self.longest {
-                Some((end, _)) if *end >= slice.end => {}
+            match &mut self.last_work[location] {
                 Some((end, longest)) if Rc::ptr_eq(longest, path) => *end = slice.end,
                 longest => *longest = Some((slice.end, Rc::clone(path))),
             }

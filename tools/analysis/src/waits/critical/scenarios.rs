@@ -26,6 +26,8 @@ pub struct Scenarios<'a> {
     last_work_end: Vec<Option<u64>>,
     /// The what-ifs whose latency has yet to be added on each location.
     deferred: Vec<u32>,
+    /// The locations whose work does not decide when the run ends.
+    cut_off: Vec<bool>,
     end: u64,
 }
 
@@ -34,9 +36,10 @@ impl<'a> Scenarios<'a> {
         what_ifs: &'a [WhatIf],
         examined: &[FunctionId],
         functions: usize,
-        locations: usize,
+        cut_off: Vec<bool>,
         end: u64,
     ) -> Self {
+        let locations = cut_off.len();
         let mut leads = vec![0.0; what_ifs.len() + 1];
         let mut of_function = vec![None; functions];
         for &function in examined {
@@ -45,7 +48,7 @@ impl<'a> Scenarios<'a> {
         }
         let (at_end, last_work_end) = (vec![f64::INFINITY; leads.len()], vec![None; locations]);
         let (leads, deferred) = (vec![leads; locations], vec![0; locations]);
-        Self { what_ifs, of_function, leads, at_end, last_work_end, deferred, end }
+        Self { what_ifs, of_function, leads, at_end, last_work_end, deferred, cut_off, end }
     }
 
     pub fn spend(&mut self, location: usize, slice: &Slice) {
@@ -119,7 +122,8 @@ impl<'a> Scenarios<'a> {
 
     /// Lets the run end no earlier than this location's latest work does in each scenario.
     fn update_end(&mut self, location: usize) {
-        if let Some(time) = self.last_work_end[location].take() {
+        if let Some(time) = self.last_work_end[location].take().filter(|_| !self.cut_off[location])
+        {
             limit(&mut self.at_end, &self.leads[location], self.end.saturating_sub(time));
         }
     }
