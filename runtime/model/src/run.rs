@@ -161,6 +161,8 @@ pub struct Region {
     pub automatic: bool,
     /// Whether it is a system library's function, whose calls have [sites](crate::sites).
     pub interposed: bool,
+    /// Whether samples found it inlined into a caller.
+    pub inlined: bool,
     /// How well the number of its calls is known.
     pub count: Count,
     /// The programming model or library that it belongs to.

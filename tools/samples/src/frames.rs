@@ -119,6 +119,7 @@ impl Frames {
                 function: names::without_arguments(&frame.function).into_owned(),
                 file: file.to_owned(),
                 line: frame.line,
+                inlined: frame.kind == FrameKind::Inlined,
                 ..sampled_region(&frame.function, group)
             })
         });

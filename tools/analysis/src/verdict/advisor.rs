@@ -38,6 +38,10 @@ pub struct Advisor<'a> {
     pub devices: Option<&'a Devices>,
     /// The function that a trace blames for most of the waiting, with its share.
     pub blamed: Option<&'a (Named, f64)>,
+    /// The run's length with a perfect network, if a trace tells.
+    pub ideal: Option<f64>,
+    /// The bytes that all ranks have sent.
+    pub sent: f64,
     pub wall: f64,
     /// Smaller savings cannot be told from chance.
     pub least: f64,
@@ -88,6 +92,9 @@ impl Advisor<'_> {
             !seen.contains(&key) && (seen.push(key), true).1
         });
         advice.truncate(MOST);
+        if advice.is_empty() {
+            advice.extend(self.full_channel().map(|it| it.advice));
+        }
         advice
     }
 

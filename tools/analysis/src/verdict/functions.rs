@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tau_model::division::{BLOCKED, LIBRARY_GROUPS, OUTSIDE_TIMERS, OVERHEAD};
+use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::sites::SLEEP;
 use tau_model::{Count, Paradigm, ROOT_NAME, Region, RegionId, Role, Run};
@@ -65,7 +66,7 @@ pub enum Owner {
     Library,
     /// Only its binary is known. It is charged if no function with a name is above it.
     Unnamed,
-    /// It starts every thread, or is a call such as `write` or `memcpy`.
+    /// It starts every thread, is a parallel runtime's, or is a call such as `write` or `memcpy`.
     Never,
 }
 
@@ -78,6 +79,8 @@ pub struct Class {
     pub time: Option<(Doing, Use)>,
     /// Whether it is a function of the kernel's that manages pages.
     pub is_paging: bool,
+    /// Whether it has no timer, and was inlined into a caller.
+    pub is_inlined: bool,
     /// If it is a closure, the function that it is written in.
     pub outer: Option<Id>,
 }
@@ -111,7 +114,14 @@ impl Functions {
                 .function
                 .split_once("::{")
                 .map(|it| self.id(Named { name: it.0.to_owned(), ..Named::of_function(region) }));
-            self.classes.push(Class { id, owner, time, is_paging, outer });
+            self.classes.push(Class {
+                id,
+                owner,
+                time,
+                is_paging,
+                is_inlined: region.inlined,
+                outer,
+            });
         }
     }
 
@@ -192,6 +202,7 @@ fn owner_of(region: &Region) -> Owner {
     };
     match region.is_library() {
         _ if is_nowhere || region.name == ROOT_NAME || region.interposed => Owner::Never,
+        _ if Runtime::of_region(region).is_some() => Owner::Never,
         _ if is_plumbing() || (region.is_library() && group == Some(LIBRARY_GROUPS[1])) => {
             Owner::Never
         }

@@ -33,6 +33,7 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
     };
     let sleep_is_work = running < wall / 2.0 && is_one_process;
     let work = |it: &Thread| it.sum(Doing::is_work) + if sleep_is_work { sleeps(it) } else { 0.0 };
+    let in_common = |a: &Thread, b: &Thread| in_common(a, b, sleep_is_work);
     threads.retain(|it| work(it) > LEAST_WORK * it.life.min(wall) || it.sum(Doing::is_mpi) > 0.0);
     if threads.iter().map(work).sum::<f64>() < LEAST_WORK * wall {
         threads.retain(|it| it.sum(Doing::is_mpi) > 0.0);
@@ -78,8 +79,11 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
 }
 
 /// The time that two threads have worked in the same functions.
-fn in_common(a: &Thread, b: &Thread) -> f64 {
-    let work = a.times.iter().filter(|(cause, _)| cause.0.is_work() && cause.0 != Doing::Other);
+fn in_common(a: &Thread, b: &Thread, sleep_is_work: bool) -> f64 {
+    let work = a.times.iter().filter(|(cause, _)| match cause.0 {
+        Doing::Blocked => sleep_is_work && cause.1 != 0,
+        doing => doing.is_work() && doing != Doing::Other,
+    });
     work.map(|(cause, time)| b.times.get(cause).map_or(0.0, |other| time.min(*other))).sum()
 }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use tau_model::openmp::{self, CRITICAL};
 use tau_text::{brief, time};
 
-use super::AdviceKind as Kind;
-use super::advisor::{Advisor, Candidate};
+use super::advisor::{Advisor, Candidate, HOT};
 use super::functions::NOBODY;
+use super::{AdviceKind as Kind, Use};
 use crate::waits::{self, Class, Function, WaitingPlace};
 use crate::{Named, share};
 
@@ -70,6 +70,25 @@ impl Advisor<'_> {
             candidate
         };
         by_lock.values().map(of_lock).collect()
+    }
+
+    /// A long wait for room in a channel that no work explains, as when the receiver sleeps.
+    pub fn full_channel(&self) -> Option<Candidate> {
+        let is_channel = |it: &&WaitingPlace| it.kind == Some(waits::Kind::Channel);
+        let place = self.locks.as_ref()?.places.iter().find(is_channel)?;
+        let in_locks = self.job.time.iter().find(|it| it.used_for == Use::Locks)?;
+        let saving = in_locks.time.min(place.time);
+        (saving >= (HOT * self.wall).max(self.least)).then_some(())?;
+        let Function { name, file, line } = place.released_by.first()?.function.clone();
+        let text = format!(
+            "{} empties a channel so slowly that {} waits {} for room in it. Make it faster, or add receivers. A larger channel would not help.",
+            brief(&name),
+            brief(&place.waiting_in.name),
+            time(place.time),
+        );
+        let mut candidate = self.candidate(Kind::FullChannel, NOBODY, saving, text, &["waits"]);
+        candidate.advice.function = Named { name, file, line };
+        Some(candidate)
     }
 
     /// Tasks that wait for an async lock. With a mean of `q` tasks waiting, 1 of `q + 1` holds it.

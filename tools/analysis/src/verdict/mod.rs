@@ -8,6 +8,7 @@ mod advisor;
 mod answer;
 mod ending;
 mod functions;
+mod helpers;
 mod job;
 mod lanes;
 mod language;
@@ -19,6 +20,7 @@ mod team;
 mod thread;
 mod together;
 mod traced;
+mod turns;
 mod work;
 
 use std::collections::BTreeSet;
@@ -82,6 +84,8 @@ pub struct Judge {
     /// The time in which threads were running or ready to, and their samples.
     running: f64,
     samples: f64,
+    /// The bytes that were sent.
+    sent: f64,
     /// The longest poll that was slow, or 0.
     longest_poll: f64,
 }
@@ -93,6 +97,7 @@ impl Judge {
         self.memory.add(run, profile);
         self.locks.add(run, profile);
         self.stacks.add(run, profile);
+        self.sent += turns::bytes_sent(run, profile);
         self.functions.register_regions(run);
         for future in profile.futures.iter().filter(|it| it.slow_polls > 0) {
             self.longest_poll = self.longest_poll.max(future.longest_poll);
@@ -200,6 +205,8 @@ impl Judge {
             locks: self.locks.finish(run),
             devices,
             blamed: traced.blamed.as_ref(),
+            ideal: traced.ideal,
+            sent: self.sent,
             wall,
             least: LEAST_SAVING.max(LEAST_SAMPLES * period),
             cpus_for_rank: cpus.unwrap_or(0).saturating_mul(hosts)
@@ -219,7 +226,7 @@ impl Judge {
         let no_advice = advice.is_empty().then(|| match is_time {
             _ if is_stuck => "Fix that first: the rest of this run's time says little.".to_owned(),
             true => unseen.map_or_else(
-                || remarks::why_no_advice(&advisor),
+                || remarks::why_no_advice(&advisor, summary),
                 |it| it.sentence("advice or efficiency"),
             ),
             false => format!(
@@ -256,6 +263,7 @@ impl Judge {
             advice,
             no_advice,
         };
+        verdict.notes.retain(|note| verdict.no_advice.as_ref().is_none_or(|it| !it.contains(note)));
         verdict.shorten_paths(overview.metadata.get("CWD").map_or("", String::as_str));
         verdict
     }

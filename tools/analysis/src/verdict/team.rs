@@ -119,7 +119,7 @@ impl Team {
             let by_chance = (1.0 + count.ln()).sqrt() * 1.5 * (period * mean).sqrt();
             if most - mean > by_chance {
                 groups.entry((slowest, is_alone)).or_default().push((cause, most - mean));
-            } else if slowest == busiest {
+            } else if slowest == busiest && most > mean {
                 slight.push((cause, most - mean));
             }
         }
@@ -135,11 +135,13 @@ impl Team {
         groups.truncate(8);
         let mut all =
             Vec::from_iter(groups.into_iter().map(|(key, causes)| self.describe(key.0, causes)));
-        // The members' totals are exact. What the samples do not explain of those goes with the largest part.
+        // The members' totals are exact. What the samples do not explain of those goes with the largest part,
+        // as far as that is long enough.
         let explained: f64 =
             all.iter().filter(|it| it.slowest == busiest).map(|it| it.if_shared).sum();
         if let Some(largest) = all.iter_mut().find(|it| it.slowest == busiest) {
-            largest.if_shared += (most - mean - explained).max(0.0);
+            let with_rest = largest.if_shared + (most - mean - explained).max(0.0);
+            largest.if_shared = with_rest.min(largest.times[0]);
         }
         all
     }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use tau_model::heap::Amount;
-use tau_model::{LocationId, LocationProfile, ROOT_NAME, Run, TreeNode, WaitKind};
+use tau_model::{LocationId, LocationProfile, ROOT_NAME, RegionId, Run, TreeNode, WaitKind};
 
 use super::Use;
 use super::functions::{Class, Doing, Functions, Id, NOBODY, Owner};
+use super::helpers::Helpers;
 use crate::{call_paths, share};
 
 /// What a thread did, and the program's innermost function at that time.
@@ -73,6 +74,7 @@ pub struct Details {
     pub blocked_in_polls: FxHashMap<Id, f64>,
     /// The function that time is charged to at each site, by the function that other answers name for it.
     pub of_sites: FxHashMap<Id, Id>,
+    helpers: Helpers,
 }
 
 impl Details {
@@ -110,7 +112,9 @@ pub fn reduce(
     details: &mut Details,
 ) -> Thread {
     let tree = tree_of(run, profile);
-    let contexts = contexts(&tree, profile, functions);
+    details.helpers.add(&tree, functions);
+    let contexts = contexts(&tree, profile, functions, &details.helpers);
+    let in_probes = shares_in_probes(&tree, profile);
     let mut thread = Thread { id: run.locations[profile.location].id, ..Thread::default() };
     thread.began = profile.began;
     let mut kinds = FxHashMap::default();
@@ -145,7 +149,9 @@ pub fn reduce(
         // than it was measured to be, by about what its other half costs.
         let is_call = doing == Doing::Io || doing.is_mpi();
         let probes = if is_call { time.min(node.totals.calls as f64 * probe) } else { 0.0 };
-        *thread.times.entry((Doing::Other, NOBODY)).or_default() += probes;
+        let probes = probes.max(time * in_probes.get(&node.region).unwrap_or(&0.0));
+        let measuring = if doing == Doing::StartUp { doing } else { Doing::Other };
+        *thread.times.entry((measuring, NOBODY)).or_default() += probes;
         thread.uses[Use::Measuring as usize] += probes;
         thread.life += probes;
         let (cause, time) = ((doing, context.owner), time - probes);
@@ -181,6 +187,16 @@ pub fn reduce(
     thread
 }
 
+/// For calls whose time samples do not divide, the share of it that they found in the probes.
+fn shares_in_probes(tree: &[TreeNode], profile: &LocationProfile) -> FxHashMap<RegionId, f64> {
+    let mut sums = FxHashMap::<RegionId, [f64; 2]>::default();
+    profile.overhead_in_calls.iter().for_each(|it| sums.entry(it.0).or_default()[0] += it.1);
+    for node in tree {
+        sums.entry(node.region).and_modify(|it| it[1] += node.totals.measures[0].exclusive);
+    }
+    sums.into_iter().map(|(region, [found, all])| (region, share(found, all).min(1.0))).collect()
+}
+
 /// The call tree, or for a flat profile a root for each row.
 fn tree_of<'a>(run: &Run, profile: &'a LocationProfile) -> Cow<'a, [TreeNode]> {
     let node = |row: &tau_model::Row| TreeNode {
@@ -194,7 +210,12 @@ fn tree_of<'a>(run: &Run, profile: &'a LocationProfile) -> Cow<'a, [TreeNode]> {
     }
 }
 
-fn contexts(tree: &[TreeNode], profile: &LocationProfile, functions: &Functions) -> Vec<Context> {
+fn contexts(
+    tree: &[TreeNode],
+    profile: &LocationProfile,
+    functions: &Functions,
+    helpers: &Helpers,
+) -> Vec<Context> {
     let outermost = Context {
         owner: NOBODY,
         kind: Owner::Never,
@@ -230,6 +251,7 @@ fn contexts(tree: &[TreeNode], profile: &LocationProfile, functions: &Functions)
             (Owner::Own, _) if class.outer == Some(it.owner) => {
                 (it.callee, it.time) = (NOBODY, COMPUTING)
             }
+            (Owner::Own, _) if it.kind == Owner::Own && helpers.has(class.id) => {}
             (Owner::Own, _) => it = it.owned_by(class),
             (Owner::Library, _) if it.kind != Owner::Own && it.time == COMPUTING => {
                 it = it.owned_by(class);

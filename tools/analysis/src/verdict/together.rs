@@ -1,7 +1,7 @@
 //! Advice on how threads, ranks and devices work together. It names the work that others wait for.
 
 use tau_model::ROOT_NAME;
-use tau_text::{brief, count, percent, plural, time};
+use tau_text::{brief, percent, plural, time};
 
 use super::AdviceKind as Kind;
 use super::advisor::{Advisor, Candidate};
@@ -10,9 +10,6 @@ use super::language::{self, fitting};
 use super::rank::Fault;
 use super::team::Uneven;
 use crate::{Named, share};
-
-/// Calls that take less than so many nanoseconds on average cost by their number.
-const SHORT_CALL: f64 = 50_000.0;
 
 impl Advisor<'_> {
     pub fn of_fault(&self, fault: &Fault) -> Vec<Candidate> {
@@ -103,75 +100,6 @@ impl Advisor<'_> {
         let mut candidate = self.candidate(fault.kind, id, fault.saving, text, evidence);
         candidate.about.extend(uneven.causes.iter().map(|it| it.0.1));
         candidate
-    }
-
-    /// Time in barriers or in MPI that no uneven function explains.
-    fn turns(&self, fault: &Fault) -> Option<Candidate> {
-        let is_meant = |doing| match fault.is_of_ranks {
-            true => matches!(doing, Doing::Message | Doing::Collective),
-            false => doing == Doing::Barrier,
-        };
-        let sites = || self.details.callees.iter().filter(|it| is_meant(it.0.0.0));
-        let (&((_, caller), call), _) =
-            sites().max_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.0.cmp(b.0)))?;
-        let own = || sites().filter(|it| it.0.0.1 == caller);
-        let (took, calls) =
-            own().fold((0.0, 0u64), |sums, it| (sums.0 + it.1.0, sums.1.saturating_add(it.1.1)));
-        let saving = fault.saving * share(took, sites().map(|it| it.1.0).sum());
-        let (name, call, each) = (self.name(caller), self.name(call), share(took, calls as f64));
-        let (who, members) = if fault.is_of_ranks {
-            ("ranks", fault.slowest.1)
-        } else {
-            ("threads", self.job.lanes)
-        };
-        if calls > 0 && each < SHORT_CALL {
-            let remedy = match fault.is_of_ranks {
-                true => "Send fewer and larger messages, or combine the collectives.",
-                false => "Give the threads more work between barriers.",
-            };
-            let (calls, each) = (count(calls / members.max(1) as u64), time(each));
-            let text = format!(
-                "{name} makes {calls} calls such as {call} on each of the {who}, of {each} on average. {remedy}"
-            );
-            return Some(self.candidate(fault.kind, caller, saving, text, &["report", "--tree"]));
-        }
-        let waiting = format!("All {who} spend time in {call}, called by {name}");
-        let blamed = self
-            .blamed
-            .and_then(|(it, part)| Some((self.functions.find(&it.name, &it.file)?, *part)));
-        // Without a trace, the likeliest cause is the largest piece of work.
-        let largest = self
-            .job
-            .savings
-            .iter()
-            .find(|it| it.0.0.is_work() && it.0.1 != NOBODY && it.1 >= saving / 2.0);
-        let (id, text, evidence): (_, _, &[&str]) = match (blamed, largest) {
-            (Some((id, part)), _) => (
-                id,
-                format!(
-                    "{} causes {} of the waiting. {waiting}, because they are late in turn. Even out each step, or overlap the steps.",
-                    self.name(id),
-                    percent(part)
-                ),
-                &["waits"],
-            ),
-            (None, Some(&((_, id), _))) => (
-                id,
-                format!(
-                    "{waiting}, although their totals are even. So they are late in turn, probably from {}{}. Record with --trace, and `tau waits` says who is late.",
-                    self.name(id),
-                    if fault.is_of_ranks { ", or move much data" } else { "" }
-                ),
-                &["imbalance"],
-            ),
-            _ if fault.is_of_ranks => (
-                caller,
-                format!("{waiting}, and little in work. Move less data, or work while it moves."),
-                &["matrix"],
-            ),
-            _ => return None,
-        };
-        Some(self.candidate(fault.kind, id, saving, text, evidence))
     }
 
     fn shared_cpus(&self, fault: &Fault) -> Option<Candidate> {

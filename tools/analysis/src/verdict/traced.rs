@@ -14,9 +14,9 @@ const MAX_BYTES: u64 = 16 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Traced {
     /// The run's length if MPI's calls took no time but for waiting.
-    pub(super) ideal: Option<f64>,
+    pub ideal: Option<f64>,
     /// The function that causes the most waiting, with its share of that.
-    pub(super) blamed: Option<(Named, f64)>,
+    pub blamed: Option<(Named, f64)>,
 }
 
 impl Traced {
@@ -31,9 +31,12 @@ impl Traced {
         let path = waits::critical_path(&open, &options, &perfect).ok();
         let path = path.filter(|it| it.overview.has_links());
         let waits = waits::waits(&open, &options, &mut |_| {}).ok();
-        let blamed = waits.and_then(|it| it.causes.into_iter().next()).map(|cause| {
-            let waits::Function { name, file, line } = cause.function;
-            (Named { name, file, line }, cause.share)
+        let blamed = waits.and_then(|it| it.causes.into_iter().find(|it| it.runtime.is_none()));
+        let blamed = blamed.map(|cause| {
+            let inner = cause.untimed.filter(|it| it.share > 0.5).map(|it| (it.function, it.share));
+            let (waits::Function { name, file, line }, part) =
+                inner.unwrap_or((cause.function, 1.0));
+            (Named { name, file, line }, part * cause.share)
         });
         Self {
             ideal: path.and_then(|it| Some(it.predictions.first()?.wall as f64)),

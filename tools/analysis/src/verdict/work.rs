@@ -14,6 +14,9 @@ use crate::share;
 /// A heap that grows is named from this size up.
 const LARGE_HEAP: u64 = 32 << 20;
 
+/// An estimate of fewer allocations does not explain the allocator's time.
+const MANY_BLOCKS: u64 = 100;
+
 /// About what a byte costs even in a large read or write.
 const NS_PER_BYTE: f64 = 1.0;
 
@@ -131,10 +134,13 @@ impl Advisor<'_> {
     fn churn(&self, id: Id, saving: f64) -> Candidate {
         let (function, name, part) =
             (self.functions.named(id), self.name(id), self.of_wall(saving));
-        let found = self.details.allocated.get(&id).filter(|it| it.blocks > 0);
+        // Samples of the heap are taken by size, and can miss thousands of small blocks beside a large one.
+        let is_exact = self.memory.as_ref().is_some_and(|it| it.exact);
+        let least = if is_exact { 2 } else { MANY_BLOCKS };
+        let found = self.details.allocated.get(&id).filter(|it| it.blocks >= least);
         let what = found.map_or(format!("{name} allocates and frees memory"), |it| {
             let size = bytes(share(it.bytes as f64, it.blocks as f64).round());
-            let about = if self.memory.as_ref().is_some_and(|it| it.exact) { "" } else { "about " };
+            let about = if is_exact { "" } else { "about " };
             format!("{name} makes {about}{} of {size} on average", plural(it.blocks, "allocation"))
         });
         let text = format!(

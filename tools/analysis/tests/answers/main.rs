@@ -12,3 +12,4 @@ mod report;
 mod scaling;
 mod summary;
 mod verdict;
+mod verdict_causes;

@@ -7,24 +7,24 @@ use tau_render::verdict::{write_markdown, write_text};
 
 use crate::job::{Job, MS, Path, assert_has, assert_near, seeded, text};
 
-fn judge(job: &Job) -> Verdict {
+pub fn judge(job: &Job) -> Verdict {
     verdict(&mut job.reader(), None, Traced::default).unwrap()
 }
 
 /// The first advice: its kind, its function and the milliseconds that it saves.
-fn first(job: &Job) -> Option<(Kind, String, f64)> {
+pub fn first(job: &Job) -> Option<(Kind, String, f64)> {
     let advice = judge(job).advice.into_iter().next()?;
     Some((advice.kind, advice.function.name, (advice.saving / MS).round()))
 }
 
 /// Work of so many milliseconds in which no function stands out, after some other paths.
-fn with_background<'a>(ms: f64, paths: &[Path<'a>]) -> Vec<Path<'a>> {
+pub fn with_background<'a>(ms: f64, paths: &[Path<'a>]) -> Vec<Path<'a>> {
     let background = ["a", "b", "c", "d", "e", "f", "g", "h"].map(|name| (name, 1, ms * MS / 8.0));
     [paths, &background].concat()
 }
 
 /// Gives the waits `join`, `lock` and `send` their meaning, as the runtime does.
-fn with_waits(mut job: Job) -> Job {
+pub fn with_waits(mut job: Job) -> Job {
     let (lock, send) = (job.id("lock"), job.id("send"));
     for (name, role) in [("join", Role::Idle), ("lock", Role::Wait), ("send", Role::Wait)] {
         (job.region(name).paradigm, job.region(name).role) = (Paradigm::Lock, role);

@@ -1,0 +1,137 @@
+//! What `tau summary` must not blame, and must not pass over.
+
+use tau_analysis::verdict::{AdviceKind as Kind, Traced, Use, verdict};
+use tau_model::*;
+
+use crate::job::{Job, MS, assert_has, assert_near};
+use crate::verdict::{first, judge, with_background, with_waits};
+
+/// Makes a function one that only samples know of.
+fn sampled<'a>(job: &'a mut Job, name: &str, groups: &[&str]) -> &'a mut Region {
+    let region = job.region(name);
+    region.count = Count::Unknown;
+    region.groups = groups.iter().map(|&it| it.to_owned()).collect();
+    region
+}
+
+#[test]
+fn a_full_channel_is_blamed_on_a_receiver_that_does_no_work() {
+    let job = with_waits(Job::threads(2, |thread| match thread {
+        0 => with_background(4.0, &[("produce > send", 48, 96.0 * MS)]),
+        _ => vec![("refresh", 1, 0.1 * MS), ("refresh > join", 50, 99.9 * MS)],
+    }));
+    assert_eq!(first(&job), Some((Kind::FullChannel, "refresh".into(), 96.0)));
+}
+
+#[test]
+fn a_large_part_is_named_although_no_fix_is_known() {
+    let job = Job::single(&with_background(40.0, &[("exchange > MPI_Recv", 1, 60.0 * MS)]));
+    let said = judge(&job).no_advice.unwrap();
+    assert_has(&said, &["60.0% of the wall time", "in MPI_Recv, called by exchange"]);
+
+    let job = Job::single(&with_background(40.0, &[("MPI_Init", 1, 60.0 * MS)]));
+    assert_has(&judge(&job).no_advice.unwrap(), &["Nothing stands out"]);
+}
+
+#[test]
+fn the_probes_inside_calls_count_as_measuring() {
+    let mut job = Job::single(&with_background(10.0, &[("poll > MPI_Testany", 1000, 90.0 * MS)]));
+    job.0.locations[0].overhead_in_calls = vec![(job.id("MPI_Testany"), 80.0 * MS)];
+    let verdict = judge(&job);
+    assert_eq!(verdict.time[0].used_for, Use::Measuring);
+    assert_near(verdict.time[0].time, 80.0 * MS);
+    assert_has(&verdict.no_advice.unwrap(), &["the recording's own cost dominates"]);
+}
+
+#[test]
+fn small_inlined_functions_count_for_their_callers() {
+    let paths = [
+        ("main > divide", 0, 14.0 * MS),
+        ("main > divide > pair::operator=", 0, 5.0 * MS),
+        ("main > divide > dot", 0, 5.0 * MS),
+        ("a > dot", 0, 4.0 * MS),
+    ];
+    let mut job = Job::single(&with_background(72.0, &paths));
+    assert_eq!(first(&job), None);
+    for name in ["divide", "pair::operator=", "dot"] {
+        sampled(&mut job, name, &[groups::SAMPLES]).inlined = true;
+    }
+    assert_eq!(first(&job), Some((Kind::HotFunction, "divide".into(), 24.0)));
+
+    let hot = [("a > dot", 0, 15.0 * MS), ("b > dot", 0, 15.0 * MS)];
+    let mut job = Job::single(&with_background(70.0, &hot));
+    sampled(&mut job, "dot", &[groups::SAMPLES]).inlined = true;
+    assert_eq!(first(&job), Some((Kind::HotFunction, "dot".into(), 30.0)));
+}
+
+#[test]
+fn a_runtimes_function_is_not_the_one_to_change() {
+    let path = ("[app] > parallel > GOMP_sections", 0, 50.0 * MS);
+    let mut job = Job::single(&with_background(50.0, &[path]));
+    (job.region("parallel").interposed, job.region("parallel").paradigm) = (true, Paradigm::OpenMp);
+    sampled(&mut job, "[app]", &[groups::SAMPLES]);
+    sampled(&mut job, "GOMP_sections", &["LIBRARY", groups::OPENMP]);
+    assert_eq!(first(&job), Some((Kind::HotFunction, "[app]".into(), 50.0)));
+}
+
+#[test]
+fn polling_is_not_taken_for_small_messages() {
+    let path = ("[unknown function] > MPI_Testany", 100_000, 60.0 * MS);
+    let advice = judge(&Job::ranks(2, |_| with_background(40.0, &[path]))).advice.remove(0);
+    assert_has(&advice.text, &["The program polls with MPI_Testany, 100,000 times"]);
+    assert_eq!((&*advice.function.name, advice.saving), ("", 60.0 * MS));
+}
+
+#[test]
+fn data_is_blamed_only_if_its_bytes_can_explain_the_time() {
+    for (sent_bytes, remedy) in [(32_000, "Record with --trace"), (64 << 20, "Move less data")] {
+        let path = ("exchange > MPI_Sendrecv", 40, 60.0 * MS);
+        let mut job = Job::ranks(2, |_| with_background(40.0, &[path]));
+        for (profile, peer) in job.0.locations.iter_mut().zip([1, 0]) {
+            profile.traffic = vec![Traffic { peer, sent: 40, sent_bytes, ..Traffic::default() }];
+        }
+        assert_has(&judge(&job).advice[0].text, &[remedy]);
+    }
+}
+
+#[test]
+fn ranks_are_late_in_turn_only_if_a_perfect_network_would_not_help() {
+    let job = Job::ranks(2, |_| with_background(40.0, &[("sum > MPI_Allreduce", 40, 60.0 * MS)]));
+    for (ideal, said) in [(100.0, "a causes 80.0% of the waiting"), (40.0, "when none is late")] {
+        let blamed = Some((tau_analysis::Named { name: "a".into(), ..Default::default() }, 0.8));
+        let traced = || Traced { ideal: Some(ideal * MS), blamed };
+        assert_has(&verdict(&mut job.reader(), None, traced).unwrap().advice[0].text, &[said]);
+    }
+}
+
+#[test]
+fn a_saving_is_no_longer_than_the_work_that_is_blamed() {
+    let job = Job::ranks(2, |rank| match rank {
+        0 => with_background(40.0, &[("report", 1, 8.0 * MS), ("", 0, 52.0 * MS)]),
+        _ => with_background(40.0, &[("MPI_Barrier", 1, 60.0 * MS)]),
+    });
+    assert_eq!(first(&job), Some((Kind::SerialPhase, "report".into(), 8.0)));
+}
+
+#[test]
+fn one_sampled_block_does_not_stand_for_many_small_ones() {
+    for (blocks, said) in [(1, "allocates and frees memory"), (5_000, "5,000 allocations")] {
+        let mut job = Job::single(&with_background(60.0, &[("generate > malloc", 0, 40.0 * MS)]));
+        sampled(&mut job, "malloc", &["LIBRARY"]);
+        let profile = &mut job.0.locations[0];
+        profile.sites = vec![sites::Site { caller: 1, ..Default::default() }];
+        let allocated = heap::Amount { bytes: 1 << 20, blocks };
+        profile.allocations = vec![heap::Allocations { allocated, ..Default::default() }];
+        assert_has(&judge(&job).advice[0].text, &[said]);
+    }
+}
+
+#[test]
+fn threads_that_sleep_in_the_same_function_work_side_by_side() {
+    let mut job = Job::threads(2, |thread| match thread {
+        0 => vec![("even > sleep()", 1, 20.0 * MS), ("join", 1, 80.0 * MS)],
+        _ => vec![("even > sleep()", 1, 20.0 * MS), ("late > sleep()", 1, 80.0 * MS)],
+    });
+    job.region("sleep()").role = Role::Wait;
+    assert_eq!(judge(&with_waits(job)).worker_count, 2);
+}
