@@ -163,7 +163,7 @@ impl Summary {
         let of_calls: f64 = self.timed().map(|(_, entry)| cost(entry)).sum();
         if entry.figures.of.name == ROOT_NAME || of_calls < overhead.time / 4.0 {
             let text = format!(
-                "Overhead: recording takes about {} of the time. `--groups samples` leaves out the heap, I/O and locks.",
+                "Overhead: recording takes about {} of the time. `--groups samples` leaves out the heap, I/O, locks and MPI.",
                 percent(overhead.share)
             );
             return Some(Finding { kind: FindingKind::Overhead, function, text });
