@@ -10,6 +10,7 @@ pub struct Witness(Option<Child>);
 
 impl Witness {
     /// Starts the next one now, so that a sampler of this process's later children leaves it out.
+    #[cfg(target_os = "linux")]
     pub fn start_early() {
         let _ = EARLY.lock().map(|mut early| *early = Some(Self::spawn()));
     }
