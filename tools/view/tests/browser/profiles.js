@@ -153,11 +153,11 @@ view("instantiations fold", "wide served", "view=functions&thread=3.0.0", async 
 });
 
 view("empty views say what to do", "wide file", "view=functions&tab=async", async (viewer) => {
-  const advice = [await viewer.text(".empty pre")];
+  const advice = [await viewer.text(".empty")];
   for (const key of "456789c")
     advice.push(await viewer.press(key).then(() => viewer.text(".empty pre")));
   const expected = [
-    "async fn",
+    "Only those of Rust",
     "TAU_CALLPATH=1",
     "--trace",
     "mpirun",
