@@ -9,7 +9,7 @@ use std::ffi::c_long;
 
 use super::locks;
 use crate::on::recording::local;
-use crate::on::recording::upcalls::BEFORE_CONFINEMENT;
+use crate::on::recording::upcalls::{AROUND_NAMESPACES, BEFORE_CONFINEMENT};
 use crate::on::system::bindings::Binding;
 use crate::on::system::cell::Flag;
 use crate::on::system::os;
@@ -62,6 +62,8 @@ macro_rules! dispatch {
 }
 
 dispatch! {
+    SYS_unshare => enter_unshare: namespaces;
+    SYS_setns => enter_setns: namespaces;
     SYS_futex => futex_entry: locks::futex;
     SYS_io_uring_setup => io_uring_entry: io_uring_setup;
     SYS_seccomp => seccomp_entry: seccomp;
@@ -88,4 +90,8 @@ fn seccomp([operation, flags, filter, ..]: Arguments, call: impl FnOnce() -> c_l
     };
     BEFORE_CONFINEMENT.get().filter(|_| confines).inspect(|end_recording| end_recording());
     call()
+}
+
+fn namespaces(_: Arguments, call: impl Fn() -> c_long) -> c_long {
+    AROUND_NAMESPACES.get().map_or_else(&call, |around| around(&|| call() as i32).into())
 }

@@ -7,6 +7,7 @@ use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::process::HEADER;
 use crate::on::storage::state;
 use crate::on::system::bindings::{self, Binding, Lifetime, stand_ins};
+use crate::on::system::cell::Flag;
 use crate::on::system::{fork_page, os};
 
 /// A fork handler would come too early to start a thread: those of other libraries still hold their locks.
@@ -20,15 +21,22 @@ static FUNCTIONS: &[&Binding] = stand_ins! {
     };
 };
 
-/// Makes the program's calls come here.
+static IS_WATCHING: Flag = Flag::new();
+
+/// Makes the program's calls come here, unless it is in Rust, whose standard library calls the unwinder. There a
+/// child may enter a namespace by a system call that we cannot see, and a thread of ours would make that fail.
+/// Its first allocations start its recording instead.
 pub fn watch() {
-    bindings::install(FUNCTIONS.iter().copied(), Lifetime::ForGood);
+    if !bindings::executable_calls(c"_Unwind_Backtrace") {
+        IS_WATCHING.set(true);
+        bindings::install(FUNCTIONS.iter().copied(), Lifetime::ForGood);
+    }
 }
 
 /// Call this in the child. It does nothing if the fork may have been in a signal handler.
 pub fn begin() {
     let is_ready = fork_page::is_settled() && !local::is_inside() && !state::IS_CONFINED.get();
-    if is_ready && state::is_recording() && HEADER.get().is_none() {
+    if IS_WATCHING.get() && is_ready && state::is_recording() && HEADER.get().is_none() {
         let _inside = (os::ErrnoGuard::new(), IgnoreProbes::begin());
         sampling::watch_child();
     }

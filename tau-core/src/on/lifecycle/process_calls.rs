@@ -6,6 +6,7 @@ use tau_model::runfile::layout::{flag, header};
 use super::write_out::{self, Allocator};
 use super::{alone, children, sampling, snapshot};
 use crate::on::recording::local::{self, IgnoreProbes};
+use crate::on::recording::upcalls::AROUND_NAMESPACES;
 use crate::on::storage::process::{self, HEADER};
 use crate::on::storage::{files, state};
 use crate::on::system::bindings::Lifetime;
@@ -14,6 +15,7 @@ use crate::on::system::{fork_page, loader, os, settings};
 
 /// Makes the program's calls come here.
 pub fn watch() {
+    AROUND_NAMESPACES.get_or_init(|| |call| around(ProcessCall::Unshare, call));
     let stays = settings::get().interposes || !loader::is_in_library(watch as *const () as usize);
     redirect::install(around, if stays { Lifetime::ForGood } else { Lifetime::UntilUndone });
 }
@@ -45,7 +47,7 @@ fn as_ending(call: &dyn Fn() -> i32) -> i32 {
     let call = || {
         let result = call();
         // The child of `daemon` returns from it.
-        if std::process::id() != pid && settings::get().interposes {
+        if std::process::id() != pid {
             children::begin();
         }
         result

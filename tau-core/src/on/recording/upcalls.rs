@@ -21,6 +21,12 @@ pub static AFTER_FORK: Once<fn()> = Once::new();
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub static BEFORE_CONFINEMENT: Once<fn()> = Once::new();
 
+/// Makes a call of `unshare` or `setns`, for which the runtime's threads may have to end.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub static AROUND_NAMESPACES: Once<Around> = Once::new();
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+type Around = fn(&dyn Fn() -> i32) -> i32;
+
 /// Tells a thread that joins the calling one that it is about to end.
 pub static AT_THREAD_END: Once<fn()> = Once::new();
 

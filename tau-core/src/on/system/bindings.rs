@@ -109,6 +109,12 @@ pub(super) fn loaded_objects() -> usize {
     objects
 }
 
+/// Whether the executable calls this function of a library.
+pub fn executable_calls(name: &CStr) -> bool {
+    let calls = |it: Dynamic| it.imports().any(|import| it.name_of(&import) == name);
+    loader::find(|executable| Some(Dynamic::of(executable).is_some_and(calls))) == Some(true)
+}
+
 /// Sends the calls of these functions to their stand-ins. A function that no library defines is left out.
 pub fn install(bindings: impl Iterator<Item = &'static Binding> + Clone, lifetime: Lifetime) {
     let objects = loaded_objects();

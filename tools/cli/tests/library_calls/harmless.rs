@@ -12,6 +12,22 @@ fn assert_alike(folder: &Folder, arguments: &str) {
 }
 
 #[test]
+fn a_child_can_enter_a_namespace_that_needs_a_process_of_one_thread() {
+    let source = r#"#include <sys/syscall.h>
+        int main(void) { int way, status;
+            for (way = 0; way < 2; way++) {
+                if (!fork()) _exit((way ? syscall(SYS_unshare, 0x10000000L) : unshare(0x10000000)) != 0);
+                wait(&status), printf("%d ", status); }
+            return 0; }"#;
+    let Some(folder) = Folder::with_program("cc", "app.c -w -std=gnu89", source) else { return };
+    let plain = tau_testkit::stdout_of(&mut folder.command(folder.path().join("app"), ""));
+    if plain != "0 0 " {
+        return tau_testkit::skip("no user namespace can be made here");
+    }
+    assert_eq!(folder.text("run -q ./app"), plain);
+}
+
+#[test]
 fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing() {
     let source =
         "volatile int i; void burn(void) { while (clock() < 300000) for (i = 0; i < 999999; i++); }
