@@ -12,7 +12,7 @@
 //! every call would take the trampoline, so `cargo tau` uses `compact` for those.
 #![allow(unsafe_code)]
 
-use std::arch::{asm, naked_asm};
+use std::arch::naked_asm;
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::ptr;
@@ -26,7 +26,7 @@ use crate::on::recording::thread::RecorderGuard;
 use crate::on::storage::region::Token;
 use crate::on::system::registers::call_keeping_registers;
 use crate::on::system::table::layout as table;
-use crate::on::system::{clock, fork_page, loader};
+use crate::on::system::{clock, fork_page, loader, statics};
 
 /// The bytes below the stack pointer that the function may be using.
 const RED_ZONE: usize = 128;
@@ -71,10 +71,7 @@ macro_rules! probe_asm {
 /// Lets the probes count by themselves, if this copy of the runtime is in the executable.
 pub fn prepare() {
     if !loader::is_in_library(ptr::from_ref(&CURSOR_OFFSET).addr()) {
-        let thread_pointer: usize;
-        // SAFETY: by the ABI, the first word at the thread pointer holds the thread pointer.
-        unsafe { asm!("mov {}, fs:[0]", out(reg) thread_pointer, options(nostack, readonly)) };
-        CURSOR_OFFSET.set(local::cursor_address().wrapping_sub(thread_pointer) as u64);
+        CURSOR_OFFSET.set(local::cursor_address().wrapping_sub(statics::thread_pointer()) as u64);
     }
 }
 

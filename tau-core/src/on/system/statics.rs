@@ -1,6 +1,7 @@
 //! Tells whether an address is that of a static or of a thread-local. It takes no lock of the loader's.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr;
@@ -46,6 +47,20 @@ pub fn find(address: usize) -> Option<Range<usize>> {
         (unsafe { (*find)?(address, &mut found) } == 0).then_some(found[1])
     });
     Some(start?..address)
+}
+
+/// The address from which the calling thread's thread-locals are reached.
+#[inline(always)]
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: this only reads the thread pointer.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags));
+    }
+    pointer
 }
 
 /// The calling thread's `pthread_t`, which is an address next to its thread-locals.

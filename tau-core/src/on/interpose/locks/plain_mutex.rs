@@ -4,13 +4,13 @@
 //! nanoseconds. So this changes the mutex's words just as the library does. Its headers fix their places.
 #![allow(unsafe_code)]
 
-use std::arch::asm;
 use std::ptr;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::glibc::{self, Mutex, Object};
-use crate::on::system::{os, statics};
+use crate::on::system::os;
+use crate::on::system::statics::{self, thread_pointer};
 
 #[repr(C)]
 struct Words {
@@ -27,19 +27,6 @@ const NOT_ELIDED: u32 = 512;
 
 /// Where the library keeps a thread's id, from the thread pointer. It is 0 while mutexes are left to the library.
 static THREAD_ID_AT: AtomicUsize = AtomicUsize::new(0);
-
-#[inline(always)]
-fn thread_pointer() -> usize {
-    let pointer;
-    // SAFETY: this only reads the thread pointer.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags));
-    }
-    pointer
-}
 
 /// Begins to do that, unless Valgrind's checkers or hardware transactions need the library's own code to run.
 pub fn allow() {
