@@ -42,7 +42,7 @@ fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
 
 /// Writes the final record, but leaves the timers running, because the call may fail.
 fn as_ending(call: &dyn Fn() -> i32) -> i32 {
-    write_out::open_files_if_sampled();
+    write_out::open_files_if_busy();
     let pid = std::process::id();
     let call = || {
         let result = call();

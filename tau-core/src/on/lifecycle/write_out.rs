@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::time::Duration;
 
 use tau_model::Run;
 use tau_model::runfile::layout::node;
@@ -68,9 +69,11 @@ fn most_needed() -> usize {
     SPARE_BYTES + 10 * length + per_node * (length / (node::WORDS * 8))
 }
 
-/// Gives files to a forked child that has been sampled, but has reached no probe.
-pub fn open_files_if_sampled() {
-    if process::HEADER.get().is_none() && sampling::has_begun() && !local::is_inside() {
+/// Gives files to a forked child that has reached no probe, but has been sampled or has run for a while.
+pub fn open_files_if_busy() {
+    let has_run = || settings::get().interposes && os::own_cpu_time() > Duration::from_millis(20);
+    let is_child = process::HEADER.get().is_none() && state::is_recording();
+    if is_child && !local::is_inside() && (sampling::has_begun() || has_run()) {
         drop(RecorderGuard::enter());
     }
 }

@@ -37,6 +37,8 @@ fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing()
             if (!fork()) _exit(0);
             while (wait(0) > 0); return 0; }";
     let Some(folder) = Folder::with_program("cc", "app.c -w -g -std=gnu89", source) else { return };
+    tau_testkit::stdout_of(folder.tau("run ./app").env("TAU_SAMPLING", "0"));
+    assert_eq!(folder.json("report")["thread_count"], 3);
     for line in ["run ./app", "run ./app as-nobody"] {
         folder.text(line);
         let report = folder.json("report");
