@@ -68,3 +68,8 @@ def cargo_tau(given: Path | None) -> Path:
     if given is None:
         run([TOP / "bench/build"], TOP)
     return (given or TOP / "target/release/cargo-tau").resolve()
+
+
+def preloaded_library() -> str:
+    """The library that `tau run` preloads."""
+    return f"{run([TOP / 'bench/libraries'], TOP).strip()}/libtau_preload.so"

@@ -128,24 +128,20 @@ program hybrid
   character(32) :: words(5)
   real(8) :: began
   integer :: i
-  logical :: has_ranks
   do i = 1, 5
     call get_command_argument(i, words(i))
   end do
   read(words(2), *) amount; read(words(3), *) base; read(words(4), *) who
   is_fixed = words(5) /= '0'
   fault = merge(0d0, amount, is_fixed)
-  has_ranks = words(1)(1:4) == 'mpi-'
-  if (has_ranks) then
-    call MPI_Init(error)
-    call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
-    call MPI_Barrier(MPI_COMM_WORLD, error)
-  end if
+  call MPI_Init(error)
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+  call MPI_Barrier(MPI_COMM_WORLD, error)
   began = now()
   do i = 1, rounds
     call step(words(1))
-    if (has_ranks) call MPI_Barrier(MPI_COMM_WORLD, error)
+    call MPI_Barrier(MPI_COMM_WORLD, error)
   end do
   if (rank == 0) print *, (now() - began) / 1d3
-  if (has_ranks) call MPI_Finalize(error)
+  call MPI_Finalize(error)
 end program

@@ -170,6 +170,12 @@ pub fn begin_exchange(
     call: impl FnOnce() -> Code,
 ) -> Code {
     requests::begin(request, call, || {
+        if abi().is_mpich {
+            adapter::warn(
+                "MPICH gives no status for MPI_Isendrecv, so its receives count with the size of their buffers, and \
+                 not at all if they have a wildcard",
+            );
+        }
         let receive = match abi().is_mpich {
             true if from.1 < 0 => None,
             true => expecting(To(room.0, room.1, from.0, from.1), comm),

@@ -1,54 +1,14 @@
-//! Tells a loop that only asks whether something has arrived from one that works between its tests.
-//!
-//! The time between two tests is idle if it is very short, or if the thread used little CPU time in it.
+//! Marks in the trace where a loop of tests has waited for something to arrive.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
 
 use tau::__private::adapter::EventKind;
+use tau_system::polling::Failures;
 
 use crate::trace;
 
-/// A gap of up to this length is the loop itself.
-const SHORT_GAP: Duration = Duration::from_micros(10);
-/// Going to sleep and waking up takes less CPU time than this.
-const COST_OF_SLEEP: Duration = Duration::from_micros(200);
-
-/// Tests in a row that have found nothing, with only idle time between them.
-#[derive(Clone, Copy)]
-struct Failures {
-    count: u64,
-    /// When the last one returned.
-    ended: Instant,
-    /// The thread's CPU time, and when that was read.
-    cpu_time: (Duration, Instant),
-    was_gap_long: bool,
-}
-
 thread_local! {
     static FAILURES: Cell<Option<Failures>> = const { Cell::new(None) };
-}
-
-#[allow(unsafe_code)]
-fn cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-impl Failures {
-    /// Returns `None` if the thread has worked since the last of them.
-    fn if_still_idle(self) -> Option<Self> {
-        let gap = self.ended.elapsed();
-        let was_gap_long = gap > SHORT_GAP;
-        let has_worked = || {
-            let (then, read_at) = self.cpu_time;
-            let used = cpu_time().saturating_sub(then + (self.ended - read_at));
-            used > (gap / 2).min(COST_OF_SLEEP + gap / 10)
-        };
-        (!was_gap_long || !has_worked()).then_some(Self { was_gap_long, ..self })
-    }
 }
 
 /// Makes a test. `has_found` says what came of it, or gives `None` if there was nothing to find.
@@ -64,21 +24,15 @@ pub fn test<R>(call: impl FnOnce() -> R, has_found: impl FnOnce(&R) -> Option<bo
 
 fn note(before: Option<Failures>, has_found: Option<bool>) {
     match (before, has_found) {
-        (Some(Failures { count: 2.., .. }), Some(true)) => trace::add(0, EventKind::Polling(true)),
+        (Some(before), Some(true)) if before.are_polling() => {
+            trace::add(0, EventKind::Polling(true))
+        }
         (_, Some(true)) | (None, None) => {}
         _ => {
             if before.is_none() {
                 trace::add(0, EventKind::Polling(false));
             }
-            let known = before.filter(|it| !it.was_gap_long).map(|it| it.cpu_time);
-            let cpu_time = known.unwrap_or_else(|| (cpu_time(), Instant::now()));
-            let count = before.map_or(0, |it| it.count) + 1;
-            FAILURES.set(Some(Failures {
-                count,
-                ended: Instant::now(),
-                cpu_time,
-                was_gap_long: false,
-            }));
+            FAILURES.set(Some(Failures::with_another(before)));
         }
     }
 }

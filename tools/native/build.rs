@@ -30,7 +30,7 @@ fn main() -> Result<()> {
 /// Leaves the libraries and the header in `out`, and returns their paths from there.
 fn build(out: &Path) -> Result<Vec<String>> {
     let (work, target) = (out.join("work"), env::var("TARGET")?);
-    // A debug build is made again and again, so it keeps its work folder and does without LTO.
+    // A debug build is made again and again, so it keeps its work folder.
     let is_debug = env::var("OPT_LEVEL")? == "0";
     tau_bundle::extract(&work)?;
     // Targets with musl link the C library statically by default, and then make no shared library.
@@ -47,7 +47,6 @@ fn build(out: &Path) -> Result<Vec<String>> {
     for (package, kinds) in packages {
         let mut cargo = tau_bundle::cargo("rustc", &work, env::var("RUSTC")?.as_ref(), &flags);
         cargo.args(["--package", package, "--crate-type", kinds, "--target", &target]);
-        cargo.env("CARGO_PROFILE_RELEASE_LTO", (!is_debug).to_string());
         cargo.env("CARGO_PROFILE_RELEASE_INCREMENTAL", is_debug.to_string());
         cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", env::var("OPT_LEVEL")?);
         let output = cargo.output().context("cannot start cargo")?;

@@ -96,6 +96,19 @@ pub struct Stack {
     pub purpose: Purpose,
     /// For a wait, the places of the stacks that have ended it, each with the ticks that were waited.
     pub ended_by: Vec<(u32, u64)>,
+    /// For a wait, the signals that its thread has given right after it.
+    pub followed_by: Vec<Signal>,
+}
+
+/// The signals from one stack that have followed a wait.
+#[derive(Clone, Copy, Debug)]
+pub struct Signal {
+    /// The place of that stack.
+    pub stack: u32,
+    /// How many were noted.
+    pub count: u64,
+    /// Of those, how many came from the end of a queue that fills it.
+    pub filling: u64,
 }
 
 /// What a [`Stack`] was recorded for.

@@ -16,6 +16,8 @@ pub mod host;
 pub mod launcher;
 #[cfg(unix)]
 pub mod mapping;
+#[cfg(unix)]
+pub mod polling;
 pub mod read_ahead;
 pub mod shared_file;
 pub mod spelling;

@@ -5,8 +5,11 @@
 #![allow(unsafe_code)]
 
 use std::hint::black_box;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tau::__private::adapter::{self, Definition, HookedFunction, Hooks, Kind};
+use tau_system::{Fnv, Once};
 
 use super::frames::{self, Frame, Frames};
 use super::{recording, symbols};
@@ -15,12 +18,30 @@ use crate::panics::contained;
 
 const WORD: usize = size_of::<usize>();
 
-/// The timers of functions by their addresses, or `None` for those that are excluded.
-static KNOWN: Table<Option<HookedFunction>, 8192> = Table::new();
+/// What is at an address.
+struct Known {
+    /// It is `None` for a function that is excluded.
+    timer: Option<HookedFunction>,
+    name_hash: u64,
+    /// The count of unloaded libraries when it was last found there.
+    found_at: AtomicU64,
+}
+
+static KNOWN: Table<Known, 8192> = Table::new();
 
 #[inline]
 fn known(function: usize) -> Option<Option<HookedFunction>> {
-    KNOWN.get(function).copied()
+    let is_current = |it: &&Known| it.found_at.load(Relaxed) == adapter::unloaded_libraries();
+    KNOWN.get(function).filter(is_current).map(|it| it.timer)
+}
+
+fn remember(
+    function: usize,
+    name_hash: u64,
+    timer: Option<HookedFunction>,
+) -> Option<HookedFunction> {
+    let found_at = adapter::unloaded_libraries().into();
+    KNOWN.add(function, Known { timer, name_hash, found_at })?.timer
 }
 
 /// Naming a function allocates, and the program's allocator may be instrumented too.
@@ -44,14 +65,21 @@ fn define(function: usize) -> Option<HookedFunction> {
             adapter::warn("memory ran out, so the calls of some functions were not recorded");
             return None;
         }
+        static WATCHING: Once<()> = Once::new();
+        WATCHING.get_or_init(adapter::watch_unloading);
         let symbols::Function { name, file, line } = symbols::function_at(function);
+        let name_hash = Fnv::of(format_args!("{name} {file}"));
+        if let Some(same) = KNOWN.get(function).filter(|it| it.name_hash == name_hash) {
+            same.found_at.store(adapter::unloaded_libraries(), Relaxed);
+            return same.timer;
+        }
         // Clang puts hooks into OpenMP's outlined functions too. Their constructs have timers of their own.
         if tau_model::openmp::parent_in(&name).is_some() {
-            return *KNOWN.add(function, None)?;
+            return remember(function, name_hash, None);
         }
         let definition = Definition { file: &file, line, ..Definition::new(Kind::Timer, &name) };
         let timer = HookedFunction::define(&definition, false, false)?;
-        *KNOWN.add(function, Some(timer).filter(|it| !it.is_excluded()))?
+        remember(function, name_hash, Some(timer).filter(|it| !it.is_excluded()))
     })??;
     recording::measure_once::<ByAddress>();
     Some(timer)
@@ -146,7 +174,7 @@ extern "C" fn __cyg_profile_func_exit(function: usize, return_address: usize) {
             frames.end();
         } else if recording::is_on()
             && !frames.is_naming.get()
-            && known(function).flatten().is_some()
+            && KNOWN.get(function).is_some_and(|it| it.timer.is_some())
         {
             end_up_to(frames, frames.open().rev().position(is_it));
         }
@@ -172,7 +200,7 @@ impl Hooks for ByAddress {
             }
             black_box(&return_address);
         }
-        KNOWN.get_or_add(FUNCTION, || Some(timer));
+        known(FUNCTION).flatten().or_else(|| remember(FUNCTION, 0, Some(timer)));
         calls(count);
     }
 }

@@ -9,7 +9,10 @@ fn abandoned_calls_end_and_functions_have_their_places() {
     for (compiler, lines) in [("g++", "-gdwarf-5"), ("clang++-14", "-gdwarf-4"), ("g++", "-g0")] {
         let Some(compiler) = tool(compiler) else { continue };
         let work = Work::new();
-        for flags in [&["-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"][..], &[]] {
+        let libraries =
+            [["-DLIBRARY=in_library", "library.so"], ["-DLIBRARY=in_another", "other.so"]]
+                .map(|[name, file]| [name, "-shared", "-fPIC", "-o", file]);
+        for flags in [&libraries[0][..], &libraries[1], &[]] {
             let mut compile = work.command(&compiler);
             compile
                 .args(["-O2", "-finstrument-functions", lines])
@@ -23,7 +26,7 @@ fn abandoned_calls_end_and_functions_have_their_places() {
         let place = if lines == "-g0" {
             ("abandoned.cpp".into(), 0)
         } else {
-            (source("abandoned.cpp"), 10)
+            (source("abandoned.cpp"), 11)
         };
         assert_eq!((helper.file.clone().into(), helper.line), place);
         work.expect_paths(&[
@@ -32,6 +35,8 @@ fn abandoned_calls_end_and_functions_have_their_places() {
             ("main > parse(bool) > fail(bool)", 6),
             ("main > work()", 4),
             (&format!("main > work() > {}", helper.name), 4),
+            ("main > in_another", 1),
+            (&format!("main > in_another > {}", helper.name), 1),
             ("main > in_library", 1),
             (&format!("main > in_library > {}", helper.name), 1),
         ]);

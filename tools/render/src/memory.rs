@@ -33,6 +33,9 @@ pub fn write_text(memory: &Memory, out: &mut dyn Write, width: Option<usize>) ->
 }
 
 fn write_space(memory: &Memory, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
+    if let Some(why) = memory.not_seen.as_ref().filter(|_| memory.total.allocations == 0) {
+        return line(out, &format!("The heap is not recorded where {why}."));
+    }
     heading(memory).iter().try_for_each(|sentence| line(out, sentence))?;
     writeln!(out)?;
     histories(memory).write(out, width)?;

@@ -34,6 +34,9 @@ pub enum Action {
     MakeStreamWait,
     WaitForStream,
     WaitForEvent,
+    /// These two only ask whether the work has ended.
+    QueryStream,
+    QueryEvent,
     WaitForContext {
         is_named: bool,
     },
@@ -64,6 +67,7 @@ impl Action {
             WaitForStream | WaitForEvent | WaitForContext { .. } | Free { waits: true } => {
                 Role::Wait
             }
+            QueryStream | QueryEvent => Role::Wait,
             DestroyEvent | BeginCapture | EndCapture => return None,
             _ => Role::Work,
         })
@@ -113,6 +117,8 @@ const CALLS: &[(Action, &str)] = &[
     (MakeStreamWait, "cuStreamWaitEvent"),
     (WaitForStream, "cuStreamSynchronize"),
     (WaitForEvent, "cuEventSynchronize"),
+    (QueryStream, "cuStreamQuery"),
+    (QueryEvent, "cuEventQuery"),
     (WaitForContext { is_named: false }, "cuCtxSynchronize"),
     (WaitForContext { is_named: true }, "cuCtxSynchronize_v2"),
     (CreateStream, "cuStreamCreate cuStreamCreateWithPriority"),
@@ -169,12 +175,15 @@ fn every_call_exists_and_has_its_arguments_where_they_are_read() {
                 ("dptr", "bytesize")
             };
             let arguments = match action {
+                Launch(Kernel, Argument(offset)) => vec![at("f", 0), at("hStream", offset)],
                 Launch(_, Argument(offset)) => vec![at("hStream", offset)],
-                Launch(_, Config) => vec![at("config", 0)],
+                Launch(_, Config) => vec![at("config", 0), at("f", 8)],
                 RecordEvent(Argument(offset)) => vec![at("hEvent", 0), at("hStream", offset)],
                 MakeStreamWait => vec![at("hStream", 0), at("hEvent", 8)],
-                WaitForStream | DestroyStream | BeginCapture | EndCapture => vec![at("hStream", 0)],
-                WaitForEvent | DestroyEvent => vec![at("hEvent", 0)],
+                WaitForStream | QueryStream | DestroyStream | BeginCapture | EndCapture => {
+                    vec![at("hStream", 0)]
+                }
+                WaitForEvent | QueryEvent | DestroyEvent => vec![at("hEvent", 0)],
                 WaitForContext { is_named: true } => vec![at("ctx", 0)],
                 CreateStream if name == "cuStreamCreate" => vec![at("phStream", 0), at("Flags", 8)],
                 CreateStream => vec![at("phStream", 0), at("flags", 8)],

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tau::__private::adapter::device::{Done, Launch, Wait};
 use tau::__private::adapter::{self, Definition, Kind, LibraryFunction, Paradigm, Token};
@@ -14,6 +14,7 @@ use tau_system::Once;
 
 use super::calls::{self, Action, Call, On, Sends};
 use super::cupti::{Cupti, Failure, Subscriber};
+use super::hidden_waits::{self, BLOCKED, LEAST_BACKLOG};
 use super::launches::{LAUNCHES, Launched};
 use super::layout::{self, Field, callback};
 use super::memory;
@@ -24,9 +25,6 @@ use crate::ranges;
 
 /// All ids of the driver's functions are below this.
 const IDS: u32 = 2048;
-
-/// An asynchronous copy whose call takes this long is taken to have waited for the device.
-const BLOCKED: Duration = Duration::from_micros(50);
 
 /// A function of the driver, with its timer once it has been called.
 type Timed = (Call, Once<LibraryFunction>);
@@ -137,26 +135,28 @@ fn enter(data: Data, timer: &Once<LibraryFunction>) -> Open {
     };
     let token = action.role().map_or(0, |role| timer.get_or_init(|| define(role)).begin());
     let mut open = Open { token, ..Open::default() };
+    hidden_waits::before_call(matches!(action, Action::QueryStream | Action::QueryEvent));
     if let Action::Free { .. } = action {
         memory::freed(data.argument(0));
     }
     let awaited = match action {
         Action::Launch(sends, on) => {
             let launch = Launch::here().sent();
-            let Some(after) = lock(&ORDER).launch(data.stream(on), context, launch.done()) else {
-                return open;
-            };
+            let (stream, mut order) = (data.stream(on), lock(&ORDER));
+            let Some(after) = order.launch(stream, context, launch.done()) else { return open };
+            let may_be_full = order.backlog(stream) >= LEAST_BACKLOG;
+            drop(order);
             open.done = launch.done();
             let own = (open.done != 0).then_some(open.done);
             let may_wait = matches!(sends, Sends::Copy | Sends::BlockingCopy);
             let awaited = may_wait.then(|| after.iter().copied().chain(own).collect());
             lock(&LAUNCHES).add(data.get(callback::CORRELATION), Launched { launch, sends, after });
-            awaited
+            awaited.or(may_be_full.then(Vec::new))
         }
-        Action::WaitForStream => {
+        Action::WaitForStream | Action::QueryStream => {
             Some(lock(&ORDER).of_stream(data.stream(On::Argument(0)), context))
         }
-        Action::WaitForEvent => Some(lock(&ORDER).of_event(data.argument(0))),
+        Action::WaitForEvent | Action::QueryEvent => Some(lock(&ORDER).of_event(data.argument(0))),
         Action::WaitForContext { is_named } => {
             let named = is_named.then(|| data.argument(0)).filter(|&named| named != 0);
             Some(lock(&ORDER).of_context(named.unwrap_or(context)))
@@ -172,8 +172,12 @@ fn enter(data: Data, timer: &Once<LibraryFunction>) -> Open {
 /// Ends a call, and returns the one that it was made in.
 fn exit(data: Data, open: Open) -> Option<Box<Open>> {
     let action = data.call.action;
-    if data.has_succeeded() {
-        open.wait.inspect(|(wait, began, awaited)| end_wait(action, *wait, *began, awaited));
+    if let (Action::QueryStream | Action::QueryEvent, Some((wait, _, awaited))) =
+        (action, &open.wait)
+    {
+        hidden_waits::after_query(*wait, awaited, data.has_succeeded());
+    } else if data.has_succeeded() {
+        open.wait.inspect(|(wait, began, awaited)| end_wait(data, *wait, *began, awaited));
         follow(data);
     } else if let Action::Launch(_, on) = action {
         let launched = lock(&LAUNCHES).take(data.get(callback::CORRELATION));
@@ -195,7 +199,19 @@ fn exit(data: Data, open: Open) -> Option<Box<Open>> {
     open.outer
 }
 
-fn end_wait(action: Action, wait: Wait, began: Instant, awaited: &[Done]) {
+fn end_wait(data: Data, wait: Wait, began: Instant, awaited: &[Done]) {
+    let action = data.call.action;
+    if let Action::Launch(sends @ (Sends::Kernel | Sends::Graph | Sends::Fill), on) = action {
+        let code = match (sends, on) {
+            (Sends::Fill, _) => 0,
+            (_, On::Config) => data.argument(8),
+            _ => data.argument(0),
+        };
+        // Which work made room is not known yet. Readers take that which ended last.
+        return hidden_waits::was_queue_full(code, began.elapsed())
+            .then(|| wait.end(&[]))
+            .unwrap_or(());
+    }
     // Neither of these need wait, and neither says that the earlier work has ended.
     let is_optional = matches!(action, Action::Launch(Sends::Copy, _) | Action::Free { .. });
     if is_optional && began.elapsed() < BLOCKED || awaited.is_empty() && adapter::is_tracing() {

@@ -7,6 +7,7 @@
 mod buffers;
 mod calls;
 mod cupti;
+mod hidden_waits;
 mod host;
 mod kernel_names;
 mod launches;

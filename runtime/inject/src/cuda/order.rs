@@ -47,6 +47,8 @@ struct State {
     is_blocking: bool,
     /// What the legacy stream had pending when this one last followed it.
     followed: Vec<Done>,
+    /// Its launches since it was last known to have finished.
+    backlog: u32,
 }
 
 pub struct Order {
@@ -94,12 +96,19 @@ impl Order {
         let point = Some(self.point(stream, context)).filter(|point| point.capture.is_none())?;
         let own = if done == 0 { Vec::new() } else { vec![done] };
         let after = std::mem::replace(&mut point.pending, own);
-        let State { context, is_blocking, .. } = *self.state(stream, context);
+        let state = self.state(stream, context);
+        state.backlog = state.backlog.saturating_add(1);
+        let State { context, is_blocking, .. } = *state;
         if is_blocking {
             let ahead = self.ahead.entry(context).or_default();
             ahead.extend((!ahead.contains(&stream)).then_some(stream));
         }
         Some(after)
+    }
+
+    /// The most launches that a stream may have queued.
+    pub fn backlog(&self, stream: Stream) -> u32 {
+        self.streams.get(&stream).map_or(0, |state| state.backlog)
     }
 
     /// Undoes a launch that has failed.
@@ -144,6 +153,7 @@ impl Order {
     pub fn ended(&mut self, work: &[Done]) {
         for state in self.streams.values_mut() {
             state.point.pending.retain(|done| !work.contains(done));
+            state.backlog *= u32::from(!state.point.pending.is_empty());
         }
         let is_spent = |stream: &Stream, state: &State| {
             let Point { pending, capture } = &state.point;

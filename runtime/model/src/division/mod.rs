@@ -4,6 +4,7 @@
 //! without a probe in the innermost timed call. *Looks* and samples say where the thread was during
 //! that time. They only move time from one node to another, so a thread's total stays exact.
 
+mod devices;
 mod io;
 mod sites;
 #[cfg(test)]
@@ -208,6 +209,7 @@ impl Division {
         let mut timed: Vec<u32> = self.looks.iter().map(|looks| looks.timed).collect();
         timed.dedup();
         timed.into_iter().for_each(|timed| self.assign_by_looks(timed));
+        self.assign_waits_for_devices(run);
         let mut parts = std::mem::take(&mut self.parts);
         let is_worker = self.profile.is_worker(run);
         let mut derived = HashMap::new();

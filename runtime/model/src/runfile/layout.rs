@@ -438,8 +438,11 @@ pub mod row {
     /// Key: its number among the thread's, from 0. Figures: the [words](word_of) of the requests that the pending
     /// call waits for, up to a zero.
     pub const REQUESTS: u32 = 24;
+    /// Key: the native stacks of a wait, and of a signal that has followed it at once. Figures: how often that was at
+    /// the end of a queue that empties it, and at the end that fills it.
+    pub const SIGNAL: u32 = 25;
     /// One more than the highest kind.
-    pub const KINDS: usize = REQUESTS as usize + 1;
+    pub const KINDS: usize = SIGNAL as usize + 1;
 
     /// The figures of a [`WORKER`] row, which the master of an OpenMP team writes.
     pub mod worker {

@@ -8,7 +8,7 @@ use super::layout::{halves, kind, node, region, row, stack};
 use super::tree::Tree;
 use crate::Paradigm;
 use crate::samples::file::Code;
-use crate::sites::{Module, Purpose, Site, Stack, Stacks};
+use crate::sites::{Module, Purpose, Signal, Site, Stack, Stacks};
 
 /// `threads` gives each thread's nodes and rows.
 pub fn stacks<'a>(
@@ -23,9 +23,17 @@ pub fn stacks<'a>(
     let waits =
         of_kind(kind::REGION).filter(is_wait).map(|it| (it.word(region::LINE), Purpose::Wait));
     let ended_by = ends_of_waits(blocks, threads.clone());
+    let rows = |kind| {
+        threads.clone().flat_map(|it| it.1).filter(move |it| halves(it.word(row::OWNER)).1 == kind)
+    };
     let releases =
-        threads.flat_map(|it| it.1).filter(|it| halves(it.word(row::OWNER)).1 == row::RELEASE);
-    let releases = releases.map(|it| (it.word(row::KEY), Purpose::Release));
+        rows(row::RELEASE).chain(rows(row::SIGNAL)).map(|it| (it.word(row::KEY), Purpose::Release));
+    let mut signals = HashMap::<_, Vec<_>>::new();
+    for block in rows(row::SIGNAL) {
+        let ((wait, stack), filling) = (halves(block.word(row::KEY)), block.word(row::FIGURES + 1));
+        let count = block.word(row::FIGURES).saturating_add(filling);
+        signals.entry(wait).or_default().push(Signal { stack, count, filling });
+    }
     let purposes: HashMap<_, _> = waits.chain(releases).map(|it| (halves(it.0).1, it.1)).collect();
     let module = |block: &Block| {
         let [path] = block.texts();
@@ -40,7 +48,8 @@ pub fn stacks<'a>(
             _ => purposes.get(&block.place).copied().unwrap_or_default(),
         };
         let ended_by = ended_by.get(&block.place).cloned().unwrap_or_default();
-        Stack { place: block.place, returns, is_whole: form == 1, purpose, ended_by }
+        let followed_by = signals.get(&block.place).cloned().unwrap_or_default();
+        Stack { place: block.place, returns, is_whole: form == 1, purpose, ended_by, followed_by }
     };
     Stacks {
         boot,

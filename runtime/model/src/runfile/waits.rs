@@ -113,8 +113,11 @@ fn add_open_wait(profile: &mut LocationProfile) {
     let mut sums = vec![0.0; sites.len()];
     waits.iter().for_each(|wait| _ = wait.site.inspect(|&site| sums[site] += wait.time));
     for wait in waits {
-        if let Some(sum) = wait.site.map(|site| sums[site]).filter(|&sum| sum > time_at(wait.node))
-        {
+        // A loop of queries is one wait, which includes the time between its calls.
+        let is_polling =
+            wait.kind == WaitKind::Device && tree[wait.node as usize].totals.calls > 2 * wait.count;
+        let is_too_long = |&sum: &f64| sum > time_at(wait.node) && !is_polling;
+        if let Some(sum) = wait.site.map(|site| sums[site]).filter(is_too_long) {
             wait.time *= time_at(wait.node) / sum;
         }
     }

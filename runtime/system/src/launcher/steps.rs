@@ -71,16 +71,32 @@ pub(super) fn choose(runs: &Path, given: Option<String>, job: &Job, uses_mpi: bo
             let first = claim(&claims.join(format!("{}.mpi", job.rank)), &unique_text(this));
             ancestry().any(|process| unique_text(process) == first)
         };
+        let has_loaded_mpi_before =
+            || read(&claims.join(format!("{}.late", job.rank))).is_some_and(|it| it == program());
         // If the folder cannot be written, every claim seems to succeed.
         let _ = fs::create_dir_all(claims);
         holds("key", &hash)
             && launcher.as_ref().filter(|_| is_reusable && !is_orphan).is_none_or(is_my_launch)
-            && (!uses_mpi || is_my_world())
+            && (!uses_mpi && !has_loaded_mpi_before() || is_my_world())
     };
     // The job's earlier steps have ended, so the search starts at its latest.
     let keys = (1..).map_while(|step| Some((step, read(&claims(step).join("key"))?)));
     let latest = keys.filter(|(_, key)| *key == hash).last().map_or(1, |(step, _)| step);
     name(&id, (latest..).find(|&step| joins(&claims(step))).unwrap_or(latest))
+}
+
+/// Claims a rank of the run in `folder` for this process, which has begun to use MPI. If it has loaded that late, as
+/// Python does, then later processes of its program are taken to use MPI too.
+pub fn claim_world(folder: &Path, rank: u32) {
+    let path = |ending| folder.join(CLAIMS).join(format!("{rank}.{ending}"));
+    if let Some(this) = ancestry().next().filter(|_| !path("mpi").exists()) {
+        claim(&path("mpi"), &unique_text(this));
+        claim(&path("late"), &program());
+    }
+}
+
+fn program() -> String {
+    format!("{:x}", Fnv::of(std::env::current_exe().unwrap_or_default().display()))
 }
 
 /// What a claim holds, if it exists. It is empty if its writer died.

@@ -1,6 +1,7 @@
-// Leaves calls by longjmp and by an exception, and calls into a library after a change of folder.
+// Leaves calls by longjmp and by an exception, and calls into a library after a change of folder, and into its successor.
 #include <dlfcn.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -12,7 +13,7 @@ static APART void helper() { sink = 1; }
 
 #ifdef LIBRARY
 
-extern "C" void in_library() { helper(); }
+extern "C" void LIBRARY() { helper(); }
 
 #else
 
@@ -41,8 +42,11 @@ int main() {
         }
         if (i >= 2) work();
     }
-    if (!library || chdir("/")) return 1;
+    char other[4096];
+    if (!library || !realpath("other.so", other) || chdir("/")) return 1;
     ((void (*)())dlsym(library, "in_library"))();
+    dlclose(library);
+    ((void (*)())dlsym(dlopen(other, RTLD_NOW), "in_another"))();
 }
 
 #endif

@@ -183,6 +183,17 @@ pub fn count_message(is_sent: bool, message: &Message) {
     table::count_message(is_sent, message.peer, message.tag, message.bytes);
 }
 
+/// Makes [`unloaded_libraries`] count from now on. Call it once, from code that is never unloaded.
+pub fn watch_unloading() {
+    crate::on::interpose::watch_unloading();
+}
+
+/// A number that changes when a library is unloaded, whose addresses another may then get.
+#[inline(always)]
+pub fn unloaded_libraries() -> u64 {
+    crate::on::storage::stacks::UNLOADED.get()
+}
+
 /// Counts a collective that this thread is entering.
 pub fn count_collective(communicator: CommunicatorId) {
     table::count_collective(communicator);

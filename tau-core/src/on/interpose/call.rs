@@ -21,6 +21,8 @@ pub struct Call {
     pub recorder: &'static Recorder,
     /// Each native stack has a node of its own.
     pub node: &'static Node,
+    /// The place of that stack.
+    pub stack: u32,
 }
 
 /// This thread's recorder, unless the call is the runtime's own or nothing is being recorded.
@@ -61,7 +63,13 @@ impl Timer {
         let stack = info.selected.get().then(|| recorder.native_stack())?;
         let token = Some(named::begin(stack.timer(info)?)).filter(|&token| token != 0)?;
         let node = local::top();
-        Some(Call { token, time_before: node.inclusive.get(), recorder, node })
+        Some(Call {
+            token,
+            time_before: node.inclusive.get(),
+            recorder,
+            node,
+            stack: stack.place(),
+        })
     }
 }
 

@@ -19,3 +19,5 @@ pub fn note_unseen_io() {}
 pub fn at_exit() {}
 
 pub fn after_fork() {}
+
+pub fn watch_unloading() {}

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use tau_model::heap::NOT_SEEN_KEY;
 
+use super::linked_allocator;
 use crate::on::recording::heap::{self, Source, allocate, wrapped};
 use crate::on::recording::local;
 use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
@@ -58,12 +59,13 @@ static OF_OTHER_ALLOCATORS: &[&Binding] = stand_ins! {
 
 pub fn bindings() -> Vec<&'static Binding> {
     let allocator = definer(c"malloc");
+    if !ALLOCATOR_IS_WRAPPED.get() && !linked_allocator::watch(allocator == Some(0)) {
+        // Seeing only the other calls would show a false heap.
+        let why = "the program has a `malloc` of its own linked into it, whose calls cannot be redirected";
+        local::with_process(|process| process.metadata(NOT_SEEN_KEY, &why));
+        return Vec::new();
+    }
     if allocator == Some(0) {
-        // Its own calls do not go through the loader's tables. Seeing only the others would show false leaks.
-        if !ALLOCATOR_IS_WRAPPED.get() {
-            let why = "the program has a `malloc` of its own linked into it";
-            local::with_process(|process| process.metadata(NOT_SEEN_KEY, &why));
-        }
         return Vec::new();
     }
     let is_replaced = allocator != definer(c"__libc_start_main");

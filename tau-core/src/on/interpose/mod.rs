@@ -5,6 +5,7 @@
 
 mod call;
 mod io;
+mod linked_allocator;
 mod locks;
 mod malloc;
 mod openmp;
@@ -20,6 +21,7 @@ pub use openmp::{
 use tau_model::groups;
 use tau_model::heap::NOT_SEEN_KEY;
 use tau_model::runfile::layout::flag;
+pub use unloading::watch as watch_unloading;
 
 use crate::on::recording::local;
 use crate::on::system::bindings::{self, Binding, Lifetime};

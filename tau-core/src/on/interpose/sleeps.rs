@@ -7,7 +7,7 @@ use tau_model::groups::SAMPLES;
 use tau_model::{Paradigm, Role};
 
 use super::call::Timer;
-use crate::on::recording::local;
+use crate::on::recording::{local, thread};
 use crate::on::storage::region::ROOT;
 use crate::on::system::bindings::{Binding, stand_ins};
 use crate::on::system::cell::Flag;
@@ -35,6 +35,9 @@ fn timed<R>(call: impl FnOnce() -> R) -> R {
                     && matches!(other.site.role, Role::Work | Role::Task)
             }
         };
+    if local::top().is_real() && !ARE_OURS.get() {
+        thread::before_library_call(|| false);
+    }
     let (timed, result) = (is_wanted.then(|| TIMER.begin()), call());
     let _errno = os::ErrnoGuard::new();
     drop(timed);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::own_threads::{self, STEP_ASIDE};
 use super::{looks, sampling, signs_of_life, snapshot};
 use crate::on::recording::local::{self, IgnoreProbes};
-use crate::on::recording::sample_tracker;
+use crate::on::recording::{fresh_child, sample_tracker};
 use crate::on::storage::process;
 use crate::on::system::os;
 
@@ -54,7 +54,7 @@ fn restart_threads() {
     let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
     STEP_ASIDE.set(false);
     sampling::forget();
-    if !own_threads::are_started() {
+    if fresh_child::is_fresh() {
         return sampling::watch_child();
     }
     local::set_sample_tracker(sample_tracker::for_this_thread());

@@ -2,7 +2,7 @@
 
 use tau_model::runfile::layout::{flag, header};
 
-use super::write_out::{Allocator, open_files_if_busy, write_all};
+use super::write_out::{Allocator, keep_child_if_busy, withdraw_child, write_all};
 use super::{hints, looks, preloaded, process_calls, sampling, snapshot, warnings};
 use crate::on::probes::selection;
 use crate::on::recording::local::{self, IgnoreProbes};
@@ -32,7 +32,7 @@ pub extern "C" fn at_exit() {
         process_calls::stop_watching();
     }
     if may_lock {
-        open_files_if_busy();
+        keep_child_if_busy();
     }
     let Some(words) = HEADER.get() else { return };
     if !may_lock {
@@ -44,6 +44,10 @@ pub extern "C" fn at_exit() {
     }
     looks::stop();
     sampling::finish();
+    if withdraw_child(false) {
+        state::stop_recording();
+        return;
+    }
     if !local::is_inside() {
         thread::end_thread();
     }

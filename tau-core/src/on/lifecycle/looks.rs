@@ -28,6 +28,10 @@ static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 /// run gets enough of them.
 const PERIOD: Duration = Duration::from_millis(1);
 const EARLY: Duration = Duration::from_millis(100);
+/// Until a call is counted or a device is used, looks only find blocked time. Each takes a CPU from the program if all
+/// are busy, so the period then grows to this share of the time so far.
+const SPARSE_SHARE: f64 = 0.02;
+const SPARSE_PERIOD: Duration = Duration::from_millis(8);
 /// The period grows while all threads are blocked, to this share of the time that they have been, so
 /// that an idle service is left in peace.
 const IDLE_SHARE: f64 = 0.02;
@@ -108,9 +112,9 @@ impl Watcher for Looks {
 fn take_looks() {
     let (mut previous, mut pace) = (clock::now(), Pace::new());
     let (mut hot_sites, mut checked) = (HotSites::new(previous), Instant::now());
-    let mut running = 1;
+    let (mut running, mut is_sparse) = (1, true);
     loop {
-        std::thread::sleep(pace.next_pause(running));
+        std::thread::sleep(pace.next_pause(running, is_sparse));
         if STATE.load(SeqCst) != RUNNING {
             return;
         }
@@ -122,7 +126,9 @@ fn take_looks() {
         running = 0;
         for watched in looks::watched() {
             let is_blocked = || watched.state.is_blocked(watched.thread.get());
+            is_sparse &= watched.history.get().is_none();
             let counted = |site, calls| {
+                is_sparse = false;
                 if may_switch_off {
                     hot_sites.counted(site, calls);
                 }
@@ -163,18 +169,20 @@ impl Pace {
     }
 
     /// `running` is the number of threads that the last look found running.
-    fn next_pause(&mut self, running: u64) -> Duration {
+    fn next_pause(&mut self, running: u64, is_sparse: bool) -> Duration {
         let (now, cpu_time) = (Instant::now(), os::own_cpu_time());
         self.cost = (self.cost * 15 + cpu_time.saturating_sub(self.cpu_time)) / 16;
         self.cpu_time = cpu_time;
         if running > 0 {
             self.last_busy = now;
         }
-        let period = if now - self.began < EARLY {
+        let period = if now - self.began < EARLY && !is_sparse {
             PERIOD / 2
         } else {
             let idle = (now - self.last_busy).mul_f64(IDLE_SHARE).min(LONGEST_PERIOD);
-            PERIOD.max(idle).max(self.cost.div_f64(BUDGET * running.max(1) as f64))
+            let sparse =
+                (now - self.began).mul_f64(SPARSE_SHARE).min(SPARSE_PERIOD) * u32::from(is_sparse);
+            PERIOD.max(idle).max(sparse).max(self.cost.div_f64(BUDGET * running.max(1) as f64))
         };
         // A fixed period could keep step with a loop of the program's.
         self.random ^= self.random << 13;

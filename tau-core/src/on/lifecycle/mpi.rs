@@ -7,7 +7,7 @@ use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::storage::files;
 use crate::on::storage::process::{self, HEADER};
 use crate::on::system::cell::Flag;
-use crate::on::system::settings::ALL_GROUPS;
+use crate::on::system::settings::{self, ALL_GROUPS};
 use crate::on::system::{loader, mpi_library, os};
 
 /// Whether the wrappers have seen MPI start.
@@ -27,6 +27,10 @@ pub fn set_node(node: u32) {
 pub fn started(library: &str, rank: u32, ranks: u32) {
     WRAPPED.set(true);
     local::with_process(|process| process.metadata("MPI Library", &library));
+    if let Some((rank, _)) = settings::launcher_rank().filter(|_| HEADER.get().is_some()) {
+        let _guards = (os::NoCancelGuard::begin(), IgnoreProbes::begin());
+        tau_system::launcher::steps::claim_world(files::folders().0, rank);
+    }
     if ranks > 0 {
         set_node(rank);
         let word = pair(std::process::id(), ranks);

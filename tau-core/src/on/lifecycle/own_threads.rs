@@ -1,7 +1,7 @@
 //! Starts and counts the runtime's own threads, and tells them when to end.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use crate::on::recording::local;
@@ -12,17 +12,6 @@ static COUNT: AtomicU64 = AtomicU64::new(0);
 
 /// Set while the program needs to be the process's only thread.
 pub static STEP_ASIDE: Flag = Flag::new();
-
-/// Whether this process has started those that it needs.
-static ARE_STARTED: AtomicBool = AtomicBool::new(false);
-
-pub fn are_started() -> bool {
-    ARE_STARTED.load(SeqCst)
-}
-
-pub fn mark_started() {
-    ARE_STARTED.store(true, SeqCst);
-}
 
 /// Starts a thread that runs `body`, which may start others so that there are `THREADS` in all.
 pub fn spawn<const THREADS: u64>(body: fn()) -> bool {
@@ -131,5 +120,4 @@ pub fn may_be_of_adapter(thread: u64) -> bool {
 pub fn forget() {
     COUNT.store(0, SeqCst);
     OF_ADAPTERS.iter().chain([&ADAPTERS_STARTING]).for_each(|word| word.store(0, SeqCst));
-    ARE_STARTED.store(false, SeqCst);
 }

@@ -30,9 +30,9 @@ fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
     match kind {
         _ if state::IS_CONFINED.get() => call(),
         // A handler that ends the program from a stack of its own is reporting a crash.
-        ProcessCall::End if os::is_on_signal_stack() => call(),
+        ProcessCall::End | ProcessCall::Exec if os::is_on_signal_stack() => call(),
         _ if local::is_runtime_thread() || !is_ours() => call(),
-        ProcessCall::End => as_ending(call),
+        ProcessCall::End | ProcessCall::Exec => as_ending(kind == ProcessCall::Exec, call),
         ProcessCall::SetUser => (keep_files_open(), call(), os::hidden_threads::user_changed()).1,
         ProcessCall::SetRoot => with_new_root(call),
         ProcessCall::Unshare => alone::if_needed(call),
@@ -41,8 +41,8 @@ fn around(kind: ProcessCall, call: &dyn Fn() -> i32) -> i32 {
 }
 
 /// Writes the final record, but leaves the timers running, because the call may fail.
-fn as_ending(call: &dyn Fn() -> i32) -> i32 {
-    write_out::open_files_if_busy();
+fn as_ending(is_exec: bool, call: &dyn Fn() -> i32) -> i32 {
+    write_out::keep_child_if_busy();
     let pid = std::process::id();
     let call = || {
         let result = call();
@@ -52,13 +52,14 @@ fn as_ending(call: &dyn Fn() -> i32) -> i32 {
         }
         result
     };
-    // A forked child that has run no timer has no files, and leaves none.
+    // A forked child that has recorded nothing may have no files, and then leaves none.
     if HEADER.get().is_none() {
         return call();
     }
     let no_cancel = os::NoCancelGuard::begin();
-    sampling::save();
-    {
+    let is_withdrawn = write_out::withdraw_child(is_exec);
+    if !is_withdrawn {
+        sampling::save();
         // These calls are allowed where the allocator is not, such as inside it.
         let allocator = if os::CAN_ISOLATE { Allocator::Doubtful } else { Allocator::here() };
         let _ignore = IgnoreProbes::begin();
@@ -66,9 +67,12 @@ fn as_ending(call: &dyn Fn() -> i32) -> i32 {
     }
     drop(no_cancel);
     let result = call();
-    // Either the call has failed, or this is the child of `daemon`, which has no files yet.
-    if let Some(words) = HEADER.get() {
+    // Either the call has failed, or this is the child of `daemon`.
+    if let Some(words) = HEADER.get().filter(|_| std::process::id() == pid) {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
+        if is_withdrawn {
+            files::restore_trace();
+        }
         if state::is_recording() {
             words[header::FLAGS].set(words[header::FLAGS].get() & !flag::FINISHED);
             let _ = snapshot::write(false);

@@ -9,15 +9,14 @@ use tau_perf::collect::Timers;
 use tau_perf::collect::inside::{self, Plan, Runtime};
 use tau_system::{Fnv, Once};
 
-use super::looks;
 use super::own_threads::{self, Watcher};
+use super::{looks, signs_of_life};
 use crate::on::recording::sample_tracker::{self, LEAVING, UNTRACKED};
-use crate::on::recording::{local, problems};
-use crate::on::storage::process::HEADER;
+use crate::on::recording::{fresh_child, local, problems};
 use crate::on::storage::{files, shared_file};
 use crate::on::system::cell::Word;
 use crate::on::system::table::{Key, Table};
-use crate::on::system::{os, settings};
+use crate::on::system::{clock, os, settings};
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -88,13 +87,21 @@ fn stop_waiting(state: u8) -> bool {
     STATE.compare_exchange(WAITING, state, SeqCst, SeqCst).is_ok()
 }
 
+/// What the collector's thread does regularly. A fresh child has no other thread to give its signs of life.
+fn keep_up() {
+    os::hidden_threads::follow_user();
+    if fresh_child::is_fresh() {
+        signs_of_life::give(clock::now());
+    }
+}
+
 fn wait_for_child_to_run() {
     const WORTH_SAMPLING: Duration = Duration::from_millis(5);
     let mut pause = Duration::from_millis(1);
     while STATE.load(SeqCst) == WAITING {
         std::thread::sleep(pause);
         pause = (pause + pause / 4).min(Duration::from_millis(20));
-        os::hidden_threads::follow_user();
+        keep_up();
         if own_threads::must_end() {
             stop_waiting(ENDING);
         } else if inside::thread_cpu_time(std::process::id()) > Some(WORTH_SAMPLING) {
@@ -154,7 +161,7 @@ impl Watcher for Callbacks {
 
     fn watch() {
         wait_for_child_to_run();
-        if STATE.load(SeqCst) == ENDING && HEADER.get().is_none() {
+        if STATE.load(SeqCst) == ENDING && fresh_child::is_fresh() {
             return;
         }
         // The threads that take looks must be known first, so that they get no samples.
@@ -215,7 +222,7 @@ impl Runtime for Callbacks {
     }
 
     fn is_ending(&self) -> bool {
-        os::hidden_threads::follow_user();
+        keep_up();
         STATE.load(SeqCst) == ENDING
     }
 

@@ -15,7 +15,7 @@ use crate::on::storage::state;
 use crate::on::system::settings::{self, Snapshots};
 use crate::on::system::{clock, os};
 
-/// Writes the first snapshot and starts the thread that writes the others, if any are needed.
+/// Writes a snapshot and starts the thread that writes the others, if any are needed.
 pub fn start() {
     if period().is_some() {
         let _ = write(false);

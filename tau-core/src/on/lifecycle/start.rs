@@ -5,17 +5,16 @@ use tau_model::runfile::layout::flag;
 use tau_system::Once;
 
 use super::{
-    exit, facts, fork, looks, own_threads, preloaded, process_calls, sampling, signs_of_life,
-    snapshot,
+    exit, facts, fork, looks, preloaded, process_calls, sampling, signs_of_life, snapshot,
 };
 use crate::on::interpose;
 use crate::on::probes::{self, mode, overhead, selection};
 use crate::on::recording::counters::plan;
 use crate::on::recording::local::IgnoreProbes;
-use crate::on::recording::problems;
 use crate::on::recording::quantities::ALLOCATOR_IS_WRAPPED;
 use crate::on::recording::thread::RecorderGuard;
 use crate::on::recording::upcalls::{UPCALLS, Upcalls};
+use crate::on::recording::{fresh_child, problems};
 use crate::on::storage::process::{self, HEADER, Process};
 use crate::on::storage::{files, region, state};
 use crate::on::system::{clock, loader, may_have_mpi, os, settings, variables};
@@ -84,7 +83,11 @@ fn warn_of_no_memory() {
 
 fn begin(groups: &str) {
     let settings = settings::get();
-    UPCALLS.get_or_init(|| Upcalls { open_files: open_files_in_child, clock_changed });
+    UPCALLS.get_or_init(|| Upcalls {
+        open_files: open_files_in_child,
+        start_threads: start_threads_in_child,
+        clock_changed,
+    });
     clock::start(settings.clock);
     mode::choose(settings);
     if settings.has_cursors() {
@@ -128,7 +131,7 @@ fn begin(groups: &str) {
     signs_of_life::start();
     looks::start();
     sampling::start();
-    own_threads::mark_started();
+    fresh_child::end();
     state::start_recording();
 }
 
@@ -142,21 +145,24 @@ fn clock_changed(process: &mut Process) {
     selection::update_all(process);
 }
 
-/// Gives a forked child files of its own, at its first probe. So a child that only calls `exec`
-/// leaves nothing behind. That probe may be inside the allocator, so nothing here allocates.
+/// Gives a forked child files of its own. That may be inside the allocator, so nothing here allocates.
 fn open_files_in_child() {
-    if !own_threads::are_started() {
+    if fresh_child::is_fresh() {
         let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
-        if !own_threads::are_started() {
-            // A child that has changed its user has its files already.
-            if HEADER.get().is_none() {
-                files::open_in_child();
-            }
-            overhead::record();
-            snapshot::start();
-            looks::start();
-            sampling::start_in_child();
-            own_threads::mark_started();
+        // A child that has changed its user has its files already.
+        if HEADER.get().is_none() {
+            files::open_in_child();
         }
+        overhead::record();
+    }
+}
+
+fn start_threads_in_child() {
+    let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
+    if fresh_child::is_fresh() {
+        snapshot::start();
+        looks::start();
+        sampling::start_in_child();
+        fresh_child::end();
     }
 }

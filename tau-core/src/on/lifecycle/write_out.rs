@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::io;
-use std::time::Duration;
 
 use tau_model::Run;
 use tau_model::runfile::layout::node;
@@ -13,8 +12,9 @@ use tau_model::runfile::{Definitions, ProcessFile};
 
 use super::warnings::{self, Failure};
 use super::{sampling, snapshot};
+use crate::on::recording::local::IgnoreProbes;
 use crate::on::recording::thread::RecorderGuard;
-use crate::on::recording::{heap, local};
+use crate::on::recording::{fresh_child, heap, local};
 use crate::on::storage::files::{self, run_files, run_id};
 use crate::on::storage::process::{self, FilesLocked};
 use crate::on::storage::store::Contents;
@@ -69,12 +69,23 @@ fn most_needed() -> usize {
     SPARE_BYTES + 10 * length + per_node * (length / (node::WORDS * 8))
 }
 
-/// Gives files to a forked child that has reached no probe, but has been sampled or has run for a while.
-pub fn open_files_if_busy() {
-    let has_run = || settings::get().interposes && os::own_cpu_time() > Duration::from_millis(20);
-    let is_child = process::HEADER.get().is_none() && state::is_recording();
-    if is_child && !local::is_inside() && (sampling::has_begun() || has_run()) {
+/// Makes an ordinary process of a fresh child that is about to end, if it has been sampled or has run for a while.
+pub fn keep_child_if_busy() {
+    let is_busy =
+        || sampling::has_begun() || settings::get().interposes && fresh_child::has_lasted();
+    if fresh_child::is_fresh() && state::is_recording() && !local::is_inside() && is_busy() {
         drop(RecorderGuard::enter());
+        fresh_child::note_work();
+    }
+}
+
+/// Removes the files of a fresh child that is about to end, and returns whether it did. The calls of one that is to
+/// run another program have only prepared for that.
+pub fn withdraw_child(is_exec: bool) -> bool {
+    let is_empty = fresh_child::is_fresh() && (is_exec || !fresh_child::has_made_calls());
+    is_empty && {
+        let (_ignore, _files) = (IgnoreProbes::begin(), process::lock_files());
+        files::withdraw()
     }
 }
 

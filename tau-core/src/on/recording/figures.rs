@@ -5,9 +5,9 @@ use tau_model::{CommunicatorId, EventKind, Message, PollOutcome, ValueStats};
 
 use super::calls::Closing;
 use super::node::Span;
-use super::problems;
 use super::recorder::Recorder;
 use super::row::{Figures, Row};
+use super::{fresh_child, problems};
 use crate::on::storage::process::{self, SLOW_POLL};
 use crate::on::storage::region::Region;
 use crate::on::system::clock;
@@ -35,6 +35,9 @@ impl Recorder {
 
     #[cold]
     fn new_row(&self, kind: u32, subject: u32, detail: u32) -> Option<&'static Row> {
+        if matches!(kind, row::VALUE | row::TRAFFIC | row::COLLECTIVES) {
+            fresh_child::note_work();
+        }
         let row = Row::default();
         row.key.set(pair(subject, detail));
         self.add_row(kind, row_key(subject, detail), row)

@@ -11,6 +11,7 @@ pub mod counters;
 pub mod cursor;
 pub mod figures;
 mod folding;
+pub mod fresh_child;
 pub mod heap;
 pub mod io;
 mod known_stacks;

@@ -5,6 +5,7 @@
 //! a [`SavedFrame`] keep the state of the outer call.
 
 use tau_model::runfile::layout::row;
+use tau_model::runfile::layout::thread::FIRST_SERVICE;
 
 use super::counters::plan;
 use super::counters::reader::CounterReader;
@@ -115,6 +116,12 @@ impl Recorder {
     #[inline]
     pub fn top(&self) -> &'static Node {
         self.top.get()
+    }
+
+    /// Whether its thread is a library's own.
+    #[inline]
+    pub fn is_service(&self) -> bool {
+        self.number >= Some(FIRST_SERVICE)
     }
 
     /// Does work of the runtime's own, and leaves the page faults and other events that it causes

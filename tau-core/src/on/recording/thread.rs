@@ -11,7 +11,7 @@ use super::node::Node;
 use super::recorder::{Recorder, SavedFrame};
 use super::thread_pool::{self, ThreadProfile};
 use super::upcalls::{AT_THREAD_END, AT_WORKER_END, UPCALLS};
-use super::{looks, sample_tracker};
+use super::{fresh_child, looks, sample_tracker};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::{ROOT, Token};
 use crate::on::storage::state;
@@ -31,13 +31,24 @@ pub fn recorder() -> Option<&'static Recorder> {
     RECORDER.get().filter(|_| fork_page::is_settled())
 }
 
-/// Whether this is a child that has only just been forked, and has no files yet. Most such children only
-/// prepare for `exec`, and should leave nothing behind.
-pub fn is_fresh_child() -> bool {
-    const FRESH_NS: f64 = 1e7;
-    let age =
-        |(_, forked): (_, u64)| clock::rough().saturating_sub(forked) as f64 * clock::tick_ns();
-    process::HEADER.get().is_none() && INHERITED.get().is_some_and(|it| age(it) < FRESH_NS)
+/// Gives a [fresh child](fresh_child) its files and a recorder, unless it has them.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
+pub fn begin_in_fresh_child() {
+    fresh_child::keeping_fresh(|| drop(RecorderGuard::enter()));
+}
+
+/// Call this before recording a library call. `is_work` says whether a child that makes it does more than prepare
+/// for `exec`.
+#[inline]
+pub fn before_library_call(is_work: impl FnOnce() -> bool) {
+    if fresh_child::is_fresh() && settings::get().interposes && state::is_recording() {
+        cold_path();
+        fresh_child::note_call();
+        begin_in_fresh_child();
+        if fresh_child::has_lasted() || is_work() {
+            fresh_child::note_work();
+        }
+    }
 }
 
 /// Defines something under the process's lock, and leaves that work out of this thread's counters.
@@ -126,6 +137,7 @@ fn attach(recorder: Option<&'static Recorder>) {
 fn begin_thread() -> Option<&'static Recorder> {
     let _uninterrupted = (os::SignalsHeld::begin(), os::NoCancelGuard::begin());
     (UPCALLS.get()?.open_files)();
+    fresh_child::note_work();
     PROFILE.set(thread_pool::acquire(at_thread_exit));
     let recorder = PROFILE.get()?.recorder;
     local::set_sample_tracker(sample_tracker::for_this_thread());

@@ -5,7 +5,7 @@ use tau_model::tracefile::layout::short_enter;
 
 use super::node::{Detail, Node, Position, TimerState};
 use super::recorder::Recorder;
-use super::{folding, throttle};
+use super::{folding, fresh_child, throttle};
 use crate::on::storage::process::{self, Process};
 use crate::on::storage::region::Region;
 use crate::on::system::table::Key;
@@ -23,6 +23,9 @@ impl Recorder {
     }
 
     fn find_or_add_child(&self, key: Key, region: &'static Region) -> Option<&'static Node> {
+        if !region.site.interposed && self.number.is_some() {
+            fresh_child::note_work();
+        }
         let (top, timer) = (self.current(), self.timer(region)?);
         let parent = top.fold_target();
         if parent.detail().position == Position::FoldedCaller {

@@ -7,6 +7,8 @@ use crate::on::storage::process::Process;
 pub struct Upcalls {
     /// Gives a forked child files of its own, unless it has them.
     pub open_files: fn(),
+    /// Starts the runtime's threads in a forked child, unless it has them.
+    pub start_threads: fn(),
     /// Switches the probes to the clock that is now in use.
     pub clock_changed: fn(&mut Process),
 }

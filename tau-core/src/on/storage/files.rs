@@ -120,6 +120,33 @@ pub fn open_in_child() {
     open();
 }
 
+/// Removes this process's files from the run, and returns false if it may not. The next snapshot puts the run file back.
+pub fn withdraw() -> bool {
+    let mut files = run_files();
+    let Some(files) = files.as_mut() else { return false };
+    if let Some(member) = &files.member {
+        return shared_file::if_inherited().is_some_and(|file| member.commit(&file, "").is_ok());
+    }
+    let mut process = process::lock();
+    let has_segments = process.trace.as_ref().is_some_and(TraceFile::has_segments);
+    let Some(file) = files.file.filter(|it| it.kept().is_none() && !has_segments) else {
+        return false;
+    };
+    files.beside_trace().inspect(FilePath::remove);
+    file.remove();
+    files.file = None;
+    files.snapshot_period = files.snapshot_period.or(Some(shared_file::PERIOD));
+    process.store.iter_mut().for_each(|store| store.mapped_from = None);
+    process.trace.iter_mut().for_each(TraceFile::remove);
+    true
+}
+
+/// Puts back an empty trace file after [`withdraw`]. The next snapshot fills it.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
+pub fn restore_trace() {
+    process::lock().trace.as_ref().map(|trace| trace.path.create());
+}
+
 fn list_of_unrecorded() -> FilePath {
     FilePath::new(folders().0, UNRECORDED_FILE)
 }

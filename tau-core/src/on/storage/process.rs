@@ -23,7 +23,7 @@ use crate::on::system::{clock, fork_page, os};
 
 pub struct Process {
     pub arena: Arena,
-    /// The run file. There is none while asleep, nor in a forked child before its first probe.
+    /// The run file. There is none while asleep, nor in a forked child before it begins to record.
     pub store: Option<Store>,
     pub trace: Option<TraceFile>,
     /// The native stacks that are in the run file.

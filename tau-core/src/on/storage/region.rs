@@ -57,6 +57,12 @@ pub struct SiteInfo {
 }
 
 impl SiteInfo {
+    /// Whether it is a function of MPI or of a device's driver, whose own waits and allocations are part of the call.
+    #[inline]
+    pub fn is_of_library(&self) -> bool {
+        self.paradigm == Paradigm::Mpi || self.interposed && self.paradigm == Paradigm::Gpu
+    }
+
     /// A site of the program's own work, with no place in the source.
     pub const fn new(kind: Kind, groups: &'static str, name: &'static str) -> Self {
         Self {

@@ -30,6 +30,8 @@ pub struct TraceFile {
     pub path: FilePath,
     /// Whether windows are mapped from the file. Otherwise snapshots and the exit write them.
     mapped: bool,
+    /// Whether they were mapped from a file that is gone, so that they must be written after all.
+    is_removed: bool,
     /// The slots in the file, and the most that it may have.
     slots: u64,
     max_slots: u64,
@@ -66,6 +68,7 @@ impl TraceFile {
             mapped: path
                 .create()
                 .is_ok_and(|file| settings::get().snapshots.period_for(&file).is_none()),
+            is_removed: false,
             slots: 0,
             max_slots: limits.map_or(0, |limits| limits.limit / SLOT as u64),
             disk: DiskSpace::default(),
@@ -78,6 +81,17 @@ impl TraceFile {
             latest_window: None,
             lacks_a_thread: false,
         }
+    }
+
+    /// Whether it holds events that are in no window.
+    pub fn has_segments(&self) -> bool {
+        self.slots > self.window_count
+    }
+
+    /// Removes the file. The windows keep their events.
+    pub fn remove(&mut self) {
+        self.path.remove();
+        self.is_removed = self.mapped;
     }
 
     /// Returns a new slot or, in a full ring, the oldest one that is not a window.
@@ -111,7 +125,7 @@ impl TraceFile {
             return None;
         }
         let index = self.next_slot()?;
-        let space = if self.mapped {
+        let space = if self.mapped && !self.is_removed {
             self.path.open().and_then(|file| Space::in_file(&file, index * SLOT as u64, SLOT)).ok()
         } else {
             Space::anonymous(SLOT)
@@ -136,7 +150,8 @@ impl TraceFile {
     /// Returns a function that gives each window a check word, and writes those that are not mapped.
     /// Call it outside the lock.
     pub fn window_writer(&self) -> impl FnOnce() -> io::Result<()> + use<> {
-        let (path, latest, mapped) = (self.path, self.latest_window, self.mapped);
+        let (path, latest, mapped) =
+            (self.path, self.latest_window, self.mapped && !self.is_removed);
         let write = move || {
             let (file, mut bytes) = (path.open()?, Buffer::new(SLOT)?);
             for window in std::iter::successors(latest, |window| window.earlier.get()) {

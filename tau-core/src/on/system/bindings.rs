@@ -22,8 +22,8 @@ use super::{os, unwind};
 /// A library's function, and what stands in for it.
 pub struct Binding {
     name: &'static CStr,
-    stand_in: *const (),
-    real: Word,
+    pub(super) stand_in: *const (),
+    pub(super) real: Word,
     /// Whether the library's symbol table gives the stand-in.
     is_in_symbol_table: Flag,
 }

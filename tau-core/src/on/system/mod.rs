@@ -10,6 +10,8 @@ pub mod code_maps;
 pub mod descriptors;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod dynamic;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod entry_points;
 pub mod file_path;
 pub mod fork_page;
 pub mod hint;
@@ -21,6 +23,8 @@ mod kept_files;
 )]
 pub mod loader;
 pub mod memory;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod moved_code;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub mod mpi_bindings;
 pub mod os;

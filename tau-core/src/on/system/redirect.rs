@@ -5,7 +5,7 @@
 
 use std::ffi::c_int;
 
-use ProcessCall::{End, Enter, SetRoot, SetUser, Unshare};
+use ProcessCall::{End, Enter, Exec, SetRoot, SetUser, Unshare};
 use tau_system::Once;
 
 use super::bindings::{self, Binding, Lifetime};
@@ -13,8 +13,10 @@ use super::cell::Flag;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ProcessCall {
-    /// It ends the program without running the exit handlers, as `_exit`, `exec` and `daemon` do.
+    /// It ends the program without running the exit handlers, as `_exit` and `daemon` do.
     End,
+    /// It runs another program in this one's place.
+    Exec,
     /// It changes the user.
     SetUser,
     /// It changes the root folder.
@@ -66,12 +68,12 @@ const EXECVE: usize = 2;
 
 /// Each function, and what it does.
 static FUNCTIONS: [(Binding, ProcessCall); 21] = [
-    (Binding::new("execv\0", stand_in::<EXECV> as *const ()), End),
-    (Binding::new("execvp\0", stand_in::<EXECVP> as *const ()), End),
-    (Binding::new("execve\0", stand_in::<EXECVE> as *const ()), End),
-    (Binding::new("execvpe\0", stand_in::<3> as *const ()), End),
-    (Binding::new("execveat\0", stand_in::<4> as *const ()), End),
-    (Binding::new("fexecve\0", stand_in::<5> as *const ()), End),
+    (Binding::new("execv\0", stand_in::<EXECV> as *const ()), Exec),
+    (Binding::new("execvp\0", stand_in::<EXECVP> as *const ()), Exec),
+    (Binding::new("execve\0", stand_in::<EXECVE> as *const ()), Exec),
+    (Binding::new("execvpe\0", stand_in::<3> as *const ()), Exec),
+    (Binding::new("execveat\0", stand_in::<4> as *const ()), Exec),
+    (Binding::new("fexecve\0", stand_in::<5> as *const ()), Exec),
     (Binding::new("_exit\0", stand_in::<6> as *const ()), End),
     (Binding::new("_Exit\0", stand_in::<7> as *const ()), End),
     (Binding::new("daemon\0", stand_in::<8> as *const ()), End),
@@ -84,9 +86,9 @@ static FUNCTIONS: [(Binding, ProcessCall); 21] = [
     (Binding::new("pivot_root\0", stand_in::<15> as *const ()), SetRoot),
     (Binding::new("unshare\0", stand_in::<16> as *const ()), Unshare),
     (Binding::new("setns\0", stand_in::<17> as *const ()), Enter),
-    (Binding::new("execl\0", with_list!(EXECV) as *const ()), End),
-    (Binding::new("execlp\0", with_list!(EXECVP) as *const ()), End),
-    (Binding::new("execle\0", with_list!(EXECVE) as *const ()), End),
+    (Binding::new("execl\0", with_list!(EXECV) as *const ()), Exec),
+    (Binding::new("execlp\0", with_list!(EXECVP) as *const ()), Exec),
+    (Binding::new("execle\0", with_list!(EXECVE) as *const ()), Exec),
 ];
 
 static MUST_UNDO: Flag = Flag::new();

@@ -90,6 +90,26 @@ fn every_launch_is_recorded_or_counted_as_dropped() {
 }
 
 #[test]
+fn a_full_queue_and_a_loop_of_queries_are_waits_for_the_kernel() {
+    for (mode, call) in [("flood", "cuLaunchKernel"), ("polling", "cuEventQuery")] {
+        let folder = scratch();
+        let Some(mut run) = run(folder.path(), &["--trace"], &[mode]) else { return };
+        stdout_of(&mut run);
+        let waits = json(folder.path(), "waits");
+        let is_it = |it: &&Value| it["call"] == call || it["waiting_in"]["name"] == call;
+        let place = waits["places"].as_array().unwrap().iter().find(is_it);
+        assert!(place.is_some_and(|it| it["lost"].as_f64() > Some(2e8)), "{waits:#}");
+        let cause = &waits["causes"][0];
+        assert!(cause["name"] == "light" && cause["share"].as_f64() > Some(0.9), "{waits:#}");
+        if mode == "flood" {
+            let report = json(folder.path(), "report");
+            let blocked = named(&report["rows"], "cuLaunchKernel [blocked]");
+            assert!(blocked["exclusive"].as_f64() > Some(2e8) && blocked["activity"] == "waiting");
+        }
+    }
+}
+
+#[test]
 fn a_kernel_that_outlasts_the_program_neither_holds_it_up_nor_vanishes() {
     let folder = scratch();
     let Some(mut run) = run(folder.path(), &[], &["unfinished"]) else { return };

@@ -4,6 +4,8 @@
  *        planted launches N      N empty kernels; prints the nanoseconds that each took
  *        planted endless         kernels of 20 ms without end; prints how many have ended
  *        planted slowing N       20,000 empty kernels, then N of 100 ms at once; prints a line as the 20th ends
+ *        planted flood           4,000 kernels of 0.2 ms, which fill the queue
+ *        planted polling         a kernel of 400 ms, and queries until it has ended
  *        planted unfinished      exits while a kernel runs */
 #include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
@@ -132,9 +134,19 @@ int main(int count, char **words) {
         puts("20"), fflush(stdout);
         return cuStreamSynchronize(a);
     }
+    if (!strcmp(mode, "flood")) {
+        for (int at = 0; at < 4000; at++) CHECK(LAUNCH(light, 1, 32, a, MS / 5));
+        return cuStreamSynchronize(a);
+    }
     if (!strcmp(mode, "unfinished")) return LAUNCH(light, 1, 32, a, 60000 * MS);
 
     CHECK(cuEventCreate(&heavy_done, CU_EVENT_DISABLE_TIMING));
+    if (!strcmp(mode, "polling")) {
+        CHECK(LAUNCH(light, 1, 32, a, 400 * MS));
+        CHECK(cuEventRecord(heavy_done, a));
+        while (cuEventQuery(heavy_done) == CUDA_ERROR_NOT_READY) nanosleep(&(struct timespec){0, MS / 10}, NULL);
+        return 0;
+    }
     CHECK(cuMemAlloc(&field, 8 * MB));
     CHECK(cuMemAllocHost(&pinned, MB));
     if (!LAUNCH(light, 1, 4096, a, 0)) return puts("a block that is too large was accepted");

@@ -13,10 +13,11 @@
 #include <time.h>
 
 #define LATENCY 5000
+#define QUEUE 1024
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
 struct CUctx_st { uint32_t device; uint64_t free_at; };
-struct CUstream_st { uint32_t id; uint64_t free_at; CUgraph capture; };
+struct CUstream_st { uint32_t id; uint64_t free_at; CUgraph capture; uint64_t launches, *ends; };
 struct CUevent_st { uint64_t at; };
 struct CUgraph_st { int count; struct { const char *name; uint64_t length; } nodes[8]; };
 
@@ -144,6 +145,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     NAME(cuLaunchKernel) NAME(cuGraphLaunch) NAME(cuMemcpyHtoDAsync_v2) NAME(cuMemcpyDtoH_v2) NAME(cuMemcpyPeer)
     NAME(cuMemsetD8Async) NAME(cuEventRecord) NAME(cuStreamWaitEvent) NAME(cuStreamSynchronize) NAME(cuCtxSynchronize)
     NAME(cuStreamCreate) NAME(cuStreamBeginCapture_v2) NAME(cuStreamEndCapture) NAME(cuMemAlloc_v2) NAME(cuMemFree_v2)
+    NAME(cuEventQuery)
     return CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -183,6 +185,15 @@ static void run_kernel(const char *name, uint64_t length, CUstream stream, int g
     RUN(record, stream, length);
 }
 
+/* A launch spins until the queue has room. */
+static void queue_kernel(const char *name, uint64_t length, CUstream stream, int grid, int block) {
+    if (!stream->ends) stream->ends = calloc(QUEUE, sizeof *stream->ends);
+    uint64_t *end = &stream->ends[stream->launches++ % QUEUE];
+    while (now() < *end) {}
+    run_kernel(name, length, stream, grid, block);
+    *end = stream->free_at;
+}
+
 static void run_copy(CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream) {
     CUpti_ActivityMemcpy7 record = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = direction, .bytes = bytes};
     RUN(record, stream, bytes / 10);
@@ -200,7 +211,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, uns
     if (bx > 1024) LEAVE(CUDA_ERROR_INVALID_VALUE);
     CUgraph graph = named(stream)->capture;
     if (graph) graph->nodes[graph->count].name = (char *)f, graph->nodes[graph->count++].length = *(uint64_t *)values[0];
-    else run_kernel((char *)f, *(uint64_t *)values[0], named(stream), gx, bx);
+    else queue_kernel((char *)f, *(uint64_t *)values[0], named(stream), gx, bx);
     LEAVE(CUDA_SUCCESS);
 }
 
@@ -259,6 +270,12 @@ CUresult cuStreamSynchronize(CUstream stream) {
     ENTER(cuStreamSynchronize, stream);
     sleep_until(named(stream)->free_at);
     LEAVE(CUDA_SUCCESS);
+}
+
+CUresult cuEventQuery(CUevent event) {
+    ENTER(cuEventQuery, event);
+    CUresult result = now() < event->at ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    LEAVE(result);
 }
 
 CUresult cuCtxSynchronize(void) {

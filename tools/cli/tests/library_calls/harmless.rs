@@ -56,6 +56,47 @@ fn a_child_that_only_computes_is_sampled_and_one_that_only_ends_leaves_nothing()
 }
 
 #[test]
+fn a_killed_child_is_in_the_run_even_without_samples() {
+    let source = r#"#include <signal.h>
+        int main(void) { int way; sigset_t all; sigfillset(&all);
+            for (way = 0; way < 2; way++) { if (!fork()) raise(SIGKILL); wait(0); sigprocmask(SIG_BLOCK, &all, 0); }
+            return 0; }"#;
+    let Some(folder) = Folder::with_program("cc", "app.c -w -std=gnu89", source) else { return };
+    for snapshots in ["off", "1s"] {
+        stdout_of(
+            folder.tau("run -q ./app").env("TAU_SAMPLING", "0").env("TAU_SNAPSHOT", snapshots),
+        );
+        let report = folder.json("report");
+        assert_eq!(report["thread_count"], 3, "{report:#}");
+        assert!(!report["partial"].is_null(), "{report:#}");
+    }
+}
+
+#[test]
+fn a_childs_first_calls_count_unless_they_prepare_for_an_exec_that_succeeds() {
+    let source = r#"int ends[2]; char byte;
+        void child(char *program) {
+            if (fork()) return (void)wait(0);
+            close(open("app.c", 0)), write(ends[1], &byte, 1);
+            if (program) execl(program, program, "-c", ":", (char *)0);
+            write(ends[1], &byte, 1), _exit(0); }
+        int main(void) { pipe(ends), child(0), child("/nowhere"), child("/bin/sh"); return 0; }"#;
+    let Some(folder) = Folder::with_program("cc", "app.c -w -std=gnu89", source) else { return };
+    for options in ["", "--trace"] {
+        folder.text(&format!("run -q {options} ./app"));
+        let report = folder.json("report");
+        let calls = ["open()", "write(pipe)"].map(|it| named(&report["rows"], it)["calls"].clone());
+        assert_eq!(
+            (&report["thread_count"], calls),
+            (&3.into(), [2.into(), 4.into()]),
+            "{report:#}"
+        );
+        assert!(report["partial"].is_null(), "{report:#}");
+    }
+    assert!(folder.text("convert --to dump -o -").matches("write(pipe)").count() >= 8);
+}
+
+#[test]
 fn sanitizers_still_start_and_still_find_faults() {
     let source = r#"#include <pthread.h>
         #include <stdio.h>

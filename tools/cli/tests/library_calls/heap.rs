@@ -210,13 +210,32 @@ fn exact_totals_are_those_of_valgrind() {
     assert_eq!(ours, [at_exit[0], at_exit[1], in_all[0], in_all[2]], "{said}");
 }
 
+const OWN_MALLOC: &str = "static char room[1 << 20], *next = room;
+    void *malloc(unsigned long size) { return (next += size + 31 & ~15) - (size + 31 & ~15); }
+    void free(void *block) {}
+    void *calloc(unsigned long a, unsigned long b) { return malloc(a * b); }
+    void *realloc(void *old, unsigned long size) { return old ? __builtin_memcpy(malloc(size), old, size) : malloc(size); }
+    int main() { free(calloc(3, 100)); return !realloc(malloc(5), 70); }";
+
+#[test]
+fn an_allocator_in_the_executable_is_seen_and_its_calls_of_itself_are_not() {
+    if !cfg!(target_arch = "x86_64") {
+        return tau_testkit::skip("only x86-64 code is redirected");
+    }
+    for flags in ["-O0", "-O2 -fPIC", "-O1 -no-pie -fcf-protection -fPIC"] {
+        let line = format!("own.c -w -fno-builtin -fno-inline {flags}");
+        let Some(folder) = Folder::with_program("cc", &line, OWN_MALLOC) else { return };
+        folder.text("run -q --exact-memory ./app");
+        assert_eq!(figures(&folder.json("memory"), "main")[1..], [70, 375, 3], "{flags}");
+    }
+}
+
 #[test]
 fn groups_narrow_it_and_an_unseen_heap_is_said_to_be() {
-    let own = "static char room[1 << 20], *next = room; void *malloc(unsigned long size) { return (next += size + 31 & ~15) - (size + 31 & ~15); }
-               void free(void *block) {} void *calloc(unsigned long a, unsigned long b) { return malloc(a * b); }
-               void *realloc(void *old, unsigned long size) { return old ? __builtin_memcpy(malloc(size), old, size) : malloc(size); }
-               int main() { return !malloc(5); }";
-    let Some(folder) = Folder::with_program("cc", "own.c -w -fno-builtin", own) else { return };
+    // With `-pg` and this option, each function begins with a call, which cannot be moved.
+    let flags = if cfg!(target_arch = "x86_64") { "-pg -mfentry -fcf-protection=none" } else { "" };
+    let line = format!("own.c -w -fno-builtin {flags}");
+    let Some(folder) = Folder::with_program("cc", &line, OWN_MALLOC) else { return };
     folder.text("run -q ./app");
     assert!(folder.text("memory").contains("a `malloc` of its own"));
     folder.text("run -q --profile io ./app");

@@ -122,6 +122,26 @@ fn waits_in_rust_are_told_apart_by_their_stacks() {
 }
 
 #[test]
+fn a_wait_for_room_behind_a_condition_variable_is_contention_and_one_for_a_job_is_not() {
+    let (c, rust) = (include_str!("queue.c"), include_str!("queue.rs.txt"));
+    for (compiler, line, source, call) in [
+        ("cc", "queue.c -O2 -g -pthread", c, "pthread_cond_wait()"),
+        ("cc", "queue.c -O1 -pthread -Dhas_room=has_item", c, "pthread_cond_wait()"),
+        ("rustc", "app.rs --edition 2021 -O -Cdebuginfo=1", rust, "Condvar::wait()"),
+    ] {
+        let Some(folder) = Folder::with_program(compiler, line, source) else { return };
+        folder.text("run -q ./app");
+        let waits = folder.json("waits");
+        let push = place(&waits, "push", &format!("{call} for room"));
+        assert_eq!(push["class"], "contention", "{line}: {push:#}");
+        assert!(push["released_by"][0]["name"].as_str().unwrap().ends_with("pop"), "{push:#}");
+        for function in ["pop", "run_batch"] {
+            assert_eq!(place(&waits, function, call)["class"], "idle", "{line}: {waits:#}");
+        }
+    }
+}
+
+#[test]
 fn every_kind_of_mutex_keeps_its_meaning() {
     let Some(folder) = c_program() else { return };
     assert!(folder.text("run -- ./app meanings").starts_with("kept\n"));

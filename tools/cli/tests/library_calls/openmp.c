@@ -205,10 +205,31 @@ APART void results(void) {
     printf("%ld %ld %ld %ld %ld %ld %ld\n", sum, last, a, b, c, d, large[299]);
 }
 
+APART void iteration(int round) {
+#pragma omp parallel for num_threads(2) ordered(1) schedule(static, 1)
+    for (int i = 0; i < 2; i++) {
+#pragma omp ordered depend(sink : i - 1)
+        if (i == 0) culprit();
+#pragma omp ordered depend(source)
+    }
+}
+
+/* The second thread runs it while it waits at the region's end. */
+APART void large_task(int round) {
+    char data[300000] = {0};
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+#pragma omp task firstprivate(data)
+        start(), culprit(), started += data[round];
+        await_start(round);
+#pragma omp taskwait
+    }
+}
+
 int main(int count, char **words) {
 #define CASE(name) !strcmp(words[1], #name) ? name:
     void (*step)(int) = CASE(join) CASE(asleep) CASE(master) CASE(barrier) CASE(loop) CASE(critical) CASE(lock) CASE(ordered)
-        CASE(nested) CASE(taskwait) CASE(taskgroup) NULL;
+        CASE(nested) CASE(taskwait) CASE(taskgroup) CASE(iteration) CASE(large_task) NULL;
     omp_init_lock(&guard);
     if (!step) return results(), 0;
     if (count > 2) delay = atof(words[2]);

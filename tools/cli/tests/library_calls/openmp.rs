@@ -72,6 +72,8 @@ fn the_late_routine_and_its_thread_are_blamed_for_each_kind_of_wait() {
         ("ordered", "ordered wait", 0),
         ("taskwait", "taskwait", 1),
         ("taskgroup", "taskgroup wait", 1),
+        ("large_task", "taskwait", 1),
+        ("iteration", "ordered wait", 0),
     ];
     for folder in programs() {
         for (case, call, thread) in cases {

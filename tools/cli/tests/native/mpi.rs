@@ -117,3 +117,16 @@ fn an_mpi_that_is_loaded_late_and_called_through_dlsym_is_recorded() {
         |name| list(&report["rows"]).find(|row| row["name"] == name).map(|row| &row["calls"]);
     assert_eq!([calls("MPI_Init()"), calls("MPI_Barrier()")], [Some(&1.into()); 2], "{report}");
 }
+
+#[test]
+fn two_programs_that_load_mpi_late_in_one_launch_are_two_runs() {
+    let Some(mpi) = Mpi::launchers().find(Mpi::is_open_mpi) else { return };
+    let job = Job::new(&mpi);
+    stdout_of(command("cc", job.folder()).arg(source("dlsym.c")).arg("-ldl"));
+    let mut run = tau(job.folder());
+    run.envs([("PMI_RANK", "0"), ("PMI_SIZE", "1"), ("PMI_JOBID", "7"), ("OMPI_MCA_btl", "self")]);
+    run.envs([("OMPI_MCA_ess_singleton_isolated", "1"), ("OMPI_MCA_pml", "ob1")]);
+    stdout_of(run.args(["run", "-q", "/bin/sh", "-c", "./a.out && ./a.out"]));
+    assert_eq!(tau_model::runfile::list_runs(job.folder()).len(), 2);
+    assert_eq!(json(&job, "report")["rank_count"], 1);
+}

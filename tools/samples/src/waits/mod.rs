@@ -1,5 +1,6 @@
 //! Names waits from their native stacks: what kind each is, on which static, and in which function.
 
+mod room;
 mod table;
 
 use std::collections::{HashMap, HashSet};
@@ -71,7 +72,14 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
             _ if region.name.contains("join") => (&*region.name, WaitKind::Task, Role::Idle),
             (_, role) => (&*region.name, WaitKind::Condition, role),
         };
-        let name = name.to_owned();
+        let named = |place| Some((indexes.get(&place)?.0, known_at(place)));
+        let is_for_room = (kind, role) == (WaitKind::Condition, Role::Idle)
+            && ["Condvar::wait()", "pthread_cond_wait()", "sem_wait()"].contains(&name)
+            && named(place).is_some_and(|wait| room::is_awaited(&wait, named));
+        let (name, kind, role) = match is_for_room {
+            true => (format!("{name} for room"), WaitKind::Channel, Role::Wait),
+            false => (name.to_owned(), kind, role),
+        };
         (region.function, region.name, region.role) = (name.clone(), name, role);
         let caller = known[..up_to_caller(&known)].last().filter(|_| by_place).map(|known| {
             let frame = &known.frame;

@@ -250,7 +250,7 @@ impl Draft {
             // These hold a thread's present state and not a sum, so they are kept as they are.
             row::PENDING | row::REQUESTS | row::COLLECTIVES => true,
             // This is an extreme, which cannot be subtracted.
-            row::LONG_CALL => true,
+            row::LONG_CALL | row::SIGNAL => true,
             row::VALUE => {
                 let rest = values_since(values(new), values(old));
                 self.set(new.place, row::FIGURES + 3, rest.mean.to_bits());

@@ -168,6 +168,7 @@ pub fn at_exit() {
 /// `daemon` and `forkpty` replace the standard descriptors in their child, by calls that are not seen.
 pub fn after_fork() {
     (0..3).for_each(names::forget);
+    record::check_next_call();
 }
 
 #[inline(always)]

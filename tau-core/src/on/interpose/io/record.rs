@@ -16,7 +16,7 @@ use crate::on::recording::io::{FileRow, How};
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::node::Node;
 use crate::on::recording::recorder::Recorder;
-use crate::on::recording::thread;
+use crate::on::recording::{fresh_child, thread};
 use crate::on::storage::region::Token;
 use crate::on::storage::used_files::UsedFile;
 use crate::on::system::cell::Flag;
@@ -142,12 +142,22 @@ fn first_node(descriptor: c_int) -> Option<&'static Node> {
     }
     let _errno = os::ErrnoGuard::new();
     local::notice_fork();
+    if !fork_page::is_own_memory() || is_thread_of_mpi() {
+        return None;
+    }
     // A child that prepares for `exec` opens and closes descriptors, and uses pipes to talk to its parent.
-    let is_on_file = || descriptor >= 0 && descriptors::kind_of(descriptor) == Some(FileKind::File);
-    let is_ours = (!thread::is_fresh_child() || is_on_file())
-        && fork_page::is_own_memory()
-        && !is_thread_of_mpi();
-    is_ours.then(call::recorder)?.map(|_| local::current())
+    thread::before_library_call(|| {
+        descriptor >= 0 && descriptors::kind_of(descriptor) == Some(FileKind::File)
+    });
+    if fresh_child::is_fresh() {
+        check_next_call();
+    }
+    call::recorder().map(|_| local::current())
+}
+
+/// Makes this thread's next call take the same way as its first.
+pub fn check_next_call() {
+    IS_OF_MPI.set(None);
 }
 
 /// Whether the MPI library has started this thread, to talk to its launcher or to other ranks.

@@ -8,7 +8,7 @@ use tau_model::{Role, WaitKind, sites};
 
 use super::releases::{self, Family};
 use super::section::unrecorded;
-use super::wait::{Function, Wait, release};
+use super::wait::{Function, Wait, signal};
 use crate::on::system::cell::{Flag, Word};
 use crate::on::system::statics;
 
@@ -40,7 +40,7 @@ pub fn futex([word, operation, value, ..]: [usize; 6], call: impl FnOnce() -> c_
         }
         libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET | libc::FUTEX_UNLOCK_PI => {
             let is_parked = parked.acquire() == word as u64;
-            release(Family::Futexes, if is_parked { lock.get() as usize } else { word });
+            signal(Family::Futexes, if is_parked { lock.get() as usize } else { word });
         }
         _ => {}
     }

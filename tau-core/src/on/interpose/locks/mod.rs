@@ -14,6 +14,7 @@ mod plain_mutex;
 mod pthread;
 pub(super) mod releases;
 mod section;
+mod supply;
 mod threads;
 mod wait;
 

@@ -10,7 +10,7 @@ use super::owners::Published;
 use super::plain_mutex;
 use super::releases::Family::{Locks, Signals};
 use super::section::unrecorded;
-use super::wait::{Function, Wait, release, wait};
+use super::wait::{Function, Wait, release, signal, wait};
 use crate::on::recording::upcalls::AT_THREAD_END;
 use crate::on::system::bindings::{Binding, definer, stand_ins};
 use crate::on::system::statics;
@@ -50,7 +50,7 @@ static FUNCTIONS: &[&Binding] = stand_ins! {
     fn sem_wait | sem_timedwait | sem_clockwait: (address: usize, second: usize, third: usize) -> c_int
         = |call| if Object::Semaphore(address).is_free() { call() } else { wait(&SEMAPHORE, address, call) };
     fn pthread_cond_signal | pthread_cond_broadcast | sem_post: (address: usize) -> c_int
-        = |call| (release(Signals, address), call()).1;
+        = |call| (signal(Signals, address), call()).1;
     fn pthread_barrier_wait: (address: usize) -> c_int
         = |call| (release(Signals, address), wait(&BARRIER, address, call)).1;
     fn pthread_join | pthread_timedjoin_np | pthread_clockjoin_np:

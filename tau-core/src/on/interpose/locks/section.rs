@@ -15,10 +15,9 @@ impl Section {
     pub fn enter() -> Option<Self> {
         let _errno = ErrnoGuard::new();
         local::notice_fork();
-        let is_of_program = state::is_recording()
-            && !local::is_inside()
-            && !process::holds_either_lock()
-            && !thread::is_fresh_child();
+        let is_of_program =
+            state::is_recording() && !local::is_inside() && !process::holds_either_lock();
+        is_of_program.then(|| thread::before_library_call(|| false));
         is_of_program.then_some(Self { _errno })
     }
 }

@@ -1,12 +1,12 @@
 //! Times one wait, and notes the calls that end it.
 
 use tau_model::groups::LOCKS;
-use tau_model::runfile::layout::row::blocked;
-use tau_model::runfile::layout::thread::FIRST_SERVICE;
+use tau_model::runfile::layout::row::{self, blocked};
 use tau_model::{Paradigm, Role, WaitKind};
 
 use super::releases::{self, Family, Waiter};
 use super::section::Section;
+use super::supply;
 use crate::on::interpose::call::{self, Call, Timer};
 use crate::on::probes::context;
 use crate::on::recording::recorder::Recorder;
@@ -38,6 +38,7 @@ pub struct Wait {
     pub state: &'static Row,
     waiter: Waiter,
     call: Call,
+    address: usize,
 }
 
 impl Wait {
@@ -46,9 +47,9 @@ impl Wait {
     pub fn begin(function: &'static Function, address: usize) -> Option<Self> {
         let _section = Section::enter()?;
         programs_recorder()?;
-        // An adapter has said what this time is, as in an MPI call or a pool's idle timer.
+        // An adapter has said what this time is, as in a call of MPI or CUDA, or in a pool's idle timer.
         let site = local::current().region().site;
-        if !matches!(site.role, Role::Work | Role::Task) || site.paradigm == Paradigm::Mpi {
+        if !matches!(site.role, Role::Work | Role::Task) || site.is_of_library() {
             return None;
         }
         thread::notice_new_name();
@@ -62,7 +63,7 @@ impl Wait {
         figures[blocked::OBJECT].set(object.map_or(0, Region::token).into());
         figures[blocked::OWNER].set(0);
         figures[blocked::ADDRESS].publish(address as u64);
-        Some(Self { function, object, state, waiter, call })
+        Some(Self { function, object, state, waiter, call, address })
     }
 }
 
@@ -81,6 +82,9 @@ impl Drop for Wait {
             // A lock can pass through several hands during one wait. Of other waits only the end matters.
             let most = if matches!(kind, WaitKind::Lock) { usize::MAX } else { 1 };
             recorder.waited_for((began, now), kind, self.object, releases.take(most));
+            if !matches!(self.function.family, Family::Locks) {
+                supply::woke(self.address, self.call.stack, now);
+            }
         }
     }
 }
@@ -88,7 +92,7 @@ impl Drop for Wait {
 /// This thread's recorder, unless it is a library's own thread. That neither waits for the program nor holds it up.
 #[inline(always)]
 fn programs_recorder() -> Option<&'static Recorder> {
-    call::recorder().filter(|it| it.number < Some(FIRST_SERVICE))
+    call::recorder().filter(|it| !it.is_service())
 }
 
 /// Makes a call that waits on the object at `address`.
@@ -105,6 +109,26 @@ pub fn release(family: Family, address: usize) {
     if releases::may_have_waiters(family, address) {
         note_release(address);
     }
+}
+
+/// The same for a signal, which may say that there is an item in a queue, or room for one.
+#[inline(always)]
+pub fn signal(family: Family, address: usize) {
+    if supply::signalled(address) {
+        note_signal_after_wait(address);
+    }
+    release(family, address);
+}
+
+#[cold]
+#[inline(never)]
+fn note_signal_after_wait(address: usize) -> Option<()> {
+    let _section = Section::enter()?;
+    let (wait, is_supplier) = supply::wait_before(address)?;
+    let stack = programs_recorder()?.native_stack().place();
+    let figures = RecorderGuard::enter()?.figures(row::SIGNAL, wait, stack)?;
+    figures[usize::from(is_supplier)].add(1);
+    Some(())
 }
 
 #[cold]

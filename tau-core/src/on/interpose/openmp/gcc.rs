@@ -12,7 +12,7 @@ use tau_model::WaitKind;
 use super::frame::{begin_loop, end_loop};
 use super::locks;
 use super::regions::{BARRIER, LOOP, SECTIONS};
-use super::tasks::{self, Spawn, for_each_size};
+use super::tasks::{self, Spawn, fitting};
 use super::team::{self, Team};
 use crate::on::system::bindings::{Binding, stand_ins};
 
@@ -103,6 +103,7 @@ pub static FUNCTIONS: &[&Binding] = stand_ins! {
     fn GOMP_doacross_wait | GOMP_doacross_ull_wait: (a: usize, b: usize, c: usize, d: usize, e: usize, f: usize,
         g: usize, h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize, o: usize, p: usize) -> ()
         = |call| locks::wait_for_iteration(call);
+    fn GOMP_doacross_post | GOMP_doacross_ull_post: (a: usize) -> () = |call| (locks::end_iteration(), call()).1;
     fn GOMP_single_copy_start: () -> usize = |call| locks::wait_for_turn(&BARRIER, WaitKind::Barrier, call);
     fn GOMP_single_copy_end: (data: usize) -> ()
         = |call| (locks::pass_turn(), locks::wait_for_turn(&BARRIER, WaitKind::Barrier, call)).1;
@@ -167,7 +168,7 @@ thread_local!(static CREATING: Cell<Option<Creation>> = const { Cell::new(None) 
 #[inline(always)]
 fn task(spawn: Option<Spawn>, given: [usize; 5], call: impl FnOnce([usize; 5]) -> usize) -> usize {
     let [_, data, copy, size, alignment] = given;
-    let fitting = for_each_size!(run_task).into_iter().find(|it| it.0 >= size);
+    let fitting = fitting!(run_task, size);
     let Some((spawn, (padded, run))) = spawn.zip(fitting) else { return call(given) };
     let (whole, alignment) = (padded + size_of::<Spawn>(), alignment.max(align_of::<Spawn>()));
     // The runtime does not discard a cancelled task whose data a function has copied. So that is the last resort.

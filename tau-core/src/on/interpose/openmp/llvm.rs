@@ -12,7 +12,7 @@ use tau_model::WaitKind;
 use super::frame::{Frame, begin_loop, end_loop};
 use super::locks;
 use super::regions::{LOOP, REDUCTION};
-use super::tasks::{self, Spawn, for_each_size};
+use super::tasks::{self, Spawn, fitting};
 use super::team::{self, Team};
 use crate::on::system::bindings::{Binding, stand_ins};
 
@@ -48,6 +48,7 @@ pub static FUNCTIONS: &[&Binding] = stand_ins! {
     fn __kmpc_ordered: (a: usize, b: usize) -> () = |call| locks::begin_ordered(call);
     fn __kmpc_end_ordered: (a: usize, b: usize) -> () = |call| (locks::end_ordered(), call()).1;
     fn __kmpc_doacross_wait: (a: usize, b: usize, c: usize) -> () = |call| locks::wait_for_iteration(call);
+    fn __kmpc_doacross_post: (a: usize, b: usize, c: usize) -> () = |call| (locks::end_iteration(), call()).1;
     fn __kmpc_critical | __kmpc_critical_with_hint: (a: usize, b: usize, name: usize, hint: usize) -> ()
         = |call| locks::begin_critical(name, call);
     fn __kmpc_end_critical: (a: usize, b: usize, name: usize) -> () = |call| (locks::end_critical(name), call()).1;
@@ -206,7 +207,7 @@ extern "C" fn new_task(
     type Real = extern "C" fn(usize, usize, usize, usize, usize, usize) -> *mut u8;
     // SAFETY: this is the function that the program called.
     let real = unsafe { transmute::<usize, Real>(NEW_TASK.real()) };
-    let fitting = for_each_size!(run_task).into_iter().find(|it| it.0 >= size);
+    let fitting = fitting!(run_task, size);
     let Some(((padded, run), spawn)) = fitting.and_then(|it| Some((it, Spawn::new(body)?))) else {
         return real(location, thread, flags, size, shared_size, body);
     };

@@ -19,6 +19,7 @@ use crate::on::recording::calls::{Closing, Opening};
 use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::thread::RecorderGuard;
+use crate::on::recording::waits::Handover;
 use crate::on::storage::region::Region;
 use crate::on::system::cell::Word;
 use crate::on::system::clock;
@@ -202,14 +203,29 @@ pub fn end_ordered() {
 }
 
 /// Makes a call that waits for an earlier iteration of a loop. Every iteration makes one, so it is recorded only
-/// if it was not short, and without the thread that ended it.
+/// if it was not short.
 #[inline(always)]
 pub fn wait_for_iteration(call: impl FnOnce()) {
-    let began = clock::rough();
+    let (began, address) = (clock::rough(), team_address().unwrap_or(0));
     call();
-    if nanoseconds_since(began) > SHORT_NS
+    let (length, short_runs) = (nanoseconds_since(began), &lock_at(address).short_runs);
+    if length > SHORT_NS
         && let Some(node) = ORDERED_WAIT.here(0).and_then(|region| open(region, Some(began)))
     {
-        close(node, WaitKind::Task, 0);
+        close(node, WaitKind::Task, address);
     }
+    match short_runs.get() {
+        1.. if length > LONG_WAIT_NS => short_runs.set(0),
+        count @ ..SHORT_RUNS if length <= SHORT_NS => short_runs.set(count + 1),
+        _ => {}
+    }
+}
+
+/// Notes the end of such an iteration, unless the team's waits for those have long been short.
+pub fn end_iteration() -> Option<()> {
+    let address = team_address().filter(|&it| lock_at(it).short_runs.get() < SHORT_RUNS)?;
+    let (flow, recorder) = (context::flow_out(), RecorderGuard::enter()?);
+    let releaser = recorder.releaser(recorder.current());
+    releases::add(address, Handover { at: clock::now(), flow, releaser, site: 0 });
+    Some(())
 }

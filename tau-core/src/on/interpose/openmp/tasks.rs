@@ -22,7 +22,7 @@ use crate::on::storage::region::{Region, Token};
 use crate::on::system::cell::Word;
 use crate::on::system::clock;
 
-/// What travels with a task, after the program's own data. That data is padded to a power of two, and there is a
+/// What travels with a task, after the program's own data. That data is padded to one of a few sizes, and there is a
 /// function for each of those that runs the task. So the runtime and the program find everything in its usual place.
 #[derive(Clone, Copy)]
 pub struct Spawn {
@@ -35,16 +35,32 @@ pub struct Spawn {
     joins: [u64; 2],
 }
 
-/// An array of a function that is generic over the padded size of a task's data, with each of those sizes.
-macro_rules! for_each_size {
-    ($function:ident) => {
-        for_each_size!($function: 6 7 8 9 10 11 12 13 14 15 16 17 18)
+/// The padded size for a task's data of this size, and the instance for it of a function that is generic over that.
+/// Large data may be put on the stack, so it grows by a quarter at most.
+macro_rules! fitting {
+    ($function:ident, $size:expr) => {{
+        #[cold]
+        fn large(size: usize) -> Option<(usize, usize)> {
+            let all = fitting!(@large $function: 16 17 18 19 20 21 22 23 24 25 26 27 28);
+            all.into_iter().flatten().find(|it| it.0 >= size)
+        }
+        let small = fitting!(@small $function: 6 7 8 9 10 11 12 13 14 15 16 17 18);
+        small.into_iter().find(|it| it.0 >= $size).or_else(|| large($size))
+    }};
+    (@small $function:ident: $($power:literal)*) => { [$(fitting!(@one $function 1 $power)),*] };
+    (@large $function:ident: $($power:literal)*) => {
+        [$([
+            fitting!(@one $function 5 $power),
+            fitting!(@one $function 6 $power),
+            fitting!(@one $function 7 $power),
+            fitting!(@one $function 8 $power),
+        ]),*]
     };
-    ($function:ident: $($power:literal)*) => {
-        [$((1usize << $power, $function::<{ 1 << $power }> as *const () as usize)),*]
+    (@one $function:ident $factor:literal $power:literal) => {
+        (($factor as usize) << $power, $function::<{ $factor << $power }> as *const () as usize)
     };
 }
-pub(super) use for_each_size;
+pub(super) use fitting;
 
 /// The latest task that has ended, of those that a wait is for.
 #[repr(align(64))]

@@ -91,11 +91,12 @@ fn record(source: Source, address: usize, size: usize) {
         && files::WATCHED.get() & flag::HEAP != 0
         && !local::is_inside()
         && !IS_IN_WRAPPER.get();
-    if !is_wanted || size < 1 << 20 && thread::is_fresh_child() {
+    if !is_wanted {
         return sampler::skip(source, size);
     }
     blocks::prefetch(address);
     let _errno = os::ErrnoGuard::new();
+    thread::before_library_call(|| size >= 1 << 20);
     let settings = settings::get();
     let add = |row, began| {
         let (count, previous) = match settings.exact_memory {
@@ -121,7 +122,10 @@ fn record(source: Source, address: usize, size: usize) {
     }
     let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(source, size) };
     let began = clock::rough();
-    let (node, stack) = (recorder.current().detail().place, recorder.native_stack().place());
+    // MPI's start alone allocates from thousands of stacks, none of which tells more than the call's own.
+    let is_of_library = recorder.current().region().site.is_of_library() || recorder.is_service();
+    let stack = if is_of_library { 0 } else { recorder.native_stack().place() };
+    let node = recorder.current().detail().place;
     let Some(row) = recorder.row(row::HEAP, node, stack) else {
         return sampler::skip(source, size);
     };

@@ -17,6 +17,13 @@ fn inside(call: impl FnOnce() -> *mut u8) -> *mut u8 {
     call()
 }
 
+/// Whether the call comes from the allocator itself.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
+#[inline(always)]
+pub fn is_nested() -> bool {
+    IS_IN_WRAPPER.get()
+}
+
 #[inline(always)]
 pub fn allocate(size: usize, call: impl FnOnce() -> *mut u8) -> *mut u8 {
     let block = inside(call);

@@ -9,7 +9,6 @@
 //! with the others' either, so it calls [`follow_user`] regularly.
 #![allow(unsafe_code)]
 
-use std::arch::asm;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -17,6 +16,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use tau_system::Once;
 
 use super::{map_private, map_unit, may_spawn, without_signals};
+use crate::on::system::statics::thread_pointer;
 
 const STACK: usize = 512 << 10;
 
@@ -77,8 +77,7 @@ pub fn spawn(body: fn()) -> Option<()> {
     unsafe {
         libc::mprotect(stack.cast(), map_unit(), libc::PROT_NONE);
         let block = ptr::NonNull::new(allocate_storage(ptr::null_mut()))?.as_ptr();
-        let own: *const usize;
-        asm!("mov {}, fs:[0]", out(reg) own, options(nostack, readonly));
+        let own = ptr::with_exposed_provenance::<usize>(thread_pointer());
         OWN_ADDRESS.into_iter().for_each(|word| *block.add(word) = block.expose_provenance());
         GUARDS.into_iter().for_each(|word| *block.add(word) = *own.add(word));
         let (top, none) = (stack.add(STACK).cast(), ptr::null_mut::<c_int>());

@@ -238,6 +238,12 @@ impl<O: Observer> Replay<'_, O> {
             let all = may_need_several.then(|| self.reader.need_of_join(id, location, time));
             all.flatten().or_else(|| self.reader.need_of_flow(id, location, latest))
         });
+        let found = match (flow, wait.kind) {
+            (None, WaitKind::Device) => {
+                self.reader.need_of_room(location, time.saturating_sub(wait.length), time)
+            }
+            _ => found,
+        };
         let is_matched = found.is_some();
         let mut release = found.filter(|need| need.latest().time <= latest);
         match release.as_ref().and_then(|need| need.behind(&self.points_passed)) {

@@ -71,7 +71,8 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
         let source = |(index, stream): (usize, _)| {
             let process = run.locations[index].process;
             processes[process].0.push(index);
-            Source { stream, steps: Steps::new(index), process, read_until: 0 }
+            let device_of = run.locations[index].device().map(|_| process);
+            Source { stream, steps: Steps::new(index, device_of), process, read_until: 0 }
         };
         let mut reader = Self {
             counts: Counts::default(),
@@ -285,6 +286,13 @@ impl<'a, M: Clone + Default> Reader<'a, M> {
     pub fn need_of_join(&mut self, id: u64, location: usize, time: u64) -> Option<Need<M>> {
         while self.read_ahead(self.sources[location].process, time) {}
         self.joins.arrivals(id).map(|all| Need::All(Kind::Dependency, all))
+    }
+
+    /// What a wait for room in a device's queue needs: the work that ended last in that time.
+    pub fn need_of_room(&mut self, location: usize, began: u64, ended: u64) -> Option<Need<M>> {
+        let process = self.sources[location].process;
+        while self.read_ahead(process, ended) {}
+        self.releases.need(process as u64, location, began, ended)
     }
 
     /// Like [`Self::need_of`], for a flow into a location.

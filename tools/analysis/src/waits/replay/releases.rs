@@ -1,4 +1,5 @@
-//! The releases of locks that processes share. Only their times tell which release a call has waited for.
+//! The releases of locks that processes share, and of room in a process's queues to its devices. Only their times tell
+//! which release a call has waited for.
 
 use std::collections::VecDeque;
 

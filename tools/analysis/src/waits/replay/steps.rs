@@ -89,6 +89,8 @@ pub struct Steps<M> {
     /// How many `Point` steps have entered it.
     points: u64,
     location: usize,
+    /// If it is a device's stream, its process.
+    device_of: Option<usize>,
     /// The time of the last step.
     last: Option<u64>,
     /// A blocking send, which completes when its call returns.
@@ -123,7 +125,7 @@ impl<M> Context<'_, M> {
 }
 
 impl<M: Clone + Default> Steps<M> {
-    pub fn new(location: usize) -> Self {
+    pub fn new(location: usize, device_of: Option<usize>) -> Self {
         let (queue, marks, awaited, replayed_awaits, points) = Default::default();
         let (last, blocking_send, probe, polling, pause) = Default::default();
         Self {
@@ -133,6 +135,7 @@ impl<M: Clone + Default> Steps<M> {
             replayed_awaits,
             points,
             location,
+            device_of,
             last,
             blocking_send,
             probe,
@@ -196,6 +199,7 @@ impl<M: Clone + Default> Steps<M> {
             EventKind::FlowOut(id) => {
                 // A launch of several kernels may have several ends, of which the latest counts.
                 let point = self.add_point(time);
+                self.device_of.inspect(|&it| context.releases.add(it as u64, point.clone()));
                 let known = context.flows.get(id);
                 known.iter().for_each(|known| context.joins.add(id, known, &point));
                 if known.is_none_or(|known| known.time <= time) {

@@ -57,7 +57,9 @@ impl Launch<'_> {
             runfile::each_process(&path, false, |_, _, _| ()).is_ok_and(|run| !is_complete(&run))
         };
         while waits && since.elapsed() < WAIT_FOR_RANKS && is_running() {
-            std::thread::sleep(Duration::from_millis(100));
+            std::thread::sleep(
+                since.elapsed().clamp(Duration::from_millis(2), Duration::from_millis(100)),
+            );
         }
         let (_, problems) = closing::write_summary(&path, &mut err, width)?;
         if self.shows_lines {

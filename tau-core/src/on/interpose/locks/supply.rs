@@ -1,0 +1,64 @@
+//! Tells the two ends of a queue that is made of condition variables or semaphores.
+//!
+//! Each end waits for one signal, and gives the other at once. But a queue begins empty, so the end that fills it gives
+//! the very first signal. That end waits for room.
+
+use std::cell::Cell;
+
+use super::releases::index_of;
+use crate::on::system::cell::Word;
+use crate::on::system::{clock, statics};
+
+/// A signal that comes later than this after a wait follows some work, and not just a push or a pop.
+const PROMPT_NS: f64 = 5e4;
+
+/// For an address, when it was first signalled and by which thread.
+static FIRST: [[Word; 3]; 1024] = [const { [const { Word::new(0) }; 3] }; 1024];
+
+/// A wait that has just ended.
+#[derive(Clone, Copy)]
+struct Ended {
+    address: usize,
+    stack: u32,
+    at: u64,
+}
+
+thread_local! {
+    static ENDED: Cell<Option<Ended>> = const { Cell::new(None) };
+    static WAITS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Notes that a wait at `address` has ended. After a thread's first waits, a sample of them is enough.
+pub fn woke(address: usize, stack: u32, at: u64) {
+    let count = WAITS.replace(WAITS.get().wrapping_add(1));
+    ENDED.set((count < 64 || count.is_multiple_of(17)).then_some(Ended { address, stack, at }));
+}
+
+/// Notes a signal, and returns whether it may follow a wait.
+#[inline(always)]
+pub fn signalled(address: usize) -> bool {
+    let [known, at, thread] = &FIRST[index_of(address, FIRST.len())];
+    if known.get() != address as u64 {
+        at.set(clock::rough());
+        thread.set(statics::thread_pointer() as u64);
+        known.publish(address as u64);
+    }
+    ENDED.get().is_some()
+}
+
+/// The stack of the wait that a signal at `address` follows at once, and whether they are the filling end's.
+pub fn wait_before(address: usize) -> Option<(u32, bool)> {
+    let is_prompt =
+        |it: &Ended| clock::now().saturating_sub(it.at) as f64 * clock::tick_ns() < PROMPT_NS;
+    ENDED.set(ENDED.get().filter(is_prompt));
+    let first = |address: usize| {
+        let [known, at, thread] = &FIRST[index_of(address, FIRST.len())];
+        (known.acquire() == address as u64).then(|| (at.get(), thread.get()))
+    };
+    let wait = ENDED.get()?;
+    let is_supplier = match wait.address == address {
+        true => first(address)?.1 == statics::thread_pointer() as u64,
+        false => first(address)?.0 < first(wait.address)?.0,
+    };
+    Some((wait.stack, is_supplier))
+}

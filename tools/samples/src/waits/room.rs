@@ -1,0 +1,46 @@
+//! Tells whether a wait on a condition variable or a semaphore is for room in a queue.
+
+use tau_model::sites::{Signal, Stack};
+
+use super::up_to_caller;
+use crate::frames::Known;
+
+/// A stack with its frames, outermost first.
+pub type Named<'a> = (&'a Stack, Vec<Known>);
+
+/// It is if its function goes on to give the signal that fills the queue. A function that signals first and then waits,
+/// as for a pool to finish, comes to that signal again too, but only in its next call.
+pub fn is_awaited<'a>(wait: &Named, named: impl Fn(u32) -> Option<Named<'a>>) -> bool {
+    let follows = |signal: &&Signal| named(signal.stack).is_some_and(|it| comes_after(&it, wait));
+    // An unlock may look like a signal too, but is not there after every wait.
+    let usual = wait
+        .0
+        .followed_by
+        .iter()
+        .filter(follows)
+        .max_by_key(|it| (it.count, it.count - it.filling));
+    usual.is_some_and(|it| it.filling > it.count / 2)
+}
+
+/// Whether two calls are in one function of the program's, in this order.
+fn comes_after(later: &Named, earlier: &Named) -> bool {
+    let caller = |(_, frames): &Named| {
+        let frames = Vec::from_iter(frames);
+        frames[..up_to_caller(&frames)].last().map(|it| (it.frame.function.clone(), it.frame.line))
+    };
+    let returns = later.0.returns.iter().rev().zip(earlier.0.returns.iter().rev());
+    let apart = returns.into_iter().find(|(a, b)| a.to_word() != b.to_word());
+    let (Some((function, line)), Some((other, other_line)), Some((at, other_at))) =
+        (caller(later), caller(earlier), apart)
+    else {
+        return false;
+    };
+    let is_last_act = at.module != other_at.module && later.0.returns[0].module == at.module;
+    function == other
+        && (is_last_act
+            || if line.min(other_line) > 0 {
+                line > other_line
+            } else {
+                at.offset > other_at.offset
+            })
+}
