@@ -47,6 +47,8 @@ fn build(out: &Path) -> Result<Vec<String>> {
     for (package, kinds) in packages {
         let mut cargo = tau_bundle::cargo("rustc", &work, env::var("RUSTC")?.as_ref(), &flags);
         cargo.args(["--package", package, "--crate-type", kinds, "--target", &target]);
+        // One unit inlines the hot paths as LTO would, which would compile the runtime again for each library.
+        cargo.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", if is_debug { "256" } else { "1" });
         cargo.env("CARGO_PROFILE_RELEASE_INCREMENTAL", is_debug.to_string());
         cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", env::var("OPT_LEVEL")?);
         let output = cargo.output().context("cannot start cargo")?;
