@@ -7,7 +7,7 @@ use tau_text::{Column, Table, count, omitted, percent, plural, ranges, safe, tim
 use crate::trace_heading::{self, NO_LINKS};
 use tau_analysis::share;
 use tau_analysis::waits::Kind;
-use tau_analysis::waits::{Cause, Culprit, Place, Untimed, Waits};
+use tau_analysis::waits::{Cause, Class, Culprit, Place, Untimed, Waits};
 
 /// How many causes are shown under each place, and the least share that one must have.
 const CAUSES_SHOWN: usize = 3;
@@ -51,10 +51,21 @@ pub fn headline(answer: &Waits) -> Option<String> {
 /// Writes the waits for people, in `width` columns if that is given.
 pub fn write_text(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     let locks = answer.locks.as_ref().filter(|it| !it.places.is_empty() || !it.awaits.is_empty());
-    if let Some(locks) = locks {
+    let Some(locks) = locks else { return write_traced(answer, out, width) };
+    let contended = locks.places.iter().chain(&locks.awaits).filter(|it| it.class != Class::Idle);
+    // The trace's answer leads if most of it is about other waits, such as MPI's.
+    if answer.lost as f64 > 2.0 * contended.map(|it| it.time).sum::<f64>() {
+        write_traced(answer, out, width)?;
+        writeln!(out, "\nFrom the profile:")?;
+        crate::locks::write_text(locks, out, width)
+    } else {
         crate::locks::write_text(locks, out, width)?;
         writeln!(out, "\nFrom the trace:")?;
+        write_traced(answer, out, width)
     }
+}
+
+fn write_traced(answer: &Waits, out: &mut dyn Write, width: Option<usize>) -> io::Result<()> {
     trace_heading::write_text(&answer.overview, out)?;
     if let Some(unseen) = &answer.overview.unseen {
         writeln!(out, "{}", unseen.sentence("verdict on waits"))?;

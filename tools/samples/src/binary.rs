@@ -67,10 +67,17 @@ impl Symbols {
     fn is_in_probe_stub(&self, address: u64) -> bool {
         let after = self.0.partition_point(|symbol| symbol.0.start <= address);
         after.checked_sub(1).map(|last| &self.0[last]).is_some_and(|(range, name)| {
-            (name.starts_with("_ZN") || name.starts_with("_R"))
+            is_of_rust(name)
                 && address.checked_sub(range.end).is_some_and(|past| past < MAX_STUB_BYTES)
         })
     }
+}
+
+/// Rust's older symbols are C++'s with a hash for their last part.
+fn is_of_rust(symbol: &str) -> bool {
+    let hash = symbol.rsplit_once("17h").and_then(|it| it.1.get(..17)?.strip_suffix('E'));
+    symbol.starts_with("_R")
+        || symbol.starts_with("_ZN") && hash.is_some_and(|it| u64::from_str_radix(it, 16).is_ok())
 }
 
 #[derive(Default)]
@@ -81,6 +88,8 @@ pub struct Binary {
     /// The addresses of its `.text` section.
     text: Range<u64>,
     symbols: Symbols,
+    /// Whether it has only the symbols that it exports, with other functions between them.
+    is_stripped: bool,
     statics: Symbols,
     architecture: Option<Architecture>,
     /// The file that has its debug information.
@@ -140,6 +149,7 @@ impl Binary {
             segments: segments.collect(),
             text: range(".text").unwrap_or_default(),
             symbols: Symbols::new(symbols),
+            is_stripped: separate.is_none() && file.symbols().next().is_none(),
             statics: Symbols::new(statics.into_iter().filter(|it| !it.0.is_empty()).collect()),
             architecture: Some(file.architecture()),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
@@ -158,7 +168,7 @@ impl Binary {
     /// Whether an offset in the file is in the code that a probe keeps after its function.
     pub fn is_in_probe_stub(&self, offset: u64) -> bool {
         let in_text = self.address_of(offset).filter(|address| self.text.contains(address));
-        in_text.is_some_and(|address| self.symbols.is_in_probe_stub(address))
+        !self.is_stripped && in_text.is_some_and(|address| self.symbols.is_in_probe_stub(address))
     }
 
     /// The name of the static at this distance from the binary's first address.
@@ -317,10 +327,7 @@ fn symbols_of<'a, R: ReadRef<'a>>(
         // It has no size, and would be taken to cover the PLT.
         .filter(|symbol| symbol.name() != Ok("_init"))
         .filter_map(|symbol| {
-            // `_init` has no size, and would otherwise take in the stubs of imported functions that follow it.
-            let is_init = symbol.size() == 0 && symbol.name() == Ok("_init");
-            let size = if is_init { file.section_by_name(".init")?.size() } else { symbol.size() };
-            let range = symbol.address()..symbol.address().checked_add(size)?;
+            let range = symbol.address()..symbol.address().checked_add(symbol.size())?;
             Some((range, symbol.name().ok()?.to_owned()))
         })
         .collect()
@@ -363,6 +370,14 @@ fn bytes_at(path: &Path, offset: u64, length: u64) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_follows_a_rust_function_is_a_probe() {
+        let is_stub =
+            |name: &str| Symbols::new(vec![(0..16, name.to_owned())]).is_in_probe_stub(20);
+        let names = ["_ZN1a1f17h0123456789abcdefE.llvm.12", "_RNvC1a1f", "_ZN2ns1gEi", "main"];
+        assert_eq!(names.map(is_stub), [true, true, false, false]);
+    }
 
     #[test]
     fn only_mangled_names_are_demangled() {

@@ -101,9 +101,13 @@ pub fn is_profiler(frame: &Frame) -> bool {
         "tau_mpi::",
     ];
     let name = frame.function.trim_start_matches(['<', '&']);
-    let module = frame.module.rsplit('/').next().unwrap_or_default();
     CRATES.iter().chain(&C_LIBRARY).any(|start| name.starts_with(start))
-        || module.starts_with("libtau")
+        || is_profiler_library(&frame.module)
+}
+
+/// Whether a path is that of one of the profiler's own libraries.
+pub fn is_profiler_library(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("libtau"))
 }
 
 /// Whether a frame is of the runtime's own machinery, which calls the system only for itself.

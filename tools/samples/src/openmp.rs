@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use tau_model::openmp::{self, OUTLINED};
 use tau_model::runfile::Ids;
-use tau_model::samples::{Frame, FrameKind};
-use tau_model::sites::Stacks;
+use tau_model::samples::{Frame, FrameKind, file::Code};
+use tau_model::sites::{Module, Stacks};
 use tau_model::{Count, Paradigm, Region, Role, Run, names};
 
 use crate::frames::{Known, OWN_GROUP, sampled_region};
-use crate::function::is_profiler;
+use crate::function::{is_profiler, is_profiler_library};
 use crate::outlined;
 use crate::resolved::Resolved;
 
@@ -29,8 +29,10 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
     };
     let offset_at = |place: u32| Some(all.get(&place)?.0.returns.first()?.offset.wrapping_sub(1));
     let call_in = |place: u32| {
-        let returns = &all.get(&place)?.0.returns;
-        Some(returns.iter().find(|code| code.module != returns[0].module)?.offset)
+        let mut returns = all.get(&place)?.0.returns.iter();
+        let is_ours = |module: &Module| is_profiler_library(&String::from_utf8_lossy(&module.path));
+        let module_of = |code: &Code| stacks.modules.get(code.module.checked_sub(1)? as usize);
+        Some(returns.find(|code| !module_of(code).is_some_and(is_ours))?.offset)
     };
     for (local, recorded, place) in Vec::from_iter(ids.calls()) {
         let region = run.region(recorded);

@@ -68,7 +68,7 @@ impl Frame {
         const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
         const FILES: [&str; 5] =
             ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/include/c++/", "-linux-gnu/c++/"];
-        const NAMES: [&str; 9] = [
+        const NAMES: [&str; 11] = [
             "std::",
             "core::",
             "alloc::",
@@ -78,6 +78,8 @@ impl Frame {
             "tau_model::",
             "tau_perf::",
             "tau_system::",
+            "operator new",
+            "operator delete",
         ];
         let name = self.function.trim_start_matches('<');
         // The name alone does not decide, because any crate may implement a standard trait for a

@@ -16,8 +16,8 @@ use super::source::{Kind, Source};
 use super::writer::Writer;
 use super::{LEFT_OUT, Timers, sys};
 
-/// The file is written at least this often, so a kill loses no more than this.
-const FLUSH_PERIOD: Duration = Duration::from_millis(100);
+/// The file is written after a quarter of the time so far, within these bounds, so a kill loses no more than that.
+const FLUSH_PERIODS: [Duration; 2] = [Duration::from_millis(4), Duration::from_millis(100)];
 
 pub struct Thread {
     pub pid: u32,
@@ -47,6 +47,7 @@ pub struct Collector<'a> {
     pub stack_bytes: u32,
     /// For each source that needs polling: its index, and when its next poll is due.
     pub polls_due: List<(usize, Instant)>,
+    began: Instant,
     flush_due: Instant,
     pub stack: List<u64>,
     kernel: List<u64>,
@@ -79,6 +80,7 @@ impl<'a> Collector<'a> {
             notes: List::new(),
             timers,
             stack_bytes,
+            began: now,
             flush_due: now,
             stack: List::new(),
             kernel: List::new(),
@@ -237,9 +239,13 @@ impl<'a> Collector<'a> {
     /// Writes the file if a flush is due. It also does so a little early, because waking up again
     /// just to write would cost more than the write.
     pub fn flush_if_due(&mut self) {
-        if Instant::now() + FLUSH_PERIOD * 2 / 3 >= self.flush_due {
+        if Instant::now() + self.flush_period() * 2 / 3 >= self.flush_due {
             self.flush();
         }
+    }
+
+    fn flush_period(&self) -> Duration {
+        (self.began.elapsed() / 4).clamp(FLUSH_PERIODS[0], FLUSH_PERIODS[1])
     }
 
     fn flush(&mut self) {
@@ -251,7 +257,7 @@ impl<'a> Collector<'a> {
         if let Err(error) = self.writer.flush() {
             self.note_loss(&error);
         }
-        self.flush_due = Instant::now() + FLUSH_PERIOD;
+        self.flush_due = Instant::now() + self.flush_period();
     }
 
     fn note_loss(&mut self, error: &std::io::Error) {

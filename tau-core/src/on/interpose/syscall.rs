@@ -8,10 +8,8 @@ use std::arch::naked_asm;
 use std::ffi::c_long;
 
 use super::locks;
-use crate::on::recording::local;
 use crate::on::recording::upcalls::{AROUND_NAMESPACES, BEFORE_CONFINEMENT};
 use crate::on::system::bindings::Binding;
-use crate::on::system::cell::Flag;
 use crate::on::system::os;
 
 pub static BINDING: Binding = Binding::new("syscall\0", stand_in as *const ());
@@ -71,12 +69,10 @@ dispatch! {
 
 /// Notes that the program has I/O which no stand-in sees.
 fn io_uring_setup(_: Arguments, call: impl FnOnce() -> c_long) -> c_long {
-    static IS_NOTED: Flag = Flag::new();
     let descriptor = call();
-    if descriptor >= 0 && !IS_NOTED.get() && super::call::recorder().is_some() {
+    if descriptor >= 0 && super::call::recorder().is_some() {
         let _errno = os::ErrnoGuard::new();
-        IS_NOTED.set(true);
-        local::with_process(|process| process.metadata(tau_model::io::IO_URING_KEY, &"yes"));
+        super::io::note_io_uring();
     }
     descriptor
 }

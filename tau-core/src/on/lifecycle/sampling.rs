@@ -143,7 +143,8 @@ pub fn forget() {
 }
 
 fn wait_while(is_waiting: impl Fn() -> bool, most: Duration) {
-    let since = Instant::now();
+    // These sleeps are not the program's.
+    let (since, _ignore) = (Instant::now(), local::IgnoreProbes::as_missed());
     while is_waiting() && since.elapsed() < most {
         std::thread::sleep(Duration::from_micros(50));
     }

@@ -102,6 +102,7 @@ fn decode(code: &[u8]) -> Option<(usize, Form)> {
         [0xb8..=0xbf, ..] => {
             return Some((at + if rex >= Some(0x48) { 9 } else { 5 }, Form::Plain));
         }
+        [0xa8, ..] => return Some((at + 2, Form::Plain)),
         [0x70..=0x7f | 0xeb, ..] if at == 0 => return Some((2, Form::ShortJump)),
         [0xe8, ..] => return Some((at + 5, Form::Call)),
         [0xe9, ..] => return Some((at + 5, Form::Relative(at + 1))),
@@ -110,6 +111,9 @@ fn decode(code: &[u8]) -> Option<(usize, Form)> {
         [0x63 | 0x84..=0x8b | 0x8d, ..] => (1, 0),
         [0x80 | 0x83 | 0xc1, ..] => (1, 1),
         [0x81 | 0xc7, ..] => (1, 4),
+        // Of these, only `test` has a constant.
+        [0xf6, operand, ..] => (1, usize::from(operand & 0x30 == 0)),
+        [0xf7, operand, ..] => (1, 4 * usize::from(operand & 0x30 == 0)),
         [0x0f, 0x1e | 0x1f | 0x40..=0x4f | 0xaf | 0xb6 | 0xb7, ..] => (2, 0),
         _ => return None,
     };
@@ -139,6 +143,9 @@ fn moved_instructions_keep_their_targets_and_unknown_ones_are_refused() {
     // endbr64; mov rax, fs:[0]
     let plain = [0xf3, 0x0f, 0x1e, 0xfa, 0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0];
     assert_eq!(moved(&plain).unwrap()[..13], plain);
+    // test sil, 7; mul rdx
+    let tests = [0x40, 0xf6, 0xc6, 0x07, 0x48, 0xf7, 0xe2, 0xc3];
+    assert_eq!(moved(&tests).unwrap()[..8], [0x40, 0xf6, 0xc6, 0x07, 0x48, 0xf7, 0xe2, 0xe9]);
     // A function that is too short, one that begins with a call, and one whose loop begins in its first bytes.
     let looping = [0x31, 0xc0, 0x48, 0x83, 0xc0, 1, 0x75, 0xfa, 0xc3];
     assert_eq!([&[0xc3][..], &[0x50, 0xe8, 0, 0, 0, 0], &looping].map(moved), [None, None, None]);

@@ -219,8 +219,7 @@ impl Users {
             return Err(Error(format!("I/O was not recorded: {why}")));
         }
         let Options { order, top, .. } = self.options;
-        let lengths = run.processes.iter().map(|it| it.last_seen.saturating_sub(it.started));
-        let (wall, mut totals) = (lengths.max().unwrap_or(0) as f64, [Figures::default(); 3]);
+        let (wall, mut totals) = (crate::summary::span_of_processes(run), [Figures::default(); 3]);
         for (key, &calls) in &self.calls {
             let is_unused = key.file.kind == FileKind::Other && key.file.name == UNUSED;
             let index = if is_unused { 2 } else { usize::from(key.file.kind.is_stream()) };

@@ -80,6 +80,9 @@ pub struct Function {
     pub figures: Figures,
     /// How its memory behaves, if that stands out.
     pub trend: Option<Trend>,
+    /// The line that allocates most often, or 0.
+    #[serde(skip)]
+    pub busiest_line: u32,
 }
 
 /// One node of the call tree.
@@ -280,21 +283,23 @@ impl Holders {
     }
 
     fn functions(&self, run: &Run, order: Order, total: &Figures) -> Vec<Function> {
-        // For each row, its figures and those of its largest line.
-        let mut rows = BTreeMap::<_, (Named, Figures, Figures)>::new();
+        // For each row, its figures, those of its largest line, and the most allocations of a line.
+        let mut rows = BTreeMap::<_, (Named, Figures, Figures, (u64, u32))>::new();
         for (&(region, line), &figures) in &self.lines {
             let region = run.region(region);
             let key = (&region.function, &region.file, if self.options.by_line { line } else { 0 });
-            let (named, sum, largest) = rows.entry(key).or_insert_with(|| {
-                (Named::of_function(region), Figures::default(), Figures::default())
+            let (named, sum, largest, busiest) = rows.entry(key).or_insert_with(|| {
+                (Named::of_function(region), Figures::default(), Figures::default(), (0, 0))
             });
             *sum += figures;
+            *busiest = (figures.allocations, line).max(*busiest);
             if line > 0 && order.keys(&figures) > order.keys(largest) {
                 (named.line, *largest) = (line, figures);
             }
         }
-        let row = |(function, figures, _): (_, Figures, _)| Function {
+        let row = |(function, figures, _, (_, busiest_line)): (_, Figures, _, _)| Function {
             function,
+            busiest_line,
             trend: figures.trend(total),
             figures,
         };

@@ -21,6 +21,7 @@ pub use overview::{Overhead, Overview, Partial, Silent};
 pub use rollup::{Filter, Rollup};
 pub(crate) use rollup::{Key, Keys};
 pub use summarizer::Summarizer;
+pub(crate) use summarizer::span_of_processes;
 pub use tree::{Callee, Edge, PathNode, PathTotals};
 
 use crate::error::{Error, Result, choices};

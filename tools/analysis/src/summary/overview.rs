@@ -159,7 +159,8 @@ impl Partial {
         let since_start = |process: &Process| process.last_seen.saturating_sub(began) as f64;
         let typical = since_start(unfinished[unfinished.len() / 2]);
         self.last_seen = Some(typical);
-        if since_start(first) < EARLY_SILENCE * typical {
+        let has_ranks = run.processes.iter().any(|it| it.node != first.node);
+        if has_ranks && since_start(first) < EARLY_SILENCE * typical {
             let kilobytes =
                 first.metadata("Peak Memory (kB)").and_then(|kb| kb.parse::<f64>().ok());
             let peak_memory = kilobytes.map(|kilobytes| kilobytes * 1024.0);

@@ -374,10 +374,13 @@ impl Summarizer {
 /// For how long a run was sampled, if it has only samples and those are of CPU time.
 fn sampled_wall_time(run: &Run) -> Option<f64> {
     let is_cpu_time = Plain::named(&run.metrics.first()?.name) == Some(Plain::CpuTime);
-    let lengths =
-        run.processes.iter().map(|it| (it, it.last_seen.saturating_sub(it.started) as f64));
-    let span = span_of(lengths);
+    let span = span_of_processes(run);
     (is_cpu_time && run.sample_period.is_some() && span > 0.0).then_some(span)
+}
+
+/// The wall time of a run, from its processes' starts and last records.
+pub(crate) fn span_of_processes(run: &Run) -> f64 {
+    span_of(run.processes.iter().map(|it| (it, it.last_seen.saturating_sub(it.started) as f64)))
 }
 
 /// The longest time from the start of a rank's first process to the end of its last, given how long each

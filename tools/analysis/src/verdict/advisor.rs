@@ -40,6 +40,7 @@ pub struct Advisor<'a> {
     pub blamed: Option<&'a (Named, f64)>,
     /// The run's length with a perfect network, if a trace tells.
     pub ideal: Option<f64>,
+    pub has_trace: bool,
     /// The bytes that all ranks have sent.
     pub sent: f64,
     pub wall: f64,
@@ -159,6 +160,11 @@ impl Advisor<'_> {
         callees
             .map(|(key, sums)| (key.1, sums.0, sums.1))
             .max_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)))
+    }
+
+    /// The start of a sentence about what `tau waits` tells from a trace.
+    pub fn with_trace(&self) -> &'static str {
+        if self.has_trace { "`tau waits`" } else { "Record with --trace, and `tau waits`" }
     }
 
     /// A part of the wall time, as in `40.0% of the wall time`.

@@ -206,6 +206,7 @@ impl Judge {
             devices,
             blamed: traced.blamed.as_ref(),
             ideal: traced.ideal,
+            has_trace: traced.exists,
             sent: self.sent,
             wall,
             least: LEAST_SAVING.max(LEAST_SAMPLES * period),

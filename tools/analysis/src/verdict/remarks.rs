@@ -50,7 +50,7 @@ fn large_part(advisor: &Advisor) -> Option<String> {
     });
     let next = match part.used_for {
         Use::Locks | Use::Mpi | Use::OpenMp => {
-            " Record with --trace, and `tau waits` says what is waited for."
+            &format!(" {} says what is waited for.", advisor.with_trace())
         }
         Use::Allocating => " See `tau memory`.",
         Use::Io => " See `tau io`.",

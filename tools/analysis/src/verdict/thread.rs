@@ -9,6 +9,7 @@ use tau_model::{LocationId, LocationProfile, ROOT_NAME, RegionId, Run, TreeNode,
 use super::Use;
 use super::functions::{Class, Doing, Functions, Id, NOBODY, Owner};
 use super::helpers::Helpers;
+use super::turns::is_poll;
 use crate::{call_paths, share};
 
 /// What a thread did, and the program's innermost function at that time.
@@ -150,7 +151,9 @@ pub fn reduce(
         let is_call = doing == Doing::Io || doing.is_mpi();
         let probes = if is_call { time.min(node.totals.calls as f64 * probe) } else { 0.0 };
         let probes = probes.max(time * in_probes.get(&node.region).unwrap_or(&0.0));
-        let measuring = if doing == Doing::StartUp { doing } else { Doing::Other };
+        // Without its probes, a rank that polls would only poll more often.
+        let is_waiting = doing == Doing::StartUp || is_poll(&run.region(node.region).name);
+        let measuring = if is_waiting { doing } else { Doing::Other };
         *thread.times.entry((measuring, NOBODY)).or_default() += probes;
         thread.uses[Use::Measuring as usize] += probes;
         thread.life += probes;

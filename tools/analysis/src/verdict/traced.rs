@@ -13,6 +13,8 @@ const MAX_BYTES: u64 = 16 << 20;
 /// What a trace adds to a summary.
 #[derive(Clone, Debug, Default)]
 pub struct Traced {
+    /// Whether the run has a trace, even if that is too large to be read here.
+    pub exists: bool,
     /// The run's length if MPI's calls took no time but for waiting.
     pub ideal: Option<f64>,
     /// The function that causes the most waiting, with its share of that.
@@ -22,9 +24,10 @@ pub struct Traced {
 impl Traced {
     /// Reads the trace at `path`, if there is one and it is small.
     pub fn at(path: &Path) -> Self {
-        let source = tau_trace::find(path).filter(|it| (1..=MAX_BYTES).contains(&size(it)));
+        let source = tau_trace::find(path).filter(|it| size(it) > 0);
+        let (exists, source) = (source.is_some(), source.filter(|it| size(it) <= MAX_BYTES));
         let Some(open) = source.and_then(|source| source.snapshot_with_routines().ok()) else {
-            return Self::default();
+            return Self { exists, ..Self::default() };
         };
         let options = Options { lists_functions: false, ..Options::default() };
         let perfect = [WhatIf { function: "MPI_*".into(), speedup: 1e9, latency_ns: 0 }];
@@ -39,6 +42,7 @@ impl Traced {
             (Named { name, file, line }, part * cause.share)
         });
         Self {
+            exists,
             ideal: path.and_then(|it| Some(it.predictions.first()?.wall as f64)),
             blamed: blamed.filter(|it| it.0.name != tau_model::ROOT_NAME),
         }

@@ -24,7 +24,7 @@ pub fn bytes_sent(run: &Run, profile: &LocationProfile) -> f64 {
     others.map(|it| it.1.count as f64 * it.1.mean).chain(messages).sum()
 }
 
-fn is_poll(call: &str) -> bool {
+pub fn is_poll(call: &str) -> bool {
     ["MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test"]
         .iter()
         .any(|it| call.starts_with(it))
@@ -95,9 +95,10 @@ impl Advisor<'_> {
             (_, Some(&((_, id), _))) if !is_transfer => (
                 id,
                 format!(
-                    "{waiting}, even the busiest. So they are late in turn, probably from {}{}. Record with --trace, and `tau waits` says who is late.",
+                    "{waiting}, even the busiest. So they are late in turn, probably from {}{}. {} says who is late.",
                     self.name(id),
-                    if moves_much { ", or move much data" } else { "" }
+                    if moves_much { ", or move much data" } else { "" },
+                    self.with_trace(),
                 ),
                 &["imbalance"],
             ),
@@ -119,7 +120,8 @@ impl Advisor<'_> {
             _ if fault.is_of_ranks => (
                 caller,
                 format!(
-                    "{waiting}, and no large messages explain that. Record with --trace, and `tau waits` says who is late."
+                    "{waiting}, and no large messages explain that. {} says who is late.",
+                    self.with_trace()
                 ),
                 &["report", "--tree"],
             ),

@@ -9,7 +9,7 @@ use super::language::{self, fitting};
 use super::thread::Cause;
 use crate::io::{Fault, FaultKind};
 use crate::memory::{self, Trend};
-use crate::share;
+use crate::{Named, share};
 
 /// A heap that grows is named from this size up.
 const LARGE_HEAP: u64 = 32 << 20;
@@ -61,17 +61,25 @@ impl Advisor<'_> {
         let (kind, text, evidence): (_, _, &[&str]) = match cause.0 {
             Doing::Compute if id != NOBODY => {
                 let inside = callee.filter(|it| it.1 > 0.5 * self.total(cause));
+                let remedy = match &inside {
+                    _ if whole_name.starts_with('[') => {
+                        "Its functions have no names, since it has no symbols."
+                    }
+                    Some(_) => "Call that less often, or with less data.",
+                    None => "Call it less often, or make it faster.",
+                };
+                let evidence: &[&str] = match inside.is_some() && self.has_paths {
+                    true => &["report", "--tree"],
+                    false => callers,
+                };
                 let inside =
                     inside.map(|it| format!(", most of it in {}", it.0)).unwrap_or_default();
                 let caller =
                     self.caller(id).map(|it| format!(" It is called by {}.", self.name(it)));
                 let caller = caller.unwrap_or_default();
-                let remedy = match whole_name.starts_with('[') {
-                    true => "Its functions have no names, since it has no symbols.",
-                    false => "Call it less often, or make it faster.",
-                };
-                let text = format!("{name} takes {part}{inside}.{caller} {remedy}");
-                (Kind::HotFunction, text, callers)
+                let text = format!("{name} takes {part}{inside}. {remedy}{caller}");
+                let candidate = self.candidate(Kind::HotFunction, id, saving, text, evidence);
+                return Some(candidate);
             }
             Doing::PageFault => {
                 let text = format!(
@@ -152,7 +160,9 @@ impl Advisor<'_> {
             None => &["report", "--bottom-up"],
         };
         let mut candidate = self.candidate(Kind::AllocationChurn, id, saving, text, evidence);
-        candidate.set_line(self.allocations_of(id).map(|it| &it.function));
+        let busiest =
+            |it: &memory::Function| Named { line: it.busiest_line, ..it.function.clone() };
+        candidate.set_line(self.allocations_of(id).map(busiest).as_ref());
         candidate
     }
 
@@ -228,7 +238,7 @@ impl Advisor<'_> {
 
 impl Candidate {
     /// Takes the line of a call from another answer, if that is about the same function.
-    fn set_line(&mut self, at: Option<&crate::Named>) {
+    fn set_line(&mut self, at: Option<&Named>) {
         let function = &mut self.advice.function;
         function.line = at
             .filter(|it| it.name == function.name && it.line > 0)

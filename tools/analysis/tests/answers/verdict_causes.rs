@@ -99,7 +99,7 @@ fn ranks_are_late_in_turn_only_if_a_perfect_network_would_not_help() {
     let job = Job::ranks(2, |_| with_background(40.0, &[("sum > MPI_Allreduce", 40, 60.0 * MS)]));
     for (ideal, said) in [(100.0, "a causes 80.0% of the waiting"), (40.0, "when none is late")] {
         let blamed = Some((tau_analysis::Named { name: "a".into(), ..Default::default() }, 0.8));
-        let traced = || Traced { ideal: Some(ideal * MS), blamed };
+        let traced = || Traced { exists: true, ideal: Some(ideal * MS), blamed };
         assert_has(&verdict(&mut job.reader(), None, traced).unwrap().advice[0].text, &[said]);
     }
 }

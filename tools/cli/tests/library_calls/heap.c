@@ -76,10 +76,23 @@ static void after_churn(void) {
     keep_after_churn();
 }
 
+APART void keep_large_after_churn(void) {
+    for (int i = 0; i < 40; i++) blocks[i] = malloc(30000);
+}
+
+static void after_large_churn(void) {
+    for (int i = 0; i < 1000000; i++) {
+        void *volatile block = malloc(30000);
+        free(block);
+    }
+    keep_large_after_churn();
+}
+
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
     if (!strcmp(way, "shares")) shares();
     if (!strcmp(way, "after-churn")) after_churn();
+    if (!strcmp(way, "after-large-churn")) after_large_churn();
     if (!strcmp(way, "family")) family();
     if (!strcmp(way, "children")) children();
     if (!strcmp(way, "plugin")) ((void (*)(void))dlsym(dlopen(argv[2], RTLD_NOW), "family"))();

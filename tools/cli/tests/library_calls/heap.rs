@@ -102,6 +102,9 @@ fn a_small_heap_is_seen_after_churn_of_the_same_size() {
     // The gap that began in the churn hides 128 KiB at most.
     let held = figures(&folder.json("memory"), "keep_after_churn")[0];
     assert!((1_000_000..1_450_000).contains(&held), "{held}");
+    folder.text("run -q ./app after-large-churn");
+    let held = figures(&folder.json("memory"), "keep_large_after_churn")[0];
+    assert!((1_100_000..1_300_000).contains(&held), "{held}");
 }
 
 #[test]

@@ -68,6 +68,9 @@ fn a_delay_behind_each_kind_of_wait_is_blamed_on_its_routine_and_rank() {
 
         let callers = stdout_of(tau(job.folder()).args(["report", "--callers", "MPI_Testall"]));
         assert!(callers.contains("test_step"), "{mpi}: {callers}");
+        // The page has a profile of each thread, also of the MPI library's own.
+        stdout_of(tau(job.folder()).args(["view", "--output", "page.html"]));
+        assert!(job.folder().join("page.html").exists(), "{mpi}");
     }
 }
 

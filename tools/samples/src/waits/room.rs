@@ -38,7 +38,7 @@ fn comes_after(later: &Named, earlier: &Named) -> bool {
     let is_last_act = at.module != other_at.module && later.0.returns[0].module == at.module;
     function == other
         && (is_last_act
-            || if line.min(other_line) > 0 {
+            || if line.min(other_line) > 0 && line != other_line {
                 line > other_line
             } else {
                 at.offset > other_at.offset

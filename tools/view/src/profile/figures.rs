@@ -9,8 +9,12 @@ use crate::parts::Cost;
 /// A summarizer for each of the run's metrics, over its threads or else over its logical tracks.
 /// The metrics of the heap, I/O and locks, which nearly every run has, have views of their own instead.
 pub fn summarizers(run: &Run, tracks: bool) -> tau_analysis::Result<Vec<Summarizer>> {
+    summarizers_in(run, &Scope { tracks, ..Scope::default() })
+}
+
+fn summarizers_in(run: &Run, scope: &Scope) -> tau_analysis::Result<Vec<Summarizer>> {
     let summarizer = |(_, metric): (_, &tau_model::Metric)| {
-        let scope = Scope { metric: Some(metric.name.clone()), tracks, ..Scope::default() };
+        let scope = Scope { metric: Some(metric.name.clone()), ..scope.clone() };
         Summarizer::new(run, &SummaryOptions { scope, paths: true, ..SummaryOptions::default() })
     };
     let metrics = run.metrics.iter().enumerate();
@@ -28,7 +32,11 @@ pub fn finish(summarizers: Vec<Summarizer>, run: &Run) -> tau_analysis::Result<V
 
 /// The summaries of one location.
 pub fn alone(run: &Run, profile: &LocationProfile) -> tau_analysis::Result<Vec<Summary>> {
-    let mut all = summarizers(run, run.locations[profile.location].is_track)?;
+    let location = &run.locations[profile.location];
+    // A library's own thread counts only if it is named.
+    let threads = Some(tau_text::ranges([location.id.thread]));
+    let mut all =
+        summarizers_in(run, &Scope { tracks: location.is_track, threads, ..Scope::default() })?;
     all.iter_mut().for_each(|summarizer| summarizer.add(run, profile));
     finish(all, run)
 }

@@ -111,7 +111,7 @@ pub fn spaces_of_thread(memory: &Memory) -> Vec<Space<'_>> {
 
 impl<'a> Space<'a> {
     fn of(memory: &'a Memory) -> Self {
-        let holder = |memory::Function { function, figures, trend }: &'a _| Holder {
+        let holder = |memory::Function { function, figures, trend, .. }: &'a _| Holder {
             name: &function.name,
             place: function.place(),
             sizes: figures.into(),

@@ -13,6 +13,7 @@ mod unseen;
 
 use std::ffi::c_int;
 
+pub use names::note_io_uring;
 use tau_model::groups;
 use tau_model::io::IoInterface::{Posix, Stdio};
 use tau_model::io::IoOperation::{Map, Read, Sync, Write};

@@ -119,5 +119,6 @@ fn file_at(path: &str, descriptor: c_int) -> Option<&'static UsedFile> {
 }
 
 pub fn note_io_uring() {
+    thread::before_library_call(|| true);
     thread::define(|process| process.metadata(IO_URING_KEY, &"yes"));
 }

@@ -44,8 +44,8 @@ pub fn forget() {
 /// Notes that the allocator has returned `address`, which is 0 if it failed.
 #[inline(always)]
 pub fn allocated(source: Source, address: usize, size: usize) {
-    if sampler::is_due(source, size) {
-        record(source, address, size);
+    if sampler::may_be_due(source, size) {
+        record_if_due(source, address, size);
     }
 }
 
@@ -53,12 +53,12 @@ pub fn allocated(source: Source, address: usize, size: usize) {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "no call is redirected"))]
 #[inline(always)]
 pub fn allocate(size: usize, call: impl FnOnce() -> usize) -> usize {
-    if !sampler::is_due(Source::Malloc, size) {
+    if !sampler::may_be_due(Source::Malloc, size) {
         return call();
     }
     cold_path();
     let address = call();
-    record(Source::Malloc, address, size);
+    record_if_due(Source::Malloc, address, size);
     address
 }
 
@@ -82,9 +82,16 @@ impl Freed {
     }
 }
 
+#[inline(never)]
+fn record_if_due(source: Source, address: usize, size: usize) {
+    if let Some(due) = sampler::due(source, address, size) {
+        record(due, address, size);
+    }
+}
+
 #[cold]
 #[inline(never)]
-fn record(source: Source, address: usize, size: usize) {
+fn record(due: sampler::Due, address: usize, size: usize) {
     local::notice_fork();
     let is_wanted = address != 0
         && state::is_recording()
@@ -92,7 +99,7 @@ fn record(source: Source, address: usize, size: usize) {
         && !local::is_inside()
         && !IS_IN_WRAPPER.get();
     if !is_wanted {
-        return sampler::skip(source, size);
+        return sampler::skip(due);
     }
     blocks::prefetch(address);
     let _errno = os::ErrnoGuard::new();
@@ -101,7 +108,7 @@ fn record(source: Source, address: usize, size: usize) {
     let add = |row, began| {
         let (count, previous) = match settings.exact_memory {
             true => (1, 0),
-            false => sampler::take(source, (address, size), began, ledger::peak()),
+            false => sampler::take(due, (address, size), began, ledger::peak()),
         };
         ledger::add(
             Block { address, size: size as u64, count, is_counted_once: true, born: began, row },
@@ -120,14 +127,14 @@ fn record(source: Source, address: usize, size: usize) {
         ledger::row_of_other_threads().map(|row| add(row, clock::rough()));
         return;
     }
-    let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(source, size) };
+    let Some(recorder) = RecorderGuard::enter() else { return sampler::skip(due) };
     let began = clock::rough();
     // MPI's start alone allocates from thousands of stacks, none of which tells more than the call's own.
     let is_of_library = recorder.current().region().site.is_of_library() || recorder.is_service();
     let stack = if is_of_library { 0 } else { recorder.native_stack().place() };
     let node = recorder.current().detail().place;
     let Some(row) = recorder.row(row::HEAP, node, stack) else {
-        return sampler::skip(source, size);
+        return sampler::skip(due);
     };
     let (count, ticks) = add(row, began);
     // The time of a new stack has been added already. Recording the free takes about half as long as this.

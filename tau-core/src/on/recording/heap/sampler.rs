@@ -3,6 +3,9 @@
 //! Each thread samples each power of two of sizes by itself, so that a flood of small short-lived blocks does
 //! not crowd out the others. A sample stands for itself and the allocations of its class up to the next sample.
 //! At first every allocation is recorded. After that, the gaps follow what a sample costs.
+//!
+//! One gap between large blocks could hide a whole leak. So each large size has two classes: one for the blocks whose
+//! address has just been in use, as in churn, and one for the others.
 
 use std::cell::Cell;
 
@@ -11,6 +14,8 @@ use crate::on::system::clock;
 
 /// Blocks of `1 << LARGEST` bytes or more are always recorded, and no gap stands for more on average.
 const LARGEST: u32 = 21;
+/// Blocks of `1 << LARGE` bytes or more are told apart by their address.
+const LARGE: u32 = 10;
 /// The mean gap is at most two to this power.
 const MAX_SHIFT: u32 = 15;
 /// The nanoseconds that a process spends on recording every allocation before it begins to sample.
@@ -44,12 +49,19 @@ struct Class {
     last: Cell<usize>,
 }
 
-type Classes = [Class; LARGEST as usize + 1];
+/// Those of all sizes, and then the second ones of the large sizes.
+const CLASS_COUNT: usize = (2 * LARGEST - LARGE + 2) as usize;
+
+/// The class of an allocation that is to be recorded.
+#[derive(Clone, Copy)]
+pub struct Due(Source, usize);
 
 thread_local! {
-    static CLASSES: [Classes; 2] = const {
-        [const { [const { Class::new() }; LARGEST as usize + 1] }; 2]
+    static CLASSES: [[Class; CLASS_COUNT]; 2] = const {
+        [const { [const { Class::new() }; CLASS_COUNT] }; 2]
     };
+    /// Hashes of the addresses of recent large blocks.
+    static RECENT: [Cell<u16>; 256] = const { [const { Cell::new(0) }; 256] };
     static RANDOM: Cell<u64> = const { Cell::new(0) };
     /// A running mean of the ticks that a sample takes.
     static COST: Cell<u64> = const { Cell::new(0) };
@@ -80,21 +92,37 @@ fn class_of(size: usize) -> u32 {
 }
 
 #[inline(always)]
-fn with_class<T>(source: Source, size: usize, work: impl FnOnce(&Class) -> T) -> T {
-    CLASSES.with(|classes| work(&classes[source as usize][class_of(size) as usize]))
+fn with_class<T>(Due(source, index): Due, work: impl FnOnce(&Class) -> T) -> T {
+    CLASSES.with(|classes| work(&classes[source as usize][index]))
 }
 
-/// Counts an allocation, and returns whether it is to be recorded.
 #[inline(always)]
-pub fn is_due(source: Source, size: usize) -> bool {
-    with_class(source, size, |class| {
-        class.left.get().checked_sub(1).map(|it| class.left.set(it)).is_none()
-    })
+fn count_down(class: Due) -> bool {
+    with_class(class, |it| it.left.get().checked_sub(1).map(|left| it.left.set(left)).is_none())
+}
+
+/// Counts a small allocation. Unless this returns false, call [`due`] once the address is known.
+#[inline(always)]
+pub fn may_be_due(source: Source, size: usize) -> bool {
+    size >= 1 << LARGE || count_down(Due(source, class_of(size) as usize))
+}
+
+/// Counts a large allocation, and returns the class of any that is to be recorded.
+#[inline(always)]
+pub fn due(source: Source, address: usize, size: usize) -> Option<Due> {
+    if size < 1 << LARGE {
+        return Some(Due(source, class_of(size) as usize));
+    }
+    // An allocator under a wrapper gives the same address twice.
+    let hash = ((address as u64) ^ source as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+    let is_reused = RECENT.with(|all| all[hash as usize >> 16].replace(hash as u16)) == hash as u16;
+    let index = class_of(size) + if is_reused { LARGEST + 1 - LARGE } else { 0 };
+    Some(Due(source, index as usize)).filter(|&class| count_down(class))
 }
 
 /// Passes over an allocation that is due, but that is not the program's or cannot be recorded.
-pub fn skip(source: Source, size: usize) {
-    with_class(source, size, |class| {
+pub fn skip(due: Due) {
+    with_class(due, |class| {
         if class.shift.get() > 0 {
             class.draw_gap();
         }
@@ -103,16 +131,11 @@ pub fn skip(source: Source, size: usize) {
 
 /// Takes the allocation that is due as a sample, and chooses the next. Returns how many allocations it stands
 /// for, and the address of the sample before, or 0. `peak` is the heap's, with its time.
-pub fn take(
-    source: Source,
-    (address, size): (usize, usize),
-    now: u64,
-    peak: (u64, u64),
-) -> (u64, usize) {
+pub fn take(due: Due, (address, size): (usize, usize), now: u64, peak: (u64, u64)) -> (u64, usize) {
     if (SPENT.get() as f64) * clock::tick_ns() < ALLOWANCE_NS {
         return (1, 0);
     }
-    with_class(source, size, |class| {
+    with_class(due, |class| {
         let coarse = (now >> 10) as u32;
         let since = u64::from(coarse.wrapping_sub(class.sampled_at.replace(coarse))) << 10;
         // The time that the mean gap has taken, in halves of the period.

@@ -24,9 +24,10 @@ pub fn write_summary(
     let folder = path.parent().and_then(Path::parent).filter(|_| has_samples);
     let mut reader = Rewriting { reader: tau_input::open(Some(path))?, folder, error: None };
     let verdict = verdict(&mut reader, None, || Traced::at(path))?;
-    // Commands find the newest run of the default folder by themselves.
+    // Commands find the newest run of the default folder by themselves. PROFILEDIR may be set for this command alone.
     let default = std::path::absolute(tau_input::default_folder()).unwrap_or_default();
-    let is_default = path.starts_with(default.join(runfile::layout::RUNS_FOLDER));
+    let is_default = path.starts_with(default.join(runfile::layout::RUNS_FOLDER))
+        && std::env::var_os("PROFILEDIR").is_none();
     let here = std::env::current_dir().unwrap_or_default();
     let run = (!is_default).then(|| path.strip_prefix(here).unwrap_or(path).to_string_lossy());
     tau_render::verdict::write_text(&verdict, run.as_deref(), out, width)?;
