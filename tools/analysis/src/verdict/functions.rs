@@ -20,6 +20,9 @@ pub const NOBODY: Id = 0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Doing {
     Compute,
+    /// It computed in an OpenMP construct. That is told from the same function's serial
+    /// code only while threads are compared.
+    Construct,
     Allocate,
     PageFault,
     /// It ran in the kernel, outside the calls that are recorded.
@@ -52,6 +55,11 @@ impl Doing {
         matches!(self, Self::Blocked | Self::Input)
     }
 
+    /// The same, whether or not it is in a construct.
+    pub fn anywhere(self) -> Self {
+        if self == Self::Construct { Self::Compute } else { self }
+    }
+
     pub fn is_mpi(self) -> bool {
         self >= Self::Message
     }
@@ -81,6 +89,8 @@ pub struct Class {
     pub is_paging: bool,
     /// Whether it has no timer, and was inlined into a caller.
     pub is_inlined: bool,
+    /// Whether it is an OpenMP construct.
+    pub is_construct: bool,
     /// If it is a closure, the function that it is written in.
     pub outer: Option<Id>,
 }
@@ -120,6 +130,7 @@ impl Functions {
                 time,
                 is_paging,
                 is_inlined: region.inlined,
+                is_construct: region.is_construct(),
                 outer,
             });
         }
@@ -138,6 +149,10 @@ impl Functions {
 
     pub fn named(&self, id: Id) -> &Named {
         &self.all[id as usize]
+    }
+
+    pub fn is_construct(&self, id: Id) -> bool {
+        self.classes.iter().any(|it| it.id == id && it.is_construct)
     }
 
     /// The first function of this name, in any file.

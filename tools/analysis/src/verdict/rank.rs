@@ -96,7 +96,7 @@ impl Reading {
         }
         let in_mpi = lanes.iter().map(|lane| lane.sum(Doing::is_mpi)).fold(0.0, f64::max);
         let outside_mpi = members.iter().map(|it| it.work).fold(life - in_mpi, f64::max);
-        let team = Team::new(outside_mpi, members);
+        let mut team = Team::new(outside_mpi, members);
 
         // However evenly the work is shared, it needs its time on the CPUs.
         let cpu: f64 = lanes.iter().map(|lane| lane.cpu.min(lane.sum(Doing::is_work))).sum();
@@ -113,6 +113,7 @@ impl Reading {
         faults.extend(shared_cpus(&team, cpu, cpus).filter(|_| wall.is_none()));
         faults.retain(|fault| fault.saving > life / 200.0);
 
+        team.join_constructs();
         let saving = |(cause, times): (Cause, &[(usize, f64)])| {
             let longest = times.iter().map(|it| it.1).fold(0.0, f64::max);
             (

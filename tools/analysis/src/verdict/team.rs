@@ -39,6 +39,8 @@ pub struct Uneven {
     pub holders: usize,
     /// Its causes, each with the slowest member's excess over the mean, the largest first.
     pub causes: Vec<(Cause, f64)>,
+    /// The functions of those causes, each with its time on the slowest member.
+    pub parts: Vec<(Id, f64)>,
     /// Its time on the slowest member, and its mean.
     pub times: [f64; 2],
     /// What sharing it evenly saves.
@@ -47,6 +49,12 @@ pub struct Uneven {
     pub if_removed: f64,
     /// What the members that have less of it wait in most, and in which function.
     pub others_wait: Option<Cause>,
+}
+
+fn sum_by_member<'a>(times: impl Iterator<Item = &'a (usize, f64)>) -> Vec<(usize, f64)> {
+    let mut sums = BTreeMap::<usize, f64>::new();
+    times.for_each(|&(member, time)| *sums.entry(member).or_default() += time);
+    sums.into_iter().collect()
 }
 
 impl Team {
@@ -61,6 +69,17 @@ impl Team {
         let mut order = Vec::from_iter(0..members.len());
         rank_by(&mut order, |&index| members[index].work);
         Self { wall, members, by_cause, order }
+    }
+
+    /// Adds each function's time in constructs to the rest of its computing.
+    pub fn join_constructs(&mut self) {
+        let inside = (Doing::Construct, 0)..=(Doing::Construct, Id::MAX);
+        for (_, id) in Vec::from_iter(self.by_cause.range(inside).map(|it| *it.0)) {
+            let parts =
+                [Doing::Compute, Doing::Construct].map(|it| self.by_cause.remove(&(it, id)));
+            let sums = sum_by_member(parts.iter().flatten().flatten());
+            self.by_cause.insert((Doing::Compute, id), sums);
+        }
     }
 
     fn slack(&self, member: usize) -> f64 {
@@ -97,10 +116,7 @@ impl Team {
 
     /// Each member's sum over some causes.
     pub fn sums(&self, counts: impl Fn(Cause) -> bool) -> Vec<(usize, f64)> {
-        let mut sums = BTreeMap::<usize, f64>::new();
-        let times = self.causes().filter(|it| counts(it.0)).flat_map(|it| it.1);
-        times.for_each(|&(member, time)| *sums.entry(member).or_default() += time);
-        sums.into_iter().collect()
+        sum_by_member(self.causes().filter(|it| counts(it.0)).flat_map(|it| it.1))
     }
 
     /// The work that is shared unevenly. `period` is the time that one sample stands for.
@@ -171,8 +187,10 @@ impl Team {
         }
         let longest =
             waits.into_iter().filter(|it| it.1.0 > 0.0).max_by(|a, b| a.1.0.total_cmp(&b.1.0));
+        let own = self.members[slowest].times.iter().filter(|it| included.contains(&it.0));
         Uneven {
             slowest,
+            parts: own.map(|&((_, id), time)| (id, time)).collect(),
             holders: times.iter().filter(|it| it.1 > most / 10.0).count(),
             times: [most, mean],
             if_shared: self.saving(&times, mean),

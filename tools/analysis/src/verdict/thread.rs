@@ -101,6 +101,8 @@ struct Context {
     callee: Id,
     time: (Doing, Use),
     is_in_poll: bool,
+    /// Whether there is a construct above it.
+    is_in_construct: bool,
 }
 
 const COMPUTING: (Doing, Use) = (Doing::Compute, Use::Computing);
@@ -158,7 +160,9 @@ pub fn reduce(
         thread.uses[Use::Measuring as usize] += probes;
         thread.life += probes;
         let (cause, time) = ((doing, context.owner), time - probes);
-        *thread.times.entry(cause).or_default() += time;
+        let is_shared = context.is_in_construct && doing == Doing::Compute;
+        let kind = if is_shared { Doing::Construct } else { doing };
+        *thread.times.entry((kind, context.owner)).or_default() += time;
         thread.uses[used_for as usize] += time;
         thread.life += time;
         if context.callee != NOBODY {
@@ -172,10 +176,9 @@ pub fn reduce(
     }
     thread.cpu = profile.samples as f64 * run.sample_period.unwrap_or(0.0);
     charge_frees_to_allocators(&mut thread, profile, &contexts);
-    thread
-        .times
-        .iter()
-        .for_each(|(&cause, time)| *details.totals.entry(cause).or_default() += time);
+    for (&(doing, id), time) in &thread.times {
+        *details.totals.entry((doing.anywhere(), id)).or_default() += time;
+    }
     for site in &profile.sites {
         // A wrapper of the allocator serves many functions.
         let named = functions.class(site.own_caller(&tree, run));
@@ -226,6 +229,7 @@ fn contexts(
         callee: NOBODY,
         time: COMPUTING,
         is_in_poll: false,
+        is_in_construct: false,
     };
     let polled: rustc_hash::FxHashSet<_> = profile.futures.iter().map(|it| it.region).collect();
     let mut contexts: Vec<Context> = Vec::with_capacity(tree.len());
@@ -234,6 +238,7 @@ fn contexts(
         let mut it = node.parent.map_or(outermost, |parent| contexts[parent as usize]);
         let class = functions.class(node.region);
         it.is_in_poll |= polled.contains(&node.region);
+        it.is_in_construct |= class.is_construct;
         // The allocator and the profiler may be linked in, and then look like the program's own code.
         let is_inside = matches!(it.time.0, Doing::Allocate | Doing::PageFault);
         match (class.owner, class.time) {

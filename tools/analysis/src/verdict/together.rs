@@ -42,6 +42,15 @@ impl Advisor<'_> {
         let id = self.holder_of(uneven);
         let (name, [most, mean], (slowest, members)) =
             (self.name(id), uneven.times.map(time), fault.slowest);
+        let time_of =
+            |it: &(Id, f64)| if self.callers(it.0).any(|it| it == id) { it.1 } else { 0.0 };
+        let is_alone = uneven.parts.iter().map(time_of).sum::<f64>() > 0.8 * uneven.times[0];
+        let (name, within) = match is_alone {
+            true => (name.clone(), name),
+            false => {
+                (format!("{name}, with other functions,"), format!("{name} and other functions"))
+            }
+        };
         let noun = if fault.is_of_ranks { "rank" } else { "thread" };
         let others = match members - uneven.holders {
             1 => format!("the other {noun} waits"),
@@ -65,13 +74,13 @@ impl Advisor<'_> {
             ),
             Kind::LateSender => (
                 format!(
-                    "Rank {slowest} spends {most} in {name}, while {others} for a message{place}. Send before doing that work, or share it."
+                    "Rank {slowest} spends {most} in {within}, while {others} for a message{place}. Send before doing that work, or share it."
                 ),
                 across,
             ),
             Kind::OneRankIo => (
                 format!(
-                    "Only rank {slowest} reads or writes in {name}, for {most}, while {others}. Let each rank do its own part, as with MPI-IO."
+                    "Only rank {slowest} reads or writes in {within}, for {most}, while {others}. Let each rank do its own part, as with MPI-IO."
                 ),
                 &["io"],
             ),

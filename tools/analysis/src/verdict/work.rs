@@ -61,10 +61,13 @@ impl Advisor<'_> {
         let (kind, text, evidence): (_, _, &[&str]) = match cause.0 {
             Doing::Compute if id != NOBODY => {
                 let inside = callee.filter(|it| it.1 > 0.5 * self.total(cause));
+                let is_construct =
+                    self.callee(cause).is_some_and(|it| self.functions.is_construct(it.0));
                 let remedy = match &inside {
                     _ if whole_name.starts_with('[') => {
                         "Its functions have no names, since it has no symbols."
                     }
+                    Some(_) if is_construct => "Call it less often, or make that faster.",
                     Some(_) => "Call that less often, or with less data.",
                     None => "Call it less often, or make it faster.",
                 };

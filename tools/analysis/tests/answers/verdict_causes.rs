@@ -75,6 +75,29 @@ fn a_runtimes_function_is_not_the_one_to_change() {
 }
 
 #[test]
+fn serial_code_beside_a_parallel_region_of_its_function_is_a_serial_phase() {
+    let mut job = Job::threads(2, |thread| match thread {
+        0 => vec![("step", 1, 40.0 * MS), ("step > parallel", 1, 60.0 * MS)],
+        _ => vec![("idle", 1, 40.0 * MS), ("step", 0, 0.0), ("step > parallel", 1, 60.0 * MS)],
+    });
+    job.region("idle").role = Role::Idle;
+    (job.region("parallel").interposed, job.region("parallel").paradigm) = (true, Paradigm::OpenMp);
+    let advice = judge(&job).advice;
+    assert_eq!(Vec::from_iter(advice.iter().map(|it| it.kind)), [Kind::SerialPhase]);
+    assert_has(&advice[0].text, &["step runs on one thread for 40.0 ms"]);
+}
+
+#[test]
+fn the_time_of_several_uneven_functions_is_not_given_as_that_of_one() {
+    let job = Job::ranks(2, |rank| {
+        let [x, y, wait] = if rank == 0 { [60.0, 40.0, 0.0] } else { [20.0, 20.0, 60.0] };
+        vec![("x", 1, x * MS), ("y", 1, y * MS), ("MPI_Barrier", 1, wait * MS)]
+    });
+    let advice = judge(&job).advice.into_iter().find(|it| it.kind == Kind::RankImbalance).unwrap();
+    assert_has(&advice.text, &["x, with other functions, takes 100 ms on rank 0"]);
+}
+
+#[test]
 fn polling_is_not_taken_for_small_messages() {
     let path = ("[unknown function] > MPI_Testany", 100_000, 60.0 * MS);
     let advice = judge(&Job::ranks(2, |_| with_background(40.0, &[path]))).advice.remove(0);
