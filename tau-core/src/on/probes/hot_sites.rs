@@ -14,7 +14,10 @@ use crate::on::system::clock;
 /// The share of the threads' running time that counting may cost, and the nanoseconds that it may
 /// cost besides. The second keeps the counts of a short run exact.
 const BUDGET: f64 = 0.01;
-const ALLOWANCE_NS: f64 = 3e6;
+const ALLOWANCE_NS: f64 = 6e6;
+/// Among a program's own code, a probe competes for caches and branch prediction. There it costs about this
+/// many times as much as in the loop that measures it.
+const COST_IN_PROGRAM: f64 = 4.0;
 /// Over the budget, a site is switched off if it alone costs more than this share.
 const HOT: f64 = 0.001;
 /// All sites are switched on again after this many nanoseconds, since they may have cooled down.
@@ -57,7 +60,7 @@ impl HotSites {
 
     /// Adds calls that were counted at a site, and switches the site off if it is too hot.
     pub fn counted(&mut self, site: &'static SiteInfo, calls: u64) {
-        let [_, _, cost] = throttle::costs_at(site);
+        let cost = COST_IN_PROGRAM * throttle::costs_at(site)[2];
         site.recent_calls.add(calls);
         self.spent += calls as f64 * cost;
         let allowance = ALLOWANCE_NS / clock::tick_ns();

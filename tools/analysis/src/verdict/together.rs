@@ -68,7 +68,7 @@ impl Advisor<'_> {
         let (text, evidence): (_, &[&str]) = match fault.kind {
             Kind::FullChannel => (
                 format!(
-                    "{name} takes {most} on the receiving thread, while the sender waits for room{place}. Make it faster, or add receivers. A larger channel would not help."
+                    "{name} takes {most} on the receiving thread, while the channel is full and the sender waits{place}. Make it faster, or add receivers. A larger channel would not help."
                 ),
                 &["waits"],
             ),
