@@ -36,6 +36,9 @@ const MAX_SAMPLERS: usize = 1024;
 const BUSY_AFTER: Duration = Duration::from_millis(5);
 /// The shortest time between two checks of the threads that have no sampler yet.
 const BUSY_CHECK_PAUSE: Duration = Duration::from_millis(20);
+/// The shortest time between two readings of the mappings, unless the size of the libraries' code has changed.
+/// A reading takes about a millisecond, and some programs start thousands of threads a second.
+const MAPS_PAUSE: Duration = Duration::from_millis(200);
 
 const NO_MEMORY: &str = "samples are lost: memory is short";
 
@@ -101,6 +104,7 @@ pub fn collect(plan: &Plan, folder: &Path, shared: Option<File>, runtime: &dyn R
             samplers: ManuallyDrop::default(),
             waiting: List::new(),
             warned: 0,
+            maps_read: (Instant::now(), None),
         }
         .run(before),
         Err(_) if heap::has_failed() => runtime.warn(NO_MEMORY),
@@ -116,6 +120,13 @@ pub fn wake() {
     sys::rewrite_thread_name();
 }
 
+/// The size of this process's executable mappings besides its program's, in KiB.
+fn library_code_size() -> Option<u64> {
+    host::with_kernel_text("/proc/thread-self/status", |status| {
+        status.split_once("VmLib:")?.1.split_whitespace().next()?.parse().ok()
+    })
+}
+
 struct Inside<'a> {
     collector: Collector<'a>,
     runtime: &'a dyn Runtime,
@@ -126,6 +137,8 @@ struct Inside<'a> {
     waiting: List<u32>,
     /// How many of the collector's notes have been passed to the runtime.
     warned: usize,
+    /// When the mappings were last read, with the size of the libraries' code then.
+    maps_read: (Instant, Option<u64>),
 }
 
 impl Inside<'_> {
@@ -148,7 +161,7 @@ impl Inside<'_> {
                     != sampler.samples.tail()
             };
             // A thread may have loaded a library before it had a sampler.
-            if maps_are_stale && self.samplers.iter().any(has_samples) {
+            if maps_are_stale && self.samplers.iter().any(has_samples) && self.are_maps_due() {
                 self.read_maps();
                 maps_are_stale = false;
             }
@@ -305,8 +318,14 @@ impl Inside<'_> {
         true
     }
 
+    fn are_maps_due(&self) -> bool {
+        let (at, size) = self.maps_read;
+        at.elapsed() > MAPS_PAUSE || size.is_none() || size != library_code_size()
+    }
+
     /// Reads the process's current executable mappings.
     fn read_maps(&mut self) {
+        self.maps_read = (Instant::now(), library_code_size());
         let maps = files::read("/proc/thread-self/maps").unwrap_or_default();
         let executable = |line| {
             let mut fields = <[u8]>::splitn(line, 6, |&byte| byte == b' ');

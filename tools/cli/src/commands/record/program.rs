@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use object::elf::{FileHeader64, PT_INTERP};
@@ -57,12 +57,14 @@ fn loader_of(binary: &Path) -> Option<Option<Vec<u8>>> {
 
 /// Whether a binary holds the name of a variable that only the runtime reads, or that of the library for C.
 fn has_runtime(binary: &Path) -> io::Result<bool> {
-    let finder = memchr::memmem::Finder::new("TAU_THROTTLE_PERCALL");
-    for piece in BufReader::new(File::open(binary)?).split(0) {
-        let piece = piece?;
-        if piece == b"libtau_c.so" || finder.find(&piece).is_some() {
+    const NAMES: [&str; 2] = ["TAU_THROTTLE_PERCALL", "\0libtau_c.so\0"];
+    let (file, mut piece) = (File::open(binary)?, Vec::new());
+    while (&file).take(1 << 16).read_to_end(&mut piece)? > 0 {
+        if NAMES.iter().any(|name| memchr::memmem::find(&piece, name.as_bytes()).is_some()) {
             return Ok(true);
         }
+        // A name may begin in one piece and end in the next.
+        piece.drain(..piece.len().saturating_sub(NAMES[0].len()));
     }
     Ok(false)
 }
