@@ -9,6 +9,7 @@ mod activity;
 mod error;
 mod metrics;
 mod names;
+mod occasional;
 mod routines;
 mod scope;
 mod summary;

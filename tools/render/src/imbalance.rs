@@ -63,6 +63,10 @@ fn heading(answer: &Imbalance) -> Vec<String> {
         answer.main_left_out.then(|| {
             "The main thread takes no part in the others' work, and is left out.".to_owned()
         }),
+        (answer.occasional_threads > 0).then(|| {
+            let threads = plural(answer.occasional_threads, "thread");
+            format!("Left out: {threads} that only a few parallel regions use.")
+        }),
     ];
     lines.into_iter().flatten().collect()
 }

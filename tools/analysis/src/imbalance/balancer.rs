@@ -6,6 +6,7 @@ use super::diagnosis::{Evidence, diagnose};
 use super::spread::{balances, uneven};
 use super::workers::{Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Options, Uneven, Workers};
+use crate::occasional::EarlierWorkers;
 use crate::routines::{is_blocked_time, routines, starts_or_ends_mpi};
 use crate::scope::ScopeFilter;
 use crate::summary::Keys;
@@ -39,6 +40,8 @@ pub struct Balancer {
     threads: Option<WorkerSet>,
     /// The first thread, held back until it is known whether it shares in the others' work.
     main: Option<(Worker, Loads)>,
+    earlier_workers: EarlierWorkers,
+    occasional_threads: u64,
     ranks: WorkerSet,
     rank: CurrentWorker,
     thread: CurrentWorker,
@@ -98,6 +101,8 @@ impl Balancer {
             instructions: metrics::position(names, "instructions"),
             threads: (options.across != Some(Workers::Ranks)).then(WorkerSet::default),
             main: None,
+            earlier_workers: EarlierWorkers::default(),
+            occasional_threads: 0,
             ranks: WorkerSet::default(),
             rank: CurrentWorker::default(),
             thread: CurrentWorker::default(),
@@ -131,7 +136,8 @@ impl Balancer {
         let location = &run.locations[profile.location];
         self.unseen.add(run, profile);
         let has_construct = || profile.rows.iter().any(|row| run.region(row.region).is_construct());
-        self.has_openmp_workers |= self.has_openmp && location.id.thread != 0 && has_construct();
+        let is_openmp_worker = self.has_openmp && location.id.thread != 0 && has_construct();
+        self.has_openmp_workers |= is_openmp_worker;
         let is_absent = |&mut metric: &mut usize| {
             let has = |metric: usize| {
                 profile.rows.iter().any(|row| row.totals.measures[metric].exclusive > 0.0)
@@ -143,17 +149,23 @@ impl Balancer {
         let is_first = self.rank.worker.threads == 0;
         if !is_first && self.rank.worker.id.node != location.id.node {
             self.rank.close_into(&mut self.ranks);
+            self.earlier_workers = EarlierWorkers::default();
             self.threads.take_if(|_| self.across.is_none() && !self.has_openmp);
         }
         let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
-        self.wall = self.wall.max(work + waiting + idle);
+        let life = work + waiting + idle;
+        if is_openmp_worker && self.earlier_workers.is_occasional(life, work) {
+            self.occasional_threads += 1;
+            return;
+        }
+        self.wall = self.wall.max(life);
         let starts_or_ends =
             scoped.rows.iter().filter(|row| starts_or_ends_mpi(run.region(row.region)));
         if let Some(time) =
             starts_or_ends.map(|row| row.totals.measures[0].inclusive).reduce(|a, b| a + b)
         {
             let longest = self.between_init_and_finalize.get_or_insert(0.0);
-            *longest = longest.max(work + waiting + idle - time);
+            *longest = longest.max(life - time);
         }
         let thread = Worker { id: location.id, process: location.process, threads: 1, work };
         let Worker { threads, work: before, .. } = self.rank.worker;
@@ -253,6 +265,7 @@ impl Balancer {
             across,
             count: count as u64,
             main_left_out,
+            occasional_threads: self.occasional_threads,
             wall,
             mean_work,
             max_work,

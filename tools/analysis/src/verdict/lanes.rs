@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use super::Use;
 use super::functions::Doing;
 use super::thread::Thread;
+use crate::occasional::EarlierWorkers;
 use crate::{rank_by, share};
 
 /// A thread that works for less than this share of its own time, and of the rank's, is no worker.
@@ -34,6 +35,10 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
     let sleep_is_work = running < wall / 2.0 && is_one_process;
     let work = |it: &Thread| it.sum(Doing::is_work) + if sleep_is_work { sleeps(it) } else { 0.0 };
     let in_common = |a: &Thread, b: &Thread| in_common(a, b, sleep_is_work);
+    let mut earlier = EarlierWorkers::default();
+    threads.retain(|it| {
+        it.sum(|it| it == Doing::Construct) == 0.0 || !earlier.is_occasional(it.life, work(it))
+    });
     threads.retain(|it| work(it) > LEAST_WORK * it.life.min(wall) || it.sum(Doing::is_mpi) > 0.0);
     if threads.iter().map(work).sum::<f64>() < LEAST_WORK * wall {
         threads.retain(|it| it.sum(Doing::is_mpi) > 0.0);

@@ -1,9 +1,10 @@
 //! What `tau summary` must not blame, and must not pass over.
 
+use tau_analysis::imbalance::imbalance;
 use tau_analysis::verdict::{AdviceKind as Kind, Traced, Use, verdict};
 use tau_model::*;
 
-use crate::job::{Job, MS, assert_has, assert_near};
+use crate::job::{Job, MS, Path, assert_has, assert_near};
 use crate::verdict::{first, judge, with_background, with_waits};
 
 /// Makes a function one that only samples know of.
@@ -85,6 +86,23 @@ fn serial_code_beside_a_parallel_region_of_its_function_is_a_serial_phase() {
     let advice = judge(&job).advice;
     assert_eq!(Vec::from_iter(advice.iter().map(|it| it.kind)), [Kind::SerialPhase]);
     assert_has(&advice[0].text, &["step runs on one thread for 40.0 ms"]);
+}
+
+#[test]
+fn the_brief_workers_of_nested_teams_do_not_lower_the_load_balance() {
+    let balances = |last: &[Path<'static>]| {
+        let whole = [("step > parallel", 1, 100.0 * MS)];
+        let mut job = Job::threads(3, |thread| if thread < 2 { &whole[..] } else { last }.to_vec());
+        job.region("idle").role = Role::Idle;
+        let construct = job.region("parallel");
+        (construct.interposed, construct.paradigm) = (true, Paradigm::OpenMp);
+        let answer = imbalance(&mut job.reader(), &Default::default()).unwrap();
+        let is_advised = judge(&job).advice.iter().any(|it| it.kind == Kind::ThreadImbalance);
+        (answer.count, answer.occasional_threads, is_advised)
+    };
+    let little = ("step > parallel", 1, 5.0 * MS);
+    assert_eq!(balances(&[little]), (2, 1, false));
+    assert_eq!(balances(&[little, ("idle", 1, 95.0 * MS)]), (3, 0, true));
 }
 
 #[test]
