@@ -136,6 +136,11 @@ mod with_runtime {
         timer.0.scope()
     }
 
+    /// Like [`begin`], but goes on with a call that had to be ended, and so counts no new one.
+    pub fn begin_again(timer: Timer) -> Token {
+        reopen(timer.0)
+    }
+
     /// Stands in for [`begin`] on a timer that is not selected. If this thread selects the timer
     /// before the call ends, the call is timed from then on.
     pub fn begin_when_selected(timer: Timer) -> Token {

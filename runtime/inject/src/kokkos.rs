@@ -8,11 +8,14 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tau::__private::adapter::{self, Definition, Kind, MemorySpace, Role, Token};
+use tau::Timer;
 
 use crate::panics::contained;
 use crate::{names, ranges};
 
 const GROUP: &str = "KOKKOS";
+/// The name of the host's memory space.
+const HOST: &str = "Host";
 
 /// The numbers of our stacks of ranges. NVTX's domains have lower ones.
 const REGIONS: u32 = u32::MAX;
@@ -42,7 +45,7 @@ impl Space {
 
     /// The host's space has none, because its blocks are in the heap.
     fn memory(&self) -> Option<MemorySpace> {
-        let name = Some(self.name()).filter(|name| name != "Host")?;
+        let name = Some(self.name()).filter(|name| name != HOST)?;
         Some(MemorySpace::new(GROUP, &format!("Kokkos {name}")))
     }
 }
@@ -53,11 +56,13 @@ extern "C" fn kokkosp_request_tool_settings(_: u32, requires_global_fencing: &mu
     *requires_global_fencing = false;
 }
 
+fn work_timer(function: &str, name: &str) -> Timer {
+    adapter::define(&Definition { groups: GROUP, function, ..Definition::new(Kind::Timer, name) })
+}
+
 fn begin_kernel(label: Label, pattern: &str) -> u64 {
     let function = &label.text();
-    let name = format!("{function} [{pattern}]");
-    let timer = Definition { groups: GROUP, function, ..Definition::new(Kind::Timer, &name) };
-    adapter::begin(adapter::define(&timer)).into()
+    adapter::begin(work_timer(function, &format!("{function} [{pattern}]"))).into()
 }
 
 fn begin_fence(label: Label, function: &str) -> u64 {
@@ -111,7 +116,12 @@ extern "C" fn kokkosp_begin_deep_copy(
         let (from, to) = (from.name(), to.name());
         names::event(GROUP, &format!("Kokkos bytes copied from {from} to {to}"), bytes as f64);
         let name = format!("{FUNCTION} [{from} to {to}]");
-        ranges::push(COPIES, names::gpu_timer(GROUP, FUNCTION, &name, Role::Transfer))
+        // The thread makes a copy within the host's memory by itself.
+        let timer = match from == HOST && to == HOST {
+            true => work_timer(FUNCTION, &name),
+            false => names::gpu_timer(GROUP, FUNCTION, &name, Role::Transfer),
+        };
+        ranges::push(COPIES, timer)
     });
 }
 

@@ -13,16 +13,16 @@ const MAX_DEPTH: usize = 256;
 /// A thread's open ranges, each with the number of its stack. It has no destructor, so that ranges
 /// also work in the destructors of others.
 struct Open {
-    ranges: [(u32, Token); MAX_DEPTH],
+    ranges: [(u32, Token, Option<Timer>); MAX_DEPTH],
     depth: usize,
 }
 
 thread_local! {
-    static OPEN: RefCell<Open> = const { RefCell::new(Open { ranges: [(0, 0); MAX_DEPTH], depth: 0 }) };
+    static OPEN: RefCell<Open> = const { RefCell::new(Open { ranges: [(0, 0, None); MAX_DEPTH], depth: 0 }) };
 }
 
 impl Open {
-    fn kept(&mut self) -> &mut [(u32, Token)] {
+    fn kept(&mut self) -> &mut [(u32, Token, Option<Timer>)] {
         &mut self.ranges[..self.depth.min(MAX_DEPTH)]
     }
 
@@ -38,7 +38,7 @@ pub fn push(stack: u32, timer: Timer) -> Option<usize> {
         let open = &mut *open.try_borrow_mut().ok()?;
         let level = open.level(stack);
         match open.ranges.get_mut(open.depth) {
-            Some(range) => *range = (stack, adapter::begin(timer)),
+            Some(range) => *range = (stack, adapter::begin(timer), Some(timer)),
             None => {
                 device::report_lost("a range was left out: over 256 were open on its thread", 1)
             }
@@ -54,7 +54,11 @@ pub fn pop(stack: u32) -> Option<usize> {
         let open = &mut *open.try_borrow_mut().ok()?;
         if open.depth <= MAX_DEPTH {
             let at = open.kept().iter().rposition(|range| range.0 == stack)?;
-            end_call(open.ranges[at].1);
+            // Later ranges of other stacks go on, but timers must nest.
+            open.kept()[at..].iter().rev().for_each(|range| end_call(range.1));
+            for (_, token, timer) in &mut open.kept()[at + 1..] {
+                *token = timer.filter(|_| *token != 0).map_or(0, adapter::begin_again);
+            }
             open.kept()[at..].rotate_left(1);
         }
         open.depth -= 1;

@@ -208,9 +208,10 @@ fn end_wait(data: Data, wait: Wait, began: Instant, awaited: &[Done]) {
             _ => data.argument(0),
         };
         // Which work made room is not known yet. Readers take that which ended last.
-        return hidden_waits::was_queue_full(code, began.elapsed())
-            .then(|| wait.end(&[]))
-            .unwrap_or(());
+        if hidden_waits::was_queue_full(code, began.elapsed()) {
+            wait.end(&[]);
+        }
+        return;
     }
     // Neither of these need wait, and neither says that the earlier work has ended.
     let is_optional = matches!(action, Action::Launch(Sends::Copy, _) | Action::Free { .. });

@@ -15,6 +15,7 @@ use super::{forwarding, table};
 use crate::definition::{Definition, Kind};
 use crate::on::probes::messages::Callee;
 use crate::on::recording::local;
+use crate::on::recording::node::Span;
 use crate::on::recording::thread;
 pub use crate::on::recording::waits::Release;
 use crate::on::storage::region::{SiteInfo, Token};
@@ -29,6 +30,11 @@ pub use crate::on::system::text::with_text;
 #[inline]
 pub fn is_inside() -> bool {
     local::is_inside()
+}
+
+/// Opens a further frame of a call that has been counted already.
+pub fn reopen(timer: Timer) -> Token {
+    timer.selected().map_or(0, |region| table::resume(forwarding::handle_of(region), Span::ZERO))
 }
 
 /// Notes in the profile, and warns at the exit, that something could not be recorded.

@@ -88,7 +88,7 @@ impl Advisor<'_> {
                 let text = format!(
                     "{name} touches new memory, and the kernel takes {part} to provide it. Use less memory, reuse it, or use huge pages."
                 );
-                (Kind::NewMemory, text, &["memory"])
+                (Kind::NewMemory, text, &["report", "--tree"])
             }
             Doing::Kernel if id != NOBODY => {
                 let text = format!(

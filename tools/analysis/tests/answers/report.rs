@@ -146,6 +146,19 @@ fn one_function_is_seen_with_its_callers_and_callees() {
 }
 
 #[test]
+fn the_callers_of_a_function_within_a_recursion_have_all_its_time() {
+    let job = Job::single(&[
+        ("element", 1, 1.0 * S),
+        ("element > content", 1, 1.0 * S),
+        ("element > content > element", 5, 1.0 * S),
+        ("element > content > element > token", 5, 6.0 * S),
+    ]);
+    let content = shown(&job, &view(View::Calls("content".into())));
+    assert_has(&content, &["100.0% 8.00 s 1.00 s 1 from element"]);
+    assert_has(&shown(&job, &view(View::Tree)), &["callees are under the earlier call"]);
+}
+
+#[test]
 fn phases_split_what_is_below_them() {
     let phases = shown(&solver(), &view(View::Phases));
     assert_has(

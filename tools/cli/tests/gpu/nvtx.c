@@ -32,6 +32,12 @@ int main(void) {
         assert(nvtxRangePop() == 1 && nvtxDomainRangePop(domain) == 0 && nvtxRangePop() == 0);
     }
 
+    nvtxRangePushA("early");
+    nvtxDomainRangePushEx(domain, ATTRIBUTES(TEXT("late")));
+    nvtxRangePop();
+    nanosleep(&(struct timespec){0, 20000000}, NULL);
+    nvtxDomainRangePop(domain);
+
     pthread_t thread;
     nvtxRangeId_t request = nvtxRangeStartA("request");
     nvtxDomainRangeEnd(domain, nvtxDomainRangeStartEx(domain, ATTRIBUTES(TEXT("send"))));

@@ -37,6 +37,10 @@ fn nvtx_ranges_are_timers_and_marks_are_events() {
     let recording = Recording::of(folder);
     let nested = [("outer", 3), ("outer > NCCL:reduce", 3), ("outer > NCCL:reduce > inner", 3)];
     assert_calls(&recording, &nested);
+    assert_calls(&recording, &[("early", 1), ("early > NCCL:late", 1), ("NCCL:late", 0)]);
+    let report = json(recording.folder.path(), "report --all");
+    let late = named(&report["rows"], "NCCL:late");
+    assert!(late["calls"] == 1 && late["inclusive"].as_f64() > Some(2e7), "{late:#}");
     let single = ["wide é", "request", "NCCL:send", "[unnamed]", "in child"];
     assert_calls(&recording, &single.map(|name| (name, 1)));
     let run = &recording.profile.run;
@@ -60,6 +64,8 @@ fn kokkos_regions_kernels_fences_copies_and_allocations_are_recorded() {
     let allocated = ("Kokkos bytes allocated in Cuda", 2, 2650.0);
     assert_events(folder.path(), &[copied, allocated, ("converged", 1, 1.0)]);
 
+    let report = json(folder.path(), "report --all");
+    assert_eq!(named(&report["rows"], "Kokkos::deep_copy")["activity"], "work");
     let space = &json(folder.path(), "memory")["spaces"][0];
     assert_eq!(
         (&space["space"], &space["total"]["peak_bytes"]),

@@ -135,7 +135,9 @@ fn a_wait_for_room_behind_a_condition_variable_is_contention_and_one_for_a_job_i
         let push = place(&waits, "push", &format!("{call} for room"));
         assert_eq!(push["class"], "contention", "{line}: {push:#}");
         assert!(push["released_by"][0]["name"].as_str().unwrap().ends_with("pop"), "{push:#}");
-        for function in ["pop", "run_batch"] {
+        for function in
+            ["pop", "run_batch", "take_job"].into_iter().filter(|it| source.contains(it))
+        {
             assert_eq!(place(&waits, function, call)["class"], "idle", "{line}: {waits:#}");
         }
     }

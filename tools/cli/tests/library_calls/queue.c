@@ -1,4 +1,5 @@
-/* A queue of two places that is first full and then empty. Then the producer waits for each item to be finished. */
+/* A queue of two places that is first full and then empty. Then the producer waits for each item to be finished.
+ * Last, a worker takes each job from a list whose changes are signalled, and then says so. */
 #include <pthread.h>
 #include <unistd.h>
 
@@ -6,8 +7,8 @@
 #define ITEMS 20
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-pthread_cond_t has_item, has_room, has_batch, is_done;
-int length, batches;
+pthread_cond_t has_item, has_room, has_batch, is_done, has_job, has_changed;
+int length, batches, jobs;
 
 APART void push(void) {
     pthread_mutex_lock(&mutex);
@@ -33,6 +34,22 @@ APART void run_batch(void) {
     pthread_mutex_unlock(&mutex);
 }
 
+APART void take_job(void) {
+    pthread_mutex_lock(&mutex);
+    while (!jobs) pthread_cond_wait(&has_job, &mutex);
+    jobs--;
+    pthread_cond_signal(&has_changed);
+    pthread_mutex_unlock(&mutex);
+}
+
+APART void give_job(void) {
+    pthread_mutex_lock(&mutex);
+    jobs++;
+    pthread_cond_signal(&has_changed);
+    pthread_cond_signal(&has_job);
+    pthread_mutex_unlock(&mutex);
+}
+
 static void *consume(void *unused) {
     for (int item = 0; item < 2 * ITEMS; item++) pop(), usleep(item < ITEMS ? 5000 : 0);
     pthread_mutex_lock(&mutex);
@@ -42,6 +59,7 @@ static void *consume(void *unused) {
         pthread_cond_signal(&is_done);
     }
     pthread_mutex_unlock(&mutex);
+    for (int item = 0; item < ITEMS; item++) take_job();
     return unused;
 }
 
@@ -50,5 +68,6 @@ int main(void) {
     pthread_create(&consumer, 0, consume, 0);
     for (int item = 0; item < 2 * ITEMS; item++) push(), usleep(item < ITEMS ? 0 : 5000);
     for (int item = 0; item < ITEMS; item++) run_batch();
+    for (int item = 0; item < ITEMS; item++) usleep(2000), give_job();
     return pthread_join(consumer, 0);
 }

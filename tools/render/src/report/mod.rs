@@ -234,6 +234,11 @@ fn tree_table(
     if rows.iter().any(|row| row.idle > 0.0) {
         table.note("incl includes idle time, and incl% does not.");
     }
+    if rows.iter().any(|row| row.recursive) {
+        table.note(
+            "A recursive call's callees are under the earlier call. So the functions between the two have more incl in the ranking.",
+        );
+    }
     if rows.iter().any(|row| row.cut_short) {
         table.note("… stands for callers beyond the recorded depth (TAU_CALLPATH_DEPTH).");
     }

@@ -21,6 +21,7 @@ struct Ended {
     address: usize,
     stack: u32,
     at: u64,
+    is_followed: bool,
 }
 
 thread_local! {
@@ -31,7 +32,8 @@ thread_local! {
 /// Notes that a wait at `address` has ended. After a thread's first waits, a sample of them is enough.
 pub fn woke(address: usize, stack: u32, at: u64) {
     let count = WAITS.replace(WAITS.get().wrapping_add(1));
-    ENDED.set((count < 64 || count.is_multiple_of(17)).then_some(Ended { address, stack, at }));
+    let ended = Ended { address, stack, at, is_followed: false };
+    ENDED.set((count < 64 || count.is_multiple_of(17)).then_some(ended));
 }
 
 /// Notes a signal, and returns whether it may follow a wait.
@@ -46,19 +48,23 @@ pub fn signalled(address: usize) -> bool {
     ENDED.get().is_some()
 }
 
-/// The stack of the wait that a signal at `address` follows at once, and whether they are the filling end's.
+/// The stack of the wait that a signal at `address` follows, and whether they are the filling end's.
 pub fn wait_before(address: usize) -> Option<(u32, bool)> {
-    let is_prompt =
-        |it: &Ended| clock::now().saturating_sub(it.at) as f64 * clock::tick_ns() < PROMPT_NS;
-    ENDED.set(ENDED.get().filter(is_prompt));
+    let wait = ENDED.take()?;
+    if clock::now().saturating_sub(wait.at) as f64 * clock::tick_ns() >= PROMPT_NS {
+        return (!wait.is_followed).then_some((wait.stack, false));
+    }
+    ENDED.set(Some(Ended { is_followed: true, ..wait }));
     let first = |address: usize| {
         let [known, at, thread] = &FIRST[index_of(address, FIRST.len())];
         (known.acquire() == address as u64).then(|| (at.get(), thread.get()))
     };
-    let wait = ENDED.get()?;
-    let is_supplier = match wait.address == address {
-        true => first(address)?.1 == statics::thread_pointer() as u64,
-        false => first(address)?.0 < first(wait.address)?.0,
-    };
-    Some((wait.stack, is_supplier))
+    let (given, awaited) = (first(address)?, first(wait.address)?);
+    let was_mine = given.1 == statics::thread_pointer() as u64;
+    if wait.address == address {
+        return Some((wait.stack, was_mine));
+    }
+    // A thread that has begun both signals hands out jobs. Of several threads that fill a queue, the first decides.
+    let is_queue = given.0 < awaited.0 && given.1 != awaited.1;
+    (was_mine || !is_queue).then_some((wait.stack, is_queue))
 }
