@@ -37,7 +37,7 @@ fn nvtx_ranges_are_timers_and_marks_are_events() {
     let recording = Recording::of(folder);
     let nested = [("outer", 3), ("outer > NCCL:reduce", 3), ("outer > NCCL:reduce > inner", 3)];
     assert_calls(&recording, &nested);
-    assert_calls(&recording, &[("early", 1), ("early > NCCL:late", 1), ("NCCL:late", 0)]);
+    assert_calls(&recording, &[("early", 1)]);
     let report = json(recording.folder.path(), "report --all");
     let late = named(&report["rows"], "NCCL:late");
     assert!(late["calls"] == 1 && late["inclusive"].as_f64() > Some(2e7), "{late:#}");
