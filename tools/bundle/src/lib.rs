@@ -70,15 +70,19 @@ pub fn extract(top: &Path) -> Result<()> {
 ///
 /// We are called from inside other builds, and what we build is shared by many programs. So the
 /// command takes no flag, wrapper or profile from the environment or from Cargo's configuration.
+///
+/// It has a Cargo home of its own, since the Cargo that waits for us may hold the lock of the
+/// user's: version 1.88 keeps it for a whole build if another Cargo was running at its start.
 pub fn cargo(subcommand: &str, top: &Path, rustc: &OsStr, flags: &[String]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.args([subcommand, "--quiet", "--offline", "--release"]);
     cargo.current_dir(top).stdin(Stdio::null());
     for (name, _) in env::vars_os() {
-        if name.to_string_lossy().starts_with("CARGO_") && name != "CARGO_HOME" {
+        if name.to_string_lossy().starts_with("CARGO_") {
             cargo.env_remove(name);
         }
     }
+    cargo.env("CARGO_HOME", top.join("home"));
     cargo.env("RUSTC", rustc).env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).envs([
         ("RUSTC_WRAPPER", ""),
         ("RUSTC_WORKSPACE_WRAPPER", ""),
@@ -121,6 +125,16 @@ fn package_manifest(mut manifest: Table) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_takes_its_locks_in_its_own_folder() {
+        let top = tempfile::tempdir().unwrap();
+        let manifest = "[workspace]\n[package]\nname = 'empty'\n[lib]\npath = 'lib.rs'";
+        fs::write(top.path().join("Cargo.toml"), manifest).unwrap();
+        fs::write(top.path().join("lib.rs"), "").unwrap();
+        tau_testkit::stdout_of(&mut cargo("build", top.path(), "rustc".as_ref(), &[]));
+        assert!(top.path().join("home/.package-cache-mutate").exists());
+    }
 
     #[test]
     fn every_build_script_is_carried() {
