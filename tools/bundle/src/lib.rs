@@ -119,6 +119,15 @@ fn package_manifest(mut manifest: Table) -> Table {
     if let Some(Value::Table(library)) = manifest.get_mut("lib") {
         library.remove("crate-type");
     }
+    // The readers of other tools' files need crates that Cargo would look for even while they are off.
+    if let Some(Value::Array(needs)) =
+        manifest.get_mut("features").and_then(|features| features.get_mut("import"))
+    {
+        let needs = std::mem::take(needs);
+        if let Some(Value::Table(dependencies)) = manifest.get_mut("dependencies") {
+            dependencies.retain(|name, _| !needs.contains(&format!("dep:{name}").into()));
+        }
+    }
     manifest
 }
 
