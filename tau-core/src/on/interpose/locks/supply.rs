@@ -9,8 +9,9 @@ use super::releases::index_of;
 use crate::on::system::cell::Word;
 use crate::on::system::{clock, statics};
 
-/// A signal that comes later than this after a wait follows some work, and not just a push or a pop.
-const PROMPT_NS: f64 = 5e4;
+/// A signal that comes later than this after a wait follows some work, and not just a push or a pop. Those
+/// can take 100 µs on a CPU that has just woken.
+const PROMPT_NS: f64 = 4e5;
 
 /// For an address, when it was first signalled and by which thread.
 static FIRST: [[Word; 3]; 1024] = [const { [const { Word::new(0) }; 3] }; 1024];
@@ -30,9 +31,9 @@ thread_local! {
 }
 
 /// Notes that a wait at `address` has ended. After a thread's first waits, a sample of them is enough.
-pub fn woke(address: usize, stack: u32, at: u64) {
+pub fn woke(address: usize, stack: u32) {
     let count = WAITS.replace(WAITS.get().wrapping_add(1));
-    let ended = Ended { address, stack, at, is_followed: false };
+    let ended = Ended { address, stack, at: clock::rough(), is_followed: false };
     ENDED.set((count < 64 || count.is_multiple_of(17)).then_some(ended));
 }
 

@@ -83,7 +83,7 @@ impl Drop for Wait {
             let most = if matches!(kind, WaitKind::Lock) { usize::MAX } else { 1 };
             recorder.waited_for((began, now), kind, self.object, releases.take(most));
             if !matches!(self.function.family, Family::Locks) {
-                supply::woke(self.address, self.call.stack, now);
+                supply::woke(self.address, self.call.stack);
             }
         }
     }
