@@ -9,12 +9,13 @@ use super::selection;
 use crate::on::recording::throttle;
 use crate::on::storage::process;
 use crate::on::storage::region::{self, SiteInfo};
+use crate::on::system::cell::Flag;
 use crate::on::system::clock;
 
-/// The share of the threads' running time that counting may cost, and the nanoseconds that it may
-/// cost besides. The second keeps the counts of a short run exact.
+/// The share of the threads' running time that counting may cost, and the calls that may be counted
+/// besides. The second keeps the counts of a short run exact, however slow the machine is.
 const BUDGET: f64 = 0.01;
-const ALLOWANCE_NS: f64 = 6e6;
+const ALLOWED_CALLS: f64 = 1.2e6;
 /// Among a program's own code, a probe competes for caches and branch prediction. There it costs about this
 /// many times as much as in the loop that measures it.
 const COST_IN_PROGRAM: f64 = 4.0;
@@ -24,6 +25,9 @@ const HOT: f64 = 0.001;
 /// Each further period is twice as long, up to the second figure.
 const FIRST_PERIOD_NS: f64 = 2e9;
 const LONGEST_PERIOD_NS: f64 = 16e9;
+
+/// Whether any site has been switched off, so that the innermost open call may not be the one that runs.
+pub static HAS_SWITCHED_OFF: Flag = Flag::new();
 
 /// All figures are in ticks.
 pub struct HotSites {
@@ -63,7 +67,7 @@ impl HotSites {
         let cost = COST_IN_PROGRAM * throttle::costs_at(site)[2];
         site.recent_calls.add(calls);
         self.spent += calls as f64 * cost;
-        let allowance = ALLOWANCE_NS / clock::tick_ns();
+        let allowance = ALLOWED_CALLS * cost;
         let may_stop = self.spent > BUDGET * self.running + allowance || site.was_too_hot.get();
         let is_hot =
             site.recent_calls.get() as f64 * cost > HOT * self.running_in_period.max(allowance);
@@ -76,6 +80,7 @@ impl HotSites {
 #[cold]
 fn switch_off(info: &'static SiteInfo) {
     let process = &mut *process::lock();
+    HAS_SWITCHED_OFF.set(true);
     info.too_hot.set(true);
     let Some(site) = selection::sites().find(|site| std::ptr::eq(&site.info, info)) else { return };
     if !info.was_too_hot.get() {
