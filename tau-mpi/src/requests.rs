@@ -43,7 +43,7 @@ impl Open {
 
     fn complete(&self, status: Statuses) {
         // What needs no status was ended by the request that took its handle.
-        if self.forget() || matches!(self.work, Work::Receive(_)) {
+        if self.forget() || self.work.needs_status() {
             self.work.end(self.number, Some(status));
         }
     }
@@ -64,8 +64,8 @@ fn open(handle: usize, work: Work, began: u64) {
     drop(requests);
     work.begin(number, began);
     // Libraries reuse one handle for all requests that complete immediately, so an earlier request with
-    // this handle is over.
-    earlier.inspect(Open::end);
+    // this handle is over. If it is a receive, another thread is just completing it, and has its status.
+    earlier.filter(|it| !it.work.needs_status()).inspect(Open::end);
 }
 
 /// Begins work that the program has no request for, and returns its number.

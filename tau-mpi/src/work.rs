@@ -34,6 +34,13 @@ impl Work {
         }
     }
 
+    pub fn needs_status(&self) -> bool {
+        match self {
+            Self::Exchange(parts) => parts.iter().any(Self::needs_status),
+            other => matches!(other, Self::Receive(_)),
+        }
+    }
+
     pub fn pending(&self) -> Option<Pending> {
         Some(match *self {
             Self::Send(Message { peer, tag, .. })

@@ -46,6 +46,19 @@ fn every_kind_of_message_has_its_true_peer_and_size() {
     }
 }
 
+#[test]
+fn a_receive_counts_when_another_thread_has_taken_its_handle() {
+    for mpi in Mpi::all() {
+        let recording = trace(&mpi, "reused_handles.c", 1);
+        assert_eq!(recording.problems(), "", "{mpi}");
+        assert_eq!(
+            recording.event(0, "Message size received from all nodes"),
+            (30_000, 120_000),
+            "{mpi}"
+        );
+    }
+}
+
 fn check_that_each_request_ends_once(events: &[EventKind], mpi: &Mpi) {
     let (mut begun, mut ended) = (Vec::new(), Vec::new());
     for event in events {
