@@ -33,8 +33,8 @@ thread_local! {
 /// Notes that a wait at `address` has ended. After a thread's first waits, a sample of them is enough.
 pub fn woke(address: usize, stack: u32) {
     let count = WAITS.replace(WAITS.get().wrapping_add(1));
-    let ended = Ended { address, stack, at: clock::rough(), is_followed: false };
-    ENDED.set((count < 64 || count.is_multiple_of(17)).then_some(ended));
+    let ended = || Ended { address, stack, at: clock::rough(), is_followed: false };
+    ENDED.set((count < 64 || count.is_multiple_of(17)).then(ended));
 }
 
 /// Notes a signal, and returns whether it may follow a wait.
