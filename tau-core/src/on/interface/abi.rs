@@ -61,7 +61,7 @@ const _: () = assert!(
             && size_of::<Progress>() == 96
             && size_of::<Moment>() == 16
             && size_of::<Release>() == 16
-            && size_of::<Sent>() == 32
+            && size_of::<Sent>() == 40
 );
 
 /// A [`Definition`]. Its enums are numbers, because the other copy may know more or fewer variants.

@@ -66,7 +66,9 @@ pub(super) fn nanoseconds_in_primary(at: Instant) -> u64 {
     let offset = *TO_PRIMARY.get_or_init(|| match table::is_primary() {
         true => 0,
         false => {
-            table::moment_now().nanoseconds.wrapping_sub(clock::nanoseconds_of(Instant::now()))
+            let ours = || clock::nanoseconds_of(Instant::now());
+            let (primary, ours, _) = clock::pair(ours, || table::moment_now().nanoseconds);
+            primary.wrapping_sub(ours)
         }
     });
     clock::nanoseconds_of(at).wrapping_add(offset)

@@ -19,6 +19,8 @@ pub struct Sent {
     pub launch: Launch,
     /// The id of the flow that will begin where the work ends, or 0.
     pub done: u64,
+    /// A tick just after the launch, or 0.
+    tick: u64,
     /// The launching thread, if it gets looks.
     thread: Option<&'static Watched>,
 }
@@ -56,6 +58,7 @@ impl Sent {
     pub fn mark(&mut self) {
         (self.launch.flow, self.done) = (context::flow_out(), context::new_flow_id());
         self.thread = thread::recorder().and_then(Recorder::count_launch);
+        self.tick = clock::now();
     }
 }
 
@@ -63,6 +66,8 @@ impl Sent {
 pub fn record(track: &Track, finished: &Finished, after: &[u64], idle: &[Idle]) -> Option<()> {
     let Finished { sent, times, bytes, growth: [span, busy], .. } = *finished;
     let ([start, end], device) = (Moment::past(times), finished.device?.id);
+    // Work that began before its launch, by an error in converting times, would not follow from it.
+    let [start, end] = [start, end].map(|it| it.not_before_tick(sent.tick));
     let mut call = track.open_under(sent.launch, finished.timer?, start)?;
     for &id in after.iter().chain([&sent.launch.flow]).filter(|&&id| id != 0) {
         call.trace(start, EventKind::FlowIn(id));

@@ -59,6 +59,10 @@ impl Moment {
         self.tick.saturating_add_signed((later as f64 / clock::tick_ns()) as i64)
     }
 
+    pub fn not_before_tick(self, earliest: u64) -> Self {
+        Self { tick: self.tick.max(earliest), ..self }
+    }
+
     pub fn not_before(self, earliest: Self) -> Self {
         let nanoseconds = self.nanoseconds.max(earliest.nanoseconds);
         Self { tick: self.tick.max(earliest.tick), nanoseconds }

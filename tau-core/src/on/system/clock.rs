@@ -125,6 +125,12 @@ pub fn together<T>(read: impl Fn() -> T) -> (T, u64) {
 
 /// Also returns how many ticks the two reads may be apart.
 fn together_within<T>(read: impl Fn() -> T) -> (T, u64, u64) {
+    pair(now, read)
+}
+
+/// Reads two clocks at the same moment, even if the thread is held up in one of the tries. Returns
+/// the readings of `read` and of `now`, and how far apart they may be.
+pub fn pair<T>(now: impl Fn() -> u64, read: impl Fn() -> T) -> (T, u64, u64) {
     let attempt = || {
         let (before, other, after) = (now(), read(), now());
         let width = after.wrapping_sub(before);
@@ -175,5 +181,18 @@ pub fn nanoseconds_of(instant: Instant) -> u64 {
     match instant.checked_duration_since(first) {
         Some(after) => (1u64 << 63).saturating_add(after.as_nanos() as u64),
         None => (1u64 << 63).saturating_sub((first - instant).as_nanos() as u64),
+    }
+}
+
+#[test]
+fn two_clocks_are_paired_though_the_thread_is_held_up_between_two_reads() {
+    for held_up_at in 0..12 {
+        let (time, reads) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+        let read = || {
+            let step = if reads.replace(reads.get() + 1) == held_up_at { 1_000_000 } else { 10 };
+            time.replace(time.get() + step)
+        };
+        let (other, ours, width) = pair(read, || read() + 500);
+        assert_eq!((other - ours, width), (500, 20));
     }
 }
