@@ -144,6 +144,21 @@ fn a_wait_for_room_behind_a_condition_variable_is_contention_and_one_for_a_job_i
 }
 
 #[test]
+fn a_queue_is_told_from_a_pool_also_without_symbols() {
+    for (line, source, is_queue) in [
+        ("queue.c -O2 -s -pthread", include_str!("queue.c"), true),
+        ("pool.c -O1 -s -pthread", include_str!("pool.c"), false),
+        ("pool.c -O1 -g -pthread", include_str!("pool.c"), false),
+    ] {
+        let Some(folder) = Folder::with_program("cc", line, source) else { return };
+        folder.text("run -q ./app");
+        let waits = folder.text("waits");
+        assert!(waits.contains("pthread_cond_wait()"), "{line}: {waits}");
+        assert_eq!(waits.contains("pthread_cond_wait() for room"), is_queue, "{line}: {waits}");
+    }
+}
+
+#[test]
 fn every_kind_of_mutex_keeps_its_meaning() {
     let Some(folder) = c_program() else { return };
     assert!(folder.text("run -- ./app meanings").starts_with("kept\n"));

@@ -26,17 +26,23 @@ pub fn is_awaited<'a>(wait: &Named, named: impl Fn(u32) -> Option<Named<'a>>) ->
 fn comes_after(later: &Named, earlier: &Named) -> bool {
     let caller = |(_, frames): &Named| {
         let frames = Vec::from_iter(frames);
-        frames[..up_to_caller(&frames)].last().map(|it| (it.frame.function.clone(), it.frame.line))
+        let found = frames[..up_to_caller(&frames)].last();
+        found.map(|it| ((!it.is_unnamed()).then(|| it.frame.function.clone()), it.frame.line))
     };
     let returns = later.0.returns.iter().rev().zip(earlier.0.returns.iter().rev());
-    let apart = returns.into_iter().find(|(a, b)| a.to_word() != b.to_word());
-    let (Some((function, line)), Some((other, other_line)), Some((at, other_at))) =
+    let apart = returns.enumerate().find(|(_, (a, b))| a.to_word() != b.to_word());
+    let (Some((function, line)), Some((other, other_line)), Some((shared, (at, other_at)))) =
         (caller(later), caller(earlier), apart)
     else {
         return false;
     };
     let is_last_act = at.module != other_at.module && later.0.returns[0].module == at.module;
+    // Code without names is one function if neither call goes through another function of its binary.
+    let is_direct = |(stack, _): &Named| {
+        stack.returns.iter().rev().skip(shared + 1).all(|it| it.module != other_at.module)
+    };
     function == other
+        && (function.is_some() || is_direct(later) && is_direct(earlier))
         && (is_last_act
             || if line.min(other_line) > 0 && line != other_line {
                 line > other_line
