@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tau_model::division::Division;
 use tau_model::runfile::{self, ProcessReader};
 use tau_model::samples::Source;
-use tau_model::samples::file::Start;
+use tau_model::samples::file::{INNER_BLOCKING, Start};
 use tau_model::sites::Stacks;
 use tau_model::*;
 
@@ -170,9 +170,12 @@ impl Assembly {
         batch.cpu_time = file.cpu_time.map(|times| times.map(|time| time as f64));
 
         let source = |source: &Source| {
-            self.sources.iter().position(|known| known.name == source.name).unwrap_or_else(|| {
-                self.sources.push(source.clone());
-                self.sources.len() - 1
+            let known = self.sources.iter().position(|known| known.name == source.name);
+            (source.name != INNER_BLOCKING).then(|| {
+                known.unwrap_or_else(|| {
+                    self.sources.push(source.clone());
+                    self.sources.len() - 1
+                })
             })
         };
         let sources: Vec<_> = file.sources.iter().map(source).collect();
@@ -182,10 +185,7 @@ impl Assembly {
             |(stack, _): &(Vec<u32>, _)| stack.iter().map(|&id| ids[id as usize]).collect();
         batch.stacks.extend(resolved.stacks.iter().map(numbered));
 
-        let (first, keeps_times) = (batch.samples.len(), self.keeps_times && process.is_some());
-        batch
-            .times
-            .extend(file.times.iter().filter(|_| keeps_times).map(|it| (it.0, first + it.1)));
+        let mut indexes = Vec::new();
         let nodes = nodes_of_samples(&file, process, &mut batch.threads, run);
         for (sampled, (thread, node)) in file.samples.iter().zip(nodes) {
             let stack = first_stack + sampled.context;
@@ -193,17 +193,25 @@ impl Assembly {
                 batch.stacks[stack].iter().map(|&id| self.frames.get(id)).collect();
             let is_whole = resolved.stacks[sampled.context].1;
             let sample = Sample {
-                source: sources[sampled.source],
+                source: sources[sampled.source].unwrap_or(0),
                 count: sampled.count,
                 weight: sampled.weight as f64,
                 ..batch.sample_at((thread, node), (stack, is_whole), &frames, &self.signatures, run)
             };
+            indexes.push(sources[sampled.source].map(|_| batch.samples.len()));
+            if sources[sampled.source].is_none() {
+                batch.blocked.push(sample);
+                continue;
+            }
             // Nobody needs the lines of a runtime that spins.
             let timer = batch.threads[thread].profile().tree[node as usize].region;
             let is_waiting = run.region(timer).is_waiting();
             let shown = if is_waiting { &[] } else { &frames[sample.first_frame()..] };
             advice.add_samples(shown, sample.is_cut_short && !is_waiting, sample.count as f64);
             batch.samples.push(sample);
+        }
+        if self.keeps_times && process.is_some() {
+            batch.times.extend(file.times.iter().filter_map(|it| Some((it.0, indexes[it.1]?))));
         }
     }
 }

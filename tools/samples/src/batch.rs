@@ -17,6 +17,8 @@ pub struct Batch {
     /// The numbers of the frames of each stack, outermost first.
     pub stacks: Vec<Vec<u32>>,
     pub samples: Vec<Sample>,
+    /// The samples of `INNER_BLOCKING`, whose nodes need not be timed ones.
+    pub blocked: Vec<Sample>,
     /// If they were asked for: the times of single samples, each with its index in `samples`.
     pub times: Vec<(u64, usize)>,
     /// For each site that has a stack: its index in its thread, and a sample at the function that made the call.

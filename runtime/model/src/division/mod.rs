@@ -82,6 +82,9 @@ pub struct Division {
     pub is_left_as_recorded: bool,
     /// The parts of each timed node's time.
     parts: BTreeMap<u32, Vec<Part>>,
+    /// For a node at which looks found the thread blocked: the number of samples taken there, and the nodes that
+    /// get shares of that time.
+    blocked_inside: HashMap<u32, (f64, BTreeMap<u32, f64>)>,
     /// Each node by its parent and region. It is filled when it is first needed.
     children: HashMap<(Option<u32>, RegionId), u32>,
     /// For each region, inclusive time that the tree does not show below it.
@@ -189,6 +192,17 @@ impl Division {
         self.parts.entry(timed).or_default().extend(parts);
     }
 
+    /// The nanoseconds for which looks found the thread blocked with `node` as its innermost.
+    pub fn blocked_time(&self, node: u32) -> f64 {
+        self.looks.iter().filter(|it| it.node == node).map(|it| it.blocked.weight).sum()
+    }
+
+    /// Gives shares of [that time](Self::blocked_time), which come from `count` observations, to other nodes.
+    pub fn assign_blocked(&mut self, node: u32, count: f64, mut shares: BTreeMap<u32, f64>) {
+        shares.remove(&node);
+        self.blocked_inside.insert(node, (count, shares));
+    }
+
     /// Adds to a region's inclusive time. This is for time in which its function was on the stack
     /// but not on the path in the tree, as when it has no probe and calls a function that has one.
     pub fn add_inclusive(&mut self, region: RegionId, time: f64) {
@@ -247,13 +261,24 @@ impl Division {
             self.assign(timed, rest, count, &weights);
         }
         let ([count, all, _], whole) = (self.sums_in(timed), self.exclusive(timed));
-        let part = |looks: &Looks| {
-            let share = looks.blocked.weight / all;
-            let (time, variance) = (whole * share, variance(whole, share, count));
-            Part { node: looks.node, time, variance, is_blocked: true }
-        };
-        let blocked = self.looks_in(timed).iter().filter(|looks| looks.blocked.weight > 0.0);
-        let blocked: Vec<_> = blocked.map(part).collect();
+        let mut blocked = Vec::new();
+        for looks in self.looks_in(timed).iter().filter(|looks| looks.blocked.weight > 0.0) {
+            let (share, mut left) = (looks.blocked.weight / all, 1.0);
+            let (time, of_looks) = (whole * share, variance(whole, share, count));
+            let mut add = |node, share: f64, of_samples| {
+                let variance = of_looks * share * share + of_samples;
+                blocked.push(Part { node, time: time * share, variance, is_blocked: true });
+            };
+            if let Some((samples, shares)) = self.blocked_inside.get(&looks.node) {
+                for (&node, &share) in shares {
+                    add(node, share, variance(time, share, *samples));
+                    left -= share;
+                }
+            }
+            if left > ROUNDING {
+                add(looks.node, left, 0.0);
+            }
+        }
         self.parts.entry(timed).or_default().extend(blocked);
     }
 

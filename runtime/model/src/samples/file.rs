@@ -16,6 +16,10 @@ pub const VERSION: u64 = 1;
 /// How the name of a sample file ends, after a dot.
 pub const EXTENSION: &str = "samples";
 
+/// The source whose samples say which function was blocked while probes were switched off. Their node is the
+/// innermost open one, timed or not. They are taken only at times, so they are no measure of their own.
+pub const INNER_BLOCKING: &str = "INNER_BLOCKING";
+
 /// The module of the kernel's code. Its offsets are the low bits of addresses.
 pub const KERNEL: &str = "[kernel]";
 /// The start of the path of a module that is one function of the kernel's, whose name follows.

@@ -48,7 +48,10 @@ impl Collector<'_> {
         let (task, now) = (Task::of(pid, tid), Instant::now());
         let blocked = match task.state() {
             State::Running => None,
-            State::Blocked(line) => self.find_blocked(tid, &task, &line),
+            State::Blocked(line) => {
+                let place = self.timers.place(tid, None);
+                place.zip(self.find_blocked(tid, &task, &line))
+            }
             State::Unreadable if task.is_forbidden() => {
                 self.note(FORBIDDEN);
                 None
@@ -59,26 +62,26 @@ impl Collector<'_> {
         let budget = thread.polls.budgets[usize::from(is_real)]
             .get_or_insert_with(|| BlockedBudget::open(&task, now));
         let time = (now - std::mem::replace(&mut budget.polled, now)).as_nanos() as u64;
-        let charged = blocked.map_or(0, |(_, _, runnable)| budget.charge(time, runnable));
+        let charged = blocked.map_or(0, |(_, (_, runnable))| budget.charge(time, runnable));
         thread.unsampled_time += if is_real { time - charged } else { 0 };
-        let (place, context, _) = blocked.filter(|_| charged > 0)?;
+        let (place, (context, _)) = blocked.filter(|_| charged > 0)?;
         let times = self.writer.keep_next()?;
         self.keep(tid, source, place, context, charged.saturating_mul(times));
         Some(())
     }
 
-    /// Returns a blocked thread's call-tree node, frames and runnable time. Returns `None` if the
+    /// Returns a blocked thread's frames and runnable time. Returns `None` if the
     /// thread woke up while they were being read.
-    fn find_blocked(
+    pub fn find_blocked(
         &mut self,
         tid: u32,
         task: &Task,
         line: &str,
-    ) -> Option<(u32, Context, Option<u64>)> {
+    ) -> Option<(Context, Option<u64>)> {
         let (thread, runnable) = (self.threads.get(tid)?, task.runnable_time());
-        let (pid, place) = (thread.pid, self.timers.place(tid, None)?);
+        let pid = thread.pid;
         if let Some((_, context)) = thread.polls.blocked_at.filter(|at| Some(at.0) == runnable) {
-            return Some((place, context, runnable));
+            return Some((context, runnable));
         }
         let registers = task::registers(line);
         task.read_stack(registers.stack, self.stack_bytes, &mut self.stack);
@@ -92,12 +95,12 @@ impl Collector<'_> {
         let kernel = self.writer.frames(modules.iter().map(|&module| Code::new(module, 0)));
         let context = Context { kernel, ..self.reduce(pid, registers) };
         self.threads.get_mut(tid)?.polls.blocked_at = runnable.map(|time| (time, context));
-        Some((place, context, runnable))
+        Some((context, runnable))
     }
 }
 
 /// If polling one thread takes longer than this, the collector itself was probably preempted.
-const SLOWEST_POLL: Duration = Duration::from_micros(50);
+pub const SLOWEST_POLL: Duration = Duration::from_micros(50);
 /// The pause between polls is at least this many times as long as a poll takes.
 const MIN_PAUSE_FACTOR: u32 = 5;
 

@@ -94,10 +94,15 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Waits until a ring has data or a poll or flush is due. Returns whether each file has hung
-    /// up.
-    pub fn wait<'f>(&self, files: impl Iterator<Item = BorrowedFd<'f>>) -> List<bool> {
-        let due = self.polls_due.iter().map(|poll| poll.1).fold(self.flush_due, Instant::min);
+    /// Waits until a ring has data or a poll or flush is due, but not past `latest`. Returns whether each
+    /// file has hung up.
+    pub fn wait<'f>(
+        &self,
+        files: impl Iterator<Item = BorrowedFd<'f>>,
+        latest: Option<Instant>,
+    ) -> List<bool> {
+        let polls = self.polls_due.iter().map(|poll| poll.1).chain(latest);
+        let due = polls.fold(self.flush_due, Instant::min);
         sys::wait(files, due.saturating_duration_since(Instant::now()))
     }
 

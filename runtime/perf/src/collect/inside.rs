@@ -18,7 +18,7 @@ use super::sampler::{self, Sampler, Target};
 use super::source::Source;
 use super::task::Task;
 use super::writer::Writer;
-use super::{Timers, sys};
+use super::{Timers, switched_off, sys};
 use crate::Request;
 
 pub use super::sys::{thread_cpu_time, thread_id, use_own_descriptors};
@@ -66,6 +66,12 @@ pub trait Runtime: Timers + Sync {
 
     /// Whether a thread is one of the runtime's own, which gets no samples.
     fn is_own(&self, tid: u32) -> bool;
+
+    /// If probes may be switched off, returns when to ask again, and calls `poll` for each thread that has lately
+    /// been blocked in a call that is not recorded. `poll` gets a function that gives the thread's innermost node.
+    fn poll_blocked(&self, _poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
+        None
+    }
 }
 
 /// What to sample, and with how much memory. Making it allocates, but following it does not.
@@ -148,13 +154,14 @@ impl Inside<'_> {
         self.read_maps();
         self.runtime.began();
         let (mut searched, mut maps_are_stale) = (Instant::now(), false);
-        let mut checked = searched;
+        let (mut checked, mut polls) = (searched, switched_off::Polls::new());
         while !self.runtime.is_ending() && !heap::has_failed() {
             let runtime = self.runtime;
             runtime.save_if_asked(&mut || {
                 self.collector.save(&self.samplers, Self::cpu_time_since(before))
             });
-            let hung_up = self.collector.wait(self.samplers.iter().flat_map(Sampler::files));
+            let hung_up =
+                self.collector.wait(self.samplers.iter().flat_map(Sampler::files), polls.due);
             self.collector.poll_if_due();
             let has_samples = |sampler: &Sampler| {
                 sampler.samples.head().load(std::sync::atomic::Ordering::Relaxed)
@@ -166,6 +173,7 @@ impl Inside<'_> {
                 maps_are_stale = false;
             }
             let changes = self.collector.drain(&self.samplers);
+            polls.poll_if_due(&mut self.collector, runtime);
             self.close_samplers(&hung_up);
             self.collector.flush_if_due();
             let is_stale = self.samplers.is_empty() || searched.elapsed() > SEARCH_PERIOD;

@@ -23,6 +23,7 @@ mod record;
 mod ring;
 mod sampler;
 mod source;
+mod switched_off;
 mod sys;
 mod task;
 mod writer;

@@ -129,7 +129,7 @@ fn collect(
     // one round later.
     let mut ended_last_round = List::new();
     let files = || [ended.as_fd()].into_iter().chain(samplers.iter().flat_map(Sampler::files));
-    while collector.wait(files()).first() == Some(&false) {
+    while collector.wait(files(), None).first() == Some(&false) {
         collector.poll_if_due();
         let changes = collector.drain(samplers);
         if changes.lost_sideband {

@@ -1,5 +1,5 @@
-//! Times the sleeps of which no timer says which function slept: the main thread's outside all timers, those directly
-//! inside OpenMP's constructs, and those after a probe was switched off. Any other thread is idle when it sleeps outside all timers.
+//! Times the sleeps of which no timer says which function slept: the main thread's outside all timers, and those
+//! directly inside OpenMP's constructs. Any other thread is idle when it sleeps outside all timers.
 
 use std::ffi::{c_int, c_uint};
 
@@ -7,7 +7,6 @@ use tau_model::groups::SAMPLES;
 use tau_model::{Paradigm, Role};
 
 use super::call::Timer;
-use crate::on::probes::hot_sites::HAS_SWITCHED_OFF;
 use crate::on::recording::{local, thread};
 use crate::on::storage::region::ROOT;
 use crate::on::system::bindings::{Binding, stand_ins};
@@ -32,8 +31,7 @@ fn timed<R>(call: impl FnOnce() -> R) -> R {
         && match local::current().region() {
             root if std::ptr::eq(root, &ROOT) => os::is_main_thread(),
             other => {
-                (other.site.paradigm == Paradigm::OpenMp
-                    || HAS_SWITCHED_OFF.get() && other.site.automatic.get())
+                other.site.paradigm == Paradigm::OpenMp
                     && matches!(other.site.role, Role::Work | Role::Task)
             }
         };

@@ -22,6 +22,8 @@ const ENDING: u8 = 3;
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
 /// Whether samples are being taken, which can give the time of a site that is switched off.
 pub static HAS_SAMPLES: Flag = Flag::new();
+/// The latest pause between two looks in nanoseconds, once calls have been counted whose probes may be switched off.
+static PAUSE_WITH_HOT_SITES: Word = Word::new(0);
 static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 
 /// The usual time between two looks. It is halved during the first `EARLY` of a run, so that a short
@@ -69,7 +71,22 @@ pub fn is_own(thread: u64) -> bool {
 pub fn forget() {
     STATE.store(IDLE, SeqCst);
     HAS_SAMPLES.set(false);
+    PAUSE_WITH_HOT_SITES.set(0);
     looks::forget_all();
+}
+
+/// See `Runtime::poll_blocked`. Its pauses are as random as those of the looks, and grow with them.
+#[cfg(target_os = "linux")]
+pub fn poll_blocked(poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
+    const LOOKS_PER_POLL: u64 = 4;
+    const LATELY_NS: f64 = 100e6;
+    let pause = Some(PAUSE_WITH_HOT_SITES.get()).filter(|&pause| pause > 0)?;
+    let lately = clock::now().saturating_sub((LATELY_NS / clock::tick_ns()) as u64);
+    for watched in looks::watched().filter(|it| it.has_blocked_since(lately)) {
+        let place = || watched.innermost_place().unwrap_or(tau_perf::collect::LEFT_OUT);
+        poll(watched.thread.get() as u32, &place);
+    }
+    Some(Duration::from_nanos(LOOKS_PER_POLL * pause))
 }
 
 /// Takes one look at every thread, for tests with a scripted clock.
@@ -114,7 +131,11 @@ fn take_looks() {
     let (mut hot_sites, mut checked) = (HotSites::new(previous), Instant::now());
     let (mut running, mut is_sparse) = (1, true);
     loop {
-        std::thread::sleep(pace.next_pause(running, is_sparse));
+        let pause = pace.next_pause(running, is_sparse);
+        if hot_sites.may_have_any() {
+            PAUSE_WITH_HOT_SITES.set(pause.as_nanos() as u64);
+        }
+        std::thread::sleep(pause);
         if STATE.load(SeqCst) != RUNNING {
             return;
         }

@@ -218,6 +218,10 @@ impl Runtime for Callbacks {
             || THREADS.iter().any(|own| own.get() == u64::from(tid))
     }
 
+    fn poll_blocked(&self, poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
+        looks::poll_blocked(poll)
+    }
+
     fn began(&self) {
         let _ = STATE.compare_exchange(STARTING, RUNNING, SeqCst, SeqCst);
     }

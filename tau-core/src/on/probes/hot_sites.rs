@@ -9,7 +9,6 @@ use super::selection;
 use crate::on::recording::throttle;
 use crate::on::storage::process;
 use crate::on::storage::region::{self, SiteInfo};
-use crate::on::system::cell::Flag;
 use crate::on::system::clock;
 
 /// The share of the threads' running time that counting may cost, and the calls that may be counted
@@ -26,9 +25,6 @@ const HOT: f64 = 0.001;
 const FIRST_PERIOD_NS: f64 = 2e9;
 const LONGEST_PERIOD_NS: f64 = 16e9;
 
-/// Whether any site has been switched off, so that the innermost open call may not be the one that runs.
-pub static HAS_SWITCHED_OFF: Flag = Flag::new();
-
 /// All figures are in ticks.
 pub struct HotSites {
     spent: f64,
@@ -36,12 +32,25 @@ pub struct HotSites {
     running_in_period: f64,
     period: f64,
     period_began: u64,
+    may_have_any: bool,
 }
 
 impl HotSites {
     pub fn new(now: u64) -> Self {
         let period = FIRST_PERIOD_NS / clock::tick_ns();
-        Self { spent: 0.0, running: 0.0, running_in_period: 0.0, period, period_began: now }
+        Self {
+            spent: 0.0,
+            running: 0.0,
+            running_in_period: 0.0,
+            period,
+            period_began: now,
+            may_have_any: false,
+        }
+    }
+
+    /// Whether calls have been counted at a site that may be switched off.
+    pub fn may_have_any(&self) -> bool {
+        self.may_have_any
     }
 
     /// Adds time for which threads have run.
@@ -66,6 +75,7 @@ impl HotSites {
     pub fn counted(&mut self, site: &'static SiteInfo, calls: u64) {
         let cost = COST_IN_PROGRAM * throttle::costs_at(site)[2];
         site.recent_calls.add(calls);
+        self.may_have_any |= site.may_switch_off;
         self.spent += calls as f64 * cost;
         let allowance = ALLOWED_CALLS * cost;
         let may_stop = self.spent > BUDGET * self.running + allowance || site.was_too_hot.get();
@@ -80,7 +90,6 @@ impl HotSites {
 #[cold]
 fn switch_off(info: &'static SiteInfo) {
     let process = &mut *process::lock();
-    HAS_SWITCHED_OFF.set(true);
     info.too_hot.set(true);
     let Some(site) = selection::sites().find(|site| std::ptr::eq(&site.info, info)) else { return };
     if !info.was_too_hot.get() {

@@ -60,6 +60,7 @@ impl Recorder {
                 thread,
                 state,
                 has_run: Flag::new(),
+                blocked_in_work: Word::new(0),
                 history,
                 next,
             })?;
@@ -105,6 +106,10 @@ impl Watched {
         if !node.is_real() || !timed.is_real() {
             return is_blocked;
         }
+        let site = node.region().site;
+        if is_blocked && !site.interposed && matches!(site.role, Role::Work | Role::Task) {
+            self.blocked_in_work.set(look.now);
+        }
         let places = [timed, node].map(|node| node.detail().place);
         if let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) {
             let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
@@ -138,6 +143,16 @@ impl Watched {
         };
         path.flat_map(callees).take(MAX_CALLEES).for_each(|callee| _ = new_calls(callee));
         is_blocked
+    }
+
+    /// Whether a look has found it blocked in a working function since this tick.
+    pub fn has_blocked_since(&self, tick: u64) -> bool {
+        self.blocked_in_work.get() > tick
+    }
+
+    /// The place of its innermost node in the run file, if it has one.
+    pub fn innermost_place(&self) -> Option<u32> {
+        Some(self.position().1).filter(|node| node.is_real()).map(|node| node.detail().place)
     }
 
     /// Whether the thread is in a pool's idle timer, or is a worker outside all timers that has just been woken.

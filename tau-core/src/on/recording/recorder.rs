@@ -184,6 +184,8 @@ pub struct Watched {
     pub state: os::ThreadState,
     /// Whether the looks have seen it on a CPU since they last saw it blocked.
     pub(super) has_run: Flag,
+    /// When a look last found it blocked, other than in a recorded wait or call on a file.
+    pub(super) blocked_in_work: Word,
     /// Its latest looks, once it has launched work on a device.
     pub history: Link<LookHistory>,
     pub(super) next: Option<&'static Watched>,

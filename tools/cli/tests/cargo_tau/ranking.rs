@@ -65,7 +65,7 @@ fn no_time_hides_in_a_caller() {
         one_slow_call_among_a_million_is_the_longest(&project, with_samples);
         a_blocked_thread_is_not_working(&project, with_samples);
     }
-    a_function_whose_probe_is_off_has_its_sleep(&project);
+    a_function_whose_probe_is_off_has_its_blocked_time(&project);
     a_function_that_only_calls_a_library_has_that_time(&project);
     code_without_a_probe_has_its_own_rows(&project);
     workers_that_sort_are_busy(&project);
@@ -86,12 +86,13 @@ fn one_slow_call_among_a_million_is_the_longest(project: &Project, with_samples:
     assert!(serve["mean_call"].as_f64() < Some(1e6), "{}", report.text);
 }
 
-fn a_function_whose_probe_is_off_has_its_sleep(project: &Project) {
+fn a_function_whose_probe_is_off_has_its_blocked_time(project: &Project) {
     let Some(report) = Report::sampled(project, "late-outlier", "") else { return };
     let [serve, caller] =
         ["sim::serve", "sim::outlier"].map(|name| number(&report.row(name)["inclusive"]));
     assert!(number(&report.row("sim::serve")["calls"]) < 30e6, "{}", report.text);
     assert!(serve > 400e6 && caller - serve < 390e6, "{}", report.text);
+    assert!(number(&report.row("sim::serve [blocked]")["exclusive"]) > 300e6, "{}", report.text);
 }
 
 fn a_blocked_thread_is_not_working(project: &Project, with_samples: bool) {

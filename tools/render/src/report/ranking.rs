@@ -130,8 +130,11 @@ fn cells(report: &Report, figures: &Figures, entry: Option<&Row>) -> Vec<String>
             // A column with no figure at all is left out.
             let percentiles = [figures.p50, figures.p90, figures.p99];
             let percentiles = percentiles.map(|it| it.map(tau_text::time).unwrap_or_default());
-            let (first, last) = ([shortest_call, mean_call], [longest_call, call_deviation]);
-            [&first.map(known)[..], &percentiles, &last.map(known)].concat()
+            // Of calls that were not timed, one may have been longer.
+            let is_bound = figures.count != Count::Exact || figures.untimed_calls > 0;
+            let bound = if is_bound && longest_call.is_some() { "≥" } else { "" };
+            let last = [format!("{bound}{}", known(longest_call)), known(call_deviation)];
+            [&[shortest_call, mean_call].map(known)[..], &percentiles, &last].concat()
         }
         Some(Over::Threads) => spread(|entry| &entry.over_threads, run.thread_count),
         Some(Over::Ranks) => spread(|entry| &entry.over_ranks, run.rank_count),

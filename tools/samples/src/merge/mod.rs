@@ -137,6 +137,11 @@ fn merge(
     for (site, sample) in &batch.sites {
         sites[sample.thread].push((*site, router.route(sample, &batch)));
     }
+    let mut blocked =
+        Vec::from_iter(batch.threads.iter().map(|_| BTreeMap::<u32, Vec<Route>>::new()));
+    for sample in &batch.blocked {
+        blocked[sample.thread].entry(sample.node).or_default().push(router.route(sample, &batch));
+    }
     let seen_timers = router.into_seen_timers();
     let mut of_node = vec![BTreeMap::<u32, Vec<&Route>>::new(); batch.threads.len()];
     let mut of_timer = HashMap::<RegionId, Vec<&Route>>::new();
@@ -158,7 +163,9 @@ fn merge(
 
     let divide =
         |(index, (mut thread, of_node)): (usize, (Division, BTreeMap<u32, Vec<&Route>>))| {
-            if routes.is_empty() && kernel.is_none() && sites[index].is_empty() {
+            let has_stacks =
+                !(routes.is_empty() && sites[index].is_empty() && blocked[index].is_empty());
+            if !has_stacks && kernel.is_none() {
                 return thread.finish(run);
             }
             let (walker, mut overhead_in_calls) =
@@ -187,11 +194,9 @@ fn merge(
                 let time = thread.unassigned(timed);
                 if !own.is_empty() {
                     let (weight, count) = steps::sums(own.iter().copied());
-                    // Three standard deviations of a Poisson variable, which chance rarely exceeds.
-                    let by_chance = 1.0 + 3.0 / count.max(1.0).sqrt();
                     let covered = match may_stretch {
                         true => time.min(MAX_PERIODS_PER_SAMPLE * weight),
-                        false if time <= by_chance * weight => time,
+                        false if time <= steps::by_chance(count) * weight => time,
                         false => weight,
                     };
                     walker.assign_own(&mut thread, timed, own, covered / weight, run);
@@ -202,6 +207,9 @@ fn merge(
                 {
                     walker.assign_borrowed(&mut thread, timed, &evenly_spaced(others, timed), run);
                 }
+            }
+            for (&node, routes) in &blocked[index] {
+                walker.assign_blocked(&mut thread, node, routes, run);
             }
             sites[index]
                 .iter()

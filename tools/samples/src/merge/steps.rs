@@ -41,6 +41,12 @@ pub fn sums<'a>(routes: impl Iterator<Item = &'a Route>) -> (f64, f64) {
     routes.fold((0.0, 0.0), |(weight, count), route| (weight + route.weight, count + route.count))
 }
 
+/// The factor by which the weight of so many samples may be too low: three standard deviations of a Poisson
+/// variable, which chance rarely exceeds.
+pub fn by_chance(count: f64) -> f64 {
+    1.0 + 3.0 / count.max(1.0).sqrt()
+}
+
 /// Finds the routes of one process's samples.
 pub struct Router<'a> {
     frames: &'a mut Frames,

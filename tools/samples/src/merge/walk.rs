@@ -6,7 +6,7 @@ use tau_model::call_tree::{ancestry, subtree_sums};
 use tau_model::division::Division;
 use tau_model::{Count, RegionId, Run, TreeNode};
 
-use super::steps::{Route, Step};
+use super::steps::{self, Route, Step};
 
 /// Nodes, each with its share of a sample.
 type Shares = Vec<(u32, f64)>;
@@ -206,6 +206,23 @@ impl Walker {
         }
         // Samples from elsewhere are trusted no more than a single one from here.
         thread.assign(timed, thread.unassigned(timed), 1.0, &shares);
+    }
+
+    /// Gives the time that looks found blocked at `node` to the functions whose probes were off meanwhile.
+    pub fn assign_blocked(&self, thread: &mut Division, node: u32, routes: &[Route], run: &Run) {
+        let ((weight, count), time) = (steps::sums(routes.iter()), thread.blocked_time(node));
+        let whole = if time <= steps::by_chance(count) * weight { weight } else { time };
+        let is_off = |region: &RegionId| run.region(*region).count == Count::AtLeast;
+        let mut shares = BTreeMap::new();
+        for route in routes.iter().filter(|route| route.is_usable && route.weight > 0.0) {
+            let (at, chain, _) = self.follow(thread, node, route, run);
+            for (found, share) in at {
+                let off = chain.iter().copied().filter(is_off);
+                let leaf = off.fold(found, |parent, region| thread.child(parent, region));
+                *shares.entry(leaf).or_default() += share * route.weight / whole;
+            }
+        }
+        thread.assign_blocked(node, count, shares);
     }
 
     /// Moves a site from the node that was recorded for it to that of the last function on its route.
