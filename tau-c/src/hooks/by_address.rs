@@ -66,7 +66,7 @@ fn define(function: usize) -> Option<HookedFunction> {
             return None;
         }
         static WATCHING: Once<()> = Once::new();
-        WATCHING.get_or_init(adapter::watch_unloading);
+        WATCHING.get_or_init(|| (adapter::watch_unloading(), adapter::watch_jumps(before_jump)).0);
         let symbols::Function { name, file, line } = symbols::function_at(function);
         let name_hash = Fnv::of(format_args!("{name} {file}"));
         if let Some(same) = KNOWN.get(function).filter(|it| it.name_hash == name_hash) {
@@ -105,6 +105,21 @@ extern "C" fn enter(function: usize, return_address: usize, stack: usize, hook: 
             frames.open().rev().take_while(|open| is_around(open) && open.height <= height);
         end_up_to(frames, { around }.position(|open| open.hook == call.hook));
         frames.begin(timer, call);
+    });
+}
+
+/// Ends the calls that a `longjmp` to this stack pointer leaves. A function that calls `setjmp` is never inlined, so
+/// those include all that are inlined into it.
+fn before_jump(target: usize) {
+    frames::with(|frames| {
+        let is_inlined = |call: &Frame| {
+            let place = |it: Frame| (it.function != 0, it.return_address, it.height);
+            frames.open().rev().nth(1).map(place) == Some(place(*call))
+        };
+        frames.end_abandoned(target, |call| match call.function {
+            0 => call.height < target,
+            _ => call.hook[0] < target || call.hook[0] == target && is_inlined(call),
+        });
     });
 }
 
@@ -158,7 +173,23 @@ extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
     )
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "hint #34", // bti c
+        "mov x2, sp",
+        "mov x3, x30",
+        ".hidden {enter}",
+        "b {enter}",
+        ".cfi_endproc",
+        enter = sym enter,
+    )
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
     // A variable of this frame is at a fixed distance below the caller's stack pointer.

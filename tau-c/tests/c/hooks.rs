@@ -42,3 +42,23 @@ fn abandoned_calls_end_and_functions_have_their_places() {
         ]);
     }
 }
+
+#[test]
+fn longjmp_ends_the_inlined_calls_that_it_leaves() {
+    for (compiler, checks) in [("gcc", "-D_FORTIFY_SOURCE=2"), ("clang-14", "-U_FORTIFY_SOURCE")] {
+        let Some(compiler) = tool(compiler) else { continue };
+        let work = Work::new();
+        let mut compile = work.command(&compiler);
+        compile.args(["-O2", "-finstrument-functions", checks]).arg(source("inlined.c"));
+        stdout_of(compile.arg(library("libtau_c.so")));
+        stdout_of(work.command(work.folder().join("a.out")).env("TAU_PROFILE", "1"));
+        work.expect_paths(&[
+            ("main", 1),
+            ("main > parse", 3),
+            ("main > parse > fail", 3),
+            ("main > after", 3),
+            ("main > survive", 3),
+            ("main > survive > after", 3),
+        ]);
+    }
+}

@@ -194,6 +194,12 @@ pub fn watch_unloading() {
     crate::on::interpose::watch_unloading();
 }
 
+/// Has `before_jump` called with the stack pointer that each `longjmp` is about to restore. Call it once, from code
+/// that is never unloaded.
+pub fn watch_jumps(before_jump: fn(usize)) {
+    crate::on::interpose::watch_jumps(before_jump);
+}
+
 /// A number that changes when a library is unloaded, whose addresses another may then get.
 #[inline(always)]
 pub fn unloaded_libraries() -> u64 {

@@ -21,3 +21,5 @@ pub fn at_exit() {}
 pub fn after_fork() {}
 
 pub fn watch_unloading() {}
+
+pub fn watch_jumps(_before_jump: fn(usize)) {}
