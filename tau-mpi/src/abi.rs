@@ -13,6 +13,7 @@ pub struct Abi {
     pub handle_size: usize,
     pub comm_world: usize,
     pub comm_null: usize,
+    pub request_null: usize,
     pub byte: usize,
     /// The length of a status in `int`s, and the index of its source, which tag and error follow.
     pub status_length: usize,
@@ -32,6 +33,7 @@ const STANDARD: Abi = Abi {
     handle_size: 8,
     comm_world: 0x101,
     comm_null: 0x100,
+    request_null: 0x180,
     byte: 0x247,
     status_length: 8,
     status_source: 0,
@@ -49,6 +51,7 @@ const MPICH: Abi = Abi {
     handle_size: 4,
     comm_world: 0x4400_0000,
     comm_null: 0x0400_0000,
+    request_null: 0x2c00_0000,
     byte: 0x4c00_010d,
     status_length: 5,
     status_source: 2,
@@ -95,6 +98,7 @@ fn open_mpi() -> Option<Abi> {
     Some(Abi {
         comm_world: symbols::address_of(c"ompi_mpi_comm_world")?,
         comm_null: symbols::address_of(c"ompi_mpi_comm_null")?,
+        request_null: symbols::address_of(c"ompi_request_null")?,
         byte: symbols::address_of(c"ompi_mpi_byte")?,
         status_length: 6,
         lock_exclusive: 1,

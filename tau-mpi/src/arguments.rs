@@ -20,12 +20,20 @@ impl Handle {
     pub fn key(self) -> usize {
         if abi().handle_size == 4 { self.0 as u32 as usize } else { self.0 }
     }
+
+    /// Runs `work` with the address of a copy of it.
+    pub fn in_place<R>(self, work: impl FnOnce(Handles) -> R) -> R {
+        let mut room = 0_usize;
+        let place = Handles((&raw mut room).cast());
+        place.set(self);
+        work(place)
+    }
 }
 
 /// The address of one or more handles.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Handles(*const u8);
+pub struct Handles(*mut u8);
 
 impl Handles {
     #[inline]
@@ -38,6 +46,17 @@ impl Handles {
             }
         };
         (!self.0.is_null()).then(read).map(Handle)
+    }
+
+    /// Replaces the first, which the call is meant to replace.
+    pub fn set(self, Handle(handle): Handle) {
+        // SAFETY: as in `get`.
+        unsafe {
+            match abi().handle_size {
+                4 => self.0.cast::<u32>().write(handle as u32),
+                _ => self.0.cast::<usize>().write(handle),
+            }
+        }
     }
 }
 
@@ -136,6 +155,10 @@ impl Buffer {
 pub struct Statuses(*mut c_int);
 
 impl Statuses {
+    pub fn ignored() -> Self {
+        Self(std::ptr::without_provenance_mut(abi().status_ignore))
+    }
+
     /// Runs `work` with these statuses, or with `count` of our own if the program ignores them.
     #[inline]
     pub fn or_ours<R>(self, count: usize, work: impl FnOnce(Self) -> R) -> R {

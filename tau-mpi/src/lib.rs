@@ -26,6 +26,7 @@ mod collectives;
 mod communicators;
 mod constructors;
 mod files;
+mod freed;
 mod groups;
 mod library;
 mod lifetime;

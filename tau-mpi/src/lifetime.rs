@@ -9,7 +9,7 @@ use crate::abi::abi;
 use crate::arguments::{Handle, Handles};
 use crate::call::{Code, after, lock};
 use crate::groups::SESSIONS;
-use crate::{collectives, world};
+use crate::{collectives, freed, world};
 
 /// Binds the wrappers in the libraries that have been loaded since this one.
 pub static BIND: OnceLock<extern "C" fn()> = OnceLock::new();
@@ -26,11 +26,13 @@ pub fn begin_session(new: Handles, call: impl FnOnce() -> Code) -> Code {
 
 pub fn end_session(old: Handles, call: impl FnOnce() -> Code) -> Code {
     old.get(0).inspect(|session| lock(&SESSIONS).retain(|&open| open != session.key()));
+    freed::free_all();
     call()
 }
 
 /// No rank gets past it before all have reached it, so it is recorded as a barrier.
 pub fn finalise(call: impl FnOnce() -> Code) -> Code {
+    freed::free_all();
     collectives::synchronise(Operation::Barrier, Handle(abi().comm_world), call)
 }
 

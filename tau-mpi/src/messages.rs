@@ -161,32 +161,32 @@ pub fn begin_receive(
     requests::begin(request, call, || receiving(from, comm).map(Work::Receive))
 }
 
-/// MPICH gives such a request the status of an earlier one. So there, the receive counts as filling its
-/// `room`, and is left out if it has a wildcard.
+/// MPICH gives such a request the status of an earlier one. So there the size of the receive is unknown,
+/// and with a wildcard its sender is too.
 pub fn begin_exchange(
     (to, from): (To, From),
-    room: (i64, Handle),
     (comm, request): (Handle, Handles),
     call: impl FnOnce() -> Code,
 ) -> Code {
     requests::begin(request, call, || {
         if abi().is_mpich {
             adapter::warn(
-                "MPICH gives no status for MPI_Isendrecv, so its receives count with the size of their buffers, and \
-                 not at all if they have a wildcard",
+                "MPICH gives no status for MPI_Isendrecv, so the sizes of its messages are known only from their \
+                 senders. So are the messages themselves, where it has a wildcard",
             );
         }
         let receive = match abi().is_mpich {
             true if from.1 < 0 => None,
-            true => expecting(To(room.0, room.1, from.0, from.1), comm),
+            true => expecting(from, comm),
             false => receiving(from, comm).map(Work::Receive),
         };
         Some(Work::Exchange(sending(to, comm).into_iter().chain(receive).collect()))
     })
 }
 
-fn expecting(from: To, comm: Handle) -> Option<Work> {
-    from.message(&Communicator::valid(comm)?).map(Work::Expected)
+fn expecting(From(from, tag): From, comm: Handle) -> Option<Work> {
+    let message = To(0, Handle::default(), from, tag).message(&Communicator::valid(comm)?)?;
+    Some(Work::Expected(Message { bytes: Message::UNKNOWN_SIZE, ..message }))
 }
 
 /// A partitioned send or receive, which is one message. `part` describes each partition.

@@ -6,10 +6,11 @@ use std::sync::Mutex;
 
 use tau::__private::adapter::{self, Pending};
 
+use crate::abi::abi;
 use crate::arguments::{Handle, Handles, Ints, Statuses};
 use crate::call::{Code, SUCCESS, after, blocked, lock};
 use crate::work::Work;
-use crate::{polling, trace};
+use crate::{freed, polling, trace};
 
 static REQUESTS: Mutex<Requests> =
     Mutex::new(Requests { open: BTreeMap::new(), persistent: BTreeMap::new(), latest: 0 });
@@ -130,6 +131,11 @@ pub fn free(request: Handles, call: impl FnOnce() -> Code) -> Code {
         known.persistent.remove(&handle.key());
         known.open.remove(&handle.key())
     });
+    if let Some(Open { number, handle, work }) = open.clone().filter(|it| it.work.needs_status()) {
+        request.set(Handle(abi().request_null));
+        freed::keep(Handle(handle), number, work);
+        return SUCCESS;
+    }
     open.inspect(Open::end);
     call()
 }

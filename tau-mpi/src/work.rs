@@ -79,18 +79,20 @@ impl Work {
         match self {
             Self::Send(_) | Self::Receive(_) if status.is_some_and(library::was_cancelled) => {
                 trace::add(0, EventKind::Cancelled(request));
-                if matches!(self, Self::Send(_)) {
-                    adapter::warn("a send was cancelled; it counts as sent, and as never received");
+                if let Self::Send(message) = self {
+                    event!("Message size for cancelled sends").value(message.bytes as f64);
                 }
             }
             Self::Send(_) | Self::Partitions(..) => trace::add(0, EventKind::SendComplete(request)),
             Self::Receive(receive) => match status {
                 Some(status) => _ = receive.complete(status, request),
                 None => adapter::warn(
-                    "a receive was not counted: the program never asked for its status",
+                    "a receive was not counted: it was freed, and had not completed when MPI ended or disconnected",
                 ),
             },
-            Self::Expected(message) => trace::received(Message { request, ..*message }),
+            Self::Expected(message) => {
+                adapter::record(EventKind::Recv(Message { request, ..*message }))
+            }
             Self::Collective(part) => {
                 trace::add(0, EventKind::CollectiveEnd(Collective { request, ..*part }));
             }

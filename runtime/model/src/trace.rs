@@ -178,6 +178,9 @@ pub struct Message {
 }
 
 impl Message {
+    /// What an adapter gives as the length of a message that it received, if it cannot know it. It is stored as 0.
+    pub const UNKNOWN_SIZE: u64 = u64::MAX;
+
     /// Whether it is part of a collective among neighbours or of a one-sided epoch. Such a message orders
     /// its two ends, and is not counted as traffic. MPI gives the program's own messages no negative tags.
     #[inline]

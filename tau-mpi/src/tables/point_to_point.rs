@@ -55,11 +55,11 @@ pub static ROWS: &[Rows] = &[
             input, send_count, send_type, to, send_tag, output, count, datatype, from, tag, comm, request
         ) => |call| {
             let ends = (To(send_count, send_type, to, send_tag), From(from, tag));
-            messages::begin_exchange(ends, (count, datatype), (comm, request), call)
+            messages::begin_exchange(ends, (comm, request), call)
         };
         MPI_Isendrecv_replace(data, count, datatype, to, send_tag, from, tag, comm, request) => |call| {
             let ends = (To(count, datatype, to, send_tag), From(from, tag));
-            messages::begin_exchange(ends, (count, datatype), (comm, request), call)
+            messages::begin_exchange(ends, (comm, request), call)
         };
     },
     wrappers! { selected [hidden ""]:

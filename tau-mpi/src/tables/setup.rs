@@ -36,7 +36,8 @@ pub static ROWS: &[Rows] = &[
         MPI_Comm_idup(comm, new, request) => |call| constructors::copy_later(comm, new, call);
         MPI_Intercomm_create(comm, leader, bridge, other_leader, tag, new)
             => |call| constructors::connect(new, call);
-        MPI_Comm_free | MPI_Comm_disconnect(old) => |call| constructors::free(old, call);
+        MPI_Comm_free(old) => |call| constructors::free(old, call);
+        MPI_Comm_disconnect(old) => |call| (crate::freed::free_all(), constructors::free(old, call)).1;
     },
     wrappers! { ready [hidden ""]:
         MPI_Session_finalize(old) => |call| lifetime::end_session(old, call);

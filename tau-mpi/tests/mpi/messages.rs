@@ -77,3 +77,16 @@ fn check_that_each_request_ends_once(events: &[EventKind], mpi: &Mpi) {
     assert!(!begun.is_empty());
     assert_eq!(begun, ended, "{mpi}");
 }
+
+#[test]
+fn freed_receives_and_cancelled_sends_are_counted() {
+    for mpi in Mpi::all() {
+        let recording = trace(&mpi, "freed.c", 2);
+        assert_eq!(recording.problems(), "", "{mpi}");
+        let expected = [1, 2, 3, 4, 5, 7].map(|tag| ((1, 0, tag), (1, 4 * tag as u64)));
+        assert_eq!(recording.matrices(), [0, 1].map(|_| Matrix::from(expected)), "{mpi}");
+        assert_eq!(recording.event(1, "Message size for cancelled sends"), (1, 28), "{mpi}");
+        let (events, _) = recording.events();
+        events.values().for_each(|events| check_that_each_request_ends_once(events, &mpi));
+    }
+}

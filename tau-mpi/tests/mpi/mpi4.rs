@@ -18,8 +18,13 @@ fn large_counts_partitions_persistent_collectives_and_sessions_are_recorded() {
             ((1, 0, 2), (1, 8)),
             ((1, 0, 3), (1, 4)),
         ];
-        assert_eq!(sent, received, "{mpi}");
         assert_eq!(Vec::from_iter(sent), expected, "{mpi}");
+        // Tags 2 and 3 are those of `MPI_Isendrecv`, whose receives have no size.
+        let known = |(key, (count, bytes))| {
+            (key, (count, if matches!(key, (_, _, 2 | 3)) { 0 } else { bytes }))
+        };
+        assert_eq!(Vec::from_iter(received), expected.map(known), "{mpi}");
+        assert_eq!(recording.event(1, "Message size received from all nodes"), (3, 108), "{mpi}");
         for name in ["MPI_Session_init()", "MPI_Send_c()", "MPI_Bcast_init()"] {
             assert_eq!(recording.calls(0, &[name]), 1, "{mpi} {name}");
         }

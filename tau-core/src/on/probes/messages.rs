@@ -95,8 +95,12 @@ pub fn stamp() -> u64 {
 
 /// Traces an event at `stamp`, or now if that is 0. A message also goes into the profile.
 #[inline]
-pub fn record(stamp: u64, event: EventKind) {
+pub fn record(stamp: u64, mut event: EventKind) {
     let Some(recorder) = RecorderGuard::enter() else { return };
+    let mut has_size = true;
+    if let EventKind::Recv(Message { bytes: bytes @ Message::UNKNOWN_SIZE, .. }) = &mut event {
+        (*bytes, has_size) = (0, false);
+    }
     if recorder.is_tracing() {
         recorder.trace(if stamp == 0 { clock::now() } else { stamp }, &event);
     }
@@ -106,7 +110,7 @@ pub fn record(stamp: u64, event: EventKind) {
         _ => return,
     };
     recorder.message(message, &event);
-    let name = size.region.get().or_else(|| size.define());
+    let name = size.region.get().or_else(|| size.define()).filter(|_| has_size);
     name.and_then(|name| recorder.message_size(std::ptr::eq(size, &SENT), name, message.bytes));
 }
 

@@ -23,7 +23,7 @@ int main(void) {
     MPI_Allgatherv_c(out, counts[rank], MPI_INT, in, counts, offsets, MPI_INT, comm);
 #endif
 
-    MPI_Isendrecv(out, 2, MPI_INT, other, 2, in, 2, MPI_INT, other, 2, comm, &request);
+    MPI_Isendrecv(out, 2, MPI_INT, other, 2, in, 5, MPI_INT, other, 2, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Isendrecv_replace(out, 1, MPI_INT, other, 3, other, 3, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
