@@ -18,7 +18,7 @@ SOURCES = Path(__file__).resolve().parent / "planted"
 STAND_IN = SOURCES.parent.parent / "tools/cli/tests/gpu/stand_in.c"
 # The share of the real saving by which the predicted one may differ.
 TARGET = 0.2
-REPEATS = 5
+REPEATS = 11
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -110,9 +110,9 @@ def run(case: Case, words: list[float], is_recorded: bool = False) -> str:
         return call([str(TAU), "summary", "--json"], Path(folder)) if is_recorded else said
 
 
-def saving(case: Case, words: list[float], repeats: int) -> float:
+def saving(case: Case, words: list[float]) -> float:
     """The milliseconds that the fix saves, with no profiler."""
-    times = [median(float(run(case, [*words, fix])) for _ in range(repeats)) for fix in (0, 1)]
+    times = [float(run(case, [*words, fix])) for fix in (0, 1)]
     return 1e3 * (times[0] - times[1])
 
 
@@ -139,11 +139,12 @@ def check(case: Case) -> bool:
     expected = rf"{case.kind} in (.*\W)?{case.function}\b.*" if case.kind else "no advice"
     is_met = bool(re.fullmatch(expected, said))
     if is_met and case.kind and not OPTIONS.advice_only:
-        measured, how = saving(case, words, 1), ""
+        measured, how = saving(case, words), ""
         if abs(predicted - measured) > TARGET * measured:
-            # One run of each may have been unlucky.
-            predicted = median(first_advice(case, words)[1] for _ in range(REPEATS))
-            measured, how = saving(case, words, REPEATS), f" in the median of {REPEATS}"
+            # One run of each may have been unlucky. They take turns, since a shared host's speed drifts.
+            turns = [(first_advice(case, words)[1], saving(case, words)) for _ in range(REPEATS)]
+            predicted, measured = (median(figures) for figures in zip(*turns))
+            how = f" in the median of {REPEATS}"
         is_met = abs(predicted - measured) <= TARGET * measured
         said = f"{case.kind}: {predicted:.0f} ms, really {measured:.0f}{how}"
     print(f"{title:<26} {said:<62} {'met' if is_met else 'MISSED'}", flush=True)
