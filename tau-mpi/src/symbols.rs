@@ -209,7 +209,8 @@ pub fn standard_abi_version() -> Option<c_int> {
 }
 
 pub fn first_line(fill: impl FnOnce(*mut u8) -> Option<c_int>) -> String {
-    let mut text = vec![0; TEXT_LENGTH];
+    // On the heap it would leave a hole, from which `malloc` serves the program more slowly than from the top.
+    let mut text = [0; TEXT_LENGTH];
     fill(text.as_mut_ptr());
     let line = text.split(|byte| b"\0\n".contains(byte)).next().unwrap_or_default();
     String::from_utf8_lossy(line).split_whitespace().collect::<Vec<_>>().join(" ")

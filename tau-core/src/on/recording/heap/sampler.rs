@@ -56,12 +56,18 @@ const CLASS_COUNT: usize = (2 * LARGEST - LARGE + 2) as usize;
 #[derive(Clone, Copy)]
 pub struct Due(Source, usize);
 
-thread_local! {
-    static CLASSES: [[Class; CLASS_COUNT]; 2] = const {
-        [const { [const { Class::new() }; CLASS_COUNT] }; 2]
-    };
+/// What each allocation uses. In a library, each thread-local takes a call to find.
+struct Countdowns {
+    classes: [[Class; CLASS_COUNT]; 2],
     /// Hashes of the addresses of recent large blocks.
-    static RECENT: [Cell<u16>; 256] = const { [const { Cell::new(0) }; 256] };
+    recent: [Cell<u16>; 256],
+}
+
+thread_local! {
+    static COUNTDOWNS: Countdowns = const {
+        let classes = [const { [const { Class::new() }; CLASS_COUNT] }; 2];
+        Countdowns { classes, recent: [const { Cell::new(0) }; 256] }
+    };
     static RANDOM: Cell<u64> = const { Cell::new(0) };
     /// A running mean of the ticks that a sample takes.
     static COST: Cell<u64> = const { Cell::new(0) };
@@ -93,7 +99,7 @@ fn class_of(size: usize) -> u32 {
 
 #[inline(always)]
 fn with_class<T>(Due(source, index): Due, work: impl FnOnce(&Class) -> T) -> T {
-    CLASSES.with(|classes| work(&classes[source as usize][index]))
+    COUNTDOWNS.with(|it| work(&it.classes[source as usize][index]))
 }
 
 #[inline(always)]
@@ -115,7 +121,8 @@ pub fn due(source: Source, address: usize, size: usize) -> Option<Due> {
     }
     // An allocator under a wrapper gives the same address twice.
     let hash = ((address as u64) ^ source as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
-    let is_reused = RECENT.with(|all| all[hash as usize >> 16].replace(hash as u16)) == hash as u16;
+    let is_reused =
+        COUNTDOWNS.with(|it| it.recent[hash as usize >> 16].replace(hash as u16)) == hash as u16;
     let index = class_of(size) + if is_reused { LARGEST + 1 - LARGE } else { 0 };
     Some(Due(source, index as usize)).filter(|&class| count_down(class))
 }
