@@ -1,6 +1,6 @@
 //! A stand-in for `HashMap`, with linear probing.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
 use super::List;
 
@@ -8,6 +8,29 @@ use super::List;
 pub struct Map<K, V> {
     slots: List<Option<(K, V)>>,
     length: usize,
+}
+
+/// Each word of each sample's stack is looked up, and SipHash took half of the collector's time.
+#[derive(Default)]
+struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn write_u32(&mut self, word: u32) {
+        self.write_u64(word.into());
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        let product = u128::from(self.0 ^ word) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 impl<K, V> Default for Map<K, V> {
@@ -24,7 +47,7 @@ impl<K: Copy + Eq + Hash, V> Map<K, V> {
     /// The slot that holds `key`, or the free one where it would go.
     fn find(&self, key: K) -> Option<usize> {
         let mask = self.slots.len().checked_sub(1)?;
-        let first = BuildHasherDefault::<DefaultHasher>::default().hash_one(key) as usize & mask;
+        let first = BuildHasherDefault::<WordHasher>::default().hash_one(key) as usize & mask;
         let mut in_turn = (first..).map(|index| index & mask);
         in_turn.find(|&index| self.slots[index].as_ref().is_none_or(|entry| entry.0 == key))
     }
