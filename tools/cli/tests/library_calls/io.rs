@@ -242,3 +242,22 @@ fn an_interval_has_its_own_calls_and_a_kill_loses_none() {
     service.wait().unwrap();
     assert_eq!(moved(file(&folder.json("io"), "/service.log")), [0, 0, 12, 1200]);
 }
+
+#[test]
+fn the_use_of_io_uring_is_told() {
+    const RING: &str = r#"
+        #include <stdio.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(int count, char **words) {
+            long parameters[32] = {0}, ring = count > 1 ? syscall(SYS_io_uring_setup, 4, parameters) : dup(0);
+            puts(ring < 0 ? "refused" : "made");
+            close(ring);
+        }"#;
+    let Some(folder) = Folder::with_program("cc", "ring.c -O1", RING) else { return };
+    assert_eq!(io_of(&folder, "")["not_seen"]["io_uring"], false);
+    if folder.text("run -q ./app ring") == "refused\n" {
+        return tau_testkit::skip("the kernel refuses io_uring here");
+    }
+    assert!(folder.text("io").contains("the program uses io_uring"));
+}
