@@ -239,6 +239,10 @@ pub struct Process {
     pub probe_cost: Option<ProbeCost>,
     /// The same for [automatic](Region::automatic) timers, where that differs.
     pub automatic_probe_cost: Option<ProbeCost>,
+    /// The nanoseconds that starting and ending the recording took, which are in no thread's time.
+    pub start_and_exit: f64,
+    /// The nanoseconds of CPU time that the runtime's threads took from the program's.
+    pub taken_by_threads: f64,
     /// Keys and values, under TAU's keys where it has them (`Command Line`, `CPU Type`).
     pub metadata: Vec<(String, String)>,
 }

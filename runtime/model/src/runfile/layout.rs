@@ -80,6 +80,10 @@ pub mod header {
     pub const BORN: usize = 18;
     /// How many bytes of the file are in use, at least.
     pub const LENGTH: usize = 19;
+    /// The ticks that starting and ending the recording took, which are in no thread's time.
+    pub const START_AND_EXIT: usize = 20;
+    /// The nanoseconds of CPU time that the runtime's threads took from the program's.
+    pub const TAKEN_BY_THREADS: usize = 21;
     /// The latest time at which it is known to have been alive, or 0. It is kept up to date even while
     /// no timer starts or stops.
     pub const ALIVE: usize = 27;

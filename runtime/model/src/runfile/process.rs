@@ -195,6 +195,8 @@ impl<'a> ProcessFile<'a> {
             is_preloaded: context >= FIRST_PRELOADED_CONTEXT,
             probe_cost: cost_at(header::PROBE_COST),
             automatic_probe_cost: cost_at(header::AUTOMATIC_PROBE_COST),
+            start_and_exit: self.scale.span(self.header.word(header::START_AND_EXIT)),
+            taken_by_threads: self.header.word(header::TAKEN_BY_THREADS) as f64,
             metadata: memory
                 .map(|(name, i)| (format!("{name} Memory (kB)"), self.header.word(i).to_string()))
                 .collect(),

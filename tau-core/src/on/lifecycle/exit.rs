@@ -3,7 +3,7 @@
 use tau_model::runfile::layout::{flag, header};
 
 use super::write_out::{Allocator, keep_child_if_busy, withdraw_child, write_all};
-use super::{hints, looks, preloaded, process_calls, sampling, snapshot, warnings};
+use super::{hints, looks, own_time, preloaded, process_calls, sampling, snapshot, warnings};
 use crate::on::probes::selection;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::{self, RecorderGuard};
@@ -42,6 +42,7 @@ pub extern "C" fn at_exit() {
     if allocator == Allocator::Usable {
         crate::on::interpose::at_exit();
     }
+    own_time::note_threads();
     looks::stop();
     sampling::finish();
     if withdraw_child(false) {
@@ -51,6 +52,7 @@ pub extern "C" fn at_exit() {
     if !local::is_inside() {
         thread::end_thread();
     }
+    let ended = clock::now();
     // This thread records nothing more; others finish the calls that they are in.
     std::mem::forget(IgnoreProbes::begin());
     let files = process::lock_files();
@@ -72,6 +74,7 @@ pub extern "C" fn at_exit() {
         thread_pool::stop(&process);
     }
     write_all(files, true, allocator);
+    own_time::add_outside_timers(ended);
 }
 
 /// Handles an exit that has already ended the other threads, as Windows does. They may have held a lock

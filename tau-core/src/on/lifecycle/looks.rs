@@ -24,6 +24,7 @@ static STATE: AtomicU8 = AtomicU8::new(IDLE);
 pub static HAS_SAMPLES: Flag = Flag::new();
 /// The latest pause between two looks in nanoseconds, once calls have been counted whose probes may be switched off.
 static PAUSE_WITH_HOT_SITES: Word = Word::new(0);
+static COUNT: Word = Word::new(0);
 static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 
 /// The usual time between two looks. It is halved during the first `EARLY` of a run, so that a short
@@ -67,11 +68,17 @@ pub fn is_own(thread: u64) -> bool {
     THREADS.iter().any(|own| own.get() == thread)
 }
 
+/// The system's id of the thread if it runs, and how often it has looked.
+pub fn thread_and_count() -> Option<(u64, u64)> {
+    (STATE.load(SeqCst) == RUNNING).then(|| (THREADS[0].get(), COUNT.get()))
+}
+
 /// Resets the state in a forked child, which has none of its parent's threads.
 pub fn forget() {
     STATE.store(IDLE, SeqCst);
     HAS_SAMPLES.set(false);
     PAUSE_WITH_HOT_SITES.set(0);
+    COUNT.set(0);
     looks::forget_all();
 }
 
@@ -139,6 +146,7 @@ fn take_looks() {
         if STATE.load(SeqCst) != RUNNING {
             return;
         }
+        COUNT.add(1);
         os::hidden_threads::follow_user();
         let look = Look { previous, now: clock::now() };
         signs_of_life::give(look.now);

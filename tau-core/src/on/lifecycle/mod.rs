@@ -18,6 +18,7 @@ pub mod mpi;
 )]
 pub mod mpi_wrappers;
 pub mod own_threads;
+mod own_time;
 pub mod preloaded;
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),

@@ -17,6 +17,10 @@ pub fn has_begun() -> bool {
     false
 }
 
+pub fn thread() -> Option<u64> {
+    None
+}
+
 pub fn start_in_child() {}
 pub fn finish() {}
 pub fn forget() {}

@@ -75,6 +75,11 @@ pub fn has_begun() -> bool {
     matches!(STATE.load(SeqCst), STARTING | RUNNING)
 }
 
+/// The system's id of the collector's thread, if it runs.
+pub fn thread() -> Option<u64> {
+    (STATE.load(SeqCst) == RUNNING).then(|| THREADS[0].get())
+}
+
 fn start_as(state: u8) {
     if PLAN.get().is_some_and(Option::is_some)
         && STATE.compare_exchange(IDLE, state, SeqCst, SeqCst).is_ok()

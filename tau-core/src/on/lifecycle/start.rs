@@ -89,6 +89,7 @@ fn begin(groups: &str) {
         clock_changed,
     });
     clock::start(settings.clock);
+    let began = clock::now();
     mode::choose(settings);
     if settings.has_cursors() {
         probes::prepare();
@@ -131,6 +132,7 @@ fn begin(groups: &str) {
     signs_of_life::start();
     looks::start();
     sampling::start();
+    super::own_time::add_outside_timers(began);
     fresh_child::end();
     state::start_recording();
 }

@@ -150,7 +150,7 @@ impl Summary {
 
     fn distortion(&self) -> Option<Finding> {
         let overhead =
-            self.overview.overhead.filter(|overhead| overhead.share >= NOTABLE_OVERHEAD)?;
+            self.overview.overhead.filter(|overhead| overhead.distortion >= NOTABLE_OVERHEAD)?;
         let cost = |Entry { figures, probe_cost, .. }: &Entry| {
             probe_cost.of_calls(figures.calls, figures.untimed_calls)
         };
@@ -164,7 +164,7 @@ impl Summary {
         if entry.figures.of.name == ROOT_NAME || of_calls < overhead.time / 4.0 {
             let text = format!(
                 "Overhead: recording takes about {} of the time. `--groups samples` leaves out the heap, I/O, locks and MPI.",
-                percent(overhead.share)
+                percent(overhead.distortion)
             );
             return Some(Finding { kind: FindingKind::Overhead, function, text });
         }
@@ -193,7 +193,7 @@ impl Summary {
             function,
             text: format!(
                 "Overhead: probes take about {} of the time, most for calls of {name}. {remedy}",
-                percent(overhead.share)
+                percent(overhead.distortion)
             ),
         })
     }

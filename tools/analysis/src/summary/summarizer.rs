@@ -12,11 +12,12 @@ use tau_model::{
 use super::distribution::Statistics;
 use super::entry::Sums;
 use super::overlap::overlaps;
+use super::overview::OwnTime;
 use super::rollup::{Key, Keys};
 use super::tree::Merger;
 use super::{
-    Entry, Figures, Mark, Named, Overhead, Overview, Partial, Rollup, Summary, SummaryOptions,
-    ThreadTime, UserEvent,
+    Entry, Figures, Mark, Named, Overview, Partial, Rollup, Summary, SummaryOptions, ThreadTime,
+    UserEvent,
 };
 use crate::scope::{ScopeFilter, ScopedProfile};
 use crate::{Activity, MetricInfo, Result};
@@ -44,6 +45,7 @@ pub struct Summarizer {
     busy: f64,
     /// How many samples interrupted the threads.
     samples: u64,
+    own_time: OwnTime,
     looks: u64,
     compensated: bool,
     has_paths: bool,
@@ -69,6 +71,7 @@ impl Summarizer {
             longest_threads: BTreeMap::new(),
             busy: 0.0,
             samples: 0,
+            own_time: OwnTime::default(),
             looks: 0,
             compensated: false,
             has_paths: false,
@@ -112,6 +115,9 @@ impl Summarizer {
         let in_scope: f64 = scoped.by_activity(&self.scope.activities, 0).iter().sum();
         let samples = profile.samples as f64 * crate::share(in_scope, whole).min(1.0);
         self.samples = self.samples.saturating_add(samples.round() as u64);
+        if id.thread == 0 && self.scope.is_whole_time() {
+            self.own_time.add(run.process_of(profile.location));
+        }
         self.looks = self.looks.saturating_add(profile.looks);
         self.compensated |= scoped.compensated;
         self.has_paths |= !profile.tree.is_empty() || !profile.paths.is_empty();
@@ -340,6 +346,8 @@ impl Summarizer {
         let measured = self.busy + counted().map(|sums| sums.subtracted).sum::<f64>();
         let overhead = counted().filter_map(|sums| sums.overhead).reduce(|a, b| a + b);
         let overhead = overhead.map(|probes| probes + self.samples as f64 * SAMPLE_COST_NS);
+        let wall =
+            self.scope.has_wall_time.then(|| self.wall(run)).or_else(|| sampled_wall_time(run));
         Overview {
             run: run.id.clone(),
             metric: MetricInfo::of(run, self.scope.metric),
@@ -347,19 +355,12 @@ impl Summarizer {
             rank_count: self.by_rank.count,
             thread_count: self.by_thread.count,
             track_count: run.locations.iter().filter(|location| location.is_track).count() as u64,
-            wall: self
-                .scope
-                .has_wall_time
-                .then(|| self.wall(run))
-                .or_else(|| sampled_wall_time(run)),
+            wall,
             total: sum(|thread| thread.work + thread.waiting),
             waiting: sum(|thread| thread.waiting),
             idle: sum(|thread| thread.idle),
-            overhead: overhead.map(|time| Overhead {
-                time,
-                share: crate::share(time, measured),
-                subtracted: self.compensated,
-            }),
+            overhead: overhead
+                .map(|time| self.own_time.overhead(time, measured, wall, self.compensated)),
             samples: self.samples,
             looks: self.looks,
             partial: Partial::of(run),

@@ -147,3 +147,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_start_the_exit_and_the_runtimes_threads_are_overhead() {
+    let mut job = Job::single(&[("sum", 1, 100.0 * MS)]);
+    let process = &mut job.0.run.processes[0];
+    (process.start_and_exit, process.taken_by_threads) = (25.0 * MS, 5.0 * MS);
+    let overhead = summary(job, None).overview.overhead.unwrap();
+    let figures = [overhead.time / MS, 100.0 * overhead.share, 100.0 * overhead.distortion];
+    assert_eq!(figures.map(f64::round), [5.0, 24.0, 5.0]);
+}

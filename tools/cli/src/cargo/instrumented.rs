@@ -174,7 +174,7 @@ fn report(run: &Path, flags: &Flags) -> Result<()> {
     let has_remedy = verdict.notes.iter().any(|note| note.starts_with("Overhead"));
     if !flags.refine
         && !has_remedy
-        && verdict.overhead.is_some_and(|overhead| overhead.share > WORTH_REFINING)
+        && verdict.overhead.is_some_and(|overhead| overhead.distortion > WORTH_REFINING)
     {
         writeln!(err, "For less overhead, run the same command with --refine.")?;
     }

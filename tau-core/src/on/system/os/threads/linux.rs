@@ -19,6 +19,21 @@ pub fn own_cpu_time() -> Duration {
     inside::thread_cpu_time(inside::thread_id()).unwrap_or_default()
 }
 
+/// The nanoseconds for which a thread of this process has been on a CPU.
+pub fn cpu_time_of(thread: u64) -> Option<u64> {
+    inside::thread_cpu_time(thread as u32).map(|time| time.as_nanos() as u64)
+}
+
+/// How often a thread of this process has had to give up its CPU.
+pub fn preemptions() -> u64 {
+    // SAFETY: zeros are a valid `rusage`, which the call only fills in.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage.ru_nivcsw as u64
+    }
+}
+
 /// Whether the main thread has ended, and at most `own` threads keep the process alive. It opens
 /// no descriptor.
 pub fn is_abandoned(own: u64) -> bool {
@@ -102,7 +117,7 @@ impl ThreadState {
     /// Whether the thread is neither on a CPU nor waiting for one. It does not disturb the thread.
     pub fn is_blocked(&self, thread: u64) -> bool {
         // The CPU clock is far cheaper to read than the state, and settles most cases.
-        let cpu_time = || inside::thread_cpu_time(thread as u32).map(|time| time.as_nanos() as u64);
+        let cpu_time = || cpu_time_of(thread);
         let Some(before) = cpu_time() else { return true };
         self.cpu_times[1].set(self.cpu_times[0].get());
         self.cpu_times[0].set(before);

@@ -18,6 +18,14 @@ pub fn on_another_thread(body: fn()) -> bool {
 
 pub fn wake_promptly() {}
 
+pub fn cpu_time_of(_thread: u64) -> Option<u64> {
+    None
+}
+
+pub fn preemptions() -> u64 {
+    0
+}
+
 pub struct ThreadState;
 
 impl ThreadState {
