@@ -17,12 +17,8 @@ static FUNCTIONS: &[&Binding] = stand_ins! {
 
 /// Has `before_jump` called with the stack pointer that each `longjmp` is about to restore.
 pub fn watch(before_jump: fn(usize)) {
-    if cfg!(all(target_env = "gnu", not(target_feature = "crt-static")))
-        && super::obstacle().is_none()
-    {
-        BEFORE_JUMP.get_or_init(|| before_jump);
-        bindings::install(FUNCTIONS.iter().copied(), Lifetime::ForGood);
-    }
+    BEFORE_JUMP.get_or_init(|| before_jump);
+    bindings::install(FUNCTIONS.iter().copied(), Lifetime::ForGood);
 }
 
 fn note(buffer: usize) {

@@ -15,7 +15,6 @@ mod syscall;
 mod unloading;
 
 pub use io::{after_fork, note_unseen as note_unseen_io};
-pub use jumps::watch as watch_jumps;
 pub use openmp::{
     end_last_barriers, is_awaited as awaits_openmp, is_recorded as records_openmp,
     look_for_runtime as look_for_openmp,
@@ -71,6 +70,13 @@ pub fn install(watched: u64, selected: &str) {
     }
     if watched & flag::OPENMP != 0 {
         openmp::start();
+    }
+}
+
+/// See [`jumps::watch`].
+pub fn watch_jumps(before_jump: fn(usize)) {
+    if cfg!(target_env = "gnu") && obstacle().is_none() {
+        jumps::watch(before_jump);
     }
 }
 

@@ -65,7 +65,7 @@ fn counted_calls_have_a_mean_and_a_longest_call_but_no_shortest() {
     let spread = Spread { count: 100, range: Some((9.0 * MS, 200.0 * MS)), ..Spread::default() };
     job.change("parse", |totals| totals.spread = spread);
     let calls = shown(&job, &Options { across: Some(Over::Calls), ..Options::default() });
-    assert_has(&calls, &["1,000 - 7.00 ms 200 ms - ~ parse"]);
+    assert_has(&calls, &["1,000 - 7.00 ms ≥200 ms - ~ parse"]);
 }
 
 #[test]
