@@ -62,7 +62,7 @@ fn has_imports(folder: &Path) -> bool {
         text::location_of(&name, "profile").is_some()
             || name.starts_with(text::METRIC_FOLDER_PREFIX)
             || name.ends_with(".trc")
-            || name.ends_with(".otf2")
+            || name.ends_with(".otf2") && !entry.path().is_dir()
             || crate::foreign::is_usual_name(&name)
     })
 }
@@ -91,6 +91,8 @@ mod tests {
 
         let of_cargo = top.join("target/tau");
         add_run(&of_cargo, 20);
+        assert_eq!(cargo_folder(&here, None).as_ref(), Some(&of_cargo));
+        fs::create_dir(here.join("export.otf2")).unwrap();
         assert_eq!(cargo_folder(&here, None).as_ref(), Some(&of_cargo));
         assert_eq!(cargo_folder(&here, Some(top.join("elsewhere"))), None);
         assert_eq!(cargo_folder(&of_cargo.join("tau-runs/20"), None), None);
