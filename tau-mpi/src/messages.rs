@@ -15,7 +15,7 @@ use crate::communicators::Communicator;
 use crate::receive::Receive;
 use crate::work::Work;
 use crate::wrapper::Wrapper;
-use crate::{library, polling, requests, trace, world};
+use crate::{freed, library, polling, requests, trace, world};
 
 /// The receives of messages that a probe has matched, by the handle of the message.
 static MATCHED: Mutex<BTreeMap<usize, Receive>> = Mutex::new(BTreeMap::new());
@@ -113,7 +113,10 @@ pub fn receive(
     status.or_ours(1, |status| {
         after(
             || blocked(pending, || call(status)),
-            || from.receive(known.or_else(|| Communicator::valid(comm))?)?.complete(status, 0),
+            || {
+                freed::end_completed();
+                from.receive(known.or_else(|| Communicator::valid(comm))?)?.complete(status, 0)
+            },
         )
     })
 }
@@ -134,6 +137,7 @@ pub fn exchange(
                 if let Some(message) = to.message(&communicator) {
                     trace::sent(began, message);
                 }
+                freed::end_completed();
                 from.receive(communicator)?.complete(status, 0)
             },
         )
