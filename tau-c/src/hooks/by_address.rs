@@ -94,6 +94,7 @@ extern "C" fn enter(function: usize, return_address: usize, stack: usize, hook: 
         if frames.is_naming.get() {
             return;
         }
+        let _uninterrupted = recording::uninterrupted();
         let Some(timer) = known(function).unwrap_or_else(|| define(function)) else { return };
         let height = height_of(return_address, stack, frames);
         let call = Frame { height, state: 0, function, return_address, hook: [stack, hook] };
@@ -116,10 +117,20 @@ fn before_jump(target: usize) {
             let place = |it: Frame| (it.function != 0, it.return_address, it.height);
             frames.open().rev().nth(1).map(place) == Some(place(*call))
         };
-        frames.end_abandoned(target, |call| match call.function {
+        let is_left = |call: Frame| match call.function {
             0 => call.height < target,
-            _ => call.hook[0] < target || call.hook[0] == target && is_inlined(call),
-        });
+            _ => call.hook[0] < target || call.hook[0] == target && is_inlined(&call),
+        };
+        let (_uninterrupted, signal_stack) = (recording::uninterrupted(), frames::signal_stack());
+        let is_on_it = |call: &Frame| signal_stack.contains(&call.height);
+        let is_over = |call: Frame| match (is_on_it(&call), signal_stack.contains(&target)) {
+            (true, false) => true,
+            (false, true) => false,
+            _ => is_left(call),
+        };
+        while frames.innermost().is_some_and(is_over) {
+            frames.end();
+        }
     });
 }
 
@@ -200,6 +211,7 @@ extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_exit(function: usize, return_address: usize) {
     let is_it = |open: Frame| open.function == function && open.return_address == return_address;
+    let _uninterrupted = recording::uninterrupted();
     frames::with(|frames| {
         if frames.innermost().is_some_and(is_it) && !frames.is_naming.get() {
             frames.end();

@@ -133,17 +133,24 @@ unsafe extern "C" fn tau_c_enter() {
         "jne 7f",
         "inc qword ptr [rcx + {untimed}]",
         "mov rax, [rsi]",
-        "mov [rsi], rcx",
-        // Push the frame, as `Frames::begin` does.
+        "push rcx",
+        ".cfi_adjust_cfa_offset 8",
+        // Push the frame, as `Frames::begin` does. The cursor moves last, since a handler may jump away.
         "mov rsi, [rip + {offset}]",
         "mov rcx, fs:[rsi + {top}]",
         "add rcx, {frame}",
-        "lea rdx, [rsp + 40]",
+        "lea rdx, [rsp + 48]",
         "mov [rcx + {height}], rdx",
+        "mov [rcx + {state}], rax",
         "mov fs:[rsi + {top}], rcx",
         "mov [rcx + {height}], rdx",
         "mov [rcx + {state}], rax",
         "mov qword ptr [rcx + {function}], 0",
+        "mov rsi, fs:[rsi + {cursor}]",
+        "mov rsi, [rsi]",
+        "pop rcx",
+        ".cfi_adjust_cfa_offset -8",
+        "mov [rsi], rcx",
         finish!(),
         "3: add eax, 16",
         "cmp qword ptr [rcx], 0",
@@ -207,8 +214,8 @@ unsafe extern "C" fn tau_c_leave() {
         "test byte ptr [rcx], 3",
         "jnz 7f",
         "sub rax, {frame}",
-        "mov fs:[rsi + {top}], rax",
         "mov [rcx], rdx",
+        "mov fs:[rsi + {top}], rax",
         finish!(),
         "7:",
         unless_recording_finish!(),
@@ -259,6 +266,7 @@ extern "C" fn enter(hook: *const *const u8) {
         end.offset(end.cast::<i32>().sub(1).read_unaligned() as isize).cast::<Site>()
     };
     with_default_floats(|| {
+        let _uninterrupted = recording::uninterrupted();
         if recording::is_on()
             && !adapter::is_inside()
             && let Some(timer) = timer_of(site)
@@ -275,11 +283,22 @@ extern "C" fn enter(hook: *const *const u8) {
 }
 
 extern "C" fn leave(hook: usize) {
-    land(hook + size_of::<usize>());
+    end_up_to(hook + size_of::<usize>(), false);
 }
 
 extern "C" fn land(height: usize) {
-    with_default_floats(|| frames::with(|it| it.end_abandoned(height, |it| it.height <= height)));
+    end_up_to(height, true);
+}
+
+#[inline(always)]
+fn end_up_to(height: usize, has_jumped: bool) {
+    let _uninterrupted = recording::uninterrupted();
+    with_default_floats(|| {
+        frames::with(|frames| {
+            has_jumped.then(|| frames.end_those_of_handler(height));
+            frames.end_abandoned(height, |it| it.height <= height);
+        });
+    });
 }
 
 /// The runtime's arithmetic must neither trap, as under `-ffpe-trap`, nor leave flags for the program.

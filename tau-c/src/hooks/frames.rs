@@ -146,6 +146,20 @@ impl Frames {
         }
     }
 
+    /// Ends the calls on the signal stack, if that lies above the others and a jump has led from it to `height`.
+    pub fn end_those_of_handler(&self, height: usize) {
+        const SEARCHED: usize = 64;
+        let pairs = self.open().rev().zip(self.open().rev().skip(1));
+        if pairs.take(SEARCHED).any(|(inner, outer)| inner.height > outer.height) {
+            let stack = signal_stack();
+            while !stack.contains(&height)
+                && self.innermost().is_some_and(|it| stack.contains(&it.height))
+            {
+                self.end();
+            }
+        }
+    }
+
     /// Gives the thread its frames, unless it has them. Returns whether it did.
     #[cold]
     fn map(&self) -> bool {
@@ -210,9 +224,19 @@ fn key() -> Option<libc::pthread_key_t> {
     KEY.load(Acquire).checked_sub(1)
 }
 
+/// The addresses of the thread's alternate signal stack, or none.
+pub fn signal_stack() -> Range<usize> {
+    described_signal_stack().0
+}
+
 /// The addresses of the alternate signal stack if the thread is on it, and otherwise all.
-#[cold]
 fn own_stack() -> Range<usize> {
+    Some(described_signal_stack()).filter(|it| it.1).map_or(0..usize::MAX, |it| it.0)
+}
+
+/// Also says whether the thread is on it.
+#[cold]
+fn described_signal_stack() -> (Range<usize>, bool) {
     // SAFETY: all zeros are a valid description, which the call only fills in.
     let stack = keeping_errno(|| unsafe {
         let mut stack: libc::stack_t = std::mem::zeroed();
@@ -220,11 +244,7 @@ fn own_stack() -> Range<usize> {
         stack
     });
     let start = stack.ss_sp.addr();
-    if stack.ss_flags & libc::SS_ONSTACK == 0 {
-        0..usize::MAX
-    } else {
-        start..start + stack.ss_size
-    }
+    (start..start + stack.ss_size, stack.ss_flags & libc::SS_ONSTACK != 0)
 }
 
 /// A hook may run between a call that fails and the program's look at `errno`.

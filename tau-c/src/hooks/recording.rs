@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use tau::__private::adapter::{Hooks, Kind, Paradigm, Role};
+use tau::__private::adapter::{self, Hooks, Kind, Paradigm, Role, SignalsHeld};
 use tau::__private::{Description, Probe, Site, adapter_site};
 
 use crate::switches;
@@ -17,11 +17,22 @@ pub fn is_on() -> bool {
     Probe::new(&ALWAYS, describe).is_selected() && !switches::is_paused()
 }
 
+static HOLDS_SIGNALS: AtomicBool = AtomicBool::new(false);
+
+/// Delays signals in a program whose handlers may jump, which would leave a probe half done for good.
+#[inline]
+pub fn uninterrupted() -> Option<SignalsHeld> {
+    HOLDS_SIGNALS.load(Relaxed).then(SignalsHeld::begin)
+}
+
 /// Has the runtime measure what a call through these hooks costs, unless that has been done.
 pub fn measure_once<H: Hooks>() {
     static MEASURED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
     let measured = &MEASURED[usize::from(H::AUTOMATIC)];
-    if !measured.swap(true, Relaxed) && !H::measure() {
-        measured.store(false, Relaxed);
+    if !measured.swap(true, Relaxed) {
+        HOLDS_SIGNALS.store(adapter::may_jump_from_handlers(), Relaxed);
+        if !H::measure() {
+            measured.store(false, Relaxed);
+        }
     }
 }

@@ -24,6 +24,8 @@ use crate::on::storage::used_files::UsedFile;
 pub use crate::on::system::mpi_bindings::{MpiWrapper, bind_mpi};
 use crate::on::system::os;
 pub use crate::on::system::os::NoCancelGuard;
+#[cfg(unix)]
+pub use crate::on::system::os::SignalsHeld;
 pub use crate::on::system::text::with_text;
 
 /// Whether this thread is inside the runtime, which ignores its probes meanwhile.
@@ -198,6 +200,11 @@ pub fn watch_unloading() {
 /// that is never unloaded.
 pub fn watch_jumps(before_jump: fn(usize)) {
     crate::on::interpose::watch_jumps(before_jump);
+}
+
+/// Whether the executable has what it takes to leave a signal handler by `siglongjmp`.
+pub fn may_jump_from_handlers() -> bool {
+    crate::on::interpose::may_jump_from_handlers()
 }
 
 /// A number that changes when a library is unloaded, whose addresses another may then get.

@@ -20,6 +20,10 @@ pub fn at_exit() {}
 
 pub fn after_fork() {}
 
+pub fn may_jump_from_handlers() -> bool {
+    false
+}
+
 pub fn watch_unloading() {}
 
 pub fn watch_jumps(_before_jump: fn(usize)) {}

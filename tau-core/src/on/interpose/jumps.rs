@@ -1,12 +1,11 @@
 //! Notices `longjmp`, after which compilers' hooks do not tell which inlined calls have been left.
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use tau_system::Once;
 
 use crate::on::system::bindings::{self, Binding, Lifetime, stand_ins};
-use crate::on::system::unwind;
 
 static BEFORE_JUMP: Once<fn(usize)> = Once::new();
 
@@ -21,11 +20,18 @@ pub fn watch(before_jump: fn(usize)) {
     bindings::install(FUNCTIONS.iter().copied(), Lifetime::ForGood);
 }
 
+/// Whether the executable sets handlers and jumps with `siglongjmp`, or a `longjmp` that may stand for it.
+pub fn may_jump_from_handlers() -> bool {
+    let calls_any = |names: &[&CStr]| names.iter().copied().any(bindings::executable_calls);
+    calls_any(&[c"signal", c"sigaction", c"__sysv_signal"])
+        && calls_any(&[c"__sigsetjmp", c"sigsetjmp"])
+        && calls_any(&[c"siglongjmp", c"longjmp", c"__longjmp_chk"])
+}
+
 fn note(buffer: usize) {
-    /// A target that is further up than this is on another stack, or was not decoded rightly.
-    const FARTHEST: usize = 1 << 30;
     let target = stack_pointer_in(buffer);
-    if target.wrapping_sub(unwind::stack_pointer()) < FARTHEST {
+    // If the C library has changed its way of hiding, this is a random number.
+    if target.is_multiple_of(16) && target >> 48 == 0 {
         BEFORE_JUMP.get().inspect(|before_jump| before_jump(target));
     }
 }

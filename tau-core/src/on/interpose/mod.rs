@@ -15,6 +15,7 @@ mod syscall;
 mod unloading;
 
 pub use io::{after_fork, note_unseen as note_unseen_io};
+pub use jumps::may_jump_from_handlers;
 pub use openmp::{
     end_last_barriers, is_awaited as awaits_openmp, is_recorded as records_openmp,
     look_for_runtime as look_for_openmp,

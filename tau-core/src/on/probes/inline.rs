@@ -189,7 +189,7 @@ pub extern "C" fn exit(state: isize) {
     if state < 0 {
         mode::end(!state as Token);
     } else if let Some(recorder) = RecorderGuard::enter() {
-        recorder.end_inline(state as usize & Call::TAG_BITS != INLINE, clock::now());
+        recorder.end_inline(state as usize, clock::now());
     }
 }
 

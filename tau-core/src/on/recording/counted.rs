@@ -1,7 +1,7 @@
 //! Opens and closes calls that are counted and read no clock, in every case that the probes do not.
 
 use super::calls::Closing;
-use super::cursor::{COUNTED, Cursor, INLINE, TIMED};
+use super::cursor::{COUNTED, Call, Cursor, INLINE, TIMED};
 use super::node::Node;
 use super::problems;
 use super::recorder::Recorder;
@@ -64,11 +64,17 @@ impl Recorder {
         }
     }
 
-    /// Ends an inline call that found another kind of call to be the innermost. `ends_chain` says
-    /// whether it is the outermost of its chain.
+    /// Ends an inline call that found another kind of call to be the innermost. `before` is what the
+    /// cursor held when it began.
     #[allow(dead_code, reason = "only x86-64 Linux has the inline probe")]
-    pub fn end_inline(&self, ends_chain: bool, now: u64) {
+    pub fn end_inline(&self, before: usize, now: u64) {
         let Some(cursor) = self.cursor.get() else { return };
+        let (call, ends_chain) = (cursor.innermost(), before & Call::TAG_BITS != INLINE);
+        // A signal handler has jumped out of its hook, which had not yet moved the cursor or had moved it back.
+        if std::ptr::from_ref(call.get()).addr() | call.tag() == before && !cursor.has_late_chains()
+        {
+            return;
+        }
         if !cursor.has_open_chain() {
             return if ends_chain {
                 cursor.end_late_chain()

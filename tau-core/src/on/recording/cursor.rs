@@ -181,6 +181,10 @@ impl Cursor {
         open.count() as u64 + self.cut_chains.get()
     }
 
+    pub fn has_late_chains(&self) -> bool {
+        self.cut_chains.get() > 0
+    }
+
     /// Whether an inline call that now ends is still open, under calls that it has left open.
     pub fn has_open_chain(&self) -> bool {
         let newer = self.open_frames().iter().skip(self.floor.get() as usize);

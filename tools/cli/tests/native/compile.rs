@@ -39,8 +39,12 @@ fn record(folder: &Path) -> (String, Profile) {
 }
 
 /// The calls along each path of the first thread.
-fn paths(Profile { run, locations }: &Profile) -> BTreeMap<String, u64> {
-    let tree = &locations[0].tree;
+fn paths(profile: &Profile) -> BTreeMap<String, u64> {
+    paths_of(profile, 0)
+}
+
+fn paths_of(Profile { run, locations }: &Profile, thread: usize) -> BTreeMap<String, u64> {
+    let tree = &locations[thread].tree;
     let path = |node| {
         let mut names: Vec<_> = tau_model::call_tree::ancestry(tree, node)
             .map(|it| &*run.region(it.region).name)
@@ -111,6 +115,39 @@ fn calls_are_counted_in_their_places_and_the_program_computes_the_same() {
         let places: Vec<_> = helpers.map(|it| (PathBuf::from(&it.file), it.line)).collect();
         assert_eq!(places, [(source("jumps.c"), 14), (source("other.c"), 3)]);
         assert!(profile.locations[0].rows.iter().any(|row| row.totals.untimed_calls > 0));
+    }
+}
+
+#[test]
+fn a_jump_out_of_a_signal_handler_loses_no_call() {
+    for (compiler, is_wrapped) in compilers(["gcc", "gcc"]).zip([true, false]) {
+        let folder = scratch();
+        let (folder, mut compile) = (folder.path(), command(&compiler, folder.path()));
+        if is_wrapped {
+            compile = tau(folder);
+            compile.arg("compile").arg(&compiler);
+        }
+        compile.args(["-O2", "-pthread"]).arg(source("handlers.c"));
+        if !is_wrapped {
+            let libraries = stdout_of(tau(folder).args(["config", "--libs"]));
+            compile.arg("-finstrument-functions").args(libraries.split_whitespace());
+        }
+        stdout_of(&mut compile);
+        let (_, profile) = record(folder);
+        let mut found = Vec::from_iter([0, 1].into_iter().flat_map(|it| paths_of(&profile, it)));
+        // An alarm may come anywhere, even before the loop has begun.
+        let varies = |path: &str| path.ends_with("on_alarm") || path.contains("timed_out > loop");
+        found.retain(|it| it.0.ends_with("after") || !varies(&it.0));
+        let expected = [
+            ("main", 1),
+            ("main > timed_out", 1),
+            ("main > timed_out > after", 1000),
+            ("raised", 1),
+            ("raised > after", 1000),
+            ("raised > raiser", 1000),
+            ("raised > raiser > handler", 1000),
+        ];
+        assert_eq!(found, expected.map(|(path, calls)| (path.to_owned(), calls)), "{is_wrapped}");
     }
 }
 

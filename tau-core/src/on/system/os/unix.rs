@@ -299,6 +299,7 @@ thread_local! {
 pub struct SignalsHeld(());
 
 impl SignalsHeld {
+    /// Begins to delay them.
     pub fn begin() -> Self {
         if HELD.get() == 0 {
             let mut signals = all_signals();
