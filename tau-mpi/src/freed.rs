@@ -22,7 +22,7 @@ pub fn keep(request: Handle, number: u64, work: Work) {
     end_completed();
 }
 
-/// Records those that have completed, up to the first that has not. Call it before a later receive is recorded.
+/// Records those that have completed, up to the first that has not. Call it once a later receive has been recorded.
 #[inline]
 pub fn end_completed() {
     if HAS_ANY.load(Relaxed) {
@@ -42,19 +42,29 @@ fn end(must_free: bool) {
         HAS_ANY.store(!kept.is_empty(), Relaxed);
         kept.pop_front()
     };
-    std::iter::from_fn(next).all(|(request, number, work)| {
-        Statuses::ignored().or_ours(1, |status| {
-            let mut is_done: c_int = 0;
-            ask!(Request_get_status(request => Handle, &raw mut is_done => *mut c_int, status => Statuses));
-            if is_done == 0 && !must_free {
-                // It goes last, so that one which never completes holds up no other for good.
-                lock(&KEPT).push_back((request, number, work));
-                HAS_ANY.store(true, Relaxed);
-                return false;
-            }
-            work.end(number, (is_done != 0).then_some(status));
-            request.in_place(|place| ask!(Request_free(place => Handles)));
-            true
-        })
-    });
+    let mut ended = Vec::new();
+    while let Some(kept) = next() {
+        if !must_free && !with_status(kept.0, |status| status.is_some()) {
+            // It goes last, so that one which never completes holds up no other for good.
+            lock(&KEPT).push_back(kept);
+            HAS_ANY.store(true, Relaxed);
+            break;
+        }
+        ended.push(kept);
+    }
+    // Readers match requests in the order in which they began.
+    ended.sort_unstable_by_key(|&(_, number, _)| number);
+    for (request, number, work) in ended {
+        with_status(request, |status| work.end(number, status));
+        request.in_place(|place| ask!(Request_free(place => Handles)));
+    }
+}
+
+/// `work` gets the request's status if it has completed.
+fn with_status<R>(request: Handle, work: impl FnOnce(Option<Statuses>) -> R) -> R {
+    Statuses::ignored().or_ours(1, |status| {
+        let mut is_done: c_int = 0;
+        ask!(Request_get_status(request => Handle, &raw mut is_done => *mut c_int, status => Statuses));
+        work((is_done != 0).then_some(status))
+    })
 }

@@ -113,12 +113,15 @@ pub fn receive(
     status.or_ours(1, |status| {
         after(
             || blocked(pending, || call(status)),
-            || {
-                freed::end_completed();
-                from.receive(known.or_else(|| Communicator::valid(comm))?)?.complete(status, 0)
-            },
+            || received(from.receive(known.or_else(|| Communicator::valid(comm))?)?, status),
         )
     })
+}
+
+/// Records a blocking receive. Its own event comes first, since its wait is measured from the event before.
+#[inline]
+fn received(receive: Receive, status: Statuses) -> Option<()> {
+    receive.complete(status, 0).map(|()| freed::end_completed())
 }
 
 pub fn exchange(
@@ -137,8 +140,7 @@ pub fn exchange(
                 if let Some(message) = to.message(&communicator) {
                     trace::sent(began, message);
                 }
-                freed::end_completed();
-                from.receive(communicator)?.complete(status, 0)
+                received(from.receive(communicator)?, status)
             },
         )
     })

@@ -208,7 +208,6 @@ fn finish(
     drop(known);
     statuses.or_ours(open.len().max(1), |statuses| {
         let code = call(&open, statuses);
-        freed::end_completed();
         // After an error, only calls that have a status for each request say which went well.
         let has_errors = code != SUCCESS;
         if !has_errors || count > 1 && !matches!(completes, Completes::One(_)) {
@@ -227,6 +226,7 @@ fn finish(
                 open.forget();
             });
         }
+        freed::end_completed();
         code
     })
 }

@@ -87,6 +87,11 @@ fn freed_receives_and_cancelled_sends_are_counted() {
         assert_eq!(recording.matrices(), [0, 1].map(|_| Matrix::from(expected)), "{mpi}");
         assert_eq!(recording.event(1, "Message size for cancelled sends"), (1, 28), "{mpi}");
         let (events, _) = recording.events();
+        let tags = events[&0].iter().filter_map(|event| match event {
+            EventKind::Recv(message) => Some(message.tag),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(tags), [1, 2, 3, 4, 7, 5], "{mpi}");
         events.values().for_each(|events| check_that_each_request_ends_once(events, &mpi));
     }
 }

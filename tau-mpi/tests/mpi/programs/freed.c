@@ -24,9 +24,6 @@ int main(int count, char **words) {
         if (rank == 1) MPI_Ssend(out, round, MPI_INT, 0, round, MPI_COMM_WORLD);
         MPI_Barrier(MPI_COMM_WORLD);
     }
-    MPI_Irecv(in[0], 8, MPI_INT, MPI_ANY_SOURCE, 6, MPI_COMM_WORLD, &request);
-    MPI_Cancel(&request);
-    MPI_Request_free(&request);
 
     if (rank == 0) MPI_Recv(in[7], 8, MPI_INT, 1, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank == 1) {
@@ -37,5 +34,9 @@ int main(int count, char **words) {
         MPI_Grequest_complete(both[1]);
         MPI_Waitall(2, both, statuses);
     }
+
+    MPI_Irecv(in[0], 8, MPI_INT, MPI_ANY_SOURCE, 6, MPI_COMM_WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Request_free(&request);
     return MPI_Finalize();
 }
