@@ -146,11 +146,13 @@ impl Watched {
     }
 
     /// Whether a look has found it blocked in a working function since this tick.
+    #[cfg(target_os = "linux")]
     pub fn has_blocked_since(&self, tick: u64) -> bool {
         self.blocked_in_work.get() > tick
     }
 
     /// The place of its innermost node in the run file, if it has one.
+    #[cfg(target_os = "linux")]
     pub fn innermost_place(&self) -> Option<u32> {
         Some(self.position().1).filter(|node| node.is_real()).map(|node| node.detail().place)
     }
