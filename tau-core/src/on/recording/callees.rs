@@ -44,27 +44,40 @@ impl Callees {
             return;
         }
         let mut left = frame.inclusive.saturating_sub(frame.exclusive);
+        // Most polls of a server end one awaited call and do little else. They need no search.
+        if let Some(callee) = node.only_awaited.get()
+            && awaited
+            && left < SHORTEST_KEPT.get()
+        {
+            return self.add_part(callee, start, &mut left, awaited);
+        }
         let visits = VISITS + left / SHORTEST_KEPT.get() * FURTHER_VISITS;
         for callee in timed_from(node).take(visits as usize) {
-            if callee.frame.get() == start {
-                let time = callee.inclusive.get().wrapping_sub(callee.time_before.get()).min(left);
-                left -= time;
-                self.add(callee, callee.calls.get().wrapping_sub(callee.calls_before.get()), time);
-            }
-            if let [frame, calls, time] = callee.detail().set_aside.each_ref().map(Word::get)
-                && frame == start
-            {
-                self.add(callee, calls, time.min(left));
-                left = left.saturating_sub(time);
-            }
-            let [ended_in, suspended] = &callee.detail().suspended;
-            if awaited && ended_in.get() == start {
-                self.add(callee, 0, suspended.get());
-                suspended.set(0);
-            }
+            self.add_part(callee, start, &mut left, awaited);
             if left == 0 && !awaited {
                 break;
             }
+        }
+    }
+
+    /// Adds what `callee` has gained in the frame that began at `start`, and takes that from the time that is `left`.
+    #[inline(always)]
+    fn add_part(&mut self, callee: &Node, start: u64, left: &mut u64, awaited: bool) {
+        if callee.frame.get() == start {
+            let time = callee.inclusive.get().wrapping_sub(callee.time_before.get()).min(*left);
+            *left -= time;
+            self.add(callee, callee.calls.get().wrapping_sub(callee.calls_before.get()), time);
+        }
+        if let [frame, calls, time] = callee.detail().set_aside.each_ref().map(Word::get)
+            && frame == start
+        {
+            self.add(callee, calls, time.min(*left));
+            *left = left.saturating_sub(time);
+        }
+        let [ended_in, suspended] = &callee.detail().suspended;
+        if awaited && ended_in.get() == start {
+            self.add(callee, 0, suspended.get());
+            suspended.set(0);
         }
     }
 
@@ -109,10 +122,13 @@ pub(super) fn set_aside(caller: &Node, callee: &Node) {
 
 /// Notes that a call has ended at `callee` inside the open frame of `caller`, after it had been
 /// suspended for `ticks`.
-pub(super) fn note_awaited(caller: &Node, callee: &Node, ticks: u64) {
+pub(super) fn note_awaited(caller: &Node, callee: &'static Node, ticks: u64) {
     let [ended_in, suspended] = &callee.detail().suspended;
     let earlier = if ended_in.get() == caller.start.get() { suspended.get() } else { 0 };
     ended_in.set(caller.start.get());
     suspended.set(earlier.saturating_add(ticks));
+    let is_only = caller.has_awaited.get() == 0
+        || caller.only_awaited.get().is_some_and(|only| std::ptr::eq(only, callee));
+    caller.only_awaited.set(is_only.then_some(callee));
     caller.has_awaited.set(u64::MAX);
 }

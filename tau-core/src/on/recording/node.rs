@@ -58,8 +58,8 @@ pub struct Node {
     pub(super) calls_before: Word,
     /// All ones if a callee that had been suspended has ended in its open frame, and otherwise 0.
     pub(super) has_awaited: Word,
-    /// Explicit zeros. The compiler's own padding would copy stack contents into the file.
-    unused: u64,
+    /// That callee, if there was only one.
+    pub(super) only_awaited: Link<Node>,
 }
 
 macro_rules! assert_layout {
@@ -241,7 +241,7 @@ impl Node {
             time_before: Word::new(0),
             calls_before: Word::new(0),
             has_awaited: Word::new(0),
-            unused: 0,
+            only_awaited: Link::none(),
         }
     }
 
