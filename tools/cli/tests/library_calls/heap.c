@@ -90,6 +90,7 @@ static void after_large_churn(void) {
 
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
+    if (!strcmp(way, "holes")) printf("%d", mallinfo().fordblks - mallinfo().keepcost);
     if (!strcmp(way, "shares")) shares();
     if (!strcmp(way, "after-churn")) after_churn();
     if (!strcmp(way, "after-large-churn")) after_large_churn();

@@ -1,5 +1,8 @@
 //! Reads settings from the environment. A name that starts with `TAU_` may be in any letter case.
 
+#[cfg(target_os = "linux")]
+mod in_place;
+
 use std::env;
 use std::ffi::OsString;
 
@@ -10,15 +13,19 @@ pub const PREFIX: &str = "TAU_";
 
 /// The variables whose names start with [`PREFIX`] in any letter case.
 pub fn prefixed() -> impl Iterator<Item = (String, OsString)> {
-    env::vars_os().filter_map(|(name, value)| {
-        let name = name.into_string().ok()?;
-        name.get(..PREFIX.len())?.eq_ignore_ascii_case(PREFIX).then_some((name, value))
-    })
+    let is_ours = |name: &[u8]| {
+        name.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX.as_bytes()))
+    };
+    #[cfg(target_os = "linux")]
+    let ours = in_place::variables(is_ours).into_iter();
+    #[cfg(not(target_os = "linux"))]
+    let ours = env::vars_os().filter(move |(name, _)| is_ours(name.as_encoded_bytes()));
+    ours.filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
 }
 
 /// The value of a variable, unless it is blank. The exact name is preferred to another spelling.
 pub fn variable(name: &str) -> Option<OsString> {
-    // Listing the environment copies all of it, so that is done once and not for each setting.
+    // The whole environment is searched once, and not for each setting.
     static SPELLINGS: Once<Vec<String>> = Once::new();
     let spellings = SPELLINGS.get_or_init(|| prefixed().map(|(name, _)| name).collect());
     let others = spellings.iter().map(String::as_str).filter(|it| it.eq_ignore_ascii_case(name));
