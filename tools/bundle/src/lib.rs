@@ -46,6 +46,15 @@ pub fn files(package: &str, folder: &str) -> impl Iterator<Item = (&'static str,
 /// Writes a workspace of the [`STANDALONE`] packages into `top`. Files that are already right are
 /// left alone, so that Cargo does not build them again.
 pub fn extract(top: &Path) -> Result<()> {
+    // Cargo would not notice that a module has moved while its old file is there.
+    for (_, folder) in PACKAGES {
+        for old in walkdir::WalkDir::new(top.join(folder)).into_iter().flatten() {
+            let is_kept = |&(name, _): &(&str, _)| old.path().ends_with(name);
+            if old.file_type().is_file() && !FILES.iter().any(is_kept) {
+                fs::remove_file(old.path())?;
+            }
+        }
+    }
     for &(name, contents) in FILES {
         let manifest = match name {
             "Cargo.toml" => Some(workspace_manifest(toml::from_slice(contents)?)),
@@ -143,6 +152,16 @@ mod tests {
         fs::write(top.path().join("lib.rs"), "").unwrap();
         tau_testkit::stdout_of(&mut cargo("build", top.path(), "rustc".as_ref(), &[]));
         assert!(top.path().join("home/.package-cache-mutate").exists());
+    }
+
+    #[test]
+    fn a_file_that_is_no_longer_carried_is_removed() {
+        let top = tempfile::tempdir().unwrap();
+        let old = top.path().join("tau-core/src/moved.rs");
+        extract(top.path()).unwrap();
+        fs::write(&old, "").unwrap();
+        extract(top.path()).unwrap();
+        assert!(!old.exists() && old.with_file_name("lib.rs").exists());
     }
 
     #[test]
