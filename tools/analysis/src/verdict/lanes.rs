@@ -58,11 +58,12 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
         {
             lane.scale(Doing::Idle, Use::Idle, 0.0);
             main.scale(Doing::Idle, Use::Idle, 0.0);
+            // Each may have been blocked while the other worked.
+            if knows_waits {
+                shorten_blocking(lane, wall - (main.life - main.sum(Doing::is_outside)));
+            }
             let room = (wall - lane.life).max(0.0);
-            let outside = main.sum(Doing::is_outside);
-            let kept = share(room - (main.life - outside), outside).clamp(0.0, 1.0);
-            main.scale(Doing::Blocked, Use::Blocked, kept);
-            main.scale(Doing::Input, Use::Io, kept);
+            shorten_blocking(&mut main, room);
             lane.append(&main, share(room, main.life).min(1.0));
             if work(&main) > work(lane) / 2.0 {
                 lane.id = main.id;
@@ -81,6 +82,14 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
         });
     }
     Lanes { all, sleep_is_work }
+}
+
+/// Takes as much of a thread's blocked time away as it needs to fit into `room`.
+fn shorten_blocking(thread: &mut Thread, room: f64) {
+    let outside = thread.sum(Doing::is_outside);
+    let kept = share(room - (thread.life - outside), outside).clamp(0.0, 1.0);
+    thread.scale(Doing::Blocked, Use::Blocked, kept);
+    thread.scale(Doing::Input, Use::Io, kept);
 }
 
 /// The time that two threads have worked in the same functions.

@@ -188,9 +188,12 @@ fn faults(team: &Team, is_work: impl Fn(Doing) -> bool, period: f64) -> Vec<Faul
     let [mean, longest] = waits(Doing::Lock);
     let in_locks = longest.max(2.0 * mean).min(team.common_slack());
     let mut faults = vec![Fault::new(AdviceKind::ContendedLock, in_locks, team, None)];
+    let [_, for_room] = waits(Doing::Send);
     for uneven in team.uneven(is_work, period) {
         let (kind, saving) = match uneven.others_wait.map(|it| it.0) {
-            Some(Doing::Send) => (AdviceKind::FullChannel, uneven.if_removed),
+            Some(Doing::Send) if for_room > uneven.if_shared / 2.0 => {
+                (AdviceKind::FullChannel, uneven.if_removed.min(for_room))
+            }
             _ if uneven.holders == 1 => (AdviceKind::SerialPhase, uneven.if_shared),
             _ => (AdviceKind::ThreadImbalance, uneven.if_shared),
         };

@@ -16,7 +16,12 @@ impl Advisor<'_> {
         match (fault.kind, &fault.uneven) {
             (Kind::ContendedLock, _) => self.of_locks(fault.saving),
             (Kind::SharedCpus, _) => Vec::from_iter(self.shared_cpus(fault)),
-            (_, Some(uneven)) => vec![self.uneven(fault, uneven)],
+            (_, Some(uneven)) => {
+                // Sharing it among the workers would only block more of them.
+                let blocking =
+                    fault.cause().and_then(|it| self.blocking_poll(it, uneven.if_removed));
+                vec![blocking.unwrap_or_else(|| self.uneven(fault, uneven))]
+            }
             (_, None) => Vec::from_iter(self.turns(fault)),
         }
     }

@@ -51,8 +51,6 @@ impl Advisor<'_> {
         let (id, part) = (cause.1, self.of_wall(saving));
         let name = self.name(id);
         let callee = self.callee(cause).map(|(callee, time, _)| (self.name(callee), time));
-        let is_in_poll =
-            self.details.blocked_in_polls.get(&id).is_some_and(|&it| it > saving / 2.0);
         let whole_name = &self.functions.named(id).name;
         let callers: &[&str] = match self.has_paths && id != NOBODY {
             true => &["report", "--callers", whole_name],
@@ -103,12 +101,7 @@ impl Advisor<'_> {
                 );
                 (Kind::SlowIo, text, &["io"])
             }
-            Doing::Blocked | Doing::Input if is_in_poll => {
-                let text = format!(
-                    "{name} blocks its worker inside a poll, for {part}. Await an async call there, or move it to `spawn_blocking`."
-                );
-                (Kind::BlockingPoll, text, &["async"])
-            }
+            _ if let Some(candidate) = self.blocking_poll(cause, saving) => return Some(candidate),
             Doing::Input => {
                 let text = format!(
                     "{name} waits for the other end of a socket, a pipe or a terminal for {part}. The time is spent there, unless requests can overlap."
@@ -131,6 +124,18 @@ impl Advisor<'_> {
             _ => return None,
         };
         Some(self.candidate(kind, id, saving, text, evidence))
+    }
+
+    /// The advice for a cause that is mostly blocking inside a poll.
+    pub fn blocking_poll(&self, (doing, id): Cause, saving: f64) -> Option<Candidate> {
+        let in_polls = self.details.blocked_in_polls.get(&id);
+        in_polls.filter(|&&it| doing.is_outside() && it > saving / 2.0)?;
+        let text = format!(
+            "{} blocks its worker inside a poll, for {}. Await an async call there, or move it to `spawn_blocking`.",
+            self.name(id),
+            self.of_wall(saving)
+        );
+        Some(self.candidate(Kind::BlockingPoll, id, saving, text, &["async"]))
     }
 
     fn allocations_of(&self, id: Id) -> Option<&memory::Function> {

@@ -176,3 +176,35 @@ fn threads_that_sleep_in_the_same_function_work_side_by_side() {
     job.region("sleep()").role = Role::Wait;
     assert_eq!(judge(&with_waits(job)).worker_count, 2);
 }
+
+#[test]
+fn a_brief_wait_for_room_does_not_make_a_channel_the_fault() {
+    let job = with_waits(Job::threads(2, |thread| match thread {
+        0 => vec![("sort", 1, 100.0 * MS)],
+        _ => vec![("sort", 1, 85.0 * MS), ("sort > send", 1, 0.5 * MS)],
+    }));
+    assert!(judge(&job).advice.iter().all(|it| it.kind != Kind::FullChannel));
+}
+
+#[test]
+fn a_thread_that_is_mostly_blocked_does_not_hide_the_work_of_the_main_one() {
+    let mut job = Job::threads(2, |thread| match thread {
+        0 => vec![("compress", 1, 85.0 * MS), ("compress > read(pipe)", 1, 15.0 * MS)],
+        _ => vec![("copy", 1, 8.0 * MS), ("copy > read(pipe)", 1, 92.0 * MS)],
+    });
+    (job.region("read(pipe)").paradigm, job.region("read(pipe)").role) = (Paradigm::Io, Role::Wait);
+    assert_eq!(first(&with_waits(job)), Some((Kind::HotFunction, "compress".into(), 85.0)));
+}
+
+#[test]
+fn a_sleep_in_one_workers_poll_is_not_a_serial_phase() {
+    let mut job = Job::threads(3, |thread| match thread {
+        0 => vec![("join", 1, 100.0 * MS)],
+        1 => with_background(20.0, &[("handle > lookup > sleep()", 1, 80.0 * MS)]),
+        _ => with_background(20.0, &[("join", 1, 80.0 * MS)]),
+    });
+    job.region("sleep()").role = Role::Wait;
+    let region = job.id("handle");
+    job.0.locations[1].futures.push(FutureStats { region, ..Default::default() });
+    assert_eq!(first(&with_waits(job)), Some((Kind::BlockingPoll, "lookup".into(), 80.0)));
+}
