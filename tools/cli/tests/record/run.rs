@@ -90,6 +90,13 @@ fn the_status_is_the_programs_and_silence_is_explained() {
     assert!(status == Some(0) && stderr.contains("heat has the profiler in it, but"), "{stderr}");
 }
 
+#[test]
+fn the_time_of_a_script_outside_its_programs_is_stated() {
+    let folder = scratch();
+    let (_, _, stderr) = outcome(&mut tau(folder.path(), &["run", "sh", "-c", "sleep 2; ls"]));
+    assert!(stderr.contains("tau: the command took ") && stderr.contains("`sleep`"), "{stderr}");
+}
+
 /// `tau run` on a script that has said that it is ready, and the rest of the script's output.
 fn waiting_script(folder: &TempDir, script: &str) -> (Child, impl Read + use<>) {
     let mut command = tau(folder.path(), &["run", "python3", "-u", "-c", script]);

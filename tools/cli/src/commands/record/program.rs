@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use object::elf::{FileHeader64, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, ReadCache};
+use tau_system::launcher::{starts_others, starts_ranks};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -31,6 +32,13 @@ impl Program {
             _ => Self::Plain,
         }
     }
+}
+
+/// Whether a program is a script, or runs other programs as a shell or `make` does. MPI's launchers are not.
+pub fn is_script(program: &OsStr) -> bool {
+    let is_script =
+        |path: PathBuf| starts_others(&path) && !starts_ranks(&path) || loader_of(&path).is_none();
+    executable(program).is_some_and(is_script)
 }
 
 pub fn executable(program: &OsStr) -> Option<PathBuf> {

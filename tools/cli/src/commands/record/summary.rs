@@ -9,11 +9,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
 use tau_model::runfile::{self, RunFolder};
-use tau_model::{ProcessState, Run};
+use tau_model::{Problem, ProblemKind, ProcessState, Run};
 use tau_system::launcher::steps::is_step_of;
 
 use super::closing;
-use super::program::Program;
+use super::program::{Program, is_script};
 use crate::commands::samples;
 use crate::common::print_problems;
 
@@ -38,6 +38,7 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn summarize(&self) -> Result<()> {
+        let took = self.began.elapsed().unwrap_or_default();
         let mut paths = self.find_runs();
         let mut err = io::stderr().lock();
         let here = std::env::current_dir().unwrap_or_default();
@@ -61,12 +62,27 @@ impl Launch<'_> {
                 since.elapsed().clamp(Duration::from_millis(2), Duration::from_millis(100)),
             );
         }
-        let (_, problems) = closing::write_summary(&path, &mut err, width)?;
+        let (verdict, mut problems) = closing::write_summary(&path, &mut err, width)?;
+        let wall = verdict.wall.filter(|_| paths.is_empty());
+        problems.extend(wall.and_then(|wall| self.time_left_out(took.as_nanos() as f64, wall)));
         if self.shows_lines {
             samples::summarize(&path, &mut err, width)?;
         }
         print_problems(&problems);
         Ok(())
+    }
+
+    /// A note, if a script took much longer than the programs that were recorded.
+    fn time_left_out(&self, took: f64, wall: f64) -> Option<Problem> {
+        const LEAST_NS: f64 = 5e8;
+        (took - wall > LEAST_NS.max(wall / 4.0) && is_script(self.program)).then(|| {
+            let text = format!(
+                "the command took {}, of which the summary covers {}. Shells, launchers and helpers such as `sleep` and `tee` are not recorded",
+                tau_text::time(took),
+                tau_text::time(wall)
+            );
+            Problem::new(ProblemKind::Note, text)
+        })
     }
 
     /// The command's runs, oldest first. It has several if it started several MPI jobs.
