@@ -108,9 +108,11 @@ impl Definitions {
             (|bit| block.word(region::FLAGS) & bit != 0, block.word(region::LINE) as u32);
         let is_it = |&&id: &&u32| match has(region::VALUE) {
             true => self.run.value_names.get(id as usize).is_some_and(|it| it.as_bytes() == name),
-            false => {
-                self.run.regions.get(id as usize).is_some_and(|it| it.key() == (name, file, line))
-            }
+            // With AVX-512, `memcmp` is very slow on an empty string that points at no memory.
+            false => self.run.regions.get(id as usize).map(Region::key).is_some_and(|it| {
+                (it.0, it.1.len(), it.2) == (name, file.len(), line)
+                    && (file.is_empty() || it.1 == file)
+            }),
         };
         if let Some(&id) = self.previous.get(index).filter(is_it) {
             return id;

@@ -1,6 +1,6 @@
 //! Reads one thread's histograms and slowest calls.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::blocks::Block;
 use super::definitions::Ids;
@@ -8,6 +8,16 @@ use super::latency_layout::{OWNER, checksum, fields, histogram, slow_call};
 use super::layout::{halves, kind, node, row};
 use super::time::TimeScale;
 use crate::*;
+
+/// What has been read of one timer.
+#[derive(Default)]
+struct Found {
+    region: RegionId,
+    histogram: Histogram,
+    slowest: Vec<SlowCall>,
+    /// Its shortest and its longest call.
+    range: Option<(f64, f64)>,
+}
 
 /// `blocks` are the thread's nodes, its rows and its blocks of `latency_layout`. `profile` is as it was recorded.
 pub fn read<'a>(
@@ -22,7 +32,8 @@ pub fn read<'a>(
     let with_counted: HashSet<_> =
         counted.filter_map(|node| Some(profile.tree[node.parent? as usize].region)).collect();
 
-    let mut found = BTreeMap::<RegionId, (Histogram, Vec<SlowCall>)>::new();
+    // For each region, its index in `found` plus one, or 0.
+    let (mut found, mut places) = (Vec::<Found>::with_capacity(profile.rows.len()), Vec::new());
     for &block in blocks {
         let (owner, key) = (halves(block.word(OWNER)).1, halves(block.word(row::KEY)));
         // The region, and the first word, first bucket and number of its counts.
@@ -36,7 +47,12 @@ pub fn read<'a>(
             _ => continue,
         };
         let Some(region) = ids.region(region.into()) else { continue };
-        let (histogram, calls) = found.entry(region).or_default();
+        places.resize(places.len().max(region as usize + 1), 0);
+        if places[region as usize] == 0 {
+            found.push(Found { region, ..Found::default() });
+            places[region as usize] = found.len();
+        }
+        let Found { histogram, slowest, .. } = &mut found[places[region as usize] - 1];
         let first = (first as usize).saturating_mul(8);
         for (bucket, word) in (first..Histogram::BUCKETS).zip(words..words + buckets) {
             if let count @ 1.. = block.word(word) {
@@ -50,20 +66,25 @@ pub fn read<'a>(
             let fields = texts.get(&block.word(slow_call::CHECK)).map(|&text| fields_in(text));
             let (fields, has_counted_callees) =
                 (fields.unwrap_or_default(), with_counted.contains(&region));
-            calls.push(SlowCall { fields, has_counted_callees, ..call });
+            slowest.push(SlowCall { fields, has_counted_callees, ..call });
         }
     }
 
-    let ranges = profile.rows.iter().filter_map(|row| Some((row.region, row.totals.spread.range?)));
-    let ranges: HashMap<_, _> = ranges.collect();
-    let latency = |(region, (histogram, mut slowest)): (RegionId, (_, Vec<SlowCall>))| {
+    for row in &profile.rows {
+        if let Some(&place @ 1..) = places.get(row.region as usize) {
+            found[place - 1].range = row.totals.spread.range.or(found[place - 1].range);
+        }
+    }
+    found.retain(|it| !it.histogram.buckets.is_empty());
+    found.sort_unstable_by_key(|it| it.region);
+    let latency = |Found { region, histogram, mut slowest, range }| {
         slowest.sort_by(|a, b| b.length.total_cmp(&a.length).then(a.ended.cmp(&b.ended)));
-        let (floor, longest) = ranges.get(&region).copied().unzip();
+        let (floor, longest) = range.unzip();
         let long_calls = slowest.first().map(|call| call.length).or(longest).into_iter();
         let lengths = Lengths::new(histogram, floor.unwrap_or(0.0), long_calls);
         Latency { region, lengths, slowest }
     };
-    found.into_iter().filter(|(_, it)| !it.0.buckets.is_empty()).map(latency).collect()
+    found.into_iter().map(latency).collect()
 }
 
 /// The bucket of the call that a node holds for its timer's histogram, if the block is such a node.
