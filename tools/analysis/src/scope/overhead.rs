@@ -65,7 +65,7 @@ fn with_slow_path(
     let recursive: HashSet<_> = recursive.map(|node| node.region).collect();
     let is_slow = move |region| recursive.is_empty() || recursive.contains(&region);
     let calls = tree.iter().filter(|node| is_slow(node.region)).map(|node| node.totals.calls);
-    let per_call = crate::share(slow_path.other, calls.sum::<u64>() as f64);
+    let per_call = crate::share(slow_path.other, calls.fold(0, u64::saturating_add) as f64);
     move |region| {
         let (ProbeCost { inside, outside, throttled }, more) =
             (cost(region), if is_slow(region) { per_call } else { 0.0 });
