@@ -135,9 +135,11 @@ fn a_wait_for_room_behind_a_condition_variable_is_contention_and_one_for_a_job_i
         let push = place(&waits, "push", &format!("{call} for room"));
         assert_eq!(push["class"], "contention", "{line}: {push:#}");
         assert!(push["released_by"][0]["name"].as_str().unwrap().ends_with("pop"), "{push:#}");
-        for function in
-            ["pop", "run_batch", "take_job"].into_iter().filter(|it| source.contains(it))
-        {
+        if source.contains("run_batch") {
+            let batch = place(&waits, "run_batch", &format!("{call} for workers"));
+            assert_eq!(batch["class"], "join", "{line}: {waits:#}");
+        }
+        for function in ["pop", "take_job"].into_iter().filter(|it| source.contains(it)) {
             assert_eq!(place(&waits, function, call)["class"], "idle", "{line}: {waits:#}");
         }
     }
@@ -153,8 +155,23 @@ fn a_queue_is_told_from_a_pool_also_without_symbols() {
         let Some(folder) = Folder::with_program("cc", line, source) else { return };
         folder.text("run -q ./app");
         let waits = folder.text("waits");
-        assert!(waits.contains("pthread_cond_wait()"), "{line}: {waits}");
+        assert!(waits.contains("pthread_cond_wait() for workers"), "{line}: {waits}");
         assert_eq!(waits.contains("pthread_cond_wait() for room"), is_queue, "{line}: {waits}");
+    }
+}
+
+#[test]
+fn a_full_queue_is_never_idle_time() {
+    for line in ["queue.cc -O0 -s -pthread", "queue.cc -O0 -g -pthread", "queue.cc -O2 -g -pthread"]
+    {
+        let Some(folder) = Folder::with_program("c++", line, include_str!("queue.cc")) else {
+            return;
+        };
+        folder.text("run -q ./app");
+        let waits = folder.json("waits");
+        let places = waits["locks"]["places"].as_array().unwrap();
+        let often = Vec::from_iter(places.iter().filter(|it| it["waits"].as_u64() > Some(10)));
+        assert!(!often.is_empty() && often.iter().all(|it| it["class"] != "idle"), "{waits:#}");
     }
 }
 

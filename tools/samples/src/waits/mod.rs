@@ -10,6 +10,7 @@ use tau_model::sites::{FUTEX_WAIT, Purpose, Stacks};
 use tau_model::waits::AwaitStats;
 use tau_model::{Region, Role, Run, WaitKind, names};
 
+use self::room::Supplier;
 use crate::frames::{Known, OWN_GROUP, sampled_region};
 use crate::resolved::{Resolved, Resolver};
 use crate::sleeps;
@@ -73,12 +74,13 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
             (_, role) => (&*region.name, WaitKind::Condition, role),
         };
         let named = |place| Some((indexes.get(&place)?.0, known_at(place)));
-        let is_for_room = (kind, role) == (WaitKind::Condition, Role::Idle)
-            && ["Condvar::wait()", "pthread_cond_wait()", "sem_wait()"].contains(&name)
-            && named(place).is_some_and(|wait| room::is_awaited(&wait, named));
-        let (name, kind, role) = match is_for_room {
-            true => (format!("{name} for room"), WaitKind::Channel, Role::Wait),
-            false => (name.to_owned(), kind, role),
+        let is_for_signal = (kind, role) == (WaitKind::Condition, Role::Idle)
+            && ["Condvar::wait()", "pthread_cond_wait()", "sem_wait()"].contains(&name);
+        let supplier = is_for_signal.then(|| room::supplier(&named(place)?, named)).flatten();
+        let (name, kind, role) = match supplier {
+            Some(Supplier::Room) => (format!("{name} for room"), WaitKind::Channel, Role::Wait),
+            Some(Supplier::Workers) => (format!("{name} for workers"), WaitKind::Task, role),
+            None => (name.to_owned(), kind, role),
         };
         (region.function, region.name, region.role) = (name.clone(), name, role);
         let caller = known[..up_to_caller(&known)].last().filter(|_| by_place).map(|known| {

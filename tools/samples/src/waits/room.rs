@@ -1,4 +1,4 @@
-//! Tells whether a wait on a condition variable or a semaphore is for room in a queue.
+//! Tells whether a wait on a condition variable or a semaphore is for room in a queue, or for those who empty it.
 
 use tau_model::sites::{Signal, Stack};
 
@@ -8,18 +8,26 @@ use crate::frames::Known;
 /// A stack with its frames, outermost first.
 pub type Named<'a> = (&'a Stack, Vec<Known>);
 
-/// It is if its function goes on to give the signal that fills the queue. A function that signals first and then waits,
-/// as for a pool to finish, comes to that signal again too, but only in its next call.
-pub fn is_awaited<'a>(wait: &Named, named: impl Fn(u32) -> Option<Named<'a>>) -> bool {
-    let follows = |signal: &&Signal| named(signal.stack).is_some_and(|it| comes_after(&it, wait));
-    // An unlock may look like a signal too, but is not there after every wait.
-    let usual = wait
-        .0
-        .followed_by
-        .iter()
-        .filter(follows)
-        .max_by_key(|it| (it.count, it.count - it.filling));
-    usual.is_some_and(|it| it.filling > it.count / 2)
+/// What the thread that hands out items waits for.
+pub enum Supplier {
+    /// Its function goes on to give the signal that fills the queue.
+    Room,
+    /// The signal comes from another call, or the stacks do not say. A function that signals first and then waits for a
+    /// pool to finish comes to that signal again too, but only in its next call.
+    Workers,
+}
+
+/// It is `None` if the wait is not that of the end which fills a queue.
+pub fn supplier<'a>(wait: &Named, named: impl Fn(u32) -> Option<Named<'a>>) -> Option<Supplier> {
+    let usually_fills = |counts: &dyn Fn(&Signal) -> bool| {
+        let signals = wait.0.followed_by.iter().filter(|it| counts(it));
+        // An unlock may look like a signal too, but is not there after every wait.
+        let usual = signals.max_by_key(|it| (it.count, it.count - it.filling));
+        usual.is_some_and(|it| it.filling > it.count / 2)
+    };
+    let follows = |signal: &Signal| named(signal.stack).is_some_and(|it| comes_after(&it, wait));
+    let for_room = usually_fills(&follows).then_some(Supplier::Room);
+    for_room.or_else(|| usually_fills(&|_| true).then_some(Supplier::Workers))
 }
 
 /// Whether two calls are in one function of the program's, in this order.
