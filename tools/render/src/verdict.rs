@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use tau_analysis::Overhead;
 use tau_analysis::verdict::{Advice, Efficiency, Part, Verdict};
 use tau_analysis::{Activity, MetricInfo};
 use tau_text::{Column, Table, brief, bytes, count, line, percent, plural, safe, time};
@@ -145,10 +146,6 @@ fn title(verdict: &Verdict) -> &str {
 fn facts(verdict: &Verdict) -> String {
     let Verdict { rank_count: ranks, process_count: processes, thread_count: threads, .. } =
         *verdict;
-    let overhead = verdict.overhead.map(|overhead| match overhead.share {
-        ..0.001 => "overhead under 0.1%".to_owned(),
-        share => format!("overhead about {}", percent(share)),
-    });
     let each = if processes > 1 { " in one process" } else { "" };
     let facts = [
         verdict.wall.map(|wall| format!("{} wall", time(wall))),
@@ -156,9 +153,18 @@ fn facts(verdict: &Verdict) -> String {
         (processes > ranks).then(|| plural(processes, "process")),
         (threads > processes || processes == 1).then(|| plural(threads, "thread")),
         verdict.peak_memory.map(|peak| format!("peak memory {}{each}", bytes(peak))),
-        overhead,
+        verdict.overhead.map(overhead),
     ];
     Vec::from_iter(facts.into_iter().flatten()).join(", ")
+}
+
+/// What recording has cost, with its uncertainty if that is a point or more.
+pub(crate) fn overhead(Overhead { share, uncertainty, .. }: Overhead) -> String {
+    match (share, uncertainty) {
+        (..0.001, _) => "overhead under 0.1%".to_owned(),
+        (_, ..0.01) => format!("overhead about {}", percent(share)),
+        _ => format!("overhead about {:.0}% ± {:.0}", 100.0 * share, 100.0 * uncertainty),
+    }
 }
 
 /// The kind of some advice, and what it could save.

@@ -73,6 +73,7 @@ pub fn end_poll(frame: &mut TaskFrame, end: PollEnd, progress: &mut Progress) {
     if switch.is_active() {
         recorder.restore_path(switch, now);
     }
+    recorder.spent_on_slow_path(now);
 }
 
 /// Closes a frame that is not a poll. Puts its time in `span`, adds to `callees`, and returns when it

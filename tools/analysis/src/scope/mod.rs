@@ -82,7 +82,9 @@ pub(crate) struct ScopedProfile<'a> {
     pub outside: f64,
     /// The estimated overhead in each row's exclusive time; empty where it is unknown.
     pub overhead: Vec<f64>,
-    /// Whether that overhead has been subtracted.
+    /// Further overhead that was measured, but that the rows which it was estimated for have no time for.
+    pub unplaced_overhead: f64,
+    /// Whether the rows' overhead has been subtracted.
     pub compensated: bool,
 }
 
@@ -185,6 +187,7 @@ impl ScopeFilter {
                 .any(|node| node.parent == Some(0) && run.region(node.region).name == FOLDED_NAME),
             outside: 0.0,
             overhead: Vec::new(),
+            unplaced_overhead: 0.0,
             compensated: false,
         };
         if self.scope.phase.is_some() {

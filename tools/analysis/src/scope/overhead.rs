@@ -44,6 +44,8 @@ pub(super) fn estimate(
     let per_new_path = profile.slow_path.new_paths / profile.tree.len() as f64;
     let (mut own, whole) = node_overheads(&scoped.tree, cost, per_new_path, entries);
     add_sampled_overhead(&mut own, whole, &scoped.tree, run, profile);
+    let measured = profile.slow_path.new_paths + profile.slow_path.other;
+    scoped.unplaced_overhead = (whole - own.iter().sum::<f64>()).min(measured).max(0.0);
 
     scoped.overhead = vec![0.0; scoped.rows.len()];
     for (node, own) in scoped.tree.iter().zip(&own) {

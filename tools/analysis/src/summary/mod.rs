@@ -1,5 +1,6 @@
 //! A whole run added up, one location at a time. Most answers start from here.
 
+mod cost;
 mod distribution;
 mod entry;
 mod findings;
@@ -12,12 +13,13 @@ mod tree;
 use serde::Serialize;
 use tau_model::{LocationId, Problem, ProfileReader, call_tree};
 
+pub use cost::Overhead;
 use distribution::Statistics;
 pub use distribution::{Across, Distribution};
 pub(crate) use entry::DEVIATIONS_AT_95;
 pub use entry::{ByName, Entry, Figures, Mark, Named, Values, count_name, uncertainty};
 pub use findings::{Finding, FindingKind};
-pub use overview::{Overhead, Overview, Partial, Silent};
+pub use overview::{Overview, Partial, Silent};
 pub use rollup::{Filter, Rollup};
 pub(crate) use rollup::{Key, Keys};
 pub use summarizer::Summarizer;

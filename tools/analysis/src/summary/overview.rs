@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tau_model::{Process, ProcessState, Run};
 
+use super::Overhead;
 use crate::MetricInfo;
 use tau_text::Ranges;
 
@@ -84,53 +85,6 @@ impl Overview {
             ranks_only if ranks_only == self.thread_count => ranks,
             _ => format!("{ranks}, {threads}"),
         }
-    }
-}
-
-/// What recording has cost.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Overhead {
-    /// The estimated nanoseconds in probes, samples and looks, over all threads.
-    pub time: f64,
-    /// The share of the run that this takes, together with the start and the end of the recording.
-    pub share: f64,
-    /// Whether the probes' time has been subtracted from the figures.
-    pub subtracted: bool,
-    /// The share of `time` in the busy time as measured. Only this distorts the figures.
-    #[serde(skip)]
-    pub distortion: f64,
-}
-
-/// What the runtime has cost some processes besides its probes and samples.
-#[derive(Clone, Default)]
-pub(super) struct OwnTime {
-    processes: f64,
-    start_and_exit: f64,
-    taken_by_threads: f64,
-}
-
-impl OwnTime {
-    pub fn add(&mut self, process: &tau_model::Process) {
-        self.processes += 1.0;
-        self.start_and_exit += process.start_and_exit;
-        self.taken_by_threads += process.taken_by_threads;
-    }
-
-    /// The whole overhead, given the time of probes and samples in the busy time as `measured`.
-    pub fn overhead(
-        &self,
-        time: f64,
-        measured: f64,
-        wall: Option<f64>,
-        subtracted: bool,
-    ) -> Overhead {
-        let time = time + self.taken_by_threads.min((measured - time).max(0.0));
-        // The start and the end hold up all of a process's threads.
-        let threads = crate::share(measured, wall.unwrap_or(0.0) * self.processes).max(1.0);
-        let outside = self.start_and_exit * threads;
-        let (share, distortion) =
-            (crate::share(time + outside, measured + outside), crate::share(time, measured));
-        Overhead { time, share, subtracted, distortion }
     }
 }
 

@@ -9,10 +9,10 @@ use tau_model::{
     ValueStats, call_tree,
 };
 
+use super::cost::{Costs, Measured};
 use super::distribution::Statistics;
 use super::entry::Sums;
 use super::overlap::overlaps;
-use super::overview::OwnTime;
 use super::rollup::{Key, Keys};
 use super::tree::Merger;
 use super::{
@@ -21,10 +21,6 @@ use super::{
 };
 use crate::scope::{ScopeFilter, ScopedProfile};
 use crate::{Activity, MetricInfo, Result};
-
-/// What one sample costs the thread that it interrupts, in nanoseconds. Nearly all of it is the
-/// kernel's timer interrupt, which takes about this long in a virtual machine and less elsewhere.
-const SAMPLE_COST_NS: f64 = 25_000.0;
 
 /// Adds up locations, which must come in the order of their ids.
 pub struct Summarizer {
@@ -45,7 +41,7 @@ pub struct Summarizer {
     busy: f64,
     /// How many samples interrupted the threads.
     samples: u64,
-    own_time: OwnTime,
+    costs: Costs,
     looks: u64,
     compensated: bool,
     has_paths: bool,
@@ -71,7 +67,7 @@ impl Summarizer {
             longest_threads: BTreeMap::new(),
             busy: 0.0,
             samples: 0,
-            own_time: OwnTime::default(),
+            costs: Costs::default(),
             looks: 0,
             compensated: false,
             has_paths: false,
@@ -116,7 +112,7 @@ impl Summarizer {
         let samples = profile.samples as f64 * crate::share(in_scope, whole).min(1.0);
         self.samples = self.samples.saturating_add(samples.round() as u64);
         if id.thread == 0 && self.scope.is_whole_time() {
-            self.own_time.add(run.process_of(profile.location));
+            self.costs.add(run.process_of(profile.location));
         }
         self.looks = self.looks.saturating_add(profile.looks);
         self.compensated |= scoped.compensated;
@@ -160,6 +156,7 @@ impl Summarizer {
             let took_part = row.totals.calls > 0 || value.exclusive > 0.0;
             self.by_thread.add(self.keys.of(row.region), value, took_part);
         }
+        self.costs.unplaced += scoped.unplaced_overhead;
         for (row, &overhead) in scoped.rows.iter().zip(&scoped.overhead) {
             let sums = &mut self.regions[row.region as usize];
             *sums.overhead.get_or_insert(0.0) += overhead;
@@ -343,9 +340,8 @@ impl Summarizer {
         let timers = self.regions.iter().zip(&self.scope.activities);
         let counted =
             || timers.clone().filter(|(_, a)| **a != Activity::Idle).map(|(sums, _)| sums);
-        let measured = self.busy + counted().map(|sums| sums.subtracted).sum::<f64>();
+        let busy = self.busy + counted().map(|sums| sums.subtracted).sum::<f64>();
         let overhead = counted().filter_map(|sums| sums.overhead).reduce(|a, b| a + b);
-        let overhead = overhead.map(|probes| probes + self.samples as f64 * SAMPLE_COST_NS);
         let wall =
             self.scope.has_wall_time.then(|| self.wall(run)).or_else(|| sampled_wall_time(run));
         Overview {
@@ -359,8 +355,10 @@ impl Summarizer {
             total: sum(|thread| thread.work + thread.waiting),
             waiting: sum(|thread| thread.waiting),
             idle: sum(|thread| thread.idle),
-            overhead: overhead
-                .map(|time| self.own_time.overhead(time, measured, wall, self.compensated)),
+            overhead: overhead.map(|probes| {
+                let (samples, is_compensated) = (self.samples as f64, self.compensated);
+                self.costs.overhead(Measured { probes, busy, wall, samples, is_compensated }, run)
+            }),
             samples: self.samples,
             looks: self.looks,
             partial: Partial::of(run),

@@ -157,3 +157,29 @@ fn the_start_the_exit_and_the_runtimes_threads_are_overhead() {
     let figures = [overhead.time / MS, 100.0 * overhead.share, 100.0 * overhead.distortion];
     assert_eq!(figures.map(f64::round), [5.0, 24.0, 5.0]);
 }
+
+#[test]
+fn measured_overhead_counts_even_where_its_row_has_no_time_for_it() {
+    // The work of recording allocations is spread over the calls, and nearly all of those are of a tiny function.
+    let mut job =
+        Job::single(&[("sum", 1, 99.0 * MS), ("sum > a", 1, 0.0), ("sum > a > b", 9_998, MS)]);
+    job.0.locations[0].slow_path.other = 20.0 * MS;
+    let overhead = summary(job, None).overview.overhead.unwrap();
+    assert!(overhead.time < 2.0 * MS, "{overhead:?}");
+    assert_eq!((100.0 * overhead.share).round(), 20.0);
+}
+
+#[test]
+fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer() {
+    let percent = |is_automatic, samples| {
+        // The probes take 3 s of 15.
+        let mut job = Job::single(&[("sum", 1, 5.0 * S), ("sum > get", 100_000_000, 10.0 * S)]);
+        std::sync::Arc::make_mut(&mut job.0.run.regions)[1].automatic = is_automatic;
+        job.0.locations[0].samples = samples;
+        let overhead = summary(job, None).overview.overhead.unwrap();
+        [overhead.share, overhead.uncertainty].map(|it| (100.0 * it).round())
+    };
+    assert_eq!(percent(false, 0), [20.0, 0.0]);
+    assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
+    assert_eq!([percent(true, 0), percent(true, 400)], [[28.0, 14.0], [22.0, 7.0]]);
+}

@@ -116,8 +116,7 @@ fn write_heading(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     parts.push(match run.overhead {
         Some(overhead) => {
             let subtracted = if overhead.subtracted { ", subtracted" } else { "" };
-            let bound = if overhead.share < 0.001 { "under" } else { "about" };
-            format!("overhead {bound} {}{subtracted}", percent(overhead.share.max(0.001)))
+            crate::verdict::overhead(overhead) + subtracted
         }
         None => "overhead unknown".to_owned(),
     });

@@ -250,16 +250,18 @@ pub fn opening<T: Copy>(
     let (how, is_ours) =
         ((IoOperation::Open, interface), is_wanted(-1) && fork_page::is_own_memory());
     let timed = if is_ours { Timed::begin(&timers.0[0], None, how) } else { None };
-    let (site, result) = (timed.as_ref().map(|it| (it.call.recorder, it.call.node)), call());
+    let site = timed.as_ref().map(|it| (it.call.recorder, it.call.node, it.start));
+    let result = call();
     let (ended, new) = (timed.and_then(Timed::end).zip(site), descriptor(result));
     names::forget(new);
-    if let Some((length, (recorder, node))) = ended
+    if let Some((length, (recorder, node, start))) = ended
         && let Some(file) =
             if new < 0 { names::not_opened() } else { names::look_up_own(new, path) }
         && let Some(row) = recorder.file_row(node, 0, file, how)
     {
         row.add_time(length);
         row.count((new >= 0).then_some(0));
+        recorder.spent_on_io(clock::rough().saturating_sub(start.wrapping_add(length)));
     }
     result
 }

@@ -1,0 +1,88 @@
+//! Adds up what recording has cost a run.
+
+use serde::Serialize;
+use tau_model::{Process, Run};
+
+use super::uncertainty;
+use crate::share;
+
+/// What one sample costs the thread that it interrupts, in nanoseconds. Nearly all of it is the
+/// kernel's timer interrupt, which takes about this long in a virtual machine and less elsewhere.
+const SAMPLE_COST_NS: f64 = 25_000.0;
+
+/// Probes all over a program also change the speed of its own code: they compete for registers and caches and change
+/// what is inlined, or they run while it waits for memory. No run can measure that. On real programs it slows that code by
+/// so many times the probes' own share, give or take the second figure.
+const SIDE_EFFECTS: [f64; 2] = [0.125, 0.35];
+/// The same without samples, when the probes' share follows from what one costs in a loop.
+const SIDE_EFFECTS_UNSAMPLED: [f64; 2] = [0.5, 0.9];
+
+/// What recording has cost.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Overhead {
+    /// The estimated nanoseconds in the rows' probes, and in samples and looks, over all threads.
+    pub time: f64,
+    /// The share of the run that all of recording takes, with its side effects, its start and its end.
+    pub share: f64,
+    /// Half the 95% interval of that share.
+    pub uncertainty: f64,
+    /// Whether the probes' time has been subtracted from the figures.
+    pub subtracted: bool,
+    /// The share of probes, samples and looks in the busy time as measured. Only this distorts the figures.
+    #[serde(skip)]
+    pub distortion: f64,
+}
+
+/// The costs that are in no row.
+#[derive(Clone, Default)]
+pub(super) struct Costs {
+    processes: f64,
+    start_and_exit: f64,
+    taken_by_threads: f64,
+    /// The time of probes that did not fit into the rows that it was estimated for.
+    pub unplaced: f64,
+}
+
+/// Some threads' figures, in nanoseconds.
+pub(super) struct Measured {
+    /// The rows' overhead.
+    pub probes: f64,
+    /// The busy time, with that overhead.
+    pub busy: f64,
+    pub wall: Option<f64>,
+    pub samples: f64,
+    pub is_compensated: bool,
+}
+
+impl Costs {
+    pub fn add(&mut self, process: &Process) {
+        self.processes += 1.0;
+        self.start_and_exit += process.start_and_exit;
+        self.taken_by_threads += process.taken_by_threads;
+    }
+
+    pub fn overhead(&self, measured: Measured, run: &Run) -> Overhead {
+        let Measured { probes, busy, wall, samples, is_compensated } = measured;
+        let time = probes + samples * SAMPLE_COST_NS;
+        let time = time + self.taken_by_threads.min((busy - time).max(0.0));
+        let unplaced = self.unplaced.min((busy - time).max(0.0));
+        let (probes, direct) = (probes + unplaced, time + unplaced);
+        // The start and the end hold up all of a process's threads.
+        let threads = share(busy, wall.unwrap_or(0.0) * self.processes).max(1.0);
+        let outside = self.start_and_exit * threads;
+
+        let is_everywhere = run.regions.iter().any(|region| region.automatic)
+            || run.processes.iter().all(|process| process.is_preloaded);
+        let affected = if is_everywhere { (busy - direct).max(0.0) } else { 0.0 };
+        let factors = if samples > 0.0 { SIDE_EFFECTS } else { SIDE_EFFECTS_UNSAMPLED };
+        let [side_effects, spread] = factors.map(|it| it * share(probes, busy) * affected);
+        let by_chance = uncertainty(share(probes * (busy - probes).max(0.0), samples));
+        Overhead {
+            time,
+            share: share(direct + side_effects + outside, busy + outside),
+            uncertainty: share(by_chance.hypot(spread), busy + outside),
+            subtracted: is_compensated,
+            distortion: share(direct, busy),
+        }
+    }
+}
