@@ -46,6 +46,8 @@ pub struct Run {
     pub communicators: Vec<Communicator>,
     /// The number of ranks that the launcher started, where known.
     pub expected_nodes: Option<u32>,
+    /// The nanoseconds that the run's [script](Self::script) took, if `tau run` has waited for its end.
+    pub script_time: Option<u64>,
     /// How much of the first metric one sample stands for, if the profile rests on samples.
     pub sample_period: Option<f64>,
     /// In a trace: the function that made the calls of each region of a system library's waits.
@@ -63,6 +65,11 @@ impl Run {
     /// An empty run.
     pub fn new(id: impl Into<String>, metrics: Vec<Metric>) -> Self {
         Self { id: id.into(), metrics, ..Self::default() }
+    }
+
+    /// The script, shell or build tool that started the processes. It and its helpers are not among them.
+    pub fn script(&self) -> Option<&str> {
+        self.processes.first()?.metadata(tau_system::launcher::SCRIPT)
     }
 
     /// The id of the region with this name, file and line, which is added if it is new.

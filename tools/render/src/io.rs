@@ -159,6 +159,9 @@ pub fn notes(io: &Io) -> Vec<String> {
     notes.extend(
         not_seen.reason.iter().map(|why| format!("Not seen: I/O is not recorded where {why}.")),
     );
+    notes.extend(not_seen.script.iter().map(|script| {
+        format!("Not seen: what {script} itself and helpers such as `tee` have read and written.")
+    }));
     if not_seen.io_uring {
         notes.push(
             "Not seen: the program uses io_uring, whose reads and writes are not in these figures."

@@ -1,15 +1,16 @@
-//! What processes cannot record themselves: the moment of their death, and that they had no file.
+//! What processes cannot record themselves: the moment of their death, that they had no file, and the time of the
+//! script that started them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tau_system::host::boot_id;
 
 use super::blocks::Block;
-use super::layout::{UNRECORDED_FILE, flag, halves, header};
+use super::layout::{SCRIPT_TIME_FILE, UNRECORDED_FILE, flag, halves, header};
 use super::{ProcessFile, list_runs, run_files};
 use crate::{Problem, ProblemKind, Run, ranges};
 
@@ -42,6 +43,17 @@ fn stamp_if_of(path: &Path, pid: u32, now: SystemTime, cycles: u64) -> io::Resul
         file.write_all(&process.tick_at(now, cycles).to_le_bytes())?;
     }
     Ok(is_it)
+}
+
+/// Notes how long the script took that has made the run in `folder`.
+pub fn note_script_time(folder: &Path, took: Duration) {
+    // Without the file, the run is as long as its processes.
+    let _ = std::fs::write(folder.join(SCRIPT_TIME_FILE), format!("{}\n", took.as_nanos()));
+}
+
+pub(super) fn read_script_time(folder: &Path) -> Option<u64> {
+    let file = File::open(folder.join(SCRIPT_TIME_FILE)).ok()?;
+    io::read_to_string(file.take(64)).ok()?.trim().parse().ok()
 }
 
 /// Names the processes that could not record, apart from those that got a run file at their exit.

@@ -16,6 +16,9 @@ pub const RUNS_FOLDER: &str = "tau-runs";
 /// process id, a space, and the cause.
 pub const UNRECORDED_FILE: &str = "unrecorded";
 
+/// The file in a run's folder that holds the nanoseconds which the script that made the run has taken, as text.
+pub const SCRIPT_TIME_FILE: &str = "script-time";
+
 /// A process that has no timers takes a context from this number on, so that it does not change the numbers of
 /// those that have. Readers number it after them.
 pub const FIRST_PRELOADED_CONTEXT: u32 = 1_000_000_000;

@@ -28,7 +28,7 @@ mod waits;
 #[cfg(feature = "import")]
 pub use crate::tracefile::{open_trace, open_trace_in_ticks};
 #[cfg(feature = "import")]
-pub use endings::{note_death, unrecorded};
+pub use endings::{note_death, note_script_time, unrecorded};
 #[cfg(feature = "import")]
 pub use folder::{RunFolder, find_run, has_sites, list_runs, process_in, run_files, sample_files};
 #[cfg(feature = "import")]

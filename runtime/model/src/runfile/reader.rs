@@ -172,6 +172,7 @@ impl ProcessReader {
         if !std::mem::replace(&mut self.ended, true) {
             report_absences(&mut self.definitions.run);
             super::endings::report_unrecorded(&self.folder, &mut self.definitions.run);
+            self.definitions.run.script_time = super::endings::read_script_time(&self.folder);
             self.definitions.report_uneven_metrics();
         }
         None

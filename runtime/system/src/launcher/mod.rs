@@ -25,11 +25,19 @@ pub fn starts_ranks(program: &Path) -> bool {
 
 /// Whether a program is a shell, a launcher or another that does little but run other programs.
 pub fn starts_others(program: &Path) -> bool {
-    const NAMES: &str = "sh dash bash zsh ksh mksh csh tcsh bsd-csh fish busybox env time timeout nice ionice \
-                         nohup setsid stdbuf flock xargs taskset numactl chrt prlimit setpriv unshare make \
-                         ninja ctest cargo cargo-nextest rustup tau cargo-tau gdb strace ltrace perf ssh";
-    starts_ranks(program) || is_one_of(NAMES, program)
+    const NAMES: &str = "env time timeout nice ionice nohup setsid stdbuf flock xargs taskset numactl chrt \
+                         prlimit setpriv unshare rustup tau cargo-tau gdb strace ltrace perf ssh";
+    starts_ranks(program) || runs_scripts(program) || is_one_of(NAMES, program)
 }
+
+/// Whether a program is a shell or a build tool.
+pub fn runs_scripts(program: &Path) -> bool {
+    const NAMES: &str = "sh dash bash zsh ksh mksh csh tcsh bsd-csh fish busybox make ninja ctest cargo cargo-nextest";
+    is_one_of(NAMES, program)
+}
+
+/// The variable in which `tau run` names the script that it starts. It becomes metadata, like any setting.
+pub const SCRIPT: &str = "TAU_SCRIPT";
 
 /// Whether a program is one of the small helpers that scripts use around the programs that do the work.
 pub fn is_helper_of_scripts(program: &Path) -> bool {

@@ -17,8 +17,10 @@ pub const LIBRARY: &str = "libtau_preload.";
 /// only wait for other programs, so they are left out, with the helpers of scripts.
 pub fn is_wanted() -> bool {
     let is_in = |library| loader::is_in(library, is_wanted as *const () as usize);
-    let is_left_out =
-        |path: PathBuf| launcher::starts_others(&path) || launcher::is_helper_of_scripts(&path);
+    let is_left_out = |path: PathBuf| {
+        launcher::starts_others(&path)
+            || launcher::is_helper_of_scripts(&path) && settings::is_given(launcher::SCRIPT)
+    };
     (is_in(LIBRARY) || is_in("libtau_mpi."))
         && settings::is_given("TAU_INTERPOSE")
         && !std::env::current_exe().is_ok_and(is_left_out)

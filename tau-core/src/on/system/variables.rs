@@ -26,6 +26,7 @@ const KNOWN: &[&str] = &[
     "SAMPLE_RATE",
     "SAMPLE_STACK",
     "SAMPLING",
+    "SCRIPT",
     "SELECT_FILE",
     "SNAPSHOT",
     "THROTTLE",

@@ -16,6 +16,8 @@ const USUAL_BYTES: u64 = 1 << 20;
 pub struct NotSeen {
     /// Why the I/O of some process is not recorded at all.
     pub reason: Option<String>,
+    /// The script that started the programs. Its own I/O and that of its helpers is not recorded.
+    pub script: Option<String>,
     /// Whether some process has used io_uring.
     pub io_uring: bool,
     /// The number of files that were mapped into memory.
@@ -72,6 +74,7 @@ impl Seen {
                 .iter()
                 .find_map(|it| it.metadata(NOT_SEEN_KEY))
                 .map(str::to_owned),
+            script: run.script().map(str::to_owned),
             io_uring: run.processes.iter().any(|process| process.metadata(IO_URING_KEY).is_some()),
             mapped_files: self.mapped_files.len(),
             mapped_bytes: self.mapped_bytes,

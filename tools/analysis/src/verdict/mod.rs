@@ -16,6 +16,7 @@ mod locks;
 mod rank;
 mod ranking;
 mod remarks;
+mod script;
 mod team;
 mod thread;
 mod together;
@@ -170,6 +171,9 @@ impl Judge {
                 .filter(|it| it.used_for == Use::Idle)
                 .for_each(|it| it.used_for = Use::NotSeen);
         }
+        let gaps = script::Gaps::of(run, wall).filter(|_| has_wall && wall > 0.0);
+        let (programs_wall, wall) = (wall, wall + gaps.as_ref().map_or(0.0, |it| it.around));
+        gaps.iter().for_each(|it| it.add_to(&mut job.time, wall));
         let has_ranks = overview.rank_count > 1;
         let ending = overview
             .partial
@@ -240,7 +244,7 @@ impl Judge {
             run: run.id.clone(),
             program: programs(run),
             metric: overview.metric.clone(),
-            wall: overview.wall,
+            wall: overview.wall.map(|_| wall),
             rank_count: overview.rank_count,
             process_count: run.processes.len() as u64,
             thread_count: overview.thread_count,
@@ -257,13 +261,14 @@ impl Judge {
             notes: if is_stuck {
                 Vec::new()
             } else {
-                remarks::notes(&advisor, summary, self.longest_poll)
+                remarks::notes(&advisor, summary, programs_wall, self.longest_poll)
             },
             time: if wall > 0.0 && !is_stuck { job.time.clone() } else { Vec::new() },
             ending,
             advice,
             no_advice,
         };
+        verdict.notes.extend(gaps.and_then(|it| it.note(wall)));
         verdict.notes.retain(|note| verdict.no_advice.as_ref().is_none_or(|it| !it.contains(note)));
         verdict.shorten_paths(overview.metadata.get("CWD").map_or("", String::as_str));
         verdict

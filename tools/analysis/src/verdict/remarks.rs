@@ -89,11 +89,17 @@ pub fn why_no_advice(advisor: &Advisor, summary: &Summary) -> String {
     }
 }
 
-pub fn notes(advisor: &Advisor, summary: &Summary, longest_poll: f64) -> Vec<String> {
+/// `programs_wall` leaves out what a script does before and after its programs.
+pub fn notes(
+    advisor: &Advisor,
+    summary: &Summary,
+    programs_wall: f64,
+    longest_poll: f64,
+) -> Vec<String> {
     let job = advisor.job;
     let mut notes =
         Vec::from_iter(overhead(summary).filter(|_| summary.overview.total > advisor.least * 10.0));
-    let start_up = advisor.wall - job.team.wall;
+    let start_up = programs_wall - job.team.wall;
     if start_up >= 0.1 * advisor.wall && job.team.causes().any(|it| it.0.0 == Doing::StartUp) {
         notes.push(format!(
             "MPI_Init and MPI_Finalize take {}, which the efficiencies leave out.",

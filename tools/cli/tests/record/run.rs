@@ -91,10 +91,30 @@ fn the_status_is_the_programs_and_silence_is_explained() {
 }
 
 #[test]
-fn the_time_of_a_script_outside_its_programs_is_stated() {
-    let folder = scratch();
-    let (_, _, stderr) = outcome(&mut tau(folder.path(), &["run", "sh", "-c", "sleep 2; ls"]));
-    assert!(stderr.contains("tau: the command took ") && stderr.contains("`sleep`"), "{stderr}");
+fn the_time_of_a_script_outside_its_programs_is_not_seen() {
+    for (script, options) in [("sleep 1; ls; sleep 1", "run"), ("ls; sleep 2; ls", "run -q")] {
+        let folder = scratch();
+        let options = Vec::from_iter(options.split(' '));
+        stdout_of(tau(folder.path(), &options).args(["sh", "-c", script]));
+        let summary = stdout_of(&mut tau(folder.path(), &["summary", "--json"]));
+        let summary: serde_json::Value = serde_json::from_str(&summary).unwrap();
+        let (wall, part) = (summary["wall"].as_f64().unwrap(), &summary["time"][0]);
+        assert_eq!(part["use"], "not_seen", "{summary:#}");
+        assert!((2e9..=wall).contains(&part["time"].as_f64().unwrap()), "{summary:#}");
+        assert!(summary["notes"].to_string().contains("only sh itself"), "{summary:#}");
+    }
+}
+
+#[test]
+fn a_helper_is_left_out_only_in_a_script_and_tau_io_says_so() {
+    let io_of = |command: &[&str]| {
+        let folder = scratch();
+        stdout_of(tau(folder.path(), &["run", "-q"]).args(command).stdin(Stdio::null()));
+        stdout_of(&mut tau(folder.path(), &["io"]))
+    };
+    let (alone, in_script) = (io_of(&["tee", "copy"]), io_of(&["sh", "-c", "ls | tee copy"]));
+    assert!(alone.contains("/copy") && !alone.contains("Not seen"), "{alone}");
+    assert!(in_script.contains("Not seen: what sh itself and helpers"), "{in_script}");
 }
 
 /// `tau run` on a script that has said that it is ready, and the rest of the script's output.

@@ -85,6 +85,7 @@ const NEVER_FILLED: &[&str] = &[
     "browse.nodes[].children",
     "diff.partly_counted",
     "io.not_seen.reason",
+    "io.not_seen.script",
     "memory.not_seen",
     "memory.functions[].trend",
     "top.growing[].trend",

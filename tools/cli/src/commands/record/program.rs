@@ -1,6 +1,6 @@
 //! Tells from a program's file how it can be recorded.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use object::elf::{FileHeader64, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, ReadCache};
-use tau_system::launcher::{starts_others, starts_ranks};
+use tau_system::launcher::{runs_scripts, starts_others};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -34,11 +34,21 @@ impl Program {
     }
 }
 
-/// Whether a program is a script, or runs other programs as a shell or `make` does. MPI's launchers are not.
-pub fn is_script(program: &OsStr) -> bool {
-    let is_script =
-        |path: PathBuf| starts_others(&path) && !starts_ranks(&path) || loader_of(&path).is_none();
-    executable(program).is_some_and(is_script)
+/// The file name of the shell script, shell or build tool that a command runs, directly or through launchers.
+pub fn script_in(command: &[OsString]) -> Option<OsString> {
+    let is_launcher = executable(&command[0]).is_some_and(|path| starts_others(&path));
+    let words = if is_launcher { command } else { &command[..1] };
+    let mut programs = words.iter().filter_map(|word| executable(word));
+    let script = programs.find(|path| runs_scripts(path) || is_shell_script(path))?;
+    script.file_name().map(OsString::from)
+}
+
+fn is_shell_script(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(256).read_to_end(&mut head));
+    let head = String::from_utf8_lossy(&head);
+    let interpreter = head.lines().next().and_then(|line| line.strip_prefix("#!"));
+    interpreter.is_some_and(|it| it.split_whitespace().any(|word| runs_scripts(Path::new(word))))
 }
 
 pub fn executable(program: &OsStr) -> Option<PathBuf> {

@@ -11,7 +11,7 @@ use tau_model::runfile::layout::RUNS_FOLDER;
 use tau_model::setting;
 
 use super::injection;
-use super::program::Program;
+use super::program::{Program, script_in};
 use super::summary::Launch;
 use crate::commands::native;
 use crate::commands::samples::{Outside, SampleFlag};
@@ -81,7 +81,8 @@ impl Run {
         }
         let ranks = rank.map(|(_, ranks)| ranks);
         let (program, shows_lines) = (&self.command[0], self.sample.is_set());
-        let launch = Launch { program, folder, id, ranks, began, status, shows_lines };
+        let is_script = script_in(&self.command).is_some();
+        let launch = Launch { program, is_script, folder, id, ranks, began, status, shows_lines };
         // We exit with the program's status, even if the summary fails.
         if let Err(error) = launch.summarize() {
             say(&error);
@@ -97,6 +98,10 @@ impl Run {
             Some(Some(groups)) => program.env("TAU_GROUPS", groups),
             Some(None) => program.env_remove("TAU_GROUPS"),
             None => &mut program,
+        };
+        match script_in(&self.command) {
+            Some(script) => program.env(tau_system::launcher::SCRIPT, script),
+            None => program.env_remove(tau_system::launcher::SCRIPT),
         };
         program.envs(self.trace.then_some(("TAU_TRACE", "1")));
         program.envs((!self.metrics.is_empty()).then(|| ("TAU_METRICS", self.metrics.join(","))));

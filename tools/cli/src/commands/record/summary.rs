@@ -9,11 +9,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
 use tau_model::runfile::{self, RunFolder};
-use tau_model::{Problem, ProblemKind, ProcessState, Run};
+use tau_model::{ProcessState, Run};
 use tau_system::launcher::steps::is_step_of;
 
 use super::closing;
-use super::program::{Program, is_script};
+use super::program::Program;
 use crate::commands::samples;
 use crate::common::print_problems;
 
@@ -25,6 +25,7 @@ const WAIT_FOR_RANKS: Duration = Duration::from_secs(3);
 /// A command that has ended.
 pub struct Launch<'a> {
     pub program: &'a OsStr,
+    pub is_script: bool,
     pub folder: PathBuf,
     /// The run's id, unless the runtime chose it.
     pub id: Option<String>,
@@ -62,27 +63,15 @@ impl Launch<'_> {
                 since.elapsed().clamp(Duration::from_millis(2), Duration::from_millis(100)),
             );
         }
-        let (verdict, mut problems) = closing::write_summary(&path, &mut err, width)?;
-        let wall = verdict.wall.filter(|_| paths.is_empty());
-        problems.extend(wall.and_then(|wall| self.time_left_out(took.as_nanos() as f64, wall)));
+        if self.is_script && paths.is_empty() {
+            runfile::note_script_time(&path, took);
+        }
+        let (_, problems) = closing::write_summary(&path, &mut err, width)?;
         if self.shows_lines {
             samples::summarize(&path, &mut err, width)?;
         }
         print_problems(&problems);
         Ok(())
-    }
-
-    /// A note, if a script took much longer than the programs that were recorded.
-    fn time_left_out(&self, took: f64, wall: f64) -> Option<Problem> {
-        const LEAST_NS: f64 = 5e8;
-        (took - wall > LEAST_NS.max(wall / 4.0) && is_script(self.program)).then(|| {
-            let text = format!(
-                "the command took {}, of which the summary covers {}. Shells, launchers and helpers such as `sleep` and `tee` are not recorded",
-                tau_text::time(took),
-                tau_text::time(wall)
-            );
-            Problem::new(ProblemKind::Note, text)
-        })
     }
 
     /// The command's runs, oldest first. It has several if it started several MPI jobs.
