@@ -48,6 +48,8 @@ pub struct Looks {
     pub running: Tally,
     /// Those that found it blocked.
     pub blocked: Tally,
+    /// The nanoseconds before them for which the thread is known to have been on a CPU inside the timed call.
+    pub cpu_time: f64,
 }
 
 /// A part of a timed node's exclusive time, and the node that it belongs to.
@@ -106,7 +108,11 @@ impl Division {
         looks.sort_by_key(|looks| looks.timed);
         profile.looks =
             looks.iter().map(|it| it.running.count + it.blocked.count).sum::<f64>() as u64;
-        Self { profile, looks, ..Self::default() }
+        let of_node = |looks: &[Looks]| (looks[0].timed, looks.iter().map(|it| it.cpu_time).sum());
+        let cpu_times = Vec::from_iter(looks.chunk_by(|a, b| a.timed == b.timed).map(of_node));
+        let mut division = Self { profile, looks, ..Self::default() };
+        cpu_times.into_iter().for_each(|(timed, time)| division.raise_running_time(timed, time));
+        division
     }
 
     /// The profile as it was recorded, with the nodes that have been added.
@@ -149,6 +155,26 @@ impl Division {
     pub fn running_time(&self, timed: u32) -> f64 {
         let [_, all, blocked] = self.sums_in(timed);
         self.exclusive(timed) * if blocked > 0.0 { 1.0 - blocked / all } else { 1.0 }
+    }
+
+    /// Raises a node's [running time](Self::running_time) to `cpu_time`, if it is lower. Looks can miss short bursts
+    /// of work when they are taken on the same CPU.
+    pub fn raise_running_time(&mut self, timed: u32, cpu_time: f64) {
+        let ([_, all, blocked], whole) = (self.sums_in(timed), self.exclusive(timed));
+        if self.running_time(timed) >= cpu_time.min(whole) {
+            return;
+        }
+        let (running, wanted) = (all - blocked, (cpu_time / whole).min(1.0) * all);
+        let first = self.looks.partition_point(|looks| looks.timed < timed);
+        for looks in self.looks[first..].iter_mut().take_while(|looks| looks.timed == timed) {
+            let part = if running > ROUNDING * all {
+                looks.running.weight / running
+            } else {
+                looks.blocked.weight / blocked
+            };
+            looks.running.weight = part * wanted;
+            looks.blocked.weight *= (all - wanted) / blocked;
+        }
     }
 
     /// The part of the [running time](Self::running_time) that has not been assigned yet.

@@ -41,7 +41,7 @@ fn thread(number: u32, nodes: &[Planted]) -> (Run, LocationProfile) {
 
 fn looks(timed: u32, node: u32, running: u32, blocked: u32) -> Looks {
     let tally = |count: u32| Tally { count: count.into(), weight: count.into() };
-    Looks { timed, node, running: tally(running), blocked: tally(blocked) }
+    Looks { timed, node, running: tally(running), blocked: tally(blocked), cpu_time: 0.0 }
 }
 
 fn division(profile: LocationProfile, looks: Vec<Looks>) -> Division {
@@ -86,6 +86,16 @@ fn a_worker_that_runs_outside_its_timers_or_in_an_idle_one_is_at_work() {
         "[outside timers] 675 675 200",
     ];
     assert_eq!(table(&run, &profile), expected);
+}
+
+#[test]
+fn a_thread_has_run_for_at_least_its_cpu_time() {
+    for (running, cpu_time, expected) in [(0, 300.0, 700.0), (1, 300.0, 700.0), (5, 300.0, 500.0)] {
+        let (mut run, profile) = thread(0, &[(0, 1, 1000.0, 0)]);
+        let all = vec![Looks { cpu_time, ..looks(1, 1, running, 10 - running) }];
+        let profile = division(profile, all).finish(&mut run);
+        assert_eq!(table(&run, &profile)[2], format!("f1 [blocked] {expected} {expected} 0"));
+    }
 }
 
 proptest! {

@@ -527,6 +527,8 @@ pub mod row {
         pub const RUNNING: usize = 0;
         /// The number that found it blocked, and then their weight.
         pub const BLOCKED: usize = 2;
+        /// The ticks before those looks for which the thread is known to have been on a CPU in the timed node.
+        pub const CPU_TIME: usize = 4;
     }
 
     /// The figures of a [`WAIT`] row.

@@ -88,6 +88,7 @@ pub fn looks(block: Block, scale: TimeScale, tree: &Tree) -> Option<Looks> {
         node: tree.index_of(node).unwrap_or(timed) as u32,
         running: tally(row::looks::RUNNING),
         blocked: tally(row::looks::BLOCKED),
+        cpu_time: scale.span(block.word(row::FIGURES + row::looks::CPU_TIME)),
     })
 }
 

@@ -11,6 +11,7 @@ use tau_model::Role;
 use tau_model::runfile::layout::row::{self, looks};
 
 use super::cursor::{Cursor, TIMED};
+use super::last_look::LastLook;
 use super::look_history::LookHistory;
 use super::node::Node;
 use super::recorder::{Recorder, Watched};
@@ -60,6 +61,7 @@ impl Recorder {
                 thread,
                 state,
                 has_run: Flag::new(),
+                last: LastLook::new(),
                 blocked_in_work: Word::new(0),
                 history,
                 next,
@@ -110,21 +112,7 @@ impl Watched {
         if is_blocked && !site.interposed && matches!(site.role, Role::Work | Role::Task) {
             self.blocked_in_work.set(look.now);
         }
-        let places = [timed, node].map(|node| node.detail().place);
-        if let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) {
-            let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
-            let period = look.now.saturating_sub(look.previous);
-            // An idle thread that has been woken does no work until it gets a CPU.
-            let ran = self.state.ran_for();
-            let is_idle = !is_blocked && self.is_idle_at(timed);
-            self.has_run.set(!is_blocked && (self.has_run.get() || ran > Some(0)));
-            let ran = ran.filter(|_| is_idle);
-            let weight =
-                ran.map_or(period, |ran| period.min((ran as f64 / clock::tick_ns()) as u64));
-            figures[first + 1].add(weight);
-            figures[looks::BLOCKED + 1].add(period - weight);
-            figures[first].add(1);
-        }
+        self.add_look((timed, node), look.now.saturating_sub(look.previous), is_blocked);
         let mut new_calls = |node: &'static Node| {
             let (seen, calls) = (&node.detail().seen.calls, node.untimed.get());
             let new = calls.wrapping_sub(seen.get());
@@ -143,6 +131,30 @@ impl Watched {
         };
         path.flat_map(callees).take(MAX_CALLEES).for_each(|callee| _ = new_calls(callee));
         is_blocked
+    }
+
+    /// Adds a look, which stands for `period` ticks, to the row of where it has found the thread.
+    fn add_look(
+        &self,
+        (timed, node): (&'static Node, &'static Node),
+        period: u64,
+        is_blocked: bool,
+    ) {
+        let places = [timed, node].map(|node| node.detail().place);
+        let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) else { return };
+        let ran =
+            self.state.ran_for().map(|ran| period.min((ran as f64 / clock::tick_ns()) as u64));
+        // An idle thread that has been woken does no work until it gets a CPU.
+        let is_idle = !is_blocked && !self.state.was_on_cpu() && self.is_idle_at(timed);
+        // A recorded wait ends only once the thread runs.
+        let has_run = !is_blocked && (self.has_run.get() || ran > Some(0));
+        self.has_run.set(has_run || node.region().site.interposed);
+        let weight = ran.filter(|_| is_idle).unwrap_or(period);
+        let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
+        figures[first + 1].add(weight);
+        figures[looks::BLOCKED + 1].add(period - weight);
+        figures[looks::CPU_TIME].add(self.last.cpu_time_in(timed, ran.unwrap_or(0)));
+        figures[first].add(1);
     }
 
     /// Whether a look has found it blocked in a working function since this tick.

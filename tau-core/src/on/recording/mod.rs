@@ -16,6 +16,7 @@ pub mod heap;
 pub mod io;
 mod known_stacks;
 pub mod lane;
+mod last_look;
 pub mod latency;
 pub mod local;
 pub mod look_history;

@@ -11,6 +11,7 @@ use super::counters::plan;
 use super::counters::reader::CounterReader;
 use super::cursor::Cursor;
 use super::known_stacks::KnownStack;
+use super::last_look::LastLook;
 use super::look_history::LookHistory;
 use super::node::{Node, TimerState};
 use super::node_metrics::Total;
@@ -182,8 +183,9 @@ pub struct Watched {
     /// The system's id of its thread, or 0 while it has none.
     pub thread: Word,
     pub state: os::ThreadState,
-    /// Whether the looks have seen it on a CPU since they last saw it blocked.
+    /// Whether the looks have seen it on a CPU since they last saw it blocked outside a recorded call.
     pub(super) has_run: Flag,
+    pub(super) last: LastLook,
     /// When a look last found it blocked, other than in a recorded wait or call on a file.
     pub(super) blocked_in_work: Word,
     /// Its latest looks, once it has launched work on a device.

@@ -188,12 +188,15 @@ fn merge(
                     overhead_in_calls.extend((in_probes > 0.0).then_some((region, in_probes)));
                     continue;
                 }
+                let (weight, count) = steps::sums(own.iter().copied());
+                if count > 0.0 && thread.running_time(timed) < weight * (1.0 - 2.0 / count.sqrt()) {
+                    thread.raise_running_time(timed, weight);
+                }
                 if let Some(kernel) = &kernel {
                     kernel.assign(&mut thread, timed, own, &walker, run);
                 }
                 let time = thread.unassigned(timed);
                 if !own.is_empty() {
-                    let (weight, count) = steps::sums(own.iter().copied());
                     let covered = match may_stretch {
                         true => time.min(MAX_PERIODS_PER_SAMPLE * weight),
                         false if time <= steps::by_chance(count) * weight => time,

@@ -43,7 +43,13 @@ impl Planted {
 
     fn look(&mut self, timed: u32, node: u32, running: u32, blocked: u32) {
         let tally = |count: u32| Tally { count: count.into(), weight: count.into() };
-        self.looks.push(Looks { timed, node, running: tally(running), blocked: tally(blocked) });
+        self.looks.push(Looks {
+            timed,
+            node,
+            running: tally(running),
+            blocked: tally(blocked),
+            cpu_time: 0.0,
+        });
     }
 
     /// Frames have blanks between them. `+` marks an inlined one, and `#` one of the kernel's.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tau_perf::collect::inside;
 use tau_system::host::with_kernel_text;
 
-use crate::on::system::cell::Word;
+use crate::on::system::cell::{Flag, Word};
 
 pub fn thread_id() -> u64 {
     inside::thread_id().into()
@@ -101,11 +101,21 @@ pub struct ThreadState {
     blocked_at: Word,
     /// Its CPU time when it was last looked at, and the time before.
     cpu_times: [Word; 2],
+    was_on_cpu: Flag,
 }
 
 impl ThreadState {
     pub const fn new() -> Self {
-        Self { blocked_at: Word::new(0), cpu_times: [const { Word::new(0) }; 2] }
+        Self {
+            blocked_at: Word::new(0),
+            cpu_times: [const { Word::new(0) }; 2],
+            was_on_cpu: Flag::new(),
+        }
+    }
+
+    /// Whether the last call of [`is_blocked`](Self::is_blocked) saw it run, and not just wait for a CPU.
+    pub fn was_on_cpu(&self) -> bool {
+        self.was_on_cpu.get()
     }
 
     /// The nanoseconds that it was on a CPU between the last two calls of [`is_blocked`](Self::is_blocked).
@@ -121,11 +131,10 @@ impl ThreadState {
         let Some(before) = cpu_time() else { return true };
         self.cpu_times[1].set(self.cpu_times[0].get());
         self.cpu_times[0].set(before);
-        if before == self.blocked_at.get() {
-            return true;
-        }
-        if cpu_time() != Some(before) {
-            return false;
+        let has_slept = before == self.blocked_at.get();
+        self.was_on_cpu.set(!has_slept && cpu_time() != Some(before));
+        if has_slept || self.was_on_cpu.get() {
+            return has_slept;
         }
         let mut path = io::Cursor::new([0; 48]);
         let _ = write!(path, "/proc/self/task/{thread}/stat");

@@ -37,6 +37,10 @@ impl ThreadState {
         None
     }
 
+    pub fn was_on_cpu(&self) -> bool {
+        false
+    }
+
     /// Whether the thread is neither on a CPU nor waiting for one.
     #[cfg(target_os = "macos")]
     pub fn is_blocked(&self, thread: u64) -> bool {
