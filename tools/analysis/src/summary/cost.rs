@@ -13,7 +13,7 @@ const SAMPLE_COST_NS: f64 = 25_000.0;
 /// Probes all over a program also change the speed of its own code: they compete for registers and caches and change
 /// what is inlined, or they run while it waits for memory. No run can measure that. On real programs it slows that code by
 /// so many times the probes' own share, give or take the second figure.
-const SIDE_EFFECTS: [f64; 2] = [0.125, 0.35];
+const SIDE_EFFECTS: [f64; 2] = [0.2, 0.45];
 /// The same without samples, when the probes' share follows from what one costs in a loop.
 const SIDE_EFFECTS_UNSAMPLED: [f64; 2] = [0.5, 0.9];
 
@@ -68,7 +68,8 @@ impl Costs {
         let unplaced = self.unplaced.min((busy - time).max(0.0));
         let (probes, direct) = (probes + unplaced, time + unplaced);
         // The start and the end hold up all of a process's threads.
-        let threads = share(busy, wall.unwrap_or(0.0) * self.processes).max(1.0);
+        let threads =
+            wall.filter(|_| busy > 0.0).map_or(1.0, |wall| share(busy, wall * self.processes));
         let outside = self.start_and_exit * threads;
 
         let is_everywhere = run.regions.iter().any(|region| region.automatic)

@@ -181,5 +181,5 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
     };
     assert_eq!(percent(false, 0), [20.0, 0.0]);
     assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
-    assert_eq!([percent(true, 0), percent(true, 400)], [[28.0, 14.0], [22.0, 7.0]]);
+    assert_eq!([percent(true, 0), percent(true, 400)], [[28.0, 14.0], [23.0, 8.0]]);
 }
