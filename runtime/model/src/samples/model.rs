@@ -84,7 +84,12 @@ impl Frame {
         let name = self.function.trim_start_matches('<');
         // The name alone does not decide, because any crate may implement a standard trait for a
         // standard type.
-        let is_named_so = || NAMES.iter().any(|start| name.starts_with(start));
+        let is_named_so = || {
+            // The symbol of a C++ template begins with its return type.
+            let has_type = name.ends_with(')') && name.len() == self.function.len();
+            let name = if has_type { crate::names::path(name) } else { name.into() };
+            NAMES.iter().any(|start| name.starts_with(start))
+        };
         // Only the standard library can implement its own plain trait for a type such as `u8` or `T`.
         let is_for_builtin = name.split_once(" as ").is_some_and(|(of_type, of_trait)| {
             !of_type.contains("::")

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use tau_testkit::stdout_of;
 
 use crate::{Folder, named};
 
@@ -162,16 +163,37 @@ fn a_queue_is_told_from_a_pool_also_without_symbols() {
 
 #[test]
 fn a_full_queue_is_never_idle_time() {
-    for line in ["queue.cc -O0 -s -pthread", "queue.cc -O0 -g -pthread", "queue.cc -O2 -g -pthread"]
-    {
-        let Some(folder) = Folder::with_program("c++", line, include_str!("queue.cc")) else {
+    for (options, class) in [
+        ("-O0 -s", "join"),
+        ("-O0 -g -DAPART", "join"),
+        ("-O2 -g -DAPART", "join"),
+        ("-O0", "contention"),
+    ] {
+        let line = format!("queue.cc -pthread {options}");
+        let Some(folder) = Folder::with_program("c++", &line, include_str!("queue.cc")) else {
             return;
         };
         folder.text("run -q ./app");
         let waits = folder.json("waits");
         let places = waits["locks"]["places"].as_array().unwrap();
         let often = Vec::from_iter(places.iter().filter(|it| it["waits"].as_u64() > Some(10)));
-        assert!(!often.is_empty() && often.iter().all(|it| it["class"] != "idle"), "{waits:#}");
+        assert!(matches!(often[..], [it] if it["class"] == class), "{line}: {waits:#}");
+    }
+}
+
+#[test]
+fn short_bursts_of_work_between_waits_are_not_idle_time() {
+    let source = include_str!("bursts.c");
+    let Some(folder) = Folder::with_program("cc", "bursts.c -O1 -g -pthread", source) else {
+        return;
+    };
+    // With hardly any samples, the looks alone must find the work.
+    for rate in ["1", "300"] {
+        let printed = stdout_of(folder.tau("run -q ./app").env("TAU_SAMPLE_RATE", rate));
+        let cpu_time: f64 = printed.lines().map(|it| it.parse::<f64>().unwrap()).sum();
+        let report = folder.json("report");
+        let work = report["total"].as_f64().unwrap() - report["waiting"].as_f64().unwrap();
+        assert!(work > 0.6 * cpu_time, "{work} of {cpu_time}: {report:#}");
     }
 }
 

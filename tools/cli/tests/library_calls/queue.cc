@@ -1,4 +1,4 @@
-// A queue that is nearly always full. Its wait and its signal are in different functions.
+// A queue that is nearly always full. With APART, its wait and its signal are in different functions.
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -8,9 +8,13 @@ std::mutex mutex;
 std::condition_variable has_item, has_room;
 int length;
 
+#ifdef APART
 __attribute__((noinline)) void make_room(std::unique_lock<std::mutex> &lock) {
     has_room.wait(lock, [] { return length < 2; });
 }
+#else
+#define make_room(lock) has_room.wait(lock, [] { return length < 2; })
+#endif
 
 void push() {
     std::unique_lock<std::mutex> lock(mutex);
