@@ -47,4 +47,5 @@ pub use meaning::{Paradigm, Role, WaitKind};
 pub use profile::*;
 pub use run::*;
 pub use stats::{Histogram, Spread, ValueStats};
+pub use tau_system::launcher::SCRIPT as SCRIPT_KEY;
 pub use trace::*;

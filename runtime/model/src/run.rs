@@ -69,7 +69,7 @@ impl Run {
 
     /// The script, shell or build tool that started the processes. It and its helpers are not among them.
     pub fn script(&self) -> Option<&str> {
-        self.processes.first()?.metadata(tau_system::launcher::SCRIPT)
+        self.processes.first()?.metadata(crate::SCRIPT_KEY)
     }
 
     /// The id of the region with this name, file and line, which is added if it is new.

@@ -226,7 +226,7 @@ impl AdviceKind {
             Self::FrequentSyncs => "Frequent syncs",
             Self::RepeatedOpens => "Repeated opens",
             Self::OneRankIo => "I/O on one rank",
-            Self::SlowInput => "Slow input",
+            Self::SlowInput => "Slow socket or pipe",
             Self::Blocked => "Sleeping or blocked",
             Self::BlockingPoll => "Blocking call in async code",
             Self::ContendedLock => "Contended lock",

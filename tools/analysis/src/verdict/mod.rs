@@ -39,16 +39,18 @@ use crate::memory::Holders;
 use crate::report::{DeviceCollector, Devices};
 use crate::scope::accumulate;
 use crate::waits::LockSums;
-use crate::{Result, Scope, Summarizer, Summary, SummaryOptions, metrics};
+use crate::{Overhead, Result, Scope, Summarizer, Summary, SummaryOptions, metrics};
 use advisor::Advisor;
 use functions::{Doing, Functions};
 use job::Ranks;
 use rank::Reading;
+use script::Gaps;
 use thread::Details;
 
-/// A saving must be worth so many samples, and in any case so many nanoseconds.
+/// A saving must be worth so many samples, and in any case so many nanoseconds and this share of the wall time.
 const LEAST_SAMPLES: f64 = 4.0;
 const LEAST_SAVING: f64 = 1e6;
+const LEAST_SHARE: f64 = 0.01;
 
 /// Reads all remaining profiles of `reader`. `metric` is by default the run's. `traced` is called for a
 /// parallel run.
@@ -171,9 +173,11 @@ impl Judge {
                 .filter(|it| it.used_for == Use::Idle)
                 .for_each(|it| it.used_for = Use::NotSeen);
         }
-        let gaps = script::Gaps::of(run, wall).filter(|_| has_wall && wall > 0.0);
+        let gaps = Gaps::of(run, wall).filter(|_| has_wall && wall > 0.0);
         let (programs_wall, wall) = (wall, wall + gaps.as_ref().map_or(0.0, |it| it.around));
         gaps.iter().for_each(|it| it.add_to(&mut job.time, wall));
+        let recorded_wall = wall - gaps.as_ref().map_or(0.0, Gaps::all);
+        let of_all = if wall > 0.0 { recorded_wall.max(0.0) / wall } else { 1.0 };
         let has_ranks = overview.rank_count > 1;
         let ending = overview
             .partial
@@ -213,7 +217,7 @@ impl Judge {
             has_trace: traced.exists,
             sent: self.sent,
             wall,
-            least: LEAST_SAVING.max(LEAST_SAMPLES * period),
+            least: LEAST_SAVING.max(LEAST_SAMPLES * period).max(LEAST_SHARE * wall),
             cpus_for_rank: cpus.unwrap_or(0).saturating_mul(hosts)
                 / overview.rank_count.max(1) as usize,
             has_samples: overview.samples > 0,
@@ -250,7 +254,11 @@ impl Judge {
             thread_count: overview.thread_count,
             worker_count: job.lanes as u64,
             peak_memory,
-            overhead: overview.overhead,
+            overhead: overview.overhead.map(|it| Overhead {
+                share: it.share * of_all,
+                uncertainty: it.uncertainty * of_all,
+                ..it
+            }),
             partial: overview.partial.clone(),
             efficiencies: if is_parallel { job.efficiencies(traced.ideal) } else { Vec::new() },
             functions: match is_time {
@@ -268,7 +276,7 @@ impl Judge {
             advice,
             no_advice,
         };
-        verdict.notes.extend(gaps.and_then(|it| it.note(wall)));
+        verdict.notes.extend(gaps.iter().flat_map(|it| it.notes(wall)));
         verdict.notes.retain(|note| verdict.no_advice.as_ref().is_none_or(|it| !it.contains(note)));
         verdict.shorten_paths(overview.metadata.get("CWD").map_or("", String::as_str));
         verdict

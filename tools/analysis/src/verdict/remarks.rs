@@ -108,7 +108,7 @@ pub fn notes(
     }
     if !advisor.has_samples
         && (summary.overview.lacks_samples() || share_of(job, Use::NotSeen) >= 0.2)
-        && advisor.wall > 1e8
+        && programs_wall > 1e8
     {
         notes.push("The run has no samples, so code without a timer counts as its caller, or as not seen. On Linux, `tau run` takes them if kernel.perf_event_paranoid is 2 or less.".to_owned());
     }

@@ -14,6 +14,8 @@ pub struct Gaps<'a> {
     script: &'a str,
     between: f64,
     pub around: f64,
+    /// Whether the script's own length is known. Otherwise `around` is 0.
+    is_timed: bool,
 }
 
 impl<'a> Gaps<'a> {
@@ -29,7 +31,11 @@ impl<'a> Gaps<'a> {
             end = end.max(ended);
         }
         let around = run.script_time.map_or(0.0, |took| (took as f64 - wall).max(0.0));
-        Some(Self { script, between, around })
+        Some(Self { script, between, around, is_timed: run.script_time.is_some() })
+    }
+
+    pub fn all(&self) -> f64 {
+        self.between + self.around
     }
 
     /// Adds them to the parts of the programs' wall time, in which the time between programs is idle.
@@ -50,14 +56,14 @@ impl<'a> Gaps<'a> {
         rank_by(parts, |part| part.share);
     }
 
-    pub fn note(&self, wall: f64) -> Option<String> {
-        let unseen = self.between + self.around;
-        (unseen >= NOTABLE * wall).then(|| {
-            format!(
-                "{} are not seen, since only {} itself, a launcher or helpers such as `sleep` and `tee` ran then.",
-                time(unseen),
-                self.script
-            )
-        })
+    pub fn notes(&self, wall: f64) -> impl Iterator<Item = String> {
+        let (script, unseen) = (self.script, time(self.all()));
+        let gaps = (self.all() >= NOTABLE * wall).then(|| {
+            format!("For {unseen}, only {script} itself, a launcher or helpers such as `sleep` ran. That is not seen.")
+        });
+        let ends = (!self.is_timed).then(|| {
+            format!("The wall time leaves out what {script} did before its first program and after its last.")
+        });
+        gaps.into_iter().chain(ends)
     }
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use tau_model::division::{BLOCKED, OUTSIDE_TIMERS, OVERHEAD};
 use tau_model::runfile::TRACE_FILE_KEY;
-use tau_model::{Count, ROOT_NAME};
+use tau_model::{Count, ROOT_NAME, SCRIPT_KEY};
 
 use tau_analysis::report::{Body, Calls, Neighbour, Phase, Report, Row, TreeRow};
 use tau_analysis::{Activity, FindingKind, Mark, Partial, ThreadTime, UserEvent, share};
@@ -100,7 +100,13 @@ fn write_heading(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     let size = if report.context.tracks { plural(run.thread_count, "track") } else { run.size() };
     let wall = run.wall.filter(|_| !report.context.tracks);
-    let wall = wall.map(|wall| format!("{} wall, ", tau_text::time(wall))).unwrap_or_default();
+    let script = run
+        .metadata
+        .get(SCRIPT_KEY)
+        .map(|it| format!(" in the programs of {it}"))
+        .unwrap_or_default();
+    let wall =
+        wall.map(|wall| format!("{} wall{script}, ", tau_text::time(wall))).unwrap_or_default();
     let what = if run.measures_wall_time() { "busy" } else { &run.metric.name };
     let mut totals = format!("{} {what}", run.metric.show(run.total));
     if let Some(counted) = run.metric.counted {
