@@ -1,5 +1,6 @@
 //! Selects the part of a run to analyse, and reduces each thread's figures to that part.
 
+pub(crate) mod counting;
 mod overhead;
 mod paths;
 mod phase;

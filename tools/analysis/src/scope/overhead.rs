@@ -7,7 +7,8 @@ use tau_model::{
     LocationProfile, ProbeCost, Process, RegionId, Row, Run, Totals, TreeNode, call_tree,
 };
 
-use super::ScopedProfile;
+use super::{ScopedProfile, counting};
+use crate::summary::DEVIATIONS_AT_95;
 
 fn timed_calls(totals: &Totals) -> f64 {
     totals.calls.saturating_sub(totals.untimed_calls) as f64
@@ -50,6 +51,19 @@ pub(super) fn estimate(
     scoped.overhead = vec![0.0; scoped.rows.len()];
     for (node, own) in scoped.tree.iter().zip(&own) {
         row_of(node.region).into_iter().for_each(|row| scoped.overhead[row] += own);
+    }
+    // What counting may have added is an error in one direction, so it adds up over a function's paths.
+    let mut doubts = HashMap::<usize, f64>::new();
+    for (node, it) in scoped.tree.iter().zip(counting::of_nodes(&scoped.tree, run, profile)) {
+        if let Some(row) = row_of(node.region).filter(|_| it.most + it.likely > 0.0) {
+            *doubts.entry(row).or_default() += it.most.max(it.likely);
+        }
+    }
+    for (row, doubt) in doubts {
+        scoped.rows.to_mut()[row]
+            .totals
+            .measures
+            .add_variance(0, (doubt / DEVIATIONS_AT_95).powi(2));
     }
     if scoped.compensated {
         subtract(scoped, &own, row_of);

@@ -183,3 +183,25 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
     assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
     assert_eq!([percent(true, 0), percent(true, 400)], [[28.0, 14.0], [23.0, 8.0]]);
 }
+
+#[test]
+fn without_samples_the_time_of_the_shortest_counted_calls_is_in_doubt() {
+    for (samples, uncertainty, hot) in [(0, 6.0 * S, "solve"), (3_000, 0.0, "get")] {
+        let job = || {
+            let mut job =
+                Job::single(&[("solve", 1, 4.0 * S), ("solve > get", 1_000_000_000, 6.0 * S)]);
+            job.change("get", |totals| totals.untimed_calls = totals.calls);
+            std::sync::Arc::make_mut(&mut job.0.run.regions)
+                .iter_mut()
+                .for_each(|it| it.automatic = true);
+            let process = &mut job.0.run.processes[0];
+            (process.probe_cost, process.automatic_probe_cost) = (Some(COST), Some(COST));
+            (job.0.locations[0].samples, job.0.locations[0].looks) = (samples, 10_000);
+            job
+        };
+        assert_eq!(entry(&summary(job(), None), "get").figures.uncertainty.round(), uncertainty);
+        let verdict =
+            tau_analysis::verdict::verdict(&mut job().reader(), None, Default::default).unwrap();
+        assert_eq!(verdict.advice[0].function.name, hot);
+    }
+}
