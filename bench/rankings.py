@@ -9,6 +9,7 @@ from typing import Any
 from function_names import short_name
 from perf_profile import KERNEL, PerfProfile
 
+OVERHEAD = "[TAU overhead]"
 HOT_SHARE = 0.03
 """A function with this share of `perf`'s profile must have a row."""
 TOLERANCE = 0.03
@@ -36,7 +37,7 @@ def time_on_cpu(report: Any) -> list[tuple[str, float, float]]:
         for row in report["rows"]
         if row["activity"] != "idle"
         and "LOCKS" not in row["groups"]
-        and not row["name"].endswith(("[blocked]", "[TAU overhead]"))
+        and not row["name"].endswith(("[blocked]", OVERHEAD))
     ]
 
 
@@ -50,6 +51,19 @@ def ranking(report: Any, rename: Callable[[str], str] = str) -> Ranking:
         row.share += time / total
         row.uncertainty = math.hypot(row.uncertainty, uncertainty / total)
     return dict(sorted(rows.items(), key=lambda item: -item[1].share))
+
+
+def folded_to(names: set[str], trees: list[Any]) -> dict[str, float]:
+    """Shares of the time in call trees, if each node counts as its nearest caller in `names`."""
+    times = dict.fromkeys([*names, ""], 0.0)
+    for tree in trees:
+        path: list[str] = []
+        for row in tree["rows"]:
+            path[row["depth"] :] = [row["name"]]
+            owner = next((name for name in reversed(path) if name in names), "")
+            times[owner] += row["exclusive"] * (row["name"] != OVERHEAD)
+    total = sum(times.values())
+    return {name: times[name] / total for name in names}
 
 
 def named_like(perf: PerfProfile, report: Any) -> Ranking:

@@ -22,8 +22,14 @@ use crate::*;
 pub const BLOCKED: &str = "[blocked]";
 /// The name of the region that holds what a worker ran outside all timers, where no sample names it.
 pub const OUTSIDE_TIMERS: &str = "[outside timers]";
-/// The name of the region that holds the samples that were taken in the profiler's own code.
+/// The name of the region that holds the samples and looks that were taken in the profiler's own code.
 pub const OVERHEAD: &str = "[TAU overhead]";
+
+/// That region.
+pub fn overhead_region() -> Region {
+    let groups = vec![groups::SAMPLES.to_owned()];
+    Region { groups, count: Count::Unknown, ..Region::named(OVERHEAD) }
+}
 
 /// The group of a sampled function that is not the program's own, and that of one of the kernel's.
 pub const LIBRARY_GROUPS: [&str; 2] = ["LIBRARY", "KERNEL"];
@@ -44,6 +50,8 @@ pub struct Looks {
     pub timed: u32,
     /// The innermost node. It is `timed` if no counted call was open.
     pub node: u32,
+    /// Whether the thread was in a probe. `node` is then `timed`.
+    pub is_in_probe: bool,
     /// The looks that found the thread running, or ready to run.
     pub running: Tally,
     /// Those that found it blocked.
@@ -248,7 +256,7 @@ impl Division {
         }
         let mut timed: Vec<u32> = self.looks.iter().map(|looks| looks.timed).collect();
         timed.dedup();
-        timed.into_iter().for_each(|timed| self.assign_by_looks(timed));
+        timed.into_iter().for_each(|timed| self.assign_by_looks(timed, run));
         self.assign_waits_for_devices(run);
         let mut parts = std::mem::take(&mut self.parts);
         let is_worker = self.profile.is_worker(run);
@@ -275,15 +283,19 @@ impl Division {
         self.profile
     }
 
-    fn assign_by_looks(&mut self, timed: u32) {
-        let (mut weights, mut count) = (BTreeMap::new(), 0.0);
-        for looks in self.looks_in(timed) {
-            *weights.entry(looks.node).or_default() += looks.running.weight;
-            count += looks.running.count;
-        }
+    fn assign_by_looks(&mut self, timed: u32, run: &mut Run) {
         // What rounding leaves of a time that samples have divided is not worth a part.
         let rest = self.unassigned(timed);
         if rest > ROUNDING * self.exclusive(timed) {
+            let (mut weights, mut count) = (BTreeMap::new(), 0.0);
+            for looks in self.looks_in(timed).to_vec() {
+                let node = match looks.is_in_probe {
+                    true => self.child(timed, run.intern_region(overhead_region())),
+                    false => looks.node,
+                };
+                *weights.entry(node).or_default() += looks.running.weight;
+                count += looks.running.count;
+            }
             self.assign(timed, rest, count, &weights);
         }
         let ([count, all, _], whole) = (self.sums_in(timed), self.exclusive(timed));

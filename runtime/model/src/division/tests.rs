@@ -41,7 +41,7 @@ fn thread(number: u32, nodes: &[Planted]) -> (Run, LocationProfile) {
 
 fn looks(timed: u32, node: u32, running: u32, blocked: u32) -> Looks {
     let tally = |count: u32| Tally { count: count.into(), weight: count.into() };
-    Looks { timed, node, running: tally(running), blocked: tally(blocked), cpu_time: 0.0 }
+    Looks { timed, node, running: tally(running), blocked: tally(blocked), ..Looks::default() }
 }
 
 fn division(profile: LocationProfile, looks: Vec<Looks>) -> Division {
@@ -70,6 +70,16 @@ fn looks_divide_a_timed_call_among_counted_calls_and_blocked_time() {
     assert!((44.0..48.0).contains(&deviation(2)), "{}", deviation(2));
     assert_eq!(deviation(3), 0.0);
     assert!(run.region(profile.rows[4].region).is_waiting());
+}
+
+#[test]
+fn looks_that_found_a_probe_give_their_time_to_no_function() {
+    let (mut run, profile) = thread(0, &[(0, 1, 1000.0, 0), (1, 2, 0.0, 9)]);
+    let in_probe = Looks { is_in_probe: true, ..looks(1, 1, 40, 0) };
+    let all = vec![looks(1, 1, 10, 0), looks(1, 2, 50, 0), in_probe];
+    let profile = division(profile, all).finish(&mut run);
+    let expected = ["f1 100 1000 200", "f2 500 500 1000", "[TAU overhead] 400 400 800"];
+    assert_eq!(table(&run, &profile)[1..], expected);
 }
 
 #[test]

@@ -529,6 +529,8 @@ pub mod row {
         pub const BLOCKED: usize = 2;
         /// The ticks before those looks for which the thread is known to have been on a CPU in the timed node.
         pub const CPU_TIME: usize = 4;
+        /// In the key, this stands for the innermost node if the thread was in a probe.
+        pub const IN_PROBE: u32 = u32::MAX;
     }
 
     /// The figures of a [`WAIT`] row.

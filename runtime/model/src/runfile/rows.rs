@@ -86,6 +86,7 @@ pub fn looks(block: Block, scale: TimeScale, tree: &Tree) -> Option<Looks> {
     Some(Looks {
         timed: timed as u32,
         node: tree.index_of(node).unwrap_or(timed) as u32,
+        is_in_probe: node == row::looks::IN_PROBE,
         running: tally(row::looks::RUNNING),
         blocked: tally(row::looks::BLOCKED),
         cpu_time: scale.span(block.word(row::FIGURES + row::looks::CPU_TIME)),

@@ -32,12 +32,17 @@ extern "C" fn at_load() {
     if !table::is_primary() {
         return;
     }
+    let fill_holes = os::watch_heap_holes();
     if !table::is_in_library() || mpi_library().is_some() || loader::has_hooks() {
         ensure_started();
     } else if preloaded::is_wanted() {
         state::IS_PRELOADED.set(true);
         ensure_started();
+    } else {
+        return;
     }
+    let _ignore = IgnoreProbes::begin();
+    fill_holes();
 }
 
 /// Starts recording if the environment asks for it, or joins the primary. Later calls do nothing.

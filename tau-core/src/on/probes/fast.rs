@@ -32,6 +32,8 @@ pub trait Features {
 /// Begins a counted call, passes over an excluded one, or begins any other.
 pub fn count_or_enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S) -> Token {
     let (top, cursor) = (local.take(), local.cursor());
+    cursor.is_in_probe.set(true);
+    let leave = || (cursor.is_in_probe.set(false), local.put(top));
     if fork_page::is_settled()
         && top.is_real()
         && let Some(node) = cursor.node().children.get(callee.key())
@@ -39,14 +41,14 @@ pub fn count_or_enter<C: Clock, F: Features, S: Callee>(local: &Local, callee: S
         let review_at = node.review_at.get();
         if review_at == Node::COUNTED && cursor.push(node, COUNTED) {
             node.untimed.add(1);
-            local.put(top);
+            leave();
             return node.region().token() | COUNTED_TOKEN;
         } else if review_at == Node::EXCLUDED {
-            local.put(top);
+            leave();
             return 0;
         }
     }
-    local.put(top);
+    leave();
     enter_uncounted::<C, F, S>(local, callee)
 }
 

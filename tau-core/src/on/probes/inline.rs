@@ -19,7 +19,7 @@ use std::ptr;
 
 use super::mode;
 use super::site::{CURSOR_OFFSET, Describe, Site};
-use crate::on::recording::cursor::{Call, INLINE};
+use crate::on::recording::cursor::{Call, Cursor, INLINE};
 use crate::on::recording::local;
 use crate::on::recording::node::Node;
 use crate::on::recording::thread::RecorderGuard;
@@ -34,12 +34,13 @@ const ENTRIES: usize = offset_of!(Node, children) + table::ENTRIES;
 const MASK: usize = offset_of!(Node, children) + table::MASK;
 const REVIEW_AT: usize = offset_of!(Node, review_at);
 const UNTIMED: usize = offset_of!(Node, untimed);
+const IN_PROBE: usize = offset_of!(Cursor, is_in_probe);
 const _: () = assert!(INLINE == 0 && Call::TAG_BITS == 3 && Node::COUNTED == 0);
 
 /// What code in another crate must know to count a call as this probe does: the hash's factor and shift,
-/// the offsets of a node's entries, mask, `review_at` and count, and that of the word of a site that is 0
-/// while the site is off.
-pub const LAYOUT: [u64; 7] = [
+/// the offsets of a node's entries, mask, `review_at` and count, that of the word of a site that is 0
+/// while the site is off, and that of a cursor's `is_in_probe`.
+pub const LAYOUT: [u64; 8] = [
     table::FACTOR,
     table::SHIFT as u64,
     ENTRIES as u64,
@@ -47,6 +48,7 @@ pub const LAYOUT: [u64; 7] = [
     REVIEW_AT as u64,
     UNTIMED as u64,
     offset_of!(Site, inline) as u64,
+    IN_PROBE as u64,
 ];
 
 /// An `asm!` statement that may call a trampoline, and so loses the registers that AVX-512 adds.
@@ -101,6 +103,7 @@ impl InlineScope {
                 "test [{node}], {state:e}",
                 "jns 2f",
                 "mov {cursor}, fs:[{state}]",
+                "mov byte ptr [{cursor} + {in_probe}], 1",
                 "mov {state}, [{cursor}]",
                 "imul {entry}, {key}, {factor}",
                 "shr {entry}, {shift}",
@@ -115,6 +118,7 @@ impl InlineScope {
                 "jne 2f",
                 "inc qword ptr [{node} + {untimed}]",
                 "mov [{cursor}], {node}",
+                "mov byte ptr [{cursor} + {in_probe}], 0",
                 "jmp 3b",
                 "2: lea rsp, [rsp - {red_zone}]",
                 "push {key}",
@@ -134,6 +138,7 @@ impl InlineScope {
                 entries = const ENTRIES,
                 review_at = const REVIEW_AT,
                 untimed = const UNTIMED,
+                in_probe = const IN_PROBE,
                 fork_page = sym fork_page::PAGE,
                 trampoline = sym enter_trampoline,
             );
@@ -206,7 +211,7 @@ unsafe extern "C" fn enter_trampoline() {
         "mov rsi, [rsi]",
         "mov rax, [rip + {fork_page}@GOTPCREL]",
         "test [rax], esi",
-        "jns 5f",
+        "jns 6f",
         "mov rsi, fs:[rsi]",
         "mov rdx, [rsp + 40]",
         "imul rax, rdx, {factor}",
@@ -221,7 +226,8 @@ unsafe extern "C" fn enter_trampoline() {
         "add eax, 16",
         "cmp qword ptr [rcx], 0",
         "jne 2b",
-        "5: mov rax, [rip + {enter}@GOTPCREL]",
+        "5: mov byte ptr [rsi + {in_probe}], 0",
+        "6: mov rax, [rip + {enter}@GOTPCREL]",
         "jmp qword ptr [rip + {call}@GOTPCREL]",
         "3: mov rcx, [rcx + 8]",
         "xor eax, eax",
@@ -233,6 +239,7 @@ unsafe extern "C" fn enter_trampoline() {
         "mov rax, [rsi]",
         "mov [rsi], rcx",
         "4: mov [rsp + 40], rax",
+        "mov byte ptr [rsi + {in_probe}], 0",
         "pop rsi; pop rdx; pop rcx; pop rax",
         "ret",
         offset = sym CURSOR_OFFSET,
@@ -243,6 +250,7 @@ unsafe extern "C" fn enter_trampoline() {
         review_at = const REVIEW_AT,
         excluded = const Node::EXCLUDED as i64,
         untimed = const UNTIMED,
+        in_probe = const IN_PROBE,
         fork_page = sym fork_page::PAGE,
         enter = sym enter,
         call = sym call_keeping_registers,

@@ -11,7 +11,7 @@
 //! frame, and so the late exits of that chain all come to the runtime, which ignores them.
 
 use super::node::Node;
-use crate::on::system::cell::{HalfWord, Ref, Tagged, TaggedRef, Word};
+use crate::on::system::cell::{Flag, HalfWord, Ref, Tagged, TaggedRef, Word};
 use crate::on::system::memory::Arena;
 
 /// The node of an open call, with one of the three tags below.
@@ -24,13 +24,15 @@ pub const COUNTED: usize = 2;
 /// The number of frames that a stack first has room for.
 const FIRST_CAPACITY: usize = 64;
 
-/// Only its thread writes to it. The thread that takes looks reads the first two fields.
+/// Only its thread moves it. The thread that takes looks uses the first three fields.
 #[repr(C, align(64))]
 pub struct Cursor {
     /// The innermost open call. The inline probe relies on this being the first field.
     innermost: TaggedRef<Node>,
     /// The node of the innermost timed call.
     pub timed: Ref<Node>,
+    /// Set while a probe finds the node of a counted call, so that looks can tell that time from the caller's.
+    pub is_in_probe: Flag,
     frames: Ref<&'static [Frame]>,
     depth: Word,
     /// How many chains were ended early and have exits still to come.
@@ -50,7 +52,7 @@ struct Frame {
 static NOWHERE: Node = Node::placeholder();
 static NO_FRAMES: &[Frame] = &[];
 
-/// The cursor of every thread that has none of its own. It leads to no node, and so never changes.
+/// The cursor of every thread that has none of its own. It leads to no node, and so never moves.
 pub static NO_CURSOR: Cursor = Cursor::new(&NOWHERE, 0);
 
 impl Cursor {
@@ -59,6 +61,7 @@ impl Cursor {
         Self {
             innermost: TaggedRef::new(Call::new(outside, TIMED)),
             timed: Ref::new(outside),
+            is_in_probe: Flag::new(),
             frames: Ref::new(&NO_FRAMES),
             depth: Word::new(0),
             cut_chains: Word::new(0),

@@ -99,7 +99,11 @@ impl Watched {
         is_blocked: impl FnOnce() -> bool,
         mut counted: impl FnMut(&'static SiteInfo, u64),
     ) -> bool {
-        let (timed, node) = self.position();
+        let ((timed, node), is_in_probe) = (self.position(), self.cursor.is_in_probe.get());
+        if is_in_probe {
+            // A signal handler may have jumped out of the probe, which then never clears this.
+            self.cursor.is_in_probe.set(false);
+        }
         if let Some(history) = self.history.get().filter(|_| node.is_real()) {
             history.add(clock::now(), look.now.saturating_sub(look.previous), node.region().id);
         }
@@ -112,7 +116,8 @@ impl Watched {
         if is_blocked && !site.interposed && matches!(site.role, Role::Work | Role::Task) {
             self.blocked_in_work.set(look.now);
         }
-        self.add_look((timed, node), look.now.saturating_sub(look.previous), is_blocked);
+        let found = Some(node).filter(|_| is_blocked || !is_in_probe);
+        self.add_look((timed, found), look.now.saturating_sub(look.previous), is_blocked);
         let mut new_calls = |node: &'static Node| {
             let (seen, calls) = (&node.detail().seen.calls, node.untimed.get());
             let new = calls.wrapping_sub(seen.get());
@@ -133,22 +138,24 @@ impl Watched {
         is_blocked
     }
 
-    /// Adds a look, which stands for `period` ticks, to the row of where it has found the thread.
+    /// Adds a look, which stands for `period` ticks, to the row of where it has found the thread. No node means a probe.
     fn add_look(
         &self,
-        (timed, node): (&'static Node, &'static Node),
+        (timed, node): (&'static Node, Option<&'static Node>),
         period: u64,
         is_blocked: bool,
     ) {
-        let places = [timed, node].map(|node| node.detail().place);
-        let Some(figures) = self.recorder.figures(row::LOOKS, places[0], places[1]) else { return };
+        let place = node.map_or(looks::IN_PROBE, |node| node.detail().place);
+        let Some(figures) = self.recorder.figures(row::LOOKS, timed.detail().place, place) else {
+            return;
+        };
         let ran =
             self.state.ran_for().map(|ran| period.min((ran as f64 / clock::tick_ns()) as u64));
         // An idle thread that has been woken does no work until it gets a CPU.
         let is_idle = !is_blocked && !self.state.was_on_cpu() && self.is_idle_at(timed);
         // A recorded wait ends only once the thread runs.
         let has_run = !is_blocked && (self.has_run.get() || ran > Some(0));
-        self.has_run.set(has_run || node.region().site.interposed);
+        self.has_run.set(has_run || node.is_some_and(|it| it.region().site.interposed));
         let weight = ran.filter(|_| is_idle).unwrap_or(period);
         let first = if is_blocked { looks::BLOCKED } else { looks::RUNNING };
         figures[first + 1].add(weight);

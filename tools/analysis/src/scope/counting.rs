@@ -1,37 +1,25 @@
-//! What counting does to the times of a thread that has no samples.
+//! How far counting may have changed the times of a thread that has no samples.
 //!
-//! Its automatic probes all stay on, and looks cannot tell them from the functions that they are in.
+//! Its automatic probes all stay on. Looks find most of their time, but not the jumps to them and back,
+//! nor whether a cache miss was the program's or a probe's.
 
 use tau_model::{LocationProfile, Run, TreeNode};
 
-/// Among a program's own code, a probe can take up to this many times as long as in the loop that measures it.
-const WORST_COST: f64 = 10.0;
+/// What that may add to a function or take from it, in the costs of its counts and of its callees'.
+const IN_CALL: f64 = 2.0;
+const IN_CALLER: f64 = 1.0;
 
-/// The nanoseconds of a node's exclusive time that are those of probes.
-#[derive(Clone, Copy, Default)]
-pub struct Counting {
-    /// As estimated: half of each count is in the call, and half in its caller.
-    pub likely: f64,
-    /// The most that its own counts may have taken.
-    pub most: f64,
-}
-
-/// That of each node, or nothing if samples have told the probes apart.
-pub fn of_nodes(tree: &[TreeNode], run: &Run, profile: &LocationProfile) -> Vec<Counting> {
+/// The nanoseconds by which each node's exclusive time may be off, or nothing if the thread has samples.
+pub fn doubts(tree: &[TreeNode], run: &Run, profile: &LocationProfile) -> Vec<f64> {
     let cost = run.process_of(profile.location).automatic_probe_cost;
     let Some(cost) = cost.filter(|_| profile.samples == 0 && profile.looks > 0) else {
         return Vec::new();
     };
-    let mut all = vec![Counting::default(); tree.len()];
+    let mut all = vec![0.0; tree.len()];
     for (index, node) in tree.iter().enumerate().filter(|it| run.region(it.1.region).automatic) {
         let counts = node.totals.untimed_calls as f64 * cost.throttled.max(0.0);
-        all[index].likely += counts / 2.0;
-        all[index].most = WORST_COST * counts;
-        node.parent.inspect(|&parent| all[parent as usize].likely += counts / 2.0);
-    }
-    for (counting, node) in all.iter_mut().zip(tree) {
-        let time = node.totals.measures[0].exclusive.max(0.0);
-        *counting = Counting { likely: counting.likely.min(time), most: counting.most.min(time) };
+        all[index] += IN_CALL * counts;
+        node.parent.inspect(|&parent| all[parent as usize] += IN_CALLER * counts);
     }
     all
 }

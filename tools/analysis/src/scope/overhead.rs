@@ -54,9 +54,9 @@ pub(super) fn estimate(
     }
     // What counting may have added is an error in one direction, so it adds up over a function's paths.
     let mut doubts = HashMap::<usize, f64>::new();
-    for (node, it) in scoped.tree.iter().zip(counting::of_nodes(&scoped.tree, run, profile)) {
-        if let Some(row) = row_of(node.region).filter(|_| it.most + it.likely > 0.0) {
-            *doubts.entry(row).or_default() += it.most.max(it.likely);
+    for (node, doubt) in scoped.tree.iter().zip(counting::doubts(&scoped.tree, run, profile)) {
+        if let Some(row) = row_of(node.region).filter(|_| doubt > 0.0) {
+            *doubts.entry(row).or_default() += doubt;
         }
     }
     for (row, doubt) in doubts {
@@ -131,7 +131,7 @@ fn node_overheads(
     (own.collect(), added.iter().sum())
 }
 
-/// Time that samples found in the probes has left the functions for nodes of its own. All of that is
+/// Time that samples or looks found in the probes has left the functions for nodes of its own. All of that is
 /// overhead, and the functions hold only as much more as the estimate exceeds it by.
 /// In waits and I/O, that time has stayed where it was.
 fn add_sampled_overhead(

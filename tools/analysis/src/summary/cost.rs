@@ -14,8 +14,8 @@ const SAMPLE_COST_NS: f64 = 25_000.0;
 /// what is inlined, or they run while it waits for memory. No run can measure that. On real programs it slows that code by
 /// so many times the probes' own share, give or take the second figure.
 const SIDE_EFFECTS: [f64; 2] = [0.2, 0.45];
-/// The same without samples, when the probes' share follows from what one costs in a loop.
-const SIDE_EFFECTS_UNSAMPLED: [f64; 2] = [0.5, 0.9];
+/// The same without samples, when all probes stay on and looks find only a part of each.
+const SIDE_EFFECTS_UNSAMPLED: [f64; 2] = [0.35, 0.8];
 
 /// What recording has cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

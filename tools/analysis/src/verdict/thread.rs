@@ -125,12 +125,11 @@ pub fn reduce(
     kinds.extend(profile.waits.iter().map(|wait| (wait.node as usize, wait.kind)));
     let probe =
         run.process_of(profile.location).probe_cost.map_or(0.0, |it| it.of_calls(1, 0).max(0.0));
-    let counting = counting::of_nodes(&tree, run, profile);
+    let doubts = counting::doubts(&tree, run, profile);
     let mut below = vec![0.0; tree.len()];
     for (index, (node, context)) in tree.iter().zip(&contexts).enumerate().rev() {
         let (time, class) =
             (node.totals.measures[0].exclusive.max(0.0), functions.class(node.region));
-        let counting = counting.get(index).copied().unwrap_or_default();
         let (doing, used_for) = match context.time {
             _ if node.parent.is_none() && run.region(node.region).name == ROOT_NAME => {
                 match profile.is_worker(run) {
@@ -139,7 +138,7 @@ pub fn reduce(
                 }
             }
             // Its calls are so short that all of their time may be that of their probes.
-            (Doing::Compute, _) if counting.most >= time && time > 0.0 => {
+            (Doing::Compute, _) if time > 0.0 && doubts.get(index) >= Some(&time) => {
                 (Doing::Other, Use::NotSeen)
             }
             (Doing::Barrier, used_for) => of_wait(kinds.get(&index).copied(), used_for),
@@ -158,8 +157,7 @@ pub fn reduce(
         // A probe's own time matters in a call that moves a few bytes. After a system call its end is slower
         // than it was measured to be, by about what its other half costs.
         let is_call = doing == Doing::Io || doing.is_mpi();
-        let probes =
-            if is_call { time.min(node.totals.calls as f64 * probe) } else { counting.likely };
+        let probes = if is_call { time.min(node.totals.calls as f64 * probe) } else { 0.0 };
         let probes = probes.max(time * in_probes.get(&node.region).unwrap_or(&0.0));
         // Without its probes, a rank that polls would only poll more often.
         let is_waiting = doing == Doing::StartUp || is_poll(&run.region(node.region).name);

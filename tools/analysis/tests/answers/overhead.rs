@@ -181,15 +181,15 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
     };
     assert_eq!(percent(false, 0), [20.0, 0.0]);
     assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
-    assert_eq!([percent(true, 0), percent(true, 400)], [[28.0, 14.0], [23.0, 8.0]]);
+    assert_eq!([percent(true, 0), percent(true, 400)], [[26.0, 13.0], [23.0, 8.0]]);
 }
 
 #[test]
 fn without_samples_the_time_of_the_shortest_counted_calls_is_in_doubt() {
-    for (samples, uncertainty, hot) in [(0, 6.0 * S, "solve"), (3_000, 0.0, "get")] {
+    for (samples, uncertainty, hot) in [(0, 2.0 * S, "solve"), (3_000, 0.0, "get")] {
         let job = || {
             let mut job =
-                Job::single(&[("solve", 1, 4.0 * S), ("solve > get", 1_000_000_000, 6.0 * S)]);
+                Job::single(&[("solve", 1, 1.5 * S), ("solve > get", 1_000_000_000, 1.9 * S)]);
             job.change("get", |totals| totals.untimed_calls = totals.calls);
             std::sync::Arc::make_mut(&mut job.0.run.regions)
                 .iter_mut()

@@ -88,9 +88,21 @@ static void after_large_churn(void) {
     keep_large_after_churn();
 }
 
+/* In a fresh heap, blocks of all sizes follow each other. */
+static void count_holes(void) {
+    char *last = 0;
+    int holes = 0;
+    for (int size = 1032; size > 0; size -= 16) {
+        char *block = malloc(size);
+        holes += last && block != last + size + 24;
+        last = block;
+    }
+    printf("%d", holes);
+}
+
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
-    if (!strcmp(way, "holes")) printf("%d", mallinfo().fordblks - mallinfo().keepcost);
+    if (!strcmp(way, "holes")) count_holes();
     if (!strcmp(way, "shares")) shares();
     if (!strcmp(way, "after-churn")) after_churn();
     if (!strcmp(way, "after-large-churn")) after_large_churn();

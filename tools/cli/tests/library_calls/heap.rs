@@ -250,9 +250,8 @@ fn groups_narrow_it_and_an_unseen_heap_is_said_to_be() {
 }
 
 #[test]
-fn a_large_environment_leaves_no_hole_in_the_programs_heap() {
+fn the_start_leaves_no_hole_in_the_programs_heap() {
     let Some(folder) = built() else { return };
     let modules = (0..500).map(|number| (format!("MODULE_{number}"), "x".repeat(200)));
-    let free = stdout_of(folder.tau("run -q ./app holes").envs(modules));
-    assert!(free.parse::<u32>().unwrap() < 16_000, "{free} bytes are free below the heap's top");
+    assert_eq!(stdout_of(folder.tau("run -q ./app holes").envs(modules)), "0");
 }

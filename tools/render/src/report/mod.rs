@@ -144,7 +144,7 @@ const SPECIAL_ROWS: [(&str, &str); 4] = [
         "is time off the CPU outside all timers, as when a test harness waits for its tests.",
     ),
     (OUTSIDE_TIMERS, "is work on other threads than the main one, in code that has no timer."),
-    (OVERHEAD, "is the time that samples found in the probes."),
+    (OVERHEAD, "is the time that samples or looks found in the probes."),
 ];
 
 /// Explains a row that stands for no function, if it is so large that a reader will ask what it is.

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use tau_model::division::{Division, OVERHEAD};
+use tau_model::division::{Division, overhead_region};
 use tau_model::samples::FrameKind;
 use tau_model::{RegionId, Role, Run};
 
 use crate::batch::{Batch, Sample};
-use crate::frames::{Frames, OWN_GROUP, kernel_region, sampled_region};
+use crate::frames::{Frames, kernel_region};
 use crate::function::{Signature, is_in_file, is_in_function, is_inside_runtime, is_stand_in};
 
 /// A function on a sample's stack.
@@ -154,7 +154,7 @@ impl<'a> Router<'a> {
         let mut inner = Vec::new();
         let is_overhead = self.is_overhead(stack);
         if is_overhead {
-            inner.push(Step::Sampled(self.run.intern_region(sampled_region(OVERHEAD, OWN_GROUP))));
+            inner.push(Step::Sampled(self.run.intern_region(overhead_region())));
         } else {
             if sample.is_cut_short && (!is_interposed || is_construct && inside == 0) {
                 let missing = self.frames.missing();

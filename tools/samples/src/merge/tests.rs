@@ -48,7 +48,7 @@ impl Planted {
             node,
             running: tally(running),
             blocked: tally(blocked),
-            cpu_time: 0.0,
+            ..Looks::default()
         });
     }
 

@@ -1,11 +1,13 @@
 //! All that the runtime needs from the operating system, under the same names on each.
 //!
-//! Only `uname` and `cpu_type` use the allocator.
+//! Only `uname`, `cpu_type` and `watch_heap_holes` use the allocator.
 #![allow(unsafe_code)]
 
 use std::fmt::Display;
 use std::io;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap_holes;
 #[cfg_attr(
     not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")),
     path = "no_hidden_threads.rs"
@@ -26,6 +28,8 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use heap_holes::*;
 pub use isolated::*;
 #[cfg(target_os = "linux")]
 pub use linux::*;
@@ -46,6 +50,11 @@ pub fn resident_bytes() -> u64 {
 #[cfg(not(target_os = "linux"))]
 pub fn is_on_signal_stack() -> bool {
     false
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn watch_heap_holes() -> impl FnOnce() {
+    || ()
 }
 
 /// Puts `errno` back when dropped: a probe may sit between a failed call and its check.
