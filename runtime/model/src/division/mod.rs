@@ -9,6 +9,7 @@ mod io;
 mod sites;
 #[cfg(test)]
 mod tests;
+mod uncertainty;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,6 +18,7 @@ use crate::metrics::Plain;
 use crate::runfile::paths;
 use crate::sites::SiteMetric;
 use crate::*;
+pub use uncertainty::variance;
 
 /// The end of the name of a region that holds the time for which its function was off the CPU.
 pub const BLOCKED: &str = "[blocked]";
@@ -99,15 +101,6 @@ pub struct Division {
     children: HashMap<(Option<u32>, RegionId), u32>,
     /// For each region, inclusive time that the tree does not show below it.
     further_inclusive: BTreeMap<RegionId, f64>,
-}
-
-/// The variance of `whole * share`, where the share was estimated from `count` observations.
-///
-/// Half an observation is added on each side, so that a share of 0 or 1 is not taken for certain.
-pub fn variance(whole: f64, share: f64, count: f64) -> f64 {
-    let count = count.max(1.0);
-    let share = (share.clamp(0.0, 1.0) * count + 0.5) / (count + 1.0);
-    whole * whole * share * (1.0 - share) / count
 }
 
 impl Division {
@@ -279,6 +272,7 @@ impl Division {
             self.add_site_metrics();
             self.add_lock_wait_time(run);
             self.add_up(run);
+            self.widen_for_few_observations(run);
         }
         self.profile
     }
@@ -414,7 +408,7 @@ impl Division {
 
     /// Works out the inclusive values, the flat rows and the call-path rows from the divided tree.
     fn add_up(&mut self, run: &Run) {
-        let LocationProfile { tree, rows, paths, looks, .. } = &mut self.profile;
+        let LocationProfile { tree, rows, paths, .. } = &mut self.profile;
         let of_sites = self.site_metrics.iter().map(|metric| &metric.1);
         for &metric in [0].iter().chain(&self.counters).chain(&self.quantities).chain(of_sites) {
             let sums = subtree_sums(tree, |node| tree[node].totals.measures[metric].exclusive);
@@ -434,11 +428,6 @@ impl Division {
             Row { region, totals: Totals { measures, ..Totals::default() }, partial: false }
         }));
 
-        // A counted function that no look has found may still have had one look's worth of time.
-        let weight: f64 = self.looks.iter().map(|it| it.running.weight + it.blocked.weight).sum();
-        let period =
-            if *looks > 0 { weight / *looks as f64 } else { run.sample_period.unwrap_or(whole) };
-        let least_variance = (period.min(whole) / 2.0).powi(2);
         let recorded: HashMap<_, _> = recorded.iter().map(|row| (row.region, row)).collect();
         for row in rows.iter_mut() {
             if let Some(recorded) = recorded.get(&row.region) {
@@ -447,9 +436,6 @@ impl Division {
             }
             let measures = &mut row.totals.measures;
             measures[0].inclusive = measures[0].inclusive.min(whole);
-            if row.totals.untimed_calls > 0 || run.region(row.region).count == Count::AtLeast {
-                measures.add_variance(0, (least_variance - measures.variance(0)).max(0.0));
-            }
         }
 
         let recorded = std::mem::replace(paths, paths::of_tree(tree, run, self.path_depth));

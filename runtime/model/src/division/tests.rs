@@ -66,7 +66,7 @@ fn looks_divide_a_timed_call_among_counted_calls_and_blocked_time() {
     let expected = ["f1 100 1050 250", "f2 700 950 1750", "f3 50 50 100", "f2 [blocked] 200 200 0"];
     assert_eq!(table(&run, &profile)[1..], expected);
     let deviation = |row: usize| profile.rows[row].totals.measures.variance(0).sqrt();
-    // A share of 0.7 from 100 observations has a standard error of 0.046.
+    // A share of 0.7 from 100 observations has a standard error of about 0.046.
     assert!((44.0..48.0).contains(&deviation(2)), "{}", deviation(2));
     assert_eq!(deviation(3), 0.0);
     assert!(run.region(profile.rows[4].region).is_waiting());
@@ -80,6 +80,16 @@ fn looks_that_found_a_probe_give_their_time_to_no_function() {
     let profile = division(profile, all).finish(&mut run);
     let expected = ["f1 100 1000 200", "f2 500 500 1000", "[TAU overhead] 400 400 800"];
     assert_eq!(table(&run, &profile)[1..], expected);
+}
+
+#[test]
+fn a_function_that_was_never_seen_may_have_had_three_looks_but_no_more_than_its_caller() {
+    for (caller, expected) in [(1000.0, 15.0), (8.0, 4.0)] {
+        let (mut run, profile) = thread(0, &[(0, 1, caller, 0), (1, 2, 0.0, 9)]);
+        let seen = Looks { running: Tally { count: 1.0, weight: 10.0 }, ..looks(1, 1, 0, 0) };
+        let profile = division(profile, vec![seen]).finish(&mut run);
+        assert_eq!(profile.rows[2].totals.measures.variance(0).sqrt(), expected);
+    }
 }
 
 #[test]

@@ -65,6 +65,7 @@ fn no_time_hides_in_a_caller() {
         one_slow_call_among_a_million_is_the_longest(&project, with_samples);
         a_blocked_thread_is_not_working(&project, with_samples);
     }
+    without_samples_counting_has_a_row_of_its_own(&project);
     a_function_whose_probe_is_off_has_its_blocked_time(&project);
     a_function_that_only_calls_a_library_has_that_time(&project);
     code_without_a_probe_has_its_own_rows(&project);
@@ -77,6 +78,12 @@ fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_
     report.assert_share("sim::digest", "inclusive", 0.7..1.01);
     report.assert_share("sim::digest", "exclusive", 0.5..1.01);
     assert_eq!(report.row("sim::digest")["calls"], 20_100, "{}", report.text);
+}
+
+fn without_samples_counting_has_a_row_of_its_own(project: &Project) {
+    let report = Report::of(project, "counting", false, "");
+    report.assert_share("[TAU overhead]", "exclusive", 0.1..0.99);
+    assert_eq!(report.row("sim::digest")["calls"], 100_000_000, "{}", report.text);
 }
 
 fn one_slow_call_among_a_million_is_the_longest(project: &Project, with_samples: bool) {

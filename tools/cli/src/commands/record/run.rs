@@ -1,6 +1,6 @@
 //! `tau run`: starts any program with recording switched on.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -52,7 +52,8 @@ impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let folder = self.folder()?;
         let kind = Program::of(&self.command[0]);
-        let mut program = self.program(&folder, kind)?;
+        let script = script_in(&self.command);
+        let mut program = self.program(&folder, kind, script.as_deref())?;
 
         // Each rank has its own `tau run`, so only the runtime can find an id that they share.
         let rank = tau_system::launcher::rank(variable);
@@ -81,7 +82,7 @@ impl Run {
         }
         let ranks = rank.map(|(_, ranks)| ranks);
         let (program, shows_lines) = (&self.command[0], self.sample.is_set());
-        let is_script = script_in(&self.command).is_some();
+        let is_script = script.is_some();
         let launch = Launch { program, is_script, folder, id, ranks, began, status, shows_lines };
         // We exit with the program's status, even if the summary fails.
         if let Err(error) = launch.summarize() {
@@ -91,7 +92,7 @@ impl Run {
     }
 
     /// The command, with the environment that makes it record what was asked for.
-    fn program(&self, folder: &Path, kind: Program) -> Result<Command> {
+    fn program(&self, folder: &Path, kind: Program, script: Option<&OsStr>) -> Result<Command> {
         let mut program = Command::new(&self.command[0]);
         program.args(&self.command[1..]).env("PROFILEDIR", folder).env("TAU_PROFILE", "1");
         match &self.profile {
@@ -99,7 +100,7 @@ impl Run {
             Some(None) => program.env_remove("TAU_GROUPS"),
             None => &mut program,
         };
-        match script_in(&self.command) {
+        match script {
             Some(script) => program.env(tau_system::launcher::SCRIPT, script),
             None => program.env_remove(tau_system::launcher::SCRIPT),
         };
