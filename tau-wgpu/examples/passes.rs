@@ -1,5 +1,5 @@
 //! Ten frames of two compute passes and a render pass. The host prepares each frame while the device
-//! has nothing to do, and `tau report` says so.
+//! has nothing to do, and `tau report` says so. An argument makes the passes so many times as long.
 //!
 //! ```sh
 //! cargo build --example passes --features tau/enable && tau run target/debug/examples/passes
@@ -29,6 +29,7 @@ struct Scene {
     pipeline: wgpu::ComputePipeline,
     cells: wgpu::BindGroup,
     screen: wgpu::TextureView,
+    scale: u32,
 }
 
 impl Scene {
@@ -65,7 +66,8 @@ impl Scene {
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
-        Self { pipeline, cells, screen: texture.create_view(&Default::default()) }
+        let scale = std::env::args().nth(1).map_or(1, |it| it.parse().expect("a number"));
+        Self { pipeline, cells, screen: texture.create_view(&Default::default()), scale }
     }
 }
 
@@ -82,7 +84,7 @@ fn simulate(scene: &Scene, encoder: &mut Encoder) {
         let mut pass = encoder.begin_compute_pass(&descriptor);
         pass.set_pipeline(&scene.pipeline);
         pass.set_bind_group(0, &scene.cells, &[]);
-        (0..dispatches).for_each(|_| pass.dispatch_workgroups(CELLS / 64, 1, 1));
+        (0..dispatches * scene.scale).for_each(|_| pass.dispatch_workgroups(CELLS / 64, 1, 1));
     }
 }
 

@@ -27,6 +27,8 @@ const SPARE: usize = 4096;
 const BUFFER_SPAN: u64 = 100_000_000;
 /// A buffer that has been away for this long is read early.
 const OVERDUE: Duration = Duration::from_millis(500);
+/// So many buffers are kept for reuse. The page faults of a new one would slow the program's launches.
+const MAX_UNUSED: usize = 16;
 /// Records are dropped while this many wait to be put on tracks.
 const MAX_WAITING: usize = 1 << 19;
 /// The reading of CUPTI's clock at the start. It is not 0, which marks a missing time.
@@ -35,6 +37,7 @@ const ORIGIN: u64 = 1 << 40;
 static STARTED: Once<Instant> = Once::new();
 static SHARED: Mutex<Shared> = Mutex::new(Shared {
     lent: BTreeMap::new(),
+    unused: Vec::new(),
     has_lent: false,
     capacity: MIN_RECORDS,
     kernels: BTreeMap::new(),
@@ -44,6 +47,8 @@ static SHARED: Mutex<Shared> = Mutex::new(Shared {
 struct Shared {
     /// The buffers that CUPTI has, by their addresses.
     lent: BTreeMap<usize, Lent>,
+    /// Buffers of the largest size, filled with zeros.
+    unused: Vec<Vec<u64>>,
     has_lent: bool,
     /// How many records the next buffer takes.
     capacity: usize,
@@ -108,13 +113,18 @@ pub fn take() -> Delivery {
     std::mem::take(&mut lock(&SHARED).delivery)
 }
 
+const fn words_for(records: usize) -> usize {
+    (SPARE + records * RECORD_SIZE) / 8
+}
+
 extern "C" fn lend(buffer: &mut *mut u8, size: &mut usize, max_records: &mut usize) {
     (*buffer, *size, *max_records) = (std::ptr::null_mut(), 0, 0);
     contained(|| {
-        let (mut shared, mut room) = (lock(&SHARED), Vec::<u64>::new());
+        let mut shared = lock(&SHARED);
         shared.has_lent = true;
-        let words = (SPARE + shared.capacity * RECORD_SIZE) / 8;
-        if room.try_reserve_exact(words).is_ok() {
+        let words = words_for(shared.capacity);
+        let mut room = shared.unused.pop_if(|room| room.len() == words).unwrap_or_default();
+        if room.try_reserve_exact(words - room.len()).is_ok() {
             room.resize(words, 0);
             (*buffer, *size, *max_records) = (room.as_mut_ptr().cast(), words * 8, shared.capacity);
             shared
@@ -128,10 +138,10 @@ extern "C" fn take_back(_: *mut c_void, _: u32, buffer: *mut u8, _: usize, fille
     let Some(cupti) = Cupti::in_use().filter(|_| !HAS_ENDED.load(Relaxed)) else { return };
     contained(|| {
         // A buffer that is not ours was lent by a tool that used CUPTI before us.
-        let Some(lent) = lock(&SHARED).lent.remove(&buffer.addr()) else { return };
+        let Some(mut lent) = lock(&SHARED).lent.remove(&buffer.addr()) else { return };
         // SAFETY: CUPTI has just given it back. No lock is held, because CUPTI may be asking for the next.
         let raw: Vec<_> = unsafe { cupti.records(buffer, filled) }.collect();
-        let shared = &mut *lock(&SHARED);
+        let mut shared = lock(&SHARED);
         let new =
             raw.into_iter().filter(|record| !lent.read.contains(&(record.addr() - buffer.addr())));
         // SAFETY: these are records of a known version of CUPTI, and `lent` keeps them alive.
@@ -140,6 +150,11 @@ extern "C" fn take_back(_: *mut c_void, _: u32, buffer: *mut u8, _: usize, fille
         match shared.delivery.records.len() < MAX_WAITING {
             true => shared.delivery.records.extend(records),
             false => shared.delivery.dropped += records.len() as u64,
+        }
+        if lent.room.len() == words_for(MAX_RECORDS) && shared.unused.len() < MAX_UNUSED {
+            drop(shared);
+            lent.room.fill(0);
+            lock(&SHARED).unused.push(lent.room);
         }
     });
 }

@@ -15,6 +15,8 @@ use super::shared::lock;
 pub const BLOCKED: Duration = Duration::from_micros(50);
 /// No queue is full with fewer launches than this. The driver's holds about a thousand.
 pub const LEAST_BACKLOG: u32 = 64;
+/// A full queue slows each launch. One slow launch alone has more likely been interrupted, unless it takes this long.
+const BLOCKED_ALONE: Duration = Duration::from_millis(1);
 /// Behind short kernels, each launch waits only a little. So many in a row must then take three times the shortest.
 const STREAK: u32 = 8;
 const MAX_KNOWN: usize = 1 << 16;
@@ -35,7 +37,8 @@ pub fn was_queue_full(code: usize, length: Duration) -> bool {
     let is_slow = length > (3 * shortest).max(BLOCKED / 5);
     let streak = if is_slow { streak.saturating_add(1) } else { 0 };
     LAUNCHES.set((shortest.min(length), streak));
-    (length >= BLOCKED || streak >= STREAK) && {
+    let least = if streak > 1 { BLOCKED } else { BLOCKED_ALONE };
+    (length >= least || streak >= STREAK) && {
         let mut known = lock(&KNOWN);
         known.len() >= MAX_KNOWN || !known.insert(code)
     }
@@ -60,4 +63,11 @@ pub fn after_query(wait: Wait, awaited: &[Done], has_ended: bool) {
         adapter::record(EventKind::Polling(true));
         first.end(awaited);
     }
+}
+
+#[test]
+fn one_launch_that_is_a_little_slow_has_not_waited() {
+    let lengths = [2000, 4, 4, 80, 4, 80, 80, 4, 2000].map(Duration::from_micros);
+    let waited = lengths.map(|length| u8::from(was_queue_full(1, length)));
+    assert_eq!(waited, [0, 0, 0, 0, 0, 0, 1, 0, 1]);
 }

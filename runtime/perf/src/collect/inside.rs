@@ -67,6 +67,11 @@ pub trait Runtime: Timers + Sync {
     /// Whether a thread is one of the runtime's own, which gets no samples.
     fn is_own(&self, tid: u32) -> bool;
 
+    /// The nanoseconds for which its adapters' threads have run.
+    fn cpu_time_of_adapters(&self) -> u64 {
+        0
+    }
+
     /// If probes may be switched off, returns when to ask again, and calls `poll` for each thread that has lately
     /// been blocked in a call that is not recorded. `poll` gets a function that gives the thread's innermost node.
     fn poll_blocked(&self, _poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
@@ -101,7 +106,7 @@ impl Plan {
 /// should have [descriptors of its own](use_own_descriptors). With a `shared` file, it creates none in `folder`.
 pub fn collect(plan: &Plan, folder: &Path, shared: Option<File>, runtime: &dyn Runtime) {
     let (before, start) =
-        (Inside::cpu_time(), Start { pid: std::process::id(), ..Start::default() });
+        (Inside::cpu_time(runtime), Start { pid: std::process::id(), ..Start::default() });
     match Writer::create(folder.as_os_str().as_bytes(), shared, start) {
         Ok((writer, _)) => Inside {
             collector: Collector::new(&plan.sources, writer, plan.stack, runtime),
@@ -158,7 +163,7 @@ impl Inside<'_> {
         while !self.runtime.is_ending() && !heap::has_failed() {
             let runtime = self.runtime;
             runtime.save_if_asked(&mut || {
-                self.collector.save(&self.samplers, Self::cpu_time_since(before))
+                self.collector.save(&self.samplers, self.cpu_time_since(before))
             });
             let hung_up =
                 self.collector.wait(self.samplers.iter().flat_map(Sampler::files), polls.due);
@@ -191,18 +196,19 @@ impl Inside<'_> {
                 break;
             }
         }
-        self.collector.finish(&self.samplers, Self::cpu_time_since(before));
+        self.collector.finish(&self.samplers, self.cpu_time_since(before));
         if heap::has_failed() { self.runtime.warn(NO_MEMORY) } else { self.forward_notes() }
     }
 
-    fn cpu_time_since(before: [u64; 2]) -> [u64; 2] {
-        let after = Self::cpu_time();
+    fn cpu_time_since(&self, before: [u64; 2]) -> [u64; 2] {
+        let after = Self::cpu_time(self.runtime);
         [0, 1].map(|mode| after[mode].saturating_sub(before[mode]))
     }
 
-    /// The CPU time of all other threads.
-    fn cpu_time() -> [u64; 2] {
-        let [own, all] = [libc::RUSAGE_THREAD, libc::RUSAGE_SELF].map(sys::cpu_time);
+    /// The CPU time of all threads but this one and the adapters'.
+    fn cpu_time(runtime: &dyn Runtime) -> [u64; 2] {
+        let [mut own, all] = [libc::RUSAGE_THREAD, libc::RUSAGE_SELF].map(sys::cpu_time);
+        own[0] += runtime.cpu_time_of_adapters();
         [0, 1].map(|mode| all[mode].saturating_sub(own[mode]))
     }
 

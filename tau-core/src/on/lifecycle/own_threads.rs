@@ -116,6 +116,13 @@ pub fn may_be_of_adapter(thread: u64) -> bool {
     ADAPTERS_STARTING.load(SeqCst) > 0 || OF_ADAPTERS.iter().any(|id| id.load(SeqCst) == thread)
 }
 
+/// The nanoseconds for which the adapters' threads have run.
+#[cfg(target_os = "linux")]
+pub fn cpu_time_of_adapters() -> u64 {
+    let ids = OF_ADAPTERS.iter().map(|id| id.load(SeqCst));
+    ids.filter(|&id| id != 0).filter_map(os::cpu_time_of).sum()
+}
+
 /// Resets the count in a forked child, which has none of its parent's threads.
 pub fn forget() {
     COUNT.store(0, SeqCst);

@@ -217,6 +217,10 @@ impl Runtime for Callbacks {
         problems::report(ProblemKind::Note, text);
     }
 
+    fn cpu_time_of_adapters(&self) -> u64 {
+        own_threads::cpu_time_of_adapters()
+    }
+
     fn is_own(&self, tid: u32) -> bool {
         looks::is_own(tid.into())
             || own_threads::may_be_of_adapter(tid.into())

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tau_model::call_tree::ancestry;
 use tau_model::{
-    Count, DeviceStats, DeviceWork, LocationProfile, ProfileReader, RegionId, Run, TreeNode,
-    ValueId,
+    Count, DeviceStats, DeviceWork, LocationProfile, Paradigm, ProfileReader, RegionId, Run,
+    TreeNode, ValueId,
 };
 
 use crate::{Named, Scope, keep_top, rank_by, share};
@@ -106,7 +106,7 @@ pub struct Collector<'a> {
     devices: BTreeMap<(usize, ValueId), DeviceStats>,
     /// The calls and time, by the work's region and its launcher's.
     work: BTreeMap<(RegionId, RegionId), (u64, f64)>,
-    /// The timers' exclusive time, by the timer and the sampled function that has it, if any.
+    /// The timers' exclusive time on threads that launch work, by the timer and the sampled function that has it, if any.
     sampled: BTreeMap<(RegionId, Option<RegionId>), f64>,
 }
 
@@ -130,13 +130,12 @@ impl<'a> Collector<'a> {
     fn add(&mut self, profile: &LocationProfile) {
         let run = self.reader.run();
         let location = &run.locations[profile.location];
-        let later = run.locations[profile.location..].iter();
-        let has_tracks = !profile.divided.is_empty()
-            && later.take_while(|it| it.process == location.process).any(|it| it.is_track);
         if self.scope.nodes.as_ref().is_some_and(|nodes| !nodes.contains(location.id.node)) {
             return;
         }
-        for &(timer, owner, time) in profile.divided.iter().filter(|_| has_tracks) {
+        // What other threads run meanwhile does not hold the launches up.
+        let launches = profile.divided.iter().any(|it| run.region(it.0).paradigm == Paradigm::Gpu);
+        for &(timer, owner, time) in profile.divided.iter().filter(|_| launches) {
             let is_sampled = run.region(owner).count == Count::Unknown;
             if is_sampled || owner == timer {
                 *self.sampled.entry((timer, is_sampled.then_some(owner))).or_default() += time;

@@ -28,6 +28,8 @@ pub enum Doing {
     /// It ran in the kernel, outside the calls that are recorded.
     Kernel,
     Io,
+    /// It started or ended a device's driver. All that the driver does meanwhile is its own.
+    SetUp,
     /// It ran the profiler's code, or code that was not seen.
     Other,
     Blocked,
@@ -48,6 +50,11 @@ impl Doing {
     /// Whether the thread itself decides how long it takes.
     pub fn is_work(self) -> bool {
         self <= Self::Other
+    }
+
+    /// Whether it is work that the program's own code asks for, and that threads could share.
+    pub fn is_own_work(self) -> bool {
+        self <= Self::Io
     }
 
     /// Whether it is a wait for something outside the run.
@@ -165,6 +172,13 @@ impl Functions {
     }
 }
 
+/// `cuInit` has no timer, since it is what loads the adapter.
+fn sets_up_device(region: &Region) -> bool {
+    const CALLS: [&str; 4] = ["cuInit", "cuCtxCreate", "cuCtxDestroy", "cuDevicePrimaryCtx"];
+    (region.paradigm == Paradigm::Gpu || region.is_library())
+        && CALLS.iter().any(|call| region.function.starts_with(call))
+}
+
 fn time_of(region: &Region) -> Option<(Doing, Use)> {
     let (name, is_sampled) = (region.function.trim_end(), region.count == Count::Unknown);
     let lock = if region.paradigm == Paradigm::OpenMp { Use::OpenMp } else { Use::Locks };
@@ -181,6 +195,7 @@ fn time_of(region: &Region) -> Option<(Doing, Use)> {
             (Doing::Message, Use::Mpi)
         }
         (Paradigm::Mpi, _) => (Doing::Collective, Use::Mpi),
+        _ if sets_up_device(region) => (Doing::SetUp, Use::Device),
         (Paradigm::Gpu, Role::Work | Role::Task) => (Doing::Compute, Use::Device),
         (Paradigm::Gpu, _) => (Doing::Device, Use::Device),
         (_, Role::Wait) if is_sampled && name.ends_with(BLOCKED) => (Doing::Blocked, Use::Blocked),

@@ -96,7 +96,7 @@ fn shorten_blocking(thread: &mut Thread, room: f64) {
 fn in_common(a: &Thread, b: &Thread, sleep_is_work: bool) -> f64 {
     let work = a.times.iter().filter(|(cause, _)| match cause.0 {
         Doing::Blocked => sleep_is_work && cause.1 != 0,
-        doing => doing.is_work() && doing != Doing::Other,
+        doing => doing.is_own_work(),
     });
     work.map(|(cause, time)| b.times.get(cause).map_or(0.0, |other| time.min(*other))).sum()
 }

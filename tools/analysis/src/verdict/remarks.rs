@@ -33,7 +33,7 @@ fn large_part(advisor: &Advisor) -> Option<String> {
         Use::Locks => matches!(doing, Doing::Lock | Doing::Send),
         Use::Mpi => matches!(doing, Doing::Message | Doing::Collective),
         Use::OpenMp => matches!(doing, Doing::Barrier | Doing::Lock),
-        Use::Device => doing == Doing::Device,
+        Use::Device => matches!(doing, Doing::Device | Doing::SetUp),
         Use::Blocked => doing == Doing::Blocked,
         _ => false,
     };

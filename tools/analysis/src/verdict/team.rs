@@ -126,7 +126,10 @@ impl Team {
         // Causes go together if the same member has most of them, and only it has any or others do too.
         let mut groups = BTreeMap::<(usize, bool), Vec<(Cause, f64)>>::new();
         let mut slight = Vec::new();
-        for (cause, times) in self.causes().filter(|it| is_work(it.0.0) && it.0.0 != Doing::Other) {
+        for (cause, times) in self
+            .causes()
+            .filter(|it| is_work(it.0.0) && !matches!(it.0.0, Doing::SetUp | Doing::Other))
+        {
             let (slowest, most) =
                 times.iter().copied().fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
             let mean = times.iter().map(|it| it.1).sum::<f64>() / count;

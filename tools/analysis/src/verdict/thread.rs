@@ -246,16 +246,20 @@ fn contexts(
         it.is_in_poll |= polled.contains(&node.region);
         it.is_in_construct |= class.is_construct;
         // The allocator and the profiler may be linked in, and then look like the program's own code.
-        let is_inside = matches!(it.time.0, Doing::Allocate | Doing::PageFault);
+        let is_inside = matches!(it.time.0, Doing::Allocate | Doing::PageFault | Doing::SetUp);
+        // `cudaMalloc` is named like an allocator, but its time is the driver's.
+        let overrides = |(doing, used_for): (Doing, Use)| {
+            !doing.is_work() || matches!(used_for, Use::Measuring | Use::Device)
+        };
         match (class.owner, class.time) {
             (_, Some((Doing::Kernel, _))) if is_paging[index] && !is_inside => {
                 it.time = (Doing::PageFault, Use::Allocating);
             }
             // The kernel's work for a library is that library's.
             (_, Some((Doing::Kernel, _))) if it.callee != NOBODY || it.time != COMPUTING => {}
-            (_, Some(time)) if !is_inside || !time.0.is_work() || time.1 == Use::Measuring => {
+            (_, Some(time)) if !is_inside || overrides(time) => {
                 let is_call = !matches!(time.0, Doing::Blocked | Doing::Kernel)
-                    && time.0 != it.time.0
+                    && (time.0 != it.time.0 || time.1 == Use::Device && it.time == COMPUTING)
                     && (time.0, it.time.0) != (Doing::Input, Doing::Io);
                 it.callee = if is_call { class.id } else { it.callee };
                 it.time = time;

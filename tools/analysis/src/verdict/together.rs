@@ -161,8 +161,15 @@ impl Advisor<'_> {
             let id = inner.unwrap_or_else(|| id_of(&it.function));
             let (name, idle) = (self.name(id), time(it.time / count));
             let when = if it.was_running { format!("while the host runs {name}") } else { format!("until {name} launches more work") };
-            let text = format!("The device is busy for {} of its time. It is idle for {idle} {when}. Launch the next work before that, or make it shorter.", percent(busy));
-            self.candidate(Kind::IdleDevice, id, it.time / count, text, &["report"])
+            let is_launching = name.starts_with("cuLaunch");
+            let remedy = match is_launching {
+                true => "The kernels are shorter than their launches. Launch fewer and larger ones, or a graph.",
+                false => "Launch the next work before that, or make it shorter.",
+            };
+            let text = format!("The device is busy for {} of its time. It is idle for {idle} {when}. {remedy}", percent(busy));
+            let mut candidate = self.candidate(Kind::IdleDevice, id, it.time / count, text, &["report"]);
+            candidate.about.extend(devices.work.iter().filter(|_| is_launching).map(|it| id_of(&it.launcher)));
+            candidate
         });
         let longest = devices.work.first().map(|it| {
             let (name, took) = (brief(&it.name), time(it.time / count));

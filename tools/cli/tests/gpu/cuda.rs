@@ -10,7 +10,7 @@ use tau_testkit::{command, nvidia_folder, python_with, scratch, stdout_of, works
 
 use crate::{json, named, source, tau};
 
-/// NVIDIA's folder, and one with the stand-in and the planted program.
+/// NVIDIA's folder, and one with the stand-in and the programs.
 static BUILT: LazyLock<Option<(PathBuf, PathBuf)>> = LazyLock::new(|| {
     let nvidia = nvidia_folder("include/cupti.h")?;
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cuda");
@@ -19,6 +19,8 @@ static BUILT: LazyLock<Option<(PathBuf, PathBuf)>> = LazyLock::new(|| {
     for (file, flags) in [
         ("stand_in.c", "-shared -fPIC -Wl,-soname,libcuda.so.1 -o libcuda.so.1"),
         ("planted.c", "libcuda.so.1 -Wl,-rpath,$ORIGIN -o planted"),
+        ("beside.c", "-DLIBRARY -shared -fPIC -o libcupti.so.0"),
+        ("beside.c", "-g -L. -l:libcupti.so.0 libcuda.so.1 -Wl,-rpath,$ORIGIN -o beside"),
     ] {
         let mut compiler = command("cc", &folder);
         compiler.arg(source(file)).args(flags.split(' ')).args(["-ldl", "-pthread", "-I"]);
@@ -107,6 +109,33 @@ fn a_full_queue_and_a_loop_of_queries_are_waits_for_the_kernel() {
             assert!(blocked["exclusive"].as_f64() > Some(2e8) && blocked["activity"] == "waiting");
         }
     }
+}
+
+#[test]
+fn the_start_of_the_driver_is_the_devices_time_and_gets_no_advice() {
+    let folder = scratch();
+    let Some(mut run) = run(folder.path(), &[], &["launches", "1"]) else { return };
+    stdout_of(run.env("STAND_IN_START", "20000000"));
+    if json(folder.path(), "report")["sample_count"] == 0 {
+        return tau_testkit::skip("the kernel takes no samples here");
+    }
+    let summary = json(folder.path(), "summary");
+    assert_eq!(summary["advice"], Value::Array(Vec::new()), "{summary:#}");
+    assert_eq!(summary["time"][0]["use"], "device", "{summary:#}");
+}
+
+#[test]
+fn an_idle_device_is_blamed_on_the_launching_thread_and_cuptis_threads_are_no_workers() {
+    let (folder, Some((_, built))) = (scratch(), BUILT.as_ref()) else { return };
+    let mut run = tau(folder.path());
+    run.arg("run").arg(built.join("beside")).env("TAU_CUPTI", built.join("libcuda.so.1"));
+    stdout_of(&mut run);
+    let report = json(folder.path(), "report");
+    assert_eq!(report["thread_count"], 3, "{report:#}");
+    if report["sample_count"] == 0 {
+        return tau_testkit::skip("the kernel takes no samples here");
+    }
+    assert_eq!(report["devices"]["while_idle"][0]["mostly_in"], "prepare", "{report:#}");
 }
 
 #[test]

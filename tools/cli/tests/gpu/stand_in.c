@@ -5,7 +5,7 @@
  * the launch, and a buffer is given back only when all its work has ended.
  *
  * STAND_IN_VERSION, STAND_IN_BUSY and STAND_IN_DROP make it another version, taken, or lose every
- * so many records. */
+ * so many records. STAND_IN_START makes it allocate so many blocks as it starts. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -200,6 +200,7 @@ static void run_copy(CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream 
 }
 
 CUresult cuInit(unsigned flags) {
+    for (int left = setting("STAND_IN_START"); left > 0; left--) free(malloc(2000));
     const char *path = getenv("CUDA_INJECTION64_PATH");
     int (*initialise)(void) = path ? dlsym(dlopen(path, RTLD_NOW), "InitializeInjection") : NULL;
     return !path || (initialise && initialise()) ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;

@@ -76,7 +76,7 @@ fn prepare(function: usize, argument: usize) -> Option<&'static Launch> {
         && (ORIGIN.get() == Origin::Service
             || local::current().region().site.paradigm == Paradigm::Mpi
             || is_in(runtimes::MPI.libraries)
-            || is_in(&["libcuda.so"]));
+            || is_in(&["libcuda.so", "libcupti.so", "libnvidia-"]));
     (state::IS_PRELOADED.get() || is_worker || is_service).then_some(())?;
     let take = |it: &&Launch| it.function.compare_exchange(0, function, Acquire, Relaxed).is_ok();
     let launch = LAUNCHES.iter().find(take)?;
