@@ -65,7 +65,7 @@ fn heading(answer: &Imbalance) -> Vec<String> {
         }),
         (answer.occasional_threads > 0).then(|| {
             let threads = plural(answer.occasional_threads, "thread");
-            format!("Left out: {threads} that only a few parallel regions use.")
+            format!("Left out: {threads} with little work, in another pool or in only a few parallel regions.")
         }),
     ];
     lines.into_iter().flatten().collect()

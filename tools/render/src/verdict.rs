@@ -19,7 +19,7 @@ const BAR_LENGTH: f64 = 30.0;
 const SMALLEST_PART: f64 = 0.005;
 
 /// A suggested command holds at most this many characters of a name.
-const WORD_LENGTH: usize = 80;
+const WORD_LENGTH: usize = 1000;
 
 /// Writes the summary for a terminal. `run` is the path that suggested commands need, if any.
 pub fn write_text(
@@ -178,7 +178,7 @@ pub fn saving(metric: &MetricInfo, advice: &Advice) -> String {
 }
 
 fn command(advice: &Advice) -> String {
-    // The beginning is enough to find a long name.
+    // Long names can differ only at their ends, so only an absurd one is cut.
     let word = |word: &String| quoted(&String::from_iter(word.chars().take(WORD_LENGTH)));
     Vec::from_iter(advice.evidence.iter().map(word)).join(" ")
 }

@@ -22,6 +22,8 @@ pub use uncertainty::variance;
 
 /// The end of the name of a region that holds the time for which its function was off the CPU.
 pub const BLOCKED: &str = "[blocked]";
+/// The end of the name of a region that holds what its function called in a stripped binary.
+pub const UNNAMED_CALLEES: &str = "[unnamed callees]";
 /// The name of the region that holds what a worker ran outside all timers, where no sample names it.
 pub const OUTSIDE_TIMERS: &str = "[outside timers]";
 /// The name of the region that holds the samples and looks that were taken in the profiler's own code.

@@ -6,7 +6,7 @@ use super::diagnosis::{Evidence, diagnose};
 use super::spread::{balances, uneven};
 use super::workers::{Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Options, Uneven, Workers};
-use crate::occasional::EarlierWorkers;
+use crate::occasional::{BusiestThread, EarlierWorkers};
 use crate::routines::{is_blocked_time, routines, starts_or_ends_mpi};
 use crate::scope::ScopeFilter;
 use crate::summary::Keys;
@@ -41,6 +41,7 @@ pub struct Balancer {
     /// The first thread, held back until it is known whether it shares in the others' work.
     main: Option<(Worker, Loads)>,
     earlier_workers: EarlierWorkers,
+    busiest: BusiestThread,
     occasional_threads: u64,
     ranks: WorkerSet,
     rank: CurrentWorker,
@@ -102,6 +103,7 @@ impl Balancer {
             threads: (options.across != Some(Workers::Ranks)).then(WorkerSet::default),
             main: None,
             earlier_workers: EarlierWorkers::default(),
+            busiest: BusiestThread::default(),
             occasional_threads: 0,
             ranks: WorkerSet::default(),
             rank: CurrentWorker::default(),
@@ -149,12 +151,20 @@ impl Balancer {
         let is_first = self.rank.worker.threads == 0;
         if !is_first && self.rank.worker.id.node != location.id.node {
             self.rank.close_into(&mut self.ranks);
-            self.earlier_workers = EarlierWorkers::default();
+            (self.earlier_workers, self.busiest) = Default::default();
             self.threads.take_if(|_| self.across.is_none() && !self.has_openmp);
         }
         let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
         let life = work + waiting + idle;
-        if is_openmp_worker && self.earlier_workers.is_occasional(life, work) {
+        let is_left_out = match is_openmp_worker {
+            true => self.earlier_workers.is_occasional(life, work),
+            false => {
+                location.id.thread != 0
+                    && self.scope.measures_wall_time()
+                    && self.busiest.is_helped_by(&location.name, work)
+            }
+        };
+        if is_left_out {
             self.occasional_threads += 1;
             return;
         }

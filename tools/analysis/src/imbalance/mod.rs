@@ -62,7 +62,7 @@ pub struct Imbalance {
     pub count: u64,
     /// Whether the main thread was left out, because it takes no part in the others' work.
     pub main_left_out: bool,
-    /// How many OpenMP workers were left out, because they lived and worked much less than others.
+    /// How many threads were left out as helpers, or as OpenMP workers that only some regions use.
     pub occasional_threads: u64,
     /// The time of the longest thread, if the metric is wall-clock time.
     pub wall: Option<f64>,

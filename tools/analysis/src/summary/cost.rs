@@ -13,9 +13,7 @@ const SAMPLE_COST_NS: f64 = 25_000.0;
 /// Probes all over a program also change the speed of its own code: they compete for registers and caches and change
 /// what is inlined, or they run while it waits for memory. No run can measure that. On real programs it slows that code by
 /// so many times the probes' own share, give or take the second figure.
-const SIDE_EFFECTS: [f64; 2] = [0.2, 0.45];
-/// The same without samples, when all probes stay on and looks find only a part of each.
-const SIDE_EFFECTS_UNSAMPLED: [f64; 2] = [0.35, 0.8];
+const SIDE_EFFECTS: [f64; 2] = [0.2, 0.8];
 
 /// What recording has cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -75,8 +73,7 @@ impl Costs {
         let is_everywhere = run.regions.iter().any(|region| region.automatic)
             || run.processes.iter().all(|process| process.is_preloaded);
         let affected = if is_everywhere { (busy - direct).max(0.0) } else { 0.0 };
-        let factors = if samples > 0.0 { SIDE_EFFECTS } else { SIDE_EFFECTS_UNSAMPLED };
-        let [side_effects, spread] = factors.map(|it| it * share(probes, busy) * affected);
+        let [side_effects, spread] = SIDE_EFFECTS.map(|it| it * share(probes, busy) * affected);
         let by_chance = uncertainty(share(probes * (busy - probes).max(0.0), samples));
         Overhead {
             time,

@@ -1,7 +1,7 @@
 //! The functions that time is charged to, and what the time of each region counts as.
 
 use rustc_hash::FxHashMap;
-use tau_model::division::{BLOCKED, LIBRARY_GROUPS, OUTSIDE_TIMERS, OVERHEAD};
+use tau_model::division::{BLOCKED, LIBRARY_GROUPS, OUTSIDE_TIMERS, OVERHEAD, UNNAMED_CALLEES};
 use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::sites::SLEEP;
@@ -231,6 +231,7 @@ fn owner_of(region: &Region) -> Owner {
         (region.is_library() || name == "_start") && PLUMBING.iter().any(|it| name.starts_with(it))
     };
     match region.is_library() {
+        _ if name.ends_with(UNNAMED_CALLEES) => Owner::Never,
         _ if is_nowhere || region.name == ROOT_NAME || region.interposed => Owner::Never,
         _ if Runtime::of_region(region).is_some() => Owner::Never,
         _ if is_plumbing() || (region.is_library() && group == Some(LIBRARY_GROUPS[1])) => {

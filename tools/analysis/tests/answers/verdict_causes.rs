@@ -106,6 +106,17 @@ fn the_brief_workers_of_nested_teams_do_not_lower_the_load_balance() {
 }
 
 #[test]
+fn a_light_thread_lowers_the_load_balance_only_if_it_is_of_the_same_pool() {
+    for (name, expected) in [("pool-3", (4, 0)), ("writer", (3, 1))] {
+        let mut job = Job::threads(4, |it| vec![("f", 1, if it < 3 { 100.0 * MS } else { MS })]);
+        let names = ["main", "pool-1", "pool-2", name];
+        job.0.run.locations.iter_mut().zip(names).for_each(|(it, name)| it.name = name.into());
+        let answer = imbalance(&mut job.reader(), &Default::default()).unwrap();
+        assert_eq!((answer.count, answer.occasional_threads), expected);
+    }
+}
+
+#[test]
 fn the_time_of_several_uneven_functions_is_not_given_as_that_of_one() {
     let job = Job::ranks(2, |rank| {
         let [x, y, wait] = if rank == 0 { [60.0, 40.0, 0.0] } else { [20.0, 20.0, 60.0] };

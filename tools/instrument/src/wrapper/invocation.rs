@@ -131,6 +131,17 @@ impl Invocation {
         }
     }
 
+    /// Keeps the probes from pushing a function over the size up to which the compiler inlines it. Its limits at
+    /// the highest level are 250, and 325 with `#[inline]`.
+    pub fn make_room_for_probes(&mut self) {
+        let is_own_choice =
+            self.values("-C").any(|it| it.starts_with("llvm-args") && it.contains("inline"))
+                || self.values("-Z").any(|it| it.starts_with("codegen-backend"));
+        if self.codegen("opt-level") == Some("3") && !is_own_choice {
+            self.add("-C", "llvm-args=-inline-threshold=350 -inlinehint-threshold=425");
+        }
+    }
+
     /// Turns every lint off.
     pub fn allow_lints(&mut self) {
         self.replace("--cap-lints", |_| Some("allow".into()));

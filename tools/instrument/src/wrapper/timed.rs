@@ -150,6 +150,7 @@ impl Compilation<'_> {
         }
         let mut invocation = overlay.redirect(&self.unit.plain)?;
         self.link.apply(&mut invocation);
+        invocation.make_room_for_probes();
         if allows_lints {
             invocation.allow_lints();
         }

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use tau_model::division::{Division, overhead_region};
+use tau_model::division::{Division, UNNAMED_CALLEES, overhead_region};
 use tau_model::samples::FrameKind;
-use tau_model::{RegionId, Role, Run};
+use tau_model::{Region, RegionId, Role, Run};
 
 use crate::batch::{Batch, Sample};
 use crate::frames::{Frames, kernel_region};
@@ -161,6 +161,7 @@ impl<'a> Router<'a> {
                 inner.push(Step::Sampled(self.frames.region(missing, self.run)));
             }
             inner.extend(self.steps(stack, inside..stack.len()));
+            inner.extend(self.unnamed_callees(stack, inner.last()));
             // The kernel's calls among its own functions are left to `tau samples --tree`.
             if let Some(&innermost) = in_kernel.last() {
                 inner.push(Step::Sampled(self.run.intern_region(kernel_region())));
@@ -170,6 +171,28 @@ impl<'a> Router<'a> {
         let (is_cut_short, weight, count) =
             (sample.is_cut_short, sample.weight, sample.count as f64);
         Route { outer, inner, is_cut_short, is_usable, is_overhead, weight, count }
+    }
+
+    /// The step for a stack that ends in code without a name, below a function of the same stripped binary. In the C
+    /// library such code is a part of that function, as of `malloc` or `sin`.
+    fn unnamed_callees(&mut self, stack: &[u32], last: Option<&Step>) -> Option<Step> {
+        let (innermost, &Step::Sampled(caller)) = (self.frames.get(*stack.last()?), last?) else {
+            return None;
+        };
+        let (file, caller) = (innermost.frame.module.rsplit('/').next()?, self.run.region(caller));
+        let is_c_library =
+            ["libc.", "libc-", "libm.", "libm-", "ld-"].iter().any(|it| file.starts_with(it));
+        if !innermost.is_unnamed()
+            || is_c_library
+            || caller.line > 0
+            || caller.name.starts_with('[')
+        {
+            return None;
+        }
+        let [name, function] =
+            [&caller.name, &caller.function].map(|it| format!("{it} {UNNAMED_CALLEES}"));
+        let region = Region { name, function, ..caller.clone() };
+        Some(Step::Sampled(self.run.intern_region(region)))
     }
 
     /// The first frame that ran inside the innermost timed call, which is of `timer`.

@@ -52,7 +52,7 @@ impl Planted {
         });
     }
 
-    /// Frames have blanks between them. `+` marks an inlined one, and `#` one of the kernel's.
+    /// Frames have blanks between them. `+` marks an inlined one, and `#` one of the kernel's. `@` precedes a binary.
     fn sample(&mut self, timed: u32, frames: &str, count: u64) {
         self.samples.push((timed, frames.to_owned(), count));
     }
@@ -96,7 +96,9 @@ fn frame(name: &str) -> Frame {
         b'#' => FrameKind::Kernel,
         _ => FrameKind::Native,
     };
-    Frame { function: name.trim_start_matches(['+', '#']).to_owned(), kind, ..Frame::default() }
+    let (name, module) = name.split_once('@').unwrap_or((name, ""));
+    let function = name.trim_start_matches(['+', '#']).to_owned();
+    Frame { function, kind, module: module.to_owned(), ..Frame::default() }
 }
 
 struct Merged(Run, LocationProfile);
@@ -253,4 +255,17 @@ proptest! {
         prop_assert!(times().all(|it| it.inclusive <= whole + slack));
         prop_assert!(profile.rows.iter().all(|row| row.totals.measures.variance(0).is_finite()));
     }
+}
+
+#[test]
+fn code_without_a_name_is_not_its_callers_own_except_in_the_c_library() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 100.0);
+    planted.look(main, main, 100, 0);
+    planted.sample(main, "a::main step@/usr/lib/libdb.so", 10);
+    planted.sample(main, "a::main step@/usr/lib/libdb.so [libdb.so]@/usr/lib/libdb.so", 60);
+    planted.sample(main, "a::main sin@/usr/lib/libm.so.6 [libm.so.6]@/usr/lib/libm.so.6", 30);
+    let expected =
+        ["a::main > sin 30", "a::main > step 10", "a::main > step > step [unnamed callees] 60"];
+    assert_eq!(planted.merged().paths(), expected);
 }
