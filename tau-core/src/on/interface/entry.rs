@@ -32,7 +32,7 @@ extern "C" fn at_load() {
     if !table::is_primary() {
         return;
     }
-    let fill_holes = os::watch_heap_holes();
+    let (_errno, fill_holes) = (os::ErrnoGuard::new(), os::watch_heap_holes());
     if !table::is_in_library() || mpi_library().is_some() || loader::has_hooks() {
         ensure_started();
     } else if preloaded::is_wanted() {

@@ -91,8 +91,9 @@ pub fn calls(profile: &Profile) -> BTreeMap<&str, u64> {
     let mut calls = BTreeMap::new();
     for row in profile.locations.iter().flat_map(|location| &location.rows[1..]) {
         let region = profile.run.region(row.region);
-        // Rust's start-up reads `/proc`, for the bounds of the stack.
-        if !(region.interposed && region.groups == ["IO"]) {
+        // Rust's start-up reads `/proc`, for the bounds of the stack. A look finds a probe only by chance.
+        let is_overhead = region.name == tau_model::division::OVERHEAD;
+        if !(is_overhead || region.interposed && region.groups == ["IO"]) {
             *calls.entry(region.name.as_str()).or_default() += row.totals.calls;
         }
     }

@@ -242,6 +242,20 @@ mod tests {
     }
 
     #[test]
+    fn the_limits_for_inlining_rise_only_at_the_highest_level_and_never_against_the_users() {
+        for (flags, is_raised) in [
+            ("-C opt-level=3", true),
+            ("-C opt-level=s", false),
+            ("-C opt-level=3 -Cllvm-args=-inline-threshold=10", false),
+        ] {
+            let line = "rustc --crate-name a lib.rs --error-format=json --emit=dep-info,link --out-dir out";
+            let mut found = parse(&format!("{line} {flags}")).unwrap();
+            found.make_room_for_probes();
+            assert_eq!(found.codegen("llvm-args").is_some_and(|it| it.contains("=350")), is_raised);
+        }
+    }
+
+    #[test]
     fn questions_and_the_probes_of_build_scripts_are_no_crates() {
         for line in [
             "rustc -vV",

@@ -30,7 +30,6 @@ pub fn watch_heap_holes() -> impl FnOnce() {
 }
 
 fn statistics() -> Option<libc::mallinfo> {
-    let _errno = super::ErrnoGuard::new();
     // SAFETY: the name is that of a function of this type. Linking to it would bring the library's `malloc`
     // into a static program that has its own. `dlerror` clears a failure, so that the program does not see it.
     unsafe {
@@ -42,7 +41,6 @@ fn statistics() -> Option<libc::mallinfo> {
 
 /// `top` and `below` are the bytes of the heap's top and of the rest.
 fn fill(top: usize, mut below: usize) {
-    let _errno = super::ErrnoGuard::new();
     // SAFETY: `sbrk(0)` changes nothing. Each block is checked, has room for a pointer, and is freed at most once.
     unsafe {
         let end = libc::sbrk(0).addr().wrapping_sub(top);
