@@ -5,7 +5,7 @@ use tau_model::Unit;
 use super::{Attr, Cause, Machine, Refusal, flag, kind, top_down};
 
 /// The numbers of the software events `cpu-clock` and `task-clock`.
-const CLOCKS: [u64; 2] = [0, 1];
+pub(crate) const CLOCKS: [u64; 2] = [0, 1];
 /// The numbers of the software events `context-switches`, `cpu-migrations` and `cgroup-switches`.
 const KERNEL_ONLY: [u64; 3] = [3, 4, 11];
 

@@ -43,11 +43,18 @@ pub(super) fn may_open(attr: &Attr) -> io::Result<()> {
 /// The `PERF_EVENT_IOC_` requests of `linux/perf_event.h`.
 const ENABLE: libc::Ioctl = libc::_IO(b'$' as u32, 0);
 const DISABLE: libc::Ioctl = libc::_IO(b'$' as u32, 1);
+const PERIOD: libc::Ioctl = libc::_IOW::<u64>(b'$' as u32, 4);
 const SET_OUTPUT: libc::Ioctl = libc::_IO(b'$' as u32, 5);
 const ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
 
 fn check(result: i32) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Gives an event another period, which begins now.
+pub fn set_period(event: BorrowedFd, period: u64) -> io::Result<()> {
+    // SAFETY: the kernel only reads the number.
+    check(unsafe { libc::ioctl(event.as_raw_fd(), PERIOD, &raw const period) })
 }
 
 /// Switches an event on or off.

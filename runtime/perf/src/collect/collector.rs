@@ -191,6 +191,7 @@ impl<'a> Collector<'a> {
 
     fn sample(&mut self, entry: &Entry, sampler: &Sampler, id: u64) {
         let Some((source, attr)) = sampler.event(id) else { return };
+        sampler.vary_period(id, entry.time(), || self.writer.random());
         let sample = entry.sample(attr, &mut self.kernel, &mut self.stack);
         let (pid, tid) = (sample.pid, sample.tid);
         let Some(place) = self.timers.place(tid, Some(entry.position)) else {

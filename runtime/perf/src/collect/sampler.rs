@@ -11,11 +11,16 @@ use super::heap::{List, Text};
 use super::record;
 use super::ring::Ring;
 use super::source::{Source, dummy};
+use super::sys::monotonic_time;
+use crate::event::CLOCKS;
 use crate::{Attr, flag, kind, sys};
 
 /// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
 const FORMAT_LOST: u64 = 1 << 4;
 const ANY_CPU: i32 = -1;
+/// A clock keeps its period for at least this many samples. It is then changed by up to this part of the usual one.
+const SAMPLES_PER_PERIOD: u32 = 8;
+const VARIATION: u64 = 8;
 
 /// Which threads a sampler samples.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +45,8 @@ pub struct Sampler {
     events: List<(u64, usize, Attr, File)>,
     /// How many lost samples the ring has reported so far.
     pub lost: Cell<u64>,
+    /// The samples of clocks since their period was last changed.
+    with_this_period: Cell<u32>,
     /// The bytes that its rings lock.
     pub locked: usize,
 }
@@ -97,7 +104,8 @@ impl Sampler {
         }
         let placeholder = || open(record::for_samples(dummy().with(flag::USER_ONLY), 8), 1, None);
         let samples = samples.map_or_else(|| Ring::map(placeholder()?, sizes.samples), Ok)?;
-        Ok(Self { target, sideband, samples, events, lost: Cell::new(0), locked: sizes.locked })
+        let (lost, with_this_period) = Default::default();
+        Ok(Self { target, sideband, samples, events, lost, with_this_period, locked: sizes.locked })
     }
 
     pub fn set_enabled(&self, on: bool) {
@@ -106,6 +114,27 @@ impl Sampler {
             .into_iter()
             .chain(events)
             .for_each(|event| _ = sys::set_enabled(event, on));
+    }
+
+    /// Notes a sample that an event took at `time`. A fixed period of a clock can keep step with a loop of the program's, so
+    /// now and then this chooses another. That restarts the period, and so is done only just after a sample.
+    pub fn vary_period(&self, id: u64, time: u64, random: impl FnOnce() -> u64) {
+        let Some((_, _, attr, event)) = self.events.iter().find(|it| it.0 == id) else { return };
+        // An inherited event cannot be reached.
+        if attr.kind != kind::SOFTWARE
+            || !CLOCKS.contains(&attr.config)
+            || !matches!(self.target, Target::Thread(_))
+        {
+            return;
+        }
+        let (usual, count) = (attr.sample_period, self.with_this_period.get().saturating_add(1));
+        let is_due =
+            count >= SAMPLES_PER_PERIOD && monotonic_time().saturating_sub(time) < usual / 8;
+        self.with_this_period.set(if is_due { 0 } else { count });
+        if is_due {
+            let most = usual / VARIATION;
+            let _ = sys::set_period(event.as_fd(), usual - most + random() % (2 * most + 1));
+        }
     }
 
     /// The source index and the attributes of the event with this id.

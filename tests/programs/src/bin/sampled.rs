@@ -41,11 +41,22 @@ fn ten(steps: u64) {
 #[tau_profile]
 #[inline(never)]
 fn fat(steps: u64) {
-    // The rounds differ in length, so that they cannot fall into step with the sampling period.
+    // The rounds differ in length, so that they cannot fall into step with `perf`'s period.
     for share in (50..150).map(|round| steps / 10_000 * round / 10) {
         seventy(share);
         twenty(share);
         ten(share);
+    }
+}
+
+/// Two functions that take turns once in each usual period of the samples.
+fn in_step(time: Duration) {
+    let began = Instant::now();
+    while began.elapsed() < time {
+        match (began.elapsed().as_nanos() * 600 / 1_000_000_000).is_multiple_of(2) {
+            true => seventy(200),
+            false => twenty(700),
+        }
     }
 }
 
@@ -119,6 +130,7 @@ fn main() {
     let steps = steps_in(time);
     match arguments[0].as_str() {
         "split" => fat(steps),
+        "in-step" => in_step(time),
         "turns" => turns(steps),
         "threads" => std::thread::scope(|scope| {
             let named = |name: &str| std::thread::Builder::new().name(name.into());

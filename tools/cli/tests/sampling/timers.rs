@@ -247,3 +247,11 @@ fn what_cannot_be_sampled_is_said_and_the_rest_goes_on() {
     let refused = folder.tau("run --sample=nonsense -- touch ran").output().unwrap();
     assert!(!refused.status.success() && !folder.path().join("ran").exists());
 }
+
+#[test]
+fn samples_do_not_keep_step_with_a_loop_of_their_own_period() {
+    let Some(folder) = Folder::new() else { return };
+    let mut program = tau_testkit::command(sampled(), folder.path());
+    stdout_of(program.args(["in-step", "3000"]).env("TAU_SAMPLING", "1"));
+    folder.tree("").assert_percent("sampled::seventy", 50.0, 15.0);
+}

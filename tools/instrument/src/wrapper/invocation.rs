@@ -138,7 +138,7 @@ impl Invocation {
             self.values("-C").any(|it| it.starts_with("llvm-args") && it.contains("inline"))
                 || self.values("-Z").any(|it| it.starts_with("codegen-backend"));
         if self.codegen("opt-level") == Some("3") && !is_own_choice {
-            self.add("-C", "llvm-args=-inline-threshold=350 -inlinehint-threshold=425");
+            self.add("-C", "llvm-args=-inline-threshold=300 -inlinehint-threshold=375");
         }
     }
 
@@ -251,7 +251,7 @@ mod tests {
             let line = "rustc --crate-name a lib.rs --error-format=json --emit=dep-info,link --out-dir out";
             let mut found = parse(&format!("{line} {flags}")).unwrap();
             found.make_room_for_probes();
-            assert_eq!(found.codegen("llvm-args").is_some_and(|it| it.contains("=350")), is_raised);
+            assert_eq!(found.codegen("llvm-args").is_some_and(|it| it.contains("=300")), is_raised);
         }
     }
 

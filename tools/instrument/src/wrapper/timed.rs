@@ -150,7 +150,9 @@ impl Compilation<'_> {
         }
         let mut invocation = overlay.redirect(&self.unit.plain)?;
         self.link.apply(&mut invocation);
-        invocation.make_room_for_probes();
+        if !self.unit.request.refinement.is_refined {
+            invocation.make_room_for_probes();
+        }
         if allows_lints {
             invocation.allow_lints();
         }
