@@ -82,6 +82,13 @@ impl Sampler {
         for &(index, attr) in wanted.iter() {
             let mut attr =
                 Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
+            // The period of an inherited event cannot be changed later, so each run and CPU has its own.
+            if is_clock(&attr) && cpu != ANY_CPU {
+                attr.sample_period = varied(
+                    attr.sample_period,
+                    monotonic_time().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32,
+                );
+            }
             let mut event = match open(attr, wake_at, None) {
                 // Each of a hybrid CPU's events opens only on its own kind of core.
                 Err(_) if cpu >= 0 && sources[index].attrs.len() > 1 => continue,
@@ -120,11 +127,7 @@ impl Sampler {
     /// now and then this chooses another. That restarts the period, and so is done only just after a sample.
     pub fn vary_period(&self, id: u64, time: u64, random: impl FnOnce() -> u64) {
         let Some((_, _, attr, event)) = self.events.iter().find(|it| it.0 == id) else { return };
-        // An inherited event cannot be reached.
-        if attr.kind != kind::SOFTWARE
-            || !CLOCKS.contains(&attr.config)
-            || !matches!(self.target, Target::Thread(_))
-        {
+        if !is_clock(attr) || !matches!(self.target, Target::Thread(_)) {
             return;
         }
         let (usual, count) = (attr.sample_period, self.with_this_period.get().saturating_add(1));
@@ -132,8 +135,7 @@ impl Sampler {
             count >= SAMPLES_PER_PERIOD && monotonic_time().saturating_sub(time) < usual / 8;
         self.with_this_period.set(if is_due { 0 } else { count });
         if is_due {
-            let most = usual / VARIATION;
-            let _ = sys::set_period(event.as_fd(), usual - most + random() % (2 * most + 1));
+            let _ = sys::set_period(event.as_fd(), varied(usual, random()));
         }
     }
 
@@ -160,6 +162,16 @@ impl Sampler {
     pub fn files(&self) -> [BorrowedFd<'_>; 2] {
         self.rings().map(Ring::event)
     }
+}
+
+fn is_clock(attr: &Attr) -> bool {
+    attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config)
+}
+
+/// A period that is `usual` on average.
+fn varied(usual: u64, random: u64) -> u64 {
+    let most = usual / VARIATION;
+    usual - most + random % (2 * most + 1)
 }
 
 /// Calls `open` with ever smaller sizes for as long as the kernel has no memory to lock. Other
