@@ -36,6 +36,11 @@ pub struct Attr {
 const _: () = assert!(size_of::<Attr>() == 112, "PERF_ATTR_SIZE_VER5");
 
 impl Attr {
+    /// Whether it is one of the software events `cpu-clock` and `task-clock`.
+    pub(crate) fn is_clock(&self) -> bool {
+        self.kind == kind::SOFTWARE && matches!(self.config, 0 | 1)
+    }
+
     /// An event of this [`kind`], with all else zero.
     pub fn new(kind: u32, config: u64) -> Self {
         Self { kind, config, ..Self::default() }

@@ -2,10 +2,8 @@
 
 use tau_model::Unit;
 
-use super::{Attr, Cause, Machine, Refusal, flag, kind, top_down};
+use super::{Attr, Cause, Machine, Refusal, flag, top_down};
 
-/// The numbers of the software events `cpu-clock` and `task-clock`.
-pub(crate) const CLOCKS: [u64; 2] = [0, 1];
 /// The numbers of the software events `context-switches`, `cpu-migrations` and `cgroup-switches`.
 const KERNEL_ONLY: [u64; 3] = [3, 4, 11];
 
@@ -49,7 +47,7 @@ pub enum Family {
 
 impl Event {
     pub(super) fn new(name: String, family: Family, attr: Attr) -> Self {
-        let is_clock = attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config);
+        let is_clock = attr.is_clock();
         let unit = if is_clock { Unit::Nanoseconds } else { Unit::Count };
         let (attrs, terms) = (vec![attr], Vec::new());
         Self { name, family, unit, attrs, scale: 1.0, terms, is_top_down: false, has_modes: false }
@@ -128,7 +126,7 @@ impl Event {
             open(term).map_err(|error| Refusal::of(&error, self.family, machine))?;
         }
         let may_narrow = !self.has_modes && !self.needs_kernel();
-        let open = |attr: Attr| match attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config) {
+        let open = |attr: Attr| match attr.is_clock() {
             true => sys::may_open(&prepare(attr)),
             false => open(attr),
         };

@@ -12,7 +12,6 @@ use super::record;
 use super::ring::Ring;
 use super::source::{Source, dummy};
 use super::sys::monotonic_time;
-use crate::event::CLOCKS;
 use crate::{Attr, flag, kind, sys};
 
 /// `PERF_FORMAT_LOST`, from Linux 6.0 on: reading an event also gives the samples that it has lost.
@@ -83,7 +82,7 @@ impl Sampler {
             let mut attr =
                 Attr { sample_stack_user: attr.sample_stack_user.min(sizes.stack), ..attr };
             // The period of an inherited event cannot be changed later, so each run and CPU has its own.
-            if is_clock(&attr) && cpu != ANY_CPU {
+            if attr.is_clock() && cpu != ANY_CPU {
                 attr.sample_period = varied(
                     attr.sample_period,
                     monotonic_time().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32,
@@ -127,7 +126,7 @@ impl Sampler {
     /// now and then this chooses another. That restarts the period, and so is done only just after a sample.
     pub fn vary_period(&self, id: u64, time: u64, random: impl FnOnce() -> u64) {
         let Some((_, _, attr, event)) = self.events.iter().find(|it| it.0 == id) else { return };
-        if !is_clock(attr) || !matches!(self.target, Target::Thread(_)) {
+        if !attr.is_clock() || !matches!(self.target, Target::Thread(_)) {
             return;
         }
         let (usual, count) = (attr.sample_period, self.with_this_period.get().saturating_add(1));
@@ -162,10 +161,6 @@ impl Sampler {
     pub fn files(&self) -> [BorrowedFd<'_>; 2] {
         self.rings().map(Ring::event)
     }
-}
-
-fn is_clock(attr: &Attr) -> bool {
-    attr.kind == kind::SOFTWARE && CLOCKS.contains(&attr.config)
 }
 
 /// A period that is `usual` on average.
