@@ -2,19 +2,22 @@
 
 `perf` gives a sample to the symbol that holds its address, while our rows include functions that
 were inlined. So each sample also goes, by `addr2line`, to its innermost frame that is not an inlined
-function of the standard library. The kernel is one row, and shares are of the time on a CPU.
+function of the standard library. A clock's sample has the address after the instruction that took
+the time, so it first goes back to that one, by `objdump`.
+The kernel is one row, and shares are of the time on a CPU.
 """
 
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from function_names import is_standard, short_name
 from projects import Command, run
 
 KERNEL = "[kernel]"
-TOOLS = ["perf", "addr2line", "nm", "readelf", "c++filt"]
+TOOLS = ["perf", "addr2line", "nm", "objdump", "readelf", "c++filt"]
 # Three runs of a second give 6,000 samples, so a share's standard error is at most 0.65 points.
 RUNS, SAMPLES_PER_SECOND = 3, 1_999
 
@@ -22,22 +25,50 @@ RUNS, SAMPLES_PER_SECOND = 3, 1_999
 @dataclass
 class PerfProfile:
     by_frame: dict[str, float]
+    with_skid: dict[str, float]
+    """The same by the samples' own addresses, as `perf` shows them."""
     by_symbol: dict[str, float]
     aliases: dict[str, str]
     """For each name of a library's function, such as `memcpy` and `memmove`, the one used here."""
 
 
-def frames_at(binary: Path, offsets: set[int]) -> dict[int, list[str]]:
-    """The functions at each offset in the binary's code segment, with the innermost first."""
+def code_start(binary: Path) -> int:
+    """The address from which the binary's code segment is mapped: that of its first page."""
     segments = run(["readelf", "-lW", binary], binary.parent)
     [(start, alignment)] = re.findall(r"LOAD +\S+ (\S+) .* R E (\S+)", segments)
-    # The segment is mapped from the start of its first page.
-    base = int(start, 16) // int(alignment, 16) * int(alignment, 16)
-    addresses = [hex(base + offset) for offset in offsets]
-    found = run(["addr2line", "-aifC", "-e", binary, *addresses], binary.parent)
+    return int(start, 16) // int(alignment, 16) * int(alignment, 16)
+
+
+def frames_at(binary: Path, addresses: set[int]) -> dict[int, list[str]]:
+    """The functions at each address, with the innermost first."""
+    command: Command = ["addr2line", "-aifC", "-e", binary, *map(hex, addresses)]
+    found = run(command, binary.parent)
     # Each address is followed by two lines for each frame: its function and its place.
     answers = [answer.splitlines() for answer in re.split(r"(?m)^0x", found)[1:]]
-    return {int(lines[0], 16) - base: lines[1::2] for lines in answers}
+    return {int(lines[0], 16): lines[1::2] for lines in answers}
+
+
+def sole_predecessors(binary: Path) -> dict[int, int]:
+    """For each instruction that only one other of its function leads to, that other's address."""
+    listing = run(["objdump", "-d", "--no-show-raw-insn", binary], binary.parent)
+    found = {}
+    for function in listing.split("\n\n"):
+        code = re.findall(r"(?m)^ +(\w+):\t(.*)", function)
+        sources = defaultdict(list)
+        for (at, text), (following, _) in pairwise(code):
+            if re.search(r"\bnop|xchg +%ax,%ax", text) and at not in sources:
+                continue
+            if not re.match(r"(notrack )?(jmp|ret|ud2|int3)", text):
+                sources[following].append(at)
+            if text.startswith("rep"):
+                sources[at].append(at)
+        for at, text in code:
+            for target in re.findall(r"^j\w+ +(\w+) <", text):
+                sources[target].append(at)
+        for at, _ in code[1:]:
+            if len(sources[at]) == 1:
+                found[int(at, 16)] = int(sources[at][0], 16)
+    return found
 
 
 def names_by_address(library: Path) -> list[set[str]]:
@@ -60,7 +91,7 @@ def record(binary: Path, arguments: Command, folder: Path) -> PerfProfile:
     rate = ["-e", "cpu-clock", "-F", str(SAMPLES_PER_SECOND), "--no-buildid-cache"]
     script = ["--show-mmap-events", "--no-demangle", "-F", "ip,sym,dso"]
     in_binary, elsewhere = Counter[tuple[int, str]](), Counter[str]()
-    libraries = set()
+    libraries, base = set(), code_start(binary)
     for _ in range(RUNS):
         run(["perf", "record", *rate, "-o", data, binary, *arguments], folder)
         text = run(["perf", "script", "-i", data, *script], folder)
@@ -69,7 +100,7 @@ def record(binary: Path, arguments: Command, folder: Path) -> PerfProfile:
             r"(?m)^ *([0-9a-f]+) (\S+) \((.*)\)$", text
         ):
             if module == str(binary):
-                in_binary[int(address, 16) - int(mapped, 16), symbol] += 1
+                in_binary[int(address, 16) - int(mapped, 16) + base, symbol] += 1
             elif int(address, 16) >= 1 << 63:
                 elsewhere[KERNEL] += 1
             else:
@@ -77,13 +108,16 @@ def record(binary: Path, arguments: Command, folder: Path) -> PerfProfile:
                 libraries.add(Path(module))
     data.unlink()
 
-    frames = frames_at(binary, {offset for offset, _ in in_binary})
+    predecessors = sole_predecessors(binary)
+    before = {at: predecessors.get(at, at) for at, _ in in_binary}
+    frames = frames_at(binary, {*before, *before.values()})
     mangled = [symbol for _, symbol in in_binary]
     symbols = run(["c++filt", "--no-verbose", *mangled], folder).splitlines()
-    by_frame, by_symbol = elsewhere.copy(), elsewhere.copy()
-    for ((offset, _), count), symbol in zip(in_binary.items(), symbols, strict=True):
-        inlined = (name for name in frames[offset][:-1] if not is_standard(name))
-        by_frame[short_name(next(inlined, symbol))] += count
+    by_frame, with_skid, by_symbol = (elsewhere.copy() for _ in range(3))
+    for ((at, _), count), symbol in zip(in_binary.items(), symbols, strict=True):
+        for counts, place in [(by_frame, before[at]), (with_skid, at)]:
+            inlined = (name for name in frames[place][:-1] if not is_standard(name))
+            counts[short_name(next(inlined, symbol))] += count
         by_symbol[short_name(symbol)] += count
     aliases = {
         name: used
@@ -95,6 +129,7 @@ def record(binary: Path, arguments: Command, folder: Path) -> PerfProfile:
     total = by_frame.total()
     return PerfProfile(
         {name: count / total for name, count in by_frame.items()},
+        {name: count / total for name, count in with_skid.items()},
         {name: count / total for name, count in by_symbol.items()},
         aliases,
     )

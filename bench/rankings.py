@@ -76,16 +76,16 @@ def named_like(perf: PerfProfile, report: Any) -> Ranking:
     return ranking(report, rename)
 
 
-def hot_functions(perf: PerfProfile) -> list[str]:
-    return [name for name, share in perf.by_frame.items() if share >= HOT_SHARE]
+def hot_functions(shares: dict[str, float]) -> list[str]:
+    return [name for name, share in shares.items() if share >= HOT_SHARE]
 
 
-def missed_functions(perf: PerfProfile, ours: Ranking) -> list[str]:
+def missed_functions(shares: dict[str, float], ours: Ranking) -> list[str]:
     return [
         name
-        for name in hot_functions(perf)
+        for name in hot_functions(shares)
         if name not in ours
-        or abs(ours[name].share - perf.by_frame[name])
+        or abs(ours[name].share - shares[name])
         > max(TOLERANCE, ours[name].uncertainty)
     ]
 
@@ -114,14 +114,16 @@ def cell(row: Row | None) -> str:
 def print_beside_perf(perf: PerfProfile, ours: Ranking, missed: list[str]) -> None:
     """Prints every function that is hot in any of the profiles, and marks those that miss."""
     names = {
-        *hot_functions(perf),
-        *(name for name, share in perf.by_symbol.items() if share >= HOT_SHARE),
+        *hot_functions(perf.by_frame),
+        *hot_functions(perf.with_skid),
+        *hot_functions(perf.by_symbol),
         *(name for name, row in ours.items() if row.share >= HOT_SHARE),
     }
-    print("    perf by frame  by symbol    ours")
+    print("    perf by frame  with skid  by symbol    ours")
     for name in sorted(names, key=lambda name: (-perf.by_frame.get(name, 0), name)):
         print(
-            f"    {perf.by_frame.get(name, 0):13.1%}  {perf.by_symbol.get(name, 0):9.1%}",
+            f"    {perf.by_frame.get(name, 0):13.1%}  {perf.with_skid.get(name, 0):9.1%}",
+            f" {perf.by_symbol.get(name, 0):9.1%}",
             f" {cell(ours.get(name))}  {'MISSED' if name in missed else '':<6}  {name}",
         )
 

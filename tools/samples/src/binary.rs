@@ -1,6 +1,6 @@
 //! An executable or a library: its layout, its symbols and its debug information.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -18,6 +18,7 @@ use tau_model::{names, openmp};
 
 use crate::function::PROBE_STUB;
 use crate::outlined;
+use crate::skid::Predecessors;
 
 /// How much of a function's start is read to find the size of its stack frame.
 const PROLOGUE_BYTES: u64 = 128;
@@ -27,6 +28,9 @@ const MAX_STUB_BYTES: u64 = 64 << 10;
 
 /// No more of a binary's code is searched than this.
 const MAX_SEARCHED_CODE: u64 = 1 << 30;
+
+/// No longer function is decoded.
+const MAX_DECODED_BYTES: u64 = 16 << 20;
 
 /// The symbols of functions, and those of statics.
 const KINDS: [SymbolKind; 2] = [SymbolKind::Text, SymbolKind::Data];
@@ -57,9 +61,12 @@ impl Symbols {
 
     /// The start and the name of the function at an address.
     pub fn at(&self, address: u64) -> Option<(u64, &str)> {
+        self.around(address).map(|(range, name)| (range.start, &**name))
+    }
+
+    fn around(&self, address: u64) -> Option<&(Range<u64>, String)> {
         let after = self.0.partition_point(|symbol| symbol.0.start <= address);
-        let (range, name) = self.0.get(after.checked_sub(1)?)?;
-        range.contains(&address).then_some((range.start, name))
+        self.0.get(after.checked_sub(1)?).filter(|symbol| symbol.0.contains(&address))
     }
 
     /// Whether an address is just past the end of a Rust function, where a probe keeps the code that
@@ -97,6 +104,8 @@ pub struct Binary {
     debug: OnceCell<Option<Loader>>,
     /// For each outlined function whose symbol names no other, an address in the function that it was written in.
     launches: OnceCell<HashMap<u64, u64>>,
+    /// Those of the functions that have had samples, by their addresses.
+    predecessors: RefCell<HashMap<u64, Predecessors>>,
 }
 
 impl Binary {
@@ -154,7 +163,7 @@ impl Binary {
             architecture: Some(file.architecture()),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
             debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
-            launches: OnceCell::new(),
+            ..Self::default()
         };
         Some((binary, sections))
     }
@@ -192,6 +201,21 @@ impl Binary {
         let target = (offset + 1).checked_add_signed(distance)?;
         let address = self.address_of(target)?;
         (self.symbols.at(address)?.0 == address).then_some(target)
+    }
+
+    /// The offset of the instruction that ran before the one at `offset`, if only one can have.
+    pub fn instruction_before(&self, offset: u64) -> Option<u64> {
+        let address = self.address_of(offset)?;
+        let Range { start, end } = self.symbols.around(address)?.0;
+        if self.architecture != Some(Architecture::X86_64) || end - start > MAX_DECODED_BYTES {
+            return None;
+        }
+        let (first, mut all) =
+            (offset.checked_sub(address - start)?, self.predecessors.borrow_mut());
+        let decode =
+            || Predecessors::of(&bytes_at(&self.path, first, end - start).unwrap_or_default());
+        let before = all.entry(start).or_insert_with(decode).get((address - start) as u32)?;
+        Some(first + u64::from(before))
     }
 
     /// The first bytes of the function at an offset in the file.

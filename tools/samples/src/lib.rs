@@ -20,6 +20,7 @@ mod recorded;
 mod resolved;
 mod routines;
 mod sites;
+mod skid;
 mod sleeps;
 mod unwind;
 mod waits;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 
+use tau_model::Unit;
 use tau_model::samples::Source;
 use tau_model::samples::file::{Context, MAGIC, Origin, Record, Start, VERSION, Word};
 use tau_system::shared_file;
@@ -149,6 +150,16 @@ impl Recorded {
         self.samples.len() - 1
     }
 
+    /// For each context, whether only clocks have sampled it. A page fault, unlike those, has the address of its own
+    /// instruction.
+    pub fn contexts_of_clocks(&self) -> Vec<bool> {
+        let mut are = vec![true; self.contexts.len()];
+        for sampled in &self.samples {
+            are[sampled.context] &= self.sources[sampled.source].unit == Unit::Nanoseconds;
+        }
+        are
+    }
+
     /// The words of a stack, from the one numbered `innermost` outwards. The limit on their number
     /// is never reached by a stack that was really recorded.
     pub fn words(&self, innermost: u32) -> impl Iterator<Item = Word> {
@@ -161,7 +172,6 @@ impl Recorded {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use tau_model::Unit;
     use tau_model::samples::file::{Code, Rate};
 
     use super::*;

@@ -63,8 +63,12 @@ impl Resolver {
                 (kernel.chain(user).collect(), is_whole)
             };
             let mut stacks: Vec<(Vec<_>, _)> = file.contexts.iter().map(unwind).collect();
-            for innermost in stacks.iter_mut().filter_map(|stack| stack.0.first_mut()) {
-                *innermost = self.before_probe(*innermost);
+            for ((stack, _), is_of_clock) in stacks.iter_mut().zip(file.contexts_of_clocks()) {
+                if let Some((module, offset)) = stack.first_mut().filter(|_| is_of_clock)
+                    && let Some(binary) = self.modules.get(*module).binary()
+                {
+                    *offset = binary.instruction_before(*offset).unwrap_or(*offset);
+                }
             }
             self.name(stacks)
         })
@@ -113,22 +117,6 @@ impl Resolver {
     fn frames_at(&mut self, address @ (number, offset): CodeAddress) -> &[Frame] {
         self.unwinder.open(&self.modules, number);
         self.named.entry(address).or_insert_with(|| self.modules.get(number).frames(offset))
-    }
-
-    /// A sample has the address after the instruction that took the time. If an inlined probe begins there, this
-    /// returns that of the program's instruction, whose cache misses would otherwise count as overhead.
-    fn before_probe(&mut self, address @ (number, offset): CodeAddress) -> CodeAddress {
-        let before = (number, offset.saturating_sub(1));
-        let function = match self.frames_at(address) {
-            [outer, inlined @ ..] if inlined.iter().any(is_profiler) => outer.function.clone(),
-            _ => return address,
-        };
-        let frames = self.frames_at(before);
-        if frames[0].function == function && !frames.iter().any(is_profiler) {
-            before
-        } else {
-            address
-        }
     }
 
     /// A C function whose last act is to unlock jumps to the library, and so is not on the stack. This adds it,
@@ -262,16 +250,4 @@ impl Resolved {
         };
         Some(Self { frames: frames.into_iter().map(frame).collect::<Option<_>>()?, stacks, losses })
     }
-}
-
-#[test]
-fn a_sample_where_an_inlined_probe_begins_is_of_the_instruction_before() {
-    let mut resolver = Resolver::default();
-    let module = resolver.numbers(&[(b"[none]".to_vec(), 0)], 0)[0];
-    let code = ["app::f", "app::f tau::probe", "app::f tau::probe", "app::f", "app::g tau::probe"];
-    for (names, offset) in code.into_iter().zip(1..) {
-        let frame = |name: &str| Frame { function: name.to_owned(), ..Frame::default() };
-        resolver.named.insert((module, offset), names.split(' ').map(frame).collect());
-    }
-    assert_eq!([1, 2, 3, 4, 5].map(|at| resolver.before_probe((module, at)).1), [1, 1, 3, 4, 5]);
 }
