@@ -22,18 +22,38 @@ impl EarlierWorkers {
     }
 }
 
-/// The name and the work of the busiest of a rank's threads so far, besides its main one.
-#[derive(Default)]
-pub struct BusiestThread(String, f64);
+/// Tells a rank's helper threads from its workers. A helper has little work, and is not of the busiest thread's pool.
+pub struct Helpers<T> {
+    /// The pool and the work of the busiest thread so far, besides the main one.
+    busiest: (String, f64),
+    /// The threads that may turn out to be helpers, with their pools and their work.
+    held: Vec<(String, f64, T)>,
+}
 
-impl BusiestThread {
-    /// Adds the thread that was created next, and returns whether it has little work and is of another pool.
-    pub fn is_helped_by(&mut self, name: &str, work: f64) -> bool {
+impl<T> Default for Helpers<T> {
+    fn default() -> Self {
+        Self { busiest: Default::default(), held: Vec::new() }
+    }
+}
+
+impl<T> Helpers<T> {
+    /// Adds a thread, and gives it back if it is sure to be a worker in a run that takes `wall`.
+    pub fn add(&mut self, name: &str, work: f64, wall: f64, thread: T) -> Option<T> {
         let pool = name.replace(|letter: char| letter.is_ascii_digit(), "");
-        let is_helper = work < LIGHT * self.1 && pool != self.0;
-        if work > self.1 {
-            *self = Self(pool, work);
+        if work > self.busiest.1 {
+            self.busiest = (pool.clone(), work);
         }
-        is_helper
+        if work >= LIGHT * wall {
+            return Some(thread);
+        }
+        self.held.push((pool, work, thread));
+        None
+    }
+
+    /// The threads that were not given back, each with whether it is a helper.
+    pub fn finish(self) -> impl Iterator<Item = (T, bool)> {
+        let (of_busiest, most) = self.busiest;
+        (self.held.into_iter())
+            .map(move |(pool, work, thread)| (thread, work < LIGHT * most && pool != of_busiest))
     }
 }

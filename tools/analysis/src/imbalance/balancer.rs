@@ -6,7 +6,7 @@ use super::diagnosis::{Evidence, diagnose};
 use super::spread::{balances, uneven};
 use super::workers::{Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Options, Uneven, Workers};
-use crate::occasional::{BusiestThread, EarlierWorkers};
+use crate::occasional::{EarlierWorkers, Helpers};
 use crate::routines::{is_blocked_time, routines, starts_or_ends_mpi};
 use crate::scope::ScopeFilter;
 use crate::summary::Keys;
@@ -41,7 +41,7 @@ pub struct Balancer {
     /// The first thread, held back until it is known whether it shares in the others' work.
     main: Option<(Worker, Loads)>,
     earlier_workers: EarlierWorkers,
-    busiest: BusiestThread,
+    helpers: Helpers<(Worker, Loads)>,
     occasional_threads: u64,
     ranks: WorkerSet,
     rank: CurrentWorker,
@@ -103,7 +103,7 @@ impl Balancer {
             threads: (options.across != Some(Workers::Ranks)).then(WorkerSet::default),
             main: None,
             earlier_workers: EarlierWorkers::default(),
-            busiest: BusiestThread::default(),
+            helpers: Helpers::default(),
             occasional_threads: 0,
             ranks: WorkerSet::default(),
             rank: CurrentWorker::default(),
@@ -150,21 +150,14 @@ impl Balancer {
         self.cpu_time.take_if(is_absent);
         let is_first = self.rank.worker.threads == 0;
         if !is_first && self.rank.worker.id.node != location.id.node {
+            self.add_held_threads();
             self.rank.close_into(&mut self.ranks);
-            (self.earlier_workers, self.busiest) = Default::default();
+            self.earlier_workers = EarlierWorkers::default();
             self.threads.take_if(|_| self.across.is_none() && !self.has_openmp);
         }
         let [work, waiting, idle] = scoped.by_activity(&self.scope.activities, self.scope.metric);
         let life = work + waiting + idle;
-        let is_left_out = match is_openmp_worker {
-            true => self.earlier_workers.is_occasional(life, work),
-            false => {
-                location.id.thread != 0
-                    && self.scope.measures_wall_time()
-                    && self.busiest.is_helped_by(&location.name, work)
-            }
-        };
-        if is_left_out {
+        if is_openmp_worker && self.earlier_workers.is_occasional(life, work) {
             self.occasional_threads += 1;
             return;
         }
@@ -210,19 +203,35 @@ impl Balancer {
                 }
             }
         }
-        self.thread.worker = thread;
-        match &mut self.threads {
-            Some(_) if is_first && location.id.thread == 0 => {
-                self.main = Some((thread, std::mem::take(&mut self.thread.loads)));
+        let whole = (thread, std::mem::take(&mut self.thread.loads));
+        let worker = match location.id.thread {
+            0 if is_first && self.threads.is_some() => return self.main = Some(whole),
+            1.. if !is_openmp_worker && self.scope.measures_wall_time() => {
+                self.helpers.add(&location.name, work, self.wall, whole)
             }
-            Some(threads) => self.thread.close_into(threads),
-            None => {}
+            _ => Some(whole),
+        };
+        if let Some(((worker, loads), threads)) = worker.zip(self.threads.as_mut()) {
+            threads.add(worker, &loads);
+        }
+    }
+
+    /// Adds those of the rank's threads with little work that are not helpers. A helper's work stays its rank's.
+    fn add_held_threads(&mut self) {
+        for ((worker, loads), is_helper) in std::mem::take(&mut self.helpers).finish() {
+            if is_helper {
+                self.occasional_threads += 1;
+                self.rank.worker.threads -= 1;
+            } else if let Some(threads) = &mut self.threads {
+                threads.add(worker, &loads);
+            }
         }
     }
 
     /// Fails unless there are at least two workers.
     pub fn finish(mut self, run: &Run) -> Result<Imbalance> {
         self.scope.check_found(run)?;
+        self.add_held_threads();
         let only_one = |across: Workers| {
             Error(format!("there is only one {}, so nothing to balance", across.noun()))
         };

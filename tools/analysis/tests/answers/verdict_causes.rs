@@ -108,11 +108,15 @@ fn the_brief_workers_of_nested_teams_do_not_lower_the_load_balance() {
 #[test]
 fn a_light_thread_lowers_the_load_balance_only_if_it_is_of_the_same_pool() {
     for (name, expected) in [("pool-3", (4, 0)), ("writer", (3, 1))] {
-        let mut job = Job::threads(4, |it| vec![("f", 1, if it < 3 { 100.0 * MS } else { MS })]);
-        let names = ["main", "pool-1", "pool-2", name];
-        job.0.run.locations.iter_mut().zip(names).for_each(|(it, name)| it.name = name.into());
-        let answer = imbalance(&mut job.reader(), &Default::default()).unwrap();
-        assert_eq!((answer.count, answer.occasional_threads), expected);
+        for light in 1..4 {
+            let mut job =
+                Job::threads(4, |it| vec![("f", 1, if it == light { MS } else { 100.0 * MS })]);
+            let mut names = vec!["main", "pool-1", "pool-2"];
+            names.insert(light as usize, name);
+            job.0.run.locations.iter_mut().zip(names).for_each(|(it, name)| it.name = name.into());
+            let answer = imbalance(&mut job.reader(), &Default::default()).unwrap();
+            assert_eq!((answer.count, answer.occasional_threads), expected);
+        }
     }
 }
 
