@@ -85,8 +85,7 @@ def missed_functions(shares: dict[str, float], ours: Ranking) -> list[str]:
         name
         for name in hot_functions(shares)
         if name not in ours
-        or abs(ours[name].share - shares[name])
-        > max(TOLERANCE, ours[name].uncertainty)
+        or abs(ours[name].share - shares[name]) > max(TOLERANCE, ours[name].uncertainty)
     ]
 
 

@@ -162,6 +162,7 @@ impl Binary {
             statics: Symbols::new(statics.into_iter().filter(|it| !it.0.is_empty()).collect()),
             architecture: Some(file.architecture()),
             debug_path: separate.unwrap_or_else(|| path.to_owned()),
+            // Its line tables take longer to decompress than everything else, and do not help the program's author.
             debug: if is_c_library(path) { None.into() } else { OnceCell::new() },
             ..Self::default()
         };
@@ -348,11 +349,11 @@ fn template_name(symbol: &str) -> Option<String> {
     (!parts.is_empty() && rest.starts_with('I')).then(|| parts.join("::") + "<…>")
 }
 
-/// Whether it is part of the C library. Its line tables are skipped: they take longer to decompress
-/// than everything else, and do not help the program's author.
-fn is_c_library(path: &Path) -> bool {
+/// Whether it is part of the C library.
+pub fn is_c_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ["libc.so", "libm.so", "libpthread.so", "ld-linux"].iter().any(|start| name.starts_with(start))
+    matches!(name.split(['.', '-']).next(), Some("libc" | "libm" | "libpthread"))
+        || name.starts_with("ld-")
 }
 
 fn symbols_of<'a, R: ReadRef<'a>>(

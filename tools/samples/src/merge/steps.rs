@@ -8,6 +8,7 @@ use tau_model::samples::FrameKind;
 use tau_model::{Region, RegionId, Role, Run};
 
 use crate::batch::{Batch, Sample};
+use crate::binary::is_c_library;
 use crate::frames::{Frames, kernel_region};
 use crate::function::{Signature, is_in_file, is_in_function, is_inside_runtime, is_stand_in};
 
@@ -179,11 +180,9 @@ impl<'a> Router<'a> {
         let (innermost, &Step::Sampled(caller)) = (self.frames.get(*stack.last()?), last?) else {
             return None;
         };
-        let (file, caller) = (innermost.frame.module.rsplit('/').next()?, self.run.region(caller));
-        let is_c_library =
-            ["libc.", "libc-", "libm.", "libm-", "ld-"].iter().any(|it| file.starts_with(it));
+        let caller = self.run.region(caller);
         if !innermost.is_unnamed()
-            || is_c_library
+            || is_c_library(innermost.frame.module.as_ref())
             || caller.line > 0
             || caller.name.starts_with('[')
         {
