@@ -25,13 +25,15 @@ impl Quantity<'_> {
         }
     }
 
-    /// The variance of a value that was estimated from looks or samples.
-    fn variance_of(self, figures: &Figures) -> f64 {
-        let uncertainty = match self {
-            Self::Calls => 0.0,
-            Self::Chosen => figures.uncertainty,
-            Self::Metric(name) => figures.metrics.get(name).map_or(0.0, |value| value.uncertainty),
+    /// The variance of a value that was estimated from looks or samples. It leaves out the side effects of the
+    /// probes, which both sides have.
+    fn variance_of(self, figures: &Figures, run: &Summary) -> f64 {
+        let name = match self {
+            Self::Calls => return 0.0,
+            Self::Chosen => &run.overview.metric.name,
+            Self::Metric(name) => name,
         };
+        let uncertainty = figures.metrics.get(name).map_or(0.0, |value| value.uncertainty);
         (uncertainty / crate::DEVIATIONS_AT_95).powi(2)
     }
 }
@@ -120,7 +122,10 @@ impl<'a> Side<'a> {
             values: self.scaled(series(&|f| self.quantity.of(f))),
             calls: series(&|f| f.calls as f64),
             timed_calls: series(&|f| f.covered_calls() as f64),
-            variance: found().flatten().map(|f| self.quantity.variance_of(f)).sum::<f64>()
+            variance: found()
+                .zip(self.runs)
+                .filter_map(|(f, run)| Some(self.quantity.variance_of(f?, run)))
+                .sum::<f64>()
                 / (self.len() as f64).powi(2),
             has_exact_calls: found().flatten().all(|f| f.count == tau_model::Count::Exact),
         }

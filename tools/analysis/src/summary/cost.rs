@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tau_model::{Process, Run};
 
-use super::uncertainty;
+use super::{DEVIATIONS_AT_95, uncertainty};
 use crate::share;
 
 /// What one sample costs the thread that it interrupts, in nanoseconds. Nearly all of it is the
@@ -14,6 +14,10 @@ const SAMPLE_COST_NS: f64 = 25_000.0;
 /// what is inlined, or they run while it waits for memory. No run can measure that. On real programs it slows that code by
 /// so many times the probes' own share, give or take the second figure.
 const SIDE_EFFECTS: [f64; 2] = [0.2, 0.8];
+
+/// The most time that those side effects are taken to move among the functions, as a share of the run. On real programs
+/// no function has gained or lost more than 5.3 points by them.
+const MOST_MOVED: f64 = 0.08;
 
 /// What recording has cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -29,6 +33,17 @@ pub struct Overhead {
     /// The share of probes, samples and looks in the busy time as measured. Only this distorts the figures.
     #[serde(skip)]
     pub distortion: f64,
+    /// The share of the busy time that the side effects of automatic probes may have moved among the functions.
+    #[serde(skip)]
+    pub moved: f64,
+}
+
+impl Overhead {
+    /// The variance that [`moved`](Self::moved) gives to a `part` of the `whole`. It does not shrink as a run gets longer.
+    pub(super) fn variance_of(&self, part: f64, whole: f64) -> f64 {
+        let part = part.clamp(0.0, whole.max(0.0));
+        (2.0 * self.moved / DEVIATIONS_AT_95).powi(2) * part * (whole - part)
+    }
 }
 
 /// The costs that are in no row.
@@ -70,8 +85,9 @@ impl Costs {
             wall.filter(|_| busy > 0.0).map_or(1.0, |wall| share(busy, wall * self.processes));
         let outside = self.start_and_exit * threads;
 
-        let is_everywhere = run.regions.iter().any(|region| region.automatic)
-            || run.processes.iter().all(|process| process.is_preloaded);
+        let is_automatic = run.regions.iter().any(|region| region.automatic);
+        let is_everywhere =
+            is_automatic || run.processes.iter().all(|process| process.is_preloaded);
         let affected = if is_everywhere { (busy - direct).max(0.0) } else { 0.0 };
         let [side_effects, spread] = SIDE_EFFECTS.map(|it| it * share(probes, busy) * affected);
         let by_chance = uncertainty(share(probes * (busy - probes).max(0.0), samples));
@@ -81,6 +97,7 @@ impl Costs {
             uncertainty: share(by_chance.hypot(spread), busy + outside),
             subtracted: is_compensated,
             distortion: share(direct, busy),
+            moved: if is_automatic { share(spread, busy).min(MOST_MOVED) } else { 0.0 },
         }
     }
 }

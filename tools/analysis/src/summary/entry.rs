@@ -166,7 +166,7 @@ pub struct Values {
     pub exclusive: f64,
     /// With callees.
     pub inclusive: f64,
-    /// The [uncertainty](Figures::uncertainty) of the exclusive value.
+    /// The part of the exclusive value's [uncertainty](Figures::uncertainty) by which two like runs can differ.
     pub uncertainty: f64,
     /// If they are estimates, the share of the exclusive time that was counted.
     pub counted: Option<f64>,

@@ -10,7 +10,10 @@ mod rollup;
 mod summarizer;
 mod tree;
 
+use std::collections::HashSet;
+
 use serde::Serialize;
+use tau_model::division::OVERHEAD;
 use tau_model::{LocationId, Problem, ProfileReader, call_tree};
 
 pub use cost::Overhead;
@@ -184,6 +187,29 @@ impl Summary {
         }
         names.reverse();
         names
+    }
+
+    /// Widens the intervals of the estimates, so that they also hold for the program without its probes.
+    fn widen_for_side_effects(&mut self) {
+        let (Some(overhead), total) = (self.overview.overhead, self.overview.total) else { return };
+        let changed = self
+            .entries
+            .iter_mut()
+            .filter(|it| it.activity == Activity::Work && it.figures.of.name != OVERHEAD);
+        let mut is_changed = HashSet::new();
+        for entry in changed {
+            is_changed.insert(entry.index as usize);
+            let all = entry.instantiations.iter_mut().chain([&mut entry.figures]);
+            for figures in all.filter(|it| it.uncertainty > 0.0) {
+                let more = uncertainty(overhead.variance_of(figures.exclusive, total));
+                figures.uncertainty = figures.uncertainty.hypot(more);
+            }
+        }
+        for PathNode { region, totals, .. } in &mut self.tree {
+            if totals.variance > 0.0 && is_changed.contains(&region.entry()) {
+                totals.variance += overhead.variance_of(totals.exclusive, total);
+            }
+        }
     }
 
     /// Fails, saying how to get them, if there are no call paths.

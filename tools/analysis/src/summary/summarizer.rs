@@ -261,7 +261,7 @@ impl Summarizer {
             deviation: stats.deviation(),
             sum: stats.mean * stats.count as f64,
         });
-        Ok(Summary {
+        let mut summary = Summary {
             overview: self.overview(run),
             rollup: self.keys.rollup,
             entries: entries.collect(),
@@ -271,7 +271,9 @@ impl Summarizer {
             problems: run.problems.clone(),
             by_thread: self.by_thread,
             by_rank: self.by_rank,
-        })
+        };
+        summary.widen_for_side_effects();
+        Ok(summary)
     }
 
     fn entry(&self, run: &Run, index: usize, key: Key) -> Entry {

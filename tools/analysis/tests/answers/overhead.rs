@@ -185,6 +185,24 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
 }
 
 #[test]
+fn automatic_probes_widen_an_estimate_but_do_not_blunt_a_comparison() {
+    let job = |is_automatic, in_sum| {
+        let mut job = Job::single(&[("sum", 1, in_sum * S), ("sum > get", 100_000_000, 10.0 * S)]);
+        job.region("get").automatic = is_automatic;
+        job.change("sum", |totals| totals.measures.add_variance(0, (0.01 * S).powi(2)));
+        summary(job, None)
+    };
+    let hundredths = |run, name| (entry(&run, name).figures.uncertainty / S * 100.0).round();
+    assert_eq!(hundredths(job(false, 5.0), "sum"), 2.0);
+    // 8% of 15 s may have moved, and a third of the time is this function's.
+    assert_eq!(hundredths(job(true, 5.0), "sum"), 113.0);
+    assert_eq!(hundredths(job(true, 5.0), "get"), 0.0, "it is timed");
+    let diff =
+        tau_analysis::diff::compare(&[job(true, 5.0)], &[job(true, 5.8)], &Default::default());
+    assert!(diff.unwrap().changes.iter().any(|it| it.function.name == "sum"));
+}
+
+#[test]
 fn without_samples_the_time_of_the_shortest_counted_calls_is_in_doubt() {
     for (samples, uncertainty, hot) in [(0, 2.0 * S, "solve"), (3_000, 0.0, "get")] {
         let job = || {
@@ -199,7 +217,8 @@ fn without_samples_the_time_of_the_shortest_counted_calls_is_in_doubt() {
             (job.0.locations[0].samples, job.0.locations[0].looks) = (samples, 10_000);
             job
         };
-        assert_eq!(entry(&summary(job(), None), "get").figures.uncertainty.round(), uncertainty);
+        let found = entry(&summary(job(), None), "get").figures.metrics["TIME"].uncertainty;
+        assert_eq!(found.round(), uncertainty);
         let verdict =
             tau_analysis::verdict::verdict(&mut job().reader(), None, Default::default).unwrap();
         assert_eq!(verdict.advice[0].function.name, hot);
