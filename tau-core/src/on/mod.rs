@@ -49,6 +49,7 @@ pub mod hidden {
     pub use crate::on::lifecycle::looks::look_now;
     pub use crate::on::probes::InlineScope;
     pub use crate::on::probes::compact::CompactScope;
+    pub use crate::on::probes::result::computed;
     pub use crate::on::probes::site::{Description, Site, type_name_of};
     pub use crate::on::storage::process::times_locked;
     pub use crate::on::system::clock::script_clock;

@@ -1,7 +1,7 @@
 //! The probe that `cargo tau` puts into thousands of functions, for x86-64 Linux.
 //!
 //! Its entry and its exit are one `asm!` statement each, which counts a call with no function call.
-//! To the compiler such a statement is a single instruction that touches no memory and keeps nearly all
+//! To the compiler such a statement is a single instruction that keeps nearly all
 //! registers. So it inlines and allocates registers much as it would without the probe, which matters more
 //! to the program's speed than the probe's own instructions do. Even testing the site in Rust is enough to
 //! change what is inlined. All but that test lies after the function's end, so a site that is off takes no
@@ -53,9 +53,7 @@ pub const LAYOUT: [u64; 8] = [
 
 /// An `asm!` statement that may call a trampoline, and so loses the registers that AVX-512 adds.
 ///
-/// It is declared to touch neither memory nor the stack. The memory that it does touch is the runtime's,
-/// which the surrounding code can reach only through calls that are not inlined. It steps over the red zone
-/// before it pushes anything.
+/// It is declared not to touch the stack, and steps over the red zone before it pushes anything.
 macro_rules! probe_asm {
     ($($given:tt)*) => {
         std::arch::asm!(
@@ -65,7 +63,7 @@ macro_rules! probe_asm {
             out("zmm22") _, out("zmm23") _, out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _,
             out("zmm28") _, out("zmm29") _, out("zmm30") _, out("zmm31") _, out("k0") _, out("k1") _,
             out("k2") _, out("k3") _, out("k4") _, out("k5") _, out("k6") _, out("k7") _,
-            options(nomem, nostack),
+            options(nostack),
         )
     };
 }
@@ -91,7 +89,8 @@ impl InlineScope {
         // SAFETY: a site's word is negative only if it is the offset of the thread's pointer to its
         // cursor, and `fork_page` masks that in a child. Cursors, nodes and tables are never freed. The
         // lookup is that of `Table::get`, with the same order of loads. The trampoline keeps the
-        // registers, and puts its result in place of its argument.
+        // registers, and puts its result in place of its argument. `nomem` holds for the surrounding code,
+        // which can reach the runtime's memory only through calls that are not inlined.
         unsafe {
             probe_asm!(
                 "mov {state}, [{state}]",
@@ -141,6 +140,7 @@ impl InlineScope {
                 in_probe = const IN_PROBE,
                 fork_page = sym fork_page::PAGE,
                 trampoline = sym enter_trampoline,
+                options(nomem),
             );
         }
         Self(state, PhantomData)
@@ -150,6 +150,7 @@ impl InlineScope {
 impl Drop for InlineScope {
     #[inline(always)]
     fn drop(&mut self) {
+        // With `nomem`, the compiler would move an inlined function's loads, and so its cache misses, past its end.
         // SAFETY: as in `begin`. The state is positive only if the offset has been set, and is then
         // a call that a cursor has held.
         unsafe {

@@ -17,6 +17,7 @@ pub mod messages;
 pub mod mode;
 pub mod named;
 pub mod overhead;
+pub mod result;
 pub mod resumable;
 pub mod selection;
 pub mod site;

@@ -64,6 +64,7 @@ fn no_time_hides_in_a_caller() {
         a_function_that_is_short_at_first_has_its_later_time(&project, with_samples);
         one_slow_call_among_a_million_is_the_longest(&project, with_samples);
         a_blocked_thread_is_not_working(&project, with_samples);
+        an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(&project, with_samples);
     }
     without_samples_counting_has_a_row_of_its_own(&project);
     a_function_whose_probe_is_off_has_its_blocked_time(&project);
@@ -78,6 +79,20 @@ fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_
     report.assert_share("sim::digest", "inclusive", 0.7..1.01);
     report.assert_share("sim::digest", "exclusive", 0.5..1.01);
     assert_eq!(report.row("sim::digest")["calls"], 20_100, "{}", report.text);
+}
+
+fn an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(
+    project: &Project,
+    with_samples: bool,
+) {
+    if !cfg!(target_arch = "x86_64") {
+        return tau_testkit::skip("where samples land is known only for x86-64");
+    }
+    let report = Report::of(project, "inlined", with_samples, "");
+    let time = |name| number(&report.row(name)["inclusive"]);
+    for (caller, callee) in [("sim::mixing", "sim::mixed"), ("sim::missing", "sim::point")] {
+        assert!(time(callee) > 0.4 * time(caller), "{}", report.text);
+    }
 }
 
 fn without_samples_counting_has_a_row_of_its_own(project: &Project) {

@@ -9,6 +9,7 @@ mod items;
 mod launch;
 mod legacy;
 mod macros;
+mod result;
 
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ use syn::visit::Visit;
 pub use attributes::Inline;
 pub use body::{Body, Call, Callee, Statement};
 pub use launch::{Launch, Launched};
+pub use result::PlainResult;
 
 /// Brackets nested deeper than this are refused, because the parser recurses on them.
 const MAX_NESTING: usize = 256;
@@ -62,6 +64,7 @@ pub struct Function {
     pub inline: Inline,
     pub form: Form,
     pub body: Body,
+    pub result: Option<PlainResult>,
 }
 
 /// How a function can be timed, or why it cannot.

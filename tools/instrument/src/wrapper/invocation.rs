@@ -120,10 +120,9 @@ impl Invocation {
     /// This is not done through the profile, because build scripts can see that. Only Linux is sampled,
     /// and what Cargo builds for the build itself is not optimised.
     pub fn keep_debug_information(&mut self) {
-        let is_optimised = self.codegen("opt-level").is_some_and(|level| level != "0");
         let is_sampled =
             self.value("--target").map_or(cfg!(target_os = "linux"), |it| it.contains("linux"));
-        if is_sampled && is_optimised && !self.has_type("proc-macro") {
+        if is_sampled && self.is_optimised() && !self.has_type("proc-macro") {
             self.replace("-C", |it| it.starts_with("strip=").then(|| "strip=none".into()));
             if !matches!(self.codegen("debuginfo"), Some("1" | "2" | "limited" | "full")) {
                 self.add("-C", "debuginfo=1");
@@ -148,6 +147,10 @@ impl Invocation {
         if self.value("--cap-lints").is_none() {
             self.add("--cap-lints", "allow");
         }
+    }
+
+    pub fn is_optimised(&self) -> bool {
+        self.codegen("opt-level").is_some_and(|level| level != "0")
     }
 
     pub fn crate_name(&self) -> &str {

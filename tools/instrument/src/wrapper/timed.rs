@@ -41,8 +41,13 @@ pub fn compile(
     let has_namesake = unit.request.has_namesake(&unit.package);
     let label = &if has_namesake { format!(" [{}]", unit.version) } else { String::new() };
     let is_for_library = project.workspace.makes_libraries();
-    let context =
-        rewrite::Context { is_for_library, has_async, has_rayon: link.add_rayon(), label };
+    let context = rewrite::Context {
+        is_for_library,
+        is_optimised: unit.plain.is_optimised(),
+        has_async,
+        has_rayon: link.add_rayon(),
+        label,
+    };
     let mut compilation = Compilation { unit, scratch, project, link, context, is_plain: false };
     let status = compilation.run()?;
     if !status.success() || compilation.is_plain {
