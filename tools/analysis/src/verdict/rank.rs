@@ -108,7 +108,9 @@ impl Reading {
         let needs_cpus =
             |kind| !matches!(kind, AdviceKind::FullChannel | AdviceKind::Synchronisation);
         for fault in faults.iter_mut().filter(|it| needs_cpus(it.kind)) {
-            fault.saving = fault.saving.min(headroom);
+            let is_uneven = fault.kind == AdviceKind::ThreadImbalance && !sleep_is_work;
+            let own_part = if is_uneven { own_part_of_imbalance(&lanes) } else { 1.0 };
+            fault.saving = (own_part * fault.saving).min(headroom);
         }
         faults.extend(shared_cpus(&team, cpu, cpus).filter(|_| wall.is_none()));
         faults.retain(|fault| fault.saving > life / 200.0);
@@ -208,6 +210,20 @@ fn faults(team: &Team, is_work: impl Fn(Doing) -> bool, period: f64) -> Vec<Faul
     }
     faults.retain(|fault| fault.cause().is_none_or(|cause| cause.1 != NOBODY));
     faults
+}
+
+/// Lanes that wait for a CPU take longer by chance. This is the part of their differences that their CPU times have too.
+fn own_part_of_imbalance(lanes: &[Thread]) -> f64 {
+    /// Above this share of their work on a CPU, they have hardly waited.
+    const ON_CPU: f64 = 0.9;
+    let sum_and_excess = |time: fn(&Thread) -> f64| {
+        let (sum, most) =
+            (lanes.iter().map(time).sum(), lanes.iter().map(time).fold(0.0, f64::max));
+        (sum, share(most * lanes.len() as f64 - sum, sum))
+    };
+    let (work, of_work) = sum_and_excess(|lane| lane.sum(Doing::is_work));
+    let (cpu, of_cpu) = sum_and_excess(|lane| lane.cpu.min(lane.sum(Doing::is_work)));
+    if cpu > 0.0 && cpu < ON_CPU * work && of_cpu < of_work { of_cpu / of_work } else { 1.0 }
 }
 
 /// Threads that are bound to fewer CPUs than they could use. The saving is that of a CPU for each.

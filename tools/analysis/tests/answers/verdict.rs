@@ -127,6 +127,18 @@ fn threads_that_are_bound_to_one_cpu_are_told_so() {
 }
 
 #[test]
+fn threads_that_only_wait_unevenly_for_a_cpu_are_not_told_to_share_their_work() {
+    for (samples, is_advised) in [([100, 100], false), ([150, 100], true)] {
+        let mut job =
+            Job::threads(2, |it| vec![("integrate", 1, (300.0 - 100.0 * f64::from(it)) * MS)]);
+        job.0.run.sample_period = Some(MS);
+        job.0.locations.iter_mut().zip(samples).for_each(|(profile, it)| profile.samples = it);
+        let advice = judge(&with_waits(job)).advice;
+        assert_eq!(advice.iter().any(|it| it.kind == Kind::ThreadImbalance), is_advised);
+    }
+}
+
+#[test]
 fn the_programs_of_a_pipeline_are_not_told_to_share_their_work() {
     let mut job = Job::threads(2, |thread| match thread {
         0 => vec![("sort", 1, 100.0 * MS)],
