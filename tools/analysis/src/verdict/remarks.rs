@@ -110,7 +110,7 @@ pub fn notes(
         && (summary.overview.lacks_samples() || share_of(job, Use::NotSeen) >= 0.2)
         && programs_wall > 1e8
     {
-        notes.push("The run has no samples, so code without a timer counts as its caller, or as not seen. On Linux, `tau run` takes them if kernel.perf_event_paranoid is 2 or less.".to_owned());
+        notes.push("The run has no samples, so code without a timer counts as its caller, or as not seen. On Linux, `tau run` takes them if kernel.perf_event_paranoid is 2 or less and TAU_SAMPLING is not 0.".to_owned());
     }
     if longest_poll > 0.0 {
         notes.push(format!(

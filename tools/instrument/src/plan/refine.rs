@@ -9,8 +9,10 @@ use std::ops::AddAssign;
 /// which is made with warm caches.
 const BUDGET: f64 = 0.002;
 /// Without samples, a function that loses its probe loses its row. So it keeps the probe if its
-/// exclusive time is at least this share of the run's.
+/// exclusive time is at least this share of the run's,
 const HOT: f64 = 0.01;
+/// unless the probe costs more than this share of that time.
+const BEARABLE: f64 = 0.05;
 
 /// What a profile says of one function, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,8 +36,9 @@ pub fn leave_out(functions: &[Observed], total: f64, has_samples: bool) -> Vec<u
     order.sort_by(|&a, &b| functions[a].cost.total_cmp(&functions[b].cost));
     let mut left = BUDGET * total;
     order.retain(|&index| {
-        left -= functions[index].cost;
-        left < 0.0 && (has_samples || functions[index].exclusive < HOT * total)
+        let Observed { cost, exclusive } = functions[index];
+        left -= cost;
+        left < 0.0 && (has_samples || exclusive < HOT * total || cost > BEARABLE * exclusive)
     });
     order
 }
@@ -46,10 +49,11 @@ mod tests {
 
     #[test]
     fn the_dearest_probes_go_unless_that_would_lose_a_hot_row() {
-        let functions = [(3e7, 5e8), (1e6, 1e3), (f64::INFINITY, 1e6), (100.0, 4e8), (1.5e6, 1e3)];
+        let functions = [(2e7, 5e8), (1e6, 1e3), (f64::INFINITY, 1e6), (100.0, 4e8), (1.5e6, 1e3)];
         let functions = functions.map(|(cost, exclusive)| Observed { cost, exclusive });
         assert_eq!(leave_out(&functions, 1e9, true), [4, 0, 2]);
         assert_eq!(leave_out(&functions, 1e9, false), [4, 2]);
+        assert_eq!(leave_out(&[Observed { cost: 2e8, exclusive: 5e8 }], 1e9, false), [0]);
         assert_eq!(leave_out(&functions[..2], 1e12, true), [0; 0]);
     }
 }
