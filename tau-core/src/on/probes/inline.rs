@@ -68,6 +68,14 @@ macro_rules! probe_asm {
     };
 }
 
+/// Ends a basic block, as any `asm!` with a label does. Within a block the compiler reorders arithmetic around the
+/// probes at will, so that looks would find one function's work in another. An `asm!` with an output can have no label.
+#[inline(always)]
+fn end_block() {
+    // SAFETY: it has no instruction.
+    unsafe { std::arch::asm!("/* {} */", label {}, options(nomem, nostack, preserves_flags)) };
+}
+
 /// Lets the probes count by themselves, if this copy of the runtime is in the executable.
 pub fn prepare() {
     if !loader::is_in_library(ptr::from_ref(&CURSOR_OFFSET).addr()) {
@@ -143,6 +151,7 @@ impl InlineScope {
                 options(nomem),
             );
         }
+        end_block();
         Self(state, PhantomData)
     }
 }
@@ -151,6 +160,7 @@ impl Drop for InlineScope {
     #[inline(always)]
     fn drop(&mut self) {
         // With `nomem`, the compiler would move an inlined function's loads, and so its cache misses, past its end.
+        // The label is as in `end_block`.
         // SAFETY: as in `begin`. The state is positive only if the offset has been set, and is then
         // a call that a cursor has held.
         unsafe {
@@ -173,6 +183,8 @@ impl Drop for InlineScope {
                 "lea rsp, [rsp + {red_zone} + 8]",
                 "jmp 3b",
                 ".subsection 0",
+                "/* {end_of_block} */",
+                end_of_block = label {},
                 state = in(reg) self.0,
                 cursor = out(reg) _,
                 offset = sym CURSOR_OFFSET,

@@ -48,6 +48,8 @@ fn the_first_run_is_exact(project: &Project) {
 
     let profile = project.latest_run();
     let mut counted = calls(&profile);
+    // A look may by chance find the worker there.
+    counted.remove(tau_model::division::OUTSIDE_TIMERS);
     counted.retain(|name, _| {
         profile.run.regions.iter().any(|r| r.name == *name && r.role == tau_model::Role::Work)
     });

@@ -93,6 +93,7 @@ fn an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(
     for (caller, callee) in [("sim::mixing", "sim::mixed"), ("sim::missing", "sim::point")] {
         assert!(time(callee) > 0.4 * time(caller), "{}", report.text);
     }
+    assert!(time("sim::peeked") < 0.4 * time("sim::finishing"), "{}", report.text);
 }
 
 fn without_samples_counting_has_a_row_of_its_own(project: &Project) {
