@@ -3,8 +3,8 @@
 `perf` gives a sample to the symbol that holds its address, while our rows include functions that
 were inlined. So each sample also goes, by `addr2line`, to its innermost frame that is not an inlined
 function of the standard library. A clock's sample has the address after the instruction that took
-the time, so it first goes back to that one, by `objdump`.
-The kernel is one row, and shares are of the time on a CPU.
+the time, so it first goes back to that one, by `objdump`. The kernel is one row, and shares are of
+the time on a CPU.
 """
 
 import re

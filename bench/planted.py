@@ -40,9 +40,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("tau", type=Path, help="the program tau, with cargo-tau beside it")
 parser.add_argument("folder", type=Path, help="where the programs are built and run")
 parser.add_argument("--only", default="", help="a regular expression for PROGRAM/CASE")
-parser.add_argument(
-    "--seed", type=int, default=1, help="chooses the sizes, and who is at fault"
-)
+parser.add_argument("--seed", type=int, default=1, help="chooses the sizes, and who is at fault")
 parser.add_argument("--advice-only", action="store_true", help="measure no savings")
 parser.add_argument("--show", action="store_true", help="print each summary")
 OPTIONS = parser.parse_args()
@@ -61,18 +59,10 @@ class Case:
 
 
 def call(command: list[str], folder: Path = FOLDER, **settings: str) -> str:
-    libraries = {
-        "LD_LIBRARY_PATH": str(FOLDER),
-        "TAU_CUPTI": str(FOLDER / "libcuda.so.1"),
-    }
+    libraries = {"LD_LIBRARY_PATH": str(FOLDER), "TAU_CUPTI": str(FOLDER / "libcuda.so.1")}
     all_settings = {**os.environ, **OPEN_MPI, **libraries, **settings}
     done = subprocess.run(
-        command,
-        cwd=folder,
-        env=all_settings,
-        capture_output=True,
-        text=True,
-        check=False,
+        command, cwd=folder, env=all_settings, capture_output=True, text=True, check=False
     )
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
@@ -99,16 +89,7 @@ def built(program: str) -> Path | None:
         return build_for_device()
     if program == "cargo-tau":
         manifest = ["--manifest-path", f"{SOURCES}/Cargo.toml", "--target-dir", "cargo"]
-        call(
-            [
-                f"{TAU.parent}/cargo-tau",
-                "tau",
-                "build",
-                "--release",
-                "--locked",
-                *manifest,
-            ]
-        )
+        call([f"{TAU.parent}/cargo-tau", "tau", "build", "--release", "--locked", *manifest])
         return next(FOLDER.glob("cargo/tau/**/release/planted"))
     words = [word.format(SOURCES) for word in COMPILERS[program].split()]
     if not shutil.which(words[0]):
@@ -121,20 +102,12 @@ def run(case: Case, words: list[float], is_recorded: bool = False) -> str:
     """What the program prints, or if it is recorded, its summary as JSON."""
     launcher = ["mpirun", "-np", str(case.ranks)] if case.ranks > 1 else []
     recorder = [str(TAU), "run", "--quiet"] if is_recorded else []
-    command = [
-        *launcher,
-        *recorder,
-        str(built(case.program)),
-        case.name,
-        *map(str, words),
-    ]
+    command = [*launcher, *recorder, str(built(case.program)), case.name, *map(str, words)]
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         said = call(command, Path(folder), TAU_PROFILE=str(int(is_recorded)))
         if is_recorded and OPTIONS.show:
             print(call([str(TAU), "summary"], Path(folder)))
-        return (
-            call([str(TAU), "summary", "--json"], Path(folder)) if is_recorded else said
-        )
+        return call([str(TAU), "summary", "--json"], Path(folder)) if is_recorded else said
 
 
 def saving(case: Case, words: list[float]) -> float:
@@ -146,9 +119,7 @@ def saving(case: Case, words: list[float]) -> float:
 def first_advice(case: Case, words: list[float]) -> tuple[str, float]:
     """What the summary names first, and the milliseconds that it could save."""
     for advice in json.loads(run(case, [*words, 0], is_recorded=True))["advice"]:
-        return f"{advice['kind']} in {advice['function']['name']}", advice[
-            "saving"
-        ] / 1e6
+        return f"{advice['kind']} in {advice['function']['name']}", advice["saving"] / 1e6
     return "no advice", 0
 
 
@@ -158,29 +129,20 @@ def check(case: Case) -> bool:
         print(f"SKIPPED {title}: its compiler or headers are not installed")
         return True
     chance = random.Random(f"{OPTIONS.seed} {title}")
-    cost, base, who = (
-        chance.uniform(200, 300),
-        chance.uniform(100, 160),
-        chance.randrange(2),
-    )
+    cost, base, who = chance.uniform(200, 300), chance.uniform(100, 160), chance.randrange(2)
     amount = cost * case.figure
     if case.figure != 1:
         # A small trial says how many operations take that long on this machine.
         amount *= cost / 4 / (1e3 * float(run(case, [amount / 4, 0, who, 0])))
     words = [amount, base, who]
     said, predicted = first_advice(case, words)
-    expected = (
-        rf"{case.kind} in (.*\W)?{case.function}\b.*" if case.kind else "no advice"
-    )
+    expected = rf"{case.kind} in (.*\W)?{case.function}\b.*" if case.kind else "no advice"
     is_met = bool(re.fullmatch(expected, said))
     if is_met and case.kind and not OPTIONS.advice_only:
         measured, how = saving(case, words), ""
         if abs(predicted - measured) > TARGET * measured:
             # One run of each may have been unlucky. They take turns, since a shared host's speed drifts.
-            turns = [
-                (first_advice(case, words)[1], saving(case, words))
-                for _ in range(REPEATS)
-            ]
+            turns = [(first_advice(case, words)[1], saving(case, words)) for _ in range(REPEATS)]
             predicted, measured = (median(figures) for figures in zip(*turns))
             how = f" in the median of {REPEATS}"
         is_met = abs(predicted - measured) <= TARGET * measured
@@ -194,9 +156,7 @@ def main() -> None:
     lines = [line.split() for line in (SOURCES / "cases.txt").read_text().splitlines()]
     rows = [words for words in lines if words and words[0] != "#"]
     cases = [Case(it[0], it[1], int(it[2]), float(it[3]), *it[4:]) for it in rows]
-    results = [
-        check(it) for it in cases if re.search(OPTIONS.only, f"{it.program}/{it.name}")
-    ]
+    results = [check(it) for it in cases if re.search(OPTIONS.only, f"{it.program}/{it.name}")]
     print(f"{sum(results)} of {len(results)} cases met their target")
     sys.exit(OPTIONS.advice_only and not all(results))
 

@@ -22,12 +22,7 @@ def lengths(tau: str, command: list[str], functions: list[str]) -> list[float]:
     runs = []
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as folder:
-            settings = {
-                **os.environ,
-                "TAU_TRACE": "1",
-                "PROFILEDIR": folder,
-                "TRACEDIR": folder,
-            }
+            settings = {**os.environ, "TAU_TRACE": "1", "PROFILEDIR": folder, "TRACEDIR": folder}
             subprocess.run(command, env=settings, check=True, capture_output=True)
             analysis = [tau, "critical-path", folder, "--json", *what_ifs]
             answer = json.loads(subprocess.check_output(analysis))
@@ -47,9 +42,7 @@ def main() -> None:
         error = abs(predicted / real - 1) * 100
         case = f"{function}=4x: {recorded:.0f} ms, predicted {predicted:.0f}, really {real:.0f}"
         verdict = "met" if error <= TARGET_PERCENT else "MISSED"
-        print(
-            f"{case:<58} {error:>9.2f} {'% off':<16} target {TARGET_PERCENT:<6} {verdict}"
-        )
+        print(f"{case:<58} {error:>9.2f} {'% off':<16} target {TARGET_PERCENT:<6} {verdict}")
 
 
 main()

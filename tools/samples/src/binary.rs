@@ -29,7 +29,7 @@ const MAX_STUB_BYTES: u64 = 64 << 10;
 /// No more of a binary's code is searched than this.
 const MAX_SEARCHED_CODE: u64 = 1 << 30;
 
-/// No longer function is decoded.
+/// A function of more bytes than this is not decoded.
 const MAX_DECODED_BYTES: u64 = 16 << 20;
 
 /// The symbols of functions, and those of statics.
@@ -352,8 +352,8 @@ fn template_name(symbol: &str) -> Option<String> {
 /// Whether it is part of the C library.
 pub fn is_c_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    matches!(name.split(['.', '-']).next(), Some("libc" | "libm" | "libpthread"))
-        || name.starts_with("ld-")
+    let starts = ["libc.so", "libc-2.", "libm.so", "libm-2.", "libpthread.so", "ld-"];
+    starts.iter().any(|start| name.starts_with(start))
 }
 
 fn symbols_of<'a, R: ReadRef<'a>>(
