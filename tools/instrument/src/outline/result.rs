@@ -8,9 +8,9 @@ use syn::{Block, Expr, ReturnType, Stmt, Type};
 
 use super::{bytes_of, last_name};
 
-/// A caller branches at once on the first of these and on a `Result`, and holding those in registers slows programs by 2%.
-/// The others are made by calls, which do not move.
-const NEVER_LATE: [&str; 10] =
+/// Holding the first four or a `Result` in registers slows programs by 2%, so their work can still move to a caller
+/// that does not branch on them at once. The others are made by calls, which do not move.
+const NOT_HELD: [&str; 10] =
     ["bool", "Option", "Ordering", "Poll", "String", "Vec", "Box", "Rc", "Arc", "Cow"];
 
 /// A body that ends in such a value.
@@ -46,7 +46,7 @@ fn is_plain(of_type: &Type) -> bool {
     match of_type {
         Type::Path(path) => {
             let name = last_name(&path.path);
-            !NEVER_LATE.contains(&&*name) && !name.ends_with("Result")
+            !NOT_HELD.contains(&&*name) && !name.ends_with("Result")
         }
         Type::Tuple(tuple) => tuple.elems.iter().any(is_plain),
         Type::Array(array) => is_plain(&array.elem),
