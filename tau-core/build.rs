@@ -5,7 +5,7 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(tau_on, tau_built_in, tau_prebuilt)");
+    println!("cargo::rustc-check-cfg=cfg(tau_on, tau_optimised, tau_built_in, tau_prebuilt)");
     if var("CARGO_FEATURE_ENABLE").is_err() || var("CARGO_CFG_TAU_OFF").is_ok() {
         return;
     }
@@ -17,6 +17,9 @@ fn main() {
         return;
     }
     println!("cargo::rustc-cfg=tau_on");
+    if var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+        println!("cargo::rustc-cfg=tau_optimised");
+    }
     let version = Command::new(var("RUSTC").unwrap_or_default()).arg("--version").output();
     let version = version.map(|output| output.stdout).unwrap_or_default();
     println!("cargo::rustc-env=TAU_COMPILER={}", String::from_utf8_lossy(&version).trim());

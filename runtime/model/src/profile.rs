@@ -104,6 +104,8 @@ pub struct LocationProfile {
     pub began: u64,
     /// When a timer last started or stopped here, in nanoseconds since 1970, or 0.
     pub last_event: u64,
+    /// The nanoseconds for which it was on a CPU, or 0 if that is not known.
+    pub cpu_time: f64,
     /// How many samples interrupted the thread.
     pub samples: u64,
     /// The time that samples found in the probes during waits and I/O, by the region that it stays part of.

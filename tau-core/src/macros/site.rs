@@ -53,11 +53,32 @@ macro_rules! __time_fn {
         let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).inline_scope();
     };
     ($groups:tt, $name:tt, automatic) => {
-        let _scope = $crate::__site!(@made_by automatic_site($groups, $name)).compact_scope();
+        let _scope = $crate::__site!(@made_by compact_site($groups, $name)).compact_scope();
     };
     ($groups:tt, $name:tt, $kind:tt) => {
         let _scope = $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).scope();
+        $crate::__bypass!();
     };
+}
+
+/// See `probes::bypass`. Clippy does not get the return, which would change its warnings.
+#[cfg(tau_optimised)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bypass {
+    () => {
+        #[cfg(not(clippy))]
+        if let ::core::option::Option::Some(bypass) = $crate::__private::Bypass::taken() {
+            return bypass.value();
+        }
+    };
+}
+
+#[cfg(all(tau_on, not(tau_optimised)))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bypass {
+    () => {};
 }
 
 /// Nothing at all, so that even an unoptimised build is unchanged.

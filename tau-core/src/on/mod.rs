@@ -45,11 +45,11 @@ pub use storage::region::Token;
 
 /// What the macros and the tests need when the runtime is compiled in.
 pub mod hidden {
-    pub use crate::on::interface::probe::{adapter_site, automatic_site, site};
+    pub use crate::on::interface::probe::{adapter_site, automatic_site, compact_site, site};
     pub use crate::on::lifecycle::looks::look_now;
     pub use crate::on::probes::InlineScope;
+    pub use crate::on::probes::bypass::Bypass;
     pub use crate::on::probes::compact::CompactScope;
-    pub use crate::on::probes::result::computed;
     pub use crate::on::probes::site::{Description, Site, type_name_of};
     pub use crate::on::storage::process::times_locked;
     pub use crate::on::system::clock::script_clock;

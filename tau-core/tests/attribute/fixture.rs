@@ -37,6 +37,10 @@ renamed.workspace = true
 
 [profile.dev]
 debug = false
+
+# Only an optimised runtime adds its early return to timed functions.
+[profile.dev.package.tau-profiler]
+opt-level = 1
 "#;
 
 /// Each case is an example of its name, and `plain_NAME` is the same with the attributes blanked.

@@ -89,9 +89,10 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Whether timed code may end up in a shared library, and not only in programs.
-    pub(crate) fn makes_libraries(&self) -> bool {
-        self.packages.iter().any(|package| package.has_foreign_library || package.has_dylib)
+    /// Whether timed code may run in a shared library. A library for other languages counts only if the build is
+    /// not just for programs: its probes are several times as slow, and theirs still work in it.
+    pub(crate) fn makes_libraries(&self, only_programs: bool) -> bool {
+        self.packages.iter().any(|it| it.has_dylib || it.has_foreign_library && !only_programs)
     }
 
     /// Makes the output folder, hidden from git, and returns it.

@@ -448,8 +448,10 @@ pub mod row {
     /// Key: the native stacks of a wait, and of a signal that has followed it at once. Figures: how often that was at
     /// the end of a queue that empties it, and at the end that fills it.
     pub const SIGNAL: u32 = 25;
+    /// No key. Figure: the nanoseconds for which the thread has been on a CPU.
+    pub const CPU_TIME: u32 = 26;
     /// One more than the highest kind.
-    pub const KINDS: usize = SIGNAL as usize + 1;
+    pub const KINDS: usize = CPU_TIME as usize + 1;
 
     /// The figures of a [`WORKER`] row, which the master of an OpenMP team writes.
     pub mod worker {

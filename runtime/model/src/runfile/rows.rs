@@ -60,6 +60,7 @@ fn read_one(
             let [new_paths, other] = [0, 1].map(|i| scale.span(figure(i)));
             profile.slow_path = SlowPath { new_paths, other };
         }
+        row::CPU_TIME => profile.cpu_time = figure(0) as f64,
         row::DEVICE | row::DEVICE_IDLE => {
             super::devices::add(block, ids, scale, &mut profile.devices)?;
         }

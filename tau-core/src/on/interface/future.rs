@@ -13,6 +13,7 @@ use super::awaits::{self, Between};
 use super::context::Context;
 use super::probe::Probe;
 use super::table;
+use crate::on::probes::bypass::Bypass;
 use crate::on::probes::context::{Launch, TaskFrame};
 use crate::on::probes::mode::{self, mode};
 use crate::on::probes::resumable::PollEnd;
@@ -223,7 +224,10 @@ fn resume(region: &'static Region, progress: &Progress) -> Token {
 impl TimedPoll<'_> {
     #[inline(always)]
     fn around<T>(mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
-        let result = poll();
+        let result = match Bypass::taken() {
+            Some(bypass) => bypass.value(),
+            None => poll(),
+        };
         match std::mem::take(&mut self.token) {
             0 => {}
             token if result.is_ready() => self.call.end_plain_poll(token, PollEnd::Ready),

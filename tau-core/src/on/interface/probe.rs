@@ -8,7 +8,7 @@ use crate::definition::{Kind, Paradigm, Role};
 use crate::on::probes::compact::CompactScope;
 use crate::on::probes::early::{self, Call};
 use crate::on::probes::site::{Describe, Site};
-use crate::on::probes::{InlineScope, instantiation, named, selection};
+use crate::on::probes::{InlineScope, instantiation, named, overhead, selection};
 use crate::on::recording::local::{self, Local};
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::storage::region::{Region, SiteInfo, Token};
@@ -33,8 +33,32 @@ pub const fn automatic_site(
     file: &'static str,
     line: u32,
 ) -> Site {
+    Site::new(automatic(groups, name, file, line), first_call)
+}
+
+/// The same for a [`CompactScope`].
+pub const fn compact_site(
+    groups: &'static str,
+    name: &'static str,
+    file: &'static str,
+    line: u32,
+) -> Site {
+    Site::new(automatic(groups, name, file, line), |local, describe| {
+        if decide(describe().site) && table::is_primary() {
+            overhead::record_for_compact_probes();
+        }
+        first_call(local, describe)
+    })
+}
+
+const fn automatic(
+    groups: &'static str,
+    name: &'static str,
+    file: &'static str,
+    line: u32,
+) -> SiteInfo {
     let info = SiteInfo { file, line, ..SiteInfo::new(Kind::Timer, groups, name) };
-    Site::new(SiteInfo { automatic: Flag::on(), may_switch_off: true, ..info }, first_call)
+    SiteInfo { automatic: Flag::on(), may_switch_off: true, ..info }
 }
 
 /// A call site in an adapter. It has a meaning, and no place in the source.

@@ -17,7 +17,7 @@ use crate::on::recording::counters::reader::CounterReader;
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::CallsAtFork;
 use crate::on::recording::upcalls::{AFTER_FORK, WAIT_DURING_FORK};
-use crate::on::recording::{fresh_child, heap, thread_pool};
+use crate::on::recording::{cpu_time, fresh_child, heap, thread_pool};
 use crate::on::storage::process::{self, FilesLocked, Locked, Process};
 use crate::on::storage::{files, state};
 use crate::on::system::memory::Buffer;
@@ -153,6 +153,7 @@ fn adopt(process: &mut Process) -> u64 {
     own_threads::forget();
     fresh_child::begin(now);
     looks::forget();
+    cpu_time::forget_all();
     heap::forget();
     crate::on::interpose::after_fork();
     sampling::forget();

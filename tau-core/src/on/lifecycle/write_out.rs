@@ -14,7 +14,7 @@ use super::warnings::{self, Failure};
 use super::{sampling, snapshot};
 use crate::on::recording::local::IgnoreProbes;
 use crate::on::recording::thread::RecorderGuard;
-use crate::on::recording::{fresh_child, heap, local};
+use crate::on::recording::{cpu_time, fresh_child, heap, local};
 use crate::on::storage::files::{self, run_files, run_id};
 use crate::on::storage::process::{self, FilesLocked};
 use crate::on::storage::store::Contents;
@@ -95,6 +95,7 @@ pub fn write_all(files: FilesLocked, finished: bool, allocator: Allocator) {
         return;
     };
     heap::note_sizes(clock::now());
+    cpu_time::note_all();
     crate::on::interpose::note_unseen_io();
     let mut saved = snapshot::write(finished);
     if finished && let Some(run_files) = &*run_files() {

@@ -9,7 +9,7 @@
 //!
 //! `recording::cursor` explains what the probe does to the thread's cursor. It reaches the cursor at
 //! a fixed offset from the thread pointer, which a thread-local has only in an executable. In a library
-//! every call would take the trampoline, so `cargo tau` uses `compact` for those.
+//! every call would take the trampoline, so `cargo tau build` uses `compact` for those.
 #![allow(unsafe_code)]
 
 use std::arch::naked_asm;

@@ -3,6 +3,7 @@
 //! `fast` is the hot path and `slow` handles the rest. `mode` picks a copy of the hot path, and
 //! `selection` points the sites at it.
 
+pub mod bypass;
 pub mod compact;
 pub mod context;
 pub mod devices;
@@ -17,7 +18,6 @@ pub mod messages;
 pub mod mode;
 pub mod named;
 pub mod overhead;
-pub mod result;
 pub mod resumable;
 pub mod selection;
 pub mod site;

@@ -1,11 +1,13 @@
 //! Measures what the probes cost here. Reports state and subtract that, and throttling budgets it.
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tau_model::runfile::layout::header;
 use tau_system::Once;
 
 use super::InlineScope;
+use super::compact::CompactScope;
 use super::mode::{self, mode};
 use super::site::{Describe, Description, Site};
 use super::slow::Callee;
@@ -31,13 +33,32 @@ pub fn record() {
         let by_hand = || mode::end((mode().start)(black_box(&CALIBRATION)));
         keep(false, measure(Key::of(&CALIBRATION), by_hand));
         if settings::get().throttle_automatic.is_some() {
-            let describe: Describe =
-                black_box(|| Description { site: &SITE, closure: "", compute_name: None });
-            SITE.set(Some(mode().enter));
-            keep(true, measure(describe.key(), || drop(InlineScope::begin(&SITE, describe))));
+            keep(
+                true,
+                measure_automatic(|site, describe| drop(InlineScope::begin(site, describe))),
+            );
         }
     });
     publish();
+}
+
+/// Measures the automatic probes again, the first time that the program turns out to have the costlier kind.
+pub fn record_for_compact_probes() {
+    static IS_MEASURED: AtomicBool = AtomicBool::new(false);
+    if !IS_MEASURED.swap(true, Relaxed)
+        && let costs @ Some(_) =
+            measure_automatic(|site, describe| drop(CompactScope::begin(site, describe)))
+    {
+        keep(true, costs);
+        publish();
+    }
+}
+
+fn measure_automatic(call: impl Fn(&'static Site, Describe)) -> Option<[f64; 3]> {
+    let describe: Describe =
+        black_box(|| Description { site: &SITE, closure: "", compute_name: None });
+    SITE.set(Some(mode().enter));
+    measure(describe.key(), || call(&SITE, describe))
 }
 
 /// Measures an adapter's probe. `calls` makes that many calls of the calibration timer through it. From

@@ -4,14 +4,15 @@ use tau_model::runfile::layout::{kind, pair, row};
 use tau_model::{CommunicatorId, EventKind, Message, PollOutcome, ValueStats};
 
 use super::calls::Closing;
+use super::cpu_time::CpuTime;
 use super::node::Span;
 use super::recorder::Recorder;
 use super::row::{Figures, Row};
 use super::{fresh_child, problems};
 use crate::on::storage::process::{self, SLOW_POLL};
 use crate::on::storage::region::Region;
-use crate::on::system::clock;
 use crate::on::system::table::Key;
+use crate::on::system::{clock, os};
 
 /// The most pairs of peer and tag that get a row each on one thread. The limit is needed because some
 /// programs give every message a new tag.
@@ -49,6 +50,16 @@ impl Recorder {
         let process = &mut *process::lock();
         let row = process.store.as_mut()?.add(kind::ROW, row, |row| &row.header)?;
         self.rows[kind as usize].insert(key, row, &mut process.arena).map(|()| row)
+    }
+
+    /// Starts to count the calling thread's time on a CPU.
+    pub(super) fn start_cpu_time(&self) -> Option<()> {
+        let thread = os::thread_id();
+        let time = os::cpu_time_of(thread).filter(|_| !clock::is_scripted())?;
+        if self.cpu_time.get().is_none() {
+            self.cpu_time.set(CpuTime::new(&self.figures(row::CPU_TIME, 0, 0)?[0]));
+        }
+        self.cpu_time.get().map(|account| account.start(thread, time))
     }
 
     /// Adds one value of a user event.

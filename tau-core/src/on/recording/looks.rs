@@ -107,8 +107,12 @@ impl Watched {
         if let Some(history) = self.history.get().filter(|_| node.is_real()) {
             history.add(clock::now(), look.now.saturating_sub(look.previous), node.region().id);
         }
+        let thread = self.thread.get();
         // A thread that moves on while its state is read was running.
         let is_blocked = is_blocked() && ptr::eq(self.cursor.node(), node);
+        if let Some((account, time)) = self.recorder.cpu_time.get().zip(self.state.cpu_time()) {
+            account.set_clock(thread, time);
+        }
         if !node.is_real() || !timed.is_real() {
             return is_blocked;
         }

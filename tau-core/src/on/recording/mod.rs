@@ -8,6 +8,7 @@ pub mod callees;
 pub mod calls;
 pub mod counted;
 pub mod counters;
+pub mod cpu_time;
 pub mod cursor;
 pub mod figures;
 mod folding;

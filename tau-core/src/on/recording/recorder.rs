@@ -9,6 +9,7 @@ use tau_model::runfile::layout::thread::FIRST_SERVICE;
 
 use super::counters::plan;
 use super::counters::reader::CounterReader;
+use super::cpu_time::CpuTime;
 use super::cursor::Cursor;
 use super::known_stacks::KnownStack;
 use super::last_look::LastLook;
@@ -35,6 +36,7 @@ pub struct Recorder {
     /// Its cursor and its entry for the looks, if the run has those. A lane has neither.
     pub(super) cursor: Link<Cursor>,
     pub(super) watched: Link<Watched>,
+    pub(super) cpu_time: Link<CpuTime>,
     /// When its thread began, and the ticks that its timed calls have cost since.
     pub(super) began: Word,
     pub(super) spent_on_timing: Word,
@@ -94,6 +96,7 @@ impl Recorder {
             number,
             cursor: Link::none(),
             watched: Link::none(),
+            cpu_time: Link::none(),
             began: Word::new(0),
             spent_on_timing: Word::new(0),
             top: Ref::new(outside),

@@ -141,6 +141,7 @@ fn begin_thread() -> Option<&'static Recorder> {
     PROFILE.set(thread_pool::acquire(at_thread_exit));
     let recorder = PROFILE.get()?.recorder;
     local::set_sample_tracker(sample_tracker::for_this_thread());
+    recorder.start_cpu_time();
     recorder.start_counters();
     let (inherited, now) = INHERITED.take().unwrap_or_else(|| (Default::default(), clock::now()));
     open_root(recorder, now)?;
@@ -182,6 +183,7 @@ pub fn end_thread() -> Option<()> {
     recorder.close_all(clock::now());
     recorder.cursor.get().inspect(|cursor| cursor.forget_late_chains());
     recorder.stop_counters();
+    recorder.cpu_time.get().inspect(|account| account.stop());
     attach(None);
     std::mem::forget(recorder);
     local::put(&NO_RECORDER);

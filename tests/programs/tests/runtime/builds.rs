@@ -76,6 +76,8 @@ fn under_lto_instantiations_keep_their_rows_and_a_pair_its_instruction_count() {
         ]
     );
 
+    arithmetic_stays_inside_its_timer(&app);
+
     let Some(valgrind) = tau_testkit::tool("valgrind") else { return };
     let measure = |groups: &str, pairs: u64| {
         let mut command = tau_testkit::command(&valgrind, out.path());
@@ -93,4 +95,15 @@ fn under_lto_instantiations_keep_their_rows_and_a_pair_its_instruction_count() {
     // The first few slow calls get room in the run file.
     assert!(few.1 > 0 && many.1 <= few.1 + 100, "warm pairs make no system call");
     assert!((10..=110).contains(&((many.0 - none.0) / 1_000_000)), "{many:?} against {none:?}");
+}
+
+/// The three functions do the same work.
+fn arithmetic_stays_inside_its_timer(app: &Path) {
+    let out = tau_testkit::scratch();
+    stdout_of(tau_testkit::command(app, out.path()).args(["0", "mix"]).env("TAU_GROUPS", "field"));
+    let rows = rows(&read(out.path()));
+    let time = |name: &str| rows[&format!("app::{name}")].measures[0].inclusive;
+    for name in ["returned", "written", "awaited"] {
+        assert!(time(name) > 0.15 * time("mixing"), "{name} in {rows:#?}");
+    }
 }

@@ -403,3 +403,19 @@ fn a_seccomp_filter_is_named_and_survived() {
         assert_eq!(names(&ran.profile()), ["TIME", "CPU_TIME", "context-switches"]);
     }
 }
+
+#[test]
+fn each_thread_has_its_total_cpu_time_without_any_metric() {
+    // Looks keep the totals of a killed run.
+    for script in ["$0 thread-clocks", "TAU_THROTTLE=1 TAU_SAMPLING=0 $0 thread-clocks killed"] {
+        let profile = run(script, "TIME").profile();
+        let mut spins = 0;
+        for thread in &profile.locations[1..] {
+            let spin = thread.rows.iter().find(|it| profile.run.region(it.region).name == "spin");
+            let calls = spin.unwrap().totals.calls;
+            assert!((29e6..45e6).contains(&(thread.cpu_time / calls as f64)), "{thread:?}");
+            spins += calls;
+        }
+        assert_eq!(spins, 21);
+    }
+}

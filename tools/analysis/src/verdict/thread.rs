@@ -30,7 +30,7 @@ pub struct Thread {
     pub began: u64,
     /// For how long it existed.
     pub life: f64,
-    /// Its time on a CPU, as far as samples tell.
+    /// Its time on a CPU, as far as that is known.
     pub cpu: f64,
     pub times: Times,
     pub uses: Uses,
@@ -180,7 +180,7 @@ pub fn reduce(
             *details.blocked_in_polls.entry(context.owner).or_default() += time;
         }
     }
-    thread.cpu = profile.samples as f64 * run.sample_period.unwrap_or(0.0);
+    thread.cpu = profile.cpu_time.max(profile.samples as f64 * run.sample_period.unwrap_or(0.0));
     charge_frees_to_allocators(&mut thread, profile, &contexts);
     for (&(doing, id), time) in &thread.times {
         *details.totals.entry((doing.anywhere(), id)).or_default() += time;

@@ -128,11 +128,19 @@ fn threads_that_are_bound_to_one_cpu_are_told_so() {
 
 #[test]
 fn threads_that_only_wait_unevenly_for_a_cpu_are_not_told_to_share_their_work() {
-    for (samples, is_advised) in [([100, 100], false), ([150, 100], true)] {
+    let cases = [([100, 100], false), ([150, 100], true)];
+    for ((on_cpu, is_advised), is_sampled) in
+        cases.into_iter().flat_map(|it| [(it, true), (it, false)])
+    {
         let mut job =
             Job::threads(2, |it| vec![("integrate", 1, (300.0 - 100.0 * f64::from(it)) * MS)]);
         job.0.run.sample_period = Some(MS);
-        job.0.locations.iter_mut().zip(samples).for_each(|(profile, it)| profile.samples = it);
+        for (profile, ms) in job.0.locations.iter_mut().zip(on_cpu) {
+            match is_sampled {
+                true => profile.samples = ms,
+                false => profile.cpu_time = ms as f64 * MS,
+            }
+        }
         let advice = judge(&with_waits(job)).advice;
         assert_eq!(advice.iter().any(|it| it.kind == Kind::ThreadImbalance), is_advised);
     }

@@ -125,6 +125,11 @@ impl CargoArguments {
         self.values(name).pop().map(PathBuf::from)
     }
 
+    pub fn names_only_programs(&self) -> bool {
+        self.has(&["--bin", "--bins"])
+            && !self.has(&["--lib", "--example", "--examples", "--all-targets"])
+    }
+
     pub fn is_quiet(&self) -> bool {
         self.has(&["-q", "--quiet"])
     }

@@ -67,12 +67,19 @@ impl Flags {
         }
     }
 
-    pub fn for_build(&self, verb: Verb) -> Settings {
+    pub fn for_build(&self, verb: Verb, cargo: &CargoArguments) -> Settings {
         // Only `build` compiles the flags into the program. The other commands pass them in the
         // environment, because changing a built-in setting causes a rebuild.
         let mut built_in = DEFAULTS.map(|(name, value)| (name, value.to_owned())).to_vec();
         built_in.extend(self.settings().into_iter().filter(|_| verb == Verb::Build));
         built_in.extend(self.exact_counts.then(|| ("TAU_EXACT_COUNTS", "1".to_owned())));
-        Settings { built_in, mpi: self.mpi, refine: self.refine, cache: cache_folder() }
+        let only_programs = verb != Verb::Build || cargo.names_only_programs();
+        Settings {
+            built_in,
+            mpi: self.mpi,
+            refine: self.refine,
+            only_programs,
+            cache: cache_folder(),
+        }
     }
 }

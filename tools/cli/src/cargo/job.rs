@@ -64,7 +64,8 @@ impl<'a> Job<'a> {
             let mut reader = tau_input::open(Some(&run))?;
             Project::read(workspace.clone(), &options)?.refine(&mut *reader, has_samples)?;
         }
-        let build = Build::new(workspace.clone(), &toolchain, options, flags.for_build(verb))?;
+        let build =
+            Build::new(workspace.clone(), &toolchain, options, flags.for_build(verb, cargo))?;
         if build.needs_runtime() && !cargo.is_quiet() {
             say(&format!(
                 "the first build with Rust {} also compiles the runtime, for all workspaces",

@@ -236,6 +236,42 @@ fn a_library_for_c_with_an_adapter_has_one_runtime() {
     assert!(metadata.contains(&("Cargo Profile".into(), "debug".into())), "{metadata:?}");
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_library_that_is_built_for_a_program_counts_its_calls_when_it_is_loaded() {
+    let project = Project::new(
+        r#"//- ws/Cargo.toml
+[package]
+name = "plugin"
+edition = "2024"
+
+[lib]
+crate-type = ["cdylib", "rlib"]
+//- ws/src/lib.rs
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn total(end: u64) -> u64 {
+    (0..end).sum()
+}
+//- ws/src/main.rs
+fn main() {
+    assert_eq!(plugin::total(4), 6);
+}
+//- ws/host.c
+#include <dlfcn.h>
+int main(void) {
+    unsigned long (*total)(unsigned long) = dlsym(dlopen("target/tau/debug/deps/libplugin.so", RTLD_NOW), "total");
+    for (int call = 0; call < 5000; call++) if (total(4) != 6) return 1;
+}
+"#,
+    );
+    assert!(!project.expect("run", 0).1.contains("built as it is"));
+    assert_eq!(calls(&project.latest_run())["plugin::total"], 1);
+    stdout_of(&mut project.command("cc", "host.c -ldl"));
+    stdout_of(&mut project.command("./a.out", "-"));
+    assert_eq!(calls(&crate::project::latest_run(&project.folder))["plugin::total"], 5000);
+}
+
 const FREESTANDING: &str = r#"//- ws/Cargo.toml
 [package]
 name = "firmware"

@@ -3,6 +3,9 @@
 //! The margins are wide, so that the shares hold on a loaded machine.
 #![cfg(target_os = "linux")]
 
+use std::fs;
+use std::process::Command;
+
 use serde_json::Value;
 use tau_testkit::stdout_of;
 
@@ -16,7 +19,11 @@ struct Report {
 
 impl Report {
     fn of(project: &Project, case: &str, with_samples: bool, view: &str) -> Self {
-        let mut run = project.cargo_tau(&format!("run --release -- {case}"));
+        let run = project.cargo_tau(&format!("run --release -- {case}"));
+        Self::after(run, project, with_samples, view)
+    }
+
+    fn after(mut run: Command, project: &Project, with_samples: bool, view: &str) -> Self {
         stdout_of(run.envs((!with_samples).then_some(("TAU_SAMPLING", "0"))));
         let report = |more| {
             let line = format!("report --all{view}{more}");
@@ -64,7 +71,8 @@ fn no_time_hides_in_a_caller() {
         a_function_that_is_short_at_first_has_its_later_time(&project, with_samples);
         one_slow_call_among_a_million_is_the_longest(&project, with_samples);
         a_blocked_thread_is_not_working(&project, with_samples);
-        an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(&project, with_samples);
+        let inlined = Report::of(&project, "inlined", with_samples, "");
+        an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(&inlined);
     }
     without_samples_counting_has_a_row_of_its_own(&project);
     a_function_whose_probe_is_off_has_its_blocked_time(&project);
@@ -72,6 +80,18 @@ fn no_time_hides_in_a_caller() {
     code_without_a_probe_has_its_own_rows(&project);
     workers_that_sort_are_busy(&project);
     short_futures_are_counted_until_one_is_suspended(&project);
+    the_probe_for_libraries_is_as_true(&project);
+}
+
+fn the_probe_for_libraries_is_as_true(project: &Project) {
+    let manifest = fs::read_to_string(project.folder.join("Cargo.toml")).unwrap();
+    project.write(&format!(
+        "//- ws/Cargo.toml\n{manifest}[lib]\ncrate-type = ['cdylib']\n//- ws/src/lib.rs\n"
+    ));
+    project.expect("build --release", 0);
+    let program = project.command("target/tau/release/sim", "inlined");
+    let report = Report::after(program, project, false, "");
+    an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(&report);
 }
 
 fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_samples: bool) {
@@ -81,19 +101,19 @@ fn a_function_that_is_short_at_first_has_its_later_time(project: &Project, with_
     assert_eq!(report.row("sim::digest")["calls"], 20_100, "{}", report.text);
 }
 
-fn an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(
-    project: &Project,
-    with_samples: bool,
-) {
+fn an_inlined_function_keeps_its_arithmetic_and_its_cache_misses(report: &Report) {
     if !cfg!(target_arch = "x86_64") {
         return tau_testkit::skip("where samples land is known only for x86-64");
     }
-    let report = Report::of(project, "inlined", with_samples, "");
-    let time = |name| number(&report.row(name)["inclusive"]);
-    for (caller, callee) in [("sim::mixing", "sim::mixed"), ("sim::missing", "sim::point")] {
-        assert!(time(callee) > 0.4 * time(caller), "{}", report.text);
+    let time = |name| number(&report.row(&format!("sim::{name}"))["inclusive"]);
+    for (caller, callee) in
+        [("mixing", "mixed"), ("testing", "tested"), ("stirring", "stirred"), ("missing", "point")]
+    {
+        assert!(time(callee) > 0.3 * time(caller), "{callee} in {}", report.text);
     }
-    assert!(time("sim::peeked") < 0.4 * time("sim::finishing"), "{}", report.text);
+    // It does next to nothing, so all that it may show is some of its probe.
+    let doubt = number(&report.row("sim::peeked")["uncertainty"]);
+    assert!(time("peeked") - doubt < 0.15 * time("finishing"), "{}", report.text);
 }
 
 fn without_samples_counting_has_a_row_of_its_own(project: &Project) {

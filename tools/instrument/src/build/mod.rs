@@ -30,6 +30,8 @@ pub struct Settings {
     pub mpi: bool,
     /// Whether the timers that [`Project::refine`] has chosen are left out.
     pub refine: bool,
+    /// Whether the command asks only for programs.
+    pub only_programs: bool,
     /// The folder in which all workspaces share the built runtime, if there is one.
     pub cache: Option<PathBuf>,
 }
@@ -69,10 +71,11 @@ impl Build {
         let built_in = settings.built_in.iter().map(|(name, value)| format!("{name}={value}\n"));
         let built_in: String = built_in.collect();
         let instrumenter = fs::metadata(env::current_exe()?)?.modified()?;
+        let is_for_library = workspace.makes_libraries(settings.only_programs);
         let plan = digest((
             instrumenter,
             &config.digest,
-            (&options.loops, options.exact_counts, workspace.makes_libraries()),
+            (&options.loops, options.exact_counts, is_for_library),
             &refinement,
             &built_in,
             settings.mpi,
@@ -90,6 +93,7 @@ impl Build {
             users_wrapper: toolchain.wrapper.clone(),
             host: toolchain.host().to_owned(),
             mpi: settings.mpi,
+            is_for_library,
             workspace,
             options,
             refinement,

@@ -47,6 +47,8 @@ pub struct Request {
     /// Lines of `NAME=value`: the settings that hold unless a program's environment says otherwise.
     pub built_in: String,
     pub mpi: bool,
+    /// Whether to use the probe for shared libraries.
+    pub is_for_library: bool,
     /// The folder that keeps this toolchain's builds of the runtime.
     pub cache: PathBuf,
     /// The target that the compiler runs on.

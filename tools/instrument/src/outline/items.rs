@@ -6,8 +6,8 @@ use syn::{AttrStyle, Attribute, Block, FnArg, Generics, Signature, TypeParamBoun
 
 use super::attributes::{self, ByHand};
 use super::{
-    Allocator, Body, Form, Function, Implementation, Module, Outline, PlainResult, Trait, Type,
-    bytes_of, last_name, line_of, macros, name_of,
+    Allocator, Body, Form, Function, Implementation, Module, Outline, Trait, Type, bytes_of,
+    last_name, line_of, macros, name_of,
 };
 
 pub struct Collector<'a> {
@@ -90,7 +90,6 @@ impl<'a> Collector<'a> {
             inline: attributes::inline(attrs),
             form: self.form(attrs, vis, sig, block),
             body: Body::of(block),
-            result: PlainResult::of(&sig.output, block, self.code),
             ..self.function_named(&sig.ident)
         });
         self.inside(name_of(&sig.ident), attrs, |this| {

@@ -9,7 +9,6 @@ mod items;
 mod launch;
 mod legacy;
 mod macros;
-mod result;
 
 use std::ops::Range;
 
@@ -19,7 +18,6 @@ use syn::visit::Visit;
 pub use attributes::Inline;
 pub use body::{Body, Call, Callee, Statement};
 pub use launch::{Launch, Launched};
-pub use result::PlainResult;
 
 /// Brackets nested deeper than this are refused, because the parser recurses on them.
 const MAX_NESTING: usize = 256;
@@ -64,7 +62,6 @@ pub struct Function {
     pub inline: Inline,
     pub form: Form,
     pub body: Body,
-    pub result: Option<PlainResult>,
 }
 
 /// How a function can be timed, or why it cannot.

@@ -29,7 +29,7 @@ impl Edit {
     }
 
     /// Whether it can be made in the text without shifting any code.
-    pub fn shifts_nothing(&self, text: &str) -> bool {
+    fn shifts_nothing(&self, text: &str) -> bool {
         let rest = text[self.range.start..].lines().next().unwrap_or_default();
         let is_idle = |rest: &str| {
             let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || ")]};,".contains(c));

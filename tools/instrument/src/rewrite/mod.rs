@@ -8,7 +8,7 @@ mod tests;
 use std::ops::Range;
 
 use self::columns::Edit;
-use crate::outline::{Allocator, Form, Function, Inline, Launch, Launched, PlainResult};
+use crate::outline::{Allocator, Form, Function, Launch, Launched};
 use crate::plan::{Decision, Reason};
 use crate::program::{Program, SourceFile};
 
@@ -28,7 +28,6 @@ const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
 pub struct Context<'a> {
     /// Whether the code may end up in a shared library, which needs another probe.
     pub is_for_library: bool,
-    pub is_optimised: bool,
     pub has_async: bool,
     pub has_rayon: bool,
     /// What is added to each function's name, as in ` [1.0.3]` for one of two versions of a crate.
@@ -83,7 +82,7 @@ impl<'a> Edits<'a> {
             edits.insert(file.outline.start, RECURSION_LIMIT.to_owned());
         }
         for (function, decision) in file.outline.functions.iter().zip(decisions) {
-            edits.instrument(function, decision, &file.text);
+            edits.instrument(function, decision);
         }
         for include in &file.outline.includes {
             let path = file.included_path(include);
@@ -108,7 +107,7 @@ impl<'a> Edits<'a> {
         self.list.push(Edit { range, before: text, after: None });
     }
 
-    fn instrument(&mut self, function: &Function, decision: &Decision, text: &str) {
+    fn instrument(&mut self, function: &Function, decision: &Decision) {
         let runtime = format!("{}{RUNTIME_CRATE}", self.root);
         let groups = decision.groups.join("|");
         let kind = if self.context.is_for_library { ",automatic" } else { "" };
@@ -127,13 +126,7 @@ impl<'a> Edits<'a> {
                 self.insert(position, format!("#[{runtime}::tau_profile(skip)] "));
             }
             _ if decision.skipped.is_some() => {}
-            Form::Statement(position) => {
-                self.insert(position, guard(""));
-                let may_be_inlined = self.context.is_optimised && function.inline != Inline::Never;
-                if let Some(result) = function.result.as_ref().filter(|_| may_be_inlined) {
-                    self.compute_before_end(position, result, text);
-                }
-            }
+            Form::Statement(position) => self.insert(position, guard("")),
             Form::Attribute(position) => {
                 self.insert(
                     position,
@@ -152,20 +145,6 @@ impl<'a> Edits<'a> {
             self.surround(&found.bytes, format!("{{{}", guard(&suffix)), "}");
         }
         function.body.launches.iter().for_each(|launch| self.carry(launch));
-    }
-
-    /// Passes the value of the body that begins at `start` through the runtime's `computed`.
-    fn compute_before_end(&mut self, start: usize, result: &PlainResult, text: &str) {
-        let PlainResult { of_type, statements, close } = result;
-        // With a statement, the braces are not reported as needless.
-        let before =
-            format!("{}{RUNTIME_CRATE}::__private::computed::<{of_type}>({{let()=();", self.root);
-        let ends =
-            [Edit::insertion(start, before.clone()), Edit::insertion(*close, "})".to_owned())];
-        match ends.iter().all(|end| end.shifts_nothing(text)) {
-            true => self.list.extend(ends),
-            false => self.surround(statements, before, "})"),
-        }
     }
 
     /// Makes a wrapper around the program's allocator the global one, so that its heap is recorded. The

@@ -16,13 +16,7 @@ fn with_edits(text: &str, apply: impl Fn(Edits, &SourceFile) -> String) -> Strin
         scopes: Vec::new(),
     };
     let decisions: Vec<_> = file.outline.functions.iter().map(everything).collect();
-    let context = Context {
-        is_for_library: false,
-        is_optimised: true,
-        has_async: false,
-        has_rayon: true,
-        label: "",
-    };
+    let context = Context { is_for_library: false, has_async: false, has_rayon: true, label: "" };
     apply(Edits::of(&program, file, &decisions, context), file)
 }
 
@@ -36,8 +30,6 @@ fn signs(text: &str) -> String {
         .replace("::__tau::__time_fn!(\"g\",\"\");", "§")
         .replace("#[::__tau::tau_profile(__automatic,group=\"g\")] ", "¶")
         .replace("::__tau::__time_fn!(\"g\",\" [loop 1]\");", "∞")
-        .replace("::__tau::__private::computed::", "")
-        .replace("({let()=();", "({")
         .replace("::__tau::", "")
         .replace("::__tau_rayon::", "adapter::")
 }
@@ -82,28 +74,6 @@ fn the_outermost_loops_that_never_await_are_timed() {
         signs("fn a() { const { loop {} }; m!(loop {}) }"),
         "fn a() {§ const { loop {} }; m!(loop {}) }"
     );
-}
-
-#[test]
-fn a_result_of_a_few_numbers_is_computed_before_the_probe_ends() {
-    for (text, expected) in [
-        ("fn a() -> u8 {\n    b(); 1 // One.\n}", "fn a() -> u8 {§<u8>({\n    b(); 1 // One.\n})}"),
-        ("fn a() -> (A,\nB) { b() }", "fn a() -> (A,\nB) {§ <(A, B)>({b()}) }"),
-    ] {
-        assert_eq!(signs(text), expected);
-    }
-    for rest in [
-        "&A { b }",
-        "A<impl B> { c }",
-        "io::Result<u8> { b }",
-        "u8 { return 1; }",
-        "u8 { todo!() }",
-    ] {
-        assert_eq!(
-            signs(&format!("fn a() -> {rest}")),
-            format!("fn a() -> {}", rest.replace('{', "{§"))
-        );
-    }
 }
 
 #[test]

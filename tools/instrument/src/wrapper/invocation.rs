@@ -133,12 +133,32 @@ impl Invocation {
     /// Keeps the probes from pushing a function over the size up to which the compiler inlines it. Its limits at
     /// the highest level are 250, and 325 with `#[inline]`.
     pub fn make_room_for_probes(&mut self) {
-        let is_own_choice =
-            self.values("-C").any(|it| it.starts_with("llvm-args") && it.contains("inline"))
-                || self.values("-Z").any(|it| it.starts_with("codegen-backend"));
-        if self.codegen("opt-level") == Some("3") && !is_own_choice {
-            self.add("-C", "llvm-args=-inline-threshold=300 -inlinehint-threshold=375");
+        if self.codegen("opt-level") == Some("3") {
+            self.tell_llvm("inline", "-inline-threshold=300 -inlinehint-threshold=375");
         }
+    }
+
+    /// Keeps the compiler from moving arithmetic and loads to where their value is first needed. That may be
+    /// past the end of their function's probe, and without samples their time would then be the caller's.
+    pub fn keep_work_in_place(&mut self) {
+        if self.is_optimised() {
+            self.tell_llvm("instcombine-code-sinking", "-instcombine-code-sinking=false");
+            self.tell_llvm("disable-machine-sink", "-disable-machine-sink");
+        }
+    }
+
+    /// Adds options for LLVM, unless the user has given one on this subject or has chosen another back end.
+    fn tell_llvm(&mut self, subject: &str, options: &str) {
+        let is_own_choice =
+            self.values("-C").any(|it| it.starts_with("llvm-args") && it.contains(subject))
+                || self.values("-Z").any(|it| it.starts_with("codegen-backend"));
+        if !is_own_choice {
+            self.add("-C", format!("llvm-args={options}"));
+        }
+    }
+
+    fn is_optimised(&self) -> bool {
+        self.codegen("opt-level").is_some_and(|level| level != "0")
     }
 
     /// Turns every lint off.
@@ -147,10 +167,6 @@ impl Invocation {
         if self.value("--cap-lints").is_none() {
             self.add("--cap-lints", "allow");
         }
-    }
-
-    pub fn is_optimised(&self) -> bool {
-        self.codegen("opt-level").is_some_and(|level| level != "0")
     }
 
     pub fn crate_name(&self) -> &str {

@@ -40,14 +40,9 @@ pub fn compile(
     let (project, has_async) = read(unit, workspace, target)?;
     let has_namesake = unit.request.has_namesake(&unit.package);
     let label = &if has_namesake { format!(" [{}]", unit.version) } else { String::new() };
-    let is_for_library = project.workspace.makes_libraries();
-    let context = rewrite::Context {
-        is_for_library,
-        is_optimised: unit.plain.is_optimised(),
-        has_async,
-        has_rayon: link.add_rayon(),
-        label,
-    };
+    let is_for_library = unit.request.is_for_library;
+    let context =
+        rewrite::Context { is_for_library, has_async, has_rayon: link.add_rayon(), label };
     let mut compilation = Compilation { unit, scratch, project, link, context, is_plain: false };
     let status = compilation.run()?;
     if !status.success() || compilation.is_plain {
@@ -155,6 +150,7 @@ impl Compilation<'_> {
         }
         let mut invocation = overlay.redirect(&self.unit.plain)?;
         self.link.apply(&mut invocation);
+        invocation.keep_work_in_place();
         if !self.unit.request.refinement.is_refined {
             invocation.make_room_for_probes();
         }

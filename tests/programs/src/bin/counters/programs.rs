@@ -35,6 +35,7 @@ pub fn run(arguments: &[String]) {
             os::kill();
         }
         "clocks" => clocks(),
+        "thread-clocks" => thread_clocks(arguments.len() > 1),
         "contended" => contended(),
         "loops" => (0..100).for_each(|_| {
             scope!("loop");
@@ -169,6 +170,23 @@ fn contended() {
         scope!("short");
         let began = Instant::now();
         while began.elapsed() < Duration::from_micros(300) {}
+    }
+}
+
+/// Runs [`clocks`] on 20 threads in turn, so that some share a profile, and on one that outlives `main`.
+fn thread_clocks(is_killed: bool) {
+    (0..20).for_each(|_| std::thread::spawn(clocks).join().unwrap());
+    let (done, wait) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        clocks();
+        done.send(()).unwrap();
+        loop {
+            std::thread::park();
+        }
+    });
+    wait.recv().unwrap();
+    if is_killed {
+        os::kill();
     }
 }
 

@@ -118,6 +118,11 @@ impl ThreadState {
         self.was_on_cpu.get()
     }
 
+    /// Its CPU clock at the last call of [`is_blocked`](Self::is_blocked).
+    pub fn cpu_time(&self) -> Option<u64> {
+        Some(self.cpu_times[0].get()).filter(|&time| time != 0)
+    }
+
     /// The nanoseconds that it was on a CPU between the last two calls of [`is_blocked`](Self::is_blocked).
     pub fn ran_for(&self) -> Option<u64> {
         let [last, before] = self.cpu_times.each_ref().map(Word::get);
@@ -128,7 +133,10 @@ impl ThreadState {
     pub fn is_blocked(&self, thread: u64) -> bool {
         // The CPU clock is far cheaper to read than the state, and settles most cases.
         let cpu_time = || cpu_time_of(thread);
-        let Some(before) = cpu_time() else { return true };
+        let Some(before) = cpu_time() else {
+            self.cpu_times[0].set(0);
+            return true;
+        };
         self.cpu_times[1].set(self.cpu_times[0].get());
         self.cpu_times[0].set(before);
         let has_slept = before == self.blocked_at.get();

@@ -33,6 +33,10 @@ impl ThreadState {
         Self
     }
 
+    pub fn cpu_time(&self) -> Option<u64> {
+        None
+    }
+
     pub fn ran_for(&self) -> Option<u64> {
         None
     }
