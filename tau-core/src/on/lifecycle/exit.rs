@@ -4,7 +4,7 @@ use tau_model::runfile::layout::{flag, header};
 
 use super::write_out::{Allocator, keep_child_if_busy, withdraw_child, write_all};
 use super::{hints, looks, own_time, preloaded, process_calls, sampling, snapshot, warnings};
-use crate::on::probes::selection;
+use crate::on::probes::{overhead, selection};
 use crate::on::recording::local::{self, IgnoreProbes};
 use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::thread_pool;
@@ -53,6 +53,9 @@ pub extern "C" fn at_exit() {
         thread::end_thread();
     }
     let ended = clock::now();
+    if !local::is_inside() {
+        overhead::check_at_exit();
+    }
     // This thread records nothing more; others finish the calls that they are in.
     std::mem::forget(IgnoreProbes::begin());
     let files = process::lock_files();

@@ -17,6 +17,7 @@ use crate::on::recording::thread::{self, RecorderGuard};
 use crate::on::recording::throttle::COSTS;
 use crate::on::storage::process::HEADER;
 use crate::on::storage::region::{CALIBRATION, SiteInfo};
+use crate::on::system::cell::{Link, Word};
 use crate::on::system::table::Key;
 use crate::on::system::{clock, settings};
 
@@ -26,17 +27,30 @@ const COUNTED_CALLS: u64 = 256;
 
 static SITE: Site = Site::new(SiteInfo::new(Kind::Timer, "", ""), |_, _| 0);
 
+/// Measures the [`COSTS`] of one kind of probe.
+struct Measurement(fn() -> Option<[f64; 3]>);
+
+static BY_HAND: Measurement = Measurement(|| {
+    measure(Key::of(&CALIBRATION), || mode::end((mode().start)(black_box(&CALIBRATION))))
+});
+static INLINE: Measurement =
+    Measurement(|| measure_automatic(|site, describe| drop(InlineScope::begin(site, describe))));
+static COMPACT: Measurement =
+    Measurement(|| measure_automatic(|site, describe| drop(CompactScope::begin(site, describe))));
+
+/// What has given each of the [`COSTS`], unless an adapter has.
+static TAKEN: [Link<Measurement>; 2] = [const { Link::none() }; 2];
+/// When this process began to record.
+static BEGAN: Word = Word::new(0);
+
 /// Measures the costs, unless that has been done, and puts them into the run file.
 pub fn record() {
     static MEASURED: Once<()> = Once::new();
+    BEGAN.set(clock::now());
     MEASURED.get_or_init(|| {
-        let by_hand = || mode::end((mode().start)(black_box(&CALIBRATION)));
-        keep(false, measure(Key::of(&CALIBRATION), by_hand));
+        take(false, &BY_HAND);
         if settings::get().throttle_automatic.is_some() {
-            keep(
-                true,
-                measure_automatic(|site, describe| drop(InlineScope::begin(site, describe))),
-            );
+            take(true, &INLINE);
         }
     });
     publish();
@@ -45,12 +59,34 @@ pub fn record() {
 /// Measures the automatic probes again, the first time that the program turns out to have the costlier kind.
 pub fn record_for_compact_probes() {
     static IS_MEASURED: AtomicBool = AtomicBool::new(false);
-    if !IS_MEASURED.swap(true, Relaxed)
-        && let costs @ Some(_) =
-            measure_automatic(|site, describe| drop(CompactScope::begin(site, describe)))
-    {
-        keep(true, costs);
+    if !IS_MEASURED.swap(true, Relaxed) {
+        take(true, &COMPACT);
         publish();
+    }
+}
+
+/// A measurement takes microseconds, for all of which the processor may have been slow. So a run that is not very
+/// short repeats it at its end, and replaces the costs that were far too high.
+pub fn check_at_exit() {
+    const SHORTEST_RUN_NS: f64 = 50e6;
+    if clock::now().saturating_sub(BEGAN.get()) as f64 * clock::tick_ns() < SHORTEST_RUN_NS {
+        return;
+    }
+    for (words, measurement) in COSTS.iter().zip(&TAKEN) {
+        let again = measurement.get().and_then(|it| it.0()).unwrap_or_default();
+        words.iter().zip(again).for_each(|(it, again)| it.set_float(checked(it.float(), again)));
+    }
+    publish();
+}
+
+fn checked(first: f64, again: f64) -> f64 {
+    const TOO_HIGH: f64 = 1.3;
+    if again > 0.0 && first > TOO_HIGH * again { again } else { first }
+}
+
+fn take(automatic: bool, measurement: &'static Measurement) {
+    if let Some(costs) = measurement.0() {
+        keep(automatic, costs, Some(measurement));
     }
 }
 
@@ -66,8 +102,8 @@ fn measure_automatic(call: impl Fn(&'static Site, Describe)) -> Option<[f64; 3]>
 pub fn record_for_adapter(automatic: bool, calls: impl Fn(u64)) {
     CALIBRATION.site.selected.set(true);
     CALIBRATION.site.was_selected.set(true);
-    if let costs @ Some(_) = measure_batches(Key::of(&CALIBRATION), calls) {
-        keep(automatic, costs);
+    if let Some(costs) = measure_batches(Key::of(&CALIBRATION), calls) {
+        keep(automatic, costs, None);
         publish();
     }
 }
@@ -79,9 +115,10 @@ fn publish() {
     }
 }
 
-fn keep(automatic: bool, costs: Option<[f64; 3]>) {
+fn keep(automatic: bool, costs: [f64; 3], measurement: Option<&'static Measurement>) {
+    TAKEN[usize::from(automatic)].set(measurement);
     let words = COSTS[usize::from(automatic)].iter();
-    words.zip(costs.unwrap_or_default()).for_each(|(word, cost)| word.set_float(cost));
+    words.zip(costs).for_each(|(word, cost)| word.set_float(cost));
 }
 
 /// Makes calls through a real probe, on a recorder that is not in the run file. `key` is the one
@@ -114,4 +151,13 @@ fn measure_batches(key: Key, make_calls: impl Fn(u64)) -> Option<[f64; 3]> {
         let counted = if settings::get().has_cursors() { median(COUNTED_CALLS)[0] } else { 0.0 };
         Some([inside, (whole - inside).max(0.0), counted])
     })?
+}
+
+#[test]
+fn only_a_cost_that_was_far_too_high_is_replaced() {
+    for (first, again, kept) in
+        [(11.3, 4.9, 4.9), (4.9, 11.3, 4.9), (5.2, 4.9, 5.2), (4.9, 0.0, 4.9)]
+    {
+        assert_eq!(checked(first, again), kept);
+    }
 }

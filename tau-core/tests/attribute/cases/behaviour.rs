@@ -193,7 +193,29 @@ mod grouped {
     }
 }
 
+/// The types of these results are inferred from their bodies, or have no values.
+#[tau_profile]
+#[deny(warnings)]
+mod results {
+    pub fn closure() -> impl Fn(&str) -> &str {
+        |text| text.trim()
+    }
+
+    pub fn coerced(is_short: bool) -> impl std::fmt::Debug {
+        if is_short {
+            return &[1][..];
+        }
+        &[1, 2]
+    }
+
+    pub fn never() -> ! {
+        std::process::exit(0)
+    }
+}
+
 fn main() {
+    assert_eq!(results::closure()(" a "), "a");
+    assert_eq!(format!("{:?}", results::coerced(false)), "[1, 2]");
     check_drop_order();
     check_sizes();
     assert_eq!(callers_line(), line!());
@@ -213,4 +235,5 @@ fn main() {
     field.overrides();
     field.adds();
     field.skips();
+    results::never()
 }

@@ -89,8 +89,10 @@ impl Costs {
         let is_everywhere =
             is_automatic || run.processes.iter().all(|process| process.is_preloaded);
         let affected = if is_everywhere { (busy - direct).max(0.0) } else { 0.0 };
-        let [side_effects, spread] = SIDE_EFFECTS.map(|it| it * share(probes, busy) * affected);
         let by_chance = uncertainty(share(probes * (busy - probes).max(0.0), samples));
+        let side_effects = SIDE_EFFECTS[0] * share(probes, busy) * affected;
+        // Samples that by chance find few probes must not make their side effects seem surer.
+        let spread = SIDE_EFFECTS[1] * share(probes + by_chance, busy) * affected;
         Overhead {
             time,
             share: share(direct + side_effects + outside, busy + outside),

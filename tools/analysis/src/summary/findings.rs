@@ -162,8 +162,11 @@ impl Summary {
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
         let of_calls: f64 = self.timed().map(|(_, entry)| cost(entry)).sum();
         if entry.figures.of.name == ROOT_NAME || of_calls < overhead.time / 4.0 {
+            // `--groups samples` would also leave out the probes.
+            let has_probes = self.timed().any(|(_, it)| it.is_automatic && !it.is_interposed);
+            let remedy = if has_probes { "TAU_INTERPOSE=0" } else { "`--groups samples`" };
             let text = format!(
-                "Overhead: recording takes about {} of the time. `--groups samples` leaves out the heap, I/O, locks and MPI.",
+                "Overhead: recording takes about {} of the time. {remedy} leaves out the heap, I/O, locks and MPI.",
                 percent(overhead.distortion)
             );
             return Some(Finding { kind: FindingKind::Overhead, function, text });

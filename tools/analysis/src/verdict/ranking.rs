@@ -28,12 +28,9 @@ pub fn by_owner(advisor: &Advisor, summary: &Summary) -> Vec<TopFunction> {
     let is_listed = |doing| !matches!(doing, Doing::Idle | Doing::Other);
     let is_own =
         |(doing, id): (Doing, Id)| id != NOBODY && (doing.is_work() || doing == Doing::Blocked);
-    let own = advisor
-        .details
-        .totals
-        .iter()
-        .filter(|it| is_own(*it.0))
-        .map(|(&cause, &time)| (cause, time));
+    let doubtful = advisor.details.doubtful.iter().map(|(&id, &time)| ((Doing::Compute, id), time));
+    let all = advisor.details.totals.iter().map(|(&cause, &time)| (cause, time)).chain(doubtful);
+    let own = all.filter(|it| is_own(it.0));
     let calls = advisor.details.callees.iter().filter(|it| !is_own(it.0.0));
     let mut times = BTreeMap::<(Id, bool), f64>::new();
     for ((doing, id), time) in own.chain(calls.map(|(&(cause, id), sums)| ((cause.0, id), sums.0)))

@@ -72,6 +72,8 @@ pub struct Details {
     pub allocated: FxHashMap<Id, Amount>,
     /// The time of each cause.
     pub totals: Times,
+    /// The time of each function that may be its probes'. It is ranked, but gets no advice.
+    pub doubtful: FxHashMap<Id, f64>,
     /// The time for which each function was blocked inside a poll.
     pub blocked_in_polls: FxHashMap<Id, f64>,
     /// The function that time is charged to at each site, by the function that other answers name for it.
@@ -139,6 +141,7 @@ pub fn reduce(
             }
             // Its calls are so short that all of their time may be that of their probes.
             (Doing::Compute, _) if time > 0.0 && doubts.get(index) >= Some(&time) => {
+                *details.doubtful.entry(context.owner).or_default() += time;
                 (Doing::Other, Use::NotSeen)
             }
             (Doing::Barrier, used_for) => of_wait(kinds.get(&index).copied(), used_for),

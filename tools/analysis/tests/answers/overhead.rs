@@ -222,5 +222,6 @@ fn without_samples_the_time_of_the_shortest_counted_calls_is_in_doubt() {
         let verdict =
             tau_analysis::verdict::verdict(&mut job().reader(), None, Default::default).unwrap();
         assert_eq!(verdict.advice[0].function.name, hot);
+        assert_eq!(verdict.functions[0].function.name, "get");
     }
 }
