@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use tau_model::metrics::Plain;
 use tau_model::{
-    LocationId, LocationProfile, Measure, Measures, Paradigm, Process, Region, Role, Run, TreeNode,
-    ValueStats, call_tree,
+    Count, LocationId, LocationProfile, Measure, Measures, Paradigm, Process, Region, Role, Run,
+    TreeNode, ValueStats, call_tree,
 };
 
 use super::cost::{Costs, Measured};
@@ -91,7 +91,7 @@ impl Summarizer {
         }
         self.by_thread.begin(id);
         self.unseen.add(run, profile);
-        self.add_rows(&scoped, run.metrics.len());
+        self.add_rows(&scoped, run);
         for latency in profile.latencies.iter().filter(|_| self.scope.is_whole_time()) {
             self.regions[latency.region as usize].lengths.merge(&latency.lengths);
         }
@@ -145,15 +145,16 @@ impl Summarizer {
         self.events.resize(run.value_names.len(), Default::default());
     }
 
-    fn add_rows(&mut self, scoped: &ScopedProfile, metrics: usize) {
-        let metric = self.scope.metric;
+    fn add_rows(&mut self, scoped: &ScopedProfile, run: &Run) {
+        let (metric, metrics) = (self.scope.metric, run.metrics.len());
         for row in scoped.rows.iter() {
             let sums = &mut self.regions[row.region as usize];
             sums.totals += &row.totals;
             sums.partial |= row.partial;
             sums.seen = true;
             let value = row.totals.measures[metric];
-            let took_part = row.totals.calls > 0 || value.exclusive > 0.0;
+            let was_sampled = || run.region(row.region).count == Count::Unknown;
+            let took_part = row.totals.calls > 0 || value.exclusive > 0.0 || was_sampled();
             self.by_thread.add(self.keys.of(row.region), value, took_part);
         }
         self.costs.unplaced += scoped.unplaced_overhead;

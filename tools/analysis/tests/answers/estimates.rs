@@ -129,3 +129,15 @@ fn what_samples_find_in_the_probes_during_a_call_of_mpi_is_overhead() {
         700.0 * MS,
     );
 }
+
+#[test]
+fn a_thread_on_which_samples_found_only_a_functions_callees_has_run_it() {
+    let mut job = Job::threads(3, |thread| match thread {
+        0 => vec![("main", 1, S)],
+        _ => vec![("free", 0, 0.0), ("free > unlink", 0, f64::from(thread) * S)],
+    });
+    job.region("free").count = Count::Unknown;
+    let summary = crate::overhead::summary(job, None);
+    let over = summary.over_threads(entry(&summary, "free")).inclusive;
+    assert_eq!((over.count, over.mean), (2, 1.5 * S));
+}

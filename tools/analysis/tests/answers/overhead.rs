@@ -7,7 +7,7 @@ use crate::summary::{job_of, stacks};
 
 const COST: ProbeCost = ProbeCost { inside: 10.0, outside: 20.0, throttled: 1.0 };
 
-fn summary(mut job: Job, compensate: Option<bool>) -> Summary {
+pub fn summary(mut job: Job, compensate: Option<bool>) -> Summary {
     job.0.run.processes[0].probe_cost = Some(COST);
     let scope = Scope { compensate, ..Scope::default() };
     job.summary(&SummaryOptions { scope, paths: true, ..Default::default() })
@@ -181,7 +181,7 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
     };
     assert_eq!(percent(false, 0), [20.0, 0.0]);
     assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
-    assert_eq!([percent(true, 0), percent(true, 400)], [[23.0, 13.0], [23.0, 13.0]]);
+    assert_eq!([percent(true, 0), percent(true, 400)], [[23.0, 13.0], [23.0, 16.0]]);
 }
 
 #[test]
