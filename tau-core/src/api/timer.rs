@@ -51,6 +51,14 @@ impl Scope {
     pub(crate) fn new(token: imp::Token) -> Self {
         Self { token, _not_send: PhantomData }
     }
+
+    /// Only a selected call has one, so that others keep their single branch.
+    #[cfg(tau_on)]
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __bypass(&self) -> Option<imp::Bypass> {
+        if self.token == 0 { None } else { imp::Bypass::taken() }
+    }
 }
 
 impl Drop for Scope {

@@ -57,7 +57,7 @@ macro_rules! __time_fn {
     };
     ($groups:tt, $name:tt, $kind:tt) => {
         let _scope = $crate::__site!($groups, $name, $crate::__private::Kind::ALL[$kind]).scope();
-        $crate::__bypass!();
+        $crate::__bypass!(_scope);
     };
 }
 
@@ -66,9 +66,9 @@ macro_rules! __time_fn {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bypass {
-    () => {
+    ($scope:ident) => {
         #[cfg(not(clippy))]
-        if let ::core::option::Option::Some(bypass) = $crate::__private::Bypass::taken() {
+        if let ::core::option::Option::Some(bypass) = $scope.__bypass() {
             return bypass.value();
         }
     };
@@ -78,7 +78,7 @@ macro_rules! __bypass {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bypass {
-    () => {};
+    ($scope:ident) => {};
 }
 
 /// Nothing at all, so that even an unoptimised build is unchanged.

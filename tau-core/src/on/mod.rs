@@ -38,6 +38,7 @@ pub use interface::quantity::count_allocation;
 pub use interface::shared_call::SharedCall;
 pub use interface::timer::Timer;
 pub use interface::{adapter, device, track};
+pub use probes::bypass::Bypass;
 pub use probes::mode::end;
 pub use probes::site::ComputeName;
 pub use recording::heap::wrapped as heap;
@@ -48,7 +49,6 @@ pub mod hidden {
     pub use crate::on::interface::probe::{adapter_site, automatic_site, compact_site, site};
     pub use crate::on::lifecycle::looks::look_now;
     pub use crate::on::probes::InlineScope;
-    pub use crate::on::probes::bypass::Bypass;
     pub use crate::on::probes::compact::CompactScope;
     pub use crate::on::probes::site::{Description, Site, type_name_of};
     pub use crate::on::storage::process::times_locked;

@@ -5,9 +5,6 @@
 //! alternatives, and must be known where they meet. `cargo tau` has options of the compiler for this instead.
 #![allow(unsafe_code)]
 
-use std::hint::black_box;
-use std::mem::MaybeUninit;
-
 /// The way to that return. No value of this type is ever made.
 pub struct Bypass(());
 
@@ -28,10 +25,9 @@ impl Bypass {
     }
 
     /// A value that the compiler knows nothing about.
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub fn value<T>(self) -> T {
         // SAFETY: this never runs, since there is no `self` to call it with.
-        unsafe { black_box(MaybeUninit::uninit()).assume_init() }
+        unsafe { std::ptr::with_exposed_provenance::<T>(align_of::<T>()).read() }
     }
 }

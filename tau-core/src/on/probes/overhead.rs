@@ -80,7 +80,7 @@ pub fn check_at_exit() {
 }
 
 fn checked(first: f64, again: f64) -> f64 {
-    const TOO_HIGH: f64 = 1.3;
+    const TOO_HIGH: f64 = 1.8;
     if again > 0.0 && first > TOO_HIGH * again { again } else { first }
 }
 
@@ -156,7 +156,7 @@ fn measure_batches(key: Key, make_calls: impl Fn(u64)) -> Option<[f64; 3]> {
 #[test]
 fn only_a_cost_that_was_far_too_high_is_replaced() {
     for (first, again, kept) in
-        [(11.3, 4.9, 4.9), (4.9, 11.3, 4.9), (5.2, 4.9, 5.2), (4.9, 0.0, 4.9)]
+        [(11.3, 4.9, 4.9), (4.9, 11.3, 4.9), (7.5, 4.9, 7.5), (4.9, 0.0, 4.9)]
     {
         assert_eq!(checked(first, again), kept);
     }

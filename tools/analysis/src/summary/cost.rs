@@ -15,7 +15,11 @@ const SAMPLE_COST_NS: f64 = 25_000.0;
 /// so many times the probes' own share, give or take the second figure.
 const SIDE_EFFECTS: [f64; 2] = [0.2, 0.8];
 
-/// The most time that those side effects are taken to move among the functions, as a share of the run. On real programs
+/// Without samples, much of the probes' time is known only from a measurement with warm caches. On real programs they
+/// cost more by the first figure, up to the second as a share of the program's own time.
+const UNSAMPLED: [f64; 2] = [0.5, 0.04];
+
+/// The most time that the side effects are taken to move among the functions, as a share of the run. On real programs
 /// no function has gained or lost more than 5.3 points by them.
 const MOST_MOVED: f64 = 0.08;
 
@@ -90,7 +94,9 @@ impl Costs {
             is_automatic || run.processes.iter().all(|process| process.is_preloaded);
         let affected = if is_everywhere { (busy - direct).max(0.0) } else { 0.0 };
         let by_chance = uncertainty(share(probes * (busy - probes).max(0.0), samples));
-        let side_effects = SIDE_EFFECTS[0] * share(probes, busy) * affected;
+        let unseen = (UNSAMPLED[0] * probes).min(UNSAMPLED[1] * affected);
+        let side_effects = SIDE_EFFECTS[0] * share(probes, busy) * affected
+            + if samples == 0.0 { unseen } else { 0.0 };
         // Samples that by chance find few probes must not make their side effects seem surer.
         let spread = SIDE_EFFECTS[1] * share(probes + by_chance, busy) * affected;
         Overhead {

@@ -181,7 +181,7 @@ fn only_automatic_probes_have_side_effects_and_more_samples_make_the_share_surer
     };
     assert_eq!(percent(false, 0), [20.0, 0.0]);
     assert_eq!([percent(false, 100), percent(false, 400)], [[20.0, 8.0], [20.0, 4.0]]);
-    assert_eq!([percent(true, 0), percent(true, 400)], [[23.0, 13.0], [23.0, 16.0]]);
+    assert_eq!([percent(true, 0), percent(true, 400)], [[26.0, 13.0], [23.0, 16.0]]);
 }
 
 #[test]
