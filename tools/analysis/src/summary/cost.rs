@@ -19,8 +19,8 @@ const SIDE_EFFECTS: [f64; 2] = [0.2, 0.8];
 /// cost more by the first figure, up to the second as a share of the program's own time.
 const UNSAMPLED: [f64; 2] = [0.5, 0.04];
 
-/// The most time that the side effects are taken to move among the functions, as a share of the run. On real programs
-/// no function has gained or lost more than 5.3 points by them.
+/// The most time that the side effects are taken to move among the functions, as a share of the run.
+/// It is fitted to the crates of the benchmark, whose misses are in docs/performance.md.
 const MOST_MOVED: f64 = 0.08;
 
 /// What recording has cost.
