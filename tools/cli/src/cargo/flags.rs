@@ -1,11 +1,13 @@
 //! Our own options of the commands that build.
 
 use tau_instrument::{Options, Settings};
+use tau_model::setting::switch;
+use tau_perf::{Event, Machine, Request};
 
 use super::Selection;
 use super::arguments::{CargoArguments, Verb};
 use crate::commands::samples::SampleFlag;
-use crate::environment::cache_folder;
+use crate::environment::{cache_folder, variable};
 
 /// The settings of every instrumented program, unless its environment says otherwise.
 ///
@@ -58,6 +60,23 @@ impl Flags {
         given.chain(self.sample.settings()).collect()
     }
 
+    /// A setting as the program will get it, from the flags or else from the environment.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        let given = self.settings().into_iter().find(|setting| setting.0 == name);
+        given.map(|setting| setting.1).or_else(|| variable(name))
+    }
+
+    /// Whether a program that runs here gets samples of its CPU time.
+    fn gives_samples(&self) -> bool {
+        let is_off = self.setting("TAU_SAMPLING").and_then(|it| switch(&it)) == Some(false);
+        let sources = Request::read(|name| self.setting(name), &mut Vec::new()).events;
+        let machine = Machine::this();
+        let open = |clock: Event| clock.into_openable(&machine, |attr| attr);
+        !is_off
+            && sources.contains("CPU_TIME")
+            && Event::named("cpu-clock", &machine).and_then(open).is_ok()
+    }
+
     pub fn options(&self, cargo: &CargoArguments) -> Options {
         Options {
             loops: self.loops.clone(),
@@ -79,6 +98,8 @@ impl Flags {
             mpi: self.mpi,
             refine: self.refine,
             only_programs,
+            // What `build` makes, or what is made for another target, may run anywhere.
+            is_sampled: verb != Verb::Build && !cargo.has(&["--target"]) && self.gives_samples(),
             cache: cache_folder(),
         }
     }

@@ -11,7 +11,6 @@ use clap::Parser;
 use super::flags::Flags;
 use super::say;
 use crate::commands::samples::Outside;
-use crate::environment::variable;
 
 /// The first argument that makes `cargo-tau` act as the runner.
 pub const ARGUMENT: &str = "--run-with-samples";
@@ -19,9 +18,7 @@ pub const ARGUMENT: &str = "--run-with-samples";
 /// Makes `cargo` run its programs with samples, or says why none can be taken. To find out, it
 /// starts a trial sampler, which writes under `scratch`.
 pub fn attach(cargo: &mut Command, flags: &Flags, scratch: &Path) -> Result<()> {
-    let given = |name: &str| flags.settings().into_iter().find(|setting| setting.0 == name);
-    let setting = |name: &str| given(name).map(|setting| setting.1).or_else(|| variable(name));
-    match Outside::begin(setting, &scratch.join("trial"), 0) {
+    match Outside::begin(|name| flags.setting(name), &scratch.join("trial"), 0) {
         Ok(trial) => {
             trial.finish(false);
             let runner = serde_json::to_string(&(std::env::current_exe()?, ARGUMENT))?;

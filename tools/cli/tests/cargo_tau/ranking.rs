@@ -65,6 +65,29 @@ fn number(value: &Value) -> f64 {
 }
 
 #[test]
+fn the_optimiser_is_restrained_only_where_samples_may_be_lacking() {
+    let project = Project::new(concat!(
+        "//- ws/Cargo.toml\n[package]\nname = 'sim'\nedition = '2021'\n",
+        "//- ws/src/main.rs\nfn main() { (0..500_000_000).for_each(|it| _ = std::hint::black_box(it)) }\n",
+        "//- ws/logged\n#!/bin/sh\necho \"$@\" >>\"$0.txt\"\nexec \"$@\"\n",
+    ));
+    let (wrapper, log) = (project.folder.join("logged"), project.folder.join("logged.txt"));
+    stdout_of(project.command("chmod", "+x").arg(&wrapper));
+    let is_restrained = |line: &str, with_samples| {
+        let mut command = project.cargo_tau(line);
+        command.env("RUSTC_WRAPPER", &wrapper);
+        let report = Report::after(command, &project, with_samples, "");
+        let log = fs::read_to_string(&log).unwrap();
+        let latest = log.lines().rfind(|line| line.contains("--crate-name sim")).unwrap();
+        (latest.contains("-disable-machine-sink"), report.json["sample_count"] == 0)
+    };
+    assert_eq!(is_restrained("run --release", false), (true, true));
+    let (restrained, lacks_samples) = is_restrained("run --release", true);
+    assert_eq!(restrained, lacks_samples);
+    assert!(is_restrained("build --release", true).0);
+}
+
+#[test]
 fn no_time_hides_in_a_caller() {
     let project = Project::new(include_str!("projects/ranking.txt"));
     for with_samples in [true, false] {

@@ -32,6 +32,8 @@ pub struct Settings {
     pub refine: bool,
     /// Whether the command asks only for programs.
     pub only_programs: bool,
+    /// Whether the programs are known to run with samples.
+    pub is_sampled: bool,
     /// The folder in which all workspaces share the built runtime, if there is one.
     pub cache: Option<PathBuf>,
 }
@@ -94,6 +96,7 @@ impl Build {
             host: toolchain.host().to_owned(),
             mpi: settings.mpi,
             is_for_library,
+            is_sampled: settings.is_sampled,
             workspace,
             options,
             refinement,
@@ -126,10 +129,11 @@ impl Build {
 
     /// A Cargo command, such as `["nextest", "run"]`, that builds with timers.
     pub fn cargo(&self, subcommand: &[&str]) -> Command {
-        let Request { folder, workspace, options, plan, .. } = &self.request;
+        let Request { folder, workspace, options, plan, is_sampled, .. } = &self.request;
         let mut command = workspace.cargo(subcommand);
         command.env("RUSTC_WRAPPER", workspace.output.join(wrapper::NAME));
         command.env(REQUEST_VARIABLE, folder).env(PLAN_VARIABLE, plan);
+        command.env(SAMPLED_VARIABLE, is_sampled.to_string());
         let timed = workspace.packages.iter().filter(|package| !package.targets.is_empty());
         let also = options.also.iter().map(|wanted| name_in(wanted));
         for name in timed.map(|package| &*package.name).chain(also) {

@@ -21,6 +21,8 @@ pub const REQUEST_VARIABLE: &str = "CARGO_TAU_REQUEST";
 /// The variable that holds [`Request::plan`]. Each instrumented crate is recorded as depending on
 /// it, so Cargo compiles those again when it changes.
 pub const PLAN_VARIABLE: &str = "CARGO_TAU_PLAN";
+/// The same for [`Request::is_sampled`], which matters only to optimised crates.
+pub const SAMPLED_VARIABLE: &str = "CARGO_TAU_SAMPLED";
 
 /// The folder in the output folder that names the packages which cannot link the runtime.
 pub const UNTIMED_FOLDER: &str = "untimed";
@@ -49,6 +51,8 @@ pub struct Request {
     pub mpi: bool,
     /// Whether to use the probe for shared libraries.
     pub is_for_library: bool,
+    /// Whether the programs are known to run with samples.
+    pub is_sampled: bool,
     /// The folder that keeps this toolchain's builds of the runtime.
     pub cache: PathBuf,
     /// The target that the compiler runs on.

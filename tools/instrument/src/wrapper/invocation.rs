@@ -140,6 +140,7 @@ impl Invocation {
 
     /// Keeps the compiler from moving arithmetic and loads to where their value is first needed. That may be
     /// past the end of their function's probe, and without samples their time would then be the caller's.
+    /// Samples follow such work wherever it is, so a sampled program is better left as Cargo would build it.
     pub fn keep_work_in_place(&mut self) {
         if self.is_optimised() {
             self.tell_llvm("instcombine-code-sinking", "-instcombine-code-sinking=false");
@@ -157,7 +158,7 @@ impl Invocation {
         }
     }
 
-    fn is_optimised(&self) -> bool {
+    pub fn is_optimised(&self) -> bool {
         self.codegen("opt-level").is_some_and(|level| level != "0")
     }
 

@@ -22,7 +22,9 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::DependencyKind;
 
 use self::invocation::Invocation;
-use crate::build::{Functions, PLAN_VARIABLE, REQUEST_VARIABLE, Record, Request, also_variable};
+use crate::build::{
+    Functions, PLAN_VARIABLE, REQUEST_VARIABLE, Record, Request, SAMPLED_VARIABLE, also_variable,
+};
 use crate::paths::{digest, normalize};
 use crate::workspace::{Dependency, Package, Target, Workspace, is_wanted};
 
@@ -61,6 +63,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus> {
         None => (unit.compile_plainly()?, Functions::new()),
         Some(Ok(compiled)) => {
             variables.push(variable(PLAN_VARIABLE));
+            variables.extend(unit.plain.is_optimised().then(|| variable(SAMPLED_VARIABLE)));
             compiled
         }
         Some(Err(error)) => {

@@ -150,7 +150,9 @@ impl Compilation<'_> {
         }
         let mut invocation = overlay.redirect(&self.unit.plain)?;
         self.link.apply(&mut invocation);
-        invocation.keep_work_in_place();
+        if !self.unit.request.is_sampled {
+            invocation.keep_work_in_place();
+        }
         if !self.unit.request.refinement.is_refined {
             invocation.make_room_for_probes();
         }
