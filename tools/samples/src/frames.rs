@@ -6,7 +6,7 @@ use tau_model::division::LIBRARY_GROUPS;
 use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::samples::{Frame, FrameKind};
-use tau_model::{Count, Region, RegionId, Run, names};
+use tau_model::{Count, Region, RegionId, Run, TIMED_CRATES_KEY, names};
 
 use crate::function::{Signature, is_profiler};
 
@@ -107,6 +107,7 @@ impl Frames {
             let (file, group) = match short_path(&frame.file) {
                 _ if frame.function == KERNEL => return run.intern_region(kernel_region()),
                 _ if frame.kind == FrameKind::Kernel => (KERNEL, KERNEL_GROUP),
+                Some(short) if is_in_timed_crate(&frame.file, run) => (short, OWN_GROUP),
                 Some(short) => (short, LIBRARY_GROUP),
                 None => (&*frame.file, if *is_system { LIBRARY_GROUP } else { OWN_GROUP }),
             };
@@ -142,9 +143,55 @@ pub fn kernel_region() -> Region {
     sampled_region(KERNEL, KERNEL_GROUP)
 }
 
+/// What the paths of the standard library's files contain, and those of downloaded crates.
+const STANDARD: [&str; 2] = ["/rustc/", "/rustlib/src/"];
+const DOWNLOADED: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
+
 /// If a source file is of the standard library or of a downloaded crate, its path without the
 /// folders that say only where it was kept.
 fn short_path(file: &str) -> Option<&str> {
-    const MARKERS: [&str; 4] = ["/rustc/", "/rustlib/src/", "/registry/src/", "/git/checkouts/"];
-    MARKERS.into_iter().find_map(|marker| Some(file.split_once(marker)?.1.split_once('/')?.1))
+    let mut markers = STANDARD.into_iter().chain(DOWNLOADED);
+    markers.find_map(|marker| Some(file.split_once(marker)?.1.split_once('/')?.1))
+}
+
+/// Whether a file is of a downloaded crate that `cargo tau` has timed. All of that crate's functions are the
+/// program's own, also those without a probe. Its folder is `NAME-VERSION`, `NAME-HASH` or `NAME`.
+fn is_in_timed_crate(file: &str, run: &Run) -> bool {
+    let below = DOWNLOADED.into_iter().find_map(|marker| file.split_once(marker));
+    let below = below.map_or(String::new(), |it| it.1.replace('_', "-"));
+    let is_suffix = |it: &str| {
+        it.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok())
+            || it.len() == 16 && u64::from_str_radix(it, 16).is_ok()
+    };
+    let is_in = |name: &str| {
+        let (name, folders) = (name.replace('_', "-"), below.split('/'));
+        let mut rests =
+            folders.take_while(|&it| it != "src").filter_map(|it| it.strip_prefix(&name));
+        rests.any(|it| it.is_empty() || it.strip_prefix('-').is_some_and(is_suffix))
+    };
+    let lists = run.processes.iter().filter_map(|it| it.metadata(TIMED_CRATES_KEY));
+    lists.flat_map(|list| list.split(',')).any(is_in)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timed_crate_is_known_by_its_folder() {
+        let metadata = vec![(TIMED_CRATES_KEY.to_owned(), "quick_xml,time".to_owned())];
+        let process = tau_model::Process { metadata, ..Default::default() };
+        let mut run = Run::default();
+        run.processes.push(process);
+        for (file, is_timed) in [
+            ("/c/registry/src/index-0123456789abcdef/quick-xml-0.37.5/src/lib.rs", true),
+            ("/c/git/checkouts/time-0123456789abcdef/1a2b3c4/src/lib.rs", true),
+            ("/c/git/checkouts/clocks-0123456789abcdef/1a2b3c4/time/src/lib.rs", true),
+            ("/c/registry/src/index-0123456789abcdef/time-core-0.1.2/src/lib.rs", false),
+            ("/c/registry/src/index-0123456789abcdef/tokio-1.40.0/src/time/mod.rs", false),
+            ("/rustc/59807616e/library/time/src/lib.rs", false),
+        ] {
+            assert_eq!(is_in_timed_crate(file, &run), is_timed, "{file}");
+        }
+    }
 }

@@ -88,6 +88,36 @@ fn the_optimiser_is_restrained_only_where_samples_may_be_lacking() {
 }
 
 #[test]
+fn a_timed_dependency_is_named_in_the_advice_with_or_without_its_probes() {
+    let project = Project::new(concat!(
+        "//- ws/Cargo.toml\n[package]\nname = 'sim'\nedition = '2021'\n[dependencies]\nhot-dep = '1'\n",
+        "//- ws/src/main.rs\nfn main() { println!(\"{}\", (0..4_000_000).fold(1, |it, _| hot_dep::mix(it))) }\n",
+        "//- ws/.cargo/config.toml\nsource.crates-io.replace-with = 'own'\n",
+        "source.own.directory = '../registry/src/own'\n",
+        "//- registry/src/own/hot-dep-1.0.0/.cargo-checksum.json\n{\"files\":{}}\n",
+        "//- registry/src/own/hot-dep-1.0.0/Cargo.toml\n[package]\nname = 'hot-dep'\nversion = '1.0.0'\n",
+        "//- registry/src/own/hot-dep-1.0.0/src/lib.rs\n#[inline(never)]\npub fn mix(mut x: u64) -> u64 {\n",
+        "for _ in 0..100 { x = (x ^ x >> 7).wrapping_mul(0x9e3779b97f4a7c15) }\nx }\n",
+    ));
+    let advice = |options: &str| {
+        let run = project.cargo_tau(&format!("run --release{options}"));
+        let report = Report::after(run, &project, true, "");
+        let summary = stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), "summary --json"));
+        let summary: Value = serde_json::from_str(&summary).unwrap();
+        (summary["advice"][0]["function"]["name"].clone(), report)
+    };
+    let (named, report) = advice("");
+    if report.json["sample_count"] == 0 {
+        return tau_testkit::skip("the kernel takes no samples here");
+    }
+    assert_eq!(named, "sim::main", "{}", report.text);
+    assert_eq!(advice(" --also hot-dep").0, "hot_dep::mix");
+    let (named, report) = advice(" --also hot-dep --refine");
+    assert_eq!(report.row("hot_dep::mix")["count"], "unknown", "{}", report.text);
+    assert_eq!(named, "hot_dep::mix", "{}", report.text);
+}
+
+#[test]
 fn no_time_hides_in_a_caller() {
     let project = Project::new(include_str!("projects/ranking.txt"));
     for with_samples in [true, false] {

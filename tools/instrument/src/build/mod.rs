@@ -4,11 +4,13 @@ mod counts;
 mod request;
 mod toolchain;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use tau_model::TIMED_CRATES_KEY;
 use tempfile::TempDir;
 
 pub use counts::FunctionCounts;
@@ -70,8 +72,10 @@ impl Build {
         let refinement = if settings.refine { refinement } else { Refinement::default() };
         link_wrapper(&output)?;
 
-        let built_in = settings.built_in.iter().map(|(name, value)| format!("{name}={value}\n"));
-        let built_in: String = built_in.collect();
+        let also = BTreeSet::from_iter(options.also.iter().map(|wanted| name_in(wanted)));
+        let also = (TIMED_CRATES_KEY, Vec::from_iter(also).join(","));
+        let built_in = settings.built_in.iter().chain([&also]);
+        let built_in: String = built_in.map(|(name, value)| format!("{name}={value}\n")).collect();
         let instrumenter = fs::metadata(env::current_exe()?)?.modified()?;
         let is_for_library = workspace.makes_libraries(settings.only_programs);
         let plan = digest((
