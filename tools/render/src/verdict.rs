@@ -208,7 +208,9 @@ fn title_of_values(verdict: &Verdict) -> &str {
 
 fn ranking(verdict: &Verdict) -> Table {
     let figures = ["share", title_of_values(verdict), "calls"].map(Column::figure);
-    let names = [Column::name("function"), Column::name("place"), Column::text("")];
+    let title =
+        if verdict.time.is_empty() { "function" } else { "function, with its library calls" };
+    let names = [Column::name(title), Column::name("place"), Column::text("")];
     let mut table = Table::new(figures.into_iter().chain(names));
     for it in &verdict.functions {
         table.row([

@@ -1,7 +1,7 @@
 //! What stands out in a summary, in sentences.
 
 use serde::Serialize;
-use tau_model::{ROOT_NAME, setting};
+use tau_model::{Count, ROOT_NAME, setting};
 
 use super::{Entry, Named, Summary};
 use crate::{Activity, share};
@@ -157,17 +157,22 @@ impl Summary {
         let counting =
             |entry: &Entry| entry.figures.untimed_calls as f64 * entry.probe_cost.throttled;
         let (entry, _) = self.largest(|entry| Some(cost(entry)))?;
-        let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
         let throttle = self.overview.metadata.get("TAU_THROTTLE");
         let is_throttling = throttle.and_then(|word| setting::switch(word.trim())) == Some(true);
         let of_calls: f64 = self.timed().map(|(_, entry)| cost(entry)).sum();
-        if entry.figures.of.name == ROOT_NAME || of_calls < overhead.time / 4.0 {
+        let is_of_calls = entry.figures.of.name != ROOT_NAME && of_calls >= overhead.time / 4.0;
+        // A probe is switched off because it is costly, and most of its calls are then missing from that sum.
+        let switched_off = self.largest(|Entry { figures, is_automatic, .. }| {
+            (*is_automatic && figures.count == Count::AtLeast).then_some(figures.calls as f64)
+        });
+        let entry = switched_off.filter(|_| !is_of_calls).map_or(entry, |it| it.0);
+        let (function, name) = (entry.figures.of.clone(), brief(&entry.figures.of.name));
+        if !is_of_calls && switched_off.is_none() {
             // `--groups samples` would also leave out the probes.
             let has_probes = self.timed().any(|(_, it)| it.is_automatic && !it.is_interposed);
             let remedy = if has_probes { "TAU_INTERPOSE=0" } else { "`--groups samples`" };
             let text = format!(
-                "Overhead: recording takes about {} of the time. {remedy} leaves out the heap, I/O, locks and MPI.",
-                percent(overhead.distortion)
+                "Overhead: little of it comes from timers. {remedy} leaves out the heap, I/O, locks and MPI."
             );
             return Some(Finding { kind: FindingKind::Overhead, function, text });
         }
@@ -194,10 +199,7 @@ impl Summary {
         Some(Finding {
             kind: FindingKind::Overhead,
             function,
-            text: format!(
-                "Overhead: probes take about {} of the time, most for calls of {name}. {remedy}",
-                percent(overhead.distortion)
-            ),
+            text: format!("Overhead: much of it comes from calls of {name}. {remedy}"),
         })
     }
 }

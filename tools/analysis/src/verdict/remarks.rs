@@ -84,7 +84,7 @@ pub fn why_no_advice(advisor: &Advisor, summary: &Summary) -> String {
     } else {
         let [hot, notable] = [advisor::HOT, advisor::NOTABLE].map(|it| 100.0 * it);
         format!(
-            "Nothing stands out: no function takes {hot:.0}% of the wall time, and no fault costs {notable:.0}%."
+            "Nothing stands out: no function computes for {hot:.0}% of the wall time, and no fault costs {notable:.0}%."
         )
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use tau_model::heap::Amount;
-use tau_model::{LocationId, LocationProfile, ROOT_NAME, RegionId, Run, TreeNode, WaitKind};
+use tau_model::{Count, LocationId, LocationProfile, ROOT_NAME, RegionId, Run, TreeNode, WaitKind};
 
 use super::Use;
 use super::functions::{Class, Doing, Functions, Id, NOBODY, Owner};
@@ -68,6 +68,8 @@ pub struct Details {
     pub callees: FxHashMap<(Cause, Id), (f64, u64)>,
     /// The time of each function's own work under each caller. Idle and waiting time do not count.
     pub callers: FxHashMap<(Id, Id), f64>,
+    /// The calls of each function, if they were all counted.
+    pub calls: FxHashMap<Id, u64>,
     /// What each function has allocated.
     pub allocated: FxHashMap<Id, Amount>,
     /// The time of each cause.
@@ -153,6 +155,10 @@ pub fn reduce(
         }
         if class.id == context.owner && context.caller != context.owner && below[index] > 0.0 {
             *details.callers.entry((context.owner, context.caller)).or_default() += below[index];
+        }
+        if run.region(node.region).count == Count::Exact {
+            let calls = details.calls.entry(class.id).or_default();
+            *calls = calls.saturating_add(node.totals.calls);
         }
         if time == 0.0 && class.time.is_none() {
             continue;

@@ -3,7 +3,7 @@
 use tau_text::{bytes, count, plural, time};
 
 use super::AdviceKind as Kind;
-use super::advisor::{Advisor, Candidate};
+use super::advisor::{Advisor, Candidate, NOTABLE};
 use super::functions::{Doing, Id, NOBODY};
 use super::language::{self, fitting};
 use super::thread::Cause;
@@ -46,42 +46,69 @@ impl Advisor<'_> {
         self.job.team.saving(&self.job.team.sums(counts), 0.0)
     }
 
+    /// The arguments of the command that shows who calls a function.
+    fn shows_callers(&self, id: Id) -> Vec<&str> {
+        match self.has_paths && id != NOBODY {
+            true => vec!["report", "--callers", &self.functions.named(id).name],
+            false => vec!["report"],
+        }
+    }
+
+    /// A function that computes for long. As in the ranking, its other work counts too, unless that may get
+    /// advice of its own.
+    fn hot_function(&self, id: Id) -> Candidate {
+        let cause = (Doing::Compute, id);
+        let is_notable = |other| {
+            self.job.savings.iter().any(|it| it.0 == other && it.1 >= NOTABLE * self.job.team.wall)
+        };
+        let saving =
+            self.saving(|it| it == cause || it.1 == id && it.0.is_own_work() && !is_notable(it));
+        let (callee, half) = (self.callee(cause), self.total(cause) / 2.0);
+        let callees = self.details.callees.iter().filter(|it| it.0.0 == cause);
+        let callee = callee.filter(|_| callees.map(|it| it.1.0).sum::<f64>() > half);
+        let own_remedy = match self.details.calls.get(&id) {
+            Some(1) => "Make it faster.",
+            _ => "Call it less often, or make it faster.",
+        };
+        let (inside, remedy) = match callee.map(|it| (self.name(it.0), it.0, it.1 > half)) {
+            Some((name, callee, true)) if self.functions.is_construct(callee) => {
+                (format!(", most of it in {name}"), "Call it less often, or make that faster.")
+            }
+            Some((_, callee, _)) if self.functions.is_construct(callee) => {
+                (String::new(), own_remedy)
+            }
+            Some((name, _, true)) => {
+                (format!(", most of it in {name}"), "Call that less often, or with less data.")
+            }
+            Some((name, _, false)) => (
+                format!(", most of it in library functions such as {name}"),
+                "Call those less often, or with less data.",
+            ),
+            None => (String::new(), own_remedy),
+        };
+        let remedy = match self.functions.named(id).name.starts_with('[') {
+            true => "Its functions have no names, since it has no symbols.",
+            false => remedy,
+        };
+        let evidence = match callee.is_some() && self.has_paths {
+            true => vec!["report", "--tree"],
+            false => self.shows_callers(id),
+        };
+        let caller = self.caller(id).map(|it| format!(" It is called by {}.", self.name(it)));
+        let (name, part, caller) =
+            (self.name(id), self.of_wall(saving), caller.unwrap_or_default());
+        let text = format!("{name} takes {part}{inside}. {remedy}{caller}");
+        self.candidate(Kind::HotFunction, id, saving, text, &evidence)
+    }
+
     /// A function that takes long, with no fault that we know.
     fn plain(&self, cause: Cause, saving: f64) -> Option<Candidate> {
         let (id, part) = (cause.1, self.of_wall(saving));
         let name = self.name(id);
         let callee = self.callee(cause).map(|(callee, time, _)| (self.name(callee), time));
-        let whole_name = &self.functions.named(id).name;
-        let callers: &[&str] = match self.has_paths && id != NOBODY {
-            true => &["report", "--callers", whole_name],
-            false => &["report"],
-        };
+        let callers = &self.shows_callers(id)[..];
         let (kind, text, evidence): (_, _, &[&str]) = match cause.0 {
-            Doing::Compute if id != NOBODY => {
-                let inside = callee.filter(|it| it.1 > 0.5 * self.total(cause));
-                let is_construct =
-                    self.callee(cause).is_some_and(|it| self.functions.is_construct(it.0));
-                let remedy = match &inside {
-                    _ if whole_name.starts_with('[') => {
-                        "Its functions have no names, since it has no symbols."
-                    }
-                    Some(_) if is_construct => "Call it less often, or make that faster.",
-                    Some(_) => "Call that less often, or with less data.",
-                    None => "Call it less often, or make it faster.",
-                };
-                let evidence: &[&str] = match inside.is_some() && self.has_paths {
-                    true => &["report", "--tree"],
-                    false => callers,
-                };
-                let inside =
-                    inside.map(|it| format!(", most of it in {}", it.0)).unwrap_or_default();
-                let caller =
-                    self.caller(id).map(|it| format!(" It is called by {}.", self.name(it)));
-                let caller = caller.unwrap_or_default();
-                let text = format!("{name} takes {part}{inside}. {remedy}{caller}");
-                let candidate = self.candidate(Kind::HotFunction, id, saving, text, evidence);
-                return Some(candidate);
-            }
+            Doing::Compute if id != NOBODY => return Some(self.hot_function(id)),
             Doing::PageFault => {
                 let text = format!(
                     "{name} touches new memory, and the kernel takes {part} to provide it. Use less memory, reuse it, or use huge pages."

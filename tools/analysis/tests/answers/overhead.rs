@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use tau_analysis::{Mark, Scope, Summary, SummaryOptions};
-use tau_model::{FutureStats, ProbeCost};
+use tau_model::{Count, FutureStats, ProbeCost};
 
 use crate::job::*;
 use crate::summary::{job_of, stacks};
@@ -128,6 +128,16 @@ fn the_function_whose_probes_cost_most_is_blamed() {
         job.0.run.processes[0].probe_cost = Some(COST);
         let report = tau_analysis::report::report(&mut job.reader(), &Default::default()).unwrap();
         assert_has(&report.findings[0].text, &[&format!("calls of {blamed}."), remedy]);
+    }
+}
+
+#[test]
+fn probes_that_were_switched_off_are_blamed_although_few_of_their_calls_were_counted() {
+    for (count, remedy) in [(Count::AtLeast, "--refine"), (Count::Exact, "TAU_INTERPOSE=0")] {
+        let mut job = Job::single(&[("pow", 1000, 80.0 * MS), ("[TAU overhead]", 0, 20.0 * MS)]);
+        (job.region("pow").count, job.region("pow").automatic) = (count, true);
+        job.region("[TAU overhead]").count = Count::Unknown;
+        assert_has(&summary(job, None).findings()[0].text, &[remedy]);
     }
 }
 

@@ -66,6 +66,29 @@ fn small_inlined_functions_count_for_their_callers() {
 }
 
 #[test]
+fn a_hot_function_has_the_same_time_in_the_advice_and_the_ranking() {
+    let paths = [("unescape", 9, 18.0 * MS), ("unescape > malloc", 0, 4.0 * MS)];
+    let mut job = Job::single(&with_background(78.0, &paths));
+    sampled(&mut job, "malloc", &["LIBRARY"]);
+    assert_eq!(first(&job), Some((Kind::HotFunction, "unescape".into(), 22.0)));
+    assert_near(judge(&job).functions[0].value, 22.0 * MS);
+}
+
+#[test]
+fn a_function_is_not_told_to_be_called_less_than_once() {
+    let said = |job: &Job| judge(job).advice.remove(0).text;
+    assert_has(&said(&Job::single(&[("main", 1, 90.0 * MS)])), &["wall time. Make it faster."]);
+    assert_has(&said(&Job::single(&[("main > step", 2, 90.0 * MS)])), &["Call it less often"]);
+
+    let calls = [("main > find", 0, 40.0 * MS), ("main > add", 0, 30.0 * MS)];
+    let mut job = Job::single(&[&[("main", 1, 20.0 * MS)], &calls[..]].concat());
+    for name in ["find", "add"] {
+        sampled(&mut job, name, &["LIBRARY"]);
+    }
+    assert_has(&said(&job), &["most of it in library functions such as find. Call those less"]);
+}
+
+#[test]
 fn a_runtimes_function_is_not_the_one_to_change() {
     let path = ("[app] > parallel > GOMP_sections", 0, 50.0 * MS);
     let mut job = Job::single(&with_background(50.0, &[path]));
