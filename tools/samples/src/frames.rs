@@ -157,8 +157,10 @@ fn short_path(file: &str) -> Option<&str> {
 /// Whether a file is of a downloaded crate that `cargo tau` has timed. All of that crate's functions are the
 /// program's own, also those without a probe. Its folder is `NAME-VERSION`, `NAME-HASH` or `NAME`.
 fn is_in_timed_crate(file: &str, run: &Run) -> bool {
-    let below = DOWNLOADED.into_iter().find_map(|marker| file.split_once(marker));
-    let below = below.map_or(String::new(), |it| it.1.replace('_', "-"));
+    let Some((_, below)) = DOWNLOADED.into_iter().find_map(|marker| file.split_once(marker)) else {
+        return false;
+    };
+    let below = below.replace('_', "-");
     let is_suffix = |it: &str| {
         it.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok())
             || it.len() == 16 && u64::from_str_radix(it, 16).is_ok()

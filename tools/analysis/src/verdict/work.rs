@@ -105,7 +105,6 @@ impl Advisor<'_> {
     fn plain(&self, cause: Cause, saving: f64) -> Option<Candidate> {
         let (id, part) = (cause.1, self.of_wall(saving));
         let name = self.name(id);
-        let callee = self.callee(cause).map(|(callee, time, _)| (self.name(callee), time));
         let callers = &self.shows_callers(id)[..];
         let (kind, text, evidence): (_, _, &[&str]) = match cause.0 {
             Doing::Compute if id != NOBODY => return Some(self.hot_function(id)),
@@ -122,7 +121,8 @@ impl Advisor<'_> {
                 (Kind::HotFunction, text, callers)
             }
             Doing::Io => {
-                let call = callee.map_or("calls on files".to_owned(), |it| it.0);
+                let call =
+                    self.callee(cause).map_or("calls on files".to_owned(), |it| self.name(it.0));
                 let text = format!(
                     "{name} spends {part} in {call}. Move less data, or do it while other work goes on."
                 );
