@@ -25,6 +25,7 @@ pub mod io;
 pub mod metrics;
 pub mod names;
 pub mod openmp;
+pub mod packages;
 pub mod ranges;
 pub mod runfile;
 pub mod runtimes;

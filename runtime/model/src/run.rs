@@ -10,7 +10,7 @@ use crate::{Lookup, Paradigm, Role};
 /// The name of the timer that encloses everything on a thread.
 pub const ROOT_NAME: &str = ".TAU application";
 
-/// The key of the metadata that lists, with commas, the downloaded crates that `cargo tau` was asked to time.
+/// The key of the metadata that lists the values of `cargo tau --also`, with commas.
 pub const TIMED_CRATES_KEY: &str = "Timed Dependencies";
 
 /// Only this many processes keep all their metadata. Later ones keep just their host, id and times,

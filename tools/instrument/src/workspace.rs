@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use cargo_metadata::{DependencyKind, Edition, Metadata, MetadataCommand, TargetKind};
 use serde::{Deserialize, Serialize};
+use tau_model::packages::is_wanted;
 
 use crate::paths::{folder_of, normalize, write_if_changed};
 
@@ -265,27 +266,6 @@ impl Package {
     pub fn uses(&self, name: &str) -> bool {
         self.dependencies.iter().any(|dependency| dependency.name == name)
     }
-}
-
-/// The name in a value of `--also`.
-pub(crate) fn name_in(wanted: &str) -> &str {
-    wanted.split('@').next().unwrap_or_default()
-}
-
-/// Whether a value of `--also` means this package. As in Cargo, `name@1` and `name@1.2` both mean
-/// version 1.2.3.
-pub(crate) fn is_wanted(wanted: &str, name: &str, version: &str) -> bool {
-    let fits = |(_, start): (&str, &str)| {
-        version
-            .strip_prefix(start)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '+']))
-    };
-    same_name(name_in(wanted), name) && wanted.split_once('@').is_none_or(fits)
-}
-
-/// Whether two names mean one package. People write `-` and `_` for each other.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    a.replace('-', "_") == b.replace('-', "_")
 }
 
 fn read_metadata(

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tau_model::division::LIBRARY_GROUPS;
+use tau_model::packages::{is_wanted, name_in, same_name};
 use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::samples::{Frame, FrameKind};
@@ -155,24 +156,28 @@ fn short_path(file: &str) -> Option<&str> {
 }
 
 /// Whether a file is of a downloaded crate that `cargo tau` has timed. All of that crate's functions are the
-/// program's own, also those without a probe. Its folder is `NAME-VERSION`, `NAME-HASH` or `NAME`.
+/// program's own, also those without a probe.
 fn is_in_timed_crate(file: &str, run: &Run) -> bool {
     let Some((_, below)) = DOWNLOADED.into_iter().find_map(|marker| file.split_once(marker)) else {
         return false;
     };
-    let below = below.replace('_', "-");
-    let is_suffix = |it: &str| {
-        it.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok())
-            || it.len() == 16 && u64::from_str_radix(it, 16).is_ok()
-    };
-    let is_in = |name: &str| {
-        let (name, folders) = (name.replace('_', "-"), below.split('/'));
-        let mut rests =
-            folders.take_while(|&it| it != "src").filter_map(|it| it.strip_prefix(&name));
-        rests.any(|it| it.is_empty() || it.strip_prefix('-').is_some_and(is_suffix))
-    };
     let lists = run.processes.iter().filter_map(|it| it.metadata(TIMED_CRATES_KEY));
-    lists.flat_map(|list| list.split(',')).any(is_in)
+    let folders = || below.split('/').take_while(|&it| it != "src");
+    let mut all = lists.flat_map(|list| list.split(','));
+    all.any(|wanted| folders().any(|folder| is_folder_of(folder, wanted)))
+}
+
+/// Whether a folder is that of a package that `--also` names. Cargo calls it `NAME-VERSION`, and in a git
+/// checkout `NAME-HASH` or `NAME`.
+fn is_folder_of(folder: &str, wanted: &str) -> bool {
+    let is_version =
+        |it: &str| it.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok());
+    let is_hash = |it: &str| it.len() == 16 && u64::from_str_radix(it, 16).is_ok();
+    let mut splits = folder.match_indices('-').map(|(at, _)| (&folder[..at], &folder[at + 1..]));
+    match splits.find(|(_, rest)| is_version(rest) || is_hash(rest)) {
+        Some((name, version)) if is_version(version) => is_wanted(wanted, name, version),
+        split => same_name(name_in(wanted), split.map_or(folder, |(name, _)| name)),
+    }
 }
 
 #[cfg(test)]
@@ -181,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_timed_crate_is_known_by_its_folder() {
-        let metadata = vec![(TIMED_CRATES_KEY.to_owned(), "quick_xml,time".to_owned())];
+        let metadata = vec![(TIMED_CRATES_KEY.to_owned(), "quick_xml,time,syn@2".to_owned())];
         let process = tau_model::Process { metadata, ..Default::default() };
         let mut run = Run::default();
         run.processes.push(process);
@@ -191,6 +196,8 @@ mod tests {
             ("/c/git/checkouts/clocks-0123456789abcdef/1a2b3c4/time/src/lib.rs", true),
             ("/c/registry/src/index-0123456789abcdef/time-core-0.1.2/src/lib.rs", false),
             ("/c/registry/src/index-0123456789abcdef/tokio-1.40.0/src/time/mod.rs", false),
+            ("/c/registry/src/index-0123456789abcdef/syn-2.0.0-rc.1/src/lib.rs", true),
+            ("/c/registry/src/index-0123456789abcdef/syn-1.0.109/src/lib.rs", false),
             ("/rustc/59807616e/library/time/src/lib.rs", false),
         ] {
             assert_eq!(is_in_timed_crate(file, &run), is_timed, "{file}");

@@ -11,6 +11,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use tau_model::TIMED_CRATES_KEY;
+use tau_model::packages::{is_wanted, name_in, same_name};
 use tempfile::TempDir;
 
 pub use counts::FunctionCounts;
@@ -21,7 +22,7 @@ pub use toolchain::Toolchain;
 use crate::paths::{digest, load, load_all, put_in_place, save, symlink};
 use crate::plan::Refinement;
 use crate::project::{Options, Project};
-use crate::workspace::{self, Package, Workspace, is_wanted, name_in, same_name};
+use crate::workspace::{self, Package, Workspace};
 use crate::wrapper;
 
 /// What a build puts into the programs, besides the timers.
@@ -72,7 +73,7 @@ impl Build {
         let refinement = if settings.refine { refinement } else { Refinement::default() };
         link_wrapper(&output)?;
 
-        let also = BTreeSet::from_iter(options.also.iter().map(|wanted| name_in(wanted)));
+        let also = BTreeSet::from_iter(options.also.iter().map(String::as_str));
         let also = (TIMED_CRATES_KEY, Vec::from_iter(also).join(","));
         let built_in = settings.built_in.iter().chain([&also]);
         let built_in: String = built_in.map(|(name, value)| format!("{name}={value}\n")).collect();

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use tau_model::packages::same_name;
 
 use crate::paths::{digest, load, make_once, save};
 use crate::plan::{Refinement, find_tiny};
 use crate::program::Program;
 use crate::project::{Options, Project};
-use crate::workspace::{Workspace, same_name};
+use crate::workspace::Workspace;
 
 /// How the names of all the variables below begin.
 pub const VARIABLE_PREFIX: &str = "CARGO_TAU_";

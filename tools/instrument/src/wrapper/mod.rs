@@ -20,13 +20,14 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::DependencyKind;
+use tau_model::packages::is_wanted;
 
 use self::invocation::Invocation;
 use crate::build::{
     Functions, PLAN_VARIABLE, REQUEST_VARIABLE, Record, Request, SAMPLED_VARIABLE, also_variable,
 };
 use crate::paths::{digest, normalize};
-use crate::workspace::{Dependency, Package, Target, Workspace, is_wanted};
+use crate::workspace::{Dependency, Package, Target, Workspace};
 
 /// The name under which `cargo-tau` acts as the wrapper.
 pub const NAME: &str = "tau-rustc-wrapper";
