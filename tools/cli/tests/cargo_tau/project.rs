@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
+use tau_model::division::{BLOCKED, OVERHEAD};
 use tau_model::{Profile, runfile};
 use tau_testkit::{TempDir, stdout_of};
 
@@ -91,9 +92,10 @@ pub fn calls(profile: &Profile) -> BTreeMap<&str, u64> {
     let mut calls = BTreeMap::new();
     for row in profile.locations.iter().flat_map(|location| &location.rows[1..]) {
         let region = profile.run.region(row.region);
-        // Rust's start-up reads `/proc`, for the bounds of the stack. A look finds a probe only by chance.
-        let is_overhead = region.name == tau_model::division::OVERHEAD;
-        if !(is_overhead || region.interposed && region.groups == ["IO"]) {
+        // Rust's start-up reads `/proc`, for the bounds of the stack. Whether a look finds the thread
+        // blocked, or in a probe, is chance.
+        let is_by_chance = region.name == OVERHEAD || region.name.ends_with(BLOCKED);
+        if !(is_by_chance || region.interposed && region.groups == ["IO"]) {
             *calls.entry(region.name.as_str()).or_default() += row.totals.calls;
         }
     }

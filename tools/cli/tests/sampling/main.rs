@@ -14,6 +14,9 @@ use tau_testkit::{TempDir, command, scratch, skip, stdout_of};
 
 const TAU: &str = env!("CARGO_BIN_EXE_tau");
 
+/// How the name of a timer interrupt's first frame begins on x86-64.
+const INTERRUPT: &str = "kernel:asm_sysvec_";
+
 /// A folder to record into.
 struct Folder(TempDir);
 
@@ -85,8 +88,22 @@ impl Tree {
         self.ending(end).map(|node| number(&node["estimate"])).sum()
     }
 
+    /// The estimate of the interrupts below the paths that end so. On a busy host, a virtual machine
+    /// can be held in one for many periods.
+    fn in_interrupts(&self, end: &str) -> f64 {
+        let below = format!("{end} > ");
+        let is_outermost = |path: &str| {
+            let mut frames = path.split(" > ").skip_while(|it| !it.starts_with(INTERRUPT));
+            frames.next().is_some() && frames.next().is_none()
+        };
+        let found = self.paths.iter().filter(|it| it.0.contains(&below) && is_outermost(&it.0));
+        found.map(|(_, node)| number(&node["estimate"])).sum()
+    }
+
+    /// The share of the paths that end so, interrupts aside.
     fn percent(&self, end: &str) -> f64 {
-        100.0 * self.estimate(end) / number(&self.answer["sources"][0]["estimate"])
+        let all = number(&self.answer["sources"][0]["estimate"]);
+        100.0 * (self.estimate(end) - self.in_interrupts(end)) / (all - self.in_interrupts(""))
     }
 
     fn has_kernel_frames(&self) -> bool {
@@ -107,9 +124,9 @@ impl Tree {
         let found = self.percent(end);
         assert!(
             (found - expected).abs() <= within,
-            "{end}: {found}%\n{}{}",
-            all.take(80).collect::<String>(),
-            self.problems()
+            "{end}: {found}%\n{}\n{}",
+            self.problems(),
+            all.take(80).collect::<String>()
         );
     }
 

@@ -17,14 +17,17 @@
 
 #define CALLED __attribute__((noinline))
 
-// Works until the thread has had a tenth of a second more.
+// Works for a tenth of a second of CPU time. The thread's clock also runs while a virtual machine
+// stalls, so no round counts for more than two milliseconds.
 static inline __attribute__((always_inline)) void spin(void) {
-    struct timespec began, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &began);
-    do {
+    struct timespec before, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &before);
+    for (double worked = 0; worked < 1e8; before = now) {
         for (volatile int i = 0; i < 200000; i++) {}
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - began.tv_sec) * 1e9 + (now.tv_nsec - began.tv_nsec) < 1e8);
+        double round = (now.tv_sec - before.tv_sec) * 1e9 + (now.tv_nsec - before.tv_nsec);
+        worked += round < 2e6 ? round : 2e6;
+    }
 }
 
 #ifdef PLUGIN
