@@ -99,17 +99,21 @@ impl Change {
         }
     }
 
-    /// A function that holds much of a regression is listed even if it alone might be noise. So is
-    /// one whose calls have doubled, since in TAU's profiles a throttled function's time is in its
-    /// callers.
+    /// A function that holds much of a regression, or of the largest that noise may hide, is listed
+    /// even if it alone might be noise. So is one whose calls have doubled, since
+    /// in TAU's profiles a throttled function's time is in its callers.
     pub(super) fn is_worth_listing(
         &self,
         total: &Estimate,
         verdict: Verdict,
         counts_only: bool,
     ) -> bool {
-        let leads =
-            verdict == Verdict::Regression && self.value.change >= LARGE_PART * total.change.abs();
+        let regression = match verdict {
+            Verdict::Regression => Some(total.change.abs()),
+            Verdict::Inconclusive => total.interval.map(|(_, high)| high).filter(|&it| it > 0.0),
+            _ => None,
+        };
+        let leads = regression.is_some_and(|it| self.value.change >= LARGE_PART * it);
         let doubled =
             self.calls.is_sure() && self.calls.change >= self.calls.before.max(MANY_NEW_CALLS);
         (self.sure && (counts_only || self.share.abs() >= NEGLIGIBLE))

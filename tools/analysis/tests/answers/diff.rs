@@ -265,6 +265,16 @@ fn noise_that_could_hide_a_regression_is_said_to() {
     );
 }
 
+#[test]
+fn a_noisy_comparison_lists_the_function_that_may_have_regressed() {
+    let job = |(get, rest)| Job::single(&[("get", 1, get * S), ("rest", 1, rest * S)]);
+    let before = [(1.0, 4.0), (1.2, 5.0), (0.8, 6.0)].map(job);
+    let after = [(2.5, 4.0), (4.0, 6.0), (5.5, 5.0)].map(job);
+    let unsure = diff(&before, &after, &GATE);
+    assert_eq!(unsure.verdict, Verdict::Inconclusive);
+    assert_eq!((kinds(&unsure), unsure.changes[0].sure), (vec![("get", Kind::Slower)], false));
+}
+
 /// How many of 100 comparisons end with each status, if they take more runs as `cargo tau compare`
 /// does. `run` is told whether it is for the later commit.
 fn statuses(mut run: impl FnMut(bool) -> Job) -> [usize; 3] {
