@@ -1,7 +1,7 @@
 //! Finds the program's own routine that each node's time is part of.
 
 use tau_model::division::BLOCKED;
-use tau_model::{Paradigm, Region, RegionId, Role, Run, TreeNode};
+use tau_model::{Count, Paradigm, Region, RegionId, Role, Run, TreeNode};
 
 /// Whether a region holds the time for which a function was off the CPU, outside any recorded wait.
 pub fn is_blocked_time(region: &Region) -> bool {
@@ -22,6 +22,24 @@ pub fn routines(tree: &[TreeNode], run: &Run) -> Vec<RegionId> {
         routines.push(above.filter(works).unwrap_or(node.region));
     }
     routines
+}
+
+/// Whether all calls of a region were counted.
+pub fn is_counted(run: &Run, region: RegionId) -> bool {
+    run.region(region).count == Count::Exact
+}
+
+/// For each node, the nearest caller below the root whose calls were all counted.
+pub fn counted_callers(tree: &[TreeNode], run: &Run) -> Vec<Option<RegionId>> {
+    let mut callers = Vec::<Option<RegionId>>::with_capacity(tree.len());
+    for node in tree {
+        let parent = node.parent.map(|it| it as usize).filter(|&it| it != 0);
+        let nearest = |parent: usize| {
+            Some(tree[parent].region).filter(|&it| is_counted(run, it)).or(callers[parent])
+        };
+        callers.push(parent.and_then(nearest));
+    }
+    callers
 }
 
 /// Whether a region is `MPI_Init`, `MPI_Init_thread` or `MPI_Finalize`.

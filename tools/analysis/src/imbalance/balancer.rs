@@ -1,14 +1,14 @@
 //! The accumulator behind an [`Imbalance`].
 
-use tau_model::{LocationProfile, Paradigm, Region, Run};
+use tau_model::{Count, LocationProfile, Paradigm, Region, RegionId, Run};
 
 use super::diagnosis::{Evidence, diagnose};
 use super::spread::{balances, uneven};
 use super::workers::{Load, Loads, Worker, WorkerSet};
 use super::{Imbalance, Options, Uneven, Workers};
 use crate::occasional::{EarlierWorkers, Helpers};
-use crate::routines::{is_blocked_time, routines, starts_or_ends_mpi};
-use crate::scope::ScopeFilter;
+use crate::routines::{counted_callers, is_blocked_time, is_counted, routines, starts_or_ends_mpi};
+use crate::scope::{ScopeFilter, ScopedProfile};
 use crate::summary::Keys;
 use crate::{
     Activity, Error, Filter, Named, Partial, Result, Rollup, UnseenSums, metrics, rank_by, share,
@@ -52,6 +52,8 @@ pub struct Balancer {
     /// Whether the run has MPI or OpenMP. Its threads then wait for each other only in recorded calls, so the time
     /// for which a function is blocked in any other way is its own.
     owns_blocked_time: bool,
+    /// Whether the run has functions whose calls were not all counted.
+    has_uncounted: bool,
     /// Whether a thread other than a main one has run an OpenMP construct.
     has_openmp_workers: bool,
     /// The figures by thread are kept for as long as that may turn out to be so.
@@ -114,6 +116,7 @@ impl Balancer {
                 .regions
                 .iter()
                 .any(|it| matches!(it.paradigm, Paradigm::Mpi | Paradigm::OpenMp)),
+            has_uncounted: false,
             has_openmp_workers: false,
             has_openmp: run.regions.iter().any(Region::is_construct),
             unseen: UnseenSums::default(),
@@ -127,6 +130,7 @@ impl Balancer {
         for (activity, region) in
             self.scope.activities.iter_mut().zip(run.regions.iter()).skip(known)
         {
+            self.has_uncounted |= region.count != Count::Exact;
             if self.owns_blocked_time && is_blocked_time(region) {
                 *activity = Activity::Work;
             }
@@ -173,36 +177,7 @@ impl Balancer {
         let thread = Worker { id: location.id, process: location.process, threads: 1, work };
         let Worker { threads, work: before, .. } = self.rank.worker;
         self.rank.worker = Worker { threads: threads + 1, work: before + work, ..thread };
-        // A program with MPI or OpenMP is judged by its own routines, with what they run in libraries.
-        let by_routine = self.owns_blocked_time && scoped.whole_tree;
-        let (tree, rows) =
-            if by_routine { (&*scoped.tree, &[][..]) } else { (&[][..], &*scoped.rows) };
-        let of_nodes = tree
-            .iter()
-            .zip(routines(tree, run))
-            .map(|(it, routine)| (it.region, routine, &it.totals));
-        for (region, routine, totals) in
-            of_nodes.chain(rows.iter().map(|it| (it.region, it.region, &it.totals)))
-        {
-            let measures = &totals.measures;
-            let value = measures[self.scope.metric].exclusive;
-            let load = Load {
-                value,
-                calls: totals.calls as f64,
-                instructions: self.instructions.map_or(0.0, |metric| measures[metric].exclusive),
-                off_cpu: match self.cpu_time {
-                    Some(cpu) => (value - measures[cpu].exclusive).max(0.0),
-                    None if by_routine && is_blocked_time(run.region(region)) => value,
-                    None => 0.0,
-                },
-            };
-            if load.value > 0.0 || load.calls > 0.0 {
-                self.rank.add(self.keys.of(routine), load);
-                if self.threads.is_some() {
-                    self.thread.add(self.keys.of(routine), load);
-                }
-            }
-        }
+        self.add_loads(run, &scoped);
         let whole = (thread, std::mem::take(&mut self.thread.loads));
         let worker = match location.id.thread {
             0 if is_first && self.threads.is_some() => return self.main = Some(whole),
@@ -213,6 +188,47 @@ impl Balancer {
         };
         if let Some(((worker, loads), threads)) = worker.zip(self.threads.as_mut()) {
             threads.add(worker, &loads);
+        }
+    }
+
+    /// Adds a thread's figures to those of its functions. As in the summary, a function's work includes what it
+    /// runs in libraries.
+    fn add_loads(&mut self, run: &Run, scoped: &ScopedProfile) {
+        let by_routine = (self.owns_blocked_time || self.has_uncounted) && scoped.whole_tree;
+        let (tree, rows) =
+            if by_routine { (&*scoped.tree, &[][..]) } else { (&[][..], &*scoped.rows) };
+        let of_nodes = tree.iter().zip(routines(tree, run)).zip(counted_callers(tree, run));
+        let of_nodes =
+            of_nodes.map(|((it, routine), caller)| (it.region, routine, caller, &it.totals));
+        let of_rows = rows.iter().map(|it| (it.region, it.region, None, &it.totals));
+        for (region, routine, counted_caller, totals) in of_nodes.chain(of_rows) {
+            let is_work = self.scope.activities[region as usize] == Activity::Work;
+            let (routine, measures) = (if is_work { routine } else { region }, &totals.measures);
+            let value = measures[self.scope.metric].exclusive;
+            let load = Load {
+                value,
+                calls: if is_counted(run, region) { totals.calls as f64 } else { 0.0 },
+                instructions: self.instructions.map_or(0.0, |metric| measures[metric].exclusive),
+                off_cpu: match self.cpu_time {
+                    Some(cpu) => (value - measures[cpu].exclusive).max(0.0),
+                    None if by_routine && is_blocked_time(run.region(region)) => value,
+                    None => 0.0,
+                },
+                in_uncounted: 0.0,
+            };
+            if load.value > 0.0 || load.calls > 0.0 {
+                self.add_load(routine, load);
+            }
+            if let Some(caller) = counted_caller.filter(|_| is_work && !is_counted(run, routine)) {
+                self.add_load(caller, Load { in_uncounted: value, ..Load::default() });
+            }
+        }
+    }
+
+    fn add_load(&mut self, region: RegionId, load: Load) {
+        self.rank.add(self.keys.of(region), load);
+        if self.threads.is_some() {
+            self.thread.add(self.keys.of(region), load);
         }
     }
 

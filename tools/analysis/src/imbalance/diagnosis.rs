@@ -136,7 +136,11 @@ fn reason(functions: &[(Load, Load)], whole_hosts: bool, evidence: Evidence) -> 
         slow += on_slow;
         others += on_others;
         match on_others.calls > 0.0 && on_slow.calls > 0.0 {
-            true => at_usual_speed += on_others.value * on_slow.calls / on_others.calls,
+            true => {
+                let factor = on_slow.calls / on_others.calls;
+                at_usual_speed +=
+                    on_others.value * factor + on_others.in_uncounted * (factor - 1.0);
+            }
             // Both ran it, but only samples saw that, and they count no calls.
             false if on_slow.calls == 0.0 && on_others.value > 0.0 && on_slow.value > 0.0 => {
                 at_usual_speed += on_others.value;

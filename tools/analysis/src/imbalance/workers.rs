@@ -16,6 +16,8 @@ pub(super) struct Load {
     pub instructions: f64,
     /// How much of the value the thread spent off the processor, where that is known.
     pub off_cpu: f64,
+    /// The work of its callees whose calls were not all counted. It is not part of the value.
+    pub in_uncounted: f64,
 }
 
 impl Load {
@@ -35,6 +37,7 @@ impl Load {
             calls: change(self.calls),
             instructions: change(self.instructions),
             off_cpu: change(self.off_cpu),
+            in_uncounted: change(self.in_uncounted),
         }
     }
 }
@@ -45,6 +48,7 @@ impl AddAssign for Load {
         self.calls += other.calls;
         self.instructions += other.instructions;
         self.off_cpu += other.off_cpu;
+        self.in_uncounted += other.in_uncounted;
     }
 }
 
@@ -59,6 +63,7 @@ impl Sub for Load {
             calls: less(self.calls, other.calls),
             instructions: less(self.instructions, other.instructions),
             off_cpu: less(self.off_cpu, other.off_cpu),
+            in_uncounted: less(self.in_uncounted, other.in_uncounted),
         }
     }
 }

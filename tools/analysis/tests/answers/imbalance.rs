@@ -1,4 +1,5 @@
 use tau_analysis::imbalance::{Imbalance, Options, Reason, Workers, imbalance};
+use tau_model::Count;
 
 use crate::job::*;
 
@@ -62,6 +63,24 @@ fn a_slow_host_is_told_from_more_work() {
             |rank, _| if (16..20).contains(&rank) { rate_on_slow } else { 1.0 },
         );
         assert_eq!(reason(&job).unwrap().0, expected);
+    }
+}
+
+#[test]
+fn the_time_of_uncounted_callees_grows_with_their_callers_calls() {
+    for (count, group) in
+        [(Count::Unknown, "LIBRARY"), (Count::Unknown, "SAMPLES"), (Count::AtLeast, "")]
+    {
+        let mut job = Job::ranks(3, |rank| {
+            let jobs = if rank == 2 { 4000 } else { 1000 };
+            let counted = if count == Count::AtLeast { 1_000_000 } else { 0 };
+            vec![("repair", jobs, MS), ("repair > multiply", counted, jobs as f64 * MS)]
+        });
+        (job.region("multiply").count, job.region("multiply").groups) = (count, vec![group.into()]);
+        let answer = of(&job);
+        assert_eq!(answer.slow.unwrap().reason, Reason::MoreCalls, "{count:?} {group}");
+        let blamed = if group == "LIBRARY" { "repair" } else { "multiply" };
+        assert_eq!(answer.causes[0].function.name, blamed);
     }
 }
 
