@@ -147,7 +147,7 @@ impl Advice {
             problems.iter().any(|problem| problem.text.ends_with("its frames have no names"));
         sentences.extend(notable(cut_short).filter(|_| !any_is_lost).map(|share| {
             format!(
-                "the callers of {share} of the samples are unknown. If the stack is deep, raise \
+                "the callers of {share} of the samples are unknown. If stacks are deep or threads many, raise \
              TAU_SAMPLE_STACK, up to 62K; code without unwinding tables needs frame pointers"
             )
         }));

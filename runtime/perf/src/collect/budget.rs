@@ -141,13 +141,15 @@ impl Budget {
     pub fn for_next_thread(&self, used: usize, open: usize, cpus: usize) -> Option<usize> {
         /// Threads beyond a pool's usual size cannot all be busy, so each gets only this fraction
         /// of what is left.
-        const EXTRA_THREAD_DIVISOR: usize = 16;
+        const EXTRA_THREAD_DIVISOR: usize = 8;
         let left = self.total.checked_sub(used).filter(|&left| left >= self.smallest().locked)?;
         // Leave room for a pool with a thread on each CPU. Many programs have only one thread, so
         // the first gets a good ring whatever the number of CPUs.
+        // On few CPUs, the pool leaves enough for the next threads to copy all of their stacks too.
+        let most = (self.total / 7).max(self.with_ring(self.preferred_ring / 2).locked);
         Some(match cpus.checked_sub(open) {
             Some(to_come) if open == 0 => left / (to_come + 2).min(7),
-            Some(to_come) => left / (to_come + 2),
+            Some(to_come) => (left / (to_come + 2)).min(most),
             None => left / EXTRA_THREAD_DIVISOR,
         })
     }
@@ -184,6 +186,14 @@ mod tests {
             assert!(locked(&given) <= 2 * MIB && given.len() > cpus.max(15), "{cpus} {given:?}");
             assert_eq!(given[0].stack, 16 << 10);
             assert!(given.iter().all(|it| it.samples >= 6 * it.stack as usize && it.stack >= 1024));
+        }
+    }
+
+    #[test]
+    fn a_thread_more_than_the_cpus_copies_its_whole_stack() {
+        for cpus in [1, 2] {
+            let given = threads(&budget(Scope::Thread, 8 * MIB, cpus, "1"), cpus, cpus + 2);
+            assert!(given.iter().all(|it| it.stack == 16 << 10), "{cpus} {given:?}");
         }
     }
 
