@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use cargo_metadata::{DependencyKind, Edition, Metadata, MetadataCommand, TargetKind};
 use serde::{Deserialize, Serialize};
-use tau_model::packages::is_wanted;
+use tau_model::packages::{is_wanted, name_in};
 
 use crate::paths::{folder_of, normalize, write_if_changed};
 
@@ -116,7 +116,7 @@ impl Workspace {
     ) -> Result<()> {
         for name in names {
             let named: Vec<_> = resolved.iter().filter(|package| package.is(name)).collect();
-            ensure!(!named.is_empty(), "--also {name}: the workspace has no such dependency");
+            ensure!(!named.is_empty(), "--also {name}: {}", why_none_is(name, resolved));
             ensure!(!tau_bundle::has(&named[0].name), "--also {name}: that is the profiler itself");
             for package in named {
                 if self.package_at(&package.folder).is_none() {
@@ -265,6 +265,17 @@ impl Package {
     /// Whether it depends on the package of this name.
     pub fn uses(&self, name: &str) -> bool {
         self.dependencies.iter().any(|dependency| dependency.name == name)
+    }
+}
+
+/// Why no package is what a value of `--also` names.
+fn why_none_is(wanted: &str, packages: &[Package]) -> String {
+    let namesakes = packages.iter().filter(|package| package.is(name_in(wanted)));
+    match Vec::from_iter(namesakes.map(|package| &*package.version)).join(" and ") {
+        none if none.is_empty() => {
+            "the workspace has no such dependency. Use its name in Cargo.lock".to_owned()
+        }
+        versions => format!("the workspace has only version {versions}"),
     }
 }
 

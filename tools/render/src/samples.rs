@@ -87,8 +87,11 @@ fn add_tree(source: &Source, nodes: &[Node], table: &mut Table) {
     }
 }
 
-/// Shortens the absolute paths of debug information to their last three components.
+/// Shortens the absolute paths of debug information to their last three components, or for Rust to
+/// the crate's folder and what follows.
 fn place(file: &str, line: u32) -> String {
-    let start = file.rmatch_indices('/').nth(2).filter(|_| file.starts_with(['/', '.']));
+    let in_source = file.rsplit_once("/src/").filter(|_| file.ends_with(".rs"));
+    let kept = in_source.map_or(3, |(_, below)| 2 + below.split('/').count());
+    let start = file.rmatch_indices('/').nth(kept - 1).filter(|_| file.starts_with(['/', '.']));
     tau_text::place(&file[start.map_or(0, |start| start.0 + 1)..], line)
 }

@@ -198,7 +198,7 @@ fn add_dependencies(workspace: &mut Workspace, options: &Options) -> Result<()> 
             // Cargo cannot answer offline unless it has downloaded even what this build does not
             // need. The wrapper then knows the packages by name, and analyses each alone.
             let Ok(mut packages) = workspace.resolve(&options.resolving) else { return Ok(()) };
-            packages.retain(|package| options.also.iter().any(|wanted| package.is(wanted)));
+            packages.retain(|package| options.also.iter().any(|it| package.is(name_in(it))));
             if options.also.iter().all(|wanted| packages.iter().any(|package| package.is(wanted))) {
                 save(&path, &(key(), &packages))?;
             }

@@ -14,9 +14,6 @@ use tau_analysis::report::{Body, Calls, Neighbour, Phase, Report, Row, TreeRow};
 use tau_analysis::{Activity, FindingKind, Mark, Partial, ThreadTime, UserEvent, share};
 use tau_text::{Column, Table, count, line, number, percent, plural};
 
-/// A suggested command holds at most this many characters of a name.
-const SUGGESTED_NAME_LENGTH: usize = 80;
-
 /// What the root's exclusive time is. It completes a sentence that begins with the root's name.
 pub const ROOT_MEANING: &str = "is the time outside all timers: code that is not timed, or a main \
     thread that waits for the others, as a test harness does.";
@@ -180,11 +177,7 @@ fn advice(report: &Report) -> Vec<String> {
         report.overview.partial.as_ref().is_some_and(is_cut_short).then(|| "tau stacks".to_owned()),
         report.overview.has_polls.then(|| "tau async".to_owned()),
         report.findings.iter().any(|it| it.kind == FindingKind::Io).then(|| "tau io".to_owned()),
-        hottest.map(|row| {
-            // The beginning is enough to find a long name.
-            let name: String = row.figures.of.name.chars().take(SUGGESTED_NAME_LENGTH).collect();
-            format!("tau report --callers {}", quoted(&name))
-        }),
+        hottest.map(|row| format!("tau report --callers {}", quoted(&row.figures.of.name))),
         uneven.then(|| "tau imbalance".to_owned()),
         (has_trace && (report.overview.rank_count > 1 || report.devices.is_some()))
             .then(|| "tau waits".to_owned()),
