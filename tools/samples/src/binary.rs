@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use framehop::ExplicitModuleSectionInfo;
+use gimli::ReaderOffset as _;
 use object::{
     Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef,
     SymbolKind,
@@ -16,6 +17,7 @@ use object::{
 use tau_model::samples::{Frame, FrameKind};
 use tau_model::{names, openmp};
 
+use crate::definitions::Definitions;
 use crate::function::PROBE_STUB;
 use crate::outlined;
 use crate::skid::Predecessors;
@@ -102,6 +104,7 @@ pub struct Binary {
     /// The file that has its debug information.
     debug_path: PathBuf,
     debug: OnceCell<Option<Loader>>,
+    definitions: OnceCell<Option<Definitions>>,
     /// For each outlined function whose symbol names no other, an address in the function that it was written in.
     launches: OnceCell<HashMap<u64, u64>>,
     /// Those of the functions that have had samples, by their addresses.
@@ -300,10 +303,15 @@ impl Binary {
             while let Ok(Some(frame)) = found.next() {
                 let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 let place = frame.location.as_ref();
+                let definition = frame.dw_die_offset.and_then(|entry| {
+                    let all = self.definitions.get_or_init(|| Definitions::open(&self.debug_path));
+                    all.as_ref()?.of(address, entry.0.into_u64())
+                });
                 frames.push(Frame {
                     function: name.unwrap_or_default().into_owned(),
                     file: place.and_then(|place| place.file).unwrap_or_default().to_owned(),
                     line: place.and_then(|place| place.line).unwrap_or(0),
+                    definition: definition.unwrap_or_default(),
                     kind: FrameKind::Inlined,
                     ..Frame::default()
                 });

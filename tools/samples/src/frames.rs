@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use tau_model::division::LIBRARY_GROUPS;
-use tau_model::packages::{is_wanted, name_in, same_name};
 use tau_model::runtimes::Runtime;
 use tau_model::samples::file::KERNEL;
 use tau_model::samples::{Frame, FrameKind};
-use tau_model::{Count, Region, RegionId, Run, TIMED_CRATES_KEY, names};
+use tau_model::{Count, Region, RegionId, Run, names};
 
 use crate::function::{Signature, is_profiler};
+use crate::source_files::{as_timers_spell, is_in_timed_crate, short_path};
 
 /// A frame, and what its name says.
 pub struct Known {
@@ -45,8 +45,9 @@ pub struct Frames {
     ids: HashMap<Frame, u32>,
     /// The source files of the timers.
     timer_files: HashSet<String>,
-    /// For each function, its frame with the lowest line, which stands for the function's place.
-    topmost: HashMap<String, u32>,
+    /// For each function and the file that defines it, the frame whose place is highest. Closures share a name,
+    /// and without debug information on functions only the lines of samples are known.
+    topmost: HashMap<(String, String), u32>,
     regions: HashMap<u32, RegionId>,
 }
 
@@ -74,17 +75,19 @@ impl Frames {
     /// replaces the compiler's.
     pub fn number(&mut self, frame: &Frame) -> u32 {
         let mut frame = frame.clone();
-        let endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
-        let known =
-            endings.filter(|_| !frame.is_system()).find_map(|end| self.timer_files.get(end));
-        frame.file = known.unwrap_or(&frame.file).clone();
+        if !frame.is_system() {
+            for file in [&mut frame.file, &mut frame.definition.file] {
+                *file = as_timers_spell(file, &self.timer_files).to_owned();
+            }
+        }
         *self.ids.entry(frame).or_insert_with_key(|frame| {
             let id = self.all.len() as u32;
             self.all.push(Known::new(frame.clone()));
-            let top = self.topmost.entry(frame.function.clone()).or_insert(id);
-            let so_far = &self.all[*top as usize].frame;
-            let is_higher = frame.file == so_far.file && (1..so_far.line).contains(&frame.line);
-            if (so_far.line == 0 || is_higher) && !self.regions.contains_key(top) {
+            let (file, line) = frame.place_of_function();
+            let top = self.topmost.entry(function_of(frame)).or_insert(id);
+            let so_far = self.all[*top as usize].frame.place_of_function();
+            let is_higher = file == so_far.0 && (1..so_far.1).contains(&line);
+            if (so_far.1 == 0 || is_higher) && !self.regions.contains_key(top) {
                 *top = id;
             }
             id
@@ -102,15 +105,19 @@ impl Frames {
         if let Some(&region) = self.regions.get(&id) {
             return region;
         }
-        let top = self.topmost[&self.get(id).frame.function];
+        let top = self.topmost[&function_of(&self.get(id).frame)];
         let Known { frame, is_system, .. } = &self.all[top as usize];
         let region = *self.regions.entry(top).or_insert_with(|| {
-            let (file, group) = match short_path(&frame.file) {
+            let (file, line) = frame.place_of_function();
+            // Reports sum functions by name, so a name ends in its crate's version if there are several.
+            let version = frame.definition.version.as_ref();
+            let label = version.map(|version| format!(" [{version}]")).unwrap_or_default();
+            let (file, group) = match short_path(file) {
                 _ if frame.function == KERNEL => return run.intern_region(kernel_region()),
                 _ if frame.kind == FrameKind::Kernel => (KERNEL, KERNEL_GROUP),
-                Some(short) if is_in_timed_crate(&frame.file, run) => (short, OWN_GROUP),
+                Some(short) if is_in_timed_crate(file, run) => (short, OWN_GROUP),
                 Some(short) => (short, LIBRARY_GROUP),
-                None => (&*frame.file, if *is_system { LIBRARY_GROUP } else { OWN_GROUP }),
+                None => (file, if *is_system { LIBRARY_GROUP } else { OWN_GROUP }),
             };
             let groups = match Runtime::of_frame(frame) {
                 Some(runtime) => vec![LIBRARY_GROUP.to_owned(), runtime.group.to_owned()],
@@ -118,15 +125,20 @@ impl Frames {
             };
             run.intern_region(Region {
                 groups,
-                function: names::without_arguments(&frame.function).into_owned(),
+                function: names::without_arguments(&frame.function).into_owned() + &label,
                 file: file.to_owned(),
-                line: frame.line,
+                line,
                 inlined: frame.kind == FrameKind::Inlined,
-                ..sampled_region(&frame.function, group)
+                ..sampled_region(&(frame.function.clone() + &label), group)
             })
         });
         *self.regions.entry(id).or_insert(region)
     }
+}
+
+/// What the frames of one function have in common.
+fn function_of(frame: &Frame) -> (String, String) {
+    (frame.function.clone(), frame.definition.file.clone())
 }
 
 /// The group of the program's own functions that have no probe.
@@ -142,65 +154,4 @@ pub fn sampled_region(name: &str, group: &str) -> Region {
 /// The region that all time in the kernel is in or below.
 pub fn kernel_region() -> Region {
     sampled_region(KERNEL, KERNEL_GROUP)
-}
-
-/// What the paths of the standard library's files contain, and those of downloaded crates.
-const STANDARD: [&str; 2] = ["/rustc/", "/rustlib/src/"];
-const DOWNLOADED: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
-
-/// If a source file is of the standard library or of a downloaded crate, its path without the
-/// folders that say only where it was kept.
-fn short_path(file: &str) -> Option<&str> {
-    let mut markers = STANDARD.into_iter().chain(DOWNLOADED);
-    markers.find_map(|marker| Some(file.split_once(marker)?.1.split_once('/')?.1))
-}
-
-/// Whether a file is of a downloaded crate that `cargo tau` has timed. All of that crate's functions are the
-/// program's own, also those without a probe.
-fn is_in_timed_crate(file: &str, run: &Run) -> bool {
-    let Some((_, below)) = DOWNLOADED.into_iter().find_map(|marker| file.split_once(marker)) else {
-        return false;
-    };
-    let lists = run.processes.iter().filter_map(|it| it.metadata(TIMED_CRATES_KEY));
-    let folders = || below.split('/').take_while(|&it| it != "src");
-    let mut all = lists.flat_map(|list| list.split(','));
-    all.any(|wanted| folders().any(|folder| is_folder_of(folder, wanted)))
-}
-
-/// Whether a folder is that of a package that `--also` names. Cargo calls it `NAME-VERSION`, and in a git
-/// checkout `NAME-HASH` or `NAME`.
-fn is_folder_of(folder: &str, wanted: &str) -> bool {
-    let is_version =
-        |it: &str| it.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok());
-    let is_hash = |it: &str| it.len() == 16 && u64::from_str_radix(it, 16).is_ok();
-    let mut splits = folder.match_indices('-').map(|(at, _)| (&folder[..at], &folder[at + 1..]));
-    match splits.find(|(_, rest)| is_version(rest) || is_hash(rest)) {
-        Some((name, version)) if is_version(version) => is_wanted(wanted, name, version),
-        split => same_name(name_in(wanted), split.map_or(folder, |(name, _)| name)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_timed_crate_is_known_by_its_folder() {
-        let metadata = vec![(TIMED_CRATES_KEY.to_owned(), "quick_xml,time,syn@2".to_owned())];
-        let process = tau_model::Process { metadata, ..Default::default() };
-        let mut run = Run::default();
-        run.processes.push(process);
-        for (file, is_timed) in [
-            ("/c/registry/src/index-0123456789abcdef/quick-xml-0.37.5/src/lib.rs", true),
-            ("/c/git/checkouts/time-0123456789abcdef/1a2b3c4/src/lib.rs", true),
-            ("/c/git/checkouts/clocks-0123456789abcdef/1a2b3c4/time/src/lib.rs", true),
-            ("/c/registry/src/index-0123456789abcdef/time-core-0.1.2/src/lib.rs", false),
-            ("/c/registry/src/index-0123456789abcdef/tokio-1.40.0/src/time/mod.rs", false),
-            ("/c/registry/src/index-0123456789abcdef/syn-2.0.0-rc.1/src/lib.rs", true),
-            ("/c/registry/src/index-0123456789abcdef/syn-1.0.109/src/lib.rs", false),
-            ("/rustc/59807616e/library/time/src/lib.rs", false),
-        ] {
-            assert_eq!(is_in_timed_crate(file, &run), is_timed, "{file}");
-        }
-    }
 }

@@ -6,6 +6,8 @@ use std::path::Path;
 use tau_model::samples::{Frame, FrameKind};
 use tau_model::{Region, names};
 
+use crate::source_files::{CrateFile, is_version, short_path};
+
 /// The parts of a function's name.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
@@ -25,6 +27,9 @@ pub struct Signature {
 
 impl Signature {
     pub fn of(function: &str) -> Self {
+        // A name ends in its crate's version if several are timed.
+        let labelled = function.strip_suffix(']').and_then(|it| it.rsplit_once(" ["));
+        let function = labelled.filter(|it| is_version(it.1)).map_or(function, |it| it.0);
         let path = names::path(function);
         let mut segments: Vec<_> = path.split("::").collect();
         let mut closures =
@@ -65,6 +70,9 @@ pub fn is_in_function(frame: &Frame, own: &Signature, timer: &Region, its: &Sign
     if frame.kind == FrameKind::Kernel || own.name != its.name || has_other_trait {
         return false;
     }
+    if is_of_other_version(frame, timer) {
+        return false;
+    }
     if own.path == its.path {
         return true;
     }
@@ -78,9 +86,18 @@ pub fn is_in_function(frame: &Frame, own: &Signature, timer: &Region, its: &Sign
     !frame.is_system() && may_be_in_file && (is_same_type || is_generic_method || lacks_a_path)
 }
 
+/// Whether a frame and a timer are in different versions of one crate.
+fn is_of_other_version(frame: &Frame, timer: &Region) -> bool {
+    let crates = CrateFile::of(&frame.definition.file).zip(CrateFile::of(&timer.file));
+    crates.is_some_and(|(own, its)| own.name == its.name && own.version != its.version)
+}
+
 pub fn is_in_file(frame: &Frame, timer: &Region) -> bool {
     let file = timer.file.trim_start_matches("./");
-    !file.is_empty() && Path::new(&frame.file).ends_with(file)
+    let is_of_library = |file| short_path(file).is_some();
+    !file.is_empty()
+        && Path::new(&frame.file).ends_with(file)
+        && is_of_library(&frame.file) == is_of_library(file)
 }
 
 /// What a frame is called if it is in the code that a probe keeps apart from its function.
@@ -103,6 +120,8 @@ pub fn is_profiler(frame: &Frame) -> bool {
     let name = frame.function.trim_start_matches(['<', '&']);
     CRATES.iter().chain(&C_LIBRARY).any(|start| name.starts_with(start))
         || is_profiler_library(&frame.module)
+        // A probe has a closure, which is named after the function that it is in.
+        || frame.definition.file.ends_with("tau-core/src/macros/site.rs")
 }
 
 /// Whether a path is that of one of the profiler's own libraries.

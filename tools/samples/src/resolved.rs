@@ -4,8 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use tau_model::samples::file::{Code, Context};
-use tau_model::samples::{Frame, FrameKind};
+use tau_model::samples::{Definition, Frame, FrameKind};
 use tau_model::sites::{Purpose, Stack, Stacks};
 use tau_system::host::boot_id;
 
@@ -26,14 +27,16 @@ pub struct Resolved {
     pub losses: BTreeSet<String>,
 }
 
-/// The cache file: its version, the length of the sample file, the frames, the stacks and the
-/// losses.
-type CacheFile = (
+/// The cache file: its version, the length of the sample file, the frames, the stacks, the
+/// losses, and the frames' definitions, which it may lack.
+#[derive(Serialize, Deserialize)]
+struct CacheFile(
     u32,
     usize,
     Vec<(String, String, u32, String, usize)>,
     Vec<(Vec<u32>, bool)>,
     BTreeSet<String>,
+    #[serde(default)] Vec<(String, u32, Option<String>)>,
 );
 
 #[derive(Default)]
@@ -215,7 +218,7 @@ impl Resolved {
 
     fn save(&self, path: &Path, length: usize) -> std::io::Result<()> {
         let frame = |frame: &Frame| {
-            let Frame { function, file, line, module, kind } = frame.clone();
+            let Frame { function, file, line, module, kind, .. } = frame.clone();
             (
                 function,
                 file,
@@ -224,12 +227,17 @@ impl Resolved {
                 KINDS.iter().position(|&known| known == kind).unwrap_or(0),
             )
         };
-        let cached: CacheFile = (
+        let definition = |frame: &Frame| {
+            let Definition { file, line, version } = frame.definition.clone();
+            (file, line, version)
+        };
+        let cached = CacheFile(
             1,
             length,
             self.frames.iter().map(frame).collect(),
             self.stacks.clone(),
             self.losses.clone(),
+            self.frames.iter().map(definition).collect(),
         );
         let draft = path.with_extension(format!("{}.draft", std::process::id()));
         let written = std::fs::write(&draft, serde_json::to_vec(&cached)?)
@@ -238,15 +246,18 @@ impl Resolved {
     }
 
     fn load(path: &Path, sizes: (usize, usize)) -> Option<Self> {
-        let (version, length, frames, stacks, losses): CacheFile =
+        let CacheFile(version, length, frames, stacks, losses, definitions) =
             serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
         let is_sound =
             stacks.iter().flat_map(|stack| &stack.0).all(|&id| (id as usize) < frames.len());
         if !is_sound || (version, length, stacks.len()) != (1, sizes.0, sizes.1) {
             return None;
         }
+        let mut definitions =
+            definitions.into_iter().map(|(file, line, version)| Definition { file, line, version });
         let frame = |(function, file, line, module, kind): (_, _, _, _, usize)| {
-            Some(Frame { function, file, line, module, kind: *KINDS.get(kind)? })
+            let definition = definitions.next().unwrap_or_default();
+            Some(Frame { function, file, line, definition, module, kind: *KINDS.get(kind)? })
         };
         Some(Self { frames: frames.into_iter().map(frame).collect::<Option<_>>()?, stacks, losses })
     }

@@ -42,10 +42,23 @@ pub struct Frame {
     pub file: String,
     /// The line in it, or 0.
     pub line: u32,
+    /// Where the function is defined.
+    pub definition: Definition,
     /// The path of the executable or library, or a name in brackets.
     pub module: String,
     /// What kind of frame it is.
     pub kind: FrameKind,
+}
+
+/// Where a function is defined. It is empty if the binary does not say.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Definition {
+    /// The source file.
+    pub file: String,
+    /// The line in it.
+    pub line: u32,
+    /// The version of its crate, if the binary has several.
+    pub version: Option<String>,
 }
 
 /// The kinds of [`Frame`].
@@ -63,6 +76,14 @@ pub enum FrameKind {
 }
 
 impl Frame {
+    /// Where its function is defined or, if that is not known, its own file and line.
+    pub fn place_of_function(&self) -> (&str, u32) {
+        match &self.definition {
+            Definition { line: 0, .. } => (&self.file, self.line),
+            Definition { file, line, .. } => (file, *line),
+        }
+    }
+
     /// Whether it is of the kernel, a system library, a language's standard library, or TAU.
     pub fn is_system(&self) -> bool {
         const MODULES: [&str; 5] = ["[", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];

@@ -118,6 +118,41 @@ fn a_timed_dependency_is_named_in_the_advice_with_or_without_its_probes() {
 }
 
 #[test]
+fn two_versions_of_a_crate_have_their_own_rows_at_their_definitions() {
+    let mut files = String::from(concat!(
+        "//- ws/Cargo.toml\n[package]\nname = 'sim'\nedition = '2021'\n[dependencies]\n",
+        "old = { package = 'twin', version = '1' }\nnew = { package = 'twin', version = '2' }\n",
+        "//- ws/src/main.rs\nfn main() { println!(\"{}\", sim::both()) }\n",
+        "//- ws/src/lib.rs\npub fn both() -> u64 { (0..2_000_000).fold(1, |it, _| new::mix(old::mix(it))) }\n",
+        "//- ws/.cargo/config.toml\nsource.crates-io.replace-with = 'own'\n",
+        "source.own.directory = '../registry/src/own'\n",
+    ));
+    for (version, rounds) in [("1.0.0", 50), ("2.0.0", 150)] {
+        let folder = format!("//- registry/src/own/twin-{version}");
+        files += &format!(
+            "{folder}/.cargo-checksum.json\n{{\"files\":{{}}}}\n\
+             {folder}/Cargo.toml\n[package]\nname = 'twin'\nversion = '{version}'\n\
+             {folder}/src/lib.rs\n\
+             macro_rules! step {{ ($x:ident) => {{ $x = ($x ^ $x >> 7).wrapping_mul(0x9e3779b97f4a7c15) }} }}\n\
+             #[inline(never)]\npub fn mix(mut x: u64) -> u64 {{\n\nfor _ in 0..{rounds} {{ step!(x) }}\nx }}\n"
+        );
+    }
+    let project = Project::new(&files);
+    for (also, old) in [("", " [1.0.0]"), (" --also twin@1", ""), (" --also twin", " [1.0.0]")] {
+        let run = project.cargo_tau(&format!("run --release{also}"));
+        let report = Report::after(run, &project, true, "");
+        if report.json["sample_count"] == 0 {
+            return tau_testkit::skip("the kernel takes no samples here");
+        }
+        report.assert_share(&format!("twin::mix{old}"), "exclusive", 0.05..0.45);
+        report.assert_share("twin::mix [2.0.0]", "exclusive", 0.5..0.95);
+        let new = report.row("twin::mix [2.0.0]");
+        let file = new["file"].as_str().unwrap();
+        assert!(file.ends_with("twin-2.0.0/src/lib.rs") && new["line"] == 3, "{new}");
+    }
+}
+
+#[test]
 fn no_time_hides_in_a_caller() {
     let project = Project::new(include_str!("projects/ranking.txt"));
     for with_samples in [true, false] {

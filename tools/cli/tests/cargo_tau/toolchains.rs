@@ -67,7 +67,7 @@ fn an_older_rust_gets_samples_of_the_plain_build() {
     if stderr.contains("no samples can be taken") {
         return tau_testkit::skip("the kernel takes no samples here");
     }
-    let is_the_line = |line: &str| line.contains("sim::work") && line.contains("src/main.rs:3");
+    let is_the_line = |line: &str| line.contains("sim::work") && line.contains("src/main.rs:2");
     assert!(stderr.lines().any(is_the_line) && !stderr.contains("cargo::"), "{stderr}");
 }
 

@@ -12,8 +12,10 @@ use tau_model::{Region, Role, Run, WaitKind, names};
 
 use self::room::Supplier;
 use crate::frames::{Known, OWN_GROUP, sampled_region};
+use crate::function::is_in_file;
 use crate::resolved::{Resolved, Resolver};
 use crate::sleeps;
+use crate::source_files::as_timers_spell;
 
 /// Names the waits in the traces of a run's processes.
 #[derive(Default)]
@@ -85,9 +87,7 @@ pub fn rename(stacks: &Stacks, resolved: &Resolved, ids: &mut Ids, run: &mut Run
         (region.function, region.name, region.role) = (name.clone(), name, role);
         let caller = known[..up_to_caller(&known)].last().filter(|_| by_place).map(|known| {
             let frame = &known.frame;
-            // A file that has timers is spelt as they spell it.
-            let mut endings = frame.file.match_indices('/').map(|(at, _)| &frame.file[at + 1..]);
-            let file = endings.find(|&end| timer_files.contains(end)).unwrap_or(&frame.file);
+            let file = as_timers_spell(&frame.file, &timer_files);
             (region.file, region.line) = (file.to_owned(), frame.line);
             if frame.line == 0 {
                 region.name = format!("{} in {}", region.name, frame.function);
@@ -124,9 +124,8 @@ pub fn up_to_caller(stack: &[&Known]) -> usize {
 
 /// Fills in the line of an `await` and what it is for, from the stack that took the waker.
 pub fn name_await(stats: &mut AwaitStats, stack: &[&Known], run: &Run) {
-    let file = &run.region(stats.region).file;
-    let is_in_file = |it: &&&Known| !file.is_empty() && it.frame.file.ends_with(file.as_str());
-    let own = stack.iter().rfind(is_in_file).or(stack[..up_to_caller(stack)].last());
+    let in_file = stack.iter().rfind(|it| is_in_file(&it.frame, run.region(stats.region)));
+    let own = in_file.or(stack[..up_to_caller(stack)].last());
     stats.frame = own.map(|known| known.frame.clone());
     if let Some((name, _, role)) = table::of_task(stack) {
         (stats.awaited, stats.is_contention) = (name, role == Role::Wait);

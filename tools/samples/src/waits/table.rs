@@ -5,6 +5,7 @@ use tau_model::Role::{Barrier, Idle, Wait};
 use tau_model::WaitKind::{self, Channel, Condition, Lock, Task};
 
 use crate::frames::Known;
+use crate::source_files::CrateFile;
 
 /// The crates whose functions wait on their callers' behalf.
 const CRATES: [&str; 14] = [
@@ -157,10 +158,7 @@ fn place_of(known: &Known) -> String {
 
 /// For a file such as `.../tokio-1.55.0/src/sync/mutex.rs`: `tokio`, and `src/sync/mutex.rs`.
 fn crate_and_path(file: &str) -> Option<(&str, &str)> {
-    let at = file.rfind("/src/")?;
-    let (name, version) = file[..at].rsplit('/').next()?.rsplit_once('-')?;
-    let is_version = version.starts_with(|c: char| c.is_ascii_digit()) && version.contains('.');
-    is_version.then(|| (name, &file[at + 1..]))
+    CrateFile::of(file).filter(|it| !it.version.is_empty()).map(|it| (it.name, it.path))
 }
 
 /// Whether a frame is of the system, of the profiler, or of one of [`CRATES`] or their parts.
