@@ -14,10 +14,11 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef,
     SymbolKind,
 };
-use tau_model::samples::{Frame, FrameKind};
-use tau_model::{names, openmp};
+use tau_model::openmp;
+use tau_model::samples::{Definition, Frame, FrameKind};
 
-use crate::definitions::Definitions;
+use crate::definitions::{CALL_OPERATOR, Definitions, Owner};
+use crate::demangle::{demangled, source_name};
 use crate::function::PROBE_STUB;
 use crate::outlined;
 use crate::skid::Predecessors;
@@ -295,6 +296,22 @@ impl Binary {
         })
     }
 
+    /// The name and the definition of a function at an address, given its entry in the debug information.
+    fn function_at(&self, address: u64, entry: Option<u64>, name: &str) -> (String, Definition) {
+        let open = || self.definitions.get_or_init(|| Definitions::open(&self.debug_path)).as_ref();
+        let Some((all, entry)) = entry.and_then(|entry| Some((open()?, entry))) else {
+            return (name.to_owned(), Definition::default());
+        };
+        match name.starts_with(CALL_OPERATOR).then(|| all.of_operator(address, entry)).flatten() {
+            Some((Owner::Class(class), at)) => (format!("{class}::{name}"), at),
+            Some((Owner::Lambda(symbol), at)) => {
+                let function = symbol.map(|it| demangled(&it) + "::").unwrap_or_default();
+                (format!("{function}{{lambda@{}}}", at.line), at)
+            }
+            None => (name.to_owned(), all.of(address, entry).unwrap_or_default()),
+        }
+    }
+
     /// The frames at an address, with the names that the compiler has given them.
     fn frames_as_compiled(&self, address: u64) -> Vec<Frame> {
         let (mut frames, debug) =
@@ -303,15 +320,14 @@ impl Binary {
             while let Ok(Some(frame)) = found.next() {
                 let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 let place = frame.location.as_ref();
-                let definition = frame.dw_die_offset.and_then(|entry| {
-                    let all = self.definitions.get_or_init(|| Definitions::open(&self.debug_path));
-                    all.as_ref()?.of(address, entry.0.into_u64())
-                });
+                let entry = frame.dw_die_offset.map(|entry| entry.0.into_u64());
+                let (function, definition) =
+                    self.function_at(address, entry, &name.unwrap_or_default());
                 frames.push(Frame {
-                    function: name.unwrap_or_default().into_owned(),
+                    function,
                     file: place.and_then(|place| place.file).unwrap_or_default().to_owned(),
                     line: place.and_then(|place| place.line).unwrap_or(0),
-                    definition: definition.unwrap_or_default(),
+                    definition,
                     kind: FrameKind::Inlined,
                     ..Frame::default()
                 });
@@ -327,34 +343,6 @@ impl Binary {
         frames.iter_mut().take(1).for_each(|frame| frame.kind = FrameKind::Native);
         frames
     }
-}
-
-/// A symbol's name as the source has it. `file` is its source file, or empty.
-pub fn source_name(symbol: &str, file: &str) -> String {
-    demangled(&names::of_fortran(symbol, file))
-}
-
-fn demangled(name: &str) -> String {
-    // To the demangler of C++, a C function called `f` is the type `float`.
-    let is_mangled = name.starts_with("_Z") || name.starts_with("_R");
-    if is_mangled {
-        let text = addr2line::demangle_auto(name.into(), None);
-        if text == name { template_name(name) } else { None }.unwrap_or_else(|| text.into_owned())
-    } else {
-        name.to_owned()
-    }
-}
-
-/// The name of a C++ template without its arguments. The demangler fails on some of GCC's expressions in those.
-fn template_name(symbol: &str) -> Option<String> {
-    let (mut rest, mut parts) =
-        (symbol.strip_prefix("_Z")?.trim_start_matches(['N', 'K']), Vec::new());
-    while let Some(digits @ 1..) = rest.find(|it: char| !it.is_ascii_digit()) {
-        let (part, after) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
-        parts.push(part);
-        rest = after;
-    }
-    (!parts.is_empty() && rest.starts_with('I')).then(|| parts.join("::") + "<…>")
 }
 
 /// Whether it is part of the C library.
@@ -423,14 +411,5 @@ mod tests {
             |name: &str| Symbols::new(vec![(0..16, name.to_owned())]).is_in_probe_stub(20);
         let names = ["_ZN1a1f17h0123456789abcdefE.llvm.12", "_RNvC1a1f", "_ZN2ns1gEi", "main"];
         assert_eq!(names.map(is_stub), [true, true, false, false]);
-    }
-
-    #[test]
-    fn only_mangled_names_are_demangled() {
-        let names =
-            ["f", "_ZN2ns1gEi", "_ZN1a1f17h0123456789abcdefE.llvm.12", "_RNvC1a1f", "_Read"];
-        assert_eq!(names.map(demangled), ["f", "ns::g(int)", "a::f", "a::f", "_Read"]);
-        let too_hard = "_ZN2ns4copyIPdEEvPNSt9enable_ifIXsrSt7is_sameIT_vE5valueEvE4typeE.isra.0";
-        assert!(demangled(too_hard).contains("ns::copy<"), "{}", demangled(too_hard));
     }
 }

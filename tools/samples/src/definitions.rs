@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use gimli::{AttributeValue, Dwarf, Reader as _, Unit, UnitHeader, UnitOffset};
+use gimli::{AttributeValue, DwAt, Dwarf, Reader as _, Unit, UnitHeader, UnitOffset};
 use tau_model::samples::Definition;
 
 use crate::sections::{self, Reader};
@@ -15,10 +15,25 @@ use crate::source_files::CrateFile;
 /// The most entries that refer to each other for one function: an inlined call, the function, and its declaration.
 const MAX_REFERENCES: usize = 8;
 
+/// What GCC calls a lambda or a functor that has no symbol.
+pub const CALL_OPERATOR: &str = "operator()";
+
+/// What a call operator belongs to.
+pub enum Owner {
+    Class(String),
+    /// With the symbol of the function that it is written in, if any.
+    Lambda(Option<String>),
+}
+
+type LazyUnit = OnceCell<Option<Unit<Reader>>>;
+
+/// An entry of the debug information.
+type Entry<'a> = (&'a Unit<Reader>, UnitOffset);
+
 pub struct Definitions {
     dwarf: Dwarf<Reader>,
     /// In the order of their offsets. A unit is kept only once it has been needed.
-    units: Vec<(UnitHeader<Reader>, OnceCell<Option<Unit<Reader>>>)>,
+    units: Vec<(UnitHeader<Reader>, LazyUnit)>,
     /// The addresses of the units' code in order, each with the unit's index.
     ranges: Vec<(Range<u64>, usize)>,
     /// The versions of each crate.
@@ -64,35 +79,83 @@ impl Definitions {
 
     /// The definition of the function that is at `address`, and has the entry at `offset` in its unit.
     pub fn of(&self, address: u64, offset: u64) -> Option<Definition> {
-        let mut offset = UnitOffset(offset.try_into().ok()?);
+        self.definition(self.function_at(address, offset)?)
+    }
+
+    /// The same for a call operator that has no symbol, with its owner. GCC says only in the entries around it
+    /// what it belongs to, and where a lambda is.
+    pub fn of_operator(&self, address: u64, offset: u64) -> Option<(Owner, Definition)> {
+        let operator = self.function_at(address, offset)?;
+        let (unit, declared) = self.origins(operator).last()?;
+        let mut around = ancestors(unit, declared)?.into_iter().rev().map(|offset| (unit, offset));
+        let class = around.next()?;
+        if let Some(name) = self.symbol(class).filter(|name| !name.contains("lambda")) {
+            return Some((Owner::Class(name), self.definition(operator)?));
+        }
+        let is_function = |it: &Entry| {
+            it.0.entry(it.1).is_ok_and(|entry| entry.tag() == gimli::DW_TAG_subprogram)
+        };
+        let mut names = around.filter(is_function).filter_map(|it| self.symbol(it));
+        let function = names.find(|name| !name.starts_with(CALL_OPERATOR));
+        Some((Owner::Lambda(function), self.definition(class)?))
+    }
+
+    fn function_at(&self, address: u64, offset: u64) -> Option<Entry<'_>> {
+        let offset = UnitOffset(offset.try_into().ok()?);
         let after = self.ranges.partition_point(|(range, _)| range.start <= address);
         let around = self.ranges[..after].iter().rev().take_while(|it| it.0.contains(&address));
-        let mut unit = (around.filter_map(|&(_, index)| self.unit(index)))
-            .find(|unit| self.has_function(unit, offset, address) == Some(true))?;
-        let (mut file, mut line) = (None, None);
-        for _ in 0..MAX_REFERENCES {
+        let mut units = around.filter_map(|&(_, index)| self.unit(index));
+        Some((units.find(|unit| self.has_function(unit, offset, address) == Some(true))?, offset))
+    }
+
+    /// An entry, and then those that it takes its other attributes from.
+    fn origins<'a>(&'a self, entry: Entry<'a>) -> impl Iterator<Item = Entry<'a>> {
+        let origin = |&(unit, offset): &Entry<'a>| {
             let entry = unit.entry(offset).ok()?;
-            let number = |name| entry.attr(name)?.udata_value();
-            file = file.or_else(|| self.path(unit, number(gimli::DW_AT_decl_file)?));
-            line = line.or(number(gimli::DW_AT_decl_line));
-            if file.is_some() && line.is_some() {
-                break;
-            }
             let origin = entry.attr_value(gimli::DW_AT_abstract_origin);
-            (unit, offset) = match origin.or(entry.attr_value(gimli::DW_AT_specification))? {
-                AttributeValue::UnitRef(offset) => (unit, offset),
+            match origin.or(entry.attr_value(gimli::DW_AT_specification))? {
+                AttributeValue::UnitRef(offset) => Some((unit, offset)),
                 AttributeValue::DebugInfoRef(at) => {
                     let after = self.units.partition_point(|it| it.0.offset().0 <= at.0);
                     let unit = self.unit(after.checked_sub(1)?)?;
-                    (unit, at.to_unit_offset(&unit.header)?)
+                    Some((unit, at.to_unit_offset(&unit.header)?))
                 }
-                _ => return None,
-            };
-        }
-        let (file, line) = (file?, line?.try_into().ok()?);
+                _ => None,
+            }
+        };
+        std::iter::successors(Some(entry), origin).take(MAX_REFERENCES)
+    }
+
+    /// An attribute of an entry or of its origins, with the unit that it is in.
+    fn attribute<'a>(
+        &'a self,
+        entry: Entry<'a>,
+        name: DwAt,
+    ) -> Option<(&'a Unit<Reader>, AttributeValue<Reader>)> {
+        let own =
+            |(unit, offset): Entry<'a>| Some((unit, unit.entry(offset).ok()?.attr_value(name)?));
+        self.origins(entry).find_map(own)
+    }
+
+    fn definition(&self, entry: Entry) -> Option<Definition> {
+        let line =
+            self.attribute(entry, gimli::DW_AT_decl_line)?.1.udata_value()?.try_into().ok()?;
+        let (unit, AttributeValue::FileIndex(number)) =
+            self.attribute(entry, gimli::DW_AT_decl_file)?
+        else {
+            return None;
+        };
+        let file = self.path(unit, number)?;
         let has_namesake = |name| self.versions.get(name).is_some_and(|all| all.len() > 1);
         let of_crate = crate_of(&file).filter(|it| !it.version.is_empty() && has_namesake(it.name));
         Some(Definition { version: of_crate.map(|it| it.version.to_owned()), file, line })
+    }
+
+    /// A function's symbol, or else its name.
+    fn symbol(&self, entry: Entry) -> Option<String> {
+        let names = [gimli::DW_AT_linkage_name, gimli::DW_AT_name];
+        let (unit, name) = names.into_iter().find_map(|name| self.attribute(entry, name))?;
+        Some(self.dwarf.attr_string(unit, name).ok()?.to_string_lossy().ok()?.into_owned())
     }
 
     fn unit(&self, index: usize) -> Option<&Unit<Reader>> {
@@ -128,4 +191,19 @@ impl Definitions {
 /// The crate of a file, unless the standard library has brought it.
 fn crate_of(file: &str) -> Option<CrateFile<'_>> {
     CrateFile::of(file).filter(|_| !file.starts_with("/rust"))
+}
+
+/// The entries that the one at `target` is inside, outermost first.
+fn ancestors(unit: &Unit<Reader>, target: UnitOffset) -> Option<Vec<UnitOffset>> {
+    let (mut found, mut at) = (Vec::new(), unit.entries().next_dfs().ok()??.offset());
+    while at != target {
+        found.push(at);
+        let mut cursor = unit.entries_at_offset(at).ok()?;
+        cursor.next_dfs().ok()??.has_children().then_some(())?;
+        at = Some(cursor.next_dfs().ok()??.offset()).filter(|&first| first <= target)?;
+        while let Some(next) = cursor.next_sibling().ok()?.filter(|it| it.offset() <= target) {
+            at = next.offset();
+        }
+    }
+    Some(found)
 }

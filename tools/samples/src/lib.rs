@@ -9,6 +9,7 @@ mod batch;
 mod binary;
 mod code;
 mod definitions;
+mod demangle;
 mod first_frame;
 mod frames;
 mod function;
@@ -33,7 +34,7 @@ use std::path::{Path, PathBuf};
 use tau_model::samples::Samples;
 use tau_model::{Error, Result, runfile};
 
-pub use binary::source_name;
+pub use demangle::source_name;
 pub use merge::{MergedReader, SiteNames};
 pub use profile::as_profile;
 pub use routines::{RoutineFinder, needs_routines};

@@ -155,11 +155,15 @@ impl Summary {
     }
 
     /// The index of the entry that `pattern` selects. An exact name is tried first, then the end of
-    /// a path, then any part of a name. Several matches are an error.
+    /// a path, then any part of a name, and last an instantiation's function. Several matches are an error.
     pub fn find(&self, pattern: &Pattern) -> Result<usize> {
         let text = pattern.to_string();
-        let tests: [&dyn Fn(&str) -> bool; 3] =
-            [&|name| name == text, &|name| pattern.names(name), &|name| pattern.occurs_in(name)];
+        let tests: [&dyn Fn(&str) -> bool; 4] = [
+            &|name| name == text,
+            &|name| pattern.names(name),
+            &|name| pattern.occurs_in(name),
+            &|name| name == tau_model::names::without_arguments(&text),
+        ];
         let noun = self.rollup.noun();
         for test in tests {
             let found: Vec<_> =

@@ -4,7 +4,7 @@ use std::fs;
 
 use tau_testkit::{library, stdout_of, tool, workspace};
 
-use crate::{Folder, Tree, line_of};
+use crate::{Folder, Tree, line_of, list};
 
 const SOURCE: &str = include_str!("program.c");
 
@@ -94,6 +94,26 @@ fn missing_lines_and_symbols_come_with_their_remedies() {
         stdout_of(&mut folder.tau("run -q --sample -- ./app"));
         folder.tree("").assert_says(remedy);
     }
+}
+
+#[test]
+fn each_inlined_lambda_has_a_row_at_its_own_line() {
+    const LAMBDAS: &str = include_str!("lambdas.cpp");
+    let Some((folder, compiler)) = Folder::new().zip(tool("g++")) else { return };
+    fs::write(folder.path().join("lambdas.cpp"), LAMBDAS).unwrap();
+    stdout_of(&mut folder.command(&compiler, "-O2 -g lambdas.cpp -o app"));
+    stdout_of(&mut folder.tau("run -q --sample -- ./app"));
+    let report = folder.json("report");
+    let [short, long, functor] = ["short", "long", "functor"].map(|mark| line_of(LAMBDAS, mark));
+    for (name, line) in [
+        (format!("first::{{lambda@{short}}}"), short),
+        (format!("main::{{lambda@{long}}}"), long),
+        ("Functor::operator()".to_owned(), functor),
+    ] {
+        let row = list(&report["rows"]).iter().find(|row| row["name"] == name);
+        assert!(row.is_some_and(|row| row["line"] == line), "{name} in {report:#}");
+    }
+    assert!(stdout_of(folder.tau("report --callers").arg("double step<3>(long)")).contains("main"));
 }
 
 #[test]
