@@ -14,18 +14,23 @@ use tau_model::text;
 /// run or another tool's files.
 pub fn default_folder() -> PathBuf {
     let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let of_cargo = || {
-        let here = env::current_dir().ok()?;
-        // This reads `CARGO_TARGET_DIR` as well as Cargo's configuration files.
-        let config = cargo_config2::Config::load_with_cwd(&here).ok();
-        cargo_folder(&here, config.and_then(|config| config.build.target_dir))
-    };
+    let of_cargo = || configured_cargo_folder(&env::current_dir().ok()?);
     setting("PROFILEDIR").or_else(of_cargo).unwrap_or_else(|| PathBuf::from("."))
 }
 
-/// `path`, or else the [default folder](default_folder).
+/// `path`, or else the [default folder](default_folder). A Cargo package that has no runs of its own stands for
+/// the folder of `cargo tau`.
 pub fn or_default(path: Option<&Path>) -> PathBuf {
-    path.map_or_else(default_folder, Path::to_owned)
+    let Some(path) = path else { return default_folder() };
+    let is_package = path.join("Cargo.toml").is_file() && newest_run(path).is_none();
+    let package = is_package.then(|| std::path::absolute(path).ok()).flatten();
+    package.and_then(|it| configured_cargo_folder(&it)).unwrap_or_else(|| path.to_owned())
+}
+
+/// This reads `CARGO_TARGET_DIR` as well as Cargo's configuration files.
+fn configured_cargo_folder(here: &Path) -> Option<PathBuf> {
+    let config = cargo_config2::Config::load_with_cwd(here).ok();
+    cargo_folder(here, config.and_then(|config| config.build.target_dir))
 }
 
 /// Where to look for a trace: `path`, or else `$TRACEDIR` if that holds one, or else the
@@ -34,7 +39,7 @@ pub fn trace_or_default(path: Option<&Path>) -> PathBuf {
     // Our own runs are in the profile folder even when their trace files are not.
     let holds_a_trace = |folder: &PathBuf| tau_trace::find(folder).is_some();
     let of_traces = || env::var_os("TRACEDIR").map(PathBuf::from).filter(holds_a_trace);
-    path.map(Path::to_owned).or_else(of_traces).unwrap_or_else(default_folder)
+    path.map(|path| or_default(Some(path))).or_else(of_traces).unwrap_or_else(default_folder)
 }
 
 /// The folder of `cargo tau`, if it should be read instead of `here`.

@@ -191,7 +191,7 @@ fn two_versions_of_a_crate_have_their_own_rows() {
     assert!(browsed.contains("\"calls\":2"), "{browsed}");
 
     let one = run("twin@1.0", "3 functions in 2 crates timed");
-    assert_eq!(calls(&one), [("twin::total", 1), ("ws::main", 1)].into());
+    assert_eq!(calls(&one), [("twin::total [1.0.3]", 1), ("ws::main", 1)].into());
     assert!(project.expect("run --also twin@1.0.30", 2).1.contains("only version 1.0.3 and 2.1.0"));
     assert!(project.expect("run --also triplet", 2).1.contains("no such dependency"));
     let report = stdout_of(&mut project.command(env!("CARGO_BIN_EXE_tau"), "report --json"));

@@ -138,18 +138,21 @@ fn two_versions_of_a_crate_have_their_own_rows_at_their_definitions() {
         );
     }
     let project = Project::new(&files);
-    for (also, old) in [("", " [1.0.0]"), (" --also twin@1", ""), (" --also twin", " [1.0.0]")] {
+    for also in ["", " --also twin@1", " --also twin"] {
         let run = project.cargo_tau(&format!("run --release{also}"));
         let report = Report::after(run, &project, true, "");
         if report.json["sample_count"] == 0 {
             return tau_testkit::skip("the kernel takes no samples here");
         }
-        report.assert_share(&format!("twin::mix{old}"), "exclusive", 0.05..0.45);
+        report.assert_share("twin::mix [1.0.0]", "exclusive", 0.05..0.45);
         report.assert_share("twin::mix [2.0.0]", "exclusive", 0.5..0.95);
         let new = report.row("twin::mix [2.0.0]");
         let file = new["file"].as_str().unwrap();
         assert!(file.ends_with("twin-2.0.0/src/lib.rs") && new["line"] == 3, "{new}");
     }
+    // The package's folder stands for its runs.
+    let mut diff = project.command(env!("CARGO_BIN_EXE_tau"), "diff ws ws --runs 3");
+    assert!(stdout_of(diff.current_dir(project.folder.join(".."))).contains("3 runs against 3"));
 }
 
 #[test]

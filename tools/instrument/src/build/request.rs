@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use tau_model::packages::same_name;
+use tau_model::packages::{name_in, same_name};
 
 use crate::paths::{digest, load, make_once, save};
 use crate::plan::{Refinement, find_tiny};
@@ -96,19 +96,17 @@ impl Request {
         self.workspace.output.join("notes.json")
     }
 
-    /// Whether several versions of this package may be timed, so that their rows need telling apart.
+    /// Whether the program may have several versions of this package, so that their rows need telling apart.
     pub fn has_namesake(&self, package: &str) -> bool {
-        let known = self.workspace.packages.iter().filter(|it| same_name(&it.name, package));
-        match known.filter(|it| !it.targets.is_empty()).count() {
-            // Cargo could not describe the packages that `--also` names.
-            0 => {
-                let lock = std::fs::read_to_string(self.workspace.root.join("Cargo.lock"));
-                let names = lock.iter().flat_map(|text| text.lines());
-                let names = names.filter_map(|line| line.strip_prefix("name = "));
-                names.filter(|name| same_name(name.trim_matches('"'), package)).count() > 1
-            }
-            count => count > 1,
+        // Other versions of a package that `--also` names get rows from samples.
+        if self.options.also.iter().any(|wanted| same_name(name_in(wanted), package)) {
+            let lock = std::fs::read_to_string(self.workspace.root.join("Cargo.lock"));
+            let names = lock.iter().flat_map(|text| text.lines());
+            let names = names.filter_map(|line| line.strip_prefix("name = "));
+            return names.filter(|name| same_name(name.trim_matches('"'), package)).count() > 1;
         }
+        let known = self.workspace.packages.iter().filter(|it| same_name(&it.name, package));
+        known.filter(|it| !it.targets.is_empty()).count() > 1
     }
 
     /// Notes that these packages must be built without the runtime, and that Cargo must be run again

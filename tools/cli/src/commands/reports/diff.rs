@@ -78,7 +78,7 @@ impl Args {
 }
 
 fn newest(folder: &Path, count: usize) -> anyhow::Result<Vec<PathBuf>> {
-    let mut runs = runfile::list_runs(folder);
+    let mut runs = runfile::list_runs(&tau_input::or_default(Some(folder)));
     if runs.len() < count {
         bail!("{}: --runs asks for {count}, but there are {}", folder.display(), runs.len());
     }
