@@ -127,10 +127,11 @@ impl Functions {
             let time = time_of(region);
             let owner = if time.is_some() { Owner::Never } else { owner_of(region) };
             let is_paging = region.file == KERNEL && is_paging(&region.function);
-            let outer = region
-                .function
-                .split_once("::{")
-                .map(|it| self.id(Named { name: it.0.to_owned(), ..Named::of_function(region) }));
+            let outer = region.function.split_once("::{").map(|(function, closure)| {
+                let version = closure.rfind("} [").map_or("", |at| &closure[at + 1..]);
+                let name = format!("{function}{version}");
+                self.id(Named { name, ..Named::of_function(region) })
+            });
             self.classes.push(Class {
                 id,
                 owner,

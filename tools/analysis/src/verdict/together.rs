@@ -49,7 +49,7 @@ impl Advisor<'_> {
             (self.name(id), uneven.times.map(time), fault.slowest);
         let time_of =
             |it: &(Id, f64)| if self.callers(it.0).any(|it| it == id) { it.1 } else { 0.0 };
-        let is_alone = uneven.parts.iter().map(time_of).sum::<f64>() > 0.8 * uneven.times[0];
+        let is_alone = uneven.parts.iter().map(time_of).sum::<f64>() > 0.97 * uneven.times[0];
         let (name, within) = match is_alone {
             true => (name.clone(), name),
             false => {

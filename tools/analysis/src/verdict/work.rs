@@ -68,6 +68,7 @@ impl Advisor<'_> {
         let callee = callee.filter(|_| callees.map(|it| it.1.0).sum::<f64>() > half);
         let own_remedy = match self.details.calls.get(&id) {
             Some(1) => "Make it faster.",
+            None | Some(0) if self.caller(id).is_none() => "Make it faster.",
             _ => "Call it less often, or make it faster.",
         };
         let (inside, remedy) = match callee.map(|it| (self.name(it.0), it.0, it.1 > half)) {
@@ -94,7 +95,7 @@ impl Advisor<'_> {
             true => vec!["report", "--tree"],
             false => self.shows_callers(id),
         };
-        let caller = self.caller(id).map(|it| format!(" It is called by {}.", self.name(it)));
+        let caller = self.caller(id).map(|it| format!(" It runs inside {}.", self.name(it)));
         let (name, part, caller) =
             (self.name(id), self.of_wall(saving), caller.unwrap_or_default());
         let text = format!("{name} takes {part}{inside}. {remedy}{caller}");

@@ -273,6 +273,15 @@ fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
         ]);
         callees.iter().for_each(|callee| table.row(cells("to", callee)));
     }
+    let lacks_paths = |it: &Calls| {
+        let from_callers: f64 = it.callers.iter().map(|caller| caller.inclusive).sum();
+        it.function.count != tau_model::Count::Exact && from_callers < 0.99 * it.function.inclusive
+    };
+    if rows.iter().any(lacks_paths) {
+        table.note(
+            "The rest of its time is in functions with probes, which are listed under the nearest caller that has one.",
+        );
+    }
     table
 }
 
