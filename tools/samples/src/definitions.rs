@@ -190,7 +190,8 @@ impl Definitions {
 
 /// The crate of a file, unless the standard library has brought it.
 fn crate_of(file: &str) -> Option<CrateFile<'_>> {
-    CrateFile::of(file).filter(|_| !file.starts_with("/rust"))
+    CrateFile::of(file)
+        .filter(|_| !["/rustc/", "/rust/deps/"].iter().any(|it| file.starts_with(it)))
 }
 
 /// The entries that the one at `target` is inside, outermost first.

@@ -27,7 +27,7 @@ pub struct Signature {
 
 impl Signature {
     pub fn of(function: &str) -> Self {
-        // A name ends in its crate's version if several are timed.
+        // A name ends in its crate's version if the program has several.
         let labelled = function.strip_suffix(']').and_then(|it| it.rsplit_once(" ["));
         let function = labelled.filter(|it| is_version(it.1)).map_or(function, |it| it.0);
         let path = names::path(function);

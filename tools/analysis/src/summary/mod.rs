@@ -158,11 +158,12 @@ impl Summary {
     /// a path, then any part of a name, and last an instantiation's function. Several matches are an error.
     pub fn find(&self, pattern: &Pattern) -> Result<usize> {
         let text = pattern.to_string();
+        let function = tau_model::names::without_arguments(&text);
         let tests: [&dyn Fn(&str) -> bool; 4] = [
             &|name| name == text,
             &|name| pattern.names(name),
             &|name| pattern.occurs_in(name),
-            &|name| name == tau_model::names::without_arguments(&text),
+            &|name| name == function,
         ];
         let noun = self.rollup.noun();
         for test in tests {
