@@ -264,7 +264,10 @@ pub struct Totals {
     /// How many of those were only counted. Their time is estimated, or if the region is
     /// [throttled](crate::Region::throttled), left in the caller.
     pub untimed_calls: u64,
-    /// Calls begun directly inside these.
+    /// If samples have divided a node's calls among several paths, the most that can be on this one. `calls` is
+    /// then an estimate. Otherwise it is 0.
+    pub most_calls: u64,
+    /// Calls begun inside these, directly or through functions without probes.
     pub subrs: u64,
     /// The value of each metric.
     pub measures: Measures,
@@ -272,9 +275,17 @@ pub struct Totals {
     pub spread: Spread,
 }
 
+/// The [`Totals::most_calls`] of a sum, from the `calls` and the `most_calls` of its two parts.
+#[inline]
+pub fn most_calls(a: (u64, u64), b: (u64, u64)) -> u64 {
+    if a.1 | b.1 == 0 { 0 } else { a.0.max(a.1).saturating_add(b.0.max(b.1)) }
+}
+
 impl AddAssign<&Totals> for Totals {
     #[inline]
     fn add_assign(&mut self, other: &Totals) {
+        self.most_calls =
+            most_calls((self.calls, self.most_calls), (other.calls, other.most_calls));
         self.calls = self.calls.saturating_add(other.calls);
         self.untimed_calls = self.untimed_calls.saturating_add(other.untimed_calls);
         self.subrs = self.subrs.saturating_add(other.subrs);

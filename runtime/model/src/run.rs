@@ -189,6 +189,8 @@ pub enum Count {
     Exact,
     /// Its probe was switched off for stretches of the run, so the number is a lower bound.
     AtLeast,
+    /// The number is an upper bound. That is said only of the calls on one [path](crate::Totals::most_calls).
+    AtMost,
     /// It has no probe, and is known only from samples or looks. The number is given as 0.
     Unknown,
 }
@@ -205,6 +207,7 @@ impl Count {
         match self {
             Self::Exact => "exact",
             Self::AtLeast => "at_least",
+            Self::AtMost => "at_most",
             Self::Unknown => "unknown",
         }
     }

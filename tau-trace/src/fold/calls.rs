@@ -69,7 +69,7 @@ impl Sums {
             measures[i] = Measure { inclusive: inclusive as f64, exclusive: exclusive as f64 };
         }
         let (calls, subrs, spread) = (self.calls, self.subrs, self.ended.spread());
-        Totals { calls, untimed_calls: 0, subrs, measures, spread }
+        Totals { calls, subrs, measures, spread, ..Totals::default() }
     }
 }
 

@@ -42,7 +42,9 @@ pub struct Sample {
     pub thread_start: Option<usize>,
     /// Where the function of the innermost timer that has a frame is.
     pub timer_frame: Option<usize>,
-    /// Whether the stack ends before it reaches either, or its own beginning.
+    /// Whether the stack reaches its own beginning.
+    pub is_whole: bool,
+    /// Whether the stack ends before it reaches either frame, or its own beginning.
     pub is_cut_short: bool,
     pub count: u64,
     pub weight: f64,
@@ -81,6 +83,15 @@ impl Batch {
             None => (thread_start, timer_frame),
         };
         let is_cut_short = !is_whole && timer_frame.or(thread_start).is_none();
-        Sample { thread, node, stack, thread_start, timer_frame, is_cut_short, ..Sample::default() }
+        Sample {
+            thread,
+            node,
+            stack,
+            thread_start,
+            timer_frame,
+            is_whole,
+            is_cut_short,
+            ..Sample::default()
+        }
     }
 }

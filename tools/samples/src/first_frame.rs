@@ -39,7 +39,7 @@ fn by_name(stack: &[&Known], timer: &Region, its: &Signature) -> Option<usize> {
 
 /// For a timer around a block: the frame whose line is closest after the timer's in the same file,
 /// which is in the function that holds the block.
-fn by_line(stack: &[&Known], timer: &Region) -> Option<usize> {
+pub fn by_line(stack: &[&Known], timer: &Region) -> Option<usize> {
     // A name with a path is a function's, which `by_name` would have found if it were on the stack.
     if timer.function.contains("::") {
         return None;

@@ -20,16 +20,17 @@ const MAX_ROWS = 30;
 
 /**
  * @param {string} title
- * @param {(Cost & {name: string, of?: string, callee?: number})[]} items
+ * @param {(Cost & {name: string, of?: string, callee?: number, most_calls?: number})[]} items
  */
 function list(title, items) {
   if (items.length === 0) return null;
   const shown = items.toSorted((a, b) => b.inclusive - a.inclusive).slice(0, MAX_ROWS);
-  const item = (/** @type {typeof items[0]} */ { name, of = name, callee, calls, inclusive }) => {
+  const item = (/** @type {typeof items[0]} */ one) => {
+    const { name, of = name, callee, calls, most_calls: most, inclusive } = one;
     const called = callee === undefined ? functionNamed(of) : run.functions[callee];
     return html`<li><${Link} to=${{ fn: of }}>
       <${Name} name=${name} of=${of} />
-      <span class="muted">${callsText(calls, called)}×</span><span>${amountText(inclusive, called)}</span>
+      <span class="muted">${callsText(calls, called, most)}×</span><span>${amountText(inclusive, called)}</span>
     <//></li>`;
   };
   const more = items.length - MAX_ROWS;

@@ -91,12 +91,14 @@ export const partInScope = (name) =>
   );
 
 /**
- * A number of calls of a function, with a sign if it is a lower bound, or "?" if it is unknown.
+ * A number of calls of a function, with a sign if it is a bound, or "?" if it is unknown.
  * @param {number} calls
  * @param {RunFunction | undefined} of
+ * @param {number} [most] on one path, the upper bound if the calls are an estimate
  */
-export function callsText(calls, of) {
-  if (of?.count === "unknown") return "?";
+export function callsText(calls, of, most = 0) {
+  if (of?.count === "unknown" || (of?.count === "at_least" && most > 0)) return "?";
+  if (most > 0) return `≤\u202f${format.count(most)}`;
   return (of?.count === "at_least" ? "≥\u202f" : "") + format.count(calls);
 }
 

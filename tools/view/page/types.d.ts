@@ -133,7 +133,11 @@ detail: string, time: number, share: number, };
 /**
  * All calls from one function to another.
  */
-type Edge = { caller: number, callee: number, calls: number, exclusive: number, inclusive: number, };
+type Edge = { caller: number, callee: number,
+/**
+ * As for a node.
+ */
+most_calls: number, calls: number, exclusive: number, inclusive: number, };
 
 /**
  * A figure's mean in the baseline and its value in this run.
@@ -624,7 +628,11 @@ type Trait = { path: string,
  */
 file: number | null, line: number, supertraits: Array<string>, implementors: Array<Implementor>, };
 
-type TreeNode = { parent: number | null, function: number, kind: NodeKind, calls: number, exclusive: number, inclusive: number, };
+type TreeNode = { parent: number | null, function: number, kind: NodeKind,
+/**
+ * If samples have divided the calls among paths, the most that they can be, and otherwise 0.
+ */
+most_calls: number, calls: number, exclusive: number, inclusive: number, };
 
 /**
  * The unit of a metric.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::{Deref, DerefMut};
 
-use crate::{Lookup, RegionId, Row, Totals};
+use crate::{Count, Lookup, Region, RegionId, Row, Run, Totals};
 
 /// The name of the root's child that holds the calls for which a thread's tree had no room.
 pub const FOLDED_NAME: &str = "[folded paths]";
@@ -22,8 +22,8 @@ pub fn path_budget(timers: usize) -> usize {
 /// Recursion is folded. A call to a region that is already on the path is a leaf with
 /// [`folds_to`](Self::folds_to) set: it holds those calls and their exclusive values, and the calls
 /// that they make appear under the ancestor. A node's inclusive value is always its exclusive value
-/// plus its children's inclusive values, and its `subrs` the sum of its children's calls, so the
-/// tree adds up; [`Row`] has a recursive region's true inclusive value.
+/// plus its children's inclusive values, and its `subrs` are the calls of the nodes whose
+/// [probed parent](probed_parents) it is, so the tree adds up; [`Row`] has a recursive region's true inclusive value.
 ///
 /// With `TAU_CALLPATH_DEPTH=k` a call folds only to an ancestor whose last `k` regions equal its
 /// own, so a region can occur more than once on a path.
@@ -213,6 +213,46 @@ pub fn subtree_sums<R, T>(tree: &[TreeNode<R, T>], value: impl Fn(usize) -> f64)
     sums
 }
 
+/// For each node, the nearest ancestor that is a root or has a probe. The probes saw that as the caller.
+pub fn probed_parents<T>(tree: &[TreeNode<RegionId, T>], run: &Run) -> Vec<Option<u32>> {
+    nearest_ancestors(tree, |&region| run.region(region).count != Count::Unknown)
+}
+
+/// For each node, the nearest caller from which its calls are known exactly. For one of the program's timers that
+/// is its [probed parent](probed_parents), and otherwise its parent.
+pub fn recorded_callers<T>(tree: &[TreeNode<RegionId, T>], run: &Run) -> Vec<Option<u32>> {
+    let is_timer = |region: &Region| region.count != Count::Unknown && !region.interposed;
+    let caller = |(node, probed): (&TreeNode<_, _>, _)| match is_timer(run.region(node.region)) {
+        true => probed,
+        false => node.parent,
+    };
+    tree.iter().zip(probed_parents(tree, run)).map(caller).collect()
+}
+
+/// For each node, the nearest ancestor that is a root or is wanted.
+pub fn nearest_ancestors<R, T>(
+    tree: &[TreeNode<R, T>],
+    is_wanted: impl Fn(&R) -> bool,
+) -> Vec<Option<u32>> {
+    let mut nearest = Vec::<Option<u32>>::with_capacity(tree.len());
+    for node in tree {
+        let passed = node.parent.filter(|&parent| !is_wanted(&tree[parent as usize].region));
+        nearest.push(passed.and_then(|parent| nearest[parent as usize]).or(node.parent));
+    }
+    nearest
+}
+
+/// Works out each node's `subrs`.
+pub fn count_subrs(tree: &mut [TreeNode], run: &Run) {
+    tree.iter_mut().for_each(|node| node.totals.subrs = 0);
+    for (node, parent) in probed_parents(tree, run).into_iter().enumerate() {
+        let calls = tree[node].totals.calls;
+        if let Some(Totals { subrs, .. }) = parent.map(|it| &mut tree[it as usize].totals) {
+            *subrs = subrs.saturating_add(calls);
+        }
+    }
+}
+
 /// One row for each region of `tree`, in the order of first appearance.
 pub fn flat_rows(tree: &[TreeNode], metrics: usize) -> Vec<Row> {
     let (mut rows, mut row_of) = (Vec::new(), HashMap::new());
@@ -221,7 +261,7 @@ pub fn flat_rows(tree: &[TreeNode], metrics: usize) -> Vec<Row> {
             rows.push(Row { region: node.region, ..Row::default() });
             rows.len() - 1
         });
-        let mut totals = node.totals.clone();
+        let mut totals = Totals { most_calls: 0, ..node.totals.clone() };
         if !is_outermost {
             (0..metrics).for_each(|metric| totals.measures[metric].inclusive = 0.0);
         }

@@ -6,7 +6,9 @@
 
 mod devices;
 mod io;
+mod placement;
 mod sites;
+mod stacks;
 #[cfg(test)]
 mod tests;
 mod uncertainty;
@@ -18,6 +20,7 @@ use crate::metrics::Plain;
 use crate::runfile::paths;
 use crate::sites::SiteMetric;
 use crate::*;
+pub use stacks::{Link, Stack};
 pub use uncertainty::variance;
 
 /// The end of the name of a region that holds the time for which its function was off the CPU.
@@ -101,7 +104,8 @@ pub struct Division {
     blocked_inside: HashMap<u32, (f64, BTreeMap<u32, f64>)>,
     /// Each node by its parent and region. It is filled when it is first needed.
     children: HashMap<(Option<u32>, RegionId), u32>,
-    /// For each region, inclusive time that the tree does not show below it.
+    stacks: stacks::Stacks,
+    /// For each region, the inclusive time that folded recursion keeps from being below it in the tree.
     further_inclusive: BTreeMap<RegionId, f64>,
 }
 
@@ -232,12 +236,6 @@ impl Division {
         self.blocked_inside.insert(node, (count, shares));
     }
 
-    /// Adds to a region's inclusive time. This is for time in which its function was on the stack
-    /// but not on the path in the tree, as when it has no probe and calls a function that has one.
-    pub fn add_inclusive(&mut self, region: RegionId, time: f64) {
-        *self.further_inclusive.entry(region).or_default() += time;
-    }
-
     /// Notes that so many samples were taken of this thread.
     pub fn count_samples(&mut self, count: u64) {
         self.profile.samples = self.profile.samples.saturating_add(count);
@@ -257,24 +255,32 @@ impl Division {
         let is_worker = self.profile.is_worker(run);
         let mut derived = HashMap::new();
         let idle_reads = if is_worker { self.reads_outside_timers() } else { Default::default() };
+        let mut blocked_nodes = HashMap::new();
         for part in parts.values_mut().flatten() {
+            let node = part.node;
             part.node = match part.is_blocked && idle_reads.contains(&part.node) {
                 true => self.idle_node(part.node, run),
                 false => self.final_node(*part, is_worker, run, &mut derived),
             };
+            blocked_nodes
+                .extend((part.is_blocked && part.node != node).then_some((node, part.node)));
         }
         parts.retain(|&timed, parts| parts.iter().any(|part| part.node != timed));
-        let has_sites =
-            self.profile.sites.iter().any(|it| it.call.is_some() || !self.site_metrics.is_empty());
-        if has_counted_calls || has_sites || !parts.is_empty() || !self.further_inclusive.is_empty()
-        {
+        let has_places =
+            !self.stacks.is_empty() || self.profile.sites.iter().any(|it| it.call.is_some());
+        let has_site_metrics = !self.profile.sites.is_empty() && !self.site_metrics.is_empty();
+        if has_counted_calls || has_places || has_site_metrics || !parts.is_empty() {
             self.profile.divided = self.sums_by_region(&parts);
             self.move_time(&parts, run);
-            self.move_calls_to_sites();
+            let variances =
+                if has_places { self.place_nodes(&blocked_nodes, run) } else { Vec::new() };
             self.add_site_metrics();
             self.add_lock_wait_time(run);
             self.add_up(run);
             self.widen_for_few_observations(run);
+            for (node, variance) in variances {
+                self.profile.tree[node as usize].totals.measures.add_variance(0, variance);
+            }
         }
         self.profile
     }

@@ -2,11 +2,28 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::call_tree::ancestry;
 use crate::sites::Site;
 
 /// A node's parent, the number of its region, its exclusive time and its counted calls.
 type Planted = (u32, u32, f64, u64);
+
+/// The stack that ends at `node` and has `between` above each node. It reaches up to the root, a site's call or,
+/// unless `depth` is 0, that many nodes.
+fn stack_of(division: &Division, node: u32, between: &[RegionId], depth: usize) -> Stack {
+    let (profile, mut stack) = (division.profile(), Stack { first: node, ..Stack::default() });
+    let is_call = |node| profile.sites.iter().any(|site| site.call == Some(node));
+    for reached in 1.. {
+        let parent = profile.tree[stack.first as usize].parent;
+        let Some(parent) = parent.filter(|_| reached != depth && !is_call(stack.first)) else {
+            break;
+        };
+        stack.links.push(Link::Node(stack.first));
+        stack.links.extend(between.iter().copied().map(Link::Function));
+        stack.first = parent;
+    }
+    stack.links.reverse();
+    Stack { above: between.to_vec(), ..stack }
+}
 
 /// A thread whose root has no time of its own. Region `n` is named `fn`. The second metric is a
 /// counter that grows by 2 in each nanosecond.
@@ -137,13 +154,14 @@ proptest! {
             let region = run.intern_region(region);
             let child = division.child(node(parent), region);
             division.assign(node(timed), time, 3.0, &[(child, 2.0), (node(parent), 1.0)].into());
-            division.add_inclusive(region, time);
+            let stack = stack_of(&division, child, &[region][..name as usize % 2], timed as usize % 4);
+            division.add_stack(&Stack { functions: vec![region], ..stack }, time, timed > 15);
         }
         let divided = division.finish(&mut run);
 
         let counts = |profile: &LocationProfile| {
             let called = profile.rows.iter().filter(|row| row.totals.calls > 0);
-            called.map(|row| (row.region, row.totals.calls)).collect::<Vec<_>>()
+            called.map(|row| (row.region, row.totals.calls)).collect::<BTreeMap<_, _>>()
         };
         prop_assert_eq!(counts(&divided), counts(&recorded));
         for metric in 0..2 {
@@ -193,10 +211,12 @@ proptest! {
             recorded.sites.push(Site { caller, call: Some(index), ..Site::default() });
         }
         let mut division = division(recorded.clone(), Vec::new());
+        let mut regions = Vec::new();
         for (site, frames) in callers.iter().enumerate().take(recorded.sites.len()) {
             let below = |node, name| division.child(node, run.intern_region(Region::named(format!("s{name}"))));
             let caller = frames.iter().fold(recorded.sites[site].caller, below);
-            division.sites_mut()[site].caller = caller;
+            division.add_stack_of_site(&stack_of(&division, caller, &[], 0), site);
+            regions.push(division.profile().tree[caller as usize].region);
         }
         let named = division.profile().clone();
         let moved = division.finish(&mut run);
@@ -220,12 +240,11 @@ proptest! {
             prop_assert!(node.folds_to.is_none_or(|to| moved.tree[to as usize].region == node.region));
             prop_assert!(children.insert((node.parent, node.region)), "a node has a twin");
         }
-        for (site, was) in moved.sites.iter().zip(&named.sites) {
+        for ((site, was), caller) in moved.sites.iter().zip(&named.sites).zip(regions) {
             let (call, old) = (&moved.tree[site.call.unwrap() as usize], &named.tree[was.call.unwrap() as usize]);
             prop_assert_eq!(call.region, old.region);
-            prop_assert_eq!(moved.tree[site.caller as usize].region, named.tree[was.caller as usize].region);
-            let is_in_handler = ancestry(&named.tree, old).skip(1).any(|it| is_call(&run, it));
-            prop_assert!(is_in_handler || call.parent == Some(site.caller));
+            prop_assert_eq!(moved.tree[site.caller as usize].region, caller);
+            prop_assert_eq!(call.parent, moved.tree[site.caller as usize].folds_to.or(Some(site.caller)));
         }
     }
 }

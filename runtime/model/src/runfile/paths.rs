@@ -23,9 +23,13 @@ pub(super) fn rows(tree: &Tree, run: &Run, depth: Option<u32>) -> Vec<PathRow> {
     })
 }
 
-/// The same rows from a finished tree, which understates inclusive values under recursion.
+/// The same rows from a finished tree, which understates inclusive values under recursion. As in TAU, the
+/// path of one of the program's timers has only timers.
 pub fn of_tree(tree: &[TreeNode], run: &Run, depth: Option<u32>) -> Vec<PathRow> {
-    let link = |node: usize| (tree[node].parent, tree[node].region);
+    let callers = depth.map(|_| call_tree::recorded_callers(tree, run));
+    let link = |node: usize| {
+        (callers.as_ref().map_or(tree[node].parent, |it| it[node]), tree[node].region)
+    };
     grouped_by(tree.len(), link, run, depth, |groups, _| {
         // Each group takes the place of a region, and the root is the region after the last.
         let regions = [groups.paths.len() as u32].into_iter().chain(groups.of_node);

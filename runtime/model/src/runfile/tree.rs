@@ -316,6 +316,7 @@ impl<'a> Tree<'a> {
         Totals {
             calls: sums.calls,
             untimed_calls: sums.untimed,
+            most_calls: 0,
             subrs: sums.subrs,
             measures,
             spread: spread.scaled(self.scale.tick_ns),

@@ -79,6 +79,9 @@ fn write_timers(
 pub const SAMPLE_PREFIX: &str = "[SAMPLE] ";
 pub(super) const SAMPLE_GROUP: &str = "TAU_SAMPLE";
 
+/// The last group of a path row whose calls are an [estimate](Totals::most_calls).
+pub(super) const ESTIMATED_CALLS_GROUP: &str = "TAU_ESTIMATED_CALLS";
+
 /// What stands before a region's name in a profile.
 pub fn name_prefix(region: &Region) -> &'static str {
     if region.count == Count::Exact { "" } else { SAMPLE_PREFIX }
@@ -118,7 +121,11 @@ fn write_path(out: &mut dyn Write, run: &Run, path: &PathRow, metric: usize) -> 
         write!(out, "{SAMPLE_GROUP}|")?;
     }
     let group = last.and_then(|last| last.groups.first());
-    writeln!(out, "TAU_CALLPATH|{}\" ", GroupName(group))
+    write!(out, "TAU_CALLPATH|{}", GroupName(group))?;
+    if totals.most_calls > 0 {
+        write!(out, "|{ESTIMATED_CALLS_GROUP}")?;
+    }
+    writeln!(out, "\" ")
 }
 
 /// What a metric's values are divided by: the files have times in microseconds.

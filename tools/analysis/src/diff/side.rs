@@ -73,7 +73,7 @@ impl<'a> Side<'a> {
         };
         let mut callers: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         for run in runs {
-            for edge in run.edges() {
+            for edge in run.counted_edges() {
                 let from = callers.entry(run.name(edge.callee)).or_default();
                 *from.entry(run.name(edge.caller)).or_default() +=
                     edge.calls as f64 / runs.len() as f64;

@@ -99,11 +99,11 @@ pub(super) fn finished(
     // For each slow node inside a slow poll, the entry of the innermost async function.
     let mut polled: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
     let mut longest_child = vec![0.0f64; nodes.len()];
-    for node in nodes {
-        let around = node.parent.and_then(|parent| polled[parent as usize]);
+    for (node, caller) in nodes.iter().zip(summary.probed_parents()) {
+        let around = caller.and_then(|parent| polled[parent as usize]);
         let own = Some(node.region.entry()).filter(|entry| futures.contains_key(entry));
         polled.push(own.or(around).filter(|_| longest(node) >= SLOW));
-        if let Some(parent) = node.parent.filter(|_| longest(node) >= SLOW) {
+        if let Some(parent) = caller.filter(|_| longest(node) >= SLOW) {
             longest_child[parent as usize] = longest_child[parent as usize].max(longest(node));
         }
     }

@@ -177,7 +177,9 @@ fn calls_in<'a>(edges: impl IntoIterator<Item = &'a Edge>) -> u64 {
 impl<'a> Graph<'a> {
     fn new(summary: &'a Summary, options: &Options) -> Self {
         let mut callers = vec![Vec::new(); summary.entries.len()];
-        for edge in summary.edges().into_iter().filter(|e| e.caller != e.callee && e.calls > 0) {
+        for edge in
+            summary.counted_edges().into_iter().filter(|e| e.caller != e.callee && e.calls > 0)
+        {
             callers[edge.callee].push(edge);
         }
         let role = |(entry, callers): (&Entry, &Vec<Edge>)| {

@@ -68,16 +68,18 @@ impl Calls {
             callers[edge.callee] = (many + 1, any_off || count(edge.caller) == Count::AtLeast);
         }
         // The calls that were made while a caller's probe was off cannot be divided among several.
-        let count_of = |edge: &Edge| match callers[edge.callee] {
-            (2.., true) if count(edge.callee) == Count::Exact => Count::Unknown,
-            _ => count(edge.callee),
+        let calls_of = |edge: &Edge| match callers[edge.callee] {
+            (2.., true) if count(edge.callee) == Count::Exact && edge.most_calls == 0 => {
+                (0, Count::Unknown)
+            }
+            _ => summary.shown_calls(edge.callee, edge.calls, edge.most_calls),
         };
         let mut omitted = 0;
         let mut side = |ends: fn(&Edge) -> (usize, usize)| {
             let neighbour = |edge: &Edge| Neighbour {
                 function: summary.named(ends(edge).1),
-                calls: if count_of(edge) == Count::Unknown { 0 } else { edge.calls },
-                count: count_of(edge),
+                calls: calls_of(edge).0,
+                count: calls_of(edge).1,
                 exclusive: edge.exclusive,
                 inclusive: edge.inclusive,
                 share: share(edge.inclusive, function.inclusive),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tau_model::{Count, call_tree};
+use tau_model::{Count, call_tree, most_calls};
 
 use crate::{Activity, Mark, Named, PathNode, Summary, keep_top, rank_by, share, uncertainty};
 
@@ -106,8 +106,10 @@ pub(super) fn top_down(
     order.sort_by_key(|&index| nodes[index].region.cut_short);
     let row = |(index, depth): (usize, usize)| {
         let PathNode { region, totals, .. } = nodes[index];
-        TreeRow {
-            calls: totals.calls,
+        let (calls, count) = summary.shown_calls(region.entry(), totals.calls, totals.most_calls);
+        let mut row = TreeRow {
+            calls,
+            count,
             exclusive: totals.exclusive,
             uncertainty: uncertainty(totals.variance),
             inclusive: Some(totals.inclusive),
@@ -116,7 +118,11 @@ pub(super) fn top_down(
             recursive: region.recursive,
             cut_short: region.cut_short,
             ..TreeRow::new(summary, region.entry(), depth)
+        };
+        if totals.most_calls > 0 && !row.marks.contains(&Mark::Estimated) {
+            row.marks.push(Mark::Estimated);
         }
+        row
     };
     let rows: Vec<_> = call_tree::preorder(nodes, order.into_iter()).into_iter().map(row).collect();
     let omitted = wanted.iter().filter(|&&wanted| wanted).count() - rows.len();
@@ -129,6 +135,14 @@ struct CallerChain<'a> {
     /// The calls, each with the ancestor that has been reached.
     from: Vec<(&'a PathNode, &'a PathNode)>,
     exclusive: f64,
+}
+
+impl CallerChain<'_> {
+    /// The sums of the `calls` and the `most_calls`.
+    fn calls(&self) -> (u64, u64) {
+        let all = self.from.iter().map(|(node, _)| (node.totals.calls, node.totals.most_calls));
+        all.fold((0, 0), |sum, it| (it.0.saturating_add(sum.0), most_calls(sum, it)))
+    }
 }
 
 /// Groups `from` by the entry that was reached, largest group first.
@@ -169,15 +183,18 @@ pub(super) fn bottom_up(
     let omitted = all - starts.len();
 
     let mut rows = Vec::new();
-    let mut pending: Vec<_> = starts.into_iter().rev().map(|chain| (chain, 0)).collect();
-    while let Some((chain, depth)) = pending.pop() {
+    let mut pending: Vec<_> = starts.into_iter().rev().map(|chain| (chain, 0, false)).collect();
+    while let Some((chain, depth, is_divided)) = pending.pop() {
+        let (calls, most) = chain.calls();
+        let (calls, count) = summary.shown_calls(
+            chain.from[0].0.region.entry(),
+            calls,
+            if is_divided { most } else { 0 },
+        );
         rows.push(TreeRow {
-            calls: chain
-                .from
-                .iter()
-                .fold(0, |sum, (calls, _)| calls.totals.calls.saturating_add(sum)),
+            calls,
             exclusive: chain.exclusive,
-            count: summary.entries[chain.from[0].0.region.entry()].figures.count,
+            count,
             uncertainty: uncertainty(
                 chain.from.iter().map(|(calls, _)| calls.totals.variance).sum(),
             ),
@@ -188,8 +205,16 @@ pub(super) fn bottom_up(
             let caller = &nodes[reached.parent? as usize];
             (summary.name(caller.region.entry()) != tau_model::ROOT_NAME).then_some((calls, caller))
         });
-        let callers = grouped(higher).into_iter().filter(|caller| share_of(caller) >= min_share);
-        pending.extend(callers.rev().map(|caller| (caller, depth + 1)));
+        // Estimated calls add up to an exact number until samples divide them among callers.
+        let by_samples = |(calls, reached): &(&PathNode, &PathNode)| {
+            let caller = reached.parent.map(|it| nodes[it as usize].region.entry());
+            calls.totals.most_calls > 0 && caller.is_some_and(|it| !summary.is_counted(it))
+        };
+        let callers = grouped(higher);
+        let is_whole = callers.first().is_some_and(|it| it.from.len() == chain.from.len());
+        let is_divided = is_divided || !is_whole && chain.from.iter().any(by_samples);
+        let callers = callers.into_iter().filter(|caller| share_of(caller) >= min_share);
+        pending.extend(callers.rev().map(|caller| (caller, depth + 1, is_divided)));
     }
     (rows, omitted)
 }

@@ -3,7 +3,7 @@
 //! Its automatic probes all stay on. Looks find most of their time, but not the jumps to them and back,
 //! nor whether a cache miss was the program's or a probe's.
 
-use tau_model::{LocationProfile, Run, TreeNode};
+use tau_model::{LocationProfile, Run, TreeNode, call_tree};
 
 /// What that may add to a function or take from it, in the costs of its counts and of its callees'.
 const IN_CALL: f64 = 2.0;
@@ -16,10 +16,11 @@ pub fn doubts(tree: &[TreeNode], run: &Run, profile: &LocationProfile) -> Vec<f6
         return Vec::new();
     };
     let mut all = vec![0.0; tree.len()];
+    let callers = call_tree::recorded_callers(tree, run);
     for (index, node) in tree.iter().enumerate().filter(|it| run.region(it.1.region).automatic) {
         let counts = node.totals.untimed_calls as f64 * cost.throttled.max(0.0);
         all[index] += IN_CALL * counts;
-        node.parent.inspect(|&parent| all[parent as usize] += IN_CALLER * counts);
+        callers[index].inspect(|&parent| all[parent as usize] += IN_CALLER * counts);
     }
     all
 }

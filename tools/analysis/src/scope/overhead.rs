@@ -43,7 +43,7 @@ pub(super) fn estimate(
     let cost = with_slow_path(cost, profile, scoped.has_folded_paths);
     // A phase keeps only a part of the tree, and so of this time.
     let per_new_path = profile.slow_path.new_paths / profile.tree.len() as f64;
-    let (mut own, whole) = node_overheads(&scoped.tree, cost, per_new_path, entries);
+    let (mut own, whole) = node_overheads(&scoped.tree, run, cost, per_new_path, entries);
     add_sampled_overhead(&mut own, whole, &scoped.tree, run, profile);
     let measured = profile.slow_path.new_paths + profile.slow_path.other;
     scoped.unplaced_overhead = (whole - own.iter().sum::<f64>()).min(measured).max(0.0);
@@ -105,6 +105,7 @@ fn polls_in(node: &TreeNode, row: &Row, polls: u64) -> f64 {
 /// second result is the whole estimate, with what did not fit into the nodes' times.
 fn node_overheads(
     tree: &[TreeNode],
+    run: &Run,
     cost: impl Fn(RegionId) -> ProbeCost,
     per_new_path: f64,
     entries: impl Fn(&TreeNode) -> f64,
@@ -112,6 +113,7 @@ fn node_overheads(
     let pool_of = |index: usize| tree[index].folds_to.map_or(index, |target| target as usize);
     let exclusive = |index: usize| tree[index].totals.measures[0].exclusive.max(0.0);
     let (mut added, mut held) = (vec![0.0; tree.len()], vec![0.0; tree.len()]);
+    let callers = call_tree::recorded_callers(tree, run);
     for (index, node) in tree.iter().enumerate() {
         let (entries, cost) = (entries(node), cost(node.region));
         added[pool_of(index)] += entries * cost.inside;
@@ -121,7 +123,7 @@ fn node_overheads(
         let is_estimate = node.totals.measures.variance(0) > 0.0;
         let inside = if is_estimate { exclusive(index).min(counting / 2.0) } else { 0.0 };
         added[pool_of(index)] += inside;
-        if let Some(parent) = node.parent {
+        if let Some(parent) = callers[index] {
             added[pool_of(parent as usize)] +=
                 entries * cost.outside + counting - inside + per_new_path;
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use tau_model::call_tree::{self, CallTree};
-use tau_model::{Lookup, TreeNode};
+use tau_model::{Count, Lookup, TreeNode, most_calls};
 
 use super::Summary;
 use super::rollup::Keys;
@@ -34,6 +34,8 @@ impl Callee {
 pub struct PathTotals {
     /// The number of calls.
     pub calls: u64,
+    /// If that is an estimate, [the most that it can be](tau_model::Totals::most_calls), and otherwise 0.
+    pub most_calls: u64,
     /// Their value without callees.
     pub exclusive: f64,
     /// Their value with callees.
@@ -55,6 +57,8 @@ pub struct Edge {
     pub callee: usize,
     /// The number of calls.
     pub calls: u64,
+    /// If that is an estimate, the most that it can be, and otherwise 0.
+    pub most_calls: u64,
     /// The callee's exclusive value in those calls.
     pub exclusive: f64,
     /// The callee's inclusive value, in which recursion counts once.
@@ -64,10 +68,63 @@ pub struct Edge {
 impl Summary {
     /// The call graph, in the order in which its edges first occur.
     pub fn edges(&self) -> Vec<Edge> {
+        let mut edges = self.edges_from(|node| self.tree[node].parent);
+        // Estimated calls add up to an exact number unless samples have divided them among callers.
+        let mut callers = vec![(0, false); self.entries.len()];
+        for edge in &edges {
+            let (count, is_divided) = &mut callers[edge.callee];
+            *count += 1;
+            *is_divided |= edge.most_calls > 0 && !self.is_counted(edge.caller);
+        }
+        for edge in &mut edges {
+            edge.most_calls = match callers[edge.callee] {
+                (2.., true) => edge.most_calls.min(self.entries[edge.callee].figures.calls),
+                _ => 0,
+            };
+        }
+        edges
+    }
+
+    /// The call graph as the probes counted it. A function with a probe is called by the nearest one that has one.
+    pub fn counted_edges(&self) -> Vec<Edge> {
+        let probed = self.probed_parents();
+        let is_timer = |entry: usize| self.has_probe(entry) && !self.entries[entry].is_interposed;
+        let edges = self.edges_from(|node| match is_timer(self.tree[node].region.entry()) {
+            true => probed[node],
+            false => self.tree[node].parent,
+        });
+        edges.into_iter().map(|edge| Edge { most_calls: 0, ..edge }).collect()
+    }
+
+    /// For each node of the tree, the nearest ancestor that is a root or has a probe.
+    pub(crate) fn probed_parents(&self) -> Vec<Option<u32>> {
+        call_tree::nearest_ancestors(&self.tree, |callee| self.has_probe(callee.entry()))
+    }
+
+    fn has_probe(&self, entry: usize) -> bool {
+        self.entries[entry].figures.count != Count::Unknown
+    }
+
+    /// Whether all calls of an entry were counted.
+    pub(crate) fn is_counted(&self, entry: usize) -> bool {
+        self.entries[entry].figures.count == Count::Exact
+    }
+
+    /// The number to show for some of an entry's calls, and how well it is known.
+    pub(crate) fn shown_calls(&self, entry: usize, calls: u64, most_calls: u64) -> (u64, Count) {
+        let figures = &self.entries[entry].figures;
+        match figures.count {
+            count if most_calls == 0 => (calls, count),
+            Count::Exact => (most_calls.min(figures.calls), Count::AtMost),
+            _ => (0, Count::Unknown),
+        }
+    }
+
+    fn edges_from(&self, caller_of: impl Fn(usize) -> Option<u32>) -> Vec<Edge> {
         let outermost = call_tree::outermost(&self.tree, |callee| callee.entry());
         let (mut edges, mut known) = (Vec::<Edge>::new(), Lookup::default());
-        for (node, is_outermost) in self.tree.iter().zip(outermost) {
-            let Some(parent) = node.parent.filter(|_| !node.region.cut_short) else { continue };
+        for (at, (node, is_outermost)) in self.tree.iter().zip(outermost).enumerate() {
+            let Some(parent) = caller_of(at).filter(|_| !node.region.cut_short) else { continue };
             let (caller, callee) = (self.tree[parent as usize].region.entry(), node.region.entry());
             let ends = (caller, callee);
             let index = known.number(ends, |i| (edges[i].caller, edges[i].callee) == ends);
@@ -75,6 +132,10 @@ impl Summary {
                 edges.push(Edge { caller, callee, ..Edge::default() });
             }
             let edge = &mut edges[index];
+            edge.most_calls = most_calls(
+                (edge.calls, edge.most_calls),
+                (node.totals.calls, node.totals.most_calls),
+            );
             edge.calls = edge.calls.saturating_add(node.totals.calls);
             edge.exclusive += node.totals.exclusive;
             edge.inclusive += if is_outermost { node.totals.inclusive } else { 0.0 };
@@ -111,6 +172,10 @@ impl Merger {
         for (node, &index) in scoped.tree.iter().zip(&merged) {
             let (sums, value) =
                 (&mut self.tree[index as usize].totals, node.totals.measures[metric]);
+            sums.most_calls = most_calls(
+                (sums.calls, sums.most_calls),
+                (node.totals.calls, node.totals.most_calls),
+            );
             sums.calls = sums.calls.saturating_add(node.totals.calls);
             sums.exclusive += value.exclusive;
             sums.variance += node.totals.measures.variance(metric);

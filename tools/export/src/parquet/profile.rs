@@ -56,7 +56,7 @@ impl MetricTables {
         ]);
         let tree = table("tree", &[
             ("id", Integer), ("parent", Integer), ("folds_to", Integer), ("region", Integer),
-            ("calls", Integer), ("exclusive", Float), ("inclusive", Float),
+            ("calls", Integer), ("exclusive", Float), ("inclusive", Float), ("calls_estimated", Flag),
         ]);
         Self { metric, timers, tree }
     }
@@ -80,7 +80,7 @@ impl MetricTables {
             #[rustfmt::skip]
             self.tree.row_at(id, cells![
                 index, node.parent, node.folds_to, node.region,
-                node.totals.calls, measure.exclusive, measure.inclusive,
+                node.totals.calls, measure.exclusive, measure.inclusive, node.totals.most_calls > 0,
             ])?;
         }
         Ok(())

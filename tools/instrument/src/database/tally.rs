@@ -46,9 +46,12 @@ impl Tally {
     }
 
     fn add_edges(&mut self, run: &Run, tree: &[TreeNode]) {
-        // The timer of a loop or a task may lie between a function and its callees. Skip it, so
-        // that edges join functions.
-        let is_function = |region| run.region(region).is_call() && !is_loop(run.region(region));
+        // The timer of a loop or a task, or code without a probe, may lie between a function and its
+        // callees. Skip it, so that edges join the functions whose calls were counted.
+        let is_function = |region| {
+            let region = run.region(region);
+            region.is_call() && !is_loop(region) && region.count != Count::Unknown
+        };
         let mut callers = Vec::<Option<RegionId>>::with_capacity(tree.len());
         for node in tree {
             let caller = node.parent.and_then(|parent| *callers.get(parent as usize)?);

@@ -52,6 +52,7 @@ fn calls_cell(calls: u64, known: Count) -> String {
     match known {
         Count::Exact => count(calls),
         Count::AtLeast => format!("≥{}", count(calls)),
+        Count::AtMost => format!("≤{}", count(calls)),
         Count::Unknown => "?".to_owned(),
     }
 }
@@ -237,11 +238,17 @@ fn tree_table(
             "A recursive call's callees are under the earlier call. So the functions between the two have more incl in the ranking.",
         );
     }
+    if rows.iter().any(|row| row.count == Count::AtMost) {
+        table.note(SHARED_CALLS);
+    }
     if rows.iter().any(|row| row.cut_short) {
         table.note("… stands for callers beyond the recorded depth (TAU_CALLPATH_DEPTH).");
     }
     table
 }
+
+const SHARED_CALLS: &str =
+    "≤ calls are shared with other paths, through functions that have no probe.";
 
 fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
     let mut table = function_table(report, ["share", "incl", "excl", "calls"]);
@@ -273,14 +280,12 @@ fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
         ]);
         callees.iter().for_each(|callee| table.row(cells("to", callee)));
     }
-    let lacks_paths = |it: &Calls| {
-        let from_callers: f64 = it.callers.iter().map(|caller| caller.inclusive).sum();
-        it.function.count != tau_model::Count::Exact && from_callers < 0.99 * it.function.inclusive
-    };
-    if rows.iter().any(lacks_paths) {
-        table.note(
-            "The rest of its time is in functions with probes, which are listed under the nearest caller that has one.",
-        );
+    if rows
+        .iter()
+        .flat_map(|it| it.callers.iter().chain(&it.callees))
+        .any(|it| it.count == Count::AtMost)
+    {
+        table.note(SHARED_CALLS);
     }
     table
 }

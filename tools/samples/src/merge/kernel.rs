@@ -82,7 +82,7 @@ impl HiddenKernelTime {
         let mut missed: BTreeMap<_, _> =
             seen.map(|it| (it.node, running * it.running.weight / weight)).collect();
         for route in routes {
-            for (node, share) in walker.follow(thread, timed, route, run).0 {
+            for (node, share) in walker.follow(thread, timed, route, run).at {
                 missed.entry(node).and_modify(|time| *time -= share * route.weight * self.stretch);
             }
         }

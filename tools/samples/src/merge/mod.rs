@@ -4,6 +4,7 @@
 //! functions without a probe were running inside that call, so the call's running time is divided
 //! among those. What the samples do not cover is left to the looks.
 
+mod callers;
 mod kernel;
 mod steps;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use crate::frames::Frames;
 use crate::function::Signature;
 use crate::recorded::CPU_TIME;
 use crate::resolved::Resolver;
+use callers::UsualCallers;
 use kernel::HiddenKernelTime;
 use steps::Route;
 pub(crate) use steps::{Router, Step};
@@ -143,6 +145,16 @@ fn merge(
         blocked[sample.thread].entry(sample.node).or_default().push(router.route(sample, &batch));
     }
     let seen_timers = router.into_seen_timers();
+    let sampled = batch.samples.iter().map(|it| &batch.threads[it.thread]).zip(&routes);
+    let at_sites = batch
+        .threads
+        .iter()
+        .zip(&sites)
+        .flat_map(|(thread, sites)| sites.iter().map(move |it| (thread, &it.1)));
+    let all = sampled.chain(at_sites);
+    let lacks_callers = all.clone().any(|it| it.1.callers.is_cut_short);
+    let unknown_callers = lacks_callers.then(|| frames.missing()).map(|it| frames.region(it, run));
+    let usual_callers = UsualCallers::new(all);
     let mut of_node = vec![BTreeMap::<u32, Vec<&Route>>::new(); batch.threads.len()];
     let mut of_timer = HashMap::<RegionId, Vec<&Route>>::new();
     for (sample, route) in batch.samples.iter().zip(&routes) {
@@ -165,11 +177,12 @@ fn merge(
         |(index, (mut thread, of_node)): (usize, (Division, BTreeMap<u32, Vec<&Route>>))| {
             let has_stacks =
                 !(routes.is_empty() && sites[index].is_empty() && blocked[index].is_empty());
-            if !has_stacks && kernel.is_none() {
+            if !has_stacks && kernel.is_none() && usual_callers.is_empty() {
                 return thread.finish(run);
             }
+            usual_callers.assume_in(&mut thread, run);
             let (walker, mut overhead_in_calls) =
-                (Walker::new(&thread, &seen_timers, run), Vec::new());
+                (Walker::new(&thread, &seen_timers, unknown_callers, run), Vec::new());
             let whole =
                 thread.profile().tree.first().map_or(0.0, |it| it.totals.measures[0].inclusive);
             for timed in 0..thread.profile().tree.len() as u32 {
@@ -186,6 +199,7 @@ fn merge(
                 {
                     let in_probes = steps::sums(own.iter().copied().filter(|it| it.is_overhead)).0;
                     overhead_in_calls.extend((in_probes > 0.0).then_some((region, in_probes)));
+                    walker.add_stacks(&mut thread, timed, own, run);
                     continue;
                 }
                 let (weight, count) = steps::sums(own.iter().copied());

@@ -7,6 +7,7 @@ use tau_model::division::{Division, UNNAMED_CALLEES, overhead_region};
 use tau_model::samples::FrameKind;
 use tau_model::{Region, RegionId, Role, Run};
 
+use super::callers::Callers;
 use crate::batch::{Batch, Sample};
 use crate::binary::is_c_library;
 use crate::frames::{Frames, kernel_region};
@@ -25,6 +26,8 @@ pub enum Step {
 pub struct Route {
     /// The functions above the innermost timed call and its own, outermost first.
     pub outer: Vec<Step>,
+    /// The same as the tree has them.
+    pub callers: Callers,
     /// Those that were running inside it.
     pub inner: Vec<Step>,
     /// Whether functions may be missing at the beginning of `inner`.
@@ -50,9 +53,9 @@ pub fn by_chance(count: f64) -> f64 {
 
 /// Finds the routes of one process's samples.
 pub struct Router<'a> {
-    frames: &'a mut Frames,
+    pub(super) frames: &'a mut Frames,
     signatures: &'a [Signature],
-    run: &'a mut Run,
+    pub(super) run: &'a mut Run,
     /// The process's timers, by the last segment of their function's name.
     by_name: HashMap<&'a str, Vec<RegionId>>,
     /// The timers of async functions. A symbol names the body of one as a closure.
@@ -98,7 +101,7 @@ impl<'a> Router<'a> {
 
     /// The timers whose function a frame is. Of several in one file, as when a trait is implemented
     /// with different arguments, those that begin nearest above the frame's line are meant.
-    fn timers_of(&mut self, id: u32) -> Rc<[RegionId]> {
+    pub(super) fn timers_of(&mut self, id: u32) -> Rc<[RegionId]> {
         if let Some(timers) = self.timers_of_frame.get(&id) {
             return timers.clone();
         }
@@ -124,7 +127,8 @@ impl<'a> Router<'a> {
         let in_user_mode =
             whole.partition_point(|&id| self.frames.get(id).frame.kind != FrameKind::Kernel);
         let (stack, in_kernel) = whole.split_at(in_user_mode);
-        let node = &batch.threads[sample.thread].profile().tree[sample.node as usize];
+        let tree = &batch.threads[sample.thread].profile().tree;
+        let node = &tree[sample.node as usize];
         let is_nameless =
             |&id: &u32| self.frames.get(id).is_unnamed() && !self.frames.get(id).is_system;
         let is_construct = self.run.region(node.region).is_construct();
@@ -145,13 +149,15 @@ impl<'a> Router<'a> {
                 )
             }
             true => stack.len(),
-            false => self.first_inner_frame(sample, stack, node.region).min(stack.len()),
+            false => self.first_inner_frame(sample, stack, node.region),
         };
+        let inside = inside.min(stack.len());
         let above = stack[..inside].iter().rposition(|&id| is_stand_in(&self.frames.get(id).frame));
         let above = above.filter(|_| is_interposed).unwrap_or(inside);
         // A construct is moved under its callers with all its time.
         let above = if is_construct { 0 } else { above };
         let outer = self.steps(stack, sample.thread_start.unwrap_or(0).min(above)..above);
+        let callers = self.callers(sample, &stack[..inside], tree);
         let mut inner = Vec::new();
         let is_overhead = self.is_overhead(stack);
         if is_overhead {
@@ -171,7 +177,7 @@ impl<'a> Router<'a> {
         }
         let (is_cut_short, weight, count) =
             (sample.is_cut_short, sample.weight, sample.count as f64);
-        Route { outer, inner, is_cut_short, is_usable, is_overhead, weight, count }
+        Route { outer, callers, inner, is_cut_short, is_usable, is_overhead, weight, count }
     }
 
     /// The step for a stack that ends in code without a name, below a function of the same stripped binary. In the C
@@ -229,7 +235,7 @@ impl<'a> Router<'a> {
     }
 
     /// The steps of some of a stack's frames.
-    fn steps(&mut self, stack: &[u32], range: std::ops::Range<usize>) -> Vec<Step> {
+    pub(super) fn steps(&mut self, stack: &[u32], range: std::ops::Range<usize>) -> Vec<Step> {
         let mut steps = Vec::new();
         for index in range {
             let (id, known) = (stack[index], self.frames.get(stack[index]));

@@ -74,6 +74,7 @@ impl Planted {
                 node,
                 stack: batch.stacks.len(),
                 timer_frame,
+                is_whole: names.starts_with("a::main"),
                 is_cut_short: timer_frame.is_none(),
                 count,
                 weight: count as f64,
@@ -120,6 +121,14 @@ impl Merged {
         lines
     }
 
+    /// The `calls` and the `most_calls` of each node of a function.
+    fn calls(&self, name: &str) -> Vec<(u64, u64)> {
+        let nodes = self.1.tree.iter().filter(|node| self.0.region(node.region).name == name);
+        let mut calls = Vec::from_iter(nodes.map(|it| (it.totals.calls, it.totals.most_calls)));
+        calls.sort_unstable();
+        calls
+    }
+
     fn inclusive(&self, name: &str) -> f64 {
         let row = self.1.rows.iter().find(|row| self.0.region(row.region).name == name);
         row.expect("it has a row").totals.measures[0].inclusive.round()
@@ -144,17 +153,83 @@ fn samples_find_counted_calls_and_name_the_code_that_has_no_probe() {
     let expected = [
         "a::main 10",
         "a::main > [TAU overhead] 10",
-        "a::main > a::counted > a::counted [blocked] 20",
-        "a::main > a::counted > dep::hash 40",
         "a::main > a::main::{{closure}} 20",
-        "a::main > a::timed 30",
+        "a::main > a::tiny > a::counted > a::counted [blocked] 20",
+        "a::main > a::tiny > a::counted > dep::hash 40",
+        "a::main > a::tiny > a::timed 30",
         "a::main > write > [kernel] > copy_user 20",
     ];
     assert_eq!(merged.paths(), expected);
     assert_eq!(
         ["a::tiny", "dep::mix", "a::timed"].map(|name| merged.inclusive(name)),
-        [70.0, 40.0, 30.0]
+        [90.0, 40.0, 30.0]
     );
+}
+
+#[test]
+fn a_timer_is_under_each_function_that_called_it_with_the_callees_that_it_had_there() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 0.1);
+    let work = planted.node(main, "a::work", 40.0);
+    let [left, right] = ["a::left", "a::right"].map(|name| planted.node(work, name, 30.0));
+    let once = planted.node(main, "a::once", 10.0);
+    planted.tree[work as usize].totals.calls = 100;
+    planted.sample(work, "a::main a::one a::work", 10);
+    planted.sample(work, "a::main dep::each a::two a::work", 30);
+    planted.sample(left, "a::main a::one a::work a::left", 30);
+    planted.sample(right, "a::main dep::each a::two a::work a::right", 30);
+    planted.sample(once, "a::main a::one a::once", 10);
+    let merged = planted.merged();
+    let expected = [
+        "a::main > a::one > a::once 10",
+        "a::main > a::one > a::work 10",
+        "a::main > a::one > a::work > a::left 30",
+        "a::main > dep::each > a::two > a::work 30",
+        "a::main > dep::each > a::two > a::work > a::right 30",
+    ];
+    assert_eq!(merged.paths(), expected);
+    assert_eq!(["a::one", "a::two", "a::work"].map(|it| merged.inclusive(it)), [50.0, 60.0, 100.0]);
+    assert_eq!(merged.calls("a::work"), [(40, 100), (60, 100)]);
+    assert_eq!(merged.calls("a::left"), [(1, 1)]);
+    assert_eq!(merged.calls("a::once"), [(1, 0)]);
+    assert_eq!(merged.1.rows[1].totals.subrs, 101);
+}
+
+#[test]
+fn a_stack_that_was_cut_short_is_continued_along_the_path_that_fits_it() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 0.1);
+    let work = planted.node(main, "a::work", 60.0);
+    let deep = planted.node(main, "a::deep", 10.0);
+    planted.sample(work, "a::main dep::each a::one a::work", 10);
+    planted.sample(work, "a::main dep::each a::two a::work", 10);
+    planted.sample(work, "a::two a::work", 20);
+    planted.sample(work, "a::work", 20);
+    planted.sample(deep, "a::three a::deep", 10);
+    let expected = [
+        "a::main > [unknown callers] > a::three > a::deep 10",
+        "a::main > dep::each > a::one > a::work 15",
+        "a::main > dep::each > a::two > a::work 45",
+    ];
+    assert_eq!(planted.merged().paths(), expected);
+}
+
+#[test]
+fn a_call_that_no_sample_found_has_the_callers_that_it_has_elsewhere() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 0.1);
+    let [often, rare] = [("a::often", 40.0), ("a::rare", 2.0)].map(|(name, time)| {
+        let outer = planted.node(main, name, 0.1);
+        let middle = planted.node(outer, "a::f", 0.1);
+        planted.node(middle, "a::g", time)
+    });
+    planted.sample(often, "a::main a::often a::f a::between a::g", 40);
+    planted.look(rare, rare, 1, 0);
+    let expected = [
+        "a::main > a::often > a::f > a::between > a::g 40",
+        "a::main > a::rare > a::f > a::between > a::g 2",
+    ];
+    assert_eq!(planted.merged().paths(), expected);
 }
 
 #[test]
@@ -176,7 +251,7 @@ fn looks_decide_what_frames_cannot() {
         "a::main > a block 30",
         "a::main > a::dot<f32> 10",
         "a::main > a::dot<f64> 30",
-        "a::main > a::dot<f64> > a::deep 20",
+        "a::main > a::dot<f64> > [unknown callers] > dep::walk > a::deep 20",
     ];
     assert_eq!(planted.merged().paths(), expected);
 }
@@ -254,6 +329,43 @@ proptest! {
         prop_assert!(times().all(|it| 0.0 <= it.exclusive && it.exclusive <= it.inclusive + slack));
         prop_assert!(times().all(|it| it.inclusive <= whole + slack));
         prop_assert!(profile.rows.iter().all(|row| row.totals.measures.variance(0).is_finite()));
+    }
+
+    /// The stacks are the truth. Functions with even numbers have probes, and those that four divides are timed.
+    #[test]
+    fn without_recursion_the_tree_is_that_of_the_stacks(
+        stacks in prop::collection::vec((prop::collection::btree_set(0..9u32, 0..7), 1..50u32), 1..20),
+    ) {
+        let (mut planted, mut expected) = (Planted::new(), BTreeMap::<_, u32>::new());
+        let main = planted.node(0, "a::main", 1e-3);
+        for (functions, count) in stacks {
+            let (mut node, mut timed, mut names) = (main, main, vec!["a::main".to_owned()]);
+            for number in functions {
+                names.push(format!("a::f{number}"));
+                if number % 2 == 0 {
+                    let known = planted.tree.to_vec();
+                    node = planted.node(node, &format!("a::f{number}"), if number % 4 == 0 { 1e-3 } else { 0.0 });
+                    known.get(node as usize).inspect(|it| planted.tree[node as usize] = (*it).clone());
+                    timed = if number % 4 == 0 { node } else { timed };
+                }
+            }
+            planted.tree[timed as usize].totals.measures[0].exclusive += f64::from(count);
+            planted.sample(timed, &names.join(" "), count.into());
+            *expected.entry(names.join(" > ")).or_default() += count;
+        }
+        let calls: u64 = planted.tree.iter().map(|node| node.totals.calls).sum();
+
+        let merged = planted.merged();
+        let mut expected = Vec::from_iter(expected.iter().map(|(path, count)| format!("{path} {count}")));
+        expected.sort();
+        prop_assert_eq!(merged.paths(), expected);
+        let Merged(_, LocationProfile { rows, tree, .. }) = merged;
+        prop_assert_eq!(rows.iter().map(|row| row.totals.calls).sum::<u64>(), calls);
+        for row in rows {
+            let nodes = tree.iter().filter(|node| node.region == row.region);
+            let in_tree: f64 = nodes.map(|node| node.totals.measures[0].inclusive).sum();
+            prop_assert!((row.totals.measures[0].inclusive - in_tree).abs() < 1e-6);
+        }
     }
 }
 

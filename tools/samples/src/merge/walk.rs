@@ -1,15 +1,31 @@
 //! Follows a sample's functions through one thread's call tree, from the timed node inwards.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::iter::successors;
 
 use tau_model::call_tree::{ancestry, subtree_sums};
-use tau_model::division::Division;
+use tau_model::division::{Division, Link, Stack};
 use tau_model::{Count, RegionId, Run, TreeNode};
 
+use super::callers::{Caller, push_folded};
 use super::steps::{self, Route, Step};
 
 /// Nodes, each with its share of a sample.
 type Shares = Vec<(u32, f64)>;
+
+/// Where a route leads from its timed node.
+pub struct Followed {
+    /// The innermost nodes with probes that it may have been in.
+    pub at: Shares,
+    /// The functions that ran inside those.
+    chain: Vec<RegionId>,
+    /// The nodes that it has passed, each with the functions that called it.
+    passed: Vec<(u32, Vec<RegionId>)>,
+    /// Those of them that came first after missing frames.
+    after_gap: Vec<u32>,
+    /// Whether a function with an exact count has no node on this path.
+    is_astray: bool,
+}
 
 /// What is known of one thread's recorded tree.
 pub struct Walker {
@@ -22,6 +38,8 @@ pub struct Walker {
     is_frameless: Vec<bool>,
     /// The timers that have calls here which were not timed.
     counted: HashSet<RegionId>,
+    /// What stands for the callers that a stack lacks, if any does.
+    unknown_callers: Option<RegionId>,
 }
 
 /// The node that has the callees of `node`.
@@ -38,7 +56,12 @@ fn scaled(mut shares: Shares, whole: f64) -> Shares {
 
 impl Walker {
     /// `seen` are the timers whose functions were on any stack.
-    pub fn new(thread: &Division, seen: &HashSet<RegionId>, run: &Run) -> Self {
+    pub fn new(
+        thread: &Division,
+        seen: &HashSet<RegionId>,
+        unknown_callers: Option<RegionId>,
+        run: &Run,
+    ) -> Self {
         let tree = &thread.profile().tree;
         let is_counted = |node: &TreeNode| {
             node.totals.untimed_calls > 0 || run.region(node.region).count == Count::AtLeast
@@ -62,20 +85,14 @@ impl Walker {
         let calls = |node: usize| (tree[node].totals.untimed_calls as f64 + 1.0) * 1e-6;
         let likelihood = subtree_sums(tree, |node| looks[node] + calls(node).min(1.0));
         let counted = tree.iter().filter(|node| is_counted(node)).map(|node| node.region).collect();
-        Self { children, likelihood, is_frameless, counted }
+        Self { children, likelihood, is_frameless, counted, unknown_callers }
     }
 
-    /// The innermost nodes with probes that a route may have been in, and the functions that ran
-    /// inside those. The last is true if a function with an exact count has no node on this path.
-    pub fn follow(
-        &self,
-        thread: &Division,
-        timed: u32,
-        route: &Route,
-        run: &Run,
-    ) -> (Shares, Vec<RegionId>, bool) {
+    /// Follows the functions that ran inside a timed call.
+    pub fn follow(&self, thread: &Division, timed: u32, route: &Route, run: &Run) -> Followed {
         let tree = &thread.profile().tree;
         let (mut at, mut chain, mut is_astray) = (vec![(timed, 1.0)], Vec::new(), false);
+        let (mut passed, mut after_gap) = (Vec::new(), Vec::new());
         let mut is_after_gap = route.is_cut_short;
         for step in &route.inner {
             let region = match step {
@@ -91,6 +108,8 @@ impl Walker {
                             .collect();
                     }
                     if !next.is_empty() {
+                        passed.extend(next.iter().map(|it| (it.0, chain.clone())));
+                        after_gap.extend(next.iter().map(|it| it.0).filter(|_| is_after_gap));
                         (at, is_after_gap) = (scaled(next, 1.0), false);
                         chain.clear();
                         continue;
@@ -102,13 +121,9 @@ impl Walker {
                     timer
                 }
             };
-            // Recursion among functions without nodes is folded by going back to the outer call.
-            match chain.iter().position(|&known| known == region) {
-                Some(outer) => chain.truncate(outer + 1),
-                None => chain.push(region),
-            }
+            push_folded(&mut chain, region);
         }
-        (at, chain, is_astray)
+        Followed { at, chain, passed, after_gap, is_astray }
     }
 
     /// The nodes of `timers` that the nodes in `at` have called.
@@ -151,8 +166,7 @@ impl Walker {
     /// The nodes that get a route's time, which are added where they are new.
     fn leaves(
         thread: &mut Division,
-        at: Shares,
-        chain: &[RegionId],
+        Followed { at, chain, .. }: &Followed,
         lookalikes: &HashMap<u32, Shares>,
         run: &Run,
     ) -> Shares {
@@ -162,10 +176,10 @@ impl Walker {
         };
         let leaf = |(node, share): (u32, f64)| {
             let is_waiting = run.region(thread.profile().tree[node as usize].region).is_waiting();
-            let chain = if is_waiting { &[] } else { chain };
+            let chain = if is_waiting { &[] } else { &chain[..] };
             (chain.iter().fold(node, |parent, &region| thread.child(parent, region)), share)
         };
-        at.into_iter().flat_map(split).map(leaf).collect()
+        at.iter().copied().flat_map(split).map(leaf).collect()
     }
 
     /// Divides a timed node's time by its own samples, each of which stands for `stretch` times its
@@ -181,11 +195,11 @@ impl Walker {
         let (lookalikes, mut times, mut count) =
             (self.lookalikes(thread, timed), BTreeMap::new(), 0.0);
         for route in routes.iter().filter(|route| route.is_usable && route.weight > 0.0) {
-            let (at, chain, _) = self.follow(thread, timed, route, run);
-            for (leaf, share) in Self::leaves(thread, at, &chain, &lookalikes, run) {
+            let followed = self.follow(thread, timed, route, run);
+            for (leaf, share) in Self::leaves(thread, &followed, &lookalikes, run) {
                 let time = share * route.weight * stretch;
                 *times.entry(leaf).or_default() += time;
-                self.add_inclusive(thread, leaf, route, time, run);
+                thread.add_stack(&self.stack(thread, leaf, route, &followed, run), time, false);
             }
             count += route.count;
         }
@@ -197,8 +211,9 @@ impl Walker {
     pub fn assign_borrowed(&self, thread: &mut Division, timed: u32, routes: &[&Route], run: &Run) {
         let (lookalikes, mut shares) = (self.lookalikes(thread, timed), BTreeMap::new());
         for route in routes {
-            if let (at, chain, false) = self.follow(thread, timed, route, run) {
-                let leaves = Self::leaves(thread, at, &chain, &lookalikes, run);
+            let followed = self.follow(thread, timed, route, run);
+            if !followed.is_astray {
+                let leaves = Self::leaves(thread, &followed, &lookalikes, run);
                 leaves
                     .into_iter()
                     .for_each(|(leaf, share)| *shares.entry(leaf).or_default() += share);
@@ -215,14 +230,29 @@ impl Walker {
         let is_off = |region: &RegionId| run.region(*region).count == Count::AtLeast;
         let mut shares = BTreeMap::new();
         for route in routes.iter().filter(|route| route.is_usable && route.weight > 0.0) {
-            let (at, chain, _) = self.follow(thread, node, route, run);
-            for (found, share) in at {
-                let off = chain.iter().copied().filter(is_off);
+            let followed = self.follow(thread, node, route, run);
+            for &(found, share) in &followed.at {
+                let off = followed.chain.iter().copied().filter(is_off);
                 let leaf = off.fold(found, |parent, region| thread.child(parent, region));
                 *shares.entry(leaf).or_default() += share * route.weight / whole;
+                let stack = Stack {
+                    functions: Vec::new(),
+                    ..self.stack(thread, leaf, route, &followed, run)
+                };
+                thread.add_stack(&stack, time * share * route.weight / whole, true);
             }
         }
         thread.assign_blocked(node, count, shares);
+    }
+
+    /// Notes by which paths samples found a timed node whose time they do not divide.
+    pub fn add_stacks(&self, thread: &mut Division, timed: u32, routes: &[&Route], run: &Run) {
+        for route in routes.iter().filter(|route| route.is_usable) {
+            let followed = self.follow(thread, timed, route, run);
+            let stack =
+                Stack { functions: Vec::new(), ..self.stack(thread, timed, route, &followed, run) };
+            thread.add_stack(&stack, route.weight, false);
+        }
     }
 
     /// Moves a site from the node that was recorded for it to that of the last function on its route.
@@ -230,29 +260,84 @@ impl Walker {
         let recorded = thread.profile().sites[site].caller;
         let is_waiting = run.region(thread.profile().tree[recorded as usize].region).is_waiting();
         if route.is_usable && !is_waiting {
-            let (at, chain, _) = self.follow(thread, recorded, route, run);
-            let likeliest =
-                at.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(recorded, |it| it.0);
+            let followed = self.follow(thread, recorded, route, run);
+            let likeliest = followed.at.iter().max_by(|a, b| a.1.total_cmp(&b.1));
+            let likeliest = likeliest.map_or(recorded, |it| it.0);
             let caller =
-                chain.iter().fold(likeliest, |parent, &region| thread.child(parent, region));
-            thread.sites_mut()[site].caller = caller;
+                followed.chain.iter().fold(likeliest, |parent, &it| thread.child(parent, it));
+            thread.add_stack_of_site(&self.stack(thread, caller, route, &followed, run), site);
         }
     }
 
-    /// Adds `time` to the inclusive time of each function that is on a route but not above its leaf.
-    fn add_inclusive(&self, thread: &mut Division, leaf: u32, route: &Route, time: f64, run: &Run) {
-        let tree = &thread.profile().tree;
-        let mut has_it: Vec<_> = ancestry(tree, &tree[leaf as usize]).map(|it| it.region).collect();
-        for step in route.outer.iter().chain(&route.inner) {
-            let region = match step {
-                Step::Sampled(region) => Some(*region).filter(|region| !has_it.contains(region)),
-                Step::Probed(timers) if timers.iter().any(|timer| has_it.contains(timer)) => None,
-                Step::Probed(timers) => self.counted_among(timers, run),
-            };
-            if let Some(region) = region {
-                has_it.push(region);
-                thread.add_inclusive(region, time);
-            }
+    /// The region that a function gets where it has no node.
+    fn function(&self, step: &Step, run: &Run) -> Option<RegionId> {
+        match step {
+            Step::Sampled(region) => Some(*region),
+            Step::Probed(timers) => self.counted_among(timers, run),
         }
+    }
+
+    /// The functions above the outermost call of a node's own.
+    fn chain_above(&self, caller: &Caller, region: RegionId, run: &Run) -> Vec<RegionId> {
+        let is_own = |step: &Step| matches!(step, Step::Probed(timers) if timers.contains(&region));
+        let (above, mut chain) = (caller.above.iter().take_while(|step| !is_own(step)), Vec::new());
+        above
+            .filter_map(|step| self.function(step, run))
+            .for_each(|it| push_folded(&mut chain, it));
+        chain
+    }
+
+    /// The nodes that lead to `leaf`, with the functions that a route has between them.
+    fn stack(
+        &self,
+        thread: &Division,
+        leaf: u32,
+        route: &Route,
+        followed: &Followed,
+        run: &Run,
+    ) -> Stack {
+        let (tree, callers) = (&thread.profile().tree, &route.callers.nodes);
+        let (mut stack, mut unmet) = (Stack::default(), &callers[..]);
+        for node in successors(Some(leaf), |&node| tree[node as usize].parent) {
+            let TreeNode { parent, region, .. } = tree[node as usize];
+            // Recursion may have led from the timed node back to one of its ancestors.
+            unmet = &unmet[unmet.iter().take_while(|it| it.node > node).count()..];
+            let caller = unmet.first().filter(|it| it.node == node);
+            let passed = followed.passed.iter().find(|it| it.0 == node).map(|it| it.1.clone());
+            let above =
+                caller.map(|it| self.chain_above(it, region, run)).or(passed).unwrap_or_default();
+            let is_last = unmet.len() <= usize::from(caller.is_some());
+            if parent.is_none() || is_last || caller.is_none() && followed.after_gap.contains(&node)
+            {
+                let unknown = route.callers.is_cut_short && caller.is_some() && !above.is_empty();
+                stack.above = unknown
+                    .then_some(self.unknown_callers)
+                    .flatten()
+                    .into_iter()
+                    .chain(above)
+                    .collect();
+                stack.first = node;
+                break;
+            }
+            // While its probe was off, its callees were only taken to be its own.
+            let is_absent = caller.is_some_and(|it| !it.has_frame)
+                && run.region(region).count == Count::AtLeast
+                && !self.is_frameless[node as usize]
+                && node != callers[0].node
+                && node != leaf;
+            stack.links.extend((!is_absent).then_some(Link::Node(node)));
+            stack.links.extend(above.into_iter().rev().map(Link::Function));
+        }
+        stack.links.reverse();
+        let steps = callers.iter().flat_map(|it| &it.above).chain(&route.inner);
+        let has_node = |step: &&Step| match step {
+            Step::Probed(timers) => {
+                ancestry(tree, &tree[leaf as usize]).any(|it| timers.contains(&it.region))
+            }
+            Step::Sampled(_) => false,
+        };
+        stack.functions =
+            steps.filter(|it| !has_node(it)).filter_map(|it| self.function(it, run)).collect();
+        stack
     }
 }

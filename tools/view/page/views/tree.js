@@ -45,7 +45,7 @@ function framesIn(tree) {
 const amountOf = (value, frame) => amountText(value, functionNamed(frame.name));
 
 /** @type {(calls: number, frame: Frame) => string} */
-const callsOf = (calls, frame) => callsText(calls, functionNamed(frame.name));
+const callsOf = (calls, frame) => callsText(calls, functionNamed(frame.name), frame.most_calls);
 
 /** @param {Frame[]} frames */
 function measuredTable(frames) {

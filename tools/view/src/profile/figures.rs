@@ -111,6 +111,8 @@ struct TreeNode {
     parent: Option<u32>,
     function: usize,
     kind: NodeKind,
+    /// If samples have divided the calls among paths, the most that they can be, and otherwise 0.
+    most_calls: u64,
     #[serde(flatten)]
     cost: Cost,
 }
@@ -130,6 +132,8 @@ enum NodeKind {
 struct Edge {
     caller: usize,
     callee: usize,
+    /// As for a node.
+    most_calls: u64,
     #[serde(flatten)]
     cost: Cost,
 }
@@ -198,6 +202,10 @@ impl<'a> Profile<'a> {
                 (_, true) => NodeKind::Cut,
                 _ => NodeKind::Timer,
             },
+            most_calls: node
+                .totals
+                .most_calls
+                .min(summary.entries[node.region.entry()].figures.calls),
             cost: Cost {
                 calls: node.totals.calls,
                 exclusive: node.totals.exclusive,
@@ -207,6 +215,7 @@ impl<'a> Profile<'a> {
         let edges = summary.edges().into_iter().map(|edge| Edge {
             caller: edge.caller,
             callee: edge.callee,
+            most_calls: edge.most_calls,
             cost: Cost { calls: edge.calls, exclusive: edge.exclusive, inclusive: edge.inclusive },
         });
         let events = summary.events.iter().map(|event| {

@@ -106,7 +106,7 @@ fn other_waits(summary: &Summary, known: &[WaitingPlace]) -> Vec<Waiter> {
     let is_known = |name: &str| {
         known.iter().any(|place| place.call.trim_end() == name || place.waiting_in.name == name)
     };
-    let edges = summary.edges().into_iter().filter(|edge| {
+    let edges = summary.counted_edges().into_iter().filter(|edge| {
         let is_outermost = is_wait(edge.callee) && !is_wait(edge.caller);
         is_outermost && edge.calls > 0 && !is_known(summary.name(edge.callee))
     });

@@ -8,6 +8,7 @@ use super::names::{Repeat, own_region_of, region_of};
 use super::samples::Samples;
 use super::{Header, NameCache, TimerLine, Visitor, attributes, tree, unescape};
 use crate::metrics::Coverage;
+use crate::text::write::ESTIMATED_CALLS_GROUP;
 use crate::{
     Count, LocationId, LocationProfile, Measure, PathRow, Problem, ProblemKind, ROOT_NAME, Region,
     RegionId, Row, Run, Totals, Unit, ValueStats,
@@ -115,6 +116,10 @@ impl Visitor for Builder {
             let calls = if run.region(last).count == Count::Exact { line.calls } else { 0.0 };
             totals.calls = totals.calls.saturating_add(round_count(calls));
             totals.subrs = totals.subrs.saturating_add(round_count(line.subrs));
+            // Only its function's flat row bounds those.
+            if *is_ours && line.groups.ends_with(ESTIMATED_CALLS_GROUP.as_bytes()) {
+                totals.most_calls = u64::MAX;
+            }
         }
         if let Some(spread) = line.spread().filter(|_| self.metric == 0) {
             totals.spread.merge(&spread.scaled(scale));

@@ -4,8 +4,9 @@
 //! rows determine the tree if, apart from recursion, each context that makes calls is reached by
 //! only one path.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use crate::call_tree::nearest_ancestors;
 use crate::{PathRow, RegionId, Row, TreeNode};
 
 /// Builds the call tree. The first of `rows` is the root. The result is empty if `paths` are
@@ -18,8 +19,15 @@ pub(super) fn from_paths(
     metrics: usize,
 ) -> Vec<TreeNode> {
     let tree = rows.first().and_then(|root| unfold(root, paths, sampled));
-    let mut tree = tree.filter(|tree| agrees(tree, rows)).unwrap_or_default();
-    add_up(&mut tree, metrics);
+    let mut tree = tree.unwrap_or_default();
+    // A function that only samples have seen has no `subrs`: the timers below it count for the one above.
+    let counted = rows.iter().filter(|row| (row.totals.calls, row.totals.subrs) != (0, 0));
+    let counted = HashSet::<_>::from_iter(counted.map(|row| row.region));
+    let callers = nearest_ancestors(&tree, |region| counted.contains(region));
+    if !agrees(&tree, &callers, rows) {
+        return Vec::new();
+    }
+    add_up(&mut tree, &callers, metrics);
     tree
 }
 
@@ -62,7 +70,9 @@ fn unfold(root: &Row, paths: &[PathRow], sampled: &[PathRow]) -> Option<Vec<Tree
         let mut folds_to = None;
         // Rows of samples are callees that `subrs` does not count.
         let has_sampled_callees = contexts.get(key).is_some_and(|context| {
-            context.node.is_none() && context.calls.iter().all(|call| call.totals.calls == 0)
+            context.node.is_none()
+                && (path.totals.calls == 0
+                    || context.calls.iter().all(|call| call.totals.calls == 0))
         });
         match contexts.get_mut(key) {
             Some(context) if context.is_open => folds_to = context.node,
@@ -99,17 +109,17 @@ fn unfold(root: &Row, paths: &[PathRow], sampled: &[PathRow]) -> Option<Vec<Tree
 }
 
 /// Whether the tree has the same numbers of calls and subroutine calls as the flat rows.
-fn agrees(tree: &[TreeNode], rows: &[Row]) -> bool {
+fn agrees(tree: &[TreeNode], callers: &[Option<u32>], rows: &[Row]) -> bool {
     let mut counts = HashMap::<RegionId, (u128, u128)>::new();
-    for node in tree {
+    for (node, &caller) in tree.iter().zip(callers) {
         let calls = u128::from(node.totals.calls);
         counts.entry(node.region).or_default().0 += calls;
-        if let Some(parent) = node.parent {
-            counts.entry(tree[parent as usize].region).or_default().1 += calls;
+        if let Some(caller) = caller {
+            counts.entry(tree[caller as usize].region).or_default().1 += calls;
         }
     }
     let of = |row: &Row| (u128::from(row.totals.calls), u128::from(row.totals.subrs));
-    // A function that samples found only between two timers has a row and no node.
+    // A function that samples found only inside a cycle of recursion has a row and no node.
     let is_only_inclusive =
         |row: &Row| of(row) == (0, 0) && row.totals.measures[0].exclusive == 0.0;
     let fits =
@@ -118,7 +128,7 @@ fn agrees(tree: &[TreeNode], rows: &[Row]) -> bool {
 }
 
 /// Makes each node's inclusive values and `subrs` those of its subtree, as [`TreeNode`] promises.
-fn add_up(tree: &mut [TreeNode], metrics: usize) {
+fn add_up(tree: &mut [TreeNode], callers: &[Option<u32>], metrics: usize) {
     for TreeNode { totals, .. } in tree.iter_mut() {
         totals.subrs = 0;
         (0..metrics).for_each(|m| totals.measures[m].inclusive = totals.measures[m].exclusive);
@@ -129,8 +139,9 @@ fn add_up(tree: &mut [TreeNode], metrics: usize) {
         else {
             continue;
         };
+        let caller = &mut before[callers[child].unwrap_or(*parent) as usize].totals;
+        caller.subrs = caller.subrs.saturating_add(totals.calls);
         let parent = &mut before[*parent as usize].totals;
-        parent.subrs = parent.subrs.saturating_add(totals.calls);
         (0..metrics).for_each(|m| parent.measures[m].inclusive += totals.measures[m].inclusive);
     }
 }
