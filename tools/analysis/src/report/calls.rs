@@ -1,11 +1,8 @@
 //! One function with its callers and callees.
 
-use std::iter::successors;
-
 use serde::Serialize;
 use tau_model::Count;
 
-use crate::summary::PathNode;
 use crate::{Edge, Figures, Named, Summary, keep_top, rank_by, share};
 
 /// A function in the call graph.
@@ -39,18 +36,11 @@ pub struct Neighbour {
     pub share: f64,
 }
 
-/// The tree lists the callees of a recursive call under its ancestor, so the functions between the two lack that
-/// time there. If the entry is one of those, this divides the missing time among its callers by their other time.
+/// For a function in a cycle of recursion, divides the time that the tree lacks among its callers by their other time.
 fn add_folded_time(summary: &Summary, entry: usize, edges: &mut [Edge]) {
-    let tree = &summary.tree;
-    let is_between = |call: &PathNode| {
-        let above = successors(call.parent, |&node| tree[node as usize].parent);
-        let entries = above.map(|node| tree[node as usize].region.entry());
-        entries.take_while(|&it| it != call.region.entry()).any(|it| it == entry)
-    };
     let listed: f64 = edges.iter().filter(|it| it.callee == entry).map(|it| it.inclusive).sum();
     let factor = share(summary.entries[entry].figures.inclusive, listed);
-    if factor > 1.0 && tree.iter().filter(|it| it.region.recursive).any(is_between) {
+    if factor > 1.0 && summary.in_cycles()[entry] {
         edges.iter_mut().filter(|it| it.callee == entry).for_each(|it| it.inclusive *= factor);
     }
 }

@@ -34,6 +34,9 @@ pub struct TreeRow {
     pub idle: f64,
     /// Whether these are recursive calls, whose callees are listed under an ancestor.
     pub recursive: bool,
+    /// Whether the function has more inclusive value in the ranking, because it leads to recursive calls whose
+    /// callees are listed under an ancestor; top-down only.
+    pub in_cycle: bool,
     /// Whether the callers above this one were not recorded.
     pub cut_short: bool,
     /// The function's marks.
@@ -55,6 +58,7 @@ impl TreeRow {
             share: 0.0,
             idle: 0.0,
             recursive: false,
+            in_cycle: false,
             cut_short: false,
             marks,
         }
@@ -104,6 +108,7 @@ pub(super) fn top_down(
     rank_by(&mut order, |&index| size[index]);
     keep_top(&mut order, top);
     order.sort_by_key(|&index| nodes[index].region.cut_short);
+    let in_cycles = summary.in_cycles();
     let row = |(index, depth): (usize, usize)| {
         let PathNode { region, totals, .. } = nodes[index];
         let (calls, count) = summary.shown_calls(region.entry(), totals.calls, totals.most_calls);
@@ -116,6 +121,7 @@ pub(super) fn top_down(
             share: share(busy(index), total),
             idle: idle[index],
             recursive: region.recursive,
+            in_cycle: in_cycles[region.entry()] && !region.recursive,
             cut_short: region.cut_short,
             ..TreeRow::new(summary, region.entry(), depth)
         };

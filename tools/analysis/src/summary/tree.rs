@@ -5,8 +5,8 @@ use serde::Serialize;
 use tau_model::call_tree::{self, CallTree};
 use tau_model::{Count, Lookup, TreeNode, most_calls};
 
-use super::Summary;
 use super::rollup::Keys;
+use super::{Entry, Summary};
 use crate::scope::ScopedProfile;
 
 /// The calls of one entry along one path, on all threads.
@@ -94,6 +94,18 @@ impl Summary {
             false => self.tree[node].parent,
         });
         edges.into_iter().map(|edge| Edge { most_calls: 0, ..edge }).collect()
+    }
+
+    /// For each entry, whether it is in a cycle of recursion and has less inclusive value in the tree for that. The
+    /// tree lists the callees of a recursive call under the earlier call, and not under the functions between the two.
+    pub(crate) fn in_cycles(&self) -> Vec<bool> {
+        let mut listed = vec![0.0; self.entries.len()];
+        let outermost = call_tree::outermost(&self.tree, |callee| callee.entry());
+        for (node, _) in self.tree.iter().zip(outermost).filter(|it| it.1) {
+            listed[node.region.entry()] += node.totals.inclusive;
+        }
+        let lacks = |(entry, listed): (&Entry, f64)| listed < 0.99 * entry.figures.inclusive;
+        self.entries.iter().zip(listed).map(lacks).collect()
     }
 
     /// For each node of the tree, the nearest ancestor that is a root or has a probe.

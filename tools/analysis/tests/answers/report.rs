@@ -155,7 +155,46 @@ fn the_callers_of_a_function_within_a_recursion_have_all_its_time() {
     ]);
     let content = shown(&job, &view(View::Calls("content".into())));
     assert_has(&content, &["100.0% 8.00 s 1.00 s 1 from element"]);
-    assert_has(&shown(&job, &view(View::Tree)), &["callees are under the earlier call"]);
+    assert_has(
+        &shown(&job, &view(View::Tree)),
+        &["1 content (in a cycle)", "1 element\n", "callees are under the earlier call"],
+    );
+}
+
+#[test]
+fn calls_that_samples_divided_are_bounds_until_they_are_added_up_again() {
+    let mut job = Job::single(&[
+        ("main", 1, S),
+        ("main > one", 0, S),
+        ("main > one > work", 30, S),
+        ("main > one > work > leaf", 300, 2.0 * S),
+        ("main > two", 0, S),
+        ("main > two > work", 70, 3.0 * S),
+        ("main > two > work > leaf", 700, 4.0 * S),
+        ("main > leaf", 5, S),
+    ]);
+    ["one", "two"].iter().for_each(|name| job.region(name).count = tau_model::Count::Unknown);
+    for node in &mut job.0.locations[0].tree {
+        node.totals.most_calls = match node.totals.calls {
+            30 | 70 => 100,
+            300 | 700 => 1000,
+            _ => 0,
+        };
+    }
+    let tree =
+        ["≤100 ~ work\n", "≤1,000 ~ leaf\n", " 5 leaf\n", "≤ calls are shared with other paths"];
+    assert_has(&shown(&job, &view(View::Tree)), &tree);
+    let work = ["≤100 from two\n", "≤100 from one\n", " 100 work\n", " 1,000 to leaf\n"];
+    assert_has(&shown(&job, &view(View::Calls("work".into()))), &work);
+    let up = [" 1,005 leaf\n", "6.00 s 1,000 <- work\n", "4.00 s ≤1,000 ~ <- two\n"];
+    assert_has(&shown(&job, &view(View::BottomUp)), &up);
+    let summary = job.summary(&tau_analysis::SummaryOptions { paths: true, ..Default::default() });
+    let to_work =
+        summary.counted_edges().into_iter().filter(|it| summary.name(it.callee) == "work");
+    assert_eq!(
+        Vec::from_iter(to_work.map(|it| (summary.name(it.caller), it.calls))),
+        [("main", 100)]
+    );
 }
 
 #[test]

@@ -62,8 +62,19 @@ fn every_command_sees_the_samples_in_one_profile_that_adds_up() {
     assert_eq!((&read_back["count"], &read_back["calls"]), (&"unknown".into(), &0.into()));
     let tables = stdout_of(&mut folder.command(tau_testkit::binary("pprof"), ""));
     assert!(tables.contains(" [SAMPLE] sampled::seventy"), "{tables}");
-    let path = ".TAU application;sampled::fat;sampled::seventy";
-    assert!(folded(&folder, "").iter().any(|line| line.0.starts_with(path)));
+    // `main` has no timer.
+    let path = ".TAU application;sampled::main;sampled::fat;sampled::seventy";
+    let stacks = folded(&folder, "");
+    assert!(stacks.iter().any(|line| line.0.starts_with(path)), "{stacks:?}");
+    stdout_of(&mut folder.tau("convert --to tau-profile -o exported"));
+    for run in ["", "exported"] {
+        let tree = folder.json(&format!("report --tree --all {run}"));
+        let depth = |name| number(&row(&tree, name)["depth"]);
+        assert_eq!(["sampled::main", "sampled::fat"].map(depth), [1.0, 2.0]);
+        let [in_tree, ranked] =
+            [&tree, &report].map(|it| number(&row(it, "sampled::main")["inclusive"]));
+        assert!((in_tree / ranked - 1.0).abs() < 1e-3, "{in_tree} {ranked}");
+    }
 }
 
 #[test]

@@ -217,7 +217,11 @@ fn tree_table(
             (0, false) => "",
             _ => link,
         };
-        let after = if row.recursive { " (recursive)" } else { "" };
+        let after = match (row.recursive, row.in_cycle) {
+            (true, _) => " (recursive)",
+            (_, true) => " (in a cycle)",
+            _ => "",
+        };
         let own = |figure: String| if row.cut_short { String::new() } else { figure };
         let is_all_idle = row.idle > 0.0 && row.share == 0.0;
         table.row([
@@ -233,9 +237,9 @@ fn tree_table(
     if rows.iter().any(|row| row.idle > 0.0) {
         table.note("incl includes idle time, and incl% does not.");
     }
-    if rows.iter().any(|row| row.recursive) {
+    if rows.iter().any(|row| row.recursive || row.in_cycle) {
         table.note(
-            "A recursive call's callees are under the earlier call. So the functions between the two have more incl in the ranking.",
+            "A recursive call's callees are under the earlier call. The functions between the two are in a cycle, and have that time only in the ranking.",
         );
     }
     if rows.iter().any(|row| row.count == Count::AtMost) {

@@ -223,11 +223,11 @@ fn key_of_wait(wait: &WaitStats, profile: &LocationProfile, run: &Run) -> Key {
         (WaitKind::Lock | WaitKind::Channel, _) => Class::Contention,
     };
     let is_library = region.is_waiting() || region.role == Role::Idle;
-    let waiting_in = match (wait.site, node.parent.filter(|_| is_library)) {
+    let caller_of_wait =
+        ancestry(&profile.tree, node).skip(1).find(|it| !run.region(it.region).is_library());
+    let waiting_in = match (wait.site, caller_of_wait.filter(|_| is_library)) {
         (Some(site), _) => caller(&profile.sites[site], profile, run),
-        (None, Some(parent)) => {
-            function(profile.tree[parent as usize].region, profile.location, run)
-        }
+        (None, Some(above)) => function(above.region, profile.location, run),
         (None, None) => function(node.region, profile.location, run),
     };
     let call = if is_library { region.function.clone() } else { String::new() };
