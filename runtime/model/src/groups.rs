@@ -16,6 +16,9 @@ pub const IO: &str = "IO";
 /// OpenMP's regions, tasks, loops and waits.
 pub const OPENMP: &str = "OPENMP";
 
+/// In TAU's files, the group of a row whose calls are exact and whose time is estimated.
+pub const ESTIMATE: &str = "TAU_ESTIMATE";
+
 /// Each built-in group with the other words that mean it.
 pub const BUILT_IN: [(&str, &[&str]); 16] = [
     (DEFAULT, &[]),

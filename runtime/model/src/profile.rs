@@ -264,7 +264,7 @@ pub struct Totals {
     /// How many of those were only counted. Their time is estimated, or if the region is
     /// [throttled](crate::Region::throttled), left in the caller.
     pub untimed_calls: u64,
-    /// If samples have divided a node's calls among several paths, the most that can be on this one. `calls` is
+    /// If only samples say by which path a node's calls came, the most that can be on this one. `calls` is
     /// then an estimate. Otherwise it is 0.
     pub most_calls: u64,
     /// Calls begun inside these, directly or through functions without probes.

@@ -145,7 +145,8 @@ impl RoutineFinder {
     }
 }
 
-fn is_own(function: &Region) -> bool {
+/// Whether a function is the program's own.
+pub fn is_own(function: &Region) -> bool {
     !function.is_library() && !function.name.starts_with('[')
 }
 

@@ -97,7 +97,7 @@ export const partInScope = (name) =>
  * @param {number} [most] on one path, the upper bound if the calls are an estimate
  */
 export function callsText(calls, of, most = 0) {
-  if (of?.count === "unknown" || (of?.count === "at_least" && most > 0)) return "?";
+  if (of?.count === "unknown" || (of?.count === "at_least" && (most > 0 || !calls))) return "?";
   if (most > 0) return `≤\u202f${format.count(most)}`;
   return (of?.count === "at_least" ? "≥\u202f" : "") + format.count(calls);
 }

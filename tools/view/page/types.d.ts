@@ -630,7 +630,7 @@ file: number | null, line: number, supertraits: Array<string>, implementors: Arr
 
 type TreeNode = { parent: number | null, function: number, kind: NodeKind,
 /**
- * If samples have divided the calls among paths, the most that they can be, and otherwise 0.
+ * If the calls on this path are an estimate, the most that they can be, and otherwise 0.
  */
 most_calls: number, calls: number, exclusive: number, inclusive: number, };
 

@@ -91,11 +91,17 @@ impl Division {
             }
 
             let mut places = placer.shares(node, |it| it.inclusive);
+            let is_only_call = old[index].totals.calls == 1 && places.len() == 1;
             if places.is_empty() {
                 places = placer.under_parent(node, usual, least_share);
             }
-            let is_under_unsure = old[index].parent.is_some_and(|it| is_unsure[it as usize]);
-            is_unsure[index] = caller.is_none() && (places.len() > 1 || is_under_unsure);
+            // Short calls may have come by a path that no stack shows.
+            let is_indirect = old[index].parent.is_some_and(|parent| {
+                let above = placer.new[places[0].0 as usize].parent.unwrap_or(0);
+                is_unsure[parent as usize] || !placer.weights[parent as usize].contains_key(&above)
+            });
+            is_unsure[index] =
+                caller.is_none() && !is_only_call && (places.len() > 1 || is_indirect);
             let mut own = placer.shares(node, |it| it.exclusive);
             if stays_whole[index] {
                 places = vec![(places[0].0, 1.0)];

@@ -16,7 +16,7 @@ pub const VERSION: u64 = 1;
 /// How the name of a sample file ends, after a dot.
 pub const EXTENSION: &str = "samples";
 
-/// The source whose samples say which function was blocked while probes were switched off. Their node is the
+/// The source whose samples say on which stacks the looks found threads blocked. Their node is the
 /// innermost open one, timed or not. They are taken only at times, so they are no measure of their own.
 pub const INNER_BLOCKING: &str = "INNER_BLOCKING";
 

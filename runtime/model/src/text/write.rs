@@ -68,8 +68,11 @@ fn write_timers(
         let throttled = if region.throttled { "|TAU_DISABLE" } else { "" };
         let is_estimate =
             region.count == Count::Exact && row.totals.measures.variance(metric) > 0.0;
-        let estimate = if is_estimate { "|TAU_ESTIMATE" } else { "" };
-        writeln!(out, "{phase}{throttled}{estimate}{}\" ", role_group(region))?;
+        write!(out, "{phase}{throttled}")?;
+        if is_estimate {
+            write!(out, "|{}", crate::groups::ESTIMATE)?;
+        }
+        writeln!(out, "{}\" ", role_group(region))?;
     }
     Ok(())
 }
@@ -97,13 +100,14 @@ pub fn calls_in_file(run: &Run, region: &Region, totals: &Totals) -> u64 {
 
 /// A group that states a region's role, where a reader would infer a wrong one from its name.
 fn role_group(region: &Region) -> &'static str {
+    let inferred = || {
+        let (paradigm, role) = Default::default();
+        Region { paradigm, role, ..region.clone() }.with_inferred_meaning()
+    };
     match region.role {
-        Role::Work
-            if !region.is_waiting() && region.clone().with_inferred_meaning().is_waiting() =>
-        {
-            "|TAU_WORK"
-        }
-        Role::Wait if region.count == Count::Unknown => "|TAU_WAIT",
+        Role::Work if !region.is_waiting() && inferred().is_waiting() => "|TAU_WORK",
+        Role::Idle => "|TAU_IDLE",
+        _ if region.is_waiting() && !inferred().is_waiting() => "|TAU_WAIT",
         _ => "",
     }
 }

@@ -18,7 +18,7 @@ use super::sampler::{self, Sampler, Target};
 use super::source::Source;
 use super::task::Task;
 use super::writer::Writer;
-use super::{Timers, switched_off, sys};
+use super::{Timers, inner_blocking, sys};
 use crate::Request;
 
 pub use super::sys::{thread_cpu_time, thread_id, use_own_descriptors};
@@ -72,7 +72,7 @@ pub trait Runtime: Timers + Sync {
         0
     }
 
-    /// If probes may be switched off, returns when to ask again, and calls `poll` for each thread that has lately
+    /// If it takes looks, returns when to ask again, and calls `poll` for each thread that has lately
     /// been blocked in a call that is not recorded. `poll` gets a function that gives the thread's innermost node.
     fn poll_blocked(&self, _poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
         None
@@ -159,7 +159,7 @@ impl Inside<'_> {
         self.read_maps();
         self.runtime.began();
         let (mut searched, mut maps_are_stale) = (Instant::now(), false);
-        let (mut checked, mut polls) = (searched, switched_off::Polls::new());
+        let (mut checked, mut polls) = (searched, inner_blocking::Polls::new());
         while !self.runtime.is_ending() && !heap::has_failed() {
             let runtime = self.runtime;
             runtime.save_if_asked(&mut || {

@@ -22,8 +22,10 @@ const ENDING: u8 = 3;
 static STATE: AtomicU8 = AtomicU8::new(IDLE);
 /// Whether samples are being taken, which can give the time of a site that is switched off.
 pub static HAS_SAMPLES: Flag = Flag::new();
-/// The latest pause between two looks in nanoseconds, once calls have been counted whose probes may be switched off.
-static PAUSE_WITH_HOT_SITES: Word = Word::new(0);
+/// The latest pause between two looks in nanoseconds.
+static PAUSE: Word = Word::new(0);
+/// Whether calls have been counted whose probes may be switched off.
+static HAS_HOT_SITES: Flag = Flag::new();
 static COUNT: Word = Word::new(0);
 static THREADS: [Word; 2] = [const { Word::new(0) }; 2];
 
@@ -77,7 +79,8 @@ pub fn thread_and_count() -> Option<(u64, u64)> {
 pub fn forget() {
     STATE.store(IDLE, SeqCst);
     HAS_SAMPLES.set(false);
-    PAUSE_WITH_HOT_SITES.set(0);
+    PAUSE.set(0);
+    HAS_HOT_SITES.set(false);
     COUNT.set(0);
     looks::forget_all();
 }
@@ -85,11 +88,15 @@ pub fn forget() {
 /// See `Runtime::poll_blocked`. Its pauses are as random as those of the looks, and grow with them.
 #[cfg(target_os = "linux")]
 pub fn poll_blocked(poll: &mut dyn FnMut(u32, &dyn Fn() -> u32)) -> Option<Duration> {
+    use crate::on::recording::recorder::Watched;
     const LOOKS_PER_POLL: u64 = 4;
     const LATELY_NS: f64 = 100e6;
-    let pause = Some(PAUSE_WITH_HOT_SITES.get()).filter(|&pause| pause > 0)?;
+    let pause = Some(PAUSE.get()).filter(|&pause| pause > 0)?;
     let lately = clock::now().saturating_sub((LATELY_NS / clock::tick_ns()) as u64);
-    for watched in looks::watched().filter(|it| it.has_blocked_since(lately)) {
+    // Outside all timers most threads are idle, unless a function's probe is off.
+    let is_meant =
+        |it: &&Watched| it.has_blocked_since(lately) && (HAS_HOT_SITES.get() || it.is_in_a_timer());
+    for watched in looks::watched().filter(is_meant) {
         let place = || watched.innermost_place().unwrap_or(tau_perf::collect::LEFT_OUT);
         poll(watched.thread.get() as u32, &place);
     }
@@ -139,9 +146,8 @@ fn take_looks() {
     let (mut running, mut is_sparse) = (1, true);
     loop {
         let pause = pace.next_pause(running, is_sparse);
-        if hot_sites.may_have_any() {
-            PAUSE_WITH_HOT_SITES.set(pause.as_nanos() as u64);
-        }
+        PAUSE.set(pause.as_nanos() as u64);
+        HAS_HOT_SITES.set(hot_sites.may_have_any());
         std::thread::sleep(pause);
         if STATE.load(SeqCst) != RUNNING {
             return;

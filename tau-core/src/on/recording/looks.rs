@@ -174,6 +174,12 @@ impl Watched {
         self.blocked_in_work.get() > tick
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn is_in_a_timer(&self) -> bool {
+        let node = self.position().1;
+        node.is_real() && !ptr::eq(node.region(), &ROOT)
+    }
+
     /// The place of its innermost node in the run file, if it has one.
     #[cfg(target_os = "linux")]
     pub fn innermost_place(&self) -> Option<u32> {

@@ -211,15 +211,13 @@ pub(super) fn bottom_up(
             let caller = &nodes[reached.parent? as usize];
             (summary.name(caller.region.entry()) != tau_model::ROOT_NAME).then_some((calls, caller))
         });
-        // Estimated calls add up to an exact number until samples divide them among callers.
+        // Estimated calls add up to an exact number up to a caller that was not counted.
         let by_samples = |(calls, reached): &(&PathNode, &PathNode)| {
             let caller = reached.parent.map(|it| nodes[it as usize].region.entry());
             calls.totals.most_calls > 0 && caller.is_some_and(|it| !summary.is_counted(it))
         };
-        let callers = grouped(higher);
-        let is_whole = callers.first().is_some_and(|it| it.from.len() == chain.from.len());
-        let is_divided = is_divided || !is_whole && chain.from.iter().any(by_samples);
-        let callers = callers.into_iter().filter(|caller| share_of(caller) >= min_share);
+        let is_divided = is_divided || chain.from.iter().any(by_samples);
+        let callers = grouped(higher).into_iter().filter(|caller| share_of(caller) >= min_share);
         pending.extend(callers.rev().map(|caller| (caller, depth + 1, is_divided)));
     }
     (rows, omitted)

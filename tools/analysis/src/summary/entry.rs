@@ -307,7 +307,12 @@ impl Sums {
     fn marks(&self, timers: &[&Region], count: Count, run: &Run, metric: usize) -> Vec<Mark> {
         let measured = self.totals.measures[0].exclusive + self.subtracted;
         let has_time = self.totals.measures[metric].inclusive > 0.0;
-        let is_sampled = count != Count::Exact || self.totals.measures.variance(metric) > 0.0;
+        let is_sampled = count != Count::Exact
+            || self.totals.measures.variance(metric) > 0.0
+            || timers
+                .iter()
+                .flat_map(|timer| &timer.groups)
+                .any(|it| it == tau_model::groups::ESTIMATE);
         let is_overhead_row = timers.iter().any(|timer| timer.name == OVERHEAD);
         let marks = [
             (Mark::Partial, self.partial),

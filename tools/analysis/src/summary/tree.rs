@@ -69,18 +69,15 @@ impl Summary {
     /// The call graph, in the order in which its edges first occur.
     pub fn edges(&self) -> Vec<Edge> {
         let mut edges = self.edges_from(|node| self.tree[node].parent);
-        // Estimated calls add up to an exact number unless samples have divided them among callers.
-        let mut callers = vec![(0, false); self.entries.len()];
+        // Estimated calls add up to an exact number unless samples have given some to a caller that was not counted.
+        let mut is_divided = vec![false; self.entries.len()];
         for edge in &edges {
-            let (count, is_divided) = &mut callers[edge.callee];
-            *count += 1;
-            *is_divided |= edge.most_calls > 0 && !self.is_counted(edge.caller);
+            is_divided[edge.callee] |= edge.most_calls > 0 && !self.is_counted(edge.caller);
         }
         for edge in &mut edges {
-            edge.most_calls = match callers[edge.callee] {
-                (2.., true) => edge.most_calls.min(self.entries[edge.callee].figures.calls),
-                _ => 0,
-            };
+            let all =
+                if is_divided[edge.callee] { self.entries[edge.callee].figures.calls } else { 0 };
+            edge.most_calls = edge.most_calls.min(all);
         }
         edges
     }
@@ -126,6 +123,7 @@ impl Summary {
     pub(crate) fn shown_calls(&self, entry: usize, calls: u64, most_calls: u64) -> (u64, Count) {
         let figures = &self.entries[entry].figures;
         match figures.count {
+            Count::AtLeast if calls == 0 => (0, Count::Unknown),
             count if most_calls == 0 => (calls, count),
             Count::Exact => (most_calls.min(figures.calls), Count::AtMost),
             _ => (0, Count::Unknown),

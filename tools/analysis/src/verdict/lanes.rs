@@ -84,6 +84,16 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
     Lanes { all, sleep_is_work }
 }
 
+/// Separates the lanes that began late and lived briefly from a pool that was there before. They could not have
+/// shared its work.
+pub fn split_off_late(lanes: &[Thread], wall: f64) -> Option<[Vec<&Thread>; 2]> {
+    let first = lanes.iter().map(|lane| lane.began).min().filter(|&first| first > 0)?;
+    let is_late =
+        |lane: &&Thread| (lane.began - first) as f64 > wall / 4.0 && lane.life < wall / 3.0;
+    let (late, pool): (Vec<_>, Vec<_>) = lanes.iter().partition(is_late);
+    (pool.len() > 1 && !late.is_empty()).then_some([pool, late])
+}
+
 /// Takes as much of a thread's blocked time away as it needs to fit into `room`.
 fn shorten_blocking(thread: &mut Thread, room: f64) {
     let outside = thread.sum(Doing::is_outside);

@@ -6,7 +6,7 @@ use tau_model::Run;
 use tau_text::Ranges;
 
 use super::functions::{Doing, NOBODY};
-use super::lanes::{Lanes, arrange};
+use super::lanes::{Lanes, arrange, split_off_late};
 use super::team::{Member, Team, Uneven};
 use super::thread::{Cause, Thread, Uses};
 use super::{AdviceKind, Use};
@@ -103,7 +103,12 @@ impl Reading {
         let headroom = if cpus > 0 { (outside_mpi - cpu / cpus as f64).max(0.0) } else { life };
         // Different programs, as in a pipeline or a build, cannot share their work.
         let is_team = is_one_program || lanes.iter().all(|it| it.id.context == lanes[0].id.context);
-        let mut faults = if wall.is_none() { faults(&team, is_work, period) } else { Vec::new() };
+        let as_team =
+            |lanes: Vec<&Thread>| Team::new(outside_mpi, lanes.into_iter().map(member).collect());
+        let apart = split_off_late(&lanes, life).map(|parts| parts.map(as_team));
+        let sharing = apart.as_ref().map_or(std::slice::from_ref(&team), |teams| teams);
+        let mut faults =
+            if wall.is_none() { faults(&team, sharing, is_work, period) } else { Vec::new() };
         faults.retain(|fault| is_team || fault.kind == AdviceKind::ContendedLock);
         let needs_cpus =
             |kind| !matches!(kind, AdviceKind::FullChannel | AdviceKind::Synchronisation);
@@ -180,7 +185,13 @@ fn uses(lanes: &[Thread], life: f64) -> Uses {
     sums
 }
 
-fn faults(team: &Team, is_work: impl Fn(Doing) -> bool, period: f64) -> Vec<Fault> {
+/// `sharing` are the parts of the team whose members could share their work.
+fn faults(
+    team: &Team,
+    sharing: &[Team],
+    is_work: impl Fn(Doing) -> bool,
+    period: f64,
+) -> Vec<Fault> {
     let waits = |doing: Doing| {
         let times = team.sums(|cause| cause.0 == doing);
         let all: f64 = times.iter().map(|it| it.1).sum();
@@ -191,7 +202,8 @@ fn faults(team: &Team, is_work: impl Fn(Doing) -> bool, period: f64) -> Vec<Faul
     let in_locks = longest.max(2.0 * mean).min(team.common_slack());
     let mut faults = vec![Fault::new(AdviceKind::ContendedLock, in_locks, team, None)];
     let [_, for_room] = waits(Doing::Send);
-    for uneven in team.uneven(is_work, period) {
+    let of = |team| Team::uneven(team, &is_work, period).into_iter().map(move |it| (team, it));
+    for (team, uneven) in sharing.iter().flat_map(of) {
         let (kind, saving) = match uneven.others_wait.map(|it| it.0) {
             Some(Doing::Send) if for_room > uneven.if_shared / 2.0 => {
                 (AdviceKind::FullChannel, uneven.if_removed.min(for_room))

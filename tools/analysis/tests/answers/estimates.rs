@@ -4,7 +4,7 @@ use tau_analysis::diff::{self, Kind};
 use tau_analysis::report::{Options, Over, report};
 use tau_analysis::{Scope, SummaryOptions};
 use tau_model::division::OVERHEAD;
-use tau_model::{Count, ProbeCost, Spread};
+use tau_model::{Count, ProbeCost, Profile, Role, Spread};
 
 use crate::job::*;
 
@@ -42,6 +42,20 @@ fn the_ranking_says_what_is_estimated_and_who_calls_the_libraries() {
         "Libraries: 40.0% of the total is in libraries and the kernel, called by parse (40.0%).",
     ];
     assert_has(&shown(&sampled(4.0), &Options::default()), &expected);
+}
+
+#[test]
+fn taus_files_keep_what_is_idle_waiting_or_estimated() {
+    let mut job = Job::single(&[("work", 9, S), ("park", 1, 2.0 * S), ("acquire", 1, 4.0 * S)]);
+    job.change("work", |totals| totals.measures.add_variance(0, MS * MS));
+    (job.region("park").role, job.region("acquire").role) = (Role::Idle, Role::Wait);
+    let (folder, mut file) = (tau_testkit::scratch(), Vec::new());
+    tau_model::text::write(&mut file, &job.0.run, &job.0.locations[0], 0).unwrap();
+    std::fs::write(folder.path().join("profile.0.0.0"), file).unwrap();
+    let files = tau_model::text::TextFiles::in_folder(folder.path()).unwrap().unwrap();
+    let mut reader = tau_model::text::TextReader::new(files);
+    let read_back = shown(&Job(Profile::collect(&mut reader)), &Options::default());
+    assert_has(&read_back, &["5.00 s busy (4.00 s of it waiting), 2.00 s idle", "~ work"]);
 }
 
 #[test]

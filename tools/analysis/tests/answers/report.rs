@@ -182,7 +182,7 @@ fn calls_that_samples_divided_are_bounds_until_they_are_added_up_again() {
         };
     }
     let tree =
-        ["≤100 ~ work\n", "≤1,000 ~ leaf\n", " 5 leaf\n", "≤ calls are shared with other paths"];
+        ["≤100 ~ work\n", "≤1,000 ~ leaf\n", " 5 leaf\n", "Some may have come by other paths"];
     assert_has(&shown(&job, &view(View::Tree)), &tree);
     let work = ["≤100 from two\n", "≤100 from one\n", " 100 work\n", " 1,000 to leaf\n"];
     assert_has(&shown(&job, &view(View::Calls("work".into()))), &work);

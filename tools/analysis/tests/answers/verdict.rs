@@ -23,6 +23,22 @@ pub fn with_background<'a>(ms: f64, paths: &[Path<'a>]) -> Vec<Path<'a>> {
     [paths, &background].concat()
 }
 
+#[test]
+fn a_thread_that_began_after_a_pools_work_does_not_make_that_uneven() {
+    let mut job = with_waits(Job::threads(4, |thread| match thread {
+        0 => vec![("join", 1, 1000.0 * MS)],
+        3 => vec![("solve", 1, 200.0 * MS)],
+        _ => vec![("solve", 1, 800.0 * MS), ("join", 1, 200.0 * MS)],
+    }));
+    for (profile, began) in job.0.locations.iter_mut().zip([1.0, 1.0, 1.0, 801.0]) {
+        profile.began = (began * MS) as u64;
+    }
+    let is_uneven = |job: &Job| judge(job).advice.iter().any(|it| it.kind == Kind::ThreadImbalance);
+    assert!(!is_uneven(&job));
+    job.0.locations[3].began = MS as u64;
+    assert!(is_uneven(&job));
+}
+
 /// Gives the waits `join`, `lock` and `send` their meaning, as the runtime does.
 pub fn with_waits(mut job: Job) -> Job {
     let (lock, send) = (job.id("lock"), job.id("send"));

@@ -252,7 +252,7 @@ fn tree_table(
 }
 
 const SHARED_CALLS: &str =
-    "≤ calls are shared with other paths, through functions that have no probe.";
+    "≤ counts all calls from the nearest caller with a probe. Some may have come by other paths.";
 
 fn calls_table(report: &Report, rows: &[Calls], legend: &mut Legend) -> Table {
     let mut table = function_table(report, ["share", "incl", "excl", "calls"]);

@@ -35,7 +35,7 @@ impl Router<'_> {
         // The frames from `end` on are placed. Those just before it are above `nodes[below]`.
         let (mut nodes, mut below, mut end) = (Vec::<Caller>::new(), 0, stack.len());
         for node in successors(Some(sample.node), |&node| tree[node as usize].parent) {
-            let TreeNode { parent, region, .. } = tree[node as usize];
+            let TreeNode { parent, region, ref totals, .. } = tree[node as usize];
             let timer = self.run.region(region);
             let known = || Vec::from_iter(stack[..end].iter().map(|&id| self.frames.get(id)));
             // These begin a stack of their own. Their callers are a site's, or those of the thread that launched them.
@@ -56,6 +56,8 @@ impl Router<'_> {
                 _ => None,
             };
             // Where the frames inside it begin, and where those above it end.
+            // Recursion leads from a worker's task back to the path that launched it, which was another stack's.
+            let is_launcher = totals.calls == 0 && !self.polled.contains(&region);
             let found = start.map(|at| (at, at)).or_else(|| self.find(region, stack, first, end));
             if let Some((inside, outside)) = found {
                 if let Some(inner) = nodes.get_mut(below) {
@@ -64,7 +66,7 @@ impl Router<'_> {
                 (below, end) = (nodes.len(), outside);
             }
             nodes.push(Caller { node, above: Vec::new(), has_frame: found.is_some() });
-            if start.is_some() {
+            if start.is_some() || is_launcher {
                 return Callers { nodes, is_cut_short: false };
             }
         }

@@ -59,7 +59,7 @@ pub struct Router<'a> {
     /// The process's timers, by the last segment of their function's name.
     by_name: HashMap<&'a str, Vec<RegionId>>,
     /// The timers of async functions. A symbol names the body of one as a closure.
-    polled: HashSet<RegionId>,
+    pub(super) polled: HashSet<RegionId>,
     timers_of_frame: HashMap<u32, Rc<[RegionId]>>,
 }
 

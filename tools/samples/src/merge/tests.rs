@@ -53,6 +53,7 @@ impl Planted {
     }
 
     /// Frames have blanks between them. `+` marks an inlined one, and `#` one of the kernel's. `@` precedes a binary.
+    /// A stack that ends in `#sleep` is of a blocked thread.
     fn sample(&mut self, timed: u32, frames: &str, count: u64) {
         self.samples.push((timed, frames.to_owned(), count));
     }
@@ -70,7 +71,9 @@ impl Planted {
             let timers = ancestry(&tree, &tree[node as usize]).map(|it| it.region);
             let timers = timers.map(|it| (self.run.region(it), &signatures[it as usize]));
             let timer_frame = timer_frame(&known, timers);
-            batch.samples.push(Sample {
+            let samples =
+                if names.ends_with("#sleep") { &mut batch.blocked } else { &mut batch.samples };
+            samples.push(Sample {
                 node,
                 stack: batch.stacks.len(),
                 timer_frame,
@@ -190,9 +193,51 @@ fn a_timer_is_under_each_function_that_called_it_with_the_callees_that_it_had_th
     assert_eq!(merged.paths(), expected);
     assert_eq!(["a::one", "a::two", "a::work"].map(|it| merged.inclusive(it)), [50.0, 60.0, 100.0]);
     assert_eq!(merged.calls("a::work"), [(40, 100), (60, 100)]);
-    assert_eq!(merged.calls("a::left"), [(1, 1)]);
     assert_eq!(merged.calls("a::once"), [(1, 0)]);
     assert_eq!(merged.1.rows[1].totals.subrs, 101);
+}
+
+#[test]
+fn blocked_time_has_the_callers_and_the_function_of_its_own_stacks() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 30.0);
+    let get = planted.node(main, "a::get", 70.0);
+    planted.tree[get as usize].totals.calls = 55;
+    planted.look(get, get, 20, 50);
+    planted.look(main, main, 0, 30);
+    planted.sample(get, "a::main a::hit a::get", 20);
+    planted.sample(get, "a::main a::miss a::get #sleep", 50);
+    planted.sample(main, "a::main a::pause #sleep", 30);
+    let expected = [
+        "a::main > a::hit > a::get 20",
+        "a::main > a::miss > a::get > a::get [blocked] 50",
+        "a::main > a::pause > a::pause [blocked] 30",
+    ];
+    assert_eq!(planted.merged().paths(), expected);
+}
+
+#[test]
+fn the_calls_below_a_sampled_function_are_a_bound_though_only_one_was_seen() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 0.1);
+    let [work, direct] = ["a::work", "a::direct"].map(|name| planted.node(main, name, 20.0));
+    [work, direct].into_iter().for_each(|node| planted.tree[node as usize].totals.calls = 600);
+    planted.sample(work, "a::main a::common a::work", 20);
+    planted.sample(direct, "a::main a::direct", 20);
+    let merged = planted.merged();
+    assert_eq!([merged.calls("a::work"), merged.calls("a::direct")], [[(600, 600)], [(600, 0)]]);
+}
+
+#[test]
+fn a_workers_own_frames_are_not_put_into_the_path_that_launched_its_task() {
+    let mut planted = Planted::new();
+    let main = planted.node(0, "a::main", 0.1);
+    let split = planted.node(main, "a::split", 0.1);
+    [main, split].into_iter().for_each(|node| planted.tree[node as usize].totals.calls = 0);
+    // The task has called `split` again, whose callees are under the first.
+    let leaf = planted.node(split, "a::leaf", 40.0);
+    planted.sample(leaf, "start_thread dep::work_loop a::split a::leaf", 40);
+    assert_eq!(planted.merged().paths(), ["a::main > a::split > a::leaf 40"]);
 }
 
 #[test]

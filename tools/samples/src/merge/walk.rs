@@ -9,6 +9,7 @@ use tau_model::{Count, RegionId, Run, TreeNode};
 
 use super::callers::{Caller, push_folded};
 use super::steps::{self, Route, Step};
+use crate::routines::is_own;
 
 /// Nodes, each with its share of a sample.
 type Shares = Vec<(u32, f64)>;
@@ -223,17 +224,19 @@ impl Walker {
         thread.assign(timed, thread.unassigned(timed), 1.0, &shares);
     }
 
-    /// Gives the time that looks found blocked at `node` to the functions whose probes were off meanwhile.
+    /// Gives the time that looks found blocked at `node` to the innermost of the program's own functions.
     pub fn assign_blocked(&self, thread: &mut Division, node: u32, routes: &[Route], run: &Run) {
         let ((weight, count), time) = (steps::sums(routes.iter()), thread.blocked_time(node));
         let whole = if time <= steps::by_chance(count) * weight { weight } else { time };
-        let is_off = |region: &RegionId| run.region(*region).count == Count::AtLeast;
+        let is_own = |&region: &RegionId| is_own(run.region(region));
         let mut shares = BTreeMap::new();
         for route in routes.iter().filter(|route| route.is_usable && route.weight > 0.0) {
             let followed = self.follow(thread, node, route, run);
             for &(found, share) in &followed.at {
-                let off = followed.chain.iter().copied().filter(is_off);
-                let leaf = off.fold(found, |parent, region| thread.child(parent, region));
+                let own = followed.chain.iter().rposition(is_own).map_or(0, |last| last + 1);
+                let leaf = followed.chain[..own]
+                    .iter()
+                    .fold(found, |parent, &it| thread.child(parent, it));
                 *shares.entry(leaf).or_default() += share * route.weight / whole;
                 let stack = Stack {
                     functions: Vec::new(),

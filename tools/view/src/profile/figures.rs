@@ -111,7 +111,7 @@ struct TreeNode {
     parent: Option<u32>,
     function: usize,
     kind: NodeKind,
-    /// If samples have divided the calls among paths, the most that they can be, and otherwise 0.
+    /// If the calls on this path are an estimate, the most that they can be, and otherwise 0.
     most_calls: u64,
     #[serde(flatten)]
     cost: Cost,

@@ -87,6 +87,7 @@ pub fn own_region_of(name: &str, groups: &str) -> Region {
     region.groups.retain(|group| {
         match group.as_str() {
             "TAU_WORK" => (region.paradigm, region.role) = (Paradigm::User, Role::Work),
+            "TAU_IDLE" => region.role = Role::Idle,
             "TAU_WAIT" => region.role = Role::Wait,
             _ => return group != SAMPLE_GROUP,
         }

@@ -1,7 +1,7 @@
-//! Samples blocked threads while probes may be switched off.
+//! Samples the threads that are blocked in a working function.
 //!
-//! The runtime knows how long a thread is blocked, and its innermost open call. But a function whose probe is off
-//! opens no call, so only the native stack can say that it is the one that blocks.
+//! The runtime knows how long a thread is blocked, and its innermost open call. But a function that has no probe, or
+//! whose probe is off, opens no call. Only the native stack can say that it blocks, or that it called what does.
 
 use std::time::Instant;
 
@@ -18,7 +18,7 @@ const MIN_PAUSE_FACTOR: u32 = 100;
 
 pub struct Polls {
     last: Instant,
-    /// `None` while all probes are on.
+    /// `None` if the runtime takes no looks.
     pub due: Option<Instant>,
     has_source: bool,
 }
