@@ -84,14 +84,23 @@ pub fn arrange(mut threads: Vec<Thread>, wall: f64, knows_waits: bool) -> Lanes 
     Lanes { all, sleep_is_work }
 }
 
-/// Separates the lanes that began late and lived briefly from a pool that was there before. They could not have
-/// shared its work.
-pub fn split_off_late(lanes: &[Thread], wall: f64) -> Option<[Vec<&Thread>; 2]> {
-    let first = lanes.iter().map(|lane| lane.began).min().filter(|&first| first > 0)?;
-    let is_late =
-        |lane: &&Thread| (lane.began - first) as f64 > wall / 4.0 && lane.life < wall / 3.0;
-    let (late, pool): (Vec<_>, Vec<_>) = lanes.iter().partition(is_late);
-    (pool.len() > 1 && !late.is_empty()).then_some([pool, late])
+/// Separates a pool from the lanes that could not have shared its work: those that began late and lived briefly, and
+/// those that mostly wait to do other work, as a pipeline's first and last stages do.
+pub fn split_off_pool(lanes: &[Thread], wall: f64) -> Option<[Vec<&Thread>; 2]> {
+    let first = lanes.iter().map(|lane| lane.began).min()?;
+    let work = |lane: &Thread| lane.sum(Doing::is_work);
+    let busiest = lanes.iter().max_by(|a, b| work(a).total_cmp(&work(b)))?;
+    let is_late = |lane: &Thread| {
+        first > 0 && (lane.began - first) as f64 > wall / 4.0 && lane.life < wall / 3.0
+    };
+    let is_other_stage = |lane: &Thread| {
+        lane.sum(|it| matches!(it, Doing::Send | Doing::Idle)) > 0.75 * wall
+            && lane.sum(|it| it == Doing::Construct) == 0.0
+            && in_common(lane, busiest, false) < LIGHT * work(lane)
+    };
+    let (others, pool): (Vec<_>, Vec<_>) =
+        lanes.iter().partition(|it| is_late(it) || is_other_stage(it));
+    (pool.len() > 1 && !others.is_empty()).then_some([pool, others])
 }
 
 /// Takes as much of a thread's blocked time away as it needs to fit into `room`.

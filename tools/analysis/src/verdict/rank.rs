@@ -6,7 +6,7 @@ use tau_model::Run;
 use tau_text::Ranges;
 
 use super::functions::{Doing, NOBODY};
-use super::lanes::{Lanes, arrange, split_off_late};
+use super::lanes::{Lanes, arrange, split_off_pool};
 use super::team::{Member, Team, Uneven};
 use super::thread::{Cause, Thread, Uses};
 use super::{AdviceKind, Use};
@@ -105,11 +105,14 @@ impl Reading {
         let is_team = is_one_program || lanes.iter().all(|it| it.id.context == lanes[0].id.context);
         let as_team =
             |lanes: Vec<&Thread>| Team::new(outside_mpi, lanes.into_iter().map(member).collect());
-        let apart = split_off_late(&lanes, life).map(|parts| parts.map(as_team));
-        let sharing = apart.as_ref().map_or(std::slice::from_ref(&team), |teams| teams);
-        let mut faults =
-            if wall.is_none() { faults(&team, sharing, is_work, period) } else { Vec::new() };
+        let apart = split_off_pool(&lanes, life).map(|parts| parts.map(as_team));
+        let mut faults = if wall.is_none() {
+            faults(&team, apart.as_ref(), is_work, period)
+        } else {
+            Vec::new()
+        };
         faults.retain(|fault| is_team || fault.kind == AdviceKind::ContendedLock);
+        faults.retain(|fault| !holds_nobody_up(fault, &lanes, life));
         let needs_cpus =
             |kind| !matches!(kind, AdviceKind::FullChannel | AdviceKind::Synchronisation);
         for fault in faults.iter_mut().filter(|it| needs_cpus(it.kind)) {
@@ -185,10 +188,10 @@ fn uses(lanes: &[Thread], life: f64) -> Uses {
     sums
 }
 
-/// `sharing` are the parts of the team whose members could share their work.
+/// If the team has `parts`, only the members of one could share their work.
 fn faults(
     team: &Team,
-    sharing: &[Team],
+    parts: Option<&[Team; 2]>,
     is_work: impl Fn(Doing) -> bool,
     period: f64,
 ) -> Vec<Fault> {
@@ -202,8 +205,7 @@ fn faults(
     let in_locks = longest.max(2.0 * mean).min(team.common_slack());
     let mut faults = vec![Fault::new(AdviceKind::ContendedLock, in_locks, team, None)];
     let [_, for_room] = waits(Doing::Send);
-    let of = |team| Team::uneven(team, &is_work, period).into_iter().map(move |it| (team, it));
-    for (team, uneven) in sharing.iter().flat_map(of) {
+    let fault = |team: &Team, uneven: Uneven| {
         let (kind, saving) = match uneven.others_wait.map(|it| it.0) {
             Some(Doing::Send) if for_room > uneven.if_shared / 2.0 => {
                 (AdviceKind::FullChannel, uneven.if_removed.min(for_room))
@@ -211,17 +213,40 @@ fn faults(
             _ if uneven.holders == 1 => (AdviceKind::SerialPhase, uneven.if_shared),
             _ => (AdviceKind::ThreadImbalance, uneven.if_shared),
         };
-        faults.push(Fault::new(kind, saving, team, Some(uneven)));
+        Fault::new(kind, saving, team, Some(uneven))
+    };
+    let of = |team| {
+        Vec::from_iter(Team::uneven(team, &is_work, period).into_iter().map(|it| fault(team, it)))
+    };
+    faults.extend(of(team));
+    if let Some(parts) = parts {
+        faults.retain(|it| it.kind != AdviceKind::ThreadImbalance);
+        faults
+            .extend(parts.iter().flat_map(of).filter(|it| it.kind == AdviceKind::ThreadImbalance));
     }
     // Slack that all threads have, and that no fault explains, comes from taking turns to be late.
     let [mean, most] = team.work();
     let explained = faults.iter().map(|it| it.saving).sum::<f64>() - (most - mean);
     let at_barriers = waits(Doing::Barrier)[0].min(team.common_slack() - explained.max(0.0));
+    let at_barriers = at_barriers.min(team.of_busiest(Doing::Barrier));
     if team.members.len() > 1 {
         faults.push(Fault::new(AdviceKind::Synchronisation, at_barriers, team, None));
     }
     faults.retain(|fault| fault.cause().is_none_or(|cause| cause.1 != NOBODY));
     faults
+}
+
+/// Whether the lane that has the most of some work is itself waiting: an executor's worker for events, or a
+/// producer for room in its channel.
+fn holds_nobody_up(fault: &Fault, lanes: &[Thread], life: f64) -> bool {
+    let slowest = lanes.iter().find(|lane| lane.id.thread == fault.slowest.0);
+    slowest.is_some_and(|lane| match fault.kind {
+        AdviceKind::ThreadImbalance => {
+            lane.polls && lane.sum(|it| it != Doing::Idle) < life * 2.0 / 3.0
+        }
+        AdviceKind::SerialPhase => lane.sum(|it| it == Doing::Send) > 0.75 * life,
+        _ => false,
+    })
 }
 
 /// Lanes that wait for a CPU take longer by chance. This is the part of their differences that their CPU times have too.

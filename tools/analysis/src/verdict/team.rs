@@ -91,6 +91,12 @@ impl Team {
         self.order.first().map_or(0.0, |&busiest| self.slack(busiest))
     }
 
+    /// The busiest member's time of one kind.
+    pub fn of_busiest(&self, doing: Doing) -> f64 {
+        let times = self.order.first().into_iter().flat_map(|&it| &self.members[it].times);
+        times.filter(|it| it.0.0 == doing).map(|it| it.1).sum()
+    }
+
     /// The mean and the largest work.
     pub fn work(&self) -> [f64; 2] {
         let all: f64 = self.members.iter().map(|member| member.work).sum();

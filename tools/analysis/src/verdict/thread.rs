@@ -32,6 +32,8 @@ pub struct Thread {
     pub life: f64,
     /// Its time on a CPU, as far as that is known.
     pub cpu: f64,
+    /// Whether it polled async functions.
+    pub polls: bool,
     pub times: Times,
     pub uses: Uses,
 }
@@ -124,7 +126,7 @@ pub fn reduce(
     let contexts = contexts(&tree, profile, functions, &details.helpers);
     let in_probes = shares_in_probes(&tree, profile);
     let mut thread = Thread { id: run.locations[profile.location].id, ..Thread::default() };
-    thread.began = profile.began;
+    (thread.began, thread.polls) = (profile.began, !profile.futures.is_empty());
     let mut kinds = FxHashMap::default();
     kinds.extend(profile.waits.iter().map(|wait| (wait.node as usize, wait.kind)));
     let probe =

@@ -33,10 +33,58 @@ fn a_thread_that_began_after_a_pools_work_does_not_make_that_uneven() {
     for (profile, began) in job.0.locations.iter_mut().zip([1.0, 1.0, 1.0, 801.0]) {
         profile.began = (began * MS) as u64;
     }
-    let is_uneven = |job: &Job| judge(job).advice.iter().any(|it| it.kind == Kind::ThreadImbalance);
+    let is_uneven = |job: &Job| has_advice(job, Kind::ThreadImbalance);
     assert!(!is_uneven(&job));
     job.0.locations[3].began = MS as u64;
     assert!(is_uneven(&job));
+}
+
+fn has_advice(job: &Job, kind: Kind) -> bool {
+    judge(job).advice.iter().any(|it| it.kind == kind)
+}
+
+#[test]
+fn the_other_stages_of_a_pipeline_do_not_make_its_pool_uneven() {
+    let with_last_stage = |name| {
+        with_waits(Job::threads(4, |thread| match thread {
+            0 => vec![("join", 1, 1000.0 * MS)],
+            3 => vec![(name, 1, 100.0 * MS), ("join", 1, 900.0 * MS)],
+            _ => vec![("solve", 1, 800.0 * MS), ("join", 1, 200.0 * MS)],
+        }))
+    };
+    assert!(!has_advice(&with_last_stage("collect"), Kind::ThreadImbalance));
+    assert!(has_advice(&with_last_stage("solve"), Kind::ThreadImbalance));
+}
+
+#[test]
+fn a_producer_that_mostly_waits_for_room_is_no_serial_phase() {
+    let job = with_waits(Job::threads(3, |thread| match thread {
+        0 => vec![("make", 1, 150.0 * MS), ("send", 1, 850.0 * MS)],
+        _ => vec![("solve", 1, 500.0 * MS), ("join", 1, 500.0 * MS)],
+    }));
+    assert!(!has_advice(&job, Kind::SerialPhase));
+}
+
+#[test]
+fn the_workers_of_a_mostly_idle_executor_are_not_uneven() {
+    let mut job = with_waits(Job::threads(3, |thread| {
+        let busy = [0.0, 500.0, 100.0][thread as usize];
+        vec![("handle", 1, busy * MS), ("join", 1, (1000.0 - busy) * MS)]
+    }));
+    assert!(has_advice(&job, Kind::ThreadImbalance));
+    let polled = FutureStats { region: job.id("handle"), ..FutureStats::default() };
+    job.0.locations.iter_mut().skip(1).for_each(|it| it.futures.push(polled.clone()));
+    assert!(!has_advice(&job, Kind::ThreadImbalance));
+}
+
+#[test]
+fn threads_are_not_late_in_turn_if_the_busiest_never_waits_at_the_barrier() {
+    let mut job = with_waits(Job::threads(2, |thread| match thread {
+        0 => vec![("solve", 1, 300.0 * MS), ("barrier", 1, 400.0 * MS), ("join", 1, 300.0 * MS)],
+        _ => vec![("solve", 1, 700.0 * MS), ("join", 1, 300.0 * MS)],
+    }));
+    job.region("barrier").role = Role::Barrier;
+    assert!(has_advice(&job, Kind::ThreadImbalance) && !has_advice(&job, Kind::Synchronisation));
 }
 
 /// Gives the waits `join`, `lock` and `send` their meaning, as the runtime does.

@@ -125,7 +125,7 @@ fn the_browsers_show_the_run(project: &Project) {
 fn refining_leaves_out_the_probes_that_cost_most(project: &Project) {
     // Timed, the frequent calls are far over the budget even if a busy machine lengthens the run.
     stdout_of(project.cargo_tau(RUN).env("TAU_THROTTLE", "0"));
-    // The second time, the last profile no longer shows the function.
+    // The second time, the last profile has only samples of the function, if any.
     for _ in 0..2 {
         let (_, stderr) = project.expect(&format!("{RUN} --refine"), 0);
         assert!(!stderr.contains("warning"), "{stderr}");

@@ -112,9 +112,12 @@ fn a_timed_dependency_is_named_in_the_advice_with_or_without_its_probes() {
     }
     assert_eq!(named, "sim::main", "{}", report.text);
     assert_eq!(advice(" --also hot-dep").0, "hot_dep::mix");
-    let (named, report) = advice(" --also hot-dep --refine");
-    assert_eq!(report.row("hot_dep::mix")["count"], "unknown", "{}", report.text);
-    assert_eq!(named, "hot_dep::mix", "{}", report.text);
+    // The second time, the last run has only samples of it.
+    for _ in 0..2 {
+        let (named, report) = advice(" --also hot-dep --refine");
+        assert_eq!(report.row("hot_dep::mix")["count"], "unknown", "{}", report.text);
+        assert_eq!(named, "hot_dep::mix", "{}", report.text);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Adds up a run by function.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tau_model::{
     Count, LocationProfile, ProbeCost, ProfileReader, Region, RegionId, Role, Run, Totals, TreeNode,
@@ -99,12 +99,16 @@ impl Tally {
             let scope = scopes.get(&(&file, region.line)).copied();
             scope.or_else(|| Some(&project.decisions[*functions.get(id)?].key))
         };
-        let mut sums = BTreeMap::<&str, Observed>::new();
+        let (mut sums, mut probed) = (BTreeMap::<&str, Observed>::new(), BTreeSet::new());
         for (region, totals) in &self.regions {
             if let Some(key) = key_of(region) {
                 *sums.entry(key).or_default() += observe(run, run.region(*region), totals);
+                probed
+                    .extend((run.region(*region).count != Count::Unknown).then_some(key.as_str()));
             }
         }
+        // The samples of a function that has been left out do not say what its probe would cost.
+        sums.retain(|key, _| probed.contains(key));
         sums
     }
 
