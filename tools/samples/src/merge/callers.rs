@@ -55,9 +55,9 @@ impl Router<'_> {
                 }
                 _ => None,
             };
-            // Where the frames inside it begin, and where those above it end.
             // Recursion leads from a worker's task back to the path that launched it, which was another stack's.
             let is_launcher = totals.calls == 0 && !self.polled.contains(&region);
+            // Where the frames inside it begin, and where those above it end.
             let found = start.map(|at| (at, at)).or_else(|| self.find(region, stack, first, end));
             if let Some((inside, outside)) = found {
                 if let Some(inner) = nodes.get_mut(below) {

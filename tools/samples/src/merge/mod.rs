@@ -6,6 +6,7 @@
 
 mod callers;
 mod kernel;
+mod stack;
 mod steps;
 #[cfg(test)]
 mod tests;

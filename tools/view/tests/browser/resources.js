@@ -22,7 +22,7 @@ const MEMORY = ["Memory by function", ["Share", "At peak", "At end", "Allocated"
 const named = (name) => ({ includes: (cell) => cell.startsWith(name) });
 
 for (const name of ["resources file", "resources served"].filter((one) => pages[one])) {
-  const { memory, memory_of_thread, io, waits, samples } = answers.resources;
+  const { memory, memory_of_thread, io, waits, samples, summary } = answers.resources;
 
   view("memory is the command's", name, "view=memory", async (viewer) => {
     await expectRows(viewer, ...MEMORY, memoryRows(memory).slice(0, 3));
@@ -98,8 +98,10 @@ for (const name of ["resources file", "resources served"].filter((one) => pages[
     await viewer.expectState({ fn: "refresh" });
     assert.match(await viewer.text("aside"), /Inclusive ≈ /);
     await viewer.go("view=overview");
-    await viewer.click(/compute takes/, "link");
-    await viewer.expectState({ view: "tree", fn: "compute" });
+    // If the second thread was held up while it ran, it counts as a worker, and `compute` as serial.
+    const isSerial = summary.advice[0].kind === "serial_phase";
+    await viewer.click(isSerial ? /compute runs on one thread/ : /compute takes/, "link");
+    await viewer.expectState({ view: isSerial ? "nodes" : "tree", fn: "compute" });
   });
 
   // Where the system allows no sampling, the run has no lines.

@@ -124,7 +124,8 @@ fn check_fixtures(browser: &str) {
 
 /// Records a C program with a plain `tau run`. Returns its run, and the commands' answers.
 fn record_resources(folder: &Path) -> Option<(Options, serde_json::Value)> {
-    const COMMANDS: [(&str, &str); 5] = [
+    const COMMANDS: [(&str, &str); 6] = [
+        ("summary", "summary"),
         ("memory", "memory"),
         ("memory_of_thread", "memory --threads 1"),
         ("io", "io"),
